@@ -1,0 +1,59 @@
+/* Files and folders. Every failure is an error that names the path. */
+#ifndef FILE_H
+#define FILE_H
+
+#include "base.h"
+
+#include <stdio.h>
+
+/* A whole file, mapped read-only. */
+struct file {
+  const char *path;
+  const char *data; /* has no NUL after it */
+  size_t size;
+  const char *sha256; /* once asked for */
+};
+
+struct file *open_file(const char *path);
+
+/* Lets the system take back the pages read so far. They come back when read again. */
+void release_pages(const struct file *file);
+
+/* Both in lower-case hexadecimal; `algorithm` is OpenSSL's name. */
+const char *digest(const char *algorithm, const void *bytes, size_t size);
+const char *file_sha256(struct file *file);
+
+/* Fails with `path:line:column: message`, and under it that line and a caret. */
+_Noreturn void fail_at(const struct file *file, size_t offset, const char *pattern, ...) PRINTF(3);
+
+/* Fails with the path and errno's text. */
+_Noreturn void fail_on(const char *path);
+
+bool path_exists(const char *path);
+bool is_folder(const char *path);
+char *folder_of(const char *path);
+const char *base_name(const char *path);
+
+/* `path` as seen from `folder`. */
+char *join_path(const char *folder, const char *path);
+
+/* These make the folders on the way. */
+void make_folders(const char *path);
+FILE *create_file(const char *path);
+void write_file(const char *path, const char *text);
+void move_file(const char *from, const char *to);
+
+void write_bytes(FILE *stream, const char *path, const void *bytes, size_t size);
+void close_file(FILE *stream, const char *path);
+
+/* Replaces a file in one step, by way of `path`.new. */
+void replace_file(const char *path, const char *text);
+
+/* Waits for the lock file of `folder`. The lock lasts until this process and its children have
+ * closed the returned descriptor. */
+int lock_folder(const char *folder);
+
+/* Follows no link, and leaves what it cannot remove. */
+void remove_tree(const char *path);
+
+#endif

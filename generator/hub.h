@@ -1,0 +1,24 @@
+/* Files of a Hugging Face repository, by way of a local cache. */
+#ifndef HUB_H
+#define HUB_H
+
+#include "file.h"
+
+struct repository {
+  const char *name;     /* OWNER/NAME */
+  const char *file;     /* named after it, or NULL */
+  const char *revision; /* as asked for */
+  const char *commit;   /* what that stands for, once known */
+  const char *cache;    /* the folder of all its revisions */
+};
+
+/* NULL unless `text` is hf:OWNER/NAME[/FILE][@REVISION]. */
+struct repository *parse_repository(const char *text);
+
+/* A verified copy, from the cache or downloaded now. NULL if the repository lacks the file. */
+struct file *hub_file(struct repository *repository, const char *name);
+
+/* Whether `name` stays inside the folder that it is joined to, and needs no escape in a URL. */
+bool is_plain_path(const char *name);
+
+#endif

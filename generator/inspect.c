@@ -1,0 +1,74 @@
+/* A plan's figures, for `needlegen inspect` and for a program's --info. */
+#include "plan.h"
+
+/* Bytes of the cache for one position, with this many KV heads. */
+static size_t cached_bytes(const struct plan *plan, size_t kv_heads) {
+  return plan->model->layers * kv_heads * plan->block_bytes / BLOCK;
+}
+
+static double bits_per_weight(const struct plan *plan) {
+  return 8 * (double)plan->weight_bytes / (double)plan->parameters;
+}
+
+static const char *choice(enum key key, size_t index) {
+  return key_rules[key].choices[index];
+}
+
+const char *plan_json(const struct plan *plan) {
+  const struct model *model = plan->model;
+  const struct {
+    const char *name;
+    size_t value;
+  } figures[] = {{"d_model", model->width},
+                 {"num_layers", model->layers},
+                 {"num_heads", model->heads},
+                 {"num_kv_heads", model->kv_heads},
+                 {"head_dim", model->head_dim},
+                 {"attn_dim", model->heads * model->head_dim},
+                 {"kv_dim", model->kv_heads * model->head_dim},
+                 {"bandwidth_reduction", model->heads / model->kv_heads},
+                 {"vocab_size", model->vocabulary},
+                 {"max_seq_len", model->context},
+                 {"kv_bits", plan->kv_bits},
+                 {"kv_bytes_per_token", cached_bytes(plan, model->kv_heads)},
+                 {"state_bytes", plan->state_bytes},
+                 {"parameters", plan->parameters},
+                 {"weight_bytes", plan->weight_bytes}};
+  struct ng_buffer json = {0};
+  append(&json, format("{\"name\":\"%s\",\"architecture\":\"%s\",", plan->name,
+                       choice(KEY_ARCHITECTURE, model->architecture)));
+  for (size_t i = 0; i < COUNT(figures); i++)
+    append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
+  append(&json, format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
+                       "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
+                       bits_per_weight(plan), choice(KEY_DTYPE, plan->dtype),
+                       plan->flash ? "true" : "false", plan->isa->name, plan->tile_rows,
+                       plan->tile_tokens, plan->tile_keys));
+  return finish(&json);
+}
+
+static void print_row(const char *label, size_t grouped, size_t full) {
+  printf("  %-24s %14zu %14zu\n", label, grouped, full);
+}
+
+void print_plan(const struct plan *plan) {
+  const struct model *model = plan->model;
+  size_t group = model->heads / model->kv_heads;
+  printf("%s: %s, %zu layer%s, d_model %zu, context %zu\n\n", plan->name,
+         choice(KEY_ARCHITECTURE, model->architecture), model->layers,
+         model->layers == 1 ? "" : "s", model->width, model->context);
+  printf("  %-24s %14s %14s\n", "", "this model", "multi-head");
+  print_row("query heads", model->heads, model->heads);
+  print_row("KV heads", model->kv_heads, model->heads);
+  print_row("head size", model->head_dim, model->head_dim);
+  print_row("KV dimension", model->kv_heads * model->head_dim, model->heads * model->head_dim);
+  print_row("cache bytes per token", cached_bytes(plan, model->kv_heads), cached_bytes(plan, model->heads));
+  size_t cache = cached_bytes(plan, model->kv_heads) * plan->blocks * BLOCK;
+  print_row("state bytes when full", plan->state_bytes, plan->state_bytes + (group - 1) * cache);
+  printf("\n  %zux reduction in the cache and the bandwidth to read it (%zu-bit keys and values)\n",
+         group, plan->kv_bits);
+  printf("  weights: %zu in %zu bytes, %s, %.2f bits each\n", plan->parameters, plan->weight_bytes,
+         choice(KEY_DTYPE, plan->dtype), bits_per_weight(plan));
+  printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", plan->isa->name,
+         plan->flash ? "true" : "false", plan->tile_rows, plan->tile_tokens, plan->tile_keys);
+}

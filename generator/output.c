@@ -1,0 +1,121 @@
+/* .needlegen/manifest has a stamp of the build's inputs, and then the SHA-256 and path of each file
+ * written. A file is ours only while it has a hash listed for it, so one that the user has made or
+ * edited is never replaced or removed. */
+#include "output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { HASH_BYTES = 64 };
+
+static const char *stage_to_remove;
+
+static void remove_stage(void) {
+  remove_tree(stage_to_remove);
+}
+
+static const char *manifest_path(const struct output_folder *output) {
+  return join_path(output->path, ".needlegen/manifest");
+}
+
+static void read_manifest(struct output_folder *output) {
+  if (!path_exists(manifest_path(output)))
+    return;
+  const struct file *file = open_file(manifest_path(output));
+  char *rest = copy(file->data, file->size);
+  output->stamp = strsep(&rest, "\n");
+  for (const char *line; (line = strsep(&rest, "\n"));)
+    if (strlen(line) > HASH_BYTES + 2 && line[HASH_BYTES + 2] != '/' && !strstr(line, "../"))
+      PUSH(output->earlier.items, output->earlier.count) =
+          (struct record){copy(line, HASH_BYTES), line + HASH_BYTES + 2, NULL};
+}
+
+struct output_folder *open_output(const char *path) {
+  struct output_folder *output = allocate(1, sizeof *output);
+  output->path = path;
+  output->stamp = "";
+  lock_folder(join_path(path, ".needlegen"));
+  read_manifest(output);
+  stage_to_remove = output->stage = join_path(path, ".needlegen/stage");
+  remove_stage(); /* what a killed run left */
+  atexit(remove_stage);
+  return output;
+}
+
+/* Empty for anything but a regular file. */
+static const char *hash_of(const struct output_folder *output, const char *path) {
+  struct stat status;
+  path = join_path(output->path, path);
+  return lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? file_sha256(open_file(path)) : "";
+}
+
+/* With `sha256` NULL, any record of that path. */
+static bool is_listed(const struct records *records, const char *path, const char *sha256) {
+  for (size_t i = 0; i < records->count; i++)
+    if (equal(records->items[i].path, path) && (!sha256 || equal(records->items[i].sha256, sha256)))
+      return true;
+  return false;
+}
+
+bool is_current(const struct output_folder *output, const char *stamp) {
+  bool current = equal(output->stamp, stamp);
+  for (size_t i = 0; current && i < output->earlier.count; i++)
+    current = equal(hash_of(output, output->earlier.items[i].path), output->earlier.items[i].sha256);
+  return current;
+}
+
+static void check_place(const struct output_folder *output, const char *path, const char *staged) {
+  const char *place = join_path(output->path, path);
+  for (const char *folder = path; strchr(folder, '/');) {
+    const char *above = join_path(output->path, folder = folder_of(folder));
+    if (path_exists(above) && !is_folder(above))
+      fail("%s: is in the way of a folder; move it, or choose another folder with -o", above);
+  }
+  if (!path_exists(place))
+    return;
+  const char *hash = hash_of(output, path);
+  if (is_listed(&output->earlier, path, hash) ||
+      (path_exists(staged) && equal(hash, file_sha256(open_file(staged)))))
+    return;
+  fail("%s: %s, so it is left as it is; move it, or choose another folder with -o", place,
+       is_listed(&output->earlier, path, NULL) ? "this has changed since needlegen wrote it"
+                                               : "needlegen did not write this");
+}
+
+void claim(struct output_folder *output, const char *path, const char *staged) {
+  check_place(output, path, staged);
+  PUSH(output->new.items, output->new.count) = (struct record){NULL, path, staged};
+}
+
+static const char *lines_of(const struct records *records) {
+  struct ng_buffer text = {0};
+  for (size_t i = 0; i < records->count; i++)
+    append(&text, format("%s  %s\n", records->items[i].sha256, records->items[i].path));
+  return finish(&text);
+}
+
+void publish(struct output_folder *output, const char *stamp) {
+  struct records *new = &output->new, kept = {0}, stale = {0};
+  for (size_t i = 0; i < new->count; i++) {
+    check_place(output, new->items[i].path, new->items[i].staged); /* again: a build takes a while */
+    new->items[i].sha256 = file_sha256(open_file(new->items[i].staged));
+    make_folders(folder_of(join_path(output->path, new->items[i].path)));
+  }
+  for (size_t i = 0; i < output->earlier.count; i++) {
+    struct record record = output->earlier.items[i];
+    struct records *fate = starts_with(record.path, "src/") ? &stale : &kept;
+    if (!is_listed(new, record.path, NULL) && equal(hash_of(output, record.path), record.sha256))
+      PUSH(fate->items, fate->count) = record;
+  }
+  /* Both manifests are written before anything moves, in case the disk is full. Until the last one
+   * is in place, the old and the new version of a file are both ours. */
+  const char *last = join_path(output->stage, ".manifest");
+  write_file(last, format("%s\n%s%s", stamp, lines_of(new), lines_of(&kept)));
+  replace_file(manifest_path(output), format("unfinished\n%s%s", lines_of(&output->earlier), lines_of(new)));
+  for (size_t i = 0; i < new->count; i++)
+    move_file(new->items[i].staged, join_path(output->path, new->items[i].path));
+  for (size_t i = 0; i < stale.count; i++)
+    remove(join_path(output->path, stale.items[i].path));
+  move_file(last, manifest_path(output));
+}

@@ -1,0 +1,105 @@
+/* The plan stage: tiles, buffers and limits. */
+#include "plan.h"
+
+#include "../runtime/pool.h"
+
+/* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
+ * with the first, and faster than that with the second. */
+enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_GROUP = 16384 };
+
+/* The code and its data must lie within the reach of 32-bit relocations. */
+enum { MAX_BLOB_BYTES = 2000000000 };
+
+static const size_t max_state_bytes = (size_t)16 << 30;
+
+static void choose_tiles(struct plan *plan, const struct spec *spec) {
+  const struct model *model = plan->model;
+  size_t lanes = plan->isa->lanes, sums = plan->isa->registers / 2; /* the rest hold operands */
+  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, lanes < 8 ? 16 : 32), 16);
+  plan->tile_tokens = spec_number(spec, KEY_TILE_TOKENS, larger(sums * lanes / plan->tile_rows, 1));
+
+  /* Four independent sums hide the latency of an addition. */
+  size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
+  size_t keys = spec_number(spec, KEY_TILE_KEYS, heads < 4 ? 2 * lanes : lanes);
+  for (plan->tile_keys = lanes; plan->tile_keys < keys;)
+    plan->tile_keys *= 2;
+
+  size_t vectors = round_up(model->value_dim, lanes) / lanes;
+  size_t fitting = larger(plan->isa->registers * 3 / 4 / heads, 1);
+  size_t passes = round_up(vectors, fitting) / fitting;
+  plan->value_slice = round_up(vectors, passes) / passes * lanes;
+}
+
+static void add_buffer(struct plan *plan, const char *name, size_t rows, size_t columns,
+                       const char *note) {
+  PUSH(plan->buffers, plan->buffer_count) =
+      (struct buffer){"float", name, note, rows, round_up(columns, 16)};
+}
+
+/* The buffers that a matrix of each layer reads and writes, if there is such a matrix. */
+static void add_matrix_buffers(struct plan *plan, const char *matrix, const char *input,
+                               const char *output, const char *note) {
+  const struct piece *piece = find_piece(&plan->layer[0], matrix);
+  if (piece && input)
+    PUSH(plan->buffers, plan->buffer_count) =
+        (struct buffer){"operand", input, "ready to multiply", BATCH, piece->kernel->stride};
+  if (piece && output)
+    add_buffer(plan, output, BATCH, piece->kernel->rows, note);
+}
+
+static void choose_buffers(struct plan *plan) {
+  const struct model *model = plan->model;
+  add_buffer(plan, "x", BATCH, model->width, "the residual stream");
+  if (model->frequencies)
+    add_buffer(plan, "rotation", BATCH, model->head_dim, "RoPE's cosines and sines");
+  add_matrix_buffers(plan, "PROJECTIONS", "input", "projected", "every head's projections");
+  add_matrix_buffers(plan, "KEYS_VALUES", NULL, "keys_values", "on their way to the cache");
+  add_buffer(plan, "heads", BATCH, model->heads * model->value_dim, "attention's result");
+  add_matrix_buffers(plan, "OUTPUT", "heads_input", "update", "what a part adds to the stream");
+  add_matrix_buffers(plan, "GATE_UP", NULL, "hidden", "the MLP's gate and up");
+  add_matrix_buffers(plan, "DOWN", "hidden_input", NULL, NULL);
+  if (!plan->flash)
+    add_buffer(plan, "scores", NG_MAX_THREADS, plan->blocks * BLOCK, "a row for each thread");
+  if (model->vocabulary)
+    add_buffer(plan, "logits", LOGIT_BATCH, round_up(model->vocabulary, plan->tile_rows),
+               "of the tokens asked for");
+}
+
+static void check_limits(const struct plan *plan, const struct spec *spec) {
+  const struct model *model = plan->model;
+  size_t per_head = model->head_dim * plan->tile_keys / plan->isa->lanes;
+  size_t in_group = per_head * model->heads / model->kv_heads;
+  size_t in_all = per_head * model->heads * model->layers;
+  if (in_all > MAX_UNROLLED || in_group > MAX_UNROLLED_IN_GROUP)
+    fail_on_key(spec, KEY_TILE_KEYS,
+                "too much unrolled code: %zu multiply-adds, and %zu for one KV group, where the "
+                "limits are %d and %d. They grow with layers, heads, head_dim and tiles.keys",
+                in_all, in_group, MAX_UNROLLED, MAX_UNROLLED_IN_GROUP);
+  if (plan->blob_bytes > MAX_BLOB_BYTES)
+    fail_on_key(spec, KEY_DTYPE, "the weights would take %zu bytes, past the limit of %d",
+                plan->blob_bytes, MAX_BLOB_BYTES);
+  if (plan->state_bytes > max_state_bytes)
+    fail_on_key(spec, KEY_MAX_SEQ_LEN,
+                "the cache would take %zu bytes, past the limit of 16 GiB; lower max_seq_len",
+                plan->state_bytes);
+}
+
+struct plan *make_plan(const struct spec *spec, const struct model *model, const struct isa *isa) {
+  struct plan *plan = allocate(1, sizeof *plan);
+  plan->name = spec->name;
+  plan->model = model;
+  plan->isa = isa;
+  plan->dtype = spec_number(spec, KEY_DTYPE, DTYPE_INT8);
+  plan->kv_bits = (size_t)8 << spec_number(spec, KEY_KV_BITS, plan->dtype == DTYPE_INT8 ? 1 : 2);
+  plan->flash = spec_number(spec, KEY_FLASH, true);
+  plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, 1 << OUTPUT_EXECUTABLE);
+  plan->blocks = round_up(model->context, BLOCK) / BLOCK;
+  plan->block_bytes = BLOCK * ((model->head_dim + model->value_dim) * plan->kv_bits / 8 +
+                               (plan->kv_bits == 8 ? 2 * sizeof(float) : 0));
+  plan->state_bytes = 64 + model->layers * model->kv_heads * plan->blocks * plan->block_bytes;
+  choose_tiles(plan, spec);
+  lay_out_weights(plan);
+  choose_buffers(plan);
+  check_limits(plan, spec);
+  return plan;
+}

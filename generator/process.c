@@ -1,0 +1,86 @@
+#include "process.h"
+
+#include "file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+bool verbose;
+
+void add_word(struct command *command, const char *word) {
+  PUSH(command->words, command->count) = word;
+}
+
+void add_words(struct command *command, const char *words) {
+  while (*(words += strspn(words, " "))) {
+    size_t size = strcspn(words, " ");
+    add_word(command, copy(words, size));
+    words += size;
+  }
+}
+
+static void open_pipe(int ends[2]) {
+  if (pipe(ends) || fcntl(ends[0], F_SETFD, FD_CLOEXEC) || fcntl(ends[1], F_SETFD, FD_CLOEXEC))
+    fail_on("pipe");
+}
+
+static pid_t start_with_output(const struct command *command, int output) {
+  char **words = allocate(command->count + 1, sizeof *words);
+  memcpy(words, command->words, command->count * sizeof *words);
+  if (verbose)
+    for (size_t i = 0; i < command->count; i++)
+      fprintf(stderr, "%s%c", words[i], i + 1 < command->count ? ' ' : '\n');
+  int input[2], trouble[2], error = 0;
+  open_pipe(input);
+  open_pipe(trouble); /* carries errno if the exec fails, and closes if it works */
+  if (command->input && write(input[1], command->input, strlen(command->input)) < 0)
+    fail_on("pipe");
+  close(input[1]);
+  pid_t child = fork();
+  if (child < 0)
+    fail_on("fork");
+  if (child == 0) {
+    if (dup2(input[0], STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+        (!command->folder || chdir(command->folder) == 0))
+      execvp(words[0], words);
+    error = errno;
+    _exit(write(trouble[1], &error, sizeof error) < 0 ? 126 : 127);
+  }
+  close(input[0]);
+  close(trouble[1]);
+  if (read(trouble[0], &error, sizeof error) > 0)
+    fail("cannot run %s: %s%s%s", words[0], strerror(error), command->hint ? "; " : "",
+         command->hint ? command->hint : "");
+  close(trouble[0]);
+  return child;
+}
+
+pid_t start_command(const struct command *command) {
+  return start_with_output(command, STDERR_FILENO);
+}
+
+int await_command(pid_t *which) {
+  int status = 0;
+  *which = wait(&status);
+  if (*which < 0)
+    fail_on("wait");
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int run_command(const struct command *command, const char **output) {
+  int ends[2];
+  open_pipe(ends);
+  pid_t child = start_with_output(command, output ? ends[1] : STDERR_FILENO);
+  close(ends[1]);
+  struct ng_buffer text = {0};
+  char chunk[4096];
+  for (ssize_t size; (size = read(ends[0], chunk, sizeof chunk)) > 0;)
+    append_bytes(&text, chunk, (size_t)size);
+  close(ends[0]);
+  if (output)
+    *output = finish(&text);
+  return await_command(&child);
+}

@@ -1,0 +1,48 @@
+#include "source.h"
+
+struct source *open_source(const struct spec *spec) {
+  struct source *source = allocate(1, sizeof *source);
+  const char *path = source->label = spec->weights;
+  if (starts_with(path, "hf:")) {
+    source->repository = parse_repository(path);
+    if (!source->repository)
+      fail_on_key(spec, KEY_WEIGHTS, "a name on the hub is hf:OWNER/NAME[/FILE][@REVISION]");
+    path = source->repository->file;
+    source->folder = ".";
+  } else if (is_folder(path)) {
+    source->folder = path;
+    path = NULL;
+  } else if (!path_exists(path)) {
+    fail_on_key(spec, KEY_WEIGHTS, "there is no file or folder %s", path);
+  }
+  if (path) {
+    source->folder = folder_of(path);
+    source->weights = base_name(path);
+  }
+  return source;
+}
+
+struct file *optional_file(struct source *source, const char *name) {
+  const char *path = join_path(source->folder, name);
+  struct file *file = NULL;
+  if (source->repository)
+    file = hub_file(source->repository, path);
+  else if (path_exists(path))
+    file = open_file(path);
+  if (file)
+    PUSH(source->opened, source->opened_count) = file;
+  return file;
+}
+
+struct file *required_file(struct source *source, const char *name) {
+  struct file *file = optional_file(source, name);
+  if (!file)
+    fail("%s: the file %s is missing", source->label, name);
+  return file;
+}
+
+void check_sha256(const struct spec *spec, struct file *weights) {
+  const struct setting *wanted = &spec->settings[KEY_SHA256];
+  if (wanted->given && !equal(lower_case(wanted->text), file_sha256(weights)))
+    fail_on_key(spec, KEY_SHA256, "the SHA-256 of %s is %s", weights->path, file_sha256(weights));
+}

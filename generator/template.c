@@ -1,0 +1,158 @@
+/* Templates are cut into lines once, and interpreted a line at a time. */
+#include "template.h"
+
+#include <string.h>
+
+struct template {
+  const char *path;
+  struct line {
+    const char *text; /* after the indent */
+    int indent;
+  } *lines;
+  size_t count;
+};
+
+struct expansion {
+  template_loader *load;
+  struct template **loaded;
+  size_t loaded_count;
+  struct scope scope;
+  struct ng_buffer output;
+  bool running_on;
+};
+
+static const struct template *load_template(struct expansion *expansion, const char *path) {
+  for (size_t i = 0; i < expansion->loaded_count; i++)
+    if (equal(expansion->loaded[i]->path, path))
+      return expansion->loaded[i];
+  struct template *template = allocate(1, sizeof *template);
+  template->path = path;
+  for (const char *at = expansion->load(path); *at;) {
+    size_t indent = strspn(at, " "), size = strcspn(at, "\n");
+    PUSH(template->lines, template->count) =
+        (struct line){copy(at + indent, size - indent), (int)indent};
+    at += size + (at[size] == '\n');
+  }
+  return PUSH(expansion->loaded, expansion->loaded_count) = template;
+}
+
+static struct cursor cursor_at(const struct expansion *expansion, const struct template *template,
+                               size_t line) {
+  return (struct cursor){template->lines[line].text, &expansion->scope, template->path, line + 1,
+                         false};
+}
+
+static void expect_end(struct cursor *cursor) {
+  if (cursor->at[strspn(cursor->at, " ")])
+    fail_in_template(cursor, format("unexpected '%s'", cursor->at));
+}
+
+/* The next $elif, $else or $end of the block that opens or goes on at `line`. */
+static size_t next_branch(const struct template *template, size_t line) {
+  int depth = 0;
+  for (size_t i = line + 1; i < template->count; i++) {
+    const char *text = template->lines[i].text;
+    if (*text != '$')
+      continue;
+    if (!depth && (equal(text, "$end") || equal(text, "$else") || starts_with(text, "$elif ")))
+      return i;
+    depth += starts_with(text, "$for ") + starts_with(text, "$if ") - equal(text, "$end");
+  }
+  fail("%s:%zu: the block has no $end", template->path, line + 1);
+}
+
+static void write_line(struct expansion *expansion, struct cursor *cursor, int indent) {
+  for (int i = 0; *cursor->at && !expansion->running_on && i < indent; i++)
+    append(&expansion->output, " ");
+  for (const char *hole; (hole = strstr(cursor->at, "${"));) {
+    append_bytes(&expansion->output, cursor->at, (size_t)(hole - cursor->at));
+    cursor->at = hole + 2;
+    append(&expansion->output, value_text(evaluate(cursor)));
+    expect(cursor, "}");
+  }
+  expansion->running_on = ends_with(cursor->at, "$\\");
+  append_bytes(&expansion->output, cursor->at, strlen(cursor->at) - (expansion->running_on ? 2 : 0));
+  if (!expansion->running_on)
+    append(&expansion->output, "\n");
+}
+
+static void run(struct expansion *expansion, const struct template *template, size_t first,
+                size_t end, int shift);
+
+/* These two return the line of the block's $end. */
+static size_t run_for(struct expansion *expansion, const struct template *template,
+                      struct cursor *cursor, int shift) {
+  const char *name = read_name(cursor);
+  expect(cursor, "in range(");
+  int64_t from = 0, to = evaluate_number(cursor);
+  if (accept(cursor, ",")) {
+    from = to;
+    to = evaluate_number(cursor);
+  }
+  int64_t step = accept(cursor, ",") ? evaluate_number(cursor) : 1;
+  expect(cursor, ")");
+  expect_end(cursor);
+  size_t end = next_branch(template, cursor->line - 1);
+  if (step < 1 || !equal(template->lines[end].text, "$end"))
+    fail_in_template(cursor, "$for needs a positive step and an $end");
+  for (int64_t i = from; i < to; i += step) {
+    set_number(&expansion->scope, name, i);
+    run(expansion, template, cursor->line, end, shift - 2);
+  }
+  return end;
+}
+
+static size_t run_if(struct expansion *expansion, const struct template *template, size_t line,
+                     int shift) {
+  for (bool done = false; !equal(template->lines[line].text, "$end");) {
+    struct cursor cursor = cursor_at(expansion, template, line);
+    size_t end = next_branch(template, line);
+    if (!done) {
+      done = !(accept(&cursor, "$if ") || accept(&cursor, "$elif ")) || evaluate_number(&cursor);
+      accept(&cursor, "$else");
+      expect_end(&cursor);
+      if (done)
+        run(expansion, template, line + 1, end, shift - 2);
+    }
+    line = end;
+  }
+  return line;
+}
+
+/* `shift` is added to each line's indent. */
+static void run(struct expansion *expansion, const struct template *template, size_t first,
+                size_t end, int shift) {
+  for (size_t line = first; line < end; line++) {
+    struct cursor cursor = cursor_at(expansion, template, line);
+    int indent = template->lines[line].indent + shift;
+    if (cursor.at[0] != '$' || cursor.at[1] == '{' || cursor.at[1] == '(') {
+      write_line(expansion, &cursor, indent);
+    } else if (accept(&cursor, "$for ")) {
+      line = run_for(expansion, template, &cursor, shift);
+    } else if (accept(&cursor, "$if ")) {
+      line = run_if(expansion, template, line, shift);
+    } else if (accept(&cursor, "$let ")) {
+      const char *name = read_name(&cursor);
+      expect(&cursor, "=");
+      set_value(&expansion->scope, name, evaluate(&cursor));
+      expect_end(&cursor);
+    } else if (accept(&cursor, "$assert ")) {
+      if (!evaluate_number(&cursor))
+        fail_in_template(&cursor, format("failed: %s", template->lines[line].text));
+      expect_end(&cursor);
+    } else if (accept(&cursor, "$include ")) {
+      const struct template *inner = load_template(expansion, value_text(evaluate(&cursor)));
+      expect_end(&cursor);
+      run(expansion, inner, 0, inner->count, indent);
+    } else if (!accept(&cursor, "$#")) {
+      fail_in_template(&cursor, format("unexpected '%s'", cursor.at));
+    }
+  }
+}
+
+char *expand_template(const char *path, const struct scope *scope, template_loader *load) {
+  struct expansion expansion = {.load = load, .scope = {.parent = scope}};
+  const struct template *template = load_template(&expansion, path);
+  run(&expansion, template, 0, template->count, 0);
+  return finish(&expansion.output);
+}

@@ -1,0 +1,60 @@
+/* Sessions of the compiled model.
+ *
+ * The weights are linked in and shared. A session holds one sequence: its cache, its buffers and
+ * its threads. Sessions are independent; each may be used by one thread at a time. No function
+ * prints or exits. */
+#ifndef NG_API_H
+#define NG_API_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct ng_session ng_session;
+
+/* What the functions that return int give. After a failure the session is as it was before. */
+enum ng_status {
+  NG_OK = 0,
+  NG_BAD_ARGUMENT = -1,
+  NG_CONTEXT_OVERFLOW = -2,
+  NG_OUT_OF_MEMORY = -3,
+  NG_UNSUPPORTED = -4
+};
+
+typedef struct ng_description {
+  const char *name;
+  const char *json;  /* shapes, sizes and kernels, as one JSON object */
+  size_t context;    /* the most tokens that a session holds */
+  size_t width;      /* d_model */
+  size_t vocabulary; /* 0 for a lone attention layer */
+} ng_description;
+
+const ng_description *ng_describe(void);
+
+/* With `threads` 0, uses the cores that the process may run on. On failure, returns NULL and, if
+ * `error` is not NULL, points it to a constant message. */
+ng_session *ng_open(int threads, const char **error);
+
+/* Takes NULL too. */
+void ng_close(ng_session *session);
+
+/* Forgets the sequence. A system message stays set. */
+void ng_reset(ng_session *session);
+
+/* The number of tokens in the cache. */
+size_t ng_position(const ng_session *session);
+
+/* The number of threads that compute, the caller's included. */
+int ng_threads(const ng_session *session);
+
+/* Why the last failed call failed. The session owns the text. */
+const char *ng_error(const ng_session *session);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,73 @@
+/* Text and token ids in and out of a language model. All text is UTF-8. */
+#ifndef NG_API_TEXT_H
+#define NG_API_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct ng_session;
+
+/* Receives an answer as it is written, in whole characters, with a NUL after them. A return other
+ * than 0 ends the answer. It must not call functions on the same session. */
+typedef int (*ng_callback)(const char *text, size_t size, void *user);
+
+/* All zero, or a NULL pointer, means greedy decoding until the model stops. */
+typedef struct ng_options {
+  size_t max_tokens; /* 0: no limit but the context */
+  float temperature; /* 0: always the likeliest token */
+  size_t top_k;      /* 0: no limit */
+  float top_p;       /* 0 or 1: no limit */
+  uint64_t seed;
+  ng_callback callback;
+  void *user; /* handed to the callback */
+} ng_options;
+
+enum ng_ending {
+  NG_ENDED_BY_MODEL,
+  NG_ENDED_BY_MAX_TOKENS,
+  NG_ENDED_BY_CONTEXT,
+  NG_ENDED_BY_CALLBACK
+};
+
+/* The session owns what this points to, until the next call on it. */
+typedef struct ng_answer {
+  const char *text; /* ends with a NUL */
+  size_t size;
+  const int32_t *prompt_ids; /* all that this turn fed to the model before the answer */
+  size_t prompt_count;
+  const int32_t *ids; /* without the stop token */
+  size_t count;
+  enum ng_ending ending;
+} ng_answer;
+
+/* Starts a new conversation under this system message; NULL means the model's default. */
+int ng_set_system(struct ng_session *session, const char *text);
+
+/* One turn of the conversation. Control markers in `text` stay text. `answer` may be NULL. */
+int ng_chat(struct ng_session *session, const char *text, const ng_options *options,
+            ng_answer *answer);
+
+/* Appends `text` as it stands and continues it: no chat template, and markers are tokens. */
+int ng_continue(struct ng_session *session, const char *text, const ng_options *options,
+                ng_answer *answer);
+
+/* The ids of `size` bytes of text, without BOS; markers are tokens. The session owns `*ids`, until
+ * the next call on it. */
+int ng_tokenize(struct ng_session *session, const char *text, size_t size, const int32_t **ids,
+                size_t *count);
+
+/* Appends `count` tokens, and writes the logits after each of the last `rows` of them to
+ * `logits`, as [rows][vocabulary]. With `rows` 0, `logits` may be NULL. */
+int ng_feed(struct ng_session *session, const int32_t *ids, size_t count, float *logits,
+            size_t rows);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,38 @@
+#include "buffer.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size) {
+  if (buffer->failed || size < buffer->capacity - buffer->size)
+    return !buffer->failed;
+  size_t capacity = 2 * buffer->size + size + 64;
+  char *data = size < SIZE_MAX / 4 && buffer->size < SIZE_MAX / 4 ? realloc(buffer->data, capacity)
+                                                                  : NULL;
+  if (!data) {
+    buffer->failed = true;
+    return false;
+  }
+  data[buffer->size] = 0;
+  buffer->data = data;
+  buffer->capacity = capacity;
+  return true;
+}
+
+void ng_buffer_append(struct ng_buffer *buffer, const void *bytes, size_t size) {
+  if (!ng_buffer_reserve(buffer, size))
+    return;
+  char *data = buffer->data;
+  if (size)
+    memcpy(data + buffer->size, bytes, size);
+  buffer->size += size;
+  data[buffer->size] = 0;
+}
+
+void ng_buffer_clear(struct ng_buffer *buffer) {
+  buffer->size = 0;
+  buffer->failed = false;
+  if (buffer->data)
+    *(char *)buffer->data = 0;
+}

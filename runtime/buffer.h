@@ -1,0 +1,23 @@
+/* A growing array of bytes. After a failed allocation it ignores what is appended, so a caller
+ * builds a whole value and checks `failed` once. */
+#ifndef NG_BUFFER_H
+#define NG_BUFFER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Starts as all zero. Its owner frees `data`. */
+struct ng_buffer {
+  void *data; /* once not NULL, has a NUL after `size` bytes */
+  size_t size, capacity;
+  bool failed;
+};
+
+/* Makes room for `size` more bytes. */
+bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size);
+void ng_buffer_append(struct ng_buffer *buffer, const void *bytes, size_t size);
+
+/* Empties it and forgets a failure; the memory stays. */
+void ng_buffer_clear(struct ng_buffer *buffer);
+
+#endif

@@ -1,0 +1,117 @@
+/* Turns on the command line: --prompt, and the conversation on standard input. */
+#define _POSIX_C_SOURCE 200809L
+#include "cli_text.h"
+#include "utf8.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static float read_real(const char *flag, double least, double most, const char *range) {
+  const char *text = ng_cli_value(flag);
+  if (!text)
+    return 0;
+  char *end = NULL;
+  double value = strtod(text, &end);
+  if (end == text || *end || !(value >= least && value <= most))
+    ng_cli_exit(2, "%s takes a number %s, not '%s'", flag, range, text);
+  return (float)value;
+}
+
+static int print_piece(const char *text, size_t size, void *user) {
+  (void)user;
+  return fwrite(text, 1, size, stdout) != size || fflush(stdout);
+}
+
+static ng_options read_options(void) {
+  return (ng_options){
+      .max_tokens = ng_cli_integer("--max", 1, INT32_MAX, 512),
+      .temperature = read_real("--temperature", 0, 1000, "from 0 to 1000"),
+      .top_k = ng_cli_integer("--top-k", 0, INT32_MAX, 0),
+      .top_p = read_real("--top-p", 1e-30, 1, "above 0, up to 1"),
+      .seed = ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_cli_seconds() * 1e9)),
+      .callback = print_piece};
+}
+
+/* Removes what an editor adds to a text: a byte order mark, CR before LF, and the last line's
+ * end. */
+static const char *tidy(struct ng_buffer *buffer, const char *where) {
+  char *text = buffer->data;
+  size_t size = 0;
+  for (size_t i = ng_utf8_bom(text, buffer->size); i < buffer->size; i++) {
+    if (!text[i])
+      ng_cli_exit(1, "%s: byte %zu is NUL: this is not UTF-8 text (is it UTF-16?)", where, i + 1);
+    if (text[i] != '\r' || text[i + 1] != '\n')
+      text[size++] = text[i];
+  }
+  while (size && text[size - 1] == '\n')
+    size--;
+  text[size] = 0;
+  return text;
+}
+
+static void take_turn(ng_session *session, const char *text, const ng_options *options,
+                      const char *where) {
+  ng_answer answer;
+  int status = (ng_cli_value("--raw") ? ng_continue : ng_chat)(session, text, options, &answer);
+  ng_cli_check(session, status, where);
+  if (answer.ending == NG_ENDED_BY_CALLBACK || print_piece("\n", 1, NULL))
+    ng_cli_exit(1, "standard output: %s", strerror(errno));
+  if (ng_cli_value("--show-ids")) {
+    fputs("{\"prompt\":[", stderr);
+    ng_cli_print_ids(stderr, answer.prompt_ids, answer.prompt_count, ",");
+    fputs("],\"answer\":[", stderr);
+    ng_cli_print_ids(stderr, answer.ids, answer.count, ",");
+    fputs("]}\n", stderr);
+  }
+  if (answer.ending == NG_ENDED_BY_CONTEXT)
+    ng_cli_exit(1, "%s: context overflow: the answer was cut at the context of %zu (max_seq_len)",
+                where, ng_describe()->context);
+  if (answer.ending == NG_ENDED_BY_MAX_TOKENS && !ng_cli_value("--max"))
+    fprintf(stderr, "%s: the answer was cut at %zu tokens; --max allows more\n",
+            ng_describe()->name, answer.count);
+}
+
+/* False at the end of the input. */
+static bool read_line(struct ng_buffer *line, const char *where) {
+  ng_buffer_clear(line);
+  for (int byte = 0; byte != '\n' && (byte = getchar()) != EOF;) {
+    ng_buffer_append(line, &(char){(char)byte}, 1);
+    if (line->size > NG_CLI_MAX_TEXT)
+      ng_cli_exit(1, "%s: longer than the limit of 16 MiB", where);
+  }
+  if (ferror(stdin) || line->failed)
+    ng_cli_exit(1, "%s: %s", where, strerror(errno));
+  return line->size > 0;
+}
+
+static void take_turns(ng_session *session, const ng_options *options) {
+  struct ng_buffer line = {0};
+  for (size_t number = 1;; number++) {
+    char where[64];
+    snprintf(where, sizeof where, "standard input, line %zu", number);
+    if (isatty(STDIN_FILENO))
+      fputs("> ", stderr);
+    if (!read_line(&line, where))
+      break;
+    const char *text = tidy(&line, where);
+    if (*text)
+      take_turn(session, text, options, where);
+  }
+  free(line.data);
+}
+
+void ng_cli_converse(ng_session *session) {
+  ng_options options = read_options();
+  const char *system = ng_cli_value("--system"), *prompt = ng_cli_value("--prompt");
+  if (system) {
+    struct ng_buffer file = ng_cli_read(system, NG_CLI_MAX_TEXT);
+    ng_cli_check(session, ng_set_system(session, tidy(&file, system)), system);
+    free(file.data);
+  }
+  if (prompt)
+    take_turn(session, prompt, &options, "--prompt");
+  else
+    take_turns(session, &options);
+}

@@ -1,0 +1,12 @@
+/* Chooses the next token. A seed gives the same choices on every machine. */
+#ifndef NG_SAMPLE_H
+#define NG_SAMPLE_H
+
+#include "api_text.h"
+
+/* Applies temperature, top-k and top-p, in that order. Overwrites `logits`; `scratch` has room for
+ * `count` values. The draw depends on the seed and `position` alone. */
+int32_t ng_sample(float *logits, size_t count, const ng_options *options, size_t position,
+                  uint64_t *scratch);
+
+#endif

@@ -1,0 +1,85 @@
+/* The life of a session, whatever the model. */
+#include "session.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CACHE_LINE = 64 };
+
+const ng_description *ng_describe(void) {
+  return &ng_model.description;
+}
+
+static const char *furnish(ng_session *session, int threads) {
+  /* calloc maps so large a block without touching it, so resident memory follows use. */
+  session->memory = calloc(1, ng_model.state_bytes + ng_model.work_bytes + CACHE_LINE);
+  if (!session->memory || !ng_part_open(session))
+    return "out of memory for the session; a lower max_seq_len needs less";
+  char *start = (char *)session->memory + CACHE_LINE - (uintptr_t)session->memory % CACHE_LINE;
+  session->machine.state = (struct ng_cursor *)start;
+  session->machine.work = start + ng_model.state_bytes;
+  session->machine.pool = ng_pool_open((size_t)threads);
+  return session->machine.pool ? NULL : "cannot start the threads";
+}
+
+ng_session *ng_open(int threads, const char **error) {
+  ng_session *session = NULL;
+  const char *problem = ng_model_missing_feature();
+  if (threads < 0 || threads > NG_MAX_THREADS)
+    problem = "the number of threads must be from 0 to 64";
+  if (!problem) {
+    session = calloc(1, sizeof *session);
+    problem = session ? furnish(session, threads) : "out of memory";
+  }
+  if (error)
+    *error = problem;
+  if (!problem)
+    return session;
+  ng_close(session);
+  return NULL;
+}
+
+void ng_close(ng_session *session) {
+  if (!session)
+    return;
+  ng_pool_close(session->machine.pool);
+  ng_part_close(session);
+  free(session->memory);
+  free(session);
+}
+
+void ng_reset(ng_session *session) {
+  *session->machine.state = (struct ng_cursor){0};
+  ng_part_reset(session);
+}
+
+size_t ng_position(const ng_session *session) {
+  return session->machine.state->position;
+}
+
+int ng_threads(const ng_session *session) {
+  return (int)ng_pool_threads(session->machine.pool);
+}
+
+const char *ng_error(const ng_session *session) {
+  return session->error;
+}
+
+int ng_fail(ng_session *session, int status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(session->error, sizeof session->error, format, arguments);
+  va_end(arguments);
+  return status;
+}
+
+int ng_check_room(ng_session *session, size_t count) {
+  size_t used = ng_position(session), context = ng_model.description.context;
+  if (count <= context - used)
+    return NG_OK;
+  return ng_fail(session, NG_CONTEXT_OVERFLOW,
+                 "context overflow: %zu tokens after %zu do not fit the context of %zu "
+                 "(max_seq_len)",
+                 count, used, context);
+}

@@ -1,0 +1,132 @@
+/* Finds added tokens, leftmost first and then longest, and hands the text between them on. */
+#include "tokenizer.h"
+
+#include <stdlib.h>
+
+struct encoder {
+  const struct ng_tokenizer *tokenizer;
+  const struct ng_passage *passages;
+  size_t passage_count;
+  const char *text; /* the passages, joined */
+  struct ng_buffer scratch, *ids;
+};
+
+const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t *size) {
+  *size = 0;
+  if ((size_t)id >= tokenizer->count)
+    return "";
+  *size = tokenizer->spelling_start[id + 1] - tokenizer->spelling_start[id];
+  return tokenizer->spellings + tokenizer->spelling_start[id];
+}
+
+uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id) {
+  for (size_t i = 0; i < tokenizer->added_count; i++)
+    if (tokenizer->added[i].id == id)
+      return tokenizer->added[i].flags;
+  return 0;
+}
+
+/* Of added tokens that share `depth` bytes, the first whose next byte is at least `byte`. */
+static size_t narrow(const struct ng_tokenizer *tokenizer, size_t low, size_t high, size_t depth,
+                     int byte) {
+  while (low < high) {
+    size_t middle = low + (high - low) / 2, size = 0;
+    const char *spelling = ng_spelling(tokenizer, tokenizer->added[middle].id, &size);
+    if (depth >= size || (uint8_t)spelling[depth] < byte)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+/* The longest added token of this pass that the text starts with; stores its length. */
+static const struct ng_added *match(const struct ng_tokenizer *tokenizer, const char *text,
+                                    size_t size, uint32_t pass, size_t *length) {
+  const struct ng_added *best = NULL;
+  size_t low = 0, high = tokenizer->added_count;
+  for (size_t depth = 0; depth < size; depth++) {
+    low = narrow(tokenizer, low, high, depth, (uint8_t)text[depth]);
+    high = narrow(tokenizer, low, high, depth, (uint8_t)text[depth] + 1);
+    if (low == high)
+      break;
+    size_t spelled = 0;
+    ng_spelling(tokenizer, tokenizer->added[low].id, &spelled);
+    if (spelled == depth + 1 && (tokenizer->added[low].flags & NG_ADDED_LATE) == pass) {
+      best = &tokenizer->added[low];
+      *length = spelled;
+    }
+  }
+  return best;
+}
+
+static bool allows_markers(const struct encoder *encoder, size_t first, size_t end) {
+  size_t start = 0;
+  for (size_t i = 0; i < encoder->passage_count; start += encoder->passages[i++].size) {
+    const struct ng_passage *passage = &encoder->passages[i];
+    if (!passage->markers && passage->size && first < start + passage->size && start < end)
+      return false;
+  }
+  return true;
+}
+
+static size_t strip_left(const struct encoder *encoder, size_t first, size_t at) {
+  for (size_t start = at, length = 0; start-- > first;) {
+    if ((encoder->text[start] & 0xC0) == 0x80)
+      continue;
+    if (ng_classify(encoder->tokenizer, encoder->text + start, at - start, &length) !=
+        NG_CLASS_SPACE)
+      break;
+    at = start;
+  }
+  return at;
+}
+
+static size_t strip_right(const struct encoder *encoder, size_t at, size_t end) {
+  size_t length = 0;
+  while (at < end &&
+         ng_classify(encoder->tokenizer, encoder->text + at, end - at, &length) == NG_CLASS_SPACE)
+    at += length;
+  return at;
+}
+
+static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass);
+
+static void encode_between(struct encoder *encoder, size_t first, size_t end, uint32_t pass) {
+  if (pass == NG_ADDED_LATE)
+    ng_encode_words(encoder->tokenizer, encoder->text + first, end - first, &encoder->scratch,
+                    encoder->ids);
+  else
+    encode_range(encoder, first, end, NG_ADDED_LATE);
+}
+
+static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass) {
+  for (size_t at = first; at < end;) {
+    size_t length = 1;
+    const struct ng_added *added =
+        match(encoder->tokenizer, encoder->text + at, end - at, pass, &length);
+    if (!added || (added->flags & NG_ADDED_CONTROL && !allows_markers(encoder, at, at + length))) {
+      at += length;
+      continue;
+    }
+    encode_between(encoder, first,
+                   added->flags & NG_ADDED_STRIP_LEFT ? strip_left(encoder, first, at) : at, pass);
+    ng_buffer_append(encoder->ids, &added->id, sizeof added->id);
+    at += length;
+    first = at = added->flags & NG_ADDED_STRIP_RIGHT ? strip_right(encoder, at, end) : at;
+  }
+  encode_between(encoder, first, end, pass);
+}
+
+void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
+               size_t count, struct ng_buffer *ids) {
+  struct ng_buffer joined = {0};
+  for (size_t i = 0; i < count; i++)
+    ng_buffer_append(&joined, passages[i].text, passages[i].size);
+  struct encoder encoder = {tokenizer, passages, count, joined.data, {0}, ids};
+  if (joined.size && !joined.failed)
+    encode_range(&encoder, 0, joined.size, 0);
+  ids->failed |= joined.failed || encoder.scratch.failed;
+  free(joined.data);
+  free(encoder.scratch.data);
+}

@@ -1,0 +1,80 @@
+/* Text to token ids, over constant tables that the generator lays out in the weights blob.
+ *
+ * Text is cut at added tokens (tokenizer.c), the rest into words (words.c), and each word's bytes
+ * are merged into tokens (merge.c). */
+#ifndef NG_TOKENIZER_H
+#define NG_TOKENIZER_H
+
+#include "buffer.h"
+
+#include <stdint.h>
+
+enum ng_class { NG_CLASS_OTHER, NG_CLASS_LETTER, NG_CLASS_NUMBER, NG_CLASS_SPACE };
+
+/* Whether numbers are cut out before words are: not, as runs, or digit by digit. */
+enum ng_digits { NG_DIGITS_KEPT, NG_DIGITS_RUNS, NG_DIGITS_SINGLE };
+
+enum ng_added_flag {
+  NG_ADDED_CONTROL = 1,     /* a marker, which a user's text cannot spell */
+  NG_ADDED_STRIP_LEFT = 2,  /* takes the white space before it */
+  NG_ADDED_STRIP_RIGHT = 4, /* takes the white space after it */
+  NG_ADDED_LATE = 8         /* matched only in what the others leave */
+};
+
+struct ng_added {
+  int32_t id;
+  uint32_t flags;
+};
+
+struct ng_merge {
+  int32_t right;
+  uint32_t rank; /* the lowest merges first */
+  int32_t result;
+};
+
+struct ng_tokenizer {
+  size_t count;
+  const char *spellings;          /* the tokens' bytes, end to end */
+  const uint32_t *spelling_start; /* [count + 1] */
+  size_t longest; /* spelling, in bytes */
+  const int32_t *byte_ids;        /* [256]; -1 where the vocabulary lacks the byte */
+  const struct ng_merge *merges;  /* by left token, then by right */
+  const uint32_t *merge_start;    /* [count + 1], by left token */
+  const struct ng_added *added;   /* by spelling */
+  size_t added_count;
+  const uint32_t *classes; /* ascending: a run's first code point << 2 | its ng_class */
+  size_t class_count;
+  enum ng_digits digits;
+  int32_t bos; /* starts a raw sequence; -1 for none */
+};
+
+/* Parts are joined before they are cut into tokens, so a word may span two. */
+struct ng_passage {
+  const char *text; /* valid UTF-8 */
+  size_t size;
+  bool markers; /* whether control markers in it are tokens */
+};
+
+/* Appends int32_t ids to `ids`, or sets its `failed`. */
+void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
+               size_t count, struct ng_buffer *ids);
+
+/* A token's bytes, which need not be whole characters. An id past the tokenizer's has none. */
+const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t *size);
+
+/* The flags of an added token; 0 for any other. */
+uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id);
+
+/* words.c: the class of the first character of `size` > 0 bytes; stores its length. */
+enum ng_class ng_classify(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                          size_t *length);
+
+/* words.c: appends the ids of a text that has no added token. */
+void ng_encode_words(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                     struct ng_buffer *scratch, struct ng_buffer *ids);
+
+/* merge.c: appends the ids of one word. */
+void ng_encode_word(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                    struct ng_buffer *scratch, struct ng_buffer *ids);
+
+#endif

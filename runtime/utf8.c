@@ -1,0 +1,48 @@
+#include "utf8.h"
+
+#include <string.h>
+
+struct ng_character ng_utf8_decode(const char *text, size_t size) {
+  const uint8_t *bytes = (const uint8_t *)text;
+  uint8_t lead = bytes[0];
+  if (lead < 0x80)
+    return (struct ng_character){lead, 1};
+  if (lead < 0xC2 || lead > 0xF4)
+    return (struct ng_character){NG_UTF8_INVALID, 1};
+  uint32_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  /* The second byte's range is what rules out the forbidden forms. */
+  int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  int32_t code = lead & (0x7F >> length);
+  for (uint32_t i = 1; i < length; i++, low = 0x80, high = 0xBF) {
+    if (i == size)
+      return (struct ng_character){NG_UTF8_CUT, i};
+    if (bytes[i] < low || bytes[i] > high)
+      return (struct ng_character){NG_UTF8_INVALID, i};
+    code = code << 6 | (bytes[i] & 0x3F);
+  }
+  return (struct ng_character){code, length};
+}
+
+size_t ng_utf8_encode(uint32_t code, char *out) {
+  size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+  for (size_t i = length - 1; i > 0; i--, code >>= 6)
+    out[i] = (char)(0x80 | (code & 0x3F));
+  out[0] = (char)(length == 1 ? code : 0xF00U >> length | code);
+  return length;
+}
+
+size_t ng_utf8_valid(const char *text, size_t size) {
+  size_t at = 0;
+  while (at < size) {
+    struct ng_character character = ng_utf8_decode(text + at, size - at);
+    if (character.code < 0)
+      break;
+    at += character.size;
+  }
+  return at;
+}
+
+size_t ng_utf8_bom(const char *text, size_t size) {
+  return size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}

@@ -1,0 +1,27 @@
+/* Strict UTF-8: no overlong forms, no surrogates, nothing past U+10FFFF. */
+#ifndef NG_UTF8_H
+#define NG_UTF8_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { NG_UTF8_INVALID = -1, NG_UTF8_CUT = -2 };
+
+struct ng_character {
+  int32_t code;  /* the code point, or one of the two above */
+  uint32_t size; /* at least 1; for bad text, the bytes that one U+FFFD replaces */
+};
+
+/* Reads the first character of `size` > 0 bytes. */
+struct ng_character ng_utf8_decode(const char *text, size_t size);
+
+/* Writes up to four bytes, and returns how many. */
+size_t ng_utf8_encode(uint32_t code, char *out);
+
+/* The length of the longest valid start of the text. */
+size_t ng_utf8_valid(const char *text, size_t size);
+
+/* The length of the byte order mark that the text starts with: 3 or 0. */
+size_t ng_utf8_bom(const char *text, size_t size);
+
+#endif
