@@ -12,29 +12,35 @@ static const struct family {
   float norm_offset;
   const char *names[ROLE_COUNT];
 } families[] = {
-    [ARCHITECTURE_ATTENTION] = {"", true, 1, {
-        [ROLE_Q] = "q_proj.kernel",
-        [ROLE_K] = "k_proj.kernel",
-        [ROLE_V] = "v_proj.kernel",
-        [ROLE_GATE] = "gate_proj.kernel",
-        [ROLE_Q_NORM] = "q_norm.scale",
-        [ROLE_K_NORM] = "k_norm.scale",
-        [ROLE_OUT] = "out_proj.kernel",
-    }},
-    [ARCHITECTURE_LLAMA] = {"model.", false, 0, {
-        [ROLE_EMBEDDING] = "embed_tokens.weight",
-        [ROLE_FINAL_NORM] = "norm.weight",
-        [ROLE_HEAD] = "lm_head.weight",
-        [ROLE_ATTENTION_NORM] = "layers.#.input_layernorm.weight",
-        [ROLE_Q] = "layers.#.self_attn.q_proj.weight",
-        [ROLE_K] = "layers.#.self_attn.k_proj.weight",
-        [ROLE_V] = "layers.#.self_attn.v_proj.weight",
-        [ROLE_OUT] = "layers.#.self_attn.o_proj.weight",
-        [ROLE_MLP_NORM] = "layers.#.post_attention_layernorm.weight",
-        [ROLE_MLP_GATE] = "layers.#.mlp.gate_proj.weight",
-        [ROLE_MLP_UP] = "layers.#.mlp.up_proj.weight",
-        [ROLE_MLP_DOWN] = "layers.#.mlp.down_proj.weight",
-    }}};
+    [ARCHITECTURE_ATTENTION] = {"",
+                                true,
+                                1,
+                                {
+                                    [ROLE_Q] = "q_proj.kernel",
+                                    [ROLE_K] = "k_proj.kernel",
+                                    [ROLE_V] = "v_proj.kernel",
+                                    [ROLE_GATE] = "gate_proj.kernel",
+                                    [ROLE_Q_NORM] = "q_norm.scale",
+                                    [ROLE_K_NORM] = "k_norm.scale",
+                                    [ROLE_OUT] = "out_proj.kernel",
+                                }},
+    [ARCHITECTURE_LLAMA] = {"model.",
+                            false,
+                            0,
+                            {
+                                [ROLE_EMBEDDING] = "embed_tokens.weight",
+                                [ROLE_FINAL_NORM] = "norm.weight",
+                                [ROLE_HEAD] = "lm_head.weight",
+                                [ROLE_ATTENTION_NORM] = "layers.#.input_layernorm.weight",
+                                [ROLE_Q] = "layers.#.self_attn.q_proj.weight",
+                                [ROLE_K] = "layers.#.self_attn.k_proj.weight",
+                                [ROLE_V] = "layers.#.self_attn.v_proj.weight",
+                                [ROLE_OUT] = "layers.#.self_attn.o_proj.weight",
+                                [ROLE_MLP_NORM] = "layers.#.post_attention_layernorm.weight",
+                                [ROLE_MLP_GATE] = "layers.#.mlp.gate_proj.weight",
+                                [ROLE_MLP_UP] = "layers.#.mlp.up_proj.weight",
+                                [ROLE_MLP_DOWN] = "layers.#.mlp.down_proj.weight",
+                            }}};
 
 struct shape {
   size_t rows, columns; /* no rows: a vector */
@@ -124,6 +130,7 @@ void bind_tensors(struct model *model, struct archive *archive, uint64_t seed) {
     /* Old checkpoints store RoPE's frequencies, which transformers ignores. */
     if (!entry->taken && !ends_with(entry->name, "rotary_emb.inv_freq"))
       fail("%s: tensor %s: this %s model has no use for it, so it would compute something else",
-           entry->file->path, entry->name, key_rules[KEY_ARCHITECTURE].choices[model->architecture]);
+           entry->file->path, entry->name,
+           key_rules[KEY_ARCHITECTURE].choices[model->architecture]);
   }
 }

@@ -10,7 +10,7 @@
 static union header {
   union header *previous;
   max_align_t alignment;
-} *allocations;
+} * allocations;
 
 void progress(const char *line) {
   if (isatty(STDERR_FILENO))

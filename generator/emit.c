@@ -16,7 +16,8 @@ static const struct {
   enum unit_kind kind;
   const char *files;
 } runtime[] = {
-    {FOR_ALL, UNIT_LIBRARY, "api.h interface.h pool.h pool.c session.h session.c buffer.h buffer.c"},
+    {FOR_ALL, UNIT_LIBRARY,
+     "api.h interface.h pool.h pool.c session.h session.c buffer.h buffer.c"},
     {FOR_ALL, UNIT_COMMAND, "cli.h cli.c cli_file.c npy.h npy.c version.h"},
     {FOR_TEXT, UNIT_LIBRARY,
      "api_text.h language.h text.h text.c generate.c sample.h sample.c heap.h tokenizer.h "
@@ -25,9 +26,7 @@ static const struct {
     {FOR_ATTENTION, UNIT_LIBRARY, "api_attention.h attention.c"},
     {FOR_ATTENTION, UNIT_COMMAND, "cli_attention.c"}};
 
-static struct {
-  char *lower, *upper;
-} prefix;
+static struct { char *lower, *upper; } prefix;
 
 static void choose_prefix(const char *name) {
   const char *plain = replace_all(replace_all(name, "-", "_"), ".", "_");
@@ -136,14 +135,16 @@ static void add_makefile(struct project *project, const struct scope *parent) {
   set_text(&scope, "REQUIRED_FLAGS", REQUIRED_FLAGS);
   set_text(&scope, "KERNEL_FLAGS", project->kernel_flags);
   set_text(&scope, "LINK_FLAGS", LINK_FLAGS);
-  add_file(project, "Makefile", UNIT_LIBRARY, expand_template("Makefile.in", &scope, template_text));
+  add_file(project, "Makefile", UNIT_LIBRARY,
+           expand_template("Makefile.in", &scope, template_text));
 }
 
 struct project *emit_project(const struct plan *plan, const char *folder) {
   struct project *project = allocate(1, sizeof *project);
   const char *features = plan->isa->features;
-  *project = (struct project){folder, plan->name, plan->outputs,
-                              .kernel_flags = *features ? format("-m%s", replace_all(features, " ", " -m")) : ""};
+  *project = (struct project){
+      folder, plan->name, plan->outputs,
+      .kernel_flags = *features ? format("-m%s", replace_all(features, " ", " -m")) : ""};
   choose_prefix(plan->name);
   project->products = name_products(plan);
 
@@ -154,20 +155,14 @@ struct project *emit_project(const struct plan *plan, const char *folder) {
   set_text(scope, "WEIGHTS_SHA256", file_sha256(open_file(blob)));
 
   /* The longest to compile come first. */
+  add_each(project, "vector.h kernels.h matrices.c kernels.c", UNIT_KERNEL, scope);
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
     struct scope inner = layer_variables(plan, layer, scope);
     add_expanded(project, format("layer_%02zu.c", layer), UNIT_KERNEL, "layer.c.in", &inner);
   }
-  for (size_t i = 0; i < plan->kernel_count; i++) {
-    struct scope inner = kernel_variables(plan->kernels[i], scope);
-    add_expanded(project, format("%s.c", plan->kernels[i]->name), UNIT_KERNEL, "matrix.c.in", &inner);
-  }
-  add_each(project, "vector.h kernels.h rows.c heads.c softmax.c", UNIT_KERNEL, scope);
   add_each(project, "model.h model.c weights.c", UNIT_LIBRARY, scope);
-  if (plan->model->vocabulary) {
-    add_each(project, "ends.c", UNIT_KERNEL, scope);
+  if (plan->model->vocabulary)
     add_each(project, "language.c", UNIT_LIBRARY, scope);
-  }
   add_runtime(project, plan->model->vocabulary);
   add_makefile(project, scope);
   return project;

@@ -16,17 +16,25 @@
 
 #define EACH_MESSAGE "{%formessageinmessages%}"
 #define DEFAULT_SYSTEM                                                                             \
-  "{%ifloop.firstandmessages[0][" STRING("role") "]!=" STRING("system") "%}{{" OPEN "<|im_start|>system\n"
+  "{%ifloop.firstandmessages[0][" STRING("role") "]!=" STRING("system") "%}{{" OPEN                \
+                                                                        "<|im_start|>system\n"
 #define AFTER_DEFAULT_SYSTEM "<|im_end|>\n" CLOSE "}}{%endif%}"
 #define TURNS                                                                                      \
-  "{{" STRING("<|im_start|>") "+message[" STRING("role") "]+" STRING("\n") "+message[" STRING("content") "]+" STRING("<|im_end|>\n") "}}{%endfor%}"                                                       \
-  "{%ifadd_generation_prompt%}{{" STRING("<|im_start|>assistant\n") "}}{%endif%}"
+  "{{" STRING("<|im_start|>") "+message[" STRING("role") "]+" STRING("\n") "+message[" STRING(     \
+      "content") "]+" STRING("<|im_end|>\n") "}}{%endfor%}"                                        \
+                                             "{%ifadd_generation_prompt%}{{" STRING(               \
+                                                 "<|im_start|>assistant\n") "}}{%endif%}"
 #define OLD_PREAMBLE                                                                               \
   "{%ifnotadd_generation_promptisdefined%}{%setadd_generation_prompt=false%}{%endif%}"
 
-static const char *const chatml[NG_CHAT_STRINGS] = {
-    "", "<|im_start|>system\n", "<|im_end|>\n", "<|im_start|>user\n", "<|im_end|>\n",
-    "<|im_start|>assistant\n", "<|im_end|>\n", ""};
+static const char *const chatml[NG_CHAT_STRINGS] = {"",
+                                                    "<|im_start|>system\n",
+                                                    "<|im_end|>\n",
+                                                    "<|im_start|>user\n",
+                                                    "<|im_end|>\n",
+                                                    "<|im_start|>assistant\n",
+                                                    "<|im_end|>\n",
+                                                    ""};
 
 /* These return where they stopped, or NULL for what the plain form cannot hold. */
 static const char *plain_string(const char *at, struct ng_buffer *out) {
@@ -73,7 +81,8 @@ static const char *plain_form(const char *template) {
     /* White space goes before a '-', and by lstrip_blocks where it indents a statement. */
     bool indent = (at == start || at[-1] == '\n') && at + strspn(at, " \t") == tag;
     bool opens = starts_with(tag, "{%") || starts_with(tag, "{{");
-    at = opens && (tag == at || tag[2] == '-' || (indent && tag[1] == '%')) ? plain_tag(tag, &out) : NULL;
+    at = opens && (tag == at || tag[2] == '-' || (indent && tag[1] == '%')) ? plain_tag(tag, &out)
+                                                                            : NULL;
   }
   const char *plain = replace_all(finish(&out), CLOSE "+" OPEN, "");
   return at ? plain : "";
@@ -111,7 +120,8 @@ const char **import_chat(const struct spec *spec, struct source *source, struct 
   }
   const struct file *file = optional_file(source, "chat_template.jinja");
   if (file) {
-    size_t start = ng_utf8_bom(file->data, file->size), valid = ng_utf8_valid(file->data, file->size);
+    size_t start = ng_utf8_bom(file->data, file->size),
+           valid = ng_utf8_valid(file->data, file->size);
     if (valid < file->size)
       fail_at(file, valid, "not UTF-8");
     return recognise(copy(file->data + start, file->size - start), file->path);

@@ -102,7 +102,8 @@ static void read_config(struct model *model, const struct spec *spec, struct nod
     sizes[KEY_NUM_KV_HEADS] = sizes[KEY_NUM_HEADS];
   if (!sizes[KEY_HEAD_DIM])
     sizes[KEY_ATTN_DIM] = sizes[KEY_D_MODEL];
-  sizes[KEY_MAX_SEQ_LEN] = (size_t)real_or(member(config, "max_position_embeddings"), 1, 1e12, 2048);
+  sizes[KEY_MAX_SEQ_LEN] =
+      (size_t)real_or(member(config, "max_position_embeddings"), 1, 1e12, 2048);
   struct node rope = rope_parameters(config);
   stated.rope_theta = real_or(member(rope, "rope_theta"), 1, 1e12,
                               real_or(member(config, "rope_theta"), 1, 1e12, 10000));
@@ -152,9 +153,11 @@ void import_checkpoint(struct model *model, const struct spec *spec, struct sour
   if (tokenizer_file) {
     struct ng_tokenizer *tokenizer = import_tokenizer(tokenizer_file, model->vocabulary);
     model->tokenizer = tokenizer;
-    model->chat = import_chat(spec, source, read_json(optional_file(source, "tokenizer_config.json")));
+    model->chat =
+        import_chat(spec, source, read_json(optional_file(source, "tokenizer_config.json")));
     struct node generation = read_json(optional_file(source, "generation_config.json"));
-    read_stops(model, member(member(generation, "eos_token_id").value ? generation : config, "eos_token_id"));
+    read_stops(model, member(member(generation, "eos_token_id").value ? generation : config,
+                             "eos_token_id"));
     if (model->chat)
       mark_chat_tokens(model, tokenizer);
   } else {

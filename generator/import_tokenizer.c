@@ -36,7 +36,8 @@ static enum ng_digits read_pre_tokenizer(struct node stage) {
   struct node step = first_step(stage, "pretokenizers");
   enum ng_digits digits = NG_DIGITS_KEPT;
   if (is_type(step, "Digits")) {
-    digits = json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
+    digits =
+        json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
     step = next_step(step);
   }
   if (!is_type(step, "ByteLevel") || next_step(step).value ||
@@ -126,7 +127,8 @@ static void read_vocab(struct importer *importer, struct node model) {
   struct tokens *written = &importer->written;
   for (struct node id = first_child(member(model, "vocab"), NG_JSON_OBJECT); id.value;
        id = next_sibling(id))
-    PUSH(written->items, written->count) = read_token(importer, id, id.value->key, id.value->key_size);
+    PUSH(written->items, written->count) =
+        read_token(importer, id, id.value->key, id.value->key_size);
   sort_tokens(written);
   map_bytes(importer, model);
   for (size_t i = 0; i < written->count; i++)

@@ -62,7 +62,8 @@ void print_plan(const struct plan *plan) {
   print_row("KV heads", model->kv_heads, model->heads);
   print_row("head size", model->head_dim, model->head_dim);
   print_row("KV dimension", model->kv_heads * model->head_dim, model->heads * model->head_dim);
-  print_row("cache bytes per token", cached_bytes(plan, model->kv_heads), cached_bytes(plan, model->heads));
+  print_row("cache bytes per token", cached_bytes(plan, model->kv_heads),
+            cached_bytes(plan, model->heads));
   size_t cache = cached_bytes(plan, model->kv_heads) * plan->blocks * BLOCK;
   print_row("state bytes when full", plan->state_bytes, plan->state_bytes + (group - 1) * cache);
   printf("\n  %zux reduction in the cache and the bandwidth to read it (%zu-bit keys and values)\n",

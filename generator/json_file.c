@@ -105,7 +105,8 @@ double json_real(struct node node, double least, double most) {
   char *end = NULL;
   double value = strtod(text, &end);
   if (end == text || *end || !(value >= least && value <= most))
-    fail_on_node(node, "%s must be a number from %g to %g, not %.40s", node.name, least, most, text);
+    fail_on_node(node, "%s must be a number from %g to %g, not %.40s", node.name, least, most,
+                 text);
   return value;
 }
 

@@ -71,9 +71,15 @@ static void place_layer(struct plan *plan, size_t layer) {
   bool causal = plan->model->causal;
   const struct recipe recipes[] = {
       {"ATTENTION_NORM", true, {{ROLE_ATTENTION_NORM, NULL}}},
-      {"KEYS_VALUES", false, {{causal ? ROLE_NONE : ROLE_K, "K_AT"}, {causal ? ROLE_NONE : ROLE_V, "V_AT"}}},
-      {"PROJECTIONS", false,
-       {{ROLE_Q, NULL}, {causal ? ROLE_K : ROLE_NONE, "K_AT"}, {causal ? ROLE_V : ROLE_NONE, "V_AT"}, {ROLE_GATE, "GATE_AT"}}},
+      {"KEYS_VALUES",
+       false,
+       {{causal ? ROLE_NONE : ROLE_K, "K_AT"}, {causal ? ROLE_NONE : ROLE_V, "V_AT"}}},
+      {"PROJECTIONS",
+       false,
+       {{ROLE_Q, NULL},
+        {causal ? ROLE_K : ROLE_NONE, "K_AT"},
+        {causal ? ROLE_V : ROLE_NONE, "V_AT"},
+        {ROLE_GATE, "GATE_AT"}}},
       {"K_NORM", true, {{ROLE_K_NORM, NULL}}},
       {"Q_NORM", true, {{ROLE_Q_NORM, NULL}}},
       {"OUTPUT", false, {{ROLE_OUT, NULL}}},
@@ -93,7 +99,8 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
   place_table(plan, "SPELLINGS", tokenizer->spellings, tokenizer->spelling_start[count]);
   place_table(plan, "SPELLING_START", tokenizer->spelling_start, starts);
   place_table(plan, "BYTE_IDS", tokenizer->byte_ids, 256 * sizeof(int32_t));
-  place_table(plan, "MERGES", tokenizer->merges, tokenizer->merge_start[count] * sizeof(struct ng_merge));
+  place_table(plan, "MERGES", tokenizer->merges,
+              tokenizer->merge_start[count] * sizeof(struct ng_merge));
   place_table(plan, "MERGE_START", tokenizer->merge_start, starts);
   place_table(plan, "ADDED", tokenizer->added, tokenizer->added_count * sizeof(struct ng_added));
   place_table(plan, "CLASSES", tokenizer->classes, tokenizer->class_count * sizeof(uint32_t));

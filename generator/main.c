@@ -110,7 +110,8 @@ static const char *stamp_of(const struct spec *spec, const struct plan *plan,
   const char *inputs = format("%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
                               toolchain->identity, spec->file ? file_sha256(spec->file) : "");
   for (size_t i = 0; source && i < source->opened_count; i++)
-    inputs = format("%s\n%s %s", inputs, base_name(source->opened[i]->path), file_sha256(source->opened[i]));
+    inputs = format("%s\n%s %s", inputs, base_name(source->opened[i]->path),
+                    file_sha256(source->opened[i]));
   return digest("SHA256", inputs, strlen(inputs));
 }
 
@@ -125,7 +126,8 @@ static void build(const struct options *options, const struct spec *spec, const 
   } else {
     const struct project *project = emit_project(plan, output->stage);
     for (size_t i = 0; i < project->files.count; i++)
-      claim(output, join_path("src", project->files.items[i]), join_path(output->stage, project->files.items[i]));
+      claim(output, join_path("src", project->files.items[i]),
+            join_path(output->stage, project->files.items[i]));
     for (size_t i = 0; i < products.count; i++)
       claim(output, products.items[i], format("%s/build/%s", output->stage, products.items[i]));
     if (!options->emit_only)

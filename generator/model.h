@@ -46,8 +46,8 @@ struct model {
   bool causal;
   bool tied;
   float norm_epsilon;
-  float norm_offset; /* added to each stored gain */
-  double rope_theta; /* 0 for no RoPE */
+  float norm_offset;        /* added to each stored gain */
+  double rope_theta;        /* 0 for no RoPE */
   const float *frequencies; /* [head_dim / 2] */
   struct tensors own, *layer;
 

@@ -61,7 +61,8 @@ static bool is_listed(const struct records *records, const char *path, const cha
 bool is_current(const struct output_folder *output, const char *stamp) {
   bool current = equal(output->stamp, stamp);
   for (size_t i = 0; current && i < output->earlier.count; i++)
-    current = equal(hash_of(output, output->earlier.items[i].path), output->earlier.items[i].sha256);
+    current =
+        equal(hash_of(output, output->earlier.items[i].path), output->earlier.items[i].sha256);
   return current;
 }
 
@@ -98,7 +99,8 @@ static const char *lines_of(const struct records *records) {
 void publish(struct output_folder *output, const char *stamp) {
   struct records *new = &output->new, kept = {0}, stale = {0};
   for (size_t i = 0; i < new->count; i++) {
-    check_place(output, new->items[i].path, new->items[i].staged); /* again: a build takes a while */
+    check_place(output, new->items[i].path,
+                new->items[i].staged); /* again: a build takes a while */
     new->items[i].sha256 = file_sha256(open_file(new->items[i].staged));
     make_folders(folder_of(join_path(output->path, new->items[i].path)));
   }
@@ -112,7 +114,8 @@ void publish(struct output_folder *output, const char *stamp) {
    * is in place, the old and the new version of a file are both ours. */
   const char *last = join_path(output->stage, ".manifest");
   write_file(last, format("%s\n%s%s", stamp, lines_of(new), lines_of(&kept)));
-  replace_file(manifest_path(output), format("unfinished\n%s%s", lines_of(&output->earlier), lines_of(new)));
+  replace_file(manifest_path(output),
+               format("unfinished\n%s%s", lines_of(&output->earlier), lines_of(new)));
   for (size_t i = 0; i < new->count; i++)
     move_file(new->items[i].staged, join_path(output->path, new->items[i].path));
   for (size_t i = 0; i < stale.count; i++)

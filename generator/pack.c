@@ -52,7 +52,8 @@ static void pack_row(const struct plan *plan, float *values, size_t columns, uin
     break;
   case DTYPE_BFLOAT16:
     for (size_t i = 0; i < columns; i++)
-      memcpy(tile + 4 * (i / 2 * rows + row) + i % 2 * 2, &(uint16_t){nearest_bfloat16(values[i])}, 2);
+      memcpy(tile + 4 * (i / 2 * rows + row) + i % 2 * 2, &(uint16_t){nearest_bfloat16(values[i])},
+             2);
     break;
   case DTYPE_INT8:
     for (size_t at = 0; at < columns; at += QUANTUM, tile += rows * (QUANTUM + 2)) {

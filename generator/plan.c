@@ -1,8 +1,6 @@
 /* The plan stage: tiles, buffers and limits. */
 #include "plan.h"
 
-#include "../runtime/pool.h"
-
 /* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
  * with the first, and faster than that with the second. */
 enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_GROUP = 16384 };
@@ -18,9 +16,9 @@ static void choose_tiles(struct plan *plan, const struct spec *spec) {
   plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, lanes < 8 ? 16 : 32), 16);
   plan->tile_tokens = spec_number(spec, KEY_TILE_TOKENS, larger(sums * lanes / plan->tile_rows, 1));
 
-  /* Four independent sums hide the latency of an addition. */
+  /* Four independent sums hide the latency of an addition; so does portable code's slower load. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
-  size_t keys = spec_number(spec, KEY_TILE_KEYS, heads < 4 ? 2 * lanes : lanes);
+  size_t keys = spec_number(spec, KEY_TILE_KEYS, heads < 4 && lanes > 4 ? 2 * lanes : lanes);
   for (plan->tile_keys = lanes; plan->tile_keys < keys;)
     plan->tile_keys *= 2;
 
@@ -30,10 +28,9 @@ static void choose_tiles(struct plan *plan, const struct spec *spec) {
   plan->value_slice = round_up(vectors, passes) / passes * lanes;
 }
 
-static void add_buffer(struct plan *plan, const char *name, size_t rows, size_t columns,
-                       const char *note) {
+static void add_buffer(struct plan *plan, const char *name, size_t columns, const char *note) {
   PUSH(plan->buffers, plan->buffer_count) =
-      (struct buffer){"float", name, note, rows, round_up(columns, 16)};
+      (struct buffer){"float", name, note, round_up(columns, 16)};
 }
 
 /* The buffers that a matrix of each layer reads and writes, if there is such a matrix. */
@@ -42,27 +39,22 @@ static void add_matrix_buffers(struct plan *plan, const char *matrix, const char
   const struct piece *piece = find_piece(&plan->layer[0], matrix);
   if (piece && input)
     PUSH(plan->buffers, plan->buffer_count) =
-        (struct buffer){"operand", input, "ready to multiply", BATCH, piece->kernel->stride};
+        (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride};
   if (piece && output)
-    add_buffer(plan, output, BATCH, piece->kernel->rows, note);
+    add_buffer(plan, output, piece->kernel->rows, note);
 }
 
 static void choose_buffers(struct plan *plan) {
   const struct model *model = plan->model;
-  add_buffer(plan, "x", BATCH, model->width, "the residual stream");
+  add_buffer(plan, "x", model->width, "the residual stream");
   if (model->frequencies)
-    add_buffer(plan, "rotation", BATCH, model->head_dim, "RoPE's cosines and sines");
+    add_buffer(plan, "rotation", model->head_dim, "RoPE's cosines and sines");
   add_matrix_buffers(plan, "PROJECTIONS", "input", "projected", "every head's projections");
   add_matrix_buffers(plan, "KEYS_VALUES", NULL, "keys_values", "on their way to the cache");
-  add_buffer(plan, "heads", BATCH, model->heads * model->value_dim, "attention's result");
+  add_buffer(plan, "heads", model->heads * model->value_dim, "attention's result");
   add_matrix_buffers(plan, "OUTPUT", "heads_input", "update", "what a part adds to the stream");
   add_matrix_buffers(plan, "GATE_UP", NULL, "hidden", "the MLP's gate and up");
   add_matrix_buffers(plan, "DOWN", "hidden_input", NULL, NULL);
-  if (!plan->flash)
-    add_buffer(plan, "scores", NG_MAX_THREADS, plan->blocks * BLOCK, "a row for each thread");
-  if (model->vocabulary)
-    add_buffer(plan, "logits", LOGIT_BATCH, round_up(model->vocabulary, plan->tile_rows),
-               "of the tokens asked for");
 }
 
 static void check_limits(const struct plan *plan, const struct spec *spec) {

@@ -12,12 +12,18 @@ enum {
   QUANTUM = 64 /* weights or activations that share a scale */
 };
 
-enum { BATCH = 64, LOGIT_BATCH = 8, MAX_PARTS = 4 };
+enum {
+  BATCH = 64,      /* the most tokens that pass over a matrix together */
+  BATCHES = 32,    /* the most that are under way at once, each on a thread, */
+  ROUND = 256,     /* and the most tokens in them all */
+  LOGIT_BATCH = 8, /* rows of logits computed at once */
+  MAX_PARTS = 4
+};
 
 /* One for each distinct shape of matrix. */
 struct kernel {
   const char *name;
-  size_t rows;   /* a whole number of tiles */
+  size_t rows; /* a whole number of tiles */
   size_t columns;
   size_t stride; /* operands for one token */
   size_t tile_bytes;
@@ -47,7 +53,7 @@ struct pieces {
 /* An array in the generated struct work. */
 struct buffer {
   const char *type, *name, *note;
-  size_t rows, columns;
+  size_t columns; /* for each token */
 };
 
 struct plan {

@@ -29,7 +29,7 @@ struct project {
   struct unit {
     const char *stem; /* its path, without ".c" */
     enum unit_kind kind;
-  } *units;
+  } * units;
   size_t unit_count;
   struct names files;    /* all that are in the folder */
   struct names products; /* the files that a build makes */
@@ -44,7 +44,6 @@ struct names name_products(const struct plan *plan);
 /* variables.c: what the templates may use. */
 struct scope *model_variables(const struct plan *plan);
 struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent);
-struct scope kernel_variables(const struct kernel *kernel, const struct scope *parent);
 
 /* toolchain.c */
 struct toolchain {

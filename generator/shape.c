@@ -42,7 +42,8 @@ static void settle_heads(struct model *model, const struct spec *spec,
                   format("num_heads (%zu) must be a multiple of num_kv_heads (%zu)", model->heads,
                          model->kv_heads));
   size_t head_dim = spec_number(spec, KEY_HEAD_DIM, stated->sizes[KEY_HEAD_DIM]);
-  size_t attn_dim = settle(spec, stated, KEY_ATTN_DIM, head_dim ? head_dim * model->heads : model->width);
+  size_t attn_dim =
+      settle(spec, stated, KEY_ATTN_DIM, head_dim ? head_dim * model->heads : model->width);
   if (attn_dim % model->heads)
     fail_on_shape(spec, stated, KEY_NUM_HEADS,
                   format("attn_dim (%zu; by default d_model) must be a multiple of num_heads (%zu)",

@@ -56,8 +56,8 @@ static void read_scalar(struct reader *reader, enum key key) {
   if (reader->type != YAML_SCALAR_EVENT)
     fail_at(reader->spec->file, reader->offset, "%s takes no nested %s here", name,
             reader->type == YAML_SEQUENCE_START_EVENT ? "list" : "mapping");
-  if (reader->plain && (!*reader->text || equal(reader->text, "~") ||
-                        equal(lower_case(reader->text), "null")))
+  if (reader->plain &&
+      (!*reader->text || equal(reader->text, "~") || equal(lower_case(reader->text), "null")))
     fail_at(reader->spec->file, reader->offset, "%s has no value", name);
   set_key(reader->spec, key, reader->text, reader->offset);
 }
@@ -148,11 +148,13 @@ struct spec *read_spec(const char *argument) {
     read_yaml(spec);
     const char *weights = spec->settings[KEY_WEIGHTS].text;
     if (!weights || !*weights)
-      fail_on_key(spec, KEY_WEIGHTS, "the key 'weights' is required: a path, hf:OWNER/NAME or random");
+      fail_on_key(spec, KEY_WEIGHTS,
+                  "the key 'weights' is required: a path, hf:OWNER/NAME or random");
     if (equal(lower_case(weights), "random"))
       spec->weights = NULL;
     else
-      spec->weights = starts_with(weights, "hf:") ? weights : join_path(folder_of(argument), weights);
+      spec->weights =
+          starts_with(weights, "hf:") ? weights : join_path(folder_of(argument), weights);
   }
   settle_name(spec);
   return spec;

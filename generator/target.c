@@ -23,7 +23,8 @@ static const struct isa *best_here(void) {
 }
 
 const struct isa *choose_isa(const struct spec *spec, const char *target) {
-  const struct setting *named = &spec->settings[KEY_TARGET], *kernels = &spec->settings[KEY_KERNELS];
+  const struct setting *named = &spec->settings[KEY_TARGET],
+                       *kernels = &spec->settings[KEY_KERNELS];
   if (target && strcasecmp(target, "native") != 0)
     fail("unknown target '%s'; the only one is native", target);
   if (!target && named->given && strcasecmp(named->text, "native") != 0)

@@ -8,7 +8,7 @@ struct template {
   struct line {
     const char *text; /* after the indent */
     int indent;
-  } *lines;
+  } * lines;
   size_t count;
 };
 
@@ -71,7 +71,8 @@ static void write_line(struct expansion *expansion, struct cursor *cursor, int i
     expect(cursor, "}");
   }
   expansion->running_on = ends_with(cursor->at, "$\\");
-  append_bytes(&expansion->output, cursor->at, strlen(cursor->at) - (expansion->running_on ? 2 : 0));
+  append_bytes(&expansion->output, cursor->at,
+               strlen(cursor->at) - (expansion->running_on ? 2 : 0));
   if (!expansion->running_on)
     append(&expansion->output, "\n");
 }

@@ -87,8 +87,9 @@ static void compile(const struct project *project, const struct toolchain *toolc
 
 static void link_product(const struct project *project, const struct toolchain *toolchain,
                          enum output output) {
-  const char *name = output == OUTPUT_EXECUTABLE ? project->name
-                     : format("lib%s.%s", project->name, output == OUTPUT_STATIC ? "a" : "so");
+  const char *name = output == OUTPUT_EXECUTABLE
+                         ? project->name
+                         : format("lib%s.%s", project->name, output == OUTPUT_STATIC ? "a" : "so");
   struct command command = {.folder = project->folder, .hint = "install binutils"};
   if (output == OUTPUT_STATIC) {
     add_words(&command, "ar rcsD");
@@ -115,5 +116,6 @@ void build_project(const struct project *project, const struct toolchain *toolch
     if (project->outputs & 1U << output)
       link_product(project, toolchain, output);
   const struct file *header = open_file(join_path(project->folder, "public.h"));
-  write_file(format("%s/build/%s.h", project->folder, project->name), copy(header->data, header->size));
+  write_file(format("%s/build/%s.h", project->folder, project->name),
+             copy(header->data, header->size));
 }

@@ -7,7 +7,9 @@ static enum ng_class class_of(int32_t code) {
   const char *category = utf8proc_category_string(code);
   if (category[0] == 'Z' || (code >= '\t' && code <= '\r') || code == 0x85)
     return NG_CLASS_SPACE;
-  return category[0] == 'L' ? NG_CLASS_LETTER : category[0] == 'N' ? NG_CLASS_NUMBER : NG_CLASS_OTHER;
+  return category[0] == 'L'   ? NG_CLASS_LETTER
+         : category[0] == 'N' ? NG_CLASS_NUMBER
+                              : NG_CLASS_OTHER;
 }
 
 void classify_characters(struct ng_tokenizer *tokenizer) {

@@ -35,12 +35,17 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
 static void set_kernels(struct scope *scope, const struct plan *plan) {
   size_t widths = 0;
   for (size_t i = 0; i < plan->kernel_count; i++) {
+    const struct kernel *kernel = plan->kernels[i];
     size_t first = 0;
-    while (plan->kernels[first]->columns != plan->kernels[i]->columns)
+    while (plan->kernels[first]->columns != kernel->columns)
       first++;
     if (first == i)
-      set_size(scope, element("OPERAND_WIDTH", widths++), plan->kernels[i]->columns);
-    set_text(scope, element("KERNEL_NAME", i), plan->kernels[i]->name);
+      set_size(scope, element("OPERAND_WIDTH", widths++), kernel->columns);
+    set_text(scope, element("KERNEL_NAME", i), kernel->name);
+    set_size(scope, element("KERNEL_ROWS", i), kernel->rows);
+    set_size(scope, element("KERNEL_COLUMNS", i), kernel->columns);
+    set_size(scope, element("KERNEL_STRIDE", i), kernel->stride);
+    set_size(scope, element("KERNEL_TILE_BYTES", i), kernel->tile_bytes);
   }
   set_size(scope, "OPERANDS", widths);
   set_size(scope, "KERNELS", plan->kernel_count);
@@ -52,7 +57,6 @@ static void set_buffers(struct scope *scope, const struct plan *plan) {
     set_text(scope, element("BUFFER_TYPE", i), buffer->type);
     set_text(scope, element("BUFFER_NAME", i), buffer->name);
     set_text(scope, element("BUFFER_NOTE", i), buffer->note);
-    set_size(scope, element("BUFFER_ROWS", i), buffer->rows);
     set_size(scope, element("BUFFER_COLUMNS", i), buffer->columns);
   }
   set_size(scope, "BUFFERS", plan->buffer_count);
@@ -114,6 +118,8 @@ struct scope *model_variables(const struct plan *plan) {
                {"STATE_BYTES", plan->state_bytes},
                {"QUANTUM", QUANTUM},
                {"BATCH", BATCH},
+               {"BATCHES", BATCHES},
+               {"ROUND", ROUND},
                {"LOGIT_BATCH", LOGIT_BATCH},
                {"TILE_ROWS", plan->tile_rows},
                {"TILE_TOKENS", plan->tile_tokens},
@@ -145,15 +151,5 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   struct scope scope = {.parent = parent};
   set_size(&scope, "LAYER", layer);
   set_pieces(&scope, &plan->layer[layer]);
-  return scope;
-}
-
-struct scope kernel_variables(const struct kernel *kernel, const struct scope *parent) {
-  struct scope scope = {.parent = parent};
-  set_text(&scope, "KERNEL", kernel->name);
-  set_size(&scope, "ROWS", kernel->rows);
-  set_size(&scope, "COLUMNS", kernel->columns);
-  set_size(&scope, "STRIDE", kernel->stride);
-  set_size(&scope, "TILE_BYTES", kernel->tile_bytes);
   return scope;
 }

@@ -8,8 +8,8 @@ bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size) {
   if (buffer->failed || size < buffer->capacity - buffer->size)
     return !buffer->failed;
   size_t capacity = 2 * buffer->size + size + 64;
-  char *data = size < SIZE_MAX / 4 && buffer->size < SIZE_MAX / 4 ? realloc(buffer->data, capacity)
-                                                                  : NULL;
+  char *data =
+      size < SIZE_MAX / 4 && buffer->size < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
   if (!data) {
     buffer->failed = true;
     return false;

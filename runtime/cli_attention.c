@@ -9,7 +9,8 @@
 enum { MAX_INPUT_BYTES = 1 << 30 };
 
 struct ng_flag ng_cli_flags[] = {
-    {"--input", "FILE", "float32 .npy of [batch, tokens, d_model]", "--output", .excludes = "--bench "},
+    {"--input", "FILE", "float32 .npy of [batch, tokens, d_model]", "--output",
+     .excludes = "--bench "},
     {"--output", "FILE", "receives the layer's output, in the same shape", .needs = "--input"},
     {0}};
 

@@ -10,15 +10,18 @@
 #define NO_TURN "--bench --tokenize --ids "
 
 struct ng_flag ng_cli_flags[] = {
-    {"--prompt", "TEXT", "answer this; without it, each line of standard input is a turn", .excludes = NO_TURN},
+    {"--prompt", "TEXT", "answer this; without it, each line of standard input is a turn",
+     .excludes = NO_TURN},
     {"--system", "FILE", "the system message", .excludes = NO_TURN "--raw "},
-    {"--raw", .help = "continue the text as it stands: no chat template, markers are tokens", .excludes = NO_TURN},
+    {"--raw", .help = "continue the text as it stands: no chat template, markers are tokens",
+     .excludes = NO_TURN},
     {"--max", "N", "the most tokens in an answer (default 512)", .excludes = NO_TURN},
     {"--temperature", "T", "sample at this temperature (default 0: greedy)", .excludes = NO_TURN},
     {"--top-k", "K", "sample among the K likeliest tokens", .excludes = NO_TURN},
     {"--top-p", "P", "sample among the likeliest tokens that add up to P", .excludes = NO_TURN},
     {"--seed", "N", "make sampling repeatable (default: the clock)", .excludes = NO_TURN},
-    {"--show-ids", .help = "print each turn's token ids as JSON on standard error", .excludes = NO_TURN},
+    {"--show-ids", .help = "print each turn's token ids as JSON on standard error",
+     .excludes = NO_TURN},
     {"--tokenize", .help = "print the token ids of standard input", .excludes = "--bench --ids "},
     {"--ids", "FILE", "feed these decimal token ids", "--logits", .excludes = "--bench "},
     {"--logits", "FILE", "receives float32 .npy of [tokens, vocabulary]", .needs = "--ids"},

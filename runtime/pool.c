@@ -106,7 +106,7 @@ static void wake_all(struct ng_pool *pool) {
 
 void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_t count,
                  size_t grain) {
-  size_t threads = pool->threads;
+  size_t threads = pool ? pool->threads : 1;
   if (threads == 1 || count < 2 * grain) {
     task(context, 0, count, 0);
     return;

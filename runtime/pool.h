@@ -17,7 +17,7 @@ void ng_pool_close(struct ng_pool *pool);
 size_t ng_pool_threads(const struct ng_pool *pool);
 
 /* Does `count` items and returns when all are done. `grain` is the fewest items that are worth
- * handing to another thread. */
+ * handing to another thread. With no pool, the caller does them all. */
 void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_t count,
                  size_t grain);
 

@@ -36,7 +36,7 @@ struct ng_tokenizer {
   size_t count;
   const char *spellings;          /* the tokens' bytes, end to end */
   const uint32_t *spelling_start; /* [count + 1] */
-  size_t longest; /* spelling, in bytes */
+  size_t longest;                 /* spelling, in bytes */
   const int32_t *byte_ids;        /* [256]; -1 where the vocabulary lacks the byte */
   const struct ng_merge *merges;  /* by left token, then by right */
   const uint32_t *merge_start;    /* [count + 1], by left token */

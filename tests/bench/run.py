@@ -1,0 +1,19 @@
+"""Prints the tables of docs/performance.md. Arguments choose some of them."""
+
+import sys
+
+import smollm2
+from measure import WORK
+
+BENCHMARKS = {
+    "smollm2": smollm2.speed,
+    "quality": smollm2.quality,
+    "footprint": smollm2.footprint,
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= BENCHMARKS.keys():
+        sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()

@@ -1,0 +1,181 @@
+"""Small models with seeded weights, which tests and oracles both write and so need not store."""
+
+import array
+import json
+import math
+import random
+import struct
+from pathlib import Path
+from typing import Any, NamedTuple
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+class Tensor(NamedTuple):
+    shape: tuple[int, ...]
+    values: list[float]
+
+
+Tensors = dict[str, Tensor]
+Config = dict[str, Any]
+
+
+def noise(name: str, shape: tuple[int, ...], spread: float, mean: float = 0) -> Tensor:
+    # random() alone is promised to stay the same from one Python to the next.
+    draw = random.Random(name).random
+    width = spread * math.sqrt(12)
+    return Tensor(shape, [mean + (draw() - 0.5) * width for _ in range(math.prod(shape))])
+
+
+def token_ids(count: int, vocabulary: int) -> list[int]:
+    draw = random.Random("ids").random
+    return [int(draw() * vocabulary) for _ in range(count)]
+
+
+def encode(values: list[float], dtype: str) -> bytes:
+    if dtype == "F16":
+        return struct.pack(f"<{len(values)}e", *values)
+    single = array.array("f", values).tobytes()
+    if dtype == "F32":
+        return single
+    rounded = ((b + 0x7FFF + (b >> 16 & 1)) >> 16 for b in array.array("I", single))
+    return array.array("H", rounded).tobytes()
+
+
+def write_safetensors(path: Path, tensors: Tensors, dtype: str = "F32") -> None:
+    header: Config = {"__metadata__": {"format": "pt"}}
+    body = bytearray()
+    for name, tensor in tensors.items():
+        start = len(body)
+        body += encode(tensor.values, dtype)
+        header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": [start, len(body)]}
+    text = json.dumps(header).encode()
+    path.write_bytes(struct.pack("<Q", len(text)) + text + body)
+
+
+class Attention(NamedTuple):
+    heads: int
+    kv_heads: int
+    head_dim: int
+    width: int
+    tokens: int = 70
+    causal: bool = False
+    rope_theta: int = 0
+    rounded: bool = False  # the reference runs on weights rounded to bfloat16
+
+
+ATTENTION = {
+    "12-6": Attention(12, 6, 8, 96),
+    "9-3": Attention(9, 3, 16, 100),
+    "14-2": Attention(14, 2, 10, 140),
+    "8-8": Attention(8, 8, 24, 51),
+    "4-1": Attention(4, 1, 64, 256),
+    "odd": Attention(3, 1, 7, 21, tokens=300),
+    "causal": Attention(4, 2, 12, 48, tokens=150, causal=True, rope_theta=100000),
+    "gqa": Attention(12, 6, 64, 768, tokens=128, rounded=True),
+}
+
+
+def attention_tensors(case: Attention) -> Tensors:
+    inner, shared = case.heads * case.head_dim, case.kv_heads * case.head_dim
+    shapes = {
+        "q_proj": (case.width, inner),
+        "k_proj": (case.width, shared),
+        "v_proj": (case.width, shared),
+        "gate_proj": (case.width, inner),
+        "out_proj": (inner, case.width),
+    }
+    tensors = {f"{n}.kernel": noise(n, s, s[0] ** -0.5) for n, s in shapes.items()}
+    return tensors | {f"{n}_norm.scale": noise(n, (case.head_dim,), 0.3, 0.3) for n in "qk"}
+
+
+def attention_input(case: Attention) -> Tensor:
+    return noise("input", (2, case.tokens, case.width), 1)
+
+
+def llama_config(heads: int, kv_heads: int | None, width: int, **more: object) -> Config:
+    config = {
+        "model_type": "llama",
+        "hidden_size": width,
+        "num_attention_heads": heads,
+        "num_key_value_heads": kv_heads,
+        "num_hidden_layers": 2,
+        "intermediate_size": 172,
+        "vocab_size": 101,
+        "max_position_embeddings": 512,
+        "rms_norm_eps": 1e-5,
+        "rope_theta": 5000.0,
+        "tie_word_embeddings": True,
+        "eos_token_id": 2,
+    }
+    return {key: value for key, value in (config | more).items() if value is not None}
+
+
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 64,
+}
+LLAMA = {
+    "12-6": llama_config(12, 6, 96),
+    "9-3": llama_config(9, 3, 144),
+    "14-2": llama_config(14, 2, 140),
+    "8-8": llama_config(8, None, 64),
+    "4-1": llama_config(4, 1, 72, head_dim=64),
+    "small": llama_config(4, 2, 40),
+    "untied": llama_config(4, 2, 40, tie_word_embeddings=False),
+    "llama3": llama_config(2, 1, 48, rope_scaling=LLAMA3_ROPE),
+    "loud": llama_config(4, 2, 40, loudness=3e5),
+    "chat": llama_config(2, 1, 16, vocab_size=5700, num_hidden_layers=1, tie_word_embeddings=False),
+}
+LLAMA_TOKENS = 300  # more than a round of batches
+
+
+def llama_tensors(config: Config) -> Tensors:
+    width, hidden = config["hidden_size"], config["intermediate_size"]
+    heads = config["num_attention_heads"]
+    head_dim = config.get("head_dim", width // heads)
+    shared = config.get("num_key_value_heads", heads) * head_dim
+    shapes: dict[str, tuple[int, ...]] = {"model.embed_tokens": (config["vocab_size"], width)}
+    for layer in range(config["num_hidden_layers"]):
+        parts = {
+            "input_layernorm": (width,),
+            "self_attn.q_proj": (heads * head_dim, width),
+            "self_attn.k_proj": (shared, width),
+            "self_attn.v_proj": (shared, width),
+            "self_attn.o_proj": (width, heads * head_dim),
+            "post_attention_layernorm": (width,),
+            "mlp.gate_proj": (hidden, width),
+            "mlp.up_proj": (hidden, width),
+            "mlp.down_proj": (width, hidden),
+        }
+        shapes |= {f"model.layers.{layer}.{name}": shape for name, shape in parts.items()}
+    shapes["model.norm"] = (width,)
+    if not config["tie_word_embeddings"]:
+        shapes["lm_head"] = (config["vocab_size"], width)
+
+    def make(name: str, shape: tuple[int, ...]) -> Tensor:
+        if len(shape) == 1:
+            return noise(name, shape, 0.2, 1)
+        adds_to_stream = name.endswith(("o_proj", "down_proj"))
+        loudness = config.get("loudness", 1) if adds_to_stream else 1
+        return noise(name, shape, 1.3 * loudness * shape[1] ** -0.5)
+
+    return {f"{name}.weight": make(name, shape) for name, shape in shapes.items()}
+
+
+def write_llama(
+    folder: Path, config: Config, tensors: Tensors | None = None, dtype: str = "F32"
+) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config, indent=1))
+    write_safetensors(folder / "model.safetensors", tensors or llama_tensors(config), dtype)
+    return folder
+
+
+def write_tokenizer(folder: Path, tokenizer: Config, template: str | None) -> None:
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    settings = {"tokenizer_class": "PreTrainedTokenizerFast", "chat_template": template}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))

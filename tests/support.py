@@ -1,0 +1,150 @@
+"""What the tests share. Run as a script, it runs one test class for ctest."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from arrays import load_npy, relative_error, thin
+from checkpoints import FIXTURES
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
+NEEDLEGEN = BUILD / "needlegen"
+SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
+# Most of a small model is the runtime, which ccache compiles once.
+CC = ["ccache", "clang", "-Werror", *SANITIZE]
+os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
+SKIPPED = 77
+
+
+def kernels_here():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    needs = {"portable": set(), "avx2": {"avx2", "f16c"}, "avx512": {"avx512_vnni", "avx512bw"}}
+    return [name for name, needed in needs.items() if needed <= flags]
+
+
+def run(*command, stdin=b"", env=None, **more):
+    data = stdin.encode() if isinstance(stdin, str) else stdin
+    result = subprocess.run(
+        [word if isinstance(word, bytes) else str(word) for word in command],
+        input=data,
+        capture_output=True,
+        env=os.environ | (env or {}),
+        check=False,
+        timeout=900,
+        **more,
+    )
+    result.out, result.err = result.stdout.decode(), result.stderr.decode(errors="replace")
+    assert "Sanitizer" not in result.err, result.err
+    assert "runtime error" not in result.err, result.err
+    return result
+
+
+def succeed(*command, **more):
+    result = run(*command, **more)
+    assert result.returncode == 0, f"{command} gave {result.returncode}:\n{result.err}"
+    return result
+
+
+def snapshot(folder):
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+class Case(unittest.TestCase):
+    """Each class has a folder of its own, and each build or spec a new place in it."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.root = Path(tempfile.mkdtemp(prefix="needlegen-test-"))
+        cls.addClassCleanup(shutil.rmtree, cls.root)
+
+    @classmethod
+    def folder(cls):
+        return Path(tempfile.mkdtemp(dir=cls.root))
+
+    @classmethod
+    def file(cls, name, content):
+        path = cls.folder() / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    @classmethod
+    def spec(cls, **keys):
+        lines = (f"{key}: {json.dumps(value, default=str)}\n" for key, value in keys.items())
+        return cls.file("model.yaml", "".join(lines))
+
+    @classmethod
+    def compile(cls, spec, *flags, out=None, **more):
+        """Returns the first product."""
+        command = [NEEDLEGEN, spec, "-o", out or cls.folder(), "--cc", " ".join(CC), *flags]
+        return Path(succeed(*command, **more).out.splitlines()[0])
+
+    @classmethod
+    def build(cls, **keys):
+        return cls.compile(cls.spec(**keys))
+
+    @classmethod
+    def emit(cls, **keys):
+        return cls.compile(cls.spec(**keys), "--emit-c")
+
+    @staticmethod
+    def inspect(spec):
+        return json.loads(succeed(NEEDLEGEN, "inspect", spec, "--json").out)
+
+    @classmethod
+    def logits(cls, program, ids, *flags):
+        """Returns the .npy file. `program` may be a list, with a runner first."""
+        path = cls.file("ids.txt", " ".join(map(str, ids)))
+        command = program if isinstance(program, list) else [program]
+        succeed(*command, "--ids", path, "--logits", path.with_name("logits.npy"), *flags)
+        return path.with_name("logits.npy")
+
+    @classmethod
+    def likeliest(cls, program, ids):
+        values, (count, size) = load_npy(cls.logits(program, ids))
+        rows = [values[i * size : (i + 1) * size] for i in range(count)]
+        return [row.index(max(row)) for row in rows]
+
+    @staticmethod
+    def turns(program, *flags, **more):
+        """Returns standard output, and each turn's ids."""
+        result = succeed(program, "--show-ids", *flags, **more)
+        lines = result.err.splitlines()
+        return result.out, [json.loads(line) for line in lines if line.startswith("{")]
+
+    @staticmethod
+    def error(output, fixture):
+        return relative_error(thin(load_npy(output)[0]), load_npy(FIXTURES / f"{fixture}.npy")[0])
+
+    def assert_close(self, output, fixture, bound=1e-4):
+        self.assertLess(self.error(output, fixture), bound)
+
+    def assert_fails(self, result, *words, status=1):
+        self.assertEqual(result.returncode, status, result.err)
+        for word in words:
+            self.assertIn(str(word), result.err)
+
+    def assert_refused(self, spec, *words):
+        self.assert_fails(run(NEEDLEGEN, "inspect", spec), *words)
+
+
+def require_hub(spec):
+    """Skips unless the spec's weights are cached or can be downloaded."""
+    result = run(NEEDLEGEN, "inspect", spec)
+    absent = ("out of reach", "HF_HUB_OFFLINE", "the hub answered")
+    if result.returncode and any(cause in result.err for cause in absent):
+        raise unittest.SkipTest(result.err.strip())
+    assert result.returncode == 0, result.err
+
+
+if __name__ == "__main__":
+    outcome = unittest.main(module=None, exit=False, verbosity=2).result
+    if not outcome.wasSuccessful() or not (outcome.testsRun or outcome.skipped):
+        sys.exit(1)
+    sys.exit(SKIPPED if outcome.skipped else 0)

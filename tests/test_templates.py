@@ -1,0 +1,55 @@
+"""The template engine, and the vector functions of each instruction set."""
+
+import re
+
+from support import BUILD, CC, ROOT, Case, kernels_here, run, succeed
+
+EXPAND = BUILD / "tests/expand"
+
+
+class Engine(Case):
+    def test_expansion(self):
+        inner = self.file("inner", "${n}\n  deeper\n")
+        for template, expected in {
+            "${1 + 2 * 3 << 1} ${7 % 4 == 3 && !0} ${-(2 - 5)} ${min(3, max(1, 2))}": "14 1 3 2\n",
+            '${"a" + 1 + 2} ${0 ? NOPE : "}"} ${1 || 1 / 0} ${pad(3)} $(CC)': "a12 } 1 03 $(CC)\n",
+            '${quote("a\\"??/é")} ${LIST[3 - 2]}': '"a\\"\\?\\?/\\303\\251" ${not} expanded\n',
+            "f($\\\n$for i in range(1, 6, 2)\n  ${i},$\\\n$end\n)": "f(1,3,5,)\n",
+            "$for i in range(3)\n  $if !i\n    a\n  $elif i == 1\n    b\n  $else\n    c\n  $end\n$end": "a\nb\nc\n",
+            f'$# note\n$let n = 4\n  $include "{inner}"': "  4\n    deeper\n",
+        }.items():
+            self.assertEqual(succeed(EXPAND, self.file("t", template)).out, expected)
+
+    def test_errors_name_the_line(self):
+        for line, cause in {
+            "${NOPE}": "NOPE is not defined",
+            "$assert 1 > 2": "failed",
+            "$if 1": "no $end",
+            "$end": "unexpected",
+            "${1 / 0}": "division by zero",
+            '${"a" * 2}': "expected a number",
+        }.items():
+            self.assert_fails(run(EXPAND, self.file("t", f"text\n{line}\n")), "t:2: ", cause)
+
+
+class Vectors(Case):
+    def test_halves_and_the_exponential(self):
+        for kernels in kernels_here():
+            source = self.emit(
+                architecture="attention", weights="random", d_model=16, num_heads=1, kernels=kernels
+            )
+            flags = re.findall(
+                r"^(?:MODEL|KERNEL)_FLAGS =(.*)", (source / "Makefile").read_text(), re.M
+            )
+            client = ROOT / "tests/clients/vectors.c"
+            succeed(
+                *CC,
+                "-O2",
+                *" ".join(flags).split(),
+                f"-I{source}",
+                client,
+                "-lm",
+                "-o",
+                source / "check",
+            )
+            succeed(source / "check")
