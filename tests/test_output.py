@@ -1,6 +1,5 @@
 """The output folder, and what is in it."""
 
-import os
 import re
 import resource
 import shutil
@@ -126,7 +125,7 @@ class EmptyRoot(Case):
         shutil.copy(self.compile(spec, "--cc", "ccache clang -static"), root / "model")
         jail = ["unshare", "--map-root-user", "--net", f"--root={root}"]
         self.assertIn("decode_tps", succeed("env", "-i", *jail, "/model", "--bench").out)
-        self.assertEqual(os.listdir(root), ["model"])
+        self.assertEqual(list(root.iterdir()), [root / "model"])
 
 
 class OutputFolder(Case):
