@@ -11,8 +11,10 @@
 #include <string.h>
 
 /* The runtime, by what needs it. */
+enum user { FOR_ATTENTION = 1, FOR_CHAT = 2, FOR_NEEDLE = 4, FOR_TEXT = 6, FOR_ALL = 7 };
+
 static const struct {
-  enum { FOR_ALL, FOR_TEXT, FOR_ATTENTION } user;
+  enum user user;
   enum unit_kind kind;
   const char *files;
 } runtime[] = {
@@ -23,6 +25,9 @@ static const struct {
      "api_text.h language.h text.h text.c generate.c sample.h sample.c heap.h tokenizer.h "
      "tokenizer.c words.c merge.c utf8.h utf8.c"},
     {FOR_TEXT, UNIT_COMMAND, "cli_text.h cli_text.c cli_turns.c"},
+    {FOR_CHAT, UNIT_COMMAND, "cli_chat.c"},
+    {FOR_NEEDLE, UNIT_LIBRARY, "api_needle.h needle.c"},
+    {FOR_NEEDLE, UNIT_COMMAND, "cli_needle.c"},
     {FOR_ATTENTION, UNIT_LIBRARY, "api_attention.h attention.c"},
     {FOR_ATTENTION, UNIT_COMMAND, "cli_attention.c"}};
 
@@ -87,11 +92,11 @@ static void add_each(struct project *project, const char *paths, enum unit_kind 
 }
 
 /* The headers called api*.h, joined, are the public one. */
-static void add_runtime(struct project *project, bool text) {
+static void add_runtime(struct project *project, enum user user) {
   struct ng_buffer public = {0};
   for (size_t part = 0; part < COUNT(runtime); part++) {
     struct command list = {0};
-    if (runtime[part].user != (text ? FOR_ATTENTION : FOR_TEXT))
+    if (runtime[part].user & user)
       add_words(&list, runtime[part].files);
     for (size_t i = 0; i < list.count; i++) {
       const char *path = format("runtime/%s", list.words[i]), *source = embedded_text(path);
@@ -163,7 +168,9 @@ struct project *emit_project(const struct plan *plan, const char *folder) {
   add_each(project, "model.h model.c weights.c", UNIT_LIBRARY, scope);
   if (plan->model->vocabulary)
     add_each(project, "language.c", UNIT_LIBRARY, scope);
-  add_runtime(project, plan->model->vocabulary);
+  add_runtime(project, plan->model->window       ? FOR_NEEDLE
+                       : plan->model->vocabulary ? FOR_CHAT
+                                                 : FOR_ATTENTION);
   add_makefile(project, scope);
   return project;
 }

@@ -33,35 +33,46 @@ static void import_random(struct model *model, const struct spec *spec) {
     fail_on_key(spec, KEY_WEIGHTS, "random weights need the key 'architecture'");
   if (spec->settings[KEY_SHA256].given)
     fail_on_key(spec, KEY_SHA256, "random weights have no file to check");
-  settle_shape(model, spec, &(struct stated){0});
   model->tied = true;
+  if (model->architecture == ARCHITECTURE_NEEDLE2)
+    import_needle(model, spec, NULL);
+  else
+    settle_shape(model, spec, &(struct stated){0});
   bind_tensors(model, NULL, spec_number(spec, KEY_SEED, 0));
+}
+
+static void import_files(struct model *model, const struct spec *spec) {
+  if (spec->settings[KEY_SEED].given)
+    fail_on_key(spec, KEY_SEED, "seed goes with 'weights: random'");
+  struct source *source = open_source(spec);
+  model->source = source;
+  if (source->weights && ends_with(lower_case(source->weights), ".cact")) {
+    import_needle(model, spec, required_file(source, source->weights));
+    return;
+  }
+  const struct file *config = NULL;
+  if (model->architecture != ARCHITECTURE_ATTENTION)
+    config = required_file(source, "config.json");
+  else if (!spec->settings[KEY_ARCHITECTURE].given)
+    config = (source->weights ? optional_file : required_file)(source, "config.json");
+  if (config)
+    import_checkpoint(model, spec, source, config);
+  else
+    import_attention(model, spec, source);
 }
 
 struct model *import_model(const struct spec *spec) {
   struct model *model = allocate(1, sizeof *model);
   model->architecture = spec_number(spec, KEY_ARCHITECTURE, ARCHITECTURE_ATTENTION);
   model->norm_epsilon = 1e-6F;
-  if (!spec->weights) {
-    import_random(model, spec);
-  } else {
-    if (spec->settings[KEY_SEED].given)
-      fail_on_key(spec, KEY_SEED, "seed goes with 'weights: random'");
-    struct source *source = open_source(spec);
-    const struct file *config = NULL;
-    if (model->architecture != ARCHITECTURE_ATTENTION)
-      config = required_file(source, "config.json");
-    else if (!spec->settings[KEY_ARCHITECTURE].given)
-      config = (source->weights ? optional_file : required_file)(source, "config.json");
-    if (config)
-      import_checkpoint(model, spec, source, config);
-    else
-      import_attention(model, spec, source);
-    model->source = source;
-  }
+  model->sink_end = -1;
+  (spec->weights ? import_files : import_random)(model, spec);
+  if (model->architecture != spec_number(spec, KEY_ARCHITECTURE, model->architecture))
+    fail_on_key(spec, KEY_ARCHITECTURE, "the weights are of the architecture %s",
+                key_rules[KEY_ARCHITECTURE].choices[model->architecture]);
   if (!model->frequencies)
     model->frequencies = rope_frequencies(model);
-  if (spec->settings[KEY_CHAT].given && !model->tokenizer)
-    fail_on_key(spec, KEY_CHAT, "chat needs weights that come with a tokenizer");
+  if (spec->settings[KEY_CHAT].given && !model->chat)
+    fail_on_key(spec, KEY_CHAT, "chat is for a Hugging Face checkpoint with a tokenizer");
   return model;
 }

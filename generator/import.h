@@ -16,11 +16,25 @@ struct stated {
 /* shape.c: settles the model's shape from the weights and the spec, which must agree. */
 void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated);
 
+/* shape.c: one size. With `absent` 0, the key is required unless the weights state it. */
+size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent);
+
 /* shape.c: RoPE's frequencies before any scaling, or NULL without RoPE. */
 float *rope_frequencies(const struct model *model);
 
 /* architecture.c: finds each tensor of the architecture in `archive`; with NULL, makes it up. */
 void bind_tensors(struct model *model, struct archive *archive, uint64_t seed);
+
+/* architecture.c: a tensor's name and shape, with random values. NULL if the model has none. */
+struct tensor *describe_tensor(const struct model *model, enum role role, size_t layer);
+
+/* import_needle.c: a .cact archive, or with `file` NULL a Needle model that has random weights. */
+void import_needle(struct model *model, const struct spec *spec, struct file *file);
+
+/* import_pieces.c: the SentencePiece tokenizer in an archive, and one of bytes alone. */
+struct ng_tokenizer *import_pieces(const char *where, const uint8_t *bytes, size_t size,
+                                   size_t limit);
+struct ng_tokenizer *byte_tokenizer(size_t limit);
 
 /* import_checkpoint.c: a Hugging Face checkpoint. */
 void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,

@@ -187,6 +187,7 @@ struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit) {
     read_merge(&importer, item, rank++);
   struct ng_tokenizer *tokenizer = lay_out_tokenizer(importer.vocabulary);
   tokenizer->digits = digits;
+  tokenizer->eos = -1;
   tokenizer->bos = read_bos(member(root, "post_processor"), limit);
   classify_characters(tokenizer);
   return tokenizer;

@@ -29,6 +29,8 @@ const char *plan_json(const struct plan *plan) {
                  {"bandwidth_reduction", model->heads / model->kv_heads},
                  {"vocab_size", model->vocabulary},
                  {"max_seq_len", model->context},
+                 {"kv_window", model->window},
+                 {"max_prefix", model->max_prefix},
                  {"kv_bits", plan->kv_bits},
                  {"kv_bytes_per_token", cached_bytes(plan, model->kv_heads)},
                  {"state_bytes", plan->state_bytes},
@@ -41,9 +43,8 @@ const char *plan_json(const struct plan *plan) {
     append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
   append(&json, format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
                        "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
-                       bits_per_weight(plan), choice(KEY_DTYPE, plan->dtype),
-                       plan->flash ? "true" : "false", plan->isa->name, plan->tile_rows,
-                       plan->tile_tokens, plan->tile_keys));
+                       bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
+                       plan->isa->name, plan->tile_rows, plan->tile_tokens, plan->tile_keys));
   return finish(&json);
 }
 
@@ -64,12 +65,12 @@ void print_plan(const struct plan *plan) {
   print_row("KV dimension", model->kv_heads * model->head_dim, model->heads * model->head_dim);
   print_row("cache bytes per token", cached_bytes(plan, model->kv_heads),
             cached_bytes(plan, model->heads));
-  size_t cache = cached_bytes(plan, model->kv_heads) * plan->blocks * BLOCK;
-  print_row("state bytes when full", plan->state_bytes, plan->state_bytes + (group - 1) * cache);
+  print_row("state bytes when full", plan->state_bytes,
+            plan->state_bytes + (group - 1) * plan->cache_bytes);
   printf("\n  %zux reduction in the cache and the bandwidth to read it (%zu-bit keys and values)\n",
          group, plan->kv_bits);
   printf("  weights: %zu in %zu bytes, %s, %.2f bits each\n", plan->parameters, plan->weight_bytes,
-         choice(KEY_DTYPE, plan->dtype), bits_per_weight(plan));
+         dtype_name(plan), bits_per_weight(plan));
   printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", plan->isa->name,
          plan->flash ? "true" : "false", plan->tile_rows, plan->tile_tokens, plan->tile_keys);
 }

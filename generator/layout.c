@@ -6,92 +6,132 @@ enum { ALIGNMENT = 64 };
 /* What the templates call each piece, and the row where each part of it starts. */
 struct recipe {
   const char *name;
-  bool vector;
   struct {
     enum role role;
     const char *name;
   } parts[MAX_PARTS];
+  bool dense; /* its parts are not read as vectors, so they need no padding between them */
 };
 
-static struct piece *place(struct plan *plan, struct pieces *owner, const char *name,
-                           size_t bytes) {
+static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   struct piece *piece = allocate(1, sizeof *piece);
-  piece->name = name;
+  *piece = made;
   piece->offset = round_up(plan->blob_bytes, ALIGNMENT);
-  piece->bytes = bytes;
-  plan->blob_bytes = piece->offset + bytes;
+  plan->blob_bytes = piece->offset + piece->bytes;
+  plan->weight_bytes += piece->part_count ? piece->bytes : 0;
   PUSH(plan->all.items, plan->all.count) = piece;
-  return PUSH(owner->items, owner->count) = piece;
+  PUSH(owner->items, owner->count) = piece;
 }
 
-static const struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns) {
+static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t bits) {
+  const char *name =
+      format("matrix_%zux%zu%s", rows, columns, bits < 8 ? format("_%zubit", bits) : "");
   for (size_t i = 0; i < plan->kernel_count; i++)
-    if (plan->kernels[i]->rows == rows && plan->kernels[i]->columns == columns)
+    if (equal(plan->kernels[i]->name, name))
       return plan->kernels[i];
   struct kernel *kernel = allocate(1, sizeof *kernel);
-  size_t groups = round_up(columns, QUANTUM) / QUANTUM;
-  const size_t row_bytes[] = {[DTYPE_INT8] = groups * (QUANTUM + 2),
-                              [DTYPE_BFLOAT16] = 2 * round_up(columns, 2),
-                              [DTYPE_FLOAT32] = 4 * columns};
-  *kernel = (struct kernel){format("matrix_%zux%zu", rows, columns), rows, columns,
-                            plan->dtype == DTYPE_INT8 ? groups : round_up(columns, 16),
-                            plan->tile_rows * row_bytes[plan->dtype]};
+  *kernel = (struct kernel){name,
+                            rows,
+                            columns,
+                            bits,
+                            round_up(columns, 16),
+                            .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
+  if (plan->quantum) {
+    kernel->stride = round_up(columns, plan->quantum) / plan->quantum;
+    kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->quantum * bits / 8 + 2);
+    kernel->header_bytes = bits < 8 ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
+  }
   return PUSH(plan->kernels, plan->kernel_count) = kernel;
+}
+
+static size_t bits_of(const struct plan *plan, const struct tensor *tensor) {
+  static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
+  return plan->dtype != DTYPE_ARCHIVE ? bits[plan->dtype] : code_bits(tensor->kind) <= 2 ? 2 : 4;
+}
+
+static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made, bool dense) {
+  size_t rows = 0, bits = 0;
+  for (size_t i = 0; i < made.part_count; i++) {
+    const struct tensor *tensor = made.parts[i].tensor;
+    bool recoded =
+        i && plan->dtype == DTYPE_ARCHIVE && tensor->kind != made.parts[i - 1].tensor->kind;
+    made.parts[i].first_row = round_up(rows, recoded ? plan->tile_rows : dense ? 1 : 16);
+    rows = made.parts[i].first_row + tensor->rows;
+    bits = larger(bits, bits_of(plan, tensor));
+  }
+  struct kernel *kernel =
+      kernel_for(plan, round_up(rows, plan->tile_rows), made.parts[0].tensor->columns, bits);
+  bool embedding = equal(made.name, "EMBEDDING"),
+       looked_up = embedding || equal(made.name, "ENGRAM_ROWS");
+  kernel->looks_up |= looked_up;
+  kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
+  made.kernel = kernel;
+  made.bytes = kernel->header_bytes + kernel->rows / plan->tile_rows * kernel->tile_bytes;
+  place(plan, owner, made);
 }
 
 /* Places those of the recipe's tensors that the model has. */
 static void place_tensors(struct plan *plan, struct pieces *owner, const struct tensors *tensors,
                           const struct recipe *recipe) {
-  struct piece made = {0};
-  size_t rows = 0, columns = 0;
+  struct piece made = {.name = recipe->name};
   for (size_t i = 0; i < MAX_PARTS; i++) {
     const struct tensor *tensor = tensors->of[recipe->parts[i].role];
     if (!tensor)
       continue;
-    made.parts[made.part_count++] = (struct part){tensor, recipe->parts[i].name, rows};
-    rows += round_up(tensor->rows, plan->tile_rows);
-    columns = tensor->columns;
-    plan->parameters += tensor->rows * columns;
+    made.parts[made.part_count++] = (struct part){tensor, recipe->parts[i].name, 0};
+    plan->parameters += tensor->rows * tensor->columns;
   }
-  if (!made.part_count)
-    return;
-  const struct kernel *kernel = recipe->vector ? NULL : kernel_for(plan, rows, columns);
-  struct piece *piece = place(plan, owner, recipe->name,
-                              kernel ? rows / plan->tile_rows * kernel->tile_bytes
-                                     : round_up(columns, 16) * sizeof(float));
-  piece->kernel = kernel;
-  piece->addend = plan->model->norm_offset;
-  for (; piece->part_count < made.part_count; piece->part_count++)
-    piece->parts[piece->part_count] = made.parts[piece->part_count];
-  plan->weight_bytes += piece->bytes;
+  const struct tensor *first = made.parts[0].tensor;
+  if (first && first->use == USE_MATRIX) {
+    place_matrix(plan, owner, made, recipe->dense);
+  } else if (first) {
+    made.segment = first->use == USE_HALVES ? plan->model->width : first->columns;
+    made.bytes = first->rows * first->columns / made.segment * round_up(made.segment, 16) *
+                 (first->use == USE_HALVES ? 2 : 4);
+    place(plan, owner, made);
+  }
 }
+
+#define ONE(name, role)                                                                            \
+  { name, {{role, NULL}}, false }
 
 static void place_layer(struct plan *plan, size_t layer) {
   /* Without a mask, all keys and values come before any query, so they are a matrix apart. */
   bool causal = plan->model->causal;
   const struct recipe recipes[] = {
-      {"ATTENTION_NORM", true, {{ROLE_ATTENTION_NORM, NULL}}},
+      {"ENGRAM", {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}, false},
+      {"MIXING",
+       {{ROLE_LANE_MATRIX, NULL},
+        {ROLE_LANE_MATRIX + 1, "SHARES_AT"},
+        {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
+       true},
+      ONE("ENGRAM_FILTER", ROLE_ENGRAM_FILTER),
+      ONE("ATTENTION_NORM", ROLE_ATTENTION_NORM),
       {"KEYS_VALUES",
-       false,
-       {{causal ? ROLE_NONE : ROLE_K, "K_AT"}, {causal ? ROLE_NONE : ROLE_V, "V_AT"}}},
+       {{causal ? ROLE_NONE : ROLE_K, "K_AT"}, {causal ? ROLE_NONE : ROLE_V, "V_AT"}},
+       false},
       {"PROJECTIONS",
-       false,
        {{ROLE_Q, NULL},
         {causal ? ROLE_K : ROLE_NONE, "K_AT"},
         {causal ? ROLE_V : ROLE_NONE, "V_AT"},
-        {ROLE_GATE, "GATE_AT"}}},
-      {"K_NORM", true, {{ROLE_K_NORM, NULL}}},
-      {"Q_NORM", true, {{ROLE_Q_NORM, NULL}}},
-      {"OUTPUT", false, {{ROLE_OUT, NULL}}},
-      {"MLP_NORM", true, {{ROLE_MLP_NORM, NULL}}},
-      {"GATE_UP", false, {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}},
-      {"DOWN", false, {{ROLE_MLP_DOWN, NULL}}}};
+        {ROLE_GATE, "GATE_AT"}},
+       false},
+      ONE("K_NORM", ROLE_K_NORM),
+      ONE("Q_NORM", ROLE_Q_NORM),
+      ONE("OUTPUT", ROLE_OUT),
+      ONE("POST_NORM", ROLE_POST_NORM),
+      ONE("MLP_NORM", ROLE_MLP_NORM),
+      {"GATE_UP", {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}, false},
+      ONE("DOWN", ROLE_MLP_DOWN),
+      ONE("D1", ROLE_D1),
+      ONE("D2", ROLE_D2),
+      ONE("D3", ROLE_D3)};
   for (size_t i = 0; i < COUNT(recipes); i++)
     place_tensors(plan, &plan->layer[layer], &plan->model->layer[layer], &recipes[i]);
 }
 
 static void place_table(struct plan *plan, const char *name, const void *table, size_t bytes) {
-  place(plan, &plan->own, name, bytes)->table = table;
+  place(plan, &plan->own, (struct piece){name, .bytes = bytes, .table = table});
 }
 
 static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokenizer) {
@@ -101,23 +141,39 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
   place_table(plan, "BYTE_IDS", tokenizer->byte_ids, 256 * sizeof(int32_t));
   place_table(plan, "MERGES", tokenizer->merges,
               tokenizer->merge_start[count] * sizeof(struct ng_merge));
+  place_table(plan, "CHARACTERS", tokenizer->characters,
+              tokenizer->character_count * sizeof(struct ng_character_id));
   place_table(plan, "MERGE_START", tokenizer->merge_start, starts);
   place_table(plan, "ADDED", tokenizer->added, tokenizer->added_count * sizeof(struct ng_added));
   place_table(plan, "CLASSES", tokenizer->classes, tokenizer->class_count * sizeof(uint32_t));
 }
 
 void lay_out_weights(struct plan *plan) {
-  static const struct recipe ends[] = {{"FINAL_NORM", true, {{ROLE_FINAL_NORM, NULL}}},
-                                       {"HEAD", false, {{ROLE_HEAD, NULL}}},
-                                       {"EMBEDDING", false, {{ROLE_EMBEDDING, NULL}}}};
+  static const struct recipe ends[] = {ONE("FINAL_NORM", ROLE_FINAL_NORM),
+                                       ONE("HEAD", ROLE_HEAD),
+                                       ONE("EMBEDDING", ROLE_EMBEDDING),
+                                       ONE("HEAD1_PROBES", ROLE_EMBEDDING_PROBES),
+                                       ONE("HEAD1_PROJECTION", ROLE_EMBEDDING_PROJECTION),
+                                       ONE("HEAD1_BIAS", ROLE_EMBEDDING_BIAS),
+                                       ONE("HEAD2_PROBES", ROLE_CONFIDENCE_PROBES),
+                                       ONE("HEAD2_PROJECTION", ROLE_CONFIDENCE_PROJECTION),
+                                       ONE("HEAD2_BIAS", ROLE_CONFIDENCE_BIAS)};
+  static const struct recipe engram_rows = ONE("ENGRAM_ROWS", ROLE_ENGRAM_ROWS);
   const struct model *model = plan->model;
   if (model->frequencies)
     place_table(plan, "FREQUENCIES", model->frequencies, model->head_dim / 2 * sizeof(float));
+  if (plan->dtype == DTYPE_ARCHIVE) {
+    size_t bytes = 0;
+    const void *books = fit_codebooks(model->codes, &bytes);
+    place_table(plan, "CODEBOOKS", books, bytes);
+  }
   plan->layer = allocate(model->layers, sizeof *plan->layer);
   for (size_t layer = 0; layer < model->layers; layer++)
     place_layer(plan, layer);
   for (size_t i = 0; i < COUNT(ends); i++)
     place_tensors(plan, &plan->own, &model->own, &ends[i]);
+  for (size_t layer = 0; layer < model->layers; layer++) /* out of the way of what is streamed */
+    place_tensors(plan, &plan->layer[layer], &model->layer[layer], &engram_rows);
   if (model->tokenizer)
     place_tokenizer(plan, model->tokenizer);
 }
@@ -127,4 +183,11 @@ const struct piece *find_piece(const struct pieces *pieces, const char *name) {
     if (equal(pieces->items[i]->name, name))
       return pieces->items[i];
   return NULL;
+}
+
+const struct piece *find_in_layers(const struct plan *plan, const char *name) {
+  const struct piece *piece = NULL;
+  for (size_t layer = 0; !piece && layer < plan->model->layers; layer++)
+    piece = find_piece(&plan->layer[layer], name);
+  return piece;
 }

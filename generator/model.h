@@ -1,10 +1,12 @@
 /* A model, whatever file it came from: shapes, the optional parts of a layer, and tensors.
  *
  * A layer is norm, projections, q and k norms, RoPE, attention, output gate, output projection,
- * norm and MLP, each added to the residual stream. An architecture is a choice among those. */
+ * norm and MLP, each added to a residual stream that may have several lanes and an engram. An
+ * architecture is a choice among those. */
 #ifndef MODEL_H
 #define MODEL_H
 
+#include "../runtime/interface.h"
 #include "../runtime/language.h"
 #include "source.h"
 #include "tensor.h"
@@ -15,6 +17,12 @@ enum role {
   ROLE_EMBEDDING,
   ROLE_FINAL_NORM,
   ROLE_HEAD, /* absent when it is the embedding */
+  ROLE_EMBEDDING_PROBES,
+  ROLE_EMBEDDING_PROJECTION,
+  ROLE_EMBEDDING_BIAS,
+  ROLE_CONFIDENCE_PROBES,
+  ROLE_CONFIDENCE_PROJECTION,
+  ROLE_CONFIDENCE_BIAS,
   /* of each layer */
   ROLE_ATTENTION_NORM,
   ROLE_Q,
@@ -28,6 +36,20 @@ enum role {
   ROLE_MLP_GATE,
   ROLE_MLP_UP,
   ROLE_MLP_DOWN,
+  ROLE_POST_NORM,
+  ROLE_ATTENTION_SHARE,
+  ROLE_D1,
+  ROLE_D2,
+  ROLE_D3,
+  /* lane mixing: three of each, for reading the lanes, writing to them, and mixing them */
+  ROLE_LANE_SCALE,
+  ROLE_LANE_BIAS = ROLE_LANE_SCALE + 3,
+  ROLE_LANE_MATRIX = ROLE_LANE_BIAS + 3,
+  /* only in a layer with an engram */
+  ROLE_ENGRAM_ROWS = ROLE_LANE_MATRIX + 3,
+  ROLE_ENGRAM_KEY,
+  ROLE_ENGRAM_VALUE,
+  ROLE_ENGRAM_FILTER,
   ROLE_COUNT,
   ROLE_FIRST_OF_LAYER = ROLE_ATTENTION_NORM
 };
@@ -37,16 +59,38 @@ struct tensors {
   const struct tensor *of[ROLE_COUNT];
 };
 
+enum { MAX_ORDERS = 4 };
+
+struct engram {
+  uint64_t layers;                        /* a bit for each that has one */
+  size_t slots, tables, width;            /* of one row */
+  size_t orders[MAX_ORDERS], order_count; /* tokens hashed; each has an equal share of the tables */
+  size_t seed_stride;                     /* between the hash seeds of two orders */
+  size_t taps, dilation;
+};
+
+/* By enum ng_head. */
+struct head {
+  size_t probes, outputs;
+};
+
 struct model {
   enum architecture architecture;
   size_t width, heads, kv_heads, head_dim, value_dim, layers;
   size_t hidden;     /* of the MLP; 0 for none */
   size_t vocabulary; /* 0 for a lone layer */
   size_t context;
+  size_t window, max_prefix; /* 0 without a sink and a ring */
+  size_t streams;            /* lanes of the residual stream; 0 for a plain one */
+  size_t transform;          /* the size of a Hadamard MLP; 0 for none */
+  struct engram engram;
+  struct head head[3];
+  const struct codes *codes; /* of a .cact; else NULL */
+  size_t kv_bits;            /* that it was trained for; 0 for no matter */
+  float embedding_scale;     /* 0 for none */
   bool causal;
   bool tied;
   float norm_epsilon;
-  float norm_offset;        /* added to each stored gain */
   double rope_theta;        /* 0 for no RoPE */
   const float *frequencies; /* [head_dim / 2] */
   struct tensors own, *layer;
@@ -55,9 +99,14 @@ struct model {
   const char **chat;                    /* [NG_CHAT_STRINGS]; NULL for none */
   int32_t *stops;
   size_t stop_count;
+  int32_t sink_end; /* the marker that ends the sink, or -1 */
 
   const struct source *source; /* NULL for random weights */
 };
+
+static inline bool has_engram(const struct model *model, size_t layer) {
+  return layer < 64 && model->engram.layers >> layer & 1;
+}
 
 struct model *import_model(const struct spec *spec);
 

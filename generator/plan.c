@@ -12,9 +12,13 @@ static const size_t max_state_bytes = (size_t)16 << 30;
 
 static void choose_tiles(struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
-  size_t lanes = plan->isa->lanes, sums = plan->isa->registers / 2; /* the rest hold operands */
-  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, lanes < 8 ? 16 : 32), 16);
-  plan->tile_tokens = spec_number(spec, KEY_TILE_TOKENS, larger(sums * lanes / plan->tile_rows, 1));
+  size_t lanes = plan->isa->lanes, registers = plan->isa->registers;
+  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, 32), 16);
+  /* A strip of quantised weights takes four registers for each vector, and signed ones on AVX2
+   * eight; sums get half of the rest. */
+  plan->tile_strip = registers >= 32 || !plan->quantum ? 2 : 1;
+  size_t tokens = registers >= 32 ? 8 : lanes < 8 ? 2 : plan->dtype == DTYPE_ARCHIVE ? 8 : 4;
+  plan->tile_tokens = spec_number(spec, KEY_TILE_TOKENS, tokens);
 
   /* Four independent sums hide the latency of an addition; so does portable code's slower load. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
@@ -23,7 +27,7 @@ static void choose_tiles(struct plan *plan, const struct spec *spec) {
     plan->tile_keys *= 2;
 
   size_t vectors = round_up(model->value_dim, lanes) / lanes;
-  size_t fitting = larger(plan->isa->registers * 3 / 4 / heads, 1);
+  size_t fitting = larger((plan->kv_bits == 8 ? registers / 4 : registers * 3 / 4) / heads, 1);
   size_t passes = round_up(vectors, fitting) / fitting;
   plan->value_slice = round_up(vectors, passes) / passes * lanes;
 }
@@ -33,10 +37,10 @@ static void add_buffer(struct plan *plan, const char *name, size_t columns, cons
       (struct buffer){"float", name, note, round_up(columns, 16)};
 }
 
-/* The buffers that a matrix of each layer reads and writes, if there is such a matrix. */
+/* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
 static void add_matrix_buffers(struct plan *plan, const char *matrix, const char *input,
                                const char *output, const char *note) {
-  const struct piece *piece = find_piece(&plan->layer[0], matrix);
+  const struct piece *piece = find_in_layers(plan, matrix);
   if (piece && input)
     PUSH(plan->buffers, plan->buffer_count) =
         (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride};
@@ -47,14 +51,67 @@ static void add_matrix_buffers(struct plan *plan, const char *matrix, const char
 static void choose_buffers(struct plan *plan) {
   const struct model *model = plan->model;
   add_buffer(plan, "x", model->width, "the residual stream");
+  if (model->streams) {
+    add_buffer(plan, "lanes", model->streams * round_up(model->width, 16), "which x is read from");
+    add_buffer(plan, "entered", model->width, "x as it entered the layer");
+  }
   if (model->frequencies)
     add_buffer(plan, "rotation", model->head_dim, "RoPE's cosines and sines");
+  add_matrix_buffers(plan, "MIXING", "lanes_input", "mixing", "the lanes' weights");
+  add_matrix_buffers(plan, "ENGRAM", "engram_input", "engram", "its key and value");
   add_matrix_buffers(plan, "PROJECTIONS", "input", "projected", "every head's projections");
   add_matrix_buffers(plan, "KEYS_VALUES", NULL, "keys_values", "on their way to the cache");
   add_buffer(plan, "heads", model->heads * model->value_dim, "attention's result");
   add_matrix_buffers(plan, "OUTPUT", "heads_input", "update", "what a part adds to the stream");
   add_matrix_buffers(plan, "GATE_UP", NULL, "hidden", "the MLP's gate and up");
   add_matrix_buffers(plan, "DOWN", "hidden_input", NULL, NULL);
+}
+
+/* A round's keys are all stored before its first query, whose window must still be there. */
+size_t ring_blocks(const struct plan *plan, size_t layer) {
+  (void)layer;
+  size_t reach = plan->model->window;
+  return reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
+}
+
+size_t cache_blocks(const struct plan *plan, size_t layer) {
+  size_t ring = ring_blocks(plan, layer);
+  return ring + round_up(ring ? plan->model->max_prefix : plan->model->context, BLOCK) / BLOCK;
+}
+
+/* As model.h.in lays it out, which asserts this sum. */
+static void measure_state(struct plan *plan) {
+  const struct model *model = plan->model;
+  const struct engram *engram = &model->engram;
+  size_t row = round_up(model->width, 16) * sizeof(float);
+  size_t probes =
+      larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
+  plan->block_bytes = BLOCK * (plan->kv_bits == 8 ? round_up(model->head_dim, 16) + round_up(model->value_dim, 16) + 2 * sizeof(float)
+   : (model->head_dim + model->value_dim) * plan->kv_bits / 8);
+  plan->state_bytes = 64 + (model->layers + 1) * probes * (row + 64);
+  for (size_t layer = 0; layer < model->layers; layer++) {
+    plan->cache_bytes += model->kv_heads * cache_blocks(plan, layer) * plan->block_bytes;
+    plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
+  }
+  plan->state_bytes += plan->cache_bytes;
+}
+
+static void choose_numbers(struct plan *plan, const struct spec *spec) {
+  const struct model *model = plan->model;
+  plan->dtype = spec_number(spec, KEY_DTYPE, model->codes ? DTYPE_ARCHIVE : DTYPE_INT8);
+  if (model->codes && plan->dtype != DTYPE_ARCHIVE && plan->dtype != DTYPE_FLOAT32)
+    fail_on_key(spec, KEY_DTYPE,
+                "Needle's weights keep their own widths; the only other dtype is float32");
+  plan->quantum = plan->dtype == DTYPE_ARCHIVE ? model->codes->group
+                  : plan->dtype == DTYPE_INT8  ? 64
+                                               : 0;
+  plan->kv_bits = !plan->quantum ? 32 : model->kv_bits ? model->kv_bits : 16;
+  if (spec->settings[KEY_KV_BITS].given)
+    plan->kv_bits = (size_t)8 << spec->settings[KEY_KV_BITS].number;
+}
+
+const char *dtype_name(const struct plan *plan) {
+  return plan->dtype == DTYPE_ARCHIVE ? "cact" : key_rules[KEY_DTYPE].choices[plan->dtype];
 }
 
 static void check_limits(const struct plan *plan, const struct spec *spec) {
@@ -81,14 +138,14 @@ struct plan *make_plan(const struct spec *spec, const struct model *model, const
   plan->name = spec->name;
   plan->model = model;
   plan->isa = isa;
-  plan->dtype = spec_number(spec, KEY_DTYPE, DTYPE_INT8);
-  plan->kv_bits = (size_t)8 << spec_number(spec, KEY_KV_BITS, plan->dtype == DTYPE_INT8 ? 1 : 2);
   plan->flash = spec_number(spec, KEY_FLASH, true);
   plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, 1 << OUTPUT_EXECUTABLE);
-  plan->blocks = round_up(model->context, BLOCK) / BLOCK;
-  plan->block_bytes = BLOCK * ((model->head_dim + model->value_dim) * plan->kv_bits / 8 +
-                               (plan->kv_bits == 8 ? 2 * sizeof(float) : 0));
-  plan->state_bytes = 64 + model->layers * model->kv_heads * plan->blocks * plan->block_bytes;
+  plan->batch = 64;
+  plan->batches = 32;
+  plan->round = model->window ? 128 : 256; /* a ring must hold a round besides its window */
+  plan->logit_batch = 8;
+  choose_numbers(plan, spec);
+  measure_state(plan);
   choose_tiles(plan, spec);
   lay_out_weights(plan);
   choose_buffers(plan);

@@ -6,27 +6,21 @@
 #include "model.h"
 #include "target.h"
 
-/* These change rounding, so they depend on neither the target nor the tiles. */
-enum {
-  BLOCK = 64,  /* positions that one step of the softmax takes */
-  QUANTUM = 64 /* weights or activations that share a scale */
-};
+/* Positions that one step of the softmax takes. It changes rounding, so it depends on neither the
+ * target nor the tiles; nor does the plan's `quantum`. */
+enum { BLOCK = 64 };
 
-enum {
-  BATCH = 64,      /* the most tokens that pass over a matrix together */
-  BATCHES = 32,    /* the most that are under way at once, each on a thread, */
-  ROUND = 256,     /* and the most tokens in them all */
-  LOGIT_BATCH = 8, /* rows of logits computed at once */
-  MAX_PARTS = 4
-};
+enum { MAX_PARTS = 4 };
 
 /* One for each distinct shape of matrix. */
 struct kernel {
   const char *name;
   size_t rows; /* a whole number of tiles */
   size_t columns;
+  size_t bits;   /* of a weight: 2 and 4 index a codebook, 8 is int8, 16 bfloat16, 32 float32 */
   size_t stride; /* operands for one token */
-  size_t tile_bytes;
+  size_t header_bytes, tile_bytes;
+  bool multiplies, looks_up; /* which functions it needs */
 };
 
 /* A run of the blob. It is a matrix if it has a kernel, a vector if it has only a tensor, and
@@ -41,7 +35,7 @@ struct piece {
     size_t first_row;
   } parts[MAX_PARTS]; /* stacked, so that one pass multiplies them all */
   size_t part_count;
-  float addend; /* to a vector's values */
+  size_t segment; /* of a vector's rows: so many values are padded to a multiple of 16 */
   const void *table;
 };
 
@@ -63,8 +57,14 @@ struct plan {
   enum dtype dtype;
   size_t kv_bits;
   bool flash;
-  unsigned outputs; /* a bit for each enum output */
+  unsigned outputs;   /* a bit for each enum output */
+  size_t quantum;     /* weights or activations that share a scale; 0 with float arithmetic */
+  size_t batch;       /* the most tokens that pass over a matrix together */
+  size_t batches;     /* the most that are under way at once, each on a thread, */
+  size_t round;       /* and the most tokens in them all */
+  size_t logit_batch; /* rows of logits computed at once */
   size_t tile_rows, tile_tokens, tile_keys;
+  size_t tile_strip;  /* vectors of a tile's rows that a batch takes at once */
   size_t value_slice; /* dimensions of V whose sums fit the registers at once */
 
   struct pieces all; /* in the blob's order, which is the order of reading */
@@ -75,14 +75,26 @@ struct plan {
   size_t buffer_count;
 
   size_t blob_bytes, weight_bytes, parameters;
-  size_t blocks, block_bytes, state_bytes; /* of the cache */
+  size_t block_bytes, cache_bytes, state_bytes;
 };
 
 struct plan *make_plan(const struct spec *spec, const struct model *model, const struct isa *isa);
 
+/* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
+size_t ring_blocks(const struct plan *plan, size_t layer);
+size_t cache_blocks(const struct plan *plan, size_t layer);
+const char *dtype_name(const struct plan *plan);
+
 /* layout.c: the blob's pieces and their kernels. */
 void lay_out_weights(struct plan *plan);
 const struct piece *find_piece(const struct pieces *pieces, const char *name);
+
+/* The piece of that name in the first layer that has one. */
+const struct piece *find_in_layers(const struct plan *plan, const char *name);
+
+/* codebook.c: the table that matrices.c.in calls CODEBOOKS, and a tensor's place in it. */
+const void *fit_codebooks(const struct codes *codes, size_t *bytes);
+uint8_t codebook_number(const struct tensor *tensor, const struct kernel *kernel);
 
 /* pack.c: writes the blob. */
 void pack_weights(const struct plan *plan, const char *path);

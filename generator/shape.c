@@ -5,9 +5,7 @@
 
 enum { DEFAULT_CONTEXT = 2048, MOST_DEFAULT_CONTEXT = 8192 };
 
-/* With `absent` 0, the key is required unless the weights state it. */
-static size_t settle(const struct spec *spec, const struct stated *stated, enum key key,
-                     size_t absent) {
+size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent) {
   const struct key_rule *rule = &key_rules[key];
   size_t known = stated->sizes[key], size = spec_number(spec, key, known ? known : absent);
   if (known && size != known)
@@ -71,19 +69,23 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
   model->width = settle(spec, stated, KEY_D_MODEL, 0);
   settle_heads(model, spec, stated);
   bool lone = model->architecture == ARCHITECTURE_ATTENTION;
-  settle_rope(model, spec, stated, lone ? 0 : 10000);
+  bool needle = model->architecture == ARCHITECTURE_NEEDLE2;
+  settle_rope(model, spec, stated, lone ? 0 : needle ? 100000 : 10000);
+  for (enum key key = KEY_MHC_LANES; !needle && key <= KEY_MAX_PREFIX; key++)
+    refuse(model, spec, key);
+  if (lone || needle)
+    refuse(model, spec, KEY_INTERMEDIATE_SIZE);
   model->causal = spec_number(spec, KEY_CAUSAL, !lone);
   model->layers = settle(spec, stated, KEY_NUM_LAYERS, lone);
   if (lone) {
     refuse(model, spec, KEY_VOCAB_SIZE);
-    refuse(model, spec, KEY_INTERMEDIATE_SIZE);
     if (model->layers != 1)
       fail_on_key(spec, KEY_NUM_LAYERS, "the architecture attention is one layer");
   } else {
     if (!model->causal)
       fail_on_key(spec, KEY_CAUSAL, "a language model is always causal");
-    model->vocabulary = settle(spec, stated, KEY_VOCAB_SIZE, 0);
-    model->hidden = settle(spec, stated, KEY_INTERMEDIATE_SIZE, 4 * model->width);
+    model->vocabulary = settle(spec, stated, KEY_VOCAB_SIZE, needle ? 8192 : 0);
+    model->hidden = needle ? 0 : settle(spec, stated, KEY_INTERMEDIATE_SIZE, 4 * model->width);
   }
   size_t trained = stated->sizes[KEY_MAX_SEQ_LEN];
   model->context = spec_number(spec, KEY_MAX_SEQ_LEN,

@@ -78,10 +78,11 @@ static void read_mapping(struct reader *reader, const char *prefix) {
     *setting = (struct setting){.given = true, .offset = reader->offset};
     if (rule->kind == KIND_MAP && reader->type == YAML_MAPPING_START_EVENT) {
       read_mapping(reader, format("%s.", rule->name));
-    } else if (rule->kind == KIND_LIST && reader->type == YAML_SEQUENCE_START_EVENT) {
+    } else if ((rule->kind == KIND_LIST || rule->kind == KIND_LAYERS) &&
+               reader->type == YAML_SEQUENCE_START_EVENT) {
       while (next(reader) != YAML_SEQUENCE_END_EVENT)
         read_scalar(reader, key);
-      if (!setting->number)
+      if (!setting->number && rule->kind == KIND_LIST)
         fail_on_key(spec, key, "%s is empty", rule->name);
     } else {
       read_scalar(reader, key);
@@ -92,7 +93,8 @@ static void read_mapping(struct reader *reader, const char *prefix) {
 static void read_yaml(struct spec *spec) {
   const struct file *file = spec->file;
   if (file->size > MAX_SPEC_BYTES)
-    fail("%s: larger than a spec's limit of 64 KiB; weights end in .safetensors", file->path);
+    fail("%s: larger than a spec's limit of 64 KiB; weights end in .safetensors or .cact",
+         file->path);
   struct reader reader = {.spec = spec};
   if (!yaml_parser_initialize(&reader.parser))
     fail("out of memory");

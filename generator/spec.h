@@ -20,6 +20,11 @@ enum key {
   KEY_VOCAB_SIZE,
   KEY_ROPE_THETA,
   KEY_CAUSAL,
+  KEY_MHC_LANES,
+  KEY_ENGRAM_LAYERS,
+  KEY_ENGRAM_SLOTS,
+  KEY_KV_WINDOW,
+  KEY_MAX_PREFIX,
   KEY_MAX_SEQ_LEN,
   KEY_DTYPE,
   KEY_KV_BITS,
@@ -37,15 +42,20 @@ enum key {
 };
 
 /* The values of keys that take a choice, in the order of the spec's words for them. */
-enum architecture { ARCHITECTURE_ATTENTION, ARCHITECTURE_LLAMA };
-enum dtype { DTYPE_INT8, DTYPE_BFLOAT16, DTYPE_FLOAT32 };
+enum architecture { ARCHITECTURE_ATTENTION, ARCHITECTURE_LLAMA, ARCHITECTURE_NEEDLE2 };
+enum dtype {
+  DTYPE_INT8,
+  DTYPE_BFLOAT16,
+  DTYPE_FLOAT32,
+  DTYPE_ARCHIVE /* a .cact's own; has no word */
+};
 enum output { OUTPUT_EXECUTABLE, OUTPUT_STATIC, OUTPUT_SHARED };
 
 struct setting {
   bool given;
   size_t offset;    /* of the value in the spec */
   const char *text; /* as written */
-  uint64_t number;  /* a whole number, a boolean, a choice, or a bit for each choice in a list */
+  uint64_t number;  /* a whole number, a boolean, a choice, or a bit for each item of a list */
   double real;
 };
 
@@ -68,7 +78,16 @@ _Noreturn void fail_on_key(const struct spec *spec, enum key key, const char *pa
     PRINTF(3);
 
 /* spec_keys.c: the table of keys. A nested key's name has its parent's, as in "tiles.rows". */
-enum key_kind { KIND_TEXT, KIND_WHOLE, KIND_REAL, KIND_BOOLEAN, KIND_CHOICE, KIND_LIST, KIND_MAP };
+enum key_kind {
+  KIND_TEXT,
+  KIND_WHOLE,
+  KIND_REAL,
+  KIND_BOOLEAN,
+  KIND_CHOICE,
+  KIND_LIST,
+  KIND_LAYERS,
+  KIND_MAP
+};
 
 extern const struct key_rule {
   const char *name;

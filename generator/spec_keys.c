@@ -16,7 +16,7 @@ const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_WEIGHTS] = {"weights", .kind = KIND_TEXT},
     [KEY_SEED] = {"seed", KIND_WHOLE, 0, .most = UINT64_MAX},
     [KEY_SHA256] = {"sha256", .kind = KIND_TEXT},
-    [KEY_ARCHITECTURE] = {"architecture", KIND_CHOICE, CHOICES("attention", "llama")},
+    [KEY_ARCHITECTURE] = {"architecture", KIND_CHOICE, CHOICES("attention", "llama", "needle2")},
     [KEY_D_MODEL] = {"d_model", KIND_WHOLE, 1, .most = 16384},
     [KEY_NUM_HEADS] = {"num_heads", KIND_WHOLE, 1, .most = 128},
     [KEY_NUM_KV_HEADS] = {"num_kv_heads", KIND_WHOLE, 1, .most = 128},
@@ -27,6 +27,11 @@ const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_VOCAB_SIZE] = {"vocab_size", KIND_WHOLE, 1, .most = 1 << 21},
     [KEY_ROPE_THETA] = {"rope_theta", KIND_REAL, 1, .most = 1000000000000},
     [KEY_CAUSAL] = {"causal", .kind = KIND_BOOLEAN},
+    [KEY_MHC_LANES] = {"mhc_lanes", KIND_WHOLE, 1, .most = 8},
+    [KEY_ENGRAM_LAYERS] = {"engram_layers", KIND_LAYERS, 0, .most = 63},
+    [KEY_ENGRAM_SLOTS] = {"engram_slots", KIND_WHOLE, 1, .most = 1 << 22},
+    [KEY_KV_WINDOW] = {"kv_window", KIND_WHOLE, 1, .most = 1 << 20},
+    [KEY_MAX_PREFIX] = {"max_prefix", KIND_WHOLE, 1, .most = 1 << 20},
     [KEY_MAX_SEQ_LEN] = {"max_seq_len", KIND_WHOLE, 1, .most = 1 << 20},
     [KEY_DTYPE] = {"dtype", KIND_CHOICE, CHOICES("int8", "bfloat16", "float32")},
     [KEY_KV_BITS] = {"kv_bits", KIND_CHOICE, CHOICES("8", "16", "32")},
@@ -106,11 +111,14 @@ static const char *read_value(const struct key_rule *rule, struct setting *setti
   errno = 0;
   switch (rule->kind) {
   case KIND_WHOLE:
-    setting->number = strtoull(digits, &end, 10);
-    if (end != digits && !*end && !errno && !strchr(digits, '-') &&
-        setting->number >= rule->least && setting->number <= rule->most)
-      return NULL;
-    return format("a whole number %s", range);
+  case KIND_LAYERS: {
+    uint64_t number = strtoull(digits, &end, 10);
+    if (end == digits || *end || errno || strchr(digits, '-') || number < rule->least ||
+        number > rule->most)
+      return format("a whole number %s", range);
+    setting->number |= rule->kind == KIND_LAYERS ? UINT64_C(1) << number : number;
+    return NULL;
+  }
   case KIND_REAL:
     setting->real = strtod(digits, &end);
     if (!*end && setting->real >= (double)rule->least && setting->real <= (double)rule->most)

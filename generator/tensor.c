@@ -35,9 +35,66 @@ static float random_value(const struct tensor *tensor, size_t index) {
   return tensor->mean + ((float)sum - 131070) / 37837 * tensor->spread;
 }
 
-static float half_value(uint32_t half) {
+float half_value(uint32_t half) {
   float size = (half & 0x7C00) == 0x7C00 ? INFINITY : bits_float((half & 0x7FFF) << 13) * 0x1p112F;
   return half & 0x8000 ? -size : size;
+}
+
+uint16_t nearest_half(float value) {
+  uint32_t bits = float_bits(fabsf(value));
+  bits = fabsf(value) < 0x1p-14F ? float_bits(fabsf(value) + 0.5F) - 0x3F000000 /* subnormal */
+                                 : (bits - 0x38000000 + 0xFFF + (bits >> 13 & 1)) >> 13;
+  return (uint16_t)(bits | (float_bits(value) >> 16 & 0x8000));
+}
+
+void hadamard(float *values, size_t size) {
+  for (size_t half = 1; half < size; half *= 2)
+    for (float *low = values; low < values + size; low += 2 * half)
+      for (size_t i = 0; i < half; i++) {
+        float a = low[i], b = low[half + i];
+        low[i] = a + b;
+        low[half + i] = a - b;
+      }
+}
+
+unsigned code_bits(unsigned kind) {
+  return kind == TERNARY ? 2 : kind;
+}
+
+/* A row's indices are one stream of bits, the lowest first. */
+unsigned code_at(const struct tensor *tensor, size_t row, size_t column) {
+  unsigned bits = code_bits(tensor->kind);
+  size_t group = tensor->codes->group;
+  size_t at = (row * ((tensor->columns + group - 1) & ~(group - 1)) + column) * bits;
+  if (!tensor->data)
+    return mix(tensor->seed + 0x9E3779B97F4A7C15U * at) >> (64 - bits);
+  const uint8_t *byte = tensor->data + at / 8;
+  unsigned code = (byte[0] | (at % 8 + bits > 8 ? byte[1] << 8 : 0)) >> at % 8 & ((1U << bits) - 1);
+  if (tensor->kind == TERNARY && code == 2)
+    fail("%s: tensor %s: row %zu has the code 2, which ternary lacks", tensor->file->path,
+         tensor->name, row);
+  return code;
+}
+
+uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group) {
+  size_t size = tensor->codes->group;
+  if (!tensor->data)
+    return nearest_half(tensor->spread * sqrtf((float)size));
+  uint16_t norm = 0;
+  memcpy(&norm, tensor->norms + 2 * (row * (round_up(tensor->columns, size) / size) + group), 2);
+  return norm;
+}
+
+static void decode_row(const struct tensor *tensor, size_t row, float *out) {
+  size_t size = tensor->codes->group;
+  float values[256] = {0};
+  for (size_t at = 0; at < tensor->columns; at += size) {
+    float scale = half_value(norm_at(tensor, row, at / size)) / sqrtf((float)size);
+    for (size_t i = 0; i < size; i++)
+      values[i] = tensor->codes->values[tensor->kind][code_at(tensor, row, at + i)] * scale;
+    hadamard(values, size);
+    memcpy(out + at, values, smaller(size, tensor->columns - at) * sizeof *out);
+  }
 }
 
 static float value_at(const struct tensor *tensor, size_t index) {
@@ -54,6 +111,10 @@ static float value_at(const struct tensor *tensor, size_t index) {
 }
 
 void read_row(const struct tensor *tensor, size_t row, float *out) {
+  if (tensor->element == ELEMENT_CODE) {
+    decode_row(tensor, row, out);
+    return;
+  }
   size_t first = tensor->transposed ? row : row * tensor->columns;
   size_t stride = tensor->transposed ? tensor->rows : 1;
   for (size_t i = 0; i < tensor->columns; i++) {

@@ -9,6 +9,9 @@
 /* How far ahead of itself a single token's kernel fetches weights. */
 enum { PREFETCH_BYTES = 4096 };
 
+/* The least of one token's work that repays the trip to another core. */
+enum { SHARED_BYTES = 16384, SHARED_POSITIONS = 64 };
+
 static void set_size(struct scope *scope, const char *name, size_t size) {
   set_number(scope, name, (int64_t)size);
 }
@@ -25,7 +28,6 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
     if (!piece->kernel)
       continue;
     set_text(scope, format("%s_KERNEL", piece->name), piece->kernel->name);
-    set_size(scope, format("%s_TILE_BYTES", piece->name), piece->kernel->tile_bytes);
     for (size_t part = 0; part < piece->part_count; part++)
       if (piece->parts[part].name)
         set_size(scope, piece->parts[part].name, piece->parts[part].first_row);
@@ -34,21 +36,93 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
 
 static void set_kernels(struct scope *scope, const struct plan *plan) {
   size_t widths = 0;
+  for (size_t bits = 2; bits <= 8; bits *= 2)
+    set_size(scope, element("USES_BITS", bits), false);
   for (size_t i = 0; i < plan->kernel_count; i++) {
     const struct kernel *kernel = plan->kernels[i];
     size_t first = 0;
-    while (plan->kernels[first]->columns != kernel->columns)
+    while (first <= i &&
+           !(plan->kernels[first]->multiplies && plan->kernels[first]->columns == kernel->columns))
       first++;
     if (first == i)
       set_size(scope, element("OPERAND_WIDTH", widths++), kernel->columns);
+    set_size(scope, element("USES_BITS", kernel->bits), true);
     set_text(scope, element("KERNEL_NAME", i), kernel->name);
     set_size(scope, element("KERNEL_ROWS", i), kernel->rows);
     set_size(scope, element("KERNEL_COLUMNS", i), kernel->columns);
+    set_size(scope, element("KERNEL_BITS", i), kernel->bits);
     set_size(scope, element("KERNEL_STRIDE", i), kernel->stride);
+    set_size(scope, element("KERNEL_HEADER_BYTES", i), kernel->header_bytes);
     set_size(scope, element("KERNEL_TILE_BYTES", i), kernel->tile_bytes);
+    set_size(scope, element("KERNEL_MULTIPLIES", i), kernel->multiplies);
+    set_size(scope, element("KERNEL_LOOKS_UP", i), kernel->looks_up);
   }
   set_size(scope, "OPERANDS", widths);
   set_size(scope, "KERNELS", plan->kernel_count);
+}
+
+/* The number of the layer's engram, or -1. */
+static int64_t site_of(const struct model *model, size_t layer) {
+  return has_engram(model, layer)
+             ? __builtin_popcountll(model->engram.layers & ((UINT64_C(1) << layer) - 1))
+             : -1;
+}
+
+static void set_layers(struct scope *scope, const struct plan *plan) {
+  size_t most = 0;
+  for (size_t layer = 0; layer < plan->model->layers; layer++) {
+    set_number(scope, element("LAYER_SITE", layer), site_of(plan->model, layer));
+    set_size(scope, element("LAYER_BLOCKS", layer), cache_blocks(plan, layer));
+    most = larger(most, cache_blocks(plan, layer));
+    set_pieces(scope, &plan->layer[layer]); /* for where parts start, which is alike in all */
+  }
+  set_size(scope, "MOST_BLOCKS", most);
+}
+
+static void set_needle(struct scope *scope, const struct model *model) {
+  const struct engram *engram = &model->engram;
+  set_size(scope, "ENGRAM_SITES", (size_t)__builtin_popcountll(engram->layers));
+  set_size(scope, "ENGRAM_TABLES", engram->tables);
+  set_size(scope, "ENGRAM_SLOTS", engram->slots);
+  set_size(scope, "ENGRAM_WIDTH", engram->width);
+  set_size(scope, "ENGRAM_TAPS", engram->taps);
+  set_size(scope, "ENGRAM_DILATION", engram->dilation);
+  set_size(scope, "ENGRAM_BACK", (engram->taps - 1) * engram->dilation);
+  for (size_t table = 0; table < engram->tables; table++) {
+    size_t each = engram->tables / engram->order_count, order = table / each;
+    set_size(scope, element("ENGRAM_ORDER", table), engram->orders[order]);
+    set_size(scope, element("ENGRAM_SEED", table),
+             (uint32_t)(0x9E3779B9U * (order * engram->seed_stride + table % each + 1)));
+  }
+  for (size_t head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
+    set_size(scope, element("PROBES", head), model->head[head].probes);
+    set_size(scope, element("HEAD_OUTPUTS", head), model->head[head].outputs);
+  }
+  set_size(scope, "MOST_PROBES",
+           larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes));
+  set_size(scope, "STREAMS", model->streams);
+  set_size(scope, "TRANSFORM", model->transform);
+  set_float(scope, "TRANSFORM_SCALE", 1 / sqrtf((float)larger(model->transform, 1)));
+  set_float(scope, "WIDTH_SCALE", 1 / sqrtf((float)model->width));
+  set_size(scope, "WINDOW", model->window);
+  set_size(scope, "MAX_PREFIX", model->max_prefix);
+}
+
+/* A layer leans to one lane, in turn: it reads that far more than the others, and writes it more.
+ */
+static void set_mixing(struct scope *scope, const struct model *model, size_t layer) {
+  static const float own[] = {4, 0, 0}, other[] = {-4, -4, 0};
+  for (size_t part = 0, at = 0; part < 3; part++) {
+    const struct tensor *biases = model->layer[layer].of[ROLE_LANE_BIAS + part];
+    float scale = 0, bias[64];
+    read_row(model->layer[layer].of[ROLE_LANE_SCALE + part], 0, &scale);
+    read_row(biases, 0, bias);
+    for (size_t i = 0; i < biases->columns; i++, at++) {
+      set_float(scope, element("MIXING_SCALE", at), scale);
+      set_float(scope, element("MIXING_BIAS", at),
+                bias[i] + (i == layer % model->streams ? own : other)[part]);
+    }
+  }
 }
 
 static void set_buffers(struct scope *scope, const struct plan *plan) {
@@ -71,11 +145,16 @@ static void set_language(struct scope *scope, const struct model *model) {
     set_size(scope, "ADDED_COUNT", tokenizer->added_count);
     set_size(scope, "CLASS_COUNT", tokenizer->class_count);
     set_text(scope, "DIGITS", digits[tokenizer->digits]);
+    set_text(scope, "SCHEME", tokenizer->scheme == NG_SCHEME_PIECES ? "PIECES" : "BYTES");
+    set_size(scope, "DUMMY_PREFIX", tokenizer->dummy_prefix);
+    set_size(scope, "CHARACTER_COUNT", tokenizer->character_count);
+    set_number(scope, "EOS", tokenizer->eos);
     set_number(scope, "BOS", tokenizer->bos);
   }
   set_size(scope, "CHAT_STRINGS", model->chat ? NG_CHAT_STRINGS : 0);
   for (size_t i = 0; model->chat && i < NG_CHAT_STRINGS; i++)
     set_text(scope, element("CHAT", i), model->chat[i]);
+  set_number(scope, "SINK_END", model->sink_end);
   set_size(scope, "STOPS", model->stop_count);
   for (size_t i = 0; i < model->stop_count; i++)
     set_number(scope, element("STOP", i), model->stops[i]);
@@ -110,23 +189,30 @@ struct scope *model_variables(const struct plan *plan) {
                {"ROPE", model->frequencies != NULL},
                {"QK_NORM", model->layer[0].of[ROLE_Q_NORM] != NULL},
                {"OUTPUT_GATE", model->layer[0].of[ROLE_GATE] != NULL},
+               {"QUANTISED", plan->quantum != 0},
+               {"PADDED", round_up(model->width, 16)},
+               {"POST_NORMS", model->layer[0].of[ROLE_POST_NORM] != NULL},
+               {"TILE_STRIP", plan->tile_strip},
+               {"SHARED_BYTES", SHARED_BYTES},
+               {"SHARED_POSITIONS", SHARED_POSITIONS},
                {"FLASH", plan->flash},
                {"KV_BITS", plan->kv_bits},
                {"BLOCK", BLOCK},
-               {"BLOCKS", plan->blocks},
                {"BLOCK_BYTES", plan->block_bytes},
                {"STATE_BYTES", plan->state_bytes},
-               {"QUANTUM", QUANTUM},
-               {"BATCH", BATCH},
-               {"BATCHES", BATCHES},
-               {"ROUND", ROUND},
-               {"LOGIT_BATCH", LOGIT_BATCH},
+               {"QUANTUM", plan->quantum},
+               {"BATCH", plan->batch},
+               {"BATCHES", plan->batches},
+               {"ROUND", plan->round},
+               {"LOGIT_BATCH", plan->logit_batch},
                {"TILE_ROWS", plan->tile_rows},
                {"TILE_TOKENS", plan->tile_tokens},
                {"TILE_KEYS", plan->tile_keys},
                {"VALUE_SLICE", plan->value_slice},
                {"PREFETCH_BYTES", PREFETCH_BYTES}};
   struct scope *scope = allocate(1, sizeof *scope);
+  set_layers(scope, plan);
+  set_needle(scope, model);
   set_kernels(scope, plan);
   set_buffers(scope, plan);
   set_language(scope, model);
@@ -138,7 +224,9 @@ struct scope *model_variables(const struct plan *plan) {
   }
   set_text(scope, "NAME", plan->name);
   set_text(scope, "DESCRIPTION", plan_json(plan));
-  set_text(scope, "FORMAT", key_rules[KEY_DTYPE].choices[plan->dtype]);
+  set_text(scope, "EMBEDDING_SCALE", "");
+  if (model->embedding_scale)
+    set_float(scope, "EMBEDDING_SCALE", model->embedding_scale);
   set_float(scope, "NORM_EPSILON", model->norm_epsilon);
   set_float(scope, "SCORE_SCALE", 1 / sqrtf((float)model->head_dim));
   for (size_t i = 0; i < COUNT(sizes); i++)
@@ -149,7 +237,19 @@ struct scope *model_variables(const struct plan *plan) {
 
 struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent) {
   struct scope scope = {.parent = parent};
+  const struct model *model = plan->model;
   set_size(&scope, "LAYER", layer);
+  set_number(&scope, "SITE", site_of(model, layer));
+  set_size(&scope, "RING", ring_blocks(plan, layer));
+  set_size(&scope, "BAND", 0);
+  set_text(&scope, "ATTENTION_SHARE", "1");
+  if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
+    float logit = 0;
+    read_row(model->layer[layer].of[ROLE_ATTENTION_SHARE], 0, &logit);
+    set_float(&scope, "ATTENTION_SHARE", (float)(1 / (1 + exp(-(double)logit))));
+  }
+  if (model->streams)
+    set_mixing(&scope, model, layer);
   set_pieces(&scope, &plan->layer[layer]);
   return scope;
 }

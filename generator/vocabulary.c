@@ -1,5 +1,7 @@
 #include "vocabulary.h"
 
+#include "../runtime/utf8.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,4 +68,35 @@ struct ng_tokenizer *lay_out_tokenizer(struct vocabulary *vocabulary) {
   tokenizer->added_count = vocabulary->added.count;
   lay_out_merges(vocabulary, tokenizer);
   return tokenizer;
+}
+
+struct token with_spaces(struct token token) {
+  char *bytes = allocate(token.size, 1);
+  size_t size = 0, mark = strlen(SPACE_MARK);
+  for (size_t at = 0; at < token.size; at++) {
+    bool space = token.size - at >= mark && memcmp(token.bytes + at, SPACE_MARK, mark) == 0;
+    bytes[size++] = (char)(space ? ' ' : token.bytes[at]);
+    at += space ? mark - 1 : 0;
+  }
+  return (struct token){bytes, size, token.id, token.flags};
+}
+
+void use_characters(struct ng_tokenizer *tokenizer, const struct tokens *written) {
+  struct ng_character_id *characters = NULL;
+  size_t count = 0;
+  int32_t space = find_token(written, SPACE_MARK, strlen(SPACE_MARK));
+  for (size_t i = 0; i <= written->count; i++) { /* UTF-8 sorts as its code points do */
+    const struct token *token = i < written->count ? &written->items[i] : NULL;
+    struct ng_character first =
+        token ? ng_utf8_decode(token->bytes, token->size) : (struct ng_character){INT32_MAX, 0};
+    if (space >= 0 && first.code >= ' ') {
+      PUSH(characters, count) = (struct ng_character_id){' ', space};
+      space = -1;
+    }
+    if (token && first.size == token->size && first.code != ' ')
+      PUSH(characters, count) = (struct ng_character_id){first.code, token->id};
+  }
+  tokenizer->scheme = NG_SCHEME_PIECES;
+  tokenizer->characters = characters;
+  tokenizer->character_count = count;
 }

@@ -40,6 +40,15 @@ void sort_tokens(struct tokens *tokens);
 /* The id with these bytes, or -1. */
 int32_t find_token(const struct tokens *tokens, const char *bytes, size_t size);
 
+/* SentencePiece writes a space as this. */
+#define SPACE_MARK "\xE2\x96\x81"
+
+struct token with_spaces(struct token token);
+
+/* Makes it a tokenizer of pieces: those of one character, as written, are what merges start from.
+ */
+void use_characters(struct ng_tokenizer *tokenizer, const struct tokens *written);
+
 struct ng_tokenizer *lay_out_tokenizer(struct vocabulary *vocabulary);
 
 #endif

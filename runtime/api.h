@@ -30,6 +30,11 @@ typedef struct ng_description {
   size_t context;    /* the most tokens that a session holds */
   size_t width;      /* d_model */
   size_t vocabulary; /* 0 for a lone attention layer */
+  /* The rest are Needle's, and 0 for other models. */
+  size_t window;         /* with one, `context` bounds the sink and one turn, not the sequence */
+  size_t max_prefix;     /* the most tokens in the sink */
+  size_t embedding_size; /* of the contrastive head */
+  int has_confidence;    /* whether there is a confidence head */
 } ng_description;
 
 const ng_description *ng_describe(void);

@@ -21,7 +21,7 @@ int ng_attend(ng_session *session, const float *input, float *output, size_t tok
   size_t width = ng_model.description.width;
   if (!input || !output)
     return ng_fail(session, NG_BAD_ARGUMENT, "the input or the output is NULL");
-  int status = ng_check_room(session, tokens);
+  int status = ng_check_room(session, session->machine.state, tokens);
   if (status)
     return status;
   for (size_t i = 0; i < tokens * width; i++)

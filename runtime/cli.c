@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-static struct ng_flag common_flags[] = {
+struct ng_flag ng_cli_common_flags[] = {
     {"--threads", "N", .help = "threads to compute on (default: the cores it may run on)"},
     {"--bench", .help = "measure speed, and print one line of JSON"},
     {"--prefill", "N", "tokens to read in one go (default 256)", .needs = "--bench"},
@@ -20,9 +20,6 @@ static struct ng_flag common_flags[] = {
     {"--help", .help = "print this"},
     {"--version", .help = "print the version of needlegen that made this program"},
     {0}};
-
-static struct ng_flag *const tables[] = {ng_cli_flags, common_flags};
-enum { TABLES = sizeof tables / sizeof tables[0] };
 
 void ng_cli_exit(int status, const char *format, ...) {
   va_list arguments;
@@ -53,8 +50,8 @@ double ng_cli_seconds(void) {
 }
 
 static struct ng_flag *find_flag(const char *name, size_t size) {
-  for (size_t table = 0; table < TABLES; table++)
-    for (struct ng_flag *flag = tables[table]; flag->name; flag++)
+  for (size_t table = 0; ng_cli_tables[table]; table++)
+    for (struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
       if (strlen(flag->name) == size && memcmp(flag->name, name, size) == 0)
         return flag;
   ng_cli_exit(2, "unknown argument '%.*s'", (int)size, name);
@@ -100,16 +97,16 @@ static void parse(int count, char **arguments) {
       ng_cli_exit(2, "%s needs %s", flag->name, flag->argument);
     flag->value = !flag->argument ? "" : argument[size] ? argument + size + 1 : arguments[++i];
   }
-  for (size_t table = 0; table < TABLES; table++)
-    for (const struct ng_flag *flag = tables[table]; flag->name; flag++)
+  for (size_t table = 0; ng_cli_tables[table]; table++)
+    for (const struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
       if (flag->value)
         check_company(flag);
 }
 
 static void print_help(void) {
   printf("usage: %s [FLAGS]\n\n", ng_describe()->name);
-  for (size_t table = 0; table < TABLES; table++)
-    for (const struct ng_flag *flag = tables[table]; flag->name; flag++)
+  for (size_t table = 0; ng_cli_tables[table]; table++)
+    for (const struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
       printf("  %s %-*s %s\n", flag->name, 15 - (int)strlen(flag->name),
              flag->argument ? flag->argument : "", flag->help);
 }

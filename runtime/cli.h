@@ -19,8 +19,9 @@ struct ng_flag {
   const char *value;    /* as given; not NULL once given */
 };
 
-/* The flags of the model's kind, and then one without a name. */
-extern struct ng_flag ng_cli_flags[];
+/* Tables of the flags of the model's kind, and then NULL. Each ends with a flag without a name. */
+extern struct ng_flag *const ng_cli_tables[];
+extern struct ng_flag ng_cli_common_flags[];
 
 /* Does what those flags ask for. */
 void ng_cli_run(ng_session *session);

@@ -8,11 +8,13 @@
 
 enum { MAX_INPUT_BYTES = 1 << 30 };
 
-struct ng_flag ng_cli_flags[] = {
+static struct ng_flag flags[] = {
     {"--input", "FILE", "float32 .npy of [batch, tokens, d_model]", "--output",
      .excludes = "--bench "},
     {"--output", "FILE", "receives the layer's output, in the same shape", .needs = "--input"},
     {0}};
+
+struct ng_flag *const ng_cli_tables[] = {flags, ng_cli_common_flags, NULL};
 
 double ng_cli_time(ng_session *session, size_t count) {
   size_t values = count * ng_describe()->width;

@@ -7,9 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NO_TURN "--bench --tokenize --ids "
-
-struct ng_flag ng_cli_flags[] = {
+struct ng_flag ng_cli_text_flags[] = {
     {"--prompt", "TEXT", "answer this; without it, each line of standard input is a turn",
      .excludes = NO_TURN},
     {"--system", "FILE", "the system message", .excludes = NO_TURN "--raw "},
@@ -23,7 +21,7 @@ struct ng_flag ng_cli_flags[] = {
     {"--show-ids", .help = "print each turn's token ids as JSON on standard error",
      .excludes = NO_TURN},
     {"--tokenize", .help = "print the token ids of standard input", .excludes = "--bench --ids "},
-    {"--ids", "FILE", "feed these decimal token ids", "--logits", .excludes = "--bench "},
+    {"--ids", "FILE", "feed these decimal token ids", .excludes = "--bench "},
     {"--logits", "FILE", "receives float32 .npy of [tokens, vocabulary]", .needs = "--ids"},
     {"--batch", "N", "feed N ids at a time (default 64)", .needs = "--ids"},
     {0}};
@@ -58,7 +56,7 @@ static void tokenize(ng_session *session) {
 }
 
 /* Takes a JSON list too, as --show-ids prints. */
-static int32_t *read_ids(const char *path, size_t *count) {
+int32_t *ng_cli_read_ids(const char *path, size_t *count) {
   static const char separators[] = " \t\r\n,[]";
   struct ng_buffer file = ng_cli_read(path, NG_CLI_MAX_TEXT);
   const char *text = file.data, *end = text + file.size;
@@ -77,7 +75,7 @@ static int32_t *read_ids(const char *path, size_t *count) {
   free(file.data);
   if (!*count)
     ng_cli_exit(1, "%s: holds no token id", path);
-  if (*count > ng_describe()->context)
+  if (*count > ng_describe()->context && !ng_describe()->window)
     ng_cli_exit(1, "%s: context overflow: %zu tokens do not fit the context of %zu (max_seq_len)",
                 path, *count, ng_describe()->context);
   return ids;
@@ -85,9 +83,11 @@ static int32_t *read_ids(const char *path, size_t *count) {
 
 static void write_logits(ng_session *session) {
   const char *path = ng_cli_value("--ids");
+  if (!ng_cli_value("--logits"))
+    ng_cli_exit(2, "--ids goes with --logits");
   size_t batch = ng_cli_integer("--batch", 1, INT32_MAX, 64), count = 0;
   size_t vocabulary = ng_describe()->vocabulary;
-  int32_t *ids = read_ids(path, &count);
+  int32_t *ids = ng_cli_read_ids(path, &count);
   float *logits = ng_cli_allocate(batch < count ? batch : count, vocabulary * sizeof *logits);
   char header[NG_NPY_HEADER_BYTES];
   ng_npy_write_header(&(struct ng_shape){2, {count, vocabulary}}, header);
@@ -103,7 +103,7 @@ static void write_logits(ng_session *session) {
   free(ids);
 }
 
-void ng_cli_run(ng_session *session) {
+void ng_cli_run_text(ng_session *session) {
   if (ng_cli_value("--tokenize"))
     tokenize(session);
   else if (ng_cli_value("--ids"))

@@ -7,6 +7,15 @@
 
 enum { NG_CLI_MAX_TEXT = 16 << 20 };
 
+/* The flags that ask for something other than a turn. */
+#define NO_TURN "--bench --tokenize --ids "
+
+/* cli_chat.c or cli_needle.c adds its own flags to these, and calls this for what they leave. */
+extern struct ng_flag ng_cli_text_flags[];
+void ng_cli_run_text(ng_session *session);
+
+/* The caller frees them. */
+int32_t *ng_cli_read_ids(const char *path, size_t *count);
 void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char *separator);
 
 /* Answers --prompt, or each line of standard input. */

@@ -28,9 +28,9 @@ static void append_byte(struct ng_buffer *text, struct partial *partial, char by
 
 /* Adds a token to the answer. Returns whether the callback wants more. */
 static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
-                    const ng_options *options) {
+                    const ng_options *options, bool raw) {
   ng_buffer_append(&part->answer, &id, sizeof id);
-  if (ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
+  if (!raw && ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
     return true;
   size_t size = 0, before = part->text.size;
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
@@ -49,7 +49,8 @@ static bool is_stop(int32_t id) {
   return false;
 }
 
-static enum ng_ending decode(ng_session *session, const ng_options *options) {
+static enum ng_ending decode(ng_session *session, const ng_options *options, bool raw,
+                             size_t room) {
   struct ng_part *part = session->part;
   struct partial partial = {0}; /* dropped at the end: a cut answer stops at a whole character */
   for (size_t count = 1;; count++) {
@@ -58,11 +59,11 @@ static enum ng_ending decode(ng_session *session, const ng_options *options) {
     part->unfed = is_stop(id) ? -1 : id;
     if (part->unfed < 0)
       return NG_ENDED_BY_MODEL;
-    if (!deliver(part, &partial, id, options))
+    if (!deliver(part, &partial, id, options, raw))
       return NG_ENDED_BY_CALLBACK;
     if (count == options->max_tokens)
       return NG_ENDED_BY_MAX_TOKENS;
-    if (ng_position(session) == ng_model.description.context)
+    if (count > room)
       return NG_ENDED_BY_CONTEXT;
     ng_model_feed(&session->machine, &id, 1, part->logits, 1);
   }
@@ -72,7 +73,7 @@ static enum ng_ending decode(ng_session *session, const ng_options *options) {
  * that it does not reach are never touched. */
 static bool reserve_answer(ng_session *session, const ng_options *options) {
   struct ng_part *part = session->part;
-  size_t tokens = ng_model.description.context - ng_position(session);
+  size_t tokens = ng_room(session->machine.state);
   if (options->max_tokens && options->max_tokens < tokens)
     tokens = options->max_tokens;
   ng_buffer_clear(&part->answer);
@@ -81,7 +82,16 @@ static bool reserve_answer(ng_session *session, const ng_options *options) {
          ng_buffer_reserve(&part->text, tokens * 3 * ng_language.tokenizer->longest);
 }
 
-int ng_generate(ng_session *session, const ng_options *options, ng_answer *answer) {
+/* A prompt that opens a sequence makes a sink of all up to the model's marker for that. */
+static void find_sink(struct ng_cursor *cursor, const int32_t *ids, size_t count) {
+  if (cursor->position || cursor->sink)
+    return;
+  for (size_t i = 0; i < count && i < ng_model.description.max_prefix && !cursor->sink; i++)
+    if (ids[i] == ng_language.sink_end)
+      cursor->sink = (uint32_t)i + 1;
+}
+
+int ng_generate(ng_session *session, const ng_options *options, bool raw, ng_answer *answer) {
   static const ng_options defaults;
   struct ng_part *part = session->part;
   size_t count = part->prompt.size / sizeof(int32_t);
@@ -94,11 +104,13 @@ int ng_generate(ng_session *session, const ng_options *options, ng_answer *answe
     return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
   if (!count)
     return ng_fail(session, NG_BAD_ARGUMENT, "the prompt is empty");
-  int status = ng_check_room(session, count);
+  int status = ng_check_room(session, session->machine.state, count);
   if (status)
     return status;
+  size_t room = ng_room(session->machine.state) - count;
+  find_sink(session->machine.state, part->prompt.data, count);
   ng_model_feed(&session->machine, part->prompt.data, count, part->logits, 1);
-  enum ng_ending ending = decode(session, options);
+  enum ng_ending ending = decode(session, options, raw, room);
   if (answer)
     *answer = (ng_answer){.text = part->text.data,
                           .size = part->text.size,

@@ -7,9 +7,14 @@
 
 #include <stdint.h>
 
+enum ng_head { NG_HEAD_NONE, NG_HEAD_EMBEDDING, NG_HEAD_CONFIDENCE };
+
 /* The first member of the model's state. Zeroing it starts a new sequence. */
 struct ng_cursor {
   uint32_t position;
+  /* These two are set before the first token. */
+  uint32_t sink; /* so many first positions stay in view when the window has passed them */
+  uint32_t head; /* the ng_head whose probes follow the sequence; the model must have it */
 };
 
 /* The memory and threads of one session. Both blocks start zeroed, on a cache line. */
@@ -36,5 +41,8 @@ void ng_model_feed(const struct ng_machine *machine, const int32_t *ids, size_t 
                    float *logits, size_t rows);
 void ng_model_attend(const struct ng_machine *machine, const float *input, float *output,
                      size_t tokens);
+
+/* For a model with a window: the output of the cursor's head, after at least one token. */
+void ng_model_read_head(const struct ng_machine *machine, float *out);
 
 #endif

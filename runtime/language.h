@@ -21,6 +21,7 @@ struct ng_language {
   const struct ng_tokenizer *tokenizer; /* NULL if the weights came without one */
   const char *const *chat;              /* [NG_CHAT_STRINGS]; NULL without a template */
   const int32_t *stops;                 /* the ids that end an answer, and then -1 */
+  int32_t sink_end;                     /* the marker that ends the sink, or -1 */
 };
 
 extern const struct ng_language ng_language;

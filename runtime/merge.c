@@ -2,6 +2,7 @@
  * n log n, however long the word. */
 #include "heap.h"
 #include "tokenizer.h"
+#include "utf8.h"
 
 struct symbol {
   int32_t id;             /* -1 once merged into its left neighbour */
@@ -33,6 +34,19 @@ static void offer(const struct ng_tokenizer *tokenizer, const struct symbol *sym
     ng_heap_push(pairs, (uint64_t)merge->rank << 32 | (uint32_t)at);
 }
 
+static int32_t find_character(const struct ng_tokenizer *tokenizer, int32_t code) {
+  for (size_t low = 0, high = tokenizer->character_count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (tokenizer->characters[middle].code == code)
+      return tokenizer->characters[middle].id;
+    if (tokenizer->characters[middle].code < code)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return -1;
+}
+
 void ng_encode_word(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
                     struct ng_buffer *scratch, struct ng_buffer *ids) {
   /* Each merge takes one pair from the heap and offers two, so it never holds over 2 * size. */
@@ -42,7 +56,12 @@ void ng_encode_word(const struct ng_tokenizer *tokenizer, const char *text, size
   struct symbol *symbols = (struct symbol *)(pairs.keys + 2 * size);
   int32_t count = 0;
   for (size_t i = 0; i < size; i++) {
-    int32_t id = tokenizer->byte_ids[(uint8_t)text[i]];
+    struct ng_character character = ng_utf8_decode(text + i, size - i);
+    int32_t id = find_character(tokenizer, character.code);
+    if (id >= 0)
+      i += character.size - 1;
+    else
+      id = tokenizer->byte_ids[(uint8_t)text[i]];
     if (id < 0)
       continue; /* as `tokenizers` does where there is no unknown token */
     symbols[count] = (struct symbol){id, count - 1, count + 1};

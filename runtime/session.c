@@ -11,16 +11,22 @@ const ng_description *ng_describe(void) {
   return &ng_model.description;
 }
 
-static const char *furnish(ng_session *session, int threads) {
+void *ng_allocate_state(size_t bytes, struct ng_cursor **state) {
   /* calloc maps so large a block without touching it, so resident memory follows use. */
-  session->memory = calloc(1, ng_model.state_bytes + ng_model.work_bytes + CACHE_LINE);
+  char *memory = calloc(1, bytes + CACHE_LINE);
+  if (memory)
+    *state = (struct ng_cursor *)(memory + CACHE_LINE - (uintptr_t)memory % CACHE_LINE);
+  return memory;
+}
+
+static const char *furnish(ng_session *session, int threads) {
+  struct ng_machine *machine = &session->machine;
+  session->memory = ng_allocate_state(ng_model.state_bytes + ng_model.work_bytes, &machine->state);
   if (!session->memory || !ng_part_open(session))
     return "out of memory for the session; a lower max_seq_len needs less";
-  char *start = (char *)session->memory + CACHE_LINE - (uintptr_t)session->memory % CACHE_LINE;
-  session->machine.state = (struct ng_cursor *)start;
-  session->machine.work = start + ng_model.state_bytes;
-  session->machine.pool = ng_pool_open((size_t)threads);
-  return session->machine.pool ? NULL : "cannot start the threads";
+  machine->work = (char *)machine->state + ng_model.state_bytes;
+  machine->pool = ng_pool_open((size_t)threads);
+  return machine->pool ? NULL : "cannot start the threads";
 }
 
 ng_session *ng_open(int threads, const char **error) {
@@ -45,6 +51,7 @@ void ng_close(ng_session *session) {
     return;
   ng_pool_close(session->machine.pool);
   ng_part_close(session);
+  free(session->side_memory);
   free(session->memory);
   free(session);
 }
@@ -74,8 +81,15 @@ int ng_fail(ng_session *session, int status, const char *format, ...) {
   return status;
 }
 
-int ng_check_room(ng_session *session, size_t count) {
-  size_t used = ng_position(session), context = ng_model.description.context;
+size_t ng_room(const struct ng_cursor *cursor) {
+  const ng_description *model = &ng_model.description;
+  if (!model->window || cursor->position <= cursor->sink)
+    return model->context - cursor->position;
+  return cursor->position < INT32_MAX ? model->context - cursor->sink : 0;
+}
+
+int ng_check_room(ng_session *session, const struct ng_cursor *cursor, size_t count) {
+  size_t context = ng_model.description.context, used = context - ng_room(cursor);
   if (count <= context - used)
     return NG_OK;
   return ng_fail(session, NG_CONTEXT_OVERFLOW,

@@ -9,7 +9,9 @@
 
 struct ng_session {
   struct ng_machine machine;
-  void *memory; /* holds the machine's state and work */
+  void *memory;                 /* holds the machine's state and work */
+  struct ng_cursor *side_state; /* made when a head first reads a sequence of its own */
+  void *side_memory;
   struct ng_part *part;
   char error[200];
 };
@@ -22,7 +24,11 @@ void ng_part_close(ng_session *session);
 int ng_fail(ng_session *session, int status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* NG_OK if the cache has room for `count` more tokens. */
-int ng_check_room(ng_session *session, size_t count);
+/* Returns what to free, or NULL. */
+void *ng_allocate_state(size_t bytes, struct ng_cursor **state);
+
+/* The most tokens that one call may add to a sequence, and NG_OK if `count` is within that. */
+size_t ng_room(const struct ng_cursor *cursor);
+int ng_check_room(ng_session *session, const struct ng_cursor *cursor, size_t count);
 
 #endif

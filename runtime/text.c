@@ -116,10 +116,16 @@ int ng_chat(ng_session *session, const char *text, const ng_options *options, ng
   passages[count++] = fixed(NG_CHAT_ASSISTANT_BEFORE);
   start_prompt(part);
   ng_encode(ng_language.tokenizer, passages, count, &part->prompt);
-  status = ng_generate(session, options, answer);
+  status = ng_generate(session, options, false, answer);
   if (!status)
     part->answered = true;
   return status;
+}
+
+static void encode_raw(const char *text, size_t size, bool first, struct ng_buffer *ids) {
+  const struct ng_passage passages[] = {
+      {" ", first && size && ng_language.tokenizer->dummy_prefix, true}, {text, size, true}};
+  ng_encode(ng_language.tokenizer, passages, 2, ids);
 }
 
 int ng_continue(ng_session *session, const char *text, const ng_options *options,
@@ -132,8 +138,8 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
   start_prompt(part);
   if (!ng_position(session) && tokenizer->bos >= 0)
     ng_buffer_append(&part->prompt, &tokenizer->bos, sizeof tokenizer->bos);
-  ng_encode(tokenizer, &(struct ng_passage){text, strlen(text), true}, 1, &part->prompt);
-  return ng_generate(session, options, answer);
+  encode_raw(text, strlen(text), !ng_position(session), &part->prompt);
+  return ng_generate(session, options, true, answer);
 }
 
 int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_t **ids,
@@ -143,7 +149,7 @@ int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_
   if (status)
     return status;
   ng_buffer_clear(prompt);
-  ng_encode(ng_language.tokenizer, &(struct ng_passage){text, size, true}, 1, prompt);
+  encode_raw(text, size, true, prompt);
   if (prompt->failed)
     return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
   *ids = prompt->data;
@@ -151,18 +157,24 @@ int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_
   return NG_OK;
 }
 
-int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {
-  struct ng_part *part = session->part;
+int ng_check_ids(ng_session *session, const int32_t *ids, size_t count) {
   size_t vocabulary = ng_model.description.vocabulary;
-  if ((count && !ids) || (rows && !logits) || rows > count)
-    return ng_fail(session, NG_BAD_ARGUMENT, "a NULL array, or more rows of logits than tokens");
-  int status = ng_check_room(session, count + (part->unfed >= 0));
-  if (status)
-    return status;
+  if (count && !ids)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the ids are NULL");
   for (size_t i = 0; i < count; i++)
     if ((size_t)ids[i] >= vocabulary)
       return ng_fail(session, NG_BAD_ARGUMENT, "id %ld is outside the vocabulary of %zu",
                      (long)ids[i], vocabulary);
+  return NG_OK;
+}
+
+int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {
+  struct ng_part *part = session->part;
+  if ((rows && !logits) || rows > count)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the logits are NULL, or have more rows than tokens");
+  int status = ng_check_room(session, session->machine.state, count + (part->unfed >= 0));
+  if (status || (status = ng_check_ids(session, ids, count)))
+    return status;
   if (part->unfed >= 0)
     ng_model_feed(&session->machine, &part->unfed, 1, NULL, 0);
   part->unfed = -1;

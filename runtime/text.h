@@ -18,7 +18,9 @@ struct ng_part {
   uint64_t *candidates;    /* [vocabulary], for the sampler */
 };
 
-/* Feeds the part's `prompt`, and writes the answer to it. */
-int ng_generate(ng_session *session, const ng_options *options, ng_answer *answer);
+/* Feeds the part's `prompt`, and writes the answer to it. A raw answer shows its markers. */
+int ng_generate(ng_session *session, const ng_options *options, bool raw, ng_answer *answer);
+
+int ng_check_ids(ng_session *session, const int32_t *ids, size_t count);
 
 #endif

@@ -2,6 +2,7 @@
 #include "tokenizer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct encoder {
   const struct ng_tokenizer *tokenizer;
@@ -58,6 +59,12 @@ static const struct ng_added *match(const struct ng_tokenizer *tokenizer, const 
     }
   }
   return best;
+}
+
+int32_t ng_find_added(const struct ng_tokenizer *tokenizer, const char *text) {
+  size_t length = 0;
+  const struct ng_added *added = match(tokenizer, text, strlen(text), 0, &length);
+  return added && length == strlen(text) ? added->id : -1;
 }
 
 static bool allows_markers(const struct encoder *encoder, size_t first, size_t end) {

@@ -9,6 +9,15 @@
 
 #include <stdint.h>
 
+enum ng_scheme {
+  NG_SCHEME_BYTES, /* words of GPT-2's pattern; their bytes merge */
+  NG_SCHEME_PIECES /* SentencePiece: no words; characters merge, and others fall back to bytes */
+};
+
+struct ng_character_id {
+  int32_t code, id;
+};
+
 enum ng_class { NG_CLASS_OTHER, NG_CLASS_LETTER, NG_CLASS_NUMBER, NG_CLASS_SPACE };
 
 /* Whether numbers are cut out before words are: not, as runs, or digit by digit. */
@@ -37,14 +46,19 @@ struct ng_tokenizer {
   const char *spellings;          /* the tokens' bytes, end to end */
   const uint32_t *spelling_start; /* [count + 1] */
   size_t longest;                 /* spelling, in bytes */
-  const int32_t *byte_ids;        /* [256]; -1 where the vocabulary lacks the byte */
-  const struct ng_merge *merges;  /* by left token, then by right */
-  const uint32_t *merge_start;    /* [count + 1], by left token */
-  const struct ng_added *added;   /* by spelling */
+  enum ng_scheme scheme;
+  bool dummy_prefix;                        /* a text starts with a space */
+  const struct ng_character_id *characters; /* by code; for pieces */
+  size_t character_count;
+  const int32_t *byte_ids;       /* [256]; -1 where the vocabulary lacks the byte */
+  const struct ng_merge *merges; /* by left token, then by right */
+  const uint32_t *merge_start;   /* [count + 1], by left token */
+  const struct ng_added *added;  /* by spelling */
   size_t added_count;
   const uint32_t *classes; /* ascending: a run's first code point << 2 | its ng_class */
   size_t class_count;
   enum ng_digits digits;
+  int32_t eos; /* -1 if the tokenizer names none */
   int32_t bos; /* starts a raw sequence; -1 for none */
 };
 
@@ -61,6 +75,9 @@ void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *pa
 
 /* A token's bytes, which need not be whole characters. An id past the tokenizer's has none. */
 const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t *size);
+
+/* The added token with this spelling, or -1. */
+int32_t ng_find_added(const struct ng_tokenizer *tokenizer, const char *text);
 
 /* The flags of an added token; 0 for any other. */
 uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id);

@@ -62,6 +62,11 @@ static size_t stretch_length(const struct ng_tokenizer *tokenizer, const char *t
 
 void ng_encode_words(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
                      struct ng_buffer *scratch, struct ng_buffer *ids) {
+  if (tokenizer->scheme == NG_SCHEME_PIECES) {
+    if (size)
+      ng_encode_word(tokenizer, text, size, scratch, ids);
+    return;
+  }
   for (size_t at = 0; at < size;) {
     size_t end = at + stretch_length(tokenizer, text + at, size - at);
     while (at < end) {
