@@ -1,6 +1,11 @@
 /* The import stage: finds out what kind of weights the spec names, and calls their importer. */
 #include "import.h"
 
+#include "../runtime/tools.h"
+#include "../runtime/utf8.h"
+
+#include <string.h>
+
 static size_t stored_size(const struct archive *archive, const char *name, size_t rank,
                           size_t dimension) {
   const struct entry *entry = find_entry(archive, name);
@@ -61,6 +66,31 @@ static void import_files(struct model *model, const struct spec *spec) {
     import_attention(model, spec, source);
 }
 
+/* The file that a key names, as text; or NULL. */
+static const struct file *open_text(const struct model *model, const struct spec *spec, enum key key) {
+  if (!spec->settings[key].given)
+    return NULL;
+  if (!model->tokenizer || !(model->generation || (key == KEY_SYSTEM && model->chat)))
+    fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name, key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
+  const struct file *file = open_file(join_path(folder_of(spec->argument), spec->settings[key].text));
+  if (file->size > 4 << 20)
+    fail("%s: longer than the limit of 4 MiB", file->path);
+  size_t valid = smaller(ng_utf8_valid(file->data, file->size), strlen(copy(file->data, file->size)));
+  if (valid < file->size)
+    fail_at(file, valid, "this is not UTF-8 text (is it UTF-16?)");
+  return file;
+}
+
+static void import_prefix(struct model *model, const struct spec *spec) {
+  const struct file *tools = open_text(model, spec, KEY_TOOLS), *system = open_text(model, spec, KEY_SYSTEM);
+  struct ng_toolset set = {0};
+  if (tools && !ng_read_tools(&set, tools->data, tools->size, model->generation == 3))
+    fail_at(tools, set.arena.place, "%s", set.arena.error);
+  ng_arena_free(&set.arena);
+  model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;
+  model->system = system ? ng_tidy_text(copy(system->data, system->size)) : NULL;
+}
+
 struct model *import_model(const struct spec *spec) {
   struct model *model = allocate(1, sizeof *model);
   model->architecture = spec_number(spec, KEY_ARCHITECTURE, ARCHITECTURE_ATTENTION);
@@ -74,5 +104,6 @@ struct model *import_model(const struct spec *spec) {
     model->frequencies = rope_frequencies(model);
   if (spec->settings[KEY_CHAT].given && !model->chat)
     fail_on_key(spec, KEY_CHAT, "chat is for a Hugging Face checkpoint with a tokenizer");
+  import_prefix(model, spec);
   return model;
 }

@@ -2,6 +2,7 @@
  */
 #include "import.h"
 
+#include "../runtime/hash.h"
 #include "cact.h"
 
 #include <math.h>
@@ -172,10 +173,12 @@ void import_needle(struct model *model, const struct spec *spec, struct file *fi
   struct cact cact = {0};
   size_t sites[MAX_SITES], site_count = 0;
   model->architecture = ARCHITECTURE_NEEDLE2;
+  model->generation = 2;
   model->tied = true;
   if (file) {
     cact = open_cact(file);
     check_sha256(spec, file);
+    model->archive_hash = ng_hash(0, file->data, file->size);
     site_count = read_header(&cact, &stated, model, sites);
     model->codes = cact.codes;
     if (spec_number(spec, KEY_ENGRAM_LAYERS, model->engram.layers) != model->engram.layers)

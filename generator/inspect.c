@@ -6,12 +6,19 @@ static size_t cached_bytes(const struct plan *plan, size_t kv_heads) {
   return plan->model->layers * kv_heads * plan->block_bytes / BLOCK;
 }
 
-static double bits_per_weight(const struct plan *plan) {
+double bits_per_weight(const struct plan *plan) {
   return 8 * (double)plan->weight_bytes / (double)plan->parameters;
 }
 
 static const char *choice(enum key key, size_t index) {
   return key_rules[key].choices[index];
+}
+
+static const char *kernel_names(const struct plan *plan) {
+  const char *names = plan->choice.isas[0]->name;
+  for (size_t i = 1; i < plan->choice.count; i++)
+    names = format("%s %s", names, plan->choice.isas[i]->name);
+  return names;
 }
 
 const char *plan_json(const struct plan *plan) {
@@ -34,17 +41,18 @@ const char *plan_json(const struct plan *plan) {
                  {"kv_bits", plan->kv_bits},
                  {"kv_bytes_per_token", cached_bytes(plan, model->kv_heads)},
                  {"state_bytes", plan->state_bytes},
-                 {"parameters", plan->parameters},
+                 {"ram_bytes", plan->ram_bytes},
+{"parameters", plan->parameters},
                  {"weight_bytes", plan->weight_bytes}};
   struct ng_buffer json = {0};
-  append(&json, format("{\"name\":\"%s\",\"architecture\":\"%s\",", plan->name,
+  append(&json, format("{\"name\":\"%s\",\"target\":\"%s\",\"architecture\":\"%s\",", plan->name, plan->choice.target->name,
                        choice(KEY_ARCHITECTURE, model->architecture)));
   for (size_t i = 0; i < COUNT(figures); i++)
     append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
   append(&json, format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
                        "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
                        bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
-                       plan->isa->name, plan->tile_rows, plan->tile_tokens, plan->tile_keys));
+                       kernel_names(plan), plan->tile_rows, plan->tilings->tokens, plan->tilings->keys));
   return finish(&json);
 }
 
@@ -71,6 +79,6 @@ void print_plan(const struct plan *plan) {
          group, plan->kv_bits);
   printf("  weights: %zu in %zu bytes, %s, %.2f bits each\n", plan->parameters, plan->weight_bytes,
          dtype_name(plan), bits_per_weight(plan));
-  printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", plan->isa->name,
-         plan->flash ? "true" : "false", plan->tile_rows, plan->tile_tokens, plan->tile_keys);
+  printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", kernel_names(plan),
+         plan->flash ? "true" : "false", plan->tile_rows, plan->tilings->tokens, plan->tilings->keys);
 }

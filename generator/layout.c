@@ -53,10 +53,12 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   size_t rows = 0, bits = 0;
   for (size_t i = 0; i < made.part_count; i++) {
     const struct tensor *tensor = made.parts[i].tensor;
-    bool recoded =
-        i && plan->dtype == DTYPE_ARCHIVE && tensor->kind != made.parts[i - 1].tensor->kind;
-    made.parts[i].first_row = round_up(rows, recoded ? plan->tile_rows : dense ? 1 : 16);
-    rows = made.parts[i].first_row + tensor->rows;
+        /* A tile has one codebook. Widths may differ from layer to layer, where parts must not move;
+     * but each dense part is one record for all layers. */
+    bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
+    size_t step = plan->dtype == DTYPE_ARCHIVE && !alike ? plan->tile_rows : dense ? 1 : 16;
+    made.parts[i].first_row = round_up(rows, step);
+rows = made.parts[i].first_row + tensor->rows;
     bits = larger(bits, bits_of(plan, tensor));
   }
   struct kernel *kernel =
@@ -145,6 +147,8 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
               tokenizer->character_count * sizeof(struct ng_character_id));
   place_table(plan, "MERGE_START", tokenizer->merge_start, starts);
   place_table(plan, "ADDED", tokenizer->added, tokenizer->added_count * sizeof(struct ng_added));
+  const struct ng_trie_node *trie = make_trie(tokenizer, &plan->trie_nodes);
+  place_table(plan, "TRIE", trie, plan->trie_nodes * sizeof *trie);
   place_table(plan, "CLASSES", tokenizer->classes, tokenizer->class_count * sizeof(uint32_t));
 }
 

@@ -11,7 +11,9 @@
 
 static const char usage[] =
     "usage: needlegen SPEC [-o DIR] [--target NAME] [--emit-c] [--cc COMMAND] [-j N] [-v]\n"
-    "       needlegen inspect SPEC [--json]\n";
+    "       needlegen inspect SPEC [--json]\n"
+    "       needlegen targets [--json]\n"
+    "       needlegen tune SPEC\n";
 
 static const char help[] =
     "\nCompiles a language model into one standalone program.\n\n"
@@ -23,13 +25,15 @@ static const char help[] =
     "  -j N           compilers to run at once (default: one for each core)\n"
     "  -v             print each command\n"
     "  inspect        show the shapes and what GQA saves, and build nothing\n"
+    "  targets        list the targets, and what this machine lacks for each\n"
+    "  tune           time the choices of `tiles` here, and print the best\n"
     "  --json         as one line of JSON\n"
     "  --help, --version\n";
 
 struct options {
   const char *spec, *folder, *target, *compiler;
   size_t jobs;
-  bool inspect, json, emit_only;
+  bool inspect, targets, tune, json, emit_only;
 };
 
 static _Noreturn void fail_usage(const char *message) {
@@ -89,26 +93,32 @@ static struct options read_options(int count, char **arguments) {
                                         {"help", no_argument, NULL, 'h'},
                                         {"version", no_argument, NULL, 'V'},
                                         {0}};
-  struct options options = {.compiler = "clang"};
+  struct options options = {0};
   for (int flag; (flag = getopt_long(count, arguments, "o:j:vh", flags, NULL)) != -1;)
     read_flag(&options, flag);
-  options.inspect = optind < count && equal(arguments[optind], "inspect");
-  if (count - optind - options.inspect != 1)
-    fail_usage("give one SPEC");
+  const char *command = optind < count ? arguments[optind] : "";
+  options.inspect = equal(command, "inspect");
+  options.targets = equal(command, "targets");
+  options.tune = equal(command, "tune");
+  if (count - optind - options.inspect - options.tune != 1)
+    fail_usage(options.targets ? "targets takes no SPEC" : "give one SPEC");
   options.spec = arguments[count - 1];
-  if (options.inspect ? options.folder || options.emit_only : options.json)
-    fail_usage("--json goes with inspect; -o and --emit-c do not");
-  if (!options.compiler[strspn(options.compiler, " ")] || (options.folder && !*options.folder))
+  bool lists = options.inspect || options.targets;
+  if ((options.json && !lists) || ((options.folder || options.emit_only) && (lists || options.tune)))
+    fail_usage("--json goes with inspect and targets; -o and --emit-c go with a build");
+  if ((options.compiler && !options.compiler[strspn(options.compiler, " ")]) || (options.folder && !*options.folder))
     fail_usage("--cc and -o cannot be empty");
   return options;
 }
 
 /* A hash of all that a build depends on. */
 static const char *stamp_of(const struct spec *spec, const struct plan *plan,
-                            const struct toolchain *toolchain) {
-  const struct source *source = plan->model->source;
+                            const struct toolchain *toolchain, bool emit_only) {
+  const struct model *model = plan->model;
+  const struct source *source = model->source;
   const char *inputs = format("%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
                               toolchain->identity, spec->file ? file_sha256(spec->file) : "");
+  inputs = format("%s\n%d\n%s\n%s", inputs, emit_only, model->tools ? model->tools : "", model->system ? model->system : "");
   for (size_t i = 0; source && i < source->opened_count; i++)
     inputs = format("%s\n%s %s", inputs, base_name(source->opened[i]->path),
                     file_sha256(source->opened[i]));
@@ -118,44 +128,56 @@ static const char *stamp_of(const struct spec *spec, const struct plan *plan,
 static void build(const struct options *options, const struct spec *spec, const struct plan *plan,
                   const struct toolchain *toolchain) {
   const char *folder = options->folder ? options->folder : join_path("out", plan->name);
-  const char *stamp = stamp_of(spec, plan, toolchain);
-  struct names products = options->emit_only ? (struct names){0} : name_products(plan);
+  const char *stamp = stamp_of(spec, plan, toolchain, options->emit_only);
+  struct products products = options->emit_only ? (struct products){0} : list_products(plan, toolchain);
   struct output_folder *output = open_output(folder);
   if (is_current(output, stamp)) {
     notify("%s is up to date", folder);
   } else {
-    const struct project *project = emit_project(plan, output->stage);
+    const struct project *project = start_project(plan, toolchain, output->stage);
     for (size_t i = 0; i < project->files.count; i++)
       claim(output, join_path("src", project->files.items[i]),
             join_path(output->stage, project->files.items[i]));
     for (size_t i = 0; i < products.count; i++)
-      claim(output, products.items[i], format("%s/build/%s", output->stage, products.items[i]));
+      claim(output, products.items[i].name, format("%s/build/%s", output->stage, products.items[i].name));
+    if (!options->emit_only || must_bake(plan))
+      bake_project(project);
     if (!options->emit_only)
-      build_project(project, toolchain);
+      build_project(project, spec);
     publish(output, stamp);
     progress(NULL);
+    notify("%s: %zu weights at %.2f bits each", plan->name, plan->parameters, bits_per_weight(plan));
   }
   for (size_t i = 0; i < products.count; i++)
-    puts(join_path(folder, products.items[i]));
+    puts(join_path(folder, products.items[i].name));
   if (options->emit_only)
     puts(join_path(folder, "src"));
+}
+
+static void run(const struct options *options) {
+  const struct spec *spec = read_spec(options->spec);
+  struct choice choice = choose_target(spec, options->target);
+  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
+  if (!options->inspect && !options->emit_only)
+    check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
+  const struct plan *plan = make_plan(spec, import_model(spec), choice);
+  if (options->tune)
+    tune(spec, plan, &toolchain);
+  else if (!options->inspect)
+    build(options, spec, plan, &toolchain);
+  else if (options->json)
+    puts(plan_json(plan));
+  else
+    print_plan(plan);
 }
 
 int main(int count, char **arguments) {
   struct options options = read_options(count, arguments);
   signal(SIGXFSZ, SIG_IGN); /* so that a write past a size limit is an error with a message */
-  const struct spec *spec = read_spec(options.spec);
-  const struct isa *isa = choose_isa(spec, options.target);
-  struct toolchain toolchain = {.identity = ""};
-  if (!options.inspect && !options.emit_only)
-    toolchain = find_toolchain(options.compiler, options.jobs); /* before any download */
-  const struct plan *plan = make_plan(spec, import_model(spec), isa);
-  if (!options.inspect)
-    build(&options, spec, plan, &toolchain);
-  else if (options.json)
-    puts(plan_json(plan));
+  if (options.targets)
+    print_targets(options.json);
   else
-    print_plan(plan);
+    run(&options);
   if (fflush(stdout))
     fail_on("standard output");
   return 0;

@@ -101,6 +101,11 @@ struct model {
   size_t stop_count;
   int32_t sink_end; /* the marker that ends the sink, or -1 */
 
+  unsigned habits;  /* of the chat template */
+  int generation;   /* of Needle; else 0 */
+  uint64_t archive_hash;
+  const char *tools, *system; /* the texts of the spec's files, or NULL */
+
   const struct source *source; /* NULL for random weights */
 };
 

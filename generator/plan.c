@@ -1,35 +1,30 @@
-/* The plan stage: tiles, buffers and limits. */
+/* The plan stage: tiles, buffers and memory. */
 #include "plan.h"
 
-/* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
- * with the first, and faster than that with the second. */
-enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_GROUP = 16384 };
+#include <string.h>
 
-/* The code and its data must lie within the reach of 32-bit relocations. */
-enum { MAX_BLOB_BYTES = 2000000000 };
-
-static const size_t max_state_bytes = (size_t)16 << 30;
-
-static void choose_tiles(struct plan *plan, const struct spec *spec) {
+static struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
   const struct model *model = plan->model;
-  size_t lanes = plan->isa->lanes, registers = plan->isa->registers;
-  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, 32), 16);
+  size_t lanes = isa->lanes, registers = isa->registers;
+  struct tiling tiling = {isa, .pairs = equal(isa->name, "i8mm") && plan->quantum};
   /* A strip of quantised weights takes four registers for each vector, and signed ones on AVX2
    * eight; sums get half of the rest. */
-  plan->tile_strip = registers >= 32 || !plan->quantum ? 2 : 1;
-  size_t tokens = registers >= 32 ? 8 : lanes < 8 ? 2 : plan->dtype == DTYPE_ARCHIVE ? 8 : 4;
-  plan->tile_tokens = spec_number(spec, KEY_TILE_TOKENS, tokens);
+  tiling.strip = registers >= 32 || !plan->quantum ? 2 : 1;
+  size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8) : lanes < 8 ? 2 : plan->dtype == DTYPE_ARCHIVE ? 8 : 4;
+  tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
+  tiling.pairs &= tiling.tokens % 2 == 0;
 
   /* Four independent sums hide the latency of an addition; so does portable code's slower load. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
-  size_t keys = spec_number(spec, KEY_TILE_KEYS, heads < 4 && lanes > 4 ? 2 * lanes : lanes);
-  for (plan->tile_keys = lanes; plan->tile_keys < keys;)
-    plan->tile_keys *= 2;
+  size_t keys = spec_number(plan->spec, KEY_TILE_KEYS, heads < 4 && !equal(isa->name, "portable") ? 2 * lanes : lanes);
+  for (tiling.keys = lanes; tiling.keys < keys;)
+    tiling.keys *= 2;
 
   size_t vectors = round_up(model->value_dim, lanes) / lanes;
   size_t fitting = larger((plan->kv_bits == 8 ? registers / 4 : registers * 3 / 4) / heads, 1);
   size_t passes = round_up(vectors, fitting) / fitting;
-  plan->value_slice = round_up(vectors, passes) / passes * lanes;
+  tiling.value_slice = round_up(vectors, passes) / passes * lanes;
+  return tiling;
 }
 
 static void add_buffer(struct plan *plan, const char *name, size_t columns, const char *note) {
@@ -114,41 +109,63 @@ const char *dtype_name(const struct plan *plan) {
   return plan->dtype == DTYPE_ARCHIVE ? "cact" : key_rules[KEY_DTYPE].choices[plan->dtype];
 }
 
-static void check_limits(const struct plan *plan, const struct spec *spec) {
-  const struct model *model = plan->model;
-  size_t per_head = model->head_dim * plan->tile_keys / plan->isa->lanes;
-  size_t in_group = per_head * model->heads / model->kv_heads;
-  size_t in_all = per_head * model->heads * model->layers;
-  if (in_all > MAX_UNROLLED || in_group > MAX_UNROLLED_IN_GROUP)
-    fail_on_key(spec, KEY_TILE_KEYS,
-                "too much unrolled code: %zu multiply-adds, and %zu for one KV group, where the "
-                "limits are %d and %d. They grow with layers, heads, head_dim and tiles.keys",
-                in_all, in_group, MAX_UNROLLED, MAX_UNROLLED_IN_GROUP);
-  if (plan->blob_bytes > MAX_BLOB_BYTES)
-    fail_on_key(spec, KEY_DTYPE, "the weights would take %zu bytes, past the limit of %d",
-                plan->blob_bytes, MAX_BLOB_BYTES);
-  if (plan->state_bytes > max_state_bytes)
-    fail_on_key(spec, KEY_MAX_SEQ_LEN,
-                "the cache would take %zu bytes, past the limit of 16 GiB; lower max_seq_len",
-                plan->state_bytes);
+const char *system_name(const struct plan *plan) {
+  static const char *const names[] = {"linux", "wasi", "windows", "macos", "android", "bare"};
+  return names[plan->choice.target->system];
 }
 
-struct plan *make_plan(const struct spec *spec, const struct model *model, const struct isa *isa) {
+/* Besides the state and the buffers, a session has rows of logits, copies of the state for the heads,
+ * and lists that grow with its tools and its context. */
+static void measure_memory(struct plan *plan, size_t threads) {
+  const struct model *model = plan->model;
+  size_t text = (model->tools ? strlen(model->tools) : 0) + (model->system ? strlen(model->system) : 0), row = 0;
+  for (size_t i = 0; i < plan->buffer_count; i++)
+    row += plan->buffers[i].columns * (*plan->buffers[i].type == 'o' && plan->quantum ? plan->quantum + 8 : 4);
+  size_t batch = plan->batch * row + 64 * plan->buffer_count + plan->state_bytes - plan->cache_bytes;
+  size_t once = 4 * plan->logit_batch * round_up(model->vocabulary, plan->tile_rows) + 4 * plan->round + 256;
+  size_t scores = plan->flash ? 0 : 4 * (model->context + model->window + plan->round + 4 * BLOCK);
+  plan->work_bytes = plan->batches * batch + once + threads * scores;
+  plan->ram_bytes = plan->state_bytes * (model->head[NG_HEAD_EMBEDDING].outputs ? 2 : 1) + batch + once + scores;
+  plan->ram_bytes += plan->state_bytes - plan->cache_bytes + 16 * model->vocabulary + 64 * text + (64 << 10);
+  plan->ram_bytes += model->window ? 0 : 16 * model->context + 3 * model->context * (model->tokenizer ? model->tokenizer->longest : 0);
+}
+
+static void fit_to_target(struct plan *plan, struct choice choice) {
+  bool threads = choice.target->system != SYSTEM_BARE && choice.target->system != SYSTEM_WASI;
+  plan->choice = choice;
+  plan->batches = threads ? 32 : 1;
+  for (size_t i = 0; i < choice.count; i++)
+    plan->tilings[i] = choose_tiling(plan, choice.isas[i]);
+  measure_memory(plan, threads ? NG_MAX_THREADS : 1);
+}
+
+struct plan *plan_for_host(const struct plan *plan) {
+  struct plan *host = memcpy(allocate(1, sizeof *host), plan, sizeof *host);
+  host->outputs = 0;
+  host->serve = false;
+  fit_to_target(host, choose_host());
+  return host;
+}
+
+struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice) {
   struct plan *plan = allocate(1, sizeof *plan);
+  enum system system = choice.target->system;
+  bool small = system == SYSTEM_BARE;
   plan->name = spec->name;
   plan->model = model;
-  plan->isa = isa;
+  plan->spec = spec;
   plan->flash = spec_number(spec, KEY_FLASH, true);
-  plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, 1 << OUTPUT_EXECUTABLE);
-  plan->batch = 64;
-  plan->batches = 32;
-  plan->round = model->window ? 128 : 256; /* a ring must hold a round besides its window */
-  plan->logit_batch = 8;
+  plan->serve = spec_number(spec, KEY_SERVE, false);
+  plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, small ? 1 << OUTPUT_STATIC : system == SYSTEM_ANDROID ? 1 << OUTPUT_STATIC | 1 << OUTPUT_SHARED : 1 << OUTPUT_EXECUTABLE);
+  plan->batch = small ? 2 : 64;
+  plan->round = small ? 2 : model->window ? 128 : 256; /* a ring must hold a round besides its window */
+  plan->logit_batch = small ? 1 : 8;
+  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, small ? 16 : 32), 16);
   choose_numbers(plan, spec);
   measure_state(plan);
-  choose_tiles(plan, spec);
   lay_out_weights(plan);
   choose_buffers(plan);
+  fit_to_target(plan, choice);
   check_limits(plan, spec);
   return plan;
 }

@@ -50,22 +50,31 @@ struct buffer {
   size_t columns; /* for each token */
 };
 
+/* The tiles of one instruction set, but for `rows`, which the packing fixes for all. */
+struct tiling {
+  const struct isa *isa;
+  size_t tokens, keys;
+  size_t strip;       /* vectors of a tile's rows that a batch takes at once */
+  size_t value_slice; /* dimensions of V whose sums fit the registers at once */
+  bool pairs;         /* one instruction takes two tokens */
+};
+
 struct plan {
   const char *name;
   const struct model *model;
-  const struct isa *isa;
+  const struct spec *spec;
+  struct choice choice;
   enum dtype dtype;
   size_t kv_bits;
-  bool flash;
+  bool flash, serve;
   unsigned outputs;   /* a bit for each enum output */
   size_t quantum;     /* weights or activations that share a scale; 0 with float arithmetic */
   size_t batch;       /* the most tokens that pass over a matrix together */
   size_t batches;     /* the most that are under way at once, each on a thread, */
   size_t round;       /* and the most tokens in them all */
   size_t logit_batch; /* rows of logits computed at once */
-  size_t tile_rows, tile_tokens, tile_keys;
-  size_t tile_strip;  /* vectors of a tile's rows that a batch takes at once */
-  size_t value_slice; /* dimensions of V whose sums fit the registers at once */
+  size_t tile_rows;
+  struct tiling tilings[4]; /* for each of the choice's instruction sets */
 
   struct pieces all; /* in the blob's order, which is the order of reading */
   struct pieces own, *layer;
@@ -75,10 +84,23 @@ struct plan {
   size_t buffer_count;
 
   size_t blob_bytes, weight_bytes, parameters;
-  size_t block_bytes, cache_bytes, state_bytes;
+  size_t block_bytes, cache_bytes, state_bytes, work_bytes;
+  size_t ram_bytes; /* of a session at its fullest */
+  size_t trie_nodes;
 };
 
-struct plan *make_plan(const struct spec *spec, const struct model *model, const struct isa *isa);
+struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice);
+
+/* The same state and weights, for this machine's best kernels and with no product. */
+struct plan *plan_for_host(const struct plan *plan);
+const char *system_name(const struct plan *plan);
+
+/* limits.c: these fail if the plan, or a product of that size, is past a limit. */
+void check_limits(const struct plan *plan, const struct spec *spec);
+void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes);
+
+/* trie.c */
+const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_t *count);
 
 /* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
 size_t ring_blocks(const struct plan *plan, size_t layer);
@@ -101,6 +123,7 @@ void pack_weights(const struct plan *plan, const char *path);
 
 /* inspect.c: the plan's figures, as one line of JSON and as a table. */
 const char *plan_json(const struct plan *plan);
+double bits_per_weight(const struct plan *plan);
 void print_plan(const struct plan *plan);
 
 #endif

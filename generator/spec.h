@@ -36,6 +36,11 @@ enum key {
   KEY_TARGET,
   KEY_KERNELS,
   KEY_OUTPUTS,
+  KEY_TOOLS,
+  KEY_SYSTEM,
+  KEY_SERVE,
+  KEY_FLASH_LIMIT,
+  KEY_RAM_LIMIT,
   KEY_CHAT,
   KEY_CHAT_STRINGS, /* the first of NG_CHAT_STRINGS keys, in that order */
   KEY_COUNT = KEY_CHAT_STRINGS + 8
@@ -49,7 +54,7 @@ enum dtype {
   DTYPE_FLOAT32,
   DTYPE_ARCHIVE /* a .cact's own; has no word */
 };
-enum output { OUTPUT_EXECUTABLE, OUTPUT_STATIC, OUTPUT_SHARED };
+enum output { OUTPUT_EXECUTABLE, OUTPUT_STATIC, OUTPUT_SHARED, OUTPUT_NEEDLE_ABI };
 
 struct setting {
   bool given;
@@ -81,6 +86,7 @@ _Noreturn void fail_on_key(const struct spec *spec, enum key key, const char *pa
 enum key_kind {
   KIND_TEXT,
   KIND_WHOLE,
+  KIND_BYTES,
   KIND_REAL,
   KIND_BOOLEAN,
   KIND_CHOICE,

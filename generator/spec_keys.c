@@ -42,7 +42,12 @@ const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_TILE_KEYS] = {"tiles.keys", KIND_WHOLE, 1, .most = 64},
     [KEY_TARGET] = {"target", .kind = KIND_TEXT},
     [KEY_KERNELS] = {"kernels", .kind = KIND_TEXT},
-    [KEY_OUTPUTS] = {"outputs", KIND_LIST, CHOICES("executable", "static", "shared")},
+    [KEY_OUTPUTS] = {"outputs", KIND_LIST, CHOICES("executable", "static", "shared", "needle-abi")},
+    [KEY_TOOLS] = {"tools", .kind = KIND_TEXT},
+    [KEY_SYSTEM] = {"system", .kind = KIND_TEXT},
+    [KEY_SERVE] = {"serve", .kind = KIND_BOOLEAN},
+    [KEY_FLASH_LIMIT] = {"flash_limit", .kind = KIND_BYTES},
+    [KEY_RAM_LIMIT] = {"ram_limit", .kind = KIND_BYTES},
     [KEY_CHAT] = {"chat", .kind = KIND_MAP},
     {"chat.begin", .kind = KIND_TEXT},
     {"chat.system_before", .kind = KIND_TEXT},
@@ -102,6 +107,18 @@ static const char *read_choice(const struct key_rule *rule, struct setting *sett
   return all;
 }
 
+static const char *read_bytes(const char *digits, struct setting *setting) {
+  static const char *const units[] = {"", "b", "kib", "mib", "gib", "kb", "mb", "gb", NULL};
+  static const double sizes[] = {1, 1, 1 << 10, 1 << 20, 1 << 30, 1e3, 1e6, 1e9, 0};
+  char *end = NULL;
+  double bytes = strtod(digits, &end);
+  bytes *= sizes[find_choice(units, end + strspn(end, " "))];
+  if (!(bytes >= 1 && bytes < 1e15))
+    return "a number of bytes, or a size such as 512 KiB or 16 MiB";
+  setting->number = (uint64_t)bytes;
+  return NULL;
+}
+
 /* Returns what was expected, or NULL if the text is that. */
 static const char *read_value(const struct key_rule *rule, struct setting *setting) {
   static const char *const booleans[] = {"false", "true", "no", "yes", "off", "on", NULL};
@@ -119,6 +136,8 @@ static const char *read_value(const struct key_rule *rule, struct setting *setti
     setting->number |= rule->kind == KIND_LAYERS ? UINT64_C(1) << number : number;
     return NULL;
   }
+  case KIND_BYTES:
+    return read_bytes(digits, setting);
   case KIND_REAL:
     setting->real = strtod(digits, &end);
     if (!*end && setting->real >= (double)rule->least && setting->real <= (double)rule->most)

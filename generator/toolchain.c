@@ -1,9 +1,8 @@
 /* The toolchain stage: runs the compiler on each unit, several at a time, and links. It runs in
  * the project's folder with relative paths, so no path of this machine gets into a product. */
+#include "../runtime/system.h"
 #include "project.h"
 
-#include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,11 +14,9 @@ static struct command compiler_in(const struct toolchain *toolchain, const char 
   return command;
 }
 
-struct toolchain find_toolchain(const char *compiler, size_t jobs) {
-  struct toolchain toolchain = {.jobs = jobs};
-  cpu_set_t cores;
-  if (!jobs)
-    toolchain.jobs = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
+struct toolchain name_toolchain(const struct target *target, const char *compiler, size_t jobs) {
+  compiler = compiler ? compiler : target->compiler;
+  struct toolchain toolchain = {.identity = compiler, .zig = ends_with(compiler, "zig cc"), .jobs = jobs ? jobs : ng_usable_cores()};
   struct command *command = &toolchain.compiler;
   command->hint = "install Clang (on Debian: apt-get install clang), or name a compiler with --cc";
   if (strchr(compiler, '/') && path_exists(compiler))
@@ -29,45 +26,46 @@ struct toolchain find_toolchain(const char *compiler, size_t jobs) {
   char here[4096];
   if (strchr(command->words[0], '/') && getcwd(here, sizeof here))
     command->words[0] = join_path(here, command->words[0]);
-
-  struct command ask = compiler_in(&toolchain, NULL);
-  const char *version = NULL;
-  add_word(&ask, "--version");
-  if (run_command(&ask, &version))
-    fail("'%s --version' failed; %s", compiler, command->hint);
-  toolchain.identity = format("%s\n%s", compiler, version);
+  if (toolchain.zig && !target->zig)
+    fail("zig cc cannot build for %s; Clang can", target->name);
   return toolchain;
 }
 
-static const char *object_of(const struct unit *unit) {
-  return format("obj/%s.o", unit->stem);
+static const char *advice(const struct target *target) {
+  const char *install = is_native(target) ? NULL : install_command(target);
+  return install ? format("; what %s needs is installed by: %s", target->name, install) : "";
 }
 
-static bool is_wanted(const struct unit *unit, bool executable) {
-  return executable || unit->kind != UNIT_COMMAND;
+void check_toolchain(struct toolchain *toolchain, const struct target *target, bool named) {
+  if (!named && *advice(target))
+    fail("this machine cannot build for %s yet%s", target->name, advice(target));
+  struct command ask = compiler_in(toolchain, NULL);
+  const char *version = NULL;
+  add_word(&ask, "--version");
+  if (run_command(&ask, &version))
+    fail("'%s --version' failed; %s", toolchain->identity, ask.hint);
+  toolchain->identity = format("%s\n%s", toolchain->identity, version);
 }
 
-static pid_t start_compiling(const struct project *project, const struct toolchain *toolchain,
-                             const struct unit *unit) {
-  struct command command = compiler_in(toolchain, project->folder);
+static pid_t start_compiling(const struct project *project, const struct unit *unit) {
+  struct command command = compiler_in(project->toolchain, project->folder);
   make_folders(folder_of(join_path(project->folder, object_of(unit))));
-  add_words(&command, format(OPTIMISE " " REQUIRED_FLAGS " %s -c %s.c -o %s",
-                             unit->kind == UNIT_KERNEL ? project->kernel_flags : "", unit->stem,
-                             object_of(unit)));
+  add_words(&command, format("%s %s %s %s -o %s", project->target_flags, ends_with(unit->path, ".s") ? "" : format(OPTIMISE " %s", project->model_flags),
+                             unit->flags, unit->path, object_of(unit)));
   return start_command(&command);
 }
 
-static void compile(const struct project *project, const struct toolchain *toolchain) {
+void compile_units(const struct project *project, unsigned kinds) {
   pid_t *children = allocate(project->unit_count, sizeof *children);
   const char *failed = NULL;
   size_t next = 0, running = 0;
   while (running || (next < project->unit_count && !failed)) {
-    if (next < project->unit_count && !failed && running < toolchain->jobs) {
+    if (next < project->unit_count && !failed && running < project->toolchain->jobs) {
       const struct unit *unit = &project->units[next];
-      if (is_wanted(unit, project->outputs & 1 << OUTPUT_EXECUTABLE)) {
+      if (unit->kind & kinds && !path_exists(join_path(project->folder, object_of(unit)))) {
         if (!verbose)
-          progress(format("compiling %zu of %zu: %s.c", next + 1, project->unit_count, unit->stem));
-        children[next] = start_compiling(project, toolchain, unit);
+          progress(format("compiling %zu of %zu: %s", next + 1, project->unit_count, unit->path));
+        children[next] = start_compiling(project, unit);
         running++;
       }
       next++;
@@ -78,44 +76,30 @@ static void compile(const struct project *project, const struct toolchain *toolc
     running--;
     for (size_t i = 0; status && !failed && i < next; i++)
       if (children[i] == child)
-        failed = format("%s.c: %s ended with status %d", project->units[i].stem,
-                        toolchain->compiler.words[0], status);
+        failed = format("%s: %s ended with status %d", project->units[i].path, project->toolchain->compiler.words[0], status);
   }
   if (failed)
-    fail("cannot compile %s", failed);
+    fail("cannot compile %s%s", failed, project->plan->serve && strstr(failed, "serve") ? "; serve needs libmicrohttpd-dev" : advice(project->plan->choice.target));
 }
 
-static void link_product(const struct project *project, const struct toolchain *toolchain,
-                         enum output output) {
-  const char *name = output == OUTPUT_EXECUTABLE
-                         ? project->name
-                         : format("lib%s.%s", project->name, output == OUTPUT_STATIC ? "a" : "so");
-  struct command command = {.folder = project->folder, .hint = "install binutils"};
-  if (output == OUTPUT_STATIC) {
-    add_words(&command, "ar rcsD");
-  } else {
-    command = compiler_in(toolchain, project->folder);
-    if (output == OUTPUT_SHARED)
-      add_words(&command, format("-shared -Wl,-soname,%s", name));
-    add_words(&command, LINK_FLAGS " -o");
+void make_product(const struct project *project, const struct product *product) {
+  const char *path = format("build/%s", product->name);
+  make_folders(join_path(project->folder, "build"));
+  if (product->way == WAY_COPY) {
+    const struct file *source = open_file(join_path(project->folder, product->flags));
+    write_file(join_path(project->folder, path), copy(source->data, source->size));
+    return;
   }
-  add_word(&command, format("build/%s", name));
+  struct command command = compiler_in(project->toolchain, project->folder);
+  if (product->way == WAY_ARCHIVE)
+    command = (struct command){.folder = project->folder, .hint = "install binutils, or llvm for another target"};
+  add_words(&command, product->way == WAY_ARCHIVE ? format("%s %s %s", project->archiver, product->flags, path) : format("%s -o %s", project->target_flags, path));
   for (size_t i = 0; i < project->unit_count; i++)
-    if (is_wanted(&project->units[i], output == OUTPUT_EXECUTABLE))
+    if (project->units[i].kind & product->kinds)
       add_word(&command, object_of(&project->units[i]));
-  progress(verbose ? NULL : format("linking %s", name));
+  add_words(&command, product->way == WAY_LINK ? product->flags : "");
+  progress(verbose ? NULL : format("linking %s", product->name));
   int status = run_command(&command, NULL);
   if (status)
-    fail("cannot link %s: %s ended with status %d", name, command.words[0], status);
-}
-
-void build_project(const struct project *project, const struct toolchain *toolchain) {
-  compile(project, toolchain);
-  make_folders(join_path(project->folder, "build"));
-  for (enum output output = OUTPUT_EXECUTABLE; output <= OUTPUT_SHARED; output++)
-    if (project->outputs & 1U << output)
-      link_product(project, toolchain, output);
-  const struct file *header = open_file(join_path(project->folder, "public.h"));
-  write_file(format("%s/build/%s.h", project->folder, project->name),
-             copy(header->data, header->size));
+    fail("cannot link %s: %s ended with status %d%s", product->name, command.words[0], status, advice(project->plan->choice.target));
 }

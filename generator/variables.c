@@ -1,4 +1,5 @@
 /* A plan, as the variables of the templates. */
+#include "../runtime/version.h"
 #include "expression.h"
 #include "project.h"
 
@@ -160,14 +161,31 @@ static void set_language(struct scope *scope, const struct model *model) {
     set_number(scope, element("STOP", i), model->stops[i]);
 }
 
-static void set_isa(struct scope *scope, const struct isa *isa) {
+/* FEATURE lists those of all the instruction sets; ISA_FEATURES has where each one's start. */
+static void set_isas(struct scope *scope, const struct choice *choice) {
   struct command features = {0};
-  add_words(&features, isa->features);
+  for (size_t i = 0; i < choice->count; i++) {
+    set_text(scope, element("ISA_NAME", i), choice->isas[i]->name);
+    set_size(scope, element("ISA_FEATURES", i), features.count);
+    add_words(&features, choice->isas[i]->features);
+  }
   for (size_t i = 0; i < features.count; i++)
     set_text(scope, element("FEATURE", i), features.words[i]);
-  set_size(scope, "FEATURES", features.count);
-  set_text(scope, "ISA", isa->name);
-  set_size(scope, "LANES", isa->lanes);
+  set_size(scope, element("ISA_FEATURES", choice->count), features.count);
+  set_size(scope, "ISAS", choice->count);
+}
+
+struct scope isa_variables(const struct tiling *tiling, const struct scope *parent) {
+  struct scope scope = {.parent = parent};
+  set_text(&scope, "ISA", tiling->isa->name);
+  set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
+  set_size(&scope, "LANES", tiling->isa->lanes);
+  set_size(&scope, "TILE_TOKENS", tiling->tokens);
+  set_size(&scope, "TILE_KEYS", tiling->keys);
+  set_size(&scope, "TILE_STRIP", tiling->strip);
+  set_size(&scope, "VALUE_SLICE", tiling->value_slice);
+  set_size(&scope, "PAIRS_TOKENS", tiling->pairs);
+  return scope;
 }
 
 struct scope *model_variables(const struct plan *plan) {
@@ -192,7 +210,12 @@ struct scope *model_variables(const struct plan *plan) {
                {"QUANTISED", plan->quantum != 0},
                {"PADDED", round_up(model->width, 16)},
                {"POST_NORMS", model->layer[0].of[ROLE_POST_NORM] != NULL},
-               {"TILE_STRIP", plan->tile_strip},
+               {"THREADED", plan->batches > 1},
+{"WORK_BYTES", plan->work_bytes},
+{"TRIE_NODES", plan->trie_nodes},
+{"GENERATION", (size_t)model->generation},
+{"CHAT_HABITS", model->habits},
+{"LASTING", model->context},
                {"SHARED_BYTES", SHARED_BYTES},
                {"SHARED_POSITIONS", SHARED_POSITIONS},
                {"FLASH", plan->flash},
@@ -206,9 +229,9 @@ struct scope *model_variables(const struct plan *plan) {
                {"ROUND", plan->round},
                {"LOGIT_BATCH", plan->logit_batch},
                {"TILE_ROWS", plan->tile_rows},
-               {"TILE_TOKENS", plan->tile_tokens},
-               {"TILE_KEYS", plan->tile_keys},
-               {"VALUE_SLICE", plan->value_slice},
+               
+               
+               
                {"PREFETCH_BYTES", PREFETCH_BYTES}};
   struct scope *scope = allocate(1, sizeof *scope);
   set_layers(scope, plan);
@@ -231,7 +254,11 @@ struct scope *model_variables(const struct plan *plan) {
   set_float(scope, "SCORE_SCALE", 1 / sqrtf((float)model->head_dim));
   for (size_t i = 0; i < COUNT(sizes); i++)
     set_size(scope, sizes[i].name, sizes[i].value);
-  set_isa(scope, plan->isa);
+  set_isas(scope, &plan->choice);
+  set_text(scope, "TARGET", plan->choice.target->name);
+  set_text(scope, "SYSTEM", system_name(plan));
+  set_text(scope, "VERSION", NG_VERSION);
+  set_text(scope, "ARCHIVE_HASH", format("0x%llXu", (unsigned long long)model->archive_hash));
   return scope;
 }
 

@@ -21,7 +21,8 @@ enum ng_status {
   NG_BAD_ARGUMENT = -1,
   NG_CONTEXT_OVERFLOW = -2,
   NG_OUT_OF_MEMORY = -3,
-  NG_UNSUPPORTED = -4
+  NG_UNSUPPORTED = -4,
+  NG_WRONG_RESULT = -5
 };
 
 typedef struct ng_description {
@@ -46,7 +47,7 @@ ng_session *ng_open(int threads, const char **error);
 /* Takes NULL too. */
 void ng_close(ng_session *session);
 
-/* Forgets the sequence. A system message stays set. */
+/* Forgets the sequence. The system message, tools and schema stay set. */
 void ng_reset(ng_session *session);
 
 /* The number of tokens in the cache. */
@@ -54,6 +55,12 @@ size_t ng_position(const ng_session *session);
 
 /* The number of threads that compute, the caller's included. */
 int ng_threads(const ng_session *session);
+
+/* Which kernels it runs, such as "avx2" or "dotprod". */
+const char *ng_kernels_name(const ng_session *session);
+
+/* Checks that this device computes the same bits as the build machine did. Resets the session. */
+int ng_self_test(ng_session *session);
 
 /* Why the last failed call failed. The session owns the text. */
 const char *ng_error(const ng_session *session);

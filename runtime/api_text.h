@@ -25,20 +25,25 @@ typedef struct ng_options {
   uint64_t seed;
   ng_callback callback;
   void *user; /* handed to the callback */
+  /* For Needle. It calls back with no text before each token, and then with the whole answer; and
+   * its `max_tokens` 0 means 512. */
+  const char *tools; /* the only ones for this turn: names between commas; NULL to leave it open */
+  int must_call;     /* not 0: the answer may not be a refusal */
 } ng_options;
 
 enum ng_ending {
   NG_ENDED_BY_MODEL,
   NG_ENDED_BY_MAX_TOKENS,
   NG_ENDED_BY_CONTEXT,
-  NG_ENDED_BY_CALLBACK
+  NG_ENDED_BY_CALLBACK,
+  NG_ENDED_BY_GRAMMAR /* the schema allows no token that the model has */
 };
 
 /* The session owns what this points to, until the next call on it. */
 typedef struct ng_answer {
   const char *text; /* ends with a NUL */
   size_t size;
-  const int32_t *prompt_ids; /* all that this turn fed to the model before the answer */
+  const int32_t *prompt_ids; /* all that this turn added before the answer */
   size_t prompt_count;
   const int32_t *ids; /* without the stop token */
   size_t count;
@@ -48,7 +53,19 @@ typedef struct ng_answer {
 /* Starts a new conversation under this system message; NULL means the model's default. */
 int ng_set_system(struct ng_session *session, const char *text);
 
-/* One turn of the conversation. Control markers in `text` stay text. `answer` may be NULL. */
+/* From the next turn on, each answer is JSON that satisfies this JSON Schema; NULL lifts that. */
+int ng_set_schema(struct ng_session *session, const char *schema);
+
+/* Computes now what the first turn would: the system message, and Needle's tools. Returns the number
+ * of their tokens, or a status. */
+int ng_prepare(struct ng_session *session);
+
+/* Adds a message that was written elsewhere to the conversation. Of Needle's, one from the assistant
+ * is a JSON list of calls. */
+int ng_add_message(struct ng_session *session, int from_assistant, const char *text);
+
+/* One turn of the conversation. Control markers in `text` stay text. `answer` may be NULL. Needle's
+ * is one JSON object, which it gives with NG_CONTEXT_OVERFLOW too. */
 int ng_chat(struct ng_session *session, const char *text, const ng_options *options,
             ng_answer *answer);
 

@@ -1,8 +1,6 @@
 #include "buffer.h"
 
 #include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 
 bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size) {
   if (buffer->failed || size < buffer->capacity - buffer->size)
@@ -28,6 +26,17 @@ void ng_buffer_append(struct ng_buffer *buffer, const void *bytes, size_t size) 
     memcpy(data + buffer->size, bytes, size);
   buffer->size += size;
   data[buffer->size] = 0;
+}
+
+void ng_buffer_add(struct ng_buffer *buffer, const char *text) {
+  ng_buffer_append(buffer, text, strlen(text));
+}
+
+void ng_buffer_keep_last(struct ng_buffer *buffer, size_t size) {
+  if (buffer->size <= size)
+    return;
+  memmove(buffer->data, (char *)buffer->data + buffer->size - size, size + 1);
+  buffer->size = size;
 }
 
 void ng_buffer_clear(struct ng_buffer *buffer) {

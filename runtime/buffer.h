@@ -3,8 +3,7 @@
 #ifndef NG_BUFFER_H
 #define NG_BUFFER_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "libc.h"
 
 /* Starts as all zero. Its owner frees `data`. */
 struct ng_buffer {
@@ -16,6 +15,10 @@ struct ng_buffer {
 /* Makes room for `size` more bytes. */
 bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size);
 void ng_buffer_append(struct ng_buffer *buffer, const void *bytes, size_t size);
+void ng_buffer_add(struct ng_buffer *buffer, const char *text);
+
+/* Removes the oldest bytes, if more than `size` are there. */
+void ng_buffer_keep_last(struct ng_buffer *buffer, size_t size);
 
 /* Empties it and forgets a failure; the memory stays. */
 void ng_buffer_clear(struct ng_buffer *buffer);

@@ -1,5 +1,4 @@
-/* Flags, --help, --info and --bench. */
-#define _POSIX_C_SOURCE 200809L
+/* Flags, --help, --info and --self-test. */
 #include "cli.h"
 
 #include "version.h"
@@ -8,7 +7,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 struct ng_flag ng_cli_common_flags[] = {
     {"--threads", "N", .help = "threads to compute on (default: the cores it may run on)"},
@@ -16,6 +14,7 @@ struct ng_flag ng_cli_common_flags[] = {
     {"--prefill", "N", "tokens to read in one go (default 256)", .needs = "--bench"},
     {"--decode", "N", "tokens to compute one by one (default 64)", .needs = "--bench"},
     {"--depth", "N", "tokens cached before each (default 0)", .needs = "--bench"},
+    {"--self-test", .help = "check that this device computes the build machine's bits", .excludes = "--bench "},
     {"--info", .help = "print the model's shapes and sizes as JSON"},
     {"--help", .help = "print this"},
     {"--version", .help = "print the version of needlegen that made this program"},
@@ -41,12 +40,6 @@ void *ng_cli_allocate(size_t count, size_t size) {
   if (!memory)
     ng_cli_exit(1, "out of memory");
   return memory;
-}
-
-double ng_cli_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 static struct ng_flag *find_flag(const char *name, size_t size) {
@@ -111,45 +104,22 @@ static void print_help(void) {
              flag->argument ? flag->argument : "", flag->help);
 }
 
-/* Tokens a second for `steps` calls of `count` tokens each, after `depth` cached tokens. */
-static double rate(ng_session *session, size_t depth, size_t steps, size_t count) {
-  if (!steps || !count)
-    return 0;
-  ng_reset(session);
-  if (depth)
-    ng_cli_time(session, depth);
-  double seconds = 0;
-  for (size_t i = 0; i < steps; i++)
-    seconds += ng_cli_time(session, count);
-  return (double)(steps * count) / seconds;
-}
-
-static void bench(ng_session *session) {
-  size_t context = ng_describe()->context;
-  size_t depth = ng_cli_integer("--depth", 0, context - 1, 0), room = context - depth;
-  size_t prefill = ng_cli_integer("--prefill", 0, room, room < 256 ? room : 256);
-  size_t decode = ng_cli_integer("--decode", 0, room, room < 64 ? room : 64);
-  rate(session, 0, 1, prefill ? prefill : 1); /* maps the weights and the buffers */
-  double prefill_rate = rate(session, depth, 1, prefill);
-  double decode_rate = rate(session, depth, decode, 1);
-  printf("{\"prefill_tps\":%.1f,\"decode_tps\":%.1f,\"prefill\":%zu,\"decode\":%zu,"
-         "\"depth\":%zu,\"threads\":%d}\n",
-         prefill_rate, decode_rate, prefill, decode, depth, ng_threads(session));
-}
-
 static void compute(void) {
   const char *error = NULL;
   ng_session *session = ng_open((int)ng_cli_integer("--threads", 0, 64, 0), &error);
   if (!session)
     ng_cli_exit(1, "%s", error);
   if (ng_cli_value("--bench"))
-    bench(session);
+    ng_cli_bench(session);
+  else if (ng_cli_value("--self-test"))
+    ng_cli_check(session, ng_self_test(session), "--self-test"), printf("self-test passed, with the %s kernels\n", ng_kernels_name(session));
   else
     ng_cli_run(session);
   ng_close(session);
 }
 
 int main(int count, char **arguments) {
+  ng_cli_start(&count, &arguments);
   parse(count, arguments);
   if (ng_cli_value("--help"))
     print_help();

@@ -6,6 +6,7 @@
 
 #include "api.h"
 #include "buffer.h"
+#include "system.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -30,16 +31,21 @@ void ng_cli_run(ng_session *session);
  * seconds that the model took. */
 double ng_cli_time(ng_session *session, size_t count);
 
+/* cli_bench.c */
+void ng_cli_bench(ng_session *session);
+
 /* cli.c */
 const char *ng_cli_value(const char *flag);
 uint64_t ng_cli_integer(const char *flag, uint64_t least, uint64_t most, uint64_t absent);
-double ng_cli_seconds(void);
 _Noreturn void ng_cli_exit(int status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Exits with the session's message, after `where`, unless `status` is NG_OK. */
 void ng_cli_check(const ng_session *session, int status, const char *where);
 void *ng_cli_allocate(size_t count, size_t size);
+
+/* cli_file.c: makes the arguments UTF-8 and the standard streams binary, where they are not. */
+void ng_cli_start(int *count, char ***arguments);
 
 /* cli_file.c: all of a file, or of standard input if `path` is NULL. The caller frees `data`. */
 struct ng_buffer ng_cli_read(const char *path, size_t limit);

@@ -21,9 +21,9 @@ double ng_cli_time(ng_session *session, size_t count) {
   float *rows = ng_cli_allocate(2 * values, sizeof *rows);
   for (size_t i = 0; i < 2 * values; i++)
     rows[i] = (float)((i + ng_position(session)) * 7919 % 2003) / 1000 - 1;
-  double start = ng_cli_seconds();
+  double start = ng_seconds();
   ng_cli_check(session, ng_attend(session, rows, rows + values, count), "--bench");
-  double seconds = ng_cli_seconds() - start;
+  double seconds = ng_seconds() - start;
   free(rows);
   return seconds;
 }

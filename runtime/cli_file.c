@@ -8,6 +8,50 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#if defined(_WIN32)
+#include <fcntl.h>
+#include <windows.h>
+
+#include <shellapi.h>
+
+/* Lasts until the program ends. */
+static const wchar_t *wide(const char *text) {
+  wchar_t *out = ng_cli_allocate(strlen(text) + 1, sizeof *out);
+  MultiByteToWideChar(CP_UTF8, 0, text, -1, out, (int)strlen(text) + 1);
+  return out;
+}
+
+#define fopen(path, mode) _wfopen(wide(path), *(mode) == 'r' ? L"rb" : L"wb")
+#define remove(path) _wremove(wide(path))
+#define rename(from, to) (!MoveFileExW(wide(from), wide(to), MOVEFILE_REPLACE_EXISTING))
+
+void ng_cli_start(int *count, char ***arguments) {
+  wchar_t **words = CommandLineToArgvW(GetCommandLineW(), count);
+  *arguments = ng_cli_allocate((size_t)*count, sizeof **arguments);
+  for (int i = 0; i < *count; i++) {
+    size_t size = 3 * wcslen(words[i]) + 1;
+    WideCharToMultiByte(CP_UTF8, 0, words[i], -1, (*arguments)[i] = ng_cli_allocate(size, 1), (int)size, NULL, NULL);
+  }
+  for (int stream = 0; stream < 3; stream++)
+    _setmode(stream, _O_BINARY);
+  SetConsoleOutputCP(CP_UTF8);
+}
+#else
+void ng_cli_start(int *count, char ***arguments) {
+  (void)count;
+  (void)arguments;
+#if defined(__wasm__) /* WASI starts at the root, wherever it was run */
+  if (getenv("PWD"))
+    chdir(getenv("PWD"));
+#endif
+}
+#endif
+
+#if defined(_WIN32) || defined(__wasm__)
+#define realpath(path, resolved) NULL
+#define fchmod(file, mode) 0
+#endif
+
 static struct {
   const char *path;
   char *resolved;  /* where an existing path leads, so that a link stays a link */
@@ -54,7 +98,7 @@ void ng_cli_create(const char *path) {
     const char *place = output.resolved ? output.resolved : path;
     size_t size = strlen(place) + 32;
     output.temporary = ng_cli_allocate(size, 1);
-    snprintf(output.temporary, size, "%s.%ld.part", place, (long)getpid());
+    snprintf(output.temporary, size, "%s.%llx.part", place, (unsigned long long)(ng_seconds() * 1e9));
     output.stream = fopen(output.temporary, "wbx");
   }
   if (!output.stream)

@@ -11,6 +11,7 @@ struct ng_flag ng_cli_text_flags[] = {
     {"--prompt", "TEXT", "answer this; without it, each line of standard input is a turn",
      .excludes = NO_TURN},
     {"--system", "FILE", "the system message", .excludes = NO_TURN "--raw "},
+    {"--schema", "FILE", "the answer is JSON that satisfies this JSON Schema", .excludes = NO_TURN "--raw "},
     {"--raw", .help = "continue the text as it stands: no chat template, markers are tokens",
      .excludes = NO_TURN},
     {"--max", "N", "the most tokens in an answer (default 512)", .excludes = NO_TURN},
@@ -32,9 +33,9 @@ double ng_cli_time(ng_session *session, size_t count) {
   float *logits = ng_cli_allocate(vocabulary, sizeof *logits);
   for (size_t i = 0; i < count; i++)
     ids[i] = (int32_t)((ng_position(session) + i + 1) * 7919 % vocabulary);
-  double start = ng_cli_seconds();
+  double start = ng_seconds();
   ng_cli_check(session, ng_feed(session, ids, count, logits, 1), "--bench");
-  double seconds = ng_cli_seconds() - start;
+  double seconds = ng_seconds() - start;
   free(ids);
   free(logits);
   return seconds;

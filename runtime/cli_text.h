@@ -8,7 +8,7 @@
 enum { NG_CLI_MAX_TEXT = 16 << 20 };
 
 /* The flags that ask for something other than a turn. */
-#define NO_TURN "--bench --tokenize --ids "
+#define NO_TURN "--bench --self-test --tokenize --ids "
 
 /* cli_chat.c or cli_needle.c adds its own flags to these, and calls this for what they leave. */
 extern struct ng_flag ng_cli_text_flags[];
@@ -18,7 +18,14 @@ void ng_cli_run_text(ng_session *session);
 int32_t *ng_cli_read_ids(const char *path, size_t *count);
 void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char *separator);
 
-/* Answers --prompt, or each line of standard input. */
+/* cli_turns.c: answers --prompt, or each line of standard input. */
 void ng_cli_converse(ng_session *session);
+
+/* cli_turns.c: gives a session the text of the file that this flag names, if it names one. */
+void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *));
+
+/* cli_chat.c or cli_needle.c: a turn that is not raw. Returns its status; stores whether a failure
+ * must end the conversation. */
+int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer, bool *fatal);
 
 #endif

@@ -30,34 +30,38 @@ static ng_options read_options(void) {
       .temperature = read_real("--temperature", 0, 1000, "from 0 to 1000"),
       .top_k = ng_cli_integer("--top-k", 0, INT32_MAX, 0),
       .top_p = read_real("--top-p", 1e-30, 1, "above 0, up to 1"),
-      .seed = ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_cli_seconds() * 1e9)),
+      .seed = ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_seconds() * 1e9)),
       .callback = print_piece};
 }
 
-/* Removes what an editor adds to a text: a byte order mark, CR before LF, and the last line's
- * end. */
 static const char *tidy(struct ng_buffer *buffer, const char *where) {
-  char *text = buffer->data;
-  size_t size = 0;
-  for (size_t i = ng_utf8_bom(text, buffer->size); i < buffer->size; i++) {
-    if (!text[i])
-      ng_cli_exit(1, "%s: byte %zu is NUL: this is not UTF-8 text (is it UTF-16?)", where, i + 1);
-    if (text[i] != '\r' || text[i + 1] != '\n')
-      text[size++] = text[i];
-  }
-  while (size && text[size - 1] == '\n')
-    size--;
-  text[size] = 0;
-  return text;
+  if (strlen(buffer->data) < buffer->size)
+    ng_cli_exit(1, "%s: byte %zu is NUL: this is not UTF-8 text (is it UTF-16?)", where, strlen(buffer->data) + 1);
+  return ng_tidy_text(buffer->data);
 }
 
-static void take_turn(ng_session *session, const char *text, const ng_options *options,
+void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *)) {
+  const char *path = ng_cli_value(flag);
+  if (!path)
+    return;
+  struct ng_buffer file = ng_cli_read(path, NG_CLI_MAX_TEXT);
+  ng_cli_check(session, set(session, tidy(&file, path)), path);
+  free(file.data);
+}
+
+/* False if the turn failed, but the conversation can go on. */
+static bool take_turn(ng_session *session, const char *text, const ng_options *options,
                       const char *where) {
   ng_answer answer;
-  int status = (ng_cli_value("--raw") ? ng_continue : ng_chat)(session, text, options, &answer);
-  ng_cli_check(session, status, where);
+  bool fatal = true;
+  int status = ng_cli_value("--raw") ? ng_continue(session, text, options, &answer) : ng_cli_turn(session, text, *options, &answer, &fatal);
+  ng_cli_check(session, fatal ? status : NG_OK, where);
   if (answer.ending == NG_ENDED_BY_CALLBACK || print_piece("\n", 1, NULL))
     ng_cli_exit(1, "standard output: %s", strerror(errno));
+  if (status) {
+    fprintf(stderr, "%s: %s: %s\n", ng_describe()->name, where, ng_error(session));
+    return false;
+  }
   if (ng_cli_value("--show-ids")) {
     fputs("{\"prompt\":[", stderr);
     ng_cli_print_ids(stderr, answer.prompt_ids, answer.prompt_count, ",");
@@ -68,9 +72,12 @@ static void take_turn(ng_session *session, const char *text, const ng_options *o
   if (answer.ending == NG_ENDED_BY_CONTEXT)
     ng_cli_exit(1, "%s: context overflow: the answer was cut at the context of %zu (max_seq_len)",
                 where, ng_describe()->context);
+  if (answer.ending != NG_ENDED_BY_MODEL && ng_cli_value("--schema"))
+    ng_cli_exit(1, "%s: truncated: the answer was cut after %zu tokens, before its value was whole", where, answer.count);
   if (answer.ending == NG_ENDED_BY_MAX_TOKENS && !ng_cli_value("--max"))
     fprintf(stderr, "%s: the answer was cut at %zu tokens; --max allows more\n",
             ng_describe()->name, answer.count);
+  return true;
 }
 
 /* False at the end of the input. */
@@ -86,8 +93,9 @@ static bool read_line(struct ng_buffer *line, const char *where) {
   return line->size > 0;
 }
 
-static void take_turns(ng_session *session, const ng_options *options) {
+static bool take_turns(ng_session *session, const ng_options *options) {
   struct ng_buffer line = {0};
+  bool all = true;
   for (size_t number = 1;; number++) {
     char where[64];
     snprintf(where, sizeof where, "standard input, line %zu", number);
@@ -97,21 +105,17 @@ static void take_turns(ng_session *session, const ng_options *options) {
       break;
     const char *text = tidy(&line, where);
     if (*text)
-      take_turn(session, text, options, where);
+      all &= take_turn(session, text, options, where);
   }
   free(line.data);
+  return all;
 }
 
 void ng_cli_converse(ng_session *session) {
   ng_options options = read_options();
-  const char *system = ng_cli_value("--system"), *prompt = ng_cli_value("--prompt");
-  if (system) {
-    struct ng_buffer file = ng_cli_read(system, NG_CLI_MAX_TEXT);
-    ng_cli_check(session, ng_set_system(session, tidy(&file, system)), system);
-    free(file.data);
-  }
-  if (prompt)
-    take_turn(session, prompt, &options, "--prompt");
-  else
-    take_turns(session, &options);
+  const char *prompt = ng_cli_value("--prompt");
+  ng_cli_set(session, "--system", ng_set_system);
+  ng_cli_set(session, "--schema", ng_set_schema);
+  if (!(prompt ? take_turn(session, prompt, &options, "--prompt") : take_turns(session, &options)))
+    exit(1);
 }

@@ -1,9 +1,6 @@
 /* The decoding loop: samples tokens, and turns their bytes into whole characters. */
-#include "sample.h"
 #include "text.h"
 #include "utf8.h"
-
-#include <math.h>
 
 /* The start of a character whose other bytes are in tokens to come. */
 struct partial {
@@ -29,7 +26,7 @@ static void append_byte(struct ng_buffer *text, struct partial *partial, char by
 /* Adds a token to the answer. Returns whether the callback wants more. */
 static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
                     const ng_options *options, bool raw) {
-  ng_buffer_append(&part->answer, &id, sizeof id);
+  ng_add_id(&part->answer, id);
   if (!raw && ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
     return true;
   size_t size = 0, before = part->text.size;
@@ -42,30 +39,25 @@ static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
                             options->user);
 }
 
-static bool is_stop(int32_t id) {
-  for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
-    if (*stop == id)
-      return true;
-  return false;
-}
-
-static enum ng_ending decode(ng_session *session, const ng_options *options, bool raw,
+static enum ng_ending decode(ng_session *session, const ng_options *options, bool raw, bool constrained,
                              size_t room) {
   struct ng_part *part = session->part;
   struct partial partial = {0}; /* dropped at the end: a cut answer stops at a whole character */
   for (size_t count = 1;; count++) {
-    int32_t id = ng_sample(part->logits, ng_model.description.vocabulary, options,
-                           ng_position(session), part->candidates);
-    part->unfed = is_stop(id) ? -1 : id;
-    if (part->unfed < 0)
-      return NG_ENDED_BY_MODEL;
+    int32_t id = (constrained ? ng_choose_allowed : ng_choose)(session, options);
+    ng_buffer_clear(&part->pending);
+    if (id < 0 || ng_is_stop(id))
+      return id < 0 && !ng_matcher_is_whole(&part->matcher) ? NG_ENDED_BY_GRAMMAR : NG_ENDED_BY_MODEL;
+    ng_add_id(&part->pending, id);
     if (!deliver(part, &partial, id, options, raw))
       return NG_ENDED_BY_CALLBACK;
+    if (constrained && ng_matcher_is_closed(&part->matcher))
+      return NG_ENDED_BY_MODEL;
     if (count == options->max_tokens)
       return NG_ENDED_BY_MAX_TOKENS;
     if (count > room)
       return NG_ENDED_BY_CONTEXT;
-    ng_model_feed(&session->machine, &id, 1, part->logits, 1);
+    ng_advance(session, &id, 1, part->logits, 1);
   }
 }
 
@@ -78,7 +70,7 @@ static bool reserve_answer(ng_session *session, const ng_options *options) {
     tokens = options->max_tokens;
   ng_buffer_clear(&part->answer);
   ng_buffer_clear(&part->text);
-  return ng_buffer_reserve(&part->answer, tokens * sizeof(int32_t)) &&
+  return ng_buffer_reserve(&part->pending, sizeof(int32_t)) && ng_buffer_reserve(&part->answer, tokens * sizeof(int32_t)) &&
          ng_buffer_reserve(&part->text, tokens * 3 * ng_language.tokenizer->longest);
 }
 
@@ -91,33 +83,31 @@ static void find_sink(struct ng_cursor *cursor, const int32_t *ids, size_t count
       cursor->sink = (uint32_t)i + 1;
 }
 
-int ng_generate(ng_session *session, const ng_options *options, bool raw, ng_answer *answer) {
-  static const ng_options defaults;
-  struct ng_part *part = session->part;
-  size_t count = part->prompt.size / sizeof(int32_t);
-  options = options ? options : &defaults;
-  if (!isfinite(options->temperature) || options->temperature < 0)
-    return ng_fail(session, NG_BAD_ARGUMENT, "the temperature must be 0 or more");
-  if (!(options->top_p >= 0 && options->top_p <= 1))
-    return ng_fail(session, NG_BAD_ARGUMENT, "top_p must be from 0 to 1");
-  if (part->prompt.failed || !reserve_answer(session, options))
-    return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
-  if (!count)
-    return ng_fail(session, NG_BAD_ARGUMENT, "the prompt is empty");
-  int status = ng_check_room(session, session->machine.state, count);
-  if (status)
-    return status;
-  size_t room = ng_room(session->machine.state) - count;
-  find_sink(session->machine.state, part->prompt.data, count);
-  ng_model_feed(&session->machine, part->prompt.data, count, part->logits, 1);
-  enum ng_ending ending = decode(session, options, raw, room);
+void ng_describe_answer(const struct ng_part *part, enum ng_ending ending, ng_answer *answer) {
   if (answer)
     *answer = (ng_answer){.text = part->text.data,
                           .size = part->text.size,
                           .prompt_ids = part->prompt.data,
-                          .prompt_count = count,
+                          .prompt_count = ng_count(&part->prompt),
                           .ids = part->answer.data,
-                          .count = part->answer.size / sizeof(int32_t),
+                          .count = ng_count(&part->answer),
                           .ending = ending};
+}
+
+int ng_generate(ng_session *session, const ng_options *options, bool raw, const struct ng_rule *rule, ng_answer *answer) {
+  struct ng_part *part = session->part;
+  size_t count = ng_count(&part->prompt);
+  int status = ng_check_options(session, &options);
+  if (status || (status = ng_check_room(session, session->machine.state, count)))
+    return status;
+  if (!count)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the prompt is empty");
+  if (part->prompt.failed || !reserve_answer(session, options))
+    return ng_out_of_memory(session);
+  size_t room = ng_room(session->machine.state) - count;
+  find_sink(session->machine.state, part->prompt.data, count);
+  ng_advance_prompt(session, part->prompt.data, count);
+  ng_matcher_start(&part->matcher, rule, true);
+  ng_describe_answer(part, decode(session, options, raw, rule, room), answer);
   return NG_OK;
 }

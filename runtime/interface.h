@@ -19,30 +19,45 @@ struct ng_cursor {
 
 /* The memory and threads of one session. Both blocks start zeroed, on a cache line. */
 struct ng_machine {
+  const struct ng_kernels *kernels;
   struct ng_pool *pool;
   struct ng_cursor *state; /* lasts from token to token */
   void *work;              /* lasts for one batch */
+};
+
+/* Where a layer's cache is in the state: so many blocks for each KV head. */
+struct ng_cache {
+  size_t offset, blocks;
 };
 
 struct ng_model {
   ng_description description;
   size_t state_bytes;
   size_t work_bytes;
+  const struct ng_cache *caches; /* they end the state; all before the first is its head */
+  size_t layers, kv_heads, block_positions, block_bytes;
+  /* Without a window, a sequence may go back to any position until it passes `lasting`, and after
+   * that by up to `slack`. */
+  size_t lasting, slack;
 };
 
 extern const struct ng_model ng_model;
 
-/* A message if this CPU cannot run the kernels, else NULL. */
-const char *ng_model_missing_feature(void);
+/* The model's arithmetic, for one instruction set. Arguments have been checked. */
+struct ng_kernels {
+  const char *name;
+  /* A lone attention layer has only this one, which does what ng_attend does. */
+  void (*attend)(const struct ng_machine *machine, const float *input, float *output, size_t tokens);
+  /* As ng_feed. */
+  void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits, size_t rows);
+  /* The first of the highest logits, and the probability of one. */
+  int32_t (*likeliest)(const float *logits);
+  float (*probability)(const float *logits, int32_t id);
+  /* The output of the cursor's head, after at least one token. */
+  void (*read_head)(const struct ng_cursor *state, float *out);
+};
 
-/* A language model defines the first of these, a lone attention layer the second. They do what
- * ng_feed and ng_attend do, once those have checked the arguments. */
-void ng_model_feed(const struct ng_machine *machine, const int32_t *ids, size_t count,
-                   float *logits, size_t rows);
-void ng_model_attend(const struct ng_machine *machine, const float *input, float *output,
-                     size_t tokens);
-
-/* For a model with a window: the output of the cursor's head, after at least one token. */
-void ng_model_read_head(const struct ng_machine *machine, float *out);
+/* The best that this CPU runs; or NULL, and what it lacks. */
+const struct ng_kernels *ng_model_kernels(const char **problem);
 
 #endif

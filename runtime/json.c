@@ -4,9 +4,6 @@
 
 #include "utf8.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { VALUES_PER_BLOCK = 128 };
 
 struct ng_json_block {

@@ -1,9 +1,10 @@
-/* A strict JSON reader (RFC 8259) that remembers where each value stood. */
+/* A strict JSON reader (RFC 8259) that remembers where each value stood, and a writer. */
 #ifndef NG_JSON_H
 #define NG_JSON_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "buffer.h"
+
+#include <stdint.h>
 
 enum { NG_JSON_MAX_DEPTH = 64 };
 
@@ -46,5 +47,16 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
 
 /* Whether `value` is this string. */
 bool ng_json_is(const struct ng_json *value, const char *text);
+
+/* json_write.c: with no white space, numbers as they were written, and escapes only where JSON needs
+ * them. Bytes that are not UTF-8 become U+FFFD. */
+void ng_json_write(struct ng_buffer *out, const struct ng_json *value);
+void ng_json_quote(struct ng_buffer *out, const char *text, size_t size);
+
+/* json_write.c: a number that is not negative, whatever the locale. */
+void ng_json_number(struct ng_buffer *out, double value, int decimals);
+
+/* json_hash.c: of valid JSON. It is the same for equal values, however they are written. */
+uint64_t ng_json_hash(const char *text, size_t size);
 
 #endif

@@ -33,10 +33,11 @@ static int read_head(ng_session *session, struct ng_cursor cursor, const int32_t
     session->side_memory = ng_allocate_state(ng_model.state_bytes, &session->side_state);
   if (!session->side_memory)
     return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
-  struct ng_machine side = {session->machine.pool, session->side_state, session->machine.work};
+  struct ng_machine side = session->machine;
+  side.state = session->side_state;
   *side.state = cursor;
-  ng_model_feed(&side, ids, count, NULL, 0);
-  ng_model_read_head(&side, out);
+  side.kernels->feed(&side, ids, count, NULL, 0);
+  side.kernels->read_head(side.state, out);
   return NG_OK;
 }
 

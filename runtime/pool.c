@@ -1,17 +1,15 @@
 /* A job is cut into chunks, and each thread is dealt a run of them, so that it streams through
  * neighbouring weights. A thread that finishes takes chunks from the others. The caller thus waits
  * only for chunks that are under way, never for a thread that is asleep or has lost its core. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "pool.h"
 
+#include "system.h"
+
+#include <stdatomic.h>
+#ifndef NG_NO_HEADERS
 #include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
+#endif
 
 enum {
   CHUNKS_PER_THREAD = 4,
@@ -32,6 +30,7 @@ struct ng_pool {
   ng_task *task;
   const void *context;
   size_t count, chunks, threads;
+  void *memory;
   _Alignas(64) atomic_size_t unfinished;
   _Alignas(64) atomic_uint sleepers;
   atomic_bool closing;
@@ -45,6 +44,8 @@ static void relax(unsigned spins) {
     sched_yield();
 #if defined(__x86_64__)
   __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("isb"); /* `yield` does nothing on most cores */
 #endif
 }
 
@@ -132,11 +133,6 @@ void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_
     relax(spins);
 }
 
-static size_t usable_cores(void) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
-}
-
 /* Ends the workers before the `end`th, and frees the pool. */
 static void close_workers(struct ng_pool *pool, size_t end) {
   atomic_store(&pool->closing, true);
@@ -145,15 +141,16 @@ static void close_workers(struct ng_pool *pool, size_t end) {
     pthread_join(pool->workers[i].thread, NULL);
   pthread_cond_destroy(&pool->wake);
   pthread_mutex_destroy(&pool->lock);
-  free(pool);
+  free(pool->memory);
 }
 
 struct ng_pool *ng_pool_open(size_t threads) {
-  struct ng_pool *pool = aligned_alloc(_Alignof(struct ng_pool), sizeof *pool);
-  if (!pool)
+  char *memory = calloc(1, sizeof(struct ng_pool) + 64); /* not every target has aligned_alloc */
+  if (!memory)
     return NULL;
-  memset(pool, 0, sizeof *pool);
-  threads = threads ? threads : usable_cores();
+  struct ng_pool *pool = (struct ng_pool *)(memory + 64 - (uintptr_t)memory % 64);
+  pool->memory = memory;
+  threads = threads ? threads : ng_usable_cores();
   pool->threads = threads < NG_MAX_THREADS ? threads : NG_MAX_THREADS;
   pthread_mutex_init(&pool->lock, NULL);
   pthread_cond_init(&pool->wake, NULL);

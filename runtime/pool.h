@@ -2,7 +2,7 @@
 #ifndef NG_POOL_H
 #define NG_POOL_H
 
-#include <stddef.h>
+#include "libc.h"
 
 enum { NG_MAX_THREADS = 64 };
 

@@ -1,11 +1,9 @@
 #include "sample.h"
 
 #include "heap.h"
+#include "libc.h"
 
-#include <string.h>
-
-/* e^x for x <= 0. The C library's differs from one system to the next. */
-static float weight_of(double x) {
+float ng_decay(double x) {
   if (!(x > -40))
     return 0;
   int halvings = (int)(0.5 - x * 1.4426950408889634);
@@ -29,7 +27,7 @@ static double sum(const float *weights, size_t count) {
   return total;
 }
 
-/* Keeps the heaviest weights until there are `most` of them or they add up to `mass`, and zeroes
+/* Keeps the heaviest weights until there are `most` of them or they add up to `mass`, and drops
  * the rest. */
 static void keep_heaviest(float *weights, size_t count, size_t most, double mass,
                           uint64_t *scratch) {
@@ -43,23 +41,16 @@ static void keep_heaviest(float *weights, size_t count, size_t most, double mass
   for (size_t kept = 0; heap.count && kept < most && mass > 0; kept++)
     mass -= weights[ng_heap_pop(&heap) & UINT32_MAX];
   for (size_t i = 0; i < heap.count; i++)
-    weights[heap.keys[i] & UINT32_MAX] = 0;
+    weights[heap.keys[i] & UINT32_MAX] *= 0x1p-60F; /* never drawn, but still ranked */
 }
 
-int32_t ng_sample(float *logits, size_t count, const ng_options *options, size_t position,
+int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *options, size_t position,
                   uint64_t *scratch) {
-  size_t best = 0;
-  float highest = logits[0];
-  for (size_t i = 1; i < count; i++)
-    if (__builtin_expect(logits[i] > highest, 0))
-      highest = logits[best = i];
-  if (options->temperature == 0)
-    return (int32_t)best;
-
+  float highest = logits[best];
   float *weights = logits;
   double coldness = 1.0 / options->temperature;
   for (size_t i = 0; i < count; i++)
-    weights[i] = weight_of(((double)logits[i] - highest) * coldness);
+    weights[i] = ng_decay(((double)logits[i] - highest) * coldness);
   if (options->top_k)
     keep_heaviest(weights, count, options->top_k, (double)count, scratch);
   if (options->top_p > 0 && options->top_p < 1)
@@ -70,5 +61,5 @@ int32_t ng_sample(float *logits, size_t count, const ng_options *options, size_t
     if (left < 0)
       return (int32_t)i;
   }
-  return (int32_t)best;
+  return best;
 }

@@ -1,9 +1,7 @@
 /* The life of a session, whatever the model. */
 #include "session.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "baked.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -19,8 +17,9 @@ void *ng_allocate_state(size_t bytes, struct ng_cursor **state) {
   return memory;
 }
 
-static const char *furnish(ng_session *session, int threads) {
+static const char *furnish(ng_session *session, const struct ng_kernels *kernels, int threads) {
   struct ng_machine *machine = &session->machine;
+  machine->kernels = kernels;
   session->memory = ng_allocate_state(ng_model.state_bytes + ng_model.work_bytes, &machine->state);
   if (!session->memory || !ng_part_open(session))
     return "out of memory for the session; a lower max_seq_len needs less";
@@ -31,12 +30,13 @@ static const char *furnish(ng_session *session, int threads) {
 
 ng_session *ng_open(int threads, const char **error) {
   ng_session *session = NULL;
-  const char *problem = ng_model_missing_feature();
+  const char *problem = NULL;
+  const struct ng_kernels *kernels = ng_model_kernels(&problem);
   if (threads < 0 || threads > NG_MAX_THREADS)
     problem = "the number of threads must be from 0 to 64";
   if (!problem) {
     session = calloc(1, sizeof *session);
-    problem = session ? furnish(session, threads) : "out of memory";
+    problem = session ? furnish(session, kernels, threads) : "out of memory";
   }
   if (error)
     *error = problem;
@@ -67,6 +67,20 @@ size_t ng_position(const ng_session *session) {
 
 int ng_threads(const ng_session *session) {
   return (int)ng_pool_threads(session->machine.pool);
+}
+
+const char *ng_kernels_name(const ng_session *session) {
+  return session->machine.kernels->name;
+}
+
+int ng_self_test(ng_session *session) {
+  size_t size = 0;
+  const uint64_t *expected = ng_baked(NG_BAKED_HASH, &size);
+  if (!size)
+    return ng_fail(session, NG_UNSUPPORTED, "built from --emit-c sources, which have no hash to check");
+  uint64_t hash = ng_part_hash(session);
+  ng_reset(session);
+  return hash == *expected ? NG_OK : ng_fail(session, NG_WRONG_RESULT, "the results differ from the build machine's");
 }
 
 const char *ng_error(const ng_session *session) {

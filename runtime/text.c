@@ -1,39 +1,79 @@
-/* A language model's session: checks what callers give, and renders it as token ids. */
+/* A language model's session: its buffers, checks of what callers give, and raw text. */
 #include "text.h"
 
+#include "baked.h"
+#include "hash.h"
 #include "utf8.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-enum { MAX_TEXT_BYTES = 16 << 20 };
+enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72 };
 
 bool ng_part_open(ng_session *session) {
   struct ng_part *part = session->part = calloc(1, sizeof *part);
+  size_t vocabulary = ng_model.description.vocabulary;
   if (!part)
     return false;
-  ng_part_reset(session);
-  part->logits = malloc(ng_model.description.vocabulary * sizeof *part->logits);
-  part->candidates = malloc(ng_model.description.vocabulary * sizeof *part->candidates);
-  return part->logits && part->candidates;
+  part->logits = malloc(vocabulary * sizeof *part->logits);
+  part->weights = malloc(vocabulary * sizeof *part->weights);
+  part->candidates = malloc(vocabulary * sizeof *part->candidates);
+  size_t size = 0;
+  const char *system = ng_baked(NG_BAKED_SYSTEM, &size);
+  if (size)
+    ng_buffer_append(&part->system, system, size);
+  return part->logits && part->weights && part->candidates && !part->system.failed && ng_dialogue_open(session);
 }
 
 void ng_part_reset(ng_session *session) {
-  session->part->unfed = -1;
-  session->part->answered = false;
+  ng_buffer_clear(&session->part->pending);
+  ng_dialogue_reset(session->part->dialogue);
 }
 
 void ng_part_close(ng_session *session) {
   struct ng_part *part = session->part;
   if (!part)
     return;
-  free(part->system.data);
-  free(part->prompt.data);
-  free(part->answer.data);
-  free(part->text.data);
-  free(part->logits);
-  free(part->candidates);
+  void *blocks[] = {part->system.data, part->pending.data, part->cached.data, part->prompt.data, part->answer.data,
+                    part->text.data, part->logits, part->weights, part->candidates};
+  for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
+    free(blocks[i]);
+  ng_matcher_free(&part->matcher);
+  if (part->dialogue)
+    ng_dialogue_close(part->dialogue);
   free(part);
+}
+
+/* A batch that passes the end of a block, and then single tokens. */
+uint64_t ng_part_hash(ng_session *session) {
+  const ng_description *model = &ng_model.description;
+  int32_t ids[TEST_TOKENS];
+  size_t count = model->context < TEST_TOKENS ? model->context : TEST_TOKENS;
+  uint64_t hash = 0;
+  for (size_t i = 0; i < count; i++)
+    ids[i] = (int32_t)((i + 1) * 7919 % model->vocabulary);
+  ng_reset(session);
+  for (size_t at = 0, batch = count > 4 ? count - 3 : 1; at < count; at += batch, batch = 1) {
+    ng_advance(session, ids + at, batch, session->part->logits, 1);
+    hash = ng_hash(hash, session->part->logits, model->vocabulary * sizeof(float));
+  }
+  return hash;
+}
+
+int ng_part_bake(ng_session *session, struct ng_buffer *parts) {
+  return ng_dialogue_bake(session, parts);
+}
+
+int ng_out_of_memory(ng_session *session) {
+  return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
+}
+
+int ng_fail_in(ng_session *session, struct ng_arena *arena, const char *text) {
+  size_t line = 1, column = 1;
+  for (size_t at = ng_utf8_bom(text, strlen(text)); at < arena->place && text[at]; at++) {
+    line += text[at] == '\n';
+    column = text[at] == '\n' ? 1 : column + ((text[at] & 0xC0) != 0x80);
+  }
+  ng_fail(session, NG_BAD_ARGUMENT, "line %zu, column %zu: %s", line, column, arena->error);
+  ng_arena_free(arena);
+  return NG_BAD_ARGUMENT;
 }
 
 static int check_text(ng_session *session, const char *text, size_t size) {
@@ -50,76 +90,40 @@ static int check_text(ng_session *session, const char *text, size_t size) {
   return NG_OK;
 }
 
-static int check_string(ng_session *session, const char *text) {
+int ng_check_text(ng_session *session, const char *text) {
   return check_text(session, text, text ? strlen(text) : 0);
 }
 
-static int check_message(ng_session *session, const char *text) {
-  int status = check_string(session, text);
-  if (!status && !ng_language.chat)
-    return ng_fail(session, NG_UNSUPPORTED,
-                   "this model has no chat template: continue the text raw (--raw), or give "
-                   "`chat` in the spec");
-  return status;
+int ng_check_options(ng_session *session, const ng_options **options) {
+  static const ng_options defaults;
+  *options = *options ? *options : &defaults;
+  if (!__builtin_isfinite((*options)->temperature) || (*options)->temperature < 0)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the temperature must be 0 or more");
+  if (!((*options)->top_p >= 0 && (*options)->top_p <= 1))
+    return ng_fail(session, NG_BAD_ARGUMENT, "top_p must be from 0 to 1");
+  return NG_OK;
 }
 
 int ng_set_system(ng_session *session, const char *text) {
   struct ng_buffer system = {0};
-  if (text) {
-    int status = check_message(session, text);
-    if (status)
-      return status;
-    ng_buffer_append(&system, text, strlen(text));
-    if (system.failed)
-      return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
-  }
+  size_t size = 0;
+  const char *baked = ng_baked(NG_BAKED_SYSTEM, &size);
+  int status = text ? ng_check_text(session, text) : NG_OK;
+  if (status)
+    return status;
+  if (text || size)
+    ng_buffer_add(&system, text ? text : baked);
+  if (system.failed)
+    return ng_out_of_memory(session);
   free(session->part->system.data);
   session->part->system = system;
   ng_reset(session);
   return NG_OK;
 }
 
-static struct ng_passage fixed(enum ng_chat_string which) {
-  return (struct ng_passage){ng_language.chat[which], strlen(ng_language.chat[which]), true};
-}
-
-/* A prompt opens with the token that a cut answer left unfed, if there is one. */
-static void start_prompt(struct ng_part *part) {
+void ng_start_prompt(struct ng_part *part) {
   ng_buffer_clear(&part->prompt);
-  if (part->unfed >= 0)
-    ng_buffer_append(&part->prompt, &part->unfed, sizeof part->unfed);
-}
-
-int ng_chat(ng_session *session, const char *text, const ng_options *options, ng_answer *answer) {
-  struct ng_part *part = session->part;
-  int status = check_message(session, text);
-  if (status)
-    return status;
-  struct ng_passage passages[8];
-  size_t count = 0;
-  if (part->answered)
-    passages[count++] = fixed(NG_CHAT_ASSISTANT_AFTER);
-  if (!ng_position(session)) {
-    struct ng_passage system = fixed(NG_CHAT_DEFAULT_SYSTEM);
-    if (part->system.data)
-      system = (struct ng_passage){part->system.data, part->system.size, false};
-    passages[count++] = fixed(NG_CHAT_BEGIN);
-    if (part->system.data || system.size) {
-      passages[count++] = fixed(NG_CHAT_SYSTEM_BEFORE);
-      passages[count++] = system;
-      passages[count++] = fixed(NG_CHAT_SYSTEM_AFTER);
-    }
-  }
-  passages[count++] = fixed(NG_CHAT_USER_BEFORE);
-  passages[count++] = (struct ng_passage){text, strlen(text), false};
-  passages[count++] = fixed(NG_CHAT_USER_AFTER);
-  passages[count++] = fixed(NG_CHAT_ASSISTANT_BEFORE);
-  start_prompt(part);
-  ng_encode(ng_language.tokenizer, passages, count, &part->prompt);
-  status = ng_generate(session, options, false, answer);
-  if (!status)
-    part->answered = true;
-  return status;
+  ng_buffer_append(&part->prompt, part->pending.data, part->pending.size);
 }
 
 static void encode_raw(const char *text, size_t size, bool first, struct ng_buffer *ids) {
@@ -132,14 +136,15 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
                 ng_answer *answer) {
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   struct ng_part *part = session->part;
-  int status = check_string(session, text);
+  int status = ng_check_text(session, text);
   if (status)
     return status;
-  start_prompt(part);
-  if (!ng_position(session) && tokenizer->bos >= 0)
-    ng_buffer_append(&part->prompt, &tokenizer->bos, sizeof tokenizer->bos);
-  encode_raw(text, strlen(text), !ng_position(session), &part->prompt);
-  return ng_generate(session, options, true, answer);
+  ng_start_prompt(part);
+  bool first = !ng_position(session) && !part->pending.size;
+  if (first && tokenizer->bos >= 0)
+    ng_add_id(&part->prompt, tokenizer->bos);
+  encode_raw(text, strlen(text), first, &part->prompt);
+  return ng_generate(session, options, true, NULL, answer);
 }
 
 int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_t **ids,
@@ -151,7 +156,7 @@ int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_
   ng_buffer_clear(prompt);
   encode_raw(text, size, true, prompt);
   if (prompt->failed)
-    return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
+    return ng_out_of_memory(session);
   *ids = prompt->data;
   *count = prompt->size / sizeof **ids;
   return NG_OK;
@@ -172,12 +177,11 @@ int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits
   struct ng_part *part = session->part;
   if ((rows && !logits) || rows > count)
     return ng_fail(session, NG_BAD_ARGUMENT, "the logits are NULL, or have more rows than tokens");
-  int status = ng_check_room(session, session->machine.state, count + (part->unfed >= 0));
+  int status = ng_check_room(session, session->machine.state, count + ng_count(&part->pending));
   if (status || (status = ng_check_ids(session, ids, count)))
     return status;
-  if (part->unfed >= 0)
-    ng_model_feed(&session->machine, &part->unfed, 1, NULL, 0);
-  part->unfed = -1;
-  ng_model_feed(&session->machine, ids, count, logits, rows);
+  ng_advance(session, part->pending.data, ng_count(&part->pending), NULL, 0);
+  ng_buffer_clear(&part->pending);
+  ng_advance(session, ids, count, logits, rows);
   return NG_OK;
 }

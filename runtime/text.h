@@ -1,26 +1,78 @@
-/* The part of a session that a language model adds. text.c turns text into a prompt, and
- * generate.c answers it. */
+/* The part of a session that a language model adds. */
 #ifndef NG_TEXT_H
 #define NG_TEXT_H
 
 #include "api_text.h"
 #include "language.h"
+#include "matcher.h"
 #include "session.h"
 
+/* All the lists of ids are of int32_t. */
 struct ng_part {
-  struct ng_buffer system; /* `data` is NULL for the model's default */
-  struct ng_buffer prompt; /* int32_t */
-  struct ng_buffer answer; /* int32_t */
-  struct ng_buffer text;   /* of the answer */
-  int32_t unfed;           /* the last token of a cut answer, which the cache lacks; or -1 */
-  bool answered;           /* an assistant's turn is still to be closed */
-  float *logits;           /* [vocabulary] */
-  uint64_t *candidates;    /* [vocabulary], for the sampler */
+  struct ng_buffer system;  /* `data` is NULL for the model's default */
+  struct ng_buffer pending; /* ids of the sequence that the model has not read yet */
+  struct ng_buffer cached;  /* ids in the cache, which outlast a reset; with a window, the prefix */
+  size_t farthest;          /* the highest position that the cache has reached */
+  struct ng_buffer prompt, answer; /* ids */
+  struct ng_buffer text;           /* of the answer */
+  float *logits, *weights;         /* [vocabulary] */
+  uint64_t *candidates;            /* [vocabulary], for the sampler */
+  struct ng_matcher matcher;
+  struct ng_dialogue *dialogue;
 };
 
-/* Feeds the part's `prompt`, and writes the answer to it. A raw answer shows its markers. */
-int ng_generate(ng_session *session, const ng_options *options, bool raw, ng_answer *answer);
+static inline size_t ng_count(const struct ng_buffer *ids) {
+  return ids->size / sizeof(int32_t);
+}
 
+static inline void ng_add_id(struct ng_buffer *ids, int32_t id) {
+  ng_buffer_append(ids, &id, sizeof id);
+}
+
+static inline struct ng_passage ng_marked(const char *text) {
+  return (struct ng_passage){text, strlen(text), true};
+}
+
+static inline struct ng_passage ng_plain(const char *text) {
+  return (struct ng_passage){text, strlen(text), false};
+}
+
+/* chat.c, or Needle's dialogue.c. They also define ng_chat and its like. */
+bool ng_dialogue_open(ng_session *session);
+void ng_dialogue_reset(struct ng_dialogue *dialogue);
+void ng_dialogue_close(struct ng_dialogue *dialogue);
+int ng_dialogue_bake(ng_session *session, struct ng_buffer *parts);
+
+/* text.c */
+int ng_check_text(ng_session *session, const char *text);
 int ng_check_ids(ng_session *session, const int32_t *ids, size_t count);
+int ng_check_options(ng_session *session, const ng_options **options);
+int ng_out_of_memory(ng_session *session);
+
+/* text.c: reports the error in compiling `text`, with its line and column, and frees the arena. */
+int ng_fail_in(ng_session *session, struct ng_arena *arena, const char *text);
+
+/* text.c: starts the part's `prompt` with what is pending. */
+void ng_start_prompt(struct ng_part *part);
+
+/* sequence.c: feeds ids that have been checked. The second skips those that the cache still holds,
+ * or that were baked, and leaves the last logits in the part. */
+void ng_advance(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows);
+void ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count);
+
+/* sequence.c: at position 0, takes the baked state if the ids start with its own. */
+bool ng_load_baked(ng_session *session, const int32_t *ids, size_t count);
+void ng_save_prefix(ng_session *session, struct ng_buffer *parts);
+
+/* choose.c: the next token, from the part's logits. The second advances the part's matcher by it;
+ * it gives a stop token only after a whole value, and -1 if no token is allowed. */
+int32_t ng_choose(ng_session *session, const ng_options *options);
+int32_t ng_choose_allowed(ng_session *session, const ng_options *options);
+bool ng_is_stop(int32_t id);
+
+/* generate.c: feeds the part's `prompt`, and writes the answer to it. A raw one shows its markers.
+ * `rule` may be NULL. */
+int ng_generate(ng_session *session, const ng_options *options, bool raw, const struct ng_rule *rule, ng_answer *answer);
+void ng_describe_answer(const struct ng_part *part, enum ng_ending ending, ng_answer *answer);
 
 #endif

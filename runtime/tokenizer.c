@@ -1,8 +1,7 @@
 /* Finds added tokens, leftmost first and then longest, and hands the text between them on. */
 #include "tokenizer.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "utf8.h"
 
 struct encoder {
   const struct ng_tokenizer *tokenizer;
@@ -18,6 +17,20 @@ const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t
     return "";
   *size = tokenizer->spelling_start[id + 1] - tokenizer->spelling_start[id];
   return tokenizer->spellings + tokenizer->spelling_start[id];
+}
+
+struct ng_passage ng_trim(struct ng_passage passage) {
+  size_t first = passage.size, end = passage.size;
+  for (size_t at = 0; at < passage.size;) {
+    struct ng_character next = ng_utf8_decode(passage.text + at, passage.size - at);
+    int32_t c = next.code;
+    bool space = (c >= 9 && c <= 13) || (c >= 0x1C && c <= ' ') || c == 0x85 || c == 0xA0 || c == 0x1680 ||
+                 (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 || c == 0x202F || c == 0x205F || c == 0x3000;
+    first = !space && at < first ? at : first;
+    at += next.size;
+    end = space ? end : at;
+  }
+  return (struct ng_passage){passage.text + first, end - first, passage.markers};
 }
 
 uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id) {

@@ -73,6 +73,9 @@ struct ng_passage {
 void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
                size_t count, struct ng_buffer *ids);
 
+/* Without the white space at its ends, as Python's str.strip has it. */
+struct ng_passage ng_trim(struct ng_passage passage);
+
 /* A token's bytes, which need not be whole characters. An id past the tokenizer's has none. */
 const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t *size);
 

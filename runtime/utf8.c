@@ -1,7 +1,5 @@
 #include "utf8.h"
 
-#include <string.h>
-
 struct ng_character ng_utf8_decode(const char *text, size_t size) {
   const uint8_t *bytes = (const uint8_t *)text;
   uint8_t lead = bytes[0];
@@ -45,4 +43,15 @@ size_t ng_utf8_valid(const char *text, size_t size) {
 
 size_t ng_utf8_bom(const char *text, size_t size) {
   return size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
+char *ng_tidy_text(char *text) {
+  size_t size = 0;
+  for (const char *at = text + ng_utf8_bom(text, strlen(text)); *at; at++)
+    if (*at != '\r' || at[1] != '\n')
+      text[size++] = *at;
+  while (size && text[size - 1] == '\n')
+    size--;
+  text[size] = 0;
+  return text;
 }

@@ -2,8 +2,7 @@
 #ifndef NG_UTF8_H
 #define NG_UTF8_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "libc.h"
 
 enum { NG_UTF8_INVALID = -1, NG_UTF8_CUT = -2 };
 
@@ -23,5 +22,9 @@ size_t ng_utf8_valid(const char *text, size_t size);
 
 /* The length of the byte order mark that the text starts with: 3 or 0. */
 size_t ng_utf8_bom(const char *text, size_t size);
+
+/* Removes in place what an editor adds to a text: a byte order mark, CR before LF, and the last
+ * line's end. */
+char *ng_tidy_text(char *text);
 
 #endif

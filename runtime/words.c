@@ -5,8 +5,6 @@
 #include "tokenizer.h"
 #include "utf8.h"
 
-#include <string.h>
-
 enum ng_class ng_classify(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
                           size_t *length) {
   struct ng_character character = ng_utf8_decode(text, size);

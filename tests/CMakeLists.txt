@@ -19,7 +19,7 @@ function(program name)
 endfunction()
 
 program(test_json runtime/json.c runtime/utf8.c)
-program(test_pool runtime/pool.c)
+program(test_pool runtime/pool.c runtime/system.c)
 program(test_sample runtime/sample.c)
 program(divergence runtime/npy.c)
 program(expand generator/template.c generator/expression.c generator/base.c runtime/buffer.c)

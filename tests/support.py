@@ -1,5 +1,6 @@
 """What the tests share. Run as a script, it runs one test class for ctest."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from archives import ARCHIVES, COMMITTED
 from arrays import load_npy, relative_error, thin
 from checkpoints import FIXTURES
 
@@ -141,6 +143,27 @@ def require_hub(spec):
     if result.returncode and any(cause in result.err for cause in absent):
         raise unittest.SkipTest(result.err.strip())
     assert result.returncode == 0, result.err
+
+
+def upstream(*command, version=2, env=None, **more):
+    """Runs Python with upstream's package of that release, or skips."""
+    home = ROOT / "build/upstream"
+    if not (home / "installed").exists():
+        raise unittest.SkipTest("upstream's package is not installed: `make test-upstream` does that")
+    path = [ROOT / "tests", *[home / "needle3"] * (version == 3)]
+    ours = {"NEEDLE_TELEMETRY": "0", "HF_HUB_OFFLINE": "1", "PYTHONPATH": ":".join(map(str, path))}
+    return succeed(home / "bin/python", *command, env=ours | (env or {}), **more)
+
+
+def archive(name):
+    """One of archives.py, with upstream's results beside it."""
+    folder = FIXTURES / "needle" if name in COMMITTED else ROOT / "build/archives"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (BUILD / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / f"{name}.json").exists():
+            upstream(ROOT / "tests/oracles/needles.py", folder, name, version=ARCHIVES[name].version)
+    return folder / f"{name}.cact"
 
 
 if __name__ == "__main__":

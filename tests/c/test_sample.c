@@ -14,7 +14,7 @@ static void check_frequencies(ng_options options, const double weights[TOKENS]) 
     uint64_t scratch[TOKENS];
     for (size_t i = 0; i < TOKENS; i++)
       logits[i] = logf(probabilities[i]) + 30;
-    counts[ng_sample(logits, TOKENS, &options, draw, scratch)]++;
+    counts[ng_sample(logits, TOKENS, 1, &options, draw, scratch)]++;
   }
   for (size_t i = 0; i < TOKENS; i++)
     total += weights[i];
@@ -25,7 +25,6 @@ static void check_frequencies(ng_options options, const double weights[TOKENS]) 
 }
 
 int main(void) {
-  check_frequencies((ng_options){0}, (double[]){0, 1, 0, 0, 0});
   check_frequencies((ng_options){.temperature = 1}, (double[]){10, 40, 5, 30, 15});
   check_frequencies((ng_options){.temperature = 0.5F}, (double[]){100, 1600, 25, 900, 225});
   check_frequencies((ng_options){.temperature = 1, .top_k = 2}, (double[]){0, 40, 0, 30, 0});

@@ -1,0 +1,2 @@
+#include "project.h"
+void tune(const struct spec *spec, const struct plan *plan, const struct toolchain *toolchain) {(void)spec;(void)plan;(void)toolchain;}

@@ -1,0 +1,73 @@
+#include "arena.h"
+
+#include <stdint.h>
+
+/* A byte taken counts as a step, so this bounds the memory too. */
+enum { BLOCK_BYTES = 2048, MAX_WORK = 200000000, MAX_TEXT_BYTES = 4 << 20 };
+
+struct ng_arena_block {
+  struct ng_arena_block *next;
+  uint64_t words[];
+};
+
+void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char *format, ...) {
+  if (*arena->error)
+    return NULL;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(arena->error, sizeof arena->error, format, arguments);
+  va_end(arguments);
+  arena->place = where ? where->offset : arena->place;
+  return NULL;
+}
+
+bool ng_spend(struct ng_arena *arena, size_t steps) {
+  if (steps > MAX_WORK - arena->work)
+    ng_refuse(arena, NULL, "the schema is too complex: it passes the limit of %d steps", MAX_WORK);
+  else
+    arena->work += steps;
+  return !*arena->error;
+}
+
+void *ng_take(struct ng_arena *arena, size_t count, size_t size) {
+  size_t words = count < MAX_WORK / size ? count * size / 8 + 1 : MAX_WORK;
+  if (!ng_spend(arena, 8 * words))
+    return NULL;
+  if (words > arena->left) {
+    size_t capacity = words > BLOCK_BYTES / 8 ? words : BLOCK_BYTES / 8;
+    struct ng_arena_block *block = calloc(1, sizeof *block + 8 * capacity);
+    if (!block)
+      return ng_refuse(arena, NULL, "out of memory");
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->left = capacity;
+  }
+  return &arena->blocks->words[arena->left -= words];
+}
+
+void *ng_keep(struct ng_arena *arena, struct ng_buffer *buffer) {
+  void *copy =
+      buffer->failed ? ng_refuse(arena, NULL, "out of memory") : ng_take(arena, buffer->size, 1);
+  if (copy && buffer->size)
+    memcpy(copy, buffer->data, buffer->size);
+  free(buffer->data);
+  buffer->data = NULL;
+  return copy;
+}
+
+struct ng_json_document ng_read_schema_text(struct ng_arena *arena, const char *text, size_t size) {
+  if (size > MAX_TEXT_BYTES)
+    return (struct ng_json_document){.root = ng_refuse(arena, NULL, "longer than the limit of 4 MiB")};
+  struct ng_json_document document = ng_json_parse(text, size);
+  if (!document.root)
+    ng_refuse(arena, &(struct ng_json){.offset = document.error_offset}, "not valid JSON: %s", document.error);
+  return document;
+}
+
+void ng_arena_free(struct ng_arena *arena) {
+  for (struct ng_arena_block *next; arena->blocks; arena->blocks = next) {
+    next = arena->blocks->next;
+    free(arena->blocks);
+  }
+  *arena = (struct ng_arena){0};
+}

@@ -1,0 +1,55 @@
+#include "system.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+bool ng_cpu_has(const char *feature) {
+  enum { EAX, EBX, ECX, EDX, YMM = 0x06, ZMM = 0xE6 };
+  static const struct {
+    const char *name;
+    unsigned leaf, subleaf, reg, bit, saved; /* the registers that the system must save */
+  } features[] = {{"avx2", 7, 0, EBX, 5, YMM},       {"f16c", 1, 0, ECX, 29, YMM},     {"avxvnni", 7, 1, EAX, 4, YMM},
+                  {"avx512f", 7, 0, EBX, 16, ZMM},   {"avx512dq", 7, 0, EBX, 17, ZMM}, {"avx512bw", 7, 0, EBX, 30, ZMM},
+                  {"avx512vl", 7, 0, EBX, 31, ZMM},  {"avx512vnni", 7, 0, ECX, 11, ZMM}};
+  unsigned r[4] = {0}, saved = 0;
+  if (__get_cpuid(1, &r[EAX], &r[EBX], &r[ECX], &r[EDX]) && r[ECX] & bit_OSXSAVE)
+    __asm__("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+  for (size_t i = 0; i < sizeof features / sizeof *features; i++)
+    if (strcmp(feature, features[i].name) == 0)
+      return (saved & features[i].saved) == features[i].saved &&
+             __get_cpuid_count(features[i].leaf, features[i].subleaf, &r[EAX], &r[EBX], &r[ECX], &r[EDX]) &&
+             r[features[i].reg] >> features[i].bit & 1;
+  return false;
+}
+#elif defined(__APPLE__)
+int sysctlbyname(const char *name, void *value, size_t *size, void *new_value, size_t new_size);
+
+bool ng_cpu_has(const char *feature) {
+  int value = 0;
+  sysctlbyname("hw.optional.arm.FEAT_I8MM", &value, &(size_t){sizeof value}, NULL, 0);
+  return strcmp(feature, "dotprod") == 0 || (strcmp(feature, "i8mm") == 0 && value);
+}
+#elif defined(__linux__) && (defined(__aarch64__) || defined(__arm__))
+unsigned long getauxval(unsigned long type);
+
+bool ng_cpu_has(const char *feature) {
+  enum { HWCAP = 16, HWCAP2 = 26 };
+  static const struct {
+    const char *name;
+    unsigned type, bit;
+#if defined(__aarch64__)
+  } features[] = {{"dotprod", HWCAP, 20}, {"i8mm", HWCAP2, 13}};
+#else
+  } features[] = {{"neon", HWCAP, 12}, {"vfpv4", HWCAP, 16}};
+#endif
+  for (size_t i = 0; i < sizeof features / sizeof *features; i++)
+    if (strcmp(feature, features[i].name) == 0)
+      return getauxval(features[i].type) >> features[i].bit & 1;
+  return false;
+}
+#else
+bool ng_cpu_has(const char *feature) {
+  (void)feature;
+  return false;
+}
+#endif

@@ -1,0 +1,21 @@
+/* A quick 64-bit hash, for telling contents apart. It is no defence against a forger. */
+#ifndef NG_HASH_H
+#define NG_HASH_H
+
+#include "libc.h"
+
+static inline uint64_t ng_mix(uint64_t hash, uint64_t word) {
+  hash = (hash + word + 0x9E3779B97F4A7C15U) * 0xBF58476D1CE4E5B9U;
+  return hash ^ hash >> 29;
+}
+
+static inline uint64_t ng_hash(uint64_t hash, const void *bytes, size_t size) {
+  for (size_t at = 0; at < size; at += 8) {
+    uint64_t word = 0;
+    memcpy(&word, (const char *)bytes + at, size - at < 8 ? size - at : 8);
+    hash = ng_mix(hash, word);
+  }
+  return ng_mix(hash, size);
+}
+
+#endif

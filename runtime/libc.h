@@ -1,0 +1,76 @@
+/* All that the library takes from the C library. Android and microcontrollers are built without
+ * their vendors' headers, so for them it is declared here. */
+#ifndef NG_LIBC_H
+#define NG_LIBC_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef NG_NO_HEADERS
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#else
+#ifdef NG_BARE /* memory.c serves these from one static array */
+#define malloc ng_malloc
+#define calloc ng_calloc
+#define realloc ng_realloc
+#define free ng_free
+#endif
+void *malloc(size_t size);
+void *calloc(size_t count, size_t size);
+void *realloc(void *block, size_t size);
+void free(void *block);
+
+int memcmp(const void *a, const void *b, size_t size);
+void *memcpy(void *to, const void *from, size_t size);
+void *memmove(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+char *strchr(const char *text, int byte);
+int strcmp(const char *a, const char *b);
+int strncmp(const char *a, const char *b, size_t size);
+size_t strcspn(const char *text, const char *set);
+size_t strspn(const char *text, const char *set);
+size_t strlen(const char *text);
+char *strstr(const char *text, const char *part);
+long strtol(const char *text, char **end, int base);
+unsigned long strtoul(const char *text, char **end, int base);
+void qsort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
+void *bsearch(const void *key, const void *items, size_t count, size_t size, int (*order)(const void *, const void *));
+int snprintf(char *out, size_t size, const char *format, ...);
+int vsnprintf(char *out, size_t size, const char *format, va_list arguments);
+
+#ifdef __ANDROID__
+/* Bionic's own lock types are smaller than this. */
+typedef struct {
+  uint64_t opaque[8];
+} pthread_mutex_t, pthread_cond_t;
+typedef long pthread_t;
+int pthread_create(pthread_t *thread, const void *attributes, void *(*run)(void *), void *argument);
+int pthread_join(pthread_t thread, void **result);
+int pthread_mutex_init(pthread_mutex_t *lock, const void *attributes);
+int pthread_mutex_lock(pthread_mutex_t *lock);
+int pthread_mutex_unlock(pthread_mutex_t *lock);
+int pthread_mutex_destroy(pthread_mutex_t *lock);
+int pthread_cond_init(pthread_cond_t *condition, const void *attributes);
+int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *lock);
+int pthread_cond_broadcast(pthread_cond_t *condition);
+int pthread_cond_destroy(pthread_cond_t *condition);
+int sched_yield(void);
+int sched_getaffinity(int process, size_t size, void *cores);
+
+enum { CLOCK_MONOTONIC = 1, RUSAGE_SELF = 0 };
+struct timespec {
+  long tv_sec, tv_nsec;
+};
+struct rusage {
+  long times[4], ru_maxrss, rest[13];
+};
+int clock_gettime(int clock, struct timespec *now);
+int getrusage(int who, struct rusage *usage);
+#endif
+#endif
+
+#endif

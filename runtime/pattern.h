@@ -1,0 +1,47 @@
+/* A schema's patterns (ECMA-262, without look-around, back-references, \b and \p) as one
+ * deterministic automaton over code points. pattern.c parses them; automaton.c does the rest. */
+#ifndef NG_PATTERN_H
+#define NG_PATTERN_H
+
+#include "arena.h"
+
+enum { NG_LAST_CODE = 0x10FFFF, NG_NEVER = UINT16_MAX };
+
+struct ng_codes {
+  uint32_t first, last;
+};
+
+struct ng_node {
+  enum { NG_NODE_FORK, NG_NODE_SET, NG_NODE_START, NG_NODE_END, NG_NODE_MATCH } kind;
+  bool negated;
+  uint32_t next, other; /* 0 for none; only a fork has both */
+  uint32_t first, end;  /* of a set's codes */
+};
+
+/* Starts as all zero. Node 0 is a dummy. */
+struct ng_patterns {
+  struct ng_buffer nodes, codes;
+  uint32_t entry;
+  size_t count; /* each has one NG_NODE_MATCH */
+};
+
+/* Adds a pattern, which must be found somewhere in a string. Errors are placed at `where`. */
+void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
+                    size_t size, const struct ng_json *where);
+
+/* State 0 is the first. */
+struct ng_automaton {
+  size_t classes;
+  const uint32_t *starts;   /* [classes]: the first code of each */
+  const uint16_t *next;     /* [state][class] */
+  const uint16_t *distance; /* [state]: the fewest characters to a match, or NG_NEVER */
+};
+
+/* For strings that match all of the patterns, which it frees. NULL on an error. */
+const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns);
+
+/* A state that one of the codes leads to and that is at most `room` from a match; or NG_NEVER. */
+uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct ng_codes codes,
+                   size_t room);
+
+#endif

@@ -1,0 +1,15 @@
+/* What each system tells in its own way. */
+#ifndef NG_SYSTEM_H
+#define NG_SYSTEM_H
+
+#include "libc.h"
+
+/* system.c: the first two are 0 where there is no operating system to ask. */
+double ng_seconds(void);
+double ng_peak_megabytes(void);
+size_t ng_usable_cores(void);
+
+/* cpu.c: whether the CPU, and the system, can use a feature, by its name in target.c. */
+bool ng_cpu_has(const char *feature);
+
+#endif
