@@ -7,8 +7,8 @@ BUILD ?= build
 REQUIRED = -std=c11 -D_GNU_SOURCE -ffp-contract=off
 LIBRARIES = -lyaml -lutf8proc -lcrypto -lm
 
-SHARED = $(addprefix runtime/,arena.c automaton.c buffer.c cpu.c forms.c json.c json_hash.c \
-  json_write.c merge.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c)
+SHARED = $(addprefix runtime/,arena.c automaton.c buffer.c chat_form.c cpu.c forms.c json.c json_hash.c \
+  json_write.c merge.c nfc.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c)
 SOURCES = $(sort $(wildcard generator/*.c)) $(SHARED)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 EMBEDDED = $(sort $(wildcard generator/* runtime/* templates/*.in templates/*/*.in))

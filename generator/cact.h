@@ -5,7 +5,7 @@
 
 #include "tensor.h"
 
-enum { CACT_TAG_NEEDLE2 = 0x05E12A83 };
+enum { CACT_TAG_NEEDLE2 = 0x05E12A83, CACT_TAG_NEEDLE3 };
 enum record_type { RECORD_HALF = 1, RECORD_FLOAT, RECORD_CODE, RECORD_RAW };
 
 struct cact_record {

@@ -37,11 +37,11 @@ static const struct {
     {0, UNIT_COMMAND, "cli.h cli.c cli_bench.c cli_file.c npy.h npy.c version.h"},
     {TEXT, UNIT_LIBRARY,
      "api_text.h language.h text.h text.c sequence.c choose.c generate.c sample.h sample.c heap.h tokenizer.h "
-     "tokenizer.c words.c merge.c utf8.h utf8.c json.h json.c json_write.c json_hash.c arena.h arena.c range.h range.c "
+     "tokenizer.c nfc.c chat_form.h words.c merge.c utf8.h utf8.c json.h json.c json_write.c json_hash.c arena.h arena.c range.h range.c "
      "pattern.h pattern.c automaton.c grammar.h schema.c forms.c overlap.c matcher.h matcher.c scalars.c"},
     {TEXT, UNIT_COMMAND, "cli_text.h cli_text.c cli_turns.c"},
     {TEXT | WEB, UNIT_COMMAND, "web.c"},
-    {CHAT, UNIT_LIBRARY, "chat.c"},
+    {CHAT, UNIT_LIBRARY, "chat_form.c chat.c"},
     {CHAT, UNIT_COMMAND, "cli_chat.c"},
     {NEEDLE, UNIT_LIBRARY, "api_needle.h needle.c tools.h tools.c dialogue.h dialogue.c prefix.c call.c report.c validation.c"},
     {NEEDLE, UNIT_COMMAND, "cli_needle.c"},

@@ -39,7 +39,7 @@ static void import_random(struct model *model, const struct spec *spec) {
   if (spec->settings[KEY_SHA256].given)
     fail_on_key(spec, KEY_SHA256, "random weights have no file to check");
   model->tied = true;
-  if (model->architecture == ARCHITECTURE_NEEDLE2)
+  if (model->architecture >= ARCHITECTURE_NEEDLE2)
     import_needle(model, spec, NULL);
   else
     settle_shape(model, spec, &(struct stated){0});
@@ -100,8 +100,8 @@ struct model *import_model(const struct spec *spec) {
   if (model->architecture != spec_number(spec, KEY_ARCHITECTURE, model->architecture))
     fail_on_key(spec, KEY_ARCHITECTURE, "the weights are of the architecture %s",
                 key_rules[KEY_ARCHITECTURE].choices[model->architecture]);
-  if (!model->frequencies)
-    model->frequencies = rope_frequencies(model);
+  if (!model->ropes && model->rope_theta)
+    add_rope(model, model->rope_theta);
   if (spec->settings[KEY_CHAT].given && !model->chat)
     fail_on_key(spec, KEY_CHAT, "chat is for a Hugging Face checkpoint with a tokenizer");
   import_prefix(model, spec);

@@ -11,6 +11,7 @@ struct stated {
   const char *where;
   size_t sizes[KEY_COUNT];
   double rope_theta;
+  bool local[512]; /* by layer, if there is a sliding window */
 };
 
 /* shape.c: settles the model's shape from the weights and the spec, which must agree. */
@@ -19,8 +20,8 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
 /* shape.c: one size. With `absent` 0, the key is required unless the weights state it. */
 size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent);
 
-/* shape.c: RoPE's frequencies before any scaling, or NULL without RoPE. */
-float *rope_frequencies(const struct model *model);
+/* shape.c: adds a set of RoPE's frequencies, and returns them to be scaled. */
+float *add_rope(struct model *model, double theta);
 
 /* architecture.c: finds each tensor of the architecture in `archive`; with NULL, makes it up. */
 void bind_tensors(struct model *model, struct archive *archive, uint64_t seed);
@@ -36,6 +37,12 @@ struct ng_tokenizer *import_pieces(const char *where, const uint8_t *bytes, size
                                    size_t limit);
 struct ng_tokenizer *byte_tokenizer(size_t limit);
 
+/* ladder.c: keeps so many of Needle 3's layers. */
+void take_rung(struct model *model, size_t depth);
+
+/* import_config.c: the architecture and the shape, from config.json. */
+void import_config(struct model *model, const struct spec *spec, struct node config);
+
 /* import_checkpoint.c: a Hugging Face checkpoint. */
 void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,
                        const struct file *config);
@@ -43,10 +50,14 @@ void import_checkpoint(struct model *model, const struct spec *spec, struct sour
 /* import_tokenizer.c: the tables of tokenizer.json. */
 struct ng_tokenizer *import_tokenizer(const struct file *file, size_t vocabulary);
 
-/* unicode.c: fills in the tokenizer's character classes. */
-void classify_characters(struct ng_tokenizer *tokenizer);
+/* import_pipeline.c: what tokenizer.json says of all but its vocabulary. */
+void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vocabulary);
 
-/* import_chat.c: the chat strings, from the spec or the checkpoint's template; NULL for none. */
-const char **import_chat(const struct spec *spec, struct source *source, struct node settings);
+/* unicode.c: these fill in the tokenizer's character classes, and its tables for NFC. */
+void classify_characters(struct ng_tokenizer *tokenizer);
+void tabulate_nfc(struct ng_tokenizer *tokenizer);
+
+/* import_chat.c: the chat's form, from the spec or the checkpoint's template; NULL for none. */
+const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source, struct node settings);
 
 #endif

@@ -1,122 +1,143 @@
-/* Recognises chat templates. A template is a Jinja program, and a guess at what it does could be
- * wrong in silence, so it must be one of the programs below. Only its layout, its kind of quotes
- * and its default system message may differ. */
+/* Learns a chat template's form. The template is run on a few conversations, to find the strings
+ * around each turn. It is recognised only if the runtime, given those, renders harder conversations
+ * exactly as the template does. */
 #include "import.h"
 
 #include "../runtime/utf8.h"
+#include "jinja.h"
 
 #include <string.h>
 
-/* Programs are compared in a plain form: no space within a tag, and each string between < and >,
- * written as these two bytes. */
-#define OPEN "\x01"
-#define CLOSE "\x02"
-#define STRING(text) OPEN text CLOSE
-#define SPACE " \t\r\n"
+/* Words that no template has. */
+#define SYSTEM "Zs0q"
+#define USER "Zu1q"
+#define ANSWER "Za2q"
+#define TURNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-#define EACH_MESSAGE "{%formessageinmessages%}"
-#define DEFAULT_SYSTEM                                                                             \
-  "{%ifloop.firstandmessages[0][" STRING("role") "]!=" STRING("system") "%}{{" OPEN                \
-                                                                        "<|im_start|>system\n"
-#define AFTER_DEFAULT_SYSTEM "<|im_end|>\n" CLOSE "}}{%endif%}"
-#define TURNS                                                                                      \
-  "{{" STRING("<|im_start|>") "+message[" STRING("role") "]+" STRING("\n") "+message[" STRING(     \
-      "content") "]+" STRING("<|im_end|>\n") "}}{%endfor%}"                                        \
-                                             "{%ifadd_generation_prompt%}{{" STRING(               \
-                                                 "<|im_start|>assistant\n") "}}{%endif%}"
-#define OLD_PREAMBLE                                                                               \
-  "{%ifnotadd_generation_promptisdefined%}{%setadd_generation_prompt=false%}{%endif%}"
+enum { MAX_TEMPLATE_BYTES = 64 << 10, HABITS_TO_TRY = 2 * NG_CHAT_DROPS_THINKING };
 
-static const char *const chatml[NG_CHAT_STRINGS] = {"",
-                                                    "<|im_start|>system\n",
-                                                    "<|im_end|>\n",
-                                                    "<|im_start|>user\n",
-                                                    "<|im_end|>\n",
-                                                    "<|im_start|>assistant\n",
-                                                    "<|im_end|>\n",
-                                                    ""};
+struct template {
+  const char *text, *path;
+  struct binding *variables;
+};
 
-/* These return where they stopped, or NULL for what the plain form cannot hold. */
-static const char *plain_string(const char *at, struct ng_buffer *out) {
-  char quote = *at++;
-  append(out, OPEN);
-  for (; *at != quote; at++) {
-    bool escaped = *at == '\\';
-    at += escaped;
-    if (!*at || (escaped && !strchr("n\\'\"", *at)))
-      return NULL;
-    append_bytes(out, escaped && *at == 'n' ? "\n" : at, 1);
-  }
-  append(out, CLOSE);
-  return at + 1;
+static _Noreturn void refuse(const struct template *template, const char *cause) {
+  fail("%s: the chat template is not recognised (%s); give the strings around each turn as 'chat' in a spec", template->path, cause);
 }
 
-static const char *plain_tag(const char *at, struct ng_buffer *out) {
-  const char *close = at[1] == '%' ? "%}" : "}}";
-  append_bytes(out, at, 2);
-  at += at[2] == '-' ? 3 : 2;
-  while (at && *at) {
-    bool trims = *at == '-' && starts_with(at + 1, close);
-    if (trims || starts_with(at, close)) {
-      append(out, close);
-      at += 2 + trims;
-      /* transformers sets trim_blocks, which drops the newline after a statement. */
-      return at + (trims ? strspn(at, SPACE) : *close == '%' && *at == '\n');
-    }
-    if (*at == '\'' || *at == '"')
-      at = plain_string(at, out);
-    else if (!strchr(SPACE, *at++))
-      append_bytes(out, at - 1, 1);
-  }
-  return NULL;
+static void add_message(struct datum messages, const char *role, const char *content) {
+  struct datum message = new_container(MAPPING);
+  put_member(message, "role", string_datum(role));
+  put_member(message, "content", (struct datum){STRING, .text = content, .said = true});
+  put_member(messages, NULL, message);
 }
 
-static const char *plain_form(const char *template) {
-  struct ng_buffer out = {0};
-  const char *start = replace_all(template, "\r\n", "\n"), *at = start;
-  if (strpbrk(at, OPEN CLOSE))
-    return "";
-  while (at && *at && !equal(at, "\n")) { /* Jinja drops a last newline */
-    const char *tag = at + strspn(at, SPACE);
-    /* White space goes before a '-', and by lstrip_blocks where it indents a statement. */
-    bool indent = (at == start || at[-1] == '\n') && at + strspn(at, " \t") == tag;
-    bool opens = starts_with(tag, "{%") || starts_with(tag, "{{");
-    at = opens && (tag == at || tag[2] == '-' || (indent && tag[1] == '%')) ? plain_tag(tag, &out)
-                                                                            : NULL;
-  }
-  const char *plain = replace_all(finish(&out), CLOSE "+" OPEN, "");
-  return at ? plain : "";
+/* `turns` are the user's and the assistant's in turn. NULL if the template refuses a system message. */
+static const char *render(const struct template *template, const char *system, const char *const *turns, bool asks) {
+  struct datum messages = new_container(LIST);
+  if (system)
+    add_message(messages, "system", system);
+  for (size_t i = 0; turns[i]; i++)
+    add_message(messages, i % 2 ? "assistant" : "user", turns[i]);
+  struct binding *asking = bind_name("add_generation_prompt", (struct datum){BOOLEAN, .number = asks}, template->variables);
+  struct rendering rendering = render_jinja(template->text, bind_name("messages", messages, asking));
+  if (!rendering.text && (rendering.problem || !system))
+    refuse(template, rendering.problem ? format("not supported: %s", rendering.problem) : "it raises an exception");
+  return rendering.text;
 }
 
-static const char **recognise(const char *template, const char *path) {
-  const char **chat = memcpy(allocate(1, sizeof chatml), chatml, sizeof chatml);
-  const char *plain = plain_form(template);
-  if (starts_with(plain, OLD_PREAMBLE))
-    plain += strlen(OLD_PREAMBLE);
-  if (equal(plain, EACH_MESSAGE TURNS))
-    return chat;
-  if (starts_with(plain, EACH_MESSAGE DEFAULT_SYSTEM)) {
-    const char *system = plain + strlen(EACH_MESSAGE DEFAULT_SYSTEM);
-    const char *end = strstr(system, AFTER_DEFAULT_SYSTEM);
-    if (end && end > system && end < strchr(system, *CLOSE) &&
-        equal(end, AFTER_DEFAULT_SYSTEM TURNS)) {
-      chat[NG_CHAT_DEFAULT_SYSTEM] = copy(system, (size_t)(end - system));
-      return chat;
-    }
-  }
-  fail("%s: the chat template is not recognised; give the strings around each turn as 'chat' in "
-       "a spec",
-       path);
+/* These give "" for what is not there, and so a form that fails the last check. */
+static const char *before(const char *text, const char *word) {
+  return strstr(text, word) ? copy(text, (size_t)(strstr(text, word) - text)) : "";
 }
 
-const char **import_chat(const struct spec *spec, struct source *source, struct node settings) {
+static const char *after(const char *text, const char *word) {
+  return strstr(text, word) ? strstr(text, word) + strlen(word) : "";
+}
+
+static const char *without_end(const char *text, const char *end) {
+  return ends_with(text, end) ? copy(text, strlen(text) - strlen(end)) : "";
+}
+
+static void find_system(const struct template *template, struct ng_chat_form *form) {
+  const char **strings = form->strings, *text = render(template, SYSTEM, TURNS(USER), false), *begin = strings[NG_CHAT_BEGIN];
+  if (!text) {
+    form->habits |= NG_CHAT_NO_SYSTEM;
+    return;
+  }
+  const char *opening = before(text, SYSTEM), *middle = before(after(text, SYSTEM), USER);
+  bool apart = ends_with(middle, strings[NG_CHAT_USER_BEFORE]);
+  bool always = apart && *opening && starts_with(begin, opening);
+  strings[NG_CHAT_SYSTEM_AFTER] = apart ? without_end(middle, strings[NG_CHAT_USER_BEFORE]) : middle;
+  strings[NG_CHAT_SYSTEM_BEFORE] = always ? opening : after(opening, begin);
+  if (always) {
+    strings[NG_CHAT_DEFAULT_SYSTEM] = without_end(after(begin, opening), strings[NG_CHAT_SYSTEM_AFTER]);
+    strings[NG_CHAT_BEGIN] = "";
+  }
+  form->habits |= always ? NG_CHAT_ALWAYS_SYSTEM : apart ? 0 : NG_CHAT_SYSTEM_IN_USER;
+}
+
+static struct ng_chat_form *find_strings(const struct template *template) {
+  struct ng_chat_form *form = allocate(1, sizeof *form);
+  const char **strings = form->strings, *one = render(template, NULL, TURNS(USER), false);
+  for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
+    strings[i] = "";
+  const char *three = after(render(template, NULL, TURNS(SYSTEM, ANSWER, USER), true), SYSTEM), *asked = after(three, USER);
+  strings[NG_CHAT_USER_AFTER] = starts_with(asked, after(one, USER)) ? after(one, USER) : asked;
+  strings[NG_CHAT_ASSISTANT_BEFORE] = after(asked, strings[NG_CHAT_USER_AFTER]);
+  const char *between = before(after(three, ANSWER), USER), *closing = after(render(template, NULL, TURNS(USER, ANSWER), false), ANSWER);
+  strings[NG_CHAT_ASSISTANT_AFTER] = closing;
+  strings[NG_CHAT_USER_BEFORE] = after(between, closing);
+  strings[NG_CHAT_BEGIN] = without_end(before(one, USER), strings[NG_CHAT_USER_BEFORE]);
+  find_system(template, form);
+  for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
+    form->habits |= strstr(strings[i], NG_CHAT_DATE) ? NG_CHAT_DATED : 0;
+  return form;
+}
+
+static bool agrees(const struct template *template, struct ng_chat_form form, const char *system, const char *const *turns) {
+  struct ng_passages passages = {0};
+  struct ng_buffer ours = {0};
+  form.habits &= ~(unsigned)NG_CHAT_DATED;
+  ng_open_chat(&form, system, &passages);
+  for (size_t i = 0; turns[i]; i++)
+    ng_add_turn(&form, i % 2, turns[i], &passages);
+  ng_add_string(&form, NG_CHAT_ASSISTANT_BEFORE, &passages);
+  for (size_t i = 0; i < passages.count; i++)
+    append_bytes(&ours, passages.items[i].text, passages.items[i].size);
+  const char *text = finish(&ours), *theirs = render(template, system, turns, true);
+  return theirs ? equal(text, theirs) : form.habits & NG_CHAT_NO_SYSTEM;
+}
+
+static const struct ng_chat_form *recognise(const char *text, const char *path, struct node settings) {
+  static const char *const tokens[] = {"bos_token", "eos_token"};
+  struct template template = {text, path, bind_name("strftime_now", string_datum("a function"), bind_name("tools", (struct datum){NONE, .number = 0}, NULL))};
+  if (strlen(text) > MAX_TEMPLATE_BYTES || strstr(text, NG_CHAT_DATE))
+    refuse(&template, "it is longer than the limit of 64 KiB, or has a control character");
+  for (size_t i = 0; i < COUNT(tokens); i++) {
+    struct node token = member(settings, tokens[i]);
+    if (token.value)
+      template.variables = bind_name(tokens[i], string_datum(json_text(has_type(token, NG_JSON_OBJECT) ? member(token, "content") : token)), template.variables);
+  }
+  struct ng_chat_form *form = find_strings(&template);
+  const char *const *hard = TURNS("\n " USER " a\n", " \n<think>\nb\n</think>\n\n " ANSWER " \n", "<think>c</think> d", "e\n", " f ");
+  for (unsigned base = form->habits, habits = 0; habits < HABITS_TO_TRY; habits++) {
+    form->habits = base | habits;
+    if (agrees(&template, *form, NULL, hard) && agrees(&template, *form, " \n" SYSTEM " g\n ", hard) && agrees(&template, *form, SYSTEM, TURNS(USER)) &&
+        agrees(&template, *form, NULL, TURNS(USER, ANSWER, "")))
+      return form;
+  }
+  refuse(&template, "it does more than put strings around each turn");
+}
+
+const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source, struct node settings) {
   if (spec->settings[KEY_CHAT].given) {
-    const char **chat = allocate(NG_CHAT_STRINGS, sizeof *chat);
+    struct ng_chat_form *form = allocate(1, sizeof *form);
     for (size_t i = 0; i < NG_CHAT_STRINGS; i++) {
       const struct setting *setting = &spec->settings[KEY_CHAT_STRINGS + i];
-      chat[i] = setting->given ? setting->text : "";
+      form->strings[i] = setting->given ? setting->text : "";
     }
-    return chat;
+    return form;
   }
   const struct file *file = optional_file(source, "chat_template.jinja");
   if (file) {
@@ -124,7 +145,7 @@ const char **import_chat(const struct spec *spec, struct source *source, struct 
            valid = ng_utf8_valid(file->data, file->size);
     if (valid < file->size)
       fail_at(file, valid, "not UTF-8");
-    return recognise(copy(file->data + start, file->size - start), file->path);
+    return recognise(copy(file->data + start, file->size - start), file->path, settings);
   }
   struct node template = member(settings, "chat_template");
   if (has_type(template, NG_JSON_ARRAY)) { /* several, by name */
@@ -133,5 +154,5 @@ const char **import_chat(const struct spec *spec, struct source *source, struct 
       item = next_sibling(item);
     template = member(item, "template");
   }
-  return template.value ? recognise(json_text(template), settings.file->path) : NULL;
+  return template.value ? recognise(json_text(template), settings.file->path, settings) : NULL;
 }

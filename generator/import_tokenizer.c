@@ -1,5 +1,4 @@
-/* Byte-level BPE from tokenizer.json. A setting that would change the ids and is not supported is
- * an error. */
+/* The vocabulary of a tokenizer.json: BPE over bytes, or over characters with bytes to fall back on. */
 #include "import.h"
 
 #include "../runtime/utf8.h"
@@ -11,77 +10,9 @@ struct importer {
   struct vocabulary *vocabulary;
   struct tokens written; /* the model's tokens, as the file spells them */
   size_t limit;          /* of ids */
+  bool pieces;
   int byte_of[0x144];    /* the byte that a character stands for, plus one */
 };
-
-static _Noreturn void unsupported(struct node node, const char *what) {
-  fail_on_node(node, "%s is not supported; the tokenizer must be byte-level BPE with GPT-2's words",
-               what);
-}
-
-static bool is_type(struct node node, const char *type) {
-  return ng_json_is(member(node, "type").value, type);
-}
-
-/* The first of a stage's steps, which may be one alone or a Sequence with the list `key`. */
-static struct node first_step(struct node stage, const char *key) {
-  return is_type(stage, "Sequence") ? first_child(member(stage, key), NG_JSON_ARRAY) : stage;
-}
-
-static struct node next_step(struct node step) {
-  return step.value->key ? (struct node){0} : next_sibling(step);
-}
-
-static enum ng_digits read_pre_tokenizer(struct node stage) {
-  struct node step = first_step(stage, "pretokenizers");
-  enum ng_digits digits = NG_DIGITS_KEPT;
-  if (is_type(step, "Digits")) {
-    digits =
-        json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
-    step = next_step(step);
-  }
-  if (!is_type(step, "ByteLevel") || next_step(step).value ||
-      !json_flag(member(step, "use_regex"), true))
-    unsupported(stage, "this pre_tokenizer");
-  if (json_flag(member(step, "add_prefix_space"), true))
-    unsupported(step, "add_prefix_space");
-  return digits;
-}
-
-static int32_t read_bos(struct node stage, size_t limit) {
-  int32_t bos = -1;
-  for (struct node step = first_step(stage, "processors"); step.value; step = next_step(step)) {
-    if (is_type(step, "ByteLevel"))
-      continue; /* it changes offsets only */
-    struct node item = first_child(member(step, "single"), NG_JSON_ARRAY);
-    if (member(item, "SpecialToken").value) {
-      const char *name = json_text(member(member(item, "SpecialToken"), "id"));
-      struct node ids = member(member(member(step, "special_tokens"), name), "ids");
-      bos = (int32_t)json_whole(first_child(ids, NG_JSON_ARRAY), 0, limit - 1);
-      item = next_sibling(item);
-    }
-    if (!member(item, "Sequence").value || next_sibling(item).value)
-      unsupported(step, "a post_processor that adds more than a first token");
-  }
-  return bos;
-}
-
-static void check_model(struct node root) {
-  static const char *const unset[] = {"dropout", "continuing_subword_prefix", "end_of_word_suffix",
-                                      "byte_fallback", "ignore_merges"};
-  struct node model = member(root, "model");
-  if (!member(model, "merges").value || !member(model, "vocab").value)
-    unsupported(model, "a model without vocab and merges");
-  for (size_t i = 0; i < COUNT(unset); i++) {
-    const struct ng_json *value = member(model, unset[i]).value;
-    if (value && (!value->text || !strstr("  false 0 0.0 ", format(" %s ", value->text))))
-      unsupported(member(model, unset[i]), unset[i]);
-  }
-  if (first_step(member(root, "normalizer"), "normalizers").value)
-    unsupported(member(root, "normalizer"), "a normalizer");
-  if (member(root, "decoder").value && !is_type(member(root, "decoder"), "ByteLevel"))
-    unsupported(member(root, "decoder"), "this decoder");
-}
 
 /* Each byte is written as a visible character: itself if it is one, else the next from U+0100. */
 static void map_bytes(struct importer *importer, struct node model) {
@@ -92,8 +23,19 @@ static void map_bytes(struct importer *importer, struct node model) {
     importer->byte_of[code] = (int)byte + 1;
     int32_t id = find_token(&importer->written, written, ng_utf8_encode(code, written));
     if (id < 0 && member(model, "unk_token").value)
-      unsupported(member(model, "unk_token"), "an unk_token for bytes that the vocab lacks");
+      fail_on_node(member(model, "unk_token"), "an unk_token for bytes that the vocab lacks is not supported");
     importer->vocabulary->byte_ids[byte] = id;
+  }
+}
+
+static void find_fallbacks(struct importer *importer, struct node model) {
+  for (unsigned byte = 0; byte < 256; byte++) {
+    int32_t id = importer->vocabulary->byte_ids[byte] = find_token(&importer->written, format("<0x%02X>", byte), 6);
+    /* Some vocabularies spell out a byte that is a token already, such as the tab. */
+    if (id < 0 && (byte >= 0x80 || find_token(&importer->written, &(char){(char)byte}, 1) < 0))
+      fail_on_node(model, "byte_fallback needs the token <0x%02X>", byte);
+    if (id >= 0)
+      importer->vocabulary->by_id[id] = (struct token){copy(&(char){(char)byte}, 1), 1, id, 0};
   }
 }
 
@@ -130,9 +72,12 @@ static void read_vocab(struct importer *importer, struct node model) {
     PUSH(written->items, written->count) =
         read_token(importer, id, id.value->key, id.value->key_size);
   sort_tokens(written);
-  map_bytes(importer, model);
+  if (!importer->pieces)
+    map_bytes(importer, model);
   for (size_t i = 0; i < written->count; i++)
-    importer->vocabulary->by_id[written->items[i].id] = decode(importer, written->items[i]);
+    importer->vocabulary->by_id[written->items[i].id] = importer->pieces ? with_spaces(written->items[i]) : decode(importer, written->items[i]);
+  if (importer->pieces)
+    find_fallbacks(importer, model);
 }
 
 static void read_added(struct importer *importer, struct node list) {
@@ -142,12 +87,13 @@ static void read_added(struct importer *importer, struct node list) {
     struct token token = read_token(importer, member(item, "id"), content, strlen(content));
     bool special = json_flag(member(item, "special"), false);
     if (json_flag(member(item, "single_word"), false))
-      unsupported(member(item, "single_word"), "single_word");
+      fail_on_node(member(item, "single_word"), "single_word is not supported");
     token.flags = (special ? NG_ADDED_CONTROL : 0) |
                   (json_flag(member(item, "lstrip"), false) ? NG_ADDED_STRIP_LEFT : 0) |
                   (json_flag(member(item, "rstrip"), false) ? NG_ADDED_STRIP_RIGHT : 0) |
                   (json_flag(member(item, "normalized"), !special) ? NG_ADDED_LATE : 0);
-    PUSH(vocabulary->added.items, vocabulary->added.count) = vocabulary->by_id[token.id] = token;
+    vocabulary->by_id[token.id] = importer->pieces ? with_spaces(token) : token;
+    PUSH(vocabulary->added.items, vocabulary->added.count) = token.flags & NG_ADDED_LATE ? vocabulary->by_id[token.id] : token;
   }
 }
 
@@ -177,8 +123,9 @@ struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit) {
   struct node root = read_json(file), model = member(root, "model");
   struct importer importer = {allocate(1, sizeof *importer.vocabulary), .limit = limit};
   importer.vocabulary->by_id = allocate(limit, sizeof(struct token));
-  check_model(root);
-  enum ng_digits digits = read_pre_tokenizer(member(root, "pre_tokenizer"));
+  if (!member(model, "merges").value || !member(model, "vocab").value)
+    fail_on_node(model, "a model without vocab and merges is not supported; the tokenizer must be BPE");
+  importer.pieces = json_flag(member(model, "byte_fallback"), false);
   read_vocab(&importer, model);
   read_added(&importer, member(root, "added_tokens"));
   uint32_t rank = 0;
@@ -186,9 +133,8 @@ struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit) {
        item = next_sibling(item))
     read_merge(&importer, item, rank++);
   struct ng_tokenizer *tokenizer = lay_out_tokenizer(importer.vocabulary);
-  tokenizer->digits = digits;
-  tokenizer->eos = -1;
-  tokenizer->bos = read_bos(member(root, "post_processor"), limit);
-  classify_characters(tokenizer);
+  if (importer.pieces)
+    use_characters(tokenizer, &importer.written);
+  import_pipeline(tokenizer, root, limit);
   return tokenizer;
 }

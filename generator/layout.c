@@ -11,6 +11,7 @@ struct recipe {
     const char *name;
   } parts[MAX_PARTS];
   bool dense; /* its parts are not read as vectors, so they need no padding between them */
+  const char *equaliser;
 };
 
 static void place(struct plan *plan, struct pieces *owner, struct piece made) {
@@ -18,7 +19,7 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   *piece = made;
   piece->offset = round_up(plan->blob_bytes, ALIGNMENT);
   plan->blob_bytes = piece->offset + piece->bytes;
-  plan->weight_bytes += piece->part_count ? piece->bytes : 0;
+  plan->weight_bytes += piece->part_count || piece->equaliser ? piece->bytes : 0;
   PUSH(plan->all.items, plan->all.count) = piece;
   PUSH(owner->items, owner->count) = piece;
 }
@@ -34,19 +35,33 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
                             rows,
                             columns,
                             bits,
+                            plan->dtype == DTYPE_ARCHIVE,
                             round_up(columns, 16),
                             .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
   if (plan->quantum) {
     kernel->stride = round_up(columns, plan->quantum) / plan->quantum;
     kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->quantum * bits / 8 + 2);
-    kernel->header_bytes = bits < 8 ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
+    kernel->header_bytes = kernel->coded ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
   }
   return PUSH(plan->kernels, plan->kernel_count) = kernel;
 }
 
-static size_t bits_of(const struct plan *plan, const struct tensor *tensor) {
+/* Four bits cost far more in the embedding, the head, k and v than anywhere else. */
+static size_t bits_of(const struct plan *plan, const char *name, const struct tensor *tensor) {
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
+  if (plan->dtype == DTYPE_INT4)
+    return equal(name, "EMBEDDING") || equal(name, "HEAD") || equal(name, "KEYS_VALUES") ? 8 : 4;
   return plan->dtype != DTYPE_ARCHIVE ? bits[plan->dtype] : code_bits(tensor->kind) <= 2 ? 2 : 4;
+}
+
+/* Matrices that take the same input name the same equaliser, which goes before the first. */
+static void equalise(struct plan *plan, struct pieces *owner, struct piece *matrix, const char *name) {
+  size_t bytes = round_up(matrix->parts[0].tensor->columns, 64) * sizeof(float);
+  if (!find_piece(owner, name))
+    place(plan, owner, (struct piece){name, .bytes = bytes, .equaliser = allocate(1, sizeof(struct equaliser))});
+  struct equaliser *equaliser = matrix->equaliser = find_piece(owner, name)->equaliser;
+  for (size_t i = 0; i < matrix->part_count; i++)
+    equaliser->tensors[equaliser->count++] = matrix->parts[i].tensor;
 }
 
 static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made, bool dense) {
@@ -59,7 +74,7 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     size_t step = plan->dtype == DTYPE_ARCHIVE && !alike ? plan->tile_rows : dense ? 1 : 16;
     made.parts[i].first_row = round_up(rows, step);
 rows = made.parts[i].first_row + tensor->rows;
-    bits = larger(bits, bits_of(plan, tensor));
+    bits = larger(bits, bits_of(plan, made.name, tensor));
   }
   struct kernel *kernel =
       kernel_for(plan, round_up(rows, plan->tile_rows), made.parts[0].tensor->columns, bits);
@@ -69,6 +84,18 @@ rows = made.parts[i].first_row + tensor->rows;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;
   made.bytes = kernel->header_bytes + kernel->rows / plan->tile_rows * kernel->tile_bytes;
+  place(plan, owner, made);
+}
+
+/* Its parts lie side by side in a row; taps lie as the projections that they convolve do. */
+static void place_vector(struct plan *plan, struct pieces *owner, struct piece made) {
+  const struct tensor *first = made.parts[0].tensor;
+  for (size_t i = 0; i < made.part_count; i++) {
+    size_t columns = made.parts[i].tensor->columns, segment = first->segment ? first->segment : columns;
+    made.parts[i].first_row = equal(made.name, "TAPS") ? find_piece(owner, "PROJECTIONS")->parts[i].first_row : made.stride;
+    made.stride = made.parts[i].first_row + columns / segment * round_up(segment, 16);
+  }
+  made.bytes = first->rows * made.stride * (first->use == USE_HALVES || first->use == USE_INDICES ? 2 : 4);
   place(plan, owner, made);
 }
 
@@ -84,50 +111,40 @@ static void place_tensors(struct plan *plan, struct pieces *owner, const struct 
     plan->parameters += tensor->rows * tensor->columns;
   }
   const struct tensor *first = made.parts[0].tensor;
-  if (first && first->use == USE_MATRIX) {
+    if (first && recipe->equaliser && plan->dtype == DTYPE_INT4)
+    equalise(plan, owner, &made, recipe->equaliser);
+  if (first && first->use == USE_MATRIX)
     place_matrix(plan, owner, made, recipe->dense);
-  } else if (first) {
-    made.segment = first->use == USE_HALVES ? plan->model->width : first->columns;
-    made.bytes = first->rows * first->columns / made.segment * round_up(made.segment, 16) *
-                 (first->use == USE_HALVES ? 2 : 4);
-    place(plan, owner, made);
-  }
+  else if (first)
+    place_vector(plan, owner, made);
 }
 
-#define ONE(name, role)                                                                            \
-  { name, {{role, NULL}}, false }
+#define ONE(name, role) {name, .parts = {{role, NULL}}}
 
 static void place_layer(struct plan *plan, size_t layer) {
-  /* Without a mask, all keys and values come before any query, so they are a matrix apart. */
-  bool causal = plan->model->causal;
+  bool apart = splits_projections(plan);
   const struct recipe recipes[] = {
-      {"ENGRAM", {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}, false},
-      {"MIXING",
-       {{ROLE_LANE_MATRIX, NULL},
-        {ROLE_LANE_MATRIX + 1, "SHARES_AT"},
-        {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
-       true},
+      {"ENGRAM", .parts = {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}},
+      {"MIXING", {{ROLE_LANE_MATRIX, NULL}, {ROLE_LANE_MATRIX + 1, "SHARES_AT"}, {ROLE_LANE_MATRIX + 2, "MIX_AT"}}, .dense = true},
       ONE("ENGRAM_FILTER", ROLE_ENGRAM_FILTER),
       ONE("ATTENTION_NORM", ROLE_ATTENTION_NORM),
-      {"KEYS_VALUES",
-       {{causal ? ROLE_NONE : ROLE_K, "K_AT"}, {causal ? ROLE_NONE : ROLE_V, "V_AT"}},
-       false},
-      {"PROJECTIONS",
-       {{ROLE_Q, NULL},
-        {causal ? ROLE_K : ROLE_NONE, "K_AT"},
-        {causal ? ROLE_V : ROLE_NONE, "V_AT"},
-        {ROLE_GATE, "GATE_AT"}},
-       false},
+      {"KEYS_VALUES", {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}}, .equaliser = "INPUT_SIZES"},
+      {"PROJECTIONS", {{ROLE_Q, NULL}, {apart ? ROLE_NONE : ROLE_K, "K_AT"}, {apart ? ROLE_NONE : ROLE_V, "V_AT"}, {ROLE_GATE, "GATE_AT"}}, .equaliser = "INPUT_SIZES"},
+      {"BIASES", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
+      {"TAPS", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
       ONE("K_NORM", ROLE_K_NORM),
       ONE("Q_NORM", ROLE_Q_NORM),
-      ONE("OUTPUT", ROLE_OUT),
+      {"OUTPUT", {{ROLE_OUT, NULL}}, .equaliser = "HEADS_SIZES"},
       ONE("POST_NORM", ROLE_POST_NORM),
       ONE("MLP_NORM", ROLE_MLP_NORM),
-      {"GATE_UP", {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}, false},
-      ONE("DOWN", ROLE_MLP_DOWN),
-      ONE("D1", ROLE_D1),
-      ONE("D2", ROLE_D2),
-      ONE("D3", ROLE_D3)};
+      {"GATE_UP", {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}, .equaliser = "MLP_SIZES"},
+      {"DOWN", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "HIDDEN_SIZES"},
+      ONE("MLP_POST_NORM", ROLE_MLP_POST_NORM),
+      ONE("CONDITION_IN", ROLE_CONDITION_IN),
+      {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},
+      ONE("CONDITION_OUT", ROLE_CONDITION_OUT),
+      {"SECOND_STAGE", .parts = {{ROLE_D2, NULL}, {ROLE_B2, NULL}, {ROLE_FACTORS + 2, NULL}, {ROLE_FACTORS + 3, NULL}}},
+      {"THIRD_STAGE", .parts = {{ROLE_D3, NULL}, {ROLE_FACTORS + 4, NULL}, {ROLE_FACTORS + 5, NULL}, {ROLE_D4, NULL}}}};
   for (size_t i = 0; i < COUNT(recipes); i++)
     place_tensors(plan, &plan->layer[layer], &plan->model->layer[layer], &recipes[i]);
 }
@@ -138,7 +155,7 @@ static void place_table(struct plan *plan, const char *name, const void *table, 
 
 static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokenizer) {
   size_t count = tokenizer->count, starts = (count + 1) * sizeof(uint32_t);
-  place_table(plan, "SPELLINGS", tokenizer->spellings, tokenizer->spelling_start[count]);
+  place_table(plan, "SPELLINGS", tokenizer->spellings, tokenizer->spelling_bytes);
   place_table(plan, "SPELLING_START", tokenizer->spelling_start, starts);
   place_table(plan, "BYTE_IDS", tokenizer->byte_ids, 256 * sizeof(int32_t));
   place_table(plan, "MERGES", tokenizer->merges,
@@ -147,6 +164,9 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
               tokenizer->character_count * sizeof(struct ng_character_id));
   place_table(plan, "MERGE_START", tokenizer->merge_start, starts);
   place_table(plan, "ADDED", tokenizer->added, tokenizer->added_count * sizeof(struct ng_added));
+  place_table(plan, "DECOMPOSITIONS", tokenizer->nfc.decompositions, tokenizer->nfc.decomposition_count * sizeof(struct ng_decomposition));
+  place_table(plan, "COMPOSITIONS", tokenizer->nfc.compositions, tokenizer->nfc.composition_count * sizeof(struct ng_composition));
+  place_table(plan, "MARKS", tokenizer->nfc.marks, tokenizer->nfc.mark_count * sizeof(uint32_t));
   const struct ng_trie_node *trie = make_trie(tokenizer, &plan->trie_nodes);
   place_table(plan, "TRIE", trie, plan->trie_nodes * sizeof *trie);
   place_table(plan, "CLASSES", tokenizer->classes, tokenizer->class_count * sizeof(uint32_t));
@@ -156,16 +176,12 @@ void lay_out_weights(struct plan *plan) {
   static const struct recipe ends[] = {ONE("FINAL_NORM", ROLE_FINAL_NORM),
                                        ONE("HEAD", ROLE_HEAD),
                                        ONE("EMBEDDING", ROLE_EMBEDDING),
-                                       ONE("HEAD1_PROBES", ROLE_EMBEDDING_PROBES),
-                                       ONE("HEAD1_PROJECTION", ROLE_EMBEDDING_PROJECTION),
-                                       ONE("HEAD1_BIAS", ROLE_EMBEDDING_BIAS),
-                                       ONE("HEAD2_PROBES", ROLE_CONFIDENCE_PROBES),
-                                       ONE("HEAD2_PROJECTION", ROLE_CONFIDENCE_PROJECTION),
-                                       ONE("HEAD2_BIAS", ROLE_CONFIDENCE_BIAS)};
+                                       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
+  static const char *const of_heads[HEAD_PARTS] = {"HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
   static const struct recipe engram_rows = ONE("ENGRAM_ROWS", ROLE_ENGRAM_ROWS);
   const struct model *model = plan->model;
   if (model->frequencies)
-    place_table(plan, "FREQUENCIES", model->frequencies, model->head_dim / 2 * sizeof(float));
+    place_table(plan, "FREQUENCIES", model->frequencies, model->ropes * model->head_dim / 2 * sizeof(float));
   if (plan->dtype == DTYPE_ARCHIVE) {
     size_t bytes = 0;
     const void *books = fit_codebooks(model->codes, &bytes);
@@ -176,6 +192,9 @@ void lay_out_weights(struct plan *plan) {
     place_layer(plan, layer);
   for (size_t i = 0; i < COUNT(ends); i++)
     place_tensors(plan, &plan->own, &model->own, &ends[i]);
+  for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++)
+    for (enum head_part part = HEAD_PROBES; part < HEAD_PARTS; part++)
+      place_tensors(plan, &plan->own, &model->own, &(struct recipe)ONE(format("%s[%d]", of_heads[part], head), head_role(head, part)));
   for (size_t layer = 0; layer < model->layers; layer++) /* out of the way of what is streamed */
     place_tensors(plan, &plan->layer[layer], &model->layer[layer], &engram_rows);
   if (model->tokenizer)

@@ -1,8 +1,8 @@
 /* A model, whatever file it came from: shapes, the optional parts of a layer, and tensors.
  *
- * A layer is norm, projections, q and k norms, RoPE, attention, output gate, output projection,
- * norm and MLP, each added to a residual stream that may have several lanes and an engram. An
- * architecture is a choice among those. */
+ * A layer is norm, projections, their biases or convolution, q and k norms, RoPE, attention over all
+ * positions or a band of them, output gate, output projection, norm and MLP, each added to a residual
+ * stream that may have several lanes and an engram. An architecture is a choice among those. */
 #ifndef MODEL_H
 #define MODEL_H
 
@@ -11,25 +11,26 @@
 #include "source.h"
 #include "tensor.h"
 
+/* The tensors of a probe head, in an archive's order. Needle 2's have no gain, query or row bias. */
+enum head_part { HEAD_PROBES, HEAD_GAIN, HEAD_QUERY, HEAD_ROW_BIAS, HEAD_PROJECTION, HEAD_BIAS, HEAD_PARTS };
+
 enum role {
   ROLE_NONE,
   /* of the model */
   ROLE_EMBEDDING,
   ROLE_FINAL_NORM,
   ROLE_HEAD, /* absent when it is the embedding */
-  ROLE_EMBEDDING_PROBES,
-  ROLE_EMBEDDING_PROJECTION,
-  ROLE_EMBEDDING_BIAS,
-  ROLE_CONFIDENCE_PROBES,
-  ROLE_CONFIDENCE_PROJECTION,
-  ROLE_CONFIDENCE_BIAS,
+    ROLE_PERMUTATION, /* two, between the stages of a Kronecker MLP */
+  ROLE_PROBE_HEADS = ROLE_PERMUTATION + 2, /* see head_role */
   /* of each layer */
-  ROLE_ATTENTION_NORM,
+  ROLE_ATTENTION_NORM = ROLE_PROBE_HEADS + 2 * HEAD_PARTS,
   ROLE_Q,
   ROLE_K,
   ROLE_V,
   ROLE_GATE,
-  ROLE_Q_NORM,
+  ROLE_BIAS,                 /* three: of q, k and v */
+  ROLE_TAPS = ROLE_BIAS + 3, /* likewise */
+  ROLE_Q_NORM = ROLE_TAPS + 3,
   ROLE_K_NORM,
   ROLE_OUT,
   ROLE_MLP_NORM,
@@ -37,10 +38,16 @@ enum role {
   ROLE_MLP_UP,
   ROLE_MLP_DOWN,
   ROLE_POST_NORM,
+  ROLE_MLP_POST_NORM,
   ROLE_ATTENTION_SHARE,
   ROLE_D1,
   ROLE_D2,
+  ROLE_B2,
   ROLE_D3,
+  ROLE_D4,
+  ROLE_FACTORS, /* two for each of three stages */
+  ROLE_CONDITION_IN = ROLE_FACTORS + 6,
+  ROLE_CONDITION_OUT,
   /* lane mixing: three of each, for reading the lanes, writing to them, and mixing them */
   ROLE_LANE_SCALE,
   ROLE_LANE_BIAS = ROLE_LANE_SCALE + 3,
@@ -57,9 +64,14 @@ enum role {
 /* By role; NULL where the architecture has none. */
 struct tensors {
   const struct tensor *of[ROLE_COUNT];
+  bool local; /* of a layer: it sees only the model's band */
 };
 
-enum { MAX_ORDERS = 4 };
+static inline enum role head_role(enum ng_head head, enum head_part part) {
+  return (enum role)(ROLE_PROBE_HEADS + (head - 1) * HEAD_PARTS + part);
+}
+
+enum { MAX_ORDERS = 4, CONDITION_RANK = 8 };
 
 struct engram {
   uint64_t layers;                        /* a bit for each that has one */
@@ -72,6 +84,7 @@ struct engram {
 /* By enum ng_head. */
 struct head {
   size_t probes, outputs;
+  size_t queries; /* if not 0, each cell has probes of its own, and these pool them */
 };
 
 struct model {
@@ -82,7 +95,12 @@ struct model {
   size_t context;
   size_t window, max_prefix; /* 0 without a sink and a ring */
   size_t streams;            /* lanes of the residual stream; 0 for a plain one */
-  size_t transform;          /* the size of a Hadamard MLP; 0 for none */
+  size_t transform;          /* the size of a Hadamard or Kronecker MLP; 0 for none */
+  size_t factor;             /* the size of a Kronecker stage's first factor; 0 for none */
+  size_t taps;               /* of the convolution on q, k and v; 0 for none */
+  size_t band;               /* the positions that a local layer sees; 0 if there is none */
+  bool gelu;                 /* else SiLU */
+  float score_scale;
   struct engram engram;
   struct head head[3];
   const struct codes *codes; /* of a .cact; else NULL */
@@ -92,16 +110,16 @@ struct model {
   bool tied;
   float norm_epsilon;
   double rope_theta;        /* 0 for no RoPE */
-  const float *frequencies; /* [head_dim / 2] */
+  const float *frequencies; /* [ropes][head_dim / 2] */
+  size_t ropes;             /* 2 if local layers have their own */
   struct tensors own, *layer;
 
   const struct ng_tokenizer *tokenizer; /* NULL for none */
-  const char **chat;                    /* [NG_CHAT_STRINGS]; NULL for none */
+  const struct ng_chat_form *chat;      /* likewise */
   int32_t *stops;
   size_t stop_count;
   int32_t sink_end; /* the marker that ends the sink, or -1 */
 
-  unsigned habits;  /* of the chat template */
   int generation;   /* of Needle; else 0 */
   uint64_t archive_hash;
   const char *tools, *system; /* the texts of the spec's files, or NULL */

@@ -22,27 +22,6 @@ struct packer {
   uint8_t *tile;
 };
 
-static uint16_t nearest_bfloat16(float value) {
-  uint32_t bits = float_bits(value);
-  return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-}
-
-/* Rotates a group, which evens out its outliers, and rounds it to +-127. The bfloat16 scale takes
- * in the 1 / size that the two rotations, of weights and activations, leave over. */
-static uint16_t quantise_group(float *values, size_t size, uint8_t *levels) {
-  hadamard(values, size);
-  float largest = 0;
-  for (size_t i = 0; i < size; i++)
-    largest = fabsf(values[i]) > largest ? fabsf(values[i]) : largest;
-  /* Rounded up, so that no level passes 127. */
-  uint32_t scale =
-      largest > 1e-20F ? (float_bits(largest / (127 * (float)size)) + 0xFFFF) >> 16 : 0;
-  float inverse = scale ? 1 / (bits_float(scale << 16) * (float)size) : 0;
-  for (size_t i = 0; i < size; i++)
-    levels[i] = (uint8_t)float_bits(values[i] * inverse + 0x1.8p23F); /* to nearest */
-  return (uint16_t)scale;
-}
-
 static void pack_groups(const struct packer *packer, const struct kernel *kernel,
                         const struct tensor *tensor, size_t index, size_t row) {
   size_t rows = packer->plan->tile_rows, size = packer->plan->quantum, steps = 8 / kernel->bits;
@@ -55,7 +34,7 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
       for (size_t i = 0; i < size; i++)
         levels[i] = (uint8_t)code_at(tensor, index, group * size + i);
     } else {
-      scale = quantise_group(packer->row + group * size, size, levels);
+      scale = quantise_group(packer->row + group * size, size, kernel->bits, levels);
     }
     memcpy(tile + 2 * row, &scale, sizeof scale);
     uint8_t *out = tile + 2 * rows + 4 * row;
@@ -69,14 +48,18 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
 }
 
 /* Puts the tensor's row `index` in the tile's row `row`. */
-static void pack_row(const struct packer *packer, const struct kernel *kernel,
+static void pack_row(const struct packer *packer, const struct piece *piece,
                      const struct tensor *tensor, size_t index, size_t row) {
+  const struct kernel *kernel = piece->kernel;
+  const float *sizes = piece->equaliser ? equaliser_sizes(piece->equaliser) : NULL;
   size_t rows = packer->plan->tile_rows;
   float *values = packer->row;
   if (packer->plan->dtype != DTYPE_ARCHIVE) {
     memset(values + tensor->columns, 0, MAX_QUANTUM * sizeof *values);
     read_row(tensor, index, values);
   }
+  for (size_t i = 0; sizes && i < tensor->columns; i++)
+    values[i] /= sizes[i];
   if (packer->plan->quantum)
     pack_groups(packer, kernel, tensor, index, row);
   else if (kernel->bits == 32)
@@ -106,7 +89,7 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
     for (size_t row = first; row < first + rows; row++) {
       const struct part *part = part_at(piece, row);
       if (row - part->first_row < part->tensor->rows)
-        pack_row(packer, kernel, part->tensor, row - part->first_row, row - first);
+        pack_row(packer, piece, part->tensor, row - part->first_row, row - first);
     }
     write_bytes(packer->stream, packer->path, packer->tile, kernel->tile_bytes);
   }
@@ -114,23 +97,30 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
     release_pages(piece->parts[0].tensor->file);
 }
 
+static void write_value(const struct packer *packer, enum use use, float value) {
+  uint16_t narrow = use == USE_INDICES ? (uint16_t)value : nearest_half(fmaxf(fminf(value, 65504), -65504));
+  if (use == USE_HALVES || use == USE_INDICES)
+    write_bytes(packer->stream, packer->path, &narrow, sizeof narrow);
+  else
+    write_bytes(packer->stream, packer->path, &value, sizeof value);
+}
+
 static void pack_vector(const struct packer *packer, const struct piece *piece) {
-  const struct tensor *tensor = piece->parts[0].tensor;
-  for (size_t row = 0; row < tensor->rows; row++) {
-    read_row(tensor, row, packer->row);
-    for (size_t first = 0; first < tensor->columns; first += piece->segment)
-      for (size_t i = 0; i < round_up(piece->segment, 16); i++) {
-        float value = i < piece->segment ? packer->row[first + i] : 0;
-        if (packer->plan->dtype == DTYPE_BFLOAT16)
-          value = bits_float((uint32_t)nearest_bfloat16(value) << 16);
-        value += i < piece->segment ? tensor->addend : 0;
-        if (tensor->use == USE_HALVES)
-          write_bytes(packer->stream, packer->path,
-                      &(uint16_t){nearest_half(fmaxf(fminf(value, 65504), -65504))}, 2);
-        else
-          write_bytes(packer->stream, packer->path, &value, sizeof value);
-      }
-  }
+  const struct tensor *first = piece->parts[0].tensor;
+  for (size_t row = 0; row < first->rows; row++)
+    for (size_t at = 0; at < piece->stride; at++) {
+      const struct part *part = part_at(piece, at);
+      const struct tensor *tensor = part->tensor;
+      size_t segment = tensor->segment ? tensor->segment : tensor->columns, padded = round_up(segment, 16);
+      size_t within = (at - part->first_row) % padded, column = (at - part->first_row) / padded * segment + within;
+      if (at == part->first_row)
+        read_row(tensor, row, packer->row);
+      bool real = within < segment && column < tensor->columns;
+      float value = real ? packer->row[column] : 0;
+      if (packer->plan->dtype == DTYPE_BFLOAT16)
+        value = bits_float((uint32_t)nearest_bfloat16(value) << 16);
+      write_value(packer, first->use, real ? value + tensor->addend : 0);
+    }
 }
 
 void pack_weights(const struct plan *plan, const char *path) {
@@ -138,7 +128,7 @@ void pack_weights(const struct plan *plan, const char *path) {
   size_t columns = 0, tile_bytes = 0, written = 0;
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *piece = plan->all.items[i];
-    columns = larger(columns, piece->part_count ? piece->parts[0].tensor->columns : 0);
+    columns = larger(columns, piece->kernel ? piece->kernel->columns : piece->stride);
     tile_bytes = larger(tile_bytes, piece->kernel ? piece->kernel->tile_bytes : 0);
   }
   struct packer packer = {plan, path, create_file(path),
@@ -152,7 +142,7 @@ void pack_weights(const struct plan *plan, const char *path) {
     else if (piece->part_count)
       pack_vector(&packer, piece);
     else
-      write_bytes(packer.stream, path, piece->table, piece->bytes);
+      write_bytes(packer.stream, path, piece->equaliser ? equaliser_sizes(piece->equaliser) : piece->table, piece->bytes);
     written = piece->offset + piece->bytes;
   }
   close_file(packer.stream, path);

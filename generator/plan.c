@@ -10,7 +10,7 @@ static struct tiling choose_tiling(const struct plan *plan, const struct isa *is
   /* A strip of quantised weights takes four registers for each vector, and signed ones on AVX2
    * eight; sums get half of the rest. */
   tiling.strip = registers >= 32 || !plan->quantum ? 2 : 1;
-  size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8) : lanes < 8 ? 2 : plan->dtype == DTYPE_ARCHIVE ? 8 : 4;
+  size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8) : lanes < 8 ? 2 : plan->dtype == DTYPE_ARCHIVE || plan->dtype == DTYPE_INT4 ? 8 : 4;
   tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
   tiling.pairs &= tiling.tokens % 2 == 0;
 
@@ -51,7 +51,7 @@ static void choose_buffers(struct plan *plan) {
     add_buffer(plan, "entered", model->width, "x as it entered the layer");
   }
   if (model->frequencies)
-    add_buffer(plan, "rotation", model->head_dim, "RoPE's cosines and sines");
+    add_buffer(plan, "rotation", model->ropes * model->head_dim, "RoPE's cosines and sines");
   add_matrix_buffers(plan, "MIXING", "lanes_input", "mixing", "the lanes' weights");
   add_matrix_buffers(plan, "ENGRAM", "engram_input", "engram", "its key and value");
   add_matrix_buffers(plan, "PROJECTIONS", "input", "projected", "every head's projections");
@@ -64,14 +64,24 @@ static void choose_buffers(struct plan *plan) {
 
 /* A round's keys are all stored before its first query, whose window must still be there. */
 size_t ring_blocks(const struct plan *plan, size_t layer) {
-  (void)layer;
-  size_t reach = plan->model->window;
-  return reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
+  const struct model *model = plan->model;
+  size_t reach = model->layer[layer].local ? smaller(model->band, model->window ? model->window : SIZE_MAX) : model->window;
+  size_t ring = reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
+  return model->window ? ring : smaller(ring, round_up(model->context, BLOCK) / BLOCK);
 }
 
 size_t cache_blocks(const struct plan *plan, size_t layer) {
   size_t ring = ring_blocks(plan, layer);
   return ring + round_up(ring ? plan->model->max_prefix : plan->model->context, BLOCK) / BLOCK;
+}
+
+/* Without a mask, all keys and values come before any query; at 4 bits, k and v keep 8. */
+bool splits_projections(const struct plan *plan) {
+  return !plan->model->causal || plan->dtype == DTYPE_INT4;
+}
+
+size_t convolved_columns(const struct plan *plan) {
+  return plan->model->taps ? find_in_layers(plan, "TAPS")->stride : 0;
 }
 
 /* As model.h.in lays it out, which asserts this sum. */
@@ -88,6 +98,7 @@ static void measure_state(struct plan *plan) {
     plan->cache_bytes += model->kv_heads * cache_blocks(plan, layer) * plan->block_bytes;
     plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
   }
+  plan->state_bytes += model->layers * (model->taps - 1) * convolved_columns(plan) * sizeof(float);
   plan->state_bytes += plan->cache_bytes;
 }
 
@@ -98,7 +109,7 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
     fail_on_key(spec, KEY_DTYPE,
                 "Needle's weights keep their own widths; the only other dtype is float32");
   plan->quantum = plan->dtype == DTYPE_ARCHIVE ? model->codes->group
-                  : plan->dtype == DTYPE_INT8  ? 64
+                  : plan->dtype <= DTYPE_INT8 ? 64
                                                : 0;
   plan->kv_bits = !plan->quantum ? 32 : model->kv_bits ? model->kv_bits : 16;
   if (spec->settings[KEY_KV_BITS].given)
@@ -121,7 +132,8 @@ static void measure_memory(struct plan *plan, size_t threads) {
   size_t text = (model->tools ? strlen(model->tools) : 0) + (model->system ? strlen(model->system) : 0), row = 0;
   for (size_t i = 0; i < plan->buffer_count; i++)
     row += plan->buffers[i].columns * (*plan->buffers[i].type == 'o' && plan->quantum ? plan->quantum + 8 : 4);
-  size_t batch = plan->batch * row + 64 * plan->buffer_count + plan->state_bytes - plan->cache_bytes;
+  row = plan->batch * row + 4 * (model->taps * convolved_columns(plan) + model->engram.taps * model->engram.dilation * round_up(model->width, 16));
+  size_t batch = row + 64 * plan->buffer_count;
   size_t once = 4 * plan->logit_batch * round_up(model->vocabulary, plan->tile_rows) + 4 * plan->round + 256;
   size_t scores = plan->flash ? 0 : 4 * (model->context + model->window + plan->round + 4 * BLOCK);
   plan->work_bytes = plan->batches * batch + once + threads * scores;
@@ -162,8 +174,8 @@ struct plan *make_plan(const struct spec *spec, const struct model *model, struc
   plan->logit_batch = small ? 1 : 8;
   plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, small ? 16 : 32), 16);
   choose_numbers(plan, spec);
-  measure_state(plan);
   lay_out_weights(plan);
+  measure_state(plan);
   choose_buffers(plan);
   fit_to_target(plan, choice);
   check_limits(plan, spec);

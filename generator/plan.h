@@ -17,10 +17,19 @@ struct kernel {
   const char *name;
   size_t rows; /* a whole number of tiles */
   size_t columns;
-  size_t bits;   /* of a weight: 2 and 4 index a codebook, 8 is int8, 16 bfloat16, 32 float32 */
+  size_t bits;   /* of a weight: 2, 4 or 8 for integers, 16 for bfloat16, 32 for float32 */
+  bool coded;    /* the integers index a codebook */
   size_t stride; /* operands for one token */
   size_t header_bytes, tile_bytes;
   bool multiplies, looks_up; /* which functions it needs */
+};
+
+/* At 4 bits, each column of the matrices that take one input is divided by its typical size, and the
+ * input is multiplied by it. */
+struct equaliser {
+  const struct tensor *tensors[4];
+  size_t count;
+  const float *sizes; /* once they are needed */
 };
 
 /* A run of the blob. It is a matrix if it has a kernel, a vector if it has only a tensor, and
@@ -35,7 +44,8 @@ struct piece {
     size_t first_row;
   } parts[MAX_PARTS]; /* stacked, so that one pass multiplies them all */
   size_t part_count;
-  size_t segment; /* of a vector's rows: so many values are padded to a multiple of 16 */
+  size_t stride; /* values in a vector's row, with its padding */
+  struct equaliser *equaliser; /* of a matrix, or the one that this table is; else NULL */
   const void *table;
 };
 
@@ -105,6 +115,9 @@ const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_
 /* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
 size_t ring_blocks(const struct plan *plan, size_t layer);
 size_t cache_blocks(const struct plan *plan, size_t layer);
+/* Whether k and v are a matrix apart from q; and how many of a token's projections are convolved. */
+bool splits_projections(const struct plan *plan);
+size_t convolved_columns(const struct plan *plan);
 const char *dtype_name(const struct plan *plan);
 
 /* layout.c: the blob's pieces and their kernels. */
@@ -117,6 +130,11 @@ const struct piece *find_in_layers(const struct plan *plan, const char *name);
 /* codebook.c: the table that matrices.c.in calls CODEBOOKS, and a tensor's place in it. */
 const void *fit_codebooks(const struct codes *codes, size_t *bytes);
 uint8_t codebook_number(const struct tensor *tensor, const struct kernel *kernel);
+
+/* quantise.c: rotates and rounds a group of weights, and returns its bfloat16 scale. */
+uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels);
+const float *equaliser_sizes(struct equaliser *equaliser);
+uint16_t nearest_bfloat16(float value);
 
 /* pack.c: writes the blob. */
 void pack_weights(const struct plan *plan, const char *path);

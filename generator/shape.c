@@ -46,7 +46,10 @@ static void settle_heads(struct model *model, const struct spec *spec,
     fail_on_shape(spec, stated, KEY_NUM_HEADS,
                   format("attn_dim (%zu; by default d_model) must be a multiple of num_heads (%zu)",
                          attn_dim, model->heads));
-  model->value_dim = model->head_dim = settle(spec, stated, KEY_HEAD_DIM, attn_dim / model->heads);
+  model->head_dim = settle(spec, stated, KEY_HEAD_DIM, attn_dim / model->heads);
+  model->value_dim = settle(spec, stated, KEY_V_HEAD_DIM, model->head_dim);
+  if (spec_number(spec, KEY_QK_HEAD_DIM, model->head_dim) != model->head_dim)
+    fail_on_key(spec, KEY_QK_HEAD_DIM, "qk_head_dim and head_dim are one size");
   if (model->head_dim * model->heads != attn_dim)
     fail_on_shape(spec, stated, KEY_ATTN_DIM,
                   format("attn_dim (%zu) must be num_heads (%zu) times head_dim (%zu)", attn_dim,
@@ -65,11 +68,29 @@ static void settle_rope(struct model *model, const struct spec *spec, const stru
                   format("RoPE needs an even head_dim, not %zu", model->head_dim));
 }
 
+static void settle_band(struct model *model, const struct spec *spec, const struct stated *stated) {
+  uint64_t global = spec_number(spec, KEY_GLOBAL_LAYERS, 0), stated_global = 0;
+  size_t band = stated->where ? stated->sizes[KEY_SLIDING_WINDOW] : spec_number(spec, KEY_SLIDING_WINDOW, 0);
+  model->layer = allocate(model->layers, sizeof *model->layer);
+  for (size_t i = 0; i < model->layers; i++) {
+    model->layer[i].local = band && (stated->where ? stated->local[i] : i >= 64 || !(global >> i & 1));
+    model->band = model->layer[i].local ? band : model->band;
+    stated_global |= i < 64 ? (uint64_t)!model->layer[i].local << i : 0;
+  }
+  if (spec_number(spec, KEY_SLIDING_WINDOW, band) != band)
+    fail_on_key(spec, KEY_SLIDING_WINDOW, "sliding_window is %zu in %s", band, stated->where);
+  if (spec_number(spec, KEY_GLOBAL_LAYERS, stated_global) != stated_global)
+    fail_on_key(spec, KEY_GLOBAL_LAYERS, "global_layers must be the weights' own, or with random ones be under num_layers and go with sliding_window");
+}
+
 void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
   model->width = settle(spec, stated, KEY_D_MODEL, 0);
   settle_heads(model, spec, stated);
   bool lone = model->architecture == ARCHITECTURE_ATTENTION;
-  bool needle = model->architecture == ARCHITECTURE_NEEDLE2;
+  bool needle = model->architecture >= ARCHITECTURE_NEEDLE2;
+  for (enum key key = lone || model->architecture == ARCHITECTURE_NEEDLE2 ? KEY_SLIDING_WINDOW : KEY_QK_HEAD_DIM;
+       model->architecture != ARCHITECTURE_NEEDLE3 && key <= KEY_QKV_CONV_TAPS; key++)
+    refuse(model, spec, key);
   settle_rope(model, spec, stated, lone ? 0 : needle ? 100000 : 10000);
   for (enum key key = KEY_MHC_LANES; !needle && key <= KEY_MAX_PREFIX; key++)
     refuse(model, spec, key);
@@ -77,6 +98,10 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
     refuse(model, spec, KEY_INTERMEDIATE_SIZE);
   model->causal = spec_number(spec, KEY_CAUSAL, !lone);
   model->layers = settle(spec, stated, KEY_NUM_LAYERS, lone);
+  settle_band(model, spec, stated);
+  model->score_scale = 1 / sqrtf((float)model->head_dim);
+  model->gelu = model->architecture == ARCHITECTURE_GEMMA3;
+  model->embedding_scale = model->gelu || needle ? sqrtf((float)model->width) : 0;
   if (lone) {
     refuse(model, spec, KEY_VOCAB_SIZE);
     if (model->layers != 1)
@@ -96,13 +121,14 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
 }
 
 /* Rounded to float32 at each step, as the references do. */
-float *rope_frequencies(const struct model *model) {
-  if (!model->rope_theta)
-    return NULL;
-  float *frequencies = allocate(model->head_dim / 2, sizeof *frequencies);
-  for (size_t i = 0; i < model->head_dim / 2; i++) {
+float *add_rope(struct model *model, double theta) {
+  size_t count = model->head_dim / 2;
+  float *frequencies = model->frequencies ? (float *)model->frequencies : allocate(2 * count, sizeof *frequencies);
+  model->frequencies = frequencies;
+  frequencies += count * model->ropes++;
+  for (size_t i = 0; i < count; i++) {
     float exponent = (float)(2 * i) / (float)model->head_dim;
-    frequencies[i] = 1 / (float)pow(model->rope_theta, (double)exponent);
+    frequencies[i] = 1 / (float)pow(theta, (double)exponent);
   }
   return frequencies;
 }

@@ -148,6 +148,8 @@ struct spec *read_spec(const char *argument) {
   if (!starts_with(argument, "hf:") && !is_folder(argument) && !is_weights_file(argument)) {
     spec->file = open_file(argument);
     read_yaml(spec);
+    if (!spec->settings[KEY_HEAD_DIM].given) /* Needle 3's name for it */
+      spec->settings[KEY_HEAD_DIM] = spec->settings[KEY_QK_HEAD_DIM];
     const char *weights = spec->settings[KEY_WEIGHTS].text;
     if (!weights || !*weights)
       fail_on_key(spec, KEY_WEIGHTS,

@@ -20,7 +20,12 @@ enum key {
   KEY_VOCAB_SIZE,
   KEY_ROPE_THETA,
   KEY_CAUSAL,
-  KEY_MHC_LANES,
+  KEY_SLIDING_WINDOW,
+  KEY_GLOBAL_LAYERS,
+  KEY_QK_HEAD_DIM, /* these three are Needle 3's */
+  KEY_V_HEAD_DIM,
+  KEY_QKV_CONV_TAPS,
+  KEY_MHC_LANES, /* and the next five any Needle's */
   KEY_ENGRAM_LAYERS,
   KEY_ENGRAM_SLOTS,
   KEY_KV_WINDOW,
@@ -47,8 +52,9 @@ enum key {
 };
 
 /* The values of keys that take a choice, in the order of the spec's words for them. */
-enum architecture { ARCHITECTURE_ATTENTION, ARCHITECTURE_LLAMA, ARCHITECTURE_NEEDLE2 };
+enum architecture { ARCHITECTURE_ATTENTION, ARCHITECTURE_LLAMA, ARCHITECTURE_QWEN2, ARCHITECTURE_QWEN3, ARCHITECTURE_GEMMA3, ARCHITECTURE_NEEDLE2, ARCHITECTURE_NEEDLE3 };
 enum dtype {
+  DTYPE_INT4,
   DTYPE_INT8,
   DTYPE_BFLOAT16,
   DTYPE_FLOAT32,

@@ -32,7 +32,7 @@ static const struct isa isas[] = {
 #define ANDROID "-fuse-ld=lld -nostdlib -Wl,-z,max-page-size=16384,--hash-style=both "
 #define CORTEX(cpu, board)                                                                         \
   {"cortex-" cpu, SYSTEM_BARE, "portable", "clang", "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu, \
-   "-nostdlibinc -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"}
+   "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"}
 
 #if defined(__x86_64__)
 #define HERE X86

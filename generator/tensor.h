@@ -15,8 +15,8 @@ struct codes {
   float values[CODE_KINDS][16];
 };
 
-/* How the program holds it: packed for a kernel, or as plain rows of floats or of halves. */
-enum use { USE_MATRIX, USE_GAIN, USE_VALUES, USE_HALVES };
+/* How the program holds it: packed for a kernel, or as plain rows of floats, halves or 16-bit indices. */
+enum use { USE_MATRIX, USE_GAIN, USE_VALUES, USE_HALVES, USE_INDICES };
 
 /* A matrix has a row for each output; a vector is one row. */
 struct tensor {
@@ -33,10 +33,14 @@ struct tensor {
   const struct codes *codes; /* of a coded tensor, which is random if it has no `data` */
   unsigned kind;
   const uint8_t *norms;
+  size_t segment; /* if not 0, a row is so many values at a time, each run padded as a row is */
 };
 
 /* Fails on a value that is not finite. */
 void read_row(const struct tensor *tensor, size_t row, float *out);
+
+/* A tensor like this one that holds these values instead, which it keeps. */
+struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns, const float *values);
 
 /* Whether two tensors of one shape hold the same values. */
 bool same_values(const struct tensor *a, const struct tensor *b);

@@ -98,10 +98,13 @@ static void set_needle(struct scope *scope, const struct model *model) {
   for (size_t head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
     set_size(scope, element("PROBES", head), model->head[head].probes);
     set_size(scope, element("HEAD_OUTPUTS", head), model->head[head].outputs);
+    set_size(scope, element("QUERIES", head), model->head[head].queries);
   }
   set_size(scope, "MOST_PROBES",
            larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes));
   set_size(scope, "STREAMS", model->streams);
+  set_size(scope, "FACTOR", model->factor);
+  set_size(scope, "CONDITION_RANK", CONDITION_RANK);
   set_size(scope, "TRANSFORM", model->transform);
   set_float(scope, "TRANSFORM_SCALE", 1 / sqrtf((float)larger(model->transform, 1)));
   set_float(scope, "WIDTH_SCALE", 1 / sqrtf((float)model->width));
@@ -138,15 +141,19 @@ static void set_buffers(struct scope *scope, const struct plan *plan) {
 }
 
 static void set_language(struct scope *scope, const struct model *model) {
-  static const char *const digits[] = {"KEPT", "RUNS", "SINGLE"};
   const struct ng_tokenizer *tokenizer = model->tokenizer;
   set_size(scope, "TOKENS", tokenizer ? tokenizer->count : 0);
   if (tokenizer) {
     set_size(scope, "LONGEST_SPELLING", tokenizer->longest);
     set_size(scope, "ADDED_COUNT", tokenizer->added_count);
     set_size(scope, "CLASS_COUNT", tokenizer->class_count);
-    set_text(scope, "DIGITS", digits[tokenizer->digits]);
-    set_text(scope, "SCHEME", tokenizer->scheme == NG_SCHEME_PIECES ? "PIECES" : "BYTES");
+    set_size(scope, "DIGITS", tokenizer->digits);
+    set_size(scope, "SCHEME", tokenizer->scheme);
+    set_size(scope, "PREPEND", tokenizer->prepend);
+    set_size(scope, "WHOLE_WORDS", tokenizer->whole_words);
+    set_size(scope, "DECOMPOSITION_COUNT", tokenizer->nfc.decomposition_count);
+    set_size(scope, "COMPOSITION_COUNT", tokenizer->nfc.composition_count);
+    set_size(scope, "MARK_COUNT", tokenizer->nfc.mark_count);
     set_size(scope, "DUMMY_PREFIX", tokenizer->dummy_prefix);
     set_size(scope, "CHARACTER_COUNT", tokenizer->character_count);
     set_number(scope, "EOS", tokenizer->eos);
@@ -154,7 +161,8 @@ static void set_language(struct scope *scope, const struct model *model) {
   }
   set_size(scope, "CHAT_STRINGS", model->chat ? NG_CHAT_STRINGS : 0);
   for (size_t i = 0; model->chat && i < NG_CHAT_STRINGS; i++)
-    set_text(scope, element("CHAT", i), model->chat[i]);
+    set_text(scope, element("CHAT", i), model->chat->strings[i]);
+  set_size(scope, "CHAT_HABITS", model->chat ? model->chat->habits : 0);
   set_number(scope, "SINK_END", model->sink_end);
   set_size(scope, "STOPS", model->stop_count);
   for (size_t i = 0; i < model->stop_count; i++)
@@ -179,6 +187,7 @@ struct scope isa_variables(const struct tiling *tiling, const struct scope *pare
   struct scope scope = {.parent = parent};
   set_text(&scope, "ISA", tiling->isa->name);
   set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
+  set_size(&scope, "REGISTERS", tiling->isa->registers);
   set_size(&scope, "LANES", tiling->isa->lanes);
   set_size(&scope, "TILE_TOKENS", tiling->tokens);
   set_size(&scope, "TILE_KEYS", tiling->keys);
@@ -204,7 +213,7 @@ struct scope *model_variables(const struct plan *plan) {
                {"VOCABULARY", model->vocabulary},
                {"CONTEXT", model->context},
                {"CAUSAL", model->causal},
-               {"ROPE", model->frequencies != NULL},
+               {"ROPE", model->ropes},
                {"QK_NORM", model->layer[0].of[ROLE_Q_NORM] != NULL},
                {"OUTPUT_GATE", model->layer[0].of[ROLE_GATE] != NULL},
                {"QUANTISED", plan->quantum != 0},
@@ -214,8 +223,15 @@ struct scope *model_variables(const struct plan *plan) {
 {"WORK_BYTES", plan->work_bytes},
 {"TRIE_NODES", plan->trie_nodes},
 {"GENERATION", (size_t)model->generation},
-{"CHAT_HABITS", model->habits},
-{"LASTING", model->context},
+{"CODED", plan->dtype == DTYPE_ARCHIVE},
+{"EQUALISED", plan->dtype == DTYPE_INT4},
+{"KV_APART", splits_projections(plan)},
+{"QKV_BIASES", model->layer[0].of[ROLE_BIAS] != NULL},
+{"QKV_TAPS", model->taps},
+{"CONVOLVED", convolved_columns(plan)},
+{"MLP_POST_NORMS", model->layer[0].of[ROLE_MLP_POST_NORM] != NULL},
+{"GELU", model->gelu},
+{"LASTING", model->band ? model->band : model->context},
                {"SHARED_BYTES", SHARED_BYTES},
                {"SHARED_POSITIONS", SHARED_POSITIONS},
                {"FLASH", plan->flash},
@@ -251,7 +267,7 @@ struct scope *model_variables(const struct plan *plan) {
   if (model->embedding_scale)
     set_float(scope, "EMBEDDING_SCALE", model->embedding_scale);
   set_float(scope, "NORM_EPSILON", model->norm_epsilon);
-  set_float(scope, "SCORE_SCALE", 1 / sqrtf((float)model->head_dim));
+  set_float(scope, "SCORE_SCALE", model->score_scale);
   for (size_t i = 0; i < COUNT(sizes); i++)
     set_size(scope, sizes[i].name, sizes[i].value);
   set_isas(scope, &plan->choice);
@@ -268,7 +284,8 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   set_size(&scope, "LAYER", layer);
   set_number(&scope, "SITE", site_of(model, layer));
   set_size(&scope, "RING", ring_blocks(plan, layer));
-  set_size(&scope, "BAND", 0);
+  set_size(&scope, "BAND", model->layer[layer].local ? model->band : 0);
+  set_size(&scope, "ROTATION_AT", model->layer[layer].local && model->ropes > 1 ? model->head_dim : 0);
   set_text(&scope, "ATTENTION_SHARE", "1");
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;

@@ -47,7 +47,7 @@ typedef struct ng_answer {
   size_t prompt_count;
   const int32_t *ids; /* without the stop token */
   size_t count;
-  enum ng_ending ending;
+  int ending; /* an ng_ending; compilers disagree on the size of an enum */
 } ng_answer;
 
 /* Starts a new conversation under this system message; NULL means the model's default. */

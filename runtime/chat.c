@@ -10,11 +10,6 @@ struct ng_dialogue {
   size_t answer_start, answer_end;
 };
 
-struct passages {
-  struct ng_passage items[10];
-  size_t count;
-};
-
 bool ng_dialogue_open(ng_session *session) {
   session->part->dialogue = calloc(1, sizeof(struct ng_dialogue));
   return session->part->dialogue && ng_buffer_reserve(&session->part->cached, ng_model.description.context * sizeof(int32_t));
@@ -32,7 +27,7 @@ void ng_dialogue_close(struct ng_dialogue *dialogue) {
 }
 
 int ng_dialogue_bake(ng_session *session, struct ng_buffer *parts) {
-  int status = session->part->system.data ? ng_prepare(session) : NG_OK;
+  int status = session->part->system.data && !(ng_language.chat->habits & NG_CHAT_DATED) ? ng_prepare(session) : NG_OK;
   ng_save_prefix(session, parts);
   return status;
 }
@@ -60,36 +55,9 @@ static int check_message(ng_session *session, const char *text) {
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model has no chat template: continue the text raw (--raw), or give "
                    "`chat` in the spec");
+  if (!status && session->part->system.data && ng_language.chat->habits & NG_CHAT_NO_SYSTEM)
+    return ng_fail(session, NG_UNSUPPORTED, "this model's chat template takes no system message");
   return status;
-}
-
-static void add_fixed(struct passages *passages, enum ng_chat_string which) {
-  passages->items[passages->count++] = ng_marked(ng_language.chat[which]);
-}
-
-static struct ng_passage as_shown(const char *text, bool answer) {
-  static const char end[] = "</think>";
-  if (answer && ng_language.habits & NG_CHAT_DROPS_THINKING)
-    while (strstr(text, end)) {
-      text = strstr(text, end) + strlen(end);
-      text += strspn(text, "\n");
-    }
-  return ng_language.habits & NG_CHAT_TRIMS ? ng_trim(ng_plain(text)) : ng_plain(text);
-}
-
-/* All before the first message; the user's own opening too, if the system message goes in it. */
-static bool add_opening(const struct ng_part *part, struct passages *passages) {
-  struct ng_passage system = ng_marked(ng_language.chat[NG_CHAT_DEFAULT_SYSTEM]);
-  bool within = ng_language.habits & NG_CHAT_SYSTEM_IN_USER;
-  if (part->system.data)
-    system = within ? ng_plain(part->system.data) : as_shown(part->system.data, false);
-  add_fixed(passages, NG_CHAT_BEGIN);
-  if (!part->system.data && !system.size && !(ng_language.habits & NG_CHAT_ALWAYS_SYSTEM))
-    return false;
-  add_fixed(passages, NG_CHAT_SYSTEM_BEFORE);
-  passages->items[passages->count++] = system;
-  add_fixed(passages, NG_CHAT_SYSTEM_AFTER);
-  return within;
 }
 
 /* Puts a message, after what is pending, in the part's prompt. Returns the position that it goes
@@ -97,9 +65,8 @@ static bool add_opening(const struct ng_part *part, struct passages *passages) {
 static size_t render(ng_session *session, bool from_assistant, const char *text, bool asks) {
   struct ng_part *part = session->part;
   const struct ng_dialogue *dialogue = part->dialogue;
-  struct passages passages = {0};
+  struct ng_passages passages = {0};
   size_t position = ng_position(session);
-  bool opened = false;
   ng_start_prompt(part);
   if (position && position == dialogue->answer_end) {
     position = dialogue->answer_start;
@@ -107,26 +74,23 @@ static size_t render(ng_session *session, bool from_assistant, const char *text,
     passages.items[passages.count++] = ng_plain(dialogue->revised.data);
   }
   if (dialogue->answered)
-    add_fixed(&passages, NG_CHAT_ASSISTANT_AFTER);
+    ng_add_string(ng_language.chat, NG_CHAT_ASSISTANT_AFTER, &passages);
   if (!position && !part->pending.size)
-    opened = add_opening(part, &passages);
-  if (from_assistant || !opened)
-    add_fixed(&passages, from_assistant ? NG_CHAT_ASSISTANT_BEFORE : NG_CHAT_USER_BEFORE);
-  passages.items[passages.count++] = as_shown(text, from_assistant);
-  add_fixed(&passages, from_assistant ? NG_CHAT_ASSISTANT_AFTER : NG_CHAT_USER_AFTER);
+    ng_open_chat(ng_language.chat, part->system.data, &passages);
+  ng_add_turn(ng_language.chat, from_assistant, text, &passages);
   if (asks)
-    add_fixed(&passages, NG_CHAT_ASSISTANT_BEFORE);
+    ng_add_string(ng_language.chat, NG_CHAT_ASSISTANT_BEFORE, &passages);
   ng_encode(ng_language.tokenizer, passages.items, passages.count, &part->prompt);
   return position;
 }
 
 int ng_prepare(ng_session *session) {
   struct ng_part *part = session->part;
-  struct passages passages = {0};
+  struct ng_passages passages = {0};
   int status = check_message(session, "");
   if (status)
     return status;
-  add_opening(part, &passages);
+  ng_open_chat(ng_language.chat, part->system.data, &passages);
   ng_buffer_clear(&part->prompt);
   ng_encode(ng_language.tokenizer, passages.items, passages.count, &part->prompt);
   size_t count = ng_count(&part->prompt);
@@ -172,7 +136,7 @@ int ng_chat(ng_session *session, const char *text, const ng_options *options, ng
     *cursor = before;
     return status;
   }
-  struct ng_passage shown = as_shown(part->text.data, true);
+  struct ng_passage shown = ng_as_shown(ng_language.chat, true, part->text.data);
   ng_buffer_clear(&dialogue->revised);
   ng_buffer_append(&dialogue->revised, shown.text, shown.size);
   dialogue->answered = true;

@@ -55,7 +55,7 @@ int32_t ng_choose_allowed(ng_session *session, const ng_options *options) {
     return id;
   for (size_t i = 0; i < ng_model.description.vocabulary; i++)
     part->weights[i] = -__builtin_inff();
-  allow(part, ng_language.trie, ng_language.trie + ng_language.trie_nodes);
+  allow(part, ng_language.tokenizer->trie, ng_language.tokenizer->trie + ng_language.tokenizer->trie_nodes);
   for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
     part->weights[*stop] = ng_matcher_is_whole(&part->matcher) ? part->logits[*stop] : -__builtin_inff();
   id = draw(session, options, part->weights, 1);

@@ -31,7 +31,8 @@ static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
     return true;
   size_t size = 0, before = part->text.size;
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
-  for (size_t i = 0; i < size; i++)
+  bool prepended = !raw && ng_language.tokenizer->prepend && ng_count(&part->answer) == 1 && size && *spelling == ' ';
+  for (size_t i = prepended; i < size; i++)
     append_byte(&part->text, partial, spelling[i]);
   if (!options->callback || part->text.size == before)
     return true;

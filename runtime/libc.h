@@ -68,6 +68,13 @@ struct timespec {
 struct rusage {
   long times[4], ru_maxrss, rest[13];
 };
+typedef long time_t;
+struct tm {
+  long opaque[16];
+};
+time_t time(time_t *now);
+struct tm *localtime_r(const time_t *now, struct tm *parts);
+size_t strftime(char *out, size_t size, const char *format, const struct tm *parts);
 int clock_gettime(int clock, struct timespec *now);
 int getrusage(int who, struct rusage *usage);
 #endif

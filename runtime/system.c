@@ -61,3 +61,19 @@ size_t ng_usable_cores(void) {
     count += cores[i / 64] >> i % 64 & 1;
   return count ? count : 1;
 }
+
+void ng_today(char *out, size_t size, const char *format) {
+  *out = 0;
+#if defined(NG_BARE)
+  (void)size, (void)format;
+#else
+  time_t now = time(NULL);
+  struct tm parts;
+#if defined(_WIN32)
+  localtime_s(&parts, &now);
+#else
+  localtime_r(&now, &parts);
+#endif
+  out[strftime(out, size, format, &parts)] = 0;
+#endif
+}

@@ -29,14 +29,6 @@ static inline void ng_add_id(struct ng_buffer *ids, int32_t id) {
   ng_buffer_append(ids, &id, sizeof id);
 }
 
-static inline struct ng_passage ng_marked(const char *text) {
-  return (struct ng_passage){text, strlen(text), true};
-}
-
-static inline struct ng_passage ng_plain(const char *text) {
-  return (struct ng_passage){text, strlen(text), false};
-}
-
 /* chat.c, or Needle's dialogue.c. They also define ng_chat and its like. */
 bool ng_dialogue_open(ng_session *session);
 void ng_dialogue_reset(struct ng_dialogue *dialogue);

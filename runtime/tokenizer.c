@@ -44,9 +44,9 @@ uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id) {
 static size_t narrow(const struct ng_tokenizer *tokenizer, size_t low, size_t high, size_t depth,
                      int byte) {
   while (low < high) {
-    size_t middle = low + (high - low) / 2, size = 0;
-    const char *spelling = ng_spelling(tokenizer, tokenizer->added[middle].id, &size);
-    if (depth >= size || (uint8_t)spelling[depth] < byte)
+    size_t middle = low + (high - low) / 2;
+    const struct ng_added *added = &tokenizer->added[middle];
+    if (depth >= added->size || (uint8_t)tokenizer->spellings[added->start + depth] < byte)
       low = middle + 1;
     else
       high = middle;
@@ -64,8 +64,7 @@ static const struct ng_added *match(const struct ng_tokenizer *tokenizer, const 
     high = narrow(tokenizer, low, high, depth, (uint8_t)text[depth] + 1);
     if (low == high)
       break;
-    size_t spelled = 0;
-    ng_spelling(tokenizer, tokenizer->added[low].id, &spelled);
+    size_t spelled = tokenizer->added[low].size;
     if (spelled == depth + 1 && (tokenizer->added[low].flags & NG_ADDED_LATE) == pass) {
       best = &tokenizer->added[low];
       *length = spelled;
@@ -112,12 +111,34 @@ static size_t strip_right(const struct encoder *encoder, size_t at, size_t end) 
 
 static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass);
 
+static void encode_words(struct encoder *encoder, size_t first, size_t end) {
+  enum ng_prepend prepend = encoder->tokenizer->prepend;
+  const char *text = encoder->text + first;
+  struct ng_buffer spaced = {0};
+  bool lacks = first < end && *text != ' ' && (end - first < 3 || memcmp(text, "\xE2\x96\x81", 3) != 0);
+  if (prepend == NG_PREPEND_ALL ? first < end : prepend && lacks && (prepend == NG_PREPEND_IF_LACKING || !first)) {
+    ng_buffer_add(&spaced, " ");
+    ng_buffer_append(&spaced, text, end - first);
+  }
+  ng_encode_words(encoder->tokenizer, spaced.size ? spaced.data : text, spaced.size ? spaced.size : end - first, &encoder->scratch, encoder->ids);
+  encoder->ids->failed |= spaced.failed;
+  free(spaced.data);
+}
+
 static void encode_between(struct encoder *encoder, size_t first, size_t end, uint32_t pass) {
-  if (pass == NG_ADDED_LATE)
-    ng_encode_words(encoder->tokenizer, encoder->text + first, end - first, &encoder->scratch,
-                    encoder->ids);
-  else
+  struct ng_buffer normal = {0};
+  if (pass == NG_ADDED_LATE) {
+    encode_words(encoder, first, end);
+  } else if (ng_normalise(&encoder->tokenizer->nfc, encoder->text + first, end - first, &normal)) {
+    struct ng_passage passage = {normal.data, normal.size, allows_markers(encoder, first, end)};
+    struct encoder inner = {encoder->tokenizer, &passage, 1, normal.data, encoder->scratch, encoder->ids};
+    if (!(encoder->ids->failed |= normal.failed))
+      encode_range(&inner, 0, normal.size, NG_ADDED_LATE);
+    encoder->scratch = inner.scratch;
+    free(normal.data);
+  } else {
     encode_range(encoder, first, end, NG_ADDED_LATE);
+  }
 }
 
 static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass) {

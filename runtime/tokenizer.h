@@ -10,8 +10,31 @@
 #include <stdint.h>
 
 enum ng_scheme {
-  NG_SCHEME_BYTES, /* words of GPT-2's pattern; their bytes merge */
+  NG_SCHEME_GPT2, /* words of a pattern, whose bytes merge; words.c has these three */
+  NG_SCHEME_QWEN2,
+  NG_SCHEME_LLAMA3,
   NG_SCHEME_PIECES /* SentencePiece: no words; characters merge, and others fall back to bytes */
+};
+
+/* Which stretches between added tokens get a space before them. */
+enum ng_prepend { NG_PREPEND_NONE, NG_PREPEND_ALL, NG_PREPEND_IF_LACKING, NG_PREPEND_FIRST_IF_LACKING };
+
+/* Tables for Unicode's NFC, each in ascending order. Hangul needs none. */
+struct ng_nfc {
+  const struct ng_decomposition {
+    int32_t code, parts[4]; /* 0 after the last */
+  } * decompositions;
+  const struct ng_composition {
+    int32_t first, second, result;
+  } * compositions;
+  const uint32_t *marks; /* code << 8 | combining class */
+  size_t decomposition_count, composition_count, mark_count;
+};
+
+/* The tokens that text can spell, as a tree of bytes in depth-first order. */
+struct ng_trie_node {
+  uint32_t size_and_byte; /* the nodes of its subtree, itself too, << 8 | its byte */
+  int32_t id;             /* -1 for none */
 };
 
 struct ng_character_id {
@@ -33,6 +56,7 @@ enum ng_added_flag {
 struct ng_added {
   int32_t id;
   uint32_t flags;
+  uint32_t start, size; /* among the spellings: the text that stands for it */
 };
 
 struct ng_merge {
@@ -45,8 +69,14 @@ struct ng_tokenizer {
   size_t count;
   const char *spellings;          /* the tokens' bytes, end to end */
   const uint32_t *spelling_start; /* [count + 1] */
+  size_t spelling_bytes;          /* with those of the added tokens, which follow */
+  const struct ng_trie_node *trie;
+  size_t trie_nodes;
   size_t longest;                 /* spelling, in bytes */
   enum ng_scheme scheme;
+  struct ng_nfc nfc; /* empty if text is not normalised */
+  enum ng_prepend prepend;
+  bool whole_words; /* a word that is a token needs no merges */
   bool dummy_prefix;                        /* a text starts with a space */
   const struct ng_character_id *characters; /* by code; for pieces */
   size_t character_count;
@@ -69,6 +99,14 @@ struct ng_passage {
   bool markers; /* whether control markers in it are tokens */
 };
 
+static inline struct ng_passage ng_marked(const char *text) {
+  return (struct ng_passage){text, strlen(text), true};
+}
+
+static inline struct ng_passage ng_plain(const char *text) {
+  return (struct ng_passage){text, strlen(text), false};
+}
+
 /* Appends int32_t ids to `ids`, or sets its `failed`. */
 void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
                size_t count, struct ng_buffer *ids);
@@ -84,6 +122,9 @@ int32_t ng_find_added(const struct ng_tokenizer *tokenizer, const char *text);
 
 /* The flags of an added token; 0 for any other. */
 uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id);
+
+/* nfc.c: whether NFC changes the text; if so, appends its form to `out`. */
+bool ng_normalise(const struct ng_nfc *nfc, const char *text, size_t size, struct ng_buffer *out);
 
 /* words.c: the class of the first character of `size` > 0 bytes; stores its length. */
 enum ng_class ng_classify(const struct ng_tokenizer *tokenizer, const char *text, size_t size,

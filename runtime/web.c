@@ -1,5 +1,6 @@
 /* What the JavaScript module calls: the interface with flat arguments, over one session. An answer
  * is streamed to standard output, so the program needs no import but WASI's. */
+#include "api.h"
 #include "api_text.h"
 
 #include <stdlib.h>

@@ -118,6 +118,18 @@ LLAMA3_ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 64,
 }
+YARN_ROPE = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 128}
+SLIDING = {"use_sliding_window": True, "sliding_window": 16, "max_window_layers": 1}
+GEMMA = {
+    "model_type": "gemma3_text",
+    "num_hidden_layers": 3,
+    "head_dim": 16,
+    "sliding_window": 16,
+    "sliding_window_pattern": 2,
+    "query_pre_attn_scalar": 24,
+    "rope_local_base_freq": 300.0,
+    "rope_scaling": {"rope_type": "linear", "factor": 2.0},
+}
 LLAMA = {
     "12-6": llama_config(12, 6, 96),
     "9-3": llama_config(9, 3, 144),
@@ -128,6 +140,11 @@ LLAMA = {
     "untied": llama_config(4, 2, 40, tie_word_embeddings=False),
     "llama3": llama_config(2, 1, 48, rope_scaling=LLAMA3_ROPE),
     "loud": llama_config(4, 2, 40, loudness=3e5),
+    "linear": llama_config(2, 1, 48, rope_scaling={"type": "linear", "factor": 4.0}),
+    "qwen2": llama_config(14, 2, 84, model_type="qwen2", sliding_window=9, use_sliding_window=False),
+    "qwen2-sliding": llama_config(4, 2, 40, model_type="qwen2", rope_scaling=YARN_ROPE, **SLIDING),
+    "qwen3": llama_config(4, 2, 40, model_type="qwen3", head_dim=24),
+    "gemma3": llama_config(4, 1, 40, **GEMMA),
     "chat": llama_config(2, 1, 16, vocab_size=5700, num_hidden_layers=1, tie_word_embeddings=False),
 }
 LLAMA_TOKENS = 300  # more than a round of batches
@@ -135,7 +152,8 @@ LLAMA_TOKENS = 300  # more than a round of batches
 
 def llama_tensors(config: Config) -> Tensors:
     width, hidden = config["hidden_size"], config["intermediate_size"]
-    heads = config["num_attention_heads"]
+    heads, family = config["num_attention_heads"], config["model_type"]
+    biases: Tensors = {}
     head_dim = config.get("head_dim", width // heads)
     shared = config.get("num_key_value_heads", heads) * head_dim
     shapes: dict[str, tuple[int, ...]] = {"model.embed_tokens": (config["vocab_size"], width)}
@@ -151,6 +169,13 @@ def llama_tensors(config: Config) -> Tensors:
             "mlp.up_proj": (hidden, width),
             "mlp.down_proj": (width, hidden),
         }
+        if family in ("qwen3", "gemma3_text"):
+            parts |= {f"self_attn.{name}_norm": (head_dim,) for name in "qk"}
+        if family == "gemma3_text":
+            parts |= {f"{name}_feedforward_layernorm": (width,) for name in ("pre", "post")}
+        for name in "qkv" * (family == "qwen2"):
+            bias = f"model.layers.{layer}.self_attn.{name}_proj.bias"
+            biases[bias] = noise(bias, parts[f"self_attn.{name}_proj"][:1], 0.5)
         shapes |= {f"model.layers.{layer}.{name}": shape for name, shape in parts.items()}
     shapes["model.norm"] = (width,)
     if not config["tie_word_embeddings"]:
@@ -158,12 +183,12 @@ def llama_tensors(config: Config) -> Tensors:
 
     def make(name: str, shape: tuple[int, ...]) -> Tensor:
         if len(shape) == 1:
-            return noise(name, shape, 0.2, 1)
+            return noise(name, shape, 0.2, family != "gemma3_text")
         adds_to_stream = name.endswith(("o_proj", "down_proj"))
         loudness = config.get("loudness", 1) if adds_to_stream else 1
         return noise(name, shape, 1.3 * loudness * shape[1] ** -0.5)
 
-    return {f"{name}.weight": make(name, shape) for name, shape in shapes.items()}
+    return {f"{name}.weight": make(name, shape) for name, shape in shapes.items()} | biases
 
 
 def write_llama(

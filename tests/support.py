@@ -1,6 +1,7 @@
 """What the tests share. Run as a script, it runs one test class for ctest."""
 
 import fcntl
+import importlib
 import json
 import os
 import shutil
@@ -21,12 +22,16 @@ SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
 # Most of a small model is the runtime, which ccache compiles once.
 CC = ["ccache", "clang", "-Werror", *SANITIZE]
 os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
+os.environ["NEEDLE_TELEMETRY"] = "0"
+UPSTREAM = ROOT / "build/upstream"
 SKIPPED = 77
+TINY_HOME = {"weights": ROOT / "models/tiny-home.cact", "tools": ROOT / "models/tiny-home/tools.json"}
 
 
 def kernels_here():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     needs = {"portable": set(), "avx2": {"avx2", "f16c"}, "avx512": {"avx512_vnni", "avx512bw"}}
+    needs |= {"avxvnni": {"avx_vnni"}, "neon": {"asimd"}, "dotprod": {"asimddp"}, "i8mm": {"i8mm"}}
     return [name for name, needed in needs.items() if needed <= flags]
 
 
@@ -51,6 +56,11 @@ def succeed(*command, **more):
     result = run(*command, **more)
     assert result.returncode == 0, f"{command} gave {result.returncode}:\n{result.err}"
     return result
+
+
+def steady(answer):
+    """Needle's answer, without what differs from run to run."""
+    return {k: v for k, v in json.loads(answer).items() if not k.endswith(("_tps", "_mb"))}
 
 
 def snapshot(folder):
@@ -145,14 +155,19 @@ def require_hub(spec):
     assert result.returncode == 0, result.err
 
 
+def need(module):
+    """A package of tests/upstream/requirements.txt, or a skip."""
+    if not (UPSTREAM / "installed").exists():
+        raise unittest.SkipTest("the references are not installed: `make test-upstream` does that")
+    return importlib.import_module(module)
+
+
 def upstream(*command, version=2, env=None, **more):
     """Runs Python with upstream's package of that release, or skips."""
-    home = ROOT / "build/upstream"
-    if not (home / "installed").exists():
-        raise unittest.SkipTest("upstream's package is not installed: `make test-upstream` does that")
-    path = [ROOT / "tests", *[home / "needle3"] * (version == 3)]
-    ours = {"NEEDLE_TELEMETRY": "0", "HF_HUB_OFFLINE": "1", "PYTHONPATH": ":".join(map(str, path))}
-    return succeed(home / "bin/python", *command, env=ours | (env or {}), **more)
+    need("sys")
+    path = [ROOT / "tests", *[UPSTREAM / "needle3"] * (version == 3)]
+    ours = {"HF_HUB_OFFLINE": "1", "PYTHONPATH": ":".join(map(str, path))}
+    return succeed(UPSTREAM / "bin/python", *command, env=ours | (env or {}), **more)
 
 
 def archive(name):
@@ -167,6 +182,8 @@ def archive(name):
 
 
 if __name__ == "__main__":
+    if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
+        os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)
     outcome = unittest.main(module=None, exit=False, verbosity=2).result
     if not outcome.wasSuccessful() or not (outcome.testsRun or outcome.skipped):
         sys.exit(1)

@@ -10,7 +10,7 @@ from checkpoints import (
     write_llama,
     write_safetensors,
 )
-from support import Case, kernels_here, snapshot
+from support import CC, NEEDLEGEN, Case, kernels_here, snapshot, succeed
 
 IDS = token_ids(LLAMA_TOKENS, 101)
 
@@ -56,6 +56,40 @@ class LlamaMatches(LlamaCase):
         self.check(self.checkpoint("loud"), "loud", 0.05, dtype="int8")
 
 
+class Families(LlamaCase):
+    def test_each_past_its_window(self):
+        for name in "qwen2", "qwen2-sliding", "qwen3", "gemma3", "linear":
+            with self.subTest(name):
+                self.check(self.checkpoint(name), name)
+                self.check(self.checkpoint(name), name, 0.05, dtype="int8")
+
+    def test_gemma_as_newer_files_have_it(self):
+        ropes = {
+            "full_attention": {"rope_type": "linear", "factor": 2.0, "rope_theta": 5000},
+            "sliding_attention": {"rope_type": "default", "rope_theta": 300},
+        }
+        types = ["sliding_attention", "full_attention", "sliding_attention"]
+        old = dict.fromkeys(["rope_theta", "rope_scaling", "rope_local_base_freq", "sliding_window_pattern"])
+        self.check(self.checkpoint("gemma3", **old, rope_parameters=ropes, layer_types=types), "gemma3", flash=False)
+        for key, value in {"attn_logit_softcapping": 50, "hidden_activation": "relu", "layer_types": types[1:]}.items():
+            self.assert_refused(self.checkpoint("gemma3", **{key: value}), "config.json:", key)
+
+
+class FourBits(LlamaCase):
+    def test_odd_widths_and_their_true_bits(self):
+        # Rounding to 16 levels is a tenth of a weight's size, and ten matrices add up like noise.
+        self.check(self.checkpoint("qwen2"), "qwen2", 0.1 * 10**0.5, dtype="int4")
+        shape = {"architecture": "llama", "weights": "random", "num_heads": 2, "num_layers": 1, "vocab_size": 32}
+        for width, most in (172, 6.7), (576, 5), (896, 5):
+            spec = self.spec(**shape, d_model=width, dtype="int4")
+            figures = self.inspect(spec)
+            self.assertAlmostEqual(figures["bits_per_weight"], 8 * figures["weight_bytes"] / figures["parameters"], 2)
+            self.assertTrue(4.25 < figures["bits_per_weight"] < most, figures)
+            built = succeed(NEEDLEGEN, spec, "-o", self.folder(), "--cc", " ".join(CC))
+            self.assertIn(f"{figures['bits_per_weight']:.2f} bits each", built.err)
+            self.assertIn("passed", succeed(built.out.strip(), "--self-test").out)
+
+
 class SameBits(LlamaCase):
     def test_kernels_tiles_threads_and_batches(self):
         folder = self.checkpoint("14-2")
@@ -63,7 +97,7 @@ class SameBits(LlamaCase):
         variants = [{"kernels": name} for name in kernels_here()] + [{"tiles": t} for t in tiles]
         runs = [(1, 1), (2, 1), (3, 7), (1, 65), (2, 17), (2, 300), (3, 300)]
         for keys in (
-            {"dtype": "int8"},
+            {"dtype": "int4"},
             {"dtype": "bfloat16", "kv_bits": 8, "flash": False},
             {"dtype": "float32"},
         ):

@@ -41,13 +41,13 @@ class NeedleCase(Case):
             self.assertEqual(succeed(fast, "--tokenize", stdin=text).out.split(), list(map(str, ids)))
         return fast
 
-    def check_same_bits(self, name):
+    def check_same_bits(self, name, flashes, **keys):
         ids = ARCHIVES[name].ids()
-        for flash in True, False:
+        for flash in flashes:
             outputs = set()
             for kernels in kernels_here():
                 tiles = {"tiles": {"rows": 16, "tokens": 3}} if kernels == "portable" else {}
-                program = self.build(weights=archive(name), kernels=kernels, flash=flash, **tiles)
+                program = self.build(weights=archive(name), kernels=kernels, flash=flash, **tiles, **keys)
                 for threads, batch in (1, 1), (2, 7), (3, 600), (1, 129):
                     flags = ["--sink", 70, "--threads", threads, "--batch", batch]
                     outputs.add(self.logits(program, ids, *flags).read_bytes())
@@ -81,7 +81,39 @@ class Mixed(NeedleCase):
 
 class SameBits(NeedleCase):
     def test_kernels_tiles_threads_and_batches(self):
-        self.check_same_bits("mixed")
+        self.check_same_bits("mixed", [True, False])
+
+
+class Third(NeedleCase):
+    def test_needle_3_and_two_rungs(self):
+        whole = self.check("third")
+        for depth in ARCHIVES["third"].rungs:
+            rung = self.check("third", f"third{depth}", num_layers=depth)
+            self.assertEqual(len(list(rung.parent.glob("src/layer_*.c"))), depth)
+            self.assertLess(*((p.parent / "src/weights.bin").stat().st_size for p in (rung, whole)))
+
+    def test_what_is_refused(self):
+        self.assert_refused(self.spec(weights=archive("third"), num_layers=1), "lowest rung")
+        self.assert_refused(self.spec(weights=archive("mixed"), num_layers=2), "num_layers is 2 here, but 3")
+        data = bytearray(archive("third").read_bytes())
+        data[196 + 28 * 4 + 44 * (struct.unpack_from("<I", data, 4)[0] - 1)] = 1
+        self.assert_refused(self.file("whistle.cact", bytes(data)), "audio input", "speech model")
+
+
+class ThirdSameBits(NeedleCase):
+    def test_kernels_tiles_threads_and_batches(self):
+        self.check_same_bits("third", [True], num_layers=3)
+
+
+class ThirdOneBit(NeedleCase):
+    def test_without_taps_and_with_a_router(self):
+        self.check("1-bit")
+
+
+class ReleasedThird(NeedleCase):
+    def test_its_layout_and_value_ranges(self):
+        self.assertEqual(struct.unpack_from("<I", archive("released-3").read_bytes(), 4), (581,))
+        self.check("released-3")
 
 
 class Widths(NeedleCase):
@@ -111,13 +143,23 @@ class Preset(NeedleCase):
         self.check("12-6")
 
 
-class RealNeedle2(Case):
-    def test_a_call(self):
-        spec = ROOT / "models/needle2.yaml"
+class RealCase(Case):
+    def check(self, name):
+        spec = ROOT / f"models/{name}.yaml"
         require_hub(spec)
         flags = ["--tools", ROOT / "models/tiny-home/tools.json", "--prompt", "Set a timer for 5 minutes"]
         calls = json.loads(succeed(self.compile(spec), *flags).out)["function_calls"]
         self.assertEqual(calls, [{"name": "start_timer", "arguments": {"minutes": 5}}])
+
+
+class RealNeedle2(RealCase):
+    def test_a_call(self):
+        self.check("needle2")
+
+
+class RealNeedle3(RealCase):
+    def test_a_call(self):
+        self.check("needle3")
 
 
 class Presets(Case):

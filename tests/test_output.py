@@ -36,7 +36,7 @@ def check_specialised(case, source, figures):
         )
         case.assertTrue(parameters)
         integers = set(re.findall(r"\b(?:size_t|int|unsigned) (\w+)", " ".join(parameters)))
-        case.assertLessEqual(integers, {"t", "thread", "position", "slot", "left"})
+        case.assertLessEqual(integers, {"t", "thread", "position", "index"})
     kernels = (source / "kernels.c").read_text()
     for_heads = re.findall(
         r"_(?:head|remember|key|value)\([^)]*\) \{(.*?)^\}", kernels, re.M | re.S
@@ -93,7 +93,7 @@ class Standalone(Case):
                 self.assertEqual(
                     self.logits(source / "build/model", self.ids).read_bytes(), expected
                 )
-                self.assertEqual(len(list((source / "build").iterdir())), 4)
+                self.assertEqual(len(list((source / "build").iterdir())), 6)
                 self.assertLess(code_bytes(*(source / "obj/runtime").iterdir()), 150_000)
 
     def test_needs_only_the_c_library(self):

@@ -100,3 +100,15 @@ TEMPLATES = {
 }
 SYSTEM = "Answer briefly.\nUse 2 words."
 QUESTIONS = ["What is the capital of France?", "\n\n  starts with space, ends too "]
+# As Gemma 3's: the system message opens the user's first turn.
+GEMMA_TEMPLATE = r"""{{ bos_token }}
+{%- set has_system = messages[0]['role'] == 'system' -%}
+{%- for turn in (messages[1:] if has_system else messages) -%}
+  {{ '<start_of_turn>' + ('user' if loop.index0 % 2 == 0 else 'model') + '\n' }}
+  {%- if loop.first and has_system and messages[0]['content'] is string -%}
+    {{ messages[0]['content'] ~ '\n\n' }}
+  {%- endif -%}
+  {{ turn['content'] | trim }}{{ '<end_of_turn>\n' }}
+{%- endfor -%}
+{%- if add_generation_prompt -%}{{ '<start_of_turn>model\n' }}{%- endif -%}
+"""

@@ -1,0 +1,100 @@
+/* The order of a Needle archive's tensors. */
+#include "needle.h"
+
+enum { HEAD_ROUTER = 3, ROUTER_RECORDS = HEAD_PARTS + 1 };
+
+static const struct tensor *take(struct cact *cact, struct model *model, enum role role, size_t layer) {
+  struct tensor *tensor = describe_tensor(model, role, layer);
+  if (tensor)
+    take_record(cact, tensor, 1);
+  return (role < ROLE_FIRST_OF_LAYER ? &model->own : &model->layer[layer])->of[role] = tensor;
+}
+
+static void check_permutation(const struct tensor *tensor) {
+  float *order = allocate(tensor->columns, sizeof *order);
+  bool *taken = allocate(tensor->columns, sizeof *taken);
+  read_row(tensor, 0, order);
+  for (size_t i = 0; i < tensor->columns; taken[(size_t)order[i++]] = true)
+    if (order[i] < 0 || order[i] >= (float)tensor->columns || order[i] != (float)(size_t)order[i] || taken[(size_t)order[i]])
+      fail("%s: tensor %s: at value %zu it is no permutation", tensor->file->path, tensor->name, i);
+}
+
+/* A head's sizes are in no header, so each is that of its record, within reason. */
+static size_t next_rows(const struct cact *cact, size_t parts, size_t most) {
+  return larger(1, smaller(peek_record(cact, "of a head").shape[0] / parts, most));
+}
+
+static void take_head(struct cact *cact, struct model *model, enum ng_head which) {
+  struct head *head = &model->head[which];
+  head->queries = model->generation == 3;
+  head->probes = next_rows(cact, head->queries ? model->layers + 1 : 1, 64);
+  for (enum head_part part = HEAD_PROBES; part < HEAD_PARTS; part++) {
+    if (part == HEAD_QUERY && head->queries)
+      head->queries = next_rows(cact, 1, 64);
+    if (part == HEAD_PROJECTION)
+      head->outputs = next_rows(cact, 1, which == NG_HEAD_EMBEDDING ? 4096 : 1);
+    take(cact, model, head_role(which, part), 0);
+  }
+}
+
+/* A manifest has the heads' codes. The router chooses a depth as it runs, so it is left out. */
+static void take_heads(struct cact *cact, struct model *model) {
+  struct cact_record record = peek_record(cact, "heads.manifest");
+  if (record.type != RECORD_HALF || record.rank != 1 || record.shape[0] < 1 || record.shape[0] > (size_t)model->generation)
+    return;
+  struct tensor manifest = {"heads.manifest", 1, record.shape[0], .use = USE_VALUES};
+  float codes[3];
+  size_t size = 0;
+  take_record(cact, &manifest, 1);
+  read_row(&manifest, 0, codes);
+  for (size_t i = 0; i < manifest.columns; i++) {
+    if (codes[i] == HEAD_ROUTER && model->generation == 3)
+      for (size_t k = 0; k < ROUTER_RECORDS; k++)
+        take_bytes(cact, "router_head", &size);
+    else if ((codes[i] == NG_HEAD_EMBEDDING || codes[i] == NG_HEAD_CONFIDENCE) && !model->head[(size_t)codes[i]].probes)
+      take_head(cact, model, (enum ng_head)codes[i]);
+    else
+      fail("%s: tensor heads.manifest: the head %g is unknown or repeated", cact->file->path, (double)codes[i]);
+  }
+}
+
+static void take_layers(struct cact *cact, struct model *model) {
+  static const enum role first[] = {ROLE_ATTENTION_NORM, ROLE_Q, ROLE_K, ROLE_V, ROLE_TAPS, ROLE_TAPS + 1, ROLE_TAPS + 2, ROLE_Q_NORM,
+                                    ROLE_K_NORM, ROLE_GATE, ROLE_OUT, ROLE_POST_NORM, ROLE_ATTENTION_SHARE, ROLE_MLP_NORM};
+  for (size_t layer = 0; layer < model->layers; layer++) {
+    for (size_t i = 0; i < COUNT(first); i++)
+      take(cact, model, first[i], layer);
+    for (enum role role = ROLE_D1; role <= ROLE_CONDITION_OUT; role++)
+      take(cact, model, role, layer);
+  }
+  for (enum role role = ROLE_LANE_SCALE; role < ROLE_ENGRAM_ROWS; role++) {
+    struct tensor *all = describe_tensor(model, role, 0); /* one record has every layer's */
+    take_record(cact, all, model->layers);
+    for (size_t layer = 0; layer < model->layers; layer++)
+      model->layer[layer].of[role] = nth_copy(all, layer);
+  }
+}
+
+void take_tensors(struct cact *cact, struct model *model, const struct sites *sites, size_t outputs) {
+  struct tensor *embedding = nth_copy(take(cact, model, ROLE_EMBEDDING, 0), 0);
+  model->vocabulary = embedding->rows = outputs;
+  model->own.of[ROLE_EMBEDDING] = embedding;
+  take_layers(cact, model);
+  for (enum role role = ROLE_PERMUTATION; model->factor && role < ROLE_PROBE_HEADS; role++)
+    check_permutation(take(cact, model, role, 0));
+  for (size_t i = 0; i < sites->count; i++)
+    for (enum role role = ROLE_ENGRAM_ROWS; role <= ROLE_ENGRAM_FILTER; role++)
+      take(cact, model, role, sites->layers[i]);
+  take(cact, model, ROLE_FINAL_NORM, 0);
+  if (cact->next < cact->count)
+    take_heads(cact, model);
+  if (cact->next < cact->count && peek_record(cact, "").type == RECORD_RAW) {
+    size_t size = 0;
+    const uint8_t *bytes = take_bytes(cact, "tokenizer", &size);
+    model->tokenizer = import_pieces(format("%s: tensor tokenizer", cact->file->path), bytes, size, model->vocabulary);
+  }
+  if (cact->next < cact->count)
+    fail("%s: tensor %zu: it and %zu more are left over, so this is not a plain Needle model; "
+         "audio input and the speech model, Whistle, are not supported",
+         cact->file->path, cact->next, cact->count - cact->next - 1);
+}

@@ -1,0 +1,53 @@
+/* Drives the grammar from lines of standard input, and answers each with a line:
+ *
+ *     S<schema>   "ok", or the error
+ *     T<text>     1 if the schema's grammar accepts it, else 0
+ *     G<seed>     a random text of the grammar; "long" if it has not ended, "stuck" at a dead end */
+#include "../../runtime/hash.h"
+#include "../../runtime/matcher.h"
+
+static bool take_random(struct ng_matcher *matcher, uint64_t *seed) {
+  static const char closers[] = "\"]}";
+  *seed = ng_mix(*seed, 1);
+  if (*seed % 4 == 0 && ng_matcher_take(matcher, &closers[*seed / 4 % 3], 1))
+    return true;
+  for (uint64_t i = 0; i < 256; i++)
+    if (ng_matcher_take(matcher, &(char){(char)((*seed >> 8) + i * (*seed >> 16 | 1))}, 1))
+      return true;
+  return false;
+}
+
+static void generate(struct ng_matcher *matcher, uint64_t seed) {
+  bool moved = true;
+  while (moved && matcher->now.text < 2000 && !(ng_matcher_is_whole(matcher) && seed % 3 == 0))
+    moved = take_random(matcher, &seed);
+  if (ng_matcher_is_whole(matcher))
+    printf("%.*s\n", (int)matcher->now.text, (const char *)matcher->text.data);
+  else
+    puts(moved ? "long" : "stuck");
+}
+
+int main(void) {
+  static char line[5 << 20];
+  struct ng_arena arena = {0};
+  struct ng_matcher matcher = {0};
+  const struct ng_rule *rule = NULL;
+  while (fgets(line, sizeof line, stdin)) {
+    size_t size = strcspn(line + 1, "\n");
+    ng_matcher_start(&matcher, rule, true);
+    if (*line == 'S') {
+      ng_arena_free(&arena);
+      struct ng_json_document document = ng_read_schema_text(&arena, line + 1, size);
+      rule = document.root ? ng_compile_schema(&arena, document.root, false) : NULL;
+      ng_json_free(&document);
+      puts(rule ? "ok" : arena.error);
+    } else if (rule && *line == 'G') {
+      generate(&matcher, ng_hash(0, line, size + 1));
+    } else {
+      printf("%d\n", rule && ng_matcher_take(&matcher, line + 1, size) && ng_matcher_is_whole(&matcher));
+    }
+  }
+  ng_arena_free(&arena);
+  ng_matcher_free(&matcher);
+  return 0;
+}

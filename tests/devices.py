@@ -1,0 +1,74 @@
+"""Builds for another target, and compares what runs there with the host."""
+
+import functools
+import json
+import shutil
+import unittest
+
+from checkpoints import LLAMA, token_ids, write_llama
+from support import NEEDLEGEN, ROOT, TINY_HOME, Case, archive, steady, succeed
+
+REQUEST = "Turn on the kitchen light and set a timer for 5 minutes, café"
+
+
+@functools.cache
+def targets():
+    return {t["name"]: t for t in json.loads(succeed(NEEDLEGEN, "targets", "--json").out)}
+
+
+def require(target, *programs):
+    if install := targets()[target]["install"]:
+        raise unittest.SkipTest(f"{target} needs: {install}")
+    if missing := [program for program in programs if not shutil.which(program)]:
+        raise unittest.SkipTest(f"not installed: {missing}")
+
+
+class DeviceCase(Case):
+    @classmethod
+    def models(cls):
+        """The tiny Needle with its prefix baked; and a Llama that has 8-bit and 4-bit matrices."""
+        return [TINY_HOME, {"weights": write_llama(cls.folder(), LLAMA["small"]), "dtype": "int4"}]
+
+    @staticmethod
+    def third():
+        """Needle 3, with 2-bit and 4-bit matrices."""
+        return {"weights": archive("third"), "num_layers": 2}
+
+    @classmethod
+    def cross(cls, target, **keys):
+        require(target)
+        newer = target in ("wasm32-wasi", "linux-riscv64")
+        compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} -Werror"
+        return cls.compile(cls.spec(target=target, **keys), "--cc", compiler)
+
+    def check(self, target, runners, models=None, tokens=100):
+        """`runners` maps each command to the kernels that the program must choose under it."""
+        ids = token_ids(tokens, 101)
+        for keys in models or self.models():
+            program, host = self.cross(target, **keys), self.build(**keys)
+            expected = self.logits(host, ids).read_bytes()
+            for runner, kernels in runners.items():
+                command = [*runner.split(), program.with_name("run.mjs") if runner == "node" else program]
+                for batch in 1, 64:
+                    actual = self.logits(command, ids, "--batch", batch).read_bytes()
+                    self.assertTrue(actual == expected, (keys, runner, batch))
+                if tokens >= 100:
+                    self.assertIn(f"the {kernels} kernels", succeed(*command, "--self-test").out)
+                if "tools" in keys:
+                    answers = (succeed(*c, "--prompt", REQUEST).out for c in (command, [host]))
+                    self.assertEqual(*map(steady, answers))
+
+    def check_library(self, target, link, runner):
+        """Links the static library to clients/firmware.c, and runs that."""
+        for keys in self.models():
+            library, host = self.cross(target, **keys), self.build(**keys)
+            folder = library.parent
+            request = [f'-DREQUEST="{REQUEST}"'] * ("tools" in keys)
+            source = ROOT / "tests/clients/firmware.c"
+            succeed(*link, "-DTOKENS=80", *request, f"-I{folder}", source, library, "-o", folder / "main")
+            result = succeed(*runner, "./main", cwd=folder)
+            expected = self.logits(host, range(80)).read_bytes()[128:]
+            self.assertTrue((folder / "logits.bin").read_bytes() == expected)
+            if request:  # semihosting prints on standard error
+                self.assertEqual(steady(result.out or result.err), steady(succeed(host, "--prompt", REQUEST).out))
+        return library

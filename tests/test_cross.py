@@ -1,0 +1,193 @@
+"""The targets that `make test-cross` adds."""
+
+import contextlib
+import functools
+import http.server
+import json
+import os
+import queue
+import re
+import struct
+import subprocess
+import threading
+
+from devices import REQUEST, DeviceCase, require
+from support import ROOT, TINY_HOME, archive, kernels_here, require_hub, run, steady, succeed
+from test_targets import ARM64
+
+
+class X86(DeviceCase):
+    def test_kernels_are_chosen_at_the_start(self):
+        best = next(k for k in ("avx512", "avxvnni", "avx2", "portable") if k in kernels_here())
+        haswell = "qemu-x86_64 -cpu Haswell"
+        self.check("linux-x86_64", {"qemu-x86_64 -cpu core2duo": "portable", haswell: "avx2", "": best})
+        self.check("linux-x86_64-musl", {"": best})
+        self.assertIn("statically linked", succeed("file", self.cross("linux-x86_64", **TINY_HOME)).out)
+
+    def test_a_native_build_on_a_lesser_cpu(self):
+        require("linux-x86_64", "qemu-x86_64")
+        program = self.cross("native", kernels="avx2", **TINY_HOME)
+        self.assert_fails(run("qemu-x86_64", "-cpu", "Nehalem", program), "lacks avx2")
+
+
+class Simulated(DeviceCase):
+    """QEMU has neither VNNI, so SIMDe stands in for the intrinsics, whatever this CPU has."""
+
+    def test_both_vnni_kernels(self):
+        if not os.access("/usr/include/simde", os.R_OK):
+            self.skipTest("libsimde-dev is not installed")
+        shim = ROOT / "tests/clients/simde"
+        for kernels in "avxvnni", "avx512":
+            for keys in self.models()[1], self.third():
+                source = self.emit(kernels=kernels, **keys)
+                cpu = source / "runtime/cpu.c"
+                cpu.write_text('#include "system.h"\nbool model_cpu_has(const char *name) { return name; }')
+                flags = [f"CFLAGS=-O1 -w -isystem {shim}", "UNIT_FLAGS=-c", "LDFLAGS=-lm", "CC=ccache clang"]
+                succeed("make", "-C", source, *flags)
+                self.assertNotIn("vpdpbusd", succeed("objdump", "-d", source / "build/model").out)
+                programs = source / "build/model", self.build(**keys)
+                self.assertTrue(len({self.logits(p, range(90)).read_bytes() for p in programs}) == 1)
+
+
+class Armv7(DeviceCase):
+    def test_cortex_a7_and_a_cpu_without_vfpv4(self):
+        runners = {"qemu-arm -cpu cortex-a7": "armv7", "qemu-arm -cpu cortex-a9": "portable"}
+        self.check("linux-armv7", runners, [*self.models(), self.third()])
+
+
+class Arm64Needle3(DeviceCase):
+    def test_two_bit_kernels(self):
+        self.check("linux-arm64", ARM64, [self.third()])
+
+
+class RiscV(DeviceCase):
+    def test_same_bits(self):
+        self.check("linux-riscv64", {"qemu-riscv64": "portable"})
+
+
+class Mips(DeviceCase):
+    def test_same_bits(self):
+        self.check("linux-mipsel", {"qemu-mipsel": "portable"})
+
+
+class Windows(DeviceCase):
+    def test_under_wine(self):
+        require("windows-x86_64")
+        os.environ |= {"WINEPREFIX": str(self.folder()), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}
+        self.addCleanup(run, "wineserver", "-k")
+        best = next(k for k in ("avx512", "avxvnni", "avx2", "portable") if k in kernels_here())
+        self.check("windows-x86_64", {"wine": best})
+
+
+class CortexM(DeviceCase):
+    def check_board(self, cpu, board):
+        require(f"cortex-{cpu}", "arm-none-eabi-gcc")
+        script = self.file(
+            "board.ld",
+            """__flash = 0; __flash_size = 512K; __ram = 0x60000000; __ram_size = 8M; __stack_size = 32K;
+               SECTIONS { .weights 0x60800000 : { *(.rodata.model_weights .rodata.model_baked_words) } }
+               INCLUDE picolibc.ld""",
+        )
+        link = f"arm-none-eabi-gcc -mcpu=cortex-{cpu} -mfloat-abi=hard --specs=picolibc.specs"
+        runner = f"qemu-system-arm -M {board} -display none -semihosting -kernel"
+        flags = ["--oslib=semihost", "--crt0=semihost", f"-T{script}"]
+        library = self.check_library(f"cortex-{cpu}", link.split() + flags, runner.split())
+        needed = set(succeed("llvm-nm", "-uj", library).out.split())
+        foreign = {name for name in needed if not re.match(r"model_|__aeabi_|.*:$", name)}
+        strings = "chr cmp ncmp cspn spn len str tol toul"
+        allowed = "memcmp bcmp memchr memcpy memmove memset qsort bsearch snprintf vsnprintf"
+        self.assertLessEqual(foreign, {*allowed.split(), *(f"str{s}" for s in strings.split())})
+
+    def test_m7(self):
+        self.check_board("m7", "mps2-an500")
+
+    def test_m55(self):
+        self.check_board("m55", "mps3-an547")
+
+
+class Android(DeviceCase):
+    def test_both(self):
+        for target, machine, triple, runner in [
+            ("android-arm64", "AArch64", "aarch64-linux-gnu", "qemu-aarch64"),
+            ("android-armv7", "ARM", "arm-linux-gnueabi", "qemu-arm"),
+        ]:
+            require(target, runner)
+            # The archive's few calls to the C library mean the same to glibc.
+            link = ["clang", f"--target={triple}", "-static", "-fuse-ld=lld", "-pthread"]
+            shared = self.check_library(target, link, [runner]).with_suffix(".so")
+            text = succeed("llvm-readelf", "-hld", "--dyn-syms", shared).out
+            self.assertRegex(text, rf"Machine:\s+{machine}\n")
+            self.assertEqual(set(re.findall(r"LOAD .* (0x\w+)\n", text)), {"0x4000"})
+            self.assertEqual(re.findall(r"NEEDED.*\[(.*)\]", text), ["libc.so"])
+            self.assertRegex(text, r"\(HASH\)")
+            self.assertRegex(text, r"GLOBAL DEFAULT +\d+ model_chat\n")
+            declared = (ROOT / "runtime/libc.h").read_text() + "getauxval( memchr( raise("
+            needed = re.findall(r"GLOBAL DEFAULT +UND (\w+)", text)
+            self.assertEqual([n for n in needed if f"{n}(" not in declared and "aeabi_mem" not in n], [])
+
+
+class MacOS(DeviceCase):
+    def test_what_is_linked(self):
+        program = self.cross("macos-arm64", outputs=["executable", "static", "shared"], **TINY_HOME)
+        for path, symbol in (program, "__mh_execute_header"), (program.with_name("libmodel.dylib"), "_model_chat"):
+            self.assertEqual(struct.unpack_from("<II", path.read_bytes()), (0xFEEDFACF, 0x0100000C))
+            text = succeed("llvm-objdump", "--macho", "--private-headers", "--exports-trie", path).out
+            self.assertIn("LC_CODE_SIGNATURE", text)
+            self.assertIn(symbol, text)
+            self.assertEqual(re.findall(r"name (/\S+dylib)", text), ["/usr/lib/libSystem.B.dylib"])
+            places = re.findall(r"(?:vmaddr|fileoff) (\w+)", text)
+            self.assertEqual({int(place, 0) % 16384 for place in places}, {0})
+
+
+class Browser(DeviceCase):
+    def test_the_example_page(self):
+        require("wasm32-wasi", "chromium")
+        folder = self.cross("wasm32-wasi", **TINY_HOME).parent
+        (folder / "test.html").write_text(
+            f"""<meta charset="utf-8"><iframe src="index.html"></iframe><script>
+            const timer = setInterval(() => {{
+              const page = frames[0].document, request = page.getElementById("request");
+              if (!request || request.disabled) return;
+              clearInterval(timer);
+              request.value = {json.dumps(REQUEST)};
+              page.querySelector("button").click();
+              fetch("answer", {{ method: "POST", body: page.getElementById("answer").textContent }});
+            }}, 50);
+            </script>"""
+        )
+        self.assertEqual(steady(self.visit(folder)), steady(succeed(self.build(**TINY_HOME), "--prompt", REQUEST).out))
+
+    def visit(self, folder):
+        """Returns what the page posts back."""
+        posted = queue.Queue()
+
+        class Handler(http.server.SimpleHTTPRequestHandler):
+            def do_POST(self):
+                posted.put(self.rfile.read(int(self.headers["Content-Length"])))
+
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server"
+        rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        url = f"http://127.0.0.1:{server.server_port}/test.html"
+        command = ["chromium", *flags.split(), rules, "--remote-debugging-port=0", f"--user-data-dir={self.folder()}", url]
+        with contextlib.closing(server.socket), subprocess.Popen(command, stderr=subprocess.DEVNULL) as browser:
+            try:
+                return posted.get(timeout=120)
+            finally:
+                browser.terminate()
+                server.shutdown()
+
+
+class FullSize(DeviceCase):
+    def check_both(self, keys):
+        self.check("linux-arm64", ARM64, [keys], tokens=18)
+        self.check("wasm32-wasi", {"node": "simd128"}, [keys], tokens=18)
+
+    def test_the_released_needle_2_geometry(self):
+        self.check_both({"weights": archive("released")})
+
+    def test_smollm2(self):
+        spec = ROOT / "models/smollm2.yaml"
+        require_hub(spec)
+        self.check_both({"weights": re.search(r"weights: (\S+)", spec.read_text())[1]})
