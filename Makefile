@@ -1,4 +1,4 @@
-# `make` builds build/needlegen and installs nothing. `make demo`, `make test` and `make bench`
+# `make` builds build/needlegen and installs nothing. `make demo` and the goals of tests/tests.mk
 # first install the Debian packages that they lack.
 
 CFLAGS ?= -O2 -g -Wall -Wextra
@@ -6,6 +6,13 @@ BUILD ?= build
 # Packed weights must not depend on whether this compiler fuses multiply-adds.
 REQUIRED = -std=c11 -D_GNU_SOURCE -ffp-contract=off
 LIBRARIES = -lyaml -lutf8proc -lcrypto -lm
+
+ifdef SANITIZE
+BUILD = build/sanitize
+CC = clang
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+CFLAGS += $(SANITIZERS)
+endif
 
 SHARED = $(addprefix runtime/,arena.c automaton.c buffer.c chat_form.c cpu.c forms.c json.c json_hash.c \
   json_write.c merge.c nfc.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c)
@@ -28,57 +35,54 @@ $(BUILD)/embedded.o: $(EMBEDDED)
 -include $(OBJECTS:.o=.d)
 
 PACKAGES = gcc libc6-dev clang binutils libyaml-dev libutf8proc-dev libssl-dev curl ca-certificates
-TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev
 INSTALL_MISSING = @sh .ci/install
 JOBS = $(shell nproc)
 
 demo:
 	$(INSTALL_MISSING) $(PACKAGES)
 	@$(MAKE) --no-print-directory -s -j$(JOBS)
-	$(BUILD)/needlegen inspect models/smollm2.yaml
-	$(BUILD)/needlegen models/smollm2.yaml
-	out/smollm2/smollm2 --prompt "What is the capital of France? Answer in one sentence."
+	$(BUILD)/needlegen inspect models/tiny-home.yaml
+	$(BUILD)/needlegen models/tiny-home.yaml
+	@echo "The generated C is in out/tiny-home/src; layer_00.c is a good place to start."
+	out/tiny-home/tiny-home --prompt "Turn on the kitchen light"
+	out/tiny-home/tiny-home --prompt "Set a timer for 12 minutes and make it 21 degrees"
+	out/tiny-home/tiny-home --prompt "What is the capital of Peru?"
 
-# `make test SANITIZE=1` instruments needlegen and every program that it makes.
-ifdef SANITIZE
-BUILD = build/sanitize
-CC = clang
-SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
-CFLAGS += $(SANITIZERS)
-endif
+# Paths reach the recipes through the environment, so the shell reads nothing into them.
+PREFIX = /usr/local
+install uninstall: export PLACE = $(value DESTDIR)$(value PREFIX)
+SHARE = "$$PLACE/share/needlegen"
 
-test-programs:
-	$(INSTALL_MISSING) $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory -s -j$(JOBS)
-	cmake -S tests -B $(BUILD)/tests --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSANITIZE='$(SANITIZERS)'
-	@$(MAKE) --no-print-directory -s -j$(JOBS) -C $(BUILD)/tests >/dev/null
+install: $(BUILD)/needlegen
+	mkdir -p "$$PLACE/bin" "$$PLACE/share/man/man1" $(SHARE)/models/tiny-home $(SHARE)/docs/examples
+	install -m 755 $< "$$PLACE/bin"
+	install -m 644 docs/needlegen.1 "$$PLACE/share/man/man1"
+	for file in $(INSTALLED); do install -m 644 $$file $(SHARE)/$$file || exit; done
 
-test: test-programs
-	ctest --test-dir $(BUILD)/tests -j$(JOBS) --output-on-failure $(CTEST_FLAGS)
+uninstall:
+	$(RM) "$$PLACE/bin/needlegen" "$$PLACE/share/man/man1/needlegen.1" $(INSTALLED:%=$(SHARE)/%)
+	-rmdir $(addprefix $(SHARE)/,models/tiny-home models docs/examples docs) $(SHARE)
 
-# A Python environment in build/NAME, from tests/NAME/requirements.txt.
-build/%/installed: tests/%/requirements.txt
-	$(INSTALL_MISSING) python3 python3-venv
-	python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	@touch $@
+INSTALLED = README.md CHANGELOG.md LICENSE models/tiny-home.cact models/tiny-home/tools.json \
+  $(wildcard models/*.yaml docs/*.md docs/*.svg docs/*.json docs/examples/*.c docs/examples/*.py)
+VERSION = $(shell sed -n 's/.*VERSION "\(.*\)"/\1/p' runtime/version.h)
+DIST = needlegen-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
 
-ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests build/oracles/bin/python
+dist: $(BUILD)/needlegen
+	$(RM) -r $(BUILD)/$(DIST)
+	@$(MAKE) --no-print-directory -s install DESTDIR= PREFIX=$(BUILD)/$(DIST)
+	tar -C $(BUILD) --owner=0 --group=0 -czf $(BUILD)/$(DIST).tar.gz $(DIST)
 
-fixtures: build/oracles/installed
-	for oracle in tokens attention llama; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
-
-bench: test-programs build/oracles/installed
-	$(INSTALL_MISSING) g++ time
-	$(ORACLE) tests/bench/run.py $(BENCH_FLAGS)
-
-lint: build/lint/installed
-	$(INSTALL_MISSING) $(TEST_PACKAGES) clang-format clang-tidy
-	@$(MAKE) --no-print-directory -s -j$(JOBS) CFLAGS='$(CFLAGS) -Werror'
-	sh tests/lint/run.sh
+deb: $(BUILD)/needlegen
+	$(INSTALL_MISSING) dpkg-dev
+	$(RM) -r $(BUILD)/deb
+	@umask 022 && $(MAKE) --no-print-directory -s install DESTDIR=$(BUILD)/deb/root PREFIX=/usr
+	sh .ci/deb $(BUILD)/deb $(VERSION)
 
 clean:
 	$(RM) -r build
 
-.PHONY: demo test-programs test fixtures bench lint clean
+include tests/tests.mk tests/fuzz/fuzz.mk
+
+.PHONY: demo install uninstall dist deb clean fuzz
 .DELETE_ON_ERROR:

@@ -46,7 +46,7 @@ static const struct {
     {NEEDLE, UNIT_LIBRARY, "api_needle.h needle.c tools.h tools.c dialogue.h dialogue.c prefix.c call.c report.c validation.c"},
     {NEEDLE, UNIT_COMMAND, "cli_needle.c"},
     {NEEDLE, UNIT_ABI, "abi.c"},
-    {SERVE, UNIT_COMMAND, "serve.h serve.c serve_queue.c serve_cactus.c serve_openai.c serve_messages.c"},
+    {SERVE, UNIT_COMMAND, "serve.h serve.c serve_queue.c serve_cactus.c serve_openai.c serve_messages.c serve_settings.c"},
     {ATTENTION, UNIT_LIBRARY, "api_attention.h attention.c"},
     {ATTENTION, UNIT_COMMAND, "cli_attention.c"}};
 

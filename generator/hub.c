@@ -4,8 +4,10 @@
  *     OWNER/NAME/refs/REVISION         the commit that a branch or tag last stood for
  *     OWNER/NAME/COMMIT/files/FILE
  *     OWNER/NAME/COMMIT/hashes/FILE    its hash, or "absent"; written last
+ *     OWNER/NAME/HASH.partial          a download that has not ended, to go on from
  *
- * A commit never changes, so a spec that names one needs no network once its files are here. */
+ * A commit never changes, so a spec that names one needs no network once its files are here. Hugging
+ * Face's own cache is read too, and never written. */
 #include "hub.h"
 
 #include "process.h"
@@ -48,6 +50,15 @@ static const char *cache_root(void) {
   if (!variable("HOME"))
     fail("there is no folder for downloads: set NEEDLEGEN_CACHE or HOME");
   return join_path(variable("HOME"), ".cache/needlegen");
+}
+
+/* A path within the repository's folder in Hugging Face's cache. */
+static const char *shared_path(const struct repository *repository, const char *path) {
+  static const char *const places[][2] = {{"HF_HUB_CACHE", "."}, {"HF_HOME", "hub"}, {"XDG_CACHE_HOME", "huggingface/hub"}, {"HOME", ".cache/huggingface/hub"}};
+  for (size_t i = 0; i < COUNT(places); i++)
+    if (variable(places[i][0]))
+      return format("%s/%s/models--%s/%s", variable(places[i][0]), places[i][1], replace_all(repository->name, "/", "--"), path);
+  return "";
 }
 
 struct repository *parse_repository(const char *text) {
@@ -153,7 +164,7 @@ static void find_commit(struct repository *repository, const char *name) {
   }
   if (reply.status == 200)
     fail("hf:%s/%s: the reply names no commit; is HF_ENDPOINT a hub?", repository->name, name);
-  repository->commit = read_note(path);
+  repository->commit = read_note(path_exists(path) ? path : shared_path(repository, format("refs/%s", replace_all(repository->revision, "%2F", "/"))));
   if (!is_hash(repository->commit, 40) || (reply.status && reply.status < 429))
     fail_to_get(repository, name, reply.status);
   if (!is_offline())
@@ -172,27 +183,39 @@ static bool has_hash(struct file *file, const char *hash) {
   return same;
 }
 
+/* There, a file is a link to a blob that is named by its hash. */
+static struct file *find_shared(const struct repository *repository, const char *name) {
+  char blob[4096];
+  const char *path = shared_path(repository, format("snapshots/%s/%s", repository->commit, name));
+  struct file *file = realpath(path, blob) ? open_file(path) : NULL;
+  return file && has_hash(file, base_name(blob)) ? file : NULL;
+}
+
 static struct file *download(const struct repository *repository, const char *name,
                              struct reply reply, const char *path) {
+  enum { CURL_CANNOT_RESUME = 33 };
   if (!is_hash(reply.hash, 64) && !is_hash(reply.hash, 40))
     fail("hf:%s/%s: the reply has no hash to check the file against", repository->name, name);
-  const char *partial = format("%s/partial", repository->cache);
+  const char *partial = format("%s/%s.partial", repository->cache, reply.hash);
   double megabytes = reply.size ? strtod(reply.size, NULL) / 1e6 : 0;
-  notify("downloading %s/%s (%.1f MB)", repository->name, name, megabytes);
+  bool resumes = path_exists(partial);
+  notify("%s %s/%s (%.1f MB)", resumes ? "resuming" : "downloading", repository->name, name, megabytes);
   struct command command = curl(repository, name);
   add_words(&command, isatty(STDERR_FILENO) && megabytes > 1 ? "--progress-bar" : "--silent");
-  add_words(&command, "--fail --retry 2 --output");
+  add_words(&command, "--fail --retry 2 --continue-at - --output");
   add_word(&command, partial);
   int failed = run_command(&command, NULL);
-  struct file *file = failed ? NULL : open_file(partial);
-  if (!file || !has_hash(file, reply.hash)) {
-    remove(partial);
-    fail("hf:%s/%s: cannot download: %s", repository->name, name,
-         file ? "what arrived does not have the hash that the hub gave" : "curl failed");
+  struct file *file = path_exists(partial) ? open_file(partial) : NULL;
+  if (file && has_hash(file, reply.hash)) {
+    move_file(partial, path);
+    file->path = path;
+    return file;
   }
-  move_file(partial, path);
-  file->path = path;
-  return file;
+  if (failed && failed != CURL_CANNOT_RESUME && !(file && megabytes && (double)file->size >= megabytes * 1e6))
+    fail("hf:%s/%s: cannot download: curl failed; the next try goes on from there", repository->name, name);
+  if (remove(partial) || !resumes)
+    fail("hf:%s/%s: cannot download: what arrived does not have the hash that the hub gave", repository->name, name);
+  return download(repository, name, reply, path);
 }
 
 static struct file *fetch(struct repository *repository, const char *name) {
@@ -209,14 +232,20 @@ static struct file *fetch(struct repository *repository, const char *name) {
       return file;
     notify("%s: the cached copy is damaged", path);
   }
+  struct file *file = find_shared(repository, name);
+  if (file)
+    return file;
   struct reply reply = is_offline() ? (struct reply){0} : ask(repository, name);
-  if (reply.status == 404 && is_folder(format("%s/%s", repository->cache, repository->commit))) {
+  bool shared = is_folder(shared_path(repository, format("snapshots/%s", repository->commit)));
+  if (!reply.status && shared && !path_exists(shared_path(repository, format("snapshots/%s/%s", repository->commit, name))))
+    return NULL; /* as transformers has it without the hub */
+  if (reply.status == 404 && (shared || is_folder(format("%s/%s", repository->cache, repository->commit)))) {
     replace_file(note, ABSENT); /* the commit is known to exist, so it is the file that does not */
     return NULL;
   }
   if (reply.status != 200)
     fail_to_get(repository, name, reply.status);
-  struct file *file = download(repository, name, reply, path);
+  file = download(repository, name, reply, path);
   replace_file(note, reply.hash);
   return file;
 }

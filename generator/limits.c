@@ -32,16 +32,24 @@ static void check_outputs(const struct plan *plan, const struct spec *spec) {
     fail_on_key(spec, KEY_SERVE, "serve is for the native executable of a model with a tokenizer");
 }
 
+static size_t unrolled_in_group(const struct plan *plan, size_t keys) {
+  const struct model *model = plan->model;
+  return model->head_dim * keys / plan->tilings->isa->lanes * model->heads / model->kv_heads;
+}
+
+bool fits_unrolled(const struct plan *plan, size_t keys) {
+  size_t in_group = unrolled_in_group(plan, keys);
+  return in_group <= MAX_UNROLLED_IN_GROUP && in_group * plan->model->kv_heads * plan->model->layers <= MAX_UNROLLED;
+}
+
 void check_limits(const struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
-  size_t per_head = model->head_dim * plan->tilings->keys / plan->tilings->isa->lanes;
-  size_t in_group = per_head * model->heads / model->kv_heads;
-  size_t in_all = per_head * model->heads * model->layers;
-  if (in_all > MAX_UNROLLED || in_group > MAX_UNROLLED_IN_GROUP)
+  size_t in_group = unrolled_in_group(plan, plan->tilings->keys);
+  if (!fits_unrolled(plan, plan->tilings->keys))
     fail_on_key(spec, KEY_TILE_KEYS,
                 "too much unrolled code: %zu multiply-adds, and %zu for one KV group, where the "
                 "limits are %d and %d. They grow with layers, heads, head_dim and tiles.keys",
-                in_all, in_group, MAX_UNROLLED, MAX_UNROLLED_IN_GROUP);
+                in_group * model->kv_heads * model->layers, in_group, MAX_UNROLLED, MAX_UNROLLED_IN_GROUP);
   if (plan->blob_bytes > MAX_BLOB_BYTES)
     fail_on_key(spec, KEY_DTYPE, "the weights would take %zu bytes, past the limit of %d",
                 plan->blob_bytes, MAX_BLOB_BYTES);

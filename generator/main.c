@@ -162,7 +162,7 @@ static void run(const struct options *options) {
     check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
   const struct plan *plan = make_plan(spec, import_model(spec), choice);
   if (options->tune)
-    tune(spec, plan, &toolchain);
+    tune(plan, &toolchain);
   else if (!options->inspect)
     build(options, spec, plan, &toolchain);
   else if (options->json)

@@ -107,7 +107,15 @@ const char *system_name(const struct plan *plan);
 
 /* limits.c: these fail if the plan, or a product of that size, is past a limit. */
 void check_limits(const struct plan *plan, const struct spec *spec);
+bool fits_unrolled(const struct plan *plan, size_t keys);
 void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes);
+
+/* costs.c: as ng_cost. */
+struct cost {
+  const char *name, *key;
+  size_t bytes, multiply_adds, reach;
+};
+struct cost *count_costs(const struct plan *plan, size_t *count);
 
 /* trie.c */
 const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_t *count);

@@ -94,6 +94,6 @@ void bake_project(const struct project *project);
 void build_project(const struct project *project, const struct spec *spec);
 
 /* tune.c: prints the spec's line for the tiles that are fastest here. */
-void tune(const struct spec *spec, const struct plan *plan, const struct toolchain *toolchain);
+void tune(const struct plan *plan, const struct toolchain *toolchain);
 
 #endif

@@ -140,6 +140,19 @@ static void set_buffers(struct scope *scope, const struct plan *plan) {
   set_size(scope, "BUFFERS", plan->buffer_count);
 }
 
+static void set_costs(struct scope *scope, const struct plan *plan) {
+  size_t count = 0;
+  const struct cost *costs = count_costs(plan, &count);
+  for (size_t i = 0; i < count; i++) {
+    set_text(scope, element("COST_NAME", i), costs[i].name);
+    set_text(scope, element("COST_KEY", i), costs[i].key);
+    set_size(scope, element("COST_BYTES", i), costs[i].bytes);
+    set_size(scope, element("COST_MULTIPLY_ADDS", i), costs[i].multiply_adds);
+    set_size(scope, element("COST_REACH", i), costs[i].reach);
+  }
+  set_size(scope, "COSTS", count);
+}
+
 static void set_language(struct scope *scope, const struct model *model) {
   const struct ng_tokenizer *tokenizer = model->tokenizer;
   set_size(scope, "TOKENS", tokenizer ? tokenizer->count : 0);
@@ -254,6 +267,7 @@ struct scope *model_variables(const struct plan *plan) {
   set_needle(scope, model);
   set_kernels(scope, plan);
   set_buffers(scope, plan);
+  set_costs(scope, plan);
   set_language(scope, model);
   set_pieces(scope, &plan->own);
   const struct piece *embedding = find_piece(&plan->own, "EMBEDDING");

@@ -25,12 +25,22 @@ enum ng_status {
   NG_WRONG_RESULT = -5
 };
 
+/* A part of the work on one token. Attention's figures are for each position that it sees. */
+typedef struct ng_cost {
+  const char *part;
+  size_t bytes; /* of weights or of the cache */
+  size_t multiply_adds;
+  size_t reach; /* the most positions that attention sees, but for a sink; 0 for other parts */
+} ng_cost;
+
 typedef struct ng_description {
   const char *name;
   const char *json;  /* shapes, sizes and kernels, as one JSON object */
   size_t context;    /* the most tokens that a session holds */
   size_t width;      /* d_model */
   size_t vocabulary; /* 0 for a lone attention layer */
+  const ng_cost *costs;
+  size_t parts;
   /* The rest are Needle's, and 0 for other models. */
   size_t window;         /* with one, `context` bounds the sink and one turn, not the sequence */
   size_t max_prefix;     /* the most tokens in the sink */
@@ -58,6 +68,9 @@ int ng_threads(const ng_session *session);
 
 /* Which kernels it runs, such as "avx2" or "dotprod". */
 const char *ng_kernels_name(const ng_session *session);
+
+/* From now on, adds the time of each part to `seconds`, which has `parts` items; NULL ends that. */
+void ng_profile(ng_session *session, double *seconds);
 
 /* Checks that this device computes the same bits as the build machine did. Resets the session. */
 int ng_self_test(ng_session *session);

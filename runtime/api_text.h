@@ -29,6 +29,7 @@ typedef struct ng_options {
    * its `max_tokens` 0 means 512. */
   const char *tools; /* the only ones for this turn: names between commas; NULL to leave it open */
   int must_call;     /* not 0: the answer may not be a refusal */
+  int one_call;      /* not 0: it may have no more than one call */
 } ng_options;
 
 enum ng_ending {

@@ -136,8 +136,24 @@ static void find_distances(struct ng_arena *arena, const struct ng_automaton *au
   }
 }
 
+static void find_longest(struct ng_arena *arena, struct ng_automaton *automaton, size_t states, size_t least) {
+  uint16_t *longest = ng_take(arena, states, sizeof *longest);
+  size_t classes = automaton->classes;
+  for (bool changed = longest && least; changed && ng_spend(arena, states * classes);) {
+    changed = false;
+    for (size_t i = states * classes; i-- > 0;) {
+      uint16_t next = automaton->next[i], *own = &longest[i / classes];
+      if (automaton->distance[next] != NG_NEVER && *own < least && *own <= longest[next] && *own < NG_NEVER) {
+        *own = longest[next] < NG_NEVER ? longest[next] + 1 : NG_NEVER;
+        changed = true;
+      }
+    }
+  }
+  automaton->longest = longest;
+}
+
 static void build(struct builder *builder, const struct ng_patterns *patterns,
-                  struct ng_automaton *automaton, struct ng_arena *lasting) {
+                  struct ng_automaton *automaton, struct ng_arena *lasting, size_t least) {
   struct ng_buffer next = {0}, distances = {0};
   start_search(builder);
   reach(builder, patterns->entry);
@@ -150,12 +166,14 @@ static void build(struct builder *builder, const struct ng_patterns *patterns,
   }
   automaton->next = ng_keep(lasting, &next);
   uint16_t *distance = ng_keep(lasting, &distances);
-  if (distance && !*builder->arena->error)
-    find_distances(lasting, automaton, distance, distances.size / 2);
   automaton->distance = distance;
+  if (distance && !*builder->arena->error) {
+    find_distances(lasting, automaton, distance, distances.size / 2);
+    find_longest(lasting, automaton, distances.size / 2, least);
+  }
 }
 
-const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns) {
+const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns, size_t least) {
   struct ng_automaton *automaton = ng_take(arena, 1, sizeof *automaton);
   struct ng_arena scratch = {.work = arena->work};
   size_t count = patterns->nodes.size / sizeof(struct ng_node), before = arena->work;
@@ -166,7 +184,7 @@ const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_p
   if (automaton)
     find_classes(arena, patterns, automaton);
   if (automaton && !*arena->error && !*scratch.error)
-    build(&builder, patterns, automaton, arena);
+    build(&builder, patterns, automaton, arena, least);
   if (*scratch.error)
     ng_refuse(arena, NULL, "%s", scratch.error);
   ng_spend(arena, scratch.work - before);
@@ -177,7 +195,7 @@ const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_p
 }
 
 uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct ng_codes codes,
-                   size_t room) {
+                   struct ng_lengths room) {
   size_t class = 0;
   for (size_t high = automaton->classes; high - class > 1;) {
     size_t middle = class + (high - class) / 2;
@@ -185,7 +203,7 @@ uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct 
   }
   for (; class < automaton->classes && automaton->starts[class] <= codes.last; class ++) {
     uint16_t next = automaton->next[state * automaton->classes + class];
-    if (automaton->distance[next] != NG_NEVER && automaton->distance[next] <= room)
+    if (automaton->distance[next] != NG_NEVER && automaton->distance[next] <= room.most && automaton->longest[next] >= room.least)
       return next;
   }
   return NG_NEVER;

@@ -107,7 +107,7 @@ static bool write_calls(const struct decoder *decoder) {
   bool one = dialogue->extraction.tools, any = count && !dialogue->keys.failed;
   struct ng_form call = {.type = NG_JSON_OBJECT, 1, 1, dialogue->keys.data, count, .possible = any};
   struct ng_rule calls = {&call, any};
-  struct ng_form list = {.type = NG_JSON_ARRAY, any && (one || decoder->options->must_call), one ? 1 : UINT32_MAX, .item = &calls, .possible = true};
+  struct ng_form list = {.type = NG_JSON_ARRAY, any && (one || decoder->options->must_call), one || decoder->options->one_call ? 1 : UINT32_MAX, .item = &calls, .possible = true};
   struct ng_rule root = {&list, true};
   if (any)
     ng_sort_literals(&call);

@@ -14,6 +14,7 @@ struct ng_flag ng_cli_common_flags[] = {
     {"--prefill", "N", "tokens to read in one go (default 256)", .needs = "--bench"},
     {"--decode", "N", "tokens to compute one by one (default 64)", .needs = "--bench"},
     {"--depth", "N", "tokens cached before each (default 0)", .needs = "--bench"},
+    {"--profile", .help = "also give the time, bytes and multiply-adds of each part of a token", .needs = "--bench"},
     {"--self-test", .help = "check that this device computes the build machine's bits", .excludes = "--bench "},
     {"--info", .help = "print the model's shapes and sizes as JSON"},
     {"--help", .help = "print this"},
@@ -47,6 +48,8 @@ static struct ng_flag *find_flag(const char *name, size_t size) {
     for (struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
       if (strlen(flag->name) == size && memcmp(flag->name, name, size) == 0)
         return flag;
+  if (strcmp(name, "--serve") == 0)
+    ng_cli_exit(2, "--serve needs a build with `serve: true` in its spec");
   ng_cli_exit(2, "unknown argument '%.*s'", (int)size, name);
 }
 

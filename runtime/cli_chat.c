@@ -1,7 +1,7 @@
 /* The command line of a chat model, which adds nothing to that of any language model. */
 #include "cli_text.h"
 
-struct ng_flag *const ng_cli_tables[] = {ng_cli_text_flags, ng_cli_common_flags, NULL};
+struct ng_flag *const ng_cli_tables[] = {ng_cli_text_flags, ng_cli_common_flags, SERVE_FLAGS, NULL};
 
 void ng_cli_run(ng_session *session) {
   ng_cli_run_text(session);

@@ -14,7 +14,7 @@ static struct ng_flag flags[] = {
      .excludes = "--logits "},
     {0}};
 
-struct ng_flag *const ng_cli_tables[] = {ng_cli_text_flags, flags, ng_cli_common_flags, NULL};
+struct ng_flag *const ng_cli_tables[] = {ng_cli_text_flags, flags, ng_cli_common_flags, SERVE_FLAGS, NULL};
 
 static void print_heads(ng_session *session, size_t sink) {
   const ng_description *model = ng_describe();

@@ -21,7 +21,17 @@ void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char
 /* cli_turns.c: answers --prompt, or each line of standard input. */
 void ng_cli_converse(ng_session *session);
 
-/* cli_turns.c: gives a session the text of the file that this flag names, if it names one. */
+/* serve.c, in a build that has it. */
+extern struct ng_flag ng_cli_serve_flags[];
+void ng_cli_serve(ng_session *session, const ng_options *options);
+#ifdef NG_SERVE
+#define SERVE_FLAGS ng_cli_serve_flags
+#else
+#define SERVE_FLAGS NULL
+#endif
+
+/* cli_turns.c: the text of the file that a flag names, or NULL; and gives that to a session, if any. */
+char *ng_cli_text_of(const char *flag);
 void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *));
 
 /* cli_chat.c or cli_needle.c: a turn that is not raw. Returns its status; stores whether a failure

@@ -40,13 +40,27 @@ static const char *tidy(struct ng_buffer *buffer, const char *where) {
   return ng_tidy_text(buffer->data);
 }
 
-void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *)) {
+/* A pipe can be read only once, so the text is kept until the program ends. */
+char *ng_cli_text_of(const char *flag) {
+  static struct {
+    const char *path;
+    struct ng_buffer file;
+  } kept[4]; /* one for each flag that names a text */
   const char *path = ng_cli_value(flag);
-  if (!path)
-    return;
-  struct ng_buffer file = ng_cli_read(path, NG_CLI_MAX_TEXT);
-  ng_cli_check(session, set(session, tidy(&file, path)), path);
-  free(file.data);
+  size_t i = 0;
+  while (kept[i].path && kept[i].path != path && i < 3)
+    i++;
+  if (path && !kept[i].path) {
+    kept[i].path = path;
+    kept[i].file = ng_cli_read(path, NG_CLI_MAX_TEXT);
+    tidy(&kept[i].file, path);
+  }
+  return path ? kept[i].file.data : NULL;
+}
+
+void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *)) {
+  if (ng_cli_value(flag))
+    ng_cli_check(session, set(session, ng_cli_text_of(flag)), ng_cli_value(flag));
 }
 
 /* False if the turn failed, but the conversation can go on. */
@@ -116,6 +130,12 @@ void ng_cli_converse(ng_session *session) {
   const char *prompt = ng_cli_value("--prompt");
   ng_cli_set(session, "--system", ng_set_system);
   ng_cli_set(session, "--schema", ng_set_schema);
+#ifdef NG_SERVE
+  if (ng_cli_value("--serve")) {
+    ng_cli_serve(session, &options);
+    return;
+  }
+#endif
   if (!(prompt ? take_turn(session, prompt, &options, "--prompt") : take_turns(session, &options)))
     exit(1);
 }

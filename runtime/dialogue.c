@@ -32,6 +32,8 @@ int ng_dialogue_bake(ng_session *session, struct ng_buffer *parts) {
   const struct ng_dialogue *dialogue = session->part->dialogue;
   int status = dialogue->declared.tools ? ng_prepare(session) : NG_OK;
   ng_buffer_append(&parts[NG_BAKED_EMBEDDINGS], dialogue->embeddings.data, dialogue->embeddings.size);
+  if (session->part->cached.size)
+    ng_enter_prefix(session);
   ng_save_prefix(session, parts);
   return status;
 }
@@ -177,6 +179,15 @@ static int plan_turn(ng_session *session, const struct message *message, bool fr
   return NG_OK;
 }
 
+static void show_names(const struct ng_toolset *set, const struct ng_json *calls) {
+  for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next) {
+    struct ng_json *name = (struct ng_json *)ng_json_get(call, "name");
+    for (size_t i = 0; name && i < set->count; i++)
+      if (ng_json_is(name, set->tools[i].name))
+        name->size = strlen(name->text = set->tools[i].shown);
+  }
+}
+
 int ng_add_message(ng_session *session, int from_assistant, const char *text) {
   struct ng_part *part = session->part;
   size_t room = 0;
@@ -185,6 +196,7 @@ int ng_add_message(ng_session *session, int from_assistant, const char *text) {
     return status;
   struct message message = read_message(part->dialogue, text, from_assistant);
   const struct ng_json *calls = from_assistant ? message.json.root : NULL;
+  show_names(&part->dialogue->declared, calls);
   if (from_assistant && (!calls || calls->type != NG_JSON_ARRAY))
     status = ng_fail(session, NG_BAD_ARGUMENT, "an assistant's message must be a JSON list of calls");
   else if (!(status = plan_turn(session, &message, from_assistant, NULL, &room))) {

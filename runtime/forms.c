@@ -97,7 +97,7 @@ static void read_string(struct ng_arena *arena, const struct ng_parts *parts, st
       }
   }
   if (patterns.count)
-    form->automaton = ng_make_automaton(arena, &patterns);
+    form->automaton = ng_make_automaton(arena, &patterns, form->least);
 }
 
 static const struct ng_parts *with(struct ng_arena *arena, const struct ng_json *schema, const struct ng_parts *rest) {
@@ -216,7 +216,7 @@ bool ng_admits(const struct ng_form *form, const struct ng_json *value) {
   for (size_t at = 0; at < value->size && state != NG_NEVER; count++) {
     struct ng_character next = ng_utf8_decode(value->text + at, value->size - at);
     if (form->automaton)
-      state = ng_follow(form->automaton, state, (struct ng_codes){(uint32_t)next.code, (uint32_t)next.code}, NG_NEVER);
+      state = ng_follow(form->automaton, state, (struct ng_codes){(uint32_t)next.code, (uint32_t)next.code}, (struct ng_lengths){0, NG_NEVER});
     at += next.size;
   }
   return count >= form->least && count <= form->most && state != NG_NEVER && (!form->automaton || !form->automaton->distance[state]);

@@ -21,6 +21,7 @@ struct ng_cursor {
 struct ng_machine {
   const struct ng_kernels *kernels;
   struct ng_pool *pool;
+  double *seconds; /* for each part, while profiling */
   struct ng_cursor *state; /* lasts from token to token */
   void *work;              /* lasts for one batch */
 };

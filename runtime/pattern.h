@@ -35,13 +35,19 @@ struct ng_automaton {
   const uint32_t *starts;   /* [classes]: the first code of each */
   const uint16_t *next;     /* [state][class] */
   const uint16_t *distance; /* [state]: the fewest characters to a match, or NG_NEVER */
+  const uint16_t *longest;  /* [state]: the most, counted up to the least length of the string */
 };
 
 /* For strings that match all of the patterns, which it frees. NULL on an error. */
-const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns);
+const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns, size_t least);
 
-/* A state that one of the codes leads to and that is at most `room` from a match; or NG_NEVER. */
+/* How many more characters a string must have, and may. */
+struct ng_lengths {
+  size_t least, most;
+};
+
+/* A state that one of the codes leads to and that has a match within those lengths; or NG_NEVER. */
 uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct ng_codes codes,
-                   size_t room);
+                   struct ng_lengths room);
 
 #endif

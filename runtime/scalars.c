@@ -64,7 +64,7 @@ static enum progress read_raw(const char *text, size_t size, struct ng_codes *co
 
 /* Under a pattern, only what JSON must escape may be: a model that wants a new line where a digit
  * is due should not be led into \u0030. */
-static uint16_t follow_escape(const struct ng_frame *frame, struct ng_codes codes, size_t size, size_t room) {
+static uint16_t follow_escape(const struct ng_frame *frame, struct ng_codes codes, size_t size, struct ng_lengths room) {
   static const struct ng_codes escaped[] = {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
   uint16_t next = NG_NEVER;
   for (size_t i = 0; i < (size == 1 || (size == 2 && codes.first == codes.last) ? 3U : 1U) && next == NG_NEVER; i++) {
@@ -88,7 +88,8 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
     return frame->count >= form->least && (!form->automaton || !form->automaton->distance[frame->state]);
   }
   struct ng_codes codes;
-  size_t length = size - frame->character, room = form->most - frame->count - 1;
+  size_t length = size - frame->character, count = frame->count + 1;
+  struct ng_lengths room = {form->least > count ? form->least - count : 0, form->most - count};
   enum progress progress = (*character == '\\' ? read_escape : read_raw)(character, length, &codes);
   if (progress == REFUSED || frame->count >= form->most)
     return false;

@@ -175,7 +175,7 @@ static bool is_possible(struct ng_form *form) {
   case NG_JSON_NUMBER:
     return ng_ranges_meet(form->range, form->range);
   case NG_JSON_STRING:
-    return form->least <= form->most && (!form->automaton || (*form->automaton->distance != NG_NEVER && *form->automaton->distance <= form->most));
+    return form->least <= form->most && (!form->automaton || (*form->automaton->distance != NG_NEVER && *form->automaton->distance <= form->most && *form->automaton->longest >= form->least));
   case NG_JSON_ARRAY:
   case NG_JSON_OBJECT:
     form->barred = (struct ng_key_set){0};

@@ -73,6 +73,10 @@ const char *ng_kernels_name(const ng_session *session) {
   return session->machine.kernels->name;
 }
 
+void ng_profile(ng_session *session, double *seconds) {
+  session->machine.seconds = seconds;
+}
+
 int ng_self_test(ng_session *session) {
   size_t size = 0;
   const uint64_t *expected = ng_baked(NG_BAKED_HASH, &size);

@@ -6,15 +6,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define EXPORT(name) __attribute__((export_name(name), used)) static
+#define EXPORT(name) __attribute__((export_name(name), used, visibility("default")))
 
 static ng_session *session;
 
-EXPORT("allocate") void *allocate(size_t size) {
+EXPORT("allocate") void *ng_web_allocate(size_t size) {
   return malloc(size);
 }
 
-EXPORT("release") void release(void *block) {
+EXPORT("release") void ng_web_release(void *block) {
   free(block);
 }
 
@@ -23,33 +23,33 @@ static const char *outcome(int status) {
   return status ? ng_error(session) : NULL;
 }
 
-EXPORT("open") const char *open_session(void) {
+EXPORT("open") const char *ng_web_open_session(void) {
   const char *error = NULL;
   session = ng_open(1, &error);
   return error;
 }
 
-EXPORT("reset") const char *reset(void) {
+EXPORT("reset") const char *ng_web_reset(void) {
   ng_reset(session);
   return NULL;
 }
 
-EXPORT("selfTest") const char *self_test(void) {
+EXPORT("selfTest") const char *ng_web_self_test(void) {
   return outcome(ng_self_test(session));
 }
 
-EXPORT("setSystem") const char *set_system(const char *text) {
+EXPORT("setSystem") const char *ng_web_set_system(const char *text) {
   return outcome(ng_set_system(session, text));
 }
 
-EXPORT("setSchema") const char *set_schema(const char *text) {
+EXPORT("setSchema") const char *ng_web_set_schema(const char *text) {
   return outcome(ng_set_schema(session, text));
 }
 
 #if NG_GENERATION
 #include "api_needle.h"
 
-EXPORT("setTools") const char *set_tools(const char *text) {
+EXPORT("setTools") const char *ng_web_set_tools(const char *text) {
   return outcome(ng_set_tools(session, text));
 }
 #endif
@@ -59,6 +59,6 @@ static int print(const char *text, size_t size, void *user) {
   return write(STDOUT_FILENO, text, size) < 0;
 }
 
-EXPORT("chat") const char *chat(const char *text, const char *tools, size_t most, float temperature, size_t top_k, float top_p, uint32_t seed) {
+EXPORT("chat") const char *ng_web_chat(const char *text, const char *tools, size_t most, float temperature, size_t top_k, float top_p, uint32_t seed) {
   return outcome(ng_chat(session, text, &(ng_options){most, temperature, top_k, top_p, seed, print, .tools = tools}, NULL));
 }

@@ -38,7 +38,7 @@ foreach(path ${modules})
   foreach(class ${classes})
     add_test(NAME ${class} COMMAND Python3::Interpreter support.py ${class}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${class} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800
+    set_tests_properties(${class} PROPERTIES LABELS ${module} SKIP_RETURN_CODE 77 TIMEOUT 1800
       ENVIRONMENT "TEST_BUILD=${CMAKE_BINARY_DIR}/..;TEST_SANITIZE=${SANITIZE}")
   endforeach()
 endforeach()

@@ -149,6 +149,16 @@ LLAMA = {
 }
 LLAMA_TOKENS = 300  # more than a round of batches
 
+QWEN = {"vocab_size": 151936, "rms_norm_eps": 1e-6, "rope_theta": 1e6, "max_position_embeddings": 32768}
+RELEASED = {
+    "qwen2.5-0.5b": llama_config(14, 2, 896, **QWEN, model_type="qwen2", num_hidden_layers=24, intermediate_size=4864),
+    "qwen3-0.6b": llama_config(16, 8, 1024, **QWEN, model_type="qwen3", num_hidden_layers=28, intermediate_size=3072, head_dim=128),
+    "gemma3-270m": llama_config(
+        4, 1, 640, **QWEN | {"vocab_size": 262144}, model_type="gemma3_text", num_hidden_layers=18, intermediate_size=2048, head_dim=256, sliding_window=512
+    ),
+}
+RELEASED_TOKENS = {"qwen2.5-0.5b": 80, "qwen3-0.6b": 80, "gemma3-270m": 560}
+
 
 def llama_tensors(config: Config) -> Tensors:
     width, hidden = config["hidden_size"], config["intermediate_size"]

@@ -181,6 +181,16 @@ def archive(name):
     return folder / f"{name}.cact"
 
 
+def released(name):
+    """One of checkpoints.RELEASED, with transformers' logits beside it."""
+    folder, python = ROOT / "build/checkpoints", ROOT / "build/oracles/bin/python"
+    if not (folder / f"{name}.npy").exists():
+        if not python.exists():
+            raise unittest.SkipTest("PyTorch is not installed: `make test-released` does that")
+        succeed(python, ROOT / "tests/oracles/released.py", folder, name, env={"PYTHONPATH": str(ROOT / "tests")})
+    return folder / name
+
+
 if __name__ == "__main__":
     if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
         os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)

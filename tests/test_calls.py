@@ -28,6 +28,11 @@ class TinyHome(CallingCase):
     def test_accuracy(self):
         self.assertLess(TINY_HOME["weights"].stat().st_size, 1_000_000)
         self.assertGreaterEqual(self.accuracy("held-out"), 0.95)
+        cases = held_out()
+        answers = self.converse(self.program, [text for text, _ in cases])
+        right = sum(a["function_calls"] == calls for a, (_, calls) in zip(answers, cases, strict=True))
+        print(f"in one conversation: {right} of {len(cases)}")
+        self.assertGreaterEqual(right / len(cases), 0.9)
         self.assertGreaterEqual(self.accuracy("free-phrasing"), 0.6)
 
     def test_a_call_a_result_and_a_refusal(self):
@@ -218,5 +223,5 @@ class WithoutAHead(CallingCase):
     def test_every_tool_is_rendered(self):
         program, tools = self.build(**RANDOM), [tool(f"t{i}") for i in range(30)]
         result = succeed(program, *self.tools(tools), "--show-tools", "--prompt", "x")
-        self.assertEqual(len(json.loads(result.err)), 30)
+        self.assertEqual(len(json.loads(result.err.splitlines()[0])), 30)
         self.assert_fails(run(program, "--prompt", "x"), "no tools to call")

@@ -85,7 +85,8 @@ class CortexM(DeviceCase):
         script = self.file(
             "board.ld",
             """__flash = 0; __flash_size = 512K; __ram = 0x60000000; __ram_size = 8M; __stack_size = 32K;
-               SECTIONS { .weights 0x60800000 : { *(.rodata.model_weights .rodata.model_baked_words) } }
+               PHDRS { weights PT_LOAD; }
+               SECTIONS { .weights 0x60800000 : { *(.rodata.model_weights .rodata.model_baked_words) } :weights }
                INCLUDE picolibc.ld""",
         )
         link = f"arm-none-eabi-gcc -mcpu=cortex-{cpu} -mfloat-abi=hard --specs=picolibc.specs"

@@ -1,8 +1,10 @@
 """Downloads, from a stand-in for the hub on this machine's loopback."""
 
+import copy
 import hashlib
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from checkpoints import LLAMA, write_llama
@@ -28,6 +30,9 @@ class Hub(BaseHTTPRequestHandler):
         headers = {"X-Repo-Commit": state.commit}
         if self.path.startswith("/store/"):
             status, headers, data = 200, {"ETag": '"other"'}, state.damage(data)
+            if start := int(self.headers.get("Range", "bytes=0-")[6:-1]):
+                headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
+                status, data = 206, data[start:]
         elif state.private and self.headers["Authorization"] != f"Bearer {TOKEN}":
             status, headers, data = 401, {}, b""
         elif data is None:
@@ -46,7 +51,7 @@ class Hub(BaseHTTPRequestHandler):
             self.send_header(key, value)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(data)
+            state.sent += self.wfile.write(data[: state.cut])
 
 
 class HubCase(Case):
@@ -64,6 +69,7 @@ class HubCase(Case):
         self.local = write_llama(self.folder() / "tiny", LLAMA["small"])
         self.files, self.requests, self.private = snapshot(self.local), [], False
         self.commit, self.damage = COMMIT, lambda data: data
+        self.cut, self.sent = None, 0
         self.hub, self.store, self.cache = self.serve(), self.serve(), self.folder()
 
     def get(self, name="hf:owner/Tiny", **env):
@@ -138,6 +144,36 @@ class Downloads(HubCase):
         self.assertIn("resolve", spy.with_suffix(".log").read_text())
         self.assertNotIn(TOKEN, spy.with_suffix(".log").read_text() + result.err)
         self.assertNotIn(TOKEN.encode(), b"".join(snapshot(self.cache).values()))
+
+    def test_a_broken_download_goes_on(self):
+        self.cut = 50_000
+        self.assert_fails(self.get(), "model.safetensors", "goes on from there")
+        self.cut = None
+        self.assert_built(self.get())
+        self.assertEqual(self.sent, sum(map(len, self.files.values())))
+
+    def test_the_hugging_face_cache_is_used_and_checked(self):
+        home = self.folder()
+        folder = home / "models--owner--Tiny"
+        for part in "refs", "blobs", f"snapshots/{COMMIT}":
+            (folder / part).mkdir(parents=True)
+        (folder / "refs/main").write_text(COMMIT)
+        for name, data in self.files.items():
+            blob = folder / "blobs" / hashlib.sha256(data).hexdigest()
+            blob.write_bytes(data)
+            (folder / f"snapshots/{COMMIT}/{name}").symlink_to(blob)
+        for offline in "1", "":
+            self.assert_built(self.get(HF_HUB_CACHE=str(home), HF_HUB_OFFLINE=offline))
+        self.assertEqual(self.sent, 0)
+        blob.write_bytes(data[:-1])
+        self.assert_built(self.get(HF_HUB_CACHE=str(home)))
+        self.assertEqual((self.sent, blob.read_bytes()), (len(data), data[:-1]))
+
+    def test_two_at_once(self):
+        with ThreadPoolExecutor() as pool:
+            results = list(pool.map(lambda _: copy.copy(self).get(), range(2)))
+        self.assertEqual([result.returncode for result in results], [0, 0])
+        self.assertEqual(self.sent, sum(map(len, self.files.values())))
 
     def test_a_missing_file(self):
         del self.files["model.safetensors"]

@@ -79,7 +79,7 @@ class FourBits(LlamaCase):
     def test_odd_widths_and_their_true_bits(self):
         # Rounding to 16 levels is a tenth of a weight's size, and ten matrices add up like noise.
         self.check(self.checkpoint("qwen2"), "qwen2", 0.1 * 10**0.5, dtype="int4")
-        shape = {"architecture": "llama", "weights": "random", "num_heads": 2, "num_layers": 1, "vocab_size": 32}
+        shape = {"architecture": "llama", "weights": "random", "num_heads": 4, "head_dim": 32, "num_layers": 1, "vocab_size": 32}
         for width, most in (172, 6.7), (576, 5), (896, 5):
             spec = self.spec(**shape, d_model=width, dtype="int4")
             figures = self.inspect(spec)

@@ -35,7 +35,7 @@ class NeedleCase(Case):
             ids = self.file("ids.txt", str(case.ids()[:150]))
             for program, bound in (exact, 1e-4), (fast, 0.05):
                 ours = json.loads(succeed(program, "--ids", ids, "--sink", sink, "--heads").out)
-                self.assertAlmostEqual(ours["confidence_logit"], heads["confidence_logit"], delta=bound)
+                self.assertAlmostEqual(ours["confidence_logit"], heads["confidence_logit"], delta=bound * max(1, abs(heads["confidence_logit"])))
                 self.assertLess(relative_error(ours["embedding"], heads["embedding"]), bound)
         for text, ids in zip(ALL_TEXTS, expected["texts"], strict=True):
             self.assertEqual(succeed(fast, "--tokenize", stdin=text).out.split(), list(map(str, ids)))

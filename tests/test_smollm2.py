@@ -4,7 +4,8 @@ import json
 import shutil
 
 from checkpoints import FIXTURES
-from support import BUILD, ROOT, SANITIZE, Case, require_hub, succeed
+from serving import ServerCase, said
+from support import BUILD, ROOT, SANITIZE, need, require_hub, succeed
 from test_output import check_specialised, code_bytes
 from test_text import tokenize
 from texts import ALL_TEXTS, SYSTEM
@@ -12,18 +13,25 @@ from texts import ALL_TEXTS, SYSTEM
 SPEC = ROOT / "models/smollm2.yaml"
 EXPECTED = json.loads((FIXTURES / "smollm2.json").read_text())
 PROSE = EXPECTED["prose"][:2000]
+RECORD = {
+    "type": "object",
+    "properties": {"name": {"type": "string"}, "age": {"type": "integer", "maximum": 120}, "city": {"type": "string"}},
+    "required": ["name", "age", "city"],
+}
+PARAGRAPH = "Give the name, age and city as JSON.\n\nMaria Lopez is 34 years old. She lives in Madrid, where she teaches."
+MARIA = {"name": "Maria Lopez", "age": 34, "city": "Madrid"}
 
 
-class SmolLM2(Case):
+class SmolLM2(ServerCase):
     @classmethod
-    def variant(cls, dtype):
-        return cls.compile(cls.file("smollm2.yaml", SPEC.read_text().replace("int8", dtype)))
+    def variant(cls, dtype, more=""):
+        return cls.compile(cls.file("smollm2.yaml", SPEC.read_text().replace("int8", dtype) + more))
 
     @classmethod
     def setUpClass(cls):
         require_hub(SPEC)
         super().setUpClass()
-        cls.default, cls.exact = cls.compile(SPEC), cls.variant("float32")
+        cls.default, cls.exact = cls.variant("int8", "serve: true"), cls.variant("float32")
         cls.exact_logits = cls.logits(cls.exact, PROSE)
 
     def divergence(self, program):
@@ -39,6 +47,27 @@ class SmolLM2(Case):
 
     def test_int8_is_as_close_as_q8_0(self):
         self.assertLess(self.divergence(self.default), 0.004)
+
+    def test_int4_is_smaller_and_closer_than_q4_0(self):
+        """Q4_0's figures are 89.9 MB and 0.24; `make bench` measures them again."""
+        program = self.variant("int4")
+        self.assertLess(json.loads(succeed(program, "--info").out)["weight_bytes"], 89.9e6)
+        self.assertLess(self.divergence(program), 0.6 * 0.24)
+
+    def test_a_schema(self):
+        schema = self.file("schema.json", json.dumps(RECORD))
+        self.assertEqual(json.loads(succeed(self.default, "--schema", schema, "--prompt", PARAGRAPH).out), MARIA)
+
+    def test_the_openai_client(self):
+        client = need("openai").OpenAI(base_url=f"http://127.0.0.1:{self.serve(self.default).port}/v1", api_key="none")
+        question = "What is the capital of France?"
+        chunks = list(client.chat.completions.create(model="any", **said(question), stream=True, max_tokens=20))
+        self.assertGreater(len(chunks), 5)
+        expected = succeed(self.default, "--prompt", question, "--max", 20).out[:-1]
+        self.assertEqual("".join(chunk.choices[0].delta.content for chunk in chunks), expected)
+        shape = {"type": "json_schema", "json_schema": {"name": "person", "schema": RECORD}}
+        answer = client.chat.completions.create(model="any", **said(PARAGRAPH), response_format=shape)
+        self.assertEqual(json.loads(answer.choices[0].message.content), MARIA)
 
     def test_token_ids(self):
         prose = (FIXTURES / "prose.txt").read_text()

@@ -73,7 +73,9 @@ class Templates(TextCase):
         chatml = TEMPLATES["chatml"]
         for template in (
             chatml.replace("['content']", "['content'] | upper"),
-            chatml.replace("{% endfor %}", " {% endfor %}"),
+            chatml.replace("{% endfor %}", "{{ loop.index }}{% endfor %}"),
+            chatml.replace("{% endfor %}", "{% if 'urgent' in message.content %}!{% endif %}{% endfor %}"),
+            "{% for i in range(999999999) %}{% endfor %}",
             "{{ 'unfinished",
         ):
             folder = self.checkpoint(template=template)

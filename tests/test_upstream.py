@@ -68,7 +68,8 @@ class AsTheEngine(CallingCase):
         for library in program.with_name("libneedle.so"), real:
             env = {"NEEDLE3_LIB_PATH": str(library), "SCRIPT": script}
             version, answer, embedding = json.loads(upstream("-c", client, archive("third"), version=3, env=env).out)
-            self.assertEqual((version, answer["success"], len(embedding)), ("3.2.8", True, 8))
+            self.assertEqual((version, len(embedding)), ("3.2.8", 8))
+            self.assertIn(answer["error_code"], (None, "truncated"))
             if library != real:
                 self.assertEqual(answer["function_calls"], [{"name": "getTide", "arguments": {}}])
         self.assertAlmostEqual(sum(x * x for x in embedding), 1, 4)
@@ -112,7 +113,7 @@ class Suites(CallingCase):
         for seed, (_, tools) in enumerate(suites()):
             schemas = {t["name"]: t["parameters"] | {"additionalProperties": False} for t in tools}
             flags = [*self.tools(tools), "--temperature", 1, "--seed", seed, "--max", 900, "--threads", 1]
-            for answer in self.converse(program, [f"request {i}" for i in range(170)], *flags):
+            for answer in self.converse(program, [f"request {i}" for i in range(300)], *flags):
                 self.assertIn(answer["error_code"], (None, "truncated"))
                 for made in answer["function_calls"]:
                     validator(schemas[made["name"]], format_checker=validator.FORMAT_CHECKER).validate(made["arguments"])

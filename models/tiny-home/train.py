@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,11 +14,12 @@ import numpy as np
 import optax
 import sentencepiece
 from needle.model import architecture, export, finetune, quantize, tokenizer
+import upstream
 from phrases import Call, Requests
 
 HERE = Path(__file__).parent
 TOOLS = json.loads((HERE / "tools.json").read_text())
-STEPS, BATCH, LENGTH, WINDOW, BITS = int(sys.argv[1]) if sys.argv[1:] else 6000, 6, 224, 128, 4
+BATCH, LENGTH, WINDOW, BITS = 6, 224, 128, 4
 CONFIG = architecture.TransformerConfig(
     vocab_size=1024,
     d_model=128,
@@ -126,11 +126,11 @@ def quick_sinkhorn(logits: Any) -> Any:
     return jnp.moveaxis(jax.lax.scan(normalise, kernel, length=20)[0], -1, 0).reshape(logits.shape)
 
 
-def make_optimiser(parameters: Any) -> Any:
+def make_optimiser(parameters: Any, steps: int, pace: float) -> Any:
     """Muon for the projections, where it learns to copy far sooner than Adam; Adam for the rest."""
 
     def rate(peak: float) -> Any:
-        return optax.warmup_cosine_decay_schedule(0, peak, min(100, STEPS // 2), STEPS, peak / 50)
+        return optax.warmup_cosine_decay_schedule(0, peak * pace, 100, steps, peak * pace / 50)
 
     def axes(tree: Any) -> Any:
         return jax.tree.map(lambda a: optax.contrib.MuonDimensionNumbers(a.ndim - 2, a.ndim - 1), tree)
@@ -145,16 +145,26 @@ def make_optimiser(parameters: Any) -> Any:
     return optax.chain(optax.clip_by_global_norm(1), both)
 
 
-def train(requests: Requests, words: Any) -> Any:
+def rotate(x: Any, positions: Any) -> Any:
+    """RoPE, with positions of its own for each row of the batch."""
+    half = x.shape[-1] // 2
+    angles = positions[:, None, :, None] * CONFIG.rope_theta ** (-jnp.arange(half) / half)
+    turned = jnp.concatenate([-x[..., half:], x[..., :half]], -1)
+    return x * jnp.tile(jnp.cos(angles), 2) + turned * jnp.tile(jnp.sin(angles), 2)
+
+
+def train(parameters: Any, requests: Requests, words: Any, steps: int, far: bool) -> Any:
+    """With `far`, most conversations are moved away from their sink, as late turns are."""
     architecture._sinkhorn = quick_sinkhorn
     model = architecture.SimpleAttentionNetwork(CONFIG)
-    made = jax.jit(model.init)(jax.random.PRNGKey(0), jnp.ones((1, 8), jnp.int32))["params"]
-    parameters = {name: made[name] for name in ("embedding", "stack", "engrams_0")}
-    optimiser = make_optimiser(parameters)
+    parameters = {name: parameters[name] for name in ("embedding", "stack", "engrams_0")}
+    optimiser = make_optimiser(parameters, steps, 0.3 if far else 1)
+    chance = np.random.default_rng(0)
     at = jnp.arange(LENGTH)
     age = at[:, None] - at[None, :]
 
-    def loss(weights: Any, ids: Any, taught: Any, sinks: Any, rounding: Any) -> Any:
+    def loss(weights: Any, ids: Any, taught: Any, sinks: Any, gaps: Any, rounding: Any) -> Any:
+        architecture.apply_rope = lambda x, *_: rotate(x, at + gaps[:, None] * (at >= sinks[:, None]))
         rounded = quantize.cq_ste_params(weights, BITS)
         weights = jax.tree.map(lambda a, b: jnp.where(rounding, a, b), rounded, weights)
         mask = (age >= 0) & ((age < WINDOW) | (at < sinks[:, None, None, None]))
@@ -169,11 +179,12 @@ def train(requests: Requests, words: Any) -> Any:
         return optax.apply_updates(weights, change), state, value
 
     state, losses, start = optimiser.init(parameters), [], time.monotonic()
-    for number in range(1, STEPS + 1):
+    for number in range(1, steps + 1):
         rows = [conversation(requests, words) for _ in range(BATCH)]
         batch = [np.array(column) for column in zip(*rows, strict=True)]
+        gaps = np.floor(10 ** chance.uniform(1, 6, BATCH)) * (chance.random(BATCH) < 0.7 * far)
         # The last steps see the weights as the archive will hold them.
-        parameters, state, value = step(parameters, state, *batch, number > 0.8 * STEPS)
+        parameters, state, value = step(parameters, state, *batch, gaps, number > 0.8 * steps)
         losses.append(float(value))
         if number % 100 == 0:
             print(f"step {number}: loss {np.mean(losses[-100:]):.4f}, {time.monotonic() - start:.0f} s", flush=True)
@@ -186,7 +197,12 @@ def main() -> None:
         words = train_tokenizer(requests, Path(folder))
         print(f"the tools take {len(words.encode(compact(TOOLS)))} tokens", flush=True)
         path = HERE.with_suffix(".cact")
-        print(export.write_export(train(requests, words), CONFIG, path, BITS, 128, words, None, WINDOW))
+        begin = jax.jit(architecture.SimpleAttentionNetwork(CONFIG).init)
+        fresh = begin(jax.random.PRNGKey(0), jnp.ones((1, 8), jnp.int32))["params"]
+        near = train(fresh, requests, words, 6000, False)
+        export.write_export(near, CONFIG, path, BITS, 128, words, None, WINDOW)
+        far = train(upstream.read(path, CONFIG, []), Requests(2, stock_of_words()), words, 1200, True)
+        print(export.write_export(far, CONFIG, path, BITS, 128, words, None, WINDOW))
     lines = (compact(unseen.draw(held_out=True)) + "\n" for _ in range(300))
     (HERE / "held-out.jsonl").write_text("".join(lines))
 

@@ -3,25 +3,18 @@
 import json
 import os
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
 
-from measure import WORK, Measurement, run
+from measure import ROOT, WORK, Measurement, run
 
-VERSION = "0.3.38"
-PACKAGE = WORK / f"llama_cpp_python-{VERSION}"
+PACKAGE = (ROOT / "build/llama-cpp-python").resolve()
 SOURCE = PACKAGE / "vendor/llama.cpp"
 PROGRAMS = WORK / "llama.cpp/bin"
 
 
 def build() -> None:
-    if not SOURCE.exists():
-        download = ["download", "--no-deps", "--no-binary", "llama-cpp-python", "-d", WORK]
-        run(sys.executable, "-m", "pip", *download, f"llama-cpp-python=={VERSION}")
-        with tarfile.open(f"{PACKAGE}.tar.gz") as archive:
-            archive.extractall(WORK)
     if not (PROGRAMS / "llama-quantize").exists():
         print("Building llama.cpp, which takes some minutes.", file=sys.stderr)
         off = [f"-DLLAMA_{x}=OFF" for x in ("OPENSSL", "BUILD_TESTS", "BUILD_SERVER", "BUILD_APP")]

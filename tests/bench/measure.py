@@ -7,8 +7,10 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 WORK = ROOT / "build/bench"
 NEEDLEGEN = ROOT / "build/needlegen"
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
@@ -32,6 +34,20 @@ def seconds(*command: object) -> float:
 
 def resident_megabytes(*command: object) -> float:
     return int(run("time", "-f", "%M", *command).stderr.split()[-1]) * 1024 / 1e6
+
+
+def pinned(threads: int, *command: object) -> subprocess.CompletedProcess[str]:
+    """On that many cores, for a peer that has no other way to be told."""
+    return run("taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads])), *command)
+
+
+def inspect(spec: Path) -> Any:
+    return json.loads(run(NEEDLEGEN, "inspect", spec, "--json").stdout)
+
+
+def compile_c(name: str, *more: object) -> Path:
+    run("clang", "-O2", "-march=native", "-ffp-contract=off", "-pthread", HERE / f"{name}.c", *more, "-o", WORK / name)
+    return WORK / name
 
 
 def compile_spec(name: str, text: str) -> Path:
@@ -62,7 +78,7 @@ def row(*cells: object) -> None:
     def text(cell: object) -> str:
         if not isinstance(cell, float):
             return str(cell)
-        return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
+        return f"{cell:,.0f}" if cell >= 99.5 else f"{cell:.3g}"
 
     print(f"| {' | '.join(map(text, cells))} |", flush=True)
 

@@ -2,6 +2,11 @@
 
 import sys
 
+import arm
+import gqa
+import needles
+import qwen3
+import roofline
 import smollm2
 from measure import WORK
 
@@ -9,6 +14,17 @@ BENCHMARKS = {
     "smollm2": smollm2.speed,
     "quality": smollm2.quality,
     "footprint": smollm2.footprint,
+    "qwen3": qwen3.all_figures,
+    "needle": needles.speed,
+    "needle-variants": needles.variants,
+    "calling": needles.calling,
+    "needle-footprint": needles.footprint,
+    "roofline": roofline.shares,
+    "profile": roofline.profiles,
+    "busy": roofline.busy_core,
+    "gqa": gqa.savings,
+    "attention": gqa.goals,
+    "arm": arm.loops,
 }
 
 if __name__ == "__main__":

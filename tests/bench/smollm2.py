@@ -14,6 +14,7 @@ from measure import (
     against,
     alternate,
     compile_spec,
+    inspect,
     ours,
     resident_megabytes,
     row,
@@ -24,11 +25,18 @@ from measure import (
 )
 
 SPEC = ROOT / "models/smollm2.yaml"
+PEERS = {"int8": "Q8_0", "int4": "Q4_0"}
 WORKLOADS = [
-    ("decode", {"decode": 64}, 1.1),
-    ("prefill of 256", {"prefill": 256}, 1.2),
-    ("decode after 2,048", {"decode": 32, "depth": 2048}, 1.6),
+    ("int8", "decode", {"decode": 64}, 1.4),
+    ("int8", "prefill of 256", {"prefill": 256}, 1.5),
+    ("int8", "decode after 2,048", {"decode": 32, "depth": 2048}, 2.2),
+    ("int4", "decode", {"decode": 64}, 1.9),
+    ("int4", "prefill of 256", {"prefill": 256}, 1.8),
 ]
+
+
+def program(dtype: str) -> Path:
+    return compile_spec(f"smollm2-{dtype}", SPEC.read_text().replace("int8", dtype))
 
 
 def peer_model(quantisation: str) -> Path:
@@ -38,30 +46,12 @@ def peer_model(quantisation: str) -> Path:
 
 
 def speed() -> None:
-    best = compile_spec("smollm2", SPEC.read_text())
-    avx2 = compile_spec("smollm2-avx2", SPEC.read_text() + "kernels: avx2\n")
-    peer = peer_model("Q8_0")
-    table(
-        "SmolLM2 int8, tokens a second",
-        "Work",
-        "Threads",
-        "needlegen",
-        "llama.cpp Q8_0",
-        "Ratio",
-        "With `kernels: avx2`",
-    )
-    for name, work, goal in WORKLOADS:
+    table("SmolLM2, tokens a second", "Weights", "Work", "Threads", "needlegen", "llama.cpp", "Ratio")
+    for dtype, name, work, goal in WORKLOADS:
+        own, peer = program(dtype), peer_model(PEERS[dtype])
         for threads in (1, 2):
-            own = [ours(program, threads, **work) for program in (best, avx2)]
-            fast, narrow, *peers = alternate(*own, *llama_peer.settings(peer, threads, **work))
-            row(
-                name,
-                threads,
-                fast,
-                max(peers),
-                against(fast / max(peers), goal),
-                f"{narrow / max(peers):.2f}x",
-            )
+            fast, *peers = alternate(ours(own, threads, **work), *llama_peer.settings(peer, threads, **work))
+            row(f"`{dtype}`, {PEERS[dtype]}", name, threads, fast, max(peers), against(fast / max(peers), goal))
 
 
 def quality() -> None:
@@ -70,16 +60,15 @@ def quality() -> None:
     exact, other = WORK / "exact.npy", WORK / "other.npy"
 
     def write_logits(dtype: str, path: Path) -> float:
-        program = compile_spec(f"smollm2-{dtype}", SPEC.read_text().replace("int8", dtype))
-        run(program, "--ids", WORK / "ids.txt", "--logits", path)
-        return float(json.loads(run(program, "--info").stdout)["weight_bytes"] / 1e6)
+        run(program(dtype), "--ids", WORK / "ids.txt", "--logits", path)
+        return float(json.loads(run(program(dtype), "--info").stdout)["weight_bytes"] / 1e6)
 
     def divergence() -> float:
         return float(run(ROOT / "build/tests/divergence", exact, other).stdout)
 
     write_logits("float32", exact)
     table("SmolLM2, mean KL divergence from float32", "Weights", "MB", "KL", "llama.cpp", "KL")
-    for dtype, quantisation in [("int8", "Q8_0")]:
+    for dtype, quantisation in PEERS.items():
         size, own = write_logits(dtype, other), divergence()
         llama_peer.save_logits(peer_model(quantisation), ids, other)
         row(dtype, size, own, quantisation, divergence())
@@ -88,7 +77,7 @@ def quality() -> None:
 def footprint() -> None:
     folder = WORK / "cold"
     shutil.rmtree(folder, ignore_errors=True)
-    figures = json.loads(run(NEEDLEGEN, "inspect", SPEC, "--json").stdout)
+    figures = inspect(SPEC)
     cold, unchanged = (seconds(NEEDLEGEN, SPEC, "-o", folder) for _ in range(2))
     resident = resident_megabytes(folder / "smollm2", "--bench", "--prefill", 0, "--depth", 2048)
     allowed = (figures["weight_bytes"] + (2048 + 64) * figures["kv_bytes_per_token"]) / 1e6 + 20

@@ -1,0 +1,53 @@
+/* The bytes and multiply-adds of each part of a token, for --profile. */
+#include "plan.h"
+
+/* In the templates, a part is PART_ and its first piece. */
+static const struct {
+  const char *name, *pieces;
+} parts[] = {{"norms and lanes", "ROWS"},
+             {"lane mixing", "MIXING"},
+             {"engram", "ENGRAM"},
+             {"q, k, v", "PROJECTIONS KEYS_VALUES"},
+             {"attention", "ATTENTION"},
+             {"local attention", "LOCAL"},
+             {"output", "OUTPUT"},
+             {"gate, up", "GATE_UP"},
+             {"down", "DOWN"},
+             {"structured MLP", "FIRST_STAGE SECOND_STAGE THIRD_STAGE CONDITION_IN CONDITION_OUT"},
+             {"logits", "HEAD"}};
+
+static void add_piece(struct cost *cost, const struct piece *piece) {
+  cost->bytes += piece ? piece->bytes : 0;
+  for (size_t i = 0; piece && i < piece->part_count; i++)
+    cost->multiply_adds += piece->parts[i].tensor->rows * piece->parts[i].tensor->columns;
+}
+
+static void add_layer(const struct plan *plan, size_t layer, struct cost *cost) {
+  const struct model *model = plan->model;
+  bool local = model->layer[layer].local;
+  if (equal(cost->key, local ? "LOCAL" : "ATTENTION")) {
+    cost->bytes += model->kv_heads * plan->block_bytes / BLOCK;
+    cost->multiply_adds += model->heads * (model->head_dim + model->value_dim);
+    cost->reach = smaller(local ? model->band : model->context, model->window ? model->window : model->context);
+  } else if (equal(cost->key, "FIRST_STAGE") && model->factor) { /* a factor's values are used many times */
+    size_t a = model->factor, b = model->transform / a;
+    cost->multiply_adds += 3 * (model->transform * (a + b) - a * a - b * b);
+  }
+}
+
+struct cost *count_costs(const struct plan *plan, size_t *count) {
+  struct cost *costs = allocate(*count = COUNT(parts), sizeof *costs);
+  for (size_t part = 0; part < COUNT(parts); part++) {
+    struct command names = {0};
+    add_words(&names, parts[part].pieces);
+    costs[part] = (struct cost){parts[part].name, .key = names.words[0]};
+    for (size_t layer = 0; layer < plan->model->layers; layer++) {
+      add_layer(plan, layer, &costs[part]);
+      for (size_t i = 0; i < names.count; i++)
+        add_piece(&costs[part], find_piece(&plan->layer[layer], names.words[i]));
+    }
+    if (equal(names.words[0], "HEAD"))
+      add_piece(&costs[part], find_piece(&plan->own, plan->model->tied ? "EMBEDDING" : "HEAD"));
+  }
+  return costs;
+}

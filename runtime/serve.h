@@ -1,0 +1,71 @@
+/* --serve. serve.c speaks HTTP, serve_queue.c runs one job at a time on the model, and the others
+ * are the two interfaces: Cactus's and OpenAI's. */
+#ifndef NG_SERVE_H
+#define NG_SERVE_H
+
+#include "cli_text.h"
+#include "json.h"
+
+struct ng_server {
+  ng_session *conversation; /* of /complete */
+  ng_session *stateless;    /* of OpenAI's requests */
+  ng_options options;       /* the command line's, as are these, which may be NULL */
+  char *system, *tools, *schema;
+};
+
+struct ng_job {
+  void (*run)(struct ng_job *job, const struct ng_server *server);
+  struct ng_json_document request;
+  /* These are under the queue's lock. */
+  struct ng_job *next;
+  enum { NG_JOB_NEW, NG_JOB_WAITING, NG_JOB_RUNNING, NG_JOB_DONE } state;
+  bool cancelled, streams;
+  unsigned status; /* 0 until the response has begun */
+  struct ng_buffer output;
+  size_t sent;
+};
+
+/* serve_queue.c, for the main thread. Stopping cancels every job. */
+bool ng_start_queue(const struct ng_server *server);
+void ng_stop_queue(void);
+
+/* serve_queue.c, for a connection. Submitting fails if the queue is full. Awaiting waits a moment for
+ * news, moves up to `*size` new bytes to `out`, and returns the status; `*size` becomes SIZE_MAX after
+ * the last. Withdrawing returns once the job is no longer in use. */
+bool ng_submit(struct ng_job *job);
+unsigned ng_await(struct ng_job *job, char *out, size_t *size);
+void ng_withdraw(struct ng_job *job);
+
+/* serve_queue.c, for a running job. The first call sets the status. False once the client has left. */
+bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_buffer *text);
+bool ng_send_error(struct ng_job *job, unsigned status, const char *message);
+void ng_write_error(struct ng_buffer *out, unsigned status, const char *message);
+
+/* serve_queue.c: a failed call's status, as HTTP's. */
+unsigned ng_http_status(int status);
+
+/* The jobs. */
+void ng_serve_complete(struct ng_job *job, const struct ng_server *server);
+void ng_serve_reset(struct ng_job *job, const struct ng_server *server);
+void ng_serve_openai(struct ng_job *job, const struct ng_server *server);
+
+/* serve_messages.c: starts the session's conversation with the system messages, and adds all of the
+ * others but the last, whose text goes in `last`. Returns what is wrong, or NULL. */
+const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages, struct ng_buffer *last);
+
+/* serve_settings.c: applies the request's tools and schema to that session, and its sampling to
+ * `options`. Returns what is wrong, or NULL. */
+const char *ng_load_settings(const struct ng_server *server, const struct ng_json *request, ng_options *options, bool *has_schema);
+
+/* Whether it is a string without a NUL. */
+static inline bool ng_is_text(const struct ng_json *value) {
+  return value && value->type == NG_JSON_STRING && strlen(value->text) == value->size;
+}
+
+/* A member that is null counts as absent. */
+static inline const struct ng_json *ng_given(const struct ng_json *object, const char *key) {
+  const struct ng_json *value = ng_json_get(object, key);
+  return value && value->type != NG_JSON_NULL ? value : NULL;
+}
+
+#endif

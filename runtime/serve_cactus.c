@@ -1,0 +1,40 @@
+/* POST /complete and /reset: the one conversation of Cactus's runner. */
+#include "serve.h"
+
+static int is_unwanted(const char *text, size_t size, void *job) {
+  (void)text, (void)size;
+  return !ng_send(job, 0, false, NULL);
+}
+
+void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
+  const struct ng_json *input = ng_json_get(job->request.root, "input");
+  if (!ng_is_text(input)) {
+    ng_send_error(job, 400, "the body must be {\"input\":\"...\"}, with no NUL");
+    return;
+  }
+  ng_options options = server->options;
+  ng_answer answer = {0};
+  struct ng_buffer body = {0};
+  options.callback = is_unwanted;
+  options.user = job;
+  int status = ng_chat(server->conversation, input->text, &options, &answer);
+  if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {
+    ng_send_error(job, status ? ng_http_status(status) : 400, status ? ng_error(server->conversation) : "the answer was cut before its value was whole");
+    return;
+  }
+  if (ng_describe()->window || server->schema) {
+    ng_buffer_append(&body, answer.text, answer.size);
+  } else {
+    ng_buffer_add(&body, "{\"text\":");
+    ng_json_quote(&body, answer.text, answer.size);
+    ng_buffer_add(&body, answer.ending == NG_ENDED_BY_MODEL ? ",\"truncated\":false}" : ",\"truncated\":true}");
+  }
+  ng_send(job, ng_http_status(status), false, &body);
+  free(body.data);
+}
+
+void ng_serve_reset(struct ng_job *job, const struct ng_server *server) {
+  static char done[] = "{\"success\":true}";
+  ng_reset(server->conversation);
+  ng_send(job, 200, false, &(struct ng_buffer){done, .size = sizeof done - 1});
+}

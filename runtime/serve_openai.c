@@ -1,0 +1,151 @@
+/* POST /v1/chat/completions: the answer, whole or as a stream of events. */
+#include "serve.h"
+
+#include <time.h>
+
+enum { MAX_STOPS = 4, MAX_STOP_BYTES = 256 };
+
+struct reply {
+  struct ng_job *job;
+  unsigned long long number, created;
+  bool streams, is_text, begun, stopped;
+  const struct ng_json *stops[MAX_STOPS + 1];
+  struct ng_buffer content, out;
+  size_t shown; /* of the content, in a stream */
+};
+
+static bool is_set(const struct ng_json *value) {
+  return value && value->type == NG_JSON_BOOLEAN && *value->text == 't';
+}
+
+static void open_object(struct reply *reply) {
+  char head[300];
+  snprintf(head, sizeof head, "%s{\"id\":\"chatcmpl-%llu-%llu\",\"object\":\"chat.completion%s\",\"created\":%llu,\"model\":\"%s\",\"choices\":[",
+           reply->streams ? "data: " : "", reply->created, reply->number, reply->streams ? ".chunk" : "", reply->created, ng_describe()->name);
+  ng_buffer_add(&reply->out, head);
+}
+
+/* Opens a choice with the content up to `end`. */
+static void open_choice(struct reply *reply, size_t end) {
+  open_object(reply);
+  ng_buffer_add(&reply->out, reply->streams ? "{\"index\":0,\"delta\":{" : "{\"index\":0,\"message\":{");
+  ng_buffer_add(&reply->out, reply->begun ? "\"content\":" : "\"role\":\"assistant\",\"content\":");
+  ng_json_quote(&reply->out, (char *)reply->content.data + reply->shown, end - reply->shown);
+  reply->shown = end;
+  reply->begun = true;
+}
+
+static bool flush(struct reply *reply) {
+  bool wanted = ng_send(reply->job, 200, reply->streams, reply->out.size ? &reply->out : NULL);
+  ng_buffer_clear(&reply->out);
+  return wanted;
+}
+
+/* How much of the content cannot be part of a stop string. Cuts the content at a whole one. */
+static size_t settled_content(struct reply *reply) {
+  const char *text = reply->content.data;
+  size_t size = reply->content.size, settled = size;
+  for (size_t at = reply->shown; at < size; at++)
+    for (const struct ng_json *const *stop = reply->stops; *stop; stop++) {
+      bool whole = (*stop)->size <= size - at;
+      if (memcmp(text + at, (*stop)->text, whole ? (*stop)->size : size - at) != 0)
+        continue;
+      if ((reply->stopped = whole))
+        return reply->content.size = at;
+      settled = at < settled ? at : settled;
+    }
+  return settled;
+}
+
+static int take_piece(const char *text, size_t size, void *user) {
+  struct reply *reply = user;
+  ng_buffer_append(&reply->content, text, reply->is_text ? size : 0);
+  size_t settled = reply->content.failed ? 0 : settled_content(reply);
+  if (reply->streams && settled > reply->shown) {
+    open_choice(reply, settled);
+    ng_buffer_add(&reply->out, "},\"finish_reason\":null}]}\n\n");
+  }
+  return !flush(reply) || reply->stopped;
+}
+
+static void write_calls(struct reply *reply, const struct ng_json *calls) {
+  struct ng_buffer *out = &reply->out, arguments = {0};
+  size_t index = 0;
+  for (const struct ng_json *call = calls->first; call; call = call->next, index++) {
+    char head[200];
+    snprintf(head, sizeof head, "%s{\"index\":%zu,\"id\":\"call_%llu_%llu_%zu\",\"type\":\"function\",\"function\":{\"name\":",
+             index ? "," : ",\"tool_calls\":[", index, reply->created, reply->number, index);
+    ng_buffer_add(out, head);
+    ng_json_write(out, call->first);
+    ng_buffer_add(out, ",\"arguments\":");
+    ng_buffer_clear(&arguments);
+    ng_json_write(&arguments, call->first->next);
+    ng_json_quote(out, arguments.data, arguments.size);
+    ng_buffer_add(out, call->next ? "}}" : "}}]");
+    out->failed |= arguments.failed;
+  }
+  free(arguments.data);
+}
+
+static void finish(struct reply *reply, const ng_answer *answer, bool counts) {
+  struct ng_buffer *out = &reply->out;
+  struct ng_json_document needle = reply->is_text ? (struct ng_json_document){0} : ng_json_parse(answer->text, answer->size);
+  const struct ng_json *calls = ng_json_get(needle.root, "function_calls");
+  char usage[160];
+  snprintf(usage, sizeof usage, ",\"usage\":{\"prompt_tokens\":%zu,\"completion_tokens\":%zu,\"total_tokens\":%zu}",
+           answer->prompt_count, answer->count, answer->prompt_count + answer->count);
+  open_choice(reply, reply->content.size);
+  if (calls)
+    write_calls(reply, calls);
+  ng_buffer_add(out, "},\"finish_reason\":");
+  ng_buffer_add(out, calls && calls->size ? "\"tool_calls\"}]" : reply->stopped || answer->ending == NG_ENDED_BY_MODEL ? "\"stop\"}]" : "\"length\"}]");
+  if (calls) {
+    ng_buffer_add(out, ",\"needle\":");
+    ng_buffer_append(out, answer->text, answer->size);
+  }
+  if (reply->streams && counts) {
+    ng_buffer_add(out, "}\n\n");
+    open_object(reply);
+    ng_buffer_add(out, "]");
+  }
+  ng_buffer_add(out, !reply->streams || counts ? usage : "");
+  ng_buffer_add(out, reply->streams ? "}\n\ndata: [DONE]\n\n" : "}");
+  out->failed |= reply->content.failed || needle.error;
+  flush(reply);
+  ng_json_free(&needle);
+}
+
+static const char *read_stops(struct reply *reply, const struct ng_json *stop) {
+  bool list = stop && stop->type == NG_JSON_ARRAY;
+  size_t count = 0;
+  for (stop = list ? stop->first : stop; stop; stop = list ? stop->next : NULL) {
+    if (count == MAX_STOPS || !ng_is_text(stop) || !stop->size || stop->size > MAX_STOP_BYTES)
+      return "stop must be up to 4 strings, of 1 to 256 bytes";
+    reply->stops[count++] = stop;
+  }
+  return NULL;
+}
+
+void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
+  static unsigned long long count;
+  const struct ng_json *request = job->request.root;
+  struct reply reply = {job, ++count, (unsigned long long)time(NULL), .streams = is_set(ng_given(request, "stream"))};
+  struct ng_buffer last = {0};
+  ng_options options = server->options;
+  ng_answer answer;
+  options.callback = take_piece;
+  options.user = &reply;
+  const char *problem = read_stops(&reply, ng_given(request, "stop"));
+  problem = problem ? problem : ng_load_settings(server, request, &options, &reply.is_text);
+  problem = problem ? problem : ng_load_messages(server, ng_given(request, "messages"), &last);
+  reply.is_text |= !ng_describe()->window;
+  ng_buffer_add(&reply.content, "");
+  int status = problem ? NG_BAD_ARGUMENT : ng_chat(server->stateless, last.data, &options, &answer);
+  if (status)
+    ng_send_error(job, ng_http_status(status), problem ? problem : ng_error(server->stateless));
+  else
+    finish(&reply, &answer, is_set(ng_given(ng_given(request, "stream_options"), "include_usage")));
+  free(last.data);
+  free(reply.content.data);
+  free(reply.out.data);
+}

@@ -1,0 +1,72 @@
+/* limits THREADS [BYTES [huge]]: this machine's streaming read of so many bytes, in GB/s; or without
+ * them its peak of 8-bit multiply-adds, in G/s. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include "../c/check.h"
+
+#include <immintrin.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#if defined(__AVX512VNNI__)
+typedef __m512i vector;
+#define MULTIPLY_ADD(sum, a, b) _mm512_dpbusd_epi32(sum, a, b)
+#else
+typedef __m256i vector;
+#define MULTIPLY_ADD(sum, a, b) _mm256_add_epi16(sum, _mm256_maddubs_epi16(a, b))
+#endif
+
+enum { SUMS = 12, STEPS = 1 << 25, HUGE_PAGE = 2 << 20 };
+
+static size_t share, passes;
+
+static void *read_all(void *memory) {
+  vector sum = {0};
+  for (size_t pass = 0; pass < passes; pass++)
+    for (const vector *at = memory, *end = at + share / sizeof *at; at < end; at++) {
+      __builtin_prefetch((const char *)at + 4096);
+      sum ^= *at;
+    }
+  __asm__ volatile("" : : "v"(sum));
+  return NULL;
+}
+
+static void *multiply(void *unused) {
+  vector sums[SUMS] = {0}, a = {1};
+  for (size_t step = 0; step < STEPS; step++)
+#pragma clang loop unroll(full)
+    for (size_t i = 0; i < SUMS; i++) {
+      __asm__ volatile("" : "+v"(a), "+v"(sums[i]));
+      sums[i] = MULTIPLY_ADD(sums[i], a, a);
+    }
+  return unused;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+int main(int count, char **arguments) {
+  size_t threads = count > 1 ? strtoul(arguments[1], NULL, 10) : 0, bytes = count > 2 ? strtoul(arguments[2], NULL, 10) : 0;
+  size_t rounded = (bytes / HUGE_PAGE + 1) * HUGE_PAGE;
+  char *memory = aligned_alloc(HUGE_PAGE, rounded);
+  pthread_t running[2];
+  CHECK(memory && (threads == 1 || threads == 2));
+  madvise(memory, rounded, count > 3 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  memset(memory, 1, bytes);
+  share = bytes / threads / 64 * 64;
+  passes = 8000000000 / rounded + 1;
+  double start = now();
+  for (size_t i = 0; i < threads; i++)
+    CHECK(pthread_create(&running[i], NULL, bytes ? read_all : multiply, memory + i * share) == 0);
+  for (size_t i = 0; i < threads; i++)
+    pthread_join(running[i], NULL);
+  printf("%f\n", (double)(threads * (bytes ? share * passes : sizeof(vector) * SUMS * STEPS)) / (now() - start) / 1e9);
+  free(memory);
+  return 0;
+}

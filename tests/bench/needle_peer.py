@@ -1,0 +1,24 @@
+"""needle_peer.py VERSION ARCHIVE TOOLS TOKENS: needle-rs's prompt length, and its seconds for the
+first token and for them all."""
+
+import json
+import sys
+import time
+
+import needle_rs
+
+REQUEST = "Dim the living room lights to 35 percent and lock the door"
+
+
+def main(version: str, archive: str, tools: str, tokens: int) -> None:
+    engine = (needle_rs.V2Engine if version == "2" else needle_rs.V3Engine).load(archive)
+    times = []
+    for most in 1, 1, tokens:
+        start = time.perf_counter()
+        answer = engine.generate(REQUEST, tools, max_new_tokens=most)
+        times.append(time.perf_counter() - start)
+    print(json.dumps([answer["prompt_tokens"], len(answer["token_ids"]), *times[1:]]))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], sys.argv[3], int(sys.argv[4]))

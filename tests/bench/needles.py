@@ -1,0 +1,101 @@
+"""The released Needle geometries, with random weights from upstream's exporter, beside needle-rs."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from statistics import median
+
+from needle.environments import smart_home
+
+from measure import HERE, NEEDLEGEN, ROOT, ROUNDS, WORK, against, alternate, compile_c, compile_spec, ours, pinned, resident_megabytes, row, run, seconds, table, under
+from needle_peer import REQUEST
+from support import archive
+
+GOALS = {2: (13, 12), 3: (11, 12)}
+FEW_TOOLS = json.dumps(json.loads((ROOT / "models/tiny-home/tools.json").read_text())[1:3], separators=(",", ":"))
+FIVE_TOOLS = json.dumps([tool._needle_tool for tool in smart_home.TOOLS], separators=(",", ":"))
+
+
+def weights(version: int) -> Path:
+    return Path(archive("released" if version == 2 else "released-3"))
+
+
+def program(version: int) -> Path:
+    return compile_spec(f"needle{version}", f"weights: {weights(version)}\n")
+
+
+def peer(version: int, threads: int, tools: str, tokens: int) -> list[float]:
+    command = sys.executable, HERE / "needle_peer.py", version, weights(version), tools, tokens
+    return list(json.loads(pinned(threads, *command).stdout))
+
+
+def speed() -> None:
+    table("Needle, tokens a second", "Model", "Work", "Threads", "needlegen", "needle-rs", "Ratio")
+    for version, goals in GOALS.items():
+        own = program(version)
+        for threads in (1, 2):
+            rounds = []
+            for _ in range(ROUNDS):
+                prompt, count, first, whole = peer(version, threads, FEW_TOOLS, 65)
+                decode = ours(own, threads, decode=64, depth=int(prompt))(), (count - 1) / (whole - first)
+                rounds.append([*decode, ours(own, threads, prefill=int(prompt))(), prompt / first])
+            figures = [median(column) for column in zip(*rounds, strict=True)]
+            for i, work in enumerate((f"decode after {prompt}", f"prefill of {prompt}")):
+                fast, slow = figures[2 * i : 2 * i + 2]
+                row(f"Needle {version}", work, threads, fast, slow, against(fast / slow, goals[i]))
+
+
+def variants() -> None:
+    native, spec = program(2), f"weights: {weights(2)}\n"
+    runner = compile_spec("needle2-wasm", f"{spec}target: wasm32-wasi\n").with_name("run.mjs")
+    avx2 = compile_spec("needle2-avx2", f"{spec}kernels: avx2\n")
+
+    def wasm() -> float:
+        return float(json.loads(run("node", "--no-liftoff", runner, "--bench", "--decode", 256).stdout)["decode_tps"])
+
+    one, two, narrow, web = alternate(*(ours(p, n, decode=256) for p, n in ((native, 1), (native, 2), (avx2, 1))), wasm)
+    table("Needle 2, decode of 256", "Build", "Tokens a second", "Over native on one thread")
+    row("native", one, "")
+    row("native, 2 threads", two, against(two / one, 1.5))
+    row("`kernels: avx2`", narrow, f"{narrow / one:.2f}x")
+    row("`wasm32-wasi` under Node", web, f"{against(web / one, 0.33)}; {web / narrow:.2f}x of AVX2")
+
+
+def calling() -> None:
+    (WORK / "tools.json").write_text(FIVE_TOOLS)
+    library = compile_spec("calling", f"name: model\nweights: {weights(2)}\ntools: tools.json\noutputs: [static]\n")
+    client = compile_c("calls", f"-I{library.parent}", library)
+    parameters = smart_home.TOOLS[0]._needle_tool["parameters"]
+    endless = [{"name": "many", "parameters": {"properties": {"of": {"items": parameters, "minItems": 99}}, "required": ["of"]}}]
+
+    def whole_peer() -> float:
+        _, count, _, whole = peer(2, 1, FIVE_TOOLS, 40)
+        assert count == 40
+        return whole
+
+    cost, own, theirs = alternate(
+        lambda: 100 * float(run(client, json.dumps(endless), REQUEST).stdout) - 100,
+        lambda: float(run(client, "", REQUEST, 40).stdout),
+        whole_peer,
+    )
+    table("Needle 2, tool calling on one thread", "What", "Measured", "Limit")
+    row("cost of the grammar and the token's probability, %", cost, under(cost, 5))
+    row("a request with five tools baked and 40 answer tokens, ms", own * 1e3, f"{under(own * 1e3, theirs * 50)}: a twentieth of needle-rs's {theirs * 1e3:,.0f}")
+
+
+def footprint() -> None:
+    folder = WORK / "cold"
+    shutil.rmtree(folder, ignore_errors=True)
+    cold, built = seconds(NEEDLEGEN, weights(2), "-o", folder), folder / "released"
+    words = REQUEST
+    while len(run(built, "--tokenize", stdin=words).stdout.split()) > 19:
+        words = words[:-1]
+    (first,) = alternate(lambda: 1e3 * seconds(built, "--raw", "--prompt", words, "--max", 1))
+    resident = resident_megabytes(built, "--raw", "--prompt", words, "--max", 256)
+    extra = (built.stat().st_size - weights(2).stat().st_size) / 1e6
+    table("Needle 2, footprint", "What", "Measured", "Limit")
+    row("cold build, s", cold, under(cold, 45))
+    row("executable over the archive, MB", extra, under(extra, 2))
+    row("start to first token, 20-token prompt, ms", first, under(first, 40))
+    row("resident after 256 tokens, MB", resident, under(resident, 28))

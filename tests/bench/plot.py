@@ -1,0 +1,45 @@
+"""Draws docs/gqa.svg."""
+
+import math
+from collections.abc import Sequence
+
+Figures = dict[bool, list[list[float]]]  # by flash, KV heads and positions
+COLOURS = "#d55e00", "#e69f00", "#009e73", "#56b4e9", "#0033a0"
+SIDE, TOP = 250, 40
+
+
+def text(x: float, y: float, words: object, anchor: str = "middle") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{words}</text>'
+
+
+def line(points: list[tuple[float, float]], colour: str, dashes: str = "none") -> str:
+    path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.6" stroke-dasharray="{dashes}"/>'
+
+
+def panel(left: int, title: str, kv_heads: Sequence[int], figures: Figures) -> list[str]:
+    def place(ratio: float, gain: float) -> tuple[float, float]:
+        return left + SIDE * math.log(ratio, 12), TOP + SIDE * (1 - math.log(gain / 0.8, 20))
+
+    ratios = [12 // n for n in kv_heads]
+    parts = [text(left + SIDE / 2, 22, title), text(left + SIDE / 2, TOP + SIDE + 36, "KV heads, for 12 query heads")]
+    for ratio in ratios:
+        x, y = place(ratio, ratio)
+        parts += [line([(left, y), (left + SIDE, y)], "#e5e5e5"), text(left - 8, y + 4, f"{ratio}x", "end"), text(x, TOP + SIDE + 18, 12 // ratio)]
+    parts.append(line([place(1, 1), place(12, 12)], "#000", "1 3"))
+    for flash, rows in figures.items():
+        for colour, column in zip(COLOURS, zip(*rows, strict=True), strict=True):
+            points = [place(ratio, column[0] / value) for ratio, value in zip(ratios, column, strict=True)]
+            parts.append(line(points, colour, "none" if flash else "5 4"))
+    return parts
+
+
+def draw(kv_heads: Sequence[int], positions: Sequence[int], read: Figures, taken: Figures) -> str:
+    parts = panel(45, "Fewer bytes read, as counted", kv_heads, read) + panel(355, "Less time for a token", kv_heads, taken)
+    legend = [(f"{n:,} positions", colour, "none") for n, colour in zip(positions, COLOURS, strict=True)]
+    legend += [("flash: true", "#555", "none"), ("flash: false", "#555", "5 4"), ("ideal", "#000", "1 3")]
+    for number, (words, colour, dashes) in enumerate(legend):
+        y = TOP + 24 + 24 * number
+        parts += [line([(630, y), (658, y)], colour, dashes), text(666, y + 4, words, "start")]
+    head = '<svg xmlns="http://www.w3.org/2000/svg" width="790" height="340" font-family="sans-serif" font-size="13">'
+    return "\n".join([head, '<rect width="790" height="340" fill="#fff"/>', *parts, "</svg>\n"])

@@ -1,0 +1,57 @@
+"""seeds.py FOLDER: writes a first corpus for each fuzzer."""
+
+import json
+import sys
+from pathlib import Path
+
+from arrays import save_npy
+from checkpoints import FIXTURES, Attention, attention_tensors, write_safetensors
+from schemas import Schemas
+from texts import GEMMA_TEMPLATE, TEMPLATES, tokenizer_variant
+from vocabularies import WORDS
+
+MODELS = Path(__file__).parents[2] / "models"
+SPEC = """{name: a.b, architecture: needle3, weights: random, d_model: 16, num_heads: 2, num_layers: 3,
+ vocab_size: 9, engram_layers: [1], engram_slots: 3, sliding_window: 5, global_layers: [0], kv_bits: "8",
+ tiles: {rows: 16}, outputs: [static], target: cortex-m7, ram_limit: 9 MiB, rope_theta: 1e4}"""
+OURS = '$let x = 1 + 2 * (3 < 4 ? 5 : -6)\n$for i in range(2)\n  $if i && x\n    ${pad(i)}$\\\n  $else\n    $include "a"\n  $end\n$end\n'
+
+
+def tokenizers() -> list[str]:
+    plain = tokenizer_variant("bos")
+    plain["model"] |= {"vocab": {"a": 3, "b": 4, "ab": 5, "Ġ": 6}, "merges": [["a", "b"]]}
+    split = {"type": "Split", "pattern": {"Regex": WORDS % ""}, "behavior": "Isolated"}
+    steps = [split, {"type": "ByteLevel", "use_regex": False, "add_prefix_space": False}]
+    newer = {"normalizer": {"type": "NFC"}, "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
+    vocab = {f"<0x{i:02X}>": i for i in range(256)} | {"▁": 256, "a": 257, "▁a": 258}
+    pieces = {
+        "model": {"byte_fallback": True, "vocab": vocab, "merges": ["▁ a"]},
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "split": False},
+        "added_tokens": [{"id": 259, "content": "<a>", "lstrip": True}],
+    }
+    whole = plain | newer | {"model": plain["model"] | {"ignore_merges": True}}
+    return [json.dumps(t, separators=(",", ":")) for t in (plain, whole, pieces)]
+
+
+def main(folder: Path) -> None:
+    made = [Schemas(seed).whole() for seed in range(40)]
+    tools = (MODELS / "tiny-home/tools.json").read_text()
+    seeds: dict[str, list[str] | list[bytes]] = {
+        "spec": [SPEC, *(path.read_text() for path in MODELS.glob("*.yaml"))],
+        "cact": [path.read_bytes() for path in FIXTURES.glob("needle/*.cact")],
+        "tokenizer": tokenizers(),
+        "template": [GEMMA_TEMPLATE, OURS, *TEMPLATES.values()],
+        "json": [json.dumps(schema) for schema, _ in made],
+        "schema": [tools, *(f"{json.dumps(schema)}\0{json.dumps(make())}" for schema, make in made)],
+        "safetensors": [],
+    }
+    for name, contents in seeds.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number, content in enumerate(contents):
+            (folder / name / str(number)).write_bytes(content.encode() if isinstance(content, str) else content)
+    write_safetensors(folder / "safetensors/0", attention_tensors(Attention(2, 1, 2, 2)), "F16")
+    save_npy(folder / "npy/0", range(6), (1, 2, 3))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

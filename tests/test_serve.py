@@ -1,0 +1,176 @@
+"""--serve"""
+
+import json
+import random
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from calling import held_out
+from checkpoints import LLAMA, write_llama, write_tokenizer
+from serving import ServerCase, said
+from support import SANITIZE, TINY_HOME, need, run, steady, succeed
+from texts import TEMPLATES, tokenizer_variant
+
+CHAT = "/v1/chat/completions"
+
+
+class Cactus(ServerCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.program = cls.build(**TINY_HOME, serve=True)
+
+    def test_complete_and_reset(self):
+        server, lines = self.serve(self.program), ['note: café "B" C:\\dir', "[true]"]
+        expected = [steady(line) for line in succeed(self.program, stdin="\n".join(lines)).out.splitlines()]
+        for _ in range(2):
+            bodies = rb'{ "input" : "note: caf\u00e9 \"B\" C:\\dir" }', {"input": lines[1]}
+            self.assertEqual([steady(server.ask("/complete", body)[1]) for body in bodies], expected)
+            self.assertEqual(server.ask(CHAT, said("timer for 5 minutes"))[0], 200)
+            self.assertEqual(server.ask("/reset", b"")[0], 200)
+        self.assertEqual(server.ask("/complete", {})[0], 400)
+        status, text = server.ask("/complete", {"input": "so on " * 9000})
+        self.assertEqual((status, json.loads(text)["error_code"]), (400, "context_overflow"))
+        self.assertEqual([server.ask(path)[0] for path in ("/health", "/complete", "/x")], [200, 405, 404])
+
+    def test_a_web_page_cannot_drive_it(self):
+        server = self.serve(self.program)
+        for headers in {"Origin": "http://example.org"}, {"Origin": "null"}, {"Host": "127.0.0.1.example.org"}:
+            self.assertEqual(server.ask("/reset", b"", **headers)[0], 403)
+
+    def test_another_host_needs_a_key(self):
+        self.assert_fails(run(self.program, "--serve", "--host", "localhost"), "needs an API key", status=2)
+        key = self.file("key", "secret\r\n")
+        for server in self.serve(self.program, "--api-key-file", key), self.serve(self.program, env={"NEEDLEGEN_API_KEY": "secret"}):
+            keys = "secret", "secre", "secretsecret", ""
+            self.assertEqual([server.ask("/v1/models", Authorization=f"Bearer {k}")[0] for k in keys], [200, 401, 401, 401])
+        self.assert_fails(run(self.program, "--serve", "--port", server.port), "cannot listen", "in use")
+
+    def test_a_tool_round_trip_with_the_openai_client(self):
+        client = need("openai").OpenAI(base_url=f"http://127.0.0.1:{self.serve(self.program).port}/v1", api_key="none")
+        tools = [{"type": "function", "function": t} for t in json.loads(TINY_HOME["tools"].read_text())]
+        messages = said("Set a timer for 5 minutes")["messages"]
+        keys = {"model": client.models.list().data[0].id, "messages": messages, "tools": tools}
+        choice = client.chat.completions.create(**keys).choices[0]
+        (call,) = choice.message.tool_calls
+        self.assertEqual((choice.finish_reason, call.function.name, call.function.arguments), ("tool_calls", "start_timer", '{"minutes":5}'))
+        (chunk,) = client.chat.completions.create(**keys, stream=True)
+        self.assertEqual(chunk.choices[0].delta.tool_calls[0].function.arguments, '{"minutes":5}')
+        forced = client.chat.completions.create(**keys, tool_choice={"type": "function", "function": {"name": "set_light"}})
+        self.assertEqual(forced.choices[0].message.tool_calls[0].function.name, "set_light")
+        messages += [choice.message, {"role": "tool", "tool_call_id": call.id, "content": '{"ok": true}'}]
+        last = client.chat.completions.create(**keys)
+        self.assertEqual((last.choices[0].finish_reason, last.needle["type"]), ("stop", "respond"))
+
+
+class Chat(ServerCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        # It has no stop token, and a narrow band that its cache wraps around.
+        shape = {"vocab_size": 640, "max_position_embeddings": 1 << 20, "layer_types": ["sliding_attention"] * 3}
+        folder = write_llama(cls.folder(), LLAMA["gemma3"] | shape)
+        write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"].replace("<|im_end|>", "."))
+        (folder / "generation_config.json").write_text('{"eos_token_id": []}')
+        cls.program = cls.build(weights=folder, serve=True, max_seq_len=1 << 20)
+
+    def content(self, server, body):
+        return json.loads(server.ask(CHAT, body)[1])["choices"][0]["message"]["content"]
+
+    def test_a_reused_prefix_changes_nothing(self):
+        server, flags = self.serve(self.program), ["--temperature", 1, "--seed", 7, "--max", 20]
+        for words, most in (30, 20), (31, 900), (32, 20), (400, 20), (401, 20), (30, 20):
+            flags[-1], text = most, "word " * words
+            expected = succeed(self.program, "--prompt", text, *flags).out[:-1]
+            self.assertEqual(self.content(server, said(text, temperature=1, seed=7, max_tokens=most)), expected)
+
+    def test_a_stream_and_a_stop_string(self):
+        server, body = self.serve(self.program), said("hi", max_tokens=60, temperature=1, seed=1)
+        whole = self.content(server, body)
+        for stop in None, whole[40:47]:
+            *events, done, _ = server.ask(CHAT, body | {"stream": True, "stop": stop})[1].split("\n\n")
+            choices = [json.loads(event.removeprefix("data: "))["choices"][0] for event in events]
+            self.assertEqual("".join(c["delta"]["content"] for c in choices), whole.split(stop)[0] if stop else whole)
+            self.assertEqual((choices[-1]["finish_reason"], done), ("stop" if stop else "length", "data: [DONE]"))
+
+    def test_overload_leaving_and_stopping(self):
+        server, endless = self.serve(self.program, "--threads", 2), said("hi", max_tokens=10**6)
+        running = server.open(CHAT, endless | {"stream": True})
+        self.assertIn(b" 200 ", running.recv(100))
+        waiting = [server.open(CHAT, endless) for _ in range(70)]
+        time.sleep(1)
+        self.assertEqual([server.ask(CHAT, endless)[0], server.ask("/health")[0]], [503, 200])
+        for client in *waiting, running:
+            client.close()
+        time.sleep(1)
+        self.assertEqual(server.ask(CHAT, said("hi", max_tokens=1))[0], 200)
+        time.sleep(0.5)
+        idle = server.ticks()
+        time.sleep(1)
+        self.assertEqual(server.ticks(), idle)
+        with server.open(CHAT, endless) as first, server.open(CHAT, endless) as second:
+            time.sleep(0.5)
+            server.stop()
+            self.assertNotIn(b" 200 ", first.recv(100) + second.recv(100))
+
+    def test_other_builds_have_no_server(self):
+        self.assert_fails(run(self.build(**TINY_HOME), "--serve"), "serve: true", status=2)
+        self.assert_refused(self.spec(**TINY_HOME, serve=True, target="linux-arm64"), "native executable")
+
+
+class Crowd(ServerCase):
+    BAD = [
+        b"{",
+        b"\xff",
+        b"[" * 100,
+        b" " * (1 << 20) + b"{}",
+        {"messages": []},
+        said(7),
+        said("a\0"),
+        said("x", temperature=-1),
+        said("x", n=2),
+        said("x", tools=[{}]),
+        said("x", response_format={"type": "json_schema", "json_schema": {"schema": {"not": {}}}}),
+        said("so on " * 3000),
+    ]
+
+    def crowd(self, server, expected, count):
+        def one(number):
+            chance = random.Random(number)
+            text, kind = chance.choice(list(expected)), chance.randrange(10)
+            if kind == 0:
+                self.assertIn(server.ask(CHAT, chance.choice(self.BAD))[0], (400, 413))
+            elif kind == 1:  # cut, or left before the answer
+                server.open(CHAT, said(text), chance.choice([None, 999])).close()
+            elif kind == 2:  # slow
+                with server.open(CHAT, said(text), len(json.dumps(said(text))) + 2) as client:
+                    for _ in range(2):
+                        time.sleep(0.02)
+                        client.sendall(b" ")
+                    self.assertIn(b" 200 ", client.recv(100))
+            elif kind == 3:
+                with socket.create_connection(("127.0.0.1", server.port)) as client:
+                    client.sendall(b"POST /complete HTTP/1.1\r\nHost: localhost\r\nContent-Length: x\r\n\r\n")
+                    self.assertIn(b" 400 ", client.recv(100))
+            else:
+                answer = json.loads(server.ask(CHAT, said(text))[1])["needle"]
+                self.assertEqual(steady(json.dumps(answer)), expected[text])
+
+        with ThreadPoolExecutor(32) as clients:
+            list(clients.map(one, range(count)))
+
+    def test_32_clients(self):
+        spec = self.spec(**TINY_HOME, serve=True)
+        program = self.compile(spec, "--cc", "ccache clang")
+        expected = {text: steady(succeed(program, "--prompt", text).out) for text, _ in held_out()[:40]}
+        if SANITIZE:
+            for compiler in " ".join(["ccache clang", *SANITIZE]), "ccache clang -fsanitize=thread":
+                self.crowd(self.serve(self.compile(spec, "--cc", compiler), "--threads", 2), expected, 600)
+            return
+        server = self.serve(program)
+        self.crowd(server, expected, 1000)
+        early = server.figure("VmRSS")
+        self.crowd(server, expected, 5000)
+        print(f"resident: {early} KiB, and 5,000 requests later {server.figure('VmRSS')}")
+        self.assertLess(server.figure("VmRSS") - early, 4000)

@@ -1,0 +1,71 @@
+# Tests, benchmarks and lint; docs/architecture.md says what each goal covers.
+
+TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev libmicrohttpd-dev pkg-config git dpkg-dev \
+  lld llvm qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross \
+  clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 nodejs
+CROSS_PACKAGES = $(foreach arch,armhf armel riscv64 mipsel,libc6-dev-$(arch)-cross libgcc-12-dev-$(arch)-cross) \
+  musl-dev libsimde-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 chromium \
+  qemu-system-arm gcc-arm-none-eabi picolibc-arm-none-eabi
+
+# `make test SANITIZE=1` instruments needlegen and every program that it makes for this machine.
+test-programs:
+	$(INSTALL_MISSING) $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -s -j$(JOBS)
+	cmake -S tests -B $(BUILD)/tests --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSANITIZE='$(SANITIZERS)'
+	@$(MAKE) --no-print-directory -s -j$(JOBS) -C $(BUILD)/tests >/dev/null
+
+CTEST = ctest --test-dir $(BUILD)/tests -j$(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+test: test-programs
+	$(CTEST) -LE 'cross|released'
+
+test-upstream: references
+	@$(MAKE) --no-print-directory test
+
+test-cross: test-programs references build/cross/installed
+	$(INSTALL_MISSING) $(CROSS_PACKAGES)
+	PATH="$$PATH:$$(echo "$$PWD"/build/cross/lib/*/site-packages/ziglang)" $(CTEST) -L 'cross|targets'
+
+test-released: test-programs references build/oracles/installed
+	$(CTEST) -L released
+
+# A Python environment in build/NAME, from tests/NAME/requirements.txt.
+build/%/installed: tests/%/requirements.txt
+	$(INSTALL_MISSING) python3 python3-venv
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	@touch $@
+
+references: build/upstream/needle3 build/llama-cpp-python
+
+# Two releases of one package cannot share an environment.
+build/upstream/needle3: | build/upstream/installed
+	build/upstream/bin/pip install -q --no-deps --target $@ cactus-needle==3.2.8
+
+LLAMA_VERSION = 0.3.38
+build/llama-cpp-python: | build/upstream/installed
+	build/upstream/bin/pip download -q --no-deps --no-binary llama-cpp-python -d build llama-cpp-python==$(LLAMA_VERSION)
+	tar -C build -xzf build/llama_cpp_python-$(LLAMA_VERSION).tar.gz
+	mv build/llama_cpp_python-$(LLAMA_VERSION) $@
+
+ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests:tests/oracles build/oracles/bin/python
+
+fixtures: references build/oracles/installed
+	for oracle in tokens attention llama; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
+	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle mixed
+	$(subst =tests:,=build/upstream/needle3:tests:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle third
+
+tiny-home: build/upstream/installed
+	$(INSTALL_MISSING) wamerican
+	NEEDLE_TELEMETRY=0 PYTHONPATH=tests/oracles build/upstream/bin/python models/tiny-home/train.py
+
+bench: test-programs references build/oracles/installed
+	$(INSTALL_MISSING) g++ time valgrind llvm-19
+	$(ORACLE) tests/bench/run.py $(BENCH_FLAGS)
+
+lint: build/lint/installed
+	$(INSTALL_MISSING) $(TEST_PACKAGES) clang-format clang-tidy
+	@$(MAKE) --no-print-directory -s -j$(JOBS) CFLAGS='$(CFLAGS) -Werror'
+	sh tests/lint/run.sh
+
+.PHONY: test-programs test test-upstream test-cross test-released references fixtures tiny-home bench lint
