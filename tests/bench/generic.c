@@ -6,7 +6,7 @@
 #include "runtime/session.h"
 #include "runtime/system.h"
 
-enum { LANES = sizeof(floats) / sizeof(float), BLOCK = 64, MOST = 16, SUMS = 4 };
+enum { LANES = sizeof(floats) / sizeof(float), BLOCK = 64, SUMS = 4 };
 
 struct shape {
   size_t kv_heads, group, size;
@@ -17,36 +17,35 @@ static floats load(const cached *from) {
 }
 
 /* It keeps four sums in registers, as a careful engine would, and takes the heads in turn. */
-static void multiply(const float *factors, size_t count, const cached *rows, size_t stride, float *out) {
+static void multiply(const float *factors, size_t count, const cached *rows, size_t stride, float *out, size_t ahead) {
   floats sums[SUMS] = {{0}};
   for (size_t i = 0; i < count; i++)
-    for (size_t v = 0; v < SUMS; v++)
+    for (size_t v = 0; v < SUMS; v++) {
+      if (ahead && v * LANES % 32 == 0)
+        prefetch(rows + i * stride + v * LANES, ahead * sizeof *rows);
       sums[v] += factors[i] * load(rows + i * stride + v * LANES);
+    }
   memcpy(out, sums, sizeof sums);
 }
 
 __attribute__((noinline)) static void attend_group(struct shape shape, const cached *cache, size_t end, const float *q, float *out) {
-  struct softmax softmaxes[MOST];
-  for (size_t h = 0; h < shape.group; h++)
-    softmaxes[h] = SOFTMAX_START;
-  memset(out, 0, shape.group * shape.size * sizeof *out);
+  struct softmaxes heads;
+  model_softmax_start(&heads, out);
   for (size_t first = 0, values = BLOCK * shape.size; first < end; first += BLOCK, cache += 2 * values) {
     struct span span = {.end = end - first < BLOCK ? end - first : BLOCK};
-    for (size_t h = 0; h < shape.group; h++) {
-      _Alignas(64) float scores[BLOCK], sums[256];
+    for (size_t h = 0; h < shape.group; h++)
       for (size_t key = 0; key < span.end; key += SUMS * LANES)
-        multiply(q + h * shape.size, shape.size, cache + key, BLOCK, scores + key);
-      struct blend blend = model_softmax_block(&softmaxes[h], scores, NULL, &span);
-      for (size_t at = h * 64; at < 4 * values; at += 64 * shape.group)
-        prefetch(cache + 2 * values, at);
-      for (size_t d = 0; d < shape.size; d += SUMS * LANES)
-        multiply(scores, span.end, cache + values + d, shape.size, sums + d);
-      for (size_t d = 0; d < shape.size; d++)
-        out[h * shape.size + d] = out[h * shape.size + d] * blend.earlier + sums[d] * blend.latest;
-    }
+        multiply(q + h * shape.size, shape.size, cache + key, BLOCK, heads.scores[h] + key, h ? 0 : 2 * values);
+    model_softmax_block(&heads, NULL, &span);
+    for (size_t h = 0; h < shape.group; h++)
+      for (size_t d = 0; d < shape.size; d += SUMS * LANES) {
+        float sums[SUMS * LANES], *own = out + h * shape.size + d;
+        multiply(heads.scores[h], span.end, cache + values + d, shape.size, sums, h ? 0 : 2 * values);
+        for (size_t i = 0; i < SUMS * LANES; i++)
+          own[i] = own[i] * heads.earlier[h] + sums[i] * heads.latest[h];
+      }
   }
-  for (size_t h = 0; h < shape.group; h++)
-    model_softmax_finish(&softmaxes[h], out + h * shape.size);
+  model_softmax_finish(&heads, out);
 }
 
 double time_generic(model_session *session, const float *input, size_t position, size_t tokens);

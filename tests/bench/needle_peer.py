@@ -17,7 +17,8 @@ def main(version: str, archive: str, tools: str, tokens: int) -> None:
         start = time.perf_counter()
         answer = engine.generate(REQUEST, tools, max_new_tokens=most)
         times.append(time.perf_counter() - start)
-    print(json.dumps([answer["prompt_tokens"], len(answer["token_ids"]), *times[1:]]))
+    count = len(answer["token_ids"])
+    print(json.dumps([answer.get("prompt_tokens") or answer["positions"] - count, count, *times[1:]]))
 
 
 if __name__ == "__main__":
