@@ -18,31 +18,46 @@ static const char *const attention_names[ROLE_COUNT] = {
   [ROLE_HEAD] = "lm_head.weight", [ROLE_ATTENTION_NORM] = "layers.#.input_layernorm.weight",       \
   [ROLE_Q] = "layers.#.self_attn.q_proj.weight", [ROLE_K] = "layers.#.self_attn.k_proj.weight",    \
   [ROLE_V] = "layers.#.self_attn.v_proj.weight", [ROLE_OUT] = "layers.#.self_attn.o_proj.weight",  \
-  [ROLE_MLP_GATE] = "layers.#.mlp.gate_proj.weight", [ROLE_MLP_UP] = "layers.#.mlp.up_proj.weight", \
-  [ROLE_MLP_DOWN] = "layers.#.mlp.down_proj.weight"
-#define QK_NORM_NAMES [ROLE_Q_NORM] = "layers.#.self_attn.q_norm.weight", [ROLE_K_NORM] = "layers.#.self_attn.k_norm.weight"
+  [ROLE_MLP_GATE] = "layers.#.mlp.gate_proj.weight",                                               \
+  [ROLE_MLP_UP] = "layers.#.mlp.up_proj.weight", [ROLE_MLP_DOWN] = "layers.#.mlp.down_proj.weight"
+#define QK_NORM_NAMES                                                                              \
+  [ROLE_Q_NORM] = "layers.#.self_attn.q_norm.weight", [ROLE_K_NORM] =                              \
+                                                          "layers.#.self_attn.k_norm.weight"
 #define AFTER_ATTENTION "layers.#.post_attention_layernorm.weight"
 
 static const char *const llama_names[ROLE_COUNT] = {LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
 
 static const char *const qwen2_names[ROLE_COUNT] = {
-    LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION,
-    [ROLE_BIAS] = "layers.#.self_attn.q_proj.bias", "layers.#.self_attn.k_proj.bias", "layers.#.self_attn.v_proj.bias"};
+    LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION, [ROLE_BIAS] = "layers.#.self_attn.q_proj.bias",
+    "layers.#.self_attn.k_proj.bias", "layers.#.self_attn.v_proj.bias"};
 
-static const char *const qwen3_names[ROLE_COUNT] = {LLAMA_NAMES, QK_NORM_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
+static const char *const qwen3_names[ROLE_COUNT] = {
+    LLAMA_NAMES, QK_NORM_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
 
 static const char *const gemma3_names[ROLE_COUNT] = {
     LLAMA_NAMES, QK_NORM_NAMES, [ROLE_POST_NORM] = AFTER_ATTENTION,
     [ROLE_MLP_NORM] = "layers.#.pre_feedforward_layernorm.weight",
     [ROLE_MLP_POST_NORM] = "layers.#.post_feedforward_layernorm.weight"};
 
-/* An archive has no names, so these serve messages alone. What Needle 2 lacks has an empty shape. */
+/* An archive has no names, so these serve messages alone. What Needle 2 lacks has an empty shape.
+ */
 static const char *const needle_names[ROLE_COUNT] = {
     [ROLE_EMBEDDING] = "embedding",
     [ROLE_FINAL_NORM] = "final_norm",
-    [ROLE_PERMUTATION] = "hada_p1", "hada_p2",
-    [ROLE_PROBE_HEADS] = "embedding_head.probes", "embedding_head.gain", "embedding_head.query", "embedding_head.row_bias", "embedding_head.proj", "embedding_head.bias",
-    "confidence_head.probes", "confidence_head.gain", "confidence_head.query", "confidence_head.row_bias", "confidence_head.proj", "confidence_head.bias",
+    [ROLE_PERMUTATION] = "hada_p1",
+    "hada_p2",
+    [ROLE_PROBE_HEADS] = "embedding_head.probes",
+    "embedding_head.gain",
+    "embedding_head.query",
+    "embedding_head.row_bias",
+    "embedding_head.proj",
+    "embedding_head.bias",
+    "confidence_head.probes",
+    "confidence_head.gain",
+    "confidence_head.query",
+    "confidence_head.row_bias",
+    "confidence_head.proj",
+    "confidence_head.bias",
     [ROLE_ATTENTION_NORM] = "layer#.norm_in",
     [ROLE_Q] = "layer#.q_proj",
     [ROLE_K] = "layer#.k_proj",
@@ -59,10 +74,17 @@ static const char *const needle_names[ROLE_COUNT] = {
     [ROLE_B2] = "layer#.b2",
     [ROLE_D3] = "layer#.d3",
     [ROLE_D4] = "layer#.d4",
-    [ROLE_FACTORS] = "layer#.w1a", "layer#.w1b", "layer#.w2a", "layer#.w2b", "layer#.w3a", "layer#.w3b",
+    [ROLE_FACTORS] = "layer#.w1a",
+    "layer#.w1b",
+    "layer#.w2a",
+    "layer#.w2b",
+    "layer#.w3a",
+    "layer#.w3b",
     [ROLE_CONDITION_IN] = "layer#.cond_v",
     [ROLE_CONDITION_OUT] = "layer#.cond_u",
-    [ROLE_TAPS] = "layer#.q_taps", "layer#.k_taps", "layer#.v_taps",
+    [ROLE_TAPS] = "layer#.q_taps",
+    "layer#.k_taps",
+    "layer#.v_taps",
     [ROLE_LANE_SCALE] = "mhc_a_pre",
     [ROLE_LANE_SCALE + 1] = "mhc_a_post",
     [ROLE_LANE_SCALE + 2] = "mhc_a_res",
@@ -86,37 +108,41 @@ static const struct family {
 } families[] = {[ARCHITECTURE_ATTENTION] = {attention_names, "", true, 1},
                 [ARCHITECTURE_LLAMA] = {llama_names, "model.", false, 0},
                 [ARCHITECTURE_QWEN2] = {qwen2_names, "model.", false, 0},
-[ARCHITECTURE_QWEN3] = {qwen3_names, "model.", false, 0},
-[ARCHITECTURE_GEMMA3] = {gemma3_names, "model.", false, 1},
-[ARCHITECTURE_NEEDLE2] = {needle_names, "", false, 1},
-[ARCHITECTURE_NEEDLE3] = {needle_names, "", false, 1}};
+                [ARCHITECTURE_QWEN3] = {qwen3_names, "model.", false, 0},
+                [ARCHITECTURE_GEMMA3] = {gemma3_names, "model.", false, 1},
+                [ARCHITECTURE_NEEDLE2] = {needle_names, "", false, 1},
+                [ARCHITECTURE_NEEDLE3] = {needle_names, "", false, 1}};
 
 struct shape {
   enum use use;
   size_t rows, columns; /* either is 0 if the model has no such tensor */
 };
 
-static struct shape shape_in_head(const struct model *model, const struct head *head, enum head_part part) {
+static struct shape shape_in_head(const struct model *model, const struct head *head,
+                                  enum head_part part) {
   size_t width = model->width, pooled = head->queries ? (model->layers + 1) * head->probes : 0;
   const struct shape shapes[HEAD_PARTS] = {
       [HEAD_PROBES] = {USE_VALUES, pooled ? pooled : head->probes, width},
       [HEAD_GAIN] = {USE_VALUES, 1, pooled},
       [HEAD_QUERY] = {USE_VALUES, head->queries, width},
       [HEAD_ROW_BIAS] = {USE_VALUES, head->queries, pooled},
-      [HEAD_PROJECTION] = {pooled ? USE_VALUES : USE_HALVES, head->outputs, (pooled ? head->queries : head->probes) * width},
+      [HEAD_PROJECTION] = {pooled ? USE_VALUES : USE_HALVES, head->outputs,
+                           (pooled ? head->queries : head->probes) * width},
       [HEAD_BIAS] = {USE_VALUES, 1, head->outputs}};
   return shapes[part];
 }
 
 static struct shape shape_of(const struct model *model, enum role role) {
   if (role >= ROLE_PROBE_HEADS && role < ROLE_FIRST_OF_LAYER)
-    return shape_in_head(model, &model->head[1 + (role - ROLE_PROBE_HEADS) / HEAD_PARTS], (role - ROLE_PROBE_HEADS) % HEAD_PARTS);
+    return shape_in_head(model, &model->head[1 + (role - ROLE_PROBE_HEADS) / HEAD_PARTS],
+                         (role - ROLE_PROBE_HEADS) % HEAD_PARTS);
   size_t stages = model->factor ? model->transform : 0;
   if (role >= ROLE_FACTORS && role < ROLE_CONDITION_IN) {
     size_t side = (role - ROLE_FACTORS) % 2 && stages ? stages / model->factor : model->factor;
     return (struct shape){USE_VALUES, 1, side * side};
   }
-  size_t q = model->heads * model->head_dim, k = model->kv_heads * model->head_dim, v = model->kv_heads * model->value_dim;
+  size_t q = model->heads * model->head_dim, k = model->kv_heads * model->head_dim,
+         v = model->kv_heads * model->value_dim;
   const struct engram *engram = &model->engram;
   size_t width = model->width, heads_out = model->heads * model->value_dim, lanes = model->streams;
   const struct shape shapes[ROLE_COUNT] = {
@@ -124,18 +150,18 @@ static struct shape shape_of(const struct model *model, enum role role) {
       [ROLE_FINAL_NORM] = {USE_GAIN, 1, width},
       [ROLE_HEAD] = {USE_MATRIX, model->vocabulary, width},
       [ROLE_PERMUTATION] = {USE_INDICES, 1, stages},
-[ROLE_PERMUTATION + 1] = {USE_INDICES, 1, stages},
-[ROLE_ATTENTION_NORM] = {USE_GAIN, 1, width},
+      [ROLE_PERMUTATION + 1] = {USE_INDICES, 1, stages},
+      [ROLE_ATTENTION_NORM] = {USE_GAIN, 1, width},
       [ROLE_Q] = {USE_MATRIX, q, width},
-[ROLE_K] = {USE_MATRIX, k, width},
-[ROLE_V] = {USE_MATRIX, v, width},
-[ROLE_BIAS] = {USE_VALUES, 1, q},
-[ROLE_BIAS + 1] = {USE_VALUES, 1, k},
-[ROLE_BIAS + 2] = {USE_VALUES, 1, v},
-[ROLE_TAPS] = {USE_VALUES, model->taps, q},
-[ROLE_TAPS + 1] = {USE_VALUES, model->taps, k},
-[ROLE_TAPS + 2] = {USE_VALUES, model->taps, v},
-[ROLE_GATE] = {USE_MATRIX, heads_out, width},
+      [ROLE_K] = {USE_MATRIX, k, width},
+      [ROLE_V] = {USE_MATRIX, v, width},
+      [ROLE_BIAS] = {USE_VALUES, 1, q},
+      [ROLE_BIAS + 1] = {USE_VALUES, 1, k},
+      [ROLE_BIAS + 2] = {USE_VALUES, 1, v},
+      [ROLE_TAPS] = {USE_VALUES, model->taps, q},
+      [ROLE_TAPS + 1] = {USE_VALUES, model->taps, k},
+      [ROLE_TAPS + 2] = {USE_VALUES, model->taps, v},
+      [ROLE_GATE] = {USE_MATRIX, heads_out, width},
       [ROLE_Q_NORM] = {USE_GAIN, 1, model->head_dim},
       [ROLE_K_NORM] = {USE_GAIN, 1, model->head_dim},
       [ROLE_OUT] = {USE_MATRIX, width, heads_out},
@@ -148,11 +174,11 @@ static struct shape shape_of(const struct model *model, enum role role) {
       [ROLE_D1] = {USE_VALUES, 1, model->transform},
       [ROLE_D2] = {USE_VALUES, 1, model->transform},
       [ROLE_B2] = {USE_VALUES, 1, stages},
-[ROLE_D3] = {USE_VALUES, 1, model->transform},
-[ROLE_D4] = {USE_VALUES, 1, stages},
-[ROLE_CONDITION_IN] = {USE_HALVES, CONDITION_RANK, stages ? width : 0},
-[ROLE_CONDITION_OUT] = {USE_HALVES, CONDITION_RANK, stages},
-[ROLE_MLP_POST_NORM] = {USE_GAIN, 1, width},
+      [ROLE_D3] = {USE_VALUES, 1, model->transform},
+      [ROLE_D4] = {USE_VALUES, 1, stages},
+      [ROLE_CONDITION_IN] = {USE_HALVES, CONDITION_RANK, stages ? width : 0},
+      [ROLE_CONDITION_OUT] = {USE_HALVES, CONDITION_RANK, stages},
+      [ROLE_MLP_POST_NORM] = {USE_GAIN, 1, width},
       [ROLE_LANE_SCALE] = {USE_VALUES, 1, 1},
       [ROLE_LANE_SCALE + 1] = {USE_VALUES, 1, 1},
       [ROLE_LANE_SCALE + 2] = {USE_VALUES, 1, 1},
@@ -184,7 +210,8 @@ struct tensor *describe_tensor(const struct model *model, enum role role, size_t
                             ELEMENT_RANDOM,
                             .spread = 0.5F};
   tensor->transposed = role == ROLE_CONDITION_IN;
-  if (role == head_role(NG_HEAD_EMBEDDING, HEAD_PROJECTION) || role == head_role(NG_HEAD_CONFIDENCE, HEAD_PROJECTION))
+  if (role == head_role(NG_HEAD_EMBEDDING, HEAD_PROJECTION) ||
+      role == head_role(NG_HEAD_CONFIDENCE, HEAD_PROJECTION))
     tensor->segment = model->width;
   if (role >= ROLE_FACTORS && role < ROLE_CONDITION_IN) {
     tensor->spread = 1 / sqrtf(sqrtf((float)shape.columns));

@@ -7,11 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
-struct project *start_project(const struct plan *plan, const struct toolchain *toolchain, const char *folder) {
+struct project *start_project(const struct plan *plan, const struct toolchain *toolchain,
+                              const char *folder) {
   const char *path = join_path(folder, "baked.bin");
   struct ng_buffer baked = {0};
   for (enum ng_baked_part part = 0; part < NG_BAKED_PARTS; part++) {
-    const char *text = part == NG_BAKED_SYSTEM ? plan->model->system : part == NG_BAKED_TOOLS ? plan->model->tools : NULL;
+    const char *text = part == NG_BAKED_SYSTEM  ? plan->model->system
+                       : part == NG_BAKED_TOOLS ? plan->model->tools
+                                                : NULL;
     ng_add_baked(&baked, text, text ? strlen(text) : 0);
   }
   pack_weights(plan, join_path(folder, "weights.bin"));
@@ -30,7 +33,8 @@ bool must_bake(const struct plan *plan) {
 static const struct project *emit_for_host(const struct project *project) {
   const char *folder = join_path(project->folder, "host");
   make_folders(folder);
-  if (symlink("../weights.bin", join_path(folder, "weights.bin")) || symlink("../baked.bin", join_path(folder, "baked.bin")))
+  if (symlink("../weights.bin", join_path(folder, "weights.bin")) ||
+      symlink("../baked.bin", join_path(folder, "baked.bin")))
     fail_on(folder);
   return emit_project(plan_for_host(project->plan), project->toolchain, folder);
 }

@@ -43,11 +43,13 @@ static _Noreturn void fail_on_cut(const struct file *file, const char *part, uin
 struct cact open_cact(const struct file *file) {
   uint32_t tag = file->size >= 4 ? word_at(file, 0) : 0;
   if (tag != CACT_TAG_NEEDLE2 && tag != CACT_TAG_NEEDLE3)
-    fail("%s: byte 0: the tag is 0x%08X%s; supported are Needle 2's, 0x%08X, and Needle 3's, 0x%08X", file->path, tag,
-         tag == CACT_TAG_NEEDLE2 - 1 ? ", an older format"
-         : tag == 0x73726576         ? ", a Git LFS pointer"
-                                     : "",
-         CACT_TAG_NEEDLE2, CACT_TAG_NEEDLE3);
+    fail(
+        "%s: byte 0: the tag is 0x%08X%s; supported are Needle 2's, 0x%08X, and Needle 3's, 0x%08X",
+        file->path, tag,
+        tag == CACT_TAG_NEEDLE2 - 1 ? ", an older format"
+        : tag == 0x73726576         ? ", a Git LFS pointer"
+                                    : "",
+        CACT_TAG_NEEDLE2, CACT_TAG_NEEDLE3);
   size_t header = tag == CACT_TAG_NEEDLE2 ? 120 : 196;
   struct cact cact = {file, tag, 1, header + CODEBOOK_VALUES * sizeof(float),
                       .codes = allocate(1, sizeof *cact.codes)};

@@ -28,8 +28,10 @@ static void add_layer(const struct plan *plan, size_t layer, struct cost *cost) 
   if (equal(cost->key, local ? "LOCAL" : "ATTENTION")) {
     cost->bytes += model->kv_heads * plan->block_bytes / BLOCK;
     cost->multiply_adds += model->heads * (model->head_dim + model->value_dim);
-    cost->reach = smaller(local ? model->band : model->context, model->window ? model->window : model->context);
-  } else if (equal(cost->key, "FIRST_STAGE") && model->factor) { /* a factor's values are used many times */
+    cost->reach = smaller(local ? model->band : model->context,
+                          model->window ? model->window : model->context);
+  } else if (equal(cost->key, "FIRST_STAGE") &&
+             model->factor) { /* a factor's values are used many times */
     size_t a = model->factor, b = model->transform / a;
     cost->multiply_adds += 3 * (model->transform * (a + b) - a * a - b * b);
   }

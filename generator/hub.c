@@ -6,8 +6,8 @@
  *     OWNER/NAME/COMMIT/hashes/FILE    its hash, or "absent"; written last
  *     OWNER/NAME/HASH.partial          a download that has not ended, to go on from
  *
- * A commit never changes, so a spec that names one needs no network once its files are here. Hugging
- * Face's own cache is read too, and never written. */
+ * A commit never changes, so a spec that names one needs no network once its files are here.
+ * Hugging Face's own cache is read too, and never written. */
 #include "hub.h"
 
 #include "process.h"
@@ -54,10 +54,14 @@ static const char *cache_root(void) {
 
 /* A path within the repository's folder in Hugging Face's cache. */
 static const char *shared_path(const struct repository *repository, const char *path) {
-  static const char *const places[][2] = {{"HF_HUB_CACHE", "."}, {"HF_HOME", "hub"}, {"XDG_CACHE_HOME", "huggingface/hub"}, {"HOME", ".cache/huggingface/hub"}};
+  static const char *const places[][2] = {{"HF_HUB_CACHE", "."},
+                                          {"HF_HOME", "hub"},
+                                          {"XDG_CACHE_HOME", "huggingface/hub"},
+                                          {"HOME", ".cache/huggingface/hub"}};
   for (size_t i = 0; i < COUNT(places); i++)
     if (variable(places[i][0]))
-      return format("%s/%s/models--%s/%s", variable(places[i][0]), places[i][1], replace_all(repository->name, "/", "--"), path);
+      return format("%s/%s/models--%s/%s", variable(places[i][0]), places[i][1],
+                    replace_all(repository->name, "/", "--"), path);
   return "";
 }
 
@@ -164,7 +168,11 @@ static void find_commit(struct repository *repository, const char *name) {
   }
   if (reply.status == 200)
     fail("hf:%s/%s: the reply names no commit; is HF_ENDPOINT a hub?", repository->name, name);
-  repository->commit = read_note(path_exists(path) ? path : shared_path(repository, format("refs/%s", replace_all(repository->revision, "%2F", "/"))));
+  repository->commit = read_note(
+      path_exists(path)
+          ? path
+          : shared_path(repository,
+                        format("refs/%s", replace_all(repository->revision, "%2F", "/"))));
   if (!is_hash(repository->commit, 40) || (reply.status && reply.status < 429))
     fail_to_get(repository, name, reply.status);
   if (!is_offline())
@@ -199,7 +207,8 @@ static struct file *download(const struct repository *repository, const char *na
   const char *partial = format("%s/%s.partial", repository->cache, reply.hash);
   double megabytes = reply.size ? strtod(reply.size, NULL) / 1e6 : 0;
   bool resumes = path_exists(partial);
-  notify("%s %s/%s (%.1f MB)", resumes ? "resuming" : "downloading", repository->name, name, megabytes);
+  notify("%s %s/%s (%.1f MB)", resumes ? "resuming" : "downloading", repository->name, name,
+         megabytes);
   struct command command = curl(repository, name);
   add_words(&command, isatty(STDERR_FILENO) && megabytes > 1 ? "--progress-bar" : "--silent");
   add_words(&command, "--fail --retry 2 --continue-at - --output");
@@ -211,10 +220,13 @@ static struct file *download(const struct repository *repository, const char *na
     file->path = path;
     return file;
   }
-  if (failed && failed != CURL_CANNOT_RESUME && !(file && megabytes && (double)file->size >= megabytes * 1e6))
-    fail("hf:%s/%s: cannot download: curl failed; the next try goes on from there", repository->name, name);
+  if (failed && failed != CURL_CANNOT_RESUME &&
+      !(file && megabytes && (double)file->size >= megabytes * 1e6))
+    fail("hf:%s/%s: cannot download: curl failed; the next try goes on from there",
+         repository->name, name);
   if (remove(partial) || !resumes)
-    fail("hf:%s/%s: cannot download: what arrived does not have the hash that the hub gave", repository->name, name);
+    fail("hf:%s/%s: cannot download: what arrived does not have the hash that the hub gave",
+         repository->name, name);
   return download(repository, name, reply, path);
 }
 
@@ -237,9 +249,11 @@ static struct file *fetch(struct repository *repository, const char *name) {
     return file;
   struct reply reply = is_offline() ? (struct reply){0} : ask(repository, name);
   bool shared = is_folder(shared_path(repository, format("snapshots/%s", repository->commit)));
-  if (!reply.status && shared && !path_exists(shared_path(repository, format("snapshots/%s/%s", repository->commit, name))))
+  if (!reply.status && shared &&
+      !path_exists(shared_path(repository, format("snapshots/%s/%s", repository->commit, name))))
     return NULL; /* as transformers has it without the hub */
-  if (reply.status == 404 && (shared || is_folder(format("%s/%s", repository->cache, repository->commit)))) {
+  if (reply.status == 404 &&
+      (shared || is_folder(format("%s/%s", repository->cache, repository->commit)))) {
     replace_file(note, ABSENT); /* the commit is known to exist, so it is the file that does not */
     return NULL;
   }

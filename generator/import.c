@@ -67,22 +67,27 @@ static void import_files(struct model *model, const struct spec *spec) {
 }
 
 /* The file that a key names, as text; or NULL. */
-static const struct file *open_text(const struct model *model, const struct spec *spec, enum key key) {
+static const struct file *open_text(const struct model *model, const struct spec *spec,
+                                    enum key key) {
   if (!spec->settings[key].given)
     return NULL;
   if (!model->tokenizer || !(model->generation || (key == KEY_SYSTEM && model->chat)))
-    fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name, key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
-  const struct file *file = open_file(join_path(folder_of(spec->argument), spec->settings[key].text));
+    fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name,
+                key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
+  const struct file *file =
+      open_file(join_path(folder_of(spec->argument), spec->settings[key].text));
   if (file->size > 4 << 20)
     fail("%s: longer than the limit of 4 MiB", file->path);
-  size_t valid = smaller(ng_utf8_valid(file->data, file->size), strlen(copy(file->data, file->size)));
+  size_t valid =
+      smaller(ng_utf8_valid(file->data, file->size), strlen(copy(file->data, file->size)));
   if (valid < file->size)
     fail_at(file, valid, "this is not UTF-8 text (is it UTF-16?)");
   return file;
 }
 
 static void import_prefix(struct model *model, const struct spec *spec) {
-  const struct file *tools = open_text(model, spec, KEY_TOOLS), *system = open_text(model, spec, KEY_SYSTEM);
+  const struct file *tools = open_text(model, spec, KEY_TOOLS),
+                    *system = open_text(model, spec, KEY_SYSTEM);
   struct ng_toolset set = {0};
   if (tools && !ng_read_tools(&set, tools->data, tools->size, model->generation == 3))
     fail_at(tools, set.arena.place, "%s", set.arena.error);

@@ -58,6 +58,7 @@ void classify_characters(struct ng_tokenizer *tokenizer);
 void tabulate_nfc(struct ng_tokenizer *tokenizer);
 
 /* import_chat.c: the chat's form, from the spec or the checkpoint's template; NULL for none. */
-const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source, struct node settings);
+const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source,
+                                       struct node settings);
 
 #endif

@@ -22,7 +22,9 @@ struct template {
 };
 
 static _Noreturn void refuse(const struct template *template, const char *cause) {
-  fail("%s: the chat template is not recognised (%s); give the strings around each turn as 'chat' in a spec", template->path, cause);
+  fail("%s: the chat template is not recognised (%s); give the strings around each turn as 'chat' "
+       "in a spec",
+       template->path, cause);
 }
 
 static void add_message(struct datum messages, const char *role, const char *content) {
@@ -32,17 +34,22 @@ static void add_message(struct datum messages, const char *role, const char *con
   put_member(messages, NULL, message);
 }
 
-/* `turns` are the user's and the assistant's in turn. NULL if the template refuses a system message. */
-static const char *render(const struct template *template, const char *system, const char *const *turns, bool asks) {
+/* `turns` are the user's and the assistant's in turn. NULL if the template refuses a system
+ * message. */
+static const char *render(const struct template *template, const char *system,
+                          const char *const *turns, bool asks) {
   struct datum messages = new_container(LIST);
   if (system)
     add_message(messages, "system", system);
   for (size_t i = 0; turns[i]; i++)
     add_message(messages, i % 2 ? "assistant" : "user", turns[i]);
-  struct binding *asking = bind_name("add_generation_prompt", (struct datum){BOOLEAN, .number = asks}, template->variables);
-  struct rendering rendering = render_jinja(template->text, bind_name("messages", messages, asking));
+  struct binding *asking = bind_name("add_generation_prompt",
+                                     (struct datum){BOOLEAN, .number = asks}, template->variables);
+  struct rendering rendering =
+      render_jinja(template->text, bind_name("messages", messages, asking));
   if (!rendering.text && (rendering.problem || !system))
-    refuse(template, rendering.problem ? format("not supported: %s", rendering.problem) : "it raises an exception");
+    refuse(template, rendering.problem ? format("not supported: %s", rendering.problem)
+                                       : "it raises an exception");
   return rendering.text;
 }
 
@@ -60,7 +67,8 @@ static const char *without_end(const char *text, const char *end) {
 }
 
 static void find_system(const struct template *template, struct ng_chat_form *form) {
-  const char **strings = form->strings, *text = render(template, SYSTEM, TURNS(USER), false), *begin = strings[NG_CHAT_BEGIN];
+  const char **strings = form->strings, *text = render(template, SYSTEM, TURNS(USER), false),
+             *begin = strings[NG_CHAT_BEGIN];
   if (!text) {
     form->habits |= NG_CHAT_NO_SYSTEM;
     return;
@@ -68,10 +76,12 @@ static void find_system(const struct template *template, struct ng_chat_form *fo
   const char *opening = before(text, SYSTEM), *middle = before(after(text, SYSTEM), USER);
   bool apart = ends_with(middle, strings[NG_CHAT_USER_BEFORE]);
   bool always = apart && *opening && starts_with(begin, opening);
-  strings[NG_CHAT_SYSTEM_AFTER] = apart ? without_end(middle, strings[NG_CHAT_USER_BEFORE]) : middle;
+  strings[NG_CHAT_SYSTEM_AFTER] =
+      apart ? without_end(middle, strings[NG_CHAT_USER_BEFORE]) : middle;
   strings[NG_CHAT_SYSTEM_BEFORE] = always ? opening : after(opening, begin);
   if (always) {
-    strings[NG_CHAT_DEFAULT_SYSTEM] = without_end(after(begin, opening), strings[NG_CHAT_SYSTEM_AFTER]);
+    strings[NG_CHAT_DEFAULT_SYSTEM] =
+        without_end(after(begin, opening), strings[NG_CHAT_SYSTEM_AFTER]);
     strings[NG_CHAT_BEGIN] = "";
   }
   form->habits |= always ? NG_CHAT_ALWAYS_SYSTEM : apart ? 0 : NG_CHAT_SYSTEM_IN_USER;
@@ -82,10 +92,12 @@ static struct ng_chat_form *find_strings(const struct template *template) {
   const char **strings = form->strings, *one = render(template, NULL, TURNS(USER), false);
   for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
     strings[i] = "";
-  const char *three = after(render(template, NULL, TURNS(SYSTEM, ANSWER, USER), true), SYSTEM), *asked = after(three, USER);
+  const char *three = after(render(template, NULL, TURNS(SYSTEM, ANSWER, USER), true), SYSTEM),
+             *asked = after(three, USER);
   strings[NG_CHAT_USER_AFTER] = starts_with(asked, after(one, USER)) ? after(one, USER) : asked;
   strings[NG_CHAT_ASSISTANT_BEFORE] = after(asked, strings[NG_CHAT_USER_AFTER]);
-  const char *between = before(after(three, ANSWER), USER), *closing = after(render(template, NULL, TURNS(USER, ANSWER), false), ANSWER);
+  const char *between = before(after(three, ANSWER), USER),
+             *closing = after(render(template, NULL, TURNS(USER, ANSWER), false), ANSWER);
   strings[NG_CHAT_ASSISTANT_AFTER] = closing;
   strings[NG_CHAT_USER_BEFORE] = after(between, closing);
   strings[NG_CHAT_BEGIN] = without_end(before(one, USER), strings[NG_CHAT_USER_BEFORE]);
@@ -95,7 +107,8 @@ static struct ng_chat_form *find_strings(const struct template *template) {
   return form;
 }
 
-static bool agrees(const struct template *template, struct ng_chat_form form, const char *system, const char *const *turns) {
+static bool agrees(const struct template *template, struct ng_chat_form form, const char *system,
+                   const char *const *turns) {
   struct ng_passages passages = {0};
   struct ng_buffer ours = {0};
   form.habits &= ~(unsigned)NG_CHAT_DATED;
@@ -109,28 +122,40 @@ static bool agrees(const struct template *template, struct ng_chat_form form, co
   return theirs ? equal(text, theirs) : form.habits & NG_CHAT_NO_SYSTEM;
 }
 
-static const struct ng_chat_form *recognise(const char *text, const char *path, struct node settings) {
+static const struct ng_chat_form *recognise(const char *text, const char *path,
+                                            struct node settings) {
   static const char *const tokens[] = {"bos_token", "eos_token"};
-  struct template template = {text, path, bind_name("strftime_now", string_datum("a function"), bind_name("tools", (struct datum){NONE, .number = 0}, NULL))};
+  struct template template = {
+      text, path,
+      bind_name("strftime_now", string_datum("a function"),
+                bind_name("tools", (struct datum){NONE, .number = 0}, NULL))};
   if (strlen(text) > MAX_TEMPLATE_BYTES || strstr(text, NG_CHAT_DATE))
     refuse(&template, "it is longer than the limit of 64 KiB, or has a control character");
   for (size_t i = 0; i < COUNT(tokens); i++) {
     struct node token = member(settings, tokens[i]);
     if (token.value)
-      template.variables = bind_name(tokens[i], string_datum(json_text(has_type(token, NG_JSON_OBJECT) ? member(token, "content") : token)), template.variables);
+      template.variables =
+          bind_name(tokens[i],
+                    string_datum(json_text(
+                        has_type(token, NG_JSON_OBJECT) ? member(token, "content") : token)),
+                    template.variables);
   }
   struct ng_chat_form *form = find_strings(&template);
-  const char *const *hard = TURNS("\n " USER " a\n", " \n<think>\nb\n</think>\n\n " ANSWER " \n", "<think>c</think> d", "e\n", " f ");
+  const char *const *hard = TURNS("\n " USER " a\n", " \n<think>\nb\n</think>\n\n " ANSWER " \n",
+                                  "<think>c</think> d", "e\n", " f ");
   for (unsigned base = form->habits, habits = 0; habits < HABITS_TO_TRY; habits++) {
     form->habits = base | habits;
-    if (agrees(&template, *form, NULL, hard) && agrees(&template, *form, " \n" SYSTEM " g\n ", hard) && agrees(&template, *form, SYSTEM, TURNS(USER)) &&
+    if (agrees(&template, *form, NULL, hard) &&
+        agrees(&template, *form, " \n" SYSTEM " g\n ", hard) &&
+        agrees(&template, *form, SYSTEM, TURNS(USER)) &&
         agrees(&template, *form, NULL, TURNS(USER, ANSWER, "")))
       return form;
   }
   refuse(&template, "it does more than put strings around each turn");
 }
 
-const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source, struct node settings) {
+const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source,
+                                       struct node settings) {
   if (spec->settings[KEY_CHAT].given) {
     struct ng_chat_form *form = allocate(1, sizeof *form);
     for (size_t i = 0; i < NG_CHAT_STRINGS; i++) {

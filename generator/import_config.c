@@ -30,7 +30,7 @@ static const struct {
 /* Keys that change the mathematics, with the values that are supported besides null. */
 static const struct {
   const char *name, *supported;
-} fixed_keys[] = {                  {"attention_bias", " false "},
+} fixed_keys[] = {{"attention_bias", " false "},
                   {"mlp_bias", " false "},
                   {"rope_interleaved", " false "},
                   {"partial_rotary_factor", " 1 1.0 "},
@@ -78,13 +78,15 @@ static void scale_as_llama3(struct node rope, float *frequencies, size_t count) 
 }
 
 /* YaRN does the like by the index of a wave. Returns its factor for q and k. */
-static double scale_as_yarn(struct node rope, double theta, double context, float *frequencies, size_t count) {
+static double scale_as_yarn(struct node rope, double theta, double context, float *frequencies,
+                            size_t count) {
   double factor = json_real(member(rope, "factor"), 1, 1e6), ends[2];
   context = real_or(member(rope, "original_max_position_embeddings"), 1, 1e12, context);
   if (member(rope, "mscale").value || !json_flag(member(rope, "truncate"), true))
     fail_on_node(rope, "mscale and truncate change the mathematics, and are not supported");
   for (int slow = 0; slow < 2; slow++) {
-    double turns = real_or(member(rope, slow ? "beta_slow" : "beta_fast"), 1e-6, 1e6, slow ? 1 : 32);
+    double turns =
+        real_or(member(rope, slow ? "beta_slow" : "beta_fast"), 1e-6, 1e6, slow ? 1 : 32);
     ends[slow] = (double)count * log(context / (turns * 2 * M_PI)) / log(theta);
   }
   double low = fmax(floor(ends[0]), 0), high = fmin(ceil(ends[1]), 2 * (double)count - 1);
@@ -108,29 +110,41 @@ static void read_rope(struct model *model, struct node rope, double theta, doubl
   } else if (ng_json_is(type.value, "yarn") && model->architecture != ARCHITECTURE_GEMMA3) {
     model->score_scale *= (float)pow(scale_as_yarn(rope, theta, context, frequencies, count), 2);
   } else if (type.value && !ng_json_is(type.value, "default")) {
-    fail_on_node(type, "the RoPE type %.40s is not supported; default, linear, llama3 and, but for Gemma, yarn are", json_text(type));
+    fail_on_node(type,
+                 "the RoPE type %.40s is not supported; default, linear, llama3 and, but for "
+                 "Gemma, yarn are",
+                 json_text(type));
   }
 }
 
 /* A key that is there as null has no default. */
 static size_t size_or(struct node config, const char *name, size_t most, size_t absent) {
-  return member(config, name).value ? json_whole(member(config, name), 0, most) : ng_json_get(config.value, name) ? 0 : absent;
+  return member(config, name).value        ? json_whole(member(config, name), 0, most)
+         : ng_json_get(config.value, name) ? 0
+                                           : absent;
 }
 
 static void read_band(struct node config, enum architecture architecture, struct stated *stated) {
   bool gemma = architecture == ARCHITECTURE_GEMMA3;
-  size_t layers = stated->sizes[KEY_NUM_LAYERS], band = size_or(config, "sliding_window", 1 << 30, 4096);
+  size_t layers = stated->sizes[KEY_NUM_LAYERS],
+         band = size_or(config, "sliding_window", 1 << 30, 4096);
   if (architecture == ARCHITECTURE_LLAMA && member(config, "sliding_window").value)
     fail_on_node(member(config, "sliding_window"), "sliding_window is not supported for llama");
-  band = gemma || (architecture != ARCHITECTURE_LLAMA && json_flag(member(config, "use_sliding_window"), false)) ? band : 0;
-  size_t period = larger(size_or(config, "sliding_window_pattern", 512, 6), 1), first = size_or(config, "max_window_layers", 1 << 20, 28);
+  band = gemma || (architecture != ARCHITECTURE_LLAMA &&
+                   json_flag(member(config, "use_sliding_window"), false))
+             ? band
+             : 0;
+  size_t period = larger(size_or(config, "sliding_window_pattern", 512, 6), 1),
+         first = size_or(config, "max_window_layers", 1 << 20, 28);
   struct node types = member(config, "layer_types"), type = first_child(types, NG_JSON_ARRAY);
   if (types.value && types.value->size != layers)
     fail_on_node(types, "layer_types must have one item for each of %zu layers", layers);
   for (size_t i = 0; i < layers; i++) {
-    stated->local[i] = !types.value ? (gemma ? (i + 1) % period : i >= first) : !equal(json_text(type), "full_attention");
+    stated->local[i] = !types.value ? (gemma ? (i + 1) % period : i >= first)
+                                    : !equal(json_text(type), "full_attention");
     if (types.value && stated->local[i] && (!band || !equal(json_text(type), "sliding_attention")))
-      fail_on_node(type, "layer_types must be full_attention, or sliding_attention with a sliding_window");
+      fail_on_node(
+          type, "layer_types must be full_attention, or sliding_attention with a sliding_window");
     type = types.value ? next_sibling(type) : type;
   }
   stated->sizes[KEY_SLIDING_WINDOW] = band;
@@ -141,11 +155,15 @@ static const struct family *find_family(struct node config) {
   const struct family *family = families;
   while (!equal(json_text(type), family->model_type))
     if (++family == families + COUNT(families))
-      fail_on_node(type, "the model_type %.40s is not supported; llama, qwen2, qwen3 and gemma3_text are", json_text(type));
+      fail_on_node(type,
+                   "the model_type %.40s is not supported; llama, qwen2, qwen3 and gemma3_text are",
+                   json_text(type));
   bool gemma = family->architecture == ARCHITECTURE_GEMMA3;
   struct node activation = member(config, gemma ? "hidden_activation" : "hidden_act");
-  if (activation.value && !strstr(gemma ? " gelu_pytorch_tanh gelu_new " : " silu swish ", format(" %s ", json_text(activation))))
-    fail_on_node(activation, "%s: %.40s changes the mathematics, and is not supported", activation.name, json_text(activation));
+  if (activation.value && !strstr(gemma ? " gelu_pytorch_tanh gelu_new " : " silu swish ",
+                                  format(" %s ", json_text(activation))))
+    fail_on_node(activation, "%s: %.40s changes the mathematics, and is not supported",
+                 activation.name, json_text(activation));
   return family;
 }
 
@@ -168,14 +186,16 @@ void import_config(struct model *model, const struct spec *spec, struct node con
   sizes[KEY_MAX_SEQ_LEN] = (size_t)context;
   read_band(config, model->architecture, &stated);
   struct node rope = rope_parameters(config);
-  stated.rope_theta = real_or(member(rope, "rope_theta"), 1, 1e12, real_or(member(config, "rope_theta"), 1, 1e12, family->theta));
+  stated.rope_theta = real_or(member(rope, "rope_theta"), 1, 1e12,
+                              real_or(member(config, "rope_theta"), 1, 1e12, family->theta));
   settle_shape(model, spec, &stated);
   read_rope(model, rope, model->rope_theta, context);
   if (model->architecture == ARCHITECTURE_GEMMA3) {
     rope = member(member(config, "rope_parameters"), "sliding_attention");
     double theta = real_or(member(config, "rope_local_base_freq"), 1, 1e12, 1e4);
     read_rope(model, rope, real_or(member(rope, "rope_theta"), 1, 1e12, theta), context);
-    model->score_scale = (float)(1 / sqrt(real_or(member(config, "query_pre_attn_scalar"), 1e-6, 1e12, 256)));
+    model->score_scale =
+        (float)(1 / sqrt(real_or(member(config, "query_pre_attn_scalar"), 1e-6, 1e12, 256)));
   }
   model->norm_epsilon = (float)real_or(member(config, "rms_norm_eps"), 1e-30, 1, 1e-6);
   model->tied = json_flag(member(config, "tie_word_embeddings"), family->tied);

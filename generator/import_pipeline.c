@@ -5,10 +5,14 @@
 
 #include <string.h>
 
-#define WORDS(digits) "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N}" digits "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+#define WORDS(digits)                                                                              \
+  "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N}" digits                       \
+  "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 
 static _Noreturn void unsupported(struct node node, const char *what) {
-  fail_on_node(node, "%s is not supported; the tokenizer must be BPE as GPT-2, Llama, Qwen or Gemma have it", what);
+  fail_on_node(
+      node, "%s is not supported; the tokenizer must be BPE as GPT-2, Llama, Qwen or Gemma have it",
+      what);
 }
 
 static bool has_text(struct node node, const char *key, const char *text) {
@@ -31,33 +35,40 @@ static struct node next_step(struct node step) {
 static void read_byte_words(struct ng_tokenizer *tokenizer, struct node stage) {
   struct node step = first_step(stage, "pretokenizers");
   if (is_type(step, "Digits")) {
-    tokenizer->digits = json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
+    tokenizer->digits =
+        json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
     step = next_step(step);
   }
   if (is_type(step, "Split")) {
     bool single = has_text(member(step, "pattern"), "Regex", WORDS(""));
     /* Both patterns match all of a text, so dropping what they do not match changes nothing. */
     if (!(single || has_text(member(step, "pattern"), "Regex", WORDS("{1,3}"))) ||
-        !has_text(step, "behavior", json_flag(member(step, "invert"), false) ? "Removed" : "Isolated"))
+        !has_text(step, "behavior",
+                  json_flag(member(step, "invert"), false) ? "Removed" : "Isolated"))
       unsupported(step, "this Split pattern");
     tokenizer->scheme = single ? NG_SCHEME_QWEN2 : NG_SCHEME_LLAMA3;
     step = next_step(step);
   }
-  if (!is_type(step, "ByteLevel") || next_step(step).value || json_flag(member(step, "use_regex"), true) != (tokenizer->scheme == NG_SCHEME_GPT2))
+  if (!is_type(step, "ByteLevel") || next_step(step).value ||
+      json_flag(member(step, "use_regex"), true) != (tokenizer->scheme == NG_SCHEME_GPT2))
     unsupported(stage, "this pre_tokenizer");
   if (json_flag(member(step, "add_prefix_space"), true))
     unsupported(step, "add_prefix_space");
   classify_characters(tokenizer);
 }
 
-/* `marked` is whether the normalizer has turned spaces into marks, which leaves none to split at. */
+/* `marked` is whether the normalizer has turned spaces into marks, which leaves none to split at.
+ */
 static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage, bool marked) {
   struct node step = first_step(stage, "pretokenizers");
-  if (is_type(step, "Metaspace") && has_text(step, "replacement", SPACE_MARK) && !json_flag(member(step, "split"), true) && !tokenizer->prepend)
+  if (is_type(step, "Metaspace") && has_text(step, "replacement", SPACE_MARK) &&
+      !json_flag(member(step, "split"), true) && !tokenizer->prepend)
     tokenizer->prepend = has_text(step, "prepend_scheme", "never")   ? NG_PREPEND_NONE
                          : has_text(step, "prepend_scheme", "first") ? NG_PREPEND_FIRST_IF_LACKING
                                                                      : NG_PREPEND_IF_LACKING;
-  else if (!marked || (step.value && !(is_type(step, "Split") && has_text(member(step, "pattern"), "String", " ") && !json_flag(member(step, "invert"), false))))
+  else if (!marked || (step.value && !(is_type(step, "Split") &&
+                                       has_text(member(step, "pattern"), "String", " ") &&
+                                       !json_flag(member(step, "invert"), false))))
     unsupported(stage, "this pre_tokenizer");
   if (step.value && next_step(step).value)
     unsupported(stage, "this pre_tokenizer");
@@ -70,9 +81,12 @@ static bool read_normalizer(struct ng_tokenizer *tokenizer, struct node stage, b
   for (struct node step = first_step(stage, "normalizers"); step.value; step = next_step(step))
     if (!pieces && is_type(step, "NFC") && !tokenizer->nfc.marks)
       tabulate_nfc(tokenizer);
-    else if (pieces && is_type(step, "Prepend") && has_text(step, "prepend", SPACE_MARK) && !tokenizer->prepend)
+    else if (pieces && is_type(step, "Prepend") && has_text(step, "prepend", SPACE_MARK) &&
+             !tokenizer->prepend)
       tokenizer->prepend = NG_PREPEND_ALL;
-    else if (pieces && is_type(step, "Replace") && has_text(member(step, "pattern"), "String", " ") && has_text(step, "content", SPACE_MARK))
+    else if (pieces && is_type(step, "Replace") &&
+             has_text(member(step, "pattern"), "String", " ") &&
+             has_text(step, "content", SPACE_MARK))
       marked = true;
     else
       unsupported(step, "this normalizer");

@@ -1,4 +1,5 @@
-/* The vocabulary of a tokenizer.json: BPE over bytes, or over characters with bytes to fall back on. */
+/* The vocabulary of a tokenizer.json: BPE over bytes, or over characters with bytes to fall back
+ * on. */
 #include "import.h"
 
 #include "../runtime/utf8.h"
@@ -11,7 +12,7 @@ struct importer {
   struct tokens written; /* the model's tokens, as the file spells them */
   size_t limit;          /* of ids */
   bool pieces;
-  int byte_of[0x144];    /* the byte that a character stands for, plus one */
+  int byte_of[0x144]; /* the byte that a character stands for, plus one */
 };
 
 /* Each byte is written as a visible character: itself if it is one, else the next from U+0100. */
@@ -23,14 +24,16 @@ static void map_bytes(struct importer *importer, struct node model) {
     importer->byte_of[code] = (int)byte + 1;
     int32_t id = find_token(&importer->written, written, ng_utf8_encode(code, written));
     if (id < 0 && member(model, "unk_token").value)
-      fail_on_node(member(model, "unk_token"), "an unk_token for bytes that the vocab lacks is not supported");
+      fail_on_node(member(model, "unk_token"),
+                   "an unk_token for bytes that the vocab lacks is not supported");
     importer->vocabulary->byte_ids[byte] = id;
   }
 }
 
 static void find_fallbacks(struct importer *importer, struct node model) {
   for (unsigned byte = 0; byte < 256; byte++) {
-    int32_t id = importer->vocabulary->byte_ids[byte] = find_token(&importer->written, format("<0x%02X>", byte), 6);
+    int32_t id = importer->vocabulary->byte_ids[byte] =
+        find_token(&importer->written, format("<0x%02X>", byte), 6);
     /* Some vocabularies spell out a byte that is a token already, such as the tab. */
     if (id < 0 && (byte >= 0x80 || find_token(&importer->written, &(char){(char)byte}, 1) < 0))
       fail_on_node(model, "byte_fallback needs the token <0x%02X>", byte);
@@ -75,7 +78,8 @@ static void read_vocab(struct importer *importer, struct node model) {
   if (!importer->pieces)
     map_bytes(importer, model);
   for (size_t i = 0; i < written->count; i++)
-    importer->vocabulary->by_id[written->items[i].id] = importer->pieces ? with_spaces(written->items[i]) : decode(importer, written->items[i]);
+    importer->vocabulary->by_id[written->items[i].id] =
+        importer->pieces ? with_spaces(written->items[i]) : decode(importer, written->items[i]);
   if (importer->pieces)
     find_fallbacks(importer, model);
 }
@@ -93,7 +97,8 @@ static void read_added(struct importer *importer, struct node list) {
                   (json_flag(member(item, "rstrip"), false) ? NG_ADDED_STRIP_RIGHT : 0) |
                   (json_flag(member(item, "normalized"), !special) ? NG_ADDED_LATE : 0);
     vocabulary->by_id[token.id] = importer->pieces ? with_spaces(token) : token;
-    PUSH(vocabulary->added.items, vocabulary->added.count) = token.flags & NG_ADDED_LATE ? vocabulary->by_id[token.id] : token;
+    PUSH(vocabulary->added.items, vocabulary->added.count) =
+        token.flags & NG_ADDED_LATE ? vocabulary->by_id[token.id] : token;
   }
 }
 
@@ -124,7 +129,8 @@ struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit) {
   struct importer importer = {allocate(1, sizeof *importer.vocabulary), .limit = limit};
   importer.vocabulary->by_id = allocate(limit, sizeof(struct token));
   if (!member(model, "merges").value || !member(model, "vocab").value)
-    fail_on_node(model, "a model without vocab and merges is not supported; the tokenizer must be BPE");
+    fail_on_node(model,
+                 "a model without vocab and merges is not supported; the tokenizer must be BPE");
   importer.pieces = json_flag(member(model, "byte_fallback"), false);
   read_vocab(&importer, model);
   read_added(&importer, member(root, "added_tokens"));

@@ -42,17 +42,18 @@ const char *plan_json(const struct plan *plan) {
                  {"kv_bytes_per_token", cached_bytes(plan, model->kv_heads)},
                  {"state_bytes", plan->state_bytes},
                  {"ram_bytes", plan->ram_bytes},
-{"parameters", plan->parameters},
+                 {"parameters", plan->parameters},
                  {"weight_bytes", plan->weight_bytes}};
   struct ng_buffer json = {0};
-  append(&json, format("{\"name\":\"%s\",\"target\":\"%s\",\"architecture\":\"%s\",", plan->name, plan->choice.target->name,
-                       choice(KEY_ARCHITECTURE, model->architecture)));
+  append(&json, format("{\"name\":\"%s\",\"target\":\"%s\",\"architecture\":\"%s\",", plan->name,
+                       plan->choice.target->name, choice(KEY_ARCHITECTURE, model->architecture)));
   for (size_t i = 0; i < COUNT(figures); i++)
     append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
-  append(&json, format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
-                       "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
-                       bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
-                       kernel_names(plan), plan->tile_rows, plan->tilings->tokens, plan->tilings->keys));
+  append(&json,
+         format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
+                "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
+                bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
+                kernel_names(plan), plan->tile_rows, plan->tilings->tokens, plan->tilings->keys));
   return finish(&json);
 }
 
@@ -79,6 +80,7 @@ void print_plan(const struct plan *plan) {
          group, plan->kv_bits);
   printf("  weights: %zu in %zu bytes, %s, %.2f bits each\n", plan->parameters, plan->weight_bytes,
          dtype_name(plan), bits_per_weight(plan));
-  printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", kernel_names(plan),
-         plan->flash ? "true" : "false", plan->tile_rows, plan->tilings->tokens, plan->tilings->keys);
+  printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n",
+         kernel_names(plan), plan->flash ? "true" : "false", plan->tile_rows, plan->tilings->tokens,
+         plan->tilings->keys);
 }

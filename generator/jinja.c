@@ -30,8 +30,8 @@ static const char *find_close(struct jinja *jinja, const char *at, char kind) {
   give_up(jinja, "a tag that is not closed");
 }
 
-/* transformers sets trim_blocks and lstrip_blocks: a statement takes the white space that indents it,
- * and the newline after it. */
+/* transformers sets trim_blocks and lstrip_blocks: a statement takes the white space that indents
+ * it, and the newline after it. */
 static void cut_into_pieces(struct program *program, const char *start) {
   for (const char *at = start; *at;) {
     const char *tag = at, *end = NULL;
@@ -45,10 +45,12 @@ static void cut_into_pieces(struct program *program, const char *start) {
     PUSH(program->pieces, program->count) = (struct piece){0, copy(at, (size_t)(end - at))};
     if (!*tag)
       return;
-    const char *inside = tag + 2 + (trims || keeps), *close = find_close(&program->jinja, inside, tag[1]);
+    const char *inside = tag + 2 + (trims || keeps),
+               *close = find_close(&program->jinja, inside, tag[1]);
     trims = close > inside && close[-1] == '-';
     if (tag[1] != '#')
-      PUSH(program->pieces, program->count) = (struct piece){tag[1], copy(inside, (size_t)(close - inside) - trims)};
+      PUSH(program->pieces, program->count) =
+          (struct piece){tag[1], copy(inside, (size_t)(close - inside) - trims)};
     at = close + 2;
     at += trims ? strspn(at, SPACE) : tag[1] != '{' && *at == '\n';
   }
@@ -86,7 +88,8 @@ static void run_for(struct program *program, bool live) {
       give_up(jinja, "a loop over what is no list");
   }
   int64_t index = 0, length = length_of(list);
-  for (const struct binding *item = *list.first; item; item = item->next, index++, program->next = body) {
+  for (const struct binding *item = *list.first; item;
+       item = item->next, index++, program->next = body) {
     struct datum loop = new_container(MAPPING);
     put_member(loop, "first", (struct datum){BOOLEAN, .number = !index});
     put_member(loop, "last", (struct datum){BOOLEAN, .number = !item->next});
@@ -125,7 +128,9 @@ static const char *run_block(struct program *program, bool live) {
     struct piece piece = program->pieces[program->next++];
     spend_on_jinja(jinja, 1 + strlen(jinja->at = piece.text));
     if (piece.kind != '%') {
-      const char *text = !live ? "" : piece.kind ? as_string(jinja, evaluate_rest(jinja)).text : piece.text;
+      const char *text = !live        ? ""
+                         : piece.kind ? as_string(jinja, evaluate_rest(jinja)).text
+                                      : piece.text;
       spend_on_jinja(jinja, strlen(text));
       append(&program->output, text);
     } else if (equal(keyword = take_name(jinja), "if") || equal(keyword, "for")) {

@@ -1,5 +1,6 @@
-/* As much of Jinja as chat templates use when there are no tools, with transformers' settings. It runs
- * only here, to learn a template's form; jinja.c has the statements and jinja_expression.c the rest. */
+/* As much of Jinja as chat templates use when there are no tools, with transformers' settings. It
+ * runs only here, to learn a template's form; jinja.c has the statements and jinja_expression.c the
+ * rest. */
 #ifndef JINJA_H
 #define JINJA_H
 
@@ -64,6 +65,7 @@ struct datum slice_of(struct jinja *jinja, struct datum list, const struct datum
 bool passes_test(struct jinja *jinja, struct datum datum, const char *test);
 
 /* A filter or a method, of `self`; or with that undefined, a function. */
-struct datum call_builtin(struct jinja *jinja, const char *name, struct datum self, struct datum arguments);
+struct datum call_builtin(struct jinja *jinja, const char *name, struct datum self,
+                          struct datum arguments);
 
 #endif

@@ -126,7 +126,9 @@ static struct datum read_subscript(struct jinja *jinja, struct datum whole) {
       colons++;
     else
       bounds[colons] = evaluate_jinja(jinja);
-  return jinja->skipping ? undefined : colons ? slice_of(jinja, whole, bounds) : item_of(jinja, whole, bounds[0]);
+  return jinja->skipping ? undefined
+         : colons        ? slice_of(jinja, whole, bounds)
+                         : item_of(jinja, whole, bounds[0]);
 }
 
 static struct datum read_postfixes(struct jinja *jinja) {
@@ -137,7 +139,8 @@ static struct datum read_postfixes(struct jinja *jinja) {
       datum = call(jinja, take_name(jinja), datum);
     } else if (take_symbol(jinja, ".")) {
       const char *name = take_name(jinja);
-      datum = *jinja->at == '(' || jinja->skipping ? call(jinja, name, datum) : item_of(jinja, datum, string_datum(name));
+      datum = *jinja->at == '(' || jinja->skipping ? call(jinja, name, datum)
+                                                   : item_of(jinja, datum, string_datum(name));
     } else if (take_symbol(jinja, "is")) {
       bool negated = take_symbol(jinja, "not");
       const char *test = take_name(jinja);
@@ -158,16 +161,23 @@ static struct datum combine(struct jinja *jinja, const char *sign, struct datum 
     return truth(same_datum(jinja, a, b) == (*sign == '='));
   if (*sign == 'i' || *sign == 'n')
     return truth(contains(jinja, b, a) == (*sign == 'i'));
-  if (a.type != INTEGER || b.type != INTEGER || llabs(a.number) > MAX_NUMBER || llabs(b.number) > MAX_NUMBER || (*sign == '%' && b.number <= 0))
+  if (a.type != INTEGER || b.type != INTEGER || llabs(a.number) > MAX_NUMBER ||
+      llabs(b.number) > MAX_NUMBER || (*sign == '%' && b.number <= 0))
     give_up(jinja, format("'%s' on these values", sign));
   if (*sign == '<' || *sign == '>')
     return truth(a.number == b.number ? sign[1] == '=' : (a.number < b.number) == (*sign == '<'));
-  return (struct datum){INTEGER, .number = *sign == '+' ? a.number + b.number : *sign == '-' ? a.number - b.number : *sign == '*' ? a.number * b.number : (a.number % b.number + b.number) % b.number};
+  return (struct datum){INTEGER, .number = *sign == '+'   ? a.number + b.number
+                                           : *sign == '-' ? a.number - b.number
+                                           : *sign == '*'
+                                               ? a.number * b.number
+                                               : (a.number % b.number + b.number) % b.number};
 }
 
 /* From the loosest. */
 static struct datum read_level(struct jinja *jinja, size_t level) {
-  static const char *const signs[][9] = {{"or"}, {"and"}, {NULL}, {"==", "!=", "<=", ">=", "<", ">", "in", "not"}, {"+", "-"}, {"~"}, {"*", "%"}};
+  static const char *const signs[][9] = {
+      {"or"},     {"and"}, {NULL},    {"==", "!=", "<=", ">=", "<", ">", "in", "not"},
+      {"+", "-"}, {"~"},   {"*", "%"}};
   if (level == COUNT(signs))
     return read_postfixes(jinja);
   size_t nots = 0;

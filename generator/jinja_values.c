@@ -1,5 +1,5 @@
-/* What Jinja does with values. A template that looks for words in a message could act on text that no
- * probe has, so only the words that the probes cover may be looked for. */
+/* What Jinja does with values. A template that looks for words in a message could act on text that
+ * no probe has, so only the words that the probes cover may be looked for. */
 #include "../runtime/chat_form.h"
 #include "jinja.h"
 
@@ -40,7 +40,9 @@ bool is_true(struct datum datum) {
 static const char *sought(struct jinja *jinja, struct datum within, struct datum part) {
   if (within.type != STRING || part.type != STRING)
     give_up(jinja, "a search in what is no string");
-  if (within.said && !part.said && !strstr("|||\n|<think>|</think>|<tool_response>|</tool_response>|", format("|%s|", part.text)))
+  if (within.said && !part.said &&
+      !strstr("|||\n|<think>|</think>|<tool_response>|</tool_response>|",
+              format("|%s|", part.text)))
     give_up(jinja, format("looking for '%.30s' in a message", part.text));
   return part.text;
 }
@@ -65,7 +67,13 @@ bool contains(struct jinja *jinja, struct datum whole, struct datum part) {
 struct datum as_string(struct jinja *jinja, struct datum datum) {
   if (datum.first)
     give_up(jinja, "printing a list or a mapping");
-  return datum.type == STRING ? datum : string_datum(datum.type == UNDEFINED ? "" : datum.type == NONE ? "None" : datum.type == INTEGER ? format("%lld", (long long)datum.number) : datum.number ? "True" : "False");
+  return datum.type == STRING
+             ? datum
+             : string_datum(datum.type == UNDEFINED ? ""
+                            : datum.type == NONE    ? "None"
+                            : datum.type == INTEGER ? format("%lld", (long long)datum.number)
+                            : datum.number          ? "True"
+                                                    : "False");
 }
 
 struct datum item_of(struct jinja *jinja, struct datum whole, struct datum key) {
@@ -73,7 +81,8 @@ struct datum item_of(struct jinja *jinja, struct datum whole, struct datum key) 
     give_up(jinja, "a part of a string, or of what is undefined");
   int64_t index = key.number < 0 ? key.number + length_of(whole) : key.number;
   for (const struct binding *item = whole.first ? *whole.first : NULL; item; item = item->next)
-    if (item->name ? key.type == STRING && equal(item->name, key.text) : key.type == INTEGER && !index--)
+    if (item->name ? key.type == STRING && equal(item->name, key.text)
+                   : key.type == INTEGER && !index--)
       return item->datum;
   return (struct datum){UNDEFINED, .number = 0};
 }
@@ -84,17 +93,22 @@ struct datum slice_of(struct jinja *jinja, struct datum list, const struct datum
   if (list.type != LIST || (bounds[2].type && !reversed))
     give_up(jinja, "this slice");
   for (size_t i = 0; i < 2; i++)
-    ends[i] = !bounds[i].type ? ends[i] : bounds[i].number < 0 ? bounds[i].number + length : bounds[i].number;
+    ends[i] = !bounds[i].type        ? ends[i]
+              : bounds[i].number < 0 ? bounds[i].number + length
+                                     : bounds[i].number;
   struct datum slice = new_container(LIST);
   spend_on_jinja(jinja, (size_t)(length * length));
   for (int64_t i = 0; i < length; i++)
     if (i >= ends[0] && i < ends[1])
-      put_member(slice, NULL, item_of(jinja, list, (struct datum){INTEGER, .number = reversed ? length - 1 - i : i}));
+      put_member(
+          slice, NULL,
+          item_of(jinja, list, (struct datum){INTEGER, .number = reversed ? length - 1 - i : i}));
   return slice;
 }
 
 bool passes_test(struct jinja *jinja, struct datum datum, const char *test) {
-  static const char *const types[] = {"undefined", "none", "boolean", "number", "string", "", "mapping"};
+  static const char *const types[] = {"undefined", "none", "boolean", "number",
+                                      "string",    "",     "mapping"};
   for (size_t i = 0; i < COUNT(types); i++)
     if (equal(test, types[i]))
       return datum.type == i;
@@ -109,7 +123,8 @@ static struct datum part_of(struct datum whole, const char *text, size_t size) {
   return (struct datum){STRING, .text = copy(text, size), .said = whole.said};
 }
 
-static struct datum strip(struct jinja *jinja, const char *name, struct datum self, struct datum characters) {
+static struct datum strip(struct jinja *jinja, const char *name, struct datum self,
+                          struct datum characters) {
   const char *start = self.text, *end = start + strlen(start);
   struct ng_passage kept = ng_trim(ng_plain(start));
   if (characters.type == STRING) {
@@ -135,7 +150,8 @@ static struct datum split(struct jinja *jinja, struct datum self, struct datum s
 
 static struct datum count_up(struct jinja *jinja, const struct datum given[3]) {
   struct datum list = new_container(LIST);
-  int64_t end = given[given[1].type != UNDEFINED].number, step = given[2].number ? given[2].number : 1;
+  int64_t end = given[given[1].type != UNDEFINED].number,
+          step = given[2].number ? given[2].number : 1;
   for (int64_t i = given[1].type ? given[0].number : 0; step > 0 ? i < end : i > end; i += step) {
     spend_on_jinja(jinja, 100 + (size_t)length_of(list));
     put_member(list, NULL, (struct datum){INTEGER, .number = i});
@@ -143,7 +159,8 @@ static struct datum count_up(struct jinja *jinja, const struct datum given[3]) {
   return list;
 }
 
-struct datum call_builtin(struct jinja *jinja, const char *name, struct datum self, struct datum arguments) {
+struct datum call_builtin(struct jinja *jinja, const char *name, struct datum self,
+                          struct datum arguments) {
   struct datum given[3] = {0};
   const struct binding *argument = *arguments.first;
   for (size_t i = 0; argument && i < COUNT(given); argument = argument->next)
@@ -160,8 +177,11 @@ struct datum call_builtin(struct jinja *jinja, const char *name, struct datum se
   if ((equal(name, "length") || equal(name, "count")) && self.type != STRING)
     return (struct datum){INTEGER, .number = length_of(self)};
   if (equal(name, "default") || equal(name, "get")) {
-    struct datum found = *name == 'd' ? self : item_of(jinja, self, given[0]), otherwise = given[*name == 'g'];
-    return found.type && !(*name == 'd' && is_true(given[1]) && !is_true(found)) ? found : otherwise.type ? otherwise : (struct datum){NONE, .number = 0};
+    struct datum found = *name == 'd' ? self : item_of(jinja, self, given[0]),
+                 otherwise = given[*name == 'g'];
+    return found.type && !(*name == 'd' && is_true(given[1]) && !is_true(found)) ? found
+           : otherwise.type                                                      ? otherwise
+                            : (struct datum){NONE, .number = 0};
   }
   if (equal(name, "string") || equal(name, "safe"))
     return as_string(jinja, self);
@@ -169,7 +189,8 @@ struct datum call_builtin(struct jinja *jinja, const char *name, struct datum se
     return strip(jinja, name, as_string(jinja, self), given[0]);
   if (equal(name, "startswith") || equal(name, "endswith")) {
     const char *end = sought(jinja, self, given[0]);
-    return (struct datum){BOOLEAN, .number = (*name == 's' ? starts_with : ends_with)(self.text, end)};
+    return (struct datum){BOOLEAN,
+                          .number = (*name == 's' ? starts_with : ends_with)(self.text, end)};
   }
   if (!equal(name, "split") || given[1].type)
     give_up(jinja, format("'%.30s'", name));

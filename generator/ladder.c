@@ -19,7 +19,8 @@ static bool *choose_layers(size_t layers, size_t depth) {
 
 /* Of a head's tensor that has a run of `run` values for each cell, over and over. The first cell is
  * the embedding, and the others are the layers'. */
-static const struct tensor *keep_cells(const struct tensor *tensor, const bool *kept, size_t layers, size_t run, bool by_rows) {
+static const struct tensor *keep_cells(const struct tensor *tensor, const bool *kept, size_t layers,
+                                       size_t run, bool by_rows) {
   size_t total = tensor->rows * tensor->columns, size = 0;
   float *values = allocate(total, sizeof *values);
   for (size_t row = 0; row < tensor->rows; row++)
@@ -31,7 +32,8 @@ static const struct tensor *keep_cells(const struct tensor *tensor, const bool *
       size += run;
     }
   }
-  return by_rows ? with_values(tensor, size / tensor->columns, tensor->columns, values) : with_values(tensor, tensor->rows, size / tensor->rows, values);
+  return by_rows ? with_values(tensor, size / tensor->columns, tensor->columns, values)
+                 : with_values(tensor, tensor->rows, size / tensor->rows, values);
 }
 
 void take_rung(struct model *model, size_t depth) {
@@ -41,7 +43,9 @@ void take_rung(struct model *model, size_t depth) {
     size_t probes = model->head[head].probes;
     for (enum head_part part = HEAD_PROBES; probes && part <= HEAD_ROW_BIAS; part++)
       if (part != HEAD_QUERY)
-        parts[part] = keep_cells(parts[part], kept, model->layers, part == HEAD_PROBES ? probes * model->width : probes, part == HEAD_PROBES);
+        parts[part] =
+            keep_cells(parts[part], kept, model->layers,
+                       part == HEAD_PROBES ? probes * model->width : probes, part == HEAD_PROBES);
   }
   uint64_t engrams = 0;
   for (size_t layer = 0, place = 0; layer < model->layers; layer++)

@@ -55,10 +55,12 @@ static size_t bits_of(const struct plan *plan, const char *name, const struct te
 }
 
 /* Matrices that take the same input name the same equaliser, which goes before the first. */
-static void equalise(struct plan *plan, struct pieces *owner, struct piece *matrix, const char *name) {
+static void equalise(struct plan *plan, struct pieces *owner, struct piece *matrix,
+                     const char *name) {
   size_t bytes = round_up(matrix->parts[0].tensor->columns, 64) * sizeof(float);
   if (!find_piece(owner, name))
-    place(plan, owner, (struct piece){name, .bytes = bytes, .equaliser = allocate(1, sizeof(struct equaliser))});
+    place(plan, owner,
+          (struct piece){name, .bytes = bytes, .equaliser = allocate(1, sizeof(struct equaliser))});
   struct equaliser *equaliser = matrix->equaliser = find_piece(owner, name)->equaliser;
   for (size_t i = 0; i < matrix->part_count; i++)
     equaliser->tensors[equaliser->count++] = matrix->parts[i].tensor;
@@ -68,12 +70,12 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   size_t rows = 0, bits = 0;
   for (size_t i = 0; i < made.part_count; i++) {
     const struct tensor *tensor = made.parts[i].tensor;
-        /* A tile has one codebook. Widths may differ from layer to layer, where parts must not move;
+    /* A tile has one codebook. Widths may differ from layer to layer, where parts must not move;
      * but each dense part is one record for all layers. */
     bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
     size_t step = plan->dtype == DTYPE_ARCHIVE && !alike ? plan->tile_rows : dense ? 1 : 16;
     made.parts[i].first_row = round_up(rows, step);
-rows = made.parts[i].first_row + tensor->rows;
+    rows = made.parts[i].first_row + tensor->rows;
     bits = larger(bits, bits_of(plan, made.name, tensor));
   }
   struct kernel *kernel =
@@ -91,11 +93,15 @@ rows = made.parts[i].first_row + tensor->rows;
 static void place_vector(struct plan *plan, struct pieces *owner, struct piece made) {
   const struct tensor *first = made.parts[0].tensor;
   for (size_t i = 0; i < made.part_count; i++) {
-    size_t columns = made.parts[i].tensor->columns, segment = first->segment ? first->segment : columns;
-    made.parts[i].first_row = equal(made.name, "TAPS") ? find_piece(owner, "PROJECTIONS")->parts[i].first_row : made.stride;
+    size_t columns = made.parts[i].tensor->columns,
+           segment = first->segment ? first->segment : columns;
+    made.parts[i].first_row = equal(made.name, "TAPS")
+                                  ? find_piece(owner, "PROJECTIONS")->parts[i].first_row
+                                  : made.stride;
     made.stride = made.parts[i].first_row + columns / segment * round_up(segment, 16);
   }
-  made.bytes = first->rows * made.stride * (first->use == USE_HALVES || first->use == USE_INDICES ? 2 : 4);
+  made.bytes =
+      first->rows * made.stride * (first->use == USE_HALVES || first->use == USE_INDICES ? 2 : 4);
   place(plan, owner, made);
 }
 
@@ -111,7 +117,7 @@ static void place_tensors(struct plan *plan, struct pieces *owner, const struct 
     plan->parameters += tensor->rows * tensor->columns;
   }
   const struct tensor *first = made.parts[0].tensor;
-    if (first && recipe->equaliser && plan->dtype == DTYPE_INT4)
+  if (first && recipe->equaliser && plan->dtype == DTYPE_INT4)
     equalise(plan, owner, &made, recipe->equaliser);
   if (first && first->use == USE_MATRIX)
     place_matrix(plan, owner, made, recipe->dense);
@@ -119,17 +125,31 @@ static void place_tensors(struct plan *plan, struct pieces *owner, const struct 
     place_vector(plan, owner, made);
 }
 
-#define ONE(name, role) {name, .parts = {{role, NULL}}}
+#define ONE(name, role)                                                                            \
+  {                                                                                                \
+    name, .parts = { {role, NULL} }                                                                \
+  }
 
 static void place_layer(struct plan *plan, size_t layer) {
   bool apart = splits_projections(plan);
   const struct recipe recipes[] = {
       {"ENGRAM", .parts = {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}},
-      {"MIXING", {{ROLE_LANE_MATRIX, NULL}, {ROLE_LANE_MATRIX + 1, "SHARES_AT"}, {ROLE_LANE_MATRIX + 2, "MIX_AT"}}, .dense = true},
+      {"MIXING",
+       {{ROLE_LANE_MATRIX, NULL},
+        {ROLE_LANE_MATRIX + 1, "SHARES_AT"},
+        {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
+       .dense = true},
       ONE("ENGRAM_FILTER", ROLE_ENGRAM_FILTER),
       ONE("ATTENTION_NORM", ROLE_ATTENTION_NORM),
-      {"KEYS_VALUES", {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}}, .equaliser = "INPUT_SIZES"},
-      {"PROJECTIONS", {{ROLE_Q, NULL}, {apart ? ROLE_NONE : ROLE_K, "K_AT"}, {apart ? ROLE_NONE : ROLE_V, "V_AT"}, {ROLE_GATE, "GATE_AT"}}, .equaliser = "INPUT_SIZES"},
+      {"KEYS_VALUES",
+       {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}},
+       .equaliser = "INPUT_SIZES"},
+      {"PROJECTIONS",
+       {{ROLE_Q, NULL},
+        {apart ? ROLE_NONE : ROLE_K, "K_AT"},
+        {apart ? ROLE_NONE : ROLE_V, "V_AT"},
+        {ROLE_GATE, "GATE_AT"}},
+       .equaliser = "INPUT_SIZES"},
       {"BIASES", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
       {"TAPS", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
       ONE("K_NORM", ROLE_K_NORM),
@@ -143,8 +163,13 @@ static void place_layer(struct plan *plan, size_t layer) {
       ONE("CONDITION_IN", ROLE_CONDITION_IN),
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},
       ONE("CONDITION_OUT", ROLE_CONDITION_OUT),
-      {"SECOND_STAGE", .parts = {{ROLE_D2, NULL}, {ROLE_B2, NULL}, {ROLE_FACTORS + 2, NULL}, {ROLE_FACTORS + 3, NULL}}},
-      {"THIRD_STAGE", .parts = {{ROLE_D3, NULL}, {ROLE_FACTORS + 4, NULL}, {ROLE_FACTORS + 5, NULL}, {ROLE_D4, NULL}}}};
+      {"SECOND_STAGE", .parts = {{ROLE_D2, NULL},
+                                 {ROLE_B2, NULL},
+                                 {ROLE_FACTORS + 2, NULL},
+                                 {ROLE_FACTORS + 3, NULL}}},
+      {"THIRD_STAGE",
+       .parts = {
+           {ROLE_D3, NULL}, {ROLE_FACTORS + 4, NULL}, {ROLE_FACTORS + 5, NULL}, {ROLE_D4, NULL}}}};
   for (size_t i = 0; i < COUNT(recipes); i++)
     place_tensors(plan, &plan->layer[layer], &plan->model->layer[layer], &recipes[i]);
 }
@@ -164,8 +189,10 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
               tokenizer->character_count * sizeof(struct ng_character_id));
   place_table(plan, "MERGE_START", tokenizer->merge_start, starts);
   place_table(plan, "ADDED", tokenizer->added, tokenizer->added_count * sizeof(struct ng_added));
-  place_table(plan, "DECOMPOSITIONS", tokenizer->nfc.decompositions, tokenizer->nfc.decomposition_count * sizeof(struct ng_decomposition));
-  place_table(plan, "COMPOSITIONS", tokenizer->nfc.compositions, tokenizer->nfc.composition_count * sizeof(struct ng_composition));
+  place_table(plan, "DECOMPOSITIONS", tokenizer->nfc.decompositions,
+              tokenizer->nfc.decomposition_count * sizeof(struct ng_decomposition));
+  place_table(plan, "COMPOSITIONS", tokenizer->nfc.compositions,
+              tokenizer->nfc.composition_count * sizeof(struct ng_composition));
   place_table(plan, "MARKS", tokenizer->nfc.marks, tokenizer->nfc.mark_count * sizeof(uint32_t));
   const struct ng_trie_node *trie = make_trie(tokenizer, &plan->trie_nodes);
   place_table(plan, "TRIE", trie, plan->trie_nodes * sizeof *trie);
@@ -173,15 +200,18 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
 }
 
 void lay_out_weights(struct plan *plan) {
-  static const struct recipe ends[] = {ONE("FINAL_NORM", ROLE_FINAL_NORM),
-                                       ONE("HEAD", ROLE_HEAD),
-                                       ONE("EMBEDDING", ROLE_EMBEDDING),
-                                       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
-  static const char *const of_heads[HEAD_PARTS] = {"HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
+  static const struct recipe ends[] = {
+      ONE("FINAL_NORM", ROLE_FINAL_NORM),
+      ONE("HEAD", ROLE_HEAD),
+      ONE("EMBEDDING", ROLE_EMBEDDING),
+      {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
+  static const char *const of_heads[HEAD_PARTS] = {"HEAD_PROBES",   "HEAD_GAIN",       "HEAD_QUERY",
+                                                   "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
   static const struct recipe engram_rows = ONE("ENGRAM_ROWS", ROLE_ENGRAM_ROWS);
   const struct model *model = plan->model;
   if (model->frequencies)
-    place_table(plan, "FREQUENCIES", model->frequencies, model->ropes * model->head_dim / 2 * sizeof(float));
+    place_table(plan, "FREQUENCIES", model->frequencies,
+                model->ropes * model->head_dim / 2 * sizeof(float));
   if (plan->dtype == DTYPE_ARCHIVE) {
     size_t bytes = 0;
     const void *books = fit_codebooks(model->codes, &bytes);
@@ -194,7 +224,9 @@ void lay_out_weights(struct plan *plan) {
     place_tensors(plan, &plan->own, &model->own, &ends[i]);
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++)
     for (enum head_part part = HEAD_PROBES; part < HEAD_PARTS; part++)
-      place_tensors(plan, &plan->own, &model->own, &(struct recipe)ONE(format("%s[%d]", of_heads[part], head), head_role(head, part)));
+      place_tensors(
+          plan, &plan->own, &model->own,
+          &(struct recipe)ONE(format("%s[%d]", of_heads[part], head), head_role(head, part)));
   for (size_t layer = 0; layer < model->layers; layer++) /* out of the way of what is streamed */
     place_tensors(plan, &plan->layer[layer], &model->layer[layer], &engram_rows);
   if (model->tokenizer)

@@ -12,23 +12,31 @@ static const size_t max_state_bytes = (size_t)16 << 30;
 
 void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes) {
   if (bytes > spec_number(spec, KEY_FLASH_LIMIT, SIZE_MAX))
-    fail_on_key(spec, KEY_FLASH_LIMIT, "the model takes %s%zu bytes of flash, past the flash_limit of %zu; its weights and tables are %zu of them",
-                bytes == plan->blob_bytes ? "more than " : "", bytes, (size_t)spec->settings[KEY_FLASH_LIMIT].number, plan->blob_bytes);
+    fail_on_key(spec, KEY_FLASH_LIMIT,
+                "the model takes %s%zu bytes of flash, past the flash_limit of %zu; its weights "
+                "and tables are %zu of them",
+                bytes == plan->blob_bytes ? "more than " : "", bytes,
+                (size_t)spec->settings[KEY_FLASH_LIMIT].number, plan->blob_bytes);
 }
 
 static void check_outputs(const struct plan *plan, const struct spec *spec) {
   const struct target *target = plan->choice.target;
-  unsigned allowed = target->system == SYSTEM_BARE ? 1U << OUTPUT_STATIC : target->system == SYSTEM_WASI ? 1U << OUTPUT_STATIC | 1U << OUTPUT_EXECUTABLE
-                     : target->system == SYSTEM_ANDROID ? 1U << OUTPUT_STATIC | 1U << OUTPUT_SHARED : ~0U;
+  unsigned allowed = target->system == SYSTEM_BARE   ? 1U << OUTPUT_STATIC
+                     : target->system == SYSTEM_WASI ? 1U << OUTPUT_STATIC | 1U << OUTPUT_EXECUTABLE
+                     : target->system == SYSTEM_ANDROID ? 1U << OUTPUT_STATIC | 1U << OUTPUT_SHARED
+                                                        : ~0U;
   if (plan->outputs & ~allowed)
-    fail_on_key(spec, KEY_OUTPUTS, "%s has no output '%s'", target->name, key_rules[KEY_OUTPUTS].choices[__builtin_ctz(plan->outputs & ~allowed)]);
+    fail_on_key(spec, KEY_OUTPUTS, "%s has no output '%s'", target->name,
+                key_rules[KEY_OUTPUTS].choices[__builtin_ctz(plan->outputs & ~allowed)]);
   if (plan->outputs & 1 << OUTPUT_NEEDLE_ABI && !plan->model->generation)
     fail_on_key(spec, KEY_OUTPUTS, "needle-abi is for a Needle model");
   if (plan->outputs & 1 << OUTPUT_NEEDLE_ABI && equal(plan->name, "needle"))
-    fail_on_key(spec, KEY_NAME, "the name 'needle' gives symbols that clash with needle-abi's; choose another");
+    fail_on_key(spec, KEY_NAME,
+                "the name 'needle' gives symbols that clash with needle-abi's; choose another");
   if (target->system == SYSTEM_WASI && equal(lower_case(plan->name), "run"))
     fail_on_key(spec, KEY_NAME, "the name 'run' is that of the script beside the program");
-  if (plan->serve && (!is_native(target) || !plan->model->tokenizer || !(plan->outputs & 1 << OUTPUT_EXECUTABLE)))
+  if (plan->serve &&
+      (!is_native(target) || !plan->model->tokenizer || !(plan->outputs & 1 << OUTPUT_EXECUTABLE)))
     fail_on_key(spec, KEY_SERVE, "serve is for the native executable of a model with a tokenizer");
 }
 
@@ -39,7 +47,8 @@ static size_t unrolled_in_group(const struct plan *plan, size_t keys) {
 
 bool fits_unrolled(const struct plan *plan, size_t keys) {
   size_t in_group = unrolled_in_group(plan, keys);
-  return in_group <= MAX_UNROLLED_IN_GROUP && in_group * plan->model->kv_heads * plan->model->layers <= MAX_UNROLLED;
+  return in_group <= MAX_UNROLLED_IN_GROUP &&
+         in_group * plan->model->kv_heads * plan->model->layers <= MAX_UNROLLED;
 }
 
 void check_limits(const struct plan *plan, const struct spec *spec) {
@@ -49,7 +58,8 @@ void check_limits(const struct plan *plan, const struct spec *spec) {
     fail_on_key(spec, KEY_TILE_KEYS,
                 "too much unrolled code: %zu multiply-adds, and %zu for one KV group, where the "
                 "limits are %d and %d. They grow with layers, heads, head_dim and tiles.keys",
-                in_group * model->kv_heads * model->layers, in_group, MAX_UNROLLED, MAX_UNROLLED_IN_GROUP);
+                in_group * model->kv_heads * model->layers, in_group, MAX_UNROLLED,
+                MAX_UNROLLED_IN_GROUP);
   if (plan->blob_bytes > MAX_BLOB_BYTES)
     fail_on_key(spec, KEY_DTYPE, "the weights would take %zu bytes, past the limit of %d",
                 plan->blob_bytes, MAX_BLOB_BYTES);
@@ -58,8 +68,11 @@ void check_limits(const struct plan *plan, const struct spec *spec) {
                 "the cache would take %zu bytes, past the limit of 16 GiB; lower max_seq_len",
                 plan->state_bytes);
   if (plan->ram_bytes > spec_number(spec, KEY_RAM_LIMIT, SIZE_MAX))
-    fail_on_key(spec, KEY_RAM_LIMIT, "the model takes %zu bytes of RAM, past the ram_limit of %zu; its state is %zu of them, which %s lowers",
-                plan->ram_bytes, (size_t)spec->settings[KEY_RAM_LIMIT].number, plan->state_bytes, model->window ? "max_prefix" : "max_seq_len");
+    fail_on_key(spec, KEY_RAM_LIMIT,
+                "the model takes %zu bytes of RAM, past the ram_limit of %zu; its state is %zu of "
+                "them, which %s lowers",
+                plan->ram_bytes, (size_t)spec->settings[KEY_RAM_LIMIT].number, plan->state_bytes,
+                model->window ? "max_prefix" : "max_seq_len");
   check_flash(plan, spec, plan->blob_bytes);
   check_outputs(plan, spec);
 }

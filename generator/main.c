@@ -104,9 +104,11 @@ static struct options read_options(int count, char **arguments) {
     fail_usage(options.targets ? "targets takes no SPEC" : "give one SPEC");
   options.spec = arguments[count - 1];
   bool lists = options.inspect || options.targets;
-  if ((options.json && !lists) || ((options.folder || options.emit_only) && (lists || options.tune)))
+  if ((options.json && !lists) ||
+      ((options.folder || options.emit_only) && (lists || options.tune)))
     fail_usage("--json goes with inspect and targets; -o and --emit-c go with a build");
-  if ((options.compiler && !options.compiler[strspn(options.compiler, " ")]) || (options.folder && !*options.folder))
+  if ((options.compiler && !options.compiler[strspn(options.compiler, " ")]) ||
+      (options.folder && !*options.folder))
     fail_usage("--cc and -o cannot be empty");
   return options;
 }
@@ -118,7 +120,8 @@ static const char *stamp_of(const struct spec *spec, const struct plan *plan,
   const struct source *source = model->source;
   const char *inputs = format("%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
                               toolchain->identity, spec->file ? file_sha256(spec->file) : "");
-  inputs = format("%s\n%d\n%s\n%s", inputs, emit_only, model->tools ? model->tools : "", model->system ? model->system : "");
+  inputs = format("%s\n%d\n%s\n%s", inputs, emit_only, model->tools ? model->tools : "",
+                  model->system ? model->system : "");
   for (size_t i = 0; source && i < source->opened_count; i++)
     inputs = format("%s\n%s %s", inputs, base_name(source->opened[i]->path),
                     file_sha256(source->opened[i]));
@@ -129,7 +132,8 @@ static void build(const struct options *options, const struct spec *spec, const 
                   const struct toolchain *toolchain) {
   const char *folder = options->folder ? options->folder : join_path("out", plan->name);
   const char *stamp = stamp_of(spec, plan, toolchain, options->emit_only);
-  struct products products = options->emit_only ? (struct products){0} : list_products(plan, toolchain);
+  struct products products =
+      options->emit_only ? (struct products){0} : list_products(plan, toolchain);
   struct output_folder *output = open_output(folder);
   if (is_current(output, stamp)) {
     notify("%s is up to date", folder);
@@ -139,14 +143,16 @@ static void build(const struct options *options, const struct spec *spec, const 
       claim(output, join_path("src", project->files.items[i]),
             join_path(output->stage, project->files.items[i]));
     for (size_t i = 0; i < products.count; i++)
-      claim(output, products.items[i].name, format("%s/build/%s", output->stage, products.items[i].name));
+      claim(output, products.items[i].name,
+            format("%s/build/%s", output->stage, products.items[i].name));
     if (!options->emit_only || must_bake(plan))
       bake_project(project);
     if (!options->emit_only)
       build_project(project, spec);
     publish(output, stamp);
     progress(NULL);
-    notify("%s: %zu weights at %.2f bits each", plan->name, plan->parameters, bits_per_weight(plan));
+    notify("%s: %zu weights at %.2f bits each", plan->name, plan->parameters,
+           bits_per_weight(plan));
   }
   for (size_t i = 0; i < products.count; i++)
     puts(join_path(folder, products.items[i].name));

@@ -1,8 +1,9 @@
 /* A model, whatever file it came from: shapes, the optional parts of a layer, and tensors.
  *
- * A layer is norm, projections, their biases or convolution, q and k norms, RoPE, attention over all
- * positions or a band of them, output gate, output projection, norm and MLP, each added to a residual
- * stream that may have several lanes and an engram. An architecture is a choice among those. */
+ * A layer is norm, projections, their biases or convolution, q and k norms, RoPE, attention over
+ * all positions or a band of them, output gate, output projection, norm and MLP, each added to a
+ * residual stream that may have several lanes and an engram. An architecture is a choice among
+ * those. */
 #ifndef MODEL_H
 #define MODEL_H
 
@@ -11,16 +12,25 @@
 #include "source.h"
 #include "tensor.h"
 
-/* The tensors of a probe head, in an archive's order. Needle 2's have no gain, query or row bias. */
-enum head_part { HEAD_PROBES, HEAD_GAIN, HEAD_QUERY, HEAD_ROW_BIAS, HEAD_PROJECTION, HEAD_BIAS, HEAD_PARTS };
+/* The tensors of a probe head, in an archive's order. Needle 2's have no gain, query or row bias.
+ */
+enum head_part {
+  HEAD_PROBES,
+  HEAD_GAIN,
+  HEAD_QUERY,
+  HEAD_ROW_BIAS,
+  HEAD_PROJECTION,
+  HEAD_BIAS,
+  HEAD_PARTS
+};
 
 enum role {
   ROLE_NONE,
   /* of the model */
   ROLE_EMBEDDING,
   ROLE_FINAL_NORM,
-  ROLE_HEAD, /* absent when it is the embedding */
-    ROLE_PERMUTATION, /* two, between the stages of a Kronecker MLP */
+  ROLE_HEAD,                               /* absent when it is the embedding */
+  ROLE_PERMUTATION,                        /* two, between the stages of a Kronecker MLP */
   ROLE_PROBE_HEADS = ROLE_PERMUTATION + 2, /* see head_role */
   /* of each layer */
   ROLE_ATTENTION_NORM = ROLE_PROBE_HEADS + 2 * HEAD_PARTS,
@@ -120,7 +130,7 @@ struct model {
   size_t stop_count;
   int32_t sink_end; /* the marker that ends the sink, or -1 */
 
-  int generation;   /* of Needle; else 0 */
+  int generation; /* of Needle; else 0 */
   uint64_t archive_hash;
   const char *tools, *system; /* the texts of the spec's files, or NULL */
 

@@ -10,7 +10,9 @@ struct sites {
   size_t layers[16], count;
 };
 
-/* needle_tensors.c: takes all of the archive's records. Only the first `outputs` tokens are kept. */
-void take_tensors(struct cact *cact, struct model *model, const struct sites *sites, size_t outputs);
+/* needle_tensors.c: takes all of the archive's records. Only the first `outputs` tokens are kept.
+ */
+void take_tensors(struct cact *cact, struct model *model, const struct sites *sites,
+                  size_t outputs);
 
 #endif

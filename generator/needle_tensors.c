@@ -3,7 +3,8 @@
 
 enum { HEAD_ROUTER = 3, ROUTER_RECORDS = HEAD_PARTS + 1 };
 
-static const struct tensor *take(struct cact *cact, struct model *model, enum role role, size_t layer) {
+static const struct tensor *take(struct cact *cact, struct model *model, enum role role,
+                                 size_t layer) {
   struct tensor *tensor = describe_tensor(model, role, layer);
   if (tensor)
     take_record(cact, tensor, 1);
@@ -15,7 +16,8 @@ static void check_permutation(const struct tensor *tensor) {
   bool *taken = allocate(tensor->columns, sizeof *taken);
   read_row(tensor, 0, order);
   for (size_t i = 0; i < tensor->columns; taken[(size_t)order[i++]] = true)
-    if (order[i] < 0 || order[i] >= (float)tensor->columns || order[i] != (float)(size_t)order[i] || taken[(size_t)order[i]])
+    if (order[i] < 0 || order[i] >= (float)tensor->columns || order[i] != (float)(size_t)order[i] ||
+        taken[(size_t)order[i]])
       fail("%s: tensor %s: at value %zu it is no permutation", tensor->file->path, tensor->name, i);
 }
 
@@ -40,7 +42,8 @@ static void take_head(struct cact *cact, struct model *model, enum ng_head which
 /* A manifest has the heads' codes. The router chooses a depth as it runs, so it is left out. */
 static void take_heads(struct cact *cact, struct model *model) {
   struct cact_record record = peek_record(cact, "heads.manifest");
-  if (record.type != RECORD_HALF || record.rank != 1 || record.shape[0] < 1 || record.shape[0] > (size_t)model->generation)
+  if (record.type != RECORD_HALF || record.rank != 1 || record.shape[0] < 1 ||
+      record.shape[0] > (size_t)model->generation)
     return;
   struct tensor manifest = {"heads.manifest", 1, record.shape[0], .use = USE_VALUES};
   float codes[3];
@@ -51,16 +54,20 @@ static void take_heads(struct cact *cact, struct model *model) {
     if (codes[i] == HEAD_ROUTER && model->generation == 3)
       for (size_t k = 0; k < ROUTER_RECORDS; k++)
         take_bytes(cact, "router_head", &size);
-    else if ((codes[i] == NG_HEAD_EMBEDDING || codes[i] == NG_HEAD_CONFIDENCE) && !model->head[(size_t)codes[i]].probes)
+    else if ((codes[i] == NG_HEAD_EMBEDDING || codes[i] == NG_HEAD_CONFIDENCE) &&
+             !model->head[(size_t)codes[i]].probes)
       take_head(cact, model, (enum ng_head)codes[i]);
     else
-      fail("%s: tensor heads.manifest: the head %g is unknown or repeated", cact->file->path, (double)codes[i]);
+      fail("%s: tensor heads.manifest: the head %g is unknown or repeated", cact->file->path,
+           (double)codes[i]);
   }
 }
 
 static void take_layers(struct cact *cact, struct model *model) {
-  static const enum role first[] = {ROLE_ATTENTION_NORM, ROLE_Q, ROLE_K, ROLE_V, ROLE_TAPS, ROLE_TAPS + 1, ROLE_TAPS + 2, ROLE_Q_NORM,
-                                    ROLE_K_NORM, ROLE_GATE, ROLE_OUT, ROLE_POST_NORM, ROLE_ATTENTION_SHARE, ROLE_MLP_NORM};
+  static const enum role first[] = {
+      ROLE_ATTENTION_NORM,  ROLE_Q,       ROLE_K,      ROLE_V,    ROLE_TAPS, ROLE_TAPS + 1,
+      ROLE_TAPS + 2,        ROLE_Q_NORM,  ROLE_K_NORM, ROLE_GATE, ROLE_OUT,  ROLE_POST_NORM,
+      ROLE_ATTENTION_SHARE, ROLE_MLP_NORM};
   for (size_t layer = 0; layer < model->layers; layer++) {
     for (size_t i = 0; i < COUNT(first); i++)
       take(cact, model, first[i], layer);
@@ -75,7 +82,8 @@ static void take_layers(struct cact *cact, struct model *model) {
   }
 }
 
-void take_tensors(struct cact *cact, struct model *model, const struct sites *sites, size_t outputs) {
+void take_tensors(struct cact *cact, struct model *model, const struct sites *sites,
+                  size_t outputs) {
   struct tensor *embedding = nth_copy(take(cact, model, ROLE_EMBEDDING, 0), 0);
   model->vocabulary = embedding->rows = outputs;
   model->own.of[ROLE_EMBEDDING] = embedding;
@@ -91,7 +99,8 @@ void take_tensors(struct cact *cact, struct model *model, const struct sites *si
   if (cact->next < cact->count && peek_record(cact, "").type == RECORD_RAW) {
     size_t size = 0;
     const uint8_t *bytes = take_bytes(cact, "tokenizer", &size);
-    model->tokenizer = import_pieces(format("%s: tensor tokenizer", cact->file->path), bytes, size, model->vocabulary);
+    model->tokenizer = import_pieces(format("%s: tensor tokenizer", cact->file->path), bytes, size,
+                                     model->vocabulary);
   }
   if (cact->next < cact->count)
     fail("%s: tensor %zu: it and %zu more are left over, so this is not a plain Needle model; "

@@ -98,7 +98,8 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
 }
 
 static void write_value(const struct packer *packer, enum use use, float value) {
-  uint16_t narrow = use == USE_INDICES ? (uint16_t)value : nearest_half(fmaxf(fminf(value, 65504), -65504));
+  uint16_t narrow =
+      use == USE_INDICES ? (uint16_t)value : nearest_half(fmaxf(fminf(value, 65504), -65504));
   if (use == USE_HALVES || use == USE_INDICES)
     write_bytes(packer->stream, packer->path, &narrow, sizeof narrow);
   else
@@ -111,8 +112,10 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
     for (size_t at = 0; at < piece->stride; at++) {
       const struct part *part = part_at(piece, at);
       const struct tensor *tensor = part->tensor;
-      size_t segment = tensor->segment ? tensor->segment : tensor->columns, padded = round_up(segment, 16);
-      size_t within = (at - part->first_row) % padded, column = (at - part->first_row) / padded * segment + within;
+      size_t segment = tensor->segment ? tensor->segment : tensor->columns,
+             padded = round_up(segment, 16);
+      size_t within = (at - part->first_row) % padded,
+             column = (at - part->first_row) / padded * segment + within;
       if (at == part->first_row)
         read_row(tensor, row, packer->row);
       bool real = within < segment && column < tensor->columns;
@@ -142,7 +145,9 @@ void pack_weights(const struct plan *plan, const char *path) {
     else if (piece->part_count)
       pack_vector(&packer, piece);
     else
-      write_bytes(packer.stream, path, piece->equaliser ? equaliser_sizes(piece->equaliser) : piece->table, piece->bytes);
+      write_bytes(packer.stream, path,
+                  piece->equaliser ? equaliser_sizes(piece->equaliser) : piece->table,
+                  piece->bytes);
     written = piece->offset + piece->bytes;
   }
   close_file(packer.stream, path);

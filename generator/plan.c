@@ -10,13 +10,17 @@ static struct tiling choose_tiling(const struct plan *plan, const struct isa *is
   /* A strip of quantised weights takes four registers for each vector, and signed ones on AVX2
    * eight; sums get half of the rest. */
   tiling.strip = registers >= 32 || !plan->quantum ? 2 : 1;
-  size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8) : lanes < 8 ? 2 : plan->dtype == DTYPE_ARCHIVE || plan->dtype == DTYPE_INT4 ? 8 : 4;
+  size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8)
+                  : lanes < 8     ? 2
+                  : plan->dtype == DTYPE_ARCHIVE || plan->dtype == DTYPE_INT4 ? 8
+                                                                              : 4;
   tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
   tiling.pairs &= tiling.tokens % 2 == 0;
 
   /* Four independent sums hide the latency of an addition; so does portable code's slower load. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
-  size_t keys = spec_number(plan->spec, KEY_TILE_KEYS, heads < 4 && !equal(isa->name, "portable") ? 2 * lanes : lanes);
+  size_t keys = spec_number(plan->spec, KEY_TILE_KEYS,
+                            heads < 4 && !equal(isa->name, "portable") ? 2 * lanes : lanes);
   for (tiling.keys = lanes; tiling.keys < keys;)
     tiling.keys *= 2;
 
@@ -65,7 +69,9 @@ static void choose_buffers(struct plan *plan) {
 /* A round's keys are all stored before its first query, whose window must still be there. */
 size_t ring_blocks(const struct plan *plan, size_t layer) {
   const struct model *model = plan->model;
-  size_t reach = model->layer[layer].local ? smaller(model->band, model->window ? model->window : SIZE_MAX) : model->window;
+  size_t reach = model->layer[layer].local
+                     ? smaller(model->band, model->window ? model->window : SIZE_MAX)
+                     : model->window;
   size_t ring = reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
   return model->window ? ring : smaller(ring, round_up(model->context, BLOCK) / BLOCK);
 }
@@ -91,8 +97,10 @@ static void measure_state(struct plan *plan) {
   size_t row = round_up(model->width, 16) * sizeof(float);
   size_t probes =
       larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
-  plan->block_bytes = BLOCK * (plan->kv_bits == 8 ? round_up(model->head_dim, 16) + round_up(model->value_dim, 16) + 2 * sizeof(float)
-   : (model->head_dim + model->value_dim) * plan->kv_bits / 8);
+  plan->block_bytes =
+      BLOCK * (plan->kv_bits == 8 ? round_up(model->head_dim, 16) + round_up(model->value_dim, 16) +
+                                        2 * sizeof(float)
+                                  : (model->head_dim + model->value_dim) * plan->kv_bits / 8);
   plan->state_bytes = 64 + (model->layers + 1) * probes * (row + 64);
   for (size_t layer = 0; layer < model->layers; layer++) {
     plan->cache_bytes += model->kv_heads * cache_blocks(plan, layer) * plan->block_bytes;
@@ -109,7 +117,7 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
     fail_on_key(spec, KEY_DTYPE,
                 "Needle's weights keep their own widths; the only other dtype is float32");
   plan->quantum = plan->dtype == DTYPE_ARCHIVE ? model->codes->group
-                  : plan->dtype <= DTYPE_INT8 ? 64
+                  : plan->dtype <= DTYPE_INT8  ? 64
                                                : 0;
   plan->kv_bits = !plan->quantum ? 32 : model->kv_bits ? model->kv_bits : 16;
   if (spec->settings[KEY_KV_BITS].given)
@@ -125,21 +133,32 @@ const char *system_name(const struct plan *plan) {
   return names[plan->choice.target->system];
 }
 
-/* Besides the state and the buffers, a session has rows of logits, copies of the state for the heads,
- * and lists that grow with its tools and its context. */
+/* Besides the state and the buffers, a session has rows of logits, copies of the state for the
+ * heads, and lists that grow with its tools and its context. */
 static void measure_memory(struct plan *plan, size_t threads) {
   const struct model *model = plan->model;
-  size_t text = (model->tools ? strlen(model->tools) : 0) + (model->system ? strlen(model->system) : 0), row = 0;
+  size_t text = (model->tools ? strlen(model->tools) : 0) +
+                (model->system ? strlen(model->system) : 0),
+         row = 0;
   for (size_t i = 0; i < plan->buffer_count; i++)
-    row += plan->buffers[i].columns * (*plan->buffers[i].type == 'o' && plan->quantum ? plan->quantum + 8 : 4);
-  row = plan->batch * row + 4 * (model->taps * convolved_columns(plan) + model->engram.taps * model->engram.dilation * round_up(model->width, 16));
+    row += plan->buffers[i].columns *
+           (*plan->buffers[i].type == 'o' && plan->quantum ? plan->quantum + 8 : 4);
+  row = plan->batch * row +
+        4 * (model->taps * convolved_columns(plan) +
+             model->engram.taps * model->engram.dilation * round_up(model->width, 16));
   size_t batch = row + 64 * plan->buffer_count;
-  size_t once = 4 * plan->logit_batch * round_up(model->vocabulary, plan->tile_rows) + 4 * plan->round + 256;
+  size_t once =
+      4 * plan->logit_batch * round_up(model->vocabulary, plan->tile_rows) + 4 * plan->round + 256;
   size_t scores = plan->flash ? 0 : 4 * (model->context + model->window + plan->round + 4 * BLOCK);
   plan->work_bytes = plan->batches * batch + once + threads * scores;
-  plan->ram_bytes = plan->state_bytes * (model->head[NG_HEAD_EMBEDDING].outputs ? 2 : 1) + batch + once + scores;
-  plan->ram_bytes += plan->state_bytes - plan->cache_bytes + 16 * model->vocabulary + 64 * text + (64 << 10);
-  plan->ram_bytes += model->window ? 0 : 16 * model->context + 3 * model->context * (model->tokenizer ? model->tokenizer->longest : 0);
+  plan->ram_bytes =
+      plan->state_bytes * (model->head[NG_HEAD_EMBEDDING].outputs ? 2 : 1) + batch + once + scores;
+  plan->ram_bytes +=
+      plan->state_bytes - plan->cache_bytes + 16 * model->vocabulary + 64 * text + (64 << 10);
+  plan->ram_bytes +=
+      model->window ? 0
+                    : 16 * model->context +
+                          3 * model->context * (model->tokenizer ? model->tokenizer->longest : 0);
 }
 
 static void fit_to_target(struct plan *plan, struct choice choice) {
@@ -168,9 +187,15 @@ struct plan *make_plan(const struct spec *spec, const struct model *model, struc
   plan->spec = spec;
   plan->flash = spec_number(spec, KEY_FLASH, true);
   plan->serve = spec_number(spec, KEY_SERVE, false);
-  plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, small ? 1 << OUTPUT_STATIC : system == SYSTEM_ANDROID ? 1 << OUTPUT_STATIC | 1 << OUTPUT_SHARED : 1 << OUTPUT_EXECUTABLE);
+  plan->outputs =
+      (unsigned)spec_number(spec, KEY_OUTPUTS,
+                            small                      ? 1 << OUTPUT_STATIC
+                            : system == SYSTEM_ANDROID ? 1 << OUTPUT_STATIC | 1 << OUTPUT_SHARED
+                                                       : 1 << OUTPUT_EXECUTABLE);
   plan->batch = small ? 2 : 64;
-  plan->round = small ? 2 : model->window ? 128 : 256; /* a ring must hold a round besides its window */
+  plan->round = small           ? 2
+                : model->window ? 128
+                                : 256; /* a ring must hold a round besides its window */
   plan->logit_batch = small ? 1 : 8;
   plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, small ? 16 : 32), 16);
   choose_numbers(plan, spec);

@@ -24,8 +24,8 @@ struct kernel {
   bool multiplies, looks_up; /* which functions it needs */
 };
 
-/* At 4 bits, each column of the matrices that take one input is divided by its typical size, and the
- * input is multiplied by it. */
+/* At 4 bits, each column of the matrices that take one input is divided by its typical size, and
+ * the input is multiplied by it. */
 struct equaliser {
   const struct tensor *tensors[4];
   size_t count;
@@ -44,7 +44,7 @@ struct piece {
     size_t first_row;
   } parts[MAX_PARTS]; /* stacked, so that one pass multiplies them all */
   size_t part_count;
-  size_t stride; /* values in a vector's row, with its padding */
+  size_t stride;               /* values in a vector's row, with its padding */
   struct equaliser *equaliser; /* of a matrix, or the one that this table is; else NULL */
   const void *table;
 };
@@ -123,7 +123,8 @@ const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_
 /* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
 size_t ring_blocks(const struct plan *plan, size_t layer);
 size_t cache_blocks(const struct plan *plan, size_t layer);
-/* Whether k and v are a matrix apart from q; and how many of a token's projections are convolved. */
+/* Whether k and v are a matrix apart from q; and how many of a token's projections are convolved.
+ */
 bool splits_projections(const struct plan *plan);
 size_t convolved_columns(const struct plan *plan);
 const char *dtype_name(const struct plan *plan);

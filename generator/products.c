@@ -11,13 +11,22 @@ static bool has_threads(enum system system) {
 static const char *link_flags(const struct plan *plan, const struct toolchain *toolchain) {
   const struct target *target = plan->choice.target;
   bool threads = has_threads(target->system) && target->system != SYSTEM_ANDROID;
-  return format("%s%s", toolchain->zig && target->system != SYSTEM_WASI ? "-s" : target->link, threads ? " -pthread" : "");
+  return format("%s%s", toolchain->zig && target->system != SYSTEM_WASI ? "-s" : target->link,
+                threads ? " -pthread" : "");
 }
 
-static struct product shared_library(const struct plan *plan, const char *name, unsigned kinds, const char *flags) {
+static struct product shared_library(const struct plan *plan, const char *name, unsigned kinds,
+                                     const char *flags) {
   enum system system = plan->choice.target->system;
-  const char *file = format("lib%s.%s", name, system == SYSTEM_WINDOWS ? "dll" : system == SYSTEM_MACOS ? "dylib" : "so");
-  const char *naming = system == SYSTEM_WINDOWS ? "" : format(system == SYSTEM_MACOS ? " -Wl,-install_name,@rpath/%s" : " -Wl,-soname,%s", file);
+  const char *file = format("lib%s.%s", name,
+                            system == SYSTEM_WINDOWS ? "dll"
+                            : system == SYSTEM_MACOS ? "dylib"
+                                                     : "so");
+  const char *naming =
+      system == SYSTEM_WINDOWS
+          ? ""
+          : format(system == SYSTEM_MACOS ? " -Wl,-install_name,@rpath/%s" : " -Wl,-soname,%s",
+                   file);
   return (struct product){file, WAY_LINK, kinds | UNIT_STUB, format("-shared%s %s", naming, flags)};
 }
 
@@ -27,8 +36,14 @@ struct products list_products(const struct plan *plan, const struct toolchain *t
   struct products list = {0};
 #define ADD(...) (PUSH(list.items, list.count) = (struct product){__VA_ARGS__})
   if (plan->outputs & 1 << OUTPUT_EXECUTABLE)
-    ADD(format("%s%s", name, target->system == SYSTEM_WINDOWS ? ".exe" : target->system == SYSTEM_WASI ? ".wasm" : ""), WAY_LINK, UNIT_LIBRARY | UNIT_COMMAND,
-        format("%s%s%s", flags, target->system == SYSTEM_LINUX && !is_native(target) ? " -static" : "", plan->serve ? " -lmicrohttpd" : ""));
+    ADD(format("%s%s", name,
+               target->system == SYSTEM_WINDOWS ? ".exe"
+               : target->system == SYSTEM_WASI  ? ".wasm"
+                                                : ""),
+        WAY_LINK, UNIT_LIBRARY | UNIT_COMMAND,
+        format("%s%s%s", flags,
+               target->system == SYSTEM_LINUX && !is_native(target) ? " -static" : "",
+               plan->serve ? " -lmicrohttpd" : ""));
   if (plan->outputs & 1 << OUTPUT_EXECUTABLE && target->system == SYSTEM_WASI) {
     ADD("run.mjs", WAY_COPY, 0, "web/run.mjs");
     if (plan->model->vocabulary) {
@@ -38,7 +53,8 @@ struct products list_products(const struct plan *plan, const struct toolchain *t
     }
   }
   if (plan->outputs & 1 << OUTPUT_STATIC)
-    ADD(format("lib%s.a", name), WAY_ARCHIVE, UNIT_LIBRARY, target->system == SYSTEM_MACOS ? "rcs" : "rcsD");
+    ADD(format("lib%s.a", name), WAY_ARCHIVE, UNIT_LIBRARY,
+        target->system == SYSTEM_MACOS ? "rcs" : "rcsD");
   if (plan->outputs & 1 << OUTPUT_SHARED)
     PUSH(list.items, list.count) = shared_library(plan, name, UNIT_LIBRARY, flags);
   if (plan->outputs & 1 << OUTPUT_NEEDLE_ABI)
@@ -59,7 +75,9 @@ void choose_flags(struct project *project, const char *prefix) {
   bool zig = project->toolchain->zig;
   struct ng_buffer flags = {0};
   append(&flags, "-std=c11 -ffp-contract=off -fno-math-errno");
-  append(&flags, system == SYSTEM_WINDOWS ? "" : has_threads(system) ? " -fvisibility=hidden -fPIC" : " -fvisibility=hidden");
+  append(&flags, system == SYSTEM_WINDOWS ? ""
+                 : has_threads(system)    ? " -fvisibility=hidden -fPIC"
+                                          : " -fvisibility=hidden");
   append(&flags, zig ? " -g0" : *target->compile ? format(" %s", target->compile) : "");
   if (system == SYSTEM_ANDROID || system == SYSTEM_BARE)
     append(&flags, format(" -D%sNO_HEADERS", prefix));
@@ -71,7 +89,11 @@ void choose_flags(struct project *project, const char *prefix) {
     append(&flags, format(" -D%sSERVE", prefix));
   project->model_flags = finish(&flags);
   project->target_flags = zig ? target->zig : target->flags;
-  project->archiver = zig ? format("%s ar", project->toolchain->compiler.words[project->toolchain->compiler.count - 2]) : is_native(target) ? "ar" : "llvm-ar";
+  project->archiver =
+      zig                 ? format("%s ar",
+                                   project->toolchain->compiler.words[project->toolchain->compiler.count - 2])
+      : is_native(target) ? "ar"
+                          : "llvm-ar";
   project->products = list_products(plan, project->toolchain);
 }
 
@@ -112,7 +134,8 @@ struct scope makefile_variables(const struct project *project, const struct scop
       if (product->kinds & project->units[k].kind && opens_group(project, k))
         append(&text, format("%s$(%s)", text.size ? " " : "", project->units[k].group));
     set_text(&scope, element("PRODUCT", i), product->name);
-    set_text(&scope, element("PRODUCT_INPUTS", i), product->way == WAY_COPY ? product->flags : finish(&text));
+    set_text(&scope, element("PRODUCT_INPUTS", i),
+             product->way == WAY_COPY ? product->flags : finish(&text));
     set_text(&scope, element("PRODUCT_FLAGS", i), product->flags);
     set_number(&scope, element("PRODUCT_WAY", i), product->way);
   }

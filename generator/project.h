@@ -59,7 +59,8 @@ struct project {
 };
 
 /* emit.c: writes the sources and the Makefile, for the weights.bin that is in the folder. */
-struct project *emit_project(const struct plan *plan, const struct toolchain *toolchain, const char *folder);
+struct project *emit_project(const struct plan *plan, const struct toolchain *toolchain,
+                             const char *folder);
 
 /* emit.c: writes the source that links the folder's baked.bin, again. */
 void emit_baked(const struct project *project);
@@ -77,18 +78,19 @@ struct scope *model_variables(const struct plan *plan);
 struct scope isa_variables(const struct tiling *tiling, const struct scope *parent);
 struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent);
 
-/* toolchain.c: `compiler` may be NULL, and `jobs` 0, for the defaults. The second fails, and says what
- * to install, if the target cannot be built. */
+/* toolchain.c: `compiler` may be NULL, and `jobs` 0, for the defaults. The second fails, and says
+ * what to install, if the target cannot be built. */
 struct toolchain name_toolchain(const struct target *target, const char *compiler, size_t jobs);
 void check_toolchain(struct toolchain *toolchain, const struct target *target, bool named);
 
-/* toolchain.c: compiles those units of these kinds that have no object yet; and makes one product in
- * the project's build/. */
+/* toolchain.c: compiles those units of these kinds that have no object yet; and makes one product
+ * in the project's build/. */
 void compile_units(const struct project *project, unsigned kinds);
 void make_product(const struct project *project, const struct product *product);
 
 /* build.c: all from the plan to the products, in an empty folder. */
-struct project *start_project(const struct plan *plan, const struct toolchain *toolchain, const char *folder);
+struct project *start_project(const struct plan *plan, const struct toolchain *toolchain,
+                              const char *folder);
 bool must_bake(const struct plan *plan);
 void bake_project(const struct project *project);
 void build_project(const struct project *project, const struct spec *spec);

@@ -70,17 +70,21 @@ static void settle_rope(struct model *model, const struct spec *spec, const stru
 
 static void settle_band(struct model *model, const struct spec *spec, const struct stated *stated) {
   uint64_t global = spec_number(spec, KEY_GLOBAL_LAYERS, 0), stated_global = 0;
-  size_t band = stated->where ? stated->sizes[KEY_SLIDING_WINDOW] : spec_number(spec, KEY_SLIDING_WINDOW, 0);
+  size_t band =
+      stated->where ? stated->sizes[KEY_SLIDING_WINDOW] : spec_number(spec, KEY_SLIDING_WINDOW, 0);
   model->layer = allocate(model->layers, sizeof *model->layer);
   for (size_t i = 0; i < model->layers; i++) {
-    model->layer[i].local = band && (stated->where ? stated->local[i] : i >= 64 || !(global >> i & 1));
+    model->layer[i].local =
+        band && (stated->where ? stated->local[i] : i >= 64 || !(global >> i & 1));
     model->band = model->layer[i].local ? band : model->band;
     stated_global |= i < 64 ? (uint64_t)!model->layer[i].local << i : 0;
   }
   if (spec_number(spec, KEY_SLIDING_WINDOW, band) != band)
     fail_on_key(spec, KEY_SLIDING_WINDOW, "sliding_window is %zu in %s", band, stated->where);
   if (spec_number(spec, KEY_GLOBAL_LAYERS, stated_global) != stated_global)
-    fail_on_key(spec, KEY_GLOBAL_LAYERS, "global_layers must be the weights' own, or with random ones be under num_layers and go with sliding_window");
+    fail_on_key(spec, KEY_GLOBAL_LAYERS,
+                "global_layers must be the weights' own, or with random ones be under num_layers "
+                "and go with sliding_window");
 }
 
 void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
@@ -88,7 +92,8 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
   settle_heads(model, spec, stated);
   bool lone = model->architecture == ARCHITECTURE_ATTENTION;
   bool needle = model->architecture >= ARCHITECTURE_NEEDLE2;
-  for (enum key key = lone || model->architecture == ARCHITECTURE_NEEDLE2 ? KEY_SLIDING_WINDOW : KEY_QK_HEAD_DIM;
+  for (enum key key = lone || model->architecture == ARCHITECTURE_NEEDLE2 ? KEY_SLIDING_WINDOW
+                                                                          : KEY_QK_HEAD_DIM;
        model->architecture != ARCHITECTURE_NEEDLE3 && key <= KEY_QKV_CONV_TAPS; key++)
     refuse(model, spec, key);
   settle_rope(model, spec, stated, lone ? 0 : needle ? 100000 : 10000);
@@ -123,7 +128,8 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
 /* Rounded to float32 at each step, as the references do. */
 float *add_rope(struct model *model, double theta) {
   size_t count = model->head_dim / 2;
-  float *frequencies = model->frequencies ? (float *)model->frequencies : allocate(2 * count, sizeof *frequencies);
+  float *frequencies =
+      model->frequencies ? (float *)model->frequencies : allocate(2 * count, sizeof *frequencies);
   model->frequencies = frequencies;
   frequencies += count * model->ropes++;
   for (size_t i = 0; i < count; i++) {

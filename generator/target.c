@@ -7,11 +7,16 @@
 static const struct isa isas[] = {
     {"portable", "portable", "", "", "", 4, 16},
     {"avx2", "avx2", "avx2 f16c", "-mavx2 -mf16c", "-mcpu=x86_64+avx2+f16c", 8, 16},
-    {"avxvnni", "vnni", "avx2 f16c avxvnni", "-mavx2 -mf16c -mavxvnni", "-mcpu=x86_64+avx2+f16c+avxvnni", 8, 16},
-    {"avx512", "vnni", "avx512f avx512bw avx512dq avx512vl avx512vnni", "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni", "-mcpu=x86_64_v4+avx512vnni", 16, 32},
+    {"avxvnni", "vnni", "avx2 f16c avxvnni", "-mavx2 -mf16c -mavxvnni",
+     "-mcpu=x86_64+avx2+f16c+avxvnni", 8, 16},
+    {"avx512", "vnni", "avx512f avx512bw avx512dq avx512vl avx512vnni",
+     "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni", "-mcpu=x86_64_v4+avx512vnni", 16,
+     32},
     {"neon", "neon", "", "", "", 4, 32},
-    {"dotprod", "neon", "dotprod", "-march=armv8.2-a+dotprod", "-mcpu=generic+v8_2a+dotprod", 4, 32},
-    {"i8mm", "neon", "dotprod i8mm", "-march=armv8.2-a+dotprod+i8mm", "-mcpu=generic+v8_2a+dotprod+i8mm", 4, 32},
+    {"dotprod", "neon", "dotprod", "-march=armv8.2-a+dotprod", "-mcpu=generic+v8_2a+dotprod", 4,
+     32},
+    {"i8mm", "neon", "dotprod i8mm", "-march=armv8.2-a+dotprod+i8mm",
+     "-mcpu=generic+v8_2a+dotprod+i8mm", 4, 32},
     {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", 4, 16},
     {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", 4, 16}};
 
@@ -23,16 +28,20 @@ static const struct isa isas[] = {
 
 /* Debian's Clang would search the host's headers too, whatever the target. */
 #define GLIBC(triple, flags, zig, debian, more)                                                    \
-  "--target=" triple " " flags, "-nostdlibinc -isystem /usr/" triple "/include", "-fuse-ld=lld", "-target " zig,                   \
-      TOOLS "/usr/" triple "/lib/libc.a /usr/lib/gcc-cross/" triple,                               \
+  "--target=" triple " " flags, "-nostdlibinc -isystem /usr/" triple "/include", "-fuse-ld=lld",   \
+      "-target " zig, TOOLS "/usr/" triple "/lib/libc.a /usr/lib/gcc-cross/" triple,               \
       PACKAGES more "libc6-dev-" debian "-cross libgcc-12-dev-" debian "-cross"
 #define MUSL "/usr/lib/x86_64-linux-musl"
 #define MINGW "/usr/lib/gcc/x86_64-w64-mingw32/12-win32"
 #define ARMEL "/usr/lib/gcc-cross/arm-linux-gnueabi/12/libgcc.a"
 #define ANDROID "-fuse-ld=lld -nostdlib -Wl,-z,max-page-size=16384,--hash-style=both "
 #define CORTEX(cpu, board)                                                                         \
-  {"cortex-" cpu, SYSTEM_BARE, "portable", "clang", "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu, \
-   "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"}
+  {                                                                                                \
+    "cortex-" cpu, SYSTEM_BARE, "portable", "clang",                                               \
+        "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu,                               \
+        "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", \
+        "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"                               \
+  }
 
 #if defined(__x86_64__)
 #define HERE X86
@@ -52,23 +61,43 @@ static const struct isa isas[] = {
 
 const struct target targets[] = {
     {"native", THIS_SYSTEM, HERE, "clang", "", "", "", "", "", "clang", "", ""},
-    {"linux-x86_64", SYSTEM_LINUX, X86, "clang", "--target=x86_64-linux-gnu", "", "-fuse-ld=lld", "-target x86_64-linux-musl",
-     TOOLS "/usr/lib/x86_64-linux-gnu/libc.a", PACKAGES "libc6-dev:amd64", "qemu-x86_64", "qemu-user"},
-    {"linux-x86_64-musl", SYSTEM_LINUX, X86, "clang", "--target=x86_64-linux-musl", "-nostdlibinc -isystem /usr/include/x86_64-linux-musl",
-     "-fuse-ld=lld -B" MUSL " -L" MUSL, "-target x86_64-linux-musl", TOOLS MUSL, PACKAGES "musl-dev:amd64", "qemu-x86_64", "qemu-user"},
-    {"linux-arm64", SYSTEM_LINUX, ARM64, "clang", GLIBC("aarch64-linux-gnu", "", "aarch64-linux-musl", "arm64", ""), "qemu-aarch64", "qemu-user"},
-    {"linux-armv7", SYSTEM_LINUX, ARMV7, "clang", GLIBC("arm-linux-gnueabihf", "-march=armv7-a -mfpu=vfpv3-d16", "arm-linux-musleabihf", "armhf", ""), "qemu-arm", "qemu-user"},
-    {"linux-riscv64", SYSTEM_LINUX, "portable", "clang-19", GLIBC("riscv64-linux-gnu", "-march=rv64gc", "riscv64-linux-musl", "riscv64", "clang-19 lld-19 "), "qemu-riscv64", "qemu-user"},
-    {"linux-mipsel", SYSTEM_LINUX, "portable", "clang", GLIBC("mipsel-linux-gnu", "", "mipsel-linux-musleabihf", "mipsel", ""), "qemu-mipsel", "qemu-user"},
-    {"wasm32-wasi", SYSTEM_WASI, "simd128", "clang-19", "--target=wasm32-wasi", "-nostdlibinc -isystem /usr/include/wasm32-wasi",
-     "-Wl,-z,stack-size=1048576,--stack-first,--strip-debug", "-target wasm32-wasi", "wasm-ld-19 llvm-ar /usr/lib/wasm32-wasi/libc.a /usr/lib/llvm-19/lib/clang/19/lib/wasi",
+    {"linux-x86_64", SYSTEM_LINUX, X86, "clang", "--target=x86_64-linux-gnu", "", "-fuse-ld=lld",
+     "-target x86_64-linux-musl", TOOLS "/usr/lib/x86_64-linux-gnu/libc.a",
+     PACKAGES "libc6-dev:amd64", "qemu-x86_64", "qemu-user"},
+    {"linux-x86_64-musl", SYSTEM_LINUX, X86, "clang", "--target=x86_64-linux-musl",
+     "-nostdlibinc -isystem /usr/include/x86_64-linux-musl", "-fuse-ld=lld -B" MUSL " -L" MUSL,
+     "-target x86_64-linux-musl", TOOLS MUSL, PACKAGES "musl-dev:amd64", "qemu-x86_64",
+     "qemu-user"},
+    {"linux-arm64", SYSTEM_LINUX, ARM64, "clang",
+     GLIBC("aarch64-linux-gnu", "", "aarch64-linux-musl", "arm64", ""), "qemu-aarch64",
+     "qemu-user"},
+    {"linux-armv7", SYSTEM_LINUX, ARMV7, "clang",
+     GLIBC("arm-linux-gnueabihf", "-march=armv7-a -mfpu=vfpv3-d16", "arm-linux-musleabihf", "armhf",
+           ""),
+     "qemu-arm", "qemu-user"},
+    {"linux-riscv64", SYSTEM_LINUX, "portable", "clang-19",
+     GLIBC("riscv64-linux-gnu", "-march=rv64gc", "riscv64-linux-musl", "riscv64",
+           "clang-19 lld-19 "),
+     "qemu-riscv64", "qemu-user"},
+    {"linux-mipsel", SYSTEM_LINUX, "portable", "clang",
+     GLIBC("mipsel-linux-gnu", "", "mipsel-linux-musleabihf", "mipsel", ""), "qemu-mipsel",
+     "qemu-user"},
+    {"wasm32-wasi", SYSTEM_WASI, "simd128", "clang-19", "--target=wasm32-wasi",
+     "-nostdlibinc -isystem /usr/include/wasm32-wasi",
+     "-Wl,-z,stack-size=1048576,--stack-first,--strip-debug", "-target wasm32-wasi",
+     "wasm-ld-19 llvm-ar /usr/lib/wasm32-wasi/libc.a /usr/lib/llvm-19/lib/clang/19/lib/wasi",
      PACKAGES "clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32", "node", "nodejs"},
-    {"windows-x86_64", SYSTEM_WINDOWS, X86, "clang", "--target=x86_64-w64-mingw32", "", "-fuse-ld=lld -static -Wl,--no-insert-timestamp -L" MINGW,
-     "-target x86_64-windows-gnu", TOOLS MINGW, PACKAGES "mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32", "wine", "wine wine64"},
-    {"macos-arm64", SYSTEM_MACOS, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "", "", "-target aarch64-macos.11.0", "", "", NULL, NULL},
-    {"android-arm64", SYSTEM_ANDROID, ARM64, "clang", "--target=aarch64-linux-android21", "-nostdlibinc -mno-outline-atomics", ANDROID, NULL, TOOLS, PACKAGES, NULL, NULL},
-    {"android-armv7", SYSTEM_ANDROID, ARMV7, "clang", "--target=armv7a-linux-androideabi21 -mfpu=vfpv3-d16", "-nostdlibinc", ANDROID ARMEL, NULL, TOOLS ARMEL,
-     PACKAGES "libgcc-12-dev-armel-cross", NULL, NULL},
+    {"windows-x86_64", SYSTEM_WINDOWS, X86, "clang", "--target=x86_64-w64-mingw32", "",
+     "-fuse-ld=lld -static -Wl,--no-insert-timestamp -L" MINGW, "-target x86_64-windows-gnu",
+     TOOLS MINGW, PACKAGES "mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32", "wine",
+     "wine wine64"},
+    {"macos-arm64", SYSTEM_MACOS, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "", "",
+     "-target aarch64-macos.11.0", "", "", NULL, NULL},
+    {"android-arm64", SYSTEM_ANDROID, ARM64, "clang", "--target=aarch64-linux-android21",
+     "-nostdlibinc -mno-outline-atomics", ANDROID, NULL, TOOLS, PACKAGES, NULL, NULL},
+    {"android-armv7", SYSTEM_ANDROID, ARMV7, "clang",
+     "--target=armv7a-linux-androideabi21 -mfpu=vfpv3-d16", "-nostdlibinc", ANDROID ARMEL, NULL,
+     TOOLS ARMEL, PACKAGES "libgcc-12-dev-armel-cross", NULL, NULL},
     CORTEX("m7", "mps2-an500"),
     CORTEX("m55", "mps3-an547")};
 
@@ -116,7 +145,8 @@ bool is_host(const struct choice *choice) {
 }
 
 struct choice choose_target(const struct spec *spec, const char *name) {
-  const struct setting *named = &spec->settings[KEY_TARGET], *kernels = &spec->settings[KEY_KERNELS];
+  const struct setting *named = &spec->settings[KEY_TARGET],
+                       *kernels = &spec->settings[KEY_KERNELS];
   const char *wanted = name ? name : named->given ? named->text : "native";
   const struct target *target = targets;
   while (target < targets + target_count && strcasecmp(wanted, target->name) != 0)

@@ -14,7 +14,14 @@ struct isa {
   size_t registers; /* of that size */
 };
 
-enum system { SYSTEM_LINUX, SYSTEM_WASI, SYSTEM_WINDOWS, SYSTEM_MACOS, SYSTEM_ANDROID, SYSTEM_BARE };
+enum system {
+  SYSTEM_LINUX,
+  SYSTEM_WASI,
+  SYSTEM_WINDOWS,
+  SYSTEM_MACOS,
+  SYSTEM_ANDROID,
+  SYSTEM_BARE
+};
 
 /* Lists are words between spaces. */
 struct target {

@@ -125,9 +125,16 @@ void read_row(const struct tensor *tensor, size_t row, float *out) {
   }
 }
 
-struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns, const float *values) {
+struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns,
+                           const float *values) {
   struct tensor *tensor = allocate(1, sizeof *tensor);
-  *tensor = (struct tensor){like->name, rows, columns, like->use, ELEMENT_FLOAT32, .file = like->file, .data = (const uint8_t *)values};
+  *tensor = (struct tensor){like->name,
+                            rows,
+                            columns,
+                            like->use,
+                            ELEMENT_FLOAT32,
+                            .file = like->file,
+                            .data = (const uint8_t *)values};
   return tensor;
 }
 

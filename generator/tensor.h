@@ -15,7 +15,8 @@ struct codes {
   float values[CODE_KINDS][16];
 };
 
-/* How the program holds it: packed for a kernel, or as plain rows of floats, halves or 16-bit indices. */
+/* How the program holds it: packed for a kernel, or as plain rows of floats, halves or 16-bit
+ * indices. */
 enum use { USE_MATRIX, USE_GAIN, USE_VALUES, USE_HALVES, USE_INDICES };
 
 /* A matrix has a row for each output; a vector is one row. */
@@ -40,7 +41,8 @@ struct tensor {
 void read_row(const struct tensor *tensor, size_t row, float *out);
 
 /* A tensor like this one that holds these values instead, which it keeps. */
-struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns, const float *values);
+struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns,
+                           const float *values);
 
 /* Whether two tensors of one shape hold the same values. */
 bool same_values(const struct tensor *a, const struct tensor *b);

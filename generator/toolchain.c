@@ -16,7 +16,9 @@ static struct command compiler_in(const struct toolchain *toolchain, const char 
 
 struct toolchain name_toolchain(const struct target *target, const char *compiler, size_t jobs) {
   compiler = compiler ? compiler : target->compiler;
-  struct toolchain toolchain = {.identity = compiler, .zig = ends_with(compiler, "zig cc"), .jobs = jobs ? jobs : ng_usable_cores()};
+  struct toolchain toolchain = {.identity = compiler,
+                                .zig = ends_with(compiler, "zig cc"),
+                                .jobs = jobs ? jobs : ng_usable_cores()};
   struct command *command = &toolchain.compiler;
   command->hint = "install Clang (on Debian: apt-get install clang), or name a compiler with --cc";
   if (strchr(compiler, '/') && path_exists(compiler))
@@ -50,8 +52,10 @@ void check_toolchain(struct toolchain *toolchain, const struct target *target, b
 static pid_t start_compiling(const struct project *project, const struct unit *unit) {
   struct command command = compiler_in(project->toolchain, project->folder);
   make_folders(folder_of(join_path(project->folder, object_of(unit))));
-  add_words(&command, format("%s %s %s %s -o %s", project->target_flags, ends_with(unit->path, ".s") ? "" : format(OPTIMISE " %s", project->model_flags),
-                             unit->flags, unit->path, object_of(unit)));
+  add_words(&command,
+            format("%s %s %s %s -o %s", project->target_flags,
+                   ends_with(unit->path, ".s") ? "" : format(OPTIMISE " %s", project->model_flags),
+                   unit->flags, unit->path, object_of(unit)));
   return start_command(&command);
 }
 
@@ -76,10 +80,13 @@ void compile_units(const struct project *project, unsigned kinds) {
     running--;
     for (size_t i = 0; status && !failed && i < next; i++)
       if (children[i] == child)
-        failed = format("%s: %s ended with status %d", project->units[i].path, project->toolchain->compiler.words[0], status);
+        failed = format("%s: %s ended with status %d", project->units[i].path,
+                        project->toolchain->compiler.words[0], status);
   }
   if (failed)
-    fail("cannot compile %s%s", failed, project->plan->serve && strstr(failed, "serve") ? "; serve needs libmicrohttpd-dev" : advice(project->plan->choice.target));
+    fail("cannot compile %s%s", failed,
+         project->plan->serve && strstr(failed, "serve") ? "; serve needs libmicrohttpd-dev"
+                                                         : advice(project->plan->choice.target));
 }
 
 void make_product(const struct project *project, const struct product *product) {
@@ -92,8 +99,11 @@ void make_product(const struct project *project, const struct product *product) 
   }
   struct command command = compiler_in(project->toolchain, project->folder);
   if (product->way == WAY_ARCHIVE)
-    command = (struct command){.folder = project->folder, .hint = "install binutils, or llvm for another target"};
-  add_words(&command, product->way == WAY_ARCHIVE ? format("%s %s %s", project->archiver, product->flags, path) : format("%s -o %s", project->target_flags, path));
+    command = (struct command){.folder = project->folder,
+                               .hint = "install binutils, or llvm for another target"};
+  add_words(&command, product->way == WAY_ARCHIVE
+                          ? format("%s %s %s", project->archiver, product->flags, path)
+                          : format("%s -o %s", project->target_flags, path));
   for (size_t i = 0; i < project->unit_count; i++)
     if (project->units[i].kind & product->kinds)
       add_word(&command, object_of(&project->units[i]));
@@ -101,5 +111,6 @@ void make_product(const struct project *project, const struct product *product) 
   progress(verbose ? NULL : format("linking %s", product->name));
   int status = run_command(&command, NULL);
   if (status)
-    fail("cannot link %s: %s ended with status %d%s", product->name, command.words[0], status, advice(project->plan->choice.target));
+    fail("cannot link %s: %s ended with status %d%s", product->name, command.words[0], status,
+         advice(project->plan->choice.target));
 }

@@ -9,11 +9,13 @@ struct trie {
 
 /* Adds the nodes for sorted tokens that share `depth` bytes and are all longer than that. A second
  * token with the same spelling gets a leaf of its own, beside the first. */
-static void add_nodes(struct trie *trie, const struct token *token, const struct token *end, size_t depth) {
+static void add_nodes(struct trie *trie, const struct token *token, const struct token *end,
+                      size_t depth) {
   while (token < end) {
     uint8_t byte = (uint8_t)token->bytes[depth];
     size_t at = trie->count;
-    PUSH(trie->nodes, trie->count) = (struct ng_trie_node){0, token->size == depth + 1 ? token++->id : -1};
+    PUSH(trie->nodes, trie->count) =
+        (struct ng_trie_node){0, token->size == depth + 1 ? token++->id : -1};
     const struct token *last = token;
     while (last < end && last->size > depth + 1 && (uint8_t)last->bytes[depth] == byte)
       last++;

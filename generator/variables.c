@@ -233,18 +233,18 @@ struct scope *model_variables(const struct plan *plan) {
                {"PADDED", round_up(model->width, 16)},
                {"POST_NORMS", model->layer[0].of[ROLE_POST_NORM] != NULL},
                {"THREADED", plan->batches > 1},
-{"WORK_BYTES", plan->work_bytes},
-{"TRIE_NODES", plan->trie_nodes},
-{"GENERATION", (size_t)model->generation},
-{"CODED", plan->dtype == DTYPE_ARCHIVE},
-{"EQUALISED", plan->dtype == DTYPE_INT4},
-{"KV_APART", splits_projections(plan)},
-{"QKV_BIASES", model->layer[0].of[ROLE_BIAS] != NULL},
-{"QKV_TAPS", model->taps},
-{"CONVOLVED", convolved_columns(plan)},
-{"MLP_POST_NORMS", model->layer[0].of[ROLE_MLP_POST_NORM] != NULL},
-{"GELU", model->gelu},
-{"LASTING", model->band ? model->band : model->context},
+               {"WORK_BYTES", plan->work_bytes},
+               {"TRIE_NODES", plan->trie_nodes},
+               {"GENERATION", (size_t)model->generation},
+               {"CODED", plan->dtype == DTYPE_ARCHIVE},
+               {"EQUALISED", plan->dtype == DTYPE_INT4},
+               {"KV_APART", splits_projections(plan)},
+               {"QKV_BIASES", model->layer[0].of[ROLE_BIAS] != NULL},
+               {"QKV_TAPS", model->taps},
+               {"CONVOLVED", convolved_columns(plan)},
+               {"MLP_POST_NORMS", model->layer[0].of[ROLE_MLP_POST_NORM] != NULL},
+               {"GELU", model->gelu},
+               {"LASTING", model->band ? model->band : model->context},
                {"SHARED_BYTES", SHARED_BYTES},
                {"SHARED_POSITIONS", SHARED_POSITIONS},
                {"FLASH", plan->flash},
@@ -258,9 +258,7 @@ struct scope *model_variables(const struct plan *plan) {
                {"ROUND", plan->round},
                {"LOGIT_BATCH", plan->logit_batch},
                {"TILE_ROWS", plan->tile_rows},
-               
-               
-               
+
                {"PREFETCH_BYTES", PREFETCH_BYTES}};
   struct scope *scope = allocate(1, sizeof *scope);
   set_layers(scope, plan);
@@ -299,7 +297,8 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   set_number(&scope, "SITE", site_of(model, layer));
   set_size(&scope, "RING", ring_blocks(plan, layer));
   set_size(&scope, "BAND", model->layer[layer].local ? model->band : 0);
-  set_size(&scope, "ROTATION_AT", model->layer[layer].local && model->ropes > 1 ? model->head_dim : 0);
+  set_size(&scope, "ROTATION_AT",
+           model->layer[layer].local && model->ropes > 1 ? model->head_dim : 0);
   set_text(&scope, "ATTENTION_SHARE", "1");
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;

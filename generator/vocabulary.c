@@ -60,7 +60,8 @@ struct ng_tokenizer *lay_out_tokenizer(struct vocabulary *vocabulary) {
   struct ng_added *added = allocate(vocabulary->added.count, sizeof *added);
   for (size_t i = 0; i < vocabulary->added.count; i++) {
     const struct token *token = &vocabulary->added.items[i];
-    added[i] = (struct ng_added){token->id, token->flags, (uint32_t)spellings.size, (uint32_t)token->size};
+    added[i] =
+        (struct ng_added){token->id, token->flags, (uint32_t)spellings.size, (uint32_t)token->size};
     append_bytes(&spellings, token->bytes, token->size);
   }
   tokenizer->spelling_bytes = spellings.size;

@@ -46,7 +46,9 @@ static int complain(const char *function, int status, const char *message) {
 int needle_load(const unsigned char *cact, unsigned long long size) {
   if (cact && ng_hash(0, cact, (size_t)size) == ng_language.archive_hash)
     return 0;
-  return complain(__func__, NG_UNSUPPORTED, "this library was compiled from another archive; compile this one with needlegen");
+  return complain(
+      __func__, NG_UNSUPPORTED,
+      "this library was compiled from another archive; compile this one with needlegen");
 }
 
 int needle_init(const char *system, const char *tools, const char *index) {
@@ -69,11 +71,19 @@ int needle_complete(const char *input, AUDIO int max_new_tokens, char *out, int 
   ng_answer answer = {0};
   int status = NG_BAD_ARGUMENT;
   if (HAS_AUDIO || !ready || !out || size < 1)
-    fail(status, HAS_AUDIO ? no_audio : ready ? "there is no buffer for the answer" : "needle_init has not succeeded");
+    fail(status, HAS_AUDIO ? no_audio
+                 : ready   ? "there is no buffer for the answer"
+                           : "needle_init has not succeeded");
   else
-    status = fail(ng_chat(session, input ? input : "", &(ng_options){.max_tokens = max_new_tokens > 0 ? (size_t)max_new_tokens : 0}, &answer), NULL);
+    status =
+        fail(ng_chat(session, input ? input : "",
+                     &(ng_options){.max_tokens = max_new_tokens > 0 ? (size_t)max_new_tokens : 0},
+                     &answer),
+             NULL);
   if (answer.text)
-    status = answer.size < (size_t)size ? (int)answer.count : fail(NG_BAD_ARGUMENT, "the answer does not fit the buffer");
+    status = answer.size < (size_t)size
+                 ? (int)answer.count
+                 : fail(NG_BAD_ARGUMENT, "the answer does not fit the buffer");
   const char *text = status >= 0 ? answer.text : error;
   if (out && size > 0)
     snprintf(out, (size_t)size, "%s", strlen(text) < (size_t)size ? text : "");
@@ -83,7 +93,9 @@ int needle_complete(const char *input, AUDIO int max_new_tokens, char *out, int 
 int needle_embed(const char *input, AUDIO float *out, int size) {
   int needed = (int)ng_describe()->embedding_size;
   if (HAS_AUDIO || !ready || !needed)
-    return fail(NG_UNSUPPORTED, HAS_AUDIO ? no_audio : ready ? "this model has no embedding head" : "needle_init has not succeeded");
+    return fail(NG_UNSUPPORTED, HAS_AUDIO ? no_audio
+                                : ready   ? "this model has no embedding head"
+                                          : "needle_init has not succeeded");
   if (out && size < needed)
     return fail(NG_BAD_ARGUMENT, "the embedding does not fit the buffer");
   int status = out ? ng_embed_text(session, input ? input : "", out) : NG_OK;

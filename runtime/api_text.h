@@ -57,12 +57,12 @@ int ng_set_system(struct ng_session *session, const char *text);
 /* From the next turn on, each answer is JSON that satisfies this JSON Schema; NULL lifts that. */
 int ng_set_schema(struct ng_session *session, const char *schema);
 
-/* Computes now what the first turn would: the system message, and Needle's tools. Returns the number
- * of their tokens, or a status. */
+/* Computes now what the first turn would: the system message, and Needle's tools. Returns the
+ * number of their tokens, or a status. */
 int ng_prepare(struct ng_session *session);
 
-/* Adds a message that was written elsewhere to the conversation. Of Needle's, one from the assistant
- * is a JSON list of calls. */
+/* Adds a message that was written elsewhere to the conversation. Of Needle's, one from the
+ * assistant is a JSON list of calls. */
 int ng_add_message(struct ng_session *session, int from_assistant, const char *text);
 
 /* One turn of the conversation. Control markers in `text` stay text. `answer` may be NULL. Needle's

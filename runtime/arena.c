@@ -57,10 +57,12 @@ void *ng_keep(struct ng_arena *arena, struct ng_buffer *buffer) {
 
 struct ng_json_document ng_read_schema_text(struct ng_arena *arena, const char *text, size_t size) {
   if (size > MAX_TEXT_BYTES)
-    return (struct ng_json_document){.root = ng_refuse(arena, NULL, "longer than the limit of 4 MiB")};
+    return (struct ng_json_document){.root =
+                                         ng_refuse(arena, NULL, "longer than the limit of 4 MiB")};
   struct ng_json_document document = ng_json_parse(text, size);
   if (!document.root)
-    ng_refuse(arena, &(struct ng_json){.offset = document.error_offset}, "not valid JSON: %s", document.error);
+    ng_refuse(arena, &(struct ng_json){.offset = document.error_offset}, "not valid JSON: %s",
+              document.error);
   return document;
 }
 

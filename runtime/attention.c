@@ -24,7 +24,8 @@ uint64_t ng_part_hash(ng_session *session) {
   for (size_t i = 0; i < values; i++)
     rows[i] = (float)(i * 7919 % 257) / 128 - 1;
   ng_reset(session);
-  session->machine.kernels->attend(&session->machine, rows, rows + values, values / ng_model.description.width);
+  session->machine.kernels->attend(&session->machine, rows, rows + values,
+                                   values / ng_model.description.width);
   uint64_t hash = ng_hash(0, rows + values, values * sizeof *rows);
   free(rows);
   return hash;

@@ -120,7 +120,9 @@ static void find_classes(struct ng_arena *arena, const struct ng_patterns *patte
     if (starts[i] != starts[kept - 1])
       starts[kept++] = starts[i];
   automaton->classes = kept;
-  automaton->starts = ng_keep(arena, &(struct ng_buffer){starts, kept * sizeof *starts, .failed = !starts || patterns->codes.failed});
+  automaton->starts =
+      ng_keep(arena, &(struct ng_buffer){starts, kept * sizeof *starts,
+                                         .failed = !starts || patterns->codes.failed});
 }
 
 static void find_distances(struct ng_arena *arena, const struct ng_automaton *automaton,
@@ -136,14 +138,16 @@ static void find_distances(struct ng_arena *arena, const struct ng_automaton *au
   }
 }
 
-static void find_longest(struct ng_arena *arena, struct ng_automaton *automaton, size_t states, size_t least) {
+static void find_longest(struct ng_arena *arena, struct ng_automaton *automaton, size_t states,
+                         size_t least) {
   uint16_t *longest = ng_take(arena, states, sizeof *longest);
   size_t classes = automaton->classes;
   for (bool changed = longest && least; changed && ng_spend(arena, states * classes);) {
     changed = false;
     for (size_t i = states * classes; i-- > 0;) {
       uint16_t next = automaton->next[i], *own = &longest[i / classes];
-      if (automaton->distance[next] != NG_NEVER && *own < least && *own <= longest[next] && *own < NG_NEVER) {
+      if (automaton->distance[next] != NG_NEVER && *own < least && *own <= longest[next] &&
+          *own < NG_NEVER) {
         *own = longest[next] < NG_NEVER ? longest[next] + 1 : NG_NEVER;
         changed = true;
       }
@@ -159,10 +163,13 @@ static void build(struct builder *builder, const struct ng_patterns *patterns,
   reach(builder, patterns->entry);
   finish_search(builder, NG_NODE_START);
   settle(builder);
-  for (const struct state *state = builder->last; state && !*builder->arena->error; state = state->next) {
+  for (const struct state *state = builder->last; state && !*builder->arena->error;
+       state = state->next) {
     for (size_t i = 0; i < automaton->classes && !*builder->arena->error; i++)
       ng_buffer_append(&next, &(uint16_t){step(builder, state, automaton->starts[i])}, 2);
-    ng_buffer_append(&distances, &(uint16_t){count_matches(builder, state) == patterns->count ? 0 : NG_NEVER}, 2);
+    ng_buffer_append(&distances,
+                     &(uint16_t){count_matches(builder, state) == patterns->count ? 0 : NG_NEVER},
+                     2);
   }
   automaton->next = ng_keep(lasting, &next);
   uint16_t *distance = ng_keep(lasting, &distances);
@@ -173,11 +180,14 @@ static void build(struct builder *builder, const struct ng_patterns *patterns,
   }
 }
 
-const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns, size_t least) {
+const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns,
+                                             size_t least) {
   struct ng_automaton *automaton = ng_take(arena, 1, sizeof *automaton);
   struct ng_arena scratch = {.work = arena->work};
   size_t count = patterns->nodes.size / sizeof(struct ng_node), before = arena->work;
-  struct builder builder = {&scratch, patterns->nodes.data, patterns->codes.data,
+  struct builder builder = {&scratch,
+                            patterns->nodes.data,
+                            patterns->codes.data,
                             .visits = ng_take(&scratch, count, sizeof(uint32_t)),
                             .found = ng_take(&scratch, count, sizeof(uint16_t)),
                             .buckets = ng_take(&scratch, BUCKETS, sizeof(struct state *))};
@@ -203,7 +213,8 @@ uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct 
   }
   for (; class < automaton->classes && automaton->starts[class] <= codes.last; class ++) {
     uint16_t next = automaton->next[state * automaton->classes + class];
-    if (automaton->distance[next] != NG_NEVER && automaton->distance[next] <= room.most && automaton->longest[next] >= room.least)
+    if (automaton->distance[next] != NG_NEVER && automaton->distance[next] <= room.most &&
+        automaton->longest[next] >= room.least)
       return next;
   }
   return NG_NEVER;

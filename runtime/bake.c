@@ -26,7 +26,8 @@ int main(int count, char **arguments) {
     fprintf(stderr, "%s\n", failed ? ng_error(session) : "out of memory");
   } else {
     FILE *stream = fopen(arguments[1], "wb");
-    if ((failed = !stream || (fwrite(file.data, 1, file.size, stream) != file.size) | fclose(stream)))
+    if ((failed =
+             !stream || (fwrite(file.data, 1, file.size, stream) != file.size) | fclose(stream)))
       perror(arguments[1]);
   }
   free(file.data);

@@ -73,12 +73,14 @@ static int32_t think(const struct decoder *decoder) {
   return -1;
 }
 
-/* Takes what comes before the calls. Returns <tool_call>, a stop token, or -1. Fine-tunes open with a
- * lone space, and a model that has read a result may just stop. */
+/* Takes what comes before the calls. Returns <tool_call>, a stop token, or -1. Fine-tunes open with
+ * a lone space, and a model that has read a result may just stop. */
 static int32_t open_answer(const struct decoder *decoder) {
   struct ng_part *part = decoder->session->part;
-  int32_t call = marker("<tool_call>"), thought = marker("<think>"), newline = token_of(part->dialogue, "\n");
-  int32_t stop = decoder->outcome->after_result && !decoder->options->must_call ? marker("<|im_end|>") : -1;
+  int32_t call = marker("<tool_call>"), thought = marker("<think>"),
+          newline = token_of(part->dialogue, "\n");
+  int32_t stop =
+      decoder->outcome->after_result && !decoder->options->must_call ? marker("<|im_end|>") : -1;
   int32_t space = token_of(part->dialogue, " "), id = ng_language.generation == 3 ? thought : space;
   for (int32_t filler = space; id != call && (id != stop || id < 0); filler = -1) {
     if (id == thought && thought >= 0) {
@@ -102,12 +104,17 @@ static bool write_calls(const struct decoder *decoder) {
   ng_buffer_clear(&dialogue->keys);
   for (size_t i = 0; i < count; i++) {
     const struct ng_tool *tool = ng_tool_at(&dialogue->offered, i);
-    ng_buffer_append(&dialogue->keys, &(struct ng_literal){tool->call, .value = tool->arguments}, sizeof(struct ng_literal));
+    ng_buffer_append(&dialogue->keys, &(struct ng_literal){tool->call, .value = tool->arguments},
+                     sizeof(struct ng_literal));
   }
   bool one = dialogue->extraction.tools, any = count && !dialogue->keys.failed;
   struct ng_form call = {.type = NG_JSON_OBJECT, 1, 1, dialogue->keys.data, count, .possible = any};
   struct ng_rule calls = {&call, any};
-  struct ng_form list = {.type = NG_JSON_ARRAY, any && (one || decoder->options->must_call), one || decoder->options->one_call ? 1 : UINT32_MAX, .item = &calls, .possible = true};
+  struct ng_form list = {.type = NG_JSON_ARRAY,
+                         any && (one || decoder->options->must_call),
+                         one || decoder->options->one_call ? 1 : UINT32_MAX,
+                         .item = &calls,
+                         .possible = true};
   struct ng_rule root = {&list, true};
   if (any)
     ng_sort_literals(&call);
@@ -121,7 +128,8 @@ static bool write_calls(const struct decoder *decoder) {
       return false;
     }
     float probability = decoder->session->machine.kernels->probability(part->logits, id);
-    decoder->outcome->confidence = probability < decoder->outcome->confidence ? probability : decoder->outcome->confidence;
+    decoder->outcome->confidence =
+        probability < decoder->outcome->confidence ? probability : decoder->outcome->confidence;
     emit(part, id);
   }
   return true;
@@ -135,7 +143,8 @@ static float judge(ng_session *session) {
   return (logit < 0 ? odds : 1) / (1 + odds);
 }
 
-void ng_decode_calls(ng_session *session, const ng_options *options, size_t room, struct ng_outcome *outcome) {
+void ng_decode_calls(ng_session *session, const ng_options *options, size_t room,
+                     struct ng_outcome *outcome) {
   struct ng_part *part = session->part;
   size_t wanted = options->max_tokens ? options->max_tokens : DEFAULT_BUDGET;
   struct decoder decoder = {session, options, wanted < room ? wanted : room, outcome};

@@ -12,7 +12,8 @@ struct ng_dialogue {
 
 bool ng_dialogue_open(ng_session *session) {
   session->part->dialogue = calloc(1, sizeof(struct ng_dialogue));
-  return session->part->dialogue && ng_buffer_reserve(&session->part->cached, ng_model.description.context * sizeof(int32_t));
+  return session->part->dialogue &&
+         ng_buffer_reserve(&session->part->cached, ng_model.description.context * sizeof(int32_t));
 }
 
 void ng_dialogue_reset(struct ng_dialogue *dialogue) {
@@ -27,7 +28,9 @@ void ng_dialogue_close(struct ng_dialogue *dialogue) {
 }
 
 int ng_dialogue_bake(ng_session *session, struct ng_buffer *parts) {
-  int status = session->part->system.data && !(ng_language.chat->habits & NG_CHAT_DATED) ? ng_prepare(session) : NG_OK;
+  int status = session->part->system.data && !(ng_language.chat->habits & NG_CHAT_DATED)
+                   ? ng_prepare(session)
+                   : NG_OK;
   ng_save_prefix(session, parts);
   return status;
 }
@@ -141,6 +144,7 @@ int ng_chat(ng_session *session, const char *text, const ng_options *options, ng
   ng_buffer_append(&dialogue->revised, shown.text, shown.size);
   dialogue->answered = true;
   dialogue->answer_start = start;
-  dialogue->answer_end = shown.size < part->text.size && !dialogue->revised.failed ? cursor->position : 0;
+  dialogue->answer_end =
+      shown.size < part->text.size && !dialogue->revised.failed ? cursor->position : 0;
   return NG_OK;
 }

@@ -6,8 +6,10 @@ static void add(struct ng_passages *passages, struct ng_passage passage) {
   passages->items[passages->count++] = passage;
 }
 
-void ng_add_string(const struct ng_chat_form *form, enum ng_chat_string which, struct ng_passages *passages) {
-  const char *text = form->strings[which], *date = form->habits & NG_CHAT_DATED ? strstr(text, NG_CHAT_DATE) : NULL;
+void ng_add_string(const struct ng_chat_form *form, enum ng_chat_string which,
+                   struct ng_passages *passages) {
+  const char *text = form->strings[which],
+             *date = form->habits & NG_CHAT_DATED ? strstr(text, NG_CHAT_DATE) : NULL;
   if (date) {
     char format[32];
     size_t size = strcspn(date + 1, NG_CHAT_DATE);
@@ -20,7 +22,8 @@ void ng_add_string(const struct ng_chat_form *form, enum ng_chat_string which, s
   add(passages, ng_marked(text));
 }
 
-struct ng_passage ng_as_shown(const struct ng_chat_form *form, bool from_assistant, const char *text) {
+struct ng_passage ng_as_shown(const struct ng_chat_form *form, bool from_assistant,
+                              const char *text) {
   static const char end[] = "</think>";
   while (from_assistant && form->habits & NG_CHAT_DROPS_THINKING && strstr(text, end)) {
     text = strstr(text, end) + strlen(end);
@@ -29,20 +32,23 @@ struct ng_passage ng_as_shown(const struct ng_chat_form *form, bool from_assista
   return form->habits & NG_CHAT_TRIMS ? ng_trim(ng_plain(text)) : ng_plain(text);
 }
 
-void ng_open_chat(const struct ng_chat_form *form, const char *system, struct ng_passages *passages) {
+void ng_open_chat(const struct ng_chat_form *form, const char *system,
+                  struct ng_passages *passages) {
   ng_add_string(form, NG_CHAT_BEGIN, passages);
   if (!system && !*form->strings[NG_CHAT_DEFAULT_SYSTEM] && !(form->habits & NG_CHAT_ALWAYS_SYSTEM))
     return;
   ng_add_string(form, NG_CHAT_SYSTEM_BEFORE, passages);
   if (system)
-    add(passages, form->habits & NG_CHAT_TRIMS_SYSTEM ? ng_trim(ng_plain(system)) : ng_plain(system));
+    add(passages,
+        form->habits & NG_CHAT_TRIMS_SYSTEM ? ng_trim(ng_plain(system)) : ng_plain(system));
   else
     ng_add_string(form, NG_CHAT_DEFAULT_SYSTEM, passages);
   ng_add_string(form, NG_CHAT_SYSTEM_AFTER, passages);
   passages->in_user = form->habits & NG_CHAT_SYSTEM_IN_USER;
 }
 
-void ng_add_turn(const struct ng_chat_form *form, bool from_assistant, const char *text, struct ng_passages *passages) {
+void ng_add_turn(const struct ng_chat_form *form, bool from_assistant, const char *text,
+                 struct ng_passages *passages) {
   if (from_assistant || !passages->in_user)
     ng_add_string(form, from_assistant ? NG_CHAT_ASSISTANT_BEFORE : NG_CHAT_USER_BEFORE, passages);
   add(passages, ng_as_shown(form, from_assistant, text));

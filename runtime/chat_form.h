@@ -24,8 +24,8 @@ enum ng_chat_string {
 enum ng_chat_habit {
   NG_CHAT_TRIMS = 1, /* takes the white space from both ends of a message */
   NG_CHAT_TRIMS_SYSTEM = 2,
-  NG_CHAT_DROPS_THINKING = 4, /* of earlier answers */
-  NG_CHAT_ALWAYS_SYSTEM = 8,  /* has a system turn, even an empty one */
+  NG_CHAT_DROPS_THINKING = 4,  /* of earlier answers */
+  NG_CHAT_ALWAYS_SYSTEM = 8,   /* has a system turn, even an empty one */
   NG_CHAT_SYSTEM_IN_USER = 16, /* the system message opens the first user's turn */
   NG_CHAT_NO_SYSTEM = 32,
   NG_CHAT_DATED = 64
@@ -44,13 +44,17 @@ struct ng_passages {
 };
 
 /* Adds all that comes before the first message; `system` is NULL for the default. */
-void ng_open_chat(const struct ng_chat_form *form, const char *system, struct ng_passages *passages);
-void ng_add_turn(const struct ng_chat_form *form, bool from_assistant, const char *text, struct ng_passages *passages);
+void ng_open_chat(const struct ng_chat_form *form, const char *system,
+                  struct ng_passages *passages);
+void ng_add_turn(const struct ng_chat_form *form, bool from_assistant, const char *text,
+                 struct ng_passages *passages);
 
 /* Adds the string that opens an answer, or any other. */
-void ng_add_string(const struct ng_chat_form *form, enum ng_chat_string which, struct ng_passages *passages);
+void ng_add_string(const struct ng_chat_form *form, enum ng_chat_string which,
+                   struct ng_passages *passages);
 
 /* The part of a message that the template shows. */
-struct ng_passage ng_as_shown(const struct ng_chat_form *form, bool from_assistant, const char *text);
+struct ng_passage ng_as_shown(const struct ng_chat_form *form, bool from_assistant,
+                              const char *text);
 
 #endif

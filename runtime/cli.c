@@ -14,8 +14,10 @@ struct ng_flag ng_cli_common_flags[] = {
     {"--prefill", "N", "tokens to read in one go (default 256)", .needs = "--bench"},
     {"--decode", "N", "tokens to compute one by one (default 64)", .needs = "--bench"},
     {"--depth", "N", "tokens cached before each (default 0)", .needs = "--bench"},
-    {"--profile", .help = "also give the time, bytes and multiply-adds of each part of a token", .needs = "--bench"},
-    {"--self-test", .help = "check that this device computes the build machine's bits", .excludes = "--bench "},
+    {"--profile", .help = "also give the time, bytes and multiply-adds of each part of a token",
+     .needs = "--bench"},
+    {"--self-test", .help = "check that this device computes the build machine's bits",
+     .excludes = "--bench "},
     {"--info", .help = "print the model's shapes and sizes as JSON"},
     {"--help", .help = "print this"},
     {"--version", .help = "print the version of needlegen that made this program"},
@@ -115,7 +117,8 @@ static void compute(void) {
   if (ng_cli_value("--bench"))
     ng_cli_bench(session);
   else if (ng_cli_value("--self-test"))
-    ng_cli_check(session, ng_self_test(session), "--self-test"), printf("self-test passed, with the %s kernels\n", ng_kernels_name(session));
+    ng_cli_check(session, ng_self_test(session), "--self-test"),
+        printf("self-test passed, with the %s kernels\n", ng_kernels_name(session));
   else
     ng_cli_run(session);
   ng_close(session);

@@ -33,10 +33,14 @@ static void print_profile(const char *name, const struct run *run) {
     const ng_cost *cost = &model->costs[part];
     double times = 0;
     for (size_t seen = run->depth + 1; seen <= run->depth + tokens; seen++)
-      times += (double)(!cost->reach ? 1 : seen < cost->reach ? seen : cost->reach) / (double)tokens;
+      times += (double)(!cost->reach         ? 1
+                        : seen < cost->reach ? seen
+                                             : cost->reach) /
+               (double)tokens;
     if (!part || cost->bytes)
-      printf("%s{\"part\":\"%s\",\"microseconds\":%.2f,\"bytes\":%.0f,\"multiply_adds\":%.0f}", part ? "," : "", cost->part,
-             run->seconds[part] * 1e6 / (double)tokens, (double)cost->bytes * times, (double)cost->multiply_adds * times);
+      printf("%s{\"part\":\"%s\",\"microseconds\":%.2f,\"bytes\":%.0f,\"multiply_adds\":%.0f}",
+             part ? "," : "", cost->part, run->seconds[part] * 1e6 / (double)tokens,
+             (double)cost->bytes * times, (double)cost->multiply_adds * times);
   }
   putchar(']');
   free(run->seconds);
@@ -44,14 +48,19 @@ static void print_profile(const char *name, const struct run *run) {
 
 void ng_cli_bench(ng_session *session) {
   size_t context = ng_describe()->context;
-  size_t depth = ng_cli_integer("--depth", 0, ng_describe()->window ? 1 << 30 : context - 1, 0), room = ng_describe()->window ? context : context - depth;
-  struct run prefill = {depth, 1, .count = ng_cli_integer("--prefill", 0, room, room < 256 ? room : 256)};
-  struct run decode = {depth, ng_cli_integer("--decode", 0, room, room < 64 ? room : 64), .count = 1};
+  size_t depth = ng_cli_integer("--depth", 0, ng_describe()->window ? 1 << 30 : context - 1, 0),
+         room = ng_describe()->window ? context : context - depth;
+  struct run prefill = {depth, 1,
+                        .count = ng_cli_integer("--prefill", 0, room, room < 256 ? room : 256)};
+  struct run decode = {depth, ng_cli_integer("--decode", 0, room, room < 64 ? room : 64),
+                       .count = 1};
   ng_cli_time(session, prefill.count ? prefill.count : 1); /* maps the weights and the buffers */
   measure(session, &prefill);
   measure(session, &decode);
-  printf("{\"prefill_tps\":%.1f,\"decode_tps\":%.1f,\"prefill\":%zu,\"decode\":%zu,\"depth\":%zu,\"threads\":%d,\"kernels\":\"%s\"",
-         prefill.rate, decode.rate, prefill.count, decode.steps, depth, ng_threads(session), ng_kernels_name(session));
+  printf("{\"prefill_tps\":%.1f,\"decode_tps\":%.1f,\"prefill\":%zu,\"decode\":%zu,\"depth\":%zu,"
+         "\"threads\":%d,\"kernels\":\"%s\"",
+         prefill.rate, decode.rate, prefill.count, decode.steps, depth, ng_threads(session),
+         ng_kernels_name(session));
   print_profile("prefill", &prefill);
   print_profile("decode", &decode);
   puts("}");

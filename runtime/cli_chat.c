@@ -7,7 +7,8 @@ void ng_cli_run(ng_session *session) {
   ng_cli_run_text(session);
 }
 
-int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer, bool *fatal) {
+int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer,
+                bool *fatal) {
   *fatal = true;
   return ng_chat(session, text, &options, answer);
 }

@@ -30,7 +30,8 @@ void ng_cli_start(int *count, char ***arguments) {
   *arguments = ng_cli_allocate((size_t)*count, sizeof **arguments);
   for (int i = 0; i < *count; i++) {
     size_t size = 3 * wcslen(words[i]) + 1;
-    WideCharToMultiByte(CP_UTF8, 0, words[i], -1, (*arguments)[i] = ng_cli_allocate(size, 1), (int)size, NULL, NULL);
+    WideCharToMultiByte(CP_UTF8, 0, words[i], -1, (*arguments)[i] = ng_cli_allocate(size, 1),
+                        (int)size, NULL, NULL);
   }
   for (int stream = 0; stream < 3; stream++)
     _setmode(stream, _O_BINARY);
@@ -98,7 +99,8 @@ void ng_cli_create(const char *path) {
     const char *place = output.resolved ? output.resolved : path;
     size_t size = strlen(place) + 32;
     output.temporary = ng_cli_allocate(size, 1);
-    snprintf(output.temporary, size, "%s.%llx.part", place, (unsigned long long)(ng_seconds() * 1e9));
+    snprintf(output.temporary, size, "%s.%llx.part", place,
+             (unsigned long long)(ng_seconds() * 1e9));
     output.stream = fopen(output.temporary, "wbx");
   }
   if (!output.stream)

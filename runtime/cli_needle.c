@@ -5,16 +5,20 @@
 #include <stdlib.h>
 
 static struct ng_flag flags[] = {
-    {"--tools", "FILE", "a JSON list of tools (default: those of the spec)", .excludes = NO_TURN "--raw --schema "},
-    {"--only", "NAMES", "offer just these tools, between commas", .excludes = NO_TURN "--raw --schema "},
-    {"--show-tools", .help = "print each turn's tools as JSON on standard error", .excludes = NO_TURN "--raw "},
+    {"--tools", "FILE", "a JSON list of tools (default: those of the spec)",
+     .excludes = NO_TURN "--raw --schema "},
+    {"--only", "NAMES", "offer just these tools, between commas",
+     .excludes = NO_TURN "--raw --schema "},
+    {"--show-tools", .help = "print each turn's tools as JSON on standard error",
+     .excludes = NO_TURN "--raw "},
     {"--tool-index", "FILE", .help = "accepted as Cactus's runner does, and not used"},
     {"--sink", "N", "the first N ids stay in view (default 0)", .needs = "--ids"},
     {"--heads", .help = "print the heads' outputs for the ids, as JSON", .needs = "--ids",
      .excludes = "--logits "},
     {0}};
 
-struct ng_flag *const ng_cli_tables[] = {ng_cli_text_flags, flags, ng_cli_common_flags, SERVE_FLAGS, NULL};
+struct ng_flag *const ng_cli_tables[] = {ng_cli_text_flags, flags, ng_cli_common_flags, SERVE_FLAGS,
+                                         NULL};
 
 static void print_heads(ng_session *session, size_t sink) {
   const ng_description *model = ng_describe();
@@ -37,7 +41,8 @@ static void print_heads(ng_session *session, size_t sink) {
 }
 
 /* An answer says for itself that it was cut or did not fit, unless it is only a schema's value. */
-int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer, bool *fatal) {
+int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer,
+                bool *fatal) {
   options.tools = ng_cli_value("--only");
   int status = ng_chat(session, text, &options, answer);
   *fatal = status != NG_CONTEXT_OVERFLOW || ng_cli_value("--schema");

@@ -30,12 +30,14 @@ void ng_cli_serve(ng_session *session, const ng_options *options);
 #define SERVE_FLAGS NULL
 #endif
 
-/* cli_turns.c: the text of the file that a flag names, or NULL; and gives that to a session, if any. */
+/* cli_turns.c: the text of the file that a flag names, or NULL; and gives that to a session, if
+ * any. */
 char *ng_cli_text_of(const char *flag);
 void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *));
 
 /* cli_chat.c or cli_needle.c: a turn that is not raw. Returns its status; stores whether a failure
  * must end the conversation. */
-int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer, bool *fatal);
+int ng_cli_turn(ng_session *session, const char *text, ng_options options, ng_answer *answer,
+                bool *fatal);
 
 #endif

@@ -25,18 +25,19 @@ static int print_piece(const char *text, size_t size, void *user) {
 }
 
 static ng_options read_options(void) {
-  return (ng_options){
-      .max_tokens = ng_cli_integer("--max", 1, INT32_MAX, 512),
-      .temperature = read_real("--temperature", 0, 1000, "from 0 to 1000"),
-      .top_k = ng_cli_integer("--top-k", 0, INT32_MAX, 0),
-      .top_p = read_real("--top-p", 1e-30, 1, "above 0, up to 1"),
-      .seed = ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_seconds() * 1e9)),
-      .callback = print_piece};
+  return (ng_options){.max_tokens = ng_cli_integer("--max", 1, INT32_MAX, 512),
+                      .temperature = read_real("--temperature", 0, 1000, "from 0 to 1000"),
+                      .top_k = ng_cli_integer("--top-k", 0, INT32_MAX, 0),
+                      .top_p = read_real("--top-p", 1e-30, 1, "above 0, up to 1"),
+                      .seed =
+                          ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_seconds() * 1e9)),
+                      .callback = print_piece};
 }
 
 static const char *tidy(struct ng_buffer *buffer, const char *where) {
   if (strlen(buffer->data) < buffer->size)
-    ng_cli_exit(1, "%s: byte %zu is NUL: this is not UTF-8 text (is it UTF-16?)", where, strlen(buffer->data) + 1);
+    ng_cli_exit(1, "%s: byte %zu is NUL: this is not UTF-8 text (is it UTF-16?)", where,
+                strlen(buffer->data) + 1);
   return ng_tidy_text(buffer->data);
 }
 
@@ -68,7 +69,8 @@ static bool take_turn(ng_session *session, const char *text, const ng_options *o
                       const char *where) {
   ng_answer answer;
   bool fatal = true;
-  int status = ng_cli_value("--raw") ? ng_continue(session, text, options, &answer) : ng_cli_turn(session, text, *options, &answer, &fatal);
+  int status = ng_cli_value("--raw") ? ng_continue(session, text, options, &answer)
+                                     : ng_cli_turn(session, text, *options, &answer, &fatal);
   ng_cli_check(session, fatal ? status : NG_OK, where);
   if (answer.ending == NG_ENDED_BY_CALLBACK || print_piece("\n", 1, NULL))
     ng_cli_exit(1, "standard output: %s", strerror(errno));
@@ -87,7 +89,8 @@ static bool take_turn(ng_session *session, const char *text, const ng_options *o
     ng_cli_exit(1, "%s: context overflow: the answer was cut at the context of %zu (max_seq_len)",
                 where, ng_describe()->context);
   if (answer.ending != NG_ENDED_BY_MODEL && ng_cli_value("--schema"))
-    ng_cli_exit(1, "%s: truncated: the answer was cut after %zu tokens, before its value was whole", where, answer.count);
+    ng_cli_exit(1, "%s: truncated: the answer was cut after %zu tokens, before its value was whole",
+                where, answer.count);
   if (answer.ending == NG_ENDED_BY_MAX_TOKENS && !ng_cli_value("--max"))
     fprintf(stderr, "%s: the answer was cut at %zu tokens; --max allows more\n",
             ng_describe()->name, answer.count);

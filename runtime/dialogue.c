@@ -8,7 +8,8 @@ enum { HEARD_BYTES = 8192, CLOSING_TOKENS = 2 };
 
 bool ng_dialogue_open(ng_session *session) {
   struct ng_dialogue *dialogue = session->part->dialogue = calloc(1, sizeof *dialogue);
-  return dialogue && (dialogue->after_prefix = malloc(ng_model.caches[0].offset)) && !ng_set_tools(session, NULL);
+  return dialogue && (dialogue->after_prefix = malloc(ng_model.caches[0].offset)) &&
+         !ng_set_tools(session, NULL);
 }
 
 void ng_dialogue_reset(struct ng_dialogue *dialogue) {
@@ -19,8 +20,10 @@ void ng_dialogue_reset(struct ng_dialogue *dialogue) {
 }
 
 void ng_dialogue_close(struct ng_dialogue *dialogue) {
-  void *blocks[] = {dialogue->embeddings.data, dialogue->offered.data, dialogue->trial.data, dialogue->names.data, dialogue->prefix.data,
-                    dialogue->after_prefix, dialogue->history.data, dialogue->heard.data, dialogue->keys.data, dialogue->scratch.data};
+  void *blocks[] = {dialogue->embeddings.data, dialogue->offered.data, dialogue->trial.data,
+                    dialogue->names.data,      dialogue->prefix.data,  dialogue->after_prefix,
+                    dialogue->history.data,    dialogue->heard.data,   dialogue->keys.data,
+                    dialogue->scratch.data};
   for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
     free(blocks[i]);
   ng_arena_free(&dialogue->declared.arena);
@@ -31,7 +34,8 @@ void ng_dialogue_close(struct ng_dialogue *dialogue) {
 int ng_dialogue_bake(ng_session *session, struct ng_buffer *parts) {
   const struct ng_dialogue *dialogue = session->part->dialogue;
   int status = dialogue->declared.tools ? ng_prepare(session) : NG_OK;
-  ng_buffer_append(&parts[NG_BAKED_EMBEDDINGS], dialogue->embeddings.data, dialogue->embeddings.size);
+  ng_buffer_append(&parts[NG_BAKED_EMBEDDINGS], dialogue->embeddings.data,
+                   dialogue->embeddings.size);
   if (session->part->cached.size)
     ng_enter_prefix(session);
   ng_save_prefix(session, parts);
@@ -82,11 +86,13 @@ const char *ng_selected_tools(const ng_session *session) {
 }
 
 static int check_message(ng_session *session, const char *text) {
-  static const char *const markers[] = {"<|im_start|>", "<|im_end|>", "<think>", "</think>", "</tools>", "<tool_call>", "</tool_call>"};
+  static const char *const markers[] = {"<|im_start|>", "<|im_end|>",  "<think>",     "</think>",
+                                        "</tools>",     "<tool_call>", "</tool_call>"};
   int status = ng_check_text(session, text);
   for (size_t i = 0; !status && i < sizeof markers / sizeof *markers; i++)
     if (ng_find_added(ng_language.tokenizer, markers[i]) < 0)
-      status = ng_fail(session, NG_UNSUPPORTED, "this model's tokenizer lacks the marker %s", markers[i]);
+      status = ng_fail(session, NG_UNSUPPORTED, "this model's tokenizer lacks the marker %s",
+                       markers[i]);
   return status;
 }
 
@@ -108,21 +114,30 @@ struct message {
 };
 
 /* A text is a result only if it is JSON and answers a call. */
-static struct message read_message(const struct ng_dialogue *dialogue, const char *text, bool from_assistant) {
-  return (struct message){text, dialogue->called || from_assistant ? ng_json_parse(text, strlen(text)) : (struct ng_json_document){0}};
+static struct message read_message(const struct ng_dialogue *dialogue, const char *text,
+                                   bool from_assistant) {
+  return (struct message){text, dialogue->called || from_assistant
+                                    ? ng_json_parse(text, strlen(text))
+                                    : (struct ng_json_document){0}};
 }
 
 /* Appends a message, and the opening of the answer if it is the user's. */
-static void render(struct ng_dialogue *dialogue, const struct message *message, bool from_assistant, struct ng_buffer *ids) {
+static void render(struct ng_dialogue *dialogue, const struct message *message, bool from_assistant,
+                   struct ng_buffer *ids) {
   struct ng_buffer *compact = &dialogue->scratch;
   bool json = message->json.root;
   ng_buffer_clear(compact);
   if (json)
     ng_json_write(compact, message->json.root);
   const struct ng_passage passages[] = {
-      ng_marked(from_assistant ? "<tool_call>" : json ? "\n<|im_start|>tool\n<tool_result>" : dialogue->begun ? "\n<|im_start|>user\n" : "\n"),
+      ng_marked(from_assistant    ? "<tool_call>"
+                : json            ? "\n<|im_start|>tool\n<tool_result>"
+                : dialogue->begun ? "\n<|im_start|>user\n"
+                                  : "\n"),
       json ? (struct ng_passage){compact->data, compact->size, false} : ng_plain(message->text),
-      ng_marked(from_assistant ? "</tool_call>" : json ? "</tool_result>" : ""),
+      ng_marked(from_assistant ? "</tool_call>"
+                : json         ? "</tool_result>"
+                               : ""),
       ng_marked(from_assistant ? "<|im_end|>" : "<|im_end|>\n<|im_start|>assistant\n")};
   ng_encode(ng_language.tokenizer, passages, sizeof passages / sizeof *passages, ids);
   ids->failed |= compact->failed;
@@ -139,7 +154,10 @@ static void hear_value(struct ng_buffer *heard, const struct ng_json *value) {
 
 static void hear(struct ng_dialogue *dialogue, const struct message *message) {
   ng_buffer_keep_last(&dialogue->heard, HEARD_BYTES);
-  hear_value(&dialogue->heard, message->json.root ? message->json.root : &(struct ng_json){.text = message->text, .size = strlen(message->text)});
+  hear_value(&dialogue->heard,
+             message->json.root
+                 ? message->json.root
+                 : &(struct ng_json){.text = message->text, .size = strlen(message->text)});
   dialogue->begun = true;
 }
 
@@ -159,14 +177,17 @@ static void offer_trial(struct ng_dialogue *dialogue) {
 
 /* Puts what is pending and the message in the part's prompt, and chooses its tools. Stores the room
  * that is left for an answer. */
-static int plan_turn(ng_session *session, const struct message *message, bool from_assistant, const char *named, size_t *room) {
+static int plan_turn(ng_session *session, const struct message *message, bool from_assistant,
+                     const char *named, size_t *room) {
   struct ng_part *part = session->part;
   struct ng_dialogue *dialogue = part->dialogue;
   ng_start_prompt(part);
   render(dialogue, message, from_assistant, &part->prompt);
   size_t count = ng_count(&part->prompt) + CLOSING_TOKENS;
-  int status = part->prompt.failed ? ng_out_of_memory(session) : ng_check_room(session, &(struct ng_cursor){0}, count);
-  if (status || (status = ng_plan_prefix(session, message->json.root ? NULL : message->text, named)))
+  int status = part->prompt.failed ? ng_out_of_memory(session)
+                                   : ng_check_room(session, &(struct ng_cursor){0}, count);
+  if (status ||
+      (status = ng_plan_prefix(session, message->json.root ? NULL : message->text, named)))
     return status;
   uint32_t prefix = (uint32_t)ng_count(&dialogue->prefix);
   struct ng_cursor cursor = {prefix, prefix, 0};
@@ -198,7 +219,8 @@ int ng_add_message(ng_session *session, int from_assistant, const char *text) {
   const struct ng_json *calls = from_assistant ? message.json.root : NULL;
   show_names(&part->dialogue->declared, calls);
   if (from_assistant && (!calls || calls->type != NG_JSON_ARRAY))
-    status = ng_fail(session, NG_BAD_ARGUMENT, "an assistant's message must be a JSON list of calls");
+    status =
+        ng_fail(session, NG_BAD_ARGUMENT, "an assistant's message must be a JSON list of calls");
   else if (!(status = plan_turn(session, &message, from_assistant, NULL, &room))) {
     struct ng_buffer spare = part->pending;
     part->pending = part->prompt;
@@ -232,17 +254,21 @@ static size_t feed_prompt(ng_session *session) {
   return count + ng_count(history) - known;
 }
 
-static void answer_turn(ng_session *session, const ng_options *options, size_t room, struct ng_outcome *outcome) {
+static void answer_turn(ng_session *session, const ng_options *options, size_t room,
+                        struct ng_outcome *outcome) {
   struct ng_part *part = session->part;
   if (ng_language.generation == 3)
-    ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked("<think>\n")}, 1, &part->prompt);
+    ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked("<think>\n")}, 1,
+              &part->prompt);
   double start = ng_seconds(), count = (double)feed_prompt(session), middle = ng_seconds();
   ng_decode_calls(session, options, room, outcome);
   double end = ng_seconds();
   outcome->prefill_rate = middle > start ? count / (middle - start) : 0;
   outcome->decode_rate = end > middle ? (double)ng_count(&part->answer) / (end - middle) : 0;
   if (outcome->ending == NG_ENDED_BY_CONTEXT)
-    ng_fail(session, NG_CONTEXT_OVERFLOW, "context overflow: the answer was cut at the context of %zu (max_seq_len)", ng_model.description.context);
+    ng_fail(session, NG_CONTEXT_OVERFLOW,
+            "context overflow: the answer was cut at the context of %zu (max_seq_len)",
+            ng_model.description.context);
 }
 
 int ng_chat(ng_session *session, const char *text, const ng_options *options, ng_answer *answer) {
@@ -263,7 +289,8 @@ int ng_chat(ng_session *session, const char *text, const ng_options *options, ng
     answer_turn(session, options, room, &outcome);
   bool called = ng_report(session, outcome.after_result ? NULL : text, &outcome);
   free(outcome.reasoning.data);
-  if (part->text.failed || part->prompt.failed || part->answer.failed || part->pending.failed || dialogue->history.failed) {
+  if (part->text.failed || part->prompt.failed || part->answer.failed || part->pending.failed ||
+      dialogue->history.failed) {
     ng_reset(session);
     return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory, and the conversation is lost");
   }

@@ -1,5 +1,6 @@
-/* A Needle model's conversation. dialogue.c renders its messages, prefix.c chooses the tools and keeps
- * them in the cache, call.c decodes an answer, report.c writes it out, and validation.c checks it. */
+/* A Needle model's conversation. dialogue.c renders its messages, prefix.c chooses the tools and
+ * keeps them in the cache, call.c decodes an answer, report.c writes it out, and validation.c
+ * checks it. */
 #ifndef NG_DIALOGUE_H
 #define NG_DIALOGUE_H
 
@@ -11,12 +12,12 @@ struct ng_dialogue {
   struct ng_toolset declared, extraction; /* the second stands in while a schema is set */
   struct ng_buffer embeddings;            /* of the declared tools, once needed */
   bool baked;                             /* those are the spec's */
-  struct ng_buffer offered, trial;        /* const struct ng_tool *: for the last turn, and for this one */
-  struct ng_buffer names;                 /* of those offered, as JSON */
-  struct ng_buffer prefix;                /* ids for those on trial */
-  void *after_prefix;                     /* the head of the state */
-  struct ng_buffer history;               /* the last ids after the prefix, in case that changes */
-  struct ng_buffer heard;                 /* the last text of the conversation, to ground values in */
+  struct ng_buffer offered, trial; /* const struct ng_tool *: for the last turn, and for this one */
+  struct ng_buffer names;          /* of those offered, as JSON */
+  struct ng_buffer prefix;         /* ids for those on trial */
+  void *after_prefix;              /* the head of the state */
+  struct ng_buffer history;        /* the last ids after the prefix, in case that changes */
+  struct ng_buffer heard;          /* the last text of the conversation, to ground values in */
   struct ng_buffer keys, scratch;
   bool begun, called;
 };
@@ -53,14 +54,16 @@ struct ng_outcome {
 };
 
 /* call.c: decodes into the part's `answer`, from its logits, and leaves the turn closed. */
-void ng_decode_calls(ng_session *session, const ng_options *options, size_t room, struct ng_outcome *outcome);
+void ng_decode_calls(ng_session *session, const ng_options *options, size_t room,
+                     struct ng_outcome *outcome);
 
 /* report.c: writes the part's `text`, and returns how many calls it delivers. */
 size_t ng_report(ng_session *session, const char *request, const struct ng_outcome *outcome);
 
 /* validation.c: appends the paths of a call's values that are not in `heard`, each as a JSON string
  * and a comma; and whether the request forbids what the calls do. */
-void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool, const struct ng_json *arguments, const char *heard);
+void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool,
+                        const struct ng_json *arguments, const char *heard);
 bool ng_is_negated(const char *request, const struct ng_json *calls);
 
 /* validation.c: appends text in the form that those two compare. */

@@ -31,7 +31,8 @@ static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
     return true;
   size_t size = 0, before = part->text.size;
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
-  bool prepended = !raw && ng_language.tokenizer->prepend && ng_count(&part->answer) == 1 && size && *spelling == ' ';
+  bool prepended = !raw && ng_language.tokenizer->prepend && ng_count(&part->answer) == 1 && size &&
+                   *spelling == ' ';
   for (size_t i = prepended; i < size; i++)
     append_byte(&part->text, partial, spelling[i]);
   if (!options->callback || part->text.size == before)
@@ -40,15 +41,16 @@ static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
                             options->user);
 }
 
-static enum ng_ending decode(ng_session *session, const ng_options *options, bool raw, bool constrained,
-                             size_t room) {
+static enum ng_ending decode(ng_session *session, const ng_options *options, bool raw,
+                             bool constrained, size_t room) {
   struct ng_part *part = session->part;
   struct partial partial = {0}; /* dropped at the end: a cut answer stops at a whole character */
   for (size_t count = 1;; count++) {
     int32_t id = (constrained ? ng_choose_allowed : ng_choose)(session, options);
     ng_buffer_clear(&part->pending);
     if (id < 0 || ng_is_stop(id))
-      return id < 0 && !ng_matcher_is_whole(&part->matcher) ? NG_ENDED_BY_GRAMMAR : NG_ENDED_BY_MODEL;
+      return id < 0 && !ng_matcher_is_whole(&part->matcher) ? NG_ENDED_BY_GRAMMAR
+                                                            : NG_ENDED_BY_MODEL;
     ng_add_id(&part->pending, id);
     if (!deliver(part, &partial, id, options, raw))
       return NG_ENDED_BY_CALLBACK;
@@ -71,7 +73,8 @@ static bool reserve_answer(ng_session *session, const ng_options *options) {
     tokens = options->max_tokens;
   ng_buffer_clear(&part->answer);
   ng_buffer_clear(&part->text);
-  return ng_buffer_reserve(&part->pending, sizeof(int32_t)) && ng_buffer_reserve(&part->answer, tokens * sizeof(int32_t)) &&
+  return ng_buffer_reserve(&part->pending, sizeof(int32_t)) &&
+         ng_buffer_reserve(&part->answer, tokens * sizeof(int32_t)) &&
          ng_buffer_reserve(&part->text, tokens * 3 * ng_language.tokenizer->longest);
 }
 
@@ -95,7 +98,8 @@ void ng_describe_answer(const struct ng_part *part, enum ng_ending ending, ng_an
                           .ending = ending};
 }
 
-int ng_generate(ng_session *session, const ng_options *options, bool raw, const struct ng_rule *rule, ng_answer *answer) {
+int ng_generate(ng_session *session, const ng_options *options, bool raw,
+                const struct ng_rule *rule, ng_answer *answer) {
   struct ng_part *part = session->part;
   size_t count = ng_count(&part->prompt);
   int status = ng_check_options(session, &options);

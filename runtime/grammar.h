@@ -31,8 +31,8 @@ struct ng_literal {
 
 struct ng_form {
   struct ng_form *next;
-  enum ng_json_type type; /* NG_JSON_NULL for a list of literals, whatever their types */
-  size_t least, most;     /* characters, items or members */
+  enum ng_json_type type;      /* NG_JSON_NULL for a list of literals, whatever their types */
+  size_t least, most;          /* characters, items or members */
   struct ng_literal *literals; /* or keys; in the order of their text */
   size_t count;
   const struct ng_range *range;
@@ -53,7 +53,8 @@ struct ng_rule {
 };
 
 /* Returns NULL after an error, which is in the arena. With `object`, no other type is allowed. */
-const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema, bool object);
+const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
+                                        bool object);
 
 /* forms.c: sorts a form's literals; and finds one by its text, or returns NULL. */
 void ng_sort_literals(struct ng_form *form);
@@ -82,7 +83,8 @@ struct ng_compiler {
 const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_parts *parts);
 
 /* A keyword's value, or NULL. It is an error for it to have another type. */
-const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *schema, const char *name, enum ng_json_type type);
+const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *schema,
+                                 const char *name, enum ng_json_type type);
 
 /* The forms of parts that have no more choices in them. */
 struct ng_form *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts);

@@ -21,7 +21,7 @@ struct ng_cursor {
 struct ng_machine {
   const struct ng_kernels *kernels;
   struct ng_pool *pool;
-  double *seconds; /* for each part, while profiling */
+  double *seconds;         /* for each part, while profiling */
   struct ng_cursor *state; /* lasts from token to token */
   void *work;              /* lasts for one batch */
 };
@@ -48,9 +48,11 @@ extern const struct ng_model ng_model;
 struct ng_kernels {
   const char *name;
   /* A lone attention layer has only this one, which does what ng_attend does. */
-  void (*attend)(const struct ng_machine *machine, const float *input, float *output, size_t tokens);
+  void (*attend)(const struct ng_machine *machine, const float *input, float *output,
+                 size_t tokens);
   /* As ng_feed. */
-  void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits, size_t rows);
+  void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
+               size_t rows);
   /* The first of the highest logits, and the probability of one. */
   int32_t (*likeliest)(const float *logits);
   float (*probability)(const float *logits, int32_t id);

@@ -48,8 +48,8 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
 /* Whether `value` is this string. */
 bool ng_json_is(const struct ng_json *value, const char *text);
 
-/* json_write.c: with no white space, numbers as they were written, and escapes only where JSON needs
- * them. Bytes that are not UTF-8 become U+FFFD. */
+/* json_write.c: with no white space, numbers as they were written, and escapes only where JSON
+ * needs them. Bytes that are not UTF-8 become U+FFFD. */
 void ng_json_write(struct ng_buffer *out, const struct ng_json *value);
 void ng_json_quote(struct ng_buffer *out, const char *text, size_t size);
 

@@ -9,8 +9,8 @@ struct ng_language {
   const struct ng_chat_form *chat;      /* NULL without a template */
   const int32_t *stops;                 /* the ids that end an answer, and then -1 */
   int32_t sink_end;                     /* the marker that ends the sink, or -1 */
-  int generation;        /* of Needle; else 0 */
-  uint64_t archive_hash; /* ng_hash of the .cact */
+  int generation;                       /* of Needle; else 0 */
+  uint64_t archive_hash;                /* ng_hash of the .cact */
 };
 
 extern const struct ng_language ng_language;

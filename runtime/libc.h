@@ -38,7 +38,8 @@ char *strstr(const char *text, const char *part);
 long strtol(const char *text, char **end, int base);
 unsigned long strtoul(const char *text, char **end, int base);
 void qsort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
-void *bsearch(const void *key, const void *items, size_t count, size_t size, int (*order)(const void *, const void *));
+void *bsearch(const void *key, const void *items, size_t count, size_t size,
+              int (*order)(const void *, const void *));
 int snprintf(char *out, size_t size, const char *format, ...);
 int vsnprintf(char *out, size_t size, const char *format, va_list arguments);
 

@@ -24,7 +24,8 @@ static void keep(struct ng_matcher *matcher, const struct ng_frame *frame) {
 }
 
 /* A fresh frame within `parent`, which may be NULL. False if memory has run out. */
-static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent, bool checked, struct ng_frame *child) {
+static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent, bool checked,
+                       struct ng_frame *child) {
   *child = (struct ng_frame){.start = (uint32_t)matcher->text.size - 1};
   if (!parent)
     return true;
@@ -35,9 +36,11 @@ static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent
   return !matcher->frozen.failed;
 }
 
-static void begin_value(struct ng_matcher *matcher, const struct ng_frame *parent, const struct ng_rule *rule) {
+static void begin_value(struct ng_matcher *matcher, const struct ng_frame *parent,
+                        const struct ng_rule *rule) {
   struct ng_frame fresh;
-  if (!make_child(matcher, parent, parent && parent->form->type == NG_JSON_ARRAY && parent->form->unique, &fresh))
+  if (!make_child(matcher, parent,
+                  parent && parent->form->type == NG_JSON_ARRAY && parent->form->unique, &fresh))
     return;
   for (const struct ng_form *form = rule->first; form; form = form->next) {
     struct ng_frame frame = fresh;
@@ -48,7 +51,8 @@ static void begin_value(struct ng_matcher *matcher, const struct ng_frame *paren
       memset(&frame.seen, 0, sizeof frame.seen);
       if (ng_step_scalar(&frame, matcher->text.data, matcher->text.size, NULL))
         keep(matcher, &frame);
-    } else if (last_byte(matcher, 0) == (form->type == NG_JSON_ARRAY ? '[' : '{') && frame.depth < MAX_DEPTH) {
+    } else if (last_byte(matcher, 0) == (form->type == NG_JSON_ARRAY ? '[' : '{') &&
+               frame.depth < MAX_DEPTH) {
       frame.phase = NG_OPEN;
       frame.seen = form->barred;
       frame.earlier = 0;
@@ -67,7 +71,8 @@ static size_t count_missing(const struct ng_frame *frame) {
 /* With no room but for the required keys, the others count as seen. */
 static struct ng_key_set unavailable_keys(const struct ng_frame *frame) {
   struct ng_key_set keys = frame->seen;
-  for (size_t i = 0; frame->count + count_missing(frame) >= frame->form->most && i < NG_MAX_KEYS / 32; i++)
+  for (size_t i = 0;
+       frame->count + count_missing(frame) >= frame->form->most && i < NG_MAX_KEYS / 32; i++)
     keys.words[i] |= ~frame->form->required.words[i];
   return keys;
 }
@@ -98,7 +103,8 @@ static void begin_key(struct ng_matcher *matcher, struct ng_frame object) {
 }
 
 static void try_closing(struct ng_matcher *matcher, struct ng_frame frame) {
-  if (last_byte(matcher, 0) != (frame.form->type == NG_JSON_ARRAY ? ']' : '}') || frame.count < frame.form->least || count_missing(&frame))
+  if (last_byte(matcher, 0) != (frame.form->type == NG_JSON_ARRAY ? ']' : '}') ||
+      frame.count < frame.form->least || count_missing(&frame))
     return;
   frame.phase = NG_CLOSED;
   keep(matcher, &frame);
@@ -122,8 +128,10 @@ static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
 }
 
 /* Whether the item or key that has just ended differs from those before it. If so, notes it. */
-static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent, const struct ng_frame *child) {
-  uint64_t hash = ng_json_hash((char *)matcher->text.data + child->start, matcher->text.size - 1 - child->start);
+static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
+                   const struct ng_frame *child) {
+  uint64_t hash = ng_json_hash((char *)matcher->text.data + child->start,
+                               matcher->text.size - 1 - child->start);
   for (const struct ng_frame *past = parent; past->earlier; past = frozen(matcher, past->earlier))
     if (past->hash == hash)
       return false;
@@ -138,7 +146,8 @@ static void leave(struct ng_matcher *matcher, const struct ng_frame *child) {
   struct ng_frame frame = *frozen(matcher, child->parent);
   bool key = frame.phase == NG_IN_KEY;
   char byte = last_byte(matcher, 0);
-  if (key != (byte == ':') || (frame.form->unique && (key || frame.form->type == NG_JSON_ARRAY) && !is_new(matcher, &frame, child)))
+  if (key != (byte == ':') || (frame.form->unique && (key || frame.form->type == NG_JSON_ARRAY) &&
+                               !is_new(matcher, &frame, child)))
     return;
   if (key && !frame.form->item)
     ng_add_key(&frame.seen, frame.key = child->low);
@@ -159,7 +168,8 @@ static void step_frame(struct ng_matcher *matcher, struct ng_frame frame) {
     step_key(matcher, frame);
   else if (frame.form->type >= NG_JSON_ARRAY && frame.phase != NG_CLOSED)
     step_container(matcher, frame);
-  else if (frame.phase != NG_CLOSED && ng_step_scalar(&frame, matcher->text.data, matcher->text.size, NULL))
+  else if (frame.phase != NG_CLOSED &&
+           ng_step_scalar(&frame, matcher->text.data, matcher->text.size, NULL))
     keep(matcher, &frame);
 }
 
@@ -176,7 +186,9 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
   for (size_t i = before.first; i < before.end; i++)
     step_frame(matcher, *live(matcher, i));
   size_t end = matcher->live.size / sizeof(struct ng_frame);
-  matcher->now = end == before.end ? before : (struct ng_mark){before.end, end, matcher->frozen.size, before.text + 1, matcher->now.distinct};
+  matcher->now = end == before.end ? before
+                                   : (struct ng_mark){before.end, end, matcher->frozen.size,
+                                                      before.text + 1, matcher->now.distinct};
   return end > before.end;
 }
 
@@ -197,7 +209,9 @@ static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   bool found = depth == LOOK_AHEAD_BYTES;
   for (int i = 1 - (int)sizeof likely; i < 256 && !found; i++) {
     char byte = (char)(i < 0 ? likely[i + (int)sizeof likely - 1] : i);
-    found = ++*steps > LOOK_AHEAD_STEPS || (ng_matcher_step(matcher, byte) && (matcher->now.distinct > before.distinct || can_go_on(matcher, depth + 1, steps)));
+    found = ++*steps > LOOK_AHEAD_STEPS ||
+            (ng_matcher_step(matcher, byte) &&
+             (matcher->now.distinct > before.distinct || can_go_on(matcher, depth + 1, steps)));
     matcher->now = before;
   }
   return found;
@@ -212,7 +226,8 @@ bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size)
     *now = before;
     return false;
   }
-  memmove(matcher->live.data, live(matcher, now->first), (now->end - now->first) * sizeof(struct ng_frame));
+  memmove(matcher->live.data, live(matcher, now->first),
+          (now->end - now->first) * sizeof(struct ng_frame));
   now->end -= now->first;
   now->first = 0;
   return true;
@@ -220,13 +235,15 @@ bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size)
 
 bool ng_matcher_is_whole(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++)
-    if (!live(matcher, i)->parent && ng_is_whole(live(matcher, i), matcher->text.data, matcher->now.text))
+    if (!live(matcher, i)->parent &&
+        ng_is_whole(live(matcher, i), matcher->text.data, matcher->now.text))
       return true;
   return false;
 }
 
 bool ng_matcher_is_closed(const struct ng_matcher *matcher) {
-  return ng_matcher_is_whole(matcher) && !strchr("0123456789", ((const char *)matcher->text.data)[matcher->now.text - 1]);
+  return ng_matcher_is_whole(matcher) &&
+         !strchr("0123456789", ((const char *)matcher->text.data)[matcher->now.text - 1]);
 }
 
 void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root, bool spaces) {

@@ -62,7 +62,8 @@ bool ng_matcher_is_closed(const struct ng_matcher *matcher);
 
 /* scalars.c: for a frame that is no array or object. The text has the new byte last. A key is a
  * literal, and `seen` are the ones that it cannot be. */
-bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size, const struct ng_key_set *seen);
+bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size,
+                    const struct ng_key_set *seen);
 bool ng_is_whole(const struct ng_frame *frame, const char *text, size_t size);
 
 #endif

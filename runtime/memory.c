@@ -1,4 +1,5 @@
-/* A microcontroller's library has no heap: it allocates from this array, which the linker counts. */
+/* A microcontroller's library has no heap: it allocates from this array, which the linker counts.
+ */
 #include "libc.h"
 
 struct header {
@@ -10,11 +11,13 @@ enum { UNITS = NG_MEMORY_BYTES / sizeof(struct header) };
 
 static struct header memory[UNITS];
 
-/* Joins the free blocks after this one to it, and if that is enough, splits off what is too much. */
+/* Joins the free blocks after this one to it, and if that is enough, splits off what is too much.
+ */
 static bool fit(struct header *block, size_t size) {
   size_t units = size / sizeof *block + 2, had = block->size;
   const struct header *end = memory + UNITS;
-  for (const struct header *next = block + had; next < end && !next->used; next = block + block->size)
+  for (const struct header *next = block + had; next < end && !next->used;
+       next = block + block->size)
     block->size += next->size ? next->size : (size_t)(end - next);
   if (block->size < units) {
     block->size = block->used ? had : block->size;

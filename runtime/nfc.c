@@ -2,7 +2,16 @@
 #include "tokenizer.h"
 #include "utf8.h"
 
-enum { SYLLABLES = 0xAC00, SYLLABLE_COUNT = 11172, LEADS = 0x1100, VOWELS = 0x1161, TAILS = 0x11A7, LEAD_COUNT = 19, VOWEL_COUNT = 21, TAIL_COUNT = 28 };
+enum {
+  SYLLABLES = 0xAC00,
+  SYLLABLE_COUNT = 11172,
+  LEADS = 0x1100,
+  VOWELS = 0x1161,
+  TAILS = 0x11A7,
+  LEAD_COUNT = 19,
+  VOWEL_COUNT = 21,
+  TAIL_COUNT = 28
+};
 
 /* A character is kept as class << 56 | place << 24 | code, so that a run of marks sorts stably. */
 #define CLASS(key) ((unsigned)((key) >> 56))
@@ -22,20 +31,24 @@ static int by_pair(const void *key, const void *entry) {
 }
 
 static int by_key(const void *a, const void *b) {
-  return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+  return (*(const uint64_t *)a > *(const uint64_t *)b) -
+         (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
 static void add(const struct ng_nfc *nfc, struct ng_buffer *keys, int32_t code) {
   const uint32_t *mark = bsearch(&code, nfc->marks, nfc->mark_count, sizeof *mark, by_mark);
-  uint64_t key = (uint64_t)(mark ? *mark & 255 : 0) << 56 | (uint64_t)(keys->size / sizeof key) << 24 | (uint64_t)code;
+  uint64_t key = (uint64_t)(mark ? *mark & 255 : 0) << 56 |
+                 (uint64_t)(keys->size / sizeof key) << 24 | (uint64_t)code;
   ng_buffer_append(keys, &key, sizeof key);
 }
 
 /* A Hangul syllable stays whole, since it would only be put together again. */
-static void decompose(const struct ng_nfc *nfc, const char *text, size_t size, struct ng_buffer *keys) {
+static void decompose(const struct ng_nfc *nfc, const char *text, size_t size,
+                      struct ng_buffer *keys) {
   for (size_t at = 0; at < size;) {
     struct ng_character next = ng_utf8_decode(text + at, size - at);
-    const struct ng_decomposition *found = bsearch(&next.code, nfc->decompositions, nfc->decomposition_count, sizeof *found, by_code);
+    const struct ng_decomposition *found =
+        bsearch(&next.code, nfc->decompositions, nfc->decomposition_count, sizeof *found, by_code);
     for (size_t i = 0; found && i < 4 && found->parts[i]; i++)
       add(nfc, keys, found->parts[i]);
     if (!found)
@@ -46,11 +59,15 @@ static void decompose(const struct ng_nfc *nfc, const char *text, size_t size, s
 
 /* 0 if the two make nothing. */
 static int32_t compose(const struct ng_nfc *nfc, int32_t first, int32_t second) {
-  if (first >= LEADS && first < LEADS + LEAD_COUNT && second >= VOWELS && second < VOWELS + VOWEL_COUNT)
+  if (first >= LEADS && first < LEADS + LEAD_COUNT && second >= VOWELS &&
+      second < VOWELS + VOWEL_COUNT)
     return SYLLABLES + ((first - LEADS) * VOWEL_COUNT + second - VOWELS) * TAIL_COUNT;
-  if (first >= SYLLABLES && first < SYLLABLES + SYLLABLE_COUNT && (first - SYLLABLES) % TAIL_COUNT == 0 && second > TAILS && second < TAILS + TAIL_COUNT)
+  if (first >= SYLLABLES && first < SYLLABLES + SYLLABLE_COUNT &&
+      (first - SYLLABLES) % TAIL_COUNT == 0 && second > TAILS && second < TAILS + TAIL_COUNT)
     return first + second - TAILS;
-  const struct ng_composition *found = bsearch(&(struct ng_composition){first, second, 0}, nfc->compositions, nfc->composition_count, sizeof *found, by_pair);
+  const struct ng_composition *found =
+      bsearch(&(struct ng_composition){first, second, 0}, nfc->compositions, nfc->composition_count,
+              sizeof *found, by_pair);
   return found ? found->result : 0;
 }
 
@@ -70,7 +87,8 @@ bool ng_normalise(const struct ng_nfc *nfc, const char *text, size_t size, struc
     qsort(keys + first, end - first, sizeof *keys, by_key);
   }
   for (size_t i = 0; i < count; i++) {
-    bool open = starter != SIZE_MAX && (starter == kept - 1 || CLASS(keys[kept - 1]) < CLASS(keys[i]));
+    bool open =
+        starter != SIZE_MAX && (starter == kept - 1 || CLASS(keys[kept - 1]) < CLASS(keys[i]));
     int32_t both = open ? compose(nfc, CODE(keys[starter]), CODE(keys[i])) : 0;
     if (both) {
       keys[starter] = (uint64_t)both;

@@ -39,7 +39,8 @@ static struct fragment add_node(struct parser *parser, struct ng_node node) {
   ng_buffer_append(nodes, &node, sizeof node);
   if (index >= MAX_NODES || nodes->failed)
     refuse(parser, "it is too large: with repeats written out, the limit is 32768 parts");
-  return ng_spend(parser->arena, sizeof node) ? (struct fragment){index, index} : (struct fragment){0};
+  return ng_spend(parser->arena, sizeof node) ? (struct fragment){index, index}
+                                              : (struct fragment){0};
 }
 
 static struct fragment fork_to(struct parser *parser, uint32_t other) {
@@ -64,19 +65,23 @@ static uint32_t code_count(const struct parser *parser) {
 
 static void add_codes(struct parser *parser, uint32_t first, uint32_t last) {
   if (ng_spend(parser->arena, sizeof(struct ng_codes)))
-    ng_buffer_append(&parser->patterns->codes, &(struct ng_codes){first, last}, sizeof(struct ng_codes));
+    ng_buffer_append(&parser->patterns->codes, &(struct ng_codes){first, last},
+                     sizeof(struct ng_codes));
 }
 
 static struct fragment add_set(struct parser *parser, uint32_t first, bool negated) {
-  return add_node(parser, (struct ng_node){NG_NODE_SET, negated, .first = first, .end = code_count(parser)});
+  return add_node(
+      parser, (struct ng_node){NG_NODE_SET, negated, .first = first, .end = code_count(parser)});
 }
 
 /* By its escape's letter, in upper case for the opposite; '.' is all but the ends of a line. */
 static void add_class(struct parser *parser, char name) {
-  static const uint16_t digit[] = {'0', '9', 0}, word[] = {'0', '9', 'A', 'Z', '_', '_', 'a', 'z', 0},
+  static const uint16_t digit[] = {'0', '9', 0},
+                        word[] = {'0', '9', 'A', 'Z', '_', '_', 'a', 'z', 0},
                         line[] = {'\n', '\n', '\r', '\r', 0x2028, 0x2029, 0},
-                        space[] = {9, 13, ' ', ' ', 0xA0, 0xA0, 0x1680, 0x1680, 0x2000, 0x200A, 0x2028, 0x2029,
-                                   0x202F, 0x202F, 0x205F, 0x205F, 0x3000, 0x3000, 0xFEFF, 0xFEFF, 0};
+                        space[] = {9,      13,     ' ',    ' ',    0xA0,   0xA0,   0x1680,
+                                   0x1680, 0x2000, 0x200A, 0x2028, 0x2029, 0x202F, 0x202F,
+                                   0x205F, 0x205F, 0x3000, 0x3000, 0xFEFF, 0xFEFF, 0};
   int lower = name | 0x20;
   const uint16_t *pair = lower == 'd' ? digit : lower == 'w' ? word : lower == 's' ? space : line;
   uint32_t next = 0;
@@ -160,7 +165,8 @@ static struct fragment parse_atom(struct parser *parser) {
   if (take(parser, "["))
     return parse_brackets(parser);
   if (take(parser, "^") || take(parser, "$"))
-    return add_node(parser, (struct ng_node){.kind = parser->at[-1] == '^' ? NG_NODE_START : NG_NODE_END});
+    return add_node(parser,
+                    (struct ng_node){.kind = parser->at[-1] == '^' ? NG_NODE_START : NG_NODE_END});
   if (take(parser, "*") || take(parser, "+") || take(parser, "?"))
     refuse(parser, "there is nothing to repeat");
   uint32_t start = code_count(parser);

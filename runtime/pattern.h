@@ -39,7 +39,8 @@ struct ng_automaton {
 };
 
 /* For strings that match all of the patterns, which it frees. NULL on an error. */
-const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns, size_t least);
+const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns,
+                                             size_t least);
 
 /* How many more characters a string must have, and may. */
 struct ng_lengths {

@@ -16,7 +16,8 @@ size_t ng_pool_threads(const struct ng_pool *pool) {
   return 1;
 }
 
-void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_t count, size_t grain) {
+void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_t count,
+                 size_t grain) {
   (void)pool;
   (void)grain;
   task(context, 0, count, 0);

@@ -10,7 +10,8 @@ static void add_tool(struct ng_buffer *tools, const struct ng_tool *tool) {
 }
 
 bool ng_retrieves(const struct ng_dialogue *dialogue) {
-  return !dialogue->extraction.tools && dialogue->declared.count > RETRIEVED && ng_model.description.embedding_size;
+  return !dialogue->extraction.tools && dialogue->declared.count > RETRIEVED &&
+         ng_model.description.embedding_size;
 }
 
 /* A text that is longer than the context is embedded by its start. */
@@ -22,16 +23,22 @@ int ng_embed_text(ng_session *session, const char *text, float *embedding) {
     return status;
   ng_buffer_clear(ids);
   ng_add_id(ids, tokenizer->bos);
-  ng_encode(tokenizer, (struct ng_passage[]){{" ", tokenizer->dummy_prefix && *text, true}, ng_plain(text)}, 2, ids);
+  ng_encode(tokenizer,
+            (struct ng_passage[]){{" ", tokenizer->dummy_prefix && *text, true}, ng_plain(text)}, 2,
+            ids);
   size_t context = ng_model.description.context;
-  return ids->failed ? ng_out_of_memory(session) : ng_embed_ids(session, ids->data, ng_count(ids) < context ? ng_count(ids) : context, 0, embedding);
+  return ids->failed
+             ? ng_out_of_memory(session)
+             : ng_embed_ids(session, ids->data, ng_count(ids) < context ? ng_count(ids) : context,
+                            0, embedding);
 }
 
 /* The buffer has one more row, for the request. */
 int ng_embed_tools(ng_session *session) {
   struct ng_dialogue *dialogue = session->part->dialogue;
   struct ng_buffer *embeddings = &dialogue->embeddings;
-  size_t row = ng_model.description.embedding_size * sizeof(float), count = dialogue->declared.count, size = 0;
+  size_t row = ng_model.description.embedding_size * sizeof(float),
+         count = dialogue->declared.count, size = 0;
   if (embeddings->size)
     return NG_OK;
   ng_buffer_clear(embeddings);
@@ -40,7 +47,8 @@ int ng_embed_tools(ng_session *session) {
   const void *baked = ng_baked(NG_BAKED_EMBEDDINGS, &size);
   ng_buffer_append(embeddings, baked, dialogue->baked ? size : 0);
   for (size_t i = embeddings->size / row; i < count; i++) {
-    int status = ng_embed_text(session, dialogue->declared.tools[i].text, (float *)((char *)embeddings->data + i * row));
+    int status = ng_embed_text(session, dialogue->declared.tools[i].text,
+                               (float *)((char *)embeddings->data + i * row));
     if (status)
       return status;
   }
@@ -55,7 +63,8 @@ struct match {
 
 /* Names settle a tie, so that the order of the list cannot. */
 static bool is_nearer(struct match a, struct match b) {
-  return !b.tool || a.nearness > b.nearness || (a.nearness == b.nearness && strcmp(a.tool->name, b.tool->name) < 0);
+  return !b.tool || a.nearness > b.nearness ||
+         (a.nearness == b.nearness && strcmp(a.tool->name, b.tool->name) < 0);
 }
 
 static int retrieve(ng_session *session, const char *request) {
@@ -103,7 +112,8 @@ static int select_named(ng_session *session, const struct ng_toolset *set, const
     while (i < set->count && !is_named(&set->tools[i], name))
       i++;
     if (i == set->count)
-      return ng_fail(session, NG_BAD_ARGUMENT, "there is no tool named '%.*s'", name.size < 60 ? (int)name.size : 60, name.text);
+      return ng_fail(session, NG_BAD_ARGUMENT, "there is no tool named '%.*s'",
+                     name.size < 60 ? (int)name.size : 60, name.text);
   }
   for (size_t i = 0; i < set->count; i++) {
     bool wanted = !named;
@@ -146,10 +156,12 @@ static bool is_equal(const struct ng_buffer *a, const struct ng_buffer *b) {
 
 int ng_plan_prefix(ng_session *session, const char *request, const char *named) {
   struct ng_dialogue *dialogue = session->part->dialogue;
-  const struct ng_toolset *set = dialogue->extraction.tools ? &dialogue->extraction : &dialogue->declared;
+  const struct ng_toolset *set =
+      dialogue->extraction.tools ? &dialogue->extraction : &dialogue->declared;
   int status = NG_OK;
   if (!set->tools)
-    return ng_fail(session, NG_BAD_ARGUMENT, "there are no tools to call: give them (--tools), or put `tools` in the spec");
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "there are no tools to call: give them (--tools), or put `tools` in the spec");
   ng_buffer_clear(&dialogue->trial);
   if (!request && !named && dialogue->offered.size)
     ng_buffer_append(&dialogue->trial, dialogue->offered.data, dialogue->offered.size);
@@ -164,9 +176,13 @@ int ng_plan_prefix(ng_session *session, const char *request, const char *named) 
   if (dialogue->prefix.failed || !ng_buffer_reserve(&session->part->cached, dialogue->prefix.size))
     return ng_out_of_memory(session);
   if (count > limit)
-    return ng_fail(session, NG_CONTEXT_OVERFLOW, "context overflow: the system facts and tools take %zu tokens, past the limit of %zu (max_prefix)", count, limit);
+    return ng_fail(session, NG_CONTEXT_OVERFLOW,
+                   "context overflow: the system facts and tools take %zu tokens, past the limit "
+                   "of %zu (max_prefix)",
+                   count, limit);
   if (ng_tool_count(&dialogue->trial) > NG_MAX_KEYS)
-    return ng_fail(session, NG_CONTEXT_OVERFLOW, "context overflow: one turn may offer up to %d tools", NG_MAX_KEYS);
+    return ng_fail(session, NG_CONTEXT_OVERFLOW,
+                   "context overflow: one turn may offer up to %d tools", NG_MAX_KEYS);
   return NG_OK;
 }
 
@@ -187,7 +203,9 @@ size_t ng_enter_prefix(ng_session *session) {
   if (baked == prefix->size && ng_load_baked(session, prefix->data, count)) {
     count = 0;
   } else {
-    *session->machine.state = (struct ng_cursor){0, (uint32_t)count, ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE};
+    *session->machine.state =
+        (struct ng_cursor){0, (uint32_t)count,
+                           ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE};
     ng_advance(session, prefix->data, count, NULL, 0);
     ng_buffer_append(&part->cached, prefix->data, prefix->size);
   }

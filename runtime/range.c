@@ -157,8 +157,8 @@ bool ng_range_allows(const struct ng_range *range, const char *text, size_t size
   size_t after = point ? count_digits(text + before + 1, end) : 0;
   const char *rest = text + before + point + after;
   if (!before || before > NG_WHOLE_DIGITS || (*text == '0' && before > 1) ||
-      after > NG_DIGITS - NG_WHOLE_DIGITS || (range->step && after > range->places + 2) || (point && range->integer) ||
-      (point && !after && (whole || rest < end)))
+      after > NG_DIGITS - NG_WHOLE_DIGITS || (range->step && after > range->places + 2) ||
+      (point && range->integer) || (point && !after && (whole || rest < end)))
     return false;
   if (!range->bounded && !range->step)
     return rest == end || is_exponent(rest, end, whole);

@@ -4,14 +4,16 @@
 
 static const float least_confidence = 0.1F; /* for Needle 3 to deliver a call */
 
-static const struct ng_tool *tool_of(const struct ng_dialogue *dialogue, const struct ng_json *call) {
+static const struct ng_tool *tool_of(const struct ng_dialogue *dialogue,
+                                     const struct ng_json *call) {
   size_t i = 0;
   while (!ng_json_is(call->first, ng_tool_at(&dialogue->offered, i)->shown))
     i++; /* the grammar allows no other name */
   return ng_tool_at(&dialogue->offered, i);
 }
 
-static void write_calls(struct ng_buffer *out, const struct ng_dialogue *dialogue, const struct ng_json *calls) {
+static void write_calls(struct ng_buffer *out, const struct ng_dialogue *dialogue,
+                        const struct ng_json *calls) {
   ng_buffer_add(out, "[");
   for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next) {
     const char *name = tool_of(dialogue, call)->name;
@@ -24,7 +26,8 @@ static void write_calls(struct ng_buffer *out, const struct ng_dialogue *dialogu
   ng_buffer_add(out, "]");
 }
 
-static void write_validation(struct ng_part *part, const char *request, const struct ng_json *calls) {
+static void write_validation(struct ng_part *part, const char *request,
+                             const struct ng_json *calls) {
   struct ng_buffer *out = &part->text, *heard = &part->dialogue->scratch;
   ng_buffer_clear(heard);
   ng_fold(heard, part->system.data, part->system.size);
@@ -36,20 +39,27 @@ static void write_validation(struct ng_part *part, const char *request, const st
   for (const struct ng_json *call = calls->first; call && !out->failed; call = call->next)
     ng_list_ungrounded(out, tool_of(part->dialogue, call), call->first->next, heard->data);
   out->size -= out->size > start;
-  ng_buffer_add(out, request && ng_is_negated(request, calls) ? "],\"negation\":true}" : "],\"negation\":false}");
+  ng_buffer_add(out, request && ng_is_negated(request, calls) ? "],\"negation\":true}"
+                                                              : "],\"negation\":false}");
 }
 
-static void write_status(struct ng_buffer *out, const ng_session *session, const struct ng_outcome *outcome, bool calls) {
-  ng_buffer_add(out, outcome->calls && outcome->after_result && !calls ? "{\"type\":\"respond\"" : "{\"type\":\"call\"");
+static void write_status(struct ng_buffer *out, const ng_session *session,
+                         const struct ng_outcome *outcome, bool calls) {
+  ng_buffer_add(out, outcome->calls && outcome->after_result && !calls ? "{\"type\":\"respond\""
+                                                                       : "{\"type\":\"call\"");
   if (outcome->calls) {
     ng_buffer_add(out, ",\"success\":true,\"error\":null,\"error_code\":null,\"reason\":null");
     return;
   }
   bool overflow = outcome->ending == NG_ENDED_BY_CONTEXT;
-  const char *error = overflow ? ng_error(session) : outcome->ending == NG_ENDED_BY_GRAMMAR ? "no token can finish the call" : "the answer was cut before its calls were whole";
+  const char *error = overflow ? ng_error(session)
+                      : outcome->ending == NG_ENDED_BY_GRAMMAR
+                          ? "no token can finish the call"
+                          : "the answer was cut before its calls were whole";
   ng_buffer_add(out, ",\"success\":false,\"error\":");
   ng_json_quote(out, error, strlen(error));
-  ng_buffer_add(out, overflow ? ",\"error_code\":\"context_overflow\"" : ",\"error_code\":\"truncated\"");
+  ng_buffer_add(out, overflow ? ",\"error_code\":\"context_overflow\""
+                              : ",\"error_code\":\"truncated\"");
   ng_buffer_add(out, ",\"reason\":\"runtime_failure\"");
 }
 
@@ -61,7 +71,8 @@ static void write_number(struct ng_buffer *out, const char *before, double value
 size_t ng_report(ng_session *session, const char *request, const struct ng_outcome *outcome) {
   struct ng_part *part = session->part;
   struct ng_buffer *out = &part->text;
-  struct ng_json_document document = ng_json_parse(outcome->calls ? outcome->calls : "[]", outcome->calls ? outcome->size : 2);
+  struct ng_json_document document =
+      ng_json_parse(outcome->calls ? outcome->calls : "[]", outcome->calls ? outcome->size : 2);
   const struct ng_json *calls = document.root;
   size_t count = calls ? calls->size : 0;
   ng_buffer_clear(out);
@@ -81,7 +92,8 @@ size_t ng_report(ng_session *session, const char *request, const struct ng_outco
     ng_buffer_add(out, ",\"suppressed_calls\":");
     write_calls(out, part->dialogue, suppressed ? calls : NULL);
   }
-  struct ng_passage reasoning = ng_trim((struct ng_passage){outcome->reasoning.data ? outcome->reasoning.data : "", outcome->reasoning.size, false});
+  struct ng_passage reasoning = ng_trim((struct ng_passage){
+      outcome->reasoning.data ? outcome->reasoning.data : "", outcome->reasoning.size, false});
   ng_buffer_add(out, reasoning.size ? ",\"reasoning\":" : ",\"reasoning\":null");
   if (reasoning.size)
     ng_json_quote(out, reasoning.text, reasoning.size);

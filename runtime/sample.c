@@ -44,8 +44,8 @@ static void keep_heaviest(float *weights, size_t count, size_t most, double mass
     weights[heap.keys[i] & UINT32_MAX] *= 0x1p-60F; /* never drawn, but still ranked */
 }
 
-int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *options, size_t position,
-                  uint64_t *scratch) {
+int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *options,
+                  size_t position, uint64_t *scratch) {
   float highest = logits[best];
   float *weights = logits;
   double coldness = 1.0 / options->temperature;

@@ -17,7 +17,8 @@ static uint32_t narrow(const struct ng_frame *frame, size_t depth, int byte) {
   return low;
 }
 
-static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte, const struct ng_key_set *seen) {
+static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte,
+                         const struct ng_key_set *seen) {
   if (!depth)
     frame->high = (uint32_t)frame->form->count;
   frame->low = narrow(frame, depth, byte);
@@ -30,7 +31,8 @@ static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte, con
 /* These two find the codes that a character may still become. A \u escape stands for one code, so
  * the characters past U+FFFF must be written as they are. */
 static enum progress read_escape(const char *text, size_t size, struct ng_codes *codes) {
-  static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t", hex[] = "0123456789abcdefABCDEF";
+  static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t",
+                    hex[] = "0123456789abcdefABCDEF";
   *codes = (struct ng_codes){0, 0xFFFF};
   if (size == 2 && text[1] != 'u') {
     const char *name = text[1] ? strchr(names, text[1]) : NULL;
@@ -58,16 +60,20 @@ static enum progress read_raw(const char *text, size_t size, struct ng_codes *co
   uint32_t first = (uint8_t)*text & 0x7FU >> length;
   for (size_t at = 1; at < length; at++)
     first = first << 6 | (at < size ? (uint8_t)text[at] & 0x3FU : 0);
-  *codes = (struct ng_codes){first > lowest[length] ? first : lowest[length], first + (1U << 6 * (length - size)) - 1};
+  *codes = (struct ng_codes){first > lowest[length] ? first : lowest[length],
+                             first + (1U << 6 * (length - size)) - 1};
   return PARTIAL;
 }
 
 /* Under a pattern, only what JSON must escape may be: a model that wants a new line where a digit
  * is due should not be led into \u0030. */
-static uint16_t follow_escape(const struct ng_frame *frame, struct ng_codes codes, size_t size, struct ng_lengths room) {
+static uint16_t follow_escape(const struct ng_frame *frame, struct ng_codes codes, size_t size,
+                              struct ng_lengths room) {
   static const struct ng_codes escaped[] = {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
   uint16_t next = NG_NEVER;
-  for (size_t i = 0; i < (size == 1 || (size == 2 && codes.first == codes.last) ? 3U : 1U) && next == NG_NEVER; i++) {
+  for (size_t i = 0;
+       i < (size == 1 || (size == 2 && codes.first == codes.last) ? 3U : 1U) && next == NG_NEVER;
+       i++) {
     struct ng_codes both = {codes.first > escaped[i].first ? codes.first : escaped[i].first,
                             codes.last < escaped[i].last ? codes.last : escaped[i].last};
     if (both.first <= both.last)
@@ -85,7 +91,8 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
   const char *character = text + frame->character;
   if (*character == '"') {
     frame->phase = NG_CLOSED;
-    return frame->count >= form->least && (!form->automaton || !form->automaton->distance[frame->state]);
+    return frame->count >= form->least &&
+           (!form->automaton || !form->automaton->distance[frame->state]);
   }
   struct ng_codes codes;
   size_t length = size - frame->character, count = frame->count + 1;
@@ -104,7 +111,8 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
   return next != NG_NEVER;
 }
 
-bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size, const struct ng_key_set *seen) {
+bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size,
+                    const struct ng_key_set *seen) {
   if (frame->form->type == NG_JSON_STRING)
     return step_string(frame, text, size);
   if (frame->form->type == NG_JSON_NUMBER)

@@ -25,10 +25,14 @@ struct path {
   size_t depth;
 };
 
-const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *schema, const char *name, enum ng_json_type type) {
-  static const char *const types[] = {"null", "true or false", "a number", "a string", "an array", "an object"};
+const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *schema,
+                                 const char *name, enum ng_json_type type) {
+  static const char *const types[] = {"null",     "true or false", "a number",
+                                      "a string", "an array",      "an object"};
   const struct ng_json *value = ng_spend(arena, schema->size) ? ng_json_get(schema, name) : NULL;
-  return !value || value->type == type ? value : ng_refuse(arena, value, "%s must be %s", name, types[type]);
+  return !value || value->type == type
+             ? value
+             : ng_refuse(arena, value, "%s must be %s", name, types[type]);
 }
 
 static bool same_parts(const struct ng_parts *a, const struct ng_parts *b) {
@@ -38,7 +42,9 @@ static bool same_parts(const struct ng_parts *a, const struct ng_parts *b) {
 }
 
 const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_parts *parts) {
-  struct ng_job **bucket = &compiler->buckets[parts ? ng_mix(0, parts->schema->offset) % BUCKETS : 0], *job;
+  struct ng_job **bucket =
+                    &compiler->buckets[parts ? ng_mix(0, parts->schema->offset) % BUCKETS : 0],
+                *job;
   for (job = *bucket; job && ng_spend(compiler->arena, 4); job = job->next_in_bucket)
     if (same_parts(job->parts, parts))
       return &job->rule;
@@ -71,7 +77,8 @@ static bool names(const char *step, const struct ng_json *child, size_t index) {
 
 /* Needle's package nests a Pydantic model with its $defs in a parameter, and leaves its references
  * as they were. So what the root lacks is looked for further in. */
-static const struct ng_json *resolve(struct ng_arena *arena, const struct ng_json *root, const char *pointer) {
+static const struct ng_json *resolve(struct ng_arena *arena, const struct ng_json *root,
+                                     const char *pointer) {
   const struct ng_json *found = root;
   for (const char *step = pointer; found && *step++; step += strcspn(step, "/")) {
     size_t index = 0;
@@ -79,7 +86,8 @@ static const struct ng_json *resolve(struct ng_arena *arena, const struct ng_jso
       found = found->next, index++;
     ng_spend(arena, index + 1);
   }
-  for (const struct ng_json *child = root->first; !found && child && !*arena->error; child = child->next)
+  for (const struct ng_json *child = root->first; !found && child && !*arena->error;
+       child = child->next)
     found = resolve(arena, child, pointer);
   return found;
 }
@@ -91,20 +99,34 @@ static const struct ng_json *referred(struct ng_compiler *compiler, const struct
   const char *text = reference->text;
   bool local = text[0] == '#' && (!text[1] || text[1] == '/');
   const struct ng_json *target = local ? resolve(compiler->arena, compiler->root, text + 1) : NULL;
-  return target ? target : ng_refuse(compiler->arena, reference, "$ref %.60s is not in this schema", text);
+  return target ? target
+                : ng_refuse(compiler->arena, reference, "$ref %.60s is not in this schema", text);
 }
 
 static void refuse_unenforced(struct ng_arena *arena, const struct ng_json *schema) {
-  static const char *const keywords[] = {"not", "if", "contains", "prefixItems", "patternProperties", "propertyNames",
-      "dependentRequired", "dependentSchemas", "dependencies", "unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef"};
+  static const char *const keywords[] = {"not",
+                                         "if",
+                                         "contains",
+                                         "prefixItems",
+                                         "patternProperties",
+                                         "propertyNames",
+                                         "dependentRequired",
+                                         "dependentSchemas",
+                                         "dependencies",
+                                         "unevaluatedItems",
+                                         "unevaluatedProperties",
+                                         "$dynamicRef",
+                                         "$recursiveRef"};
   for (size_t i = 0; i < sizeof keywords / sizeof *keywords && ng_spend(arena, schema->size); i++)
     if (ng_json_get(schema, keywords[i]))
-      ng_refuse(arena, ng_json_get(schema, keywords[i]), "the keyword %s is not supported", keywords[i]);
+      ng_refuse(arena, ng_json_get(schema, keywords[i]), "the keyword %s is not supported",
+                keywords[i]);
 }
 
 static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda);
 
-static void merge(struct ng_compiler *compiler, struct path path, const struct ng_json *schema, const struct agenda *rest) {
+static void merge(struct ng_compiler *compiler, struct path path, const struct ng_json *schema,
+                  const struct agenda *rest) {
   struct ng_arena *arena = compiler->arena;
   if (schema->type != NG_JSON_OBJECT && schema->type != NG_JSON_BOOLEAN)
     ng_refuse(arena, schema, "a schema must be an object, true or false");
@@ -135,7 +157,8 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
 
 static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda) {
   if (path.depth++ > MAX_PARTS)
-    ng_refuse(compiler->arena, NULL, "more than the limit of %d schemas apply to one value", MAX_PARTS);
+    ng_refuse(compiler->arena, NULL, "more than the limit of %d schemas apply to one value",
+              MAX_PARTS);
   if (!ng_spend(compiler->arena, 64 + path.depth))
     return;
   if (!agenda) {
@@ -147,11 +170,13 @@ static void expand(struct ng_compiler *compiler, struct path path, const struct 
     }
   } else if (agenda->kind == ONE || agenda->kind == ALL) {
     struct agenda siblings = {ALL, agenda->json->next, agenda->next};
-    merge(compiler, path, agenda->json, agenda->kind == ALL && siblings.json ? &siblings : agenda->next);
+    merge(compiler, path, agenda->json,
+          agenda->kind == ALL && siblings.json ? &siblings : agenda->next);
   } else {
     for (const struct ng_json *taken = agenda->json->first; taken; taken = taken->next) {
       struct path chosen = path;
-      struct ng_branch *branch = agenda->kind == ONE_OF ? ng_take(compiler->arena, 1, sizeof *branch) : NULL;
+      struct ng_branch *branch =
+          agenda->kind == ONE_OF ? ng_take(compiler->arena, 1, sizeof *branch) : NULL;
       if (branch) {
         *branch = (struct ng_branch){agenda->json, taken, path.branch};
         chosen.branch = branch;
@@ -161,7 +186,8 @@ static void expand(struct ng_compiler *compiler, struct path path, const struct 
   }
 }
 
-static void run_job(struct ng_compiler *compiler, struct ng_job *job, const struct ng_parts *parts, const struct agenda *agenda) {
+static void run_job(struct ng_compiler *compiler, struct ng_job *job, const struct ng_parts *parts,
+                    const struct agenda *agenda) {
   if (parts)
     run_job(compiler, job, parts->next, &(struct agenda){ONE, parts->schema, agenda});
   else
@@ -175,7 +201,10 @@ static bool is_possible(struct ng_form *form) {
   case NG_JSON_NUMBER:
     return ng_ranges_meet(form->range, form->range);
   case NG_JSON_STRING:
-    return form->least <= form->most && (!form->automaton || (*form->automaton->distance != NG_NEVER && *form->automaton->distance <= form->most && *form->automaton->longest >= form->least));
+    return form->least <= form->most &&
+           (!form->automaton ||
+            (*form->automaton->distance != NG_NEVER && *form->automaton->distance <= form->most &&
+             *form->automaton->longest >= form->least));
   case NG_JSON_ARRAY:
   case NG_JSON_OBJECT:
     form->barred = (struct ng_key_set){0};
@@ -188,7 +217,8 @@ static bool is_possible(struct ng_form *form) {
       open += possible;
       required += ng_has_key(&form->required, key);
     }
-    return form->least <= form->most && required <= form->most && (form->least <= open || (form->item && form->item->possible));
+    return form->least <= form->most && required <= form->most &&
+           (form->least <= open || (form->item && form->item->possible));
   default:
     return form->count;
   }
@@ -198,14 +228,17 @@ static void find_possible(struct ng_compiler *compiler) {
   for (bool changed = true; changed && !*compiler->arena->error;) {
     changed = false;
     for (struct ng_job *job = compiler->last; job; job = job->previous)
-      for (struct ng_form *form = job->rule.first; form && ng_spend(compiler->arena, 64 + form->count); form = form->next)
+      for (struct ng_form *form = job->rule.first;
+           form && ng_spend(compiler->arena, 64 + form->count); form = form->next)
         if (is_possible(form) && !form->possible)
           changed = job->rule.possible = form->possible = true;
   }
 }
 
-const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema, bool object) {
-  static struct ng_json type = {NG_JSON_STRING, .text = "object", .size = 6, .key = "type", .key_size = 4};
+const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
+                                        bool object) {
+  static struct ng_json type = {NG_JSON_STRING, .text = "object", .size = 6, .key = "type",
+                                .key_size = 4};
   static const struct ng_json an_object = {NG_JSON_OBJECT, .size = 1, .first = &type};
   struct ng_job *buckets[BUCKETS] = {0};
   struct ng_compiler compiler = {arena, schema, .buckets = buckets};

@@ -62,7 +62,8 @@ void ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count) {
   size_t position = ng_position(session), known = 0;
   if (!ng_model.description.window) {
     const int32_t *cached = (const int32_t *)part->cached.data + position;
-    while (known + 1 < count && position + known < ng_count(&part->cached) && cached[known] == ids[known])
+    while (known + 1 < count && position + known < ng_count(&part->cached) &&
+           cached[known] == ids[known])
       known++;
     size_t baked = 0;
     ng_baked(NG_BAKED_IDS, &baked);

@@ -16,17 +16,24 @@ enum { MAX_BODY = 1 << 20, MAX_CONNECTIONS = 256, IDLE_SECONDS = 10, BODY_SECOND
 #define LOOPBACK "127.0.0.1"
 
 struct ng_flag ng_cli_serve_flags[] = {
-    {"--serve", .help = "answer HTTP requests, as Cactus's runner and as OpenAI's API", .excludes = NO_TURN "--prompt --raw --show-ids "},
-    {"--host", "H", "the address to listen on (default " LOOPBACK "); any other needs a key", .needs = "--serve"},
+    {"--serve", .help = "answer HTTP requests, as Cactus's runner and as OpenAI's API",
+     .excludes = NO_TURN "--prompt --raw --show-ids "},
+    {"--host", "H", "the address to listen on (default " LOOPBACK "); any other needs a key",
+     .needs = "--serve"},
     {"--port", "N", "the port; 0 takes a free one (default 8080)", .needs = "--serve"},
-    {"--api-key-file", "FILE", "the key that requests must bear (default: $NEEDLEGEN_API_KEY)", .needs = "--serve"},
+    {"--api-key-file", "FILE", "the key that requests must bear (default: $NEEDLEGEN_API_KEY)",
+     .needs = "--serve"},
     {0}};
 
 static const struct route {
   const char *method, *path;
   void (*run)(struct ng_job *job, const struct ng_server *server);
-} routes[] = {{"GET", "/health", NULL}, {"GET", "/v1/models", NULL}, {"POST", "/reset", ng_serve_reset},
-              {"POST", "/complete", ng_serve_complete}, {"POST", "/v1/chat/completions", ng_serve_openai}, {0}};
+} routes[] = {{"GET", "/health", NULL},
+              {"GET", "/v1/models", NULL},
+              {"POST", "/reset", ng_serve_reset},
+              {"POST", "/complete", ng_serve_complete},
+              {"POST", "/v1/chat/completions", ng_serve_openai},
+              {0}};
 
 struct request {
   struct MHD_Connection *connection;
@@ -44,21 +51,30 @@ static const char *header(struct MHD_Connection *connection, const char *name) {
   return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response, bool streams) {
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
+                               struct MHD_Response *response, bool streams) {
   if (!response)
     return MHD_NO;
-  MHD_add_response_header(response, "Content-Type", streams ? "text/event-stream" : "application/json");
-  MHD_add_response_header(response, status == 503 ? "Retry-After" : "Cache-Control", status == 503 ? "1" : "no-store");
+  MHD_add_response_header(response, "Content-Type",
+                          streams ? "text/event-stream" : "application/json");
+  MHD_add_response_header(response, status == 503 ? "Retry-After" : "Cache-Control",
+                          status == 503 ? "1" : "no-store");
   enum MHD_Result result = MHD_queue_response(connection, status, response);
   MHD_destroy_response(response);
   return result;
 }
 
-static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned status, const char *text) {
-  return respond(connection, status, text ? MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY) : NULL, false);
+static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned status,
+                                    const char *text) {
+  return respond(
+      connection, status,
+      text ? MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY)
+           : NULL,
+      false);
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *message) {
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
+                              const char *message) {
   struct ng_buffer text = {0};
   ng_write_error(&text, status, message);
   enum MHD_Result result = respond_with(connection, status, text.data);
@@ -69,7 +85,8 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 /* A page that has its own name resolve to this machine still sends that name. */
 static bool is_local(const char *host) {
   size_t size = host ? strcspn(host, ":") : 0;
-  return size == strlen(LOOPBACK) && (strncmp(host, LOOPBACK, size) == 0 || strncasecmp(host, "localhost", size) == 0);
+  return size == strlen(LOOPBACK) &&
+         (strncmp(host, LOOPBACK, size) == 0 || strncasecmp(host, "localhost", size) == 0);
 }
 
 /* Its time does not depend on how much of the key is right. */
@@ -82,7 +99,8 @@ static bool bears_key(const char *authorization) {
   return !difference;
 }
 
-static enum MHD_Result begin(struct MHD_Connection *connection, const char *path, const char *method, void **state) {
+static enum MHD_Result begin(struct MHD_Connection *connection, const char *path,
+                             const char *method, void **state) {
   const struct route *route = routes;
   const char *length = header(connection, "Content-Length");
   while (route->path && strcmp(route->path, path) != 0)
@@ -92,19 +110,23 @@ static enum MHD_Result begin(struct MHD_Connection *connection, const char *path
   if (key && route != routes && !bears_key(header(connection, "Authorization")))
     return refuse(connection, 401, "send the API key as 'Authorization: Bearer KEY'");
   if (!route->path || strcmp(route->method, method) != 0)
-    return refuse(connection, route->path ? 405 : 404, route->path ? "the wrong method" : "no such path");
+    return refuse(connection, route->path ? 405 : 404,
+                  route->path ? "the wrong method" : "no such path");
   /* A body that is a little too long is read first, or its sender might never see the refusal. */
   if (length && strtoull(length, NULL, 10) > 16ULL * MAX_BODY)
     return refuse(connection, 413, "the body is longer than the limit of 1 MiB");
   struct request *request = *state = calloc(1, sizeof *request);
   if (request)
-    *request = (struct request){connection, route, ng_seconds(), .job.run = route->run,
-.received = length && strtoull(length, NULL, 10) > MAX_BODY ? MAX_BODY + 1 : 0};
+    *request = (struct request){
+        connection, route, ng_seconds(), .job.run = route->run,
+        .received = length && strtoull(length, NULL, 10) > MAX_BODY ? MAX_BODY + 1 : 0};
   return request ? MHD_YES : MHD_NO;
 }
 
 static bool has_left(struct MHD_Connection *connection) {
-  struct pollfd socket = {MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, POLLIN, 0};
+  struct pollfd socket = {
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, POLLIN,
+      0};
   return poll(&socket, 1, 0) > 0 && recv(socket.fd, &(char){0}, 1, MSG_PEEK) <= 0;
 }
 
@@ -121,9 +143,11 @@ static enum MHD_Result run_job(struct request *request) {
   struct MHD_Connection *connection = request->connection;
   struct ng_job *job = &request->job;
   char text[200];
-  job->request = ng_json_parse(request->body.size ? request->body.data : "{}", request->body.size ? request->body.size : 2);
+  job->request = ng_json_parse(request->body.size ? request->body.data : "{}",
+                               request->body.size ? request->body.size : 2);
   if (!job->request.root) {
-    snprintf(text, sizeof text, "the body is not valid JSON, at byte %zu: %s", job->request.error_offset + 1, job->request.error);
+    snprintf(text, sizeof text, "the body is not valid JSON, at byte %zu: %s",
+             job->request.error_offset + 1, job->request.error);
     return refuse(connection, 400, text);
   }
   if (request->body.failed || !ng_submit(job))
@@ -132,14 +156,19 @@ static enum MHD_Result run_job(struct request *request) {
   while (!(status = ng_await(job, NULL, &(size_t){0})))
     if (has_left(connection))
       return MHD_NO;
-  MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0); /* or the wait counts as idling */
+  MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                            0); /* or the wait counts as idling */
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
   if (!job->streams)
     return respond_with(connection, status, job->output.data);
-  return respond(connection, status, MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL), true);
+  return respond(
+      connection, status,
+      MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL), true);
 }
 
-static enum MHD_Result handle(void *unused, struct MHD_Connection *connection, const char *path, const char *method, const char *version, const char *data, size_t *size, void **state) {
+static enum MHD_Result handle(void *unused, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *data,
+                              size_t *size, void **state) {
   struct request *request = *state;
   char models[200];
   (void)unused, (void)version;
@@ -155,11 +184,15 @@ static enum MHD_Result handle(void *unused, struct MHD_Connection *connection, c
     return refuse(connection, 413, "the body is longer than the limit of 1 MiB");
   if (request->job.run)
     return run_job(request);
-  snprintf(models, sizeof models, "{\"object\":\"list\",\"data\":[{\"id\":\"%s\",\"object\":\"model\",\"created\":0,\"owned_by\":\"needlegen\"}]}", ng_describe()->name);
+  snprintf(models, sizeof models,
+           "{\"object\":\"list\",\"data\":[{\"id\":\"%s\",\"object\":\"model\",\"created\":0,"
+           "\"owned_by\":\"needlegen\"}]}",
+           ng_describe()->name);
   return respond_with(connection, 200, request->route == routes ? "{\"status\":\"ok\"}" : models);
 }
 
-static void end_request(void *unused, struct MHD_Connection *connection, void **state, enum MHD_RequestTerminationCode why) {
+static void end_request(void *unused, struct MHD_Connection *connection, void **state,
+                        enum MHD_RequestTerminationCode why) {
   struct request *request = *state;
   (void)unused, (void)connection, (void)why;
   if (!request)
@@ -180,11 +213,15 @@ static int listen_on(const char *host) {
   if (error)
     ng_cli_exit(1, "--host %s: %s", host, gai_strerror(error));
   int listener = socket(address->ai_family, SOCK_STREAM, 0);
-  if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) || bind(listener, address->ai_addr, address->ai_addrlen) || listen(listener, SOMAXCONN))
+  if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+      bind(listener, address->ai_addr, address->ai_addrlen) || listen(listener, SOMAXCONN))
     ng_cli_exit(1, "cannot listen on %s, port %s: %s", host, port, strerror(errno));
   getsockname(listener, address->ai_addr, &address->ai_addrlen);
   getnameinfo(address->ai_addr, address->ai_addrlen, NULL, 0, port, sizeof port, NI_NUMERICSERV);
-  fprintf(stderr, strchr(host, ':') ? "%s: listening on http://[%s]:%s\n" : "%s: listening on http://%s:%s\n", ng_describe()->name, host, port);
+  fprintf(stderr,
+          strchr(host, ':') ? "%s: listening on http://[%s]:%s\n"
+                            : "%s: listening on http://%s:%s\n",
+          ng_describe()->name, host, port);
   freeaddrinfo(address);
   return listener;
 }
@@ -198,8 +235,12 @@ void ng_cli_serve(ng_session *session, const ng_options *options) {
   char *stored = ng_cli_text_of("--api-key-file");
   key = stored ? stored : getenv("NEEDLEGEN_API_KEY");
   if (key ? !*key : strcmp(host, LOOPBACK) != 0)
-    ng_cli_exit(2, key ? "the API key is empty" : "a --host other than " LOOPBACK " needs an API key: --api-key-file, or NEEDLEGEN_API_KEY");
-  struct ng_server server = {session, ng_open(ng_threads(session), &error), *options, ng_cli_text_of("--system"), NULL, ng_cli_text_of("--schema")};
+    ng_cli_exit(2, key ? "the API key is empty"
+                       : "a --host other than " LOOPBACK
+                         " needs an API key: --api-key-file, or NEEDLEGEN_API_KEY");
+  struct ng_server server = {session,  ng_open(ng_threads(session), &error),
+                             *options, ng_cli_text_of("--system"),
+                             NULL,     ng_cli_text_of("--schema")};
 #if NG_GENERATION
   server.tools = ng_cli_text_of("--tools");
   server.options.tools = ng_cli_value("--only");
@@ -210,8 +251,10 @@ void ng_cli_serve(ng_session *session, const ng_options *options) {
   sigaction(SIGINT, &(struct sigaction){.sa_handler = on_signal}, NULL);
   sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
   struct MHD_Daemon *daemon = MHD_start_daemon(
-      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, NULL, MHD_OPTION_LISTEN_SOCKET, listen_on(host),
-      MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END);
+      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+      handle, NULL, MHD_OPTION_LISTEN_SOCKET, listen_on(host), MHD_OPTION_CONNECTION_LIMIT,
+      (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+      MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END);
   if (!daemon)
     ng_cli_exit(1, "cannot start the server");
   while (read(signals[0], &(char){0}, 1) < 1)

@@ -29,14 +29,15 @@ struct ng_job {
 bool ng_start_queue(const struct ng_server *server);
 void ng_stop_queue(void);
 
-/* serve_queue.c, for a connection. Submitting fails if the queue is full. Awaiting waits a moment for
- * news, moves up to `*size` new bytes to `out`, and returns the status; `*size` becomes SIZE_MAX after
- * the last. Withdrawing returns once the job is no longer in use. */
+/* serve_queue.c, for a connection. Submitting fails if the queue is full. Awaiting waits a moment
+ * for news, moves up to `*size` new bytes to `out`, and returns the status; `*size` becomes
+ * SIZE_MAX after the last. Withdrawing returns once the job is no longer in use. */
 bool ng_submit(struct ng_job *job);
 unsigned ng_await(struct ng_job *job, char *out, size_t *size);
 void ng_withdraw(struct ng_job *job);
 
-/* serve_queue.c, for a running job. The first call sets the status. False once the client has left. */
+/* serve_queue.c, for a running job. The first call sets the status. False once the client has left.
+ */
 bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_buffer *text);
 bool ng_send_error(struct ng_job *job, unsigned status, const char *message);
 void ng_write_error(struct ng_buffer *out, unsigned status, const char *message);
@@ -51,11 +52,13 @@ void ng_serve_openai(struct ng_job *job, const struct ng_server *server);
 
 /* serve_messages.c: starts the session's conversation with the system messages, and adds all of the
  * others but the last, whose text goes in `last`. Returns what is wrong, or NULL. */
-const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages, struct ng_buffer *last);
+const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages,
+                             struct ng_buffer *last);
 
 /* serve_settings.c: applies the request's tools and schema to that session, and its sampling to
  * `options`. Returns what is wrong, or NULL. */
-const char *ng_load_settings(const struct ng_server *server, const struct ng_json *request, ng_options *options, bool *has_schema);
+const char *ng_load_settings(const struct ng_server *server, const struct ng_json *request,
+                             ng_options *options, bool *has_schema);
 
 /* Whether it is a string without a NUL. */
 static inline bool ng_is_text(const struct ng_json *value) {

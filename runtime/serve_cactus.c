@@ -19,7 +19,9 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   options.user = job;
   int status = ng_chat(server->conversation, input->text, &options, &answer);
   if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {
-    ng_send_error(job, status ? ng_http_status(status) : 400, status ? ng_error(server->conversation) : "the answer was cut before its value was whole");
+    ng_send_error(job, status ? ng_http_status(status) : 400,
+                  status ? ng_error(server->conversation)
+                         : "the answer was cut before its value was whole");
     return;
   }
   if (ng_describe()->window || server->schema) {
@@ -27,7 +29,8 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   } else {
     ng_buffer_add(&body, "{\"text\":");
     ng_json_quote(&body, answer.text, answer.size);
-    ng_buffer_add(&body, answer.ending == NG_ENDED_BY_MODEL ? ",\"truncated\":false}" : ",\"truncated\":true}");
+    ng_buffer_add(&body, answer.ending == NG_ENDED_BY_MODEL ? ",\"truncated\":false}"
+                                                            : ",\"truncated\":true}");
   }
   ng_send(job, ng_http_status(status), false, &body);
   free(body.data);

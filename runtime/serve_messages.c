@@ -7,7 +7,8 @@ static bool has_role(const struct ng_json *message, const char *role) {
 
 /* A string, or a list of text parts. */
 static const char *read_content(const struct ng_json *message, struct ng_buffer *out) {
-  static const char problem[] = "a message's content must be text, with no NUL; images and audio are not supported";
+  static const char problem[] =
+      "a message's content must be text, with no NUL; images and audio are not supported";
   const struct ng_json *content = ng_given(message, "content");
   ng_buffer_add(out, ng_is_text(content) ? content->text : "");
   if (ng_is_text(content) || (!content && has_role(message, "assistant")))
@@ -37,7 +38,8 @@ static const char *read_calls(const struct ng_json *message, struct ng_buffer *o
   ng_buffer_add(out, "[");
   for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next) {
     const struct ng_json *function = ng_json_get(call, "function");
-    const struct ng_json *name = ng_json_get(function, "name"), *arguments = ng_json_get(function, "arguments");
+    const struct ng_json *name = ng_json_get(function, "name"),
+                         *arguments = ng_json_get(function, "arguments");
     if (!ng_is_text(name) || !ng_is_text(arguments))
       return "a tool call must have a function with a name and arguments";
     ng_buffer_add(out, "{\"name\":");
@@ -53,7 +55,8 @@ static const char *read_calls(const struct ng_json *message, struct ng_buffer *o
 /* Needle reads the results of all its calls as one list. Moves `*at` to the last of them. */
 static const char *read_results(const struct ng_json **at, struct ng_buffer *out) {
   const char *problem = NULL;
-  for (const struct ng_json *message = *at; !problem && has_role(message, "tool"); message = message->next) {
+  for (const struct ng_json *message = *at; !problem && has_role(message, "tool");
+       message = message->next) {
     struct ng_buffer content = {0};
     ng_buffer_add(out, out->size ? "," : "[");
     if (!(problem = read_content(*at = message, &content)) && !(out->failed |= content.failed))
@@ -73,13 +76,18 @@ static const char *read_turn(const struct ng_json **at, struct ng_buffer *out) {
     return read_results(at, out);
   if (has_role(*at, "assistant"))
     return needle ? read_calls(*at, out) : read_content(*at, out);
-  return has_role(*at, "user") ? read_content(*at, out) : "after the system messages, each role must be user, assistant or tool";
+  return has_role(*at, "user")
+             ? read_content(*at, out)
+             : "after the system messages, each role must be user, assistant or tool";
 }
 
-const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages, struct ng_buffer *last) {
-  const struct ng_json *message = messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
+const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages,
+                             struct ng_buffer *last) {
+  const struct ng_json *message =
+      messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
   const char *problem = NULL;
-  for (; !problem && (has_role(message, "system") || has_role(message, "developer")); message = message->next) {
+  for (; !problem && (has_role(message, "system") || has_role(message, "developer"));
+       message = message->next) {
     ng_buffer_add(last, last->size ? "\n" : "");
     problem = read_content(message, last);
   }
@@ -93,5 +101,7 @@ const char *ng_load_messages(const struct ng_server *server, const struct ng_jso
     if (ng_add_message(server->stateless, has_role(message, "assistant"), last->data))
       problem = ng_error(server->stateless);
   }
-  return problem ? problem : last->failed ? "out of memory" : "messages must be a list that ends with the user's or a tool's";
+  return problem        ? problem
+         : last->failed ? "out of memory"
+                        : "messages must be a list that ends with the user's or a tool's";
 }

@@ -20,15 +20,19 @@ static bool is_set(const struct ng_json *value) {
 
 static void open_object(struct reply *reply) {
   char head[300];
-  snprintf(head, sizeof head, "%s{\"id\":\"chatcmpl-%llu-%llu\",\"object\":\"chat.completion%s\",\"created\":%llu,\"model\":\"%s\",\"choices\":[",
-           reply->streams ? "data: " : "", reply->created, reply->number, reply->streams ? ".chunk" : "", reply->created, ng_describe()->name);
+  snprintf(head, sizeof head,
+           "%s{\"id\":\"chatcmpl-%llu-%llu\",\"object\":\"chat.completion%s\",\"created\":%llu,"
+           "\"model\":\"%s\",\"choices\":[",
+           reply->streams ? "data: " : "", reply->created, reply->number,
+           reply->streams ? ".chunk" : "", reply->created, ng_describe()->name);
   ng_buffer_add(&reply->out, head);
 }
 
 /* Opens a choice with the content up to `end`. */
 static void open_choice(struct reply *reply, size_t end) {
   open_object(reply);
-  ng_buffer_add(&reply->out, reply->streams ? "{\"index\":0,\"delta\":{" : "{\"index\":0,\"message\":{");
+  ng_buffer_add(&reply->out,
+                reply->streams ? "{\"index\":0,\"delta\":{" : "{\"index\":0,\"message\":{");
   ng_buffer_add(&reply->out, reply->begun ? "\"content\":" : "\"role\":\"assistant\",\"content\":");
   ng_json_quote(&reply->out, (char *)reply->content.data + reply->shown, end - reply->shown);
   reply->shown = end;
@@ -73,7 +77,9 @@ static void write_calls(struct reply *reply, const struct ng_json *calls) {
   size_t index = 0;
   for (const struct ng_json *call = calls->first; call; call = call->next, index++) {
     char head[200];
-    snprintf(head, sizeof head, "%s{\"index\":%zu,\"id\":\"call_%llu_%llu_%zu\",\"type\":\"function\",\"function\":{\"name\":",
+    snprintf(head, sizeof head,
+             "%s{\"index\":%zu,\"id\":\"call_%llu_%llu_%zu\",\"type\":\"function\",\"function\":{"
+             "\"name\":",
              index ? "," : ",\"tool_calls\":[", index, reply->created, reply->number, index);
     ng_buffer_add(out, head);
     ng_json_write(out, call->first);
@@ -89,16 +95,20 @@ static void write_calls(struct reply *reply, const struct ng_json *calls) {
 
 static void finish(struct reply *reply, const ng_answer *answer, bool counts) {
   struct ng_buffer *out = &reply->out;
-  struct ng_json_document needle = reply->is_text ? (struct ng_json_document){0} : ng_json_parse(answer->text, answer->size);
+  struct ng_json_document needle =
+      reply->is_text ? (struct ng_json_document){0} : ng_json_parse(answer->text, answer->size);
   const struct ng_json *calls = ng_json_get(needle.root, "function_calls");
   char usage[160];
-  snprintf(usage, sizeof usage, ",\"usage\":{\"prompt_tokens\":%zu,\"completion_tokens\":%zu,\"total_tokens\":%zu}",
+  snprintf(usage, sizeof usage,
+           ",\"usage\":{\"prompt_tokens\":%zu,\"completion_tokens\":%zu,\"total_tokens\":%zu}",
            answer->prompt_count, answer->count, answer->prompt_count + answer->count);
   open_choice(reply, reply->content.size);
   if (calls)
     write_calls(reply, calls);
   ng_buffer_add(out, "},\"finish_reason\":");
-  ng_buffer_add(out, calls && calls->size ? "\"tool_calls\"}]" : reply->stopped || answer->ending == NG_ENDED_BY_MODEL ? "\"stop\"}]" : "\"length\"}]");
+  ng_buffer_add(out, calls && calls->size                                    ? "\"tool_calls\"}]"
+                     : reply->stopped || answer->ending == NG_ENDED_BY_MODEL ? "\"stop\"}]"
+                                                                             : "\"length\"}]");
   if (calls) {
     ng_buffer_add(out, ",\"needle\":");
     ng_buffer_append(out, answer->text, answer->size);
@@ -129,7 +139,8 @@ static const char *read_stops(struct reply *reply, const struct ng_json *stop) {
 void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
   static unsigned long long count;
   const struct ng_json *request = job->request.root;
-  struct reply reply = {job, ++count, (unsigned long long)time(NULL), .streams = is_set(ng_given(request, "stream"))};
+  struct reply reply = {job, ++count, (unsigned long long)time(NULL),
+                        .streams = is_set(ng_given(request, "stream"))};
   struct ng_buffer last = {0};
   ng_options options = server->options;
   ng_answer answer;

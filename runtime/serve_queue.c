@@ -1,5 +1,5 @@
-/* One thread runs the jobs, in the order that they came. It only appends to a job's output, so a slow
- * client never holds up the model. */
+/* One thread runs the jobs, in the order that they came. It only appends to a job's output, so a
+ * slow client never holds up the model. */
 #define _POSIX_C_SOURCE 200809L
 #include "serve.h"
 
@@ -32,7 +32,8 @@ static void *run_jobs(void *server) {
     if (!job->status || job->output.failed) {
       ng_buffer_clear(&job->output);
       job->sent = 0;
-      ng_write_error(&job->output, job->status = 503, stopping ? "the server is stopping" : "out of memory");
+      ng_write_error(&job->output, job->status = 503,
+                     stopping ? "the server is stopping" : "out of memory");
     }
     job->state = NG_JOB_DONE;
     pthread_cond_broadcast(&news);
@@ -75,7 +76,8 @@ unsigned ng_await(struct ng_job *job, char *out, size_t *size) {
   until.tv_sec += (until.tv_nsec + MOMENT_NANOSECONDS) / 1000000000;
   until.tv_nsec = (until.tv_nsec + MOMENT_NANOSECONDS) % 1000000000;
   pthread_mutex_lock(&lock);
-  for (int late = 0; !late && job->state != NG_JOB_DONE && !(job->streams && job->sent < job->output.size);)
+  for (int late = 0;
+       !late && job->state != NG_JOB_DONE && !(job->streams && job->sent < job->output.size);)
     late = pthread_cond_timedwait(&news, &lock, &until);
   size_t left = job->output.size - job->sent;
   *size = left < *size ? left : *size;
@@ -121,7 +123,8 @@ bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_
 void ng_write_error(struct ng_buffer *out, unsigned status, const char *message) {
   ng_buffer_add(out, "{\"error\":{\"message\":");
   ng_json_quote(out, message, strlen(message));
-  ng_buffer_add(out, status < 500 ? ",\"type\":\"invalid_request_error\"}}" : ",\"type\":\"server_error\"}}");
+  ng_buffer_add(out, status < 500 ? ",\"type\":\"invalid_request_error\"}}"
+                                  : ",\"type\":\"server_error\"}}");
 }
 
 bool ng_send_error(struct ng_job *job, unsigned status, const char *message) {

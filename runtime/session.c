@@ -81,10 +81,13 @@ int ng_self_test(ng_session *session) {
   size_t size = 0;
   const uint64_t *expected = ng_baked(NG_BAKED_HASH, &size);
   if (!size)
-    return ng_fail(session, NG_UNSUPPORTED, "built from --emit-c sources, which have no hash to check");
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "built from --emit-c sources, which have no hash to check");
   uint64_t hash = ng_part_hash(session);
   ng_reset(session);
-  return hash == *expected ? NG_OK : ng_fail(session, NG_WRONG_RESULT, "the results differ from the build machine's");
+  return hash == *expected
+             ? NG_OK
+             : ng_fail(session, NG_WRONG_RESULT, "the results differ from the build machine's");
 }
 
 const char *ng_error(const ng_session *session) {

@@ -19,7 +19,8 @@ bool ng_part_open(ng_session *session) {
   const char *system = ng_baked(NG_BAKED_SYSTEM, &size);
   if (size)
     ng_buffer_append(&part->system, system, size);
-  return part->logits && part->weights && part->candidates && !part->system.failed && ng_dialogue_open(session);
+  return part->logits && part->weights && part->candidates && !part->system.failed &&
+         ng_dialogue_open(session);
 }
 
 void ng_part_reset(ng_session *session) {
@@ -31,8 +32,9 @@ void ng_part_close(ng_session *session) {
   struct ng_part *part = session->part;
   if (!part)
     return;
-  void *blocks[] = {part->system.data, part->pending.data, part->cached.data, part->prompt.data, part->answer.data,
-                    part->text.data, part->logits, part->weights, part->candidates};
+  void *blocks[] = {part->system.data, part->pending.data, part->cached.data,
+                    part->prompt.data, part->answer.data,  part->text.data,
+                    part->logits,      part->weights,      part->candidates};
   for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
     free(blocks[i]);
   ng_matcher_free(&part->matcher);

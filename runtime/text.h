@@ -64,7 +64,8 @@ bool ng_is_stop(int32_t id);
 
 /* generate.c: feeds the part's `prompt`, and writes the answer to it. A raw one shows its markers.
  * `rule` may be NULL. */
-int ng_generate(ng_session *session, const ng_options *options, bool raw, const struct ng_rule *rule, ng_answer *answer);
+int ng_generate(ng_session *session, const ng_options *options, bool raw,
+                const struct ng_rule *rule, ng_answer *answer);
 void ng_describe_answer(const struct ng_part *part, enum ng_ending ending, ng_answer *answer);
 
 #endif

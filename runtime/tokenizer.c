@@ -24,8 +24,9 @@ struct ng_passage ng_trim(struct ng_passage passage) {
   for (size_t at = 0; at < passage.size;) {
     struct ng_character next = ng_utf8_decode(passage.text + at, passage.size - at);
     int32_t c = next.code;
-    bool space = (c >= 9 && c <= 13) || (c >= 0x1C && c <= ' ') || c == 0x85 || c == 0xA0 || c == 0x1680 ||
-                 (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 || c == 0x202F || c == 0x205F || c == 0x3000;
+    bool space = (c >= 9 && c <= 13) || (c >= 0x1C && c <= ' ') || c == 0x85 || c == 0xA0 ||
+                 c == 0x1680 || (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 ||
+                 c == 0x202F || c == 0x205F || c == 0x3000;
     first = !space && at < first ? at : first;
     at += next.size;
     end = space ? end : at;
@@ -115,12 +116,16 @@ static void encode_words(struct encoder *encoder, size_t first, size_t end) {
   enum ng_prepend prepend = encoder->tokenizer->prepend;
   const char *text = encoder->text + first;
   struct ng_buffer spaced = {0};
-  bool lacks = first < end && *text != ' ' && (end - first < 3 || memcmp(text, "\xE2\x96\x81", 3) != 0);
-  if (prepend == NG_PREPEND_ALL ? first < end : prepend && lacks && (prepend == NG_PREPEND_IF_LACKING || !first)) {
+  bool lacks =
+      first < end && *text != ' ' && (end - first < 3 || memcmp(text, "\xE2\x96\x81", 3) != 0);
+  if (prepend == NG_PREPEND_ALL
+          ? first < end
+          : prepend && lacks && (prepend == NG_PREPEND_IF_LACKING || !first)) {
     ng_buffer_add(&spaced, " ");
     ng_buffer_append(&spaced, text, end - first);
   }
-  ng_encode_words(encoder->tokenizer, spaced.size ? spaced.data : text, spaced.size ? spaced.size : end - first, &encoder->scratch, encoder->ids);
+  ng_encode_words(encoder->tokenizer, spaced.size ? spaced.data : text,
+                  spaced.size ? spaced.size : end - first, &encoder->scratch, encoder->ids);
   encoder->ids->failed |= spaced.failed;
   free(spaced.data);
 }
@@ -131,7 +136,8 @@ static void encode_between(struct encoder *encoder, size_t first, size_t end, ui
     encode_words(encoder, first, end);
   } else if (ng_normalise(&encoder->tokenizer->nfc, encoder->text + first, end - first, &normal)) {
     struct ng_passage passage = {normal.data, normal.size, allows_markers(encoder, first, end)};
-    struct encoder inner = {encoder->tokenizer, &passage, 1, normal.data, encoder->scratch, encoder->ids};
+    struct encoder inner = {encoder->tokenizer, &passage,         1,
+                            normal.data,        encoder->scratch, encoder->ids};
     if (!(encoder->ids->failed |= normal.failed))
       encode_range(&inner, 0, normal.size, NG_ADDED_LATE);
     encoder->scratch = inner.scratch;

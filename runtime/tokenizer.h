@@ -17,16 +17,17 @@ enum ng_scheme {
 };
 
 /* Which stretches between added tokens get a space before them. */
-enum ng_prepend { NG_PREPEND_NONE, NG_PREPEND_ALL, NG_PREPEND_IF_LACKING, NG_PREPEND_FIRST_IF_LACKING };
+enum ng_prepend {
+  NG_PREPEND_NONE,
+  NG_PREPEND_ALL,
+  NG_PREPEND_IF_LACKING,
+  NG_PREPEND_FIRST_IF_LACKING
+};
 
 /* Tables for Unicode's NFC, each in ascending order. Hangul needs none. */
 struct ng_nfc {
-  const struct ng_decomposition {
-    int32_t code, parts[4]; /* 0 after the last */
-  } * decompositions;
-  const struct ng_composition {
-    int32_t first, second, result;
-  } * compositions;
+  const struct ng_decomposition { int32_t code, parts[4]; /* 0 after the last */ } * decompositions;
+  const struct ng_composition { int32_t first, second, result; } * compositions;
   const uint32_t *marks; /* code << 8 | combining class */
   size_t decomposition_count, composition_count, mark_count;
 };
@@ -72,11 +73,11 @@ struct ng_tokenizer {
   size_t spelling_bytes;          /* with those of the added tokens, which follow */
   const struct ng_trie_node *trie;
   size_t trie_nodes;
-  size_t longest;                 /* spelling, in bytes */
+  size_t longest; /* spelling, in bytes */
   enum ng_scheme scheme;
   struct ng_nfc nfc; /* empty if text is not normalised */
   enum ng_prepend prepend;
-  bool whole_words; /* a word that is a token needs no merges */
+  bool whole_words;                         /* a word that is a token needs no merges */
   bool dummy_prefix;                        /* a text starts with a space */
   const struct ng_character_id *characters; /* by code; for pieces */
   size_t character_count;

@@ -14,9 +14,14 @@ static bool is_upper(char c) {
 static const char *snake_name(struct ng_arena *arena, const char *name) {
   struct ng_buffer out = {0};
   for (const char *at = name; *at; at++) {
-    if (at > name && is_upper(*at) && !strchr("_-. ", at[-1]) && (!is_upper(at[-1]) || is_lower(at[1])))
+    if (at > name && is_upper(*at) && !strchr("_-. ", at[-1]) &&
+        (!is_upper(at[-1]) || is_lower(at[1])))
       ng_buffer_add(&out, "_");
-    ng_buffer_append(&out, &(char){(char)(strchr("-. ", *at) ? '_' : is_upper(*at) ? *at | 0x20 : *at)}, 1);
+    ng_buffer_append(&out,
+                     &(char){(char)(strchr("-. ", *at) ? '_'
+                                    : is_upper(*at)    ? *at | 0x20
+                                                       : *at)},
+                     1);
   }
   return ng_keep(arena, &out);
 }
@@ -87,9 +92,11 @@ bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {
   if (document.root && (set->tools = ng_take(arena, 1, sizeof *set->tools))) {
     const struct ng_json *title = ng_json_get(document.root, "title");
     struct ng_buffer copy = {0};
-    ng_buffer_add(&copy, title && title->type == NG_JSON_STRING && *title->text ? title->text : "extract");
+    ng_buffer_add(&copy,
+                  title && title->type == NG_JSON_STRING && *title->text ? title->text : "extract");
     const char *shown = set->tools->name = set->tools->shown = ng_keep(arena, &copy);
-    struct ng_json parameters = *document.root, name = {NG_JSON_STRING, 0, shown, copy.size, "name", 4, NULL, &parameters};
+    struct ng_json parameters = *document.root,
+                   name = {NG_JSON_STRING, 0, shown, copy.size, "name", 4, NULL, &parameters};
     parameters.key = "parameters";
     parameters.key_size = strlen(parameters.key);
     if (shown)

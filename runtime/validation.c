@@ -13,7 +13,8 @@ void ng_fold(struct ng_buffer *out, const char *text, size_t size) {
     struct ng_character next = ng_utf8_decode(text + at, size - at);
     int32_t c = next.code;
     at += next.size;
-    if ((c >= 'A' && c <= 'Z') || (c >= 0xC0 && c <= 0xDE && c != 0xD7) || (c >= 0x391 && c <= 0x3A9) || (c >= 0x410 && c <= 0x42F))
+    if ((c >= 'A' && c <= 'Z') || (c >= 0xC0 && c <= 0xDE && c != 0xD7) ||
+        (c >= 0x391 && c <= 0x3A9) || (c >= 0x410 && c <= 0x42F))
       c += 32;
     c = c == 0x2019 || c == 0x2018 ? '\'' : c <= ' ' || c == '_' || c == 0xA0 ? ' ' : c;
     char bytes[4];
@@ -38,16 +39,23 @@ static const char *next_word(const char *text) {
   return text + strspn(text, " -");
 }
 
-/* Of the number words that start at `text`, such as "two hundred and five": whether some do say this. */
+/* Of the number words that start at `text`, such as "two hundred and five": whether some do say
+ * this. */
 static bool says_number(const char *text, uint64_t hash) {
   unsigned long done = 0, part = 0;
   for (const char *word = text; done + part < 1000000; word = next_word(word)) {
-    int small = find_word(word, " zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty ");
-    int tens = find_word(word, " thirty forty fifty sixty seventy eighty ninety "), scale = find_word(word, " dozen hundred thousand ");
+    int small =
+        find_word(word, " zero one two three four five six seven eight nine ten eleven twelve "
+                        "thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty ");
+    int tens = find_word(word, " thirty forty fifty sixty seventy eighty ninety "),
+        scale = find_word(word, " dozen hundred thousand ");
     if (word > text && (done || part >= 100) && find_word(word, " and "))
       continue;
-    unsigned long more = small ? (unsigned long)small - 1 : tens ? 20 + 10 * (unsigned long)tens : word == text && find_word(word, " a an once ");
-    if ((!small && !more && !scale) || (!scale && word > text && (!more || part % (more < 10 ? 10 : 100))))
+    unsigned long more = small  ? (unsigned long)small - 1
+                         : tens ? 20 + 10 * (unsigned long)tens
+                                : word == text && find_word(word, " a an once ");
+    if ((!small && !more && !scale) ||
+        (!scale && word > text && (!more || part % (more < 10 ? 10 : 100))))
       return false;
     part = scale ? (part + !part) * (unsigned long[]){12, 100, 1000}[scale - 1] : part + more;
     if (scale == 3)
@@ -86,9 +94,13 @@ static bool has_number(const char *heard, const char *number) {
   uint64_t hash = ng_json_hash(number, strlen(number));
   for (const char *at = heard; *at;) {
     size_t digits = strspn(at, DIGITS), letters = strspn(at, LETTERS);
-    if (digits ? shows_number(at, hash) : letters ? says_number(at, hash) : *at == '.' && strspn(at + 1, DIGITS) && shows_number(at, hash))
+    if (digits    ? shows_number(at, hash)
+        : letters ? says_number(at, hash)
+                  : *at == '.' && strspn(at + 1, DIGITS) && shows_number(at, hash))
       return true;
-    at += digits && at[digits] == '.' ? digits + 1 + strspn(at + digits + 1, DIGITS) : digits + letters ? digits + letters : 1;
+    at += digits && at[digits] == '.' ? digits + 1 + strspn(at + digits + 1, DIGITS)
+          : digits + letters          ? digits + letters
+                                      : 1;
   }
   return false;
 }
@@ -110,7 +122,8 @@ static bool is_exempt(const struct ng_rule *rule, const struct ng_json *value) {
   bool exempt = value->type < NG_JSON_NUMBER;
   ng_json_write(&text, value);
   for (const struct ng_form *form = rule->first; form && !text.failed; form = form->next)
-    exempt |= form->type == NG_JSON_NULL ? ng_find_literal(form, text.data) != NULL : form->dated && ng_admits(form, value);
+    exempt |= form->type == NG_JSON_NULL ? ng_find_literal(form, text.data) != NULL
+                                         : form->dated && ng_admits(form, value);
   free(text.data);
   return exempt;
 }
@@ -126,12 +139,15 @@ static const struct ng_rule *rule_of(const struct ng_form *form, const struct ng
   return literal ? literal->value : NULL;
 }
 
-static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule, const struct ng_json *value, const char *heard);
+static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
+                 const struct ng_json *value, const char *heard);
 
 /* False if the form has no place for one of the children. */
-static bool walk_children(struct ng_buffer *out, struct ng_buffer *path, const struct ng_form *form, const struct ng_json *value, const char *heard) {
+static bool walk_children(struct ng_buffer *out, struct ng_buffer *path, const struct ng_form *form,
+                          const struct ng_json *value, const char *heard) {
   size_t index = 0, length = path->size;
-  for (const struct ng_json *child = value->first; child; child = child->next, path->size = length) {
+  for (const struct ng_json *child = value->first; child;
+       child = child->next, path->size = length) {
     const struct ng_rule *rule = rule_of(form, child);
     char step[32];
     if (!rule)
@@ -144,21 +160,25 @@ static bool walk_children(struct ng_buffer *out, struct ng_buffer *path, const s
   return true;
 }
 
-static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule, const struct ng_json *value, const char *heard) {
+static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
+                 const struct ng_json *value, const char *heard) {
   size_t size = 0, start = out->size, fewest = SIZE_MAX;
   if (is_exempt(rule, value) || path->failed)
     return;
   if (value->type < NG_JSON_ARRAY) {
-    if (value->type == NG_JSON_NUMBER ? has_number(heard, value->text) : find_string(heard, value, &size) != NULL)
+    if (value->type == NG_JSON_NUMBER ? has_number(heard, value->text)
+                                      : find_string(heard, value, &size) != NULL)
       return;
     ng_json_quote(out, path->data, path->size);
     ng_buffer_add(out, ",");
     return;
   }
   /* Of the forms that it may have, the one with the least to flag counts. */
-  for (const struct ng_form *form = rule->first; form && fewest && !out->failed; form = form->next) {
+  for (const struct ng_form *form = rule->first; form && fewest && !out->failed;
+       form = form->next) {
     size_t end = out->size;
-    if (form->type == value->type && walk_children(out, path, form, value, heard) && out->size - end < fewest) {
+    if (form->type == value->type && walk_children(out, path, form, value, heard) &&
+        out->size - end < fewest) {
       fewest = out->size - end;
       memmove((char *)out->data + start, (char *)out->data + end, fewest);
     }
@@ -166,7 +186,8 @@ static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_
   }
 }
 
-void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool, const struct ng_json *arguments, const char *heard) {
+void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool,
+                        const struct ng_json *arguments, const char *heard) {
   struct ng_buffer path = {0};
   ng_buffer_add(&path, tool->name);
   walk(out, &path, tool->arguments, arguments, heard);
@@ -177,7 +198,8 @@ void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool, const
 /* Whether a string among the values quotes the request at this place. */
 static bool is_quoted(const struct ng_json *value, const char *request, const char *place) {
   size_t size = 0;
-  for (const char *at = request; value->type == NG_JSON_STRING && at <= place && (at = find_string(at, value, &size)); at++)
+  for (const char *at = request;
+       value->type == NG_JSON_STRING && at <= place && (at = find_string(at, value, &size)); at++)
     if (at <= place && at + size >= place + strspn(place, LETTERS))
       return true;
   for (const struct ng_json *child = value->first; child; child = child->next)
@@ -189,7 +211,8 @@ static bool is_quoted(const struct ng_json *value, const char *request, const ch
 /* Whether this word, after `previous`, tells someone not to do a thing. */
 static bool forbids(const char *word, const char *previous) {
   const char *next = next_word(word);
-  if ((find_word(word, " do should must ") && find_word(next, " not ")) || (find_word(word, " no ") && find_word(next, " need ")))
+  if ((find_word(word, " do should must ") && find_word(next, " not ")) ||
+      (find_word(word, " no ") && find_word(next, " need ")))
     next = next_word(next);
   else if (!find_word(word, " don't dont never shouldn't mustn't "))
     return false;

@@ -31,7 +31,8 @@ static size_t contraction_length(const char *text, size_t size, bool any_case) {
     return 3;
   for (size_t i = 0; text[0] == '\'' && i < sizeof contractions / sizeof *contractions; i++) {
     size_t at = 1;
-    while (at < size && contractions[i][at] && (text[at] | (any_case ? 0x20 : 0)) == contractions[i][at])
+    while (at < size && contractions[i][at] &&
+           (text[at] | (any_case ? 0x20 : 0)) == contractions[i][at])
       at++;
     if (!contractions[i][at])
       return at;
@@ -43,9 +44,12 @@ struct run {
   size_t last, end; /* where its last character starts, and where it ends */
 };
 
-static struct run find_run(const struct ng_tokenizer *tokenizer, const char *text, size_t size, size_t first, enum ng_class kind, size_t most) {
+static struct run find_run(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                           size_t first, enum ng_class kind, size_t most) {
   struct run run = {first, first};
-  for (size_t length = 0; most-- && run.end < size && ng_classify(tokenizer, text + run.end, size - run.end, &length) == kind; run.end += length)
+  for (size_t length = 0; most-- && run.end < size &&
+                          ng_classify(tokenizer, text + run.end, size - run.end, &length) == kind;
+       run.end += length)
     run.last = run.end;
   return run;
 }
@@ -60,10 +64,13 @@ static size_t word_length(const struct ng_tokenizer *tokenizer, const char *text
   if (first)
     return first;
   enum ng_class kind = ng_classify(tokenizer, text, size, &first);
-  enum ng_class next = first < size ? ng_classify(tokenizer, text + first, size - first, &length) : kind;
+  enum ng_class next =
+      first < size ? ng_classify(tokenizer, text + first, size - first, &length) : kind;
   if (newer && kind == NG_CLASS_NUMBER)
-    return find_run(tokenizer, text, size, 0, kind, tokenizer->scheme == NG_SCHEME_QWEN2 ? 1 : 3).end;
-  if (newer && next == NG_CLASS_LETTER ? !is_newline(*text) : *text == ' ' && (!newer || next == NG_CLASS_OTHER))
+    return find_run(tokenizer, text, size, 0, kind, tokenizer->scheme == NG_SCHEME_QWEN2 ? 1 : 3)
+        .end;
+  if (newer && next == NG_CLASS_LETTER ? !is_newline(*text)
+                                       : *text == ' ' && (!newer || next == NG_CLASS_OTHER))
     kind = next; /* the first character joins what follows it */
   else
     first = 0;

@@ -52,7 +52,12 @@ ARCHIVES = {
     "1-bit": Archive(third(qkv_conv_taps=0, engram_seed_heads=3), {"head": 4, "": 1}, 3),
     "released": Archive(BASE, RELEASED_BITS, 2, 256, 1100, (0, 70), 2.9),
     "12-6": Archive(
-        BASE | {"d_model": 768, "num_heads": 12, "num_kv_heads": 6}, RELEASED_BITS, 2, 256, 330, (40,)
+        BASE | {"d_model": 768, "num_heads": 12, "num_kv_heads": 6},
+        RELEASED_BITS,
+        2,
+        256,
+        330,
+        (40,),
     ),
     "released-3": Archive(
         {"vocab_size": 8192, "max_seq_len": 8192}, RELEASED_BITS, 3, 256, 1100, (70,), 2.9

@@ -5,7 +5,13 @@ import shutil
 
 from support import CC, ROOT, Case, steady, succeed
 
-RANDOM = {"architecture": "needle2", "weights": "random", "d_model": 32, "num_heads": 2, "num_layers": 1}
+RANDOM = {
+    "architecture": "needle2",
+    "weights": "random",
+    "d_model": 32,
+    "num_heads": 2,
+    "num_layers": 1,
+}
 RANDOM |= {"vocab_size": 270, "max_seq_len": 8192, "kv_window": 64}
 
 
@@ -23,7 +29,10 @@ def compact(value):
 
 
 def held_out(name="held-out"):
-    return [json.loads(line) for line in (ROOT / f"models/tiny-home/{name}.jsonl").read_text().splitlines()]
+    return [
+        json.loads(line)
+        for line in (ROOT / f"models/tiny-home/{name}.jsonl").read_text().splitlines()
+    ]
 
 
 class CallingCase(Case):

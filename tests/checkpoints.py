@@ -141,7 +141,9 @@ LLAMA = {
     "llama3": llama_config(2, 1, 48, rope_scaling=LLAMA3_ROPE),
     "loud": llama_config(4, 2, 40, loudness=3e5),
     "linear": llama_config(2, 1, 48, rope_scaling={"type": "linear", "factor": 4.0}),
-    "qwen2": llama_config(14, 2, 84, model_type="qwen2", sliding_window=9, use_sliding_window=False),
+    "qwen2": llama_config(
+        14, 2, 84, model_type="qwen2", sliding_window=9, use_sliding_window=False
+    ),
     "qwen2-sliding": llama_config(4, 2, 40, model_type="qwen2", rope_scaling=YARN_ROPE, **SLIDING),
     "qwen3": llama_config(4, 2, 40, model_type="qwen3", head_dim=24),
     "gemma3": llama_config(4, 1, 40, **GEMMA),
@@ -149,12 +151,36 @@ LLAMA = {
 }
 LLAMA_TOKENS = 300  # more than a round of batches
 
-QWEN = {"vocab_size": 151936, "rms_norm_eps": 1e-6, "rope_theta": 1e6, "max_position_embeddings": 32768}
+QWEN = {
+    "vocab_size": 151936,
+    "rms_norm_eps": 1e-6,
+    "rope_theta": 1e6,
+    "max_position_embeddings": 32768,
+}
 RELEASED = {
-    "qwen2.5-0.5b": llama_config(14, 2, 896, **QWEN, model_type="qwen2", num_hidden_layers=24, intermediate_size=4864),
-    "qwen3-0.6b": llama_config(16, 8, 1024, **QWEN, model_type="qwen3", num_hidden_layers=28, intermediate_size=3072, head_dim=128),
+    "qwen2.5-0.5b": llama_config(
+        14, 2, 896, **QWEN, model_type="qwen2", num_hidden_layers=24, intermediate_size=4864
+    ),
+    "qwen3-0.6b": llama_config(
+        16,
+        8,
+        1024,
+        **QWEN,
+        model_type="qwen3",
+        num_hidden_layers=28,
+        intermediate_size=3072,
+        head_dim=128,
+    ),
     "gemma3-270m": llama_config(
-        4, 1, 640, **QWEN | {"vocab_size": 262144}, model_type="gemma3_text", num_hidden_layers=18, intermediate_size=2048, head_dim=256, sliding_window=512
+        4,
+        1,
+        640,
+        **QWEN | {"vocab_size": 262144},
+        model_type="gemma3_text",
+        num_hidden_layers=18,
+        intermediate_size=2048,
+        head_dim=256,
+        sliding_window=512,
     ),
 }
 RELEASED_TOKENS = {"qwen2.5-0.5b": 80, "qwen3-0.6b": 80, "gemma3-270m": 560}

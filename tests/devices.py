@@ -48,7 +48,10 @@ class DeviceCase(Case):
             program, host = self.cross(target, **keys), self.build(**keys)
             expected = self.logits(host, ids).read_bytes()
             for runner, kernels in runners.items():
-                command = [*runner.split(), program.with_name("run.mjs") if runner == "node" else program]
+                command = [
+                    *runner.split(),
+                    program.with_name("run.mjs") if runner == "node" else program,
+                ]
                 for batch in 1, 64:
                     actual = self.logits(command, ids, "--batch", batch).read_bytes()
                     self.assertTrue(actual == expected, (keys, runner, batch))
@@ -65,10 +68,21 @@ class DeviceCase(Case):
             folder = library.parent
             request = [f'-DREQUEST="{REQUEST}"'] * ("tools" in keys)
             source = ROOT / "tests/clients/firmware.c"
-            succeed(*link, "-DTOKENS=80", *request, f"-I{folder}", source, library, "-o", folder / "main")
+            succeed(
+                *link,
+                "-DTOKENS=80",
+                *request,
+                f"-I{folder}",
+                source,
+                library,
+                "-o",
+                folder / "main",
+            )
             result = succeed(*runner, "./main", cwd=folder)
             expected = self.logits(host, range(80)).read_bytes()[128:]
             self.assertTrue((folder / "logits.bin").read_bytes() == expected)
             if request:  # semihosting prints on standard error
-                self.assertEqual(steady(result.out or result.err), steady(succeed(host, "--prompt", REQUEST).out))
+                self.assertEqual(
+                    steady(result.out or result.err), steady(succeed(host, "--prompt", REQUEST).out)
+                )
         return library

@@ -1,19 +1,10 @@
 """A generated shared library, through ctypes."""
 
 import ctypes
+import runpy
 from pathlib import Path
 
-
-class Answer(ctypes.Structure):
-    _fields_ = [
-        ("text", ctypes.c_char_p),
-        ("size", ctypes.c_size_t),
-        ("prompt_ids", ctypes.POINTER(ctypes.c_int32)),
-        ("prompt_count", ctypes.c_size_t),
-        ("ids", ctypes.POINTER(ctypes.c_int32)),
-        ("count", ctypes.c_size_t),
-        ("ending", ctypes.c_int),
-    ]
+Answer = runpy.run_path(str(Path(__file__).parents[1] / "docs/examples/chat.py"))["Answer"]
 
 
 def prompt_ids(path: Path, system: str | None, turns: list[str]) -> list[int] | None:

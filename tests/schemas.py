@@ -48,7 +48,9 @@ class Schemas:
         least = self.chance.randint(0, 3)
         most = least + self.chance.randint(0, 6)
         schema = {"type": "string", "minLength": least, "maxLength": most, "description": "any"}
-        return schema, lambda: "".join(self.chance.choices(LETTERS, k=self.chance.randint(least, most)))
+        return schema, lambda: "".join(
+            self.chance.choices(LETTERS, k=self.chance.randint(least, most))
+        )
 
     def shaped(self) -> Made:
         number = self.chance.randrange
@@ -79,14 +81,19 @@ class Schemas:
 
     def array(self, depth: int) -> Made:
         if self.chance.random() < 0.3:
-            schema = {"type": "array", "items": {"type": "number", "multipleOf": 1, "minimum": 9, "maximum": 12}}
+            schema = {
+                "type": "array",
+                "items": {"type": "number", "multipleOf": 1, "minimum": 9, "maximum": 12},
+            }
             return schema | {"uniqueItems": True}, lambda: self.chance.sample(range(9, 13), 4)
         items, make = self.any(depth)
         schema = {"type": "array", "items": items, "minItems": 1, "maxItems": 3}
         return schema, lambda: [make() for _ in range(self.chance.randint(1, 3))]
 
     def record(self, depth: int) -> Made:
-        fields = {key: self.any(depth) for key in self.chance.sample(["a", "ab", "é", 'x"', "z,"], 3)}
+        fields = {
+            key: self.any(depth) for key in self.chance.sample(["a", "ab", "é", 'x"', "z,"], 3)
+        }
         required = list(fields)[: self.chance.randint(0, 3)]
 
         def make() -> Any:

@@ -14,7 +14,9 @@ from support import Case
 class Server:
     def __init__(self, program, *flags, env=None):
         command = [str(word) for word in (program, "--serve", "--port", 0, *flags)]
-        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | (env or {}))
+        self.process = subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, env=os.environ | (env or {})
+        )
         line = self.process.stderr.readline()
         assert "listening" in line, line
         self.port = int(line.rsplit(":", 1)[1])

@@ -25,7 +25,10 @@ os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
 UPSTREAM = ROOT / "build/upstream"
 SKIPPED = 77
-TINY_HOME = {"weights": ROOT / "models/tiny-home.cact", "tools": ROOT / "models/tiny-home/tools.json"}
+TINY_HOME = {
+    "weights": ROOT / "models/tiny-home.cact",
+    "tools": ROOT / "models/tiny-home/tools.json",
+}
 
 
 def kernels_here():
@@ -177,7 +180,9 @@ def archive(name):
     with (BUILD / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / f"{name}.json").exists():
-            upstream(ROOT / "tests/oracles/needles.py", folder, name, version=ARCHIVES[name].version)
+            upstream(
+                ROOT / "tests/oracles/needles.py", folder, name, version=ARCHIVES[name].version
+            )
     return folder / f"{name}.cact"
 
 
@@ -187,7 +192,13 @@ def released(name):
     if not (folder / f"{name}.npy").exists():
         if not python.exists():
             raise unittest.SkipTest("PyTorch is not installed: `make test-released` does that")
-        succeed(python, ROOT / "tests/oracles/released.py", folder, name, env={"PYTHONPATH": str(ROOT / "tests")})
+        succeed(
+            python,
+            ROOT / "tests/oracles/geometries.py",
+            folder,
+            name,
+            env={"PYTHONPATH": str(ROOT / "tests")},
+        )
     return folder / name
 
 

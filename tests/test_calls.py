@@ -21,7 +21,9 @@ class TinyHome(CallingCase):
 
     def accuracy(self, name):
         cases = held_out(name)
-        right = sum(self.answer(self.program, text)["function_calls"] == calls for text, calls in cases)
+        right = sum(
+            self.answer(self.program, text)["function_calls"] == calls for text, calls in cases
+        )
         print(f"{name}: {right} of {len(cases)}")
         return right / len(cases)
 
@@ -30,20 +32,37 @@ class TinyHome(CallingCase):
         self.assertGreaterEqual(self.accuracy("held-out"), 0.95)
         cases = held_out()
         answers = self.converse(self.program, [text for text, _ in cases])
-        right = sum(a["function_calls"] == calls for a, (_, calls) in zip(answers, cases, strict=True))
+        right = sum(
+            a["function_calls"] == calls for a, (_, calls) in zip(answers, cases, strict=True)
+        )
         print(f"in one conversation: {right} of {len(cases)}")
         self.assertGreaterEqual(right / len(cases), 0.9)
         self.assertGreaterEqual(self.accuracy("free-phrasing"), 0.6)
 
     def test_a_call_a_result_and_a_refusal(self):
-        lines = ["Set a timer for 5 minutes", '[ {"ok": true} ]', "What is the capital of Peru?", "[1]"]
+        lines = [
+            "Set a timer for 5 minutes",
+            '[ {"ok": true} ]',
+            "What is the capital of Peru?",
+            "[1]",
+        ]
         first, second, third, fourth = self.converse(self.program, lines)
         self.assertGreater(first.pop("confidence"), 0.9)
-        expected = {"type": "call", "success": True, "error": None, "error_code": None, "reason": None}
+        expected = {
+            "type": "call",
+            "success": True,
+            "error": None,
+            "error_code": None,
+            "reason": None,
+        }
         validation = {"ungrounded": [], "negation": False}
-        self.assertEqual(first, expected | {"function_calls": TIMER, "reasoning": None, "validation": validation})
+        self.assertEqual(
+            first, expected | {"function_calls": TIMER, "reasoning": None, "validation": validation}
+        )
         self.assertEqual((second["type"], second["function_calls"]), ("respond", []))
-        self.assertEqual((third["type"], third["success"], third["function_calls"]), ("call", True, []))
+        self.assertEqual(
+            (third["type"], third["success"], third["function_calls"]), ("call", True, [])
+        )
         self.assertEqual(fourth["type"], "call")  # JSON that answers no call is a request
         turns = self.turns(self.program, stdin="\n".join(lines[:2]))[1]
         text = '\n<|im_start|>tool\n<tool_result>[{"ok":true}]</tool_result><|im_end|>\n<|im_start|>assistant\n'
@@ -54,8 +73,15 @@ class TinyHome(CallingCase):
         tools = json.loads(TINY_HOME["tools"].read_text())
         tools[0]["description"] += " café"
         wrapped = [{"type": "function", "function": t} for t in tools]
-        files = [compact(tools), json.dumps(wrapped), json.dumps(tools, indent=2).replace("\n", "\r\n").encode("utf-8-sig")]
-        flags = [["--tools", self.file("tools.json", content), "--prompt", "timer for 5 minutes"] for content in files]
+        files = [
+            compact(tools),
+            json.dumps(wrapped),
+            json.dumps(tools, indent=2).replace("\n", "\r\n").encode("utf-8-sig"),
+        ]
+        flags = [
+            ["--tools", self.file("tools.json", content), "--prompt", "timer for 5 minutes"]
+            for content in files
+        ]
         results = [self.turns(self.program, *each) for each in flags]
         self.assertEqual(len({str((steady(out), ids)) for out, ids in results}), 1)
 
@@ -67,18 +93,29 @@ class TinyHome(CallingCase):
             tools[3]["description"] += extra
             flags = [*self.tools(tools), "--system", self.file("system.txt", f"user: Sam{extra}")]
             lines = f'set a timer for 5 minutes\n["done{extra}"]\nnote {extra}'
-            return [[i for i in t["prompt"] if i in MARKERS] for t in self.turns(self.program, *flags, stdin=lines)[1]]
+            return [
+                [i for i in t["prompt"] if i in MARKERS]
+                for t in self.turns(self.program, *flags, stdin=lines)[1]
+            ]
 
         self.assertEqual(markers(trap), markers(""))
 
     def test_bad_files(self):
         broken = self.file("tools.json", '[\n{"name":')
-        self.assert_fails(run(self.program, "--tools", broken, "--prompt", "x"), broken, "line 2, column 9")
+        self.assert_fails(
+            run(self.program, "--tools", broken, "--prompt", "x"), broken, "line 2, column 9"
+        )
         self.assert_refused(self.spec(weights=TINY_HOME["weights"], tools=broken), f"{broken}:2:9")
-        self.assert_fails(run(self.program, *self.tools([NOTE, NOTE])), "two tools have the name add_note")
+        self.assert_fails(
+            run(self.program, *self.tools([NOTE, NOTE])), "two tools have the name add_note"
+        )
         self.assert_fails(run(self.program, *self.tools({"name": "x"})), "a list of tools")
-        self.assert_fails(run(self.program, "--system", "absent.txt", "--prompt", "x"), "absent.txt")
-        self.assert_fails(run(self.program, "--only", "fly", "--prompt", "x"), "no tool named 'fly'")
+        self.assert_fails(
+            run(self.program, "--system", "absent.txt", "--prompt", "x"), "absent.txt"
+        )
+        self.assert_fails(
+            run(self.program, "--only", "fly", "--prompt", "x"), "no tool named 'fly'"
+        )
 
     def test_an_overlong_turn_loses_nothing(self):
         lines = ["Set a timer for 5 minutes", "timer " + "and so on " * 3000, "[true]"]
@@ -97,8 +134,15 @@ class TinyHome(CallingCase):
             self.assertLess(answers[-1]["peak_ram_mb"] - answers[200]["peak_ram_mb"], 0.5)
 
     def test_a_schema_alone(self):
-        schema = json.loads(TINY_HOME["tools"].read_text())[2]["parameters"] | {"title": "start_timer"}
-        flags = ["--schema", self.file("schema.json", json.dumps(schema)), "--prompt", "Set a timer for 5 minutes"]
+        schema = json.loads(TINY_HOME["tools"].read_text())[2]["parameters"] | {
+            "title": "start_timer"
+        }
+        flags = [
+            "--schema",
+            self.file("schema.json", json.dumps(schema)),
+            "--prompt",
+            "Set a timer for 5 minutes",
+        ]
         self.assertEqual(succeed(self.program, *flags).out, '{"minutes":5}\n')
         self.assert_fails(run(self.program, *flags, "--max", 3), "truncated")
 
@@ -107,16 +151,31 @@ class Baked(CallingCase):
     def check(self, keys, tools, logits):
         """Random weights turn any changed bit into another answer, sooner or later."""
         flags = [*self.tools(tools), "--system", self.file("system.txt", "user: Zoë\r\n")]
-        baked = self.build(**keys, tools=flags[1], system=flags[3], outputs=["executable", "static"])
+        baked = self.build(
+            **keys, tools=flags[1], system=flags[3], outputs=["executable", "static"]
+        )
         plain = self.build(**keys)
-        lines, sampling = [f"request {i}" for i in range(12)], ["--temperature", 1, "--seed", 1, "--max", 60]
-        self.assertEqual(self.converse(baked, lines, *sampling), self.converse(plain, lines, *sampling, *flags))
+        lines, sampling = (
+            [f"request {i}" for i in range(12)],
+            ["--temperature", 1, "--seed", 1, "--max", 60],
+        )
+        self.assertEqual(
+            self.converse(baked, lines, *sampling), self.converse(plain, lines, *sampling, *flags)
+        )
         other = self.tools([NOTE]) + flags[2:]
         self.assertEqual(self.answer(baked, "x", *other), self.answer(plain, "x", *other))
         if logits:
             client = baked.with_name("client")
             source = ROOT / "tests/clients/sessions.c"
-            succeed(*CC, source, f"-I{baked.parent}", baked.with_name("libmodel.a"), "-pthread", "-o", client)
+            succeed(
+                *CC,
+                source,
+                f"-I{baked.parent}",
+                baked.with_name("libmodel.a"),
+                "-pthread",
+                "-o",
+                client,
+            )
             succeed(client)
 
     def test_a_prefix(self):
@@ -136,11 +195,17 @@ class Scripted(CallingCase):
         cls.program = cls.scripted(weights=archive("mixed"))
 
     def fan(self, prompt, speed=2, **more):
-        return self.recite(self.program, prompt, [FAN], [call("set_fan", room="attic", speed=speed)], **more)
+        return self.recite(
+            self.program, prompt, [FAN], [call("set_fan", room="attic", speed=speed)], **more
+        )
 
     def test_confidence_is_the_lower_of_the_head_and_the_weakest_token(self):
-        self.assertAlmostEqual(self.fan("attic fan to 2")["confidence"], 1 / (1 + 2 * math.exp(-6)), 4)
-        self.assertAlmostEqual(self.fan("attic fan to 2", LOGIT="-1")["confidence"], 1 / (1 + math.e), 4)
+        self.assertAlmostEqual(
+            self.fan("attic fan to 2")["confidence"], 1 / (1 + 2 * math.exp(-6)), 4
+        )
+        self.assertAlmostEqual(
+            self.fan("attic fan to 2", LOGIT="-1")["confidence"], 1 / (1 + math.e), 4
+        )
 
     def test_a_value_that_the_grammar_cuts_is_neither_confident_nor_grounded(self):
         answer = self.fan("attic fan to 40", 40)
@@ -159,36 +224,66 @@ class Scripted(CallingCase):
             "I never sleep, so attic fan to 2": False,
         }.items():
             self.assertEqual(self.fan(prompt)["validation"]["negation"], negated, prompt)
-        quoted = self.recite(self.program, "note: Don't feed the cat", [NOTE], [call("add_note", text="don't feed the cat")])
+        quoted = self.recite(
+            self.program,
+            "note: Don't feed the cat",
+            [NOTE],
+            [call("add_note", text="don't feed the cat")],
+        )
         self.assertEqual(quoted["validation"], {"ungrounded": [], "negation": False})
 
     def test_grounding(self):
-        slot = {"type": "object", "properties": {"day": {"type": "string", "format": "date"}, "hour": HOUR}}
-        book = tool("book", slot=slot, who={"type": "array", "items": TEXT}, sum={"type": "number"}, kind={"enum": ["a"]})
-        calls = [call("book", slot={"day": "2027-01-02", "hour": 21}, who=["Zoë", "Al B"], sum=1200.5, kind="a")]
+        slot = {
+            "type": "object",
+            "properties": {"day": {"type": "string", "format": "date"}, "hour": HOUR},
+        }
+        book = tool(
+            "book",
+            slot=slot,
+            who={"type": "array", "items": TEXT},
+            sum={"type": "number"},
+            kind={"enum": ["a"]},
+        )
+        calls = [
+            call(
+                "book",
+                slot={"day": "2027-01-02", "hour": 21},
+                who=["Zoë", "Al B"],
+                sum=1200.5,
+                kind="a",
+            )
+        ]
         for prompt, flagged in {
             "ZOË and al  b, tomorrow at twenty-one, for $1,200.50": [],
             "Zoë at 121, for 1200": ["book.slot.hour", "book.who[1]", "book.sum"],
         }.items():
             answer = self.recite(self.program, prompt, [book], calls)
-            self.assertEqual((answer["function_calls"], answer["validation"]["ungrounded"]), (calls, flagged))
+            self.assertEqual(
+                (answer["function_calls"], answer["validation"]["ungrounded"]), (calls, flagged)
+            )
             self.assertGreater(answer["confidence"], 0.99)
 
     def test_each_way_to_open_an_answer(self):
-        self.assertEqual(self.fan("x", before='<think>\nIt is "warm".\n</think>\n')["reasoning"], 'It is "warm".')
+        self.assertEqual(
+            self.fan("x", before='<think>\nIt is "warm".\n</think>\n')["reasoning"], 'It is "warm".'
+        )
         self.assertEqual(len(self.fan("x", before="<think>" + "a" * 300)["reasoning"]), 256)
 
     def test_every_budget_gives_whole_characters_and_json(self):
         calls, codes = [call("add_note", text="今天天气很好🙂")], set()
         for budget in range(1, 101):
-            answer = self.recite(self.program, "x", [NOTE], calls, "--max", budget, before="<think>今天🙂</think>")
+            answer = self.recite(
+                self.program, "x", [NOTE], calls, "--max", budget, before="<think>今天🙂</think>"
+            )
             self.assertEqual(answer["function_calls"], calls if answer["success"] else [])
             codes.add((answer["error_code"], answer["reason"]))
         self.assertEqual(codes, {("truncated", "runtime_failure"), (None, None)})
 
     def selected(self, tools, lines, *flags):
         script = {"SCRIPT": f"<tool_call>{compact([call('t1b')])}"}
-        result = succeed(self.program, *self.tools(tools), "--show-tools", *flags, stdin=lines, env=script)
+        result = succeed(
+            self.program, *self.tools(tools), "--show-tools", *flags, stdin=lines, env=script
+        )
         return [json.loads(line) for line in result.err.splitlines()], result.out
 
     def test_retrieval_takes_the_nearest_five_in_the_order_declared(self):
@@ -196,7 +291,9 @@ class Scripted(CallingCase):
         ones, threes = ([f"t{digit}{letter}" for letter in "abcde"] for digit in (1, 3))
         self.assertEqual(self.selected(tools, "about 1\n[3]\nabout 3\n")[0], [ones, ones, threes])
         self.assertEqual(self.selected(tools[::-1], "about 1")[0], [ones[::-1]])
-        self.assertEqual(self.selected(tools, "a tie")[0][0], self.selected(tools[::-1], "a tie")[0][0][::-1])
+        self.assertEqual(
+            self.selected(tools, "a tie")[0][0], self.selected(tools[::-1], "a tie")[0][0][::-1]
+        )
 
     def test_named_tools_alone_are_rendered_and_callable(self):
         tools = [tool(f"t{digit}{letter}") for letter in "abcde" for digit in range(6)]
@@ -205,8 +302,23 @@ class Scripted(CallingCase):
         self.assertEqual(selection, [named])
         self.assertNotIn("t1b", out)
         flags = ["--prompt", "about 1", "--max", 1]
-        few = self.turns(self.program, *self.tools([t for t in tools if t["name"] in named]), *flags, env={"SCRIPT": ""})
-        self.assertEqual(self.turns(self.program, *self.tools(tools), "--only", ",".join(named), *flags, env={"SCRIPT": ""})[1], few[1])
+        few = self.turns(
+            self.program,
+            *self.tools([t for t in tools if t["name"] in named]),
+            *flags,
+            env={"SCRIPT": ""},
+        )
+        self.assertEqual(
+            self.turns(
+                self.program,
+                *self.tools(tools),
+                "--only",
+                ",".join(named),
+                *flags,
+                env={"SCRIPT": ""},
+            )[1],
+            few[1],
+        )
 
 
 class Needle3Conventions(CallingCase):
@@ -214,9 +326,13 @@ class Needle3Conventions(CallingCase):
         program = self.scripted(weights=archive("third"), num_layers=2)
         tools, calls = [tool("getHTTPStatus")], [call("get_http_status")]
         answer = self.recite(program, "x", tools, calls, before="<think>\nwhy</think>")
-        self.assertEqual((answer["reasoning"], answer["function_calls"]), ("why", [call("getHTTPStatus")]))
+        self.assertEqual(
+            (answer["reasoning"], answer["function_calls"]), ("why", [call("getHTTPStatus")])
+        )
         unsure = self.recite(program, "x", tools, calls, before="<think>\n</think>", LOGIT="-3")
-        self.assertEqual((unsure["function_calls"], unsure["suppressed_calls"]), ([], [call("getHTTPStatus")]))
+        self.assertEqual(
+            (unsure["function_calls"], unsure["suppressed_calls"]), ([], [call("getHTTPStatus")])
+        )
 
 
 class WithoutAHead(CallingCase):

@@ -20,9 +20,13 @@ class X86(DeviceCase):
     def test_kernels_are_chosen_at_the_start(self):
         best = next(k for k in ("avx512", "avxvnni", "avx2", "portable") if k in kernels_here())
         haswell = "qemu-x86_64 -cpu Haswell"
-        self.check("linux-x86_64", {"qemu-x86_64 -cpu core2duo": "portable", haswell: "avx2", "": best})
+        self.check(
+            "linux-x86_64", {"qemu-x86_64 -cpu core2duo": "portable", haswell: "avx2", "": best}
+        )
         self.check("linux-x86_64-musl", {"": best})
-        self.assertIn("statically linked", succeed("file", self.cross("linux-x86_64", **TINY_HOME)).out)
+        self.assertIn(
+            "statically linked", succeed("file", self.cross("linux-x86_64", **TINY_HOME)).out
+        )
 
     def test_a_native_build_on_a_lesser_cpu(self):
         require("linux-x86_64", "qemu-x86_64")
@@ -41,12 +45,21 @@ class Simulated(DeviceCase):
             for keys in self.models()[1], self.third():
                 source = self.emit(kernels=kernels, **keys)
                 cpu = source / "runtime/cpu.c"
-                cpu.write_text('#include "system.h"\nbool model_cpu_has(const char *name) { return name; }')
-                flags = [f"CFLAGS=-O1 -w -isystem {shim}", "UNIT_FLAGS=-c", "LDFLAGS=-lm", "CC=ccache clang"]
+                cpu.write_text(
+                    '#include "system.h"\nbool model_cpu_has(const char *name) { return name; }'
+                )
+                flags = [
+                    f"CFLAGS=-O1 -w -isystem {shim}",
+                    "UNIT_FLAGS=-c",
+                    "LDFLAGS=-lm",
+                    "CC=ccache clang",
+                ]
                 succeed("make", "-C", source, *flags)
                 self.assertNotIn("vpdpbusd", succeed("objdump", "-d", source / "build/model").out)
                 programs = source / "build/model", self.build(**keys)
-                self.assertTrue(len({self.logits(p, range(90)).read_bytes() for p in programs}) == 1)
+                self.assertTrue(
+                    len({self.logits(p, range(90)).read_bytes() for p in programs}) == 1
+                )
 
 
 class Armv7(DeviceCase):
@@ -124,15 +137,22 @@ class Android(DeviceCase):
             self.assertRegex(text, r"GLOBAL DEFAULT +\d+ model_chat\n")
             declared = (ROOT / "runtime/libc.h").read_text() + "getauxval( memchr( raise("
             needed = re.findall(r"GLOBAL DEFAULT +UND (\w+)", text)
-            self.assertEqual([n for n in needed if f"{n}(" not in declared and "aeabi_mem" not in n], [])
+            self.assertEqual(
+                [n for n in needed if f"{n}(" not in declared and "aeabi_mem" not in n], []
+            )
 
 
 class MacOS(DeviceCase):
     def test_what_is_linked(self):
         program = self.cross("macos-arm64", outputs=["executable", "static", "shared"], **TINY_HOME)
-        for path, symbol in (program, "__mh_execute_header"), (program.with_name("libmodel.dylib"), "_model_chat"):
+        for path, symbol in (
+            (program, "__mh_execute_header"),
+            (program.with_name("libmodel.dylib"), "_model_chat"),
+        ):
             self.assertEqual(struct.unpack_from("<II", path.read_bytes()), (0xFEEDFACF, 0x0100000C))
-            text = succeed("llvm-objdump", "--macho", "--private-headers", "--exports-trie", path).out
+            text = succeed(
+                "llvm-objdump", "--macho", "--private-headers", "--exports-trie", path
+            ).out
             self.assertIn("LC_CODE_SIGNATURE", text)
             self.assertIn(symbol, text)
             self.assertEqual(re.findall(r"name (/\S+dylib)", text), ["/usr/lib/libSystem.B.dylib"])
@@ -156,7 +176,10 @@ class Browser(DeviceCase):
             }}, 50);
             </script>"""
         )
-        self.assertEqual(steady(self.visit(folder)), steady(succeed(self.build(**TINY_HOME), "--prompt", REQUEST).out))
+        self.assertEqual(
+            steady(self.visit(folder)),
+            steady(succeed(self.build(**TINY_HOME), "--prompt", REQUEST).out),
+        )
 
     def visit(self, folder):
         """Returns what the page posts back."""
@@ -166,13 +189,25 @@ class Browser(DeviceCase):
             def do_POST(self):
                 posted.put(self.rfile.read(int(self.headers["Content-Length"])))
 
-        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
+        server = http.server.ThreadingHTTPServer(
+            ("127.0.0.1", 0), functools.partial(Handler, directory=folder)
+        )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server"
         rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         url = f"http://127.0.0.1:{server.server_port}/test.html"
-        command = ["chromium", *flags.split(), rules, "--remote-debugging-port=0", f"--user-data-dir={self.folder()}", url]
-        with contextlib.closing(server.socket), subprocess.Popen(command, stderr=subprocess.DEVNULL) as browser:
+        command = [
+            "chromium",
+            *flags.split(),
+            rules,
+            "--remote-debugging-port=0",
+            f"--user-data-dir={self.folder()}",
+            url,
+        ]
+        with (
+            contextlib.closing(server.socket),
+            subprocess.Popen(command, stderr=subprocess.DEVNULL) as browser,
+        ):
             try:
                 return posted.get(timeout=120)
             finally:

@@ -69,9 +69,19 @@ class Families(LlamaCase):
             "sliding_attention": {"rope_type": "default", "rope_theta": 300},
         }
         types = ["sliding_attention", "full_attention", "sliding_attention"]
-        old = dict.fromkeys(["rope_theta", "rope_scaling", "rope_local_base_freq", "sliding_window_pattern"])
-        self.check(self.checkpoint("gemma3", **old, rope_parameters=ropes, layer_types=types), "gemma3", flash=False)
-        for key, value in {"attn_logit_softcapping": 50, "hidden_activation": "relu", "layer_types": types[1:]}.items():
+        old = dict.fromkeys(
+            ["rope_theta", "rope_scaling", "rope_local_base_freq", "sliding_window_pattern"]
+        )
+        self.check(
+            self.checkpoint("gemma3", **old, rope_parameters=ropes, layer_types=types),
+            "gemma3",
+            flash=False,
+        )
+        for key, value in {
+            "attn_logit_softcapping": 50,
+            "hidden_activation": "relu",
+            "layer_types": types[1:],
+        }.items():
             self.assert_refused(self.checkpoint("gemma3", **{key: value}), "config.json:", key)
 
 
@@ -79,11 +89,20 @@ class FourBits(LlamaCase):
     def test_odd_widths_and_their_true_bits(self):
         # Rounding to 16 levels is a tenth of a weight's size, and ten matrices add up like noise.
         self.check(self.checkpoint("qwen2"), "qwen2", 0.1 * 10**0.5, dtype="int4")
-        shape = {"architecture": "llama", "weights": "random", "num_heads": 4, "head_dim": 32, "num_layers": 1, "vocab_size": 32}
+        shape = {
+            "architecture": "llama",
+            "weights": "random",
+            "num_heads": 4,
+            "head_dim": 32,
+            "num_layers": 1,
+            "vocab_size": 32,
+        }
         for width, most in (172, 6.7), (576, 5), (896, 5):
             spec = self.spec(**shape, d_model=width, dtype="int4")
             figures = self.inspect(spec)
-            self.assertAlmostEqual(figures["bits_per_weight"], 8 * figures["weight_bytes"] / figures["parameters"], 2)
+            self.assertAlmostEqual(
+                figures["bits_per_weight"], 8 * figures["weight_bytes"] / figures["parameters"], 2
+            )
             self.assertTrue(4.25 < figures["bits_per_weight"] < most, figures)
             built = succeed(NEEDLEGEN, spec, "-o", self.folder(), "--cc", " ".join(CC))
             self.assertIn(f"{figures['bits_per_weight']:.2f} bits each", built.err)

@@ -35,10 +35,16 @@ class NeedleCase(Case):
             ids = self.file("ids.txt", str(case.ids()[:150]))
             for program, bound in (exact, 1e-4), (fast, 0.05):
                 ours = json.loads(succeed(program, "--ids", ids, "--sink", sink, "--heads").out)
-                self.assertAlmostEqual(ours["confidence_logit"], heads["confidence_logit"], delta=bound * max(1, abs(heads["confidence_logit"])))
+                self.assertAlmostEqual(
+                    ours["confidence_logit"],
+                    heads["confidence_logit"],
+                    delta=bound * max(1, abs(heads["confidence_logit"])),
+                )
                 self.assertLess(relative_error(ours["embedding"], heads["embedding"]), bound)
         for text, ids in zip(ALL_TEXTS, expected["texts"], strict=True):
-            self.assertEqual(succeed(fast, "--tokenize", stdin=text).out.split(), list(map(str, ids)))
+            self.assertEqual(
+                succeed(fast, "--tokenize", stdin=text).out.split(), list(map(str, ids))
+            )
         return fast
 
     def check_same_bits(self, name, flashes, **keys):
@@ -47,7 +53,9 @@ class NeedleCase(Case):
             outputs = set()
             for kernels in kernels_here():
                 tiles = {"tiles": {"rows": 16, "tokens": 3}} if kernels == "portable" else {}
-                program = self.build(weights=archive(name), kernels=kernels, flash=flash, **tiles, **keys)
+                program = self.build(
+                    weights=archive(name), kernels=kernels, flash=flash, **tiles, **keys
+                )
                 for threads, batch in (1, 1), (2, 7), (3, 600), (1, 129):
                     flags = ["--sink", 70, "--threads", threads, "--batch", batch]
                     outputs.add(self.logits(program, ids, *flags).read_bytes())
@@ -94,7 +102,9 @@ class Third(NeedleCase):
 
     def test_what_is_refused(self):
         self.assert_refused(self.spec(weights=archive("third"), num_layers=1), "lowest rung")
-        self.assert_refused(self.spec(weights=archive("mixed"), num_layers=2), "num_layers is 2 here, but 3")
+        self.assert_refused(
+            self.spec(weights=archive("mixed"), num_layers=2), "num_layers is 2 here, but 3"
+        )
         data = bytearray(archive("third").read_bytes())
         data[196 + 28 * 4 + 44 * (struct.unpack_from("<I", data, 4)[0] - 1)] = 1
         self.assert_refused(self.file("whistle.cact", bytes(data)), "audio input", "speech model")
@@ -147,7 +157,12 @@ class RealCase(Case):
     def check(self, name):
         spec = ROOT / f"models/{name}.yaml"
         require_hub(spec)
-        flags = ["--tools", ROOT / "models/tiny-home/tools.json", "--prompt", "Set a timer for 5 minutes"]
+        flags = [
+            "--tools",
+            ROOT / "models/tiny-home/tools.json",
+            "--prompt",
+            "Set a timer for 5 minutes",
+        ]
         calls = json.loads(succeed(self.compile(spec), *flags).out)["function_calls"]
         self.assertEqual(calls, [{"name": "start_timer", "arguments": {"minutes": 5}}])
 
@@ -167,11 +182,19 @@ class Presets(Case):
         for name, heads in ("needle-512", 8), ("needle-768", 12):
             text = (ROOT / f"models/{name}.yaml").read_text()
             for shared in 1, 4, heads:
-                spec = self.file("m.yaml", re.sub(r"num_kv_heads: \d+", f"num_kv_heads: {shared}", text))
+                spec = self.file(
+                    "m.yaml", re.sub(r"num_kv_heads: \d+", f"num_kv_heads: {shared}", text)
+                )
                 self.assertEqual(self.inspect(spec)["bandwidth_reduction"], heads // shared)
 
     def test_random_weights_answer(self):
-        shape = {"d_model": 64, "num_heads": 4, "num_kv_heads": 1, "num_layers": 3, "engram_slots": 9}
+        shape = {
+            "d_model": 64,
+            "num_heads": 4,
+            "num_kv_heads": 1,
+            "num_layers": 3,
+            "engram_slots": 9,
+        }
         keys = {"architecture": "needle2", "weights": "random", "vocab_size": 300, **shape}
         exact, fast = (self.build(**keys, **more) for more in ({"dtype": "float32"}, {}))
         ids = range(300)
@@ -194,7 +217,9 @@ class BadArchives(Case):
 
     def test_cut(self):
         for size, place in (100, "the header"), (300, "the directory"), (30000, "tensor layer0."):
-            self.assert_refused(self.file("cut.cact", self.good[:size]), "cut.cact", place, "is cut")
+            self.assert_refused(
+                self.file("cut.cact", self.good[:size]), "cut.cact", place, "is cut"
+            )
         self.assert_refused(self.file("cut.cact", self.good[:-1]), "tensor tokenizer", "is cut")
 
     def test_another_tag(self):
@@ -204,7 +229,9 @@ class BadArchives(Case):
     def test_header(self):
         self.assert_refused(self.patched(16, "<I", 4), "kv_bits 4")
         self.assert_refused(self.patched(24, "<I", 2**31), "d_model", "must be from")
-        self.assert_refused(self.patched(20, "<I", 401), "tensor embedding", "the header makes it 401")
+        self.assert_refused(
+            self.patched(20, "<I", 401), "tensor embedding", "the header makes it 401"
+        )
 
     def test_records(self):
         for offset, layout, values, cause in [
@@ -228,6 +255,8 @@ class BadArchives(Case):
 
     def test_a_spec_that_disagrees(self):
         weights = archive("mixed")
-        self.assert_refused(self.spec(weights=weights, num_kv_heads=1), "num_kv_heads is 1 here, but 2")
+        self.assert_refused(
+            self.spec(weights=weights, num_kv_heads=1), "num_kv_heads is 1 here, but 2"
+        )
         self.assert_refused(self.spec(weights=weights, dtype="int8"), "keep their own widths")
         self.assert_fails(run(NEEDLEGEN, self.spec(weights=weights, sha256="0" * 64)), "SHA-256")

@@ -23,43 +23,75 @@ class Cactus(ServerCase):
 
     def test_complete_and_reset(self):
         server, lines = self.serve(self.program), ['note: café "B" C:\\dir', "[true]"]
-        expected = [steady(line) for line in succeed(self.program, stdin="\n".join(lines)).out.splitlines()]
+        expected = [
+            steady(line) for line in succeed(self.program, stdin="\n".join(lines)).out.splitlines()
+        ]
         for _ in range(2):
             bodies = rb'{ "input" : "note: caf\u00e9 \"B\" C:\\dir" }', {"input": lines[1]}
-            self.assertEqual([steady(server.ask("/complete", body)[1]) for body in bodies], expected)
+            self.assertEqual(
+                [steady(server.ask("/complete", body)[1]) for body in bodies], expected
+            )
             self.assertEqual(server.ask(CHAT, said("timer for 5 minutes"))[0], 200)
             self.assertEqual(server.ask("/reset", b"")[0], 200)
         self.assertEqual(server.ask("/complete", {})[0], 400)
         status, text = server.ask("/complete", {"input": "so on " * 9000})
         self.assertEqual((status, json.loads(text)["error_code"]), (400, "context_overflow"))
-        self.assertEqual([server.ask(path)[0] for path in ("/health", "/complete", "/x")], [200, 405, 404])
+        self.assertEqual(
+            [server.ask(path)[0] for path in ("/health", "/complete", "/x")], [200, 405, 404]
+        )
 
     def test_a_web_page_cannot_drive_it(self):
         server = self.serve(self.program)
-        for headers in {"Origin": "http://example.org"}, {"Origin": "null"}, {"Host": "127.0.0.1.example.org"}:
+        for headers in (
+            {"Origin": "http://example.org"},
+            {"Origin": "null"},
+            {"Host": "127.0.0.1.example.org"},
+        ):
             self.assertEqual(server.ask("/reset", b"", **headers)[0], 403)
 
     def test_another_host_needs_a_key(self):
-        self.assert_fails(run(self.program, "--serve", "--host", "localhost"), "needs an API key", status=2)
+        self.assert_fails(
+            run(self.program, "--serve", "--host", "localhost"), "needs an API key", status=2
+        )
         key = self.file("key", "secret\r\n")
-        for server in self.serve(self.program, "--api-key-file", key), self.serve(self.program, env={"NEEDLEGEN_API_KEY": "secret"}):
+        for server in (
+            self.serve(self.program, "--api-key-file", key),
+            self.serve(self.program, env={"NEEDLEGEN_API_KEY": "secret"}),
+        ):
             keys = "secret", "secre", "secretsecret", ""
-            self.assertEqual([server.ask("/v1/models", Authorization=f"Bearer {k}")[0] for k in keys], [200, 401, 401, 401])
-        self.assert_fails(run(self.program, "--serve", "--port", server.port), "cannot listen", "in use")
+            self.assertEqual(
+                [server.ask("/v1/models", Authorization=f"Bearer {k}")[0] for k in keys],
+                [200, 401, 401, 401],
+            )
+        self.assert_fails(
+            run(self.program, "--serve", "--port", server.port), "cannot listen", "in use"
+        )
 
     def test_a_tool_round_trip_with_the_openai_client(self):
-        client = need("openai").OpenAI(base_url=f"http://127.0.0.1:{self.serve(self.program).port}/v1", api_key="none")
-        tools = [{"type": "function", "function": t} for t in json.loads(TINY_HOME["tools"].read_text())]
+        client = need("openai").OpenAI(
+            base_url=f"http://127.0.0.1:{self.serve(self.program).port}/v1", api_key="none"
+        )
+        tools = [
+            {"type": "function", "function": t} for t in json.loads(TINY_HOME["tools"].read_text())
+        ]
         messages = said("Set a timer for 5 minutes")["messages"]
         keys = {"model": client.models.list().data[0].id, "messages": messages, "tools": tools}
         choice = client.chat.completions.create(**keys).choices[0]
         (call,) = choice.message.tool_calls
-        self.assertEqual((choice.finish_reason, call.function.name, call.function.arguments), ("tool_calls", "start_timer", '{"minutes":5}'))
+        self.assertEqual(
+            (choice.finish_reason, call.function.name, call.function.arguments),
+            ("tool_calls", "start_timer", '{"minutes":5}'),
+        )
         (chunk,) = client.chat.completions.create(**keys, stream=True)
         self.assertEqual(chunk.choices[0].delta.tool_calls[0].function.arguments, '{"minutes":5}')
-        forced = client.chat.completions.create(**keys, tool_choice={"type": "function", "function": {"name": "set_light"}})
+        forced = client.chat.completions.create(
+            **keys, tool_choice={"type": "function", "function": {"name": "set_light"}}
+        )
         self.assertEqual(forced.choices[0].message.tool_calls[0].function.name, "set_light")
-        messages += [choice.message, {"role": "tool", "tool_call_id": call.id, "content": '{"ok": true}'}]
+        messages += [
+            choice.message,
+            {"role": "tool", "tool_call_id": call.id, "content": '{"ok": true}'},
+        ]
         last = client.chat.completions.create(**keys)
         self.assertEqual((last.choices[0].finish_reason, last.needle["type"]), ("stop", "respond"))
 
@@ -69,9 +101,15 @@ class Chat(ServerCase):
     def setUpClass(cls):
         super().setUpClass()
         # It has no stop token, and a narrow band that its cache wraps around.
-        shape = {"vocab_size": 640, "max_position_embeddings": 1 << 20, "layer_types": ["sliding_attention"] * 3}
+        shape = {
+            "vocab_size": 640,
+            "max_position_embeddings": 1 << 20,
+            "layer_types": ["sliding_attention"] * 3,
+        }
         folder = write_llama(cls.folder(), LLAMA["gemma3"] | shape)
-        write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"].replace("<|im_end|>", "."))
+        write_tokenizer(
+            folder, tokenizer_variant("plain"), TEMPLATES["chatml"].replace("<|im_end|>", ".")
+        )
         (folder / "generation_config.json").write_text('{"eos_token_id": []}')
         cls.program = cls.build(weights=folder, serve=True, max_seq_len=1 << 20)
 
@@ -83,16 +121,25 @@ class Chat(ServerCase):
         for words, most in (30, 20), (31, 900), (32, 20), (400, 20), (401, 20), (30, 20):
             flags[-1], text = most, "word " * words
             expected = succeed(self.program, "--prompt", text, *flags).out[:-1]
-            self.assertEqual(self.content(server, said(text, temperature=1, seed=7, max_tokens=most)), expected)
+            self.assertEqual(
+                self.content(server, said(text, temperature=1, seed=7, max_tokens=most)), expected
+            )
 
     def test_a_stream_and_a_stop_string(self):
         server, body = self.serve(self.program), said("hi", max_tokens=60, temperature=1, seed=1)
         whole = self.content(server, body)
         for stop in None, whole[40:47]:
-            *events, done, _ = server.ask(CHAT, body | {"stream": True, "stop": stop})[1].split("\n\n")
+            *events, done, _ = server.ask(CHAT, body | {"stream": True, "stop": stop})[1].split(
+                "\n\n"
+            )
             choices = [json.loads(event.removeprefix("data: "))["choices"][0] for event in events]
-            self.assertEqual("".join(c["delta"]["content"] for c in choices), whole.split(stop)[0] if stop else whole)
-            self.assertEqual((choices[-1]["finish_reason"], done), ("stop" if stop else "length", "data: [DONE]"))
+            self.assertEqual(
+                "".join(c["delta"]["content"] for c in choices),
+                whole.split(stop)[0] if stop else whole,
+            )
+            self.assertEqual(
+                (choices[-1]["finish_reason"], done), ("stop" if stop else "length", "data: [DONE]")
+            )
 
     def test_overload_leaving_and_stopping(self):
         server, endless = self.serve(self.program, "--threads", 2), said("hi", max_tokens=10**6)
@@ -116,7 +163,9 @@ class Chat(ServerCase):
 
     def test_other_builds_have_no_server(self):
         self.assert_fails(run(self.build(**TINY_HOME), "--serve"), "serve: true", status=2)
-        self.assert_refused(self.spec(**TINY_HOME, serve=True, target="linux-arm64"), "native executable")
+        self.assert_refused(
+            self.spec(**TINY_HOME, serve=True, target="linux-arm64"), "native executable"
+        )
 
 
 class Crowd(ServerCase):
@@ -151,7 +200,9 @@ class Crowd(ServerCase):
                     self.assertIn(b" 200 ", client.recv(100))
             elif kind == 3:
                 with socket.create_connection(("127.0.0.1", server.port)) as client:
-                    client.sendall(b"POST /complete HTTP/1.1\r\nHost: localhost\r\nContent-Length: x\r\n\r\n")
+                    client.sendall(
+                        b"POST /complete HTTP/1.1\r\nHost: localhost\r\nContent-Length: x\r\n\r\n"
+                    )
                     self.assertIn(b" 400 ", client.recv(100))
             else:
                 answer = json.loads(server.ask(CHAT, said(text))[1])["needle"]
@@ -163,10 +214,14 @@ class Crowd(ServerCase):
     def test_32_clients(self):
         spec = self.spec(**TINY_HOME, serve=True)
         program = self.compile(spec, "--cc", "ccache clang")
-        expected = {text: steady(succeed(program, "--prompt", text).out) for text, _ in held_out()[:40]}
+        expected = {
+            text: steady(succeed(program, "--prompt", text).out) for text, _ in held_out()[:40]
+        }
         if SANITIZE:
             for compiler in " ".join(["ccache clang", *SANITIZE]), "ccache clang -fsanitize=thread":
-                self.crowd(self.serve(self.compile(spec, "--cc", compiler), "--threads", 2), expected, 600)
+                self.crowd(
+                    self.serve(self.compile(spec, "--cc", compiler), "--threads", 2), expected, 600
+                )
             return
         server = self.serve(program)
         self.crowd(server, expected, 1000)

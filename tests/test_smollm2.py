@@ -15,7 +15,11 @@ EXPECTED = json.loads((FIXTURES / "smollm2.json").read_text())
 PROSE = EXPECTED["prose"][:2000]
 RECORD = {
     "type": "object",
-    "properties": {"name": {"type": "string"}, "age": {"type": "integer", "maximum": 120}, "city": {"type": "string"}},
+    "properties": {
+        "name": {"type": "string"},
+        "age": {"type": "integer", "maximum": 120},
+        "city": {"type": "string"},
+    },
     "required": ["name", "age", "city"],
 }
 PARAGRAPH = "Give the name, age and city as JSON.\n\nMaria Lopez is 34 years old. She lives in Madrid, where she teaches."
@@ -56,17 +60,27 @@ class SmolLM2(ServerCase):
 
     def test_a_schema(self):
         schema = self.file("schema.json", json.dumps(RECORD))
-        self.assertEqual(json.loads(succeed(self.default, "--schema", schema, "--prompt", PARAGRAPH).out), MARIA)
+        self.assertEqual(
+            json.loads(succeed(self.default, "--schema", schema, "--prompt", PARAGRAPH).out), MARIA
+        )
 
     def test_the_openai_client(self):
-        client = need("openai").OpenAI(base_url=f"http://127.0.0.1:{self.serve(self.default).port}/v1", api_key="none")
+        client = need("openai").OpenAI(
+            base_url=f"http://127.0.0.1:{self.serve(self.default).port}/v1", api_key="none"
+        )
         question = "What is the capital of France?"
-        chunks = list(client.chat.completions.create(model="any", **said(question), stream=True, max_tokens=20))
+        chunks = list(
+            client.chat.completions.create(
+                model="any", **said(question), stream=True, max_tokens=20
+            )
+        )
         self.assertGreater(len(chunks), 5)
         expected = succeed(self.default, "--prompt", question, "--max", 20).out[:-1]
         self.assertEqual("".join(chunk.choices[0].delta.content for chunk in chunks), expected)
         shape = {"type": "json_schema", "json_schema": {"name": "person", "schema": RECORD}}
-        answer = client.chat.completions.create(model="any", **said(PARAGRAPH), response_format=shape)
+        answer = client.chat.completions.create(
+            model="any", **said(PARAGRAPH), response_format=shape
+        )
         self.assertEqual(json.loads(answer.choices[0].message.content), MARIA)
 
     def test_token_ids(self):

@@ -37,9 +37,13 @@ class Wasm(DeviceCase):
             console.log(JSON.stringify(first.complete(process.argv[1])));
             console.log(first.info.num_kv_heads);
         """
-        lines = succeed("node", "--input-type=module", "-e", script, REQUEST, cwd=folder).out.splitlines()
+        lines = succeed(
+            "node", "--input-type=module", "-e", script, REQUEST, cwd=folder
+        ).out.splitlines()
         self.assertIn("line 1, column 10", lines[0])
-        self.assertEqual(steady(lines[1]), steady(succeed(self.build(**TINY_HOME), "--prompt", REQUEST).out))
+        self.assertEqual(
+            steady(lines[1]), steady(succeed(self.build(**TINY_HOME), "--prompt", REQUEST).out)
+        )
         self.assertEqual(lines[2], "2")
 
 
@@ -52,7 +56,9 @@ class Listing(Case):
             result = run(NEEDLEGEN, self.spec(**TINY_HOME), "--target", target["name"], env=bare)
             self.assert_fails(result, target["name"])
             self.assertIn(result.err.split("installed by: ")[1].strip(), target["install"])
-        self.assert_fails(run(NEEDLEGEN, self.spec(**TINY_HOME), "--target", "vax"), "needlegen targets")
+        self.assert_fails(
+            run(NEEDLEGEN, self.spec(**TINY_HOME), "--target", "vax"), "needlegen targets"
+        )
 
     def test_outputs_that_a_target_lacks(self):
         spec = self.spec(**TINY_HOME, target="cortex-m7", outputs=["executable"])
@@ -64,12 +70,16 @@ class Limits(Case):
         require("cortex-m7")
         keys = TINY_HOME | {"target": "cortex-m7", "max_prefix": 128}
         figures = self.inspect(self.spec(**keys))
-        self.assert_refused(self.spec(**keys, ram_limit="64 KiB"), figures["ram_bytes"], "ram_limit of 65536")
+        self.assert_refused(
+            self.spec(**keys, ram_limit="64 KiB"), figures["ram_bytes"], "ram_limit of 65536"
+        )
         self.assert_refused(self.spec(**keys, flash_limit="0.1mb"), "flash_limit of 100000")
         self.assert_refused(self.spec(**keys, flash_limit="big"), "such as 512 KiB")
         out = self.folder()
         tight = self.spec(**keys, flash_limit=figures["weight_bytes"] + 100_000)
-        self.assert_fails(run(NEEDLEGEN, tight, "-o", out, "--cc", "ccache clang"), "bytes of flash")
+        self.assert_fails(
+            run(NEEDLEGEN, tight, "-o", out, "--cc", "ccache clang"), "bytes of flash"
+        )
         self.assertFalse((out / "libmodel.a").exists())
 
 
@@ -77,7 +87,10 @@ class SelfTest(Case):
     def test_it_fails_when_a_weight_is_wrong(self):
         program = self.build(**TINY_HOME)
         self.assertIn("passed", succeed(program, "--self-test").out)
-        data, weights = bytearray(program.read_bytes()), (program.parent / "src/weights.bin").read_bytes()
+        data, weights = (
+            bytearray(program.read_bytes()),
+            (program.parent / "src/weights.bin").read_bytes(),
+        )
         data[data.index(weights[:4096]) + 8] ^= 0x40
         program.write_bytes(data)
         self.assert_fails(run(program, "--self-test"), "differ from the build machine")

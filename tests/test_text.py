@@ -74,7 +74,9 @@ class Templates(TextCase):
         for template in (
             chatml.replace("['content']", "['content'] | upper"),
             chatml.replace("{% endfor %}", "{{ loop.index }}{% endfor %}"),
-            chatml.replace("{% endfor %}", "{% if 'urgent' in message.content %}!{% endif %}{% endfor %}"),
+            chatml.replace(
+                "{% endfor %}", "{% if 'urgent' in message.content %}!{% endif %}{% endfor %}"
+            ),
             "{% for i in range(999999999) %}{% endfor %}",
             "{{ 'unfinished",
         ):

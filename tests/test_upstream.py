@@ -6,7 +6,14 @@ import json
 from calling import RANDOM, CallingCase, held_out
 from support import ROOT, TINY_HOME, archive, need, upstream
 
-SUITES = ["data_capture", "kitchen_appliance", "media_player", "productivity", "smart_home", "wearable"]
+SUITES = [
+    "data_capture",
+    "kitchen_appliance",
+    "media_player",
+    "productivity",
+    "smart_home",
+    "wearable",
+]
 CLIENT = """
 import json, sys, typing, needle, pydantic
 
@@ -40,7 +47,9 @@ class AsTheEngine(CallingCase):
         library = self.build(weights=TINY_HOME["weights"], outputs=["needle-abi"])
         result = upstream("-c", CLIENT, *TINY_HOME.values(), env={"NEEDLE_LIB_PATH": str(library)})
         calls, loop, degrees, loaded = json.loads(result.out)
-        self.assertEqual(calls, [{"name": "set_light", "arguments": {"room": "kitchen", "on": False}}])
+        self.assertEqual(
+            calls, [{"name": "set_light", "arguments": {"room": "kitchen", "on": False}}]
+        )
         self.assertEqual((loop["type"], loop["results"]), ("respond", [{"ok": 5}]))
         self.assertEqual((degrees, loaded[0]["arguments"]), (21, {"text": "call Sam"}))
 
@@ -67,7 +76,9 @@ class AsTheEngine(CallingCase):
         script = '<think>\n</think><tool_call>[{"name":"get_tide","arguments":{}}]'
         for library in program.with_name("libneedle.so"), real:
             env = {"NEEDLE3_LIB_PATH": str(library), "SCRIPT": script}
-            version, answer, embedding = json.loads(upstream("-c", client, archive("third"), version=3, env=env).out)
+            version, answer, embedding = json.loads(
+                upstream("-c", client, archive("third"), version=3, env=env).out
+            )
             self.assertEqual((version, len(embedding)), ("3.2.8", 8))
             self.assertIn(answer["error_code"], (None, "truncated"))
             if library != real:
@@ -78,14 +89,29 @@ class AsTheEngine(CallingCase):
 class Reference(CallingCase):
     def test_prompts_raw_answers_and_calls(self):
         requests = [text for text, _ in held_out()[:100]]
-        lines = upstream(ROOT / "tests/oracles/greedy.py", *TINY_HOME.values(), stdin=json.dumps(requests)).out
-        fast, exact, calls, raw = self.build(**TINY_HOME), self.build(**TINY_HOME, dtype="float32"), 0, 0
+        lines = upstream(
+            ROOT / "tests/oracles/greedy.py", *TINY_HOME.values(), stdin=json.dumps(requests)
+        ).out
+        fast, exact, calls, raw = (
+            self.build(**TINY_HOME),
+            self.build(**TINY_HOME, dtype="float32"),
+            0,
+            0,
+        )
         for request, expected in zip(requests, map(json.loads, lines.splitlines()), strict=True):
             out, (turn,) = self.turns(fast, "--prompt", request)
             self.assertEqual(turn["prompt"], expected["prompt"])
             written = expected["written"].split("<tool_call>")[1].split("</tool_call>")[0]
-            calls += json.dumps(json.loads(out)["function_calls"], separators=(",", ":"), ensure_ascii=False) == written
-            answers = [self.turns(p, "--raw", "--prompt", expected["text"])[1][0]["answer"] for p in (exact, fast)]
+            calls += (
+                json.dumps(
+                    json.loads(out)["function_calls"], separators=(",", ":"), ensure_ascii=False
+                )
+                == written
+            )
+            answers = [
+                self.turns(p, "--raw", "--prompt", expected["text"])[1][0]["answer"]
+                for p in (exact, fast)
+            ]
             self.assertEqual(answers[0], expected["answer"])
             raw += answers[1] == expected["answer"]
         print(f"equal to the reference, of 100: {calls} calls, {raw} raw answers")
@@ -102,21 +128,37 @@ class Suites(CallingCase):
                 answer = self.recite(program, case["query"], tools, case["calls"], *system)
                 self.assertEqual(answer["function_calls"], case["calls"])
                 if case["calls"]:
-                    self.assertEqual(answer["validation"], {"ungrounded": [], "negation": False}, case)
+                    self.assertEqual(
+                        answer["validation"], {"ungrounded": [], "negation": False}, case
+                    )
                 elif "negat" in case["category"]:
                     wrong = next(c["calls"] for c in module.TEST_CASES if c["calls"])
-                    self.assertTrue(self.recite(program, case["query"], tools, wrong)["validation"]["negation"])
+                    self.assertTrue(
+                        self.recite(program, case["query"], tools, wrong)["validation"]["negation"]
+                    )
 
     def test_random_weights_cannot_break_the_grammar(self):
         validator = need("jsonschema").Draft202012Validator
         program, valid, answers = self.build(**RANDOM), 0, 0
         for seed, (_, tools) in enumerate(suites()):
             schemas = {t["name"]: t["parameters"] | {"additionalProperties": False} for t in tools}
-            flags = [*self.tools(tools), "--temperature", 1, "--seed", seed, "--max", 900, "--threads", 1]
+            flags = [
+                *self.tools(tools),
+                "--temperature",
+                1,
+                "--seed",
+                seed,
+                "--max",
+                900,
+                "--threads",
+                1,
+            ]
             for answer in self.converse(program, [f"request {i}" for i in range(300)], *flags):
                 self.assertIn(answer["error_code"], (None, "truncated"))
                 for made in answer["function_calls"]:
-                    validator(schemas[made["name"]], format_checker=validator.FORMAT_CHECKER).validate(made["arguments"])
+                    validator(
+                        schemas[made["name"]], format_checker=validator.FORMAT_CHECKER
+                    ).validate(made["arguments"])
                 valid += bool(answer["function_calls"])
                 answers += 1
         print(f"{answers} answers, {valid} with calls")

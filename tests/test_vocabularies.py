@@ -15,7 +15,9 @@ def random_texts(added):
     chance = random.Random(0)
     codes = [c for c in range(0x20000) if not 0xD800 <= c < 0xE000]
     marks = [chr(c) for c in codes if unicodedata.combining(chr(c))]
-    composed = [unicodedata.normalize("NFD", chr(c)) for c in codes if unicodedata.decomposition(chr(c))]
+    composed = [
+        unicodedata.normalize("NFD", chr(c)) for c in codes if unicodedata.decomposition(chr(c))
+    ]
     common = [*"   \n\r\t'sSſtLl0123.,!▁한\u1100\u1161\u11a8\u0338", "▁▁", " the", *added]
     pools = [list(map(chr, codes)), marks, composed, common, common]
     texts = ["".join(chance.choice(chance.choice(pools)) for _ in range(60)) for _ in range(150)]
@@ -29,7 +31,10 @@ class VocabularyCase(Case):
             self.skipTest("llama.cpp's source is not there: `make test-upstream` fetches it")
 
     def check(self, tokenizer, expected=()):
-        folder = write_llama(self.folder(), llama_config(1, 1, 2, num_hidden_layers=1, vocab_size=tokenizer.get_vocab_size()))
+        folder = write_llama(
+            self.folder(),
+            llama_config(1, 1, 2, num_hidden_layers=1, vocab_size=tokenizer.get_vocab_size()),
+        )
         write_tokenizer(folder, json.loads(tokenizer.to_str()), None)
         program = self.build(weights=folder, kernels="portable")
         added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
@@ -58,13 +63,17 @@ class ByteFallback(VocabularyCase):
         self.check(tokenizer, expected_ids("llama-spm"))
         tokenizer.normalizer = None
         for scheme in "first", "always":
-            tokenizer.pre_tokenizer = self.tokenizers.pre_tokenizers.Metaspace("▁", scheme, split=False)
+            tokenizer.pre_tokenizer = self.tokenizers.pre_tokenizers.Metaspace(
+                "▁", scheme, split=False
+            )
             self.check(tokenizer)
 
 
 class ChatTemplates(VocabularyCase):
     def checkpoint(self, template):
-        folder = write_llama(self.folder(), llama_config(1, 1, 2, vocab_size=640, max_position_embeddings=2048))
+        folder = write_llama(
+            self.folder(), llama_config(1, 1, 2, vocab_size=640, max_position_embeddings=2048)
+        )
         write_tokenizer(folder, tokenizer_variant("plain"), template)
         settings = json.loads((folder / "tokenizer_config.json").read_text())
         ends = {"bos_token": "<|endoftext|>", "eos_token": "<|im_end|>"}
@@ -74,20 +83,30 @@ class ChatTemplates(VocabularyCase):
     def test_prompts_equal_those_of_transformers(self):
         names = ["Qwen-Qwen2.5-7B-Instruct", "Qwen-Qwen3-0.6B", "google-gemma-2-2b-it"]
         names += ["meta-llama-Llama-3.1-8B-Instruct", "meta-llama-Llama-3.2-3B-Instruct"]
-        for template in GEMMA_TEMPLATE, *((MODELS / f"templates/{name}.jinja").read_text() for name in names):
+        for template in (
+            GEMMA_TEMPLATE,
+            *((MODELS / f"templates/{name}.jinja").read_text() for name in names),
+        ):
             folder = self.checkpoint(template)
             library = self.build(weights=folder, outputs=["shared"], kernels="portable")
             tokenizer = need("transformers").AutoTokenizer.from_pretrained(folder)
             for system in None, "", " Be brief.\n":
                 for turns in ["Hi"], [" a\n", "<think>\nb\n</think>\n\n c\u00a0", "d", "", "\te "]:
                     messages = [{"role": "system", "content": system}] * (system is not None)
-                    messages += [{"role": ["user", "assistant"][i % 2], "content": t} for i, t in enumerate(turns)]
+                    messages += [
+                        {"role": ["user", "assistant"][i % 2], "content": t}
+                        for i, t in enumerate(turns)
+                    ]
                     try:
-                        expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+                        expected = tokenizer.apply_chat_template(
+                            messages, add_generation_prompt=True
+                        )["input_ids"]
                     except need("jinja2").TemplateError:
                         expected = None
                     actual = prompt_ids(library, system, turns)
-                    self.assertEqual(actual and tokenizer.decode(actual), expected and tokenizer.decode(expected))
+                    self.assertEqual(
+                        actual and tokenizer.decode(actual), expected and tokenizer.decode(expected)
+                    )
 
     def test_one_that_reads_the_messages_is_refused(self):
         template = (MODELS / "templates/HuggingFaceTB-SmolLM3-3B.jinja").read_text()

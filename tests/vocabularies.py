@@ -26,34 +26,64 @@ def read_gguf(name: str) -> dict[str, Any]:
 
 
 def expected_ids(name: str) -> list[tuple[str, list[int]]]:
-    texts = (MODELS / f"ggml-vocab-{name}.gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")
+    texts = (
+        (MODELS / f"ggml-vocab-{name}.gguf.inp")
+        .read_bytes()
+        .decode()
+        .split("\n__ggml_vocab_test__\n")
+    )
     lines = (MODELS / f"ggml-vocab-{name}.gguf.out").read_text().splitlines()
-    return [(text, [int(i) for i in line.split()]) for text, line in zip(texts, lines, strict=False)]
+    return [
+        (text, [int(i) for i in line.split()]) for text, line in zip(texts, lines, strict=False)
+    ]
 
 
 def real_tokenizer(name: str) -> Any:
     """With the steps that the model's own tokenizer.json has."""
-    from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
+    from tokenizers import (
+        AddedToken,
+        Regex,
+        Tokenizer,
+        decoders,
+        models,
+        normalizers,
+        pre_tokenizers,
+    )
 
     data = read_gguf(name)
-    vocab, pieces = {token: i for i, token in enumerate(data["tokens"])}, name in ("llama-spm", "gemma-4")
+    vocab, pieces = (
+        {token: i for i, token in enumerate(data["tokens"])},
+        name in ("llama-spm", "gemma-4"),
+    )
     if "merges" in data:
         merges = [(m[: m.index(" ", 1)], m[m.index(" ", 1) + 1 :]) for m in data["merges"]]
     else:
-        cuts = ((t[:i], t[i:]) for t in sorted(vocab, key=lambda t: -data["scores"][vocab[t]]) for i in range(1, len(t)))
+        cuts = (
+            (t[:i], t[i:])
+            for t in sorted(vocab, key=lambda t: -data["scores"][vocab[t]])
+            for i in range(1, len(t))
+        )
         merges = [cut for cut in cuts if cut[0] in vocab and cut[1] in vocab]
-    tokenizer = Tokenizer(models.BPE(vocab, merges, byte_fallback=pieces, ignore_merges=name == "llama-bpe"))
+    tokenizer = Tokenizer(
+        models.BPE(vocab, merges, byte_fallback=pieces, ignore_merges=name == "llama-bpe")
+    )
     if pieces:
         prepend = [normalizers.Prepend("▁")] * (name == "llama-spm")
         tokenizer.normalizer = normalizers.Sequence([*prepend, normalizers.Replace(" ", "▁")])
         if name == "gemma-4":
             tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
     else:
-        split = pre_tokenizers.Split(Regex(WORDS % ("" if name == "qwen2" else "{1,3}")), "isolated")
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False, use_regex=False)])
+        split = pre_tokenizers.Split(
+            Regex(WORDS % ("" if name == "qwen2" else "{1,3}")), "isolated"
+        )
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [split, pre_tokenizers.ByteLevel(False, use_regex=False)]
+        )
         tokenizer.decoder = decoders.ByteLevel()
         if name == "qwen2":
             tokenizer.normalizer = normalizers.NFC()
     kinds = zip(data["tokens"], data["token_type"], strict=True)
-    tokenizer.add_tokens([AddedToken(t, special=k == 3, normalized=False) for t, k in kinds if k in (3, 4)])
+    tokenizer.add_tokens(
+        [AddedToken(t, special=k == 3, normalized=False) for t, k in kinds if k in (3, 4)]
+    )
     return tokenizer

@@ -20,9 +20,13 @@ ROOMS = {
 }
 LIGHT = "(light|lights|light|lights|lamp|lamps|lighting|bulb|ceiling light)"
 IN_ROOM = "(in|in|for|of|inside|at|over in) [(the|the|my|our)] {room}"
-THE_LIGHT = f"([(the|the|my|our|all the)] {{room}} {LIGHT}|[(the|the|my|all the)] {LIGHT} {IN_ROOM})"
+THE_LIGHT = (
+    f"([(the|the|my|our|all the)] {{room}} {LIGHT}|[(the|the|my|all the)] {LIGHT} {IN_ROOM})"
+)
 SWITCH = "(turn|turn|switch|switch|put|flip|flick|set|get|power|make|click)"
-WANT = "(I want|I need|I'd like|I would like|we need|let's have|can I have|can we get|give me|gimme)"
+WANT = (
+    "(I want|I need|I'd like|I would like|we need|let's have|can I have|can we get|give me|gimme)"
+)
 LIGHTS = [
     f"{SWITCH} {{state}} {THE_LIGHT}",
     f"{SWITCH} {THE_LIGHT} [(back|to)] {{state}}",
@@ -52,7 +56,9 @@ LIGHTS_OFF = [
     f"(it's|it is) (too|so) bright {IN_ROOM}",
     f"no more {LIGHT} {IN_ROOM}",
 ]
-HEAT = "[(the|the|my|our)] (thermostat|temperature|temp|heat|heating|heater|AC|air conditioning|house)"
+HEAT = (
+    "[(the|the|my|our)] (thermostat|temperature|temp|heat|heating|heater|AC|air conditioning|house)"
+)
 DEGREES = "{n}( degrees| degrees| degrees|| degrees celsius| C|°|°C| deg|)"
 SET = "(set|set|put|turn|change|adjust|bring|get|make|keep|raise|lower|drop|bump|crank|dial|move)"
 THERMOSTAT = [
@@ -115,15 +121,138 @@ CLOSINGS = (
 NUMBER_WORDS = {1: "one", 2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven"}
 NUMBER_WORDS |= {8: "eight", 9: "nine", 10: "ten", 12: "twelve", 15: "fifteen", 18: "eighteen"}
 NUMBER_WORDS |= {19: "nineteen", 20: "twenty", 21: "twenty one", 22: "twenty two", 30: "thirty"}
-COMMON = (
-    "buy get pick up call pay book send fix clean water feed take bring return check cancel order email "
-    "visit ask meet finish renew charge wash cook read the the the the a a my my our some new old more "
-    "to for from with at on in by and is are needs before after out milk eggs bread coffee butter apples "
-    "cheese rice sugar batteries flowers tickets stamps soap mum mom dad Anna Tom Sam Maria John dentist "
-    "doctor plumber bank school car bike cat dog plants bins trash rent bill keys door phone laptop book "
-    "report meeting party birthday gift parcel password wifi code train flight kids shoes Monday Tuesday "
-    "Wednesday Thursday Friday Saturday Sunday tomorrow today morning week weekend noon 3 5 7 10 12 42 pm"
-).split()
+COMMON = [
+    "buy",
+    "get",
+    "pick",
+    "up",
+    "call",
+    "pay",
+    "book",
+    "send",
+    "fix",
+    "clean",
+    "water",
+    "feed",
+    "take",
+    "bring",
+    "return",
+    "check",
+    "cancel",
+    "order",
+    "email",
+    "visit",
+    "ask",
+    "meet",
+    "finish",
+    "renew",
+    "charge",
+    "wash",
+    "cook",
+    "read",
+    "the",
+    "the",
+    "the",
+    "the",
+    "a",
+    "a",
+    "my",
+    "my",
+    "our",
+    "some",
+    "new",
+    "old",
+    "more",
+    "to",
+    "for",
+    "from",
+    "with",
+    "at",
+    "on",
+    "in",
+    "by",
+    "and",
+    "is",
+    "are",
+    "needs",
+    "before",
+    "after",
+    "out",
+    "milk",
+    "eggs",
+    "bread",
+    "coffee",
+    "butter",
+    "apples",
+    "cheese",
+    "rice",
+    "sugar",
+    "batteries",
+    "flowers",
+    "tickets",
+    "stamps",
+    "soap",
+    "mum",
+    "mom",
+    "dad",
+    "Anna",
+    "Tom",
+    "Sam",
+    "Maria",
+    "John",
+    "dentist",
+    "doctor",
+    "plumber",
+    "bank",
+    "school",
+    "car",
+    "bike",
+    "cat",
+    "dog",
+    "plants",
+    "bins",
+    "trash",
+    "rent",
+    "bill",
+    "keys",
+    "door",
+    "phone",
+    "laptop",
+    "book",
+    "report",
+    "meeting",
+    "party",
+    "birthday",
+    "gift",
+    "parcel",
+    "password",
+    "wifi",
+    "code",
+    "train",
+    "flight",
+    "kids",
+    "shoes",
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+    "tomorrow",
+    "today",
+    "morning",
+    "week",
+    "weekend",
+    "noon",
+    "3",
+    "5",
+    "7",
+    "10",
+    "12",
+    "42",
+    "pm",
+]
 
 
 def expand(template: str, chance: random.Random) -> str:
@@ -187,7 +316,9 @@ class Requests:
         text, calls = self.simple(tool)
         if calls and chance.random() < 0.18:
             first, earlier = self.simple(chance.choice(tools))
-            joint = expand("( and| and|, and| and then|, then|, also|. Also| and also|;|,)_", chance)
+            joint = expand(
+                "( and| and|, and| and then|, then|, also|. Also| and also|;|,)_", chance
+            )
             joint = ("" if joint[0] in ",.;" else " ") + joint.replace("_", " ")
             text, calls = first + joint + text, earlier + calls
         if chance.random() < 0.35:

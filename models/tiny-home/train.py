@@ -14,6 +14,7 @@ import numpy as np
 import optax
 import sentencepiece
 from needle.model import architecture, export, finetune, quantize, tokenizer
+
 import upstream
 from phrases import Call, Requests
 
@@ -33,7 +34,14 @@ CONFIG = architecture.TransformerConfig(
     remat=False,
 )
 SYSTEMS = ["date: 2026-03-14 Sat 09:30", "user: Sam", "locale: en-GB; device: hub"]
-RESULTS = ['[{"ok":true}]', '["done"]', '{"status":"ok"}', "[null]", '[{"error":"offline"}]', "[true,true]"]
+RESULTS = [
+    '[{"ok":true}]',
+    '["done"]',
+    '{"status":"ok"}',
+    "[null]",
+    '[{"error":"offline"}]',
+    "[true,true]",
+]
 
 
 def compact(value: object) -> str:
@@ -52,7 +60,9 @@ def train_tokenizer(requests: Requests, folder: Path) -> Any:
     for _ in range(12000):
         text, calls = requests.draw()
         lines += re.findall(r"[^\W\d]+", text)
-        lines += [compact(c).split('"text":"')[0] + '"text":"' * ("text" in c["arguments"]) for c in calls]
+        lines += [
+            compact(c).split('"text":"')[0] + '"text":"' * ("text" in c["arguments"]) for c in calls
+        ]
     lines += ['"}}]', '"}}', "}}]"] * 1500
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
@@ -101,7 +111,9 @@ def conversation(requests: Requests, words: Any) -> tuple[list[int], list[int], 
         taught.extend([0] * len(prompt) + [1] * len(answer))
 
     def later(role: str, text: str) -> list[int]:  # without the dummy prefix
-        return list(words.encode(f"\n<|im_start|>{role}\n{text}<|im_end|>\n<|im_start|>assistant\n")[1:])
+        return list(
+            words.encode(f"\n<|im_start|>{role}\n{text}<|im_end|>\n<|im_start|>assistant\n")[1:]
+        )
 
     while len(ids) <= LENGTH:
         text, calls = requests.draw()
@@ -133,7 +145,9 @@ def make_optimiser(parameters: Any, steps: int, pace: float) -> Any:
         return optax.warmup_cosine_decay_schedule(0, peak * pace, 100, steps, peak * pace / 50)
 
     def axes(tree: Any) -> Any:
-        return jax.tree.map(lambda a: optax.contrib.MuonDimensionNumbers(a.ndim - 2, a.ndim - 1), tree)
+        return jax.tree.map(
+            lambda a: optax.contrib.MuonDimensionNumbers(a.ndim - 2, a.ndim - 1), tree
+        )
 
     muon = optax.chain(
         optax.contrib.scale_by_muon(weight_dimension_numbers=axes),
@@ -164,7 +178,9 @@ def train(parameters: Any, requests: Requests, words: Any, steps: int, far: bool
     age = at[:, None] - at[None, :]
 
     def loss(weights: Any, ids: Any, taught: Any, sinks: Any, gaps: Any, rounding: Any) -> Any:
-        architecture.apply_rope = lambda x, *_: rotate(x, at + gaps[:, None] * (at >= sinks[:, None]))
+        architecture.apply_rope = lambda x, *_: rotate(
+            x, at + gaps[:, None] * (at >= sinks[:, None])
+        )
         rounded = quantize.cq_ste_params(weights, BITS)
         weights = jax.tree.map(lambda a, b: jnp.where(rounding, a, b), rounded, weights)
         mask = (age >= 0) & ((age < WINDOW) | (at < sinks[:, None, None, None]))
@@ -187,7 +203,10 @@ def train(parameters: Any, requests: Requests, words: Any, steps: int, far: bool
         parameters, state, value = step(parameters, state, *batch, gaps, number > 0.8 * steps)
         losses.append(float(value))
         if number % 100 == 0:
-            print(f"step {number}: loss {np.mean(losses[-100:]):.4f}, {time.monotonic() - start:.0f} s", flush=True)
+            print(
+                f"step {number}: loss {np.mean(losses[-100:]):.4f}, {time.monotonic() - start:.0f} s",
+                flush=True,
+            )
     return parameters
 
 
@@ -201,7 +220,9 @@ def main() -> None:
         fresh = begin(jax.random.PRNGKey(0), jnp.ones((1, 8), jnp.int32))["params"]
         near = train(fresh, requests, words, 6000, False)
         export.write_export(near, CONFIG, path, BITS, 128, words, None, WINDOW)
-        far = train(upstream.read(path, CONFIG, []), Requests(2, stock_of_words()), words, 1200, True)
+        far = train(
+            upstream.read(path, CONFIG, []), Requests(2, stock_of_words()), words, 1200, True
+        )
         print(export.write_export(far, CONFIG, path, BITS, 128, words, None, WINDOW))
     lines = (compact(unseen.draw(held_out=True)) + "\n" for _ in range(300))
     (HERE / "held-out.jsonl").write_text("".join(lines))

@@ -4,7 +4,12 @@ import re
 
 from measure import NEEDLEGEN, WORK, row, run, table
 
-CPUS = {"portable": "cortex-a55", "neon": "cortex-a55", "dotprod": "neoverse-n2", "i8mm": "neoverse-n2"}
+CPUS = {
+    "portable": "cortex-a55",
+    "neon": "cortex-a55",
+    "dotprod": "neoverse-n2",
+    "i8mm": "neoverse-n2",
+}
 SHAPE = "weights: random\nd_model: 512\nnum_heads: 8\nnum_layers: 1\nvocab_size: 64\ntarget: linux-arm64\n"
 WIDTHS = {
     "8": ("architecture: llama\n", "512x512", 64),
@@ -21,18 +26,29 @@ def inner_loops(assembly: str, function: str) -> list[list[str]]:
 
 
 def loops() -> None:
-    table("Arm: multiply-adds for each instruction / each cycle by llvm-mca", "Kernels", "CPU", *(f"{bits} bits, {work}" for bits in WIDTHS for work in ("decode", "prefill")))
+    table(
+        "Arm: multiply-adds for each instruction / each cycle by llvm-mca",
+        "Kernels",
+        "CPU",
+        *(f"{bits} bits, {work}" for bits in WIDTHS for work in ("decode", "prefill")),
+    )
     for kernels, cpu in CPUS.items():
         cells = []
         for keys, shape, group in WIDTHS.values():
             (WORK / "arm.yaml").write_text(f"{SHAPE}{keys}kernels: {kernels}\n")
-            source = run(NEEDLEGEN, WORK / "arm.yaml", "--emit-c", "-o", WORK / "arm").stdout.strip()
+            source = run(
+                NEEDLEGEN, WORK / "arm.yaml", "--emit-c", "-o", WORK / "arm"
+            ).stdout.strip()
             run("make", "-C", source, "-B", "obj/matrices.o", "CFLAGS=-O2 -S")
             text = (WORK / "arm/src/matrices.c").read_text()
             rows, tokens = map(int, re.findall(rf"Takes (\d+) rows.*\n.*{shape}_by_(\d+)", text)[1])
-            batch, single = inner_loops((WORK / "arm/src/obj/matrices.o").read_text(), f"matrix_{shape}_tiles")
+            batch, single = inner_loops(
+                (WORK / "arm/src/obj/matrices.o").read_text(), f"matrix_{shape}_tiles"
+            )
             for loop, work in (single, 32 * group), (batch, rows * tokens * group):
-                report = run("llvm-mca-19", "-mtriple=aarch64", f"-mcpu={cpu}", stdin="\n".join(loop[:-1])).stdout
+                report = run(
+                    "llvm-mca-19", "-mtriple=aarch64", f"-mcpu={cpu}", stdin="\n".join(loop[:-1])
+                ).stdout
                 cycles = int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / 100
                 cells.append(f"{work / len(loop):.1f} / {work / cycles:.1f}")
         row(f"`{kernels}`", cpu, *cells)

@@ -1,6 +1,7 @@
-/* attention TOKENS POSITIONS...: the microseconds of a lone layer's attention for a token after so many
- * positions, as JSON. With GENERIC, also those of the same kernel with its shapes as arguments.
- * Computing a long cache would take minutes, so it is filled with arbitrary values instead. */
+/* attention TOKENS POSITIONS...: the microseconds of a lone layer's attention for a token after so
+ * many positions, as JSON. With GENERIC, also those of the same kernel with its shapes as
+ * arguments. Computing a long cache would take minutes, so it is filled with arbitrary values
+ * instead. */
 #include "../c/check.h"
 #include "public.h"
 #include "runtime/session.h"
@@ -22,7 +23,8 @@ int main(int count, char **arguments) {
     input[i] = (float)(i % 7) - 3;
   for (int i = 2; i < count; i++) {
     double seconds[16] = {0};
-    size_t position = strtoul(arguments[i], NULL, 10), repeats = tokens > 1 ? tokens / position + 3 : 1, part = 0;
+    size_t position = strtoul(arguments[i], NULL, 10),
+           repeats = tokens > 1 ? tokens / position + 3 : 1, part = 0;
     model_profile(session, seconds);
     for (size_t k = 0; k < repeats; k++) {
       session->machine.state->position = (uint32_t)position - 1;

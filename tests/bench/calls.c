@@ -1,5 +1,6 @@
 /* calls TOOLS REQUEST: the time of a token within a grammar, over that of a free one.
- * calls TOOLS REQUEST TOKENS: the seconds of a request with the baked tools, from opening a session. */
+ * calls TOOLS REQUEST TOKENS: the seconds of a request with the baked tools, from opening a
+ * session. */
 #include "../c/check.h"
 #include "model.h"
 
@@ -30,15 +31,18 @@ int main(int argument_count, char **arguments) {
   CHECK(session && argument_count > 2);
   if (argument_count > 3) {
     options.max_tokens = strtoul(arguments[3], NULL, 10);
-    CHECK(model_chat(session, arguments[2], &options, &answer) == 0 && answer.count >= options.max_tokens);
+    CHECK(model_chat(session, arguments[2], &options, &answer) == 0 &&
+          answer.count >= options.max_tokens);
     printf("%f\n", now() - start);
     return 0;
   }
-  CHECK(model_set_tools(session, arguments[1]) == 0 && model_chat(session, arguments[2], &options, &answer) == 0);
+  CHECK(model_set_tools(session, arguments[1]) == 0 &&
+        model_chat(session, arguments[2], &options, &answer) == 0);
   CHECK(answer.count == TOKENS);
   double constrained = (times[TOKENS] - times[SETTLED]) / (TOKENS - SETTLED);
   start = now();
-  CHECK(model_continue(session, "", &(model_options){.max_tokens = TOKENS - SETTLED}, &answer) == 0);
+  CHECK(model_continue(session, "", &(model_options){.max_tokens = TOKENS - SETTLED}, &answer) ==
+        0);
   CHECK(answer.count > 50);
   printf("%f\n", constrained / ((now() - start) / (double)answer.count));
   return 0;

@@ -1,5 +1,5 @@
-/* The flash attention of a generated layer, on the same cache and with the same vectors, softmax and
- * prefetching, but with the heads, their sharing and their size as run-time arguments. */
+/* The flash attention of a generated layer, on the same cache and with the same vectors, softmax
+ * and prefetching, but with the heads, their sharing and their size as run-time arguments. */
 #include "../c/check.h"
 #include "kernels.h"
 #include "public.h"
@@ -17,7 +17,8 @@ static floats load(const cached *from) {
 }
 
 /* It keeps four sums in registers, as a careful engine would, and takes the heads in turn. */
-static void multiply(const float *factors, size_t count, const cached *rows, size_t stride, float *out, size_t ahead) {
+static void multiply(const float *factors, size_t count, const cached *rows, size_t stride,
+                     float *out, size_t ahead) {
   floats sums[SUMS] = {{0}};
   for (size_t i = 0; i < count; i++)
     for (size_t v = 0; v < SUMS; v++) {
@@ -28,19 +29,23 @@ static void multiply(const float *factors, size_t count, const cached *rows, siz
   memcpy(out, sums, sizeof sums);
 }
 
-__attribute__((noinline)) static void attend_group(struct shape shape, const cached *cache, size_t end, const float *q, float *out) {
+__attribute__((noinline)) static void attend_group(struct shape shape, const cached *cache,
+                                                   size_t end, const float *q, float *out) {
   struct softmaxes heads;
   model_softmax_start(&heads, out);
-  for (size_t first = 0, values = BLOCK * shape.size; first < end; first += BLOCK, cache += 2 * values) {
+  for (size_t first = 0, values = BLOCK * shape.size; first < end;
+       first += BLOCK, cache += 2 * values) {
     struct span span = {.end = end - first < BLOCK ? end - first : BLOCK};
     for (size_t h = 0; h < shape.group; h++)
       for (size_t key = 0; key < span.end; key += SUMS * LANES)
-        multiply(q + h * shape.size, shape.size, cache + key, BLOCK, heads.scores[h] + key, h ? 0 : 2 * values);
+        multiply(q + h * shape.size, shape.size, cache + key, BLOCK, heads.scores[h] + key,
+                 h ? 0 : 2 * values);
     model_softmax_block(&heads, NULL, &span);
     for (size_t h = 0; h < shape.group; h++)
       for (size_t d = 0; d < shape.size; d += SUMS * LANES) {
         float sums[SUMS * LANES], *own = out + h * shape.size + d;
-        multiply(heads.scores[h], span.end, cache + values + d, shape.size, sums, h ? 0 : 2 * values);
+        multiply(heads.scores[h], span.end, cache + values + d, shape.size, sums,
+                 h ? 0 : 2 * values);
         for (size_t i = 0; i < SUMS * LANES; i++)
           own[i] = own[i] * heads.earlier[h] + sums[i] * heads.latest[h];
       }
@@ -50,7 +55,8 @@ __attribute__((noinline)) static void attend_group(struct shape shape, const cac
 
 double time_generic(model_session *session, const float *input, size_t position, size_t tokens);
 
-/* The layer runs before each token, untimed, to leave the caches as the generated kernel found them. */
+/* The layer runs before each token, untimed, to leave the caches as the generated kernel found
+ * them. */
 double time_generic(model_session *session, const float *input, size_t position, size_t tokens) {
   static float out[768], output[768];
   static volatile size_t size = 64;
@@ -62,7 +68,8 @@ double time_generic(model_session *session, const float *input, size_t position,
     CHECK(model_attend(session, input, output, 1) == 0);
     double start = model_seconds();
     for (size_t g = 0, width = shape.group * shape.size; g < shape.kv_heads; g++)
-      attend_group(shape, (const cached *)((struct state *)session->machine.state)->cache_00[g], position + 1, *work->projected + g * width, out + g * width);
+      attend_group(shape, (const cached *)((struct state *)session->machine.state)->cache_00[g],
+                   position + 1, *work->projected + g * width, out + g * width);
     seconds += model_seconds() - start;
   }
   model_gate(out, *work->projected + 768 + 2 * shape.kv_heads * shape.size);

@@ -1,5 +1,5 @@
-/* limits THREADS [BYTES [huge]]: this machine's streaming read of so many bytes, in GB/s; or without
- * them its peak of 8-bit multiply-adds, in G/s. */
+/* limits THREADS [BYTES [huge]]: this machine's streaming read of so many bytes, in GB/s; or
+ * without them its peak of 8-bit multiply-adds, in G/s. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -52,7 +52,8 @@ static double now(void) {
 }
 
 int main(int count, char **arguments) {
-  size_t threads = count > 1 ? strtoul(arguments[1], NULL, 10) : 0, bytes = count > 2 ? strtoul(arguments[2], NULL, 10) : 0;
+  size_t threads = count > 1 ? strtoul(arguments[1], NULL, 10) : 0,
+         bytes = count > 2 ? strtoul(arguments[2], NULL, 10) : 0;
   size_t rounded = (bytes / HUGE_PAGE + 1) * HUGE_PAGE;
   char *memory = aligned_alloc(HUGE_PAGE, rounded);
   pthread_t running[2];
@@ -66,7 +67,8 @@ int main(int count, char **arguments) {
     CHECK(pthread_create(&running[i], NULL, bytes ? read_all : multiply, memory + i * share) == 0);
   for (size_t i = 0; i < threads; i++)
     pthread_join(running[i], NULL);
-  printf("%f\n", (double)(threads * (bytes ? share * passes : sizeof(vector) * SUMS * STEPS)) / (now() - start) / 1e9);
+  printf("%f\n", (double)(threads * (bytes ? share * passes : sizeof(vector) * SUMS * STEPS)) /
+                     (now() - start) / 1e9);
   free(memory);
   return 0;
 }

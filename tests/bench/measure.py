@@ -38,7 +38,9 @@ def resident_megabytes(*command: object) -> float:
 
 def pinned(threads: int, *command: object) -> subprocess.CompletedProcess[str]:
     """On that many cores, for a peer that has no other way to be told."""
-    return run("taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads])), *command)
+    return run(
+        "taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads])), *command
+    )
 
 
 def inspect(spec: Path) -> Any:
@@ -46,7 +48,17 @@ def inspect(spec: Path) -> Any:
 
 
 def compile_c(name: str, *more: object) -> Path:
-    run("clang", "-O2", "-march=native", "-ffp-contract=off", "-pthread", HERE / f"{name}.c", *more, "-o", WORK / name)
+    run(
+        "clang",
+        "-O2",
+        "-march=native",
+        "-ffp-contract=off",
+        "-pthread",
+        HERE / f"{name}.c",
+        *more,
+        "-o",
+        WORK / name,
+    )
     return WORK / name
 
 

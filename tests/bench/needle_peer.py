@@ -18,7 +18,9 @@ def main(version: str, archive: str, tools: str, tokens: int) -> None:
         answer = engine.generate(REQUEST, tools, max_new_tokens=most)
         times.append(time.perf_counter() - start)
     count = len(answer["token_ids"])
-    print(json.dumps([answer.get("prompt_tokens") or answer["positions"] - count, count, *times[1:]]))
+    print(
+        json.dumps([answer.get("prompt_tokens") or answer["positions"] - count, count, *times[1:]])
+    )
 
 
 if __name__ == "__main__":

@@ -22,22 +22,39 @@ def panel(left: int, title: str, kv_heads: Sequence[int], figures: Figures) -> l
         return left + SIDE * math.log(ratio, 12), TOP + SIDE * (1 - math.log(gain / 0.8, 20))
 
     ratios = [12 // n for n in kv_heads]
-    parts = [text(left + SIDE / 2, 22, title), text(left + SIDE / 2, TOP + SIDE + 36, "KV heads, for 12 query heads")]
+    parts = [
+        text(left + SIDE / 2, 22, title),
+        text(left + SIDE / 2, TOP + SIDE + 36, "KV heads, for 12 query heads"),
+    ]
     for ratio in ratios:
         x, y = place(ratio, ratio)
-        parts += [line([(left, y), (left + SIDE, y)], "#e5e5e5"), text(left - 8, y + 4, f"{ratio}x", "end"), text(x, TOP + SIDE + 18, 12 // ratio)]
+        parts += [
+            line([(left, y), (left + SIDE, y)], "#e5e5e5"),
+            text(left - 8, y + 4, f"{ratio}x", "end"),
+            text(x, TOP + SIDE + 18, 12 // ratio),
+        ]
     parts.append(line([place(1, 1), place(12, 12)], "#000", "1 3"))
     for flash, rows in figures.items():
         for colour, column in zip(COLOURS, zip(*rows, strict=True), strict=True):
-            points = [place(ratio, column[0] / value) for ratio, value in zip(ratios, column, strict=True)]
+            points = [
+                place(ratio, column[0] / value) for ratio, value in zip(ratios, column, strict=True)
+            ]
             parts.append(line(points, colour, "none" if flash else "5 4"))
     return parts
 
 
 def draw(kv_heads: Sequence[int], positions: Sequence[int], read: Figures, taken: Figures) -> str:
-    parts = panel(45, "Fewer bytes read, as counted", kv_heads, read) + panel(355, "Less time for a token", kv_heads, taken)
-    legend = [(f"{n:,} positions", colour, "none") for n, colour in zip(positions, COLOURS, strict=True)]
-    legend += [("flash: true", "#555", "none"), ("flash: false", "#555", "5 4"), ("ideal", "#000", "1 3")]
+    parts = panel(45, "Fewer bytes read, as counted", kv_heads, read) + panel(
+        355, "Less time for a token", kv_heads, taken
+    )
+    legend = [
+        (f"{n:,} positions", colour, "none") for n, colour in zip(positions, COLOURS, strict=True)
+    ]
+    legend += [
+        ("flash: true", "#555", "none"),
+        ("flash: false", "#555", "5 4"),
+        ("ideal", "#000", "1 3"),
+    ]
     for number, (words, colour, dashes) in enumerate(legend):
         y = TOP + 24 + 24 * number
         parts += [line([(630, y), (658, y)], colour, dashes), text(666, y + 4, words, "start")]

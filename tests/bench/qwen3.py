@@ -21,9 +21,17 @@ def all_figures() -> None:
     cold, kibibytes = map(float, result.stderr.split()[-2:])
     memory, size = kibibytes * 1024 / 1e6, (folder / "model.safetensors").stat().st_size / 1e6
     peer = llama_peer.convert(folder, "qwen3", "Q8_0")
-    table("Qwen3-0.6B's geometry, `int8` beside Q8_0, one thread", "What", "needlegen", "llama.cpp", "Ratio or limit")
+    table(
+        "Qwen3-0.6B's geometry, `int8` beside Q8_0, one thread",
+        "What",
+        "needlegen",
+        "llama.cpp",
+        "Ratio or limit",
+    )
     for name, work in ("decode", {"decode": 32}), ("prefill of 256", {"prefill": 256}):
-        fast, *peers = alternate(ours(out / folder.name, 1, **work), *llama_peer.settings(peer, 1, **work))
+        fast, *peers = alternate(
+            ours(out / folder.name, 1, **work), *llama_peer.settings(peer, 1, **work)
+        )
         row(f"{name}, tokens a second", fast, max(peers), against(fast / max(peers), 1.2))
     row("cold build, s", cold, "", under(cold, 120))
     row("its largest process, MB", memory, "", under(memory, 2 * size))

@@ -3,10 +3,11 @@
 import sys
 
 import arm
+import cactus
 import gqa
-import needles
 import qwen3
 import roofline
+import scaling
 import smollm2
 from measure import WORK
 
@@ -15,15 +16,16 @@ BENCHMARKS = {
     "quality": smollm2.quality,
     "footprint": smollm2.footprint,
     "qwen3": qwen3.all_figures,
-    "needle": needles.speed,
-    "needle-variants": needles.variants,
-    "calling": needles.calling,
-    "needle-footprint": needles.footprint,
+    "needle": cactus.speed,
+    "needle-variants": cactus.variants,
+    "calling": cactus.calling,
+    "needle-footprint": cactus.footprint,
     "roofline": roofline.shares,
     "profile": roofline.profiles,
     "busy": roofline.busy_core,
     "gqa": gqa.savings,
     "attention": gqa.goals,
+    "scaling": scaling.tenfold,
     "arm": arm.loops,
 }
 

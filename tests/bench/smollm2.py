@@ -46,12 +46,23 @@ def peer_model(quantisation: str) -> Path:
 
 
 def speed() -> None:
-    table("SmolLM2, tokens a second", "Weights", "Work", "Threads", "needlegen", "llama.cpp", "Ratio")
+    table(
+        "SmolLM2, tokens a second", "Weights", "Work", "Threads", "needlegen", "llama.cpp", "Ratio"
+    )
     for dtype, name, work, goal in WORKLOADS:
         own, peer = program(dtype), peer_model(PEERS[dtype])
         for threads in (1, 2):
-            fast, *peers = alternate(ours(own, threads, **work), *llama_peer.settings(peer, threads, **work))
-            row(f"`{dtype}`, {PEERS[dtype]}", name, threads, fast, max(peers), against(fast / max(peers), goal))
+            fast, *peers = alternate(
+                ours(own, threads, **work), *llama_peer.settings(peer, threads, **work)
+            )
+            row(
+                f"`{dtype}`, {PEERS[dtype]}",
+                name,
+                threads,
+                fast,
+                max(peers),
+                against(fast / max(peers), goal),
+            )
 
 
 def quality() -> None:

@@ -2,7 +2,8 @@
  *
  *     S<schema>   "ok", or the error
  *     T<text>     1 if the schema's grammar accepts it, else 0
- *     G<seed>     a random text of the grammar; "long" if it has not ended, "stuck" at a dead end */
+ *     G<seed>     a random text of the grammar; "long" if it has not ended, "stuck" at a dead end
+ */
 #include "../../runtime/hash.h"
 #include "../../runtime/matcher.h"
 
@@ -44,7 +45,8 @@ int main(void) {
     } else if (rule && *line == 'G') {
       generate(&matcher, ng_hash(0, line, size + 1));
     } else {
-      printf("%d\n", rule && ng_matcher_take(&matcher, line + 1, size) && ng_matcher_is_whole(&matcher));
+      printf("%d\n",
+             rule && ng_matcher_take(&matcher, line + 1, size) && ng_matcher_is_whole(&matcher));
     }
   }
   ng_arena_free(&arena);

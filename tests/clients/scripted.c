@@ -7,7 +7,8 @@
 static char text[1 << 16];
 static size_t length;
 
-static void feed(const struct model_machine *machine, const int32_t *ids, size_t count, float *logits, size_t rows) {
+static void feed(const struct model_machine *machine, const int32_t *ids, size_t count,
+                 float *logits, size_t rows) {
   const struct model_tokenizer *tokenizer = model_language.tokenizer;
   length = machine->state->position ? length : 0;
   machine->state->position += (uint32_t)count;
@@ -46,4 +47,5 @@ static void read_head(const struct model_cursor *cursor, float *out) {
   }
 }
 
-const struct model_kernels model_kernels = {"scripted", NULL, feed, model_likeliest, model_probability, read_head};
+const struct model_kernels model_kernels = {"scripted",        NULL,     feed, model_likeliest,
+                                            model_probability, read_head};

@@ -20,8 +20,10 @@ static void take_turn(struct talk *talk, size_t turn) {
   char request[32];
   snprintf(request, sizeof request, "request %zu", turn);
   if (!talk->session)
-    CHECK((talk->session = model_open(1, NULL)) && model_set_tools(talk->session, talk->tools) == 0);
-  CHECK(model_chat(talk->session, request, &(model_options){40, 1, .seed = 1, .must_call = 1}, &answer) == 0);
+    CHECK((talk->session = model_open(1, NULL)) &&
+          model_set_tools(talk->session, talk->tools) == 0);
+  CHECK(model_chat(talk->session, request, &(model_options){40, 1, .seed = 1, .must_call = 1},
+                   &answer) == 0);
   CHECK(!strstr(answer.text, talk->tools ? "set_fan" : "get_tide"));
   memcpy(talk->answers[turn], answer.ids, answer.count * sizeof *answer.ids);
 }
@@ -47,7 +49,8 @@ static void check_baked_bits(void) {
   CHECK(prefix > 0 && model_chat(first, "x", &(model_options){.max_tokens = 1}, &answer) == 0);
   CHECK(model_start(second, (size_t)prefix) == 0);
   CHECK(model_feed(second, answer.prompt_ids, answer.prompt_count, NULL, 0) == 0);
-  CHECK(model_feed(second, (int32_t[]){answer.ids[0], 5, 9}, 3, fresh, 1) == 0); /* 5 is <|im_end|> */
+  CHECK(model_feed(second, (int32_t[]){answer.ids[0], 5, 9}, 3, fresh, 1) ==
+        0); /* 5 is <|im_end|> */
   CHECK(model_feed(first, (int32_t[]){9}, 1, baked, 1) == 0);
   CHECK(memcmp((void *)baked, (void *)fresh, sizeof baked) == 0);
   model_close(first);
@@ -55,7 +58,8 @@ static void check_baked_bits(void) {
 }
 
 int main(void) {
-  static struct talk threaded[2] = {{0}, {.tools = tide}}, interleaved[2] = {{0}, {.tools = tide}}, reused, fresh;
+  static struct talk threaded[2] = {{0}, {.tools = tide}}, interleaved[2] = {{0}, {.tools = tide}},
+                     reused, fresh;
   pthread_t thread;
   CHECK(pthread_create(&thread, NULL, take_all, &threaded[0]) == 0);
   take_all(&threaded[1]);

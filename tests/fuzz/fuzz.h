@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* generator.c: writes the data to a scratch file with this name, and calls `run` with its path. An
  * error of needlegen's ends only that call, and all that it allocated is freed. */
-void run_generator(const char *name, const uint8_t *data, size_t size, void (*run)(const char *path));
+void run_generator(const char *name, const uint8_t *data, size_t size,
+                   void (*run)(const char *path));
 
 /* generator.c: imports a spec or weights, plans them, and reads the last row of each tensor. */
 void import_and_plan(const char *path);

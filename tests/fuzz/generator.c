@@ -1,5 +1,5 @@
-/* Lets the generator, which never frees and exits at its first error, run many times in one process.
- * The linker sends its calls of exit, mmap and the allocator here. */
+/* Lets the generator, which never frees and exits at its first error, run many times in one
+ * process. The linker sends its calls of exit, mmap and the allocator here. */
 #include "../../generator/base.c" /* NOLINT(bugprone-suspicious-include): for its list of allocations */
 #include "../../generator/plan.h"
 #include "fuzz.h"
@@ -8,7 +8,8 @@
 
 void *__real_realloc(void *block, size_t size), __real_free(void *block);
 _Noreturn void __real_exit(int status), __wrap_exit(int status);
-void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size), *__wrap_realloc(void *block, size_t size), __wrap_free(void *block);
+void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),
+    *__wrap_realloc(void *block, size_t size), __wrap_free(void *block);
 void *__wrap_mmap(void *place, size_t size, int protection, int flags, int file, off_t offset);
 int __wrap_madvise(void *place, size_t size, int advice);
 char *__wrap_strdup(const char *text);
@@ -78,10 +79,12 @@ static void remove_folder(void) {
   remove_tree(folder);
 }
 
-void run_generator(const char *name, const uint8_t *data, size_t size, void (*run)(const char *path)) {
+void run_generator(const char *name, const uint8_t *data, size_t size,
+                   void (*run)(const char *path)) {
   static char path[100];
   if (!*path) {
-    CHECK(mkdtemp(folder) && atexit(remove_folder) == 0 && setenv("HF_HUB_OFFLINE", "1", 1) == 0 && setenv("NEEDLEGEN_CACHE", folder, 1) == 0);
+    CHECK(mkdtemp(folder) && atexit(remove_folder) == 0 && setenv("HF_HUB_OFFLINE", "1", 1) == 0 &&
+          setenv("NEEDLEGEN_CACHE", folder, 1) == 0);
     snprintf(path, sizeof path, "%s/%s", folder, name);
   }
   remove(path);

@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ng_json_write(&once, first.root);
     CHECK((second = ng_json_parse(once.data, once.size)).root);
     ng_json_write(&twice, second.root);
-    CHECK(strcmp(once.data, twice.data) == 0 && ng_json_hash(once.data, once.size) == ng_json_hash(twice.data, twice.size));
+    CHECK(strcmp(once.data, twice.data) == 0 &&
+          ng_json_hash(once.data, once.size) == ng_json_hash(twice.data, twice.size));
   }
   ng_json_free(&first);
   ng_json_free(&second);

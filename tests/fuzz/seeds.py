@@ -22,7 +22,10 @@ def tokenizers() -> list[str]:
     plain["model"] |= {"vocab": {"a": 3, "b": 4, "ab": 5, "Ġ": 6}, "merges": [["a", "b"]]}
     split = {"type": "Split", "pattern": {"Regex": WORDS % ""}, "behavior": "Isolated"}
     steps = [split, {"type": "ByteLevel", "use_regex": False, "add_prefix_space": False}]
-    newer = {"normalizer": {"type": "NFC"}, "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
+    newer = {
+        "normalizer": {"type": "NFC"},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
+    }
     vocab = {f"<0x{i:02X}>": i for i in range(256)} | {"▁": 256, "a": 257, "▁a": 258}
     pieces = {
         "model": {"byte_fallback": True, "vocab": vocab, "merges": ["▁ a"]},
@@ -42,13 +45,18 @@ def main(folder: Path) -> None:
         "tokenizer": tokenizers(),
         "template": [GEMMA_TEMPLATE, OURS, *TEMPLATES.values()],
         "json": [json.dumps(schema) for schema, _ in made],
-        "schema": [tools, *(f"{json.dumps(schema)}\0{json.dumps(make())}" for schema, make in made)],
+        "schema": [
+            tools,
+            *(f"{json.dumps(schema)}\0{json.dumps(make())}" for schema, make in made),
+        ],
         "safetensors": [],
     }
     for name, contents in seeds.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(contents):
-            (folder / name / str(number)).write_bytes(content.encode() if isinstance(content, str) else content)
+            (folder / name / str(number)).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
     write_safetensors(folder / "safetensors/0", attention_tensors(Attention(2, 1, 2, 2)), "F16")
     save_npy(folder / "npy/0", range(6), (1, 2, 3))
 

@@ -3,7 +3,8 @@
 #include "fuzz.h"
 
 static void import_and_encode(const char *path) {
-  static const char text[] = " I'LL go 12345 <a>  e\xCC\x81\xE2\x96\x81\xEA\xB0\x80\xE1\x86\xA8!\r\n\n ab<b> ";
+  static const char text[] =
+      " I'LL go 12345 <a>  e\xCC\x81\xE2\x96\x81\xEA\xB0\x80\xE1\x86\xA8!\r\n\n ab<b> ";
   struct ng_tokenizer *tokenizer = import_tokenizer(open_file(path), 400);
   struct ng_buffer ids = {0};
   tokenizer->trie = make_trie(tokenizer, &tokenizer->trie_nodes);
@@ -13,10 +14,12 @@ static void import_and_encode(const char *path) {
 }
 
 /* The real tables take a million steps to make, and do not depend on the file. */
-void __wrap_classify_characters(struct ng_tokenizer *tokenizer), __wrap_tabulate_nfc(struct ng_tokenizer *tokenizer);
+void __wrap_classify_characters(struct ng_tokenizer *tokenizer),
+    __wrap_tabulate_nfc(struct ng_tokenizer *tokenizer);
 
 void __wrap_classify_characters(struct ng_tokenizer *tokenizer) {
-  static const uint32_t classes[] = {NG_CLASS_SPACE, '!' << 2, '0' << 2 | NG_CLASS_NUMBER, ':' << 2, 'A' << 2 | NG_CLASS_LETTER};
+  static const uint32_t classes[] = {NG_CLASS_SPACE, '!' << 2, '0' << 2 | NG_CLASS_NUMBER, ':' << 2,
+                                     'A' << 2 | NG_CLASS_LETTER};
   tokenizer->classes = classes;
   tokenizer->class_count = COUNT(classes);
 }

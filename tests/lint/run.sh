@@ -2,21 +2,39 @@
 # Format, static checks and compiler warnings. `make lint` runs this from the top folder.
 set -eu
 tools=build/lint/bin
-$tools/ruff format --check tests
-$tools/ruff check tests
-$tools/mypy $(find tests -name '*.py' ! -name 'test_*' ! -name support.py)
+$tools/ruff format --check tests models docs
+$tools/ruff check tests models docs
+$tools/mypy $(find tests models docs -name '*.py' ! -name 'test_*' ! -name support.py ! -name devices.py \
+  ! -name calling.py ! -name serving.py)
 
-find generator runtime tests -name '*.[ch]' -exec clang-format --dry-run --Werror {} +
+sources="generator runtime tests docs"
+find $sources -name '*.[ch]' -exec clang-format --dry-run --Werror {} +
 
 # The clients include generated headers.
-headers=build/lint/headers
-mkdir -p $headers
+made=build/lint/headers
+mkdir -p $made
+emit() {
+  name=$1 folder=$made/$2
+  shift 2
+  printf '%s\n' "name: $name" 'weights: random' 'kernels: portable' 'num_layers: 1' "$@" >$folder.yaml
+  build/needlegen $folder.yaml --emit-c -o $folder >/dev/null 2>&1
+  cp $folder/src/public.h $folder/$name.h
+}
 for name in first-one 2nd.one; do
-  printf '%s\n' "name: $name" 'architecture: llama' 'weights: random' 'kernels: portable' \
-    'd_model: 16' 'num_heads: 1' 'num_layers: 1' 'vocab_size: 8' >$headers/spec.yaml
-  build/needlegen $headers/spec.yaml --emit-c -o $headers >/dev/null
-  cp $headers/src/public.h $headers/$name.h
+  emit $name $name 'architecture: llama' 'd_model: 16' 'num_heads: 1' 'vocab_size: 8'
 done
-find generator runtime tests -name '*.c' | xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
-  -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics \
-  -isystem $headers -isystem $headers/src
+emit model needle 'architecture: needle2' 'd_model: 16' 'num_heads: 1' 'vocab_size: 300'
+emit model layer 'architecture: attention' 'd_model: 768' 'num_heads: 12'
+
+# One line for each file: its path, and any flags of its own.
+find $sources -name '*.c' | sort | while read -r file; do
+  case $file in
+  runtime/memory.c) flags='-DNG_BARE -DNG_NO_HEADERS -DNG_MEMORY_BYTES=4096' ;;
+  runtime/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -DNG_GENERATION=2' ;;
+  runtime/*) flags='-DNG_GENERATION=3 -DNG_SERVE' ;;
+  */two_models.c) flags="-isystem $made/first-one -isystem $made/2nd.one" ;;
+  */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;
+  *) flags="-DTOKENS=1 -isystem $made/needle -isystem $made/needle/src" ;;
+  esac
+  echo "$file -- -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $flags"
+done | xargs -P "$(nproc)" -L 1 clang-tidy --quiet

@@ -22,17 +22,25 @@ def main(archive: Path, tools: Path) -> None:
     at = np.arange(LENGTH)
     age = at[:, None] - at
     for request in json.load(sys.stdin):
-        prompt = finetune.render_example({"tools": json.loads(tools.read_text()), "query": request})[0]
+        prompt = finetune.render_example(
+            {"tools": json.loads(tools.read_text()), "query": request}
+        )[0]
         ids = [tokenizer.BOS_ID, *words.encode(prompt)]
         mask = (age >= 0) & ((age < WINDOW) | (at <= ids.index(tokenizer.TOOLS_END_ID)))
         answer: list[int] = []
         while len(known := ids + answer) < LENGTH:
-            logits = apply(weights, np.array([known + [0] * (LENGTH - len(known))]), mask[None, None])
+            logits = apply(
+                weights, np.array([known + [0] * (LENGTH - len(known))]), mask[None, None]
+            )
             best = int(np.asarray(logits)[0, len(known) - 1].argmax())
             if best in (tokenizer.EOS_ID, tokenizer.IM_END_ID):
                 break
             answer.append(best)
-        print(json.dumps({"text": prompt, "prompt": ids, "answer": answer, "written": words.decode(answer)}))
+        print(
+            json.dumps(
+                {"text": prompt, "prompt": ids, "answer": answer, "written": words.decode(answer)}
+            )
+        )
 
 
 if __name__ == "__main__":

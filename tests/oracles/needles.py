@@ -95,7 +95,9 @@ def write(folder: Path, name: str) -> None:
     parameters = perturb(upstream.blank_parameters(config, heads), archive, config.d_model)
     with tempfile.TemporaryDirectory() as scratch:
         words = train_tokenizer(config.vocab_size, Path(scratch))
-        upstream.write(path, parameters, config, archive.bits, tokenizer=words, kv_window=archive.window)
+        upstream.write(
+            path, parameters, config, archive.bits, tokenizer=words, kv_window=archive.window
+        )
     parameters = upstream.read(path, config, heads)
     window, ids = archive.window or architecture.kv_budget_window(config), archive.ids()
     encode = export.RefTokenizer.from_cact(path).encode

@@ -22,7 +22,9 @@ def blank_parameters(config: Any, heads: list[str]) -> Any:
     def everything(model: Any, ids: Any) -> None:
         model(ids)
         for head in heads:
-            getattr(model, "encode_contrastive" if head == "contrastive" else f"forward_{head}")(ids)
+            getattr(model, "encode_contrastive" if head == "contrastive" else f"forward_{head}")(
+                ids
+            )
 
     def make() -> Any:
         return Network(config).init(jax.random.key(0), jnp.ones((1, 16), int), method=everything)

@@ -8,12 +8,32 @@ from statistics import median
 
 from needle.environments import smart_home
 
-from measure import HERE, NEEDLEGEN, ROOT, ROUNDS, WORK, against, alternate, compile_c, compile_spec, ours, pinned, resident_megabytes, row, run, seconds, table, under
+from measure import (
+    HERE,
+    NEEDLEGEN,
+    ROOT,
+    ROUNDS,
+    WORK,
+    against,
+    alternate,
+    compile_c,
+    compile_spec,
+    ours,
+    pinned,
+    resident_megabytes,
+    row,
+    run,
+    seconds,
+    table,
+    under,
+)
 from needle_peer import REQUEST
 from support import archive
 
 GOALS = {2: (13, 12), 3: (11, 12)}
-FEW_TOOLS = json.dumps(json.loads((ROOT / "models/tiny-home/tools.json").read_text())[1:3], separators=(",", ":"))
+FEW_TOOLS = json.dumps(
+    json.loads((ROOT / "models/tiny-home/tools.json").read_text())[1:3], separators=(",", ":")
+)
 FIVE_TOOLS = json.dumps([tool._needle_tool for tool in smart_home.TOOLS], separators=(",", ":"))
 
 
@@ -38,7 +58,10 @@ def speed() -> None:
             rounds = []
             for _ in range(ROUNDS):
                 prompt, count, first, whole = peer(version, threads, FEW_TOOLS, 65)
-                decode = ours(own, threads, decode=64, depth=int(prompt))(), (count - 1) / (whole - first)
+                decode = (
+                    ours(own, threads, decode=64, depth=int(prompt))(),
+                    (count - 1) / (whole - first),
+                )
                 rounds.append([*decode, ours(own, threads, prefill=int(prompt))(), prompt / first])
             figures = [median(column) for column in zip(*rounds, strict=True)]
             for i, work in enumerate((f"decode after {prompt}", f"prefill of {prompt}")):
@@ -52,9 +75,15 @@ def variants() -> None:
     avx2 = compile_spec("needle2-avx2", f"{spec}kernels: avx2\n")
 
     def wasm() -> float:
-        return float(json.loads(run("node", "--no-liftoff", runner, "--bench", "--decode", 256).stdout)["decode_tps"])
+        return float(
+            json.loads(run("node", "--no-liftoff", runner, "--bench", "--decode", 256).stdout)[
+                "decode_tps"
+            ]
+        )
 
-    one, two, narrow, web = alternate(*(ours(p, n, decode=256) for p, n in ((native, 1), (native, 2), (avx2, 1))), wasm)
+    one, two, narrow, web = alternate(
+        *(ours(p, n, decode=256) for p, n in ((native, 1), (native, 2), (avx2, 1))), wasm
+    )
     table("Needle 2, decode of 256", "Build", "Tokens a second", "Over native on one thread")
     row("native", one, "")
     row("native, 2 threads", two, against(two / one, 1.5))
@@ -64,10 +93,20 @@ def variants() -> None:
 
 def calling() -> None:
     (WORK / "tools.json").write_text(FIVE_TOOLS)
-    library = compile_spec("calling", f"name: model\nweights: {weights(2)}\ntools: tools.json\noutputs: [static]\n")
+    library = compile_spec(
+        "calling", f"name: model\nweights: {weights(2)}\ntools: tools.json\noutputs: [static]\n"
+    )
     client = compile_c("calls", f"-I{library.parent}", library)
     parameters = smart_home.TOOLS[0]._needle_tool["parameters"]
-    endless = [{"name": "many", "parameters": {"properties": {"of": {"items": parameters, "minItems": 99}}, "required": ["of"]}}]
+    endless = [
+        {
+            "name": "many",
+            "parameters": {
+                "properties": {"of": {"items": parameters, "minItems": 99}},
+                "required": ["of"],
+            },
+        }
+    ]
 
     def whole_peer() -> float:
         _, count, _, whole = peer(2, 1, FIVE_TOOLS, 40)
@@ -81,7 +120,11 @@ def calling() -> None:
     )
     table("Needle 2, tool calling on one thread", "What", "Measured", "Limit")
     row("cost of the grammar and the token's probability, %", cost, under(cost, 5))
-    row("a request with five tools baked and 40 answer tokens, ms", own * 1e3, f"{under(own * 1e3, theirs * 50)}: a twentieth of needle-rs's {theirs * 1e3:,.0f}")
+    row(
+        "a request with five tools baked and 40 answer tokens, ms",
+        own * 1e3,
+        f"{under(own * 1e3, theirs * 50)}: a twentieth of needle-rs's {theirs * 1e3:,.0f}",
+    )
 
 
 def footprint() -> None:

@@ -1,4 +1,4 @@
-"""released.py FOLDER NAME: a checkpoint of that released geometry with seeded weights, written by
+"""geometries.py FOLDER NAME: a checkpoint of that released geometry with seeded weights, written by
 transformers, and its logits."""
 
 import sys
