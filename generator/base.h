@@ -27,6 +27,7 @@ void *allocate(size_t count, size_t size);
 /* Returns `array` or a copy of it, with room for an element after the first `count`. The array
  * must have been grown by this function alone, from NULL. */
 void *grow(void *array, size_t count, size_t size);
+// NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be pointers
 #define PUSH(array, count) (*((array) = grow(array, count, sizeof *(array)), &(array)[(count)++]))
 
 char *copy(const char *text, size_t size);

@@ -186,8 +186,11 @@ static const struct infix {
                {"*", '*', 10}, {"/", '/', 10}, {"%", '%', 10}};
 
 static int64_t calculate(const struct cursor *cursor, char code, int64_t a, int64_t b) {
-  if ((code == '/' || code == '%') && !b)
-    fail_in_template(cursor, "division by zero");
+  if (code == '/' || code == '%') {
+    if (!b)
+      fail_in_template(cursor, "division by zero");
+    return code == '/' ? a / b : a % b;
+  }
   // clang-format off
   switch (code) {
   case 'o': return a || b;
@@ -205,9 +208,7 @@ static int64_t calculate(const struct cursor *cursor, char code, int64_t a, int6
   case '>': return a > b;
   case '+': return a + b;
   case '-': return a - b;
-  case '*': return a * b;
-  case '/': return a / b;
-  default: return a % b;
+  default: return a * b;
   }
   // clang-format on
 }

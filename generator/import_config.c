@@ -7,13 +7,13 @@
 static const struct family {
   const char *model_type;
   enum architecture architecture;
+  bool tied;
   size_t kv_heads, head_dim; /* 0 where they follow from the heads */
   double context, theta;
-  bool tied;
-} families[] = {{"llama", ARCHITECTURE_LLAMA, 0, 0, 2048, 1e4, false},
-                {"qwen2", ARCHITECTURE_QWEN2, 32, 0, 32768, 1e4, false},
-                {"qwen3", ARCHITECTURE_QWEN3, 32, 128, 32768, 1e4, false},
-                {"gemma3_text", ARCHITECTURE_GEMMA3, 4, 256, 131072, 1e6, true}};
+} families[] = {{"llama", ARCHITECTURE_LLAMA, false, 0, 0, 2048, 1e4},
+                {"qwen2", ARCHITECTURE_QWEN2, false, 32, 0, 32768, 1e4},
+                {"qwen3", ARCHITECTURE_QWEN3, false, 32, 128, 32768, 1e4},
+                {"gemma3_text", ARCHITECTURE_GEMMA3, true, 4, 256, 131072, 1e6}};
 
 static const struct {
   const char *name;

@@ -29,7 +29,7 @@ static struct node first_step(struct node stage, const char *key) {
 }
 
 static struct node next_step(struct node step) {
-  return step.value->key ? (struct node){0} : next_sibling(step);
+  return !step.value || step.value->key ? (struct node){0} : next_sibling(step);
 }
 
 static void read_byte_words(struct ng_tokenizer *tokenizer, struct node stage) {

@@ -2,6 +2,7 @@
  * whichever halves the widest gap, the leftmost first. */
 #include "import.h"
 
+#include <assert.h>
 #include <string.h>
 
 static bool *choose_layers(size_t layers, size_t depth) {
@@ -21,6 +22,7 @@ static bool *choose_layers(size_t layers, size_t depth) {
  * the embedding, and the others are the layers'. */
 static const struct tensor *keep_cells(const struct tensor *tensor, const bool *kept, size_t layers,
                                        size_t run, bool by_rows) {
+  assert(tensor->rows && tensor->columns);
   size_t total = tensor->rows * tensor->columns, size = 0;
   float *values = allocate(total, sizeof *values);
   for (size_t row = 0; row < tensor->rows; row++)

@@ -116,9 +116,9 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
   if (model->codes && plan->dtype != DTYPE_ARCHIVE && plan->dtype != DTYPE_FLOAT32)
     fail_on_key(spec, KEY_DTYPE,
                 "Needle's weights keep their own widths; the only other dtype is float32");
-  plan->quantum = plan->dtype == DTYPE_ARCHIVE ? model->codes->group
-                  : plan->dtype <= DTYPE_INT8  ? 64
-                                               : 0;
+  plan->quantum = model->codes && plan->dtype == DTYPE_ARCHIVE ? model->codes->group
+                  : plan->dtype <= DTYPE_INT8                  ? 64
+                                                               : 0;
   plan->kv_bits = !plan->quantum ? 32 : model->kv_bits ? model->kv_bits : 16;
   if (spec->settings[KEY_KV_BITS].given)
     plan->kv_bits = (size_t)8 << spec->settings[KEY_KV_BITS].number;

@@ -2,6 +2,7 @@
 
 #include "../runtime/system.h"
 
+#include <assert.h>
 #include <strings.h>
 
 static const struct isa isas[] = {
@@ -115,6 +116,7 @@ static const struct isa *find_isa(const char *name) {
 }
 
 static bool runs_here(const struct isa *isa) {
+  assert(isa); /* the host's list ends with one that runs anywhere */
   struct command features = {0};
   add_words(&features, isa->features);
   for (size_t i = 0; i < features.count; i++)

@@ -285,9 +285,11 @@ struct scope *model_variables(const struct plan *plan) {
   set_isas(scope, &plan->choice);
   set_text(scope, "TARGET", plan->choice.target->name);
   set_text(scope, "SYSTEM", system_name(plan));
-  /* A JIT warms each copy up apart and cannot prefetch it, and a microcontroller lacks the flash. */
+  /* A JIT warms each copy up apart and cannot prefetch it, and a microcontroller lacks the flash.
+   */
   enum system system = plan->choice.target->system;
-  set_number(scope, "ONE_ATTENTION", plan->flash && (system == SYSTEM_WASI || system == SYSTEM_BARE));
+  set_number(scope, "ONE_ATTENTION",
+             plan->flash && (system == SYSTEM_WASI || system == SYSTEM_BARE));
   set_text(scope, "VERSION", NG_VERSION);
   set_text(scope, "ARCHIVE_HASH", format("0x%llXu", (unsigned long long)model->archive_hash));
   return scope;

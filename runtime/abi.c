@@ -84,7 +84,7 @@ int needle_complete(const char *input, AUDIO int max_new_tokens, char *out, int 
     status = answer.size < (size_t)size
                  ? (int)answer.count
                  : fail(NG_BAD_ARGUMENT, "the answer does not fit the buffer");
-  const char *text = status >= 0 ? answer.text : error;
+  const char *text = status >= 0 && answer.text ? answer.text : error;
   if (out && size > 0)
     snprintf(out, (size_t)size, "%s", strlen(text) < (size_t)size ? text : "");
   return status;

@@ -3,6 +3,7 @@
 #include "grammar.h"
 #include "utf8.h"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `part` is declared here
 #define EACH(part, parts) for (const struct ng_parts *part = parts; part; part = part->next)
 
 /* A bit for each ng_json_type, and this one. A number's bit brings it along. */

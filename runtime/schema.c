@@ -86,7 +86,7 @@ static const struct ng_json *resolve(struct ng_arena *arena, const struct ng_jso
       found = found->next, index++;
     ng_spend(arena, index + 1);
   }
-  for (const struct ng_json *child = root->first; !found && child && !*arena->error;
+  for (const struct ng_json *child = root ? root->first : NULL; !found && child && !*arena->error;
        child = child->next)
     found = resolve(arena, child, pointer);
   return found;

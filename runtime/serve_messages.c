@@ -86,7 +86,7 @@ const char *ng_load_messages(const struct ng_server *server, const struct ng_jso
   const struct ng_json *message =
       messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
   const char *problem = NULL;
-  for (; !problem && (has_role(message, "system") || has_role(message, "developer"));
+  for (; message && !problem && (has_role(message, "system") || has_role(message, "developer"));
        message = message->next) {
     ng_buffer_add(last, last->size ? "\n" : "");
     problem = read_content(message, last);

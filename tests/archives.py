@@ -31,7 +31,7 @@ def third(**more: object) -> dict[str, Any]:
     return small(**heads | layers | more)
 
 
-RELEASED_BITS = {"embedding": 4, "mhc": 4, "head": 4, "": 2}
+RELEASED_BITS: dict[str, float] = {"embedding": 4, "mhc": 4, "head": 4, "": 2}
 MIXED_BITS = {"layer01.k_proj": 3, "gate": 1.58, "v_proj": 4, "phi_post": 2} | RELEASED_BITS
 BASE = {"num_layers": 27, "vocab_size": 8192}
 

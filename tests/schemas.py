@@ -58,19 +58,18 @@ class Schemas:
         def day() -> str:
             return str(datetime.date.fromordinal(1 + number(3_000_000)))
 
-        keywords, make = self.chance.choice(
-            [
-                ({"format": "date"}, day),
-                ({"format": "time"}, lambda: f"{number(24):02}:07:59.5+01:00"),
-                ({"format": "date-time"}, lambda: f"{day()}T23:{number(60):02}:00Z"),
-                ({"format": "email"}, lambda: f"a.b+{number(99)}@c-d.org"),
-                ({"format": "uri"}, lambda: f"https://a.org:80/b%20{number(99)}?c=d#e"),
-                ({"format": "uuid"}, lambda: str(uuid.UUID(int=number(2**128)))),
-                ({"pattern": r"^\+?[0-9][0-9 -]{5,17}$"}, lambda: f"+1 {number(10**4, 10**9)}"),
-                ({"pattern": r"^(ab|é)*[^a-z]?$", "minLength": 3, "maxLength": 5}, lambda: "abé\n"),
-                ({"pattern": r"x{2}\.[\]y]"}, lambda: f"{number(9)}xx.]!"),
-            ]
-        )
+        shapes: list[Made] = [
+            ({"format": "date"}, day),
+            ({"format": "time"}, lambda: f"{number(24):02}:07:59.5+01:00"),
+            ({"format": "date-time"}, lambda: f"{day()}T23:{number(60):02}:00Z"),
+            ({"format": "email"}, lambda: f"a.b+{number(99)}@c-d.org"),
+            ({"format": "uri"}, lambda: f"https://a.org:80/b%20{number(99)}?c=d#e"),
+            ({"format": "uuid"}, lambda: str(uuid.UUID(int=number(2**128)))),
+            ({"pattern": r"^\+?[0-9][0-9 -]{5,17}$"}, lambda: f"+1 {number(10**4, 10**9)}"),
+            ({"pattern": r"^(ab|é)*[^a-z]?$", "minLength": 3, "maxLength": 5}, lambda: "abé\n"),
+            ({"pattern": r"x{2}\.[\]y]"}, lambda: f"{number(9)}xx.]!"),
+        ]
+        keywords, make = self.chance.choice(shapes)
         return {"type": "string"} | keywords, make
 
     def listed(self) -> Made:
@@ -81,7 +80,7 @@ class Schemas:
 
     def array(self, depth: int) -> Made:
         if self.chance.random() < 0.3:
-            schema = {
+            schema: dict[str, Any] = {
                 "type": "array",
                 "items": {"type": "number", "multipleOf": 1, "minimum": 9, "maximum": 12},
             }

@@ -132,7 +132,7 @@ def quick_sinkhorn(logits: Any) -> Any:
     kernel = jnp.exp(jnp.moveaxis(logits.reshape(-1, *logits.shape[-2:]), 0, -1))
 
     def normalise(matrix: Any, _: None) -> tuple[Any, None]:
-        matrix = matrix / sum(matrix[:, j] for j in range(len(matrix)))[:, None]
+        matrix = matrix / jnp.asarray(sum(matrix[:, j] for j in range(len(matrix))))[:, None]
         return matrix / sum(matrix), None
 
     return jnp.moveaxis(jax.lax.scan(normalise, kernel, length=20)[0], -1, 0).reshape(logits.shape)

@@ -75,11 +75,8 @@ def variants() -> None:
     avx2 = compile_spec("needle2-avx2", f"{spec}kernels: avx2\n")
 
     def wasm() -> float:
-        return float(
-            json.loads(run("node", "--no-liftoff", runner, "--bench", "--decode", 256).stdout)[
-                "decode_tps"
-            ]
-        )
+        printed = run("node", runner, "--bench", "--decode", 256).stdout
+        return float(json.loads(printed)["decode_tps"])
 
     one, two, narrow, web = alternate(
         *(ours(p, n, decode=256) for p, n in ((native, 1), (native, 2), (avx2, 1))), wasm

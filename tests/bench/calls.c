@@ -1,4 +1,4 @@
-/* calls TOOLS REQUEST: the time of a token within a grammar, over that of a free one.
+/* calls TOOLS REQUEST: the time of a token within a grammar, over that of its logits alone.
  * calls TOOLS REQUEST TOKENS: the seconds of a request with the baked tools, from opening a
  * session. */
 #include "../c/check.h"
@@ -40,10 +40,11 @@ int main(int argument_count, char **arguments) {
         model_chat(session, arguments[2], &options, &answer) == 0);
   CHECK(answer.count == TOKENS);
   double constrained = (times[TOKENS] - times[SETTLED]) / (TOKENS - SETTLED);
+  float *logits = calloc(model_describe()->vocabulary, sizeof *logits);
   start = now();
-  CHECK(model_continue(session, "", &(model_options){.max_tokens = TOKENS - SETTLED}, &answer) ==
-        0);
-  CHECK(answer.count > 50);
-  printf("%f\n", constrained / ((now() - start) / (double)answer.count));
+  for (int32_t id = SETTLED; id < TOKENS; id++)
+    CHECK(model_feed(session, &id, 1, logits, 1) == 0);
+  printf("%f\n", constrained / ((now() - start) / (TOKENS - SETTLED)));
+  free(logits);
   return 0;
 }

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from arrays import save_npy
 from checkpoints import FIXTURES, Attention, attention_tensors, write_safetensors
@@ -39,7 +40,7 @@ def tokenizers() -> list[str]:
 def main(folder: Path) -> None:
     made = [Schemas(seed).whole() for seed in range(40)]
     tools = (MODELS / "tiny-home/tools.json").read_text()
-    seeds: dict[str, list[str] | list[bytes]] = {
+    seeds: dict[str, list[Any]] = {
         "spec": [SPEC, *(path.read_text() for path in MODELS.glob("*.yaml"))],
         "cact": [path.read_bytes() for path in FIXTURES.glob("needle/*.cact")],
         "tokenizer": tokenizers(),

@@ -30,11 +30,12 @@ emit model layer 'architecture: attention' 'd_model: 768' 'num_heads: 12'
 find $sources -name '*.c' | sort | while read -r file; do
   case $file in
   runtime/memory.c) flags='-DNG_BARE -DNG_NO_HEADERS -DNG_MEMORY_BYTES=4096' ;;
-  runtime/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -DNG_GENERATION=2' ;;
+  runtime/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -DNG_GENERATION=2 -Wno-missing-prototypes' ;;
   runtime/*) flags='-DNG_GENERATION=3 -DNG_SERVE' ;;
   */two_models.c) flags="-isystem $made/first-one -isystem $made/2nd.one" ;;
   */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;
-  *) flags="-DTOKENS=1 -isystem $made/needle -isystem $made/needle/src" ;;
+  */firmware.c) flags="-DTOKENS=1 -isystem $made/needle" ;;
+  *) flags="-isystem $made/needle -isystem $made/needle/src" ;;
   esac
   echo "$file -- -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $flags"
 done | xargs -P "$(nproc)" -L 1 clang-tidy --quiet
