@@ -57,11 +57,12 @@ void bake_project(const struct project *project) {
 /* A static library's file has symbols too, which take no flash. */
 static size_t flash_bytes(const struct project *project, const struct product *product) {
   const char *path = format("%s/build/%s", project->folder, product->name), *table = NULL;
-  struct command command = {.hint = "install binutils, or llvm for another target"};
+  struct command command = {.folder = project->folder,
+                            .hint = "install binutils, or llvm for another target"};
   if (product->way != WAY_ARCHIVE)
     return open_file(path)->size;
-  add_words(&command, is_native(project->plan->choice.target) ? "size -t --" : "llvm-size -t --");
-  add_word(&command, path);
+  add_words(&command, is_native(project->plan->choice.target) ? "size -t" : "llvm-size -t");
+  add_word(&command, format("build/%s", product->name));
   if (run_command(&command, &table) || !strstr(table, "(TOTALS)"))
     fail("%s: cannot measure it", path);
   char *line = strrchr(copy(table, (size_t)(strstr(table, "(TOTALS)") - table)), '\n');

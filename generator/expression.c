@@ -82,6 +82,8 @@ static struct value number(int64_t value) {
 static int64_t as_number(const struct cursor *cursor, struct value value) {
   if (value.text && !cursor->skipping)
     fail_in_template(cursor, format("expected a number, not \"%s\"", value.text));
+  if (value.number > INT64_MAX / 4 || value.number < INT64_MIN / 4) /* so that no sum overflows */
+    fail_in_template(cursor, "the number is too large");
   return value.number;
 }
 
@@ -191,13 +193,19 @@ static int64_t calculate(const struct cursor *cursor, char code, int64_t a, int6
       fail_in_template(cursor, "division by zero");
     return code == '/' ? a / b : a % b;
   }
+  if ((code == 'L' || code == 'R') && (b < 0 || b > 62))
+    fail_in_template(cursor, "a shift must be from 0 to 62");
+  if (code == '*' || code == 'L') {
+    if (__builtin_mul_overflow(a, code == '*' ? b : INT64_C(1) << b, &a))
+      fail_in_template(cursor, "the number is too large");
+    return a;
+  }
   // clang-format off
   switch (code) {
   case 'o': return a || b;
   case 'a': return a && b;
   case 'e': return a == b;
   case 'n': return a != b;
-  case 'L': return a << b;
   case 'R': return a >> b;
   case 'l': return a <= b;
   case 'g': return a >= b;
@@ -207,8 +215,7 @@ static int64_t calculate(const struct cursor *cursor, char code, int64_t a, int6
   case '<': return a < b;
   case '>': return a > b;
   case '+': return a + b;
-  case '-': return a - b;
-  default: return a * b;
+  default: return a - b;
   }
   // clang-format on
 }

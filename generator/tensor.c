@@ -35,7 +35,7 @@ static float random_value(const struct tensor *tensor, size_t index) {
   return tensor->mean + ((float)sum - 131070) / 37837 * tensor->spread;
 }
 
-float half_value(uint32_t half) {
+static float half_value(uint32_t half) {
   float size = (half & 0x7C00) == 0x7C00 ? INFINITY : bits_float((half & 0x7FFF) << 13) * 0x1p112F;
   return half & 0x8000 ? -size : size;
 }

@@ -58,7 +58,6 @@ uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group);
 /* Not normalised: doing it twice multiplies by the size. */
 void hadamard(float *values, size_t size);
 
-float half_value(uint32_t half);
 uint16_t nearest_half(float value); /* for magnitudes up to 65504 */
 uint32_t float_bits(float value);
 float bits_float(uint32_t bits);

@@ -1,7 +1,7 @@
-"""The released geometries of Qwen and Gemma, with seeded weights: `make test-released`."""
+"""Qwen and Gemma at full size: `make test-released`."""
 
 from checkpoints import RELEASED, RELEASED_TOKENS, token_ids
-from support import Case, released
+from support import ROOT, Case, released, require_hub, succeed
 
 
 class GeometryCase(Case):
@@ -27,3 +27,13 @@ class Qwen3(GeometryCase):
 class Gemma3(GeometryCase):
     def test_270_million_past_its_window(self):
         self.check("gemma3-270m")
+
+
+class RealWeights(Case):
+    def test_each_answers_a_question(self):
+        for name in "qwen2.5-0.5b", "qwen3-0.6b", "gemma3-270m":
+            with self.subTest(name):
+                spec = ROOT / f"models/{name}.yaml"
+                require_hub(spec)
+                answer = succeed(self.compile(spec), "--prompt", "What is the capital of France?")
+                self.assertIn("Paris", answer.out)

@@ -27,6 +27,9 @@ class Engine(Case):
             "$if 1": "no $end",
             "$end": "unexpected",
             "${1 / 0}": "division by zero",
+            "${5 - -99999999999999999999}": "too large",
+            "${(1 << 40) * (1 << 40)}": "too large",
+            "${1 << 64}": "a shift must be",
             '${"a" * 2}': "expected a number",
         }.items():
             self.assert_fails(run(EXPAND, self.file("t", f"text\n{line}\n")), "t:2: ", cause)
@@ -39,7 +42,9 @@ class Vectors(Case):
                 architecture="attention", weights="random", d_model=16, num_heads=1, kernels=kernels
             )
             flags = re.findall(
-                r"^(?:MODEL|KERNEL)_FLAGS =(.*)", (source / "Makefile").read_text(), re.M
+                r"^(?:MODEL_FLAGS =|.*UNIT_FLAGS =)(.*?)(?:-c)?$",
+                (source / "Makefile").read_text(),
+                re.M,
             )
             client = ROOT / "tests/clients/vectors.c"
             succeed(
