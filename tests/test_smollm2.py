@@ -5,7 +5,7 @@ import shutil
 
 from checkpoints import FIXTURES
 from serving import ServerCase, said
-from support import BUILD, ROOT, SANITIZE, need, require_hub, succeed
+from support import BUILD, ROOT, SANITIZE, Case, need, require_hub, succeed
 from test_output import check_specialised, code_bytes
 from test_text import tokenize
 from texts import ALL_TEXTS, SYSTEM
@@ -26,16 +26,16 @@ PARAGRAPH = "Give the name, age and city as JSON.\n\nMaria Lopez is 34 years old
 MARIA = {"name": "Maria Lopez", "age": 34, "city": "Madrid"}
 
 
-class SmolLM2(ServerCase):
+class SmolLM2(Case):
     @classmethod
-    def variant(cls, dtype, more=""):
-        return cls.compile(cls.file("smollm2.yaml", SPEC.read_text().replace("int8", dtype) + more))
+    def variant(cls, dtype):
+        return cls.compile(cls.file("smollm2.yaml", SPEC.read_text().replace("int8", dtype)))
 
     @classmethod
     def setUpClass(cls):
         require_hub(SPEC)
         super().setUpClass()
-        cls.default, cls.exact = cls.variant("int8", "serve: true"), cls.variant("float32")
+        cls.default, cls.exact = cls.variant("int8"), cls.variant("float32")
         cls.exact_logits = cls.logits(cls.exact, PROSE)
 
     def divergence(self, program):
@@ -63,25 +63,6 @@ class SmolLM2(ServerCase):
         self.assertEqual(
             json.loads(succeed(self.default, "--schema", schema, "--prompt", PARAGRAPH).out), MARIA
         )
-
-    def test_the_openai_client(self):
-        client = need("openai").OpenAI(
-            base_url=f"http://127.0.0.1:{self.serve(self.default).port}/v1", api_key="none"
-        )
-        question = "What is the capital of France?"
-        chunks = list(
-            client.chat.completions.create(
-                model="any", **said(question), stream=True, max_tokens=20
-            )
-        )
-        self.assertGreater(len(chunks), 5)
-        expected = succeed(self.default, "--prompt", question, "--max", 20).out[:-1]
-        self.assertEqual("".join(chunk.choices[0].delta.content for chunk in chunks), expected)
-        shape = {"type": "json_schema", "json_schema": {"name": "person", "schema": RECORD}}
-        answer = client.chat.completions.create(
-            model="any", **said(PARAGRAPH), response_format=shape
-        )
-        self.assertEqual(json.loads(answer.choices[0].message.content), MARIA)
 
     def test_token_ids(self):
         prose = (FIXTURES / "prose.txt").read_text()
@@ -117,3 +98,27 @@ class SmolLM2(ServerCase):
         check_specialised(self, self.default.parent / "src", self.inspect(SPEC))
         if not SANITIZE:
             self.assertLess(code_bytes(self.default), 1_500_000)
+
+
+class Served(ServerCase):
+    def test_the_openai_client(self):
+        openai = need("openai")
+        require_hub(SPEC)
+        program = self.compile(self.file("smollm2.yaml", SPEC.read_text() + "serve: true"))
+        client = openai.OpenAI(
+            base_url=f"http://127.0.0.1:{self.serve(program).port}/v1", api_key="none"
+        )
+        question = "What is the capital of France?"
+        chunks = list(
+            client.chat.completions.create(
+                model="any", **said(question), stream=True, max_tokens=20
+            )
+        )
+        self.assertGreater(len(chunks), 5)
+        expected = succeed(program, "--prompt", question, "--max", 20).out[:-1]
+        self.assertEqual("".join(chunk.choices[0].delta.content for chunk in chunks), expected)
+        shape = {"type": "json_schema", "json_schema": {"name": "person", "schema": RECORD}}
+        answer = client.chat.completions.create(
+            model="any", **said(PARAGRAPH), response_format=shape
+        )
+        self.assertEqual(json.loads(answer.choices[0].message.content), MARIA)
