@@ -12,15 +12,16 @@ static struct tiling choose_tiling(const struct plan *plan, const struct isa *is
   tiling.strip = registers >= 32 || !plan->quantum ? 2 : 1;
   size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8)
                   : lanes < 8     ? 2
-                  : plan->dtype == DTYPE_ARCHIVE || plan->dtype == DTYPE_INT4 ? 8
-                                                                              : 4;
+                  : plan->quantum ? 8
+                                  : 4;
   tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
   tiling.pairs &= tiling.tokens % 2 == 0;
 
-  /* Four independent sums hide the latency of an addition; so does portable code's slower load. */
+  /* Four independent sums hide the latency of an addition. Portable code's slower load hides it
+   * too, and AVX2's sums of integers have none to hide. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
-  size_t keys = spec_number(plan->spec, KEY_TILE_KEYS,
-                            heads < 4 && !equal(isa->name, "portable") ? 2 * lanes : lanes);
+  bool waits = !equal(isa->name, "portable") && !(equal(isa->name, "avx2") && plan->kv_bits == 8);
+  size_t keys = spec_number(plan->spec, KEY_TILE_KEYS, heads < 4 && waits ? 2 * lanes : lanes);
   for (tiling.keys = lanes; tiling.keys < keys;)
     tiling.keys *= 2;
 

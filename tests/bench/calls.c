@@ -8,8 +8,9 @@
 
 enum { TOKENS = 700, SETTLED = 300 }; /* past any thinking, and with the window full */
 
-static double times[TOKENS + 1];
-static size_t count;
+static model_session *plain;
+static float *logits;
+static double constrained, alone;
 
 static double now(void) {
   struct timespec time;
@@ -17,16 +18,24 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static int note_time(const char *text, size_t size, void *user) {
+/* The two kinds of token take turns, so that a change in the machine's load falls on both alike. */
+static int take_turn(const char *text, size_t size, void *user) {
+  static int32_t count;
+  static double last;
+  double start = now();
   (void)text, (void)size, (void)user;
-  times[count++] = now();
+  CHECK(model_feed(plain, &count, 1, logits, 1) == 0);
+  double end = now();
+  if (++count > SETTLED)
+    constrained += start - last, alone += end - start;
+  last = end;
   return 0;
 }
 
 int main(int argument_count, char **arguments) {
   double start = now();
   model_session *session = model_open(1, NULL);
-  model_options options = {TOKENS, .callback = note_time, .must_call = 1};
+  model_options options = {.must_call = 1};
   model_answer answer;
   CHECK(session && argument_count > 2);
   if (argument_count > 3) {
@@ -36,15 +45,15 @@ int main(int argument_count, char **arguments) {
     printf("%f\n", now() - start);
     return 0;
   }
+  CHECK((plain = model_open(1, NULL)));
+  CHECK((logits = calloc(model_describe()->vocabulary, sizeof *logits)));
+  options.max_tokens = 1;
+  CHECK(model_set_tools(plain, arguments[1]) == 0 &&
+        model_chat(plain, arguments[2], &options, &answer) == 0);
+  options = (model_options){TOKENS, .callback = take_turn, .must_call = 1};
   CHECK(model_set_tools(session, arguments[1]) == 0 &&
         model_chat(session, arguments[2], &options, &answer) == 0);
   CHECK(answer.count == TOKENS);
-  double constrained = (times[TOKENS] - times[SETTLED]) / (TOKENS - SETTLED);
-  float *logits = calloc(model_describe()->vocabulary, sizeof *logits);
-  start = now();
-  for (int32_t id = SETTLED; id < TOKENS; id++)
-    CHECK(model_feed(session, &id, 1, logits, 1) == 0);
-  printf("%f\n", constrained / ((now() - start) / (TOKENS - SETTLED)));
-  free(logits);
+  printf("%f\n", constrained / alone);
   return 0;
 }
