@@ -3,6 +3,9 @@
 
 enum { ALIGNMENT = 64 };
 
+/* One core fetches several streams from memory faster than one; more than four gain little. */
+enum { PLANES = 4 };
+
 /* What the templates call each piece, and the row where each part of it starts. */
 struct recipe {
   const char *name;
@@ -43,6 +46,10 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
     kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->quantum * bits / 8 + 2);
     kernel->header_bytes = kernel->coded ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
   }
+  kernel->planes = plan->quantum ? smaller(PLANES, plan->quantum * bits / 32) : 1;
+  kernel->run_bytes =
+      plan->quantum ? plan->tile_rows * kernel->stride * plan->quantum * bits / 8 / kernel->planes
+                    : kernel->tile_bytes;
   return PUSH(plan->kernels, plan->kernel_count) = kernel;
 }
 

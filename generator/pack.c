@@ -3,8 +3,10 @@
  *
  *     32 bits   [column][row]
  *     16 bits   [column / 2][row][2]
- *     fewer     for each group of columns: 16-bit scales [row], then [word][row][4]
+ *     fewer     [word][row][4], and a 16-bit scale for each [group of columns][row]
  *
+ * A row's words are dealt in turn to the matrix's planes. Each plane holds a run of every tile, and
+ * the tiles' scales follow the last, so a kernel reads the matrix as several streams at once.
  * Byte b of a word holds column b of each of its steps of four columns, the first in the lowest
  * bits. Rows and columns past a tensor's end are zero. */
 #include "plan.h"
@@ -25,9 +27,10 @@ struct packer {
 static void pack_groups(const struct packer *packer, const struct kernel *kernel,
                         const struct tensor *tensor, size_t index, size_t row) {
   size_t rows = packer->plan->tile_rows, size = packer->plan->quantum, steps = 8 / kernel->bits;
+  uint8_t *scales = packer->tile + kernel->planes * kernel->run_bytes;
+  size_t words = 0;
   for (size_t group = 0; group < kernel->stride; group++) {
-    uint8_t levels[MAX_QUANTUM] = {0},
-            *tile = packer->tile + group * (kernel->tile_bytes / kernel->stride);
+    uint8_t levels[MAX_QUANTUM] = {0};
     uint16_t scale = 0;
     if (packer->plan->dtype == DTYPE_ARCHIVE) {
       scale = norm_at(tensor, index, group);
@@ -36,13 +39,13 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
     } else {
       scale = quantise_group(packer->row + group * size, size, kernel->bits, levels);
     }
-    memcpy(tile + 2 * row, &scale, sizeof scale);
-    uint8_t *out = tile + 2 * rows + 4 * row;
-    for (const uint8_t *level = levels; level < levels + size; out += 4 * rows) {
+    memcpy(scales + 2 * (group * rows + row), &scale, sizeof scale);
+    for (const uint8_t *level = levels; level < levels + size; words++) {
+      uint8_t *run = packer->tile + words % kernel->planes * kernel->run_bytes;
       uint32_t word = 0, four = 0;
       for (size_t step = 0; step < steps; step++, level += 4)
         word |= *(uint32_t *)memcpy(&four, level, 4) << step * kernel->bits;
-      memcpy(out, &word, sizeof word);
+      memcpy(run + 4 * (words / kernel->planes * rows + row), &word, sizeof word);
     }
   }
 }
@@ -78,6 +81,20 @@ static const struct part *part_at(const struct piece *piece, size_t row) {
   return part;
 }
 
+/* Puts the tile's runs in their planes, and then its scales. The last tile thus ends the matrix. */
+static void write_tile(const struct packer *packer, const struct piece *piece, size_t tile) {
+  const struct kernel *kernel = piece->kernel;
+  size_t tiles = kernel->rows / packer->plan->tile_rows;
+  for (size_t plane = 0, at = 0; at < kernel->tile_bytes; plane++) {
+    size_t size = plane < kernel->planes ? kernel->run_bytes : kernel->tile_bytes - at;
+    size_t place = piece->offset + kernel->header_bytes + at * tiles + tile * size;
+    if (fseeko(packer->stream, (off_t)place, SEEK_SET))
+      fail_on(packer->path);
+    write_bytes(packer->stream, packer->path, packer->tile + at, size);
+    at += size;
+  }
+}
+
 static void pack_matrix(const struct packer *packer, const struct piece *piece) {
   const struct kernel *kernel = piece->kernel;
   size_t rows = packer->plan->tile_rows;
@@ -91,7 +108,7 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
       if (row - part->first_row < part->tensor->rows)
         pack_row(packer, piece, part->tensor, row - part->first_row, row - first);
     }
-    write_bytes(packer->stream, packer->path, packer->tile, kernel->tile_bytes);
+    write_tile(packer, piece, first / rows);
   }
   if (piece->parts[0].tensor->file)
     release_pages(piece->parts[0].tensor->file);

@@ -21,6 +21,7 @@ struct kernel {
   bool coded;    /* the integers index a codebook */
   size_t stride; /* operands for one token */
   size_t header_bytes, tile_bytes;
+  size_t planes, run_bytes;  /* pack.c's planes, and what a tile has in each */
   bool multiplies, looks_up; /* which functions it needs */
 };
 

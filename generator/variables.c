@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How far ahead of itself a single token's kernel fetches weights. */
+/* How far ahead of itself a single token's kernel fetches weights, over all of its planes. */
 enum { PREFETCH_BYTES = 4096 };
 
 /* The least of one token's work that repays the trip to another core. */
@@ -55,6 +55,8 @@ static void set_kernels(struct scope *scope, const struct plan *plan) {
     set_size(scope, element("KERNEL_STRIDE", i), kernel->stride);
     set_size(scope, element("KERNEL_HEADER_BYTES", i), kernel->header_bytes);
     set_size(scope, element("KERNEL_TILE_BYTES", i), kernel->tile_bytes);
+    set_size(scope, element("KERNEL_PLANES", i), kernel->planes);
+    set_size(scope, element("KERNEL_RUN_BYTES", i), kernel->run_bytes);
     set_size(scope, element("KERNEL_MULTIPLIES", i), kernel->multiplies);
     set_size(scope, element("KERNEL_LOOKS_UP", i), kernel->looks_up);
   }

@@ -23,7 +23,18 @@ enum { SUMS = 12, STEPS = 1 << 25, HUGE_PAGE = 2 << 20 };
 
 static size_t share, passes;
 
-static void *read_all(void *memory) {
+/* Which way of reading is faster depends on the CPU. */
+static void *read_streams(void *memory) {
+  vector sum = {0};
+  size_t apart = share / sizeof sum / 4;
+  for (size_t pass = 0; pass < passes; pass++)
+    for (const vector *at = memory, *end = at + apart; at < end; at++)
+      sum ^= at[0] ^ at[apart] ^ at[2 * apart] ^ at[3 * apart];
+  __asm__ volatile("" : : "v"(sum));
+  return NULL;
+}
+
+static void *read_ahead(void *memory) {
   vector sum = {0};
   for (size_t pass = 0; pass < passes; pass++)
     for (const vector *at = memory, *end = at + share / sizeof *at; at < end; at++) {
@@ -51,24 +62,30 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+static double time_threads(size_t threads, void *(*work)(void *), char *memory) {
+  pthread_t running[2];
+  double start = now();
+  for (size_t i = 0; i < threads; i++)
+    CHECK(pthread_create(&running[i], NULL, work, memory + i * share) == 0);
+  for (size_t i = 0; i < threads; i++)
+    pthread_join(running[i], NULL);
+  return now() - start;
+}
+
 int main(int count, char **arguments) {
   size_t threads = count > 1 ? strtoul(arguments[1], NULL, 10) : 0,
          bytes = count > 2 ? strtoul(arguments[2], NULL, 10) : 0;
   size_t rounded = (bytes / HUGE_PAGE + 1) * HUGE_PAGE;
   char *memory = aligned_alloc(HUGE_PAGE, rounded);
-  pthread_t running[2];
   CHECK(memory && (threads == 1 || threads == 2));
   madvise(memory, rounded, count > 3 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   memset(memory, 1, bytes);
   share = bytes / threads / 64 * 64;
-  passes = 8000000000 / rounded + 1;
-  double start = now();
-  for (size_t i = 0; i < threads; i++)
-    CHECK(pthread_create(&running[i], NULL, bytes ? read_all : multiply, memory + i * share) == 0);
-  for (size_t i = 0; i < threads; i++)
-    pthread_join(running[i], NULL);
+  passes = 4000000000 / rounded + 1;
+  double first = time_threads(threads, bytes ? read_streams : multiply, memory),
+         second = bytes ? time_threads(threads, read_ahead, memory) : first;
   printf("%f\n", (double)(threads * (bytes ? share * passes : sizeof(vector) * SUMS * STEPS)) /
-                     (now() - start) / 1e9);
+                     (first < second ? first : second) / 1e9);
   free(memory);
   return 0;
 }
