@@ -46,7 +46,7 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
     kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->quantum * bits / 8 + 2);
     kernel->header_bytes = kernel->coded ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
   }
-  kernel->planes = plan->quantum ? smaller(PLANES, plan->quantum * bits / 32) : 1;
+  kernel->planes = larger(smaller(PLANES, plan->quantum * bits / 32), 1); /* floats have one */
   kernel->run_bytes =
       plan->quantum ? plan->tile_rows * kernel->stride * plan->quantum * bits / 8 / kernel->planes
                     : kernel->tile_bytes;

@@ -101,14 +101,14 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
   for (size_t tile = 0; tile < kernel->header_bytes; tile++)
     write_bytes(packer->stream, packer->path,
                 &(uint8_t){codebook_number(part_at(piece, tile * rows)->tensor, kernel)}, 1);
-  for (size_t first = 0; first < kernel->rows; first += rows) {
+  for (size_t tile = 0, first = 0; tile < kernel->rows / rows; tile++, first += rows) {
     memset(packer->tile, 0, kernel->tile_bytes);
     for (size_t row = first; row < first + rows; row++) {
       const struct part *part = part_at(piece, row);
       if (row - part->first_row < part->tensor->rows)
         pack_row(packer, piece, part->tensor, row - part->first_row, row - first);
     }
-    write_tile(packer, piece, first / rows);
+    write_tile(packer, piece, tile);
   }
   if (piece->parts[0].tensor->file)
     release_pages(piece->parts[0].tensor->file);
