@@ -14,6 +14,7 @@ class Archive(NamedTuple):
     sinks: tuple[int, ...] = (0, 70)
     embedding: float = 0  # its RMS, if that is not 1 / sqrt(d_model)
     rungs: tuple[int, ...] = ()
+    group: int = 128  # columns that share a scale
 
     def ids(self) -> list[int]:
         """Without 0, which upstream's heads take for padding."""
@@ -44,6 +45,7 @@ ARCHIVES = {
     "3-bit": Archive(small(num_kv_heads=1), {"": 3}),
     "4-bit": Archive(small(num_kv_heads=4), {"": 4}),
     "ternary": Archive(small(), {"": 1.58}),
+    "group-16": Archive(small(num_layers=2), MIXED_BITS, tokens=90, sinks=(0,), group=16),
     "odd": Archive(
         small(d_model=150, attn_dim=120, mhc_lanes=3, engram_layers=(2, 0), engram_orders=(1, 4)),
         {"": 4},

@@ -140,6 +140,9 @@ class Geometries(NeedleCase):
     def test_one_lane_no_engram_and_the_budget_window(self):
         self.check("plain")
 
+    def test_groups_too_short_for_four_planes(self):
+        self.check("group-16")
+
 
 class Released(NeedleCase):
     def test_its_layout_and_value_ranges(self):

@@ -96,7 +96,13 @@ def write(folder: Path, name: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         words = train_tokenizer(config.vocab_size, Path(scratch))
         upstream.write(
-            path, parameters, config, archive.bits, tokenizer=words, kv_window=archive.window
+            path,
+            parameters,
+            config,
+            archive.bits,
+            tokenizer=words,
+            kv_window=archive.window,
+            group=archive.group,
         )
     parameters = upstream.read(path, config, heads)
     window, ids = archive.window or architecture.kv_budget_window(config), archive.ids()
