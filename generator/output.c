@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { HASH_BYTES = 64 };
 
@@ -96,8 +97,17 @@ static const char *lines_of(const struct records *records) {
   return finish(&text);
 }
 
+/* The folders that this leaves empty go too. */
+static void remove_stale(const struct output_folder *output, const char *path) {
+  remove(join_path(output->path, path));
+  while (strchr(path, '/')) {
+    path = folder_of(path);
+    rmdir(join_path(output->path, path));
+  }
+}
+
 void publish(struct output_folder *output, const char *stamp) {
-  struct records *new = &output->new, kept = {0}, stale = {0};
+  struct records *new = &output->new, stale = {0};
   for (size_t i = 0; i < new->count; i++) {
     check_place(output, new->items[i].path,
                 new->items[i].staged); /* again: a build takes a while */
@@ -106,19 +116,18 @@ void publish(struct output_folder *output, const char *stamp) {
   }
   for (size_t i = 0; i < output->earlier.count; i++) {
     struct record record = output->earlier.items[i];
-    struct records *fate = starts_with(record.path, "src/") ? &stale : &kept;
     if (!is_listed(new, record.path, NULL) && equal(hash_of(output, record.path), record.sha256))
-      PUSH(fate->items, fate->count) = record;
+      PUSH(stale.items, stale.count) = record;
   }
   /* Both manifests are written before anything moves, in case the disk is full. Until the last one
    * is in place, the old and the new version of a file are both ours. */
   const char *last = join_path(output->stage, ".manifest");
-  write_file(last, format("%s\n%s%s", stamp, lines_of(new), lines_of(&kept)));
+  write_file(last, format("%s\n%s", stamp, lines_of(new)));
   replace_file(manifest_path(output),
                format("unfinished\n%s%s", lines_of(&output->earlier), lines_of(new)));
   for (size_t i = 0; i < new->count; i++)
     move_file(new->items[i].staged, join_path(output->path, new->items[i].path));
   for (size_t i = 0; i < stale.count; i++)
-    remove(join_path(output->path, stale.items[i].path));
+    remove_stale(output, stale.items[i].path);
   move_file(last, manifest_path(output));
 }

@@ -32,7 +32,7 @@ bool is_current(const struct output_folder *output, const char *stamp);
 /* Announces a file, and fails if one that needlegen did not write is in its place. */
 void claim(struct output_folder *output, const char *path, const char *staged);
 
-/* Moves the claimed files into place, and removes the earlier build's other sources. */
+/* Moves the claimed files into place, and removes the earlier build's other files. */
 void publish(struct output_folder *output, const char *stamp);
 
 #endif

@@ -158,6 +158,17 @@ class OutputFolder(Case):
         self.compile(weights, "--emit-c", out=self.out)
         self.assertNotEqual(blob.read_bytes(), first)
 
+    def test_a_rebuild_leaves_no_stale_product(self):
+        self.compile(self.spec(**TINY, name="old", outputs=["static", "shared"]), out=self.out)
+        self.assertFalse((self.out / "model").exists())
+        (self.out / "old.h").write_text("edited")
+        self.compile(self.spec(**TINY), out=self.out)
+        self.before["old.h"] = b"edited"
+        self.assert_whole()
+        self.assertFalse((self.out / "src/package").exists())
+        self.compile(self.other, "--emit-c", out=self.out)
+        self.assertEqual({path.name for path in self.out.iterdir()}, {".needlegen", "old.h", "src"})
+
     def test_no_clang(self):
         result = run(NEEDLEGEN, self.other, "-o", self.out, env={"PATH": str(self.folder())})
         self.assert_fails(result, "cannot run clang", "install Clang")
