@@ -114,13 +114,16 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
     release_pages(piece->parts[0].tensor->file);
 }
 
-static void write_value(const struct packer *packer, enum use use, float value) {
-  uint16_t narrow =
-      use == USE_INDICES ? (uint16_t)value : nearest_half(fmaxf(fminf(value, 65504), -65504));
-  if (use == USE_HALVES || use == USE_INDICES)
-    write_bytes(packer->stream, packer->path, &narrow, sizeof narrow);
-  else
+static void write_value(const struct packer *packer, const struct tensor *tensor, float value) {
+  if (tensor->use != USE_HALVES && tensor->use != USE_INDICES) {
     write_bytes(packer->stream, packer->path, &value, sizeof value);
+    return;
+  }
+  if (tensor->use == USE_HALVES && fabsf(value) > LARGEST_HALF)
+    fail("%s: tensor %s: it is kept in half precision, which cannot hold %g", tensor->file->path,
+         tensor->name, value);
+  uint16_t narrow = tensor->use == USE_INDICES ? (uint16_t)value : nearest_half(value);
+  write_bytes(packer->stream, packer->path, &narrow, sizeof narrow);
 }
 
 static void pack_vector(const struct packer *packer, const struct piece *piece) {
@@ -139,7 +142,7 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
       float value = real ? packer->row[column] : 0;
       if (packer->plan->dtype == DTYPE_BFLOAT16)
         value = bits_float((uint32_t)nearest_bfloat16(value) << 16);
-      write_value(packer, first->use, real ? value + tensor->addend : 0);
+      write_value(packer, first, real ? value + tensor->addend : 0);
     }
 }
 

@@ -111,6 +111,26 @@ static void measure_state(struct plan *plan) {
   plan->state_bytes += plan->cache_bytes;
 }
 
+/* A cache of halves would clamp what is past their range. Random weights are far within it, and a
+ * lone layer's input has no bound, so that one checks as it runs. */
+static void fit_cache(struct plan *plan, const struct spec *spec) {
+  const struct model *model = plan->model;
+  if (plan->kv_bits != 16 || !model->source || !model->vocabulary)
+    return;
+  for (size_t layer = 0; layer < model->layers; layer++) {
+    double bound = bound_cache(model, layer);
+    if (bound <= LARGEST_HALF)
+      continue;
+    if (spec->settings[KEY_KV_BITS].given)
+      fail_on_key(spec, KEY_KV_BITS,
+                  "the keys or values of layer %zu may reach %.2g, and kv_bits 16 holds at most "
+                  "65504; write 32 or 8",
+                  layer, bound);
+    plan->kv_bits = 32;
+    return;
+  }
+}
+
 static void choose_numbers(struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
   plan->dtype = spec_number(spec, KEY_DTYPE, model->codes ? DTYPE_ARCHIVE : DTYPE_INT8);
@@ -123,6 +143,7 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
   plan->kv_bits = !plan->quantum ? 32 : model->kv_bits ? model->kv_bits : 16;
   if (spec->settings[KEY_KV_BITS].given)
     plan->kv_bits = (size_t)8 << spec->settings[KEY_KV_BITS].number;
+  fit_cache(plan, spec);
 }
 
 const char *dtype_name(const struct plan *plan) {

@@ -154,4 +154,7 @@ const char *plan_json(const struct plan *plan);
 double bits_per_weight(const struct plan *plan);
 void print_plan(const struct plan *plan);
 
+/* cache_range.c: no key or value of this layer of a language model has a larger magnitude. */
+double bound_cache(const struct model *model, size_t index);
+
 #endif

@@ -58,7 +58,9 @@ uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group);
 /* Not normalised: doing it twice multiplies by the size. */
 void hadamard(float *values, size_t size);
 
-uint16_t nearest_half(float value); /* for magnitudes up to 65504 */
+enum { LARGEST_HALF = 65504 };
+
+uint16_t nearest_half(float value); /* for magnitudes up to LARGEST_HALF */
 uint32_t float_bits(float value);
 float bits_float(uint32_t bits);
 

@@ -48,6 +48,10 @@ int ng_attend(ng_session *session, const float *input, float *output, size_t tok
     if (!__builtin_isfinite(input[i]))
       return ng_fail(session, NG_BAD_ARGUMENT, "value %zu of token %zu is not finite", i % width,
                      i / width);
-  session->machine.kernels->attend(&session->machine, input, output, tokens);
-  return NG_OK;
+  if (session->machine.kernels->attend(&session->machine, input, output, tokens))
+    return NG_OK;
+  ng_reset(session);
+  return ng_fail(
+      session, NG_BAD_ARGUMENT,
+      "a key or a value reaches 65504, the most that kv_bits 16 holds; build with kv_bits 32 or 8");
 }

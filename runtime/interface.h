@@ -47,8 +47,9 @@ extern const struct ng_model ng_model;
 /* The model's arithmetic, for one instruction set. Arguments have been checked. */
 struct ng_kernels {
   const char *name;
-  /* A lone attention layer has only this one, which does what ng_attend does. */
-  void (*attend)(const struct ng_machine *machine, const float *input, float *output,
+  /* A lone attention layer has only this one, which does what ng_attend does. False if a key or a
+   * value is past the cache's range. */
+  bool (*attend)(const struct ng_machine *machine, const float *input, float *output,
                  size_t tokens);
   /* As ng_feed. */
   void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,

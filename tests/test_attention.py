@@ -36,6 +36,16 @@ class AttentionMatches(AttentionCase):
                         self.attend(program, attention_input(case)), f"attention/{name}"
                     )
 
+    def test_a_value_past_the_largest_half_is_an_error(self):
+        program, rows = self.layer("odd"), attention_input(ATTENTION["odd"])
+        self.assert_close(self.attend(program, rows), "attention/odd", 0.05)
+        rows.values[-30] = 1e7
+        path, output = self.folder() / "in.npy", self.folder() / "out.npy"
+        save_npy(path, rows.values, rows.shape)
+        result = run(program, "--input", path, "--output", output)
+        self.assert_fails(result, "sequence 1", "65504", "kv_bits 32")
+        self.assertFalse(output.exists())
+
     def test_the_same_bits_from_all_kernels_and_threads(self):
         rows, outputs = attention_input(ATTENTION["odd"]), set()
         for kernels in kernels_here():
