@@ -3,6 +3,7 @@
 #include "import.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* By role. A '#' stands for the layer's number. */
@@ -278,8 +279,52 @@ static void bind_ends(struct model *model, const struct binder *binder) {
   model->own.of[ROLE_FINAL_NORM] = bind(binder, ROLE_FINAL_NORM, 0, false);
 }
 
+/* torch.compile, FSDP and activation checkpointing put these wherever they wrap a module. */
+static const char *without_wrappers(const char *name) {
+  static const char *const wrappers[] = {"._orig_mod.", "._fsdp_wrapped_module.",
+                                         "._checkpoint_wrapped_module."};
+  name = format(".%s", name);
+  for (size_t i = 0; i < COUNT(wrappers); i++)
+    while (strstr(name, wrappers[i]))
+      name = replace_all(name, wrappers[i], ".");
+  return name + 1;
+}
+
+/* What a trainer that held the model put before its names, such as "module.". */
+static const char *outer_prefix(const struct archive *archive, const struct family *family) {
+  const char *known = replace_all(family->names[ROLE_Q], "#", "0"), *prefix = NULL;
+  for (size_t i = 0; i < archive->count; i++) {
+    const char *name = archive->entries[i].name;
+    if (ends_with(name, known) && (!prefix || strlen(name) - strlen(known) < strlen(prefix)))
+      prefix = copy(name, strlen(name) - strlen(known));
+  }
+  if (prefix && ends_with(format(".%s", prefix), format(".%s", family->prefix)))
+    return copy(prefix, strlen(prefix) - strlen(family->prefix));
+  return prefix ? prefix : "";
+}
+
+static int by_entry_name(const void *a, const void *b) {
+  return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+}
+
+/* Gives the tensors the names that the bare model has for them. */
+static void unwrap(struct archive *archive, const struct family *family) {
+  for (struct entry *entry = archive->entries; entry < archive->entries + archive->count; entry++) {
+    if (strstr(entry->name, ".lora_"))
+      fail("%s: tensor %s: " ADAPTER_ADVICE, entry->file->path, entry->name);
+    entry->name = without_wrappers(entry->name);
+  }
+  const char *prefix = outer_prefix(archive, family);
+  for (size_t i = 0; i < archive->count; i++)
+    if (starts_with(archive->entries[i].name, prefix))
+      archive->entries[i].name += strlen(prefix);
+  qsort(archive->entries, archive->count, sizeof *archive->entries, by_entry_name);
+}
+
 void bind_tensors(struct model *model, struct archive *archive, uint64_t seed) {
   struct binder binder = {model, &families[model->architecture], archive, seed};
+  if (archive)
+    unwrap(archive, binder.family);
   bind_ends(model, &binder);
   for (enum role role = ROLE_PERMUTATION; role < ROLE_PROBE_HEADS; role++)
     model->own.of[role] = bind(&binder, role, 0, false);

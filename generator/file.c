@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <openssl/evp.h>
+#include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -114,6 +116,18 @@ char *join_path(const char *folder, const char *path) {
   if (path[0] == '/' || equal(folder, "."))
     return format("%s", path);
   return format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", path);
+}
+
+const char *expand_home(const char *path) {
+  if (*path != '~')
+    return path;
+  size_t size = strcspn(path, "/");
+  const char *home = size == 1 ? getenv("HOME") : NULL;
+  if (!home || !*home) {
+    const struct passwd *user = size == 1 ? getpwuid(getuid()) : getpwnam(copy(path + 1, size - 1));
+    home = user ? user->pw_dir : NULL;
+  }
+  return home ? format("%s%s", home, path + size) : path;
 }
 
 void make_folders(const char *path) {

@@ -37,6 +37,9 @@ const char *base_name(const char *path);
 /* `path` as seen from `folder`. */
 char *join_path(const char *folder, const char *path);
 
+/* With a leading ~ or ~USER replaced by that home folder, as a shell does. */
+const char *expand_home(const char *path);
+
 /* These make the folders on the way. */
 void make_folders(const char *path);
 FILE *create_file(const char *path);

@@ -46,6 +46,22 @@ static void import_random(struct model *model, const struct spec *spec) {
   bind_tensors(model, NULL, spec_number(spec, KEY_SEED, 0));
 }
 
+/* NULL for a lone attention layer. */
+static const struct file *find_config(const struct model *model, const struct spec *spec,
+                                      struct source *source) {
+  bool stated = spec->settings[KEY_ARCHITECTURE].given;
+  if (stated && model->architecture == ARCHITECTURE_ATTENTION)
+    return NULL;
+  const struct file *config = optional_file(source, "config.json");
+  if (optional_file(source, "adapter_config.json"))
+    fail("%s: adapter_config.json: " ADAPTER_ADVICE, source->label);
+  if (!config && (stated || !source->weights))
+    fail("%s: the file config.json is missing. Give a checkpoint as transformers saves it, which "
+         "GGUF is not, or name a .cact file",
+         source->label);
+  return config;
+}
+
 static void import_files(struct model *model, const struct spec *spec) {
   if (spec->settings[KEY_SEED].given)
     fail_on_key(spec, KEY_SEED, "seed goes with 'weights: random'");
@@ -55,11 +71,7 @@ static void import_files(struct model *model, const struct spec *spec) {
     import_needle(model, spec, required_file(source, source->weights));
     return;
   }
-  const struct file *config = NULL;
-  if (model->architecture != ARCHITECTURE_ATTENTION)
-    config = required_file(source, "config.json");
-  else if (!spec->settings[KEY_ARCHITECTURE].given)
-    config = (source->weights ? optional_file : required_file)(source, "config.json");
+  const struct file *config = find_config(model, spec, source);
   if (config)
     import_checkpoint(model, spec, source, config);
   else
@@ -74,8 +86,7 @@ static const struct file *open_text(const struct model *model, const struct spec
   if (!model->tokenizer || !(model->generation || (key == KEY_SYSTEM && model->chat)))
     fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name,
                 key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
-  const struct file *file =
-      open_file(join_path(folder_of(spec->argument), spec->settings[key].text));
+  const struct file *file = open_file(spec_path(spec, key));
   if (file->size > 4 << 20)
     fail("%s: longer than the limit of 4 MiB", file->path);
   size_t valid =

@@ -5,6 +5,11 @@
 #include "json_file.h"
 #include "model.h"
 #include "safetensors.h"
+#include "vocabulary.h"
+
+#define ADAPTER_ADVICE                                                                             \
+  "an adapter is not applied, so the fine-tune would be left out; merge it with PEFT's "           \
+  "merge_and_unload(), and give a folder that has the merged model alone"
 
 /* What the weights say of their shape, by the spec's key for it; 0 where they say nothing. */
 struct stated {
@@ -47,8 +52,10 @@ void import_config(struct model *model, const struct spec *spec, struct node con
 void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,
                        const struct file *config);
 
-/* import_tokenizer.c: the tables of tokenizer.json. */
-struct ng_tokenizer *import_tokenizer(const struct file *file, size_t vocabulary);
+/* import_tokenizer.c: the tables of tokenizer.json. Added tokens that the model has no embedding
+ * for are left out, so that their text stays text, and are listed in `unembedded`. */
+struct ng_tokenizer *import_tokenizer(const struct file *file, size_t vocabulary,
+                                      struct tokens *unembedded);
 
 /* import_pipeline.c: what tokenizer.json says of all but its vocabulary. */
 void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vocabulary);

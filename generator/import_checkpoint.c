@@ -4,6 +4,8 @@
 #include <string.h>
 
 static void add_stop(struct model *model, int32_t id) {
+  if ((size_t)id >= model->vocabulary)
+    return; /* it is never chosen */
   for (size_t i = 0; i < model->stop_count; i++)
     if (model->stops[i] == id)
       return;
@@ -14,7 +16,7 @@ static void read_stops(struct model *model, struct node ids) {
   bool list = has_type(ids, NG_JSON_ARRAY);
   for (struct node id = list ? first_child(ids, NG_JSON_ARRAY) : ids; id.value;
        id = list ? next_sibling(id) : (struct node){0})
-    add_stop(model, (int32_t)json_whole(id, 0, model->vocabulary - 1));
+    add_stop(model, (int32_t)json_whole(id, 0, INT32_MAX));
 }
 
 /* The added token that closes an assistant's turn ends the answer, whatever the config says. It is
@@ -35,23 +37,39 @@ static void mark_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer
   }
 }
 
+/* Spelled out as text, such a marker would make a prompt that the model was not trained on. */
+static void refuse_unembedded(const struct model *model, const struct tokens *unembedded) {
+  for (size_t i = 0; i < unembedded->count; i++)
+    for (size_t string = 0; string < NG_CHAT_DEFAULT_SYSTEM; string++)
+      if (strstr(model->chat->strings[string], unembedded->items[i].bytes))
+        fail("%s: the chat template uses the added token %s, whose id is outside the model's "
+             "vocab_size of %zu; resize the embeddings, or give 'chat' in a spec",
+             model->source->label, unembedded->items[i].bytes, model->vocabulary);
+}
+
 void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,
                        const struct file *config_file) {
   struct node config = read_json(config_file);
   import_config(model, spec, config);
   const struct file *tokenizer_file = optional_file(source, "tokenizer.json");
   if (tokenizer_file) {
-    struct ng_tokenizer *tokenizer = import_tokenizer(tokenizer_file, model->vocabulary);
+    struct tokens unembedded = {0};
+    struct ng_tokenizer *tokenizer =
+        import_tokenizer(tokenizer_file, model->vocabulary, &unembedded);
     model->tokenizer = tokenizer;
     model->chat =
         import_chat(spec, source, read_json(optional_file(source, "tokenizer_config.json")));
     struct node generation = read_json(optional_file(source, "generation_config.json"));
     read_stops(model, member(member(generation, "eos_token_id").value ? generation : config,
                              "eos_token_id"));
+    if (model->chat && !spec->settings[KEY_CHAT].given)
+      refuse_unembedded(model, &unembedded);
     if (model->chat)
       mark_chat_tokens(model, tokenizer);
   } else {
-    notify("%s has no tokenizer.json, so the program will take only token ids", source->label);
+    notify("%s has no tokenizer.json, so the program will take only token ids; transformers' "
+           "AutoTokenizer and save_pretrained write one from other tokenizer files",
+           source->label);
   }
   bind_tensors(model, open_safetensors(spec, source), 0);
 }

@@ -109,11 +109,14 @@ static void read_rope(struct model *model, struct node rope, double theta, doubl
       frequencies[i] /= (float)json_real(member(rope, "factor"), 1, 1e6);
   } else if (ng_json_is(type.value, "yarn") && model->architecture != ARCHITECTURE_GEMMA3) {
     model->score_scale *= (float)pow(scale_as_yarn(rope, theta, context, frequencies, count), 2);
-  } else if (type.value && !ng_json_is(type.value, "default")) {
-    fail_on_node(type,
-                 "the RoPE type %.40s is not supported; default, linear, llama3 and, but for "
-                 "Gemma, yarn are",
-                 json_text(type));
+  } else if (type.value && !ng_json_is(type.value, "default") &&
+             !ng_json_is(type.value, "dynamic")) {
+    /* Dynamic scaling starts past max_position_embeddings, which max_seq_len never is. */
+    fail_on_node(
+        type,
+        "the RoPE type %.40s is not supported; default, dynamic, linear, llama3 and, but for "
+        "Gemma, yarn are",
+        json_text(type));
   }
 }
 

@@ -11,6 +11,7 @@ struct importer {
   struct vocabulary *vocabulary;
   struct tokens written; /* the model's tokens, as the file spells them */
   size_t limit;          /* of ids */
+  struct tokens *unembedded;
   bool pieces;
   int byte_of[0x144]; /* the byte that a character stands for, plus one */
 };
@@ -68,12 +69,32 @@ static struct token read_token(struct importer *importer, struct node id, const 
   return (struct token){text, size, (int32_t)number, 0};
 }
 
+static bool lacks_embedding(const struct importer *importer, struct node id) {
+  return json_whole(id, 0, INT32_MAX) >= importer->limit;
+}
+
+static void find_unembedded(struct importer *importer, struct node list) {
+  struct tokens *tokens = importer->unembedded;
+  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item)) {
+    const char *content = json_text(member(item, "content"));
+    if (lacks_embedding(importer, member(item, "id")))
+      PUSH(tokens->items, tokens->count) = (struct token){content, strlen(content), 0, 0};
+  }
+  sort_tokens(tokens);
+}
+
+static bool is_unembedded(const struct importer *importer, const char *text, size_t size) {
+  return find_token(importer->unembedded, text, size) >= 0;
+}
+
 static void read_vocab(struct importer *importer, struct node model) {
   struct tokens *written = &importer->written;
   for (struct node id = first_child(member(model, "vocab"), NG_JSON_OBJECT); id.value;
        id = next_sibling(id))
-    PUSH(written->items, written->count) =
-        read_token(importer, id, id.value->key, id.value->key_size);
+    if (!lacks_embedding(importer, id) ||
+        !is_unembedded(importer, id.value->key, id.value->key_size))
+      PUSH(written->items, written->count) =
+          read_token(importer, id, id.value->key, id.value->key_size);
   sort_tokens(written);
   if (!importer->pieces)
     map_bytes(importer, model);
@@ -88,6 +109,8 @@ static void read_added(struct importer *importer, struct node list) {
   struct vocabulary *vocabulary = importer->vocabulary;
   for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item)) {
     const char *content = json_text(member(item, "content"));
+    if (lacks_embedding(importer, member(item, "id")))
+      continue;
     struct token token = read_token(importer, member(item, "id"), content, strlen(content));
     bool special = json_flag(member(item, "special"), false);
     if (json_flag(member(item, "single_word"), false))
@@ -118,20 +141,25 @@ static void read_merge(struct importer *importer, struct node item, uint32_t ran
   struct pair pair = {find_token(&importer->written, left, strlen(left)),
                       {find_token(&importer->written, right, strlen(right)), rank,
                        find_token(&importer->written, both, strlen(both))}};
+  if (pair.merge.result < 0 && is_unembedded(importer, both, strlen(both)))
+    return;
   if (pair.left < 0 || pair.merge.right < 0 || pair.merge.result < 0)
     fail_on_node(item, "this merge has or makes a token that is not in the vocab");
   if (!(vocabulary->by_id[pair.merge.result].flags & NG_ADDED_CONTROL)) /* or text could spell it */
     PUSH(vocabulary->pairs, vocabulary->pair_count) = pair;
 }
 
-struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit) {
+struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit,
+                                      struct tokens *unembedded) {
   struct node root = read_json(file), model = member(root, "model");
-  struct importer importer = {allocate(1, sizeof *importer.vocabulary), .limit = limit};
+  struct importer importer = {allocate(1, sizeof *importer.vocabulary), .limit = limit,
+                              .unembedded = unembedded};
   importer.vocabulary->by_id = allocate(limit, sizeof(struct token));
   if (!member(model, "merges").value || !member(model, "vocab").value)
     fail_on_node(model,
                  "a model without vocab and merges is not supported; the tokenizer must be BPE");
   importer.pieces = json_flag(member(model, "byte_fallback"), false);
+  find_unembedded(&importer, member(root, "added_tokens"));
   read_vocab(&importer, model);
   read_added(&importer, member(root, "added_tokens"));
   uint32_t rank = 0;

@@ -54,7 +54,7 @@ static size_t read_jobs(const char *text) {
 static void read_flag(struct options *options, int flag) {
   switch (flag) {
   case 'o':
-    options->folder = optarg;
+    options->folder = expand_home(optarg);
     break;
   case 't':
     options->target = optarg;

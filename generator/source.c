@@ -1,5 +1,7 @@
 #include "source.h"
 
+#include "weights_name.h"
+
 struct source *open_source(const struct spec *spec) {
   struct source *source = allocate(1, sizeof *source);
   const char *path = source->label = spec->weights;
@@ -9,6 +11,8 @@ struct source *open_source(const struct spec *spec) {
       fail_on_key(spec, KEY_WEIGHTS, "a name on the hub is hf:OWNER/NAME[/FILE][@REVISION]");
     path = source->repository->file;
     source->folder = ".";
+    if (path && !strchr(base_name(path), '.'))
+      path = join_path(path, "config.json");
   } else if (is_folder(path)) {
     source->folder = path;
     path = NULL;
@@ -17,7 +21,7 @@ struct source *open_source(const struct spec *spec) {
   }
   if (path) {
     source->folder = folder_of(path);
-    source->weights = base_name(path);
+    source->weights = stands_for_folder(path) ? NULL : base_name(path);
   }
   return source;
 }

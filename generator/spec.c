@@ -3,6 +3,7 @@
 #include "spec.h"
 
 #include "../runtime/utf8.h"
+#include "weights_name.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -109,17 +110,15 @@ static void read_yaml(struct spec *spec) {
   yaml_parser_delete(&reader.parser);
 }
 
-static bool is_weights_file(const char *path) {
-  return ends_with(lower_case(path), ".safetensors") || ends_with(lower_case(path), ".cact");
-}
-
 /* The last part of the argument, without a file's extension, in the characters of a name. */
 static const char *default_name(const struct spec *spec) {
-  const char *path = spec->argument;
+  const char *path = spec->file ? spec->argument : spec->weights;
   char resolved[4096];
   if (starts_with(path, "hf:"))
     path = copy(path, strcspn(path, "@"));
-  else if (is_folder(path) && realpath(path, resolved))
+  if (stands_for_folder(path))
+    path = folder_of(path);
+  if (is_folder(path) && realpath(path, resolved))
     path = resolved;
   char *name = lower_case(base_name(path)), *dot = strrchr(name, '.');
   if (dot && (spec->file || is_weights_file(name)))
@@ -142,24 +141,48 @@ static void settle_name(struct spec *spec) {
     fail_on_key(spec, KEY_NAME, "the name 'src' is that of the folder beside the program");
 }
 
+const char *spec_path(const struct spec *spec, enum key key) {
+  return join_path(folder_of(spec->argument), expand_home(spec->settings[key].text));
+}
+
+static void settle_weights(struct spec *spec, const char *written, const char *path) {
+  const char *name = on_hub(written);
+  spec->weights = name && (starts_with(written, "hf:") || !path_exists(path)) ? name : path;
+  check_weights(spec, written);
+}
+
+static bool names_weights(const char *argument) {
+  if (is_folder(argument) || is_weights_file(argument))
+    return true;
+  if (stands_for_folder(argument) && path_exists(argument)) { /* a spec may be config.json too */
+    const struct file *file = open_file(argument);
+    const char *text = copy(file->data, file->size);
+    return strstr(text, "\"model_type\"") || !equal(base_name(argument), "config.json");
+  }
+  return !path_exists(argument) &&
+         (on_hub(argument) || strstr(argument, "://") || lacks_hub_prefix(argument));
+}
+
+static void read_spec_file(struct spec *spec) {
+  spec->file = open_file(spec->argument);
+  read_yaml(spec);
+  if (!spec->settings[KEY_HEAD_DIM].given) /* Needle 3's name for it */
+    spec->settings[KEY_HEAD_DIM] = spec->settings[KEY_QK_HEAD_DIM];
+  const char *weights = spec->settings[KEY_WEIGHTS].text;
+  if (!weights || !*weights)
+    fail_on_key(spec, KEY_WEIGHTS,
+                "the key 'weights' is required: a path, hf:OWNER/NAME or random");
+  if (!equal(lower_case(weights), "random"))
+    settle_weights(spec, weights, spec_path(spec, KEY_WEIGHTS));
+}
+
 struct spec *read_spec(const char *argument) {
   struct spec *spec = allocate(1, sizeof *spec);
-  spec->argument = spec->weights = argument;
-  if (!starts_with(argument, "hf:") && !is_folder(argument) && !is_weights_file(argument)) {
-    spec->file = open_file(argument);
-    read_yaml(spec);
-    if (!spec->settings[KEY_HEAD_DIM].given) /* Needle 3's name for it */
-      spec->settings[KEY_HEAD_DIM] = spec->settings[KEY_QK_HEAD_DIM];
-    const char *weights = spec->settings[KEY_WEIGHTS].text;
-    if (!weights || !*weights)
-      fail_on_key(spec, KEY_WEIGHTS,
-                  "the key 'weights' is required: a path, hf:OWNER/NAME or random");
-    if (equal(lower_case(weights), "random"))
-      spec->weights = NULL;
-    else
-      spec->weights =
-          starts_with(weights, "hf:") ? weights : join_path(folder_of(argument), weights);
-  }
+  spec->argument = expand_home(argument);
+  if (names_weights(spec->argument))
+    settle_weights(spec, argument, spec->argument);
+  else
+    read_spec_file(spec);
   settle_name(spec);
   return spec;
 }

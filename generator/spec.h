@@ -89,6 +89,9 @@ struct spec {
 /* `argument` is a YAML file, or weights. */
 struct spec *read_spec(const char *argument);
 
+/* The path that a key gives, from the working folder. */
+const char *spec_path(const struct spec *spec, enum key key);
+
 /* The key's `number`, or `absent`. */
 uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent);
 

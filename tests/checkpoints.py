@@ -140,6 +140,9 @@ LLAMA = {
     "untied": llama_config(4, 2, 40, tie_word_embeddings=False),
     "llama3": llama_config(2, 1, 48, rope_scaling=LLAMA3_ROPE),
     "loud": llama_config(4, 2, 40, loudness=3e5),
+    "large-keys": llama_config(4, 2, 40, gains={"k_proj": 1e6, "q_proj": 1e-6}),
+    "large-values": llama_config(4, 2, 40, gains={"v_proj": 1e6, "o_proj": 1e-6}),
+    "dynamic": llama_config(4, 2, 40, rope_scaling={"type": "dynamic", "factor": 4.0}),
     "linear": llama_config(2, 1, 48, rope_scaling={"type": "linear", "factor": 4.0}),
     "qwen2": llama_config(
         14, 2, 84, model_type="qwen2", sliding_window=9, use_sliding_window=False
@@ -222,6 +225,7 @@ def llama_tensors(config: Config) -> Tensors:
             return noise(name, shape, 0.2, family != "gemma3_text")
         adds_to_stream = name.endswith(("o_proj", "down_proj"))
         loudness = config.get("loudness", 1) if adds_to_stream else 1
+        loudness *= config.get("gains", {}).get(name.split(".")[-1], 1)
         return noise(name, shape, 1.3 * loudness * shape[1] ** -0.5)
 
     return {f"{name}.weight": make(name, shape) for name, shape in shapes.items()} | biases

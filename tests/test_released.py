@@ -1,7 +1,12 @@
 """Qwen and Gemma at full size: `make test-released`."""
 
+import json
+
+import gemma3
 from checkpoints import RELEASED, RELEASED_TOKENS, token_ids
-from support import ROOT, Case, released, require_hub, succeed
+from support import ROOT, Case, need, released, require_hub, succeed
+from texts import ALL_TEXTS
+from vocabularies import read_gguf
 
 
 class GeometryCase(Case):
@@ -27,6 +32,20 @@ class Qwen3(GeometryCase):
 class Gemma3(GeometryCase):
     def test_270_million_past_its_window(self):
         self.check("gemma3-270m")
+
+    def test_with_its_released_config_and_added_tokens(self):
+        """The other pieces and the 514,906 merges are Gemma 4's, which llama.cpp's source has."""
+        transformers, weights, folder = need("transformers"), released("gemma3-270m"), self.folder()
+        (folder / "model.safetensors").symlink_to(weights / "model.safetensors")
+        (folder / "config.json").write_text(json.dumps(gemma3.CONFIG))
+        data = read_gguf("gemma-4")
+        gemma3.write_text_files(folder, data["tokens"], [m.split(" ") for m in data["merges"]])
+        program = self.build(weights=folder, dtype="bfloat16")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        for text in *ALL_TEXTS, *gemma3.TEXTS:
+            ids = list(map(int, succeed(program, "--tokenize", stdin=text).out.split()))
+            self.assertEqual(ids, tokenizer.encode(text, add_special_tokens=False))
+        self.assert_close(self.logits(program, token_ids(560, gemma3.SIZE)), weights)
 
 
 class RealWeights(Case):

@@ -9,6 +9,7 @@ import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+import gemma3
 from arrays import save_npy, thin
 from checkpoints import FIXTURES, LLAMA, LLAMA_TOKENS, token_ids, write_llama
 from texts import ALL_TEXTS, QUESTIONS, SYSTEM
@@ -34,6 +35,22 @@ def write_small_models() -> None:
             save_logits(
                 model, token_ids(LLAMA_TOKENS, LLAMA[name]["vocab_size"]), f"llama/{fixture}"
             )
+
+
+def write_gemma3() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model = load(gemma3.write_thin(Path(folder)))
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+    texts = [tokenizer.encode(text, add_special_tokens=False) for text in gemma3.TEXTS]
+    texts += [
+        tokenizer.encode(gemma3.UNEMBEDDED, add_special_tokens=False, split_special_tokens=True)
+    ]
+    messages = [{"role": "user", "content": gemma3.QUESTION}]
+    prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    ids = model.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)[0].tolist()
+    save_logits(model, prompt, "gemma3")
+    expected = {"texts": texts, "prompt": prompt, "answer": ids[len(prompt) :]}
+    (FIXTURES / "gemma3.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
 
 
 def write_smollm2() -> None:
@@ -68,4 +85,5 @@ def write_smollm2() -> None:
 if __name__ == "__main__":
     with torch.no_grad():
         write_small_models()
+        write_gemma3()
         write_smollm2()
