@@ -52,10 +52,11 @@ void import_config(struct model *model, const struct spec *spec, struct node con
 void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,
                        const struct file *config);
 
-/* import_tokenizer.c: the tables of tokenizer.json. Added tokens that the model has no embedding
- * for are left out, so that their text stays text, and are listed in `unembedded`. */
-struct ng_tokenizer *import_tokenizer(const struct file *file, size_t vocabulary,
-                                      struct tokens *unembedded);
+/* import_tokenizer.c: the tables of tokenizer.json; `settings` is tokenizer_config.json. Added
+ * tokens that the model has no embedding for are left out, so that their text stays text, and are
+ * listed in `unembedded`. */
+struct ng_tokenizer *import_tokenizer(const struct file *file, struct node settings,
+                                      size_t vocabulary, struct tokens *unembedded);
 
 /* import_pipeline.c: what tokenizer.json says of all but its vocabulary. */
 void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vocabulary);

@@ -53,12 +53,12 @@ void import_checkpoint(struct model *model, const struct spec *spec, struct sour
   import_config(model, spec, config);
   const struct file *tokenizer_file = optional_file(source, "tokenizer.json");
   if (tokenizer_file) {
+    struct node settings = read_json(optional_file(source, "tokenizer_config.json"));
     struct tokens unembedded = {0};
     struct ng_tokenizer *tokenizer =
-        import_tokenizer(tokenizer_file, model->vocabulary, &unembedded);
+        import_tokenizer(tokenizer_file, settings, model->vocabulary, &unembedded);
     model->tokenizer = tokenizer;
-    model->chat =
-        import_chat(spec, source, read_json(optional_file(source, "tokenizer_config.json")));
+    model->chat = import_chat(spec, source, settings);
     struct node generation = read_json(optional_file(source, "generation_config.json"));
     read_stops(model, member(member(generation, "eos_token_id").value ? generation : config,
                              "eos_token_id"));

@@ -105,23 +105,47 @@ static void read_vocab(struct importer *importer, struct node model) {
     find_fallbacks(importer, model);
 }
 
-static void read_added(struct importer *importer, struct node list) {
+static void add_token(struct importer *importer, struct node item, struct node id) {
   struct vocabulary *vocabulary = importer->vocabulary;
-  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item)) {
+  const char *content = json_text(member(item, "content"));
+  struct token token = read_token(importer, id, content, strlen(content));
+  bool special = json_flag(member(item, "special"), false);
+  if (json_flag(member(item, "single_word"), false))
+    fail_on_node(member(item, "single_word"), "single_word is not supported");
+  token.flags = (special ? NG_ADDED_CONTROL : 0) |
+                (json_flag(member(item, "lstrip"), false) ? NG_ADDED_STRIP_LEFT : 0) |
+                (json_flag(member(item, "rstrip"), false) ? NG_ADDED_STRIP_RIGHT : 0) |
+                (json_flag(member(item, "normalized"), !special) ? NG_ADDED_LATE : 0);
+  vocabulary->by_id[token.id] = importer->pieces ? with_spaces(token) : token;
+  PUSH(vocabulary->added.items, vocabulary->added.count) =
+      token.flags & NG_ADDED_LATE ? vocabulary->by_id[token.id] : token;
+}
+
+static void read_added(struct importer *importer, struct node list) {
+  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+    if (!lacks_embedding(importer, member(item, "id")))
+      add_token(importer, item, member(item, "id"));
+}
+
+/* tokenizer_config.json lists added tokens by id, and transformers adds those that tokenizer.json
+ * lacks. */
+static void read_configured(struct importer *importer, struct node map) {
+  struct vocabulary *vocabulary = importer->vocabulary;
+  sort_tokens(&vocabulary->added);
+  size_t known = vocabulary->added.count;
+  for (struct node item = map.value ? first_child(map, NG_JSON_OBJECT) : map; item.value;
+       item = next_sibling(item)) {
     const char *content = json_text(member(item, "content"));
-    if (lacks_embedding(importer, member(item, "id")))
+    struct ng_json key = {.type = NG_JSON_STRING, .text = item.name, .size = strlen(item.name)};
+    struct node id = item;
+    id.value = &key;
+    struct tokens earlier = {vocabulary->added.items, known};
+    if (lacks_embedding(importer, id) || find_token(&earlier, content, strlen(content)) >= 0)
       continue;
-    struct token token = read_token(importer, member(item, "id"), content, strlen(content));
-    bool special = json_flag(member(item, "special"), false);
-    if (json_flag(member(item, "single_word"), false))
-      fail_on_node(member(item, "single_word"), "single_word is not supported");
-    token.flags = (special ? NG_ADDED_CONTROL : 0) |
-                  (json_flag(member(item, "lstrip"), false) ? NG_ADDED_STRIP_LEFT : 0) |
-                  (json_flag(member(item, "rstrip"), false) ? NG_ADDED_STRIP_RIGHT : 0) |
-                  (json_flag(member(item, "normalized"), !special) ? NG_ADDED_LATE : 0);
-    vocabulary->by_id[token.id] = importer->pieces ? with_spaces(token) : token;
-    PUSH(vocabulary->added.items, vocabulary->added.count) =
-        token.flags & NG_ADDED_LATE ? vocabulary->by_id[token.id] : token;
+    size_t number = json_whole(id, 0, INT32_MAX);
+    if (!vocabulary->by_id[number].size ||
+        find_token(&importer->written, content, strlen(content)) == (int32_t)number)
+      add_token(importer, item, id);
   }
 }
 
@@ -149,7 +173,7 @@ static void read_merge(struct importer *importer, struct node item, uint32_t ran
     PUSH(vocabulary->pairs, vocabulary->pair_count) = pair;
 }
 
-struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit,
+struct ng_tokenizer *import_tokenizer(const struct file *file, struct node settings, size_t limit,
                                       struct tokens *unembedded) {
   struct node root = read_json(file), model = member(root, "model");
   struct importer importer = {allocate(1, sizeof *importer.vocabulary), .limit = limit,
@@ -162,6 +186,7 @@ struct ng_tokenizer *import_tokenizer(const struct file *file, size_t limit,
   find_unembedded(&importer, member(root, "added_tokens"));
   read_vocab(&importer, model);
   read_added(&importer, member(root, "added_tokens"));
+  read_configured(&importer, member(settings, "added_tokens_decoder"));
   uint32_t rank = 0;
   for (struct node item = first_child(member(model, "merges"), NG_JSON_ARRAY); item.value;
        item = next_sibling(item))

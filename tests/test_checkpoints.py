@@ -61,6 +61,20 @@ class AddedTokens(Case):
             checkpoint(tokenizer, template), "added token [PAD]", "vocab_size of 640"
         )
 
+    def test_tokens_that_only_the_settings_list(self):
+        tokenizer = tokenizer_variant("plain")
+        marker = tokenizer["added_tokens"][0] | {"id": 640, "content": "<|tool|>"}
+        folder = write_llama(self.folder(), llama_config(1, 1, 2, vocab_size=641))
+        write_tokenizer(
+            folder, tokenizer | {"added_tokens": [*tokenizer["added_tokens"], marker]}, None
+        )
+        expected = snapshot(self.emit(weights=folder))
+        listed = [*tokenizer["added_tokens"], marker, marker | {"id": 641, "content": "[PAD]"}]
+        write_tokenizer(folder, tokenizer | {"added_tokens": tokenizer["added_tokens"][1:]}, None)
+        settings = {"added_tokens_decoder": {token["id"]: token for token in listed}}
+        (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+        self.assertTrue(snapshot(self.emit(weights=folder)) == expected)
+
 
 class Saved(Case):
     def test_wrappers_in_the_names(self):
