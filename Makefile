@@ -6,6 +6,20 @@ BUILD ?= build
 # Packed weights must not depend on whether this compiler fuses multiply-adds.
 REQUIRED = -std=c11 -D_GNU_SOURCE -ffp-contract=off
 LIBRARIES = -lyaml -lutf8proc -lcrypto -lm
+SYSTEM := $(shell uname -s | tr A-Z a-z)
+
+ifeq ($(SYSTEM),darwin)
+# Apple's compiler does not search Homebrew's folders.
+HOMEBREW_PREFIX ?= $(shell brew --prefix 2>/dev/null)
+KEGS := $(wildcard $(addprefix $(HOMEBREW_PREFIX)/opt/,libyaml utf8proc openssl@3))
+REQUIRED += $(KEGS:%=-I%/include)
+LIBRARIES := $(KEGS:%=-L%/lib) $(LIBRARIES)
+ROOT_OWNS = --uid 0 --gid 0
+JOBS = $(shell sysctl -n hw.ncpu)
+else
+ROOT_OWNS = --owner=0 --group=0
+JOBS = $(shell nproc)
+endif
 
 ifdef SANITIZE
 BUILD = build/sanitize
@@ -25,18 +39,17 @@ $(BUILD)/needlegen: $(OBJECTS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(REQUIRED) -MMD -MP -c $< -o $@
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) -MMD -MP -c $< -o $@
 
 $(BUILD)/embedded.o: $(EMBEDDED)
 	@mkdir -p $(@D)
 	@sh generator/embed.sh $(EMBEDDED) > $(BUILD)/embedded.c
-	$(CC) $(CFLAGS) $(REQUIRED) -I. -c $(BUILD)/embedded.c -o $@
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) -I. -c $(BUILD)/embedded.c -o $@
 
 -include $(OBJECTS:.o=.d)
 
 PACKAGES = gcc libc6-dev clang binutils libyaml-dev libutf8proc-dev libssl-dev curl ca-certificates
 INSTALL_MISSING = @sh .ci/install
-JOBS = $(shell nproc)
 
 demo:
 	$(INSTALL_MISSING) $(PACKAGES)
@@ -66,12 +79,12 @@ uninstall:
 INSTALLED = README.md CHANGELOG.md LICENSE models/tiny-home.cact models/tiny-home/tools.json \
   $(wildcard models/*.yaml docs/*.md docs/*.svg docs/*.json docs/examples/*.c docs/examples/*.py)
 VERSION = $(shell sed -n 's/.*VERSION "\(.*\)"/\1/p' runtime/version.h)
-DIST = needlegen-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
+DIST = needlegen-$(VERSION)-$(SYSTEM)-$(shell uname -m)
 
 dist: $(BUILD)/needlegen
 	$(RM) -r $(BUILD)/$(DIST)
 	@$(MAKE) --no-print-directory -s install DESTDIR= PREFIX=$(BUILD)/$(DIST)
-	tar -C $(BUILD) --owner=0 --group=0 -czf $(BUILD)/$(DIST).tar.gz $(DIST)
+	tar -C $(BUILD) $(ROOT_OWNS) -czf $(BUILD)/$(DIST).tar.gz $(DIST)
 
 deb: $(BUILD)/needlegen
 	$(INSTALL_MISSING) dpkg-dev

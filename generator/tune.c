@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h> /* mkdtemp, on macOS */
 
 enum { LAYERS = 4, RUNS = 9, SECONDS = 240, MAX_COSTS = 16, MAX_TRIALS = 8 };
 
