@@ -41,6 +41,7 @@ static _Noreturn void fail_on_cut(const struct file *file, const char *part, uin
 }
 
 struct cact open_cact(const struct file *file) {
+  need_bytes(file, 0, sizeof(uint32_t));
   uint32_t tag = file->size >= 4 ? word_at(file, 0) : 0;
   if (tag != CACT_TAG_NEEDLE2 && tag != CACT_TAG_NEEDLE3)
     fail(
@@ -55,11 +56,13 @@ struct cact open_cact(const struct file *file) {
                       .codes = allocate(1, sizeof *cact.codes)};
   if (file->size < cact.directory)
     fail_on_cut(file, "the header", cact.directory);
+  need_bytes(file, 0, cact.directory);
   cact.count = read_field(&cact, "num_tensors", 1, 1 << 20);
   read_field(&cact, "codebook_len", CODEBOOK_VALUES, CODEBOOK_VALUES);
   cact.end = cact.directory + cact.count * RECORD_BYTES;
   if (file->size < cact.end)
     fail_on_cut(file, "the directory", cact.end);
+  need_bytes(file, 0, cact.end);
   for (size_t bits = 2, at = header; bits <= 4; bits++)
     for (size_t i = 0; i < (size_t)1 << bits; i++, at += sizeof(float)) {
       float value = cact.codes->values[bits][i] = bits_float(word_at(file, at));

@@ -37,8 +37,13 @@ struct file *open_file(const char *path) {
   return file;
 }
 
+void need_bytes(const struct file *file, size_t first, size_t size) {
+  if (file->fill && size && first < file->size)
+    file->fill((struct file *)file, first, smaller(size, file->size - first));
+}
+
 void release_pages(const struct file *file) {
-  if (file->size)
+  if (file->size && !file->fill)
     madvise((void *)file->data, file->size, MADV_DONTNEED);
 }
 

@@ -11,10 +11,14 @@ struct file {
   const char *path;
   const char *data; /* has no NUL after it */
   size_t size;
-  const char *sha256; /* once asked for */
+  const char *sha256;                                         /* once asked for */
+  void (*fill)(struct file *file, size_t first, size_t size); /* NULL for a file on disk */
 };
 
 struct file *open_file(const char *path);
+
+/* A file that stays on the hub is zeros but for the bytes asked for by this, up to its end. */
+void need_bytes(const struct file *file, size_t first, size_t size);
 
 /* Lets the system take back the pages read so far. They come back when read again. */
 void release_pages(const struct file *file);

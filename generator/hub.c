@@ -1,68 +1,48 @@
-/* Downloads with curl. The hub names each file's hash in its ETag: SHA-256 for a large file, Git's
- * SHA-1 for a small one. The cache keeps that beside the file, and checks it at each use:
+/* The cache of downloads. The hub names each file's hash in its ETag: SHA-256 for a large file,
+ * Git's SHA-1 for a small one. The cache keeps that beside the file, and checks it at each use:
  *
  *     OWNER/NAME/refs/REVISION         the commit that a branch or tag last stood for
- *     OWNER/NAME/COMMIT/files/FILE
+ *     OWNER/NAME/COMMIT/files/FILE     or a link to the same bytes elsewhere
  *     OWNER/NAME/COMMIT/hashes/FILE    its hash, or "absent"; written last
  *     OWNER/NAME/HASH.partial          a download that has not ended, to go on from
  *
  * A commit never changes, so a spec that names one needs no network once its files are here.
- * Hugging Face's own cache is read too, and never written. */
+ * Hugging Face's own cache is read too, and never written:
+ *
+ *     models--OWNER--NAME/refs/REVISION
+ *     models--OWNER--NAME/snapshots/COMMIT/FILE   a link to the blob, or where links fail a copy
+ *     models--OWNER--NAME/.no_exist/COMMIT/FILE   marks a file as absent
+ *     models--OWNER--NAME/blobs/HASH              the bytes, or a link to those below
+ *     blobs/XX/XET_HASH                           bytes that models share */
 #include "hub.h"
 
-#include "process.h"
-
+#include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define ABSENT "absent"
 
-struct reply {
-  long status; /* 0 if there was none */
-  const char *commit, *hash, *size;
-};
+/* Caches of earlier releases hold no word on this file, and are whole without it. */
+#define ADAPTER "adapter_config.json"
 
-static const char *variable(const char *name) {
-  const char *value = getenv(name);
-  return value && *value ? value : NULL;
-}
+enum { SHA1_DIGITS = 40, SHA256_DIGITS = 64 };
 
-static bool is_offline(void) {
-  const char *value = variable("HF_HUB_OFFLINE");
-  return value && strstr(" 1 on yes true ", format(" %s ", lower_case(value)));
-}
+bool headers_only;
 
 static bool is_hash(const char *text, size_t size) {
   return text && strlen(text) == size && strspn(text, "0123456789abcdef") == size;
 }
 
+static bool is_file_hash(const char *text) {
+  return is_hash(text, SHA256_DIGITS) || is_hash(text, SHA1_DIGITS);
+}
+
 bool is_plain_path(const char *name) {
   const char *padded = format("/%s/", name);
   return is_word(name, "-._/+") && !strstr(padded, "/.") && !strstr(padded, "//");
-}
-
-static const char *cache_root(void) {
-  if (variable("NEEDLEGEN_CACHE"))
-    return variable("NEEDLEGEN_CACHE");
-  if (variable("XDG_CACHE_HOME"))
-    return join_path(variable("XDG_CACHE_HOME"), "needlegen");
-  if (!variable("HOME"))
-    fail("there is no folder for downloads: set NEEDLEGEN_CACHE or HOME");
-  return join_path(variable("HOME"), ".cache/needlegen");
-}
-
-/* A path within the repository's folder in Hugging Face's cache. */
-static const char *shared_path(const struct repository *repository, const char *path) {
-  static const char *const places[][2] = {{"HF_HUB_CACHE", "."},
-                                          {"HF_HOME", "hub"},
-                                          {"XDG_CACHE_HOME", "huggingface/hub"},
-                                          {"HOME", ".cache/huggingface/hub"}};
-  for (size_t i = 0; i < COUNT(places); i++)
-    if (variable(places[i][0]))
-      return format("%s/%s/models--%s/%s", variable(places[i][0]), places[i][1],
-                    replace_all(repository->name, "/", "--"), path);
-  return "";
 }
 
 struct repository *parse_repository(const char *text) {
@@ -80,107 +60,87 @@ struct repository *parse_repository(const char *text) {
   }
   repository->name = name;
   repository->revision = replace_all(repository->revision, "/", "%2F");
-  repository->commit = is_hash(repository->revision, 40) ? repository->revision : NULL;
+  repository->commit = is_hash(repository->revision, SHA1_DIGITS) ? repository->revision : NULL;
   repository->cache = join_path(cache_root(), name);
+  repository->shared = format("%s/models--%s", shared_root(), replace_all(name, "/", "--"));
+  if (is_offline())
+    repository->trouble =
+        "it is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set";
   return repository;
 }
 
-static struct command curl(const struct repository *repository, const char *name) {
-  struct command command = {.hint = "install curl, which downloads the weights"};
-  add_words(&command, "curl --disable --globoff --location --proto =http,https --show-error "
-                      "--connect-timeout 15 --speed-limit 1 --speed-time 120");
-  const char *token = variable("HF_TOKEN"), *endpoint = variable("HF_ENDPOINT");
-  if (token) {
-    /* By standard input, since others can read a command line. curl sends it to no other host. */
-    token = copy(token, strcspn(token, "\r\n"));
-    if (!is_word(token, "-._~+/=") || strlen(token) > 2048)
-      fail("HF_TOKEN does not look like a token: it has a space or a sign that tokens lack");
-    command.input = format("Authorization: Bearer %s\n", token);
-    add_words(&command, "--header @-");
-  }
-  add_word(&command, "--url");
-  add_word(&command,
-           join_path(endpoint ? endpoint : "https://huggingface.co",
-                     format("%s/resolve/%s/%s", repository->name,
-                            repository->commit ? repository->commit : repository->revision, name)));
-  return command;
+static const char *cached_path(const struct repository *repository, const char *kind,
+                               const char *name) {
+  return format("%s/%s/%s/%s", repository->cache, repository->commit, kind, name);
 }
 
-/* The value of the first header with this name, without an ETag's quotes. */
-static const char *header(const char *headers, const char *name) {
-  const char *found = strstr(headers, format("\n%s:", name));
-  if (!found)
-    return NULL;
-  found += strlen(name) + 2;
-  found += strspn(found, " w/\"");
-  return copy(found, strcspn(found, "\"\r\n"));
+static const char *shared_path(const struct repository *repository, const char *kind,
+                               const char *name) {
+  return format("%s/%s/%s/%s", repository->shared, kind, repository->commit, name);
 }
 
-static struct reply ask(const struct repository *repository, const char *name) {
-  struct command command = curl(repository, name);
-  add_words(&command, "--head --silent");
-  const char *all = NULL;
-  int failed = run_command(&command, &all);
-  all = format("\n%s", lower_case(all));
-  const char *last = all; /* the headers after any redirects */
-  for (const char *next; (next = strstr(last + 1, "\nhttp/"));)
-    last = next;
-  struct reply reply = {0, header(all, "x-repo-commit"), header(all, "x-linked-etag"),
-                        header(all, "x-linked-size")};
-  if (reply.hash) /* the hub has answered, whatever its file server makes of a HEAD */
-    reply.status = 200;
-  else if (!failed && strchr(last, ' '))
-    reply.status = strtol(strchr(last, ' '), NULL, 10);
-  reply.hash = reply.hash ? reply.hash : header(last, "etag");
-  reply.size = reply.size ? reply.size : header(last, "content-length");
+static const char *hub_path(const struct repository *repository, const char *name) {
+  return format("%s/resolve/%s/%s", repository->name,
+                repository->commit ? repository->commit : repository->revision, name);
+}
+
+/* Once the hub has failed us, the rest of the run takes the cache alone, unless a longer wait
+ * might get a file that the cache lacks. */
+static struct reply ask(struct repository *repository, const char *name, long patience) {
+  if (repository->trouble && !(is_transient(repository->status) && patience > repository->patience))
+    return (struct reply){.status = repository->status, .trouble = repository->trouble};
+  struct reply reply =
+      send_request((struct request){hub_path(repository, name), .patience = patience});
+  repository->trouble = reply.status == 200 || reply.status == 404 ? NULL : reply.trouble;
+  repository->status = reply.status;
+  repository->patience = patience;
   return reply;
 }
 
 static _Noreturn void fail_to_get(const struct repository *repository, const char *name,
-                                  long status) {
-  const char *cause = format("the hub answered %ld", status);
-  if (is_offline())
-    cause = "it is not in the cache, and HF_HUB_OFFLINE is set";
-  else if (!status)
-    cause = "the hub is out of reach";
-  else if (status == 401 || status == 403)
-    cause = format("%s: the model does not exist, or needs an HF_TOKEN that may read it", cause);
-  else if (status == 404)
-    cause = format("%s: there is no such model, revision or file", cause);
-  fail("hf:%s/%s: cannot download: %s", repository->name, name, cause);
+                                  struct reply reply) {
+  fail("hf:%s/%s: cannot download: %s%s", repository->name, name, reply.trouble,
+       reply.status == 404 ? ": there is no such model, revision or file" : "");
 }
 
-static const char *read_note(const char *path) {
-  if (!path_exists(path))
-    return NULL;
-  const struct file *file = open_file(path);
-  return copy(file->data, file->size);
+/* Whether a build has got past the small files of this commit, so that waiting may be needless. */
+static bool has_weights(const struct repository *repository) {
+  const char *const names[] = {repository->file, "model.safetensors",
+                               "model.safetensors.index.json"};
+  for (size_t i = !repository->file; repository->commit && i < COUNT(names); i++)
+    if (path_exists(cached_path(repository, "files", names[i])) ||
+        path_exists(shared_path(repository, "snapshots", names[i])))
+      return true;
+  return false;
 }
 
 /* Asks the hub what the revision stands for today; without the hub, takes the last answer. */
-static void find_commit(struct repository *repository, const char *name) {
+static void find_commit(struct repository *repository) {
+  const char *name = repository->file ? repository->file : "config.json";
   const char *path = format("%s/refs/%s", repository->cache, repository->revision);
-  struct reply reply = is_offline() ? (struct reply){0} : ask(repository, name);
-  if (is_hash(reply.commit, 40)) {
+  const char *shared =
+      format("%s/refs/%s", repository->shared, replace_all(repository->revision, "%2F", "/"));
+  struct repository last = *repository;
+  last.commit = read_note(path);
+  if (!has_weights(&last) && path_exists(shared))
+    last.commit = read_note(shared);
+  struct reply reply = ask(repository, name, has_weights(&last) ? IMPATIENT : PATIENT);
+  if (is_hash(reply.commit, SHA1_DIGITS) && !repository->trouble) {
     repository->commit = reply.commit;
     replace_file(path, reply.commit);
     return;
   }
   if (reply.status == 200)
     fail("hf:%s/%s: the reply names no commit; is HF_ENDPOINT a hub?", repository->name, name);
-  repository->commit = read_note(
-      path_exists(path)
-          ? path
-          : shared_path(repository,
-                        format("refs/%s", replace_all(repository->revision, "%2F", "/"))));
-  if (!is_hash(repository->commit, 40) || (reply.status && reply.status < 429))
-    fail_to_get(repository, name, reply.status);
+  if (!is_hash(last.commit, SHA1_DIGITS) || (reply.status && !is_transient(reply.status)))
+    fail_to_get(repository, name, reply);
+  repository->commit = last.commit;
   if (!is_offline())
-    notify("the hub is out of reach; using the cached copy of %s", repository->name);
+    notify("%s; using the cached copy of %s", reply.trouble, repository->name);
 }
 
 static bool has_hash(struct file *file, const char *hash) {
-  if (is_hash(hash, 64))
+  if (is_hash(hash, SHA256_DIGITS))
     return equal(file_sha256(file), hash);
   struct ng_buffer blob = {0};
   const char *start = format("blob %zu", file->size);
@@ -191,77 +151,198 @@ static bool has_hash(struct file *file, const char *hash) {
   return same;
 }
 
-/* There, a file is a link to a blob that is named by its hash. */
-static struct file *find_shared(const struct repository *repository, const char *name) {
-  char blob[4096];
-  const char *path = shared_path(repository, format("snapshots/%s/%s", repository->commit, name));
-  struct file *file = realpath(path, blob) ? open_file(path) : NULL;
-  return file && has_hash(file, base_name(blob)) ? file : NULL;
+/* NULL unless the file is there and has that hash. */
+static struct file *open_verified(const char *path, const char *hash) {
+  struct file *file = access(path, R_OK) ? NULL : open_file(path);
+  return file && has_hash(file, hash) ? file : NULL;
+}
+
+/* The hash that names a link's target. A further link may lead to a name of another kind. */
+static const char *linked_hash(const char *path) {
+  char target[PATH_MAX];
+  ssize_t size = readlink(path, target, sizeof target);
+  const char *hash = size > 0 ? base_name(copy(target, (size_t)size)) : NULL;
+  return is_file_hash(hash) ? hash : NULL;
+}
+
+static struct file *find_cached(const struct repository *repository, const char *name) {
+  const char *path = cached_path(repository, "files", name);
+  const char *hash = read_note(cached_path(repository, "hashes", name));
+  if (is_file_hash(hash) && access(path, R_OK) == 0) {
+    struct file *file = open_verified(path, hash);
+    if (file)
+      return file;
+    notify("%s: the cached copy is damaged", path);
+  }
+  path = shared_path(repository, "snapshots", name);
+  hash = linked_hash(path);
+  return hash ? open_verified(path, hash) : NULL;
+}
+
+static void add_matches(glob_t *found, const char *folder, const char *pattern) {
+  for (const char *sign = "\\*?["; *sign; sign++)
+    folder = replace_all(folder, copy(sign, 1), format("\\%c", *sign));
+  glob(format("%s/%s", folder, pattern), found->gl_pathv ? GLOB_APPEND : 0, NULL, found);
+}
+
+/* Looks for the same bytes in other commits and other models, and links the cache to them. */
+static struct file *link_to_twin(const struct repository *repository, const char *name,
+                                 struct reply reply) {
+  glob_t found = {0};
+  add_matches(&found, shared_root(), format("models--*/blobs/%s", reply.hash));
+  if (is_hash(reply.xet_hash, SHA256_DIGITS))
+    add_matches(&found, shared_root(), format("blobs/%.2s/%s", reply.xet_hash, reply.xet_hash));
+  add_matches(&found, repository->shared, format("snapshots/*/%s", name));
+  add_matches(&found, repository->cache, format("*/files/%s", name));
+  struct file *file = NULL;
+  for (size_t i = 0; !file && i < found.gl_pathc; i++)
+    file = open_verified(format("%s", found.gl_pathv[i]), reply.hash);
+  globfree(&found);
+  if (!file)
+    return NULL;
+  char target[PATH_MAX], own[PATH_MAX];
+  const char *path = cached_path(repository, "files", name);
+  if (!realpath(file->path, target))
+    fail_on(file->path);
+  file->path = path;
+  if (realpath(path, own) && equal(own, target))
+    return file;
+  make_folders(folder_of(path));
+  remove(path);
+  /* Within our cache a hard link, so that an old commit's folder can be deleted. */
+  bool ours = realpath(repository->cache, own) && starts_with(target, own);
+  return (ours ? link : symlink)(target, path) ? NULL : file;
 }
 
 static struct file *download(const struct repository *repository, const char *name,
-                             struct reply reply, const char *path) {
+                             struct reply about) {
   enum { CURL_CANNOT_RESUME = 33 };
-  if (!is_hash(reply.hash, 64) && !is_hash(reply.hash, 40))
-    fail("hf:%s/%s: the reply has no hash to check the file against", repository->name, name);
-  const char *partial = format("%s/%s.partial", repository->cache, reply.hash);
-  double megabytes = reply.size ? strtod(reply.size, NULL) / 1e6 : 0;
+  const char *partial = format("%s/%s.partial", repository->cache, about.hash);
+  double megabytes = (double)about.size / 1e6;
   bool resumes = path_exists(partial);
   notify("%s %s/%s (%.1f MB)", resumes ? "resuming" : "downloading", repository->name, name,
          megabytes);
-  struct command command = curl(repository, name);
-  add_words(&command, isatty(STDERR_FILENO) && megabytes > 1 ? "--progress-bar" : "--silent");
-  add_words(&command, "--fail --retry 2 --continue-at - --output");
-  add_word(&command, partial);
-  int failed = run_command(&command, NULL);
+  /* With a bar curl prints its own errors, so the same way must just have worked. */
+  bool progress = isatty(STDERR_FILENO) && megabytes > 1 && !about.failure;
+  struct reply reply = send_request((struct request){hub_path(repository, name), partial,
+                                                     .patience = PATIENT, .progress = progress});
   struct file *file = path_exists(partial) ? open_file(partial) : NULL;
-  if (file && has_hash(file, reply.hash)) {
-    move_file(partial, path);
-    file->path = path;
+  if (file && has_hash(file, about.hash)) {
+    file->path = cached_path(repository, "files", name);
+    move_file(partial, file->path);
     return file;
   }
-  if (failed && failed != CURL_CANNOT_RESUME &&
-      !(file && megabytes && (double)file->size >= megabytes * 1e6))
-    fail("hf:%s/%s: cannot download: curl failed; the next try goes on from there",
-         repository->name, name);
+  if (reply.failure && reply.failure != CURL_CANNOT_RESUME &&
+      !(file && about.size && file->size >= about.size))
+    fail("hf:%s/%s: cannot download: %s; the next try goes on from there", repository->name, name,
+         reply.trouble);
   if (remove(partial) || !resumes)
     fail("hf:%s/%s: cannot download: what arrived does not have the hash that the hub gave",
          repository->name, name);
-  return download(repository, name, reply, path);
+  return download(repository, name, about);
+}
+
+/* A file that stays on the hub. Its bytes are zero until they are asked for. */
+struct remote_file {
+  struct file file;
+  const struct repository *repository;
+  const char *name;
+  struct reply about;
+  size_t filled; /* bytes from the start */
+};
+
+static void fill_remote(struct file *file, size_t first, size_t size) {
+  struct remote_file *remote = (struct remote_file *)file;
+  const struct repository *repository = remote->repository;
+  if (first + size <= remote->filled)
+    return;
+  int lock = lock_folder(repository->cache);
+  const char *path = join_path(repository->cache, "range");
+  struct reply reply = send_request(
+      (struct request){hub_path(repository, remote->name), path, first, size, .patience = PATIENT});
+  if (reply.status == 200) { /* this server sends whole files only */
+    const struct file *whole = download(repository, remote->name, remote->about);
+    replace_file(cached_path(repository, "hashes", remote->name), remote->about.hash);
+    if (whole->size != file->size)
+      fail("%s: the hub gave a wrong size for it", file->path);
+    memcpy((char *)file->data, whole->data, whole->size);
+    remote->filled = file->size;
+  } else {
+    if (reply.failure || reply.status != 206)
+      fail_to_get(repository, remote->name, reply);
+    const struct file *part = open_file(path);
+    if (part->size != size)
+      fail("%s: %zu bytes were asked for, and %zu arrived", file->path, size, part->size);
+    memcpy((char *)file->data + first, part->data, size);
+    remote->filled = first ? remote->filled : size;
+  }
+  remove(path);
+  close(lock);
+}
+
+static struct file *open_remote(const struct repository *repository, const char *name,
+                                struct reply about) {
+  struct remote_file *remote = allocate(1, sizeof *remote);
+  const char *path = format("hf:%s/%s", repository->name, name);
+  void *data = mmap(NULL, about.size, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED)
+    fail_on(path);
+  *remote = (struct remote_file){
+      {path, data, about.size, about.hash, fill_remote}, repository, name, about, 0};
+  return &remote->file;
+}
+
+static struct file *obtain(const struct repository *repository, const char *name,
+                           struct reply about) {
+  if (!is_file_hash(about.hash))
+    fail("hf:%s/%s: the reply has no hash to check the file against", repository->name, name);
+  struct file *file = link_to_twin(repository, name, about);
+  if (!file && headers_only && about.size && is_hash(about.hash, SHA256_DIGITS) &&
+      (ends_with(name, ".safetensors") || ends_with(name, ".cact")))
+    return open_remote(repository, name, about);
+  file = file ? file : download(repository, name, about);
+  replace_file(cached_path(repository, "hashes", name), about.hash);
+  return file;
+}
+
+static bool was_absent(const struct repository *repository, const char *name) {
+  const char *note = read_note(cached_path(repository, "hashes", name));
+  return note ? equal(note, ABSENT) : path_exists(shared_path(repository, ".no_exist", name));
+}
+
+/* Without the hub, Hugging Face's snapshot is taken to be whole, as transformers takes it. */
+static struct file *do_without_hub(const struct repository *repository, const char *name,
+                                   struct reply reply) {
+  const char *path = shared_path(repository, "snapshots", name);
+  if (!linked_hash(path) && access(path, R_OK) == 0)
+    return open_file(path); /* a copy, whose hash only the hub knows */
+  if (reply.status || path_exists(path) || !is_folder(shared_path(repository, "snapshots", "")))
+    fail_to_get(repository, name, reply);
+  return NULL;
 }
 
 static struct file *fetch(struct repository *repository, const char *name) {
   if (!repository->commit)
-    find_commit(repository, name);
-  const char *path = format("%s/%s/files/%s", repository->cache, repository->commit, name);
-  const char *note = format("%s/%s/hashes/%s", repository->cache, repository->commit, name);
-  const char *hash = read_note(note);
-  if (hash && equal(hash, ABSENT))
-    return NULL;
-  if (hash && path_exists(path)) {
-    struct file *file = open_file(path);
-    if (has_hash(file, hash))
-      return file;
-    notify("%s: the cached copy is damaged", path);
-  }
-  struct file *file = find_shared(repository, name);
-  if (file)
+    find_commit(repository);
+  struct file *file = find_cached(repository, name);
+  bool absent = was_absent(repository, name), adapter = equal(base_name(name), ADAPTER);
+  if (file || (absent && equal(repository->revision, repository->commit)))
     return file;
-  struct reply reply = is_offline() ? (struct reply){0} : ask(repository, name);
-  bool shared = is_folder(shared_path(repository, format("snapshots/%s", repository->commit)));
-  if (!reply.status && shared &&
-      !path_exists(shared_path(repository, format("snapshots/%s/%s", repository->commit, name))))
-    return NULL; /* as transformers has it without the hub */
-  if (reply.status == 404 &&
-      (shared || is_folder(format("%s/%s", repository->cache, repository->commit)))) {
-    replace_file(note, ABSENT); /* the commit is known to exist, so it is the file that does not */
+  bool needless = (absent || adapter) && has_weights(repository);
+  bool warned = repository->trouble;
+  struct reply reply = ask(repository, name, needless ? IMPATIENT : PATIENT);
+  if (needless && repository->trouble && !warned)
+    notify("%s; taking it that %s has no %s", reply.trouble, repository->name, name);
+  if (reply.status == 200)
+    return obtain(repository, name, reply);
+  /* Only once the commit is known to exist does a 404 speak of the file. */
+  if (reply.status == 404 && (reply.commit || is_folder(cached_path(repository, "hashes", "")) ||
+                              is_folder(shared_path(repository, "snapshots", "")))) {
+    replace_file(cached_path(repository, "hashes", name), ABSENT);
     return NULL;
   }
-  if (reply.status != 200)
-    fail_to_get(repository, name, reply.status);
-  file = download(repository, name, reply, path);
-  replace_file(note, reply.hash);
-  return file;
+  return absent || adapter ? NULL : do_without_hub(repository, name, reply);
 }
 
 struct file *hub_file(struct repository *repository, const char *name) {

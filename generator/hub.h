@@ -2,7 +2,7 @@
 #ifndef HUB_H
 #define HUB_H
 
-#include "file.h"
+#include "hub_request.h"
 
 struct repository {
   const char *name;     /* OWNER/NAME */
@@ -10,7 +10,14 @@ struct repository {
   const char *revision; /* as asked for */
   const char *commit;   /* what that stands for, once known */
   const char *cache;    /* the folder of all its revisions */
+  const char *shared;   /* and that in Hugging Face's cache */
+  const char *trouble;  /* why the hub is asked no more, or NULL */
+  long status;          /* of the reply that was the trouble */
+  long patience;        /* with which that was waited out */
 };
+
+/* Whether weights that are not cached stay on the hub, and arrive only by `need_bytes`. */
+extern bool headers_only;
 
 /* NULL unless `text` is hf:OWNER/NAME[/FILE][@REVISION]. */
 struct repository *parse_repository(const char *text);

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_JSON_BYTES = 100 << 20 };
-
 /* The JSON inside a binary file has no lines to point at. */
 static _Noreturn void fail_in(const struct file *file, size_t base, size_t offset,
                               const char *message) {

@@ -5,6 +5,8 @@
 #include "../runtime/json.h"
 #include "file.h"
 
+enum { MAX_JSON_BYTES = 100 << 20 };
+
 /* A value and the file that it is in. A member that is absent or null has no `value`, and so do
  * its own members. */
 struct node {

@@ -166,6 +166,7 @@ static void run(const struct options *options) {
   struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
   if (!options->inspect && !options->emit_only)
     check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
+  headers_only = options->inspect;
   const struct plan *plan = make_plan(spec, import_model(spec), choice);
   if (options->tune)
     tune(plan, &toolchain);

@@ -11,9 +11,16 @@ static const struct tensor *take(struct cact *cact, struct model *model, enum ro
   return (role < ROLE_FIRST_OF_LAYER ? &model->own : &model->layer[layer])->of[role] = tensor;
 }
 
+/* Of the few tensors whose values the import reads. */
+static void need_values(const struct tensor *tensor) {
+  need_bytes(tensor->file, (size_t)((const char *)tensor->data - tensor->file->data),
+             tensor->columns * sizeof(float));
+}
+
 static void check_permutation(const struct tensor *tensor) {
   float *order = allocate(tensor->columns, sizeof *order);
   bool *taken = allocate(tensor->columns, sizeof *taken);
+  need_values(tensor);
   read_row(tensor, 0, order);
   for (size_t i = 0; i < tensor->columns; taken[(size_t)order[i++]] = true)
     if (order[i] < 0 || order[i] >= (float)tensor->columns || order[i] != (float)(size_t)order[i] ||
@@ -49,6 +56,7 @@ static void take_heads(struct cact *cact, struct model *model) {
   float codes[3];
   size_t size = 0;
   take_record(cact, &manifest, 1);
+  need_values(&manifest);
   read_row(&manifest, 0, codes);
   for (size_t i = 0; i < manifest.columns; i++) {
     if (codes[i] == HEAD_ROUTER && model->generation == 3)
@@ -99,6 +107,7 @@ void take_tensors(struct cact *cact, struct model *model, const struct sites *si
   if (cact->next < cact->count && peek_record(cact, "").type == RECORD_RAW) {
     size_t size = 0;
     const uint8_t *bytes = take_bytes(cact, "tokenizer", &size);
+    need_bytes(cact->file, cact->end - size, size);
     model->tokenizer = import_pieces(format("%s: tensor tokenizer", cact->file->path), bytes, size,
                                      model->vocabulary);
   }

@@ -117,6 +117,11 @@ static void fit_cache(struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
   if (plan->kv_bits != 16 || !model->source || !model->vocabulary)
     return;
+  for (size_t i = 0; i < model->source->opened_count; i++)
+    if (model->source->opened[i]->fill) {
+      notify("only the weights' headers were read; a build checks that 16-bit keys and values fit");
+      return;
+    }
   for (size_t layer = 0; layer < model->layers; layer++) {
     double bound = bound_cache(model, layer);
     if (bound <= LARGEST_HALF)

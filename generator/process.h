@@ -10,7 +10,7 @@ struct command {
   const char **words;
   size_t count;
   const char *folder; /* to run in; NULL for this one */
-  const char *input;  /* for its standard input, under 4 KiB; NULL for none */
+  const char *input;  /* for its standard input, under 8 KiB; NULL for none */
   const char *hint;   /* what to do if the program is not there */
 };
 

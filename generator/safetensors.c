@@ -59,6 +59,7 @@ static void read_file(struct archive *archive, const struct file *file) {
   uint64_t length = 0;
   if (file->size < sizeof length + 2)
     fail("%s: the file is cut: it has %zu bytes, too few for a header", file->path, file->size);
+  need_bytes(file, 0, sizeof length + 1);
   if (starts_with(copy(file->data, sizeof length), "version "))
     fail("%s: this is a Git LFS pointer, not the weights: run 'git lfs pull'", file->path);
   if (file->data[sizeof length] != '{')
@@ -67,6 +68,7 @@ static void read_file(struct archive *archive, const struct file *file) {
   if (length > file->size - sizeof length)
     fail("%s: the file is cut: it has %zu bytes, and its header claims %" PRIu64, file->path,
          file->size, length);
+  need_bytes(file, 0, sizeof length + smaller(length, MAX_JSON_BYTES));
   size_t before = archive->count, start = sizeof length + length;
   for (struct node node = first_child(read_json_part(file, sizeof length, length), NG_JSON_OBJECT);
        node.value; node = next_sibling(node))
@@ -100,6 +102,24 @@ static void read_shards(struct archive *archive, struct source *source, const st
     fail_on_node(map, "weight_map names no shard");
 }
 
+static size_t element_of(const struct entry *entry) {
+  size_t element = 0;
+  while (element < COUNT(elements) && !equal(elements[element].name, entry->dtype))
+    element++;
+  return element;
+}
+
+/* Whether a stored head is the embedding again depends on their values. Of weights that stay on the
+ * hub, the first few decide. */
+static void sample_ends(const struct archive *archive) {
+  enum { SAMPLE_VALUES = 1024 };
+  for (const struct entry *entry = archive->entries; entry < archive->entries + archive->count;
+       entry++)
+    if (element_of(entry) < COUNT(elements) &&
+        (strstr(entry->name, "lm_head.") || strstr(entry->name, "embed_tokens.")))
+      need_bytes(entry->file, entry->first, SAMPLE_VALUES * elements[element_of(entry)].bytes);
+}
+
 struct archive *open_safetensors(const struct spec *spec, struct source *source) {
   struct archive *archive = allocate(1, sizeof *archive);
   struct file *file = source->weights ? required_file(source, source->weights)
@@ -119,6 +139,7 @@ struct archive *open_safetensors(const struct spec *spec, struct source *source)
   for (size_t i = 1; i < archive->count; i++)
     if (equal(archive->entries[i - 1].name, archive->entries[i].name))
       fail("%s: tensor %s: it is stored twice", archive->path, archive->entries[i].name);
+  sample_ends(archive);
   return archive;
 }
 
@@ -136,10 +157,8 @@ static const char *shape_text(const size_t *shape, size_t rank) {
 
 void take_entry(struct entry *entry, size_t rank, struct tensor *tensor) {
   const char *place = format("%s: tensor %s", entry->file->path, entry->name);
-  size_t element = 0, shape[] = {tensor->rows, tensor->columns, tensor->rows};
+  size_t element = element_of(entry), shape[] = {tensor->rows, tensor->columns, tensor->rows};
   const size_t *wanted = shape + (rank == 1 || tensor->transposed);
-  while (element < COUNT(elements) && !equal(elements[element].name, entry->dtype))
-    element++;
   if (element == COUNT(elements))
     fail("%s: its dtype is %.20s; F32, F16 and BF16 are supported", place, entry->dtype);
   if (entry->rank != rank || memcmp(entry->shape, wanted, rank * sizeof *wanted) != 0)

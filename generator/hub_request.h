@@ -1,0 +1,31 @@
+/* Requests to the hub, by curl, tried again while the hub is busy. */
+#ifndef HUB_REQUEST_H
+#define HUB_REQUEST_H
+
+#include "hub_settings.h"
+
+/* The longest wait before another try, in seconds. The hub counts requests over five minutes. */
+enum { PATIENT = 600, IMPATIENT = 2 };
+
+struct request {
+  const char *path;   /* on the endpoint */
+  const char *output; /* receives the body; NULL asks for the headers alone */
+  size_t first, size; /* of a part of the file. With no size, `output` is continued to the end */
+  long patience;
+  bool progress; /* whether to draw a bar */
+};
+
+struct reply {
+  long status;         /* 0 if there was none */
+  int failure;         /* curl's exit status */
+  const char *trouble; /* what went wrong, for messages; it holds no secret */
+  const char *commit, *hash, *xet_hash;
+  size_t size; /* of the whole file; 0 if the reply does not say */
+};
+
+struct reply send_request(struct request request);
+
+/* Whether the same request may fare better later. */
+bool is_transient(long status);
+
+#endif
