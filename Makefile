@@ -29,7 +29,8 @@ CFLAGS += $(SANITIZERS)
 endif
 
 SHARED = $(addprefix runtime/,arena.c automaton.c buffer.c chat_form.c cpu.c forms.c json.c json_hash.c \
-  json_write.c merge.c nfc.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c)
+  json_write.c merge.c nfc.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c \
+  containers.c derive.c dialect.c names.c references.c tool_forms.c)
 SOURCES = $(sort $(wildcard generator/*.c)) $(SHARED)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 EMBEDDED = $(sort $(wildcard generator/* runtime/* templates/*.in templates/*/*.in))

@@ -42,14 +42,15 @@ static const struct {
                 "tokenizer.c nfc.c chat_form.h words.c merge.c utf8.h utf8.c json.h json.c "
                 "json_write.c json_hash.c arena.h arena.c range.h range.c "
                 "pattern.h pattern.c automaton.c grammar.h schema.c forms.c overlap.c matcher.h "
-                "matcher.c scalars.c"},
+                "matcher.c scalars.c names.h names.c dialect.h dialect.c compiler.h references.c "
+                "derive.c containers.c intent.h intent.c api_schema.h"},
                {TEXT, UNIT_COMMAND, "cli_text.h cli_text.c cli_turns.c"},
                {TEXT | WEB, UNIT_COMMAND, "web.c"},
                {CHAT, UNIT_LIBRARY, "chat_form.c chat.c"},
                {CHAT, UNIT_COMMAND, "cli_chat.c"},
                {NEEDLE, UNIT_LIBRARY,
                 "api_needle.h needle.c tools.h tools.c dialogue.h dialogue.c prefix.c call.c "
-                "report.c validation.c"},
+                "report.c validation.c tool_forms.h tool_forms.c"},
                {NEEDLE, UNIT_COMMAND, "cli_needle.c"},
                {NEEDLE, UNIT_ABI, "abi.c"},
                {SERVE, UNIT_COMMAND,

@@ -1,4 +1,5 @@
 /* What each key of a spec takes. The ranges keep every product of sizes well within 64 bits. */
+#include "../runtime/names.h"
 #include "spec.h"
 
 #include <errno.h>
@@ -8,8 +9,6 @@
 #include <strings.h>
 
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
-
-enum { MAX_KEY_BYTES = 40 };
 
 const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_NAME] = {"name", .kind = KIND_TEXT},
@@ -65,29 +64,14 @@ const struct key_rule key_rules[KEY_COUNT] = {
     {"chat.assistant_after", .kind = KIND_TEXT},
     {"chat.default_system", .kind = KIND_TEXT}};
 
-/* Levenshtein's, over the first MAX_KEY_BYTES of `a`. */
-static size_t distance(const char *a, const char *b) {
-  size_t size = smaller(strlen(a), MAX_KEY_BYTES), row[MAX_KEY_BYTES + 1];
-  for (size_t i = 0; i <= size; i++)
-    row[i] = i;
-  for (; *b; b++) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i <= size; i++) {
-      size_t best = smaller(diagonal + (a[i - 1] != *b), smaller(row[i], row[i - 1]) + 1);
-      diagonal = row[i];
-      row[i] = best;
-    }
-  }
-  return row[size];
-}
-
 enum key find_key(const struct spec *spec, const char *name, size_t offset) {
   const char *wanted = lower_case(name);
   enum key nearest = KEY_NAME;
   for (enum key key = KEY_NAME; key < KEY_COUNT; key++) {
     if (equal(wanted, key_rules[key].name))
       return key;
-    if (distance(wanted, key_rules[key].name) < distance(wanted, key_rules[nearest].name))
+    if (ng_edit_distance(wanted, key_rules[key].name) <
+        ng_edit_distance(wanted, key_rules[nearest].name))
       nearest = key;
   }
   fail_at(spec->file, offset, "unknown key '%.60s'; the nearest is '%s'", name,

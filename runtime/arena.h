@@ -10,7 +10,7 @@ struct ng_arena {
   struct ng_arena_block *blocks;
   size_t left, work;
   size_t place; /* in the JSON text: of the error, or until there is one, of the work in hand */
-  char error[160];
+  char error[200];
 };
 
 /* Zeroed, or NULL. */

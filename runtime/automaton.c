@@ -94,15 +94,32 @@ static uint16_t step(struct builder *builder, const struct state *state, uint32_
   return settle(builder);
 }
 
-static size_t count_matches(struct builder *builder, const struct state *state) {
-  size_t matches = 0;
+/* The clauses that a string which ends in this state matches. */
+static uint64_t find_matches(struct builder *builder, const struct state *state) {
+  uint64_t matches = 0;
   start_search(builder);
   for (size_t i = 0; i < state->count; i++)
     reach(builder, state->nodes[i]);
   finish_search(builder, NG_NODE_END);
-  for (size_t i = 0; i < builder->count; i++)
-    matches += builder->nodes[builder->found[i]].kind == NG_NODE_MATCH;
+  for (size_t i = 0; i < builder->count; i++) {
+    const struct ng_node *node = &builder->nodes[builder->found[i]];
+    if (node->kind == NG_NODE_MATCH)
+      matches |= UINT64_C(1) << node->clause;
+  }
   return matches;
+}
+
+static bool satisfies(const struct ng_patterns *patterns, uint64_t matches) {
+  bool found = true;
+  for (size_t clause = 0; clause < patterns->clauses; clause++) {
+    found &= (matches ^ patterns->negative) >> clause & 1;
+    if (patterns->last >> clause & 1) {
+      if (found == (patterns->unwanted >> clause & 1))
+        return false;
+      found = true;
+    }
+  }
+  return true;
 }
 
 static void find_classes(struct ng_arena *arena, const struct ng_patterns *patterns,
@@ -167,9 +184,8 @@ static void build(struct builder *builder, const struct ng_patterns *patterns,
        state = state->next) {
     for (size_t i = 0; i < automaton->classes && !*builder->arena->error; i++)
       ng_buffer_append(&next, &(uint16_t){step(builder, state, automaton->starts[i])}, 2);
-    ng_buffer_append(&distances,
-                     &(uint16_t){count_matches(builder, state) == patterns->count ? 0 : NG_NEVER},
-                     2);
+    bool accepts = satisfies(patterns, find_matches(builder, state));
+    ng_buffer_append(&distances, &(uint16_t){accepts ? 0 : NG_NEVER}, 2);
   }
   automaton->next = ng_keep(lasting, &next);
   uint16_t *distance = ng_keep(lasting, &distances);

@@ -118,7 +118,7 @@ static bool write_calls(const struct decoder *decoder) {
   struct ng_rule root = {&list, true};
   if (any)
     ng_sort_literals(&call);
-  ng_matcher_start(&part->matcher, &root, false);
+  ng_start_grammar(part, &root, false);
   while (!ng_matcher_is_closed(&part->matcher)) {
     if (!go_on(decoder))
       return false;

@@ -1,5 +1,6 @@
 /* A chat model's conversation: renders messages by its template. */
 #include "baked.h"
+#include "dialect.h"
 #include "text.h"
 
 struct ng_dialogue {
@@ -40,7 +41,7 @@ int ng_set_schema(ng_session *session, const char *schema) {
   struct ng_arena arena = {0};
   const struct ng_rule *rule = NULL;
   if (schema) {
-    struct ng_json_document document = ng_read_schema_text(&arena, schema, strlen(schema));
+    struct ng_json_document document = ng_read_schema(&arena, schema, strlen(schema));
     rule = document.root ? ng_compile_schema(&arena, document.root, false) : NULL;
     ng_json_free(&document);
     if (!rule)

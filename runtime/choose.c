@@ -3,6 +3,8 @@
 #include "sample.h"
 #include "text.h"
 
+enum { MAX_LOOK_AHEAD = 32 }; /* tokens; every ring has a block to spare for them */
+
 bool ng_is_stop(int32_t id) {
   for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
     if (*stop == id)
@@ -42,20 +44,22 @@ static void allow(struct ng_part *part, const struct ng_trie_node *node,
   }
 }
 
-static bool take(struct ng_matcher *matcher, int32_t id) {
-  if (ng_is_stop(id))
-    return ng_matcher_is_whole(matcher);
-  size_t size = 0;
-  const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
-  return !(ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL) &&
-         ng_matcher_take(matcher, spelling, size);
+/* A token's text; NULL for one that has none in an answer. */
+static const char *text_of(int32_t id, size_t *size) {
+  *size = 0;
+  if (ng_is_stop(id) || ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
+    return NULL;
+  return ng_spelling(ng_language.tokenizer, id, size);
 }
 
-int32_t ng_choose_allowed(ng_session *session, const ng_options *options) {
+static bool take(struct ng_matcher *matcher, int32_t id) {
+  size_t size = 0;
+  const char *text = text_of(id, &size);
+  return ng_is_stop(id) ? ng_matcher_is_whole(matcher) : ng_matcher_take(matcher, text, size);
+}
+
+static int32_t choose_masked(ng_session *session, const ng_options *options) {
   struct ng_part *part = session->part;
-  int32_t id = ng_choose(session, options);
-  if (take(&part->matcher, id))
-    return id;
   for (size_t i = 0; i < ng_model.description.vocabulary; i++)
     part->weights[i] = -__builtin_inff();
   allow(part, ng_language.tokenizer->trie,
@@ -63,7 +67,7 @@ int32_t ng_choose_allowed(ng_session *session, const ng_options *options) {
   for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
     part->weights[*stop] =
         ng_matcher_is_whole(&part->matcher) ? part->logits[*stop] : -__builtin_inff();
-  id = draw(session, options, part->weights, 1);
+  int32_t id = draw(session, options, part->weights, 1);
   /* A dead end shows only when a token is taken; then the next best is tried. */
   for (float none = options->temperature == 0 ? -__builtin_inff() : 0; part->weights[id] > none;
        id = session->machine.kernels->likeliest(part->weights)) {
@@ -72,4 +76,127 @@ int32_t ng_choose_allowed(ng_session *session, const ng_options *options) {
     part->weights[id] = none;
   }
   return -1;
+}
+
+/* Of the tokens in these subtrees that the bytes start with, and `best`, the likeliest. */
+static int32_t likeliest_start(const float *logits, const struct ng_trie_node *node,
+                               const struct ng_trie_node *end, const char *bytes, size_t size,
+                               int32_t best) {
+  for (; size && node < end; node += node->size_and_byte >> 8) {
+    if ((char)node->size_and_byte != *bytes)
+      continue;
+    if (node->id >= 0 && (best < 0 || logits[node->id] >= logits[best]))
+      best = node->id;
+    best = likeliest_start(logits, node + 1, node + (node->size_and_byte >> 8), bytes + 1, size - 1,
+                           best);
+  }
+  return best;
+}
+
+/* Takes a token of the plan. Returns -1 if none is left, or if the vocabulary cannot spell it. */
+static int32_t follow_plan(struct ng_part *part) {
+  const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
+  struct ng_intent *intent = &part->intent;
+  int32_t id = -1;
+  size_t size = 0;
+  if (intent->written < intent->plan.size)
+    id = likeliest_start(part->logits, tokenizer->trie, tokenizer->trie + tokenizer->trie_nodes,
+                         (const char *)intent->plan.data + intent->written,
+                         intent->plan.size - intent->written, -1);
+  const char *text = id >= 0 ? text_of(id, &size) : NULL;
+  part->matcher.lenient = true;
+  bool taken = ng_matcher_take(&part->matcher, text, size);
+  part->matcher.lenient = false;
+  intent->written = taken ? intent->written + size : intent->plan.size;
+  if (intent->written == intent->plan.size && intent->ends_value) {
+    ng_matcher_end_value(&part->matcher);
+    intent->ends_value = false;
+  }
+  return taken ? id : -1;
+}
+
+/* Steps through a token as far as it takes to leave the provisional behind. False at a refusal. */
+static bool step_leniently(struct ng_matcher *matcher, int32_t id, bool first) {
+  size_t size = 0, at = 0;
+  const char *text = text_of(id, &size);
+  while (at < size && (first || ng_matcher_is_provisional(matcher)))
+    if (!ng_matcher_step(matcher, text[at++]))
+      return false;
+  return size;
+}
+
+/* Whether 1.5 is wrong for a value up to 1 depends on what follows it. So the model writes on, and
+ * what it writes becomes the plan if that proves valid. The sequence is left as it was. */
+static bool look_ahead(ng_session *session, const ng_options *options, int32_t id) {
+  struct ng_part *part = session->part;
+  struct ng_matcher *matcher = &part->matcher;
+  const struct ng_mark before = matcher->now;
+  size_t head_bytes = ng_model.caches[0].offset, room = ng_room(session->machine.state);
+  matcher->lenient = true;
+  bool valid = step_leniently(matcher, id, true);
+  void *head = valid ? malloc(head_bytes) : NULL;
+  if (head)
+    memcpy(head, session->machine.state, head_bytes);
+  for (size_t count = 0; head && valid && ng_matcher_is_provisional(matcher); count++) {
+    valid = count < room && count < MAX_LOOK_AHEAD;
+    if (valid) {
+      ng_advance(session, &id, 1, part->weights, 1);
+      id = draw(session, options, part->weights, 0);
+      valid = step_leniently(matcher, id, false);
+    }
+  }
+  if (head)
+    memcpy(session->machine.state, head, head_bytes);
+  valid &= head != NULL;
+  free(head);
+  ng_buffer_clear(&part->intent.plan);
+  part->intent.written = 0;
+  if (valid)
+    ng_buffer_append(&part->intent.plan, (char *)matcher->text.data + before.text,
+                     matcher->now.text - before.text);
+  matcher->lenient = false;
+  matcher->now = before;
+  return valid;
+}
+
+int32_t ng_choose_allowed(ng_session *session, const ng_options *options) {
+  struct ng_part *part = session->part;
+  int32_t id = follow_plan(part);
+  if (id >= 0)
+    return id;
+  id = ng_choose(session, options);
+  if (take(&part->matcher, id))
+    return id;
+  size_t size = 0;
+  const char *text = text_of(id, &size);
+  if (!look_ahead(session, options, id))
+    ng_interpret(&part->intent, &part->matcher, text, size);
+  id = follow_plan(part);
+  if (id >= 0 || ng_matcher_is_closed(&part->matcher))
+    return id;
+  return choose_masked(session, options);
+}
+
+void ng_start_grammar(struct ng_part *part, const struct ng_rule *rule, bool spaces) {
+  ng_matcher_start(&part->matcher, rule, spaces);
+  ng_intent_start(&part->intent);
+  ng_buffer_clear(&part->overruled);
+}
+
+void ng_note_overruled(struct ng_part *part, const struct ng_json *value, const char *name) {
+  struct ng_buffer *list = &part->overruled;
+  if (list->size)
+    ((char *)list->data)[list->size - 1] = ',';
+  else
+    ng_buffer_add(list, "[");
+  ng_list_overruled(list, &part->intent, value, name);
+  if (list->size > 1)
+    ((char *)list->data)[list->size - 1] = ']';
+  else
+    ng_buffer_clear(list);
+}
+
+const char *ng_overruled(const ng_session *session) {
+  const struct ng_buffer *list = &session->part->overruled;
+  return list->size && !list->failed ? list->data : "[]";
 }

@@ -112,7 +112,12 @@ int ng_generate(ng_session *session, const ng_options *options, bool raw,
   size_t room = ng_room(session->machine.state) - count;
   find_sink(session->machine.state, part->prompt.data, count);
   ng_advance_prompt(session, part->prompt.data, count);
-  ng_matcher_start(&part->matcher, rule, true);
+  ng_start_grammar(part, rule, true);
   ng_describe_answer(part, decode(session, options, raw, rule, room), answer);
+  if (part->intent.overruled.size) {
+    struct ng_json_document value = ng_json_parse(part->matcher.text.data, part->matcher.now.text);
+    ng_note_overruled(part, value.root, "");
+    ng_json_free(&value);
+  }
   return NG_OK;
 }

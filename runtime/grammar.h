@@ -1,13 +1,13 @@
 /* A JSON Schema, compiled. A rule is a choice among forms, each of one kind of value, with all that
- * $ref, allOf, anyOf and oneOf say of it merged in. schema.c expands those four, forms.c reads the
- * other keywords, and overlap.c checks oneOf. */
+ * $ref, allOf, anyOf, oneOf, not and if say of it merged in. Whatever a rule allows is valid; it
+ * need not allow all that is, such as keys that nothing declares. */
 #ifndef NG_GRAMMAR_H
 #define NG_GRAMMAR_H
 
 #include "pattern.h"
 #include "range.h"
 
-enum { NG_MAX_KEYS = 256 };
+enum { NG_MAX_KEYS = 256, NG_MAX_CHOICES = 16384 };
 
 struct ng_key_set {
   uint32_t words[NG_MAX_KEYS / 32];
@@ -25,8 +25,21 @@ static inline void ng_add_key(struct ng_key_set *set, size_t key) {
 struct ng_literal {
   const char *text; /* as compact JSON */
   uint64_t hash;
-  const struct ng_json *json;  /* of a value; lasts while the schema is being compiled */
+  const struct ng_json *json;  /* lasts while the schema is being compiled */
   const struct ng_rule *value; /* of a key */
+};
+
+/* Members that an object does not declare. */
+struct ng_others {
+  const struct ng_rule *key, *value;
+  const struct ng_others *next;
+};
+
+/* What `not` takes from a form: one value by its hash, or some multiples. */
+struct ng_exception {
+  uint64_t hash;
+  const struct ng_range *multiples;
+  const struct ng_exception *next;
 };
 
 struct ng_form {
@@ -37,13 +50,20 @@ struct ng_form {
   size_t count;
   const struct ng_range *range;
   const struct ng_automaton *automaton; /* NULL for any string */
-  const struct ng_rule *item;           /* of an array, or of an object that takes any key */
+  const struct ng_rule **prefix, *item; /* for an array's first items, and for the rest */
+  size_t prefix_count;
+  const struct ng_others *others;
+  const uint8_t *order; /* the keys in the order that they must come in; NULL for any */
   struct ng_key_set required, barred;
+  const struct ng_rule *names; /* that a declared key must satisfy; NULL for any */
+  const struct ng_exception *exceptions;
   const struct ng_branch *branch; /* the innermost oneOf that led here */
   bool unique;
-  bool dated;    /* a date or a time */
-  bool closed;   /* additionalProperties is false */
-  bool inferred; /* the schema names no type, and so would allow others */
+  bool dated;     /* a date or a time */
+  bool closed;    /* a key that it does not declare is invalid */
+  bool inferred;  /* the schema names no type, and so would allow others */
+  bool loose;     /* the schema allows values of this type that the keywords here would not */
+  bool unwritten; /* it stands for valid values that cannot be told from invalid ones */
   bool possible;
 };
 
@@ -52,48 +72,24 @@ struct ng_rule {
   bool possible;
 };
 
-/* Returns NULL after an error, which is in the arena. With `object`, no other type is allowed. */
-const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
-                                        bool object);
+static inline const struct ng_rule *ng_item_rule(const struct ng_form *array, size_t index) {
+  return index < array->prefix_count ? array->prefix[index] : array->item;
+}
 
-/* forms.c: sorts a form's literals; and finds one by its text, or returns NULL. */
+/* Returns NULL after an error, which is in the arena. A tool's `arguments` are an object whose keys
+ * come in any order; other keys come as they are declared. */
+const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
+                                        bool arguments);
+
+/* Sorts a form's literals; and finds one by its text, or returns NULL. */
 void ng_sort_literals(struct ng_form *form);
 const struct ng_literal *ng_find_literal(const struct ng_form *form, const char *text);
 
-/* The rest is for those three files. */
-
-struct ng_branch {
-  const struct ng_json *list, *taken;
-  const struct ng_branch *outer;
-};
-
-/* Schemas that a value must satisfy all of. */
-struct ng_parts {
-  const struct ng_json *schema;
-  const struct ng_parts *next;
-};
-
-struct ng_compiler {
-  struct ng_arena *arena;
-  const struct ng_json *root;
-  struct ng_job *first, *last, **buckets;
-};
-
-/* The rule for these parts, which may be filled in later. The list must be in the arena. */
-const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_parts *parts);
-
-/* A keyword's value, or NULL. It is an error for it to have another type. */
-const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *schema,
-                                 const char *name, enum ng_json_type type);
-
-/* The forms of parts that have no more choices in them. */
-struct ng_form *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts);
-
-/* Whether a form that is no list of literals allows the value; of an array or object, only the type
- * is compared. */
+/* Whether a form that is no list of literals allows the value, but for its exceptions. Of an array
+ * or object, only the type is compared. */
 bool ng_admits(const struct ng_form *form, const struct ng_json *value);
 
-/* Refuses a oneOf unless it is plain that no value of one branch satisfies another. */
-void ng_check_overlap(struct ng_arena *arena, const struct ng_rule *rule);
+/* Whether this JSON text is one of the form's exceptions. */
+bool ng_is_excepted(const struct ng_form *form, const char *text, size_t size);
 
 #endif

@@ -80,7 +80,7 @@ static bool read_escape(struct reader *reader) {
     if (code >= 0xDC00 || !take_word(reader, "\\u") || !read_hex(reader, &low) ||
         low >> 10 != 0xDC00 >> 10)
       return refuse(reader, "half of a surrogate pair");
-    code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+    code = ng_join_surrogates(code, low);
   }
   reader->out += ng_utf8_encode(code, reader->out);
   return true;
@@ -231,4 +231,20 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
 bool ng_json_is(const struct ng_json *value, const char *text) {
   return value && value->type == NG_JSON_STRING && value->size == strlen(text) &&
          strcmp(value->text, text) == 0;
+}
+
+void ng_json_remove(struct ng_json *object, const char *key) {
+  for (struct ng_json **link = &object->first; *link;) {
+    if (strcmp((*link)->key, key) == 0) {
+      *link = (*link)->next;
+      object->size--;
+    } else {
+      link = &(*link)->next;
+    }
+  }
+}
+
+void ng_json_rename(struct ng_json *member, const char *key) {
+  member->key = key;
+  member->key_size = strlen(key);
 }

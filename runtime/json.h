@@ -48,10 +48,26 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
 /* Whether `value` is this string. */
 bool ng_json_is(const struct ng_json *value, const char *text);
 
+/* These take NULL too. */
+static inline bool ng_json_is_true(const struct ng_json *value) {
+  return value && value->type == NG_JSON_BOOLEAN && *value->text == 't';
+}
+
+static inline bool ng_json_is_false(const struct ng_json *value) {
+  return value && value->type == NG_JSON_BOOLEAN && *value->text == 'f';
+}
+
+/* These change a document. The new key must last as long as it does. */
+void ng_json_remove(struct ng_json *object, const char *key);
+void ng_json_rename(struct ng_json *member, const char *key);
+
 /* json_write.c: with no white space, numbers as they were written, and escapes only where JSON
  * needs them. Bytes that are not UTF-8 become U+FFFD. */
 void ng_json_write(struct ng_buffer *out, const struct ng_json *value);
 void ng_json_quote(struct ng_buffer *out, const char *text, size_t size);
+
+/* json_write.c: appends a child's part of a path such as stops[0].time. */
+void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index);
 
 /* json_write.c: a number that is not negative, whatever the locale. */
 void ng_json_number(struct ng_buffer *out, double value, int decimals);

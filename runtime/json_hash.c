@@ -19,7 +19,11 @@ static uint32_t read_escape(struct text *text) {
     return (uint32_t)(strchr(names, name) ? meanings[strchr(names, name) - names] : name);
   memcpy(digits, text->at, 4);
   text->at += 4;
-  return (uint32_t)strtoul(digits, NULL, 16);
+  uint32_t code = (uint32_t)strtoul(digits, NULL, 16);
+  if (!ng_is_high_surrogate(code))
+    return code;
+  text->at++;
+  return ng_join_surrogates(code, read_escape(text));
 }
 
 static uint64_t hash_string(struct text *text) {

@@ -43,6 +43,17 @@ void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
   }
 }
 
+void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index) {
+  if (child->key) {
+    ng_buffer_add(path, path->size ? "." : "");
+    ng_buffer_append(path, child->key, child->key_size);
+    return;
+  }
+  ng_buffer_add(path, "[");
+  ng_json_number(path, (double)index, 0);
+  ng_buffer_add(path, "]");
+}
+
 void ng_json_number(struct ng_buffer *out, double value, int decimals) {
   char digits[32], *end = digits + sizeof digits, *at = end;
   value = value > 0 ? (value < 1e12 ? value : 1e12) : 0;

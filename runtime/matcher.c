@@ -2,16 +2,15 @@
  * number has no other end. */
 #include "matcher.h"
 
-enum { MAX_READINGS = 256, MAX_DEPTH = 48, LOOK_AHEAD_STEPS = 20000, LOOK_AHEAD_BYTES = 64 };
-
-static const struct ng_form any_key = {.type = NG_JSON_STRING, .most = UINT32_MAX};
+enum {
+  MAX_READINGS = NG_MAX_CHOICES,
+  MAX_DEPTH = 48,
+  LOOK_AHEAD_STEPS = 500,
+  LOOK_AHEAD_BYTES = 64
+};
 
 static const struct ng_frame *frozen(const struct ng_matcher *matcher, uint32_t number) {
   return (const struct ng_frame *)matcher->frozen.data + number - 1;
-}
-
-static const struct ng_frame *live(const struct ng_matcher *matcher, size_t index) {
-  return (const struct ng_frame *)matcher->live.data + index;
 }
 
 static char last_byte(const struct ng_matcher *matcher, size_t back) {
@@ -23,8 +22,15 @@ static void keep(struct ng_matcher *matcher, const struct ng_frame *frame) {
     ng_buffer_append(&matcher->live, frame, sizeof *frame);
 }
 
+/* Whether what starts now is an item, or a key, that must differ from others. */
+static bool must_differ(const struct ng_frame *parent) {
+  const struct ng_form *form = parent->form;
+  return form->unique && (form->type == NG_JSON_ARRAY || parent->phase == NG_IN_KEY) &&
+         (parent->count || form->count);
+}
+
 /* A fresh frame within `parent`, which may be NULL. False if memory has run out. */
-static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent, bool checked,
+static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent,
                        struct ng_frame *child) {
   *child = (struct ng_frame){.start = (uint32_t)matcher->text.size - 1};
   if (!parent)
@@ -32,15 +38,14 @@ static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent
   ng_buffer_append(&matcher->frozen, parent, sizeof *parent);
   child->parent = (uint32_t)(matcher->frozen.size / sizeof *parent);
   child->depth = parent->depth + 1;
-  child->may_repeat = parent->may_repeat || (checked && parent->count);
+  child->may_repeat = parent->may_repeat || parent->form->exceptions || must_differ(parent);
   return !matcher->frozen.failed;
 }
 
 static void begin_value(struct ng_matcher *matcher, const struct ng_frame *parent,
                         const struct ng_rule *rule) {
   struct ng_frame fresh;
-  if (!make_child(matcher, parent,
-                  parent && parent->form->type == NG_JSON_ARRAY && parent->form->unique, &fresh))
+  if (!make_child(matcher, parent, &fresh))
     return;
   for (const struct ng_form *form = rule->first; form; form = form->next) {
     struct ng_frame frame = fresh;
@@ -61,28 +66,66 @@ static void begin_value(struct ng_matcher *matcher, const struct ng_frame *paren
   }
 }
 
-static size_t count_missing(const struct ng_frame *frame) {
+size_t ng_count_missing(const struct ng_frame *frame) {
   size_t missing = 0;
   for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
     missing += (size_t)__builtin_popcount(frame->form->required.words[i] & ~frame->seen.words[i]);
   return missing;
 }
 
-/* With no room but for the required keys, the others count as seen. */
-static struct ng_key_set unavailable_keys(const struct ng_frame *frame) {
-  struct ng_key_set keys = frame->seen;
-  for (size_t i = 0;
-       frame->count + count_missing(frame) >= frame->form->most && i < NG_MAX_KEYS / 32; i++)
-    keys.words[i] |= ~frame->form->required.words[i];
+static bool has_room_for_optional(const struct ng_frame *object) {
+  return object->count + ng_count_missing(object) < object->form->most;
+}
+
+static bool is_open_to(const struct ng_others *others) {
+  return others->key->possible && others->value->possible;
+}
+
+static bool takes_others(const struct ng_frame *object) {
+  for (const struct ng_others *others = object->form->others; others; others = others->next)
+    if (is_open_to(others))
+      return has_room_for_optional(object);
+  return false;
+}
+
+/* In order, a key skips those before it: none of them may be required, and enough must be left. */
+static void add_out_of_order(const struct ng_frame *object, struct ng_key_set *keys) {
+  const struct ng_form *form = object->form;
+  size_t left = form->count, least = form->least && takes_others(object) ? 0 : form->least;
+  bool blocked = false;
+  for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
+    left -= (size_t)__builtin_popcount(object->seen.words[i]);
+  for (size_t rank = 0; rank < form->count; rank++) {
+    size_t key = form->order[rank];
+    if (ng_has_key(&object->seen, key))
+      continue;
+    if (blocked || object->count + left-- < least)
+      ng_add_key(keys, key);
+    blocked |= ng_has_key(&form->required, key);
+  }
+}
+
+static struct ng_key_set unavailable_keys(const struct ng_frame *object) {
+  struct ng_key_set keys = object->seen;
+  if (!has_room_for_optional(object))
+    for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
+      keys.words[i] |= ~object->form->required.words[i];
+  if (object->form->order)
+    add_out_of_order(object, &keys);
   return keys;
 }
 
 static bool has_room(const struct ng_frame *frame) {
   const struct ng_form *form = frame->form;
-  bool room = form->item && form->item->possible;
-  for (size_t key = 0; key < form->count && !room; key++)
-    room = !ng_has_key(&frame->seen, key);
-  return room && frame->count < form->most;
+  if (frame->count >= form->most)
+    return false;
+  if (form->type == NG_JSON_ARRAY)
+    return ng_item_rule(form, frame->count)->possible;
+  struct ng_key_set unavailable = unavailable_keys(frame);
+  for (size_t key = 0; key < form->count; key++)
+    if (!ng_has_key(&unavailable, key))
+      return true;
+  return takes_others(frame);
 }
 
 static void step_key(struct ng_matcher *matcher, struct ng_frame key) {
@@ -94,17 +137,23 @@ static void step_key(struct ng_matcher *matcher, struct ng_frame key) {
 static void begin_key(struct ng_matcher *matcher, struct ng_frame object) {
   struct ng_frame key;
   object.phase = NG_IN_KEY;
-  if (!make_child(matcher, &object, object.form->unique, &key))
-    return;
-  memset(&key.seen, 0, sizeof key.seen);
-  key.form = object.form->item ? &any_key : object.form;
-  key.phase = object.form->item ? NG_FRESH : NG_IN_KEY;
-  step_key(matcher, key);
+  if (object.form->count && make_child(matcher, &object, &key)) {
+    memset(&key.seen, 0, sizeof key.seen);
+    key.form = object.form;
+    key.phase = NG_IN_KEY;
+    key.may_repeat = object.may_repeat;
+    step_key(matcher, key);
+  }
+  for (const struct ng_others *others = object.form->others; others; others = others->next) {
+    object.value = others->value;
+    if (is_open_to(others) && has_room_for_optional(&object))
+      begin_value(matcher, &object, others->key);
+  }
 }
 
 static void try_closing(struct ng_matcher *matcher, struct ng_frame frame) {
   if (last_byte(matcher, 0) != (frame.form->type == NG_JSON_ARRAY ? ']' : '}') ||
-      frame.count < frame.form->least || count_missing(&frame))
+      frame.count < frame.form->least || ng_count_missing(&frame))
     return;
   frame.phase = NG_CLOSED;
   keep(matcher, &frame);
@@ -118,10 +167,10 @@ static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
     if (matcher->spaces && strchr(",:", last_byte(matcher, 1)))
       keep(matcher, &frame);
   } else if (frame.phase == NG_AFTER_COLON) {
-    begin_value(matcher, &frame, form->item ? form->item : form->literals[frame.key].value);
+    begin_value(matcher, &frame, frame.value);
   } else if (has_room(&frame)) {
     if (form->type == NG_JSON_ARRAY)
-      begin_value(matcher, &frame, form->item);
+      begin_value(matcher, &frame, ng_item_rule(form, frame.count));
     else
       begin_key(matcher, frame);
   }
@@ -132,6 +181,9 @@ static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
                    const struct ng_frame *child) {
   uint64_t hash = ng_json_hash((char *)matcher->text.data + child->start,
                                matcher->text.size - 1 - child->start);
+  for (size_t key = 0; key < parent->form->count; key++)
+    if (parent->form->literals[key].hash == hash)
+      return false;
   for (const struct ng_frame *past = parent; past->earlier; past = frozen(matcher, past->earlier))
     if (past->hash == hash)
       return false;
@@ -141,16 +193,26 @@ static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
   return true;
 }
 
+static void take_declared_key(struct ng_frame *object, size_t key) {
+  const uint8_t *order = object->form->order;
+  for (size_t rank = 0; order && order[rank] != key; rank++)
+    ng_add_key(&object->seen, order[rank]);
+  ng_add_key(&object->seen, key);
+  object->value = object->form->literals[key].value;
+}
+
 /* Hands the byte after a whole value, or key, to the frame around it. */
 static void leave(struct ng_matcher *matcher, const struct ng_frame *child) {
   struct ng_frame frame = *frozen(matcher, child->parent);
   bool key = frame.phase == NG_IN_KEY;
   char byte = last_byte(matcher, 0);
-  if (key != (byte == ':') || (frame.form->unique && (key || frame.form->type == NG_JSON_ARRAY) &&
-                               !is_new(matcher, &frame, child)))
+  if (key != (byte == ':'))
     return;
-  if (key && !frame.form->item)
-    ng_add_key(&frame.seen, frame.key = child->low);
+  if (child->phase == NG_IN_KEY)
+    take_declared_key(&frame, child->low);
+  else if (frame.form->unique && (key || frame.form->type == NG_JSON_ARRAY) &&
+           !is_new(matcher, &frame, child))
+    return;
   frame.count += !key;
   frame.phase = key ? NG_AFTER_COLON : NG_AFTER_COMMA;
   if (key || (byte == ',' && has_room(&frame)))
@@ -184,19 +246,52 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
   if (!before.text)
     begin_value(matcher, NULL, matcher->root);
   for (size_t i = before.first; i < before.end; i++)
-    step_frame(matcher, *live(matcher, i));
+    step_frame(matcher, *ng_live(matcher, i));
+  matcher->now = (struct ng_mark){before.end, matcher->live.size / sizeof(struct ng_frame),
+                                  matcher->frozen.size, before.text + 1, matcher->now.distinct};
+  if (matcher->now.end > before.end && (matcher->lenient || !ng_matcher_is_provisional(matcher)))
+    return true;
+  matcher->now = before;
+  return false;
+}
+
+bool ng_matcher_is_provisional(const struct ng_matcher *matcher) {
+  for (size_t i = matcher->now.first; i < matcher->now.end; i++)
+    if (!ng_live(matcher, i)->provisional)
+      return false;
+  return true;
+}
+
+void ng_matcher_end_value(struct ng_matcher *matcher) {
+  struct ng_mark *now = &matcher->now;
+  matcher->live.size = now->end * sizeof(struct ng_frame);
+  for (size_t i = now->first; i < now->end; i++) {
+    struct ng_frame frame = *ng_live(matcher, i);
+    if (frame.phase == NG_IN_KEY || !ng_is_whole(&frame, matcher->text.data, now->text))
+      continue;
+    frame.phase = NG_CLOSED;
+    frame.provisional = false;
+    keep(matcher, &frame);
+  }
   size_t end = matcher->live.size / sizeof(struct ng_frame);
-  matcher->now = end == before.end ? before
-                                   : (struct ng_mark){before.end, end, matcher->frozen.size,
-                                                      before.text + 1, matcher->now.distinct};
-  return end > before.end;
+  if (end > now->end) {
+    now->first = now->end;
+    now->end = end;
+  }
 }
 
 /* Most frames allow no byte that cannot be followed to an end. These are the others. */
 static bool may_be_stuck(const struct ng_frame *frame) {
   const struct ng_form *form = frame->form;
-  return frame->may_repeat || (form->unique && frame->phase == NG_AFTER_COMMA) ||
+  return frame->may_repeat || form->exceptions ||
+         (form->unique && frame->phase == NG_AFTER_COMMA) ||
          (form->automaton && form->least && frame->phase == NG_OPEN);
+}
+
+/* An exponent only spells in other ways what digits can. */
+static bool opens_exponent(const struct ng_matcher *matcher) {
+  return (last_byte(matcher, 0) == 'e' || last_byte(matcher, 0) == 'E') &&
+         ng_live(matcher, matcher->now.first)->form->type == NG_JSON_NUMBER;
 }
 
 /* A search that runs out of steps or depth gives the benefit of the doubt. */
@@ -204,29 +299,35 @@ static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   static const char likely[] = "\"]}:,";
   struct ng_mark before = matcher->now;
   for (size_t i = before.first; i < before.end; i++)
-    if (!may_be_stuck(live(matcher, i)))
+    if (!may_be_stuck(ng_live(matcher, i)))
       return true;
-  bool found = depth == LOOK_AHEAD_BYTES;
+  bool found = depth == LOOK_AHEAD_BYTES || ng_matcher_is_whole(matcher);
   for (int i = 1 - (int)sizeof likely; i < 256 && !found; i++) {
     char byte = (char)(i < 0 ? likely[i + (int)sizeof likely - 1] : i);
-    found = ++*steps > LOOK_AHEAD_STEPS ||
-            (ng_matcher_step(matcher, byte) &&
-             (matcher->now.distinct > before.distinct || can_go_on(matcher, depth + 1, steps)));
+    if (ng_matcher_step(matcher, byte) && !opens_exponent(matcher))
+      found = ++*steps > LOOK_AHEAD_STEPS || matcher->now.distinct > before.distinct ||
+              can_go_on(matcher, depth + 1, steps);
     matcher->now = before;
   }
   return found;
 }
 
-bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size) {
-  struct ng_mark before = matcher->now, *now = &matcher->now;
+bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) {
+  struct ng_mark before = matcher->now;
   size_t taken = 0, steps = 0;
   while (taken < size && ng_matcher_step(matcher, bytes[taken]))
     taken++;
-  if (!size || taken < size || !can_go_on(matcher, 0, &steps)) {
-    *now = before;
+  if (size && taken == size && can_go_on(matcher, 0, &steps))
+    return true;
+  matcher->now = before;
+  return false;
+}
+
+bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size) {
+  struct ng_mark *now = &matcher->now;
+  if (!ng_matcher_try(matcher, bytes, size))
     return false;
-  }
-  memmove(matcher->live.data, live(matcher, now->first),
+  memmove(matcher->live.data, ng_live(matcher, now->first),
           (now->end - now->first) * sizeof(struct ng_frame));
   now->end -= now->first;
   now->first = 0;
@@ -235,20 +336,22 @@ bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size)
 
 bool ng_matcher_is_whole(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++)
-    if (!live(matcher, i)->parent &&
-        ng_is_whole(live(matcher, i), matcher->text.data, matcher->now.text))
+    if (!ng_live(matcher, i)->parent &&
+        ng_is_whole(ng_live(matcher, i), matcher->text.data, matcher->now.text))
       return true;
   return false;
 }
 
 bool ng_matcher_is_closed(const struct ng_matcher *matcher) {
   return ng_matcher_is_whole(matcher) &&
-         !strchr("0123456789", ((const char *)matcher->text.data)[matcher->now.text - 1]);
+         (ng_live(matcher, matcher->now.first)->phase == NG_CLOSED ||
+          !strchr("0123456789", ((const char *)matcher->text.data)[matcher->now.text - 1]));
 }
 
 void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root, bool spaces) {
   matcher->root = root;
   matcher->spaces = spaces;
+  matcher->lenient = false;
   matcher->now = (struct ng_mark){0};
   ng_buffer_clear(&matcher->live);
   ng_buffer_clear(&matcher->frozen);

@@ -1,5 +1,6 @@
-/* oneOf is matched as anyOf, which is right only where no value satisfies two branches. */
-#include "grammar.h"
+/* oneOf is matched as anyOf, which is right where no value satisfies two branches. Where that is
+ * not plain, the one branch is compiled again with the other's negation. */
+#include "compiler.h"
 
 enum { MAX_DEPTH = 4 };
 
@@ -20,6 +21,9 @@ static bool has_none_of(const struct ng_form *form, const struct ng_form *list) 
     const struct ng_literal *literal = &list->literals[i];
     if (form->type != NG_JSON_NULL && ng_admits(form, literal->json))
       return false;
+    if (form->type == NG_JSON_NUMBER && literal->json->type == NG_JSON_NUMBER &&
+        form->range->step && ng_range_may_have(form->range, literal->text, strlen(literal->text)))
+      return false;
     for (size_t k = 0; form->type == NG_JSON_NULL && k < form->count; k++)
       if (form->literals[k].hash == literal->hash)
         return false;
@@ -30,7 +34,7 @@ static bool has_none_of(const struct ng_form *form, const struct ng_form *list) 
 static bool objects_differ(struct ng_arena *arena, const struct ng_form *a, const struct ng_form *b,
                            size_t depth) {
   for (size_t key = 0; key < b->count; key++)
-    if (ng_has_key(&b->required, key) && !a->item && !ng_find_literal(a, b->literals[key].text))
+    if (ng_has_key(&b->required, key) && !a->others && !ng_find_literal(a, b->literals[key].text))
       return true;
   for (size_t key = 0; key < a->count; key++) {
     const struct ng_literal *theirs = ng_find_literal(b, a->literals[key].text);
@@ -40,6 +44,14 @@ static bool objects_differ(struct ng_arena *arena, const struct ng_form *a, cons
         (theirs ? rules_differ(arena, a->literals[key].value, theirs->value, depth) : b->closed))
       return true;
   }
+  return false;
+}
+
+static bool arrays_differ(struct ng_arena *arena, const struct ng_form *a, const struct ng_form *b,
+                          size_t depth) {
+  for (size_t i = 0; (i < a->least || i < b->least) && i <= a->prefix_count + b->prefix_count; i++)
+    if (rules_differ(arena, ng_item_rule(a, i), ng_item_rule(b, i), depth))
+      return true;
   return false;
 }
 
@@ -57,19 +69,39 @@ static bool forms_differ(struct ng_arena *arena, const struct ng_form *a, const 
   if (a->type == NG_JSON_NUMBER)
     return !ng_ranges_meet(a->range, b->range);
   if (a->type == NG_JSON_ARRAY)
-    return (a->least || b->least) && rules_differ(arena, a->item, b->item, depth);
-  return a->type == NG_JSON_OBJECT && objects_differ(arena, a, b, depth);
+    return !b->loose && arrays_differ(arena, a, b, depth);
+  return a->type == NG_JSON_OBJECT && !b->loose && objects_differ(arena, a, b, depth);
 }
 
-void ng_check_overlap(struct ng_arena *arena, const struct ng_rule *rule) {
+static bool is_known(struct ng_compiler *compiler, const struct ng_json *taken,
+                     const struct ng_json *other) {
+  for (const struct ng_conflict *known = compiler->conflicts; known && ng_spend(compiler->arena, 1);
+       known = known->next)
+    if (known->taken == taken && known->other == other)
+      return true;
+  return false;
+}
+
+static void compare_branches(struct ng_compiler *compiler, const struct ng_form *a,
+                             const struct ng_form *b) {
+  struct ng_arena *arena = compiler->arena;
+  for (const struct ng_branch *ours = a->branch; ours; ours = ours->outer)
+    for (const struct ng_branch *theirs = b->branch; theirs && ng_spend(arena, 1);
+         theirs = theirs->outer) {
+      if (ours->list->first != theirs->list->first || ours->taken == theirs->taken ||
+          is_known(compiler, ours->taken, theirs->taken) || forms_differ(arena, a, b, 0))
+        continue;
+      struct ng_conflict *conflict = ng_take(arena, 1, sizeof *conflict);
+      if (!conflict)
+        return;
+      *conflict = (struct ng_conflict){ours->taken, theirs->taken, compiler->conflicts};
+      compiler->conflicts = conflict;
+    }
+}
+
+void ng_find_conflicts(struct ng_compiler *compiler, const struct ng_rule *rule) {
   for (const struct ng_form *a = rule->first; a; a = a->next)
-    for (const struct ng_form *b = rule->first; a->branch && b && ng_spend(arena, 1); b = b->next)
-      for (const struct ng_branch *ours = a->branch; ours; ours = ours->outer)
-        for (const struct ng_branch *theirs = b->branch; theirs && ng_spend(arena, 1);
-             theirs = theirs->outer)
-          if (ours->list == theirs->list && ours->taken != theirs->taken &&
-              !forms_differ(arena, a, b, 0))
-            ng_refuse(arena, ours->list,
-                      "oneOf is not supported where a value may fit two branches; use anyOf, or "
-                      "give each a const");
+    for (const struct ng_form *b = rule->first; a->branch && b && ng_spend(compiler->arena, 1);
+         b = b->next)
+      compare_branches(compiler, a, b);
 }

@@ -145,7 +145,7 @@ static struct fragment parse_choice(struct parser *parser);
 
 static struct fragment parse_group(struct parser *parser) {
   if (take(parser, "?=") || take(parser, "?!") || take(parser, "?<=") || take(parser, "?<!"))
-    refuse(parser, "look-around is not supported");
+    refuse(parser, "look-around is not supported, but for look-ahead right after a leading ^");
   else if ((take(parser, "?<") || take(parser, "?P<")) && strchr(parser->at, '>'))
     parser->at = strchr(parser->at, '>') + 1;
   else if (take(parser, "?") && !take(parser, ":"))
@@ -223,30 +223,77 @@ static struct fragment parse_repeat(struct parser *parser) {
   return join(parser, all, exit);
 }
 
+static struct fragment parse_sequence(struct parser *parser, struct fragment all) {
+  while (!failed(parser) && parser->at < parser->end && *parser->at != '|' && *parser->at != ')')
+    all = join(parser, all, parse_repeat(parser));
+  return all;
+}
+
 static struct fragment parse_choice(struct parser *parser) {
   struct fragment all = {0, fork_to(parser, 0).last};
   do {
-    struct fragment branch = fork_to(parser, all.first);
-    while (!failed(parser) && parser->at < parser->end && *parser->at != '|' && *parser->at != ')')
-      branch = join(parser, branch, parse_repeat(parser));
+    struct fragment branch = parse_sequence(parser, fork_to(parser, all.first));
     all = join(parser, branch, (struct fragment){all.last, all.last});
   } while (!failed(parser) && take(parser, "|"));
   return all;
 }
 
+static struct fragment anything(struct parser *parser) {
+  return loop(parser, add_set(parser, code_count(parser), true));
+}
+
+/* Adds a clause that a string satisfies if it starts with `body`, and returns its bit. */
+static uint64_t add_clause(struct parser *parser, struct fragment body) {
+  struct ng_patterns *patterns = parser->patterns;
+  if (patterns->clauses == NG_MAX_CLAUSES) {
+    refuse(parser, "more than the limit of 64 patterns and look-aheads apply to one string");
+    return 0;
+  }
+  struct ng_node match = {NG_NODE_MATCH, .clause = (uint8_t)patterns->clauses++};
+  body = join(parser, fork_to(parser, patterns->entry), body);
+  body = join(parser, body, anything(parser));
+  patterns->entry = join(parser, body, add_node(parser, match)).first;
+  return UINT64_C(1) << match.clause;
+}
+
+static bool is_look_ahead(const char *text) {
+  return strncmp(text, "(?=", 3) == 0 || strncmp(text, "(?!", 3) == 0;
+}
+
+/* A look-ahead at the start of the string is one more clause for it. Returns the rest. */
+static struct fragment parse_after_look_aheads(struct parser *parser) {
+  while (!failed(parser) && is_look_ahead(parser->at)) {
+    bool negative = parser->at[2] == '!';
+    parser->at += 3;
+    uint64_t clause = add_clause(parser, parse_choice(parser));
+    parser->patterns->negative |= negative ? clause : 0;
+    if (!take(parser, ")"))
+      refuse(parser, "a ( is not closed");
+  }
+  struct fragment rest = parse_sequence(parser, fork_to(parser, 0));
+  if (take(parser, "|"))
+    refuse(parser, "look-around is not supported within one of several alternatives");
+  return rest;
+}
+
 void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
-                    size_t size, const struct ng_json *where) {
+                    size_t size, bool unwanted, const struct ng_json *where) {
   struct parser parser = {arena, patterns, where, text, text + size, 0};
+  struct fragment body;
   if (size > MAX_BYTES)
     refuse(&parser, "it is longer than the limit of 4096 bytes");
-  if (!patterns->count++)
+  if (!patterns->nodes.size)
     fork_to(&parser, 0);
-  struct fragment all = fork_to(&parser, patterns->entry);
-  all = join(&parser, all, loop(&parser, add_set(&parser, code_count(&parser), true)));
-  all = join(&parser, all, parse_choice(&parser));
-  all = join(&parser, all, loop(&parser, add_set(&parser, code_count(&parser), true)));
-  all = join(&parser, all, add_node(&parser, (struct ng_node){.kind = NG_NODE_MATCH}));
+  if (*text == '^' && is_look_ahead(text + 1)) {
+    parser.at++;
+    body = parse_after_look_aheads(&parser);
+  } else {
+    body = anything(&parser);
+    body = join(&parser, body, parse_choice(&parser));
+  }
   if (parser.at < parser.end)
     refuse(&parser, "a ) closes nothing");
-  patterns->entry = all.first;
+  uint64_t clause = add_clause(&parser, body);
+  patterns->last |= clause;
+  patterns->unwanted |= unwanted ? clause : 0;
 }

@@ -1,11 +1,12 @@
-/* A schema's patterns (ECMA-262, without look-around, back-references, \b and \p) as one
- * deterministic automaton over code points. pattern.c parses them; automaton.c does the rest. */
+/* A schema's patterns (ECMA-262, without back-references, \b and \p, and with look-ahead only
+ * after a leading ^) as one deterministic automaton over code points. pattern.c parses them;
+ * automaton.c does the rest. */
 #ifndef NG_PATTERN_H
 #define NG_PATTERN_H
 
 #include "arena.h"
 
-enum { NG_LAST_CODE = 0x10FFFF, NG_NEVER = UINT16_MAX };
+enum { NG_LAST_CODE = 0x10FFFF, NG_NEVER = UINT16_MAX, NG_MAX_CLAUSES = 64 };
 
 struct ng_codes {
   uint32_t first, last;
@@ -14,20 +15,26 @@ struct ng_codes {
 struct ng_node {
   enum { NG_NODE_FORK, NG_NODE_SET, NG_NODE_START, NG_NODE_END, NG_NODE_MATCH } kind;
   bool negated;
+  uint8_t clause;       /* that a match ends */
   uint32_t next, other; /* 0 for none; only a fork has both */
   uint32_t first, end;  /* of a set's codes */
 };
 
-/* Starts as all zero. Node 0 is a dummy. */
+/* Starts as all zero. Node 0 is a dummy. A pattern is a clause for each of its look-aheads and then
+ * one for the rest. The sets have a bit for each clause. */
 struct ng_patterns {
   struct ng_buffer nodes, codes;
   uint32_t entry;
-  size_t count; /* each has one NG_NODE_MATCH */
+  size_t clauses;
+  uint64_t negative; /* look-aheads that must not match */
+  uint64_t last;     /* those that end a pattern */
+  uint64_t unwanted; /* those of `last` whose pattern must not be found */
 };
 
-/* Adds a pattern, which must be found somewhere in a string. Errors are placed at `where`. */
+/* Adds a pattern, which must be found somewhere in a string, or with `unwanted` nowhere. Errors are
+ * placed at `where`. */
 void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
-                    size_t size, const struct ng_json *where);
+                    size_t size, bool unwanted, const struct ng_json *where);
 
 /* State 0 is the first. */
 struct ng_automaton {

@@ -2,6 +2,19 @@
 
 static const uint64_t max_step = 100000000000000000U;
 
+enum { SURE_DIGITS = 15, MAX_POWER = 307, MAX_EXPONENT_DIGITS = 3, HUGE_EXPONENT = 1 << 28 };
+
+/* A JSON number, or the start of one, in its parts. */
+struct spelling {
+  bool negative, point;
+  const char *digits;   /* with the point among them */
+  size_t before, after; /* the point */
+  bool has_exponent, down, has_sign;
+  size_t exponent_digits;
+  int32_t exponent; /* its magnitude */
+  bool more;        /* something else follows */
+};
+
 struct number {
   struct ng_decimal size;
   bool negative, inexact;
@@ -34,22 +47,113 @@ static bool add(struct ng_decimal *decimal, size_t end, int64_t units) {
   return !units;
 }
 
-static struct number parse(const char *text) {
-  struct number number = {.negative = *text == '-'};
-  text += number.negative;
-  const char *end = text + strcspn(text, "eE");
-  long exponent = *end ? strtol(end + 1, NULL, 10) : 0;
-  exponent = exponent > 1 << 28 ? 1 << 28 : exponent < -(1 << 28) ? -(1 << 28) : exponent;
-  for (long at = NG_WHOLE_DIGITS - (long)strcspn(text, ".eE") - exponent; text < end; text++) {
-    if (*text > '0' && at < 0)
+static bool is_digit(const char *at, const char *end) {
+  return at < end && *at >= '0' && *at <= '9';
+}
+
+static bool take(const char **at, const char *end, char byte) {
+  bool found = *at < end && **at == byte;
+  *at += found;
+  return found;
+}
+
+static struct spelling spell(const char *at, size_t size) {
+  const char *end = at + size;
+  struct spelling spelling = {.negative = take(&at, end, '-')};
+  for (spelling.digits = at; is_digit(at, end); at++)
+    spelling.before++;
+  for (spelling.point = take(&at, end, '.'); is_digit(at, end); at++)
+    spelling.after++;
+  spelling.has_exponent = take(&at, end, 'e') || take(&at, end, 'E');
+  if (spelling.has_exponent) {
+    spelling.down = take(&at, end, '-');
+    spelling.has_sign = spelling.down || take(&at, end, '+');
+  }
+  for (; is_digit(at, end); at++, spelling.exponent_digits++)
+    if (spelling.exponent < HUGE_EXPONENT / 10)
+      spelling.exponent = spelling.exponent * 10 + (*at - '0');
+  spelling.more = at < end;
+  return spelling;
+}
+
+static uint8_t digit_at(const struct spelling *spelling, size_t index) {
+  return (uint8_t)(spelling->digits[index + (index >= spelling->before)] - '0');
+}
+
+/* The power of ten of a digit. */
+static int32_t power_at(const struct spelling *spelling, size_t index) {
+  int32_t exponent = spelling->down ? -spelling->exponent : spelling->exponent;
+  return exponent + (int32_t)spelling->before - 1 - (int32_t)index;
+}
+
+static struct number fixed(const struct spelling *spelling) {
+  struct number number = {.negative = spelling->negative};
+  for (size_t i = 0; i < spelling->before + spelling->after; i++) {
+    int32_t at = NG_WHOLE_DIGITS - 1 - power_at(spelling, i);
+    if (!digit_at(spelling, i))
+      continue;
+    if (at < 0)
       return (struct number){filled(9), number.negative, true};
-    if (*text > '0' && at < NG_DIGITS)
-      number.size.digits[at] = (uint8_t)(*text - '0');
-    number.inexact |= *text > '0' && at >= NG_DIGITS;
-    at += *text != '.';
+    if (at < NG_DIGITS)
+      number.size.digits[at] = digit_at(spelling, i);
+    else
+      number.inexact = true;
   }
   number.negative &= number.inexact || first_digit(&number.size) < NG_DIGITS;
   return number;
+}
+
+static struct ng_scientific scientific(const struct spelling *spelling) {
+  size_t first = 0, count = spelling->before + spelling->after;
+  while (first < count && !digit_at(spelling, first))
+    first++;
+  if (first == count)
+    return (struct ng_scientific){0};
+  struct ng_scientific value = {spelling->negative ? -1 : 1, power_at(spelling, first), 0, false};
+  for (size_t i = first; i < first + SURE_DIGITS; i++)
+    value.digits = value.digits * 10 + (i < count ? digit_at(spelling, i) : 0);
+  for (size_t i = first + SURE_DIGITS; i < count; i++)
+    value.cut |= digit_at(spelling, i) != 0;
+  return value;
+}
+
+/* Negative if `a` is less; 0 if their first digits are the same. */
+static int compare(struct ng_scientific a, struct ng_scientific b) {
+  if (a.sign != b.sign)
+    return a.sign - b.sign;
+  if (a.power != b.power)
+    return a.power < b.power ? -a.sign : a.sign;
+  return a.sign * ((a.digits > b.digits) - (a.digits < b.digits));
+}
+
+/* Positive if the value is on the limit's inner side. */
+static int margin(const struct ng_range *range, bool upper, struct ng_scientific value) {
+  const struct ng_limit *limit = &range->limits[upper];
+  if (!limit->set)
+    return 1;
+  return upper ? compare(limit->value, value) : compare(value, limit->value);
+}
+
+static bool is_within_limits(const struct ng_range *range, struct ng_scientific value) {
+  for (int upper = 0; upper < 2; upper++) {
+    const struct ng_limit *limit = &range->limits[upper];
+    int inside = margin(range, upper, value);
+    if (inside < 0 || (!inside && (limit->exclusive || limit->value.cut || value.cut)))
+      return false;
+  }
+  return value.power >= -MAX_POWER && value.power <= MAX_POWER;
+}
+
+static void tighten_limit(struct ng_range *range, struct ng_scientific value, bool upper,
+                          bool exclusive) {
+  struct ng_limit *limit = &range->limits[upper];
+  int inside = margin(range, upper, value);
+  if (inside > 0)
+    *limit = (struct ng_limit){value, true, exclusive};
+  if (!inside) {
+    limit->exclusive |= exclusive;
+    limit->value.cut |= value.cut;
+  }
 }
 
 struct ng_range ng_all_numbers(void) {
@@ -64,13 +168,17 @@ static void close_side(struct ng_range *range, int side) {
 }
 
 void ng_range_bound(struct ng_range *range, const char *number, bool upper, bool exclusive) {
-  struct number bound = parse(number);
+  struct spelling spelling = spell(number, strlen(number));
+  struct number bound = fixed(&spelling);
+  tighten_limit(range, scientific(&spelling), upper, exclusive);
   int side = bound.negative;
   bool outer = upper != bound.negative;
   /* An exclusive bound moves by its 15th digit, so that a reader's double keeps clear of it too. */
-  size_t end = first_digit(&bound.size) + 15;
-  end = end > NG_DIGITS ? NG_DIGITS : end < NG_WHOLE_DIGITS ? NG_WHOLE_DIGITS : end;
-  range->bounded = true;
+  size_t end = first_digit(&bound.size) + SURE_DIGITS;
+  if (end > NG_DIGITS)
+    end = NG_DIGITS;
+  if (end < NG_WHOLE_DIGITS)
+    end = NG_WHOLE_DIGITS;
   if (!add(&bound.size, end, outer ? -(int)exclusive : exclusive || bound.inexact))
     close_side(range, side);
   else if (outer && is_less(&bound.size, &range->most[side]))
@@ -82,7 +190,8 @@ void ng_range_bound(struct ng_range *range, const char *number, bool upper, bool
 }
 
 bool ng_range_step(struct ng_range *range, const char *number) {
-  struct number step = parse(number);
+  struct spelling spelling = spell(number, strlen(number));
+  struct number step = fixed(&spelling);
   size_t end = NG_DIGITS;
   while (end > NG_WHOLE_DIGITS + range->places && !step.size.digits[end - 1])
     end--;
@@ -120,60 +229,111 @@ static bool holds(const struct ng_range *range, int side, struct ng_decimal low,
   return !is_less(&high, &low);
 }
 
-bool ng_range_has(const struct ng_range *range, const char *number) {
-  struct number value = parse(number);
+static bool has(const struct ng_range *range, const struct spelling *spelling) {
+  struct number value = fixed(spelling);
   if (value.inexact)
-    return !range->bounded && !range->step;
+    return !range->step && is_within_limits(range, scientific(spelling));
   return holds(range, value.negative, value.size, value.size);
 }
 
-bool ng_ranges_meet(const struct ng_range *a, const struct ng_range *b) {
+bool ng_range_has(const struct ng_range *range, const char *number, size_t size) {
+  struct spelling spelling = spell(number, size);
+  return has(range, &spelling);
+}
+
+bool ng_range_may_have(const struct ng_range *range, const char *number, size_t size) {
+  struct spelling spelling = spell(number, size);
+  return fixed(&spelling).inexact || has(range, &spelling);
+}
+
+void ng_range_clear(struct ng_range *range) {
+  close_side(range, 0);
+  close_side(range, 1);
+}
+
+static bool meet_in_digits(const struct ng_range *a, const struct ng_range *b) {
   return holds(a, 0, b->least[0], b->most[0]) || holds(a, 1, b->least[1], b->most[1]);
 }
 
-static size_t count_digits(const char *text, const char *end) {
-  const char *at = text;
-  while (at < end && *at >= '0' && *at <= '9')
-    at++;
-  return (size_t)(at - text);
+bool ng_range_is_empty(const struct ng_range *range) {
+  return !meet_in_digits(range, range);
 }
 
-static bool is_exponent(const char *text, const char *end, bool whole) {
-  if ((*text++ | 0x20) != 'e')
+static bool is_below(const struct ng_range *a, const struct ng_range *b) {
+  const struct ng_limit *top = &a->limits[1], *bottom = &b->limits[0];
+  if (!top->set || !bottom->set)
     return false;
-  text += text < end && (*text == '+' || *text == '-');
-  size_t digits = count_digits(text, end);
-  return text + digits == end && digits <= 2 && (digits || !whole);
+  int order = compare(top->value, bottom->value);
+  return order < 0 || (!order && (top->exclusive || bottom->exclusive));
 }
 
-bool ng_range_allows(const struct ng_range *range, const char *text, size_t size, bool whole) {
-  const char *end = text + size;
-  int side = *text == '-';
-  text += side;
-  if (text == end)
-    return !whole && holds(range, side, filled(0), filled(9));
-  size_t before = count_digits(text, end);
-  bool point = text + before < end && text[before] == '.';
-  size_t after = point ? count_digits(text + before + 1, end) : 0;
-  const char *rest = text + before + point + after;
-  if (!before || before > NG_WHOLE_DIGITS || (*text == '0' && before > 1) ||
-      after > NG_DIGITS - NG_WHOLE_DIGITS || (range->step && after > range->places + 2) ||
-      (point && range->integer) || (point && !after && (whole || rest < end)))
+bool ng_ranges_meet(const struct ng_range *a, const struct ng_range *b) {
+  return meet_in_digits(a, b) || (!a->step && !is_below(a, b) && !is_below(b, a));
+}
+
+/* Whether an exponent that starts as this one does gives a number of the range. */
+static bool has_exponent(const struct ng_range *range, struct spelling spelling) {
+  if (spelling.exponent_digits && has(range, &spelling))
+    return true;
+  if (!spelling.exponent_digits && !spelling.has_sign && !range->integer) {
+    struct spelling down = spelling;
+    down.down = down.has_sign = true;
+    if (has_exponent(range, down))
+      return true;
+  }
+  if (spelling.exponent_digits++ == MAX_EXPONENT_DIGITS)
     return false;
-  if (!range->bounded && !range->step)
-    return rest == end || is_exponent(rest, end, whole);
-  /* Each number of digits that may still come before the point gives one interval. */
-  size_t most_more = whole || point || *text == '0' ? 0 : NG_WHOLE_DIGITS - before;
-  for (size_t more = 0; rest == end && more <= most_more; more++) {
-    struct ng_decimal low = filled(0), high;
-    size_t at = NG_WHOLE_DIGITS - more - before;
-    for (const char *digit = text; digit < end; digit++)
-      if (*digit != '.')
-        low.digits[at++] = (uint8_t)(*digit - '0');
-    high = low;
-    memset(high.digits + at, whole ? 0 : 9, NG_DIGITS - at);
-    if (holds(range, side, low, high))
+  spelling.exponent *= 10;
+  for (int digit = 0; digit < 10; digit++, spelling.exponent++)
+    if (has_exponent(range, spelling))
+      return true;
+  return false;
+}
+
+/* Whether more digits can give a number of the range. Each count of digits that may still come
+ * before the point gives one interval. */
+static bool has_digits(const struct ng_range *range, const struct spelling *spelling) {
+  bool ended = spelling->point || !digit_at(spelling, 0);
+  if (spelling->after > NG_DIGITS - NG_WHOLE_DIGITS ||
+      (range->step && spelling->after > range->places + 2))
+    return false;
+  for (size_t more = 0; more <= (ended ? 0 : NG_WHOLE_DIGITS - spelling->before); more++) {
+    struct ng_decimal low = filled(0), high = filled(9);
+    size_t at = NG_WHOLE_DIGITS - more - spelling->before;
+    for (size_t i = 0; i < spelling->before + spelling->after; i++)
+      low.digits[at++] = digit_at(spelling, i);
+    memcpy(high.digits, low.digits, at);
+    if (holds(range, spelling->negative, low, high))
       return true;
   }
   return false;
+}
+
+/* Whether it is JSON so far, within the limits on digits. An integer has no fraction to write. */
+static bool is_well_formed(const struct ng_range *range, const struct spelling *spelling) {
+  if (spelling->more || spelling->before > NG_WHOLE_DIGITS || spelling->after > NG_DIGITS ||
+      spelling->exponent_digits > MAX_EXPONENT_DIGITS)
+    return false;
+  if (!spelling->before)
+    return !spelling->point && !spelling->has_exponent;
+  if (spelling->before > 1 && !digit_at(spelling, 0))
+    return false;
+  if (spelling->point && !spelling->after && spelling->has_exponent)
+    return false;
+  return !range->integer || (!spelling->point && !spelling->down);
+}
+
+bool ng_range_allows(const struct ng_range *range, const char *text, size_t size,
+                     enum ng_number_text kind) {
+  struct spelling spelling = spell(text, size);
+  if (!is_well_formed(range, &spelling))
+    return false;
+  if (kind == NG_NUMBER_WHOLE)
+    return spelling.before && (spelling.after || !spelling.point) &&
+           (spelling.exponent_digits || !spelling.has_exponent) && has(range, &spelling);
+  if (!spelling.before)
+    return holds(range, spelling.negative, filled(0), filled(9));
+  if (spelling.has_exponent)
+    return has_exponent(range, spelling);
+  return (kind == NG_NUMBER_LENIENT_START && !range->integer) || has_digits(range, &spelling);
 }

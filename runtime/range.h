@@ -11,12 +11,25 @@ struct ng_decimal {
   uint8_t digits[NG_DIGITS];
 };
 
+/* A number of any size, as far as a double is sure to keep it. */
+struct ng_scientific {
+  int sign;        /* -1, 0 or 1 */
+  int32_t power;   /* of ten, of the first digit */
+  uint64_t digits; /* the first 15 */
+  bool cut;        /* it has more */
+};
+
+struct ng_limit {
+  struct ng_scientific value;
+  bool set, exclusive;
+};
+
 struct ng_range {
   struct ng_decimal least[2], most[2]; /* from zero up, and below zero */
-  uint64_t step;                       /* 0 for none; in units of the last of `places` decimals */
+  struct ng_limit limits[2]; /* the lower and the upper bound, for what those cannot hold */
+  uint64_t step;             /* 0 for none; in units of the last of `places` decimals */
   size_t places;
   bool integer; /* written without a fraction */
-  bool bounded;
 };
 
 struct ng_range ng_all_numbers(void);
@@ -26,13 +39,26 @@ struct ng_range ng_all_numbers(void);
 void ng_range_bound(struct ng_range *range, const char *number, bool upper, bool exclusive);
 bool ng_range_step(struct ng_range *range, const char *number);
 
-bool ng_range_has(const struct ng_range *range, const char *number);
+/* Whether a JSON number, which need not end with a NUL, is in the range. */
+bool ng_range_has(const struct ng_range *range, const char *number, size_t size);
 
-/* Whether some number of `a` lies within the bounds of `b`. */
+/* The same, but true where a number has too many digits to tell. */
+bool ng_range_may_have(const struct ng_range *range, const char *number, size_t size);
+
+void ng_range_clear(struct ng_range *range);
+bool ng_range_is_empty(const struct ng_range *range);
+
+/* Whether some number of `a` may lie within the bounds of `b`. */
 bool ng_ranges_meet(const struct ng_range *a, const struct ng_range *b);
 
-/* Whether the text is a number of the range or, unless `whole`, the start of one. Only a number
- * without bounds or step may have an exponent. */
-bool ng_range_allows(const struct ng_range *range, const char *text, size_t size, bool whole);
+enum ng_number_text {
+  NG_NUMBER_WHOLE,
+  NG_NUMBER_START,        /* more digits, or an exponent that has begun, can make it whole */
+  NG_NUMBER_LENIENT_START /* or it only lacks an exponent, as 1.5 does for 1.5e-7 */
+};
+
+/* Whether the text is a number of the range, or the start of one. */
+bool ng_range_allows(const struct ng_range *range, const char *text, size_t size,
+                     enum ng_number_text kind);
 
 #endif

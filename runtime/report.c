@@ -77,6 +77,10 @@ size_t ng_report(ng_session *session, const char *request, const struct ng_outco
   size_t count = calls ? calls->size : 0;
   ng_buffer_clear(out);
   out->failed = !calls || outcome->reasoning.failed;
+  ng_buffer_clear(&part->overruled);
+  for (const struct ng_json *call = count ? calls->first : NULL; call; call = call->next)
+    ng_note_overruled(part, call->first->next,
+                      part->dialogue->extraction.tools ? "" : tool_of(part->dialogue, call)->name);
   if (part->dialogue->extraction.tools) {
     ng_buffer_add(out, "");
     if (count)

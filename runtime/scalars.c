@@ -28,26 +28,49 @@ static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte,
   return byte && frame->low < frame->high;
 }
 
-/* These two find the codes that a character may still become. A \u escape stands for one code, so
- * the characters past U+FFFF must be written as they are. */
+enum { ESCAPE_BYTES = 6 }; /* \uXXXX */
+
+/* The UTF-16 units that the start of a \u escape may become. */
+static bool read_unit(const char *text, size_t size, struct ng_codes *units) {
+  static const char hex[] = "0123456789abcdefABCDEF";
+  *units = (struct ng_codes){0, 0xFFFF};
+  for (size_t at = 2; at < size && at < ESCAPE_BYTES; at++) {
+    const char *digit = text[at] ? strchr(hex, text[at]) : NULL;
+    if (!digit)
+      return false;
+    uint32_t unit = 1U << 4 * (ESCAPE_BYTES - 1 - at);
+    units->first += (uint32_t)(digit - hex < 16 ? digit - hex : digit - hex - 6) * unit;
+    units->last = units->first + unit - 1;
+  }
+  return (size < 1 || text[0] == '\\') && (size < 2 || text[1] == 'u');
+}
+
+static bool intersect(struct ng_codes *codes, uint32_t first, uint32_t last) {
+  codes->first = codes->first > first ? codes->first : first;
+  codes->last = codes->last < last ? codes->last : last;
+  return codes->first <= codes->last;
+}
+
+/* These two find the codes that a character may still become. */
 static enum progress read_escape(const char *text, size_t size, struct ng_codes *codes) {
-  static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t",
-                    hex[] = "0123456789abcdefABCDEF";
-  *codes = (struct ng_codes){0, 0xFFFF};
+  static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
   if (size == 2 && text[1] != 'u') {
     const char *name = text[1] ? strchr(names, text[1]) : NULL;
     codes->first = codes->last = name ? (uint32_t)meanings[name - names] : 0;
     return name ? COMPLETE : REFUSED;
   }
-  for (size_t at = 2; at < size; at++) {
-    const char *digit = text[at] ? strchr(hex, text[at]) : NULL;
-    if (!digit)
-      return REFUSED;
-    uint32_t unit = 1U << 4 * (5 - at);
-    codes->first += (uint32_t)(digit - hex < 16 ? digit - hex : digit - hex - 6) * unit;
-    codes->last = codes->first + unit - 1;
-  }
-  return codes->first >= 0xD800 && codes->last <= 0xDFFF ? REFUSED : size == 6 ? COMPLETE : PARTIAL;
+  if (!read_unit(text, size, codes))
+    return REFUSED;
+  if (codes->first < 0xD800 || codes->first > 0xDFFF)
+    return size == ESCAPE_BYTES ? COMPLETE : PARTIAL;
+  struct ng_codes low = {0xDC00, 0xDFFF};
+  if (!ng_is_high_surrogate(codes->first) ||
+      (size > ESCAPE_BYTES && !read_unit(text + ESCAPE_BYTES, size - ESCAPE_BYTES, &low)) ||
+      !intersect(&low, 0xDC00, 0xDFFF))
+    return REFUSED;
+  *codes = (struct ng_codes){ng_join_surrogates(codes->first, low.first),
+                             ng_join_surrogates(codes->last, low.last)};
+  return size == 2 * (size_t)ESCAPE_BYTES ? COMPLETE : PARTIAL;
 }
 
 static enum progress read_raw(const char *text, size_t size, struct ng_codes *codes) {
@@ -65,21 +88,22 @@ static enum progress read_raw(const char *text, size_t size, struct ng_codes *co
   return PARTIAL;
 }
 
-/* Under a pattern, only what JSON must escape may be: a model that wants a new line where a digit
- * is due should not be led into \u0030. */
-static uint16_t follow_escape(const struct ng_frame *frame, struct ng_codes codes, size_t size,
+/* Under a pattern, an escape is provisional unless it may be of something that JSON must escape: a
+ * model that wants a new line where a digit is due should not be led into \u0030. */
+static uint16_t follow_escape(struct ng_frame *frame, struct ng_codes codes, enum progress progress,
                               struct ng_lengths room) {
   static const struct ng_codes escaped[] = {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
-  uint16_t next = NG_NEVER;
-  for (size_t i = 0;
-       i < (size == 1 || (size == 2 && codes.first == codes.last) ? 3U : 1U) && next == NG_NEVER;
-       i++) {
-    struct ng_codes both = {codes.first > escaped[i].first ? codes.first : escaped[i].first,
-                            codes.last < escaped[i].last ? codes.last : escaped[i].last};
-    if (both.first <= both.last)
-      next = ng_follow(frame->form->automaton, frame->state, both, room);
+  const struct ng_automaton *automaton = frame->form->automaton;
+  frame->provisional = progress == PARTIAL;
+  for (size_t i = 0; i < sizeof escaped / sizeof *escaped; i++) {
+    struct ng_codes both = codes;
+    if (intersect(&both, escaped[i].first, escaped[i].last) &&
+        ng_follow(automaton, frame->state, both, room) != NG_NEVER)
+      frame->provisional = false;
   }
-  return next;
+  if (progress == PARTIAL && codes.first <= 0xD800 && codes.last >= 0xD800) /* or a pair */
+    codes.last = NG_LAST_CODE;
+  return ng_follow(automaton, frame->state, codes, room);
 }
 
 static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
@@ -100,9 +124,11 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
   enum progress progress = (*character == '\\' ? read_escape : read_raw)(character, length, &codes);
   if (progress == REFUSED || frame->count >= form->most)
     return false;
-  uint16_t next = !form->automaton     ? 0
-                  : *character == '\\' ? follow_escape(frame, codes, length, room)
-                                       : ng_follow(form->automaton, frame->state, codes, room);
+  uint16_t next = 0;
+  if (form->automaton && *character == '\\')
+    next = follow_escape(frame, codes, progress, room);
+  else if (form->automaton)
+    next = ng_follow(form->automaton, frame->state, codes, room);
   if (progress == COMPLETE) {
     frame->count++;
     frame->character = (uint32_t)size;
@@ -111,19 +137,48 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
   return next != NG_NEVER;
 }
 
+static bool step_number(struct ng_frame *frame, const char *text, size_t size) {
+  frame->provisional = !ng_range_allows(frame->form->range, text, size, NG_NUMBER_START);
+  return !frame->provisional ||
+         ng_range_allows(frame->form->range, text, size, NG_NUMBER_LENIENT_START);
+}
+
 bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size,
                     const struct ng_key_set *seen) {
   if (frame->form->type == NG_JSON_STRING)
     return step_string(frame, text, size);
   if (frame->form->type == NG_JSON_NUMBER)
-    return ng_range_allows(frame->form->range, text + frame->start, size - frame->start, false);
+    return step_number(frame, text + frame->start, size - frame->start);
   return step_literal(frame, size - 1 - frame->start, (uint8_t)text[size - 1], seen);
 }
 
 bool ng_is_whole(const struct ng_frame *frame, const char *text, size_t size) {
-  if (frame->form->type == NG_JSON_NUMBER)
-    return ng_range_allows(frame->form->range, text + frame->start, size - frame->start, true);
-  if (frame->form->type == NG_JSON_NULL || frame->phase == NG_IN_KEY)
-    return !frame->form->literals[frame->low].text[size - frame->start];
-  return frame->phase == NG_CLOSED;
+  const struct ng_form *form = frame->form;
+  text += frame->start;
+  size -= frame->start;
+  if (form->type == NG_JSON_NULL || frame->phase == NG_IN_KEY)
+    return !form->literals[frame->low].text[size];
+  bool whole = form->type == NG_JSON_NUMBER
+                   ? ng_range_allows(form->range, text, size, NG_NUMBER_WHOLE)
+                   : frame->phase == NG_CLOSED;
+  return whole && !ng_is_excepted(form, text, size);
+}
+
+size_t ng_bytes_left(const struct ng_frame *frame, const char *text, size_t size) {
+  const struct ng_form *form = frame->form;
+  size_t left = SIZE_MAX;
+  if (ng_is_whole(frame, text, size))
+    return 0;
+  if (form->type == NG_JSON_NULL) {
+    for (size_t i = frame->low; i < frame->high; i++)
+      if (strlen(form->literals[i].text) < left)
+        left = strlen(form->literals[i].text);
+    return left - (size - frame->start);
+  }
+  if (form->type != NG_JSON_STRING)
+    return 1;
+  left = form->automaton ? form->automaton->distance[frame->state] : 0;
+  if (frame->count + left < form->least)
+    left = form->least - frame->count;
+  return left + (size > frame->character) + 1;
 }

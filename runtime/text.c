@@ -38,6 +38,8 @@ void ng_part_close(ng_session *session) {
   for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
     free(blocks[i]);
   ng_matcher_free(&part->matcher);
+  ng_intent_free(&part->intent);
+  free(part->overruled.data);
   if (part->dialogue)
     ng_dialogue_close(part->dialogue);
   free(part);

@@ -2,9 +2,10 @@
 #ifndef NG_TEXT_H
 #define NG_TEXT_H
 
+#include "api_schema.h"
 #include "api_text.h"
+#include "intent.h"
 #include "language.h"
-#include "matcher.h"
 #include "session.h"
 
 /* All the lists of ids are of int32_t. */
@@ -18,6 +19,8 @@ struct ng_part {
   float *logits, *weights;         /* [vocabulary] */
   uint64_t *candidates;            /* [vocabulary], for the sampler */
   struct ng_matcher matcher;
+  struct ng_intent intent;
+  struct ng_buffer overruled; /* for ng_overruled */
   struct ng_dialogue *dialogue;
 };
 
@@ -61,6 +64,11 @@ void ng_save_prefix(ng_session *session, struct ng_buffer *parts);
 int32_t ng_choose(ng_session *session, const ng_options *options);
 int32_t ng_choose_allowed(ng_session *session, const ng_options *options);
 bool ng_is_stop(int32_t id);
+
+/* choose.c: the first starts an answer; `rule` may be NULL. The second adds to ng_overruled what is
+ * within a value of the matcher's text. */
+void ng_start_grammar(struct ng_part *part, const struct ng_rule *rule, bool spaces);
+void ng_note_overruled(struct ng_part *part, const struct ng_json *value, const char *name);
 
 /* generate.c: feeds the part's `prompt`, and writes the answer to it. A raw one shows its markers.
  * `rule` may be NULL. */

@@ -1,5 +1,8 @@
 #include "tools.h"
 
+#include "dialect.h"
+#include "tool_forms.h"
+
 enum { MAX_TOOLS = 4096 };
 
 static bool is_lower(char c) {
@@ -39,23 +42,26 @@ static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct 
 static const struct ng_json *find_parameters(const struct ng_json *tool) {
   static struct ng_json no_properties = {NG_JSON_OBJECT, .key = "properties", .key_size = 10};
   static const struct ng_json none = {NG_JSON_OBJECT, .size = 1, .first = &no_properties};
-  static const char *const names[] = {"parameters", "input_schema", "inputSchema"};
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-    const struct ng_json *found = ng_json_get(tool, names[i]);
-    if (found && found->type != NG_JSON_NULL && (found->type != NG_JSON_OBJECT || found->size))
-      return found;
-  }
-  return &none;
+  const struct ng_json *found = ng_json_get(tool, "parameters");
+  if (!found || found->type == NG_JSON_NULL || (found->type >= NG_JSON_ARRAY && !found->size))
+    return &none;
+  return found;
 }
 
-static void read_tool(struct ng_toolset *set, const struct ng_json *json, bool snake_case) {
+static void name_in_error(struct ng_arena *arena, const char *name) {
+  char cause[sizeof arena->error];
+  memcpy(cause, arena->error, sizeof cause);
+  *arena->error = 0;
+  ng_refuse(arena, NULL, "tool %.40s: %s", name, cause);
+}
+
+static void read_tool(struct ng_toolset *set, struct ng_json *json, bool snake_case) {
   struct ng_arena *arena = &set->arena;
   struct ng_tool *tool = &set->tools[set->count];
-  if (!ng_json_get(json, "name") && ng_json_get(json, "function")) /* OpenAI's wrapper */
-    json = ng_json_get(json, "function");
-  struct ng_json *name = (struct ng_json *)ng_keyword(arena, json, "name", NG_JSON_STRING);
-  if (!name || !name->size || strlen(name->text) != name->size) {
-    ng_refuse(arena, json, "a tool must be an object with a name");
+  struct ng_json *name = (struct ng_json *)ng_json_get(json, "name");
+  if (!name || name->type != NG_JSON_STRING || !name->size || strlen(name->text) != name->size) {
+    ng_refuse(arena, json, "tool %d of the list must be an object with a name",
+              (int)set->count + 1);
     return;
   }
   struct ng_buffer copy = {0};
@@ -68,27 +74,36 @@ static void read_tool(struct ng_toolset *set, const struct ng_json *json, bool s
       ng_refuse(arena, name, "two tools have the name %.60s", tool->shown);
   name->text = tool->shown;
   name->size = strlen(tool->shown);
+  if (*arena->error)
+    return;
+  ng_standardise_tool(arena, json);
   describe(arena, tool, json);
   tool->arguments = ng_compile_schema(arena, find_parameters(json), true);
+  if (*arena->error)
+    name_in_error(arena, tool->name);
   set->count++;
 }
 
 bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size, bool snake_case) {
   struct ng_arena *arena = &set->arena;
   struct ng_json_document document = ng_read_schema_text(arena, text, size);
-  const struct ng_json *list = document.root;
-  if (list && (list->type != NG_JSON_ARRAY || list->size > MAX_TOOLS))
-    ng_refuse(arena, list, "expected a list of tools, up to the limit of %d", MAX_TOOLS);
-  if (list && (set->tools = ng_take(arena, list->size, sizeof *set->tools)))
-    for (const struct ng_json *json = list->first; json && !*arena->error; json = json->next)
-      read_tool(set, json, snake_case);
+  struct ng_buffer list = {0};
+  if (document.root)
+    ng_find_tools(arena, document.root, &list);
+  size_t count = list.size / sizeof(struct ng_json *);
+  if (count > MAX_TOOLS)
+    ng_refuse(arena, document.root, "there are more than the limit of %d tools", MAX_TOOLS);
+  set->tools = ng_take(arena, count, sizeof *set->tools);
+  for (size_t i = 0; i < count && !*arena->error; i++)
+    read_tool(set, ((struct ng_json **)list.data)[i], snake_case);
+  free(list.data);
   ng_json_free(&document);
   return !*arena->error;
 }
 
 bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {
   struct ng_arena *arena = &set->arena;
-  struct ng_json_document document = ng_read_schema_text(arena, text, size);
+  struct ng_json_document document = ng_read_schema(arena, text, size);
   if (document.root && (set->tools = ng_take(arena, 1, sizeof *set->tools))) {
     const struct ng_json *title = ng_json_get(document.root, "title");
     struct ng_buffer copy = {0};

@@ -27,4 +27,13 @@ size_t ng_utf8_bom(const char *text, size_t size);
  * line's end. */
 char *ng_tidy_text(char *text);
 
+/* JSON escapes a character past U+FFFF as UTF-16's pair of surrogates. */
+static inline bool ng_is_high_surrogate(uint32_t code) {
+  return code >= 0xD800 && code < 0xDC00;
+}
+
+static inline uint32_t ng_join_surrogates(uint32_t high, uint32_t low) {
+  return 0x10000 + ((high & 0x3FF) << 10 | (low & 0x3FF));
+}
+
 #endif

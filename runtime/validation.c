@@ -129,14 +129,22 @@ static bool is_exempt(const struct ng_rule *rule, const struct ng_json *value) {
 }
 
 /* The rule for a child of the value, if the form has such a child. */
-static const struct ng_rule *rule_of(const struct ng_form *form, const struct ng_json *child) {
+static const struct ng_rule *rule_of(const struct ng_form *form, const struct ng_json *child,
+                                     size_t index) {
   struct ng_buffer key = {0};
-  if (form->item || !child->key)
-    return form->item;
+  if (!child->key)
+    return ng_item_rule(form, index);
   ng_json_quote(&key, child->key, child->key_size);
   const struct ng_literal *literal = key.failed ? NULL : ng_find_literal(form, key.data);
   free(key.data);
-  return literal ? literal->value : NULL;
+  if (literal)
+    return literal->value;
+  struct ng_json name = {NG_JSON_STRING, .text = child->key, .size = child->key_size};
+  for (const struct ng_others *others = form->others; others; others = others->next)
+    for (const struct ng_form *naming = others->key->first; naming; naming = naming->next)
+      if (naming->type == NG_JSON_NULL || ng_admits(naming, &name))
+        return others->value;
+  return NULL;
 }
 
 static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
@@ -148,13 +156,10 @@ static bool walk_children(struct ng_buffer *out, struct ng_buffer *path, const s
   size_t index = 0, length = path->size;
   for (const struct ng_json *child = value->first; child;
        child = child->next, path->size = length) {
-    const struct ng_rule *rule = rule_of(form, child);
-    char step[32];
+    const struct ng_rule *rule = rule_of(form, child, index);
     if (!rule)
       return false;
-    snprintf(step, sizeof step, "[%zu]", index++);
-    ng_buffer_add(path, child->key ? "." : step);
-    ng_buffer_append(path, child->key, child->key_size);
+    ng_json_add_step(path, child, index++);
     walk(out, path, rule, child, heard);
   }
   return true;

@@ -41,6 +41,9 @@ class Schemas:
             return schema, lambda: low + self.chance.randint(0, 99) / 4
         if self.chance.random() < 0.3:
             return {"type": "number"}, lambda: self.chance.gauss(0, 1) * 10.0**low
+        if self.chance.random() < 0.3:
+            schema = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
+            return schema, lambda: self.chance.uniform(1, 9) / 10.0 ** (abs(low) + 1)
         schema = {"type": "number", "exclusiveMinimum": low, "maximum": low + 1.5}
         return schema, lambda: low + self.chance.uniform(0.01, 0.99)
 
@@ -96,8 +99,8 @@ class Schemas:
         required = list(fields)[: self.chance.randint(0, 3)]
 
         def make() -> Any:
-            keys = self.chance.sample(list(fields), 3)
-            return {k: fields[k][1]() for k in keys if k in required or self.chance.random() < 0.5}
+            keys = [key for key in fields if key in required or self.chance.random() < 0.5]
+            return {key: fields[key][1]() for key in keys}
 
         properties = {key: field[0] for key, field in fields.items()}
         return {"type": "object", "properties": properties, "required": required}, make
@@ -124,3 +127,40 @@ class Schemas:
         link = {"$ref": f"#/$defs/{name.replace('/', '~1')}"}
         self.definitions[name] = {"type": "object", "properties": {"v": schema, "next": link}}
         return link, lambda: {"next": {"v": make()}}
+
+
+class Tangle:
+    """Schemas of few keys and values, so that their negations and choices run into each other."""
+
+    def __init__(self, seed: int) -> None:
+        self.chance = random.Random(seed)
+
+    def schema(self, depth: int) -> Schema:
+        return dict(self.keyword(depth) for _ in range(self.chance.randint(1, 2)))
+
+    def keyword(self, depth: int) -> tuple[str, Any]:
+        pick, small = self.chance.choice, self.chance.randint(1, 2)
+        counts = ["minimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"]
+        counts += ["minItems", "maxItems", "minProperties", "maxProperties"]
+        if not depth or self.chance.random() < 0.3:
+            return pick(
+                [
+                    ("type", pick(["integer", "number", "string", "array", "object", "null"])),
+                    (pick(counts), small),
+                    ("enum", self.chance.sample([0, 1, 2, "", "a", None, True], 2)),
+                    ("required", [pick("ab")]),
+                    ("pattern", pick(["^a", "b$", "^(?!a)"])),
+                    ("dependentRequired", {"a": ["b"]}),
+                ]
+            )
+        one, other = self.schema(depth - 1), self.schema(depth - 1)
+        single = ["not", "not", "items", "additionalProperties", "propertyNames"]
+        single += ["unevaluatedProperties", "unevaluatedItems"]
+        return pick(
+            [
+                (pick(single), one),
+                (pick(["oneOf", "oneOf", "anyOf", "allOf", "prefixItems"]), [one, other]),
+                (pick(["properties", "patternProperties", "dependentSchemas"]), {pick("ab"): one}),
+                ("allOf", [{"if": one, pick(["then", "else"]): other}]),
+            ]
+        )

@@ -36,17 +36,19 @@ build/%/installed: tests/%/requirements.txt
 	$(@D)/bin/pip install -q -r $<
 	@touch $@
 
-references: build/upstream/needle3 build/llama-cpp-python
+references: build/upstream/needle3 build/llama-cpp-python build/jsonschema
 
 # Two releases of one package cannot share an environment.
 build/upstream/needle3: | build/upstream/installed
 	build/upstream/bin/pip install -q --no-deps --target $@ cactus-needle==3.2.8
 
-LLAMA_VERSION = 0.3.38
-build/llama-cpp-python: | build/upstream/installed
-	build/upstream/bin/pip download -q --no-deps --no-binary llama-cpp-python -d build llama-cpp-python==$(LLAMA_VERSION)
-	tar -C build -xzf build/llama_cpp_python-$(LLAMA_VERSION).tar.gz
-	mv build/llama_cpp_python-$(LLAMA_VERSION) $@
+# Source packages, for their test data.
+build/llama-cpp-python: RELEASE = 0.3.38
+build/jsonschema: RELEASE = 4.26.0
+build/llama-cpp-python build/jsonschema: | build/upstream/installed
+	build/upstream/bin/pip download -q --no-deps --no-binary $(@F) -d build $(@F)==$(RELEASE)
+	tar -C build -xzf build/$(subst -,_,$(@F))-$(RELEASE).tar.gz
+	mv build/$(subst -,_,$(@F))-$(RELEASE) $@
 
 ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests:tests/oracles build/oracles/bin/python
 

@@ -1,11 +1,15 @@
 /* Drives the grammar from lines of standard input, and answers each with a line:
  *
  *     S<schema>   "ok", or the error
+ *     A<schema>   the same, for a tool's arguments
+ *     L<tools>    the tools as a prompt shows them, or the error
  *     T<text>     1 if the schema's grammar accepts it, else 0
  *     G<seed>     a random text of the grammar; "long" if it has not ended, "stuck" at a dead end
  */
+#include "../../runtime/dialect.h"
 #include "../../runtime/hash.h"
 #include "../../runtime/matcher.h"
+#include "../../runtime/tools.h"
 
 static bool take_random(struct ng_matcher *matcher, uint64_t *seed) {
   static const char closers[] = "\"]}";
@@ -28,6 +32,15 @@ static void generate(struct ng_matcher *matcher, uint64_t seed) {
     puts(moved ? "long" : "stuck");
 }
 
+static void show_tools(const char *text, size_t size) {
+  struct ng_toolset set = {0};
+  bool read = ng_read_tools(&set, text, size, false);
+  for (size_t i = 0; read && i < set.count; i++)
+    fputs(set.tools[i].text, stdout);
+  puts(set.arena.error);
+  ng_arena_free(&set.arena);
+}
+
 int main(void) {
   static char line[5 << 20];
   struct ng_arena arena = {0};
@@ -36,15 +49,18 @@ int main(void) {
   while (fgets(line, sizeof line, stdin)) {
     size_t size = strcspn(line + 1, "\n");
     ng_matcher_start(&matcher, rule, true);
-    if (*line == 'S') {
+    if (*line == 'L') {
+      show_tools(line + 1, size);
+    } else if (*line == 'S' || *line == 'A') {
       ng_arena_free(&arena);
-      struct ng_json_document document = ng_read_schema_text(&arena, line + 1, size);
-      rule = document.root ? ng_compile_schema(&arena, document.root, false) : NULL;
+      struct ng_json_document document = ng_read_schema(&arena, line + 1, size);
+      rule = document.root ? ng_compile_schema(&arena, document.root, *line == 'A') : NULL;
       ng_json_free(&document);
       puts(rule ? "ok" : arena.error);
     } else if (rule && *line == 'G') {
       generate(&matcher, ng_hash(0, line, size + 1));
     } else {
+      matcher.lenient = true;
       printf("%d\n",
              rule && ng_matcher_take(&matcher, line + 1, size) && ng_matcher_is_whole(&matcher));
     }

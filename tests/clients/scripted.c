@@ -1,20 +1,40 @@
-/* Stands in for a Needle model's forward.c. The model wants to write $SCRIPT, byte by byte, and has
- * "}" and "]" as second thoughts. Its confidence logit is $LOGIT, and a text's embedding counts its
+/* Stands in for a Needle model's forward.c. The model wants to write $SCRIPT, byte by byte or with
+ * $WORDS in the longest tokens, and then to stop. It has "}" and "]" as second thoughts, or before
+ * them the bytes of $SECOND. Its confidence logit is $LOGIT, and a text's embedding counts its
  * digits. */
 #include "runtime/language.h"
 #include "stages.h"
 
 static char text[1 << 16];
-static size_t length;
+static size_t lengths[1 << 16]; /* of the text at each position */
+
+static int32_t next_token(const char *script) {
+  const struct model_tokenizer *tokenizer = model_language.tokenizer;
+  char marker[32];
+  snprintf(marker, sizeof marker, "%.*s", (int)strcspn(script, ">") + 1, script);
+  int32_t best = model_find_added(tokenizer, *script ? marker : "<|im_end|>");
+  if (best >= 0)
+    return best;
+  best = tokenizer->byte_ids[(uint8_t)*script];
+  size_t longest = 1, size = 0;
+  for (int32_t id = 0; getenv("WORDS") && (size_t)id < tokenizer->count; id++) {
+    const char *spelling = model_spelling(tokenizer, id, &size);
+    if (size > longest && !model_added_flags(tokenizer, id) && !strncmp(spelling, script, size)) {
+      best = id;
+      longest = size;
+    }
+  }
+  return best;
+}
 
 static void feed(const struct model_machine *machine, const int32_t *ids, size_t count,
                  float *logits, size_t rows) {
   const struct model_tokenizer *tokenizer = model_language.tokenizer;
-  length = machine->state->position ? length : 0;
-  machine->state->position += (uint32_t)count;
-  for (size_t i = 0, size = 0; i < count && length < sizeof text / 2; i++, length += size) {
+  size_t length = lengths[machine->state->position];
+  for (size_t i = 0, size = 0; i < count && length < sizeof text / 2; i++) {
     const char *spelling = model_spelling(tokenizer, ids[i], &size);
     memcpy(text + length, spelling, size);
+    lengths[++machine->state->position] = length += size;
   }
   text[length] = 0;
   const char *written = text, *script = getenv("SCRIPT");
@@ -25,13 +45,10 @@ static void feed(const struct model_machine *machine, const int32_t *ids, size_t
   for (size_t id = 0; id < model_model.description.vocabulary; id++)
     logits[id] = -100;
   logits[tokenizer->byte_ids['}']] = logits[tokenizer->byte_ids[']']] = -6;
-  if (strncmp(script, written, strlen(written)) != 0)
-    return;
-  char marker[32];
-  script += strlen(written);
-  snprintf(marker, sizeof marker, "%.*s", (int)strcspn(script, ">") + 1, script);
-  int32_t id = model_find_added(tokenizer, marker);
-  logits[id >= 0 ? id : tokenizer->byte_ids[(uint8_t)*script]] = 0;
+  for (const char *second = getenv("SECOND"); second && *second; second++)
+    logits[tokenizer->byte_ids[(uint8_t)*second]] = -5;
+  if (strncmp(script, written, strlen(written)) == 0)
+    logits[next_token(script + strlen(written))] = 0;
 }
 
 static void read_head(const struct model_cursor *cursor, float *out) {

@@ -1,0 +1,24 @@
+/* JSON Schema as other systems write it, turned into the standard's. */
+#ifndef NG_DIALECT_H
+#define NG_DIALECT_H
+
+#include "arena.h"
+
+/* What a member of a schema holds. A list of schemas counts as a schema. */
+enum ng_contents { NG_HOLDS_UNKNOWN, NG_HOLDS_SCHEMA, NG_HOLDS_MAP, NG_HOLDS_DATA };
+enum ng_contents ng_contents_of(const struct ng_json *member);
+
+/* Refuses what is no schema, or has a keyword that is not enforced. */
+void ng_check_schema(struct ng_arena *arena, const struct ng_json *schema);
+
+/* The standard's name for a type as Gemini, Python or Java has it: "" for any type, else NULL. */
+const char *ng_standard_type(const struct ng_json *type);
+
+/* Rewrites, in place, those names, Gemini's spelling of keywords and draft 4's exclusive bounds. */
+void ng_standardise(struct ng_json *schema);
+
+/* Parses a schema, takes it out of an API's wrapper and standardises it. A failure becomes the
+ * arena's error. The caller frees the document. */
+struct ng_json_document ng_read_schema(struct ng_arena *arena, const char *text, size_t size);
+
+#endif

@@ -1,0 +1,206 @@
+/* Resolves $ref within one document: by $id and $anchor, and by JSON Pointer. */
+#include "compiler.h"
+
+/* A schema, within those around it. */
+struct scope {
+  const struct ng_json *schema;
+  const char *base;             /* the URI that its references are relative to */
+  const struct scope *resource; /* the schema that gave that URI */
+  const struct scope *outer;
+};
+
+/* A $ref, or a name of a schema. */
+struct place {
+  const struct ng_json *keyword;
+  const struct scope *scope;
+  const char *anchor; /* "" for the name of a resource, NULL for a $ref */
+};
+
+static bool has_scheme(const char *uri) {
+  return uri[strcspn(uri, ":/?#")] == ':';
+}
+
+/* The length of a URI's scheme and host. */
+static size_t origin_size(const char *uri) {
+  size_t size = has_scheme(uri) ? strcspn(uri, ":") + 1 : 0;
+  return strncmp(uri + size, "//", 2) == 0 ? size + 2 + strcspn(uri + size + 2, "/") : size;
+}
+
+static size_t folder_size(const char *uri, size_t origin, size_t size) {
+  while (size > origin && uri[size - 1] != '/')
+    size--;
+  return size;
+}
+
+/* RFC 3986's resolution, without the fragment. */
+static const char *resolve_uri(struct ng_arena *arena, const char *base, const char *reference) {
+  struct ng_buffer uri = {0};
+  size_t origin = origin_size(base), kept = folder_size(base, origin, strlen(base));
+  if (!strcspn(reference, "#"))
+    return base;
+  if (has_scheme(reference))
+    kept = 0;
+  else if (strncmp(reference, "//", 2) == 0)
+    kept = has_scheme(base) ? strcspn(base, ":") + 1 : 0;
+  else if (*reference == '/')
+    kept = origin;
+  for (; strncmp(reference, "./", 2) == 0 || strncmp(reference, "../", 3) == 0;
+       reference = strchr(reference, '/') + 1)
+    if (reference[1] == '.' && kept > origin + 1)
+      kept = folder_size(base, origin, kept - 1);
+  ng_buffer_append(&uri, base, kept);
+  if (kept && kept == origin && *reference != '/' && base[origin - 1] != ':')
+    ng_buffer_add(&uri, "/");
+  ng_buffer_append(&uri, reference, strcspn(reference, "#"));
+  const char *text = ng_keep(arena, &uri);
+  return text ? text : "";
+}
+
+static const char *fragment_of(const char *uri) {
+  const char *hash = strchr(uri, '#');
+  return hash ? hash + 1 : "";
+}
+
+static const struct ng_json *string_of(const struct ng_json *schema, const char *keyword) {
+  const struct ng_json *value = ng_json_get(schema, keyword);
+  return value && value->type == NG_JSON_STRING ? value : NULL;
+}
+
+static void add_place(struct ng_compiler *compiler, const struct ng_json *keyword,
+                      const struct scope *scope, const char *anchor) {
+  ng_buffer_append(&compiler->places, &(struct place){keyword, scope, anchor},
+                   sizeof(struct place));
+}
+
+static void index_schema(struct ng_compiler *compiler, const struct ng_json *schema,
+                         const struct scope *outer, const char *draft) {
+  struct scope *scope = schema->first ? ng_take(compiler->arena, 1, sizeof *scope) : NULL;
+  if (!scope)
+    return;
+  const struct ng_json *id = string_of(schema, strstr(draft, "draft-04") ? "id" : "$id");
+  const struct ng_json *anchor = string_of(schema, "$anchor");
+  if (strstr(draft, "draft-0") && outer && string_of(schema, "$ref"))
+    id = NULL; /* up to draft 7, $ref hides it */
+  *scope = (struct scope){schema, outer ? outer->base : "", outer ? outer->resource : scope, outer};
+  if (id && strcspn(id->text, "#")) {
+    scope->base = resolve_uri(compiler->arena, scope->base, id->text);
+    scope->resource = scope;
+    add_place(compiler, id, scope, "");
+  }
+  if (id && *fragment_of(id->text)) /* an anchor, up to draft 7 */
+    add_place(compiler, id, scope, fragment_of(id->text));
+  if (anchor || (anchor = string_of(schema, "$dynamicAnchor")))
+    add_place(compiler, anchor, scope, anchor->text);
+  if (string_of(schema, "$ref"))
+    add_place(compiler, string_of(schema, "$ref"), scope, NULL);
+  /* A pointer may lead into any keyword, such as OpenAPI's components. */
+  for (const struct ng_json *member = schema->first; member; member = member->next) {
+    enum ng_contents contents = ng_contents_of(member);
+    if (contents == NG_HOLDS_MAP)
+      for (const struct ng_json *child = member->first; child; child = child->next)
+        index_schema(compiler, child, scope, draft);
+    else if (contents != NG_HOLDS_DATA)
+      index_schema(compiler, member, scope, draft);
+  }
+}
+
+/* References first, by their place in the text, and then the names. */
+static int by_place(const void *left, const void *right) {
+  const struct place *a = left, *b = right;
+  if (!a->anchor != !b->anchor)
+    return a->anchor ? 1 : -1;
+  return (a->keyword->offset > b->keyword->offset) - (a->keyword->offset < b->keyword->offset);
+}
+
+static size_t place_count(const struct ng_compiler *compiler) {
+  return compiler->places.size / sizeof(struct place);
+}
+
+void ng_index_references(struct ng_compiler *compiler, const struct ng_json *root) {
+  const struct ng_json *draft = string_of(root, "$schema");
+  index_schema(compiler, root, NULL, draft ? draft->text : "");
+  if (compiler->places.failed)
+    ng_refuse(compiler->arena, NULL, "out of memory");
+  else if (compiler->places.size)
+    qsort(compiler->places.data, place_count(compiler), sizeof(struct place), by_place);
+}
+
+/* Whether a step of a JSON Pointer, with its ~ and % escapes, names this child. */
+static bool names(const char *step, const struct ng_json *child, size_t index) {
+  if (!child->key)
+    return *step >= '0' && *step <= '9' && strtoul(step, NULL, 10) == index;
+  const char *key = child->key;
+  for (; *step && *step != '/'; step++) {
+    char byte = *step;
+    if (byte == '~' && step[1]) {
+      byte = *++step == '1' ? '/' : '~';
+    } else if (byte == '%' && step[1] && step[2]) {
+      byte = (char)strtoul((char[]){step[1], step[2], 0}, NULL, 16);
+      step += 2;
+    }
+    if (!*key || *key++ != byte)
+      return false;
+  }
+  return !*key;
+}
+
+static const struct ng_json *follow_pointer(struct ng_arena *arena, const struct ng_json *found,
+                                            const char *pointer) {
+  for (const char *step = pointer; found && *step++; step += strcspn(step, "/")) {
+    size_t index = 0;
+    for (found = found->first; found && !names(step, found, index); found = found->next)
+      index++;
+    ng_spend(arena, index + 1);
+  }
+  return found;
+}
+
+/* With the anchor "", a resource. Two models nested in one schema may bring the same name, so of
+ * several the one that shares the innermost schema with `from` counts. */
+static const struct scope *find_name(struct ng_compiler *compiler, const struct scope *from,
+                                     const char *uri, const char *anchor) {
+  const struct place *places = compiler->places.data;
+  for (; from; from = from->outer)
+    for (size_t i = place_count(compiler);
+         i-- && places[i].anchor && ng_spend(compiler->arena, 8);) {
+      if (strcmp(places[i].anchor, anchor) != 0 || strcmp(places[i].scope->base, uri) != 0)
+        continue;
+      for (const struct scope *around = places[i].scope; around; around = around->outer)
+        if (around == from)
+          return places[i].scope;
+    }
+  return NULL;
+}
+
+static const struct ng_json *resolve(struct ng_compiler *compiler, const struct scope *from,
+                                     const char *reference) {
+  const char *uri = resolve_uri(compiler->arena, from->base, reference);
+  const char *fragment = fragment_of(reference);
+  if (*fragment && *fragment != '/') {
+    const struct scope *anchored = find_name(compiler, from, uri, fragment);
+    return anchored ? anchored->schema : NULL;
+  }
+  bool local = strcmp(uri, from->base) == 0;
+  const struct scope *resource = local ? from->resource : find_name(compiler, from, uri, "");
+  const struct ng_json *found =
+      resource ? follow_pointer(compiler->arena, resource->schema, fragment) : NULL;
+  /* Needle's package nests a Pydantic model with its $defs in a parameter, and leaves its
+   * references as they were. So what the root lacks is looked for from the inside out. */
+  for (; local && !found && from; from = from->outer)
+    found = follow_pointer(compiler->arena, from->schema, fragment);
+  return found;
+}
+
+const struct ng_json *ng_referred(struct ng_compiler *compiler, const struct ng_json *schema) {
+  const struct ng_json *reference = ng_keyword(compiler->arena, schema, "$ref", NG_JSON_STRING);
+  if (!reference)
+    return NULL;
+  const struct place *place = NULL;
+  if (compiler->places.size)
+    place = bsearch(&(struct place){.keyword = reference}, compiler->places.data,
+                    place_count(compiler), sizeof *place, by_place);
+  const struct ng_json *target = place ? resolve(compiler, place->scope, reference->text) : NULL;
+  if (!target)
+    ng_refuse(compiler->arena, reference, "$ref %.60s is not in this schema", reference->text);
+  return target;
+}
