@@ -115,48 +115,31 @@ static int32_t follow_plan(struct ng_part *part) {
   return taken ? id : -1;
 }
 
-/* Steps through a token as far as it takes to leave the provisional behind. False at a refusal. */
-static bool step_leniently(struct ng_matcher *matcher, int32_t id, bool first) {
-  size_t size = 0, at = 0;
-  const char *text = text_of(id, &size);
-  while (at < size && (first || ng_matcher_is_provisional(matcher)))
-    if (!ng_matcher_step(matcher, text[at++]))
-      return false;
-  return size;
-}
-
-/* Whether 1.5 is wrong for a value up to 1 depends on what follows it. So the model writes on, and
- * what it writes becomes the plan if that proves valid. The sequence is left as it was. */
+/* Lets the model write on from a refused token, for as long as its meaning is open. Returns whether
+ * that gave a plan. The sequence is left as it was. */
 static bool look_ahead(ng_session *session, const ng_options *options, int32_t id) {
   struct ng_part *part = session->part;
-  struct ng_matcher *matcher = &part->matcher;
-  const struct ng_mark before = matcher->now;
-  size_t head_bytes = ng_model.caches[0].offset, room = ng_room(session->machine.state);
-  matcher->lenient = true;
-  bool valid = step_leniently(matcher, id, true);
-  void *head = valid ? malloc(head_bytes) : NULL;
-  if (head)
-    memcpy(head, session->machine.state, head_bytes);
-  for (size_t count = 0; head && valid && ng_matcher_is_provisional(matcher); count++) {
-    valid = count < room && count < MAX_LOOK_AHEAD;
-    if (valid) {
-      ng_advance(session, &id, 1, part->weights, 1);
-      id = draw(session, options, part->weights, 0);
-      valid = step_leniently(matcher, id, false);
-    }
+  struct ng_buffer written = {0}, head = {0};
+  size_t room = ng_room(session->machine.state);
+  enum ng_verdict verdict = NG_UNDECIDED;
+  for (size_t count = 0;; count++) {
+    size_t size = 0;
+    const char *text = text_of(id, &size);
+    ng_buffer_append(&written, text ? text : "\n", text ? size : 1); /* which ends a word too */
+    if (!written.failed)
+      verdict = ng_consider(&part->intent, &part->matcher, written.data, written.size);
+    if (verdict == NG_UNDECIDED && !count)
+      ng_buffer_append(&head, session->machine.state, ng_model.caches[0].offset);
+    if (verdict != NG_UNDECIDED || !text || !head.size || count == room || count == MAX_LOOK_AHEAD)
+      break;
+    ng_advance(session, &id, 1, part->weights, 1);
+    id = draw(session, options, part->weights, 0);
   }
-  if (head)
-    memcpy(session->machine.state, head, head_bytes);
-  valid &= head != NULL;
-  free(head);
-  ng_buffer_clear(&part->intent.plan);
-  part->intent.written = 0;
-  if (valid)
-    ng_buffer_append(&part->intent.plan, (char *)matcher->text.data + before.text,
-                     matcher->now.text - before.text);
-  matcher->lenient = false;
-  matcher->now = before;
-  return valid;
+  if (head.size)
+    memcpy(session->machine.state, head.data, head.size);
+  free(head.data);
+  free(written.data);
+  return verdict == NG_PLANNED;
 }
 
 int32_t ng_choose_allowed(ng_session *session, const ng_options *options) {

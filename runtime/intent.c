@@ -255,6 +255,18 @@ static bool read_byte(const struct reader *reader, char byte) {
   return situation == IN_KEY || situation == IN_CONSTANT || byte == ' ' || byte == '\t';
 }
 
+/* Makes a plan of what the matcher has read since `before`, and takes that back. */
+static void plan_since(struct ng_intent *intent, struct ng_matcher *matcher,
+                       struct ng_mark before) {
+  ng_buffer_clear(&intent->plan);
+  intent->written = 0;
+  if (matcher->now.text > before.text)
+    ng_buffer_append(&intent->plan, (char *)matcher->text.data + before.text,
+                     matcher->now.text - before.text);
+  intent->ends_value = intent->ends_value && situation_of(matcher) == AFTER_VALUE;
+  matcher->now = before;
+}
+
 void ng_interpret(struct ng_intent *intent, struct ng_matcher *matcher, const char *token,
                   size_t size) {
   const struct ng_mark before = matcher->now;
@@ -265,13 +277,54 @@ void ng_interpret(struct ng_intent *intent, struct ng_matcher *matcher, const ch
     at++;
   if (!token || at < size)
     read_refusal(&reader, (char)(token ? token[at] : 0));
-  ng_buffer_clear(&intent->plan);
-  intent->written = 0;
-  if (matcher->now.text > before.text)
-    ng_buffer_append(&intent->plan, (char *)matcher->text.data + before.text,
-                     matcher->now.text - before.text);
-  intent->ends_value = intent->ends_value && situation_of(matcher) == AFTER_VALUE;
-  matcher->now = before;
+  plan_since(intent, matcher, before);
+}
+
+/* A number in quotes where a number is due, or one without them where a string is. */
+static enum ng_verdict read_requoted(struct ng_matcher *matcher, const char *at, const char *end) {
+  bool quoted = *at == '"';
+  if (quoted)
+    at++;
+  else if (!is_among(*at, "-0123456789") || !ng_matcher_step(matcher, '"'))
+    return NG_UNREADABLE;
+  for (; at < end && !is_among(*at, quoted ? "\"" : ",]}\r\n"); at++)
+    if (!ng_matcher_step(matcher, *at) || situation_of(matcher) != (quoted ? IN_WORD : IN_STRING))
+      return NG_UNREADABLE;
+  if (at == end)
+    return NG_UNDECIDED;
+  if (quoted ? situation_of(matcher) != IN_WORD || !can_end(matcher) : !try_one_of(matcher, "\""))
+    return NG_UNREADABLE;
+  ng_matcher_end_value(matcher);
+  return NG_PLANNED;
+}
+
+static enum ng_verdict read_leniently(struct ng_matcher *matcher, const char *at, const char *end) {
+  for (bool provisional = false; at < end; at++) {
+    if (!ng_matcher_step(matcher, *at)) {
+      if (situation_of(matcher) != BEFORE_VALUE)
+        return NG_UNREADABLE;
+      if (!is_blank(*at))
+        return read_requoted(matcher, at, end);
+    } else if (ng_matcher_is_provisional(matcher)) {
+      provisional = true;
+    } else if (provisional) {
+      return NG_PLANNED;
+    }
+  }
+  return matcher->now.text && ng_matcher_is_provisional(matcher) ? NG_UNDECIDED : NG_UNREADABLE;
+}
+
+enum ng_verdict ng_consider(struct ng_intent *intent, struct ng_matcher *matcher, const char *text,
+                            size_t size) {
+  const struct ng_mark before = matcher->now;
+  matcher->lenient = true;
+  enum ng_verdict verdict = read_leniently(matcher, text, text + size);
+  matcher->lenient = false;
+  intent->ends_value = verdict == NG_PLANNED;
+  if (verdict != NG_PLANNED)
+    matcher->now = before;
+  plan_since(intent, matcher, before);
+  return verdict;
 }
 
 static bool is_overruled(const struct ng_intent *intent, const struct ng_json *value,

@@ -19,6 +19,14 @@ struct ng_intent {
 void ng_intent_start(struct ng_intent *intent);
 void ng_intent_free(struct ng_intent *intent);
 
+enum ng_verdict { NG_UNDECIDED, NG_PLANNED, NG_UNREADABLE };
+
+/* Whether 1.5 is wrong for a value up to 1, or a quote for a number, depends on what follows: e-7,
+ * or 19.99 and another quote. This takes a refused token with what the model would write after it,
+ * and plans it if it is valid but for its quotes. The matcher is left as it was. */
+enum ng_verdict ng_consider(struct ng_intent *intent, struct ng_matcher *matcher, const char *text,
+                            size_t size);
+
 /* Makes a new plan, which is empty if the model must choose among the tokens that are allowed.
  * `token` is NULL for one that ends the answer. The matcher is left as it was. */
 void ng_interpret(struct ng_intent *intent, struct ng_matcher *matcher, const char *token,

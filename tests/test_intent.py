@@ -56,6 +56,12 @@ class Scripted(CallingCase):
         self.check({"type": "number"}, "20. ", "20.0")
         self.check({"enum": [1, 10]}, "1,", "1")
 
+    def test_quotes_are_no_part_of_a_number(self):
+        self.check({"type": "number"}, '"-19.99","other":1}', "-19.99")
+        self.check({"type": "boolean"}, '"false"}', "false")
+        self.check(TEXT, "90210}", '"90210"')
+        self.assertEqual(self.write(record(v=INTEGER), '{"v":"many"}', SECOND="0")[1], ["v"])
+
     def test_a_number_that_is_cut_or_padded_is_reported(self):
         self.check(INTEGER | {"minimum": 0, "maximum": 5}, "40}", "4", True)
         self.check(INTEGER, "2.5}", "2", True)
