@@ -132,7 +132,10 @@ struct archive *open_safetensors(const struct spec *spec, struct source *source)
       fail_on_key(spec, KEY_SHA256, "sha256 is for one file, and these weights are in shards");
     read_shards(archive, source, file);
   } else {
-    fail("%s: there is neither model.safetensors nor " INDEX, source->label);
+    fail("%s: there is neither model.safetensors nor " INDEX
+         "; for PyTorch's .bin, load the model in "
+         "transformers, call save_pretrained(FOLDER), and give that folder",
+         source->label);
   }
   archive->path = file->path;
   qsort(archive->entries, archive->count, sizeof *archive->entries, by_name);
