@@ -55,7 +55,7 @@ static const struct {
                {NEEDLE, UNIT_ABI, "abi.c"},
                {SERVE, UNIT_COMMAND,
                 "serve.h serve.c serve_queue.c serve_cactus.c serve_openai.c serve_messages.c "
-                "serve_settings.c"},
+                "serve_settings.c serve_fields.c"},
                {ATTENTION, UNIT_LIBRARY, "api_attention.h attention.c"},
                {ATTENTION, UNIT_COMMAND, "cli_attention.c"}};
 

@@ -177,6 +177,13 @@ static void set_language(struct scope *scope, const struct model *model) {
   set_size(scope, "CHAT_STRINGS", model->chat ? NG_CHAT_STRINGS : 0);
   for (size_t i = 0; model->chat && i < NG_CHAT_STRINGS; i++)
     set_text(scope, element("CHAT", i), model->chat->strings[i]);
+  const char *aside = model->chat ? model->chat->aside_before : NULL,
+             *resumed = model->chat ? model->chat->resumed_before : NULL;
+  set_size(scope, "CHAT_ASIDES", aside != NULL);
+  set_text(scope, "ASIDE_BEFORE", aside ? aside : "");
+  set_text(scope, "ASIDE_AFTER", aside ? model->chat->aside_after : "");
+  set_size(scope, "CHAT_RESUMES", resumed != NULL);
+  set_text(scope, "RESUMED_BEFORE", resumed ? resumed : "");
   set_size(scope, "CHAT_HABITS", model->chat ? model->chat->habits : 0);
   set_number(scope, "SINK_END", model->sink_end);
   set_size(scope, "STOPS", model->stop_count);

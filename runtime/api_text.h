@@ -65,10 +65,26 @@ int ng_prepare(struct ng_session *session);
  * assistant is a JSON list of calls. */
 int ng_add_message(struct ng_session *session, int from_assistant, const char *text);
 
+/* Adds a system message in the middle of the conversation, if the chat template has a place for
+ * one. Not for Needle. */
+int ng_add_system(struct ng_session *session, const char *text);
+
 /* One turn of the conversation. Control markers in `text` stay text. `answer` may be NULL. Needle's
  * is one JSON object, which it gives with NG_CONTEXT_OVERFLOW too. */
 int ng_chat(struct ng_session *session, const char *text, const ng_options *options,
             ng_answer *answer);
+
+/* Answers the messages that were added. Unless `start` is NULL, the assistant has written that much
+ * already, and `answer` gets the rest; no schema may be set then. Not for Needle. */
+int ng_reply(struct ng_session *session, const char *start, const ng_options *options,
+             ng_answer *answer);
+
+/* From now on, asks `interrupt` before each batch of a prompt; NULL ends that. If it returns other
+ * than 0, the call fails with NG_INTERRUPTED and the conversation is as it was, though ng_position
+ * may be lower: the next turn computes what the cache lost. It runs on the caller's thread, and
+ * must not call functions on the same session. ng_feed does not ask, and for Needle an interrupted
+ * ng_continue resets the session. */
+void ng_set_interrupt(struct ng_session *session, int (*interrupt)(void *user), void *user);
 
 /* Appends `text` as it stands and continues it: no chat template, and markers are tokens. */
 int ng_continue(struct ng_session *session, const char *text, const ng_options *options,

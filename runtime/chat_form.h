@@ -34,6 +34,9 @@ enum ng_chat_habit {
 struct ng_chat_form {
   const char *strings[NG_CHAT_STRINGS];
   unsigned habits;
+  /* These are NULL where the template has no such thing. */
+  const char *aside_before, *aside_after; /* around a system message that is not the first */
+  const char *resumed_before;             /* opens a last answer, which is to be continued */
 };
 
 struct ng_passages {
@@ -48,6 +51,11 @@ void ng_open_chat(const struct ng_chat_form *form, const char *system,
                   struct ng_passages *passages);
 void ng_add_turn(const struct ng_chat_form *form, bool from_assistant, const char *text,
                  struct ng_passages *passages);
+
+/* The form must have the strings for these. The second leaves the turn open. */
+void ng_add_aside(const struct ng_chat_form *form, const char *text, struct ng_passages *passages);
+void ng_resume_turn(const struct ng_chat_form *form, const char *text,
+                    struct ng_passages *passages);
 
 /* Adds the string that opens an answer, or any other. */
 void ng_add_string(const struct ng_chat_form *form, enum ng_chat_string which,

@@ -102,10 +102,10 @@ int ng_prepare(ng_session *session) {
   if (status || (status = ng_plan_prefix(session, NULL, NULL)))
     return status;
   if (!ng_position(session) && !ng_retrieves(dialogue)) {
-    ng_enter_prefix(session);
+    status = ng_enter_prefix(session);
     *session->machine.state = (struct ng_cursor){0}; /* the first turn finds it in the cache */
   }
-  return (int)ng_count(&dialogue->prefix);
+  return status < 0 ? status : (int)ng_count(&dialogue->prefix);
 }
 
 struct message {
@@ -194,9 +194,6 @@ static int plan_turn(ng_session *session, const struct message *message, bool fr
   if ((status = ng_check_room(session, &cursor, count)))
     return status;
   *room = ng_room(&cursor) - count;
-  offer_trial(dialogue);
-  if (!from_assistant)
-    hear(dialogue, message);
   return NG_OK;
 }
 
@@ -226,19 +223,34 @@ int ng_add_message(ng_session *session, int from_assistant, const char *text) {
     part->pending = part->prompt;
     part->prompt = spare;
     part->dialogue->called = calls && calls->size;
+    offer_trial(part->dialogue);
+    if (!from_assistant)
+      hear(part->dialogue, &message);
   }
   ng_json_free(&message.json);
   return status;
 }
 
+int ng_add_system(ng_session *session, const char *text) {
+  (void)text;
+  return ng_fail(session, NG_UNSUPPORTED, "Needle takes system facts only at the start");
+}
+
+int ng_reply(ng_session *session, const char *start, const ng_options *options, ng_answer *answer) {
+  (void)start, (void)options, (void)answer;
+  return ng_fail(session, NG_UNSUPPORTED, "Needle answers only a user's or a tool's message");
+}
+
 /* Feeds the part's prompt. A new prefix comes first, with as much of the conversation as the window
- * shows; then the prompt is made to list those too. Returns how many tokens were computed. */
-static size_t feed_prompt(ng_session *session) {
+ * shows; then the prompt is made to list those too. Returns how many tokens were computed, or
+ * NG_INTERRUPTED. */
+static int feed_prompt(ng_session *session) {
   struct ng_part *part = session->part;
   struct ng_dialogue *dialogue = part->dialogue;
   struct ng_buffer *history = &dialogue->history;
   ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
-  size_t known = ng_count(history), count = 0;
+  size_t earlier = history->size, known = ng_count(history);
+  int count = 0;
   ng_buffer_append(history, part->prompt.data, part->prompt.size);
   if (history->failed)
     return 0;
@@ -249,18 +261,27 @@ static size_t feed_prompt(ng_session *session) {
     ng_buffer_append(&part->prompt, dialogue->prefix.data, dialogue->prefix.size);
     ng_buffer_append(&part->prompt, history->data, history->size);
   }
+  size_t fresh = ng_count(history) - known;
+  if (count < 0 || ng_prefill(session, (int32_t *)history->data + known, fresh, part->logits)) {
+    history->size = earlier;
+    *session->machine.state = (struct ng_cursor){0}; /* the next turn reads the history again */
+    return NG_INTERRUPTED;
+  }
   ng_buffer_clear(&part->pending);
-  ng_advance(session, (int32_t *)history->data + known, ng_count(history) - known, part->logits, 1);
-  return count + ng_count(history) - known;
+  return count + (int)fresh;
 }
 
-static void answer_turn(ng_session *session, const ng_options *options, size_t room,
-                        struct ng_outcome *outcome) {
+static int answer_turn(ng_session *session, const struct message *message,
+                       const ng_options *options, size_t room, struct ng_outcome *outcome) {
   struct ng_part *part = session->part;
   if (ng_language.generation == 3)
     ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked("<think>\n")}, 1,
               &part->prompt);
-  double start = ng_seconds(), count = (double)feed_prompt(session), middle = ng_seconds();
+  double start = ng_seconds(), count = feed_prompt(session), middle = ng_seconds();
+  if (count < 0)
+    return NG_INTERRUPTED;
+  offer_trial(part->dialogue);
+  hear(part->dialogue, message);
   ng_decode_calls(session, options, room, outcome);
   double end = ng_seconds();
   outcome->prefill_rate = middle > start ? count / (middle - start) : 0;
@@ -269,6 +290,7 @@ static void answer_turn(ng_session *session, const ng_options *options, size_t r
     ng_fail(session, NG_CONTEXT_OVERFLOW,
             "context overflow: the answer was cut at the context of %zu (max_seq_len)",
             ng_model.description.context);
+  return NG_OK;
 }
 
 int ng_chat(ng_session *session, const char *text, const ng_options *options, ng_answer *answer) {
@@ -281,12 +303,12 @@ int ng_chat(ng_session *session, const char *text, const ng_options *options, ng
   struct message message = read_message(dialogue, text, false);
   struct ng_outcome outcome = {NG_ENDED_BY_CONTEXT, .after_result = message.json.root};
   status = plan_turn(session, &message, false, options->tools, &room);
+  ng_buffer_clear(&part->answer);
+  if (!status)
+    status = answer_turn(session, &message, options, room, &outcome);
   ng_json_free(&message.json);
   if (status && status != NG_CONTEXT_OVERFLOW)
     return status;
-  ng_buffer_clear(&part->answer);
-  if (!status)
-    answer_turn(session, options, room, &outcome);
   bool called = ng_report(session, outcome.after_result ? NULL : text, &outcome);
   free(outcome.reasoning.data);
   if (part->text.failed || part->prompt.failed || part->answer.failed || part->pending.failed ||

@@ -39,9 +39,9 @@ bool ng_retrieves(const struct ng_dialogue *dialogue);
 int ng_embed_tools(ng_session *session);
 
 /* prefix.c: whether the sequence goes on from the planned prefix; and starts it from there, which
- * returns the number of tokens that had to be computed. */
+ * returns the number of tokens that had to be computed, or NG_INTERRUPTED. */
 bool ng_has_prefix(const ng_session *session);
-size_t ng_enter_prefix(ng_session *session);
+int ng_enter_prefix(ng_session *session);
 
 struct ng_outcome {
   enum ng_ending ending;

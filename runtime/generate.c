@@ -25,14 +25,14 @@ static void append_byte(struct ng_buffer *text, struct partial *partial, char by
 
 /* Adds a token to the answer. Returns whether the callback wants more. */
 static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
-                    const ng_options *options, bool raw) {
+                    const ng_options *options, enum ng_manner manner) {
   ng_add_id(&part->answer, id);
-  if (!raw && ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
+  if (manner != NG_ANSWER_RAW && ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
     return true;
   size_t size = 0, before = part->text.size;
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
-  bool prepended = !raw && ng_language.tokenizer->prepend && ng_count(&part->answer) == 1 && size &&
-                   *spelling == ' ';
+  bool prepended = manner == NG_ANSWER_NEW && ng_language.tokenizer->prepend &&
+                   ng_count(&part->answer) == 1 && size && *spelling == ' ';
   for (size_t i = prepended; i < size; i++)
     append_byte(&part->text, partial, spelling[i]);
   if (!options->callback || part->text.size == before)
@@ -41,7 +41,7 @@ static bool deliver(struct ng_part *part, struct partial *partial, int32_t id,
                             options->user);
 }
 
-static enum ng_ending decode(ng_session *session, const ng_options *options, bool raw,
+static enum ng_ending decode(ng_session *session, const ng_options *options, enum ng_manner manner,
                              bool constrained, size_t room) {
   struct ng_part *part = session->part;
   struct partial partial = {0}; /* dropped at the end: a cut answer stops at a whole character */
@@ -52,7 +52,7 @@ static enum ng_ending decode(ng_session *session, const ng_options *options, boo
       return id < 0 && !ng_matcher_is_whole(&part->matcher) ? NG_ENDED_BY_GRAMMAR
                                                             : NG_ENDED_BY_MODEL;
     ng_add_id(&part->pending, id);
-    if (!deliver(part, &partial, id, options, raw))
+    if (!deliver(part, &partial, id, options, manner))
       return NG_ENDED_BY_CALLBACK;
     if (constrained && ng_matcher_is_closed(&part->matcher))
       return NG_ENDED_BY_MODEL;
@@ -98,7 +98,7 @@ void ng_describe_answer(const struct ng_part *part, enum ng_ending ending, ng_an
                           .ending = ending};
 }
 
-int ng_generate(ng_session *session, const ng_options *options, bool raw,
+int ng_generate(ng_session *session, const ng_options *options, enum ng_manner manner,
                 const struct ng_rule *rule, ng_answer *answer) {
   struct ng_part *part = session->part;
   size_t count = ng_count(&part->prompt);
@@ -110,10 +110,16 @@ int ng_generate(ng_session *session, const ng_options *options, bool raw,
   if (part->prompt.failed || !reserve_answer(session, options))
     return ng_out_of_memory(session);
   size_t room = ng_room(session->machine.state) - count;
+  struct ng_cursor before = *session->machine.state;
   find_sink(session->machine.state, part->prompt.data, count);
-  ng_advance_prompt(session, part->prompt.data, count);
+  if ((status = ng_advance_prompt(session, part->prompt.data, count))) {
+    *session->machine.state = before;
+    if (ng_model.description.window)
+      ng_reset(session); /* a window cannot go back, and raw text has no history to read again */
+    return status;
+  }
   ng_start_grammar(part, rule, true);
-  ng_describe_answer(part, decode(session, options, raw, rule, room), answer);
+  ng_describe_answer(part, decode(session, options, manner, rule, room), answer);
   if (part->intent.overruled.size) {
     struct ng_json_document value = ng_json_parse(part->matcher.text.data, part->matcher.now.text);
     ng_note_overruled(part, value.root, "");

@@ -36,7 +36,8 @@ static int read_head(ng_session *session, struct ng_cursor cursor, const int32_t
   struct ng_machine side = session->machine;
   side.state = session->side_state;
   *side.state = cursor;
-  side.kernels->feed(&side, ids, count, NULL, 0);
+  if ((status = ng_feed_batches(session, &side, ids, count, NULL)))
+    return status;
   side.kernels->read_head(side.state, out);
   return NG_OK;
 }

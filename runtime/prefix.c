@@ -190,7 +190,7 @@ bool ng_has_prefix(const ng_session *session) {
   return ng_position(session) && is_equal(&session->part->cached, &session->part->dialogue->prefix);
 }
 
-size_t ng_enter_prefix(ng_session *session) {
+int ng_enter_prefix(ng_session *session) {
   struct ng_part *part = session->part;
   struct ng_dialogue *dialogue = part->dialogue;
   const struct ng_buffer *prefix = &dialogue->prefix;
@@ -206,9 +206,10 @@ size_t ng_enter_prefix(ng_session *session) {
     *session->machine.state =
         (struct ng_cursor){0, (uint32_t)count,
                            ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE};
-    ng_advance(session, prefix->data, count, NULL, 0);
+    if (ng_prefill(session, prefix->data, count, NULL))
+      return NG_INTERRUPTED;
     ng_buffer_append(&part->cached, prefix->data, prefix->size);
   }
   memcpy(dialogue->after_prefix, session->machine.state, head);
-  return count;
+  return (int)count;
 }

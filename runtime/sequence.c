@@ -2,24 +2,72 @@
 #include "baked.h"
 #include "text.h"
 
-void ng_advance(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {
+enum { BATCH_PER_THREAD = 64 };
+
+void ng_set_interrupt(ng_session *session, int (*interrupt)(void *user), void *user) {
+  session->part->interrupt = interrupt;
+  session->part->interrupt_user = user;
+}
+
+int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
+                    size_t count, float *logits) {
+  const struct ng_part *part = session->part;
+  size_t most = part->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
+  for (size_t batch = 0; count; ids += batch, count -= batch) {
+    if (part->interrupt && part->interrupt(part->interrupt_user))
+      return ng_fail(session, NG_INTERRUPTED, "interrupted");
+    batch = count < most ? count : most;
+    machine->kernels->feed(machine, ids, batch, logits, logits && batch == count);
+  }
+  return NG_OK;
+}
+
+/* Forgets the ids past the cursor. Returns how many must be fed again, from the first: all of them
+ * if a ring has lost what this position looks back to, and else none. */
+static size_t go_back(ng_session *session) {
   struct ng_part *part = session->part;
-  struct ng_cursor *cursor = session->machine.state;
-  size_t position = cursor->position;
+  size_t position = ng_position(session);
+  if (position < ng_count(&part->cached))
+    part->cached.size = position * sizeof(int32_t);
+  part->farthest = position ? part->farthest : 0;
+  if (part->farthest <= ng_model.lasting || part->farthest <= position + ng_model.slack ||
+      ng_model.description.window)
+    return 0;
+  session->machine.state->position = 0;
+  return position;
+}
+
+/* Notes those of the ids that were fed. `lost` is what go_back returned. */
+static void note_fed(ng_session *session, const int32_t *ids, size_t lost) {
+  struct ng_part *part = session->part;
+  size_t position = ng_position(session);
+  if (ng_model.description.window)
+    return;
+  /* ng_dialogue_open made the room. */
+  ng_buffer_append(&part->cached, ids, position * sizeof *ids - part->cached.size);
+  if (lost || position > part->farthest)
+    part->farthest = position;
+}
+
+void ng_advance(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {
+  const struct ng_machine *machine = &session->machine;
   if (!count)
     return;
-  if (position < ng_count(&part->cached))
-    part->cached.size = position * sizeof *ids;
-  part->farthest = position ? part->farthest : 0;
-  if (!ng_model.description.window) {
-    if (part->farthest > ng_model.lasting && part->farthest > position + ng_model.slack) {
-      part->farthest = cursor->position = 0; /* a ring has lost what this position looks back to */
-      session->machine.kernels->feed(&session->machine, part->cached.data, position, NULL, 0);
-    }
-    ng_buffer_append(&part->cached, ids, count * sizeof *ids); /* ng_dialogue_open made the room */
-    part->farthest = position + count > part->farthest ? position + count : part->farthest;
-  }
-  session->machine.kernels->feed(&session->machine, ids, count, logits, rows);
+  size_t lost = go_back(session);
+  if (lost)
+    machine->kernels->feed(machine, session->part->cached.data, lost, NULL, 0);
+  machine->kernels->feed(machine, ids, count, logits, rows);
+  note_fed(session, ids, lost);
+}
+
+int ng_prefill(ng_session *session, const int32_t *ids, size_t count, float *logits) {
+  size_t lost = go_back(session);
+  int status = ng_feed_batches(session, &session->machine, session->part->cached.data, lost, NULL);
+  if (status)
+    return status; /* `farthest` stays, so the ring still counts as lost */
+  status = ng_feed_batches(session, &session->machine, ids, count, logits);
+  note_fed(session, ids, lost);
+  return status;
 }
 
 /* The `index`th run of the state that so many positions have touched; false after the last. */
@@ -57,7 +105,7 @@ bool ng_load_baked(ng_session *session, const int32_t *ids, size_t count) {
   return true;
 }
 
-void ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count) {
+int ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count) {
   struct ng_part *part = session->part;
   size_t position = ng_position(session), known = 0;
   if (!ng_model.description.window) {
@@ -71,5 +119,5 @@ void ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count) {
       known = baked / sizeof *ids;
     session->machine.state->position = (uint32_t)(position + known);
   }
-  ng_advance(session, ids + known, count - known, part->logits, 1);
+  return ng_prefill(session, ids + known, count - known, part->logits);
 }

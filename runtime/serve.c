@@ -11,7 +11,13 @@
 
 #include <microhttpd.h>
 
-enum { MAX_BODY = 1 << 20, MAX_CONNECTIONS = 256, IDLE_SECONDS = 10, BODY_SECONDS = 30 };
+enum {
+  MAX_BODY = 1 << 20,
+  MAX_CONNECTIONS = 256,
+  IDLE_SECONDS = 10,
+  BODY_SECONDS = 30,
+  PROBE_SECONDS = 1
+};
 
 #define LOOPBACK "127.0.0.1"
 
@@ -76,7 +82,7 @@ static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
                               const char *message) {
   struct ng_buffer text = {0};
-  ng_write_error(&text, status, message);
+  ng_write_error(&text, status, NULL, message);
   enum MHD_Result result = respond_with(connection, status, text.data);
   free(text.data);
   return result;
@@ -123,11 +129,24 @@ static enum MHD_Result begin(struct MHD_Connection *connection, const char *path
   return request ? MHD_YES : MHD_NO;
 }
 
+static int socket_of(struct MHD_Connection *connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 static bool has_left(struct MHD_Connection *connection) {
-  struct pollfd socket = {
-      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, POLLIN,
-      0};
-  return poll(&socket, 1, 0) > 0 && recv(socket.fd, &(char){0}, 1, MSG_PEEK) <= 0;
+  struct pollfd socket = {socket_of(connection), POLLIN, 0};
+  return poll(&socket, 1, 0) > 0 && socket.revents & (POLLERR | POLLHUP);
+}
+
+/* A client that has left looks like one that has only closed its sending half, until something is
+ * sent to it: then the first resets the connection. An interim response is harmless to the second.
+ * Returns whether one was sent. */
+static bool probe(struct MHD_Connection *connection) {
+  static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
+  struct pollfd socket = {socket_of(connection), POLLIN | POLLOUT, 0};
+  return poll(&socket, 1, 0) > 0 && socket.revents == socket.events &&
+         recv(socket.fd, &(char){0}, 1, MSG_PEEK) == 0 &&
+         send(socket.fd, interim, sizeof interim - 1, 0) > 0;
 }
 
 static ssize_t read_stream(void *state, uint64_t position, char *out, size_t room) {
@@ -153,9 +172,13 @@ static enum MHD_Result run_job(struct request *request) {
   if (request->body.failed || !ng_submit(job))
     return refuse(connection, 503, "too many requests are waiting");
   unsigned status = 0;
-  while (!(status = ng_await(job, NULL, &(size_t){0})))
+  double probed = ng_seconds();
+  while (!(status = ng_await(job, NULL, &(size_t){0}))) {
+    if (ng_seconds() - probed > PROBE_SECONDS && probe(connection))
+      probed = ng_seconds();
     if (has_left(connection))
       return MHD_NO;
+  }
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
                             0); /* or the wait counts as idling */
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);

@@ -5,6 +5,7 @@
 
 #include "cli_text.h"
 #include "json.h"
+#include "text.h"
 
 struct ng_server {
   ng_session *conversation; /* of /complete */
@@ -39,10 +40,13 @@ void ng_withdraw(struct ng_job *job);
 /* serve_queue.c, for a running job. The first call sets the status. False once the client has left.
  */
 bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_buffer *text);
-bool ng_send_error(struct ng_job *job, unsigned status, const char *message);
-void ng_write_error(struct ng_buffer *out, unsigned status, const char *message);
+bool ng_is_wanted(struct ng_job *job);
 
-/* serve_queue.c: a failed call's status, as HTTP's. */
+/* serve_queue.c: sends why a call on the session failed. `code` may be NULL. */
+void ng_send_failure(struct ng_job *job, const ng_session *session, int status);
+void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, const char *message);
+
+/* serve_queue.c: a call's status, as HTTP's. */
 unsigned ng_http_status(int status);
 
 /* The jobs. */
@@ -50,19 +54,29 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server);
 void ng_serve_reset(struct ng_job *job, const struct ng_server *server);
 void ng_serve_openai(struct ng_job *job, const struct ng_server *server);
 
-/* serve_messages.c: starts the session's conversation with the system messages, and adds all of the
- * others but the last, whose text goes in `last`. Returns what is wrong, or NULL. */
-const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages,
-                             struct ng_buffer *last);
+/* These return a status, and leave the cause of a failure as the stateless session's error. */
+
+/* serve_messages.c: makes the request's messages that session's conversation, and answers it. */
+int ng_answer_messages(const struct ng_server *server, const struct ng_json *request,
+                       const ng_options *options, ng_answer *answer);
 
 /* serve_settings.c: applies the request's tools and schema to that session, and its sampling to
- * `options`. Returns what is wrong, or NULL. */
-const char *ng_load_settings(const struct ng_server *server, const struct ng_json *request,
-                             ng_options *options, bool *has_schema);
+ * `options`. */
+int ng_load_settings(const struct ng_server *server, const struct ng_json *request,
+                     ng_options *options, bool *has_schema);
+
+/* serve_fields.c: refuses a field of the object that would change the answer and is not honoured.
+ */
+enum ng_place { NG_IN_REQUEST, NG_IN_MESSAGE, NG_IN_RESUMED };
+int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_place place);
 
 /* Whether it is a string without a NUL. */
 static inline bool ng_is_text(const struct ng_json *value) {
   return value && value->type == NG_JSON_STRING && strlen(value->text) == value->size;
+}
+
+static inline bool ng_is_boolean(const struct ng_json *value, bool truth) {
+  return value && value->type == NG_JSON_BOOLEAN && (*value->text == 't') == truth;
 }
 
 /* A member that is null counts as absent. */

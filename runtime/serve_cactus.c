@@ -3,13 +3,16 @@
 
 static int is_unwanted(const char *text, size_t size, void *job) {
   (void)text, (void)size;
-  return !ng_send(job, 0, false, NULL);
+  return !ng_is_wanted(job);
 }
 
 void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
+  ng_session *session = server->conversation;
   const struct ng_json *input = ng_json_get(job->request.root, "input");
   if (!ng_is_text(input)) {
-    ng_send_error(job, 400, "the body must be {\"input\":\"...\"}, with no NUL");
+    ng_send_failure(
+        job, session,
+        ng_fail(session, NG_BAD_ARGUMENT, "the body must be {\"input\":\"...\"}, with no NUL"));
     return;
   }
   ng_options options = server->options;
@@ -17,11 +20,11 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   struct ng_buffer body = {0};
   options.callback = is_unwanted;
   options.user = job;
-  int status = ng_chat(server->conversation, input->text, &options, &answer);
+  int status = ng_chat(session, input->text, &options, &answer);
   if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {
-    ng_send_error(job, status ? ng_http_status(status) : 400,
-                  status ? ng_error(server->conversation)
-                         : "the answer was cut before its value was whole");
+    if (!status)
+      status = ng_fail(session, NG_BAD_ARGUMENT, "the answer was cut before its value was whole");
+    ng_send_failure(job, session, status);
     return;
   }
   if (ng_describe()->window || server->schema) {

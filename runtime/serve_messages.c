@@ -5,22 +5,27 @@ static bool has_role(const struct ng_json *message, const char *role) {
   return ng_json_is(ng_json_get(message, "role"), role);
 }
 
+static bool is_system(const struct ng_json *message) {
+  return has_role(message, "system") || has_role(message, "developer");
+}
+
 /* A string, or a list of text parts. */
-static const char *read_content(const struct ng_json *message, struct ng_buffer *out) {
-  static const char problem[] =
-      "a message's content must be text, with no NUL; images and audio are not supported";
+static int read_content(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
   const struct ng_json *content = ng_given(message, "content");
-  ng_buffer_add(out, ng_is_text(content) ? content->text : "");
-  if (ng_is_text(content) || (!content && has_role(message, "assistant")))
-    return NULL;
-  if (!content || content->type != NG_JSON_ARRAY)
-    return problem;
-  for (const struct ng_json *part = content->first; part; part = part->next) {
-    if (!ng_is_text(ng_json_get(part, "text")))
-      return problem;
-    ng_buffer_add(out, ng_json_get(part, "text")->text);
+  bool list = content && content->type == NG_JSON_ARRAY;
+  bool valid = list || ng_is_text(content) || (!content && has_role(message, "assistant"));
+  ng_buffer_add(out, content && ng_is_text(content) ? content->text : "");
+  for (const struct ng_json *part = list ? content->first : NULL; valid && part;
+       part = part->next) {
+    if ((valid = ng_is_text(ng_json_get(part, "text"))))
+      ng_buffer_add(out, ng_json_get(part, "text")->text);
+    ng_buffer_add(out, part->next ? "\n" : "");
   }
-  return NULL;
+  if (!valid)
+    return ng_fail(
+        session, NG_BAD_ARGUMENT,
+        "a message's content must be text, with no NUL; images, audio and files are not supported");
+  return out->failed ? ng_out_of_memory(session) : NG_OK;
 }
 
 /* As JSON if it is that, and else as a string. */
@@ -33,7 +38,7 @@ static void write_loosely(struct ng_buffer *out, const char *text) {
   ng_json_free(&document);
 }
 
-static const char *read_calls(const struct ng_json *message, struct ng_buffer *out) {
+static int read_calls(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
   const struct ng_json *calls = ng_given(message, "tool_calls");
   ng_buffer_add(out, "[");
   for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next) {
@@ -41,7 +46,8 @@ static const char *read_calls(const struct ng_json *message, struct ng_buffer *o
     const struct ng_json *name = ng_json_get(function, "name"),
                          *arguments = ng_json_get(function, "arguments");
     if (!ng_is_text(name) || !ng_is_text(arguments))
-      return "a tool call must have a function with a name and arguments";
+      return ng_fail(session, NG_BAD_ARGUMENT,
+                     "each of tool_calls must have a function with a name and arguments");
     ng_buffer_add(out, "{\"name\":");
     ng_json_write(out, name);
     ng_buffer_add(out, ",\"arguments\":");
@@ -49,59 +55,135 @@ static const char *read_calls(const struct ng_json *message, struct ng_buffer *o
     ng_buffer_add(out, call->next ? "}," : "}");
   }
   ng_buffer_add(out, "]");
-  return NULL;
+  return NG_OK;
 }
 
 /* Needle reads the results of all its calls as one list. Moves `*at` to the last of them. */
-static const char *read_results(const struct ng_json **at, struct ng_buffer *out) {
-  const char *problem = NULL;
-  for (const struct ng_json *message = *at; !problem && has_role(message, "tool");
+static int read_results(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
+  int status = NG_OK;
+  for (const struct ng_json *message = *at; !status && message && has_role(message, "tool");
        message = message->next) {
     struct ng_buffer content = {0};
     ng_buffer_add(out, out->size ? "," : "[");
-    if (!(problem = read_content(*at = message, &content)) && !(out->failed |= content.failed))
+    if (!(status = read_content(session, *at = message, &content)))
       write_loosely(out, content.data);
     free(content.data);
   }
   ng_buffer_add(out, "]");
-  return problem;
+  return status;
 }
 
-static const char *read_turn(const struct ng_json **at, struct ng_buffer *out) {
-  bool needle = ng_describe()->window;
-  ng_buffer_clear(out);
-  if (!needle && (has_role(*at, "tool") || ng_given(*at, "tool_calls")))
-    return "only Needle models call tools";
+static int read_turn(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
+  const struct ng_json *calls = ng_given(*at, "tool_calls");
+  bool needle = ng_language.generation;
+  if (!needle && (has_role(*at, "tool") || (calls && calls->size)))
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "tool_calls and the role tool are not supported: only Needle models call tools");
   if (has_role(*at, "tool"))
-    return read_results(at, out);
-  if (has_role(*at, "assistant"))
-    return needle ? read_calls(*at, out) : read_content(*at, out);
-  return has_role(*at, "user")
-             ? read_content(*at, out)
-             : "after the system messages, each role must be user, assistant or tool";
+    return read_results(session, at, out);
+  if (needle && has_role(*at, "assistant"))
+    return read_calls(session, *at, out);
+  if (has_role(*at, "user") || has_role(*at, "assistant") || is_system(*at))
+    return read_content(session, *at, out);
+  return ng_fail(session, NG_BAD_ARGUMENT,
+                 "each role must be system, developer, user, assistant or tool");
 }
 
-const char *ng_load_messages(const struct ng_server *server, const struct ng_json *messages,
-                             struct ng_buffer *last) {
-  const struct ng_json *message =
-      messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
-  const char *problem = NULL;
-  for (; message && !problem && (has_role(message, "system") || has_role(message, "developer"));
-       message = message->next) {
-    ng_buffer_add(last, last->size ? "\n" : "");
-    problem = read_content(message, last);
+/* Whether a system message is part of the one that opens the conversation. Those at the start are
+ * joined if the template has no place for a second, and Needle's facts are wherever they stand. */
+static bool opens(const struct ng_json *first, const struct ng_json *message) {
+  if (!is_system(message))
+    return false;
+  if (ng_language.generation || message == first)
+    return true;
+  while (first != message && is_system(first))
+    first = first->next;
+  return first == message && !(ng_language.chat && ng_language.chat->aside_before);
+}
+
+/* Checks every message, and starts the conversation. Stores the last message that is a turn. */
+static int start(const struct ng_server *server, const struct ng_json *first,
+                 const struct ng_json **last) {
+  ng_session *session = server->stateless;
+  struct ng_buffer system = {0};
+  int status = NG_OK;
+  for (const struct ng_json *message = first; message && !status; message = message->next) {
+    status = ng_check_fields(session, message, NG_IN_MESSAGE);
+    if (!opens(first, message)) {
+      *last = message;
+    } else if (!status) {
+      ng_buffer_add(&system, system.size ? "\n" : "");
+      status = read_content(session, message, &system);
+    }
   }
-  if (!problem && ng_set_system(server->stateless, last->data ? last->data : server->system))
-    problem = ng_error(server->stateless);
-  for (; !problem && message; message = message->next) {
-    if ((problem = read_turn(&message, last)) || last->failed)
+  if (!status)
+    status = ng_set_system(session, system.data ? system.data : server->system);
+  free(system.data);
+  return status;
+}
+
+/* A last message from the assistant is continued, unless the request asks for a new one. */
+static int choose_ending(ng_session *session, const struct ng_json *request,
+                         const struct ng_json *last, bool *resumes) {
+  const struct ng_json *resume = ng_given(request, "continue_final_message"),
+                       *fresh = ng_given(request, "add_generation_prompt");
+  *resumes =
+      has_role(last, "assistant") && !ng_is_boolean(resume, false) && !ng_is_boolean(fresh, true);
+  if (*resumes)
+    return ng_check_fields(session, last, NG_IN_RESUMED);
+  if (ng_is_boolean(resume, true) || ng_is_boolean(fresh, false))
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "continue_final_message: true and add_generation_prompt: false need a last "
+                   "message from the assistant, and may not disagree");
+  return NG_OK;
+}
+
+static int add_turn(ng_session *session, const struct ng_json *message, const char *text) {
+  return is_system(message) ? ng_add_system(session, text)
+                            : ng_add_message(session, has_role(message, "assistant"), text);
+}
+
+/* Adds the turns before `last`, and reads that one into `text`. */
+static int add_turns(ng_session *session, const struct ng_json *first, const struct ng_json *last,
+                     struct ng_buffer *text) {
+  int status = NG_OK;
+  for (const struct ng_json *message = first; message && !status; message = message->next) {
+    if (opens(first, message))
+      continue;
+    ng_buffer_clear(text);
+    status = read_turn(session, &message, text);
+    if (!status && text->failed)
+      status = ng_out_of_memory(session);
+    if (status || message == last)
       break;
-    if (!message->next && !has_role(message, "assistant"))
-      return NULL;
-    if (ng_add_message(server->stateless, has_role(message, "assistant"), last->data))
-      problem = ng_error(server->stateless);
+    status = add_turn(session, message, text->data);
   }
-  return problem        ? problem
-         : last->failed ? "out of memory"
-                        : "messages must be a list that ends with the user's or a tool's";
+  return status;
+}
+
+int ng_answer_messages(const struct ng_server *server, const struct ng_json *request,
+                       const ng_options *options, ng_answer *answer) {
+  ng_session *session = server->stateless;
+  const struct ng_json *messages = ng_given(request, "messages"), *last = NULL,
+                       *first =
+                           messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
+  struct ng_buffer text = {0};
+  bool resumes = false;
+  int status = start(server, first, &last);
+  if (status)
+    return status;
+  if (!last)
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "messages must be a list with more than a system message");
+  if (!(status = choose_ending(session, request, last, &resumes)) &&
+      !(status = add_turns(session, first, last, &text))) {
+    if (resumes)
+      status = ng_reply(session, text.data, options, answer);
+    else if (has_role(last, "user") || has_role(last, "tool"))
+      status = ng_chat(session, text.data, options, answer);
+    else if (!(status = add_turn(session, last, text.data)))
+      status = ng_reply(session, NULL, options, answer);
+  }
+  free(text.data);
+  return status;
 }

@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-enum { MAX_STOPS = 4, MAX_STOP_BYTES = 256 };
+enum { MAX_STOPS = 64, MAX_STOP_BYTES = 256 };
 
 struct reply {
   struct ng_job *job;
@@ -13,10 +13,6 @@ struct reply {
   struct ng_buffer content, out;
   size_t shown; /* of the content, in a stream */
 };
-
-static bool is_set(const struct ng_json *value) {
-  return value && value->type == NG_JSON_BOOLEAN && *value->text == 't';
-}
 
 static void open_object(struct reply *reply) {
   char head[300];
@@ -125,38 +121,38 @@ static void finish(struct reply *reply, const ng_answer *answer, bool counts) {
   ng_json_free(&needle);
 }
 
-static const char *read_stops(struct reply *reply, const struct ng_json *stop) {
+static int read_stops(ng_session *session, struct reply *reply, const struct ng_json *stop) {
   bool list = stop && stop->type == NG_JSON_ARRAY;
   size_t count = 0;
   for (stop = list ? stop->first : stop; stop; stop = list ? stop->next : NULL) {
-    if (count == MAX_STOPS || !ng_is_text(stop) || !stop->size || stop->size > MAX_STOP_BYTES)
-      return "stop must be up to 4 strings, of 1 to 256 bytes";
-    reply->stops[count++] = stop;
+    if (count == MAX_STOPS || !ng_is_text(stop) || stop->size > MAX_STOP_BYTES)
+      return ng_fail(session, NG_BAD_ARGUMENT, "stop must be up to %d strings, of up to %d bytes",
+                     MAX_STOPS, MAX_STOP_BYTES);
+    if (stop->size)
+      reply->stops[count++] = stop;
   }
-  return NULL;
+  return NG_OK;
 }
 
 void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
   static unsigned long long count;
   const struct ng_json *request = job->request.root;
   struct reply reply = {job, ++count, (unsigned long long)time(NULL),
-                        .streams = is_set(ng_given(request, "stream"))};
-  struct ng_buffer last = {0};
+                        .streams = ng_is_boolean(ng_given(request, "stream"), true)};
   ng_options options = server->options;
-  ng_answer answer;
+  ng_answer answer = {0};
   options.callback = take_piece;
   options.user = &reply;
-  const char *problem = read_stops(&reply, ng_given(request, "stop"));
-  problem = problem ? problem : ng_load_settings(server, request, &options, &reply.is_text);
-  problem = problem ? problem : ng_load_messages(server, ng_given(request, "messages"), &last);
+  int status = read_stops(server->stateless, &reply, ng_given(request, "stop"));
+  if (!status)
+    status = ng_load_settings(server, request, &options, &reply.is_text);
   reply.is_text |= !ng_describe()->window;
   ng_buffer_add(&reply.content, "");
-  int status = problem ? NG_BAD_ARGUMENT : ng_chat(server->stateless, last.data, &options, &answer);
-  if (status)
-    ng_send_error(job, ng_http_status(status), problem ? problem : ng_error(server->stateless));
+  if (status || (status = ng_answer_messages(server, request, &options, &answer)))
+    ng_send_failure(job, server->stateless, status);
   else
-    finish(&reply, &answer, is_set(ng_given(ng_given(request, "stream_options"), "include_usage")));
-  free(last.data);
+    finish(&reply, &answer,
+           ng_is_boolean(ng_given(ng_given(request, "stream_options"), "include_usage"), true));
   free(reply.content.data);
   free(reply.out.data);
 }

@@ -14,6 +14,20 @@ static pthread_t worker;
 static struct ng_job *first;
 static bool stopping;
 
+bool ng_is_wanted(struct ng_job *job) {
+  return ng_send(job, 0, false, NULL);
+}
+
+static int is_unwanted(void *job) {
+  return !ng_is_wanted(job);
+}
+
+static void run_job(struct ng_job *job, const struct ng_server *server) {
+  ng_set_interrupt(server->conversation, is_unwanted, job);
+  ng_set_interrupt(server->stateless, is_unwanted, job);
+  job->run(job, server);
+}
+
 static void *run_jobs(void *server) {
   pthread_mutex_lock(&lock);
   while (first || !stopping) {
@@ -27,12 +41,12 @@ static void *run_jobs(void *server) {
     job->state = NG_JOB_RUNNING;
     pthread_mutex_unlock(&lock);
     if (wanted)
-      job->run(job, server);
+      run_job(job, server);
     pthread_mutex_lock(&lock);
     if (!job->status || job->output.failed) {
       ng_buffer_clear(&job->output);
       job->sent = 0;
-      ng_write_error(&job->output, job->status = 503,
+      ng_write_error(&job->output, job->status = 503, NULL,
                      stopping ? "the server is stopping" : "out of memory");
     }
     job->state = NG_JOB_DONE;
@@ -120,19 +134,25 @@ bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_
   return wanted;
 }
 
-void ng_write_error(struct ng_buffer *out, unsigned status, const char *message) {
+void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, const char *message) {
   ng_buffer_add(out, "{\"error\":{\"message\":");
   ng_json_quote(out, message, strlen(message));
-  ng_buffer_add(out, status < 500 ? ",\"type\":\"invalid_request_error\"}}"
-                                  : ",\"type\":\"server_error\"}}");
+  ng_buffer_add(out, status < 500 ? ",\"type\":\"invalid_request_error\""
+                                  : ",\"type\":\"server_error\"");
+  if (code) {
+    ng_buffer_add(out, ",\"code\":");
+    ng_json_quote(out, code, strlen(code));
+  }
+  ng_buffer_add(out, "}}");
 }
 
-bool ng_send_error(struct ng_job *job, unsigned status, const char *message) {
+void ng_send_failure(struct ng_job *job, const ng_session *session, int status) {
   struct ng_buffer text = {0};
-  ng_write_error(&text, status, message);
-  ng_send(job, status, false, &text);
+  ng_write_error(&text, ng_http_status(status),
+                 status == NG_CONTEXT_OVERFLOW ? "context_length_exceeded" : NULL,
+                 ng_error(session));
+  ng_send(job, ng_http_status(status), false, &text);
   free(text.data);
-  return false;
 }
 
 unsigned ng_http_status(int status) {

@@ -130,10 +130,24 @@ void ng_start_prompt(struct ng_part *part) {
   ng_buffer_append(&part->prompt, part->pending.data, part->pending.size);
 }
 
-static void encode_raw(const char *text, size_t size, bool first, struct ng_buffer *ids) {
+static void encode_raw(const char *text, size_t size, bool first, bool inside,
+                       struct ng_buffer *ids) {
   const struct ng_passage passages[] = {
       {" ", first && size && ng_language.tokenizer->dummy_prefix, true}, {text, size, true}};
-  ng_encode(ng_language.tokenizer, passages, 2, ids);
+  struct ng_tail tail = {.inside = inside};
+  ng_extend_tail(&tail, passages, 2);
+  ng_encode_tail(ng_language.tokenizer, &tail, ids);
+  ng_free_tail(&tail);
+}
+
+/* Whether the sequence ends with a marker, after which the tokenizer starts a text anew. */
+static bool starts_anew(const ng_session *session) {
+  const struct ng_part *part = session->part;
+  const struct ng_buffer *ids = part->pending.size ? &part->pending : &part->cached;
+  size_t count = part->pending.size ? ng_count(ids) : ng_position(session);
+  return ng_language.tokenizer->prepend != NG_PREPEND_FIRST_IF_LACKING && count <= ng_count(ids) &&
+         ng_added_flags(ng_language.tokenizer, ((const int32_t *)ids->data)[count - 1]) &
+             NG_ADDED_CONTROL;
 }
 
 int ng_continue(ng_session *session, const char *text, const ng_options *options,
@@ -147,8 +161,8 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
   bool first = !ng_position(session) && !part->pending.size;
   if (first && tokenizer->bos >= 0)
     ng_add_id(&part->prompt, tokenizer->bos);
-  encode_raw(text, strlen(text), first, &part->prompt);
-  return ng_generate(session, options, true, NULL, answer);
+  encode_raw(text, strlen(text), first, !first && !starts_anew(session), &part->prompt);
+  return ng_generate(session, options, NG_ANSWER_RAW, NULL, answer);
 }
 
 int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_t **ids,
@@ -158,7 +172,7 @@ int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_
   if (status)
     return status;
   ng_buffer_clear(prompt);
-  encode_raw(text, size, true, prompt);
+  encode_raw(text, size, true, false, prompt);
   if (prompt->failed)
     return ng_out_of_memory(session);
   *ids = prompt->data;

@@ -22,6 +22,8 @@ struct ng_part {
   struct ng_intent intent;
   struct ng_buffer overruled; /* for ng_overruled */
   struct ng_dialogue *dialogue;
+  int (*interrupt)(void *user);
+  void *interrupt_user;
 };
 
 static inline size_t ng_count(const struct ng_buffer *ids) {
@@ -50,10 +52,17 @@ int ng_fail_in(ng_session *session, struct ng_arena *arena, const char *text);
 /* text.c: starts the part's `prompt` with what is pending. */
 void ng_start_prompt(struct ng_part *part);
 
-/* sequence.c: feeds ids that have been checked. The second skips those that the cache still holds,
- * or that were baked, and leaves the last logits in the part. */
+/* sequence.c: feeds ids that have been checked. */
 void ng_advance(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows);
-void ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count);
+
+/* sequence.c: likewise, but these may be interrupted, which leaves the cursor for the caller to put
+ * back. `logits` gets the last row, and may be NULL. The second skips the ids that the cache still
+ * holds, or that were baked, and leaves the logits in the part. The third is for a sequence apart
+ * from the session's. */
+int ng_prefill(ng_session *session, const int32_t *ids, size_t count, float *logits);
+int ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count);
+int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
+                    size_t count, float *logits);
 
 /* sequence.c: at position 0, takes the baked state if the ids start with its own. */
 bool ng_load_baked(ng_session *session, const int32_t *ids, size_t count);
@@ -70,9 +79,11 @@ bool ng_is_stop(int32_t id);
 void ng_start_grammar(struct ng_part *part, const struct ng_rule *rule, bool spaces);
 void ng_note_overruled(struct ng_part *part, const struct ng_json *value, const char *name);
 
-/* generate.c: feeds the part's `prompt`, and writes the answer to it. A raw one shows its markers.
- * `rule` may be NULL. */
-int ng_generate(ng_session *session, const ng_options *options, bool raw,
+/* A new answer loses SentencePiece's opening space. A raw one shows its markers. */
+enum ng_manner { NG_ANSWER_NEW, NG_ANSWER_RESUMED, NG_ANSWER_RAW };
+
+/* generate.c: feeds the part's `prompt`, and writes the answer to it. `rule` may be NULL. */
+int ng_generate(ng_session *session, const ng_options *options, enum ng_manner manner,
                 const struct ng_rule *rule, ng_answer *answer);
 void ng_describe_answer(const struct ng_part *part, enum ng_ending ending, ng_answer *answer);
 

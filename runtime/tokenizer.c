@@ -9,6 +9,8 @@ struct encoder {
   size_t passage_count;
   const char *text; /* the passages, joined */
   struct ng_buffer scratch, *ids;
+  bool inside;
+  size_t cut, cut_ids; /* the bytes of the text and of the ids before the last added token */
 };
 
 const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t *size) {
@@ -113,7 +115,8 @@ static size_t strip_right(const struct encoder *encoder, size_t at, size_t end) 
 static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass);
 
 static void encode_words(struct encoder *encoder, size_t first, size_t end) {
-  enum ng_prepend prepend = encoder->tokenizer->prepend;
+  enum ng_prepend prepend =
+      encoder->inside && !first ? NG_PREPEND_NONE : encoder->tokenizer->prepend;
   const char *text = encoder->text + first;
   struct ng_buffer spaced = {0};
   bool lacks =
@@ -136,8 +139,13 @@ static void encode_between(struct encoder *encoder, size_t first, size_t end, ui
     encode_words(encoder, first, end);
   } else if (ng_normalise(&encoder->tokenizer->nfc, encoder->text + first, end - first, &normal)) {
     struct ng_passage passage = {normal.data, normal.size, allows_markers(encoder, first, end)};
-    struct encoder inner = {encoder->tokenizer, &passage,         1,
-                            normal.data,        encoder->scratch, encoder->ids};
+    struct encoder inner = {encoder->tokenizer,
+                            &passage,
+                            1,
+                            normal.data,
+                            encoder->scratch,
+                            encoder->ids,
+                            .inside = encoder->inside && !first};
     if (!(encoder->ids->failed |= normal.failed))
       encode_range(&inner, 0, normal.size, NG_ADDED_LATE);
     encoder->scratch = inner.scratch;
@@ -158,6 +166,10 @@ static void encode_range(struct encoder *encoder, size_t first, size_t end, uint
     }
     encode_between(encoder, first,
                    added->flags & NG_ADDED_STRIP_LEFT ? strip_left(encoder, first, at) : at, pass);
+    if (pass != NG_ADDED_LATE) {
+      encoder->cut = at;
+      encoder->cut_ids = encoder->ids->size;
+    }
     ng_buffer_append(encoder->ids, &added->id, sizeof added->id);
     at += length;
     first = at = added->flags & NG_ADDED_STRIP_RIGHT ? strip_right(encoder, at, end) : at;
@@ -165,15 +177,66 @@ static void encode_range(struct encoder *encoder, size_t first, size_t end, uint
   encode_between(encoder, first, end, pass);
 }
 
+static void encode_text(struct encoder *encoder, const struct ng_buffer *text) {
+  encoder->text = text->data;
+  if (text->size && !text->failed)
+    encode_range(encoder, 0, text->size, 0);
+  encoder->ids->failed |= text->failed || encoder->scratch.failed;
+  free(encoder->scratch.data);
+}
+
+static void join(struct ng_buffer *text, const struct ng_passage *passages, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    ng_buffer_append(text, passages[i].text, passages[i].size);
+}
+
 void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
                size_t count, struct ng_buffer *ids) {
   struct ng_buffer joined = {0};
-  for (size_t i = 0; i < count; i++)
-    ng_buffer_append(&joined, passages[i].text, passages[i].size);
-  struct encoder encoder = {tokenizer, passages, count, joined.data, {0}, ids};
-  if (joined.size && !joined.failed)
-    encode_range(&encoder, 0, joined.size, 0);
-  ids->failed |= joined.failed || encoder.scratch.failed;
+  join(&joined, passages, count);
+  encode_text(&(struct encoder){tokenizer, passages, count, .ids = ids}, &joined);
   free(joined.data);
-  free(encoder.scratch.data);
+}
+
+void ng_copy_tail(struct ng_tail *tail, const struct ng_tail *source) {
+  ng_buffer_clear(&tail->text);
+  ng_buffer_clear(&tail->passages);
+  ng_buffer_append(&tail->text, source->text.data, source->text.size);
+  ng_buffer_append(&tail->passages, source->passages.data, source->passages.size);
+  tail->inside = source->inside;
+}
+
+void ng_extend_tail(struct ng_tail *tail, const struct ng_passage *passages, size_t count) {
+  join(&tail->text, passages, count);
+  ng_buffer_append(&tail->passages, passages, count * sizeof *passages);
+  tail->text.failed |= tail->passages.failed;
+}
+
+void ng_free_tail(struct ng_tail *tail) {
+  free(tail->text.data);
+  free(tail->passages.data);
+}
+
+static void cut_tail(struct ng_tail *tail, size_t bytes) {
+  struct ng_passage *passage = tail->passages.data;
+  size_t kept = tail->passages.size;
+  ng_buffer_keep_last(&tail->text, tail->text.size - bytes);
+  for (; passage->size <= bytes; passage++) {
+    bytes -= passage->size;
+    kept -= sizeof *passage;
+  }
+  passage->size -= bytes;
+  ng_buffer_keep_last(&tail->passages, kept);
+  tail->inside = false;
+}
+
+size_t ng_encode_tail(const struct ng_tokenizer *tokenizer, struct ng_tail *tail,
+                      struct ng_buffer *ids) {
+  struct encoder encoder = {
+      tokenizer,  tail->passages.data,    tail->passages.size / sizeof(struct ng_passage),
+      .ids = ids, .inside = tail->inside, .cut_ids = ids->size};
+  encode_text(&encoder, &tail->text);
+  if (encoder.cut)
+    cut_tail(tail, encoder.cut);
+  return (ids->size - encoder.cut_ids) / sizeof(int32_t);
 }

@@ -112,6 +112,22 @@ static inline struct ng_passage ng_plain(const char *text) {
 void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
                size_t count, struct ng_buffer *ids);
 
+/* The end of a text that grows, from its last added token on. What comes next may change the ids of
+ * this much, so it is encoded again with that. Starts as all zero. */
+struct ng_tail {
+  struct ng_buffer text, passages; /* of the passages, only the sizes and `markers` count */
+  bool inside;                     /* it goes on from other text, so no space is put before it */
+};
+
+void ng_copy_tail(struct ng_tail *tail, const struct ng_tail *source);
+void ng_extend_tail(struct ng_tail *tail, const struct ng_passage *passages, size_t count);
+void ng_free_tail(struct ng_tail *tail);
+
+/* As ng_encode, and then cuts the tail at its last added token. Returns how many of the last ids
+ * stand for what is left of it. */
+size_t ng_encode_tail(const struct ng_tokenizer *tokenizer, struct ng_tail *tail,
+                      struct ng_buffer *ids);
+
 /* Without the white space at its ends, as Python's str.strip has it. */
 struct ng_passage ng_trim(struct ng_passage passage);
 

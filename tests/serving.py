@@ -31,6 +31,12 @@ class Server:
         connection.close()
         return result
 
+    def refusal(self, path, body):
+        """The error of a request that must get 400."""
+        status, text = self.ask(path, body)
+        assert status == 400, (body, text)
+        return json.loads(text)["error"]
+
     def open(self, path, body, length=None):
         """Sends a request, and leaves the socket to the caller."""
         data, client = json.dumps(body).encode(), socket.create_connection(("127.0.0.1", self.port))

@@ -1,5 +1,6 @@
 """--serve"""
 
+import http.client
 import json
 import random
 import socket
@@ -13,6 +14,37 @@ from support import SANITIZE, TINY_HOME, need, run, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 CHAT = "/v1/chat/completions"
+TOO_LONG = "context_length_exceeded"
+# For each field, a value that asks for nothing and one that would change the answer.
+UNHONOURED = {
+    "n": (1, 2),
+    "frequency_penalty": (0.0, 0.5),
+    "presence_penalty": (0, -1),
+    "repeat_penalty": (1.0, 1.1),
+    "repetition_penalty": (1, 1.1),
+    "min_p": (0, 0.05),
+    "typical_p": (1, 0.9),
+    "mirostat": (0, 2),
+    "dry_multiplier": (0, 0.8),
+    "logit_bias": ({}, [[5, 1]]),
+    "logprobs": (False, True),
+    "top_logprobs": (0, 3),
+    "grammar": ("", 'root ::= "a"'),
+    "ignore_eos": (False, True),
+    "functions": ([], [{"name": "f"}]),
+    "function_call": ("none", {"name": "f"}),
+    "tools": ([], [{"type": "function", "function": {"name": "f"}}]),
+    "tool_choice": ("auto", "required"),
+    "enable_thinking": (False, True),
+    "chat_template_kwargs": ({"enable_thinking": False}, {"enable_thinking": True}),
+    "reasoning_effort": ("none", "high"),
+    "modalities": (["text"], ["text", "audio"]),
+    "web_search_options": (None, {}),
+    "verbosity": ("medium", "low"),
+    "add_generation_prompt": (True, False),
+    "continue_final_message": (False, True),
+    "stream": (False, "true"),
+}
 
 
 class Cactus(ServerCase):
@@ -39,6 +71,24 @@ class Cactus(ServerCase):
         self.assertEqual(
             [server.ask(path)[0] for path in ("/health", "/complete", "/x")], [200, 405, 404]
         )
+
+    def test_fields_for_needle(self):
+        server, text = self.serve(self.program), "Set a timer for 5 minutes"
+        for name, more in {
+            "tool_choice": {"tool_choice": "required", "tools": []},
+            "functions": {"functions": [{"name": "f"}]},
+            "function_call": {"function_call": "none"},
+            "enable_thinking": {"enable_thinking": False},
+        }.items():
+            self.assertIn(name, server.refusal(CHAT, said(text, **more))["message"])
+        self.assertEqual(server.refusal(CHAT, said("so on " * 3000))["code"], TOO_LONG)
+        facts, turn = {"role": "system", "content": "It is noon."}, said(text)["messages"][0]
+        early, late = (
+            json.loads(server.ask(CHAT, {"messages": messages})[1])
+            for messages in ([facts, turn], [turn, facts])
+        )
+        self.assertEqual(steady(json.dumps(late["needle"])), steady(json.dumps(early["needle"])))
+        self.assertEqual(late["usage"], early["usage"])
 
     def test_a_web_page_cannot_drive_it(self):
         server = self.serve(self.program)
@@ -140,6 +190,64 @@ class Chat(ServerCase):
             self.assertEqual(
                 (choices[-1]["finish_reason"], done), ("stop" if stop else "length", "data: [DONE]")
             )
+
+    def test_a_field_is_neutral_or_refused_by_name(self):
+        server, body = self.serve(self.program), said("hi", max_tokens=8)
+        neutral = {name: values[0] for name, values in UNHONOURED.items()}
+        neutral |= {"user": "u", "store": True, "cache_prompt": False, "mirostat_tau": 5}
+        self.assertEqual(self.content(server, body | neutral), self.content(server, body))
+        for name, (_, value) in UNHONOURED.items():
+            self.assertIn(name, server.refusal(CHAT, body | {name: value})["message"])
+        for name in "function_call", "audio", "refusal", "tool_calls":
+            past = [{"role": "assistant", "content": "a", name: [{}]}, *body["messages"]]
+            self.assertIn(name, server.refusal(CHAT, body | {"messages": past})["message"])
+
+    def test_other_ways_to_ask_the_same(self):
+        server = self.serve(self.program, "--max", 3, "--top-k", 1)
+        body = said("a\nb", max_tokens=30, temperature=1, seed=1, top_k=0)
+        whole, parts = self.content(server, body), [{"type": "text", "text": t} for t in "ab"]
+        self.assertEqual(self.content(server, body | said(parts, top_k=-1)), whole)
+        self.assertEqual(self.content(server, body | {"max_tokens": None, "n_predict": 30}), whole)
+        stops = ["zz1", "zz2", "zz3", "", whole[20:26]]
+        self.assertEqual(
+            self.content(server, body | {"max_tokens": -1, "stop": stops}),
+            whole.split(stops[-1])[0],
+        )
+        self.assertNotEqual(*(self.content(server, body | {"seed": -1}) for _ in range(2)))
+        plain, empty = (
+            body | {"messages": [{"role": "assistant", "content": "a"} | more, *body["messages"]]}
+            for more in ({}, {"tool_calls": [], "refusal": None, "function_call": None})
+        )
+        self.assertEqual(self.content(server, empty), self.content(server, plain))
+
+    def test_each_place_for_a_schema(self):
+        server, schema = self.serve(self.program), {"const": {"a": 17}}
+        for more in (
+            {"json_schema": schema},
+            {"json_schema": schema, "response_format": {"type": "json_object"}},
+            {"response_format": {"type": "json_object", "schema": schema}},
+            {"response_format": {"type": "json_schema", "schema": schema}},
+            {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}},
+        ):
+            answer = self.content(server, said("hi", max_tokens=200, **more))
+            self.assertEqual(json.loads(answer), {"a": 17})
+        for shape in {"type": "text", "schema": schema}, {"type": "json_schema"}, {"type": "x"}:
+            refusal = server.refusal(CHAT, said("hi", response_format=shape))
+            self.assertIn("response_format", refusal["message"])
+
+    def test_a_client_that_closes_its_sending_half(self):
+        server, body = self.serve(self.program), said("hi", max_tokens=9)
+        expected = self.content(server, body)
+        for wait in 0, 1.5:  # the second outlasts the server's check that the client is there
+            busy = server.open(CHAT, said("hi", max_tokens=10**6 if wait else 1, stream=True))
+            busy.recv(1)
+            with server.open(CHAT, body) as client:
+                client.shutdown(socket.SHUT_WR)
+                time.sleep(wait)
+                busy.close()
+                response = http.client.HTTPResponse(client)
+                response.begin()
+                self.assertEqual(json.load(response)["choices"][0]["message"]["content"], expected)
 
     def test_overload_leaving_and_stopping(self):
         server, endless = self.serve(self.program, "--threads", 2), said("hi", max_tokens=10**6)

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import time
 
 from checkpoints import FIXTURES
 from serving import ServerCase, said
 from support import BUILD, ROOT, SANITIZE, Case, need, require_hub, succeed
 from test_output import check_specialised, code_bytes
+from test_serve import CHAT, TOO_LONG
 from test_text import tokenize
 from texts import ALL_TEXTS, SYSTEM
 
@@ -101,10 +103,35 @@ class SmolLM2(Case):
 
 
 class Served(ServerCase):
-    def test_the_openai_client(self):
-        openai = need("openai")
+    @classmethod
+    def setUpClass(cls):
         require_hub(SPEC)
-        program = self.compile(self.file("smollm2.yaml", SPEC.read_text() + "serve: true"))
+        super().setUpClass()
+        cls.program = cls.compile(cls.file("smollm2.yaml", SPEC.read_text() + "serve: true"))
+
+    def test_a_prompt_too_long(self):
+        server, text = self.serve(self.program), "so on " * 9000
+        earlier = {"messages": said(text)["messages"] + said("hi")["messages"]}
+        for path, body in (CHAT, said(text)), (CHAT, earlier), ("/complete", {"input": text}):
+            self.assertEqual(server.refusal(path, body)["code"], TOO_LONG)
+
+    def test_a_long_prefill_stops(self):
+        """On one thread it would take several times the limits here."""
+        server, text = self.serve(self.program, "--threads", 1, "--max", 8), "so on " * 3900
+        short = {"input": "What is the capital of France?"}
+        expected = server.ask("/complete", short)
+        server.ask("/reset", b"")
+        with server.open("/complete", {"input": text}):
+            time.sleep(1)
+        start = time.monotonic()
+        self.assertEqual(server.ask("/complete", short), expected)
+        with server.open(CHAT, said(text)):
+            time.sleep(0.5)
+            server.stop()
+        self.assertLess(time.monotonic() - start, 8)
+
+    def test_the_openai_client(self):
+        openai, program = need("openai"), self.program
         client = openai.OpenAI(
             base_url=f"http://127.0.0.1:{self.serve(program).port}/v1", api_key="none"
         )

@@ -1,0 +1,133 @@
+/* The fields of OpenAI's API, and of llama.cpp's and vLLM's servers, that would change an answer
+ * and are not honoured. A field that only tunes one of these, such as mirostat_tau, needs no row.
+ */
+#include "serve.h"
+
+/* The models for which the last of a row's values is neutral; any before it is so for all. */
+enum models { ALL, NOT_THINKING, NOT_NEEDLE };
+
+static const struct field {
+  const char *name;
+  const char *neutral[2]; /* as JSON: the values that ask for nothing, besides null */
+  enum models models;
+  enum ng_place place;
+} fields[] = {
+    /* More than the one text. */
+    {"n", .neutral = {"1"}},
+    {"n_cmpl", .neutral = {"1"}},
+    {"best_of", .neutral = {"1"}},
+    {"logprobs", .neutral = {"false"}},
+    {"top_logprobs", .neutral = {"0"}},
+    {"n_probs", .neutral = {"0"}},
+    {.name = "prompt_logprobs"},
+    {"echo", .neutral = {"false"}},
+    {"return_tokens", .neutral = {"false"}},
+    {"response_fields", .neutral = {"[]"}},
+    {"modalities", .neutral = {"[\"text\"]"}},
+    {.name = "audio"},
+    {.name = "moderation"},
+    /* Sampling. */
+    {"frequency_penalty", .neutral = {"0"}},
+    {"presence_penalty", .neutral = {"0"}},
+    {"repeat_penalty", .neutral = {"1"}},
+    {"repetition_penalty", .neutral = {"1"}},
+    {"dry_multiplier", .neutral = {"0"}},
+    {"logit_bias", .neutral = {"{}", "[]"}},
+    {"bad_words", .neutral = {"[]"}},
+    {.name = "allowed_token_ids"},
+    {"min_p", .neutral = {"0"}},
+    {"typical_p", .neutral = {"1"}},
+    {"tfs_z", .neutral = {"1"}},
+    {"top_n_sigma", .neutral = {"-1", "0"}},
+    {"xtc_probability", .neutral = {"0"}},
+    {"dynatemp_range", .neutral = {"0"}},
+    {"mirostat", .neutral = {"0"}},
+    {"adaptive_target", .neutral = {"-1"}},
+    {"min_keep", .neutral = {"0", "1"}},
+    {.name = "samplers"},
+    {"use_beam_search", .neutral = {"false"}},
+    /* Where an answer ends, and what it shows. */
+    {"ignore_eos", .neutral = {"false"}},
+    {"min_tokens", .neutral = {"0"}},
+    {"stop_token_ids", .neutral = {"[]"}},
+    {"include_stop_str_in_output", .neutral = {"false"}},
+    {"n_indent", .neutral = {"0"}},
+    {"t_max_predict_ms", .neutral = {"-1", "0"}},
+    {"skip_special_tokens", .neutral = {"true"}},
+    {"preserved_tokens", .neutral = {"[]"}},
+    {"verbosity", .neutral = {"\"medium\""}},
+    /* Constraints other than a schema. */
+    {"grammar", .neutral = {"\"\""}},
+    {"grammar_lazy", .neutral = {"false"}},
+    {"grammar_triggers", .neutral = {"[]"}},
+    {.name = "structured_outputs"},
+    {.name = "guided_json"},
+    {.name = "guided_regex"},
+    {.name = "guided_choice"},
+    {.name = "guided_grammar"},
+    /* Thinking. */
+    {"enable_thinking", {"false"}, .models = NOT_THINKING},
+    {"think", {"false"}, .models = NOT_THINKING},
+    {"thinking", {"{\"type\":\"disabled\"}"}, .models = NOT_THINKING},
+    {"reasoning", {"{\"effort\":\"none\"}"}, .models = NOT_THINKING},
+    {"reasoning_effort", {"\"none\""}, .models = NOT_THINKING},
+    {"reasoning_format", .neutral = {"\"none\""}},
+    {"reasoning_budget_tokens", .neutral = {"-1"}},
+    {"thinking_budget_tokens", .neutral = {"-1"}},
+    /* The prompt and the model. */
+    {.name = "chat_template"},
+    {"chat_template_kwargs", {"{}", "{\"enable_thinking\":false}"}, .models = NOT_THINKING},
+    {"generation_prompt", .neutral = {"\"\""}},
+    {"documents", .neutral = {"[]"}},
+    {.name = "truncate_prompt_tokens"},
+    {.name = "web_search_options"},
+    {"lora", .neutral = {"[]"}},
+    {"functions", .neutral = {"[]"}},
+    {"function_call", {"\"auto\"", "\"none\""}, .models = NOT_NEEDLE},
+    /* Messages. */
+    {"function_call", .place = NG_IN_MESSAGE},
+    {"audio", .place = NG_IN_MESSAGE},
+    {"images", {"[]"}, .place = NG_IN_MESSAGE},
+    {"refusal", {"\"\""}, .place = NG_IN_MESSAGE},
+    {"reasoning_content", {"\"\""}, .place = NG_IN_RESUMED},
+};
+
+static bool is_among(enum models models) {
+  const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
+  if (models == NOT_THINKING)
+    return !tokenizer || ng_find_added(tokenizer, "<think>") < 0;
+  return models == ALL || !ng_language.generation;
+}
+
+static bool is_neutral(const struct field *field, const struct ng_buffer *text) {
+  size_t count =
+      (field->neutral[0] != NULL) + (field->neutral[1] != NULL) - !is_among(field->models);
+  for (size_t i = 0; i < count; i++)
+    if (ng_json_hash(text->data, text->size) ==
+        ng_json_hash(field->neutral[i], strlen(field->neutral[i])))
+      return true;
+  return false;
+}
+
+static int check_field(ng_session *session, const struct field *field,
+                       const struct ng_json *value) {
+  struct ng_buffer text = {0};
+  int status = NG_OK;
+  ng_json_write(&text, value);
+  if (text.failed)
+    status = ng_out_of_memory(session);
+  else if (!is_neutral(field, &text))
+    status = ng_fail(session, NG_UNSUPPORTED, "%s%s is not supported, and was given as %.100s",
+                     field->place == NG_IN_REQUEST ? "" : "a message's ", field->name,
+                     (char *)text.data);
+  free(text.data);
+  return status;
+}
+
+int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_place place) {
+  int status = NG_OK;
+  for (size_t i = 0; !status && i < sizeof fields / sizeof *fields; i++)
+    if (fields[i].place == place && ng_given(object, fields[i].name))
+      status = check_field(session, &fields[i], ng_given(object, fields[i].name));
+  return status;
+}
