@@ -70,13 +70,14 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
   return result;
 }
 
+static struct MHD_Response *response_of(const char *text) {
+  return text ? MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY)
+              : NULL;
+}
+
 static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned status,
                                     const char *text) {
-  return respond(
-      connection, status,
-      text ? MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY)
-           : NULL,
-      false);
+  return respond(connection, status, response_of(text), false);
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
@@ -182,11 +183,15 @@ static enum MHD_Result run_job(struct request *request) {
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
                             0); /* or the wait counts as idling */
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
-  if (!job->streams)
-    return respond_with(connection, status, job->output.data);
-  return respond(
-      connection, status,
-      MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL), true);
+  if (job->streams)
+    return respond(
+        connection, status,
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL),
+        true);
+  struct MHD_Response *response = response_of(job->output.data);
+  if (response && job->overruled.size)
+    MHD_add_response_header(response, "Overruled", job->overruled.data);
+  return respond(connection, status, response, false);
 }
 
 static enum MHD_Result handle(void *unused, struct MHD_Connection *connection, const char *path,
@@ -223,6 +228,7 @@ static void end_request(void *unused, struct MHD_Connection *connection, void **
   ng_withdraw(&request->job);
   ng_json_free(&request->job.request);
   free(request->job.output.data);
+  free(request->job.overruled.data);
   free(request->body.data);
   free(request);
   *state = NULL;

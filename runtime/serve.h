@@ -24,6 +24,7 @@ struct ng_job {
   unsigned status; /* 0 until the response has begun */
   struct ng_buffer output;
   size_t sent;
+  struct ng_buffer overruled; /* for a header, where the body has no place for it */
 };
 
 /* serve_queue.c, for the main thread. Stopping cancels every job. */
@@ -77,6 +78,10 @@ static inline bool ng_is_text(const struct ng_json *value) {
 
 static inline bool ng_is_boolean(const struct ng_json *value, bool truth) {
   return value && value->type == NG_JSON_BOOLEAN && (*value->text == 't') == truth;
+}
+
+static inline bool ng_was_overruled(const ng_session *session) {
+  return strcmp(ng_overruled(session), "[]") != 0;
 }
 
 /* A member that is null counts as absent. */

@@ -27,6 +27,8 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
     ng_send_failure(job, session, status);
     return;
   }
+  if (server->schema && ng_was_overruled(session))
+    ng_buffer_add(&job->overruled, ng_overruled(session));
   if (ng_describe()->window || server->schema) {
     ng_buffer_append(&body, answer.text, answer.size);
   } else {

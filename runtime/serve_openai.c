@@ -89,7 +89,8 @@ static void write_calls(struct reply *reply, const struct ng_json *calls) {
   free(arguments.data);
 }
 
-static void finish(struct reply *reply, const ng_answer *answer, bool counts) {
+static void finish(struct reply *reply, const ng_session *session, const ng_answer *answer,
+                   bool counts) {
   struct ng_buffer *out = &reply->out;
   struct ng_json_document needle =
       reply->is_text ? (struct ng_json_document){0} : ng_json_parse(answer->text, answer->size);
@@ -113,6 +114,10 @@ static void finish(struct reply *reply, const ng_answer *answer, bool counts) {
     ng_buffer_add(out, "}\n\n");
     open_object(reply);
     ng_buffer_add(out, "]");
+  }
+  if (ng_was_overruled(session)) {
+    ng_buffer_add(out, ",\"overruled\":");
+    ng_buffer_add(out, ng_overruled(session));
   }
   ng_buffer_add(out, !reply->streams || counts ? usage : "");
   ng_buffer_add(out, reply->streams ? "}\n\ndata: [DONE]\n\n" : "}");
@@ -151,7 +156,7 @@ void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
   if (status || (status = ng_answer_messages(server, request, &options, &answer)))
     ng_send_failure(job, server->stateless, status);
   else
-    finish(&reply, &answer,
+    finish(&reply, server->stateless, &answer,
            ng_is_boolean(ng_given(ng_given(request, "stream_options"), "include_usage"), true));
   free(reply.content.data);
   free(reply.out.data);

@@ -1,5 +1,6 @@
 """SmolLM2-135M-Instruct with its real weights. Skipped when the hub is out of reach."""
 
+import http.client
 import json
 import shutil
 import time
@@ -129,6 +130,22 @@ class Served(ServerCase):
             time.sleep(0.5)
             server.stop()
         self.assertLess(time.monotonic() - start, 8)
+
+    def test_a_value_that_the_schema_overruled_is_named(self):
+        age = {"type": "integer", "minimum": 0, "maximum": 5}
+        child = RECORD | {"properties": RECORD["properties"] | {"age": age}}
+        server = self.serve(self.program, "--schema", self.file("s.json", json.dumps(child)))
+        self.assertEqual(json.loads(server.ask(CHAT, said(PARAGRAPH))[1])["overruled"], ["age"])
+        last = server.ask(CHAT, said(PARAGRAPH, stream=True))[1].split("\n\n")[-3]
+        self.assertEqual(json.loads(last.removeprefix("data: "))["overruled"], ["age"])
+        free = json.loads(server.ask(CHAT, said(PARAGRAPH, json_schema=RECORD))[1])
+        self.assertEqual(json.loads(free["choices"][0]["message"]["content"]), MARIA)
+        self.assertNotIn("overruled", free)
+        with server.open("/complete", {"input": PARAGRAPH}) as client:
+            response = http.client.HTTPResponse(client)
+            response.begin()
+            self.assertEqual(response.headers["Overruled"], '["age"]')
+            self.assertEqual(json.load(response).keys(), MARIA.keys())
 
     def test_the_openai_client(self):
         openai, program = need("openai"), self.program
