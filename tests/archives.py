@@ -15,6 +15,7 @@ class Archive(NamedTuple):
     embedding: float = 0  # its RMS, if that is not 1 / sqrt(d_model)
     rungs: tuple[int, ...] = ()
     group: int = 128  # columns that share a scale
+    mixing: tuple[float, float] | None = None  # the lane-mixing matrices' RMS, and their gains
 
     def ids(self) -> list[int]:
         """Without 0, which upstream's heads take for padding."""
@@ -35,6 +36,7 @@ def third(**more: object) -> dict[str, Any]:
 RELEASED_BITS: dict[str, float] = {"embedding": 4, "mhc": 4, "head": 4, "": 2}
 MIXED_BITS = {"layer01.k_proj": 3, "gate": 1.58, "v_proj": 4, "phi_post": 2} | RELEASED_BITS
 BASE = {"num_layers": 27, "vocab_size": 8192}
+WIDE = small(d_model=512, num_layers=4)  # as wide as Needle 2, which sizes the lanes' logits
 
 ARCHIVES = {
     "mixed": Archive(small(d_model=72), MIXED_BITS),
@@ -52,6 +54,8 @@ ARCHIVES = {
     ),
     "plain": Archive(small(mhc_lanes=1, engram_layers=(), max_seq_len=640), {"": 4}, window=0),
     "1-bit": Archive(third(qkv_conv_taps=0, engram_seed_heads=3), {"head": 4, "": 1}, 3),
+    "loud-lanes": Archive(WIDE, RELEASED_BITS, 2, 16, 90, (0,), 2.9, mixing=(30, 0.01)),
+    "saturated-lanes": Archive(WIDE, RELEASED_BITS, 2, 16, 90, (0,), 2.9, mixing=(30, 0.5)),
     "released": Archive(BASE, RELEASED_BITS, 2, 256, 1100, (0, 70), 2.9),
     "12-6": Archive(
         BASE | {"d_model": 768, "num_heads": 12, "num_kv_heads": 6},

@@ -1,6 +1,7 @@
 """Needle models against upstream's JAX model, on archives from upstream's exporter."""
 
 import json
+import math
 import re
 import struct
 
@@ -114,6 +115,12 @@ class ThirdSameBits(NeedleCase):
     def test_kernels_tiles_threads_and_batches(self):
         self.check_same_bits("third", [True], num_layers=3)
 
+    def test_portable_matrices_stay_small(self):
+        """Their size stands for their compile time: half a megabyte takes half a minute."""
+        source = self.emit(weights=archive("third"), kernels="portable")
+        succeed("make", "-C", source, "obj/matrices.o")
+        self.assertLess((source / "obj/matrices.o").stat().st_size, 300_000)
+
 
 class ThirdOneBit(NeedleCase):
     def test_without_taps_and_with_a_router(self):
@@ -142,6 +149,21 @@ class Geometries(NeedleCase):
 
     def test_groups_too_short_for_four_planes(self):
         self.check("group-16")
+
+
+class LoudLanes(NeedleCase):
+    """Needle 2's lane-mixing matrices are reported at an RMS of up to 30."""
+
+    def test_with_upstreams_initial_gains(self):
+        self.check("loud-lanes")
+
+    def test_with_gains_that_put_the_logits_in_the_thousands(self):
+        """Each gate is then a step, which any rounding may flip: only float32 can be compared."""
+        path, ids = archive("saturated-lanes"), ARCHIVES["saturated-lanes"].ids()
+        exact = self.logits(self.build(weights=path, dtype="float32"), ids)
+        self.assert_close(exact, path.with_name("saturated-lanes-0"))
+        values, _ = load_npy(self.logits(self.build(weights=path), ids))
+        self.assertTrue(all(map(math.isfinite, values)))
 
 
 class Released(NeedleCase):

@@ -48,6 +48,10 @@ def perturb(parameters: Any, archive: Archive, width: int) -> Any:
             spread = blank.shape[-2] ** -0.5
         elif last == "embedding":
             spread = 0.7 if "engram" in name else loudness * width**-0.5
+        if archive.mixing and last.startswith("mhc_phi"):
+            spread = archive.mixing[0]
+        elif archive.mixing and last.startswith("mhc_a"):
+            mean, spread = archive.mixing[1], 0
         values = mean + spread * chance.standard_normal(blank.shape, np.float32)
         if name == "embedding/embedding" and archive.embedding:
             values[::97, 5] = 88
