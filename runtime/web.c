@@ -61,7 +61,7 @@ static int print(const char *text, size_t size, void *user) {
 
 EXPORT("chat")
 const char *ng_web_chat(const char *text, const char *tools, size_t most, float temperature,
-                        size_t top_k, float top_p, uint32_t seed) {
+                        size_t top_k, float top_p, uint64_t seed) {
   return outcome(
       ng_chat(session, text,
               &(ng_options){most, temperature, top_k, top_p, seed, print, .tools = tools}, NULL));
