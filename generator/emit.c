@@ -33,7 +33,7 @@ static const struct {
                 "buffer.c system.h system.c cpu.c"},
                {THREADS, UNIT_LIBRARY, "pool.c"},
                {ONE_THREAD, UNIT_LIBRARY, "pool_single.c"},
-               {BARE, UNIT_LIBRARY, "memory.c"},
+               {BARE, UNIT_LIBRARY, "memory.c format.c"},
                {0, UNIT_BAKE, "bake.c"},
                {0, UNIT_COMMAND, "cli.h cli.c cli_bench.c cli_file.c npy.h npy.c version.h"},
                {TEXT, UNIT_LIBRARY,

@@ -51,8 +51,8 @@ typedef struct ng_description {
 
 const ng_description *ng_describe(void);
 
-/* With `threads` 0, uses the cores that the process may run on. On failure, returns NULL and, if
- * `error` is not NULL, points it to a constant message. */
+/* With `threads` 0, uses the fast cores that the process may run on, within its CPU quota. On
+ * failure, returns NULL and, if `error` is not NULL, points it to a constant message. */
 ng_session *ng_open(int threads, const char **error);
 
 /* Takes NULL too. */
@@ -64,7 +64,8 @@ void ng_reset(ng_session *session);
 /* The number of tokens in the cache. */
 size_t ng_position(const ng_session *session);
 
-/* The number of threads that compute, the caller's included. */
+/* The number of threads that compute, the caller's included; 1 in a child that inherited the
+ * session through fork. */
 int ng_threads(const ng_session *session);
 
 /* Which kernels it runs, such as "avx2" or "dotprod". */

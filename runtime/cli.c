@@ -9,7 +9,8 @@
 #include <string.h>
 
 struct ng_flag ng_cli_common_flags[] = {
-    {"--threads", "N", .help = "threads to compute on (default: the cores it may run on)"},
+    {"--threads", "N",
+     .help = "threads to compute on (default: its fast cores, within its CPU quota)"},
     {"--bench", .help = "measure speed, and print one line of JSON"},
     {"--prefill", "N", "tokens to read in one go (default 256)", .needs = "--bench"},
     {"--decode", "N", "tokens to compute one by one (default 64)", .needs = "--bench"},

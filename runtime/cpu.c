@@ -24,8 +24,6 @@ bool ng_cpu_has(const char *feature) {
   return false;
 }
 #elif defined(__APPLE__)
-int sysctlbyname(const char *name, void *value, size_t *size, void *new_value, size_t new_size);
-
 bool ng_cpu_has(const char *feature) {
   int value = 0;
   sysctlbyname("hw.optional.arm.FEAT_I8MM", &value, &(size_t){sizeof value}, NULL, 0);

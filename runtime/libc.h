@@ -18,6 +18,9 @@
 #define calloc ng_calloc
 #define realloc ng_realloc
 #define free ng_free
+/* and format.c these */
+#define snprintf ng_snprintf
+#define vsnprintf ng_vsnprintf
 #endif
 void *malloc(size_t size);
 void *calloc(size_t count, size_t size);
@@ -59,8 +62,16 @@ int pthread_cond_init(pthread_cond_t *condition, const void *attributes);
 int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *lock);
 int pthread_cond_broadcast(pthread_cond_t *condition);
 int pthread_cond_destroy(pthread_cond_t *condition);
+typedef int pid_t;
+pid_t getpid(void);
 int sched_yield(void);
 int sched_getaffinity(int process, size_t size, void *cores);
+
+typedef struct FILE FILE;
+FILE *fopen(const char *path, const char *mode);
+char *fgets(char *out, int size, FILE *file);
+int fclose(FILE *file);
+char *strrchr(const char *text, int byte);
 
 enum { CLOCK_MONOTONIC = 1, RUSAGE_SELF = 0 };
 struct timespec {

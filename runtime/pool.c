@@ -1,6 +1,9 @@
 /* A job is cut into chunks, and each thread is dealt a run of them, so that it streams through
  * neighbouring weights. A thread that finishes takes chunks from the others. The caller thus waits
- * only for chunks that are under way, never for a thread that is asleep or has lost its core. */
+ * only for chunks that are under way, never for a thread that is asleep or has lost its core.
+ *
+ * A child of fork inherits the pool without its workers, and perhaps with the lock held. There the
+ * caller takes every chunk, and leaves the lock and the threads alone. */
 #include "pool.h"
 
 #include "system.h"
@@ -9,6 +12,7 @@
 #ifndef NG_NO_HEADERS
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 #endif
 
 enum {
@@ -31,6 +35,7 @@ struct ng_pool {
   const void *context;
   size_t count, chunks, threads;
   void *memory;
+  pid_t process; /* that has the workers */
   _Alignas(64) atomic_size_t unfinished;
   _Alignas(64) atomic_uint sleepers;
   atomic_bool closing;
@@ -99,6 +104,10 @@ static void *serve(void *argument) {
   return NULL;
 }
 
+static bool has_workers(const struct ng_pool *pool) {
+  return pool->process == getpid();
+}
+
 static void wake_all(struct ng_pool *pool) {
   pthread_mutex_lock(&pool->lock);
   pthread_cond_broadcast(&pool->wake);
@@ -126,22 +135,21 @@ void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_
   for (size_t i = dealt; i-- > 0;)
     atomic_store(&pool->workers[i].chunks,
                  (unsigned)(chunks * i / dealt | chunks * (i + 1) / dealt << END_SHIFT));
-  if (atomic_load(&pool->sleepers))
+  if (atomic_load(&pool->sleepers) && has_workers(pool))
     wake_all(pool);
   work(pool, 0);
   for (unsigned spins = 0; atomic_load(&pool->unfinished); spins++)
     relax(spins);
 }
 
-/* Ends the workers before the `end`th, and frees the pool. */
-static void close_workers(struct ng_pool *pool, size_t end) {
+/* Ends the workers before the `end`th. */
+static void end_workers(struct ng_pool *pool, size_t end) {
   atomic_store(&pool->closing, true);
   wake_all(pool);
   for (size_t i = 1; i < end; i++)
     pthread_join(pool->workers[i].thread, NULL);
   pthread_cond_destroy(&pool->wake);
   pthread_mutex_destroy(&pool->lock);
-  free(pool->memory);
 }
 
 struct ng_pool *ng_pool_open(size_t threads) {
@@ -150,14 +158,16 @@ struct ng_pool *ng_pool_open(size_t threads) {
     return NULL;
   struct ng_pool *pool = (struct ng_pool *)(memory + 64 - (uintptr_t)memory % 64);
   pool->memory = memory;
-  threads = threads ? threads : ng_usable_cores();
+  pool->process = getpid();
+  threads = threads ? threads : ng_fast_cores();
   pool->threads = threads < NG_MAX_THREADS ? threads : NG_MAX_THREADS;
   pthread_mutex_init(&pool->lock, NULL);
   pthread_cond_init(&pool->wake, NULL);
   for (size_t i = 1; i < pool->threads; i++) {
     pool->workers[i].pool = pool;
     if (pthread_create(&pool->workers[i].thread, NULL, serve, &pool->workers[i])) {
-      close_workers(pool, i);
+      end_workers(pool, i);
+      free(memory);
       return NULL;
     }
   }
@@ -165,10 +175,13 @@ struct ng_pool *ng_pool_open(size_t threads) {
 }
 
 void ng_pool_close(struct ng_pool *pool) {
-  if (pool)
-    close_workers(pool, pool->threads);
+  if (!pool)
+    return;
+  if (has_workers(pool))
+    end_workers(pool, pool->threads);
+  free(pool->memory);
 }
 
 size_t ng_pool_threads(const struct ng_pool *pool) {
-  return pool->threads;
+  return has_workers(pool) ? pool->threads : 1;
 }

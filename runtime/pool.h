@@ -11,7 +11,7 @@ struct ng_pool;
 /* Does the items from `first` up to `end`. No two running tasks have the same `thread`. */
 typedef void ng_task(const void *context, size_t first, size_t end, size_t thread);
 
-/* `threads` counts the caller; 0 means the cores that the process may run on. NULL on failure. */
+/* `threads` counts the caller; 0 means one for each of ng_fast_cores. NULL on failure. */
 struct ng_pool *ng_pool_open(size_t threads);
 void ng_pool_close(struct ng_pool *pool);
 size_t ng_pool_threads(const struct ng_pool *pool);

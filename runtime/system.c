@@ -46,20 +46,136 @@ double ng_peak_megabytes(void) {
 #endif
 }
 
-size_t ng_usable_cores(void) {
-  uint64_t cores[16] = {0};
-#if defined(__APPLE__)
-  return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+#if defined(__linux__)
+enum { MAX_CORES = 1024, PATH_BYTES = 1024 };
+
+/* A core is slow below this share of the fastest one's capacity. Arm's in-order cores have from 15%
+ * to 55%, and the lesser cores of a design that has none of those about 70%. */
+enum { SLOW_PERCENT = 60 };
+
+static size_t fewer(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+/* The `index`th number in a file of the kernel's; 0 if there is none, as for "max" or -1. */
+static size_t read_number(const char *folder, const char *name, size_t index) {
+  char path[PATH_BYTES + 64], text[64] = "", *at = text;
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  FILE *file = fopen(path, "re");
+  if (!file)
+    return 0;
+  long number = 0;
+  if (fgets(text, sizeof text, file))
+    for (size_t i = 0; i <= index; i++)
+      number = strtol(at, &at, 10);
+  fclose(file);
+  return number > 0 ? (size_t)number : 0;
+}
+
+/* The cores' worth of time that a cgroup may use, rounded up. Version 2 has both numbers in one
+ * file. */
+static size_t group_quota(const char *folder, bool unified) {
+  size_t quota = read_number(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
+  size_t period = read_number(folder, unified ? "cpu.max" : "cpu.cfs_period_us", unified);
+  return quota && period ? (quota + period - 1) / period : SIZE_MAX;
+}
+
+/* Every ancestor's quota binds too. A container may see its own group as the root, while `group`
+ * is the host's name for it, so a folder that is not there is passed over. */
+static size_t inherited_quota(const char *group, bool unified) {
+  const char *root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+  char folder[PATH_BYTES];
+  snprintf(folder, sizeof folder, "%s%.*s", root, (int)strcspn(group, "\n"), group);
+  size_t quota = SIZE_MAX;
+  while (strlen(folder) >= strlen(root)) {
+    quota = fewer(quota, group_quota(folder, unified));
+    *strrchr(folder, '/') = 0;
+  }
+  return quota;
+}
+
+static bool lists_cpu(const char *controllers) {
+  for (const char *at = controllers; *at; at += *at == ',') {
+    size_t size = strcspn(at, ",");
+    if (size == strlen("cpu") && memcmp(at, "cpu", size) == 0)
+      return true;
+    at += size;
+  }
+  return false;
+}
+
+/* Each line is ID:CONTROLLERS:GROUP, and that of version 2 lists no controller. */
+static size_t cpu_quota(void) {
+  size_t quota = SIZE_MAX;
+  FILE *file = fopen("/proc/self/cgroup", "re");
+  if (!file)
+    return quota;
+  for (char line[PATH_BYTES]; fgets(line, sizeof line, file);) {
+    char *controllers = strchr(line, ':');
+    char *group = controllers ? strchr(++controllers, ':') : NULL;
+    if (!group)
+      continue;
+    *group++ = 0;
+    if (!*controllers || lists_cpu(controllers))
+      quota = fewer(quota, inherited_quota(group, !*controllers));
+  }
+  fclose(file);
+  return quota;
+}
+
+/* Counts the cores that the process may run on. With `fast`, the slowest kind is left out if it is
+ * slow. Only a system with cores of several kinds tells their capacities. */
+static size_t count_cores(bool fast) {
+  uint64_t allowed[MAX_CORES / 64] = {0};
+  sched_getaffinity(0, sizeof allowed, (void *)allowed);
+  size_t count = 0, slowest = 0, least = SIZE_MAX, most = 0;
+  for (size_t core = 0; core < MAX_CORES; core++) {
+    if (!(allowed[core / 64] >> core % 64 & 1))
+      continue;
+    count++;
+    char folder[64];
+    snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%zu", core);
+    size_t capacity = fast ? read_number(folder, "cpu_capacity", 0) : 0;
+    if (!capacity)
+      continue;
+    if (capacity < least) {
+      least = capacity;
+      slowest = 0;
+    }
+    slowest += capacity == least;
+    most = capacity > most ? capacity : most;
+  }
+  if (slowest && least * 100 < most * SLOW_PERCENT)
+    count -= slowest;
+  return count ? fewer(count, cpu_quota()) : 1;
+}
+#elif defined(__APPLE__)
+static size_t count_cores(bool fast) {
+  int count = (int)sysconf(_SC_NPROCESSORS_ONLN);
+  if (fast) /* only a Mac with efficiency cores need know this name */
+    sysctlbyname("hw.perflevel0.logicalcpu", &count, &(size_t){sizeof count}, NULL, 0);
+  return (size_t)count;
+}
 #elif defined(_WIN32)
-  DWORD_PTR all = 0;
-  GetProcessAffinityMask(GetCurrentProcess(), cores, &all);
-#elif defined(__linux__)
-  sched_getaffinity(0, sizeof cores, (void *)cores);
+static size_t count_cores(bool fast) {
+  (void)fast;
+  DWORD_PTR allowed = 0, all = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+  return allowed ? (size_t)__builtin_popcountll(allowed) : 1;
+}
+#else
+static size_t count_cores(bool fast) {
+  (void)fast;
+  return 1;
+}
 #endif
-  size_t count = 0;
-  for (size_t i = 0; i < sizeof cores * 8; i++)
-    count += cores[i / 64] >> i % 64 & 1;
-  return count ? count : 1;
+
+size_t ng_usable_cores(void) {
+  return count_cores(false);
+}
+
+size_t ng_fast_cores(void) {
+  return count_cores(true);
 }
 
 void ng_today(char *out, size_t size, const char *format) {

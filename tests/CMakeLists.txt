@@ -20,6 +20,10 @@ endfunction()
 
 program(test_json runtime/json.c runtime/utf8.c)
 program(test_pool runtime/pool.c runtime/system.c)
+program(cores runtime/pool.c runtime/system.c)
+target_link_options(cores PRIVATE -Wl,--wrap=fopen,--wrap=sched_getaffinity)
+program(test_format runtime/format.c)
+set_source_files_properties(../runtime/format.c PROPERTIES COMPILE_DEFINITIONS "NG_BARE;NG_NO_HEADERS")
 program(test_sample runtime/sample.c)
 set(grammar arena automaton buffer containers derive dialect forms json json_hash json_write matcher names
   overlap pattern range references scalars schema tool_forms tools utf8)

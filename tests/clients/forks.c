@@ -1,0 +1,27 @@
+/* A child of fork goes on with the conversation that it inherits, and gives its parent's answer. */
+#define _POSIX_C_SOURCE 200809L
+#include "../c/check.h"
+#include "model.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void answer_and_close(model_session *session) {
+  model_answer answer;
+  CHECK(model_chat(session, "Set a timer for 5 minutes", NULL, &answer) == 0);
+  printf("%d %s\n", model_threads(session), answer.text);
+  CHECK(fflush(stdout) == 0);
+  model_close(session);
+}
+
+int main(void) {
+  model_session *session = model_open(3, NULL);
+  CHECK(session && model_chat(session, "Turn on the kitchen light", NULL, NULL) == 0);
+  sleep(1); /* for the workers to wait on their lock */
+  pid_t child = fork();
+  int status = 0;
+  CHECK(!child || (waitpid(child, &status, 0) == child && status == 0));
+  alarm(60);
+  answer_and_close(session);
+  return 0;
+}
