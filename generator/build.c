@@ -75,6 +75,8 @@ void build_project(const struct project *project, const struct spec *spec) {
   for (size_t i = 0; i < project->products.count; i++) {
     const struct product *product = &project->products.items[i];
     make_product(project, product);
+    if (product->way == WAY_LINK)
+      check_module(project->plan, spec, flash_bytes(project, product));
     if (spec->settings[KEY_FLASH_LIMIT].given)
       check_flash(project->plan, spec, flash_bytes(project, product));
   }

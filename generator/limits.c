@@ -8,6 +8,10 @@ enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_GROUP = 16384 };
 /* The code and its data must lie within the reach of 32-bit relocations. */
 enum { MAX_BLOB_BYTES = 2000000000 };
 
+/* The largest module that Node and the browsers compile: a limit of WebAssembly's JavaScript API.
+ */
+enum { MAX_MODULE_BYTES = 1 << 30 };
+
 static const size_t max_state_bytes = (size_t)16 << 30;
 
 void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes) {
@@ -17,6 +21,25 @@ void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes)
                 "and tables are %zu of them",
                 bytes == plan->blob_bytes ? "more than " : "", bytes,
                 (size_t)spec->settings[KEY_FLASH_LIMIT].number, plan->blob_bytes);
+}
+
+void check_module(const struct plan *plan, const struct spec *spec, size_t bytes) {
+  if (plan->choice.target->system == SYSTEM_WASI && plan->outputs & 1 << OUTPUT_EXECUTABLE &&
+      bytes > MAX_MODULE_BYTES)
+    fail_on_key(spec, KEY_DTYPE,
+                "the module would take %s%zu bytes, and Node and browsers load none past 1 GiB; "
+                "its weights and tables are %zu of them, which a smaller dtype lowers",
+                bytes == plan->blob_bytes ? "more than " : "", bytes, plan->blob_bytes);
+}
+
+/* With 32-bit addresses no object may pass 2 GiB, and a session is allocated as one. */
+static void check_addresses(const struct plan *plan, const struct spec *spec) {
+  const struct target *target = plan->choice.target;
+  size_t bytes = plan->state_bytes + plan->work_bytes;
+  if (target->address_bits == 32 && bytes > INT32_MAX)
+    fail_on_key(spec, plan->model->window ? KEY_MAX_PREFIX : KEY_MAX_SEQ_LEN,
+                "a session would take %zu bytes, past the 2 GiB that %s can allocate; lower %s",
+                bytes, target->name, plan->model->window ? "max_prefix" : "max_seq_len");
 }
 
 static void check_outputs(const struct plan *plan, const struct spec *spec) {
@@ -74,5 +97,7 @@ void check_limits(const struct plan *plan, const struct spec *spec) {
                 plan->ram_bytes, (size_t)spec->settings[KEY_RAM_LIMIT].number, plan->state_bytes,
                 model->window ? "max_prefix" : "max_seq_len");
   check_flash(plan, spec, plan->blob_bytes);
+  check_module(plan, spec, plan->blob_bytes);
+  check_addresses(plan, spec);
   check_outputs(plan, spec);
 }

@@ -110,6 +110,7 @@ const char *system_name(const struct plan *plan);
 void check_limits(const struct plan *plan, const struct spec *spec);
 bool fits_unrolled(const struct plan *plan, size_t keys);
 void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes);
+void check_module(const struct plan *plan, const struct spec *spec, size_t bytes);
 
 /* costs.c: as ng_cost. */
 struct cost {

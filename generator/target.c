@@ -36,10 +36,10 @@ static const struct isa isas[] = {
 #define MINGW "/usr/lib/gcc/x86_64-w64-mingw32/12-win32"
 #define ARMEL "/usr/lib/gcc-cross/arm-linux-gnueabi/12/libgcc.a"
 #define ANDROID "-fuse-ld=lld -nostdlib -Wl,-z,max-page-size=16384,--hash-style=both "
-#define CORTEX(cpu, board)                                                                         \
+#define CORTEX(cpu, flags, board)                                                                  \
   {                                                                                                \
-    "cortex-" cpu, SYSTEM_BARE, "portable", "clang",                                               \
-        "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu,                               \
+    "cortex-" cpu, SYSTEM_BARE, 32, "portable", "clang",                                           \
+        "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu flags,                         \
         "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", \
         "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"                               \
   }
@@ -61,46 +61,47 @@ static const struct isa isas[] = {
 #endif
 
 const struct target targets[] = {
-    {"native", THIS_SYSTEM, HERE, "clang", "", "", "", "", "", "clang", "", ""},
-    {"linux-x86_64", SYSTEM_LINUX, X86, "clang", "--target=x86_64-linux-gnu", "", "-fuse-ld=lld",
-     "-target x86_64-linux-musl", TOOLS "/usr/lib/x86_64-linux-gnu/libc.a",
+    {"native", THIS_SYSTEM, 8 * sizeof(void *), HERE, "clang", "", "", "", "", "", "clang", "", ""},
+    {"linux-x86_64", SYSTEM_LINUX, 64, X86, "clang", "--target=x86_64-linux-gnu", "",
+     "-fuse-ld=lld", "-target x86_64-linux-musl", TOOLS "/usr/lib/x86_64-linux-gnu/libc.a",
      PACKAGES "libc6-dev:amd64", "qemu-x86_64", "qemu-user"},
-    {"linux-x86_64-musl", SYSTEM_LINUX, X86, "clang", "--target=x86_64-linux-musl",
+    {"linux-x86_64-musl", SYSTEM_LINUX, 64, X86, "clang", "--target=x86_64-linux-musl",
      "-nostdlibinc -isystem /usr/include/x86_64-linux-musl", "-fuse-ld=lld -B" MUSL " -L" MUSL,
      "-target x86_64-linux-musl", TOOLS MUSL, PACKAGES "musl-dev:amd64", "qemu-x86_64",
      "qemu-user"},
-    {"linux-arm64", SYSTEM_LINUX, ARM64, "clang",
+    {"linux-arm64", SYSTEM_LINUX, 64, ARM64, "clang",
      GLIBC("aarch64-linux-gnu", "", "aarch64-linux-musl", "arm64", ""), "qemu-aarch64",
      "qemu-user"},
-    {"linux-armv7", SYSTEM_LINUX, ARMV7, "clang",
+    {"linux-armv7", SYSTEM_LINUX, 32, ARMV7, "clang",
      GLIBC("arm-linux-gnueabihf", "-march=armv7-a -mfpu=vfpv3-d16", "arm-linux-musleabihf", "armhf",
            ""),
      "qemu-arm", "qemu-user"},
-    {"linux-riscv64", SYSTEM_LINUX, "portable", "clang-19",
+    {"linux-riscv64", SYSTEM_LINUX, 64, "portable", "clang-19",
      GLIBC("riscv64-linux-gnu", "-march=rv64gc", "riscv64-linux-musl", "riscv64",
            "clang-19 lld-19 "),
      "qemu-riscv64", "qemu-user"},
-    {"linux-mipsel", SYSTEM_LINUX, "portable", "clang",
+    {"linux-mipsel", SYSTEM_LINUX, 32, "portable", "clang",
      GLIBC("mipsel-linux-gnu", "", "mipsel-linux-musleabihf", "mipsel", ""), "qemu-mipsel",
      "qemu-user"},
-    {"wasm32-wasi", SYSTEM_WASI, "simd128", "clang-19", "--target=wasm32-wasi",
+    {"wasm32-wasi", SYSTEM_WASI, 32, "simd128", "clang-19", "--target=wasm32-wasi",
      "-nostdlibinc -isystem /usr/include/wasm32-wasi",
      "-Wl,-z,stack-size=1048576,--stack-first,--strip-debug", "-target wasm32-wasi",
      "wasm-ld-19 llvm-ar /usr/lib/wasm32-wasi/libc.a /usr/lib/llvm-19/lib/clang/19/lib/wasi",
      PACKAGES "clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32", "node", "nodejs"},
-    {"windows-x86_64", SYSTEM_WINDOWS, X86, "clang", "--target=x86_64-w64-mingw32", "",
+    {"windows-x86_64", SYSTEM_WINDOWS, 64, X86, "clang", "--target=x86_64-w64-mingw32", "",
      "-fuse-ld=lld -static -Wl,--no-insert-timestamp -L" MINGW, "-target x86_64-windows-gnu",
      TOOLS MINGW, PACKAGES "mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32", "wine",
      "wine wine64"},
-    {"macos-arm64", SYSTEM_MACOS, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "", "",
-     "-target aarch64-macos.11.0", "", "", NULL, NULL},
-    {"android-arm64", SYSTEM_ANDROID, ARM64, "clang", "--target=aarch64-linux-android21",
+    {"macos-arm64", SYSTEM_MACOS, 64, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "",
+     "", "-target aarch64-macos.11.0", "", "", NULL, NULL},
+    {"android-arm64", SYSTEM_ANDROID, 64, ARM64, "clang", "--target=aarch64-linux-android21",
      "-nostdlibinc -mno-outline-atomics", ANDROID, NULL, TOOLS, PACKAGES, NULL, NULL},
-    {"android-armv7", SYSTEM_ANDROID, ARMV7, "clang",
+    {"android-armv7", SYSTEM_ANDROID, 32, ARMV7, "clang",
      "--target=armv7a-linux-androideabi21 -mfpu=vfpv3-d16", "-nostdlibinc", ANDROID ARMEL, NULL,
      TOOLS ARMEL, PACKAGES "libgcc-12-dev-armel-cross", NULL, NULL},
-    CORTEX("m7", "mps2-an500"),
-    CORTEX("m55", "mps3-an547")};
+    /* Many an M7 has no double precision, and no kernel needs it. */
+    CORTEX("m7", " -mfpu=fpv5-sp-d16", "mps2-an500"),
+    CORTEX("m55", "", "mps3-an547")};
 
 const size_t target_count = COUNT(targets);
 

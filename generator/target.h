@@ -27,6 +27,7 @@ enum system {
 struct target {
   const char *name;
   enum system system;
+  unsigned address_bits;
   const char *isas;           /* the best first; the program chooses as it starts */
   const char *compiler;       /* by default */
   const char *flags;          /* for Clang, whatever it does, */

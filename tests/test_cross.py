@@ -12,7 +12,17 @@ import subprocess
 import threading
 
 from devices import REQUEST, DeviceCase, require
-from support import ROOT, TINY_HOME, archive, kernels_here, require_hub, run, steady, succeed
+from support import (
+    NEEDLEGEN,
+    ROOT,
+    TINY_HOME,
+    archive,
+    kernels_here,
+    require_hub,
+    run,
+    steady,
+    succeed,
+)
 from test_targets import ARM64
 
 
@@ -75,7 +85,7 @@ class Arm64Needle3(DeviceCase):
 
 class RiscV(DeviceCase):
     def test_same_bits(self):
-        self.check("linux-riscv64", {"qemu-riscv64": "portable"})
+        self.check("linux-riscv64", {"qemu-riscv64": "portable"}, [*self.models(), self.third()])
 
 
 class Mips(DeviceCase):
@@ -93,30 +103,46 @@ class Windows(DeviceCase):
 
 
 class CortexM(DeviceCase):
-    def check_board(self, cpu, board):
+    def check_board(self, cpu, board, flags):
         require(f"cortex-{cpu}", "arm-none-eabi-gcc")
-        script = self.file(
-            "board.ld",
-            """__flash = 0; __flash_size = 512K; __ram = 0x60000000; __ram_size = 8M; __stack_size = 32K;
-               PHDRS { weights PT_LOAD; }
-               SECTIONS { .weights 0x60800000 : { *(.rodata.model_weights .rodata.model_baked_words) } :weights }
-               INCLUDE picolibc.ld""",
-        )
-        link = f"arm-none-eabi-gcc -mcpu=cortex-{cpu} -mfloat-abi=hard --specs=picolibc.specs"
+        link = f"arm-none-eabi-gcc -mcpu=cortex-{cpu} -mfloat-abi=hard"
         runner = f"qemu-system-arm -M {board} -display none -semihosting -kernel"
-        flags = ["--oslib=semihost", "--crt0=semihost", f"-T{script}"]
         library = self.check_library(f"cortex-{cpu}", link.split() + flags, runner.split())
         needed = set(succeed("llvm-nm", "-uj", library).out.split())
         foreign = {name for name in needed if not re.match(r"model_|__aeabi_|.*:$", name)}
         strings = "chr cmp ncmp cspn spn len str tol toul"
-        allowed = "memcmp bcmp memchr memcpy memmove memset qsort bsearch snprintf vsnprintf"
+        allowed = "memcmp bcmp memchr memcpy memmove memset qsort bsearch"
         self.assertLessEqual(foreign, {*allowed.split(), *(f"str{s}" for s in strings.split())})
 
+    def picolibc(self, flash=0, ram=0x60000000):
+        script = self.file(
+            "board.ld",
+            f"""__flash = {flash}; __flash_size = 512K; __ram = {ram}; __ram_size = 8M; __stack_size = 32K;
+               PHDRS {{ weights PT_LOAD; }}
+               SECTIONS {{ .weights {ram} + 8M : {{ *(.rodata.model_weights .rodata.model_baked_words) }} :weights }}
+               INCLUDE picolibc.ld""",
+        )
+        return ["--specs=picolibc.specs", "--oslib=semihost", "--crt0=semihost", f"-T{script}"]
+
     def test_m7(self):
-        self.check_board("m7", "mps2-an500")
+        self.check_board("m7", "mps2-an500", self.picolibc())
+
+    def test_m7_without_double_precision(self):
+        """QEMU's M7 has it. Its M33 runs the same instructions, and has not."""
+        flags = ["-mfpu=fpv5-sp-d16", *self.picolibc(0x10000000, 0x80000000)]
+        self.check_board("m7", "mps2-an505", flags)
+
+    def test_m7_with_newlib_nano(self):
+        if not os.access("/usr/lib/arm-none-eabi/newlib", os.R_OK):
+            self.skipTest("libnewlib-arm-none-eabi is not installed")
+        places = "-Wl,--section-start=.vectors=0,-Ttext-segment=0x60000000"
+        start = ROOT / "tests/clients/reset.c"
+        self.check_board(
+            "m7", "mps2-an500", ["--specs=nano.specs", "--specs=rdimon.specs", places, start]
+        )
 
     def test_m55(self):
-        self.check_board("m55", "mps3-an547")
+        self.check_board("m55", "mps3-an547", self.picolibc())
 
 
 class Android(DeviceCase):
@@ -213,6 +239,27 @@ class Browser(DeviceCase):
             finally:
                 browser.terminate()
                 server.shutdown()
+
+
+class LargeWasm(DeviceCase):
+    @staticmethod
+    def keys(**more):
+        shape = {"d_model": 256, "num_heads": 4, "num_layers": 1}
+        return {"architecture": "llama", "weights": "random", "dtype": "float32"} | shape | more
+
+    def test_addresses_past_2_gib(self):
+        keys = self.keys(vocab_size=30_000, max_seq_len=1_040_000)
+        figures = self.inspect(self.spec(**keys))
+        self.assertGreater(figures["weight_bytes"] + figures["state_bytes"], 2**31)
+        self.check("wasm32-wasi", {"node": "simd128"}, [keys], tokens=3)
+
+    def test_weights_that_leave_no_room_for_the_code(self):
+        require("wasm32-wasi")
+        spec = self.spec(**self.keys(vocab_size=1_044_448, target="wasm32-wasi"))
+        self.assertLess(self.inspect(spec)["weight_bytes"], 2**30)
+        out = self.folder()
+        self.assert_fails(run(NEEDLEGEN, spec, "-o", out), "none past 1 GiB")
+        self.assertFalse((out / "model.wasm").exists())
 
 
 class FullSize(DeviceCase):

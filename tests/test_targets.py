@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 
+from checkpoints import LLAMA, write_llama, write_tokenizer
 from devices import REQUEST, DeviceCase, require, targets
 from support import NEEDLEGEN, TINY_HOME, Case, run, steady, succeed
+from texts import TEMPLATES, tokenizer_variant
 
 ARM64 = {
     "qemu-aarch64 -cpu cortex-a53": "neon",
@@ -26,25 +29,87 @@ class Wasm(DeviceCase):
     def test_node_gives_the_bits_of_the_host(self):
         self.check("wasm32-wasi", {"node": "simd128"}, [*self.models(), self.third()])
 
-    def test_the_javascript_module(self):
-        folder = self.cross("wasm32-wasi", **TINY_HOME).parent
-        script = """
-            import { load } from "./model.mjs";
-            const [first, second] = [await load(), await load()];
-            first.selfTest();
-            second.setTools([{ name: "other" }]);
-            try { first.setTools('[{"name":'); } catch (error) { console.log(error.message); }
-            console.log(JSON.stringify(first.complete(process.argv[1])));
-            console.log(first.info.num_kv_heads);
+
+class JavaScript(DeviceCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.needle, cls.host = cls.cross("wasm32-wasi", **TINY_HOME), cls.build(**TINY_HOME)
+
+    @staticmethod
+    def evaluate(program, body, **more):
+        """What a function returns, given a fresh `model`. `fault` gives what its argument throws."""
+        script = f"""
+            import {{ load }} from "./model.mjs";
+            const model = await load(), request = {json.dumps(REQUEST)};
+            const fault = (action) => {{ try {{ action(); }} catch (error) {{ return error.message; }} }};
+            console.log(JSON.stringify(await (async () => {{ {body} }})()));
         """
-        lines = succeed(
-            "node", "--input-type=module", "-e", script, REQUEST, cwd=folder
-        ).out.splitlines()
-        self.assertIn("line 1, column 10", lines[0])
+        command = ["node", "--input-type=module", "-e", script]
+        return json.loads(succeed(*command, cwd=program.parent, **more).out)
+
+    def assert_as_host(self, answer, *flags):
         self.assertEqual(
-            steady(lines[1]), steady(succeed(self.build(**TINY_HOME), "--prompt", REQUEST).out)
+            steady(answer), steady(succeed(self.host, "--prompt", REQUEST, *flags).out)
         )
-        self.assertEqual(lines[2], "2")
+
+    def test_two_instances(self):
+        body = """
+            model.selfTest();
+            (await load()).setTools([{ name: "other" }]);
+            return [fault(() => model.setTools('[{"name":')), model.chat(request), model.info];
+        """
+        error, answer, info = self.evaluate(self.needle, body)
+        self.assertIn("line 1, column 10", error)
+        self.assert_as_host(answer)
+        self.assertEqual(info["num_kv_heads"], 2)
+
+    def test_tools_as_objects_and_as_names(self):
+        tools = [t for t in json.loads(TINY_HOME["tools"].read_text()) if "timer" in t["name"]]
+        body = f"""
+            const tools = {json.dumps(tools)}, [second, third] = [await load(), await load()];
+            second.setTools(tools);
+            const talk = (m, options) => [m.chat(request, options), m.chat([{{ ok: true }}], options)];
+            return [talk(model, {{ tools }}), talk(second), third.chat(request, {{ tools: [tools[0].name] }})];
+        """
+        given, standing, named = self.evaluate(self.needle, body)
+        self.assert_as_host(given[0], "--tools", self.file("tools.json", json.dumps(tools)))
+        self.assertEqual(list(map(steady, given)), list(map(steady, standing)))
+        self.assert_as_host(named, "--only", tools[0]["name"])
+
+    def test_bad_options_are_named(self):
+        options = {"max_tokens": 5, "maxTokens": -1, "temperature": "1", "seed": "x", "topK": {}}
+        body = f"""return Object.entries({json.dumps(options)}).map(
+            ([name, value]) => fault(() => model.chat(request, {{ [name]: value }})))"""
+        for name, error in zip(options, self.evaluate(self.needle, body), strict=True):
+            self.assertIn(name, error)
+
+    def test_a_chat_models_seeds_schemas_and_messages(self):
+        weights = write_llama(self.folder(), LLAMA["chat"] | {"vocab_size": 640})
+        write_tokenizer(weights, tokenizer_variant("plain"), TEMPLATES["chatml"])
+        program, seed = self.cross("wasm32-wasi", weights=weights), 2**60 + 1
+        body = f"""
+            const say = (options, message = "Hi") => {{
+              model.reset();
+              return model.chat(message, {{ maxTokens: 20, ...options }});
+            }};
+            const hot = (seed) => say({{ temperature: 5, seed }});
+            const out = {{ fresh: [hot(), hot(), hot()], seeded: [hot(0), hot(0n), hot({seed}n)] }};
+            out.messages = [say({{}}, {{ a: 1 }}), say({{}}, '{{"a":1}}'), say({{}}, String({{}}))];
+            model.setSchema({{ const: 1 }});
+            out.schemas = [say(), say({{ schema: {{ const: [true] }} }}), say()];
+            return out;
+        """
+        out = self.evaluate(program, body)
+        self.assertEqual(len(set(out["fresh"])), 3)
+        flags = ["--prompt", "Hi", "--max", 20, "--temperature", 5, "--seed"]
+        printed = [
+            succeed("node", program.with_name("run.mjs"), *flags, n).out for n in (0, 0, seed)
+        ]
+        self.assertEqual([f"{text}\n" for text in out["seeded"]], printed)
+        self.assertEqual(out["messages"][0], out["messages"][1])
+        self.assertNotEqual(out["messages"][0], out["messages"][2])
+        self.assertEqual(list(map(json.loads, out["schemas"])), [1, [True], 1])
 
 
 class Listing(Case):
@@ -81,6 +146,29 @@ class Limits(Case):
             run(NEEDLEGEN, tight, "-o", out, "--cc", "ccache clang"), "bytes of flash"
         )
         self.assertFalse((out / "libmodel.a").exists())
+
+    def test_what_webassembly_and_32_bit_addresses_cannot_hold(self):
+        shape = {"architecture": "llama", "weights": "random", "d_model": 1024, "num_heads": 16}
+        heavy = shape | {"num_layers": 1, "vocab_size": 262144, "dtype": "float32"}
+        self.assertGreater(self.inspect(self.spec(**heavy))["weight_bytes"], 2**30)
+        self.assert_refused(self.spec(**heavy, target="wasm32-wasi"), "none past 1 GiB", "dtype")
+        long = shape | {"num_layers": 8, "vocab_size": 300, "max_seq_len": 65536}
+        self.inspect(self.spec(**long, target="linux-arm64"))
+        for target in "wasm32-wasi", "linux-armv7", "android-armv7", "linux-mipsel", "cortex-m7":
+            self.assert_refused(self.spec(**long, target=target), "2 GiB", "lower max_seq_len")
+            self.inspect(self.spec(**long | {"max_seq_len": 60000}, target=target))
+
+
+class BareFormats(Case):
+    def test_the_library_uses_only_the_conversions_of_format_c(self):
+        for keys in TINY_HOME, {"weights": write_llama(self.folder(), LLAMA["small"])}:
+            sources = self.emit(**keys, target="cortex-m7").glob("runtime/*.c")
+            code = re.sub(r"(?s)/\*.*?\*/|'\\?.'", "", "".join(p.read_text() for p in sources))
+            strings = " ".join(re.findall(r'"(?:\\.|[^"\\])*"', code))
+            used = set(re.findall(r"%[-+#0-9.*]*[hljzt]*[a-zA-Z%]", strings))
+            self.assertIn("%zu", used)
+            known = r"%(%|c|\d*(\.\d+|\.\*)?s|\d*(l|ll|z)?[dux])"
+            self.assertEqual([c for c in used if not re.fullmatch(known, c)], [])
 
 
 class SelfTest(Case):

@@ -3,6 +3,8 @@
 #include "../c/check.h"
 #include "model.h"
 
+#include <string.h>
+
 int main(void) {
   static float logits[1024];
   const char *error = "";
@@ -16,6 +18,10 @@ int main(void) {
     CHECK(fwrite(logits, sizeof *logits, vocabulary, file) == vocabulary);
   }
   CHECK(fclose(file) == 0);
+  CHECK(model_feed(session, &(int32_t){-7}, 1, NULL, 0) == MODEL_BAD_ARGUMENT);
+  char message[64];
+  snprintf(message, sizeof message, "id -7 is outside the vocabulary of %d", (int)vocabulary);
+  CHECK(strcmp(model_error(session), message) == 0);
 #ifdef REQUEST
   model_answer answer;
   model_reset(session);
