@@ -19,7 +19,7 @@ def errors(actual, expected):
 
 
 class NeedleCase(Case):
-    def check(self, name, label=None, **keys):
+    def check(self, name, label=None, fast_heads=True, **keys):
         """float32 against upstream's logits, and the default arithmetic against that."""
         path, case = archive(name), ARCHIVES[name]
         expected = json.loads(path.with_suffix(".json").read_text())
@@ -34,7 +34,7 @@ class NeedleCase(Case):
             self.assertLess(worst, 0.04)
         if heads := expected.get(label or name):
             ids = self.file("ids.txt", str(case.ids()[:150]))
-            for program, bound in (exact, 1e-4), (fast, 0.05):
+            for program, bound in [(exact, 1e-4)] + [(fast, 0.05)] * fast_heads:
                 ours = json.loads(succeed(program, "--ids", ids, "--sink", sink, "--heads").out)
                 self.assertAlmostEqual(
                     ours["confidence_logit"],
@@ -155,7 +155,9 @@ class LoudLanes(NeedleCase):
     """Needle 2's lane-mixing matrices are reported at an RMS of up to 30."""
 
     def test_with_upstreams_initial_gains(self):
-        self.check("loud-lanes")
+        """The random heads are compared in float32 alone. Here, rounding just the cache to 8 bits
+        moves the confidence logit by up to a fifth."""
+        self.check("loud-lanes", fast_heads=False)
 
     def test_with_gains_that_put_the_logits_in_the_thousands(self):
         """Each gate is then a step, which any rounding may flip: only float32 can be compared."""
