@@ -12,6 +12,7 @@
 #define SYSTEM "Zs0q"
 #define USER "Zu1q"
 #define ANSWER "Za2q"
+#define ASIDE "Zd3q"
 #define TURNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum { MAX_TEMPLATE_BYTES = 64 << 10, HABITS_TO_TRY = 2 * NG_CHAT_DROPS_THINKING };
@@ -34,19 +35,26 @@ static void add_message(struct datum messages, const char *role, const char *con
   put_member(messages, NULL, message);
 }
 
-/* `turns` are the user's and the assistant's in turn. NULL if the template refuses a system
- * message. */
-static const char *render(const struct template *template, const char *system,
-                          const char *const *turns, bool asks) {
+/* `turns` are the user's and the assistant's in turn, but one with ASIDE is a system message. */
+static struct rendering run(const struct template *template, const char *system,
+                            const char *const *turns, bool asks) {
   struct datum messages = new_container(LIST);
   if (system)
     add_message(messages, "system", system);
-  for (size_t i = 0; turns[i]; i++)
-    add_message(messages, i % 2 ? "assistant" : "user", turns[i]);
+  for (size_t i = 0, spoken = 0; turns[i]; i++)
+    if (strstr(turns[i], ASIDE))
+      add_message(messages, "system", turns[i]);
+    else
+      add_message(messages, spoken++ % 2 ? "assistant" : "user", turns[i]);
   struct binding *asking = bind_name("add_generation_prompt",
                                      (struct datum){BOOLEAN, .number = asks}, template->variables);
-  struct rendering rendering =
-      render_jinja(template->text, bind_name("messages", messages, asking));
+  return render_jinja(template->text, bind_name("messages", messages, asking));
+}
+
+/* NULL if the template refuses a system message. */
+static const char *render(const struct template *template, const char *system,
+                          const char *const *turns, bool asks) {
+  struct rendering rendering = run(template, system, turns, asks);
   if (!rendering.text && (rendering.problem || !system))
     refuse(template, rendering.problem ? format("not supported: %s", rendering.problem)
                                        : "it raises an exception");
@@ -107,19 +115,62 @@ static struct ng_chat_form *find_strings(const struct template *template) {
   return form;
 }
 
-static bool agrees(const struct template *template, struct ng_chat_form form, const char *system,
-                   const char *const *turns) {
+/* As the runtime has it. Unless it `asks`, the last turn is an answer that is resumed and closed.
+ */
+static const char *render_form(struct ng_chat_form form, const char *system,
+                               const char *const *turns, bool asks) {
   struct ng_passages passages = {0};
-  struct ng_buffer ours = {0};
+  struct ng_buffer text = {0};
   form.habits &= ~(unsigned)NG_CHAT_DATED;
   ng_open_chat(&form, system, &passages);
-  for (size_t i = 0; turns[i]; i++)
-    ng_add_turn(&form, i % 2, turns[i], &passages);
-  ng_add_string(&form, NG_CHAT_ASSISTANT_BEFORE, &passages);
+  for (size_t i = 0, spoken = 0; turns[i]; i++)
+    if (strstr(turns[i], ASIDE))
+      ng_add_aside(&form, turns[i], &passages);
+    else if (asks || turns[i + 1])
+      ng_add_turn(&form, spoken++ % 2, turns[i], &passages);
+    else
+      ng_resume_turn(&form, turns[i], &passages);
+  ng_add_string(&form, asks ? NG_CHAT_ASSISTANT_BEFORE : NG_CHAT_ASSISTANT_AFTER, &passages);
   for (size_t i = 0; i < passages.count; i++)
-    append_bytes(&ours, passages.items[i].text, passages.items[i].size);
-  const char *text = finish(&ours), *theirs = render(template, system, turns, true);
-  return theirs ? equal(text, theirs) : form.habits & NG_CHAT_NO_SYSTEM;
+    append_bytes(&text, passages.items[i].text, passages.items[i].size);
+  return finish(&text);
+}
+
+static bool agrees(const struct template *template, struct ng_chat_form form, const char *system,
+                   const char *const *turns) {
+  const char *theirs = render(template, system, turns, true);
+  return theirs ? equal(render_form(form, system, turns, true), theirs)
+                : form.habits & NG_CHAT_NO_SYSTEM;
+}
+
+/* For what a template may lack: "" where it fails. */
+static const char *attempt(const struct template *template, const char *system,
+                           const char *const *turns, bool asks) {
+  const char *text = run(template, system, turns, asks).text;
+  return text ? text : "";
+}
+
+static bool allows(const struct template *template, const struct ng_chat_form *form,
+                   const char *system, const char *const *turns, bool asks) {
+  return equal(render_form(*form, system, turns, asks), attempt(template, system, turns, asks));
+}
+
+static void find_aside(const struct template *template, struct ng_chat_form *form) {
+  const char *text = after(attempt(template, NULL, TURNS(USER, ASIDE), true), USER);
+  form->aside_before = after(before(text, ASIDE), form->strings[NG_CHAT_USER_AFTER]);
+  form->aside_after = without_end(after(text, ASIDE), form->strings[NG_CHAT_ASSISTANT_BEFORE]);
+  const char *spaced = " \n" ASIDE " a\n";
+  if (!allows(template, form, NULL, TURNS(USER, ANSWER, spaced, "b"), true) ||
+      !allows(template, form, SYSTEM, TURNS(ASIDE, USER, ASIDE), true))
+    form->aside_before = form->aside_after = NULL;
+}
+
+static void find_resumed(const struct template *template, struct ng_chat_form *form) {
+  const char *text = after(attempt(template, NULL, TURNS(USER, ANSWER), false), USER);
+  form->resumed_before = after(before(text, ANSWER), form->strings[NG_CHAT_USER_AFTER]);
+  if (!allows(template, form, NULL, TURNS(USER, "\n " ANSWER " \n"), false) ||
+      !allows(template, form, NULL, TURNS(USER, "a", "b", " <think>\nc\n</think>\n\n d "), false))
+    form->resumed_before = NULL;
 }
 
 static const struct ng_chat_form *recognise(const char *text, const char *path,
@@ -148,8 +199,11 @@ static const struct ng_chat_form *recognise(const char *text, const char *path,
     if (agrees(&template, *form, NULL, hard) &&
         agrees(&template, *form, " \n" SYSTEM " g\n ", hard) &&
         agrees(&template, *form, SYSTEM, TURNS(USER)) &&
-        agrees(&template, *form, NULL, TURNS(USER, ANSWER, "")))
+        agrees(&template, *form, NULL, TURNS(USER, ANSWER, ""))) {
+      find_aside(&template, form);
+      find_resumed(&template, form);
       return form;
+    }
   }
   refuse(&template, "it does more than put strings around each turn");
 }
@@ -162,6 +216,11 @@ const struct ng_chat_form *import_chat(const struct spec *spec, struct source *s
       const struct setting *setting = &spec->settings[KEY_CHAT_STRINGS + i];
       form->strings[i] = setting->given ? setting->text : "";
     }
+    if (*form->strings[NG_CHAT_SYSTEM_BEFORE]) {
+      form->aside_before = form->strings[NG_CHAT_SYSTEM_BEFORE];
+      form->aside_after = form->strings[NG_CHAT_SYSTEM_AFTER];
+    }
+    form->resumed_before = form->strings[NG_CHAT_ASSISTANT_BEFORE];
     return form;
   }
   const struct file *file = optional_file(source, "chat_template.jinja");

@@ -116,6 +116,27 @@ class Served(ServerCase):
         for path, body in (CHAT, said(text)), (CHAT, earlier), ("/complete", {"input": text}):
             self.assertEqual(server.refusal(path, body)["code"], TOO_LONG)
 
+    def test_a_later_system_message_and_an_answer_to_continue(self):
+        server, question = self.serve(self.program), said("What is the capital of France?")
+        begun = {"role": "assistant", "content": "The capital of France is"}
+        brief = {"role": "system", "content": "Answer briefly."}
+
+        def reply(*later, **more):
+            body = {"messages": [*question["messages"], *later], "max_tokens": 12} | more
+            return json.loads(server.ask(CHAT, body)[1])
+
+        whole, rest = reply(), reply(begun)
+        text = whole["choices"][0]["message"]["content"]
+        self.assertEqual(begun["content"] + rest["choices"][0]["message"]["content"][:6], text[:30])
+        self.assertEqual(rest["usage"]["prompt_tokens"], whole["usage"]["prompt_tokens"] + 5)
+        for later, more in ([brief], {}), ([begun], {"continue_final_message": False}):
+            turn = f"<|im_start|>{later[0]['role']}\n{later[0]['content']}<|im_end|>\n"
+            self.assertEqual(
+                reply(*later, **more)["usage"]["prompt_tokens"],
+                whole["usage"]["prompt_tokens"] + len(tokenize(self.program, turn)),
+            )
+        self.assertIn("schema", reply(begun, json_schema=RECORD)["error"]["message"])
+
     def test_a_long_prefill_stops(self):
         """On one thread it would take several times the limits here."""
         server, text = self.serve(self.program, "--threads", 1, "--max", 8), "so on " * 3900

@@ -5,7 +5,7 @@ import random
 import unicodedata
 
 from checkpoints import llama_config, write_llama, write_tokenizer
-from library import prompt_ids
+from library import Session, prompt_ids
 from support import Case, need, succeed
 from texts import ALL_TEXTS, GEMMA_TEMPLATE, tokenizer_variant
 from vocabularies import MODELS, expected_ids, real_tokenizer
@@ -80,6 +80,34 @@ class ChatTemplates(VocabularyCase):
         (folder / "tokenizer_config.json").write_text(json.dumps(settings | ends))
         return folder
 
+    def check_roles(self, library, tokenizer):
+        """System messages after the start, and a last answer to continue."""
+        roles = {"s": "system", "u": "user", "a": "assistant"}
+        thinking = "<think>\nb\n</think>\n\nIt is"
+        for chat in (
+            ["uHi", "aYes", "s Be brief.\n", "uAnd?"],
+            ["sOne", "sTwo", "uHi", "sThree"],
+            ["uHi", "a\nIt is "],
+            ["sOne", "uHi", f"a{thinking}", "uAnd?", f"a{thinking}"],
+        ):
+            messages = [{"role": roles[turn[0]], "content": turn[1:]} for turn in chat]
+            start = chat.pop()[1:] if chat[-1][0] == "a" else None
+            try:
+                expected = tokenizer.apply_chat_template(
+                    messages, add_generation_prompt=not start, continue_final_message=bool(start)
+                )["input_ids"]
+            except need("jinja2").TemplateError:
+                expected = None
+            if "<start_of_turn>" in tokenizer.chat_template and "s" in (t[0] for t in chat[1:]):
+                expected = None  # Gemma has no such role
+            with Session(library) as session:
+                failed = chat[0][0] == "s" and session.call("set_system", chat.pop(0)[1:])
+                for turn in chat:
+                    how = ["add_system"] if turn[0] == "s" else ["add_message", turn[0] == "a"]
+                    failed = failed or session.call(*how, turn[1:])
+                failed = failed or session.generate("reply", start)
+                self.assertEqual(None if failed else session.prompt(), expected, messages)
+
     def test_prompts_equal_those_of_transformers(self):
         names = ["Qwen-Qwen2.5-7B-Instruct", "Qwen-Qwen3-0.6B", "google-gemma-2-2b-it"]
         names += ["meta-llama-Llama-3.1-8B-Instruct", "meta-llama-Llama-3.2-3B-Instruct"]
@@ -90,6 +118,7 @@ class ChatTemplates(VocabularyCase):
             folder = self.checkpoint(template)
             library = self.build(weights=folder, outputs=["shared"], kernels="portable")
             tokenizer = need("transformers").AutoTokenizer.from_pretrained(folder)
+            self.check_roles(library, tokenizer)
             for system in None, "", " Be brief.\n":
                 for turns in ["Hi"], [" a\n", "<think>\nb\n</think>\n\n c\u00a0", "d", "", "\te "]:
                     messages = [{"role": "system", "content": system}] * (system is not None)
