@@ -31,9 +31,10 @@ endif
 SHARED = $(addprefix runtime/,arena.c automaton.c buffer.c chat_form.c cpu.c forms.c json.c json_hash.c \
   json_write.c merge.c nfc.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c \
   containers.c derive.c dialect.c names.c references.c tool_forms.c)
-SOURCES = $(sort $(wildcard generator/*.c)) $(SHARED)
+GENERATOR = $(wildcard generator/*.* generator/*/*.* generator/*/*/*.*)
+SOURCES = $(sort $(filter %.c,$(GENERATOR))) $(SHARED)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
-EMBEDDED = $(sort $(wildcard generator/* runtime/* templates/*.in templates/*/*.in))
+EMBEDDED = $(sort $(GENERATOR) $(wildcard runtime/* templates/*.in templates/*/*.in))
 
 $(BUILD)/needlegen: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -44,7 +45,7 @@ $(BUILD)/%.o: %.c
 
 $(BUILD)/embedded.o: $(EMBEDDED)
 	@mkdir -p $(@D)
-	@sh generator/embed.sh $(EMBEDDED) > $(BUILD)/embedded.c
+	@sh generator/emit/embed.sh $(EMBEDDED) > $(BUILD)/embedded.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) -I. -c $(BUILD)/embedded.c -o $@
 
 -include $(OBJECTS:.o=.d)

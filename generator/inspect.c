@@ -1,5 +1,5 @@
 /* A plan's figures, for `needlegen inspect` and for a program's --info. */
-#include "plan.h"
+#include "plan/plan.h"
 
 /* Bytes of the cache for one position, with this many KV heads. */
 static size_t cached_bytes(const struct plan *plan, size_t kv_heads) {

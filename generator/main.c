@@ -1,8 +1,8 @@
 /* needlegen: spec -> import -> model -> plan -> emit -> toolchain. */
 #include "../runtime/version.h"
-#include "embedded.h"
-#include "output.h"
-#include "project.h"
+#include "emit/embedded.h"
+#include "emit/project.h"
+#include "toolchain/output.h"
 
 #include <getopt.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
  * once. */
 #include "../runtime/json.h"
 #include "../runtime/system.h"
-#include "project.h"
+#include "emit/project.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -29,11 +29,11 @@ set(grammar arena automaton buffer containers derive dialect forms json json_has
   overlap pattern range references scalars schema tool_forms tools utf8)
 list(TRANSFORM grammar REPLACE ".+" "runtime/\\0.c")
 program(match ${grammar})
-program(keys generator/spec_keys.c generator/file.c generator/base.c runtime/buffer.c runtime/names.c runtime/utf8.c)
+program(keys generator/spec/keys.c generator/support/file.c generator/support/base.c runtime/buffer.c runtime/names.c runtime/utf8.c)
 target_compile_definitions(keys PRIVATE _GNU_SOURCE)
 target_link_libraries(keys crypto)
 program(divergence runtime/npy.c)
-program(expand generator/template.c generator/expression.c generator/base.c runtime/buffer.c)
+program(expand generator/template/template.c generator/template/expression.c generator/support/base.c runtime/buffer.c)
 
 # Each Python class is a test, unless its name ends in Case.
 file(GLOB modules CONFIGURE_DEPENDS test_*.py)

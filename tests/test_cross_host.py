@@ -16,7 +16,7 @@ class OnMacos(Case):
     def homebrew(self, compiler):
         """Each keg has this machine's headers, and a library of empty functions."""
         prefix, include = self.folder(), Path("/usr/include")
-        sources = "".join(path.read_text() for path in ROOT.glob("generator/*.c"))
+        sources = "".join(path.read_text() for path in ROOT.glob("generator/**/*.c"))
         for keg, library in KEGS.items():
             headers, libraries = prefix / f"opt/{keg}/include", prefix / f"opt/{keg}/lib"
             headers.mkdir(parents=True)

@@ -1,5 +1,5 @@
 /* Prints a template file, expanded: the template engine alone, for test_templates.py. */
-#include "../../generator/template.h"
+#include "../../generator/template/template.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Prints the parser's table of keys, one to a line: its name, kind, range and choices. */
-#include "../../generator/spec.h"
+#include "../../generator/spec/spec.h"
 
 int main(void) {
   for (const struct key_rule *rule = key_rules; rule < key_rules + KEY_COUNT; rule++) {

@@ -4,10 +4,10 @@
 FUZZERS = spec cact safetensors json tokenizer schema npy template
 FUZZ_SECONDS = 600
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(REQUIRED)
-FUZZED = $(filter-out generator/main.c generator/base.c,$(SOURCES)) runtime/matcher.c runtime/scalars.c runtime/npy.c
+FUZZED = $(filter-out generator/main.c generator/support/base.c,$(SOURCES)) runtime/matcher.c runtime/scalars.c runtime/npy.c
 WRAPPED = exit malloc calloc realloc strdup free mmap madvise
 
-build/fuzz/%.o: %.c $(wildcard generator/*.h runtime/*.h)
+build/fuzz/%.o: %.c $(filter %.h,$(EMBEDDED))
 	@mkdir -p $(@D)
 	clang $(FUZZ_FLAGS) -c $< -o $@
 

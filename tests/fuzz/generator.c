@@ -1,7 +1,7 @@
 /* Lets the generator, which never frees and exits at its first error, run many times in one
  * process. The linker sends its calls of exit, mmap and the allocator here. */
-#include "../../generator/base.c" /* NOLINT(bugprone-suspicious-include): for its list of allocations */
-#include "../../generator/plan.h"
+#include "../../generator/plan/plan.h"
+#include "../../generator/support/base.c" /* NOLINT(bugprone-suspicious-include): for its list of allocations */
 #include "fuzz.h"
 
 #include <setjmp.h>

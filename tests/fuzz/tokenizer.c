@@ -1,5 +1,5 @@
-#include "../../generator/import.h"
-#include "../../generator/plan.h"
+#include "../../generator/import/import.h"
+#include "../../generator/plan/plan.h"
 #include "fuzz.h"
 
 static void import_and_encode(const char *path) {

@@ -1,0 +1,326 @@
+/* A plan, as the variables of the templates. */
+#include "../../runtime/version.h"
+#include "../template/expression.h"
+#include "project.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How far ahead of itself a single token's kernel fetches weights, over all of its planes. */
+enum { PREFETCH_BYTES = 4096 };
+
+/* The least of one token's work that repays the trip to another core. */
+enum { SHARED_BYTES = 16384, SHARED_POSITIONS = 64 };
+
+static void set_size(struct scope *scope, const char *name, size_t size) {
+  set_number(scope, name, (int64_t)size);
+}
+
+/* Nine digits give back any float exactly. */
+static void set_float(struct scope *scope, const char *name, float value) {
+  set_text(scope, name, format("%.8ef", (double)value));
+}
+
+static void set_pieces(struct scope *scope, const struct pieces *pieces) {
+  for (size_t i = 0; i < pieces->count; i++) {
+    const struct piece *piece = pieces->items[i];
+    set_size(scope, piece->name, piece->offset);
+    if (!piece->kernel)
+      continue;
+    set_text(scope, format("%s_KERNEL", piece->name), piece->kernel->name);
+    for (size_t part = 0; part < piece->part_count; part++)
+      if (piece->parts[part].name)
+        set_size(scope, piece->parts[part].name, piece->parts[part].first_row);
+  }
+}
+
+static void set_kernels(struct scope *scope, const struct plan *plan) {
+  size_t widths = 0;
+  for (size_t bits = 2; bits <= 8; bits *= 2)
+    set_size(scope, element("USES_BITS", bits), false);
+  for (size_t i = 0; i < plan->kernel_count; i++) {
+    const struct kernel *kernel = plan->kernels[i];
+    size_t first = 0;
+    while (first <= i &&
+           !(plan->kernels[first]->multiplies && plan->kernels[first]->columns == kernel->columns))
+      first++;
+    if (first == i)
+      set_size(scope, element("OPERAND_WIDTH", widths++), kernel->columns);
+    set_size(scope, element("USES_BITS", kernel->bits), true);
+    set_text(scope, element("KERNEL_NAME", i), kernel->name);
+    set_size(scope, element("KERNEL_ROWS", i), kernel->rows);
+    set_size(scope, element("KERNEL_COLUMNS", i), kernel->columns);
+    set_size(scope, element("KERNEL_BITS", i), kernel->bits);
+    set_size(scope, element("KERNEL_STRIDE", i), kernel->stride);
+    set_size(scope, element("KERNEL_HEADER_BYTES", i), kernel->header_bytes);
+    set_size(scope, element("KERNEL_TILE_BYTES", i), kernel->tile_bytes);
+    set_size(scope, element("KERNEL_PLANES", i), kernel->planes);
+    set_size(scope, element("KERNEL_RUN_BYTES", i), kernel->run_bytes);
+    set_size(scope, element("KERNEL_MULTIPLIES", i), kernel->multiplies);
+    set_size(scope, element("KERNEL_LOOKS_UP", i), kernel->looks_up);
+  }
+  set_size(scope, "OPERANDS", widths);
+  set_size(scope, "KERNELS", plan->kernel_count);
+}
+
+/* The number of the layer's engram, or -1. */
+static int64_t site_of(const struct model *model, size_t layer) {
+  return has_engram(model, layer)
+             ? __builtin_popcountll(model->engram.layers & ((UINT64_C(1) << layer) - 1))
+             : -1;
+}
+
+static void set_layers(struct scope *scope, const struct plan *plan) {
+  size_t most = 0;
+  for (size_t layer = 0; layer < plan->model->layers; layer++) {
+    set_number(scope, element("LAYER_SITE", layer), site_of(plan->model, layer));
+    set_size(scope, element("LAYER_BLOCKS", layer), cache_blocks(plan, layer));
+    most = larger(most, cache_blocks(plan, layer));
+    set_pieces(scope, &plan->layer[layer]); /* for where parts start, which is alike in all */
+  }
+  set_size(scope, "MOST_BLOCKS", most);
+}
+
+static void set_needle(struct scope *scope, const struct model *model) {
+  const struct engram *engram = &model->engram;
+  set_size(scope, "ENGRAM_SITES", (size_t)__builtin_popcountll(engram->layers));
+  set_size(scope, "ENGRAM_TABLES", engram->tables);
+  set_size(scope, "ENGRAM_SLOTS", engram->slots);
+  set_size(scope, "ENGRAM_WIDTH", engram->width);
+  set_size(scope, "ENGRAM_TAPS", engram->taps);
+  set_size(scope, "ENGRAM_DILATION", engram->dilation);
+  set_size(scope, "ENGRAM_BACK", (engram->taps - 1) * engram->dilation);
+  for (size_t table = 0; table < engram->tables; table++) {
+    size_t each = engram->tables / engram->order_count, order = table / each;
+    set_size(scope, element("ENGRAM_ORDER", table), engram->orders[order]);
+    set_size(scope, element("ENGRAM_SEED", table),
+             (uint32_t)(0x9E3779B9U * (order * engram->seed_stride + table % each + 1)));
+  }
+  for (size_t head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
+    set_size(scope, element("PROBES", head), model->head[head].probes);
+    set_size(scope, element("HEAD_OUTPUTS", head), model->head[head].outputs);
+    set_size(scope, element("QUERIES", head), model->head[head].queries);
+  }
+  set_size(scope, "MOST_PROBES",
+           larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes));
+  set_size(scope, "STREAMS", model->streams);
+  set_size(scope, "FACTOR", model->factor);
+  set_size(scope, "CONDITION_RANK", CONDITION_RANK);
+  set_size(scope, "TRANSFORM", model->transform);
+  set_float(scope, "TRANSFORM_SCALE", 1 / sqrtf((float)larger(model->transform, 1)));
+  set_float(scope, "WIDTH_SCALE", 1 / sqrtf((float)model->width));
+  set_size(scope, "WINDOW", model->window);
+  set_size(scope, "MAX_PREFIX", model->max_prefix);
+}
+
+/* A layer leans to one lane, in turn: it reads that far more than the others, and writes it more.
+ */
+static void set_mixing(struct scope *scope, const struct model *model, size_t layer) {
+  static const float own[] = {4, 0, 0}, other[] = {-4, -4, 0};
+  for (size_t part = 0, at = 0; part < 3; part++) {
+    const struct tensor *biases = model->layer[layer].of[ROLE_LANE_BIAS + part];
+    float scale = 0, bias[64];
+    read_row(model->layer[layer].of[ROLE_LANE_SCALE + part], 0, &scale);
+    read_row(biases, 0, bias);
+    for (size_t i = 0; i < biases->columns; i++, at++) {
+      set_float(scope, element("MIXING_SCALE", at), scale);
+      set_float(scope, element("MIXING_BIAS", at),
+                bias[i] + (i == layer % model->streams ? own : other)[part]);
+    }
+  }
+}
+
+static void set_buffers(struct scope *scope, const struct plan *plan) {
+  for (size_t i = 0; i < plan->buffer_count; i++) {
+    const struct buffer *buffer = &plan->buffers[i];
+    set_text(scope, element("BUFFER_TYPE", i), buffer->type);
+    set_text(scope, element("BUFFER_NAME", i), buffer->name);
+    set_text(scope, element("BUFFER_NOTE", i), buffer->note);
+    set_size(scope, element("BUFFER_COLUMNS", i), buffer->columns);
+  }
+  set_size(scope, "BUFFERS", plan->buffer_count);
+}
+
+static void set_costs(struct scope *scope, const struct plan *plan) {
+  size_t count = 0;
+  const struct cost *costs = count_costs(plan, &count);
+  for (size_t i = 0; i < count; i++) {
+    set_text(scope, element("COST_NAME", i), costs[i].name);
+    set_text(scope, element("COST_KEY", i), costs[i].key);
+    set_size(scope, element("COST_BYTES", i), costs[i].bytes);
+    set_size(scope, element("COST_MULTIPLY_ADDS", i), costs[i].multiply_adds);
+    set_size(scope, element("COST_REACH", i), costs[i].reach);
+  }
+  set_size(scope, "COSTS", count);
+}
+
+static void set_language(struct scope *scope, const struct model *model) {
+  const struct ng_tokenizer *tokenizer = model->tokenizer;
+  set_size(scope, "TOKENS", tokenizer ? tokenizer->count : 0);
+  if (tokenizer) {
+    set_size(scope, "LONGEST_SPELLING", tokenizer->longest);
+    set_size(scope, "ADDED_COUNT", tokenizer->added_count);
+    set_size(scope, "CLASS_COUNT", tokenizer->class_count);
+    set_size(scope, "DIGITS", tokenizer->digits);
+    set_size(scope, "SCHEME", tokenizer->scheme);
+    set_size(scope, "PREPEND", tokenizer->prepend);
+    set_size(scope, "WHOLE_WORDS", tokenizer->whole_words);
+    set_size(scope, "DECOMPOSITION_COUNT", tokenizer->nfc.decomposition_count);
+    set_size(scope, "COMPOSITION_COUNT", tokenizer->nfc.composition_count);
+    set_size(scope, "MARK_COUNT", tokenizer->nfc.mark_count);
+    set_size(scope, "DUMMY_PREFIX", tokenizer->dummy_prefix);
+    set_size(scope, "CHARACTER_COUNT", tokenizer->character_count);
+    set_number(scope, "EOS", tokenizer->eos);
+    set_number(scope, "BOS", tokenizer->bos);
+  }
+  set_size(scope, "CHAT_STRINGS", model->chat ? NG_CHAT_STRINGS : 0);
+  for (size_t i = 0; model->chat && i < NG_CHAT_STRINGS; i++)
+    set_text(scope, element("CHAT", i), model->chat->strings[i]);
+  const char *aside = model->chat ? model->chat->aside_before : NULL,
+             *resumed = model->chat ? model->chat->resumed_before : NULL;
+  set_size(scope, "CHAT_ASIDES", aside != NULL);
+  set_text(scope, "ASIDE_BEFORE", aside ? aside : "");
+  set_text(scope, "ASIDE_AFTER", aside ? model->chat->aside_after : "");
+  set_size(scope, "CHAT_RESUMES", resumed != NULL);
+  set_text(scope, "RESUMED_BEFORE", resumed ? resumed : "");
+  set_size(scope, "CHAT_HABITS", model->chat ? model->chat->habits : 0);
+  set_number(scope, "SINK_END", model->sink_end);
+  set_size(scope, "STOPS", model->stop_count);
+  for (size_t i = 0; i < model->stop_count; i++)
+    set_number(scope, element("STOP", i), model->stops[i]);
+}
+
+/* FEATURE lists those of all the instruction sets; ISA_FEATURES has where each one's start. */
+static void set_isas(struct scope *scope, const struct choice *choice) {
+  struct command features = {0};
+  for (size_t i = 0; i < choice->count; i++) {
+    set_text(scope, element("ISA_NAME", i), choice->isas[i]->name);
+    set_size(scope, element("ISA_FEATURES", i), features.count);
+    add_words(&features, choice->isas[i]->features);
+  }
+  for (size_t i = 0; i < features.count; i++)
+    set_text(scope, element("FEATURE", i), features.words[i]);
+  set_size(scope, element("ISA_FEATURES", choice->count), features.count);
+  set_size(scope, "ISAS", choice->count);
+}
+
+struct scope isa_variables(const struct tiling *tiling, const struct scope *parent) {
+  struct scope scope = {.parent = parent};
+  set_text(&scope, "ISA", tiling->isa->name);
+  set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
+  set_size(&scope, "REGISTERS", tiling->isa->registers);
+  set_size(&scope, "LANES", tiling->isa->lanes);
+  set_size(&scope, "TILE_TOKENS", tiling->tokens);
+  set_size(&scope, "TILE_KEYS", tiling->keys);
+  set_size(&scope, "TILE_STRIP", tiling->strip);
+  set_size(&scope, "VALUE_SLICE", tiling->value_slice);
+  set_size(&scope, "PAIRS_TOKENS", tiling->pairs);
+  return scope;
+}
+
+struct scope *model_variables(const struct plan *plan) {
+  const struct model *model = plan->model;
+  const struct {
+    const char *name;
+    size_t value;
+  } sizes[] = {{"WIDTH", model->width},
+               {"NUM_LAYERS", model->layers},
+               {"HEADS", model->heads},
+               {"KV_HEADS", model->kv_heads},
+               {"GROUP", model->heads / model->kv_heads},
+               {"HEAD_DIM", model->head_dim},
+               {"VALUE_DIM", model->value_dim},
+               {"HIDDEN", model->hidden},
+               {"VOCABULARY", model->vocabulary},
+               {"CONTEXT", model->context},
+               {"CAUSAL", model->causal},
+               {"ROPE", model->ropes},
+               {"QK_NORM", model->layer[0].of[ROLE_Q_NORM] != NULL},
+               {"OUTPUT_GATE", model->layer[0].of[ROLE_GATE] != NULL},
+               {"QUANTISED", plan->quantum != 0},
+               {"PADDED", round_up(model->width, 16)},
+               {"POST_NORMS", model->layer[0].of[ROLE_POST_NORM] != NULL},
+               {"THREADED", plan->batches > 1},
+               {"WORK_BYTES", plan->work_bytes},
+               {"TRIE_NODES", plan->trie_nodes},
+               {"GENERATION", (size_t)model->generation},
+               {"CODED", plan->dtype == DTYPE_ARCHIVE},
+               {"EQUALISED", plan->dtype == DTYPE_INT4},
+               {"KV_APART", splits_projections(plan)},
+               {"QKV_BIASES", model->layer[0].of[ROLE_BIAS] != NULL},
+               {"QKV_TAPS", model->taps},
+               {"CONVOLVED", convolved_columns(plan)},
+               {"MLP_POST_NORMS", model->layer[0].of[ROLE_MLP_POST_NORM] != NULL},
+               {"GELU", model->gelu},
+               {"LASTING", model->band ? model->band : model->context},
+               {"SHARED_BYTES", SHARED_BYTES},
+               {"SHARED_POSITIONS", SHARED_POSITIONS},
+               {"FLASH", plan->flash},
+               {"KV_BITS", plan->kv_bits},
+               {"BLOCK", BLOCK},
+               {"BLOCK_BYTES", plan->block_bytes},
+               {"STATE_BYTES", plan->state_bytes},
+               {"QUANTUM", plan->quantum},
+               {"BATCH", plan->batch},
+               {"BATCHES", plan->batches},
+               {"ROUND", plan->round},
+               {"LOGIT_BATCH", plan->logit_batch},
+               {"TILE_ROWS", plan->tile_rows},
+
+               {"PREFETCH_BYTES", PREFETCH_BYTES}};
+  struct scope *scope = allocate(1, sizeof *scope);
+  set_layers(scope, plan);
+  set_needle(scope, model);
+  set_kernels(scope, plan);
+  set_buffers(scope, plan);
+  set_costs(scope, plan);
+  set_language(scope, model);
+  set_pieces(scope, &plan->own);
+  const struct piece *embedding = find_piece(&plan->own, "EMBEDDING");
+  if (embedding && model->tied) {
+    set_size(scope, "HEAD", embedding->offset);
+    set_text(scope, "HEAD_KERNEL", embedding->kernel->name);
+  }
+  set_text(scope, "NAME", plan->name);
+  set_text(scope, "DESCRIPTION", plan_json(plan));
+  set_text(scope, "EMBEDDING_SCALE", "");
+  if (model->embedding_scale)
+    set_float(scope, "EMBEDDING_SCALE", model->embedding_scale);
+  set_float(scope, "NORM_EPSILON", model->norm_epsilon);
+  set_float(scope, "SCORE_SCALE", model->score_scale);
+  for (size_t i = 0; i < COUNT(sizes); i++)
+    set_size(scope, sizes[i].name, sizes[i].value);
+  set_isas(scope, &plan->choice);
+  set_text(scope, "TARGET", plan->choice.target->name);
+  set_text(scope, "SYSTEM", system_name(plan));
+  /* A JIT warms each copy up apart and cannot prefetch it, and a microcontroller lacks the flash.
+   */
+  enum system system = plan->choice.target->system;
+  set_number(scope, "ONE_ATTENTION",
+             plan->flash && (system == SYSTEM_WASI || system == SYSTEM_BARE));
+  set_text(scope, "VERSION", NG_VERSION);
+  set_text(scope, "ARCHIVE_HASH", format("0x%llXu", (unsigned long long)model->archive_hash));
+  return scope;
+}
+
+struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent) {
+  struct scope scope = {.parent = parent};
+  const struct model *model = plan->model;
+  set_size(&scope, "LAYER", layer);
+  set_number(&scope, "SITE", site_of(model, layer));
+  set_size(&scope, "RING", ring_blocks(plan, layer));
+  set_size(&scope, "BAND", model->layer[layer].local ? model->band : 0);
+  set_size(&scope, "ROTATION_AT",
+           model->layer[layer].local && model->ropes > 1 ? model->head_dim : 0);
+  set_text(&scope, "ATTENTION_SHARE", "1");
+  if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
+    float logit = 0;
+    read_row(model->layer[layer].of[ROLE_ATTENTION_SHARE], 0, &logit);
+    set_float(&scope, "ATTENTION_SHARE", (float)(1 / (1 + exp(-(double)logit))));
+  }
+  if (model->streams)
+    set_mixing(&scope, model, layer);
+  set_pieces(&scope, &plan->layer[layer]);
+  return scope;
+}

@@ -1,0 +1,171 @@
+/* Secrets reach curl on its standard input, since others can read a command line, and curl sends
+ * them to no other host. Its messages are taken in and not passed on as they are, since some quote
+ * a proxy's password. */
+#include "hub_request.h"
+
+#include "../support/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { RETRIES = 5, LONGEST_BACKOFF = 8 }; /* as huggingface_hub's */
+enum { CURL_TIMEOUT = 28, CURL_NO_REPLY = 52, CURL_CANNOT_SEND = 55, CURL_CANNOT_RECEIVE = 56 };
+
+/* In the syntax of curl's --config. */
+static const char *option(const char *name, const char *value) {
+  return format("%s = \"%s\"\n", name, replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""));
+}
+
+static struct command curl(const struct request *request, const char *token) {
+  struct endpoint endpoint = hub_endpoint();
+  struct command command = {.hint = "install curl, which downloads the weights", .input = ""};
+  add_words(&command, "curl --disable --config - --globoff --location --proto =http,https "
+                      "--connect-timeout 15 --speed-limit 1 --speed-time 120");
+  if (token)
+    command.input = option("header", format("Authorization: Bearer %s", token));
+  else if (endpoint.login)
+    command.input = option("user", endpoint.login);
+  add_words(&command, request->progress ? "--progress-bar" : "--silent --show-error --stderr -");
+  if (request->output) {
+    add_words(&command, request->size ? format("--range %zu-%zu --max-filesize %zu", request->first,
+                                               request->first + request->size - 1, request->size)
+                                      : "--continue-at -");
+    add_words(&command, "--fail --dump-header - --output");
+    add_word(&command, request->output);
+  } else {
+    add_word(&command, "--head");
+  }
+  add_word(&command, "--url");
+  add_word(&command, join_path(endpoint.url, request->path));
+  return command;
+}
+
+/* The value of the first header with this name. `headers` are in lower case. */
+static const char *header(const char *headers, const char *name) {
+  const char *found = strstr(headers, format("\n%s:", name));
+  if (!found)
+    return NULL;
+  found += strlen(name) + 2;
+  found += strspn(found, " ");
+  return copy(found, strcspn(found, "\r\n"));
+}
+
+static const char *entity_tag(const char *headers, const char *name) {
+  const char *tag = header(headers, name);
+  return tag ? replace_all(replace_all(tag, "w/", ""), "\"", "") : NULL;
+}
+
+/* The headers after any redirects. */
+static const char *last_headers(const char *headers) {
+  for (const char *next; (next = strstr(headers + 1, "\nhttp/"));)
+    headers = next;
+  return headers;
+}
+
+static long status_of(const char *headers) {
+  const char *space = strchr(headers, ' ');
+  return starts_with(headers, "\nhttp/") && space ? strtol(space, NULL, 10) : 0;
+}
+
+static size_t whole_size(const char *all, const char *last) {
+  const char *size = header(all, "x-linked-size"), *range = header(last, "content-range");
+  if (range && strchr(range, '/'))
+    size = strchr(range, '/') + 1;
+  if (!size && status_of(last) == 200)
+    size = header(last, "content-length");
+  return size ? strtoull(size, NULL, 10) : 0;
+}
+
+/* curl's message, up to anything that it quotes. */
+static const char *curl_message(const char *output) {
+  const char *message = strstr(output, "curl: (");
+  if (!message)
+    return "curl failed";
+  size_t size = strcspn(message, "'\r\n");
+  return format("%.*s%s", (int)size, message, message[size] == '\'' ? "..." : "");
+}
+
+static struct reply read_reply(const struct request *request, const char *all, int failure) {
+  const char *last = last_headers(all);
+  struct reply reply = {.status = status_of(last),
+                        .failure = failure,
+                        .commit = header(all, "x-repo-commit"),
+                        .hash = entity_tag(all, "x-linked-etag"),
+                        .xet_hash = header(all, "x-xet-hash"),
+                        .size = whole_size(all, last)};
+  if (!request->output && reply.hash)
+    reply.status = 200; /* the hub has answered, whatever its file server makes of a HEAD */
+  else if (!request->output && failure)
+    reply.status = 0; /* any status is a proxy's, or a redirect's */
+  reply.hash = reply.hash ? reply.hash : entity_tag(last, "etag");
+  return reply;
+}
+
+/* Seconds, by RateLimit or by either form of Retry-After; -1 if the reply does not say. */
+static long wait_asked(const char *headers) {
+  const char *limit = header(headers, "ratelimit"), *after = header(headers, "retry-after");
+  const char *spent = limit ? strstr(replace_all(limit, " ", ""), ";r=0;t=") : NULL;
+  struct tm date = {0};
+  if (spent && status_of(headers) == 429)
+    return strtol(spent + strlen(";r=0;t="), NULL, 10);
+  if (after && strptime(after, "%a, %d %b %Y %H:%M:%S", &date)) {
+    time_t seconds = timegm(&date) - time(NULL);
+    return seconds > 0 ? (long)seconds : 0;
+  }
+  return after && *after >= '0' && *after <= '9' ? strtol(after, NULL, 10) : -1;
+}
+
+bool is_transient(long status) {
+  return status == 408 || status == 429 || status >= 500;
+}
+
+/* A connection that was made, and then lost. One that cannot be made means that we are offline. */
+static bool was_dropped(const struct request *request, const char *last, int failure) {
+  if (failure == CURL_TIMEOUT)
+    return request->output != NULL;
+  return status_of(last) < 400 && (failure == CURL_NO_REPLY || failure == CURL_CANNOT_SEND ||
+                                   failure == CURL_CANNOT_RECEIVE);
+}
+
+static struct reply send_with(const struct request *request, const char *token) {
+  struct command command = curl(request, token);
+  for (int retry = 1;; retry++) {
+    const char *output = NULL;
+    int failure = run_command(&command, &output);
+    const char *all = format("\n%s", lower_case(output)), *last = last_headers(all);
+    struct reply reply = read_reply(request, all, failure);
+    reply.trouble = format("the hub answered %ld", reply.status);
+    if (!reply.status)
+      reply.trouble = format("the hub is out of reach (%s)", curl_message(output));
+    else if (reply.status < 400 && failure)
+      reply.trouble = curl_message(output);
+    bool answered = !request->output && reply.status;
+    if (retry > RETRIES ||
+        !(is_transient(reply.status) || (!answered && was_dropped(request, last, failure))))
+      return reply;
+    long wait = wait_asked(last);
+    if (wait > request->patience)
+      reply.trouble = format("%s, and asks for a wait of %ld s", reply.trouble, wait);
+    if (wait < 0)
+      wait = (long)smaller((size_t)1 << (retry - 1), LONGEST_BACKOFF);
+    if (wait > request->patience)
+      return reply;
+    notify("%s; retry %d of %d in %ld s", reply.trouble, retry, RETRIES, wait);
+    sleep((unsigned)wait);
+  }
+}
+
+struct reply send_request(struct request request) {
+  struct access_token token = hub_token();
+  struct reply reply = send_with(&request, token.text);
+  if (reply.status == 401 && token.saved) /* an expired login must not bar a public model */
+    reply = send_with(&request, NULL);
+  if (reply.status != 401 && reply.status != 403)
+    return reply;
+  const char *advice = token.text ? format("the token in %s may not read it", token.place)
+                                  : "needs a token: run 'hf auth login', or set HF_TOKEN";
+  reply.trouble = format("%s: the model does not exist, or %s", reply.trouble, advice);
+  return reply;
+}

@@ -1,0 +1,22 @@
+/* What a spec's `weights`, or a SPEC that is no YAML file, may be written as. */
+#ifndef WEIGHTS_NAME_H
+#define WEIGHTS_NAME_H
+
+#include "../spec/spec.h"
+
+/* The hf: name for such a name or for an address on the hub; NULL for anything else. */
+const char *on_hub(const char *text);
+
+/* Whether `text` has the form of OWNER/NAME[@REVISION]. */
+bool lacks_hub_prefix(const char *text);
+
+/* By its extension, which may be that of a format that is not read. */
+bool is_weights_file(const char *path);
+
+/* Whether this is a checkpoint's config, index or shard, none of which is a model by itself. */
+bool stands_for_folder(const char *path);
+
+/* Fails with advice if the spec's weights, written as `written`, are of a kind that is not read. */
+void check_weights(const struct spec *spec, const char *written);
+
+#endif

@@ -1,0 +1,75 @@
+/* A Hugging Face checkpoint: config.json and the files beside it. */
+#include "../import.h"
+
+#include <string.h>
+
+static void add_stop(struct model *model, int32_t id) {
+  if ((size_t)id >= model->vocabulary)
+    return; /* it is never chosen */
+  for (size_t i = 0; i < model->stop_count; i++)
+    if (model->stops[i] == id)
+      return;
+  PUSH(model->stops, model->stop_count) = id;
+}
+
+static void read_stops(struct model *model, struct node ids) {
+  bool list = has_type(ids, NG_JSON_ARRAY);
+  for (struct node id = list ? first_child(ids, NG_JSON_ARRAY) : ids; id.value;
+       id = list ? next_sibling(id) : (struct node){0})
+    add_stop(model, (int32_t)json_whole(id, 0, INT32_MAX));
+}
+
+/* The added token that closes an assistant's turn ends the answer, whatever the config says. It is
+ * a marker even if the tokenizer does not call it special, and so is each other one in the chat. */
+static void mark_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer) {
+  struct ng_added *added = (struct ng_added *)tokenizer->added;
+  for (size_t i = 0; i < tokenizer->added_count; i++) {
+    size_t size = 0;
+    const char *spelling = ng_spelling(tokenizer, added[i].id, &size);
+    spelling = copy(spelling, size);
+    if (!strpbrk(spelling, "<["))
+      continue; /* white space, or a role's name */
+    for (size_t string = 0; string < NG_CHAT_DEFAULT_SYSTEM; string++)
+      if (strstr(model->chat->strings[string], spelling))
+        added[i].flags |= NG_ADDED_CONTROL;
+    if (starts_with(model->chat->strings[NG_CHAT_ASSISTANT_AFTER], spelling))
+      add_stop(model, added[i].id);
+  }
+}
+
+/* Spelled out as text, such a marker would make a prompt that the model was not trained on. */
+static void refuse_unembedded(const struct model *model, const struct tokens *unembedded) {
+  for (size_t i = 0; i < unembedded->count; i++)
+    for (size_t string = 0; string < NG_CHAT_DEFAULT_SYSTEM; string++)
+      if (strstr(model->chat->strings[string], unembedded->items[i].bytes))
+        fail("%s: the chat template uses the added token %s, whose id is outside the model's "
+             "vocab_size of %zu; resize the embeddings, or give 'chat' in a spec",
+             model->source->label, unembedded->items[i].bytes, model->vocabulary);
+}
+
+void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,
+                       const struct file *config_file) {
+  struct node config = read_json(config_file);
+  import_config(model, spec, config);
+  const struct file *tokenizer_file = optional_file(source, "tokenizer.json");
+  if (tokenizer_file) {
+    struct node settings = read_json(optional_file(source, "tokenizer_config.json"));
+    struct tokens unembedded = {0};
+    struct ng_tokenizer *tokenizer =
+        import_tokenizer(tokenizer_file, settings, model->vocabulary, &unembedded);
+    model->tokenizer = tokenizer;
+    model->chat = import_chat(spec, source, settings);
+    struct node generation = read_json(optional_file(source, "generation_config.json"));
+    read_stops(model, member(member(generation, "eos_token_id").value ? generation : config,
+                             "eos_token_id"));
+    if (model->chat && !spec->settings[KEY_CHAT].given)
+      refuse_unembedded(model, &unembedded);
+    if (model->chat)
+      mark_chat_tokens(model, tokenizer);
+  } else {
+    notify("%s has no tokenizer.json, so the program will take only token ids; transformers' "
+           "AutoTokenizer and save_pretrained write one from other tokenizer files",
+           source->label);
+  }
+  bind_tensors(model, open_safetensors(spec, source), 0);
+}

@@ -1,0 +1,192 @@
+/* Needle: the geometry in an archive's header, or in a spec. */
+#include "../../../runtime/hash.h"
+#include "needle.h"
+
+enum { MIN_WIDTH = 16, ENGRAM_ROW = 128 };
+
+static size_t read_size(struct cact *cact, struct stated *stated, enum key key) {
+  const struct key_rule *rule = &key_rules[key];
+  return stated->sizes[key] = read_field(cact, rule->name, rule->least, rule->most);
+}
+
+static void read_engram(struct cact *cact, struct stated *stated, struct model *model,
+                        struct sites *sites) {
+  struct engram *engram = &model->engram;
+  bool third = model->generation == 3;
+  read_size(cact, stated, KEY_ENGRAM_SLOTS);
+  engram->width = read_field(cact, "engram_sub_dim", 1, 16384);
+  engram->tables = read_field(cact, "num_engram_tables", 1, 16384 / engram->width);
+  engram->taps = read_field(cact, "engram_conv_taps", 2, 8);
+  engram->dilation = read_field(cact, "engram_conv_dilation", 1, 8);
+  engram->seed_stride = third ? read_field(cact, "engram_seed_heads", 0, 16384) : 0;
+  engram->order_count = read_field(cact, "num_engram_orders", 1, MAX_ORDERS);
+  for (size_t i = 0; i < MAX_ORDERS; i++)
+    engram->orders[i] = read_field(cact, "engram_orders", i < engram->order_count, 4);
+  if (engram->tables % engram->order_count)
+    fail("%s: the header's engram tables are no multiple of its orders", cact->file->path);
+  engram->seed_stride =
+      engram->seed_stride ? engram->seed_stride : engram->tables / engram->order_count;
+  size_t places = third ? 16 : 4;
+  sites->count = read_field(cact, "num_engram_sites", 0, places);
+  for (size_t i = 0; i < places; i++) {
+    size_t layer = sites->layers[i] =
+        read_field(cact, "engram_sites", 0, smaller(stated->sizes[KEY_NUM_LAYERS], 64) - 1);
+    if (i < sites->count && has_engram(model, layer))
+      fail("%s: the header gives layer %zu two engrams", stated->where, layer);
+    engram->layers |= (uint64_t)(i < sites->count) << layer;
+  }
+}
+
+static void read_band(struct cact *cact, struct stated *stated) {
+  stated->sizes[KEY_SLIDING_WINDOW] = read_field(cact, "sliding_window", 0, 1 << 20);
+  uint64_t global = read_field(cact, "global_layers", 0, UINT32_MAX);
+  global |= (uint64_t)read_field(cact, "global_layers", 0, UINT32_MAX) << 32;
+  for (size_t layer = 0; layer < COUNT(stated->local); layer++)
+    stated->local[layer] = layer >= 64 || !(global >> layer & 1);
+}
+
+/* Returns how many of the tokens the model can write. */
+static size_t read_header(struct cact *cact, struct stated *stated, struct model *model,
+                          struct sites *sites) {
+  bool third = model->generation == 3;
+  stated->where = cact->file->path;
+  stated->sizes[KEY_KV_WINDOW] = read_field(cact, "kv_window", 0, key_rules[KEY_KV_WINDOW].most);
+  model->kv_bits = read_field(cact, "kv_bits", 1, 32);
+  if (model->kv_bits != 8 && model->kv_bits != 16 && model->kv_bits != 32)
+    fail("%s: the model was trained for a cache of kv_bits %zu; supported are 8, 16 and 32",
+         stated->where, model->kv_bits);
+  size_t vocabulary = read_size(cact, stated, KEY_VOCAB_SIZE),
+         outputs = third ? read_field(cact, "out_vocab", 0, vocabulary) : 0;
+  static const enum key keys[] = {KEY_D_MODEL,  KEY_NUM_HEADS,  KEY_NUM_KV_HEADS, KEY_NUM_LAYERS,
+                                  KEY_HEAD_DIM, KEY_V_HEAD_DIM, KEY_MAX_SEQ_LEN};
+  for (size_t i = 0; i < COUNT(keys); i++)
+    if (third || keys[i] != KEY_V_HEAD_DIM)
+      read_size(cact, stated, keys[i]);
+  model->transform =
+      read_field(cact, "hada_n", stated->sizes[KEY_D_MODEL], 2 * stated->sizes[KEY_D_MODEL] - 1);
+  if (model->transform & (model->transform - 1))
+    fail("%s: the header's hada_n is no power of two", stated->where);
+  read_size(cact, stated, KEY_MHC_LANES);
+  if (third) {
+    read_band(cact, stated);
+    model->taps = read_field(cact, "qkv_conv_taps", 0, 8);
+  }
+  read_engram(cact, stated, model, sites);
+  stated->rope_theta = bits_float((uint32_t)read_field(cact, "rope_theta", 0, UINT32_MAX));
+  if (!(stated->rope_theta >= 1 && stated->rope_theta <= 1e12))
+    fail("%s: the header's rope_theta is %g", stated->where, stated->rope_theta);
+  return outputs ? outputs : vocabulary;
+}
+
+static size_t budgeted(size_t values) {
+  return values + values / 32 * 4;
+}
+
+/* Upstream's kv_budget_window: what fits 11.5 MiB with a scale for every 32 values. */
+static size_t budget_window(const struct model *model, size_t trained) {
+  size_t layer =
+      budgeted(model->kv_heads * model->head_dim) + budgeted(model->kv_heads * model->value_dim);
+  size_t growing = 0, fixed = 0, band = smaller(model->band, trained), budget = 23 << 19;
+  for (size_t i = 0; i < model->layers; i++) {
+    *(model->layer[i].local ? &fixed : &growing) += layer;
+    *(band ? &fixed : &growing) += has_engram(model, i) ? budgeted(model->width) : 0;
+  }
+  if (!growing)
+    return fixed * band <= budget ? trained : larger(160, band);
+  return larger(160,
+                smaller((budget - smaller(budget, fixed * band)) / growing / 32 * 32, trained));
+}
+
+/* Upstream's defaults, for what a header would say. */
+static void choose_geometry(struct model *model, const struct spec *spec) {
+  size_t heads = larger(1, model->width / 2 / ENGRAM_ROW);
+  model->engram =
+      (struct engram){.layers = spec_number(spec, KEY_ENGRAM_LAYERS,
+                                            (model->generation == 3 ? 0x88888 : 1 << 2 | 1 << 15) &
+                                                ((1 << smaller(model->layers, 20)) - 1)),
+                      .tables = 2 * heads,
+                      .width = model->width / (2 * heads),
+                      .orders = {2, 3},
+                      .order_count = 2,
+                      .seed_stride = heads,
+                      .taps = 4,
+                      .dilation = 3};
+  if (model->layers < 64 && model->engram.layers >> model->layers)
+    fail_on_key(spec, KEY_ENGRAM_LAYERS, "engram_layers must be under num_layers");
+  for (model->transform = 1; model->transform < model->width;)
+    model->transform *= 2;
+  model->taps = model->generation == 3 ? spec_number(spec, KEY_QKV_CONV_TAPS, 3) : 0;
+  model->kv_bits = 8;
+  model->codes = standard_codes();
+}
+
+static void settle_geometry(struct model *model, const struct spec *spec,
+                            const struct stated *stated) {
+  settle_shape(model, spec, stated);
+  if (model->width < MIN_WIDTH)
+    fail_on_key(spec, KEY_D_MODEL, "Needle's d_model must be at least %d", MIN_WIDTH);
+  if (!stated->where)
+    choose_geometry(model, spec);
+  model->streams = settle(spec, stated, KEY_MHC_LANES, 4);
+  model->engram.slots =
+      settle(spec, stated, KEY_ENGRAM_SLOTS, model->generation == 3 ? 18432 : 8192);
+  model->factor = model->generation == 3 ? (size_t)1 << __builtin_ctzll(model->transform) / 2 : 0;
+}
+
+/* An answer ends at EOS or at the end of its turn. */
+static void find_markers(struct model *model) {
+  const struct ng_tokenizer *tokenizer = model->tokenizer;
+  if (tokenizer->eos >= 0)
+    PUSH(model->stops, model->stop_count) = tokenizer->eos;
+  if (ng_find_added(tokenizer, "<|im_end|>") >= 0)
+    PUSH(model->stops, model->stop_count) = ng_find_added(tokenizer, "<|im_end|>");
+  model->sink_end = ng_find_added(tokenizer, "</tools>");
+}
+
+/* The weights are read at their whole depth, whatever num_layers asks for. */
+static void import_archive(struct model *model, const struct spec *spec, struct file *file,
+                           struct stated *stated) {
+  struct cact cact = open_cact(file);
+  struct sites sites = {0};
+  struct spec whole = *spec;
+  model->architecture = cact.tag == CACT_TAG_NEEDLE3 ? ARCHITECTURE_NEEDLE3 : ARCHITECTURE_NEEDLE2;
+  model->generation = 2 + (cact.tag == CACT_TAG_NEEDLE3);
+  check_sha256(spec, file);
+  model->archive_hash = ng_hash(0, file->data, file->size);
+  model->codes = cact.codes;
+  size_t outputs = read_header(&cact, stated, model, &sites),
+         layers = stated->sizes[KEY_NUM_LAYERS];
+  size_t depth = spec_number(spec, KEY_NUM_LAYERS, layers);
+  bool rung = model->generation == 3 && depth < layers;
+  if (rung && depth < 2)
+    fail_on_key(spec, KEY_NUM_LAYERS, "the lowest rung of the depth ladder has 2 layers");
+  whole.settings[KEY_NUM_LAYERS].given &= !rung;
+  if (spec_number(spec, KEY_ENGRAM_LAYERS, model->engram.layers) != model->engram.layers)
+    fail_on_key(spec, KEY_ENGRAM_LAYERS, "engram_layers are not those of %s", file->path);
+  if (spec_number(spec, KEY_QKV_CONV_TAPS, model->taps) != model->taps)
+    fail_on_key(spec, KEY_QKV_CONV_TAPS, "qkv_conv_taps is %zu in %s", model->taps, file->path);
+  settle_geometry(model, &whole, stated);
+  take_tensors(&cact, model, &sites, outputs);
+  if (rung)
+    take_rung(model, depth);
+}
+
+void import_needle(struct model *model, const struct spec *spec, struct file *file) {
+  struct stated stated = {0};
+  model->tied = true;
+  if (file) {
+    import_archive(model, spec, file, &stated);
+  } else {
+    model->generation = 2 + (model->architecture == ARCHITECTURE_NEEDLE3);
+    settle_geometry(model, spec, &stated);
+    model->tokenizer = byte_tokenizer(model->vocabulary);
+  }
+  model->window =
+      settle(spec, &stated, KEY_KV_WINDOW,
+             budget_window(model, file ? stated.sizes[KEY_MAX_SEQ_LEN] : model->context));
+  model->max_prefix = spec_number(spec, KEY_MAX_PREFIX, model->context);
+  if (model->max_prefix > model->context)
+    fail_on_key(spec, KEY_MAX_PREFIX, "max_prefix is past max_seq_len, %zu", model->context);
+  if (model->tokenizer)
+    find_markers(model);
+}

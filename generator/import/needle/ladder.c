@@ -1,0 +1,60 @@
+/* Needle 3 is trained so that some of its layers make a model too: the first, the last, and then
+ * whichever halves the widest gap, the leftmost first. */
+#include "../import.h"
+
+#include <assert.h>
+#include <string.h>
+
+static bool *choose_layers(size_t layers, size_t depth) {
+  bool *kept = allocate(layers, sizeof *kept);
+  kept[0] = kept[layers - 1] = true;
+  for (size_t count = 2; count < depth; count++) {
+    size_t widest = 0, middle = 0;
+    for (size_t left = 0, right = 1; right < layers; left = kept[right] ? right : left, right++)
+      if (kept[right] && right - left > widest)
+        widest = right - left, middle = (left + right) / 2;
+    kept[middle] = true;
+  }
+  return kept;
+}
+
+/* Of a head's tensor that has a run of `run` values for each cell, over and over. The first cell is
+ * the embedding, and the others are the layers'. */
+static const struct tensor *keep_cells(const struct tensor *tensor, const bool *kept, size_t layers,
+                                       size_t run, bool by_rows) {
+  assert(tensor->rows && tensor->columns);
+  size_t total = tensor->rows * tensor->columns, size = 0;
+  float *values = allocate(total, sizeof *values);
+  for (size_t row = 0; row < tensor->rows; row++)
+    read_row(tensor, row, values + row * tensor->columns);
+  for (size_t at = 0; at < total; at += run) {
+    size_t cell = at / run % (layers + 1);
+    if (!cell || kept[cell - 1]) {
+      memmove(values + size, values + at, run * sizeof *values);
+      size += run;
+    }
+  }
+  return by_rows ? with_values(tensor, size / tensor->columns, tensor->columns, values)
+                 : with_values(tensor, tensor->rows, size / tensor->rows, values);
+}
+
+void take_rung(struct model *model, size_t depth) {
+  const bool *kept = choose_layers(model->layers, depth);
+  for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
+    const struct tensor **parts = &model->own.of[head_role(head, HEAD_PROBES)];
+    size_t probes = model->head[head].probes;
+    for (enum head_part part = HEAD_PROBES; probes && part <= HEAD_ROW_BIAS; part++)
+      if (part != HEAD_QUERY)
+        parts[part] =
+            keep_cells(parts[part], kept, model->layers,
+                       part == HEAD_PROBES ? probes * model->width : probes, part == HEAD_PROBES);
+  }
+  uint64_t engrams = 0;
+  for (size_t layer = 0, place = 0; layer < model->layers; layer++)
+    if (kept[layer]) {
+      engrams |= has_engram(model, layer) ? UINT64_C(1) << place : 0;
+      model->layer[place++] = model->layer[layer];
+    }
+  model->engram.layers = engrams;
+  model->layers = depth;
+}

@@ -1,0 +1,137 @@
+/* The steps around tokenizer.json's model. A setting that would change the ids and is not supported
+ * is an error. */
+#include "../../model/vocabulary.h"
+#include "../import.h"
+
+#include <string.h>
+
+#define WORDS(digits)                                                                              \
+  "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N}" digits                       \
+  "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+
+static _Noreturn void unsupported(struct node node, const char *what) {
+  fail_on_node(
+      node, "%s is not supported; the tokenizer must be BPE as GPT-2, Llama, Qwen or Gemma have it",
+      what);
+}
+
+static bool has_text(struct node node, const char *key, const char *text) {
+  return ng_json_is(member(node, key).value, text);
+}
+
+static bool is_type(struct node node, const char *type) {
+  return has_text(node, "type", type);
+}
+
+/* The first of a stage's steps, which may be one alone or a Sequence with the list `key`. */
+static struct node first_step(struct node stage, const char *key) {
+  return is_type(stage, "Sequence") ? first_child(member(stage, key), NG_JSON_ARRAY) : stage;
+}
+
+static struct node next_step(struct node step) {
+  return !step.value || step.value->key ? (struct node){0} : next_sibling(step);
+}
+
+static void read_byte_words(struct ng_tokenizer *tokenizer, struct node stage) {
+  struct node step = first_step(stage, "pretokenizers");
+  if (is_type(step, "Digits")) {
+    tokenizer->digits =
+        json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
+    step = next_step(step);
+  }
+  if (is_type(step, "Split")) {
+    bool single = has_text(member(step, "pattern"), "Regex", WORDS(""));
+    /* Both patterns match all of a text, so dropping what they do not match changes nothing. */
+    if (!(single || has_text(member(step, "pattern"), "Regex", WORDS("{1,3}"))) ||
+        !has_text(step, "behavior",
+                  json_flag(member(step, "invert"), false) ? "Removed" : "Isolated"))
+      unsupported(step, "this Split pattern");
+    tokenizer->scheme = single ? NG_SCHEME_QWEN2 : NG_SCHEME_LLAMA3;
+    step = next_step(step);
+  }
+  if (!is_type(step, "ByteLevel") || next_step(step).value ||
+      json_flag(member(step, "use_regex"), true) != (tokenizer->scheme == NG_SCHEME_GPT2))
+    unsupported(stage, "this pre_tokenizer");
+  if (json_flag(member(step, "add_prefix_space"), true))
+    unsupported(step, "add_prefix_space");
+  classify_characters(tokenizer);
+}
+
+/* `marked` is whether the normalizer has turned spaces into marks, which leaves none to split at.
+ */
+static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage, bool marked) {
+  struct node step = first_step(stage, "pretokenizers");
+  if (is_type(step, "Metaspace") && has_text(step, "replacement", SPACE_MARK) &&
+      !json_flag(member(step, "split"), true) && !tokenizer->prepend)
+    tokenizer->prepend = has_text(step, "prepend_scheme", "never")   ? NG_PREPEND_NONE
+                         : has_text(step, "prepend_scheme", "first") ? NG_PREPEND_FIRST_IF_LACKING
+                                                                     : NG_PREPEND_IF_LACKING;
+  else if (!marked || (step.value && !(is_type(step, "Split") &&
+                                       has_text(member(step, "pattern"), "String", " ") &&
+                                       !json_flag(member(step, "invert"), false))))
+    unsupported(stage, "this pre_tokenizer");
+  if (step.value && next_step(step).value)
+    unsupported(stage, "this pre_tokenizer");
+  classify_characters(tokenizer);
+}
+
+/* Returns whether it turns spaces into marks. */
+static bool read_normalizer(struct ng_tokenizer *tokenizer, struct node stage, bool pieces) {
+  bool marked = false;
+  for (struct node step = first_step(stage, "normalizers"); step.value; step = next_step(step))
+    if (!pieces && is_type(step, "NFC") && !tokenizer->nfc.marks)
+      tabulate_nfc(tokenizer);
+    else if (pieces && is_type(step, "Prepend") && has_text(step, "prepend", SPACE_MARK) &&
+             !tokenizer->prepend)
+      tokenizer->prepend = NG_PREPEND_ALL;
+    else if (pieces && is_type(step, "Replace") &&
+             has_text(member(step, "pattern"), "String", " ") &&
+             has_text(step, "content", SPACE_MARK))
+      marked = true;
+    else
+      unsupported(step, "this normalizer");
+  for (size_t i = 0; tokenizer->prepend == NG_PREPEND_ALL && i < tokenizer->added_count; i++)
+    if (tokenizer->added[i].flags & NG_ADDED_LATE)
+      unsupported(stage, "Prepend, with an added token that is normalized,");
+  return marked;
+}
+
+static int32_t read_bos(struct node stage, size_t limit) {
+  int32_t bos = -1;
+  for (struct node step = first_step(stage, "processors"); step.value; step = next_step(step)) {
+    if (is_type(step, "ByteLevel"))
+      continue; /* it changes offsets only */
+    struct node item = first_child(member(step, "single"), NG_JSON_ARRAY);
+    if (member(item, "SpecialToken").value) {
+      const char *name = json_text(member(member(item, "SpecialToken"), "id"));
+      struct node ids = member(member(member(step, "special_tokens"), name), "ids");
+      bos = (int32_t)json_whole(first_child(ids, NG_JSON_ARRAY), 0, limit - 1);
+      item = next_sibling(item);
+    }
+    if (!member(item, "Sequence").value || next_sibling(item).value)
+      unsupported(step, "a post_processor that adds more than a first token");
+  }
+  return bos;
+}
+
+void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vocabulary) {
+  static const char *const unset[] = {"dropout", "continuing_subword_prefix", "end_of_word_suffix"};
+  struct node model = member(root, "model");
+  bool pieces = tokenizer->scheme == NG_SCHEME_PIECES;
+  for (size_t i = 0; i < COUNT(unset); i++) {
+    const struct ng_json *value = member(model, unset[i]).value;
+    if (value && (!value->text || !strstr("  0 0.0 ", format(" %s ", value->text))))
+      unsupported(member(model, unset[i]), unset[i]);
+  }
+  if ((tokenizer->whole_words = json_flag(member(model, "ignore_merges"), false)) && pieces)
+    unsupported(member(model, "ignore_merges"), "ignore_merges with byte_fallback");
+  bool marked = read_normalizer(tokenizer, member(root, "normalizer"), pieces);
+  if (pieces)
+    read_piece_words(tokenizer, member(root, "pre_tokenizer"), marked);
+  else
+    read_byte_words(tokenizer, member(root, "pre_tokenizer"));
+  if (!pieces && member(root, "decoder").value && !is_type(member(root, "decoder"), "ByteLevel"))
+    unsupported(member(root, "decoder"), "this decoder");
+  tokenizer->eos = -1;
+  tokenizer->bos = read_bos(member(root, "post_processor"), vocabulary);
+}

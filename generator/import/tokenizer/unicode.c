@@ -1,0 +1,107 @@
+/* Unicode's tables, from utf8proc, but as the `tokenizers` library sees them: its patterns know
+ * Unicode 16, and its normaliser Unicode 9. The lists below are what that changes from Unicode 15.
+ */
+#include "../import.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+static const int32_t later_letters[][2] = {{0x1C89, 0x1C8A},
+                                           {0xA7CB, 0xA7CD},
+                                           {0xA7DA, 0xA7DC},
+                                           {0x105C0, 0x105F3},
+                                           {0x10D4A, 0x10D65},
+                                           {0x10D6F, 0x10D85},
+                                           {0x10EC2, 0x10EC4},
+                                           {0x11380, 0x11389},
+                                           {0x1138B, 0x1138B},
+                                           {0x1138E, 0x1138E},
+                                           {0x11390, 0x113B5},
+                                           {0x113B7, 0x113B7},
+                                           {0x113D1, 0x113D1},
+                                           {0x113D3, 0x113D3},
+                                           {0x11BC0, 0x11BE0},
+                                           {0x13460, 0x143FA},
+                                           {0x16100, 0x1611D},
+                                           {0x16D40, 0x16D6C},
+                                           {0x18CFF, 0x18CFF},
+                                           {0x1E5D0, 0x1E5ED},
+                                           {0x1E5F0, 0x1E5F0},
+                                           {0x2EBF0, 0x2EE5D},
+                                           {0}};
+static const int32_t later_numbers[][2] = {
+    {0x10D40, 0x10D49}, {0x116D0, 0x116E3}, {0x11BF0, 0x11BF9}, {0x16130, 0x16139},
+    {0x16D70, 0x16D79}, {0x1CCF0, 0x1CCF9}, {0x1E5F1, 0x1E5FA}, {0}};
+static const int32_t unknown_marks[][2] = {
+    {0x7FD, 0x7FD},     {0x898, 0x89F},     {0x8CA, 0x8D3},     {0x9FE, 0x9FE},
+    {0xC3C, 0xC3C},     {0xD3B, 0xD3C},     {0xEBA, 0xEBA},     {0x1715, 0x1715},
+    {0x1ABF, 0x1ACE},   {0x1DF6, 0x1DFA},   {0xA82C, 0xA82C},   {0x10D24, 0x10F85},
+    {0x11070, 0x11070}, {0x1133B, 0x1133B}, {0x1145E, 0x1145E}, {0x11839, 0x11A99},
+    {0x11D42, 0x11F42}, {0x16FF0, 0x16FF1}, {0x1E08F, 0x1E4EF}, {0}};
+
+static bool is_within(const int32_t (*ranges)[2], int32_t code) {
+  while (**ranges && code > (*ranges)[1])
+    ranges++;
+  return **ranges && code >= **ranges;
+}
+
+static enum ng_class class_of(int32_t code) {
+  const char *category = utf8proc_category_string(code);
+  if (category[0] == 'Z' || (code >= '\t' && code <= '\r') || code == 0x85)
+    return NG_CLASS_SPACE;
+  return category[0] == 'L' || is_within(later_letters, code)   ? NG_CLASS_LETTER
+         : category[0] == 'N' || is_within(later_numbers, code) ? NG_CLASS_NUMBER
+                                                                : NG_CLASS_OTHER;
+}
+
+void classify_characters(struct ng_tokenizer *tokenizer) {
+  uint32_t *runs = NULL;
+  size_t count = 0;
+  for (int32_t code = 0; code <= 0x10FFFF; code++) {
+    enum ng_class kind = class_of(code);
+    if (!count || (runs[count - 1] & 3) != kind)
+      PUSH(runs, count) = (uint32_t)code << 2 | kind;
+  }
+  tokenizer->classes = runs;
+  tokenizer->class_count = count;
+}
+
+static int by_pair(const void *left, const void *right) {
+  const struct ng_composition *a = left, *b = right;
+  return a->first != b->first ? a->first - b->first : a->second - b->second;
+}
+
+/* The one character that the first `count` parts compose to, or 0. */
+static int32_t composed(struct ng_decomposition whole, utf8proc_ssize_t count) {
+  return utf8proc_normalize_utf32(whole.parts, count, UTF8PROC_COMPOSE | UTF8PROC_STABLE) == 1
+             ? whole.parts[0]
+             : 0;
+}
+
+void tabulate_nfc(struct ng_tokenizer *tokenizer) {
+  struct ng_nfc *nfc = &tokenizer->nfc;
+  struct ng_decomposition *decompositions = NULL;
+  struct ng_composition *compositions = NULL;
+  uint32_t *marks = NULL;
+  for (int32_t code = 0xC0; code <= 0x10FFFF; code++) {
+    struct ng_decomposition whole = {code, {0}};
+    if ((code >= 0xAC00 && code <= 0xD7A3) || is_within(unknown_marks, code))
+      continue;
+    if (utf8proc_get_property(code)->combining_class)
+      PUSH(marks, nfc->mark_count) =
+          (uint32_t)code << 8 | (uint32_t)utf8proc_get_property(code)->combining_class;
+    utf8proc_ssize_t count =
+        utf8proc_decompose_char(code, whole.parts, 4, UTF8PROC_DECOMPOSE, NULL);
+    if (count < 1 || count > 4 || whole.parts[0] == code)
+      continue;
+    PUSH(decompositions, nfc->decomposition_count) = whole;
+    if (count > 1 && composed(whole, count) == code)
+      PUSH(compositions, nfc->composition_count) =
+          (struct ng_composition){composed(whole, count - 1), whole.parts[count - 1], code};
+  }
+  if (compositions)
+    qsort(compositions, nfc->composition_count, sizeof *compositions, by_pair);
+  nfc->decompositions = decompositions;
+  nfc->compositions = compositions;
+  nfc->marks = marks;
+}

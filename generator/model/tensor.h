@@ -1,0 +1,67 @@
+/* A tensor as it is stored, and its rows as float32. */
+#ifndef TENSOR_H
+#define TENSOR_H
+
+#include "../support/file.h"
+
+enum element { ELEMENT_FLOAT32, ELEMENT_FLOAT16, ELEMENT_BFLOAT16, ELEMENT_RANDOM, ELEMENT_CODE };
+
+/* Needle's quantisation. Each group of a row is rotated by a Walsh-Hadamard transform and stored as
+ * a half-precision norm and an index into a codebook for each weight. */
+enum { CODE_KINDS = 6, TERNARY = 5 }; /* the other kinds are their number of bits */
+
+struct codes {
+  size_t group;
+  float values[CODE_KINDS][16];
+};
+
+/* How the program holds it: packed for a kernel, or as plain rows of floats, halves or 16-bit
+ * indices. */
+enum use { USE_MATRIX, USE_GAIN, USE_VALUES, USE_HALVES, USE_INDICES };
+
+/* A matrix has a row for each output; a vector is one row. */
+struct tensor {
+  const char *name;
+  size_t rows, columns;
+  enum use use;
+  enum element element;
+  float addend; /* to each value, once it is rounded to the dtype */
+  const struct file *file;
+  const uint8_t *data;
+  bool transposed;           /* stored as [columns][rows] */
+  uint64_t seed;             /* of random values, which are near normal with this */
+  float mean, spread;        /* mean and standard deviation */
+  const struct codes *codes; /* of a coded tensor, which is random if it has no `data` */
+  unsigned kind;
+  const uint8_t *norms;
+  size_t segment; /* if not 0, a row is so many values at a time, each run padded as a row is */
+};
+
+/* Fails on a value that is not finite. */
+void read_row(const struct tensor *tensor, size_t row, float *out);
+
+/* A tensor like this one that holds these values instead, which it keeps. */
+struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns,
+                           const float *values);
+
+/* Whether two tensors of one shape hold the same values. */
+bool same_values(const struct tensor *a, const struct tensor *b);
+
+/* Mixes a name into a seed, so that each tensor has its own values. */
+uint64_t seed_for(uint64_t seed, const char *name);
+
+/* Of a coded tensor. A row has whole groups, so `column` may be past the last. */
+unsigned code_bits(unsigned kind);
+unsigned code_at(const struct tensor *tensor, size_t row, size_t column);
+uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group);
+
+/* Not normalised: doing it twice multiplies by the size. */
+void hadamard(float *values, size_t size);
+
+enum { LARGEST_HALF = 65504 };
+
+uint16_t nearest_half(float value); /* for magnitudes up to LARGEST_HALF */
+uint32_t float_bits(float value);
+float bits_float(uint32_t bits);
+
+#endif

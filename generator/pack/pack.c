@@ -1,0 +1,174 @@
+/* Writes the weights blob, a tile at a time. A tile is `tile_rows` rows, and within it four bytes
+ * of one row follow four bytes of the row before, so that each lane of a vector is a row:
+ *
+ *     32 bits   [column][row]
+ *     16 bits   [column / 2][row][2]
+ *     fewer     [word][row][4], and a 16-bit scale for each [group of columns][row]
+ *
+ * A row's words are dealt in turn to the matrix's planes. Each plane holds a run of every tile, and
+ * the tiles' scales follow the last, so a kernel reads the matrix as several streams at once.
+ * Byte b of a word holds column b of each of its steps of four columns, the first in the lowest
+ * bits. Rows and columns past a tensor's end are zero. */
+#include "../plan/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_QUANTUM = 256 };
+
+struct packer {
+  const struct plan *plan;
+  const char *path;
+  FILE *stream;
+  float *row; /* of the widest tensor */
+  uint8_t *tile;
+};
+
+static void pack_groups(const struct packer *packer, const struct kernel *kernel,
+                        const struct tensor *tensor, size_t index, size_t row) {
+  size_t rows = packer->plan->tile_rows, size = packer->plan->quantum, steps = 8 / kernel->bits;
+  uint8_t *scales = packer->tile + kernel->planes * kernel->run_bytes;
+  size_t words = 0;
+  for (size_t group = 0; group < kernel->stride; group++) {
+    uint8_t levels[MAX_QUANTUM] = {0};
+    uint16_t scale = 0;
+    if (packer->plan->dtype == DTYPE_ARCHIVE) {
+      scale = norm_at(tensor, index, group);
+      for (size_t i = 0; i < size; i++)
+        levels[i] = (uint8_t)code_at(tensor, index, group * size + i);
+    } else {
+      scale = quantise_group(packer->row + group * size, size, kernel->bits, levels);
+    }
+    memcpy(scales + 2 * (group * rows + row), &scale, sizeof scale);
+    for (const uint8_t *level = levels; level < levels + size; words++) {
+      uint8_t *run = packer->tile + words % kernel->planes * kernel->run_bytes;
+      uint32_t word = 0, four = 0;
+      for (size_t step = 0; step < steps; step++, level += 4)
+        word |= *(uint32_t *)memcpy(&four, level, 4) << step * kernel->bits;
+      memcpy(run + 4 * (words / kernel->planes * rows + row), &word, sizeof word);
+    }
+  }
+}
+
+/* Puts the tensor's row `index` in the tile's row `row`. */
+static void pack_row(const struct packer *packer, const struct piece *piece,
+                     const struct tensor *tensor, size_t index, size_t row) {
+  const struct kernel *kernel = piece->kernel;
+  const float *sizes = piece->equaliser ? equaliser_sizes(piece->equaliser) : NULL;
+  size_t rows = packer->plan->tile_rows;
+  float *values = packer->row;
+  if (packer->plan->dtype != DTYPE_ARCHIVE) {
+    memset(values + tensor->columns, 0, MAX_QUANTUM * sizeof *values);
+    read_row(tensor, index, values);
+  }
+  for (size_t i = 0; sizes && i < tensor->columns; i++)
+    values[i] /= sizes[i];
+  if (packer->plan->quantum)
+    pack_groups(packer, kernel, tensor, index, row);
+  else if (kernel->bits == 32)
+    for (size_t i = 0; i < tensor->columns; i++)
+      memcpy(packer->tile + 4 * (i * rows + row), &values[i], 4);
+  else
+    for (size_t i = 0; i < tensor->columns; i++)
+      memcpy(packer->tile + 4 * (i / 2 * rows + row) + i % 2 * 2,
+             &(uint16_t){nearest_bfloat16(values[i])}, 2);
+}
+
+static const struct part *part_at(const struct piece *piece, size_t row) {
+  const struct part *part = &piece->parts[piece->part_count - 1];
+  while (part->first_row > row)
+    part--;
+  return part;
+}
+
+/* Puts the tile's runs in their planes, and then its scales. The last tile thus ends the matrix. */
+static void write_tile(const struct packer *packer, const struct piece *piece, size_t tile) {
+  const struct kernel *kernel = piece->kernel;
+  size_t tiles = kernel->rows / packer->plan->tile_rows;
+  for (size_t plane = 0, at = 0; at < kernel->tile_bytes; plane++) {
+    size_t size = plane < kernel->planes ? kernel->run_bytes : kernel->tile_bytes - at;
+    size_t place = piece->offset + kernel->header_bytes + at * tiles + tile * size;
+    if (fseeko(packer->stream, (off_t)place, SEEK_SET))
+      fail_on(packer->path);
+    write_bytes(packer->stream, packer->path, packer->tile + at, size);
+    at += size;
+  }
+}
+
+static void pack_matrix(const struct packer *packer, const struct piece *piece) {
+  const struct kernel *kernel = piece->kernel;
+  size_t rows = packer->plan->tile_rows;
+  for (size_t tile = 0; tile < kernel->header_bytes; tile++)
+    write_bytes(packer->stream, packer->path,
+                &(uint8_t){codebook_number(part_at(piece, tile * rows)->tensor, kernel)}, 1);
+  for (size_t tile = 0, first = 0; tile < kernel->rows / rows; tile++, first += rows) {
+    memset(packer->tile, 0, kernel->tile_bytes);
+    for (size_t row = first; row < first + rows; row++) {
+      const struct part *part = part_at(piece, row);
+      if (row - part->first_row < part->tensor->rows)
+        pack_row(packer, piece, part->tensor, row - part->first_row, row - first);
+    }
+    write_tile(packer, piece, tile);
+  }
+  if (piece->parts[0].tensor->file)
+    release_pages(piece->parts[0].tensor->file);
+}
+
+static void write_value(const struct packer *packer, const struct tensor *tensor, float value) {
+  if (tensor->use != USE_HALVES && tensor->use != USE_INDICES) {
+    write_bytes(packer->stream, packer->path, &value, sizeof value);
+    return;
+  }
+  if (tensor->use == USE_HALVES && fabsf(value) > LARGEST_HALF)
+    fail("%s: tensor %s: it is kept in half precision, which cannot hold %g", tensor->file->path,
+         tensor->name, value);
+  uint16_t narrow = tensor->use == USE_INDICES ? (uint16_t)value : nearest_half(value);
+  write_bytes(packer->stream, packer->path, &narrow, sizeof narrow);
+}
+
+static void pack_vector(const struct packer *packer, const struct piece *piece) {
+  const struct tensor *first = piece->parts[0].tensor;
+  for (size_t row = 0; row < first->rows; row++)
+    for (size_t at = 0; at < piece->stride; at++) {
+      const struct part *part = part_at(piece, at);
+      const struct tensor *tensor = part->tensor;
+      size_t segment = tensor->segment ? tensor->segment : tensor->columns,
+             padded = round_up(segment, 16);
+      size_t within = (at - part->first_row) % padded,
+             column = (at - part->first_row) / padded * segment + within;
+      if (at == part->first_row)
+        read_row(tensor, row, packer->row);
+      bool real = within < segment && column < tensor->columns;
+      float value = real ? packer->row[column] : 0;
+      if (packer->plan->dtype == DTYPE_BFLOAT16)
+        value = bits_float((uint32_t)nearest_bfloat16(value) << 16);
+      write_value(packer, first, real ? value + tensor->addend : 0);
+    }
+}
+
+void pack_weights(const struct plan *plan, const char *path) {
+  static const uint8_t padding[64];
+  size_t columns = 0, tile_bytes = 0, written = 0;
+  for (size_t i = 0; i < plan->all.count; i++) {
+    const struct piece *piece = plan->all.items[i];
+    columns = larger(columns, piece->kernel ? piece->kernel->columns : piece->stride);
+    tile_bytes = larger(tile_bytes, piece->kernel ? piece->kernel->tile_bytes : 0);
+  }
+  struct packer packer = {plan, path, create_file(path),
+                          allocate(columns + MAX_QUANTUM, sizeof(float)), allocate(tile_bytes, 1)};
+  for (size_t i = 0; i < plan->all.count; i++) {
+    const struct piece *piece = plan->all.items[i];
+    progress(format("packing the weights: %zu%%", 100 * written / plan->blob_bytes));
+    write_bytes(packer.stream, path, padding, piece->offset - written);
+    if (piece->kernel)
+      pack_matrix(&packer, piece);
+    else if (piece->part_count)
+      pack_vector(&packer, piece);
+    else
+      write_bytes(packer.stream, path,
+                  piece->equaliser ? equaliser_sizes(piece->equaliser) : piece->table,
+                  piece->bytes);
+    written = piece->offset + piece->bytes;
+  }
+  close_file(packer.stream, path);
+}

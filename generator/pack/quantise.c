@@ -1,0 +1,80 @@
+/* Rounds float weights to integers. No calibration data is used. */
+#include "../plan/plan.h"
+
+#include <math.h>
+
+uint16_t nearest_bfloat16(float value) {
+  uint32_t bits = float_bits(value);
+  return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+typedef float trials __attribute__((vector_size(16)));
+typedef int32_t trial_masks __attribute__((vector_size(16)));
+
+/* The step between 16 even levels, from -7.5 to 7.5, with the least squared error. Each trial clips
+ * the largest values a little more, and is then fitted to the levels that it chose. */
+static float search_step(const float *values, size_t size, float largest) {
+  float best = 0, step = 0;
+  for (int first = 0; first < 16; first += 4) {
+    trials inverse = (7.2F + 0.22F * ((trials){0, 1, 2, 3} + (float)first)) / largest, along = {0},
+           squares = {0};
+    for (size_t i = 0; i < size; i++) {
+      trials level = (fabsf(values[i]) * inverse - 0.5F + 0x1.8p23F) - 0x1.8p23F;
+      trial_masks past = level > 7;
+      level = (trials)((past & (trial_masks)(trials){7, 7, 7, 7}) | (~past & (trial_masks)level)) +
+              0.5F;
+      along += level * (fabsf(values[i]) / largest);
+      squares += level * level;
+    }
+    for (int i = 0; i < 4; i++)
+      if (along[i] * along[i] / squares[i] > best) {
+        best = along[i] * along[i] / squares[i];
+        step = along[i] / squares[i] * largest;
+      }
+  }
+  return step;
+}
+
+/* The rotation evens out a group's outliers. The scale takes in the 1 / size that the two
+ * rotations, of weights and activations, leave over. */
+uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels) {
+  hadamard(values, size);
+  float largest = 0;
+  for (size_t i = 0; i < size; i++)
+    largest = fabsf(values[i]) > largest ? fabsf(values[i]) : largest;
+  if (!(largest > 1e-20F))
+    return 0;
+  /* At 8 bits it is rounded up, so that no level passes 127. */
+  uint32_t scale = bits == 4 ? nearest_bfloat16(search_step(values, size, largest) / (float)size)
+                             : (float_bits(largest / (127 * (float)size)) + 0xFFFF) >> 16;
+  float inverse = 1 / (bits_float(scale << 16) * (float)size);
+  for (size_t i = 0; i < size; i++) {
+    float level = values[i] * inverse;
+    if (bits == 4)
+      level = level < -7.5F ? 0 : level > 7.5F ? 15 : level + 7.5F;
+    levels[i] = (uint8_t)float_bits(level + 0x1.8p23F); /* to nearest */
+  }
+  return (uint16_t)scale;
+}
+
+/* Each column's RMS, once every row has been scaled to an RMS of 1. */
+const float *equaliser_sizes(struct equaliser *equaliser) {
+  if (equaliser->sizes)
+    return equaliser->sizes;
+  size_t columns = equaliser->tensors[0]->columns, rows = 0;
+  float *row = allocate(columns, sizeof *row),
+        *sizes = allocate(round_up(columns, 64), sizeof *sizes);
+  for (size_t part = 0; part < equaliser->count; part++)
+    for (size_t index = 0; index < equaliser->tensors[part]->rows; index++, rows++) {
+      double squares = 1e-30;
+      read_row(equaliser->tensors[part], index, row);
+      for (size_t i = 0; i < columns; i++)
+        squares += (double)row[i] * row[i];
+      float inverse = (float)sqrt((double)columns / squares);
+      for (size_t i = 0; i < columns; i++)
+        sizes[i] += row[i] * inverse * (row[i] * inverse);
+    }
+  for (size_t i = 0; i < columns; i++)
+    sizes[i] = fmaxf(sqrtf(sizes[i] / (float)rows), 1e-3F);
+  return equaliser->sizes = sizes;
+}

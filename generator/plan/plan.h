@@ -1,0 +1,161 @@
+/* Every decision between a model and its C: tiles, the layout of the weights blob, the matrix
+ * kernels, and the buffers. The templates only print these. */
+#ifndef PLAN_H
+#define PLAN_H
+
+#include "../model/model.h"
+#include "../target/target.h"
+
+/* Positions that one step of the softmax takes. It changes rounding, so it depends on neither the
+ * target nor the tiles; nor does the plan's `quantum`. */
+enum { BLOCK = 64 };
+
+enum { MAX_PARTS = 4 };
+
+/* One for each distinct shape of matrix. */
+struct kernel {
+  const char *name;
+  size_t rows; /* a whole number of tiles */
+  size_t columns;
+  size_t bits;   /* of a weight: 2, 4 or 8 for integers, 16 for bfloat16, 32 for float32 */
+  bool coded;    /* the integers index a codebook */
+  size_t stride; /* operands for one token */
+  size_t header_bytes, tile_bytes;
+  size_t planes, run_bytes;  /* pack.c's planes, and what a tile has in each */
+  bool multiplies, looks_up; /* which functions it needs */
+};
+
+/* At 4 bits, each column of the matrices that take one input is divided by its typical size, and
+ * the input is multiplied by it. */
+struct equaliser {
+  const struct tensor *tensors[4];
+  size_t count;
+  const float *sizes; /* once they are needed */
+};
+
+/* A run of the blob. It is a matrix if it has a kernel, a vector if it has only a tensor, and
+ * else a table. */
+struct piece {
+  const char *name; /* of its variable in the templates */
+  size_t offset, bytes;
+  const struct kernel *kernel;
+  struct part {
+    const struct tensor *tensor;
+    const char *name;
+    size_t first_row;
+  } parts[MAX_PARTS]; /* stacked, so that one pass multiplies them all */
+  size_t part_count;
+  size_t stride;               /* values in a vector's row, with its padding */
+  struct equaliser *equaliser; /* of a matrix, or the one that this table is; else NULL */
+  const void *table;
+};
+
+struct pieces {
+  struct piece **items;
+  size_t count;
+};
+
+/* An array in the generated struct work. */
+struct buffer {
+  const char *type, *name, *note;
+  size_t columns; /* for each token */
+};
+
+/* The tiles of one instruction set, but for `rows`, which the packing fixes for all. */
+struct tiling {
+  const struct isa *isa;
+  size_t tokens, keys;
+  size_t strip;       /* vectors of a tile's rows that a batch takes at once */
+  size_t value_slice; /* dimensions of V whose sums fit the registers at once */
+  bool pairs;         /* one instruction takes two tokens */
+};
+
+struct plan {
+  const char *name;
+  const struct model *model;
+  const struct spec *spec;
+  struct choice choice;
+  enum dtype dtype;
+  size_t kv_bits;
+  bool flash, serve;
+  unsigned outputs;   /* a bit for each enum output */
+  size_t quantum;     /* weights or activations that share a scale; 0 with float arithmetic */
+  size_t batch;       /* the most tokens that pass over a matrix together */
+  size_t batches;     /* the most that are under way at once, each on a thread, */
+  size_t round;       /* and the most tokens in them all */
+  size_t logit_batch; /* rows of logits computed at once */
+  size_t tile_rows;
+  struct tiling tilings[4]; /* for each of the choice's instruction sets */
+
+  struct pieces all; /* in the blob's order, which is the order of reading */
+  struct pieces own, *layer;
+  struct kernel **kernels;
+  size_t kernel_count;
+  struct buffer *buffers;
+  size_t buffer_count;
+
+  size_t blob_bytes, weight_bytes, parameters;
+  size_t block_bytes, cache_bytes, state_bytes, work_bytes;
+  size_t ram_bytes; /* of a session at its fullest */
+  size_t trie_nodes;
+};
+
+struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice);
+
+/* The same state and weights, for this machine's best kernels and with no product. */
+struct plan *plan_for_host(const struct plan *plan);
+const char *system_name(const struct plan *plan);
+
+/* limits.c: these fail if the plan, or a product of that size, is past a limit. */
+void check_limits(const struct plan *plan, const struct spec *spec);
+bool fits_unrolled(const struct plan *plan, size_t keys);
+void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes);
+void check_module(const struct plan *plan, const struct spec *spec, size_t bytes);
+
+/* costs.c: as ng_cost. */
+struct cost {
+  const char *name, *key;
+  size_t bytes, multiply_adds, reach;
+};
+struct cost *count_costs(const struct plan *plan, size_t *count);
+
+/* trie.c */
+const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_t *count);
+
+/* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
+size_t ring_blocks(const struct plan *plan, size_t layer);
+size_t cache_blocks(const struct plan *plan, size_t layer);
+/* Whether k and v are a matrix apart from q; and how many of a token's projections are convolved.
+ */
+bool splits_projections(const struct plan *plan);
+size_t convolved_columns(const struct plan *plan);
+const char *dtype_name(const struct plan *plan);
+
+/* layout.c: the blob's pieces and their kernels. */
+void lay_out_weights(struct plan *plan);
+const struct piece *find_piece(const struct pieces *pieces, const char *name);
+
+/* The piece of that name in the first layer that has one. */
+const struct piece *find_in_layers(const struct plan *plan, const char *name);
+
+/* codebook.c: the table that matrices.c.in calls CODEBOOKS, and a tensor's place in it. */
+const void *fit_codebooks(const struct codes *codes, size_t *bytes);
+uint8_t codebook_number(const struct tensor *tensor, const struct kernel *kernel);
+
+/* quantise.c: rotates and rounds a group of weights, and returns its bfloat16 scale. */
+uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels);
+const float *equaliser_sizes(struct equaliser *equaliser);
+uint16_t nearest_bfloat16(float value);
+
+/* pack.c: writes the blob. */
+void pack_weights(const struct plan *plan, const char *path);
+
+/* inspect.c: the plan's figures, as one line of JSON and as a table. */
+const char *plan_json(const struct plan *plan);
+double bits_per_weight(const struct plan *plan);
+void print_plan(const struct plan *plan);
+
+/* cache_range.c: no key or value of this layer of a language model has a larger magnitude. */
+double bound_cache(const struct model *model, size_t index);
+
+#endif

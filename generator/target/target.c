@@ -1,0 +1,170 @@
+#include "target.h"
+
+#include "../../runtime/system.h"
+
+#include <assert.h>
+#include <strings.h>
+
+static const struct isa isas[] = {
+    {"portable", "portable", "", "", "", 4, 16},
+    {"avx2", "avx2", "avx2 f16c", "-mavx2 -mf16c", "-mcpu=x86_64+avx2+f16c", 8, 16},
+    {"avxvnni", "vnni", "avx2 f16c avxvnni", "-mavx2 -mf16c -mavxvnni",
+     "-mcpu=x86_64+avx2+f16c+avxvnni", 8, 16},
+    {"avx512", "vnni", "avx512f avx512bw avx512dq avx512vl avx512vnni",
+     "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni", "-mcpu=x86_64_v4+avx512vnni", 16,
+     32},
+    {"neon", "neon", "", "", "", 4, 32},
+    {"dotprod", "neon", "dotprod", "-march=armv8.2-a+dotprod", "-mcpu=generic+v8_2a+dotprod", 4,
+     32},
+    {"i8mm", "neon", "dotprod i8mm", "-march=armv8.2-a+dotprod+i8mm",
+     "-mcpu=generic+v8_2a+dotprod+i8mm", 4, 32},
+    {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", 4, 16},
+    {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", 4, 16}};
+
+#define X86 "avx512 avxvnni avx2 portable"
+#define ARM64 "i8mm dotprod neon"
+#define ARMV7 "armv7 portable"
+#define TOOLS "ld.lld llvm-ar "
+#define PACKAGES "clang lld llvm "
+
+/* Debian's Clang would search the host's headers too, whatever the target. */
+#define GLIBC(triple, flags, zig, debian, more)                                                    \
+  "--target=" triple " " flags, "-nostdlibinc -isystem /usr/" triple "/include", "-fuse-ld=lld",   \
+      "-target " zig, TOOLS "/usr/" triple "/lib/libc.a /usr/lib/gcc-cross/" triple,               \
+      PACKAGES more "libc6-dev-" debian "-cross libgcc-12-dev-" debian "-cross"
+#define MUSL "/usr/lib/x86_64-linux-musl"
+#define MINGW "/usr/lib/gcc/x86_64-w64-mingw32/12-win32"
+#define ARMEL "/usr/lib/gcc-cross/arm-linux-gnueabi/12/libgcc.a"
+#define ANDROID "-fuse-ld=lld -nostdlib -Wl,-z,max-page-size=16384,--hash-style=both "
+#define CORTEX(cpu, flags, board)                                                                  \
+  {                                                                                                \
+    "cortex-" cpu, SYSTEM_BARE, 32, "portable", "clang",                                           \
+        "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu flags,                         \
+        "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", \
+        "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"                               \
+  }
+
+#if defined(__x86_64__)
+#define HERE X86
+#elif defined(__aarch64__)
+#define HERE ARM64 " portable"
+#elif defined(__arm__)
+#define HERE ARMV7
+#else
+#define HERE "portable"
+#endif
+
+#if defined(__APPLE__)
+#define THIS_SYSTEM SYSTEM_MACOS
+#else
+#define THIS_SYSTEM SYSTEM_LINUX
+#endif
+
+const struct target targets[] = {
+    {"native", THIS_SYSTEM, 8 * sizeof(void *), HERE, "clang", "", "", "", "", "", "clang", "", ""},
+    {"linux-x86_64", SYSTEM_LINUX, 64, X86, "clang", "--target=x86_64-linux-gnu", "",
+     "-fuse-ld=lld", "-target x86_64-linux-musl", TOOLS "/usr/lib/x86_64-linux-gnu/libc.a",
+     PACKAGES "libc6-dev:amd64", "qemu-x86_64", "qemu-user"},
+    {"linux-x86_64-musl", SYSTEM_LINUX, 64, X86, "clang", "--target=x86_64-linux-musl",
+     "-nostdlibinc -isystem /usr/include/x86_64-linux-musl", "-fuse-ld=lld -B" MUSL " -L" MUSL,
+     "-target x86_64-linux-musl", TOOLS MUSL, PACKAGES "musl-dev:amd64", "qemu-x86_64",
+     "qemu-user"},
+    {"linux-arm64", SYSTEM_LINUX, 64, ARM64, "clang",
+     GLIBC("aarch64-linux-gnu", "", "aarch64-linux-musl", "arm64", ""), "qemu-aarch64",
+     "qemu-user"},
+    {"linux-armv7", SYSTEM_LINUX, 32, ARMV7, "clang",
+     GLIBC("arm-linux-gnueabihf", "-march=armv7-a -mfpu=vfpv3-d16", "arm-linux-musleabihf", "armhf",
+           ""),
+     "qemu-arm", "qemu-user"},
+    {"linux-riscv64", SYSTEM_LINUX, 64, "portable", "clang-19",
+     GLIBC("riscv64-linux-gnu", "-march=rv64gc", "riscv64-linux-musl", "riscv64",
+           "clang-19 lld-19 "),
+     "qemu-riscv64", "qemu-user"},
+    {"linux-mipsel", SYSTEM_LINUX, 32, "portable", "clang",
+     GLIBC("mipsel-linux-gnu", "", "mipsel-linux-musleabihf", "mipsel", ""), "qemu-mipsel",
+     "qemu-user"},
+    {"wasm32-wasi", SYSTEM_WASI, 32, "simd128", "clang-19", "--target=wasm32-wasi",
+     "-nostdlibinc -isystem /usr/include/wasm32-wasi",
+     "-Wl,-z,stack-size=1048576,--stack-first,--strip-debug", "-target wasm32-wasi",
+     "wasm-ld-19 llvm-ar /usr/lib/wasm32-wasi/libc.a /usr/lib/llvm-19/lib/clang/19/lib/wasi",
+     PACKAGES "clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32", "node", "nodejs"},
+    {"windows-x86_64", SYSTEM_WINDOWS, 64, X86, "clang", "--target=x86_64-w64-mingw32", "",
+     "-fuse-ld=lld -static -Wl,--no-insert-timestamp -L" MINGW, "-target x86_64-windows-gnu",
+     TOOLS MINGW, PACKAGES "mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32", "wine",
+     "wine wine64"},
+    {"macos-arm64", SYSTEM_MACOS, 64, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "",
+     "", "-target aarch64-macos.11.0", "", "", NULL, NULL},
+    {"android-arm64", SYSTEM_ANDROID, 64, ARM64, "clang", "--target=aarch64-linux-android21",
+     "-nostdlibinc -mno-outline-atomics", ANDROID, NULL, TOOLS, PACKAGES, NULL, NULL},
+    {"android-armv7", SYSTEM_ANDROID, 32, ARMV7, "clang",
+     "--target=armv7a-linux-androideabi21 -mfpu=vfpv3-d16", "-nostdlibinc", ANDROID ARMEL, NULL,
+     TOOLS ARMEL, PACKAGES "libgcc-12-dev-armel-cross", NULL, NULL},
+    /* Many an M7 has no double precision, and no kernel needs it. */
+    CORTEX("m7", " -mfpu=fpv5-sp-d16", "mps2-an500"),
+    CORTEX("m55", "", "mps3-an547")};
+
+const size_t target_count = COUNT(targets);
+
+bool is_native(const struct target *target) {
+  return target == targets;
+}
+
+static const struct isa *find_isa(const char *name) {
+  for (size_t i = 0; i < COUNT(isas); i++)
+    if (strcasecmp(name, isas[i].name) == 0)
+      return &isas[i];
+  return NULL;
+}
+
+static bool runs_here(const struct isa *isa) {
+  assert(isa); /* the host's list ends with one that runs anywhere */
+  struct command features = {0};
+  add_words(&features, isa->features);
+  for (size_t i = 0; i < features.count; i++)
+    if (!ng_cpu_has(features.words[i]))
+      return false;
+  return true;
+}
+
+static struct choice choose_all(const struct target *target) {
+  struct choice choice = {.target = target};
+  struct command names = {0};
+  add_words(&names, target->isas);
+  for (size_t i = 0; i < names.count; i++)
+    choice.isas[choice.count++] = find_isa(names.words[i]);
+  return choice;
+}
+
+struct choice choose_host(void) {
+  struct choice all = choose_all(targets);
+  size_t best = 0;
+  while (!runs_here(all.isas[best]))
+    best++;
+  return (struct choice){targets, {all.isas[best]}, 1};
+}
+
+bool is_host(const struct choice *choice) {
+  return is_native(choice->target) && runs_here(choice->isas[0]);
+}
+
+struct choice choose_target(const struct spec *spec, const char *name) {
+  const struct setting *named = &spec->settings[KEY_TARGET],
+                       *kernels = &spec->settings[KEY_KERNELS];
+  const char *wanted = name ? name : named->given ? named->text : "native";
+  const struct target *target = targets;
+  while (target < targets + target_count && strcasecmp(wanted, target->name) != 0)
+    target++;
+  if (target == targets + target_count && name)
+    fail("unknown target '%s'; `needlegen targets` lists them", name);
+  if (target == targets + target_count)
+    fail_on_key(spec, KEY_TARGET, "unknown target; `needlegen targets` lists them");
+  struct choice all = choose_all(target);
+  if (!kernels->given || strcasecmp(kernels->text, "auto") == 0)
+    return is_native(target) ? choose_host() : all;
+  const struct isa *isa = find_isa(kernels->text);
+  for (size_t i = 0; i < all.count; i++)
+    if (isa == all.isas[i] || isa == isas)
+      return (struct choice){target, {isa}, 1};
+  fail_on_key(spec, KEY_KERNELS, "kernels for %s must be one of auto, %s, portable", target->name,
+              replace_all(replace_all(target->isas, " portable", ""), " ", ", "));
+}
