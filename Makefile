@@ -28,13 +28,13 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 CFLAGS += $(SANITIZERS)
 endif
 
-SHARED = $(addprefix runtime/,arena.c automaton.c buffer.c chat_form.c cpu.c forms.c json.c json_hash.c \
-  json_write.c merge.c nfc.c overlap.c pattern.c range.c schema.c system.c tokenizer.c tools.c utf8.c words.c \
-  containers.c derive.c dialect.c names.c references.c tool_forms.c)
+# needlegen checks tools, tokenizers and chat templates with the code that the programs use.
+SHARED = $(addprefix runtime/support/,buffer.c cpu.c names.c system.c utf8.c) \
+  $(wildcard $(patsubst %,runtime/%/*.c,json tokenizer grammar prompt))
 GENERATOR = $(wildcard generator/*.* generator/*/*.* generator/*/*/*.*)
 SOURCES = $(sort $(filter %.c,$(GENERATOR))) $(SHARED)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
-EMBEDDED = $(sort $(GENERATOR) $(wildcard runtime/* templates/*.in templates/*/*.in))
+EMBEDDED = $(sort $(GENERATOR) $(wildcard runtime/*/* templates/*.in templates/*/*.in))
 
 $(BUILD)/needlegen: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -80,7 +80,7 @@ uninstall:
 
 INSTALLED = README.md CHANGELOG.md LICENSE models/tiny-home.cact models/tiny-home/tools.json \
   $(wildcard models/*.yaml docs/*.md docs/*.svg docs/*.json docs/examples/*.c docs/examples/*.py)
-VERSION = $(shell sed -n 's/.*VERSION "\(.*\)"/\1/p' runtime/version.h)
+VERSION = $(shell sed -n 's/.*VERSION "\(.*\)"/\1/p' runtime/support/version.h)
 DIST = needlegen-$(VERSION)-$(SYSTEM)-$(shell uname -m)
 
 dist: $(BUILD)/needlegen

@@ -1,5 +1,5 @@
 /* needlegen: spec -> import -> model -> plan -> emit -> toolchain. */
-#include "../runtime/version.h"
+#include "../runtime/support/version.h"
 #include "emit/embedded.h"
 #include "emit/project.h"
 #include "toolchain/output.h"

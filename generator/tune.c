@@ -1,8 +1,8 @@
 /* needlegen tune: builds the model's first few layers with each candidate, and times every kernel
  * by that program's profile. Attention depends only on `keys`, so one build tries two tiles at
  * once. */
-#include "../runtime/json.h"
-#include "../runtime/system.h"
+#include "../runtime/json/json.h"
+#include "../runtime/support/system.h"
 #include "emit/project.h"
 
 #include <stdlib.h>

@@ -54,7 +54,7 @@ class Simulated(DeviceCase):
         for kernels in "avxvnni", "avx512":
             for keys in self.models()[1], self.third():
                 source = self.emit(kernels=kernels, **keys)
-                cpu = source / "runtime/cpu.c"
+                cpu = source / "runtime/support/cpu.c"
                 cpu.write_text(
                     '#include "system.h"\nbool model_cpu_has(const char *name) { return name; }'
                 )
@@ -161,7 +161,7 @@ class Android(DeviceCase):
             self.assertEqual(re.findall(r"NEEDED.*\[(.*)\]", text), ["libc.so"])
             self.assertRegex(text, r"\(HASH\)")
             self.assertRegex(text, r"GLOBAL DEFAULT +\d+ model_chat\n")
-            declared = (ROOT / "runtime/libc.h").read_text() + "getauxval( memchr( raise("
+            declared = (ROOT / "runtime/support/libc.h").read_text() + "getauxval( memchr( raise("
             needed = re.findall(r"GLOBAL DEFAULT +UND (\w+)", text)
             self.assertEqual(
                 [n for n in needed if f"{n}(" not in declared and "aeabi_mem" not in n], []

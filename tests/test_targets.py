@@ -162,7 +162,7 @@ class Limits(Case):
 class BareFormats(Case):
     def test_the_library_uses_only_the_conversions_of_format_c(self):
         for keys in TINY_HOME, {"weights": write_llama(self.folder(), LLAMA["small"])}:
-            sources = self.emit(**keys, target="cortex-m7").glob("runtime/*.c")
+            sources = self.emit(**keys, target="cortex-m7").glob("runtime/*/*.c")
             code = re.sub(r"(?s)/\*.*?\*/|'\\?.'", "", "".join(p.read_text() for p in sources))
             strings = " ".join(re.findall(r'"(?:\\.|[^"\\])*"', code))
             used = set(re.findall(r"%[-+#0-9.*]*[hljzt]*[a-zA-Z%]", strings))

@@ -23,41 +23,35 @@ enum need {
   SERVE = 256
 };
 
-/* The runtime. A part is used where all of its needs hold, and a product takes its kind. */
+/* The runtime, as the starts of its files' paths. A part is used where all of its needs hold, and a
+ * product takes its kind. */
 static const struct {
   unsigned needs;
   enum unit_kind kind;
   const char *files;
-} runtime[] = {{0, UNIT_LIBRARY,
-                "api.h interface.h libc.h hash.h baked.h pool.h session.h session.c buffer.h "
-                "buffer.c system.h system.c cpu.c"},
-               {THREADS, UNIT_LIBRARY, "pool.c"},
-               {ONE_THREAD, UNIT_LIBRARY, "pool_single.c"},
-               {BARE, UNIT_LIBRARY, "memory.c format.c"},
-               {0, UNIT_BAKE, "bake.c"},
-               {0, UNIT_COMMAND, "cli.h cli.c cli_bench.c cli_file.c npy.h npy.c version.h"},
-               {TEXT, UNIT_LIBRARY,
-                "api_text.h language.h text.h text.c sequence.c choose.c generate.c sample.h "
-                "sample.c heap.h tokenizer.h "
-                "tokenizer.c nfc.c chat_form.h words.c merge.c utf8.h utf8.c json.h json.c "
-                "json_write.c json_hash.c arena.h arena.c range.h range.c "
-                "pattern.h pattern.c automaton.c grammar.h schema.c forms.c overlap.c matcher.h "
-                "matcher.c scalars.c names.h names.c dialect.h dialect.c compiler.h references.c "
-                "derive.c containers.c intent.h intent.c api_schema.h"},
-               {TEXT, UNIT_COMMAND, "cli_text.h cli_text.c cli_turns.c"},
-               {TEXT | WEB, UNIT_COMMAND, "web.c"},
-               {CHAT, UNIT_LIBRARY, "chat_form.c chat.c"},
-               {CHAT, UNIT_COMMAND, "cli_chat.c"},
-               {NEEDLE, UNIT_LIBRARY,
-                "api_needle.h needle.c tools.h tools.c dialogue.h dialogue.c prefix.c call.c "
-                "report.c validation.c tool_forms.h tool_forms.c"},
-               {NEEDLE, UNIT_COMMAND, "cli_needle.c"},
-               {NEEDLE, UNIT_ABI, "abi.c"},
-               {SERVE, UNIT_COMMAND,
-                "serve.h serve.c serve_queue.c serve_cactus.c serve_openai.c serve_messages.c "
-                "serve_settings.c serve_fields.c"},
-               {ATTENTION, UNIT_LIBRARY, "api_attention.h attention.c"},
-               {ATTENTION, UNIT_COMMAND, "cli_attention.c"}};
+} runtime[] = {
+    {0, UNIT_LIBRARY,
+     "api/session. support/libc. support/hash. support/pool.h support/buffer. support/system. "
+     "support/cpu. model/interface. model/baked. session/session."},
+    {THREADS, UNIT_LIBRARY, "support/pool.c"},
+    {ONE_THREAD, UNIT_LIBRARY, "support/pool_single."},
+    {BARE, UNIT_LIBRARY, "support/memory. support/format."},
+    {0, UNIT_BAKE, "entry/bake."},
+    {0, UNIT_COMMAND, "support/version. cli/cli. cli/bench. cli/file. cli/npy."},
+    {TEXT, UNIT_LIBRARY,
+     "api/text. api/schema. support/heap. support/utf8. support/names. json/ tokenizer/ grammar/ "
+     "prompt/ model/language. session/text. session/sequence. session/choose. session/generate. "
+     "session/sample."},
+    {TEXT, UNIT_COMMAND, "cli/text. cli/turns."},
+    {TEXT | WEB, UNIT_COMMAND, "entry/web."},
+    {CHAT, UNIT_LIBRARY, "conversation/"},
+    {CHAT, UNIT_COMMAND, "cli/chat."},
+    {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
+    {NEEDLE, UNIT_COMMAND, "cli/needle."},
+    {NEEDLE, UNIT_ABI, "entry/abi."},
+    {SERVE, UNIT_COMMAND, "server/"},
+    {ATTENTION, UNIT_LIBRARY, "api/attention. session/attention."},
+    {ATTENTION, UNIT_COMMAND, "cli/attention."}};
 
 static struct { char *lower, *upper, *kernel; } prefix;
 
@@ -152,7 +146,19 @@ static unsigned needs_of(const struct plan *plan) {
          (plan->serve ? SERVE : 0);
 }
 
-/* The headers called api*.h, joined, are the public one. */
+/* The headers of api/, joined, are the public one. */
+static void add_runtime_files(struct project *project, const char *start, enum unit_kind kind,
+                              struct ng_buffer *public) {
+  for (const struct embedded *file = embedded_files; file->path; file++) {
+    if (!starts_with(file->path, start))
+      continue;
+    const char *source = embedded_text(file->path);
+    add_file(project, file->path, unit_of_kind(kind), source);
+    if (starts_with(file->path, "runtime/api/"))
+      append(public, format("%s%s", public->size ? "\n" : "", source));
+  }
+}
+
 static void add_runtime(struct project *project) {
   struct ng_buffer public = {0};
   unsigned kinds = UNIT_LIBRARY | (is_host(&project->plan->choice) ? UNIT_BAKE : 0);
@@ -162,12 +168,8 @@ static void add_runtime(struct project *project) {
     struct command list = {0};
     if (!(runtime[part].needs & ~needs_of(project->plan)) && runtime[part].kind & kinds)
       add_words(&list, runtime[part].files);
-    for (size_t i = 0; i < list.count; i++) {
-      const char *path = format("runtime/%s", list.words[i]), *source = embedded_text(path);
-      add_file(project, path, unit_of_kind(runtime[part].kind), source);
-      if (starts_with(list.words[i], "api"))
-        append(&public, format("%s%s", public.size ? "\n" : "", source));
-    }
+    for (size_t i = 0; i < list.count; i++)
+      add_runtime_files(project, format("runtime/%s", list.words[i]), runtime[part].kind, &public);
   }
   add_file(project, "public.h", unit_of_kind(UNIT_LIBRARY), finish(&public));
   if (project->plan->choice.target->system == SYSTEM_ANDROID)

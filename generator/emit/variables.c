@@ -1,5 +1,5 @@
 /* A plan, as the variables of the templates. */
-#include "../../runtime/version.h"
+#include "../../runtime/support/version.h"
 #include "../template/expression.h"
 #include "project.h"
 

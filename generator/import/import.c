@@ -1,8 +1,8 @@
 /* The import stage: finds out what kind of weights the spec names, and calls their importer. */
 #include "import.h"
 
-#include "../../runtime/tools.h"
-#include "../../runtime/utf8.h"
+#include "../../runtime/prompt/tools.h"
+#include "../../runtime/support/utf8.h"
 
 #include <string.h>
 

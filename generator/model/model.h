@@ -7,8 +7,8 @@
 #ifndef MODEL_H
 #define MODEL_H
 
-#include "../../runtime/interface.h"
-#include "../../runtime/language.h"
+#include "../../runtime/model/interface.h"
+#include "../../runtime/model/language.h"
 #include "../fetch/source.h"
 #include "tensor.h"
 

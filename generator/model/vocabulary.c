@@ -1,6 +1,6 @@
 #include "vocabulary.h"
 
-#include "../../runtime/utf8.h"
+#include "../../runtime/support/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

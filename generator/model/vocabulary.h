@@ -3,7 +3,7 @@
 #ifndef VOCABULARY_H
 #define VOCABULARY_H
 
-#include "../../runtime/tokenizer.h"
+#include "../../runtime/tokenizer/tokenizer.h"
 #include "../support/base.h"
 
 enum { MAX_TOKEN_BYTES = 1024 };

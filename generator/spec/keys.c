@@ -1,5 +1,5 @@
 /* What each key of a spec takes. The ranges keep every product of sizes well within 64 bits. */
-#include "../../runtime/names.h"
+#include "../../runtime/support/names.h"
 #include "spec.h"
 
 #include <errno.h>

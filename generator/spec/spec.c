@@ -2,7 +2,7 @@
  * takes, so the cost is that of one pass over the text. */
 #include "spec.h"
 
-#include "../../runtime/utf8.h"
+#include "../../runtime/support/utf8.h"
 #include "../fetch/weights_name.h"
 
 #include <ctype.h>

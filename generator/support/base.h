@@ -4,7 +4,7 @@
 #ifndef BASE_H
 #define BASE_H
 
-#include "../../runtime/buffer.h"
+#include "../../runtime/support/buffer.h"
 
 #include <stdarg.h>
 #include <stdbool.h>

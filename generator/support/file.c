@@ -1,6 +1,6 @@
 #include "file.h"
 
-#include "../../runtime/utf8.h"
+#include "../../runtime/support/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef JSON_FILE_H
 #define JSON_FILE_H
 
-#include "../../runtime/json.h"
+#include "../../runtime/json/json.h"
 #include "file.h"
 
 enum { MAX_JSON_BYTES = 100 << 20 };

@@ -1,6 +1,6 @@
 #include "target.h"
 
-#include "../../runtime/system.h"
+#include "../../runtime/support/system.h"
 
 #include <assert.h>
 #include <strings.h>

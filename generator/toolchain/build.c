@@ -1,6 +1,6 @@
 /* From a plan to its products. The generator has no forward pass, so what needs the model's results
  * is baked: a copy of the model is built for this machine and run, and writes baked.bin. */
-#include "../../runtime/baked.h"
+#include "../../runtime/model/baked.h"
 #include "../emit/project.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The toolchain stage: runs the compiler on each unit, several at a time, and links. It runs in
  * the project's folder with relative paths, so no path of this machine gets into a product. */
-#include "../../runtime/system.h"
+#include "../../runtime/support/system.h"
 #include "../emit/project.h"
 
 #include <string.h>

@@ -4,8 +4,8 @@
  * instead. */
 #include "../c/check.h"
 #include "public.h"
-#include "runtime/session.h"
-#include "runtime/system.h"
+#include "runtime/session/session.h"
+#include "runtime/support/system.h"
 
 enum { WIDTH = 768 };
 

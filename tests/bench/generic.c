@@ -3,8 +3,8 @@
 #include "../c/check.h"
 #include "kernels.h"
 #include "public.h"
-#include "runtime/session.h"
-#include "runtime/system.h"
+#include "runtime/session/session.h"
+#include "runtime/support/system.h"
 
 enum { LANES = sizeof(floats) / sizeof(float), BLOCK = 64, SUMS = 4 };
 

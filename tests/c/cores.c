@@ -1,8 +1,8 @@
 /* cores N: prints the usable cores and a pool's default threads, on a machine that lets the process
  * run on its first N cores, and whose /proc and /sys are in the working folder. The linker sends
  * the two calls that would ask the real one here. */
-#include "../../runtime/pool.h"
-#include "../../runtime/system.h"
+#include "../../runtime/support/pool.h"
+#include "../../runtime/support/system.h"
 
 static size_t cores;
 

@@ -1,5 +1,5 @@
 /* divergence A.npy B.npy: the mean KL divergence of B's rows of logits from A's. */
-#include "../../runtime/npy.h"
+#include "../../runtime/cli/npy.h"
 #include "check.h"
 
 #include <fcntl.h>

@@ -6,10 +6,10 @@
  *     T<text>     1 if the schema's grammar accepts it, else 0
  *     G<seed>     a random text of the grammar; "long" if it has not ended, "stuck" at a dead end
  */
-#include "../../runtime/dialect.h"
-#include "../../runtime/hash.h"
-#include "../../runtime/matcher.h"
-#include "../../runtime/tools.h"
+#include "../../runtime/grammar/dialect.h"
+#include "../../runtime/grammar/matcher.h"
+#include "../../runtime/prompt/tools.h"
+#include "../../runtime/support/hash.h"
 
 static bool take_random(struct ng_matcher *matcher, uint64_t *seed) {
   static const char closers[] = "\"]}";

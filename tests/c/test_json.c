@@ -1,4 +1,4 @@
-#include "../../runtime/json.h"
+#include "../../runtime/json/json.h"
 #include "check.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Every item of every job is done once, also after the workers have gone to sleep, and in a
  * child of fork, which has none of them. */
-#include "../../runtime/pool.h"
+#include "../../runtime/support/pool.h"
 #include "check.h"
 
 #include <sys/wait.h>

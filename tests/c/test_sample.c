@@ -1,5 +1,5 @@
 /* The sampler's frequencies against the probabilities that its options define. */
-#include "../../runtime/sample.h"
+#include "../../runtime/session/sample.h"
 #include "check.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * $WORDS in the longest tokens, and then to stop. It has "}" and "]" as second thoughts, or before
  * them the bytes of $SECOND. Its confidence logit is $LOGIT, and a text's embedding counts its
  * digits. */
-#include "runtime/language.h"
+#include "runtime/model/language.h"
 #include "stages.h"
 
 static char text[1 << 16];

@@ -4,7 +4,7 @@
 FUZZERS = spec cact safetensors json tokenizer schema npy template
 FUZZ_SECONDS = 600
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(REQUIRED)
-FUZZED = $(filter-out generator/main.c generator/support/base.c,$(SOURCES)) runtime/matcher.c runtime/scalars.c runtime/npy.c
+FUZZED = $(filter-out generator/main.c generator/support/base.c,$(SOURCES)) runtime/cli/npy.c
 WRAPPED = exit malloc calloc realloc strdup free mmap madvise
 
 build/fuzz/%.o: %.c $(filter %.h,$(EMBEDDED))

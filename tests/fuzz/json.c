@@ -1,5 +1,5 @@
 /* What is read must be written as JSON that reads back alike. */
-#include "../../runtime/json.h"
+#include "../../runtime/json/json.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,4 +1,4 @@
-#include "../../runtime/npy.h"
+#include "../../runtime/cli/npy.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,6 +1,6 @@
 /* A schema with its patterns; and after a NUL, bytes to offer to its grammar. */
-#include "../../runtime/matcher.h"
-#include "../../runtime/tools.h"
+#include "../../runtime/grammar/matcher.h"
+#include "../../runtime/prompt/tools.h"
 #include "fuzz.h"
 
 static void check_whole(const struct ng_matcher *matcher) {

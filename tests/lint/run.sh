@@ -29,8 +29,8 @@ emit model layer 'architecture: attention' 'd_model: 768' 'num_heads: 12'
 # One line for each file: its path, and any flags of its own.
 find $sources -name '*.c' | sort | while read -r file; do
   case $file in
-  runtime/memory.c | runtime/format.c) flags='-DNG_BARE -DNG_NO_HEADERS -DNG_MEMORY_BYTES=4096' ;;
-  runtime/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -DNG_GENERATION=2 -Wno-missing-prototypes' ;;
+  runtime/support/memory.c | runtime/support/format.c) flags='-DNG_BARE -DNG_NO_HEADERS -DNG_MEMORY_BYTES=4096' ;;
+  runtime/entry/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -DNG_GENERATION=2 -Wno-missing-prototypes' ;;
   runtime/*) flags='-DNG_GENERATION=3 -DNG_SERVE' ;;
   */two_models.c) flags="-isystem $made/first-one -isystem $made/2nd.one" ;;
   */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;

@@ -3,7 +3,7 @@
  * exactly as the template does. */
 #include "../import.h"
 
-#include "../../../runtime/utf8.h"
+#include "../../../runtime/support/utf8.h"
 #include "jinja.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What Jinja does with values. A template that looks for words in a message could act on text that
  * no probe has, so only the words that the probes cover may be looked for. */
-#include "../../../runtime/chat_form.h"
+#include "../../../runtime/prompt/chat_form.h"
 #include "jinja.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Needle: the geometry in an archive's header, or in a spec. */
-#include "../../../runtime/hash.h"
+#include "../../../runtime/support/hash.h"
 #include "needle.h"
 
 enum { MIN_WIDTH = 16, ENGRAM_ROW = 128 };

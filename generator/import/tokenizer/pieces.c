@@ -3,7 +3,7 @@
  * score. */
 #include "../import.h"
 
-#include "../../../runtime/utf8.h"
+#include "../../../runtime/support/utf8.h"
 #include "../../model/vocabulary.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * on. */
 #include "../import.h"
 
-#include "../../../runtime/utf8.h"
+#include "../../../runtime/support/utf8.h"
 #include "../../model/vocabulary.h"
 
 #include <string.h>

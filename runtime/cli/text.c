@@ -1,0 +1,115 @@
+/* The command line of a language model: its flags, and the modes that deal in token ids. */
+#include "text.h"
+
+#include "../support/utf8.h"
+#include "npy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct ng_flag ng_cli_text_flags[] = {
+    {"--prompt", "TEXT", "answer this; without it, each line of standard input is a turn",
+     .excludes = NO_TURN},
+    {"--system", "FILE", "the system message", .excludes = NO_TURN "--raw "},
+    {"--schema", "FILE", "the answer is JSON that satisfies this JSON Schema",
+     .excludes = NO_TURN "--raw "},
+    {"--raw", .help = "continue the text as it stands: no chat template, markers are tokens",
+     .excludes = NO_TURN},
+    {"--max", "N", "the most tokens in an answer (default 512)", .excludes = NO_TURN},
+    {"--temperature", "T", "sample at this temperature (default 0: greedy)", .excludes = NO_TURN},
+    {"--top-k", "K", "sample among the K likeliest tokens", .excludes = NO_TURN},
+    {"--top-p", "P", "sample among the likeliest tokens that add up to P", .excludes = NO_TURN},
+    {"--seed", "N", "make sampling repeatable (default: the clock)", .excludes = NO_TURN},
+    {"--show-ids", .help = "print each turn's token ids as JSON on standard error",
+     .excludes = NO_TURN},
+    {"--tokenize", .help = "print the token ids of standard input", .excludes = "--bench --ids "},
+    {"--ids", "FILE", "feed these decimal token ids", .excludes = "--bench "},
+    {"--logits", "FILE", "receives float32 .npy of [tokens, vocabulary]", .needs = "--ids"},
+    {"--batch", "N", "feed N ids at a time (default 64)", .needs = "--ids"},
+    {0}};
+
+double ng_cli_time(ng_session *session, size_t count) {
+  size_t vocabulary = ng_describe()->vocabulary;
+  int32_t *ids = ng_cli_allocate(count, sizeof *ids);
+  float *logits = ng_cli_allocate(vocabulary, sizeof *logits);
+  for (size_t i = 0; i < count; i++)
+    ids[i] = (int32_t)((ng_position(session) + i + 1) * 7919 % vocabulary);
+  double start = ng_seconds();
+  ng_cli_check(session, ng_feed(session, ids, count, logits, 1), "--bench");
+  double seconds = ng_seconds() - start;
+  free(ids);
+  free(logits);
+  return seconds;
+}
+
+void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char *separator) {
+  for (size_t i = 0; i < count; i++)
+    fprintf(stream, "%s%ld", i ? separator : "", (long)ids[i]);
+}
+
+static void tokenize(ng_session *session) {
+  struct ng_buffer text = ng_cli_read(NULL, NG_CLI_MAX_TEXT);
+  const int32_t *ids = NULL;
+  size_t count = 0;
+  ng_cli_check(session, ng_tokenize(session, text.data, text.size, &ids, &count), "standard input");
+  ng_cli_print_ids(stdout, ids, count, " ");
+  putchar('\n');
+  free(text.data);
+}
+
+/* Takes a JSON list too, as --show-ids prints. */
+int32_t *ng_cli_read_ids(const char *path, size_t *count) {
+  static const char separators[] = " \t\r\n,[]";
+  struct ng_buffer file = ng_cli_read(path, NG_CLI_MAX_TEXT);
+  const char *text = file.data, *end = text + file.size;
+  size_t vocabulary = ng_describe()->vocabulary;
+  int32_t *ids = ng_cli_allocate(file.size / 2 + 1, sizeof *ids);
+  text += ng_utf8_bom(text, file.size);
+  for (*count = 0; (text += strspn(text, separators)) < end;) {
+    size_t length = strcspn(text, separators);
+    unsigned long id = strtoul(text, NULL, 10);
+    if (!length || strspn(text, "0123456789") != length || id >= vocabulary)
+      ng_cli_exit(1, "%s: item %zu: '%.*s' is not a token id from 0 to %zu", path, *count + 1,
+                  length < 24 ? (int)length : 24, text, vocabulary - 1);
+    ids[(*count)++] = (int32_t)id;
+    text += length;
+  }
+  free(file.data);
+  if (!*count)
+    ng_cli_exit(1, "%s: holds no token id", path);
+  if (*count > ng_describe()->context && !ng_describe()->window)
+    ng_cli_exit(1, "%s: context overflow: %zu tokens do not fit the context of %zu (max_seq_len)",
+                path, *count, ng_describe()->context);
+  return ids;
+}
+
+static void write_logits(ng_session *session) {
+  const char *path = ng_cli_value("--ids");
+  if (!ng_cli_value("--logits"))
+    ng_cli_exit(2, "--ids goes with --logits");
+  size_t batch = ng_cli_integer("--batch", 1, INT32_MAX, 64), count = 0;
+  size_t vocabulary = ng_describe()->vocabulary;
+  int32_t *ids = ng_cli_read_ids(path, &count);
+  float *logits = ng_cli_allocate(batch < count ? batch : count, vocabulary * sizeof *logits);
+  char header[NG_NPY_HEADER_BYTES];
+  ng_npy_write_header(&(struct ng_shape){2, {count, vocabulary}}, header);
+  ng_cli_create(ng_cli_value("--logits"));
+  ng_cli_write(header, sizeof header);
+  for (size_t at = 0; at < count; at += batch) {
+    size_t rows = batch < count - at ? batch : count - at;
+    ng_cli_check(session, ng_feed(session, ids + at, rows, logits, rows), path);
+    ng_cli_write(logits, rows * vocabulary * sizeof *logits);
+  }
+  ng_cli_commit();
+  free(logits);
+  free(ids);
+}
+
+void ng_cli_run_text(ng_session *session) {
+  if (ng_cli_value("--tokenize"))
+    tokenize(session);
+  else if (ng_cli_value("--ids"))
+    write_logits(session);
+  else
+    ng_cli_converse(session);
+}

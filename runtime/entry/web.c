@@ -1,0 +1,68 @@
+/* What the JavaScript module calls: the interface with flat arguments, over one session. An answer
+ * is streamed to standard output, so the program needs no import but WASI's. */
+#include "../api/session.h"
+#include "../api/text.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define EXPORT(name) __attribute__((export_name(name), used, visibility("default")))
+
+static ng_session *session;
+
+EXPORT("allocate") void *ng_web_allocate(size_t size) {
+  return malloc(size);
+}
+
+EXPORT("release") void ng_web_release(void *block) {
+  free(block);
+}
+
+/* Each of the rest returns a message on failure, and else NULL. */
+static const char *outcome(int status) {
+  return status ? ng_error(session) : NULL;
+}
+
+EXPORT("open") const char *ng_web_open_session(void) {
+  const char *error = NULL;
+  session = ng_open(1, &error);
+  return error;
+}
+
+EXPORT("reset") const char *ng_web_reset(void) {
+  ng_reset(session);
+  return NULL;
+}
+
+EXPORT("selfTest") const char *ng_web_self_test(void) {
+  return outcome(ng_self_test(session));
+}
+
+EXPORT("setSystem") const char *ng_web_set_system(const char *text) {
+  return outcome(ng_set_system(session, text));
+}
+
+EXPORT("setSchema") const char *ng_web_set_schema(const char *text) {
+  return outcome(ng_set_schema(session, text));
+}
+
+#if NG_GENERATION
+#include "../api/needle.h"
+
+EXPORT("setTools") const char *ng_web_set_tools(const char *text) {
+  return outcome(ng_set_tools(session, text));
+}
+#endif
+
+static int print(const char *text, size_t size, void *user) {
+  (void)user;
+  return write(STDOUT_FILENO, text, size) < 0;
+}
+
+EXPORT("chat")
+const char *ng_web_chat(const char *text, const char *tools, size_t most, float temperature,
+                        size_t top_k, float top_p, uint64_t seed) {
+  return outcome(
+      ng_chat(session, text,
+              &(ng_options){most, temperature, top_k, top_p, seed, print, .tools = tools}, NULL));
+}

@@ -1,0 +1,34 @@
+/* Memory that is freed all at once, for compiling a schema. It also counts the work done, and keeps
+ * the first error; after one, nothing more is allocated. */
+#ifndef NG_ARENA_H
+#define NG_ARENA_H
+
+#include "../json/json.h"
+
+/* Starts as all zero. */
+struct ng_arena {
+  struct ng_arena_block *blocks;
+  size_t left, work;
+  size_t place; /* in the JSON text: of the error, or until there is one, of the work in hand */
+  char error[200];
+};
+
+/* Zeroed, or NULL. */
+void *ng_take(struct ng_arena *arena, size_t count, size_t size);
+
+/* A copy of the buffer's bytes with a NUL after them, or NULL. Frees the buffer. */
+void *ng_keep(struct ng_arena *arena, struct ng_buffer *buffer);
+
+/* False once there is an error, which passing the limit on work is. */
+bool ng_spend(struct ng_arena *arena, size_t steps);
+
+/* Records an error, and returns NULL. `where` may be NULL. */
+void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Parses JSON; a failure becomes the arena's error. The caller frees the document. */
+struct ng_json_document ng_read_schema_text(struct ng_arena *arena, const char *text, size_t size);
+
+void ng_arena_free(struct ng_arena *arena);
+
+#endif

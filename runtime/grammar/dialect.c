@@ -1,0 +1,132 @@
+#include "dialect.h"
+
+#include "../support/names.h"
+
+enum ng_contents ng_contents_of(const struct ng_json *member) {
+  if (!member->key ||
+      ng_is_listed(member->key, "items prefixItems additionalItems unevaluatedItems "
+                                "additionalProperties unevaluatedProperties "
+                                "propertyNames allOf anyOf oneOf not if then else"))
+    return NG_HOLDS_SCHEMA;
+  if (ng_is_listed(member->key, "properties patternProperties dependentSchemas dependencies $defs "
+                                "definitions"))
+    return NG_HOLDS_MAP;
+  if (ng_is_listed(member->key, "const enum default example examples dependentRequired"))
+    return NG_HOLDS_DATA;
+  return NG_HOLDS_UNKNOWN;
+}
+
+void ng_check_schema(struct ng_arena *arena, const struct ng_json *schema) {
+  if (schema->type != NG_JSON_OBJECT && schema->type != NG_JSON_BOOLEAN)
+    ng_refuse(arena, schema, "a schema must be an object, true or false");
+  for (const struct ng_json *member = schema->first; member && ng_spend(arena, 16);
+       member = member->next)
+    if (ng_is_listed(member->key, "contains $dynamicRef $recursiveRef"))
+      ng_refuse(arena, member, "the keyword %s is not supported", member->key);
+}
+
+const char *ng_standard_type(const struct ng_json *type) {
+  static const char *const types[][2] = {{"string", "string str char"},
+                                         {"integer", "integer int long"},
+                                         {"number", "number float double"},
+                                         {"boolean", "boolean bool"},
+                                         {"array", "array list tuple arraylist"},
+                                         {"object", "object dict hashmap"},
+                                         {"null", "null"},
+                                         {"", "any type_unspecified"}};
+  char lower[NG_MAX_NAME_BYTES + 1];
+  if (!type || type->type != NG_JSON_STRING)
+    return NULL;
+  ng_lower_name(type->text, lower);
+  for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+    if (ng_is_listed(lower, types[i][1]))
+      return types[i][0];
+  return NULL;
+}
+
+static void standardise_type(struct ng_json *schema) {
+  struct ng_json *type = (struct ng_json *)ng_json_get(schema, "type");
+  bool list = type && type->type == NG_JSON_ARRAY;
+  for (struct ng_json *name = list ? type->first : type; name; name = list ? name->next : NULL) {
+    const char *standard = ng_standard_type(name);
+    if (standard && !*standard)
+      ng_json_remove(schema, "type");
+    else if (standard)
+      name->size = strlen(name->text = standard);
+  }
+}
+
+/* Gemini's Python package writes keywords in snake case, and its JSON has counts as strings. */
+static void standardise_keyword(struct ng_json *member) {
+  static const char *const names[][2] = {{"min_items", "minItems"},
+                                         {"max_items", "maxItems"},
+                                         {"min_length", "minLength"},
+                                         {"max_length", "maxLength"},
+                                         {"min_properties", "minProperties"},
+                                         {"max_properties", "maxProperties"},
+                                         {"any_of", "anyOf"},
+                                         {"additional_properties", "additionalProperties"}};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    if (strcmp(member->key, names[i][0]) == 0)
+      ng_json_rename(member, names[i][1]);
+    if (strcmp(member->key, names[i][1]) == 0 && *member->key == 'm' &&
+        member->type == NG_JSON_STRING && member->size &&
+        strspn(member->text, "0123456789") == member->size)
+      member->type = NG_JSON_NUMBER;
+  }
+}
+
+/* In draft 4 and OpenAPI 3.0, the second keyword is a flag on the first. */
+static void standardise_bound(struct ng_json *schema, const char *inclusive,
+                              const char *exclusive) {
+  const struct ng_json *flag = ng_json_get(schema, exclusive);
+  struct ng_json *bound = (struct ng_json *)ng_json_get(schema, inclusive);
+  if (!flag || flag->type != NG_JSON_BOOLEAN)
+    return;
+  ng_json_remove(schema, exclusive);
+  if (bound && ng_json_is_true(flag))
+    ng_json_rename(bound, exclusive);
+}
+
+void ng_standardise(struct ng_json *schema) {
+  standardise_type(schema);
+  standardise_bound(schema, "minimum", "exclusiveMinimum");
+  standardise_bound(schema, "maximum", "exclusiveMaximum");
+  for (struct ng_json *member = schema->first; member; member = member->next) {
+    if (member->key)
+      standardise_keyword(member);
+    enum ng_contents contents = ng_contents_of(member);
+    if (contents == NG_HOLDS_SCHEMA)
+      ng_standardise(member);
+    for (struct ng_json *child = member->first; child && contents == NG_HOLDS_MAP;
+         child = child->next)
+      ng_standardise(child);
+  }
+}
+
+/* OpenAI's response_format and its {name, strict, schema}, or a tool. Read as a schema, such an
+ * object would allow any value. */
+static struct ng_json *unwrap(struct ng_json *wrapper) {
+  struct ng_json *inner = NULL;
+  for (struct ng_json *member = wrapper->first; member && member->key; member = member->next) {
+    bool kind = strcmp(member->key, "type") == 0 && member->type == NG_JSON_STRING &&
+                !ng_standard_type(member);
+    if (ng_is_listed(member->key, "schema json_schema response_format format function parameters "
+                                  "input_schema inputSchema") &&
+        member->type == NG_JSON_OBJECT)
+      inner = member;
+    else if (!kind && !ng_is_listed(member->key, "name title description strict"))
+      return wrapper;
+  }
+  return inner ? unwrap(inner) : wrapper;
+}
+
+struct ng_json_document ng_read_schema(struct ng_arena *arena, const char *text, size_t size) {
+  struct ng_json_document document = ng_read_schema_text(arena, text, size);
+  if (document.root) {
+    document.root = unwrap(document.root);
+    document.root->next = NULL;
+    ng_standardise(document.root);
+  }
+  return document;
+}

@@ -1,0 +1,334 @@
+/* Reads the keywords of schemas that all apply to one value, and makes a form for each type left.
+ */
+#include "../support/utf8.h"
+#include "compiler.h"
+
+#define DAYS                                                                                       \
+  "(?:0[13578]|1[02])-(?:0[1-9]|[12]\\d|3[01])|(?:0[469]|11)-(?:0[1-9]|[12]\\d|30)|02-(?:0[1-9]|"  \
+  "1\\d|2[0-8])"
+#define FOURTH "(?:0[48]|[2468][048]|[13579][26])"
+#define DATE                                                                                       \
+  "(?:(?:[1-9]\\d{3}|0[1-9]\\d\\d|00[1-9]\\d|000[1-9])-(?:" DAYS ")|(?:\\d\\d" FOURTH "|" FOURTH   \
+  "00)-02-29)"
+#define CLOCK "(?:[01]\\d|2[0-3]):[0-5]\\d"
+#define TIME CLOCK ":[0-5]\\d(?:\\.\\d{1,9})?(?:Z|[+-]" CLOCK ")"
+#define ATOM "[\\w!#$%&'*+/=?^`{|}~-]+"
+#define LABEL "[A-Za-z\\d]+(?:-+[A-Za-z\\d]+)*"
+#define URI_PART(more) "(?:[\\w.~!$&'()*+,;=" more "-]|%[\\dA-Fa-f]{2})"
+
+static const struct {
+  const char *name, *pattern;
+  bool dated;
+} formats[] = {{"date", "^" DATE "$", true},
+               {"time", "^" TIME "$", true},
+               {"date-time", "^" DATE "T" TIME "$", true},
+               {"email", "^" ATOM "(?:\\." ATOM ")*@" LABEL "(?:\\." LABEL ")*$", false},
+               {"uri",
+                "^[A-Za-z][A-Za-z\\d+.-]*:(?://(?:" URI_PART(":") "*@)?" URI_PART(
+                    "") "*(?::\\d*)?(?:/" URI_PART(":@/") "*)?|/?" URI_PART(":@")
+                    URI_PART(":@/") "*)"
+                                    "(?:\\?" URI_PART(":@/?") "*)?(?:#" URI_PART(":@/?") "*)?$",
+                false},
+               {"uuid", "^[\\dA-Fa-f]{8}(?:-[\\dA-Fa-f]{4}){3}-[\\dA-Fa-f]{12}$", false}};
+
+const char *const ng_type_names[7] = {"null",  "boolean", "number", "string",
+                                      "array", "object",  "integer"};
+
+unsigned ng_type_bits(struct ng_arena *arena, const struct ng_json *type) {
+  unsigned bits = ng_json_is(type, "number") ? NG_INTEGER : 0;
+  for (unsigned i = 0; i < sizeof ng_type_names / sizeof *ng_type_names; i++)
+    bits |= (unsigned)ng_json_is(type, ng_type_names[i]) << i;
+  for (const struct ng_json *item = type->type == NG_JSON_ARRAY ? type->first : NULL; item;
+       item = item->next)
+    bits |= ng_type_bits(arena, item);
+  if (!bits)
+    ng_refuse(arena, type, "type must be string, integer, number, boolean, null, array or object");
+  return bits;
+}
+
+const struct ng_json *ng_find_any(const struct ng_parts *parts, const char *const *names) {
+  NG_EACH(part, parts)
+  for (const char *const *name = names; *name; name++)
+    if (ng_json_get(part->schema, *name))
+      return ng_json_get(part->schema, *name);
+  return NULL;
+}
+
+static const char *const of_arrays[] = {"items",       "prefixItems",      "minItems", "maxItems",
+                                        "uniqueItems", "unevaluatedItems", NULL};
+static const char *const of_objects[] = {"properties",
+                                         "required",
+                                         "additionalProperties",
+                                         "minProperties",
+                                         "maxProperties",
+                                         "patternProperties",
+                                         "propertyNames",
+                                         "unevaluatedProperties",
+                                         NULL};
+
+size_t ng_read_count(struct ng_arena *arena, const struct ng_json *value) {
+  const char *rest = value->text + strspn(value->text, "0123456789");
+  if (*rest && (*rest != '.' || rest[1 + strspn(rest + 1, "0")]))
+    ng_refuse(arena, value, "%s must be a whole number, 0 or more", value->key);
+  return strtoul(value->text, NULL, 10);
+}
+
+void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
+                    const char *least, const char *most) {
+  form->most = UINT32_MAX;
+  NG_EACH(part, parts) {
+    const struct ng_json *low = ng_keyword(arena, part->schema, least, NG_JSON_NUMBER);
+    const struct ng_json *high = ng_keyword(arena, part->schema, most, NG_JSON_NUMBER);
+    if (low && ng_read_count(arena, low) > form->least)
+      form->least = ng_read_count(arena, low);
+    if (high && ng_read_count(arena, high) < form->most)
+      form->most = ng_read_count(arena, high);
+  }
+}
+
+static void add_exception(struct ng_arena *arena, struct ng_form *form, uint64_t hash,
+                          const struct ng_range *multiples) {
+  struct ng_exception *exception = ng_take(arena, 1, sizeof *exception);
+  if (!exception)
+    return;
+  *exception = (struct ng_exception){hash, multiples, form->exceptions};
+  form->exceptions = exception;
+}
+
+bool ng_is_excepted(const struct ng_form *form, const char *text, size_t size) {
+  uint64_t hash = form->exceptions ? ng_json_hash(text, size) : 0;
+  for (const struct ng_exception *one = form->exceptions; one; one = one->next)
+    if (one->multiples ? ng_range_may_have(one->multiples, text, size) : one->hash == hash)
+      return true;
+  return false;
+}
+
+static struct ng_range *all_numbers(struct ng_arena *arena) {
+  struct ng_range *range = ng_take(arena, 1, sizeof *range);
+  if (range)
+    *range = ng_all_numbers();
+  return range;
+}
+
+static void read_step(struct ng_arena *arena, struct ng_range *range, const struct ng_json *step) {
+  if (range && !ng_range_step(range, step->text))
+    ng_refuse(arena, step, "multipleOf must be above 0, with at most 17 digits");
+}
+
+static void read_number(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
+                        bool integer) {
+  static const char *const bounds[] = {"minimum", "maximum", "exclusiveMinimum",
+                                       "exclusiveMaximum"};
+  struct ng_range *range = all_numbers(arena);
+  if (!(form->range = range))
+    return;
+  range->integer = integer && ng_range_step(range, "1");
+  NG_EACH(part, parts) {
+    const struct ng_json *value = NULL;
+    for (size_t i = 0; i < 4; i++)
+      if ((value = ng_keyword(arena, part->schema, bounds[i], NG_JSON_NUMBER)))
+        ng_range_bound(range, value->text, i % 2, i / 2);
+    if ((value = ng_keyword(arena, part->schema, "multipleOf", NG_JSON_NUMBER)))
+      read_step(arena, range, value);
+    if ((value = ng_json_get(part->schema, NG_NOT_MULTIPLE_OF))) {
+      struct ng_range *multiples = all_numbers(arena);
+      read_step(arena, multiples, value);
+      add_exception(arena, form, 0, multiples);
+      if (integer && strcmp(value->text, "1") == 0)
+        ng_range_clear(range);
+    }
+  }
+}
+
+static void add_format(struct ng_arena *arena, struct ng_patterns *patterns,
+                       const struct ng_json *format, bool unwanted, struct ng_form *form) {
+  const char *pattern = unwanted ? "" : NULL; /* every string has a format that is not enforced */
+  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
+    if (ng_json_is(format, formats[i].name)) {
+      pattern = formats[i].pattern;
+      form->dated |= formats[i].dated && !unwanted;
+    }
+  if (format && pattern)
+    ng_add_pattern(arena, patterns, pattern, strlen(pattern), unwanted, format);
+}
+
+static void read_string(struct ng_arena *arena, const struct ng_parts *parts,
+                        struct ng_form *form) {
+  struct ng_patterns patterns = {0};
+  ng_read_counts(arena, parts, form, "minLength", "maxLength");
+  NG_EACH(part, parts)
+  for (int unwanted = 0; unwanted < 2; unwanted++) {
+    const struct ng_json *pattern =
+        ng_keyword(arena, part->schema, unwanted ? NG_NOT_PATTERN : "pattern", NG_JSON_STRING);
+    if (pattern)
+      ng_add_pattern(arena, &patterns, pattern->text, pattern->size, unwanted, pattern);
+    add_format(arena, &patterns, ng_json_get(part->schema, unwanted ? NG_NOT_FORMAT : "format"),
+               unwanted, form);
+  }
+  if (patterns.clauses)
+    form->automaton = ng_make_automaton(arena, &patterns, form->least);
+}
+
+static int by_text(const void *a, const void *b) {
+  return strcmp(((const struct ng_literal *)a)->text, ((const struct ng_literal *)b)->text);
+}
+
+void ng_sort_literals(struct ng_form *form) {
+  size_t kept = 0;
+  qsort(form->literals, form->count, sizeof *form->literals, by_text);
+  for (size_t i = 0; i < form->count; i++)
+    if (!kept || by_text(&form->literals[kept - 1], &form->literals[i]))
+      form->literals[kept++] = form->literals[i];
+  form->count = kept;
+}
+
+const struct ng_literal *ng_find_literal(const struct ng_form *form, const char *text) {
+  return form->count ? bsearch(&(struct ng_literal){.text = text}, form->literals, form->count,
+                               sizeof *form->literals, by_text)
+                     : NULL;
+}
+
+struct ng_literal ng_literal_of(struct ng_arena *arena, const struct ng_json *json) {
+  struct ng_buffer buffer = {0};
+  ng_json_write(&buffer, json);
+  const char *text = ng_keep(arena, &buffer);
+  return (struct ng_literal){text ? text : "", text ? ng_json_hash(text, buffer.size) : 0, json,
+                             NULL};
+}
+
+void ng_keep_literals(struct ng_arena *arena, struct ng_form *form, struct ng_buffer *list) {
+  form->literals = ng_keep(arena, list);
+  form->count = form->literals ? list->size / sizeof *form->literals : 0;
+  if (form->literals)
+    ng_sort_literals(form);
+}
+
+bool ng_admits(const struct ng_form *form, const struct ng_json *value) {
+  if (value->type != form->type)
+    return false;
+  if (value->type != NG_JSON_STRING)
+    return value->type != NG_JSON_NUMBER || ng_range_has(form->range, value->text, value->size);
+  size_t count = 0;
+  uint16_t state = 0;
+  for (size_t at = 0; at < value->size && state != NG_NEVER; count++) {
+    struct ng_character next = ng_utf8_decode(value->text + at, value->size - at);
+    if (form->automaton)
+      state = ng_follow(form->automaton, state,
+                        (struct ng_codes){(uint32_t)next.code, (uint32_t)next.code},
+                        (struct ng_lengths){0, NG_NEVER});
+    at += next.size;
+  }
+  return count >= form->least && count <= form->most && state != NG_NEVER &&
+         (!form->automaton || !form->automaton->distance[state]);
+}
+
+/* Whether every enum and const of the parts has this value, which is one of `source`. */
+static bool is_listed(struct ng_arena *arena, const struct ng_parts *parts,
+                      const struct ng_json *source, uint64_t hash) {
+  NG_EACH(part, parts) {
+    const struct ng_json *only = ng_json_get(part->schema, "const"),
+                         *list = ng_json_get(part->schema, "enum");
+    const struct ng_json *item = list && list != source ? list->first : NULL;
+    while (item && !*arena->error && ng_literal_of(arena, item).hash != hash)
+      item = item->next;
+    if ((list && list != source && !item) || (only && ng_literal_of(arena, only).hash != hash))
+      return false;
+  }
+  return true;
+}
+
+static void read_exceptions(struct ng_arena *arena, const struct ng_parts *parts,
+                            struct ng_form *form) {
+  NG_EACH(part, parts) {
+    const struct ng_json *list = ng_json_get(part->schema, NG_EXCEPT);
+    for (const struct ng_json *value = list ? list->first : NULL; value; value = value->next)
+      if (form->type == NG_JSON_NULL || form->type == value->type)
+        add_exception(arena, form, ng_literal_of(arena, value).hash, NULL);
+  }
+}
+
+/* The form of a type's keywords, which `next` follows. */
+static struct ng_form *form_of(struct ng_compiler *compiler, const struct ng_parts *parts,
+                               enum ng_json_type type, unsigned types, struct ng_form *next) {
+  struct ng_form *form = ng_take(compiler->arena, 1, sizeof *form);
+  if (!form)
+    return NULL;
+  *form = (struct ng_form){.next = next, .type = type};
+  if (type == NG_JSON_NUMBER)
+    read_number(compiler->arena, parts, form, !(types & 1 << NG_JSON_NUMBER));
+  else if (type == NG_JSON_STRING)
+    read_string(compiler->arena, parts, form);
+  else if (type == NG_JSON_ARRAY)
+    ng_read_array(compiler, parts, form);
+  else if (type == NG_JSON_OBJECT)
+    ng_read_object(compiler, parts, form);
+  read_exceptions(compiler->arena, parts, form);
+  form->unwritten = ng_find_any(parts, (const char *[]){NG_UNWRITTEN, NULL});
+  return *compiler->arena->error ? NULL : form;
+}
+
+/* Whether the types and the forms after `list` allow one of its values. */
+static bool is_allowed(struct ng_arena *arena, const struct ng_parts *parts, unsigned types,
+                       const struct ng_form *list, const struct ng_literal *literal) {
+  const struct ng_json *value = literal->json;
+  size_t size = strlen(literal->text);
+  bool allowed = value->type < NG_JSON_NUMBER && types >> value->type & 1;
+  for (const struct ng_form *form = list->next; form; form = form->next)
+    allowed |= ng_admits(form, value) && !ng_is_excepted(form, literal->text, size);
+  if (allowed && value->type >= NG_JSON_ARRAY) {
+    const struct ng_json *clash =
+        ng_find_any(parts, value->type == NG_JSON_ARRAY ? of_arrays : of_objects);
+    if (clash)
+      ng_refuse(arena, clash, "%s is not supported beside an enum or const of that type",
+                clash->key);
+  }
+  return allowed && !ng_is_excepted(list, literal->text, size);
+}
+
+/* The values of an enum or const, or else null and the booleans, as far as the forms allow them. */
+static void list_literals(struct ng_arena *arena, const struct ng_parts *parts,
+                          const struct ng_json *source, unsigned types, struct ng_form *form) {
+  static struct ng_json words[] = {{NG_JSON_NULL, .text = "null", .size = 4, .next = &words[1]},
+                                   {NG_JSON_BOOLEAN, .text = "true", .size = 4, .next = &words[2]},
+                                   {NG_JSON_BOOLEAN, .text = "false", .size = 5}};
+  struct ng_buffer list = {0};
+  bool alone = source && strcmp(source->key, "const") == 0;
+  const struct ng_json *first = source ? source->first : words;
+  for (const struct ng_json *value = alone ? source : first; value && !*arena->error;
+       value = alone ? NULL : value->next) {
+    struct ng_literal literal = ng_literal_of(arena, value);
+    if (!*arena->error && is_allowed(arena, parts, types, form, &literal) &&
+        is_listed(arena, parts, source, literal.hash))
+      ng_buffer_append(&list, &literal, sizeof literal);
+  }
+  ng_keep_literals(arena, form, &list);
+  form->exceptions = NULL;
+}
+
+struct ng_form *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts) {
+  struct ng_arena *arena = compiler->arena;
+  unsigned types = NG_ALL_TYPES;
+  NG_EACH(part, parts) {
+    ng_keyword(arena, part->schema, "enum", NG_JSON_ARRAY);
+    types &= ng_json_get(part->schema, "type")
+                 ? ng_type_bits(arena, ng_json_get(part->schema, "type"))
+                 : NG_ALL_TYPES;
+  }
+  const struct ng_json *source = ng_find_any(parts, (const char *[]){"const", "enum", NULL});
+  /* Whoever gives properties and no type means an object. */
+  unsigned meant = (ng_find_any(parts, of_objects) ? 1U << NG_JSON_OBJECT : 0) |
+                   (ng_find_any(parts, of_arrays) ? 1U << NG_JSON_ARRAY : 0);
+  bool inferred = types == NG_ALL_TYPES && meant && !source;
+  types = inferred ? meant : types;
+  struct ng_form *forms = NULL;
+  for (enum ng_json_type type = NG_JSON_NUMBER; type <= NG_JSON_OBJECT; type++)
+    if (types & (type == NG_JSON_NUMBER ? NG_INTEGER : 1U << type) &&
+        (forms = form_of(compiler, parts, type, types, forms)))
+      forms->inferred = inferred;
+  if ((source || types & (1 << NG_JSON_NULL | 1 << NG_JSON_BOOLEAN)) &&
+      (forms = form_of(compiler, parts, NG_JSON_NULL, types, forms))) {
+    list_literals(arena, parts, source, types, forms);
+    forms->next = source ? NULL : forms->next;
+  }
+  return *arena->error ? NULL : forms;
+}

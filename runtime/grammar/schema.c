@@ -1,0 +1,307 @@
+/* Expands the keywords that combine schemas into plain choices. Rules are queued, and made once for
+ * each list of schemas, so a schema may refer to itself. */
+#include "../support/hash.h"
+#include "compiler.h"
+
+enum { MAX_PARTS = 128 };
+
+struct ng_job {
+  struct ng_rule rule;
+  size_t choices;
+  const struct ng_parts *parts;
+  const struct ng_json *property; /* that needs this rule to be possible */
+  struct ng_job *next, *previous, *next_in_bucket;
+};
+
+/* What is still to be merged: one schema, it and its siblings, one of a list, the parts of a job,
+ * or the negations of the branches that a oneOf's choice is in conflict with. */
+struct agenda {
+  enum { ONE, ALL, ANY_OF, ONE_OF, PARTS, CONFLICTS } kind;
+  const struct ng_json *json;
+  const struct ng_parts *owner;
+  const struct agenda *next;
+  const struct ng_parts *parts;
+  const struct ng_conflict *conflicts;
+};
+
+struct path {
+  struct ng_job *job;
+  const struct ng_parts *parts;
+  const struct ng_branch *branch;
+  size_t depth;
+};
+
+const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *schema,
+                                 const char *name, enum ng_json_type type) {
+  static const char *const types[] = {"null",     "true or false", "a number",
+                                      "a string", "an array",      "an object"};
+  const struct ng_json *value = ng_spend(arena, schema->size) ? ng_json_get(schema, name) : NULL;
+  return !value || value->type == type
+             ? value
+             : ng_refuse(arena, value, "%s must be %s", name, types[type]);
+}
+
+const struct ng_parts *ng_with(struct ng_arena *arena, const struct ng_json *schema,
+                               const struct ng_parts *rest) {
+  struct ng_parts *parts = schema ? ng_take(arena, 1, sizeof *parts) : NULL;
+  if (!parts)
+    return rest;
+  *parts = (struct ng_parts){.schema = schema, .next = rest};
+  return parts;
+}
+
+static bool same_parts(const struct ng_parts *a, const struct ng_parts *b) {
+  for (; a && b && ng_same_schema(a->schema, b->schema); a = a->next)
+    b = b->next;
+  return !a && !b;
+}
+
+static struct ng_job *job_for(struct ng_compiler *compiler, const struct ng_parts *parts) {
+  size_t hash = parts ? ng_mix(0, parts->schema->offset) % NG_BUCKETS : 0;
+  struct ng_job **bucket = &compiler->buckets[hash], *job;
+  for (job = *bucket; job && ng_spend(compiler->arena, 4); job = job->next_in_bucket)
+    if (same_parts(job->parts, parts))
+      return job;
+  if (!(job = ng_take(compiler->arena, 1, sizeof *job)))
+    return NULL;
+  *job = (struct ng_job){.parts = parts, .previous = compiler->last, .next_in_bucket = *bucket};
+  *(compiler->last ? &compiler->last->next : &compiler->first) = job;
+  *bucket = compiler->last = job;
+  return job;
+}
+
+const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_parts *parts) {
+  struct ng_job *job = job_for(compiler, parts);
+  return job ? &job->rule : NULL;
+}
+
+/* `false` and zod's {not: {}} are how a property is forbidden on purpose. */
+static bool forbids(const struct ng_json *schema) {
+  const struct ng_json *negated = ng_json_get(schema, "not");
+  return ng_json_is_false(schema) || (negated && !negated->first && !ng_json_is_false(negated));
+}
+
+void ng_expect_values(struct ng_compiler *compiler, const struct ng_json *property) {
+  struct ng_job *job = job_for(compiler, ng_with(compiler->arena, property, NULL));
+  if (job && !forbids(property))
+    job->property = property;
+}
+
+static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda);
+
+static bool is_merged(const struct path *path, const struct ng_json *schema) {
+  NG_EACH(part, path->parts)
+  if (ng_same_schema(part->schema, schema))
+    return true;
+  return false;
+}
+
+static void merge(struct ng_compiler *compiler, struct path path, const struct ng_json *schema,
+                  const struct ng_parts *owner, const struct agenda *rest) {
+  struct ng_arena *arena = compiler->arena;
+  if (ng_json_is_false(schema))
+    return;
+  if (!schema || ng_json_is_true(schema) || is_merged(&path, schema)) {
+    expand(compiler, path, rest);
+    return;
+  }
+  if (!*arena->error)
+    arena->place = schema->offset;
+  ng_check_schema(arena, schema);
+  if (ng_json_is_true(ng_json_get(schema, "nullable"))) /* OpenAPI's */
+    merge(compiler, path, ng_of_type(arena, "null"), owner, rest);
+  struct ng_parts part = {schema, path.parts, owner};
+  const struct ng_json *all = ng_keyword(arena, schema, "allOf", NG_JSON_ARRAY);
+  struct agenda more[] = {
+      {ONE, ng_negation(compiler, ng_json_get(schema, "not")), .owner = NULL},
+      {ONE, ng_conditions(compiler, schema), .owner = &part},
+      {ONE_OF, ng_keyword(arena, schema, "oneOf", NG_JSON_ARRAY), .owner = &part},
+      {ANY_OF, ng_keyword(arena, schema, "anyOf", NG_JSON_ARRAY), .owner = &part},
+      {ALL, all ? all->first : NULL, .owner = &part},
+      {ONE, ng_referred(compiler, schema), .owner = &part}};
+  for (size_t i = 0; i < sizeof more / sizeof *more; i++)
+    if (more[i].json) {
+      more[i].next = rest;
+      rest = &more[i];
+    }
+  path.parts = &part;
+  expand(compiler, path, rest);
+}
+
+static void add_forms(struct ng_compiler *compiler, const struct path *path) {
+  for (struct ng_form *form = ng_make_forms(compiler, path->parts), *next; form; form = next) {
+    next = form->next;
+    form->branch = path->branch;
+    form->next = path->job->rule.first;
+    path->job->rule.first = form;
+    if (++path->job->choices > NG_MAX_CHOICES)
+      ng_refuse(compiler->arena, NULL, "a value has more than the limit of %d choices",
+                NG_MAX_CHOICES);
+  }
+}
+
+static void choose_one(struct ng_compiler *compiler, struct path path, const struct agenda *agenda,
+                       const struct ng_json *taken) {
+  struct ng_branch *branch = ng_take(compiler->arena, 1, sizeof *branch);
+  if (!branch)
+    return;
+  *branch = (struct ng_branch){agenda->json, taken, path.branch};
+  path.branch = branch;
+  merge(compiler, path, taken, agenda->owner,
+        &(struct agenda){CONFLICTS, taken, .next = agenda->next, .conflicts = compiler->conflicts});
+}
+
+static void exclude_next(struct ng_compiler *compiler, struct path path, struct agenda later) {
+  const struct ng_conflict *conflict = later.conflicts;
+  while (conflict && conflict->taken != later.json && ng_spend(compiler->arena, 1))
+    conflict = conflict->next;
+  later.conflicts = conflict ? conflict->next : NULL;
+  if (conflict)
+    merge(compiler, path, ng_negation(compiler, conflict->other), NULL, &later);
+  else
+    expand(compiler, path, later.next);
+}
+
+static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda) {
+  if (path.depth++ > MAX_PARTS)
+    ng_refuse(compiler->arena, NULL, "more than the limit of %d schemas apply to one value",
+              MAX_PARTS);
+  if (!ng_spend(compiler->arena, 64 + path.depth))
+    return;
+  if (!agenda) {
+    add_forms(compiler, &path);
+    return;
+  }
+  struct agenda later = *agenda;
+  switch (agenda->kind) {
+  case ONE:
+    merge(compiler, path, agenda->json, agenda->owner, agenda->next);
+    break;
+  case ALL:
+    later.json = agenda->json->next;
+    merge(compiler, path, agenda->json, agenda->owner, later.json ? &later : agenda->next);
+    break;
+  case PARTS:
+    later.parts = agenda->parts->next;
+    merge(compiler, path, agenda->parts->schema, NULL, later.parts ? &later : NULL);
+    break;
+  case ANY_OF:
+    for (const struct ng_json *taken = agenda->json->first; taken; taken = taken->next)
+      merge(compiler, path, taken, agenda->owner, agenda->next);
+    break;
+  case ONE_OF:
+    for (const struct ng_json *taken = agenda->json->first; taken; taken = taken->next)
+      choose_one(compiler, path, agenda, taken);
+    break;
+  case CONFLICTS:
+    exclude_next(compiler, path, later);
+  }
+}
+
+static bool is_name(const struct ng_rule *names, const struct ng_literal *key) {
+  for (const struct ng_form *form = names->first; form; form = form->next)
+    if (form->type == NG_JSON_NULL
+            ? ng_find_literal(form, key->text) != NULL
+            : ng_admits(form, key->json) && !ng_is_excepted(form, key->text, strlen(key->text)))
+      return true;
+  return false;
+}
+
+static bool is_possible_object(struct ng_form *form) {
+  size_t open = 0, required = 0;
+  form->barred = (struct ng_key_set){0};
+  for (size_t key = 0; key < form->count; key++) {
+    const struct ng_literal *literal = &form->literals[key];
+    bool possible = literal->value->possible && (!form->names || is_name(form->names, literal));
+    if (!possible && ng_has_key(&form->required, key))
+      return false;
+    if (!possible)
+      ng_add_key(&form->barred, key);
+    open += possible;
+    required += ng_has_key(&form->required, key);
+  }
+  for (const struct ng_others *others = form->others; others; others = others->next)
+    if (others->key->possible && others->value->possible)
+      open = SIZE_MAX;
+  return required <= form->most && form->least <= open;
+}
+
+/* Whether a finite value has this form, as far as that is known of its parts. */
+static bool is_possible(struct ng_form *form) {
+  const struct ng_automaton *automaton = form->automaton;
+  if (form->unwritten || form->least > form->most)
+    return false;
+  switch (form->type) {
+  case NG_JSON_NUMBER:
+    return !ng_range_is_empty(form->range);
+  case NG_JSON_STRING:
+    return !automaton || (*automaton->distance != NG_NEVER && *automaton->distance <= form->most &&
+                          *automaton->longest >= form->least);
+  case NG_JSON_ARRAY:
+    for (size_t i = 0; i < form->least && i <= form->prefix_count; i++)
+      if (!ng_item_rule(form, i)->possible)
+        return false;
+    return true;
+  case NG_JSON_OBJECT:
+    return is_possible_object(form);
+  default:
+    return form->count;
+  }
+}
+
+static void find_possible(struct ng_compiler *compiler) {
+  for (bool changed = true; changed && !*compiler->arena->error;) {
+    changed = false;
+    for (struct ng_job *job = compiler->last; job; job = job->previous)
+      for (struct ng_form *form = job->rule.first;
+           form && ng_spend(compiler->arena, 64 + form->count); form = form->next)
+        if (is_possible(form) && !form->possible)
+          changed = job->rule.possible = form->possible = true;
+  }
+}
+
+static const struct ng_rule *compile(struct ng_compiler *compiler, const struct ng_parts *parts) {
+  struct ng_arena *arena = compiler->arena;
+  compiler->first = compiler->last = NULL;
+  memset((void *)compiler->buckets, 0, NG_BUCKETS * sizeof(struct ng_job *));
+  const struct ng_rule *rule = ng_rule_for(compiler, parts);
+  for (struct ng_job *job = compiler->first; job && !*arena->error; job = job->next)
+    expand(compiler, (struct path){.job = job},
+           job->parts ? &(struct agenda){PARTS, .parts = job->parts} : NULL);
+  find_possible(compiler);
+  for (struct ng_job *job = compiler->first; job && !*arena->error; job = job->next)
+    ng_find_conflicts(compiler, &job->rule);
+  return rule;
+}
+
+static void refuse_empty(struct ng_compiler *compiler, const struct ng_json *schema,
+                         const char *what, const char *name) {
+  if (compiler->unwritten)
+    ng_refuse(compiler->arena, schema,
+              "no value satisfies %s%.60s, or only by failing %s, which is not supported", what,
+              name, compiler->unwritten);
+  ng_refuse(compiler->arena, schema, "no value satisfies %s%.60s", what, name);
+}
+
+const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
+                                        bool arguments) {
+  struct ng_job *buckets[NG_BUCKETS];
+  struct ng_derivation *derivations[NG_BUCKETS] = {0};
+  struct ng_compiler compiler = {arena, !arguments, .buckets = buckets, .derivations = derivations};
+  const struct ng_parts *parts =
+      ng_with(arena, schema, arguments ? ng_with(arena, ng_of_type(arena, "object"), NULL) : NULL);
+  const struct ng_rule *rule = NULL;
+  const struct ng_conflict *known = NULL;
+  ng_index_references(&compiler, schema);
+  do {
+    known = compiler.conflicts;
+    rule = compile(&compiler, parts);
+  } while (compiler.conflicts != known && !*arena->error);
+  for (const struct ng_job *job = compiler.last; job; job = job->previous)
+    if (job->property && !job->rule.possible)
+      refuse_empty(&compiler, job->property, "the property ", job->property->key);
+  if (!*arena->error && !rule->possible)
+    refuse_empty(&compiler, schema, arguments ? "this schema as an object" : "this schema", "");
+  free(compiler.places.data);
+  return *arena->error ? NULL : rule;
+}

@@ -1,0 +1,68 @@
+#include "../support/utf8.h"
+#include "json.h"
+
+void ng_json_quote(struct ng_buffer *out, const char *text, size_t size) {
+  static const char meanings[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
+  ng_buffer_add(out, "\"");
+  for (size_t at = 0; at < size;) {
+    struct ng_character character = ng_utf8_decode(text + at, size - at);
+    const char *known = text[at] ? strchr(meanings, text[at]) : NULL;
+    char escape[16];
+    if (character.code < 0) {
+      ng_buffer_add(out, "\xEF\xBF\xBD");
+    } else if (known) {
+      ng_buffer_append(out, (char[]){'\\', names[known - meanings]}, 2);
+    } else if (character.code < ' ') {
+      snprintf(escape, sizeof escape, "\\u%04x", (unsigned)character.code);
+      ng_buffer_add(out, escape);
+    } else {
+      ng_buffer_append(out, text + at, character.size);
+    }
+    at += character.size;
+  }
+  ng_buffer_add(out, "\"");
+}
+
+void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
+  bool object = value->type == NG_JSON_OBJECT;
+  if (value->type == NG_JSON_STRING) {
+    ng_json_quote(out, value->text, value->size);
+  } else if (!object && value->type != NG_JSON_ARRAY) {
+    ng_buffer_append(out, value->text, value->size);
+  } else {
+    ng_buffer_add(out, object ? "{" : "[");
+    for (const struct ng_json *child = value->first; child; child = child->next) {
+      if (object) {
+        ng_json_quote(out, child->key, child->key_size);
+        ng_buffer_add(out, ":");
+      }
+      ng_json_write(out, child);
+      ng_buffer_add(out, child->next ? "," : "");
+    }
+    ng_buffer_add(out, object ? "}" : "]");
+  }
+}
+
+void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index) {
+  if (child->key) {
+    ng_buffer_add(path, path->size ? "." : "");
+    ng_buffer_append(path, child->key, child->key_size);
+    return;
+  }
+  ng_buffer_add(path, "[");
+  ng_json_number(path, (double)index, 0);
+  ng_buffer_add(path, "]");
+}
+
+void ng_json_number(struct ng_buffer *out, double value, int decimals) {
+  char digits[32], *end = digits + sizeof digits, *at = end;
+  value = value > 0 ? (value < 1e12 ? value : 1e12) : 0;
+  for (int i = 0; i < decimals; i++)
+    value *= 10;
+  for (uint64_t units = (uint64_t)(value + 0.5); units || decimals >= 0; units /= 10) {
+    *--at = (char)('0' + units % 10);
+    if (decimals-- == 1)
+      *--at = '.';
+  }
+  ng_buffer_append(out, at, (size_t)(end - at));
+}

@@ -1,0 +1,67 @@
+/* All that the runtime knows of a model. The generated model.c defines it. */
+#ifndef NG_INTERFACE_H
+#define NG_INTERFACE_H
+
+#include "../api/session.h"
+#include "../support/pool.h"
+
+#include <stdint.h>
+
+enum ng_head { NG_HEAD_NONE, NG_HEAD_EMBEDDING, NG_HEAD_CONFIDENCE };
+
+/* The first member of the model's state. Zeroing it starts a new sequence. */
+struct ng_cursor {
+  uint32_t position;
+  /* These two are set before the first token. */
+  uint32_t sink; /* so many first positions stay in view when the window has passed them */
+  uint32_t head; /* the ng_head whose probes follow the sequence; the model must have it */
+};
+
+/* The memory and threads of one session. Both blocks start zeroed, on a cache line. */
+struct ng_machine {
+  const struct ng_kernels *kernels;
+  struct ng_pool *pool;
+  double *seconds;         /* for each part, while profiling */
+  struct ng_cursor *state; /* lasts from token to token */
+  void *work;              /* lasts for one batch */
+};
+
+/* Where a layer's cache is in the state: so many blocks for each KV head. */
+struct ng_cache {
+  size_t offset, blocks;
+};
+
+struct ng_model {
+  ng_description description;
+  size_t state_bytes;
+  size_t work_bytes;
+  const struct ng_cache *caches; /* they end the state; all before the first is its head */
+  size_t layers, kv_heads, block_positions, block_bytes;
+  /* Without a window, a sequence may go back to any position until it passes `lasting`, and after
+   * that by up to `slack`. */
+  size_t lasting, slack;
+};
+
+extern const struct ng_model ng_model;
+
+/* The model's arithmetic, for one instruction set. Arguments have been checked. */
+struct ng_kernels {
+  const char *name;
+  /* A lone attention layer has only this one, which does what ng_attend does. False if a key or a
+   * value is past the cache's range. */
+  bool (*attend)(const struct ng_machine *machine, const float *input, float *output,
+                 size_t tokens);
+  /* As ng_feed. */
+  void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
+               size_t rows);
+  /* The first of the highest logits, and the probability of one. */
+  int32_t (*likeliest)(const float *logits);
+  float (*probability)(const float *logits, int32_t id);
+  /* The output of the cursor's head, after at least one token. */
+  void (*read_head)(const struct ng_cursor *state, float *out);
+};
+
+/* The best that this CPU runs; or NULL, and what it lacks. */
+const struct ng_kernels *ng_model_kernels(const char **problem);
+
+#endif

@@ -1,0 +1,18 @@
+/* What a language model adds to interface.h. The generated language.c defines it. */
+#ifndef NG_LANGUAGE_H
+#define NG_LANGUAGE_H
+
+#include "../prompt/chat_form.h"
+
+struct ng_language {
+  const struct ng_tokenizer *tokenizer; /* NULL if the weights came without one */
+  const struct ng_chat_form *chat;      /* NULL without a template */
+  const int32_t *stops;                 /* the ids that end an answer, and then -1 */
+  int32_t sink_end;                     /* the marker that ends the sink, or -1 */
+  int generation;                       /* of Needle; else 0 */
+  uint64_t archive_hash;                /* ng_hash of the .cact */
+};
+
+extern const struct ng_language ng_language;
+
+#endif

@@ -1,0 +1,206 @@
+#include "tool_forms.h"
+
+#include "../grammar/dialect.h"
+#include "../support/names.h"
+
+#define ARGUMENT_KEYS                                                                              \
+  "parameters input_schema inputSchema parametersJsonSchema parameters_json_schema arguments "     \
+  "schema parameter_definitions"
+
+/* These are for an API or its user, and say nothing to the model of how to call the tool. */
+#define API_KEYS                                                                                   \
+  "type strict cache_control defer_loading allowed_callers input_examples eager_input_streaming "  \
+  "title annotations icons execution _meta outputSchema output_schema response "                   \
+  "responseJsonSchema response_json_schema behavior"
+
+enum { NEAR = 2 }; /* edits */
+
+/* The member that holds a wrapper's tools: MCP's list or its whole reply, a request to an API,
+ * Gemini's declarations, a line of BFCL, or OpenAI's or Bedrock's one tool. */
+static struct ng_json *contents_of(struct ng_json *wrapper) {
+  if (ng_json_get(wrapper, "name"))
+    return NULL;
+  for (struct ng_json *member = wrapper->first; member && member->key; member = member->next)
+    if (member->type >= NG_JSON_ARRAY &&
+        ng_is_listed(member->key, "tools result functions function functionDeclarations "
+                                  "function_declarations toolSpec"))
+      return member;
+  return NULL;
+}
+
+static void collect(struct ng_json *json, struct ng_buffer *tools) {
+  struct ng_json *contents = contents_of(json);
+  if (contents)
+    collect(contents, tools);
+  else if (json->type != NG_JSON_ARRAY)
+    ng_buffer_append(tools, (void *)&json, sizeof(struct ng_json *));
+  else
+    for (struct ng_json *item = json->first; item; item = item->next)
+      collect(item, tools);
+}
+
+void ng_find_tools(struct ng_arena *arena, struct ng_json *file, struct ng_buffer *tools) {
+  if (file->type != NG_JSON_ARRAY && !contents_of(file))
+    ng_refuse(arena, file, "expected a list of tools");
+  collect(file, tools);
+  if (tools->failed)
+    ng_refuse(arena, NULL, "out of memory");
+}
+
+static bool is_empty(const struct ng_json *value) {
+  return value->type == NG_JSON_NULL || (value->type >= NG_JSON_ARRAY && !value->size);
+}
+
+/* Misspelt, named for the purpose, or the only schema that a tool has. */
+static bool may_hold_arguments(const struct ng_json *member, bool alone) {
+  char key[NG_MAX_NAME_BYTES + 1];
+  ng_lower_name(member->key, key);
+  if (is_empty(member) || ng_is_listed(key, "name description triggers returns output outputs"))
+    return false;
+  if (ng_edit_distance(key, "parameters") <= NEAR || ng_edit_distance(key, "arguments") <= NEAR ||
+      ng_edit_distance(key, "input_schema") <= NEAR)
+    return true;
+  if (!alone || member->type < NG_JSON_ARRAY)
+    return false;
+  return strstr(key, "param") || strstr(key, "arg") || strstr(key, "input") ||
+         strstr(key, "schema") || ng_is_listed(key, "properties fields") ||
+         ng_json_get(member, "properties") || ng_json_get(member->first, "type");
+}
+
+static void refuse_key(struct ng_arena *arena, const struct ng_json *member) {
+  static const char *const known[] = {"parameters", "arguments", "input_schema", "inputSchema"};
+  const char *nearest = known[0];
+  for (size_t i = 1; i < sizeof known / sizeof *known; i++)
+    if (ng_edit_distance(member->key, known[i]) < ng_edit_distance(member->key, nearest))
+      nearest = known[i];
+  ng_refuse(arena, member, "unknown key '%.40s'; the nearest is '%s'", member->key, nearest);
+}
+
+/* Leaves a tool with at most one member for its arguments, and returns it. */
+static struct ng_json *find_arguments(struct ng_arena *arena, struct ng_json *tool) {
+  struct ng_json *found = NULL;
+  for (struct ng_json *member = tool->first; member; member = member->next) {
+    if (!ng_is_listed(member->key, ARGUMENT_KEYS))
+      continue;
+    if (found && !is_empty(found) && !is_empty(member))
+      ng_refuse(arena, member, "both %s and %s hold its arguments", found->key, member->key);
+    found = !found || is_empty(found) ? member : found;
+  }
+  for (struct ng_json **link = &tool->first; *link;) {
+    const char *key = (*link)->key;
+    if (*link != found && (ng_is_listed(key, API_KEYS) || ng_is_listed(key, ARGUMENT_KEYS))) {
+      *link = (*link)->next;
+      continue;
+    }
+    if (*link != found && may_hold_arguments(*link, !found || is_empty(found)))
+      refuse_key(arena, *link);
+    link = &(*link)->next;
+  }
+  return found;
+}
+
+static struct ng_json *append(struct ng_arena *arena, struct ng_json *container,
+                              struct ng_json child, const char *key) {
+  struct ng_json **link = &container->first, *copy = ng_take(arena, 1, sizeof *copy);
+  if (!copy)
+    return NULL;
+  while (*link && ng_spend(arena, 1))
+    link = &(*link)->next;
+  *copy = child;
+  copy->next = NULL;
+  copy->key = NULL;
+  if (key)
+    ng_json_rename(copy, key);
+  container->size++;
+  return *link = copy;
+}
+
+static struct ng_json string_at(const struct ng_json *place, const char *text) {
+  return (struct ng_json){NG_JSON_STRING, place->offset, text, .size = strlen(text)};
+}
+
+/* Of a member of `parameters`: whether it describes an argument, where a schema has keywords. */
+static bool is_field(const struct ng_json *member) {
+  if (member->type == NG_JSON_STRING)
+    return ng_standard_type(member) && !ng_is_listed(member->key, "type title description");
+  if (member->type != NG_JSON_OBJECT)
+    return false;
+  switch (ng_contents_of(member)) {
+  case NG_HOLDS_MAP:
+    return ng_standard_type(ng_json_get(member, "type"));
+  case NG_HOLDS_SCHEMA:
+    return strcmp(member->key, "items") == 0;
+  case NG_HOLDS_DATA:
+    return false;
+  default:
+    return strncmp(member->key, "x-", 2) != 0;
+  }
+}
+
+/* {"city": {"type": "string", "required": true}, "days": "integer"} becomes an object's schema. */
+static void wrap_fields(struct ng_arena *arena, struct ng_json *parameters) {
+  struct ng_json fields = *parameters, required = {NG_JSON_ARRAY, .offset = parameters->offset};
+  for (struct ng_json *field = fields.first; field; field = field->next) {
+    const struct ng_json *flag = ng_json_get(field, "required");
+    if (ng_json_is_true(flag))
+      append(arena, &required, string_at(field, field->key), NULL);
+    if (flag && flag->type == NG_JSON_BOOLEAN)
+      ng_json_remove(field, "required");
+    if (field->type == NG_JSON_STRING) {
+      struct ng_json type = *field;
+      field->type = NG_JSON_OBJECT;
+      field->text = NULL;
+      field->size = 0;
+      append(arena, field, type, "type");
+    }
+  }
+  parameters->first = NULL;
+  parameters->size = 0;
+  append(arena, parameters, string_at(parameters, "object"), "type");
+  append(arena, parameters, fields, "properties");
+  if (required.size)
+    append(arena, parameters, required, "required");
+}
+
+static void standardise_parameters(struct ng_arena *arena, struct ng_json *parameters) {
+  const struct ng_json *json = ng_json_get(parameters, "json"), *field = parameters->first;
+  if (parameters->size == 1 && ng_json_get(json, "properties")) { /* Bedrock's */
+    parameters->size = json->size;
+    field = parameters->first = json->first;
+  }
+  while (field && field->key && !is_field(field))
+    field = field->next;
+  const struct ng_json *properties = ng_json_get(parameters, "properties");
+  if (field && field->key && (!properties || is_field(properties)) &&
+      !ng_json_get(parameters, "$ref")) {
+    const char *type = ng_standard_type(ng_json_get(parameters, "type"));
+    if (type && strcmp(type, "object") == 0)
+      ng_refuse(arena, field, "unknown key '%.40s'; arguments go under 'properties'", field->key);
+    wrap_fields(arena, parameters);
+  }
+  ng_standardise(parameters);
+}
+
+static void move_to_front(struct ng_json *object, const char *key) {
+  struct ng_json *member = (struct ng_json *)ng_json_get(object, key);
+  if (!member)
+    return;
+  ng_json_remove(object, key);
+  member->next = object->first;
+  object->first = member;
+  object->size++;
+}
+
+void ng_standardise_tool(struct ng_arena *arena, struct ng_json *tool) {
+  struct ng_json *parameters = find_arguments(arena, tool);
+  if (!parameters)
+    return;
+  standardise_parameters(arena, parameters);
+  if (strcmp(parameters->key, "parameters") == 0)
+    return;
+  /* Such a file comes from a program, which may have sorted its keys. */
+  ng_json_rename(parameters, "parameters");
+  move_to_front(tool, "parameters");
+  move_to_front(tool, "description");
+  move_to_front(tool, "name");
+}

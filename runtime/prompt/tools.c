@@ -1,0 +1,124 @@
+#include "tools.h"
+
+#include "../grammar/dialect.h"
+#include "tool_forms.h"
+
+enum { MAX_TOOLS = 4096 };
+
+static bool is_lower(char c) {
+  return c >= 'a' && c <= 'z';
+}
+
+static bool is_upper(char c) {
+  return c >= 'A' && c <= 'Z';
+}
+
+/* getHTTPStatus and get-http.status both become get_http_status. */
+static const char *snake_name(struct ng_arena *arena, const char *name) {
+  struct ng_buffer out = {0};
+  for (const char *at = name; *at; at++) {
+    if (at > name && is_upper(*at) && !strchr("_-. ", at[-1]) &&
+        (!is_upper(at[-1]) || is_lower(at[1])))
+      ng_buffer_add(&out, "_");
+    ng_buffer_append(&out,
+                     &(char){(char)(strchr("-. ", *at) ? '_'
+                                    : is_upper(*at)    ? *at | 0x20
+                                                       : *at)},
+                     1);
+  }
+  return ng_keep(arena, &out);
+}
+
+static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct ng_json *json) {
+  struct ng_buffer text = {0}, call = {0};
+  ng_json_write(&text, json);
+  ng_buffer_add(&call, "\"name\":");
+  ng_json_quote(&call, tool->shown, strlen(tool->shown));
+  ng_buffer_add(&call, ",\"arguments\"");
+  tool->text = ng_keep(arena, &text);
+  tool->call = ng_keep(arena, &call);
+}
+
+static const struct ng_json *find_parameters(const struct ng_json *tool) {
+  static struct ng_json no_properties = {NG_JSON_OBJECT, .key = "properties", .key_size = 10};
+  static const struct ng_json none = {NG_JSON_OBJECT, .size = 1, .first = &no_properties};
+  const struct ng_json *found = ng_json_get(tool, "parameters");
+  if (!found || found->type == NG_JSON_NULL || (found->type >= NG_JSON_ARRAY && !found->size))
+    return &none;
+  return found;
+}
+
+static void name_in_error(struct ng_arena *arena, const char *name) {
+  char cause[sizeof arena->error];
+  memcpy(cause, arena->error, sizeof cause);
+  *arena->error = 0;
+  ng_refuse(arena, NULL, "tool %.40s: %s", name, cause);
+}
+
+static void read_tool(struct ng_toolset *set, struct ng_json *json, bool snake_case) {
+  struct ng_arena *arena = &set->arena;
+  struct ng_tool *tool = &set->tools[set->count];
+  struct ng_json *name = (struct ng_json *)ng_json_get(json, "name");
+  if (!name || name->type != NG_JSON_STRING || !name->size || strlen(name->text) != name->size) {
+    ng_refuse(arena, json, "tool %d of the list must be an object with a name",
+              (int)set->count + 1);
+    return;
+  }
+  struct ng_buffer copy = {0};
+  ng_buffer_add(&copy, name->text);
+  tool->name = ng_keep(arena, &copy);
+  if (!(tool->shown = snake_case ? snake_name(arena, name->text) : tool->name))
+    return;
+  for (size_t i = 0; i < set->count; i++)
+    if (strcmp(set->tools[i].shown, tool->shown) == 0)
+      ng_refuse(arena, name, "two tools have the name %.60s", tool->shown);
+  name->text = tool->shown;
+  name->size = strlen(tool->shown);
+  if (*arena->error)
+    return;
+  ng_standardise_tool(arena, json);
+  describe(arena, tool, json);
+  tool->arguments = ng_compile_schema(arena, find_parameters(json), true);
+  if (*arena->error)
+    name_in_error(arena, tool->name);
+  set->count++;
+}
+
+bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size, bool snake_case) {
+  struct ng_arena *arena = &set->arena;
+  struct ng_json_document document = ng_read_schema_text(arena, text, size);
+  struct ng_buffer list = {0};
+  if (document.root)
+    ng_find_tools(arena, document.root, &list);
+  size_t count = list.size / sizeof(struct ng_json *);
+  if (count > MAX_TOOLS)
+    ng_refuse(arena, document.root, "there are more than the limit of %d tools", MAX_TOOLS);
+  set->tools = ng_take(arena, count, sizeof *set->tools);
+  for (size_t i = 0; i < count && !*arena->error; i++)
+    read_tool(set, ((struct ng_json **)list.data)[i], snake_case);
+  free(list.data);
+  ng_json_free(&document);
+  return !*arena->error;
+}
+
+bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {
+  struct ng_arena *arena = &set->arena;
+  struct ng_json_document document = ng_read_schema(arena, text, size);
+  if (document.root && (set->tools = ng_take(arena, 1, sizeof *set->tools))) {
+    const struct ng_json *title = ng_json_get(document.root, "title");
+    struct ng_buffer copy = {0};
+    ng_buffer_add(&copy,
+                  title && title->type == NG_JSON_STRING && *title->text ? title->text : "extract");
+    const char *shown = set->tools->name = set->tools->shown = ng_keep(arena, &copy);
+    struct ng_json parameters = *document.root,
+                   name = {NG_JSON_STRING, 0, shown, copy.size, "name", 4, NULL, &parameters};
+    parameters.key = "parameters";
+    parameters.key_size = strlen(parameters.key);
+    if (shown)
+      describe(arena, set->tools, &(struct ng_json){NG_JSON_OBJECT, .first = &name});
+    set->tools->arguments = ng_compile_schema(arena, document.root, false);
+    set->count = 1;
+  }
+  ng_json_free(&document);
+  return !*arena->error;
+}

@@ -1,0 +1,150 @@
+/* The fields of an OpenAI request that are honoured, but for its messages and stop strings. */
+#include "serve.h"
+#if NG_GENERATION
+#include "../api/needle.h"
+#endif
+
+/* Some are as llama.cpp's and vLLM's servers have them: there, -1 lifts a limit. */
+static const struct number {
+  const char *name;
+  double least, most;
+} numbers[] = {{"max_completion_tokens", -1, 1e20},
+               {"max_tokens", -1, 1e20},
+               {"n_predict", -1, 1e20},
+               {"top_k", -1, 1e20},
+               {"top_p", 0, 1},
+               {"temperature", 0, 1000},
+               {"seed", -1e20, 1e20}};
+
+static const char *const switches[] = {"stream", "parallel_tool_calls", "add_generation_prompt",
+                                       "continue_final_message"};
+
+static double number_of(const struct ng_json *value) {
+  return strtod(value->text, NULL);
+}
+
+static int check_types(ng_session *session, const struct ng_json *request) {
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    const struct number *number = &numbers[i];
+    const struct ng_json *value = ng_given(request, number->name);
+    if (value && (value->type != NG_JSON_NUMBER || number_of(value) < number->least ||
+                  number_of(value) > number->most))
+      return ng_fail(session, NG_BAD_ARGUMENT, "%s must be a number from %g to %g", number->name,
+                     number->least, number->most);
+  }
+  for (size_t i = 0; i < sizeof switches / sizeof *switches; i++)
+    if (ng_given(request, switches[i]) && ng_given(request, switches[i])->type != NG_JSON_BOOLEAN)
+      return ng_fail(session, NG_BAD_ARGUMENT, "%s must be true or false", switches[i]);
+  return NG_OK;
+}
+
+/* 0 for none. */
+static size_t limit_of(const struct ng_json *value) {
+  double limit = number_of(value);
+  return limit > 0 && limit <= INT32_MAX ? (size_t)limit : 0;
+}
+
+static int read_sampling(ng_session *session, const struct ng_json *request, ng_options *options) {
+  static const char *const budgets[] = {"n_predict", "max_tokens", "max_completion_tokens"};
+  const struct ng_json *value = NULL;
+  for (size_t i = 0; i < sizeof budgets / sizeof *budgets; i++) {
+    if (!(value = ng_given(request, budgets[i])))
+      continue;
+    if (number_of(value) < 1 && number_of(value) != -1)
+      return ng_fail(session, NG_BAD_ARGUMENT, "%s must be 1 or more, or -1", budgets[i]);
+    options->max_tokens = limit_of(value);
+  }
+  if ((value = ng_given(request, "top_k")))
+    options->top_k = limit_of(value);
+  if ((value = ng_given(request, "temperature")))
+    options->temperature = (float)number_of(value);
+  if ((value = ng_given(request, "top_p"))) /* in the options, 0 means no limit */
+    options->top_p = number_of(value) < 1e-30 ? 1e-30F : (float)number_of(value);
+  if ((value = ng_given(request, "seed")) && number_of(value) != -1)
+    options->seed = strtoull(value->text, NULL, 10);
+  else if (value || !ng_cli_value("--seed"))
+    options->seed = (uint64_t)(ng_seconds() * 1e9);
+  return NG_OK;
+}
+
+/* Gives the session a value as JSON text, or else `otherwise`. */
+static int set(ng_session *session, int (*setter)(ng_session *, const char *),
+               const struct ng_json *value, const char *otherwise) {
+  struct ng_buffer text = {0};
+  if (value)
+    ng_json_write(&text, value);
+  int status =
+      text.failed ? ng_out_of_memory(session) : setter(session, value ? text.data : otherwise);
+  free(text.data);
+  return status;
+}
+
+static int read_tools(const struct ng_server *server, const struct ng_json *request,
+                      ng_options *options) {
+  ng_session *session = server->stateless;
+  const struct ng_json *tools = ng_given(request, "tools"),
+                       *choice = ng_given(request, "tool_choice"),
+                       *name = ng_json_get(ng_json_get(choice, "function"), "name");
+  bool none = ng_json_is(choice, "none"),
+       forced = ng_is_text(name) || ng_json_is(choice, "required");
+  if (choice && !none && !forced && !ng_json_is(choice, "auto"))
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "tool_choice must be auto, none, required or a function");
+  if (forced && (tools ? !tools->size : !ng_language.generation))
+    return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
+#if NG_GENERATION
+  if (none || ng_is_text(name))
+    options->tools = none ? "" : name->text;
+  options->must_call = forced;
+  options->one_call = name || ng_is_boolean(ng_given(request, "parallel_tool_calls"), false);
+  return set(session, ng_set_tools, tools, server->tools);
+#else
+  (void)options;
+  if (tools && tools->size && !none)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "tools is not supported: only Needle models call tools");
+  return NG_OK;
+#endif
+}
+
+/* OpenAI's json_schema.schema, or llama.cpp's schema beside the type. */
+static const struct ng_json *schema_in(const struct ng_json *format) {
+  const struct ng_json *schema = ng_given(ng_given(format, "json_schema"), "schema");
+  return schema ? schema : ng_given(format, "schema");
+}
+
+static int read_schema(const struct ng_server *server, const struct ng_json *request,
+                       bool *has_schema) {
+  ng_session *session = server->stateless;
+  const struct ng_json *format = ng_given(request, "response_format"),
+                       *type = ng_json_get(format, "type"), *inner = schema_in(format),
+                       *outer = ng_given(request, "json_schema");
+  bool object = ng_json_is(type, "json_object");
+  bool known = inner ? object || ng_json_is(type, "json_schema")
+                     : (object || ng_json_is(type, "text")) && !ng_given(format, "json_schema");
+  if (format && !known)
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "response_format must be text, json_object, or json_schema with a schema");
+  if (inner && outer)
+    return ng_fail(session, NG_BAD_ARGUMENT, "json_schema and response_format both give a schema");
+  const char *otherwise = format ? NULL : server->schema;
+  if (object)
+    otherwise = "{\"type\":\"object\"}";
+  *has_schema = inner || outer || otherwise;
+  return set(session, ng_set_schema, inner ? inner : outer, otherwise);
+}
+
+int ng_load_settings(const struct ng_server *server, const struct ng_json *request,
+                     ng_options *options, bool *has_schema) {
+  ng_session *session = server->stateless;
+  int status = ng_check_fields(session, request, NG_IN_REQUEST);
+  if (status || (status = check_types(session, request)) ||
+      (status = read_sampling(session, request, options)) ||
+      (status = read_tools(server, request, options)) ||
+      (status = read_schema(server, request, has_schema)))
+    return status;
+  if (options->must_call && *has_schema)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "tool_choice asks for a call, but a schema allows none");
+  return NG_OK;
+}

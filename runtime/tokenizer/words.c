@@ -1,0 +1,136 @@
+/* Cuts text into the words that merges stay within, by a pattern that is written out here. GPT-2's:
+ *
+ *     's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
+ *
+ * Llama 3's, and with single digits Qwen2's:
+ *
+ *     (?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|
+ *     \s*[\r\n]+|\s+(?!\S)|\s+
+ */
+#include "../support/utf8.h"
+#include "tokenizer.h"
+
+enum ng_class ng_classify(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                          size_t *length) {
+  struct ng_character character = ng_utf8_decode(text, size);
+  size_t low = 0, high = tokenizer->class_count;
+  while (high - low > 1) {
+    size_t middle = low + (high - low) / 2;
+    if ((int32_t)(tokenizer->classes[middle] >> 2) <= character.code)
+      low = middle;
+    else
+      high = middle;
+  }
+  *length = character.size;
+  return (enum ng_class)(tokenizer->classes[low] & 3);
+}
+
+static size_t contraction_length(const char *text, size_t size, bool any_case) {
+  static const char *const contractions[] = {"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"};
+  if (any_case && size >= 3 && memcmp(text, "'\xC5\xBF", 3) == 0) /* a long s folds to s */
+    return 3;
+  for (size_t i = 0; text[0] == '\'' && i < sizeof contractions / sizeof *contractions; i++) {
+    size_t at = 1;
+    while (at < size && contractions[i][at] &&
+           (text[at] | (any_case ? 0x20 : 0)) == contractions[i][at])
+      at++;
+    if (!contractions[i][at])
+      return at;
+  }
+  return 0;
+}
+
+struct run {
+  size_t last, end; /* where its last character starts, and where it ends */
+};
+
+static struct run find_run(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                           size_t first, enum ng_class kind, size_t most) {
+  struct run run = {first, first};
+  for (size_t length = 0; most-- && run.end < size &&
+                          ng_classify(tokenizer, text + run.end, size - run.end, &length) == kind;
+       run.end += length)
+    run.last = run.end;
+  return run;
+}
+
+static bool is_newline(char byte) {
+  return byte == '\r' || byte == '\n';
+}
+
+static size_t word_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
+  bool newer = tokenizer->scheme != NG_SCHEME_GPT2;
+  size_t first = contraction_length(text, size, newer), length = 0;
+  if (first)
+    return first;
+  enum ng_class kind = ng_classify(tokenizer, text, size, &first);
+  enum ng_class next =
+      first < size ? ng_classify(tokenizer, text + first, size - first, &length) : kind;
+  if (newer && kind == NG_CLASS_NUMBER)
+    return find_run(tokenizer, text, size, 0, kind, tokenizer->scheme == NG_SCHEME_QWEN2 ? 1 : 3)
+        .end;
+  if (newer && next == NG_CLASS_LETTER ? !is_newline(*text)
+                                       : *text == ' ' && (!newer || next == NG_CLASS_OTHER))
+    kind = next; /* the first character joins what follows it */
+  else
+    first = 0;
+  struct run run = find_run(tokenizer, text, size, first, kind, SIZE_MAX);
+  while (newer && kind == NG_CLASS_OTHER && run.end < size && is_newline(text[run.end]))
+    run.end++;
+  for (size_t end = run.end; newer && kind == NG_CLASS_SPACE && end; end--)
+    if (is_newline(text[end - 1]))
+      return end;
+  /* A run of white space leaves its last character to the next word. */
+  return kind == NG_CLASS_SPACE && run.end < size && run.last ? run.last : run.end;
+}
+
+/* The token that is this word, or -1. */
+static int32_t find_whole(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
+  const struct ng_trie_node *node = tokenizer->trie, *end = node + tokenizer->trie_nodes;
+  while (node < end) {
+    if ((uint8_t)node->size_and_byte != (uint8_t)*text) {
+      node += node->size_and_byte >> 8;
+    } else if (--size) {
+      end = node + (node->size_and_byte >> 8);
+      node++, text++;
+    } else {
+      return node->id;
+    }
+  }
+  return -1;
+}
+
+/* The length of the first stretch that is all number or has none. */
+static size_t stretch_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
+  if (tokenizer->digits == NG_DIGITS_KEPT)
+    return size;
+  size_t end = 0, length = 0;
+  bool number = ng_classify(tokenizer, text, size, &end) == NG_CLASS_NUMBER;
+  if (number && tokenizer->digits == NG_DIGITS_SINGLE)
+    return end;
+  while (end < size &&
+         (ng_classify(tokenizer, text + end, size - end, &length) == NG_CLASS_NUMBER) == number)
+    end += length;
+  return end;
+}
+
+void ng_encode_words(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
+                     struct ng_buffer *scratch, struct ng_buffer *ids) {
+  if (tokenizer->scheme == NG_SCHEME_PIECES) {
+    if (size)
+      ng_encode_word(tokenizer, text, size, scratch, ids);
+    return;
+  }
+  for (size_t at = 0; at < size;) {
+    size_t end = at + stretch_length(tokenizer, text + at, size - at);
+    while (at < end) {
+      size_t length = word_length(tokenizer, text + at, end - at);
+      int32_t whole = tokenizer->whole_words ? find_whole(tokenizer, text + at, length) : -1;
+      if (whole >= 0)
+        ng_buffer_append(ids, &whole, sizeof whole);
+      else
+        ng_encode_word(tokenizer, text + at, length, scratch, ids);
+      at += length;
+    }
+  }
+}
