@@ -34,7 +34,7 @@ SHARED = $(addprefix runtime/support/,buffer.c cpu.c names.c system.c utf8.c) \
 GENERATOR = $(wildcard generator/*.* generator/*/*.* generator/*/*/*.*)
 SOURCES = $(sort $(filter %.c,$(GENERATOR))) $(SHARED)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
-EMBEDDED = $(sort $(GENERATOR) $(wildcard runtime/*/* templates/*.in templates/*/*.in))
+EMBEDDED = $(sort $(GENERATOR) $(wildcard runtime/*/* templates/*/*.in))
 
 $(BUILD)/needlegen: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@

@@ -165,7 +165,7 @@ class OutputFolder(Case):
         self.compile(self.spec(**TINY), out=self.out)
         self.before["old.h"] = b"edited"
         self.assert_whole()
-        self.assertFalse((self.out / "src/package").exists())
+        self.assertFalse((self.out / "src/project").exists())
         self.compile(self.other, "--emit-c", out=self.out)
         self.assertEqual({path.name for path in self.out.iterdir()}, {".needlegen", "old.h", "src"})
 

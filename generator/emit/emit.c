@@ -125,13 +125,13 @@ static void add_expanded(struct project *project, const char *path, struct unit 
                   expand_template(template, scope, template_text)));
 }
 
-/* Each file has a template of the same name. */
-static void add_each(struct project *project, const char *folder, const char *names,
+/* Each template gives a file of its own name. */
+static void add_each(struct project *project, const char *folder, const char *templates,
                      struct unit unit, const struct scope *scope) {
   struct command list = {0};
-  add_words(&list, names);
+  add_words(&list, templates);
   for (size_t i = 0; i < list.count; i++)
-    add_expanded(project, format("%s%s", folder, list.words[i]), unit,
+    add_expanded(project, format("%s%s", folder, base_name(list.words[i])), unit,
                  format("%s.in", list.words[i]), scope);
 }
 
@@ -194,12 +194,15 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
   set_text(model, element("ISA_PREFIX", index), prefix.kernel);
   set_text(&scope, "UP", several ? "../" : "");
   /* The longest to compile come first. */
-  add_each(project, folder, "stages.h vector.h kernels.h matrices.c kernels.c", unit, &scope);
+  add_each(project, folder,
+           "model/stages.h isa/vector.h kernels/kernels.h matrix/matrices.c kernels/kernels.c",
+           unit, &scope);
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
     struct scope inner = layer_variables(plan, layer, &scope);
-    add_expanded(project, format("%slayer_%02zu.c", folder, layer), unit, "layer.c.in", &inner);
+    add_expanded(project, format("%slayer_%02zu.c", folder, layer), unit, "layer/layer.c.in",
+                 &inner);
   }
-  add_each(project, folder, "forward.c", unit, &scope);
+  add_each(project, folder, "model/forward.c", unit, &scope);
 }
 
 static const char *blob_source(const struct project *project, const char *name,
@@ -212,7 +215,7 @@ static const char *blob_source(const struct project *project, const char *name,
   set_text(&scope, "SYMBOL", format("%s%s", prefix.lower, symbol));
   set_text(&scope, "SYSTEM", system_name(project->plan));
   release_pages(file);
-  return expand_template("blob.c.in", &scope, template_text);
+  return expand_template("project/blob.c.in", &scope, template_text);
 }
 
 static const char *blob_path(const struct project *project, const char *name) {
@@ -229,9 +232,11 @@ static void add_copied(struct project *project, struct scope *scope) {
   for (size_t i = products->count; i-- > 0;)
     if (starts_with(products->items[i].name, format("lib%s.", project->plan->name)))
       set_text(scope, "LIBRARY_FILE", products->items[i].name);
-  for (size_t i = 0; i < products->count; i++)
-    if (products->items[i].way == WAY_COPY && strchr(products->items[i].flags, '/'))
-      add_each(project, "", products->items[i].flags, (struct unit){0}, scope);
+  for (size_t i = 0; i < products->count; i++) {
+    const char *source = products->items[i].flags;
+    if (products->items[i].way == WAY_COPY && strchr(source, '/'))
+      add_expanded(project, source, (struct unit){0}, format("%s.in", source), scope);
+  }
 }
 
 struct project *emit_project(const struct plan *plan, const struct toolchain *toolchain,
@@ -244,8 +249,9 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   struct scope *scope = model_variables(plan);
   for (size_t i = 0; i < plan->choice.count; i++)
     add_kernels(project, i, scope);
-  add_each(project, "", plan->model->vocabulary ? "model.h model.c language.c" : "model.h model.c",
-           library, scope);
+  add_each(project, "", "model/model.h model/model.c", library, scope);
+  if (plan->model->vocabulary)
+    add_each(project, "", "model/language.c", library, scope);
   add_file(project, blob_path(project, "weights"), library,
            blob_source(project, "weights", "weights"));
   add_file(project, blob_path(project, "baked"), library,
@@ -255,6 +261,6 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   add_runtime(project);
   add_copied(project, scope);
   struct scope makefile = makefile_variables(project, scope);
-  add_each(project, "", "Makefile", library, &makefile);
+  add_each(project, "", "project/Makefile", library, &makefile);
   return project;
 }

@@ -61,8 +61,8 @@ struct products list_products(const struct plan *plan, const struct toolchain *t
     PUSH(list.items, list.count) = shared_library(plan, "needle", UNIT_LIBRARY | UNIT_ABI, flags);
   if (plan->outputs & (1 << OUTPUT_STATIC | 1 << OUTPUT_SHARED)) {
     ADD(format("%s.h", name), WAY_COPY, 0, "public.h");
-    ADD(format("%s.pc", name), WAY_COPY, 0, "package/library.pc");
-    ADD(format("%s-config.cmake", lower_case(name)), WAY_COPY, 0, "package/config.cmake");
+    ADD(format("%s.pc", name), WAY_COPY, 0, "project/library.pc");
+    ADD(format("%s-config.cmake", lower_case(name)), WAY_COPY, 0, "project/config.cmake");
   }
 #undef ADD
   return list;
