@@ -9,33 +9,31 @@ set(SANITIZE "" CACHE STRING "sanitizer flags, for these programs and for the ge
 string(APPEND CMAKE_C_FLAGS " -O2 -Wall -Wextra -Werror -pthread ${SANITIZE}")
 link_libraries(m)
 
-# A program from c/NAME.c and some of the product's sources. One named test_* is a test.
-function(program name)
-  list(TRANSFORM ARGN PREPEND ../)
-  add_executable(${name} c/${name}.c ${ARGN})
-  if(name MATCHES "^test_")
+# The product's code that stands without a generated model. A program links only what it calls.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../runtime/support/*.c ../runtime/json/*.c ../runtime/grammar/*.c
+     ../runtime/prompt/tool*.c ../runtime/sample.c ../runtime/npy.c
+     ../generator/support/*.c ../generator/spec/*.c ../generator/template/*.c)
+list(FILTER sources EXCLUDE REGEX "/(pool_single|memory|format)\\.c$") # for targets with no C library
+add_library(product STATIC ${sources})
+target_compile_definitions(product PRIVATE _GNU_SOURCE)
+target_link_libraries(product crypto)
+
+# unit/ holds tests. drivers/ holds programs through which the suite reaches a module.
+file(GLOB programs CONFIGURE_DEPENDS unit/*.c drivers/*.c)
+foreach(path ${programs})
+  get_filename_component(name ${path} NAME_WE)
+  add_executable(${name} ${path})
+  target_link_libraries(${name} product)
+  if(path MATCHES "/unit/[^/]*$")
     add_test(NAME ${name} COMMAND ${name})
   endif()
-endfunction()
-
-program(test_json runtime/json/json.c runtime/support/utf8.c)
-program(test_pool runtime/support/pool.c runtime/support/system.c)
-program(cores runtime/support/pool.c runtime/support/system.c)
+endforeach()
 target_link_options(cores PRIVATE -Wl,--wrap=fopen,--wrap=sched_getaffinity)
-program(test_format runtime/support/format.c)
+target_sources(test_format PRIVATE ../runtime/support/format.c)
 set_source_files_properties(../runtime/support/format.c PROPERTIES COMPILE_DEFINITIONS "NG_BARE;NG_NO_HEADERS")
-program(test_sample runtime/session/sample.c)
-file(GLOB grammar RELATIVE ${CMAKE_SOURCE_DIR}/.. ../runtime/json/*.c ../runtime/grammar/*.c ../runtime/prompt/tool*.c)
-list(APPEND grammar runtime/support/buffer.c runtime/support/names.c runtime/support/utf8.c)
-program(match ${grammar})
-program(keys generator/spec/keys.c generator/support/file.c generator/support/base.c runtime/support/buffer.c runtime/support/names.c runtime/support/utf8.c)
-target_compile_definitions(keys PRIVATE _GNU_SOURCE)
-target_link_libraries(keys crypto)
-program(divergence runtime/cli/npy.c)
-program(expand generator/template/template.c generator/template/expression.c generator/support/base.c runtime/support/buffer.c)
 
 # Each Python class is a test, unless its name ends in Case.
-file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+file(GLOB modules CONFIGURE_DEPENDS suite/test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 foreach(path ${modules})
   get_filename_component(module ${path} NAME_WE)
@@ -43,7 +41,7 @@ foreach(path ${modules})
   list(TRANSFORM classes REPLACE "^class ([A-Za-z0-9]+).*" "${module}.\\1")
   list(FILTER classes EXCLUDE REGEX "Case$")
   foreach(class ${classes})
-    add_test(NAME ${class} COMMAND Python3::Interpreter support.py ${class}
+    add_test(NAME ${class} COMMAND Python3::Interpreter run.py ${class}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${class} PROPERTIES LABELS ${module} SKIP_RETURN_CODE 77 TIMEOUT 1800
       ENVIRONMENT "TEST_BUILD=${CMAKE_BINARY_DIR}/..;TEST_SANITIZE=${SANITIZE}")

@@ -29,8 +29,8 @@ test-cross: test-programs references build/cross/installed
 test-released: test-programs references build/oracles/installed
 	$(CTEST) -L released
 
-# A Python environment in build/NAME, from tests/NAME/requirements.txt.
-build/%/installed: tests/%/requirements.txt
+# A Python environment in build/NAME, from tests/requirements/NAME.txt.
+build/%/installed: tests/requirements/%.txt
 	$(INSTALL_MISSING) python3 python3-venv
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<
@@ -50,12 +50,12 @@ build/llama-cpp-python build/jsonschema: | build/upstream/installed
 	tar -C build -xzf build/$(subst -,_,$(@F))-$(RELEASE).tar.gz
 	mv build/$(subst -,_,$(@F))-$(RELEASE) $@
 
-ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests:tests/oracles build/oracles/bin/python
+ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests/support:tests/oracles build/oracles/bin/python
 
 fixtures: references build/oracles/installed
 	for oracle in tokens attention llama; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
 	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle mixed
-	$(subst =tests:,=build/upstream/needle3:tests:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle third
+	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle third
 
 tiny-home: build/upstream/installed
 	$(INSTALL_MISSING) wamerican

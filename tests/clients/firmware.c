@@ -1,6 +1,6 @@
 /* Stands for a device's own program around a library: writes the logits of the ids from 0 to
  * TOKENS to logits.bin, and prints the answer to REQUEST if there is one. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "model.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A child of fork goes on with the conversation that it inherits, and gives its parent's answer. */
 #define _POSIX_C_SOURCE 200809L
-#include "../c/check.h"
+#include "../support/check.h"
 #include "model.h"
 
 #include <sys/wait.h>

@@ -1,5 +1,5 @@
 /* Sessions of a Needle model that has set_fan and add_note baked in. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "model.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Talks to two models in turn and prints their answers' ids; checks the interface on the way. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "2nd.one.h"
 #include "first-one.h"
 

@@ -1,5 +1,5 @@
 /* Checks a generated vector.h against the C library and against the definition of a half. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "vector.h"
 
 #include <math.h>

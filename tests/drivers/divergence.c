@@ -1,6 +1,6 @@
 /* divergence A.npy B.npy: the mean KL divergence of B's rows of logits from A's. */
 #include "../../runtime/cli/npy.h"
-#include "check.h"
+#include "../support/check.h"
 
 #include <fcntl.h>
 #include <math.h>

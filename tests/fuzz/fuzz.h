@@ -2,7 +2,7 @@
 #ifndef FUZZ_H
 #define FUZZ_H
 
-#include "../c/check.h"
+#include "../support/check.h"
 
 #include <stdint.h>
 

@@ -20,7 +20,7 @@ $(addprefix build/fuzz/,$(FUZZERS)): build/fuzz/%: tests/fuzz/%.c build/fuzz/all
 	clang $(FUZZ_FLAGS) $^ $(WRAPPED:%=-Wl,--wrap=%) $(LIBRARIES:-lyaml=-l:libyaml.a) -o $@
 
 build/fuzz/corpus:
-	PYTHONPATH=tests python3 tests/fuzz/seeds.py $@
+	PYTHONPATH=tests/support python3 tests/fuzz/seeds.py $@
 
 fuzz-%: build/fuzz/% build/fuzz/corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=2 -verbosity=0 -print_final_stats=1 \

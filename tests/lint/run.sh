@@ -4,7 +4,7 @@ set -eu
 tools=build/lint/bin
 $tools/ruff format --check tests models docs
 $tools/ruff check tests models docs
-$tools/mypy $(find tests models docs -name '*.py' ! -name 'test_*' ! -name support.py ! -name devices.py \
+$tools/mypy $(find tests models docs -name '*.py' ! -name 'test_*' ! -path tests/run.py ! -name support.py ! -name devices.py \
   ! -name calling.py ! -name serving.py)
 
 sources="generator runtime tests docs"

@@ -192,7 +192,9 @@ class OutputFolder(Case):
         self.assertEqual(
             [(self.out / n).read_text() for n in ("notes.txt", "src/mine.c")], ["mine"] * 2
         )
-        self.assertFalse((self.out / "src/runtime/session/attention.c").exists())  # a stale file of ours
+        self.assertFalse(
+            (self.out / "src/runtime/session/attention.c").exists()
+        )  # a stale file of ours
         (self.out / "src/layer_00.c").write_text("edited")
         self.before = snapshot(self.out)
         self.assert_fails(self.attempt(), "src/layer_00.c", "changed since")

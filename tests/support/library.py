@@ -4,7 +4,7 @@ import ctypes
 import runpy
 from pathlib import Path
 
-Answer = runpy.run_path(str(Path(__file__).parents[1] / "docs/examples/chat.py"))["Answer"]
+Answer = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/chat.py"))["Answer"]
 
 
 INTERRUPTED = -6

@@ -1,4 +1,4 @@
-"""What the tests share. Run as a script, it runs one test class for ctest."""
+"""What the tests share."""
 
 import fcntl
 import importlib
@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -15,7 +14,7 @@ from archives import ARCHIVES, COMMITTED
 from arrays import load_npy, relative_error, thin
 from checkpoints import FIXTURES
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 NEEDLEGEN = BUILD / "needlegen"
 SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
@@ -24,7 +23,6 @@ CC = ["ccache", "clang", "-Werror", *SANITIZE]
 os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
 UPSTREAM = ROOT / "build/upstream"
-SKIPPED = 77
 TINY_HOME = {
     "weights": ROOT / "models/tiny-home.cact",
     "tools": ROOT / "models/tiny-home/tools.json",
@@ -159,7 +157,7 @@ def require_hub(spec):
 
 
 def need(module):
-    """A package of tests/upstream/requirements.txt, or a skip."""
+    """A package of tests/requirements/upstream.txt, or a skip."""
     if not (UPSTREAM / "installed").exists():
         raise unittest.SkipTest("the references are not installed: `make test-upstream` does that")
     return importlib.import_module(module)
@@ -168,7 +166,7 @@ def need(module):
 def upstream(*command, version=2, env=None, **more):
     """Runs Python with upstream's package of that release, or skips."""
     need("sys")
-    path = [ROOT / "tests", *[UPSTREAM / "needle3"] * (version == 3)]
+    path = [ROOT / "tests/support", *[UPSTREAM / "needle3"] * (version == 3)]
     ours = {"HF_HUB_OFFLINE": "1", "PYTHONPATH": ":".join(map(str, path))}
     return succeed(UPSTREAM / "bin/python", *command, env=ours | (env or {}), **more)
 
@@ -197,15 +195,6 @@ def released(name):
             ROOT / "tests/oracles/geometries.py",
             folder,
             name,
-            env={"PYTHONPATH": str(ROOT / "tests")},
+            env={"PYTHONPATH": str(ROOT / "tests/support")},
         )
     return folder / name
-
-
-if __name__ == "__main__":
-    if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
-        os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)
-    outcome = unittest.main(module=None, exit=False, verbosity=2).result
-    if not outcome.wasSuccessful() or not (outcome.testsRun or outcome.skipped):
-        sys.exit(1)
-    sys.exit(SKIPPED if outcome.skipped else 0)

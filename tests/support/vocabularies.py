@@ -4,7 +4,7 @@ import struct
 from pathlib import Path
 from typing import Any, BinaryIO
 
-MODELS = Path(__file__).parents[1] / "build/llama-cpp-python/vendor/llama.cpp/models"
+MODELS = Path(__file__).parents[2] / "build/llama-cpp-python/vendor/llama.cpp/models"
 WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}%s| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
 

@@ -1,5 +1,5 @@
 /* A microcontroller's snprintf against this machine's, in buffers of every size. */
-#include "check.h"
+#include "../support/check.h"
 
 #include <limits.h>
 #include <stdint.h>

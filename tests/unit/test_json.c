@@ -1,5 +1,5 @@
 #include "../../runtime/json/json.h"
-#include "check.h"
+#include "../support/check.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Every item of every job is done once, also after the workers have gone to sleep, and in a
  * child of fork, which has none of them. */
 #include "../../runtime/support/pool.h"
-#include "check.h"
+#include "../support/check.h"
 
 #include <sys/wait.h>
 #include <threads.h>

@@ -1,6 +1,6 @@
 /* The sampler's frequencies against the probabilities that its options define. */
 #include "../../runtime/session/sample.h"
-#include "check.h"
+#include "../support/check.h"
 
 #include <math.h>
 
