@@ -1,5 +1,6 @@
 /* Turns on the command line: --prompt, and the conversation on standard input. */
 #define _POSIX_C_SOURCE 200809L
+#include "../api/schema.h"
 #include "../support/utf8.h"
 #include "text.h"
 
@@ -78,6 +79,9 @@ static bool take_turn(ng_session *session, const char *text, const ng_options *o
     fprintf(stderr, "%s: %s: %s\n", ng_describe()->name, where, ng_error(session));
     return false;
   }
+  if (strcmp(ng_overruled(session), "[]") != 0)
+    fprintf(stderr, "%s: the schema overruled the model at %s\n", ng_describe()->name,
+            ng_overruled(session));
   if (ng_cli_value("--show-ids")) {
     fputs("{\"prompt\":[", stderr);
     ng_cli_print_ids(stderr, answer.prompt_ids, answer.prompt_count, ",");

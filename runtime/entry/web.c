@@ -1,5 +1,6 @@
 /* What the JavaScript module calls: the interface with flat arguments, over one session. An answer
  * is streamed to standard output, so the program needs no import but WASI's. */
+#include "../api/schema.h"
 #include "../api/session.h"
 #include "../api/text.h"
 
@@ -16,6 +17,10 @@ EXPORT("allocate") void *ng_web_allocate(size_t size) {
 
 EXPORT("release") void ng_web_release(void *block) {
   free(block);
+}
+
+EXPORT("overruled") const char *ng_web_overruled(void) {
+  return ng_overruled(session);
 }
 
 /* Each of the rest returns a message on failure, and else NULL. */

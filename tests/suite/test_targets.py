@@ -77,6 +77,21 @@ class JavaScript(DeviceCase):
         self.assertEqual(list(map(steady, given)), list(map(steady, standing)))
         self.assert_as_host(named, "--only", tools[0]["name"])
 
+    def test_overruled_values_are_named_as_by_the_program(self):
+        tools = [t for t in json.loads(TINY_HOME["tools"].read_text()) if "timer" in t["name"]]
+        tools[0]["parameters"]["properties"]["minutes"]["maximum"] = 9
+        path = self.file("tools.json", json.dumps(tools))
+        requests = [f"Set a timer for {minutes} minutes" for minutes in (45, 5)]
+        body = f"""
+            model.setTools({json.dumps(tools)});
+            return {json.dumps(requests)}.map((text) => (model.reset(), model.chat(text), model.overruled()));
+        """
+        self.assertEqual(self.evaluate(self.needle, body), [["start_timer.minutes"], []])
+        self.assertEqual(
+            [succeed(self.host, "--tools", path, "--prompt", text).err for text in requests],
+            ['model: the schema overruled the model at ["start_timer.minutes"]\n', ""],
+        )
+
     def test_bad_options_are_named(self):
         options = {"max_tokens": 5, "maxTokens": -1, "temperature": "1", "seed": "x", "topK": {}}
         body = f"""return Object.entries({json.dumps(options)}).map(
@@ -98,6 +113,8 @@ class JavaScript(DeviceCase):
             out.messages = [say({{}}, {{ a: 1 }}), say({{}}, '{{"a":1}}'), say({{}}, String({{}}))];
             model.setSchema({{ const: 1 }});
             out.schemas = [say(), say({{ schema: {{ const: [true] }} }}), say()];
+            say({{ schema: {{ const: "seven" }} }});
+            out.overruled = model.overruled();
             return out;
         """
         out = self.evaluate(program, body)
@@ -110,6 +127,10 @@ class JavaScript(DeviceCase):
         self.assertEqual(out["messages"][0], out["messages"][1])
         self.assertNotEqual(out["messages"][0], out["messages"][2])
         self.assertEqual(list(map(json.loads, out["schemas"])), [1, [True], 1])
+        self.assertEqual(out["overruled"], ["$"])
+        flags = ["--prompt", "Hi", "--schema", self.file("schema.json", '{"const":"seven"}')]
+        result = succeed("node", program.with_name("run.mjs"), *flags)
+        self.assertEqual(result.err, 'model: the schema overruled the model at ["$"]\n')
 
 
 class Listing(Case):
