@@ -1,6 +1,6 @@
 #include "source.h"
 
-#include "weights_name.h"
+#include "../spec/weights_name.h"
 
 struct source *open_source(const struct spec *spec) {
   struct source *source = allocate(1, sizeof *source);

@@ -3,7 +3,7 @@
 #include "spec.h"
 
 #include "../../runtime/support/utf8.h"
-#include "../fetch/weights_name.h"
+#include "weights_name.h"
 
 #include <ctype.h>
 #include <stdlib.h>

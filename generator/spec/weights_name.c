@@ -2,7 +2,7 @@
  * site. What cannot be read gets an error that says what to write instead. */
 #include "weights_name.h"
 
-#include "hub.h"
+#include "../fetch/hub.h"
 
 #include <dirent.h>
 #include <stdlib.h>

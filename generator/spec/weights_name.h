@@ -2,7 +2,7 @@
 #ifndef WEIGHTS_NAME_H
 #define WEIGHTS_NAME_H
 
-#include "../spec/spec.h"
+#include "spec.h"
 
 /* The hf: name for such a name or for an address on the hub; NULL for anything else. */
 const char *on_hub(const char *text);
