@@ -1,8 +1,10 @@
-/* needlegen: spec -> import -> model -> plan -> emit -> toolchain. */
+/* Reads the command line, and runs one command. A build goes through the folders in order: it reads
+ * a spec, chooses a target, fetches and imports a model, plans it, packs its weights, emits C from
+ * templates, and runs the toolchain. Each folder includes only those before it. */
 #include "../runtime/support/version.h"
-#include "emit/embedded.h"
-#include "emit/project.h"
-#include "toolchain/output.h"
+#include "commands.h"
+#include "support/file.h"
+#include "support/process.h"
 
 #include <getopt.h>
 #include <signal.h>
@@ -30,11 +32,17 @@ static const char help[] =
     "  --json         as one line of JSON\n"
     "  --help, --version\n";
 
-struct options {
-  const char *spec, *folder, *target, *compiler;
-  size_t jobs;
-  bool inspect, targets, tune, json, emit_only;
-};
+enum { MAX_JOBS = 1024 };
+
+/* The last has no name, and takes whatever word the others do not. */
+static const struct subcommand {
+  const char *name;
+  void (*run)(const struct options *options);
+  bool takes_spec, takes_json, writes_folder;
+} subcommands[] = {{"inspect", run_inspect, .takes_spec = true, .takes_json = true},
+                   {"targets", run_targets, .takes_json = true},
+                   {"tune", run_tune, .takes_spec = true},
+                   {NULL, run_build, .takes_spec = true, .writes_folder = true}};
 
 static _Noreturn void fail_usage(const char *message) {
   if (message)
@@ -46,8 +54,8 @@ static _Noreturn void fail_usage(const char *message) {
 static size_t read_jobs(const char *text) {
   char *end = NULL;
   long jobs = strtol(text, &end, 10);
-  if (*end || jobs < 1 || jobs > 1024)
-    fail_usage("-j takes a number from 1 to 1024");
+  if (*end || jobs < 1 || jobs > MAX_JOBS)
+    fail_usage(format("-j takes a number from 1 to %d", MAX_JOBS));
   return (size_t)jobs;
 }
 
@@ -96,95 +104,37 @@ static struct options read_options(int count, char **arguments) {
   struct options options = {0};
   for (int flag; (flag = getopt_long(count, arguments, "o:j:vh", flags, NULL)) != -1;)
     read_flag(&options, flag);
-  const char *command = optind < count ? arguments[optind] : "";
-  options.inspect = equal(command, "inspect");
-  options.targets = equal(command, "targets");
-  options.tune = equal(command, "tune");
-  if (count - optind - options.inspect - options.tune != 1)
-    fail_usage(options.targets ? "targets takes no SPEC" : "give one SPEC");
-  options.spec = arguments[count - 1];
-  bool lists = options.inspect || options.targets;
-  if ((options.json && !lists) ||
-      ((options.folder || options.emit_only) && (lists || options.tune)))
-    fail_usage("--json goes with inspect and targets; -o and --emit-c go with a build");
-  if ((options.compiler && !options.compiler[strspn(options.compiler, " ")]) ||
-      (options.folder && !*options.folder))
-    fail_usage("--cc and -o cannot be empty");
   return options;
 }
 
-/* A hash of all that a build depends on. */
-static const char *stamp_of(const struct spec *spec, const struct plan *plan,
-                            const struct toolchain *toolchain, bool emit_only) {
-  const struct model *model = plan->model;
-  const struct source *source = model->source;
-  const char *inputs = format("%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
-                              toolchain->identity, spec->file ? file_sha256(spec->file) : "");
-  inputs = format("%s\n%d\n%s\n%s", inputs, emit_only, model->tools ? model->tools : "",
-                  model->system ? model->system : "");
-  for (size_t i = 0; source && i < source->opened_count; i++)
-    inputs = format("%s\n%s %s", inputs, base_name(source->opened[i]->path),
-                    file_sha256(source->opened[i]));
-  return digest("SHA256", inputs, strlen(inputs));
+static const struct subcommand *find_subcommand(const char *word) {
+  const struct subcommand *command = subcommands;
+  while (command->name && !equal(command->name, word))
+    command++;
+  return command;
 }
 
-static void build(const struct options *options, const struct spec *spec, const struct plan *plan,
-                  const struct toolchain *toolchain) {
-  const char *folder = options->folder ? options->folder : join_path("out", plan->name);
-  const char *stamp = stamp_of(spec, plan, toolchain, options->emit_only);
-  struct products products =
-      options->emit_only ? (struct products){0} : list_products(plan, toolchain);
-  struct output_folder *output = open_output(folder);
-  if (is_current(output, stamp)) {
-    notify("%s is up to date", folder);
-  } else {
-    const struct project *project = start_project(plan, toolchain, output->stage);
-    for (size_t i = 0; i < project->files.count; i++)
-      claim(output, join_path("src", project->files.items[i]),
-            join_path(output->stage, project->files.items[i]));
-    for (size_t i = 0; i < products.count; i++)
-      claim(output, products.items[i].name,
-            format("%s/build/%s", output->stage, products.items[i].name));
-    if (!options->emit_only || must_bake(plan))
-      bake_project(project);
-    if (!options->emit_only)
-      build_project(project, spec);
-    publish(output, stamp);
-    progress(NULL);
-    notify("%s: %zu weights at %.2f bits each", plan->name, plan->parameters,
-           bits_per_weight(plan));
-  }
-  for (size_t i = 0; i < products.count; i++)
-    puts(join_path(folder, products.items[i].name));
-  if (options->emit_only)
-    puts(join_path(folder, "src"));
-}
-
-static void run(const struct options *options) {
-  const struct spec *spec = read_spec(options->spec);
-  struct choice choice = choose_target(spec, options->target);
-  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
-  if (!options->inspect && !options->emit_only)
-    check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
-  headers_only = options->inspect;
-  const struct plan *plan = make_plan(spec, import_model(spec), choice);
-  if (options->tune)
-    tune(plan, &toolchain);
-  else if (!options->inspect)
-    build(options, spec, plan, &toolchain);
-  else if (options->json)
-    puts(plan_json(plan));
-  else
-    print_plan(plan);
+/* `words` is how many arguments are not flags. */
+static void check_usage(const struct subcommand *command, const struct options *options,
+                        int words) {
+  if (words != (command->name != NULL) + command->takes_spec)
+    fail_usage(command->takes_spec ? "give one SPEC" : "targets takes no SPEC");
+  if ((options->json && !command->takes_json) ||
+      ((options->folder || options->emit_only) && !command->writes_folder))
+    fail_usage("--json goes with inspect and targets; -o and --emit-c go with a build");
+  if ((options->compiler && !options->compiler[strspn(options->compiler, " ")]) ||
+      (options->folder && !*options->folder))
+    fail_usage("--cc and -o cannot be empty");
 }
 
 int main(int count, char **arguments) {
   struct options options = read_options(count, arguments);
+  const struct subcommand *command = find_subcommand(optind < count ? arguments[optind] : "");
+  check_usage(command, &options, count - optind);
+  if (command->takes_spec)
+    options.spec = arguments[count - 1];
   signal(SIGXFSZ, SIG_IGN); /* so that a write past a size limit is an error with a message */
-  if (options.targets)
-    print_targets(options.json);
-  else
-    run(&options);
+  command->run(&options);
   if (fflush(stdout))
     fail_on("standard output");
   return 0;

@@ -3,7 +3,13 @@
  * once. */
 #include "../runtime/json/json.h"
 #include "../runtime/support/system.h"
-#include "emit/project.h"
+#include "commands.h"
+#include "emit/products.h"
+#include "import/import.h"
+#include "plan/limits.h"
+#include "plan/planner.h"
+#include "spec/reader.h"
+#include "toolchain/build.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -132,7 +138,7 @@ static const struct trial *best_of(struct trial *trials, size_t count, enum key 
   return best;
 }
 
-void tune(const struct plan *plan, const struct toolchain *toolchain) {
+static void tune(const struct plan *plan, const struct toolchain *toolchain) {
   static const size_t tokens[] = {2, 4, 6, 8, 12, 16}, rows[] = {16, 32, 48, 64};
   if (!is_host(&plan->choice))
     fail("tune times the kernels on this machine, so they must be native ones that it runs");
@@ -168,4 +174,12 @@ void tune(const struct plan *plan, const struct toolchain *toolchain) {
   time_trials(trials, count, plan->model);
   printf("tiles: {rows: %zu, tokens: %zu, keys: %zu}\n",
          best_of(trials, count, KEY_TILE_ROWS)->rows, trials->tokens, keys);
+}
+
+void run_tune(const struct options *options) {
+  const struct spec *spec = read_spec(options->spec);
+  struct choice choice = choose_target(spec, options->target);
+  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
+  check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
+  tune(make_plan(spec, import_model(spec), choice), &toolchain);
 }

@@ -4,9 +4,13 @@
  * models link into one program. Kernels have nk_, which also takes the name of their instruction
  * set where there are several. Prefixes are replaced before a template is expanded, and so never in
  * text that came from the user. */
+#include "emit.h"
+
 #include "../template/template.h"
 #include "embedded.h"
-#include "project.h"
+#include "makefile.h"
+#include "products.h"
+#include "variables.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -136,14 +140,12 @@ static void add_each(struct project *project, const char *folder, const char *te
 }
 
 static unsigned needs_of(const struct plan *plan) {
-  enum system system = plan->choice.target->system;
-  return (plan->model->window       ? TEXT | NEEDLE
-          : plan->model->vocabulary ? TEXT | CHAT
-                                    : ATTENTION) |
-         (system == SYSTEM_BARE   ? ONE_THREAD | BARE
-          : system == SYSTEM_WASI ? ONE_THREAD | WEB
-                                  : THREADS) |
-         (plan->serve ? SERVE : 0);
+  static const unsigned of_kind[] = {[FAMILY_LONE_LAYER] = ATTENTION,
+                                     [FAMILY_CHAT] = TEXT | CHAT,
+                                     [FAMILY_NEEDLE] = TEXT | NEEDLE};
+  const struct system *system = plan->choice.target->system;
+  return of_kind[plan->model->family->kind] | (system->threads ? THREADS : ONE_THREAD) |
+         (system->bare ? BARE : 0) | (system->web ? WEB : 0) | (plan->serve ? SERVE : 0);
 }
 
 /* The headers of api/, joined, are the public one. */
@@ -172,7 +174,7 @@ static void add_runtime(struct project *project) {
       add_runtime_files(project, format("runtime/%s", list.words[i]), runtime[part].kind, &public);
   }
   add_file(project, "public.h", unit_of_kind(UNIT_LIBRARY), finish(&public));
-  if (project->plan->choice.target->system == SYSTEM_ANDROID)
+  if (project->plan->choice.target->system->stub_libc)
     add_file(project, "libc.c",
              (struct unit){NULL, UNIT_STUB, "STUB",
                            "-fuse-ld=lld -shared -nostdlib -Wl,-soname,libc.so"},
@@ -219,7 +221,7 @@ static const char *blob_source(const struct project *project, const char *name,
 }
 
 static const char *blob_path(const struct project *project, const char *name) {
-  return format("%s.%c", name, project->plan->choice.target->system == SYSTEM_WASI ? 's' : 'c');
+  return format("%s.%c", name, project->plan->choice.target->system->web ? 's' : 'c');
 }
 
 void emit_baked(const struct project *project) {

@@ -1,7 +1,11 @@
 /* A plan, as the variables of the templates. */
+#include "variables.h"
+
 #include "../../runtime/support/version.h"
-#include "../template/expression.h"
-#include "project.h"
+#include "../plan/costs.h"
+#include "../plan/figures.h"
+#include "../plan/footprint.h"
+#include "../plan/layout.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -238,13 +242,13 @@ struct scope *model_variables(const struct plan *plan) {
                {"ROPE", model->ropes},
                {"QK_NORM", model->layer[0].of[ROLE_Q_NORM] != NULL},
                {"OUTPUT_GATE", model->layer[0].of[ROLE_GATE] != NULL},
-               {"QUANTISED", plan->quantum != 0},
+               {"QUANTISED", plan->group_size != 0},
                {"PADDED", round_up(model->width, 16)},
                {"POST_NORMS", model->layer[0].of[ROLE_POST_NORM] != NULL},
                {"THREADED", plan->batches > 1},
                {"WORK_BYTES", plan->work_bytes},
                {"TRIE_NODES", plan->trie_nodes},
-               {"GENERATION", (size_t)model->generation},
+               {"GENERATION", (size_t)model->family->generation},
                {"CODED", plan->dtype == DTYPE_ARCHIVE},
                {"EQUALISED", plan->dtype == DTYPE_INT4},
                {"KV_APART", splits_projections(plan)},
@@ -252,8 +256,8 @@ struct scope *model_variables(const struct plan *plan) {
                {"QKV_TAPS", model->taps},
                {"CONVOLVED", convolved_columns(plan)},
                {"MLP_POST_NORMS", model->layer[0].of[ROLE_MLP_POST_NORM] != NULL},
-               {"GELU", model->gelu},
-               {"LASTING", model->band ? model->band : model->context},
+               {"GELU", model->layer[0].mlp == MLP_GEGLU},
+               {"LASTING", model->sliding_window ? model->sliding_window : model->context},
                {"SHARED_BYTES", SHARED_BYTES},
                {"SHARED_POSITIONS", SHARED_POSITIONS},
                {"FLASH", plan->flash},
@@ -261,7 +265,7 @@ struct scope *model_variables(const struct plan *plan) {
                {"BLOCK", BLOCK},
                {"BLOCK_BYTES", plan->block_bytes},
                {"STATE_BYTES", plan->state_bytes},
-               {"QUANTUM", plan->quantum},
+               {"QUANTUM", plan->group_size},
                {"BATCH", plan->batch},
                {"BATCHES", plan->batches},
                {"ROUND", plan->round},
@@ -288,7 +292,7 @@ struct scope *model_variables(const struct plan *plan) {
   if (model->embedding_scale)
     set_float(scope, "EMBEDDING_SCALE", model->embedding_scale);
   set_float(scope, "NORM_EPSILON", model->norm_epsilon);
-  set_float(scope, "SCORE_SCALE", model->score_scale);
+  set_float(scope, "SCORE_SCALE", model->layer[0].score_scale);
   for (size_t i = 0; i < COUNT(sizes); i++)
     set_size(scope, sizes[i].name, sizes[i].value);
   set_isas(scope, &plan->choice);
@@ -296,9 +300,8 @@ struct scope *model_variables(const struct plan *plan) {
   set_text(scope, "SYSTEM", system_name(plan));
   /* A JIT warms each copy up apart and cannot prefetch it, and a microcontroller lacks the flash.
    */
-  enum system system = plan->choice.target->system;
-  set_number(scope, "ONE_ATTENTION",
-             plan->flash && (system == SYSTEM_WASI || system == SYSTEM_BARE));
+  const struct system *system = plan->choice.target->system;
+  set_number(scope, "ONE_ATTENTION", plan->flash && (system->web || system->bare));
   set_text(scope, "VERSION", NG_VERSION);
   set_text(scope, "ARCHIVE_HASH", format("0x%llXu", (unsigned long long)model->archive_hash));
   return scope;
@@ -310,9 +313,10 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   set_size(&scope, "LAYER", layer);
   set_number(&scope, "SITE", site_of(model, layer));
   set_size(&scope, "RING", ring_blocks(plan, layer));
-  set_size(&scope, "BAND", model->layer[layer].local ? model->band : 0);
-  set_size(&scope, "ROTATION_AT",
-           model->layer[layer].local && model->ropes > 1 ? model->head_dim : 0);
+  set_size(&scope, "BAND", model->layer[layer].sliding_window);
+  set_size(&scope, "ROTATION_AT", model->layer[layer].rope * model->head_dim);
+
+  set_float(&scope, "SCORE_SCALE", model->layer[layer].score_scale);
   set_text(&scope, "ATTENTION_SHARE", "1");
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;

@@ -16,6 +16,8 @@
  *     blobs/XX/XET_HASH                           bytes that models share */
 #include "hub.h"
 
+#include "hub_request.h"
+
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -38,11 +40,6 @@ static bool is_hash(const char *text, size_t size) {
 
 static bool is_file_hash(const char *text) {
   return is_hash(text, SHA256_DIGITS) || is_hash(text, SHA1_DIGITS);
-}
-
-bool is_plain_path(const char *name) {
-  const char *padded = format("/%s/", name);
-  return is_word(name, "-._/+") && !strstr(padded, "/.") && !strstr(padded, "//");
 }
 
 struct repository *parse_repository(const char *text) {

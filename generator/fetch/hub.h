@@ -2,7 +2,7 @@
 #ifndef HUB_H
 #define HUB_H
 
-#include "hub_request.h"
+#include "../support/file.h"
 
 struct repository {
   const char *name;     /* OWNER/NAME */
@@ -24,8 +24,5 @@ struct repository *parse_repository(const char *text);
 
 /* A verified copy, from the cache or downloaded now. NULL if the repository lacks the file. */
 struct file *hub_file(struct repository *repository, const char *name);
-
-/* Whether `name` stays inside the folder that it is joined to, and needs no escape in a URL. */
-bool is_plain_path(const char *name);
 
 #endif

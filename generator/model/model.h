@@ -1,8 +1,8 @@
-/* A model, whatever file it came from: shapes, the optional parts of a layer, and tensors.
+/* A model, whatever file it came from: shapes, a description of each layer, and tensors.
  *
  * A layer is norm, projections, their biases or convolution, q and k norms, RoPE, attention over
- * all positions or a band of them, output gate, output projection, norm and MLP, each added to a
- * residual stream that may have several lanes and an engram. An architecture is a choice among
+ * all positions or a sliding window of them, output gate, output projection, norm and MLP, each
+ * added to a residual stream that may have several lanes and an engram. A family is a choice among
  * those. */
 #ifndef MODEL_H
 #define MODEL_H
@@ -10,76 +10,28 @@
 #include "../../runtime/model/interface.h"
 #include "../../runtime/model/language.h"
 #include "../fetch/source.h"
+#include "family.h"
 #include "tensor.h"
 
-/* The tensors of a probe head, in an archive's order. Needle 2's have no gain, query or row bias.
- */
-enum head_part {
-  HEAD_PROBES,
-  HEAD_GAIN,
-  HEAD_QUERY,
-  HEAD_ROW_BIAS,
-  HEAD_PROJECTION,
-  HEAD_BIAS,
-  HEAD_PARTS
-};
-
-enum role {
-  ROLE_NONE,
-  /* of the model */
-  ROLE_EMBEDDING,
-  ROLE_FINAL_NORM,
-  ROLE_HEAD,                               /* absent when it is the embedding */
-  ROLE_PERMUTATION,                        /* two, between the stages of a Kronecker MLP */
-  ROLE_PROBE_HEADS = ROLE_PERMUTATION + 2, /* see head_role */
-  /* of each layer */
-  ROLE_ATTENTION_NORM = ROLE_PROBE_HEADS + 2 * HEAD_PARTS,
-  ROLE_Q,
-  ROLE_K,
-  ROLE_V,
-  ROLE_GATE,
-  ROLE_BIAS,                 /* three: of q, k and v */
-  ROLE_TAPS = ROLE_BIAS + 3, /* likewise */
-  ROLE_Q_NORM = ROLE_TAPS + 3,
-  ROLE_K_NORM,
-  ROLE_OUT,
-  ROLE_MLP_NORM,
-  ROLE_MLP_GATE,
-  ROLE_MLP_UP,
-  ROLE_MLP_DOWN,
-  ROLE_POST_NORM,
-  ROLE_MLP_POST_NORM,
-  ROLE_ATTENTION_SHARE,
-  ROLE_D1,
-  ROLE_D2,
-  ROLE_B2,
-  ROLE_D3,
-  ROLE_D4,
-  ROLE_FACTORS, /* two for each of three stages */
-  ROLE_CONDITION_IN = ROLE_FACTORS + 6,
-  ROLE_CONDITION_OUT,
-  /* lane mixing: three of each, for reading the lanes, writing to them, and mixing them */
-  ROLE_LANE_SCALE,
-  ROLE_LANE_BIAS = ROLE_LANE_SCALE + 3,
-  ROLE_LANE_MATRIX = ROLE_LANE_BIAS + 3,
-  /* only in a layer with an engram */
-  ROLE_ENGRAM_ROWS = ROLE_LANE_MATRIX + 3,
-  ROLE_ENGRAM_KEY,
-  ROLE_ENGRAM_VALUE,
-  ROLE_ENGRAM_FILTER,
-  ROLE_COUNT,
-  ROLE_FIRST_OF_LAYER = ROLE_ATTENTION_NORM
-};
-
-/* By role; NULL where the architecture has none. */
+/* By role; NULL where the family has none. */
 struct tensors {
   const struct tensor *of[ROLE_COUNT];
-  bool local; /* of a layer: it sees only the model's band */
 };
 
-static inline enum role head_role(enum ng_head head, enum head_part part) {
-  return (enum role)(ROLE_PROBE_HEADS + (head - 1) * HEAD_PARTS + part);
-}
+/* What carries information between positions. */
+enum mixer { MIXER_FULL_ATTENTION, MIXER_SLIDING_ATTENTION };
+
+struct layer {
+  enum mixer mixer;
+  size_t sliding_window; /* the positions that it sees; 0 for all */
+  size_t rope;           /* which set of the model's frequencies */
+  float score_scale;     /* of q times k */
+  enum mlp mlp;
+  const struct tensor *of[ROLE_COUNT]; /* by role; NULL where it has none */
+};
+
+/* A set of layers is a 64-bit mask, so it can name only the first so many. */
+enum { MASKED_LAYERS = 64 };
 
 enum { MAX_ORDERS = 4, CONDITION_RANK = 8 };
 
@@ -98,7 +50,7 @@ struct head {
 };
 
 struct model {
-  enum architecture architecture;
+  const struct family *family;
   size_t width, heads, kv_heads, head_dim, value_dim, layers;
   size_t hidden;     /* of the MLP; 0 for none */
   size_t vocabulary; /* 0 for a lone layer */
@@ -108,9 +60,7 @@ struct model {
   size_t transform;          /* the size of a Hadamard or Kronecker MLP; 0 for none */
   size_t factor;             /* the size of a Kronecker stage's first factor; 0 for none */
   size_t taps;               /* of the convolution on q, k and v; 0 for none */
-  size_t band;               /* the positions that a local layer sees; 0 if there is none */
-  bool gelu;                 /* else SiLU */
-  float score_scale;
+  size_t sliding_window;     /* the one that its sliding layers were trained with; 0 for none */
   struct engram engram;
   struct head head[3];
   const struct codes *codes; /* of a .cact; else NULL */
@@ -121,8 +71,9 @@ struct model {
   float norm_epsilon;
   double rope_theta;        /* 0 for no RoPE */
   const float *frequencies; /* [ropes][head_dim / 2] */
-  size_t ropes;             /* 2 if local layers have their own */
-  struct tensors own, *layer;
+  size_t ropes;             /* 2 if sliding layers have their own */
+  struct tensors own;
+  struct layer *layer;
 
   const struct ng_tokenizer *tokenizer; /* NULL for none */
   const struct ng_chat_form *chat;      /* likewise */
@@ -130,17 +81,18 @@ struct model {
   size_t stop_count;
   int32_t sink_end; /* the marker that ends the sink, or -1 */
 
-  int generation; /* of Needle; else 0 */
   uint64_t archive_hash;
   const char *tools, *system; /* the texts of the spec's files, or NULL */
 
   const struct source *source; /* NULL for random weights */
 };
 
-static inline bool has_engram(const struct model *model, size_t layer) {
-  return layer < 64 && model->engram.layers >> layer & 1;
+static inline bool has_layer(uint64_t mask, size_t layer) {
+  return layer < MASKED_LAYERS && mask >> layer & 1;
 }
 
-struct model *import_model(const struct spec *spec);
+static inline bool has_engram(const struct model *model, size_t layer) {
+  return has_layer(model->engram.layers, layer);
+}
 
 #endif

@@ -1,9 +1,10 @@
-/* A model's shape, from what its weights state and what the spec asks for. */
-#include "../import/import.h"
+/* Each size comes from the weights, else from the spec, else from a default. Where the weights and
+ * the spec both give one they must agree, and an error points at whichever is wrong. */
+#include "shape.h"
 
 #include <math.h>
 
-enum { DEFAULT_CONTEXT = 2048, MOST_DEFAULT_CONTEXT = 8192 };
+enum { DEFAULT_CONTEXT = 2048, MOST_DEFAULT_CONTEXT = 8192, DEFAULT_MLP_RATIO = 4 };
 
 size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent) {
   const struct key_rule *rule = &key_rules[key];
@@ -25,10 +26,13 @@ static _Noreturn void fail_on_shape(const struct spec *spec, const struct stated
   fail_on_key(spec, key, "%s", message);
 }
 
-static void refuse(const struct model *model, const struct spec *spec, enum key key) {
-  if (spec->settings[key].given)
-    fail_on_key(spec, key, "the architecture %s has no %s",
-                key_rules[KEY_ARCHITECTURE].choices[model->architecture], key_rules[key].name);
+/* Fails on a key in this range that the spec gives and the family does not take. */
+static void refuse_keys(const struct family *family, const struct spec *spec, enum key first,
+                        enum key last) {
+  for (enum key key = first; key <= last; key++)
+    if (spec->settings[key].given && !takes_key(family, key))
+      fail_on_key(spec, key, "the architecture %s has no %s", family_name(family),
+                  key_rules[key].name);
 }
 
 static void settle_heads(struct model *model, const struct spec *spec,
@@ -56,73 +60,84 @@ static void settle_heads(struct model *model, const struct spec *spec,
                          model->heads, model->head_dim));
 }
 
-static void settle_rope(struct model *model, const struct spec *spec, const struct stated *stated,
-                        double absent) {
+static void settle_rope(struct model *model, const struct spec *spec, const struct stated *stated) {
   const struct setting *theta = &spec->settings[KEY_ROPE_THETA];
   if (theta->given && stated->rope_theta && (float)theta->real != (float)stated->rope_theta)
     fail_on_key(spec, KEY_ROPE_THETA, "rope_theta is %g here, but %g in %s", theta->real,
                 stated->rope_theta, stated->where);
-  model->rope_theta = stated->rope_theta ? stated->rope_theta : theta->given ? theta->real : absent;
+  model->rope_theta = stated->rope_theta;
+  if (!model->rope_theta)
+    model->rope_theta = theta->given ? theta->real : model->family->random_theta;
   if (model->rope_theta && model->head_dim % 2)
     fail_on_shape(spec, stated, KEY_ROPE_THETA,
                   format("RoPE needs an even head_dim, not %zu", model->head_dim));
 }
 
-static void settle_band(struct model *model, const struct spec *spec, const struct stated *stated) {
-  uint64_t global = spec_number(spec, KEY_GLOBAL_LAYERS, 0), stated_global = 0;
-  size_t band =
+static bool slides(const struct spec *spec, const struct stated *stated, size_t layer) {
+  if (stated->where)
+    return stated->sliding[layer];
+  return !has_layer(spec_number(spec, KEY_GLOBAL_LAYERS, 0), layer);
+}
+
+static void describe_layers(struct model *model, const struct spec *spec,
+                            const struct stated *stated) {
+  size_t window =
       stated->where ? stated->sizes[KEY_SLIDING_WINDOW] : spec_number(spec, KEY_SLIDING_WINDOW, 0);
+  uint64_t global = 0;
   model->layer = allocate(model->layers, sizeof *model->layer);
   for (size_t i = 0; i < model->layers; i++) {
-    model->layer[i].local =
-        band && (stated->where ? stated->local[i] : i >= 64 || !(global >> i & 1));
-    model->band = model->layer[i].local ? band : model->band;
-    stated_global |= i < 64 ? (uint64_t)!model->layer[i].local << i : 0;
+    struct layer *layer = &model->layer[i];
+    *layer = (struct layer){MIXER_FULL_ATTENTION, .score_scale = 1 / sqrtf((float)model->head_dim),
+                            .mlp = model->family->mlp};
+    if (window && slides(spec, stated, i)) {
+      layer->mixer = MIXER_SLIDING_ATTENTION;
+      layer->sliding_window = model->sliding_window = window;
+    } else if (i < MASKED_LAYERS) {
+      global |= UINT64_C(1) << i;
+    }
   }
-  if (spec_number(spec, KEY_SLIDING_WINDOW, band) != band)
-    fail_on_key(spec, KEY_SLIDING_WINDOW, "sliding_window is %zu in %s", band, stated->where);
-  if (spec_number(spec, KEY_GLOBAL_LAYERS, stated_global) != stated_global)
+  if (spec_number(spec, KEY_SLIDING_WINDOW, window) != window)
+    fail_on_key(spec, KEY_SLIDING_WINDOW, "sliding_window is %zu in %s", window, stated->where);
+  if (spec_number(spec, KEY_GLOBAL_LAYERS, global) != global)
     fail_on_key(spec, KEY_GLOBAL_LAYERS,
                 "global_layers must be the weights' own, or with random ones be under num_layers "
                 "and go with sliding_window");
 }
 
-void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
-  model->width = settle(spec, stated, KEY_D_MODEL, 0);
-  settle_heads(model, spec, stated);
-  bool lone = model->architecture == ARCHITECTURE_ATTENTION;
-  bool needle = model->architecture >= ARCHITECTURE_NEEDLE2;
-  for (enum key key = lone || model->architecture == ARCHITECTURE_NEEDLE2 ? KEY_SLIDING_WINDOW
-                                                                          : KEY_QK_HEAD_DIM;
-       model->architecture != ARCHITECTURE_NEEDLE3 && key <= KEY_QKV_CONV_TAPS; key++)
-    refuse(model, spec, key);
-  settle_rope(model, spec, stated, lone ? 0 : needle ? 100000 : 10000);
-  for (enum key key = KEY_MHC_LANES; !needle && key <= KEY_MAX_PREFIX; key++)
-    refuse(model, spec, key);
-  if (lone || needle)
-    refuse(model, spec, KEY_INTERMEDIATE_SIZE);
-  model->causal = spec_number(spec, KEY_CAUSAL, !lone);
-  model->layers = settle(spec, stated, KEY_NUM_LAYERS, lone);
-  settle_band(model, spec, stated);
-  model->score_scale = 1 / sqrtf((float)model->head_dim);
-  model->gelu = model->architecture == ARCHITECTURE_GEMMA3;
-  model->embedding_scale = model->gelu || needle ? sqrtf((float)model->width) : 0;
-  if (lone) {
-    refuse(model, spec, KEY_VOCAB_SIZE);
-    if (model->layers != 1)
-      fail_on_key(spec, KEY_NUM_LAYERS, "the architecture attention is one layer");
-  } else {
-    if (!model->causal)
-      fail_on_key(spec, KEY_CAUSAL, "a language model is always causal");
-    model->vocabulary = settle(spec, stated, KEY_VOCAB_SIZE, needle ? 8192 : 0);
-    model->hidden = needle ? 0 : settle(spec, stated, KEY_INTERMEDIATE_SIZE, 4 * model->width);
-  }
+static void settle_context(struct model *model, const struct spec *spec,
+                           const struct stated *stated) {
   size_t trained = stated->sizes[KEY_MAX_SEQ_LEN];
   model->context = spec_number(spec, KEY_MAX_SEQ_LEN,
                                trained ? smaller(trained, MOST_DEFAULT_CONTEXT) : DEFAULT_CONTEXT);
   if (trained && model->context > trained)
     fail_on_key(spec, KEY_MAX_SEQ_LEN, "max_seq_len is past the model's %zu in %s", trained,
                 stated->where);
+}
+
+void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
+  const struct family *family = model->family;
+  bool lone = family->kind == FAMILY_LONE_LAYER;
+  model->width = settle(spec, stated, KEY_D_MODEL, 0);
+  settle_heads(model, spec, stated);
+  refuse_keys(family, spec, KEY_SLIDING_WINDOW, KEY_QKV_CONV_TAPS);
+  settle_rope(model, spec, stated);
+  refuse_keys(family, spec, KEY_MHC_LANES, KEY_MAX_PREFIX);
+  refuse_keys(family, spec, KEY_INTERMEDIATE_SIZE, KEY_INTERMEDIATE_SIZE);
+  model->causal = spec_number(spec, KEY_CAUSAL, !lone);
+  model->layers = settle(spec, stated, KEY_NUM_LAYERS, lone ? 1 : 0);
+  describe_layers(model, spec, stated);
+  refuse_keys(family, spec, KEY_VOCAB_SIZE, KEY_VOCAB_SIZE);
+  if (lone && model->layers != 1)
+    fail_on_key(spec, KEY_NUM_LAYERS, "the architecture attention is one layer");
+  if (!lone && !model->causal)
+    fail_on_key(spec, KEY_CAUSAL, "a language model is always causal");
+  if (takes_key(family, KEY_VOCAB_SIZE))
+    model->vocabulary = settle(spec, stated, KEY_VOCAB_SIZE, family->random_vocabulary);
+  if (takes_key(family, KEY_INTERMEDIATE_SIZE))
+    model->hidden = settle(spec, stated, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
+  if (family->scales_embedding)
+    model->embedding_scale = sqrtf((float)model->width);
+  settle_context(model, spec, stated);
 }
 
 /* Rounded to float32 at each step, as the references do. */

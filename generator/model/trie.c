@@ -1,6 +1,7 @@
-/* The vocabulary as the tree of bytes that a grammar walks. */
-#include "../model/vocabulary.h"
-#include "../plan/plan.h"
+/* Each node holds the size of its subtree, so that one refused byte skips all tokens under it. */
+#include "trie.h"
+
+#include "vocabulary.h"
 
 struct trie {
   struct ng_trie_node *nodes;

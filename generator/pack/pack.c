@@ -9,12 +9,15 @@
  * the tiles' scales follow the last, so a kernel reads the matrix as several streams at once.
  * Byte b of a word holds column b of each of its steps of four columns, the first in the lowest
  * bits. Rows and columns past a tensor's end are zero. */
-#include "../plan/plan.h"
+#include "pack.h"
+
+#include "../plan/codebook.h"
+#include "quantise.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MAX_QUANTUM = 256 };
+enum { MAX_GROUP_SIZE = 256 };
 
 struct packer {
   const struct plan *plan;
@@ -26,11 +29,11 @@ struct packer {
 
 static void pack_groups(const struct packer *packer, const struct kernel *kernel,
                         const struct tensor *tensor, size_t index, size_t row) {
-  size_t rows = packer->plan->tile_rows, size = packer->plan->quantum, steps = 8 / kernel->bits;
+  size_t rows = packer->plan->tile_rows, size = packer->plan->group_size, steps = 8 / kernel->bits;
   uint8_t *scales = packer->tile + kernel->planes * kernel->run_bytes;
   size_t words = 0;
   for (size_t group = 0; group < kernel->stride; group++) {
-    uint8_t levels[MAX_QUANTUM] = {0};
+    uint8_t levels[MAX_GROUP_SIZE] = {0};
     uint16_t scale = 0;
     if (packer->plan->dtype == DTYPE_ARCHIVE) {
       scale = norm_at(tensor, index, group);
@@ -58,12 +61,12 @@ static void pack_row(const struct packer *packer, const struct piece *piece,
   size_t rows = packer->plan->tile_rows;
   float *values = packer->row;
   if (packer->plan->dtype != DTYPE_ARCHIVE) {
-    memset(values + tensor->columns, 0, MAX_QUANTUM * sizeof *values);
+    memset(values + tensor->columns, 0, MAX_GROUP_SIZE * sizeof *values);
     read_row(tensor, index, values);
   }
   for (size_t i = 0; sizes && i < tensor->columns; i++)
     values[i] /= sizes[i];
-  if (packer->plan->quantum)
+  if (packer->plan->group_size)
     pack_groups(packer, kernel, tensor, index, row);
   else if (kernel->bits == 32)
     for (size_t i = 0; i < tensor->columns; i++)
@@ -155,7 +158,8 @@ void pack_weights(const struct plan *plan, const char *path) {
     tile_bytes = larger(tile_bytes, piece->kernel ? piece->kernel->tile_bytes : 0);
   }
   struct packer packer = {plan, path, create_file(path),
-                          allocate(columns + MAX_QUANTUM, sizeof(float)), allocate(tile_bytes, 1)};
+                          allocate(columns + MAX_GROUP_SIZE, sizeof(float)),
+                          allocate(tile_bytes, 1)};
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *piece = plan->all.items[i];
     progress(format("packing the weights: %zu%%", 100 * written / plan->blob_bytes));

@@ -1,5 +1,5 @@
 /* Rounds float weights to integers. No calibration data is used. */
-#include "../plan/plan.h"
+#include "quantise.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* How large a language model's keys and values can get. A layer's input is normed, so its length is
  * at most the root of its width, and the weights alone bound what is projected from it. */
-#include "plan.h"
+#include "cache_range.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ static double peak(const struct tensor *tensor) {
 }
 
 /* Of the outputs of ROLE_K or ROLE_V, after their bias or convolution. */
-static double bound_projection(const struct tensors *layer, enum role role) {
+static double bound_projection(const struct layer *layer, enum role role) {
   const struct tensor *matrix = layer->of[role], *bias = layer->of[ROLE_BIAS + role - ROLE_Q],
                       *taps = layer->of[ROLE_TAPS + role - ROLE_Q];
   const float *gain = values_of(layer->of[ROLE_ATTENTION_NORM], 0);
@@ -51,7 +51,7 @@ static double bound_projection(const struct tensors *layer, enum role role) {
 }
 
 double bound_cache(const struct model *model, size_t index) {
-  const struct tensors *layer = &model->layer[index];
+  const struct layer *layer = &model->layer[index];
   const struct tensor *gain = layer->of[ROLE_K_NORM];
   double keys = gain ? sqrt((double)model->head_dim) * peak(gain) : bound_projection(layer, ROLE_K);
   return fmax(M_SQRT2 * keys, bound_projection(layer, ROLE_V)); /* RoPE mixes two elements */

@@ -1,5 +1,7 @@
 /* The bytes and multiply-adds of each part of a token, for --profile. */
-#include "plan.h"
+#include "costs.h"
+
+#include "layout.h"
 
 /* In the templates, a part is PART_ and its first piece. */
 static const struct {
@@ -16,22 +18,25 @@ static const struct {
              {"structured MLP", "FIRST_STAGE SECOND_STAGE THIRD_STAGE CONDITION_IN CONDITION_OUT"},
              {"logits", "HEAD"}};
 
+static const char *const mixer_keys[] = {
+    [MIXER_FULL_ATTENTION] = "ATTENTION", [MIXER_SLIDING_ATTENTION] = "LOCAL"};
+
 static void add_piece(struct cost *cost, const struct piece *piece) {
   cost->bytes += piece ? piece->bytes : 0;
   for (size_t i = 0; piece && i < piece->part_count; i++)
     cost->multiply_adds += piece->parts[i].tensor->rows * piece->parts[i].tensor->columns;
 }
 
-static void add_layer(const struct plan *plan, size_t layer, struct cost *cost) {
+static void add_layer(const struct plan *plan, size_t index, struct cost *cost) {
   const struct model *model = plan->model;
-  bool local = model->layer[layer].local;
-  if (equal(cost->key, local ? "LOCAL" : "ATTENTION")) {
+  const struct layer *layer = &model->layer[index];
+  if (equal(cost->key, mixer_keys[layer->mixer])) {
     cost->bytes += model->kv_heads * plan->block_bytes / BLOCK;
     cost->multiply_adds += model->heads * (model->head_dim + model->value_dim);
-    cost->reach = smaller(local ? model->band : model->context,
+    cost->reach = smaller(layer->sliding_window ? layer->sliding_window : model->context,
                           model->window ? model->window : model->context);
   } else if (equal(cost->key, "FIRST_STAGE") &&
-             model->factor) { /* a factor's values are used many times */
+             layer->mlp == MLP_KRONECKER) { /* a factor's values are used many times */
     size_t a = model->factor, b = model->transform / a;
     cost->multiply_adds += 3 * (model->transform * (a + b) - a * a - b * b);
   }

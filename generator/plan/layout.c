@@ -1,5 +1,8 @@
 /* Places every tensor and table in the blob, in the order that a token reads them. */
-#include "plan.h"
+#include "layout.h"
+
+#include "../model/trie.h"
+#include "codebook.h"
 
 enum { ALIGNMENT = 64 };
 
@@ -41,15 +44,15 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
                             plan->dtype == DTYPE_ARCHIVE,
                             round_up(columns, 16),
                             .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
-  if (plan->quantum) {
-    kernel->stride = round_up(columns, plan->quantum) / plan->quantum;
-    kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->quantum * bits / 8 + 2);
+  if (plan->group_size) {
+    kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
+    kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
     kernel->header_bytes = kernel->coded ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
   }
-  kernel->planes = larger(smaller(PLANES, plan->quantum * bits / 32), 1); /* floats have one */
-  kernel->run_bytes =
-      plan->quantum ? plan->tile_rows * kernel->stride * plan->quantum * bits / 8 / kernel->planes
-                    : kernel->tile_bytes;
+  kernel->planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
+  kernel->run_bytes = plan->group_size ? plan->tile_rows * kernel->stride * plan->group_size *
+                                             bits / 8 / kernel->planes
+                                       : kernel->tile_bytes;
   return PUSH(plan->kernels, plan->kernel_count) = kernel;
 }
 
@@ -113,11 +116,11 @@ static void place_vector(struct plan *plan, struct pieces *owner, struct piece m
 }
 
 /* Places those of the recipe's tensors that the model has. */
-static void place_tensors(struct plan *plan, struct pieces *owner, const struct tensors *tensors,
-                          const struct recipe *recipe) {
+static void place_tensors(struct plan *plan, struct pieces *owner,
+                          const struct tensor *const *tensors, const struct recipe *recipe) {
   struct piece made = {.name = recipe->name};
   for (size_t i = 0; i < MAX_PARTS; i++) {
-    const struct tensor *tensor = tensors->of[recipe->parts[i].role];
+    const struct tensor *tensor = tensors[recipe->parts[i].role];
     if (!tensor)
       continue;
     made.parts[made.part_count++] = (struct part){tensor, recipe->parts[i].name, 0};
@@ -178,7 +181,7 @@ static void place_layer(struct plan *plan, size_t layer) {
        .parts = {
            {ROLE_D3, NULL}, {ROLE_FACTORS + 4, NULL}, {ROLE_FACTORS + 5, NULL}, {ROLE_D4, NULL}}}};
   for (size_t i = 0; i < COUNT(recipes); i++)
-    place_tensors(plan, &plan->layer[layer], &plan->model->layer[layer], &recipes[i]);
+    place_tensors(plan, &plan->layer[layer], plan->model->layer[layer].of, &recipes[i]);
 }
 
 static void place_table(struct plan *plan, const char *name, const void *table, size_t bytes) {
@@ -212,8 +215,8 @@ void lay_out_weights(struct plan *plan) {
       ONE("HEAD", ROLE_HEAD),
       ONE("EMBEDDING", ROLE_EMBEDDING),
       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
-  static const char *const of_heads[HEAD_PARTS] = {"HEAD_PROBES",   "HEAD_GAIN",       "HEAD_QUERY",
-                                                   "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
+  static const char *const of_heads[HEAD_TENSORS] = {
+      "HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
   static const struct recipe engram_rows = ONE("ENGRAM_ROWS", ROLE_ENGRAM_ROWS);
   const struct model *model = plan->model;
   if (model->frequencies)
@@ -228,14 +231,14 @@ void lay_out_weights(struct plan *plan) {
   for (size_t layer = 0; layer < model->layers; layer++)
     place_layer(plan, layer);
   for (size_t i = 0; i < COUNT(ends); i++)
-    place_tensors(plan, &plan->own, &model->own, &ends[i]);
+    place_tensors(plan, &plan->own, model->own.of, &ends[i]);
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++)
-    for (enum head_part part = HEAD_PROBES; part < HEAD_PARTS; part++)
+    for (enum head_tensor part = HEAD_PROBES; part < HEAD_TENSORS; part++)
       place_tensors(
-          plan, &plan->own, &model->own,
+          plan, &plan->own, model->own.of,
           &(struct recipe)ONE(format("%s[%d]", of_heads[part], head), head_role(head, part)));
   for (size_t layer = 0; layer < model->layers; layer++) /* out of the way of what is streamed */
-    place_tensors(plan, &plan->layer[layer], &model->layer[layer], &engram_rows);
+    place_tensors(plan, &plan->layer[layer], model->layer[layer].of, &engram_rows);
   if (model->tokenizer)
     place_tokenizer(plan, model->tokenizer);
 }

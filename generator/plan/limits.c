@@ -1,5 +1,5 @@
-/* What a plan may not pass: our limits, its target's, and the spec's own. */
-#include "plan.h"
+/* Each check fails at the key of the spec that would bring the plan within its limit. */
+#include "limits.h"
 
 /* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
  * with the first, and faster than that with the second. */
@@ -24,7 +24,7 @@ void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes)
 }
 
 void check_module(const struct plan *plan, const struct spec *spec, size_t bytes) {
-  if (plan->choice.target->system == SYSTEM_WASI && plan->outputs & 1 << OUTPUT_EXECUTABLE &&
+  if (plan->choice.target->system->web && plan->outputs & 1 << OUTPUT_EXECUTABLE &&
       bytes > MAX_MODULE_BYTES)
     fail_on_key(spec, KEY_DTYPE,
                 "the module would take %s%zu bytes, and Node and browsers load none past 1 GiB; "
@@ -44,19 +44,16 @@ static void check_addresses(const struct plan *plan, const struct spec *spec) {
 
 static void check_outputs(const struct plan *plan, const struct spec *spec) {
   const struct target *target = plan->choice.target;
-  unsigned allowed = target->system == SYSTEM_BARE   ? 1U << OUTPUT_STATIC
-                     : target->system == SYSTEM_WASI ? 1U << OUTPUT_STATIC | 1U << OUTPUT_EXECUTABLE
-                     : target->system == SYSTEM_ANDROID ? 1U << OUTPUT_STATIC | 1U << OUTPUT_SHARED
-                                                        : ~0U;
+  unsigned allowed = target->system->outputs;
   if (plan->outputs & ~allowed)
     fail_on_key(spec, KEY_OUTPUTS, "%s has no output '%s'", target->name,
                 key_rules[KEY_OUTPUTS].choices[__builtin_ctz(plan->outputs & ~allowed)]);
-  if (plan->outputs & 1 << OUTPUT_NEEDLE_ABI && !plan->model->generation)
+  if (plan->outputs & 1 << OUTPUT_NEEDLE_ABI && plan->model->family->kind != FAMILY_NEEDLE)
     fail_on_key(spec, KEY_OUTPUTS, "needle-abi is for a Needle model");
   if (plan->outputs & 1 << OUTPUT_NEEDLE_ABI && equal(plan->name, "needle"))
     fail_on_key(spec, KEY_NAME,
                 "the name 'needle' gives symbols that clash with needle-abi's; choose another");
-  if (target->system == SYSTEM_WASI && equal(lower_case(plan->name), "run"))
+  if (target->system->web && equal(lower_case(plan->name), "run"))
     fail_on_key(spec, KEY_NAME, "the name 'run' is that of the script beside the program");
   if (plan->serve &&
       (!is_native(target) || !plan->model->tokenizer || !(plan->outputs & 1 << OUTPUT_EXECUTABLE)))

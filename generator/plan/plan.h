@@ -7,8 +7,11 @@
 #include "../target/target.h"
 
 /* Positions that one step of the softmax takes. It changes rounding, so it depends on neither the
- * target nor the tiles; nor does the plan's `quantum`. */
+ * target nor the tiles; nor does the plan's `group_size`. */
 enum { BLOCK = 64 };
+
+/* Floats in the widest vector. Every row is padded to it, so that one layout serves all kernels. */
+enum { MAX_LANES = 16 };
 
 enum { MAX_PARTS = 4 };
 
@@ -79,13 +82,13 @@ struct plan {
   size_t kv_bits;
   bool flash, serve;
   unsigned outputs;   /* a bit for each enum output */
-  size_t quantum;     /* weights or activations that share a scale; 0 with float arithmetic */
+  size_t group_size;  /* weights or activations that share a scale; 0 with float arithmetic */
   size_t batch;       /* the most tokens that pass over a matrix together */
   size_t batches;     /* the most that are under way at once, each on a thread, */
   size_t round;       /* and the most tokens in them all */
   size_t logit_batch; /* rows of logits computed at once */
   size_t tile_rows;
-  struct tiling tilings[4]; /* for each of the choice's instruction sets */
+  struct tiling tilings[MAX_ISAS]; /* for each of the choice's instruction sets */
 
   struct pieces all; /* in the blob's order, which is the order of reading */
   struct pieces own, *layer;
@@ -100,62 +103,11 @@ struct plan {
   size_t trie_nodes;
 };
 
-struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice);
-
-/* The same state and weights, for this machine's best kernels and with no product. */
-struct plan *plan_for_host(const struct plan *plan);
 const char *system_name(const struct plan *plan);
 
-/* limits.c: these fail if the plan, or a product of that size, is past a limit. */
-void check_limits(const struct plan *plan, const struct spec *spec);
-bool fits_unrolled(const struct plan *plan, size_t keys);
-void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes);
-void check_module(const struct plan *plan, const struct spec *spec, size_t bytes);
-
-/* costs.c: as ng_cost. */
-struct cost {
-  const char *name, *key;
-  size_t bytes, multiply_adds, reach;
-};
-struct cost *count_costs(const struct plan *plan, size_t *count);
-
-/* trie.c */
-const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_t *count);
-
-/* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
-size_t ring_blocks(const struct plan *plan, size_t layer);
-size_t cache_blocks(const struct plan *plan, size_t layer);
-/* Whether k and v are a matrix apart from q; and how many of a token's projections are convolved.
- */
-bool splits_projections(const struct plan *plan);
-size_t convolved_columns(const struct plan *plan);
 const char *dtype_name(const struct plan *plan);
 
-/* layout.c: the blob's pieces and their kernels. */
-void lay_out_weights(struct plan *plan);
-const struct piece *find_piece(const struct pieces *pieces, const char *name);
-
-/* The piece of that name in the first layer that has one. */
-const struct piece *find_in_layers(const struct plan *plan, const char *name);
-
-/* codebook.c: the table that matrices.c.in calls CODEBOOKS, and a tensor's place in it. */
-const void *fit_codebooks(const struct codes *codes, size_t *bytes);
-uint8_t codebook_number(const struct tensor *tensor, const struct kernel *kernel);
-
-/* quantise.c: rotates and rounds a group of weights, and returns its bfloat16 scale. */
-uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels);
-const float *equaliser_sizes(struct equaliser *equaliser);
-uint16_t nearest_bfloat16(float value);
-
-/* pack.c: writes the blob. */
-void pack_weights(const struct plan *plan, const char *path);
-
-/* inspect.c: the plan's figures, as one line of JSON and as a table. */
-const char *plan_json(const struct plan *plan);
-double bits_per_weight(const struct plan *plan);
-void print_plan(const struct plan *plan);
-
-/* cache_range.c: no key or value of this layer of a language model has a larger magnitude. */
-double bound_cache(const struct model *model, size_t index);
+/* Whether k and v are a matrix apart from q. */
+bool splits_projections(const struct plan *plan);
 
 #endif

@@ -1,114 +1,29 @@
-/* The plan stage: tiles, buffers and memory. */
-#include "plan.h"
+/* The plan stage. It chooses the number formats and the batches, lays out the weights, measures the
+ * memory, tiles the kernels, and last checks the limits. */
+#include "planner.h"
+
+#include "cache_range.h"
+#include "footprint.h"
+#include "layout.h"
+#include "limits.h"
+#include "tiling.h"
 
 #include <string.h>
 
-static struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
-  const struct model *model = plan->model;
-  size_t lanes = isa->lanes, registers = isa->registers;
-  struct tiling tiling = {isa, .pairs = equal(isa->name, "i8mm") && plan->quantum};
-  /* A strip of quantised weights takes four registers for each vector, and signed ones on AVX2
-   * eight; sums get half of the rest. */
-  tiling.strip = registers >= 32 || !plan->quantum ? 2 : 1;
-  size_t tokens = registers >= 32 ? (equal(isa->name, "neon") ? 4 : 8)
-                  : lanes < 8     ? 2
-                  : plan->quantum ? 8
-                                  : 4;
-  tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
-  tiling.pairs &= tiling.tokens % 2 == 0;
+enum { GROUP_SIZE = 64 }; /* of int4 and int8 */
+enum { MAX_BATCHES = 32 };
 
-  /* Four independent sums hide the latency of an addition. Portable code's slower load hides it
-   * too, and AVX2's sums of integers have none to hide. */
-  size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
-  bool waits = !equal(isa->name, "portable") && !(equal(isa->name, "avx2") && plan->kv_bits == 8);
-  size_t keys = spec_number(plan->spec, KEY_TILE_KEYS, heads < 4 && waits ? 2 * lanes : lanes);
-  for (tiling.keys = lanes; tiling.keys < keys;)
-    tiling.keys *= 2;
+/* The plan's fields of these names. */
+struct batching {
+  size_t batch, round, logit_batch, tile_rows;
+};
 
-  size_t vectors = round_up(model->value_dim, lanes) / lanes;
-  size_t fitting = larger((plan->kv_bits == 8 ? registers / 4 : registers * 3 / 4) / heads, 1);
-  size_t passes = round_up(vectors, fitting) / fitting;
-  tiling.value_slice = round_up(vectors, passes) / passes * lanes;
-  return tiling;
-}
-
-static void add_buffer(struct plan *plan, const char *name, size_t columns, const char *note) {
-  PUSH(plan->buffers, plan->buffer_count) =
-      (struct buffer){"float", name, note, round_up(columns, 16)};
-}
-
-/* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
-static void add_matrix_buffers(struct plan *plan, const char *matrix, const char *input,
-                               const char *output, const char *note) {
-  const struct piece *piece = find_in_layers(plan, matrix);
-  if (piece && input)
-    PUSH(plan->buffers, plan->buffer_count) =
-        (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride};
-  if (piece && output)
-    add_buffer(plan, output, piece->kernel->rows, note);
-}
-
-static void choose_buffers(struct plan *plan) {
-  const struct model *model = plan->model;
-  add_buffer(plan, "x", model->width, "the residual stream");
-  if (model->streams) {
-    add_buffer(plan, "lanes", model->streams * round_up(model->width, 16), "which x is read from");
-    add_buffer(plan, "entered", model->width, "x as it entered the layer");
-  }
-  if (model->frequencies)
-    add_buffer(plan, "rotation", model->ropes * model->head_dim, "RoPE's cosines and sines");
-  add_matrix_buffers(plan, "MIXING", "lanes_input", "mixing", "the lanes' weights");
-  add_matrix_buffers(plan, "ENGRAM", "engram_input", "engram", "its key and value");
-  add_matrix_buffers(plan, "PROJECTIONS", "input", "projected", "every head's projections");
-  add_matrix_buffers(plan, "KEYS_VALUES", NULL, "keys_values", "on their way to the cache");
-  add_buffer(plan, "heads", model->heads * model->value_dim, "attention's result");
-  add_matrix_buffers(plan, "OUTPUT", "heads_input", "update", "what a part adds to the stream");
-  add_matrix_buffers(plan, "GATE_UP", NULL, "hidden", "the MLP's gate and up");
-  add_matrix_buffers(plan, "DOWN", "hidden_input", NULL, NULL);
-}
-
-/* A round's keys are all stored before its first query, whose window must still be there. */
-size_t ring_blocks(const struct plan *plan, size_t layer) {
-  const struct model *model = plan->model;
-  size_t reach = model->layer[layer].local
-                     ? smaller(model->band, model->window ? model->window : SIZE_MAX)
-                     : model->window;
-  size_t ring = reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
-  return model->window ? ring : smaller(ring, round_up(model->context, BLOCK) / BLOCK);
-}
-
-size_t cache_blocks(const struct plan *plan, size_t layer) {
-  size_t ring = ring_blocks(plan, layer);
-  return ring + round_up(ring ? plan->model->max_prefix : plan->model->context, BLOCK) / BLOCK;
-}
-
-/* Without a mask, all keys and values come before any query; at 4 bits, k and v keep 8. */
-bool splits_projections(const struct plan *plan) {
-  return !plan->model->causal || plan->dtype == DTYPE_INT4;
-}
-
-size_t convolved_columns(const struct plan *plan) {
-  return plan->model->taps ? find_in_layers(plan, "TAPS")->stride : 0;
-}
-
-/* As model.h.in lays it out, which asserts this sum. */
-static void measure_state(struct plan *plan) {
-  const struct model *model = plan->model;
-  const struct engram *engram = &model->engram;
-  size_t row = round_up(model->width, 16) * sizeof(float);
-  size_t probes =
-      larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
-  plan->block_bytes =
-      BLOCK * (plan->kv_bits == 8 ? round_up(model->head_dim, 16) + round_up(model->value_dim, 16) +
-                                        2 * sizeof(float)
-                                  : (model->head_dim + model->value_dim) * plan->kv_bits / 8);
-  plan->state_bytes = 64 + (model->layers + 1) * probes * (row + 64);
-  for (size_t layer = 0; layer < model->layers; layer++) {
-    plan->cache_bytes += model->kv_heads * cache_blocks(plan, layer) * plan->block_bytes;
-    plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
-  }
-  plan->state_bytes += model->layers * (model->taps - 1) * convolved_columns(plan) * sizeof(float);
-  plan->state_bytes += plan->cache_bytes;
+static struct batching choose_batching(const struct model *model, const struct system *system) {
+  if (system->bare)
+    return (struct batching){.batch = 2, .round = 2, .logit_batch = 1, .tile_rows = 16};
+  /* A ring must hold a round besides its window. */
+  return (struct batching){
+      .batch = 64, .round = model->window ? 128 : 256, .logit_batch = 8, .tile_rows = 32};
 }
 
 /* A cache of halves would clamp what is past their range. Random weights are far within it, and a
@@ -142,56 +57,22 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
   if (model->codes && plan->dtype != DTYPE_ARCHIVE && plan->dtype != DTYPE_FLOAT32)
     fail_on_key(spec, KEY_DTYPE,
                 "Needle's weights keep their own widths; the only other dtype is float32");
-  plan->quantum = model->codes && plan->dtype == DTYPE_ARCHIVE ? model->codes->group
-                  : plan->dtype <= DTYPE_INT8                  ? 64
-                                                               : 0;
-  plan->kv_bits = !plan->quantum ? 32 : model->kv_bits ? model->kv_bits : 16;
+  if (model->codes && plan->dtype == DTYPE_ARCHIVE)
+    plan->group_size = model->codes->group;
+  else if (plan->dtype == DTYPE_INT4 || plan->dtype == DTYPE_INT8)
+    plan->group_size = GROUP_SIZE;
+  plan->kv_bits = 32;
+  if (plan->group_size)
+    plan->kv_bits = model->kv_bits ? model->kv_bits : 16;
   if (spec->settings[KEY_KV_BITS].given)
     plan->kv_bits = (size_t)8 << spec->settings[KEY_KV_BITS].number;
   fit_cache(plan, spec);
 }
 
-const char *dtype_name(const struct plan *plan) {
-  return plan->dtype == DTYPE_ARCHIVE ? "cact" : key_rules[KEY_DTYPE].choices[plan->dtype];
-}
-
-const char *system_name(const struct plan *plan) {
-  static const char *const names[] = {"linux", "wasi", "windows", "macos", "android", "bare"};
-  return names[plan->choice.target->system];
-}
-
-/* Besides the state and the buffers, a session has rows of logits, copies of the state for the
- * heads, and lists that grow with its tools and its context. */
-static void measure_memory(struct plan *plan, size_t threads) {
-  const struct model *model = plan->model;
-  size_t text = (model->tools ? strlen(model->tools) : 0) +
-                (model->system ? strlen(model->system) : 0),
-         row = 0;
-  for (size_t i = 0; i < plan->buffer_count; i++)
-    row += plan->buffers[i].columns *
-           (*plan->buffers[i].type == 'o' && plan->quantum ? plan->quantum + 8 : 4);
-  row = plan->batch * row +
-        4 * (model->taps * convolved_columns(plan) +
-             model->engram.taps * model->engram.dilation * round_up(model->width, 16));
-  size_t batch = row + 64 * plan->buffer_count;
-  size_t once =
-      4 * plan->logit_batch * round_up(model->vocabulary, plan->tile_rows) + 4 * plan->round + 256;
-  size_t scores = plan->flash ? 0 : 4 * (model->context + model->window + plan->round + 4 * BLOCK);
-  plan->work_bytes = plan->batches * batch + once + threads * scores;
-  plan->ram_bytes =
-      plan->state_bytes * (model->head[NG_HEAD_EMBEDDING].outputs ? 2 : 1) + batch + once + scores;
-  plan->ram_bytes +=
-      plan->state_bytes - plan->cache_bytes + 16 * model->vocabulary + 64 * text + (64 << 10);
-  plan->ram_bytes +=
-      model->window ? 0
-                    : 16 * model->context +
-                          3 * model->context * (model->tokenizer ? model->tokenizer->longest : 0);
-}
-
 static void fit_to_target(struct plan *plan, struct choice choice) {
-  bool threads = choice.target->system != SYSTEM_BARE && choice.target->system != SYSTEM_WASI;
+  bool threads = choice.target->system->threads;
   plan->choice = choice;
-  plan->batches = threads ? 32 : 1;
+  plan->batches = threads ? MAX_BATCHES : 1;
   for (size_t i = 0; i < choice.count; i++)
     plan->tilings[i] = choose_tiling(plan, choice.isas[i]);
   measure_memory(plan, threads ? NG_MAX_THREADS : 1);
@@ -207,24 +88,18 @@ struct plan *plan_for_host(const struct plan *plan) {
 
 struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice) {
   struct plan *plan = allocate(1, sizeof *plan);
-  enum system system = choice.target->system;
-  bool small = system == SYSTEM_BARE;
+  const struct system *system = choice.target->system;
   plan->name = spec->name;
   plan->model = model;
   plan->spec = spec;
   plan->flash = spec_number(spec, KEY_FLASH, true);
   plan->serve = spec_number(spec, KEY_SERVE, false);
-  plan->outputs =
-      (unsigned)spec_number(spec, KEY_OUTPUTS,
-                            small                      ? 1 << OUTPUT_STATIC
-                            : system == SYSTEM_ANDROID ? 1 << OUTPUT_STATIC | 1 << OUTPUT_SHARED
-                                                       : 1 << OUTPUT_EXECUTABLE);
-  plan->batch = small ? 2 : 64;
-  plan->round = small           ? 2
-                : model->window ? 128
-                                : 256; /* a ring must hold a round besides its window */
-  plan->logit_batch = small ? 1 : 8;
-  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, small ? 16 : 32), 16);
+  plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, system->default_outputs);
+  struct batching batching = choose_batching(model, system);
+  plan->batch = batching.batch;
+  plan->round = batching.round;
+  plan->logit_batch = batching.logit_batch;
+  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, batching.tile_rows), MAX_LANES);
   choose_numbers(plan, spec);
   lay_out_weights(plan);
   measure_state(plan);

@@ -1,6 +1,8 @@
-/* What each key of a spec takes. The ranges keep every product of sizes well within 64 bits. */
+/* The table of keys, and the readers of their values. The ranges keep every product of sizes well
+ * within 64 bits. */
+#include "keys.h"
+
 #include "../../runtime/support/names.h"
-#include "spec.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,7 +23,7 @@ const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_D_MODEL] = {"d_model", KIND_WHOLE, 1, .most = 16384},
     [KEY_NUM_HEADS] = {"num_heads", KIND_WHOLE, 1, .most = 128},
     [KEY_NUM_KV_HEADS] = {"num_kv_heads", KIND_WHOLE, 1, .most = 128},
-    [KEY_NUM_LAYERS] = {"num_layers", KIND_WHOLE, 1, .most = 512},
+    [KEY_NUM_LAYERS] = {"num_layers", KIND_WHOLE, 1, .most = MAX_LAYERS},
     [KEY_ATTN_DIM] = {"attn_dim", KIND_WHOLE, 1, .most = 32768},
     [KEY_HEAD_DIM] = {"head_dim", KIND_WHOLE, 1, .most = 256},
     [KEY_INTERMEDIATE_SIZE] = {"intermediate_size", KIND_WHOLE, 1, .most = 65536},
@@ -92,10 +94,7 @@ static const char *read_choice(const struct key_rule *rule, struct setting *sett
     setting->number |= rule->kind == KIND_LIST ? 1U << index : index;
     return NULL;
   }
-  const char *all = rule->choices[0];
-  for (size_t i = 1; i < index; i++)
-    all = format("%s%s%s", all, i + 1 < index ? ", " : " or ", rule->choices[i]);
-  return all;
+  return join_words(rule->choices, index, " or ");
 }
 
 static const char *read_bytes(const char *digits, struct setting *setting) {

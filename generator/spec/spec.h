@@ -51,6 +51,8 @@ enum key {
   KEY_COUNT = KEY_CHAT_STRINGS + 8
 };
 
+enum { MAX_LAYERS = 512 };
+
 /* The values of keys that take a choice, in the order of the spec's words for them. */
 enum architecture {
   ARCHITECTURE_ATTENTION,
@@ -59,7 +61,8 @@ enum architecture {
   ARCHITECTURE_QWEN3,
   ARCHITECTURE_GEMMA3,
   ARCHITECTURE_NEEDLE2,
-  ARCHITECTURE_NEEDLE3
+  ARCHITECTURE_NEEDLE3,
+  ARCHITECTURE_COUNT
 };
 enum dtype {
   DTYPE_INT4,
@@ -69,6 +72,26 @@ enum dtype {
   DTYPE_ARCHIVE /* a .cact's own; has no word */
 };
 enum output { OUTPUT_EXECUTABLE, OUTPUT_STATIC, OUTPUT_SHARED, OUTPUT_NEEDLE_ABI };
+
+enum key_kind {
+  KIND_TEXT,
+  KIND_WHOLE,
+  KIND_BYTES,
+  KIND_REAL,
+  KIND_BOOLEAN,
+  KIND_CHOICE,
+  KIND_LIST,
+  KIND_LAYERS,
+  KIND_MAP
+};
+
+/* What each key takes. A nested key's name has its parent's, as in "tiles.rows". */
+extern const struct key_rule {
+  const char *name;
+  enum key_kind kind;
+  uint64_t least, most;
+  const char *const *choices; /* ends with NULL */
+} key_rules[KEY_COUNT];
 
 struct setting {
   bool given;
@@ -86,9 +109,6 @@ struct spec {
   struct setting settings[KEY_COUNT];
 };
 
-/* `argument` is a YAML file, or weights. */
-struct spec *read_spec(const char *argument);
-
 /* The path that a key gives, from the working folder. */
 const char *spec_path(const struct spec *spec, enum key key);
 
@@ -98,31 +118,5 @@ uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent);
 /* Points at the key's value if the spec has it. */
 _Noreturn void fail_on_key(const struct spec *spec, enum key key, const char *pattern, ...)
     PRINTF(3);
-
-/* spec_keys.c: the table of keys. A nested key's name has its parent's, as in "tiles.rows". */
-enum key_kind {
-  KIND_TEXT,
-  KIND_WHOLE,
-  KIND_BYTES,
-  KIND_REAL,
-  KIND_BOOLEAN,
-  KIND_CHOICE,
-  KIND_LIST,
-  KIND_LAYERS,
-  KIND_MAP
-};
-
-extern const struct key_rule {
-  const char *name;
-  enum key_kind kind;
-  uint64_t least, most;
-  const char *const *choices; /* ends with NULL */
-} key_rules[KEY_COUNT];
-
-/* Finds a key in any letter case. `offset` places the error if there is none. */
-enum key find_key(const struct spec *spec, const char *name, size_t offset);
-
-/* Checks a scalar against its key's rule, and stores it. */
-void set_key(struct spec *spec, enum key key, const char *text, size_t offset);
 
 #endif

@@ -2,8 +2,6 @@
  * site. What cannot be read gets an error that says what to write instead. */
 #include "weights_name.h"
 
-#include "../fetch/hub.h"
-
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>

@@ -115,6 +115,20 @@ char *lower_case(const char *text) {
   return result;
 }
 
+char *join_words(const char *const *words, size_t count, const char *last) {
+  struct ng_buffer text = {0};
+  for (size_t i = 0; i < count; i++) {
+    if (i)
+      append(&text, i + 1 < count ? ", " : last);
+    append(&text, words[i]);
+  }
+  return finish(&text);
+}
+
+char *first_word(const char *words) {
+  return copy(words, strcspn(words, " "));
+}
+
 bool equal(const char *a, const char *b) {
   return strcmp(a, b) == 0;
 }

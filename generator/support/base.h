@@ -41,6 +41,11 @@ char *finish(struct ng_buffer *buffer);
 
 char *replace_all(const char *text, const char *old, const char *new);
 char *lower_case(const char *text);
+
+/* As "a, b or c", where `last` is " or ". */
+char *join_words(const char *const *words, size_t count, const char *last);
+
+char *first_word(const char *words);
 bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *start);
 bool ends_with(const char *text, const char *end);

@@ -123,6 +123,11 @@ char *join_path(const char *folder, const char *path) {
   return format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", path);
 }
 
+bool is_plain_path(const char *name) {
+  const char *padded = format("/%s/", name);
+  return is_word(name, "-._/+") && !strstr(padded, "/.") && !strstr(padded, "//");
+}
+
 const char *expand_home(const char *path) {
   if (*path != '~')
     return path;

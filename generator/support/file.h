@@ -41,6 +41,9 @@ const char *base_name(const char *path);
 /* `path` as seen from `folder`. */
 char *join_path(const char *folder, const char *path);
 
+/* Whether `name` stays inside the folder that it is joined to, and needs no escape in a URL. */
+bool is_plain_path(const char *name);
+
 /* With a leading ~ or ~USER replaced by that home folder, as a shell does. */
 const char *expand_home(const char *path);
 

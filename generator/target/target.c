@@ -1,3 +1,5 @@
+/* Three tables: instruction sets, systems, and the targets that pair them with a compiler's flags.
+ * The other stages read the properties in a row, and never its name. */
 #include "target.h"
 
 #include "../../runtime/support/system.h"
@@ -6,20 +8,76 @@
 #include <strings.h>
 
 static const struct isa isas[] = {
-    {"portable", "portable", "", "", "", 4, 16},
-    {"avx2", "avx2", "avx2 f16c", "-mavx2 -mf16c", "-mcpu=x86_64+avx2+f16c", 8, 16},
+    {"portable", "portable", "", "", "", .lanes = 4, .registers = 16, .integer_tokens = 2,
+     .float_tokens = 2, .slow_loads = true},
+    {"avx2", "avx2", "avx2 f16c", "-mavx2 -mf16c", "-mcpu=x86_64+avx2+f16c", .lanes = 8,
+     .registers = 16, .integer_tokens = 8, .float_tokens = 4, .integer_scores = true},
     {"avxvnni", "vnni", "avx2 f16c avxvnni", "-mavx2 -mf16c -mavxvnni",
-     "-mcpu=x86_64+avx2+f16c+avxvnni", 8, 16},
+     "-mcpu=x86_64+avx2+f16c+avxvnni", .lanes = 8, .registers = 16, .integer_tokens = 8,
+     .float_tokens = 4},
     {"avx512", "vnni", "avx512f avx512bw avx512dq avx512vl avx512vnni",
-     "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni", "-mcpu=x86_64_v4+avx512vnni", 16,
-     32},
-    {"neon", "neon", "", "", "", 4, 32},
-    {"dotprod", "neon", "dotprod", "-march=armv8.2-a+dotprod", "-mcpu=generic+v8_2a+dotprod", 4,
-     32},
+     "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni", "-mcpu=x86_64_v4+avx512vnni",
+     .lanes = 16, .registers = 32, .integer_tokens = 8, .float_tokens = 8},
+    {"neon", "neon", "", "", "", .lanes = 4, .registers = 32, .integer_tokens = 4,
+     .float_tokens = 4},
+    {"dotprod", "neon", "dotprod", "-march=armv8.2-a+dotprod", "-mcpu=generic+v8_2a+dotprod",
+     .lanes = 4, .registers = 32, .integer_tokens = 8, .float_tokens = 8},
     {"i8mm", "neon", "dotprod i8mm", "-march=armv8.2-a+dotprod+i8mm",
-     "-mcpu=generic+v8_2a+dotprod+i8mm", 4, 32},
-    {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", 4, 16},
-    {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", 4, 16}};
+     "-mcpu=generic+v8_2a+dotprod+i8mm", .lanes = 4, .registers = 32, .integer_tokens = 8,
+     .float_tokens = 8, .pairs_tokens = true},
+    {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", .lanes = 4,
+     .registers = 16, .integer_tokens = 2, .float_tokens = 2},
+    {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", .lanes = 4, .registers = 16,
+     .integer_tokens = 2, .float_tokens = 2}};
+
+enum {
+  EXECUTABLE = 1 << OUTPUT_EXECUTABLE,
+  STATIC = 1 << OUTPUT_STATIC,
+  SHARED = 1 << OUTPUT_SHARED,
+  EVERY_OUTPUT = EXECUTABLE | STATIC | SHARED | 1 << OUTPUT_NEEDLE_ABI
+};
+
+#define HIDDEN " -fvisibility=hidden"
+#define HOSTED                                                                                     \
+  .threads = true, .outputs = EVERY_OUTPUT, .default_outputs = EXECUTABLE, .link = " -pthread"
+#define ELF                                                                                        \
+  .executable_suffix = "", .shared_suffix = ".so", .naming_flag = "-Wl,-soname,",                  \
+  .archive_flags = "rcsD"
+
+static const struct system linux_system = {"linux", HOSTED, ELF, .links_statically = true,
+                                           .compile = HIDDEN " -fPIC"};
+static const struct system windows = {"windows",
+                                      HOSTED,
+                                      .compile = "",
+                                      .executable_suffix = ".exe",
+                                      .shared_suffix = ".dll",
+                                      .archive_flags = "rcsD"};
+static const struct system macos = {"macos",
+                                    HOSTED,
+                                    .compile = HIDDEN " -fPIC",
+                                    .executable_suffix = "",
+                                    .shared_suffix = ".dylib",
+                                    .naming_flag = "-Wl,-install_name,@rpath/",
+                                    .archive_flags = "rcs"};
+static const struct system android = {"android",
+                                      ELF,
+                                      .threads = true,
+                                      .stub_libc = true,
+                                      .outputs = STATIC | SHARED,
+                                      .default_outputs = STATIC | SHARED,
+                                      .compile = HIDDEN " -fPIC",
+                                      .link = ""};
+static const struct system wasi = {"wasi",
+                                   .web = true,
+                                   .outputs = EXECUTABLE | STATIC,
+                                   .default_outputs = EXECUTABLE,
+                                   .compile = HIDDEN,
+                                   .link = "",
+                                   .executable_suffix = ".wasm",
+                                   .archive_flags = "rcsD"};
+static const struct system bare = {
+    "bare",    ELF, .bare = true, .outputs = STATIC, .default_outputs = STATIC, .compile = HIDDEN,
+    .link = ""};
 
 #define X86 "avx512 avxvnni avx2 portable"
 #define ARM64 "i8mm dotprod neon"
@@ -38,7 +96,7 @@ static const struct isa isas[] = {
 #define ANDROID "-fuse-ld=lld -nostdlib -Wl,-z,max-page-size=16384,--hash-style=both "
 #define CORTEX(cpu, flags, board)                                                                  \
   {                                                                                                \
-    "cortex-" cpu, SYSTEM_BARE, 32, "portable", "clang",                                           \
+    "cortex-" cpu, &bare, 32, "portable", "clang",                                                 \
         "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu flags,                         \
         "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", \
         "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm"                               \
@@ -55,48 +113,48 @@ static const struct isa isas[] = {
 #endif
 
 #if defined(__APPLE__)
-#define THIS_SYSTEM SYSTEM_MACOS
+#define THIS_SYSTEM (&macos)
 #else
-#define THIS_SYSTEM SYSTEM_LINUX
+#define THIS_SYSTEM (&linux_system)
 #endif
 
 const struct target targets[] = {
     {"native", THIS_SYSTEM, 8 * sizeof(void *), HERE, "clang", "", "", "", "", "", "clang", "", ""},
-    {"linux-x86_64", SYSTEM_LINUX, 64, X86, "clang", "--target=x86_64-linux-gnu", "",
+    {"linux-x86_64", &linux_system, 64, X86, "clang", "--target=x86_64-linux-gnu", "",
      "-fuse-ld=lld", "-target x86_64-linux-musl", TOOLS "/usr/lib/x86_64-linux-gnu/libc.a",
      PACKAGES "libc6-dev:amd64", "qemu-x86_64", "qemu-user"},
-    {"linux-x86_64-musl", SYSTEM_LINUX, 64, X86, "clang", "--target=x86_64-linux-musl",
+    {"linux-x86_64-musl", &linux_system, 64, X86, "clang", "--target=x86_64-linux-musl",
      "-nostdlibinc -isystem /usr/include/x86_64-linux-musl", "-fuse-ld=lld -B" MUSL " -L" MUSL,
      "-target x86_64-linux-musl", TOOLS MUSL, PACKAGES "musl-dev:amd64", "qemu-x86_64",
      "qemu-user"},
-    {"linux-arm64", SYSTEM_LINUX, 64, ARM64, "clang",
+    {"linux-arm64", &linux_system, 64, ARM64, "clang",
      GLIBC("aarch64-linux-gnu", "", "aarch64-linux-musl", "arm64", ""), "qemu-aarch64",
      "qemu-user"},
-    {"linux-armv7", SYSTEM_LINUX, 32, ARMV7, "clang",
+    {"linux-armv7", &linux_system, 32, ARMV7, "clang",
      GLIBC("arm-linux-gnueabihf", "-march=armv7-a -mfpu=vfpv3-d16", "arm-linux-musleabihf", "armhf",
            ""),
      "qemu-arm", "qemu-user"},
-    {"linux-riscv64", SYSTEM_LINUX, 64, "portable", "clang-19",
+    {"linux-riscv64", &linux_system, 64, "portable", "clang-19",
      GLIBC("riscv64-linux-gnu", "-march=rv64gc", "riscv64-linux-musl", "riscv64",
            "clang-19 lld-19 "),
      "qemu-riscv64", "qemu-user"},
-    {"linux-mipsel", SYSTEM_LINUX, 32, "portable", "clang",
+    {"linux-mipsel", &linux_system, 32, "portable", "clang",
      GLIBC("mipsel-linux-gnu", "", "mipsel-linux-musleabihf", "mipsel", ""), "qemu-mipsel",
      "qemu-user"},
-    {"wasm32-wasi", SYSTEM_WASI, 32, "simd128", "clang-19", "--target=wasm32-wasi",
+    {"wasm32-wasi", &wasi, 32, "simd128", "clang-19", "--target=wasm32-wasi",
      "-nostdlibinc -isystem /usr/include/wasm32-wasi",
      "-Wl,-z,stack-size=1048576,--stack-first,--strip-debug", "-target wasm32-wasi",
      "wasm-ld-19 llvm-ar /usr/lib/wasm32-wasi/libc.a /usr/lib/llvm-19/lib/clang/19/lib/wasi",
      PACKAGES "clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32", "node", "nodejs"},
-    {"windows-x86_64", SYSTEM_WINDOWS, 64, X86, "clang", "--target=x86_64-w64-mingw32", "",
+    {"windows-x86_64", &windows, 64, X86, "clang", "--target=x86_64-w64-mingw32", "",
      "-fuse-ld=lld -static -Wl,--no-insert-timestamp -L" MINGW, "-target x86_64-windows-gnu",
      TOOLS MINGW, PACKAGES "mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32", "wine",
      "wine wine64"},
-    {"macos-arm64", SYSTEM_MACOS, 64, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "",
-     "", "-target aarch64-macos.11.0", "", "", NULL, NULL},
-    {"android-arm64", SYSTEM_ANDROID, 64, ARM64, "clang", "--target=aarch64-linux-android21",
+    {"macos-arm64", &macos, 64, "i8mm dotprod", "zig cc", "--target=arm64-apple-macos11", "", "",
+     "-target aarch64-macos.11.0", "", "", NULL, NULL},
+    {"android-arm64", &android, 64, ARM64, "clang", "--target=aarch64-linux-android21",
      "-nostdlibinc -mno-outline-atomics", ANDROID, NULL, TOOLS, PACKAGES, NULL, NULL},
-    {"android-armv7", SYSTEM_ANDROID, 32, ARMV7, "clang",
+    {"android-armv7", &android, 32, ARMV7, "clang",
      "--target=armv7a-linux-androideabi21 -mfpu=vfpv3-d16", "-nostdlibinc", ANDROID ARMEL, NULL,
      TOOLS ARMEL, PACKAGES "libgcc-12-dev-armel-cross", NULL, NULL},
     /* Many an M7 has no double precision, and no kernel needs it. */
@@ -150,7 +208,9 @@ bool is_host(const struct choice *choice) {
 struct choice choose_target(const struct spec *spec, const char *name) {
   const struct setting *named = &spec->settings[KEY_TARGET],
                        *kernels = &spec->settings[KEY_KERNELS];
-  const char *wanted = name ? name : named->given ? named->text : "native";
+  const char *wanted = named->given ? named->text : "native";
+  if (name)
+    wanted = name;
   const struct target *target = targets;
   while (target < targets + target_count && strcasecmp(wanted, target->name) != 0)
     target++;

@@ -8,25 +8,35 @@
 struct isa {
   const char *name;
   const char *template; /* in templates/isa */
-  const char *features; /* that it needs, between spaces, as runtime/cpu.c names them */
+  const char *features; /* that it needs, between spaces, as runtime/support/cpu.c names them */
   const char *flags, *zig_flags;
-  size_t lanes;     /* floats in a vector */
-  size_t registers; /* of that size */
+  size_t lanes;                        /* floats in a vector */
+  size_t registers;                    /* of that size */
+  size_t integer_tokens, float_tokens; /* of a tile by default, by the kind of weights */
+  bool pairs_tokens;                   /* one integer instruction takes two tokens */
+  bool slow_loads;                     /* which hide the latency of attention's additions */
+  bool integer_scores; /* an 8-bit cache's scores are integer sums, which have no latency to hide */
 };
 
-enum system {
-  SYSTEM_LINUX,
-  SYSTEM_WASI,
-  SYSTEM_WINDOWS,
-  SYSTEM_MACOS,
-  SYSTEM_ANDROID,
-  SYSTEM_BARE
+/* An operating system, or the lack of one. */
+struct system {
+  const char *name;
+  bool threads;
+  bool bare;      /* a microcontroller: no C library, one block of memory, and little of it */
+  bool web;       /* its executable is a WebAssembly module, with JavaScript beside it */
+  bool stub_libc; /* its C library is not on this machine, so a shared library links to a stub */
+  bool links_statically;             /* an executable that is built for another machine */
+  unsigned outputs, default_outputs; /* a bit for each enum output */
+  const char *compile, *link;        /* flags, each after a space */
+  const char *executable_suffix, *shared_suffix;
+  const char *naming_flag; /* gives a shared library the name that follows; NULL for none */
+  const char *archive_flags;
 };
 
 /* Lists are words between spaces. */
 struct target {
   const char *name;
-  enum system system;
+  const struct system *system;
   unsigned address_bits;
   const char *isas;           /* the best first; the program chooses as it starts */
   const char *compiler;       /* by default */
@@ -41,10 +51,12 @@ struct target {
 extern const struct target targets[];
 extern const size_t target_count;
 
+enum { MAX_ISAS = 4 };
+
 /* What one build is for. */
 struct choice {
   const struct target *target;
-  const struct isa *isas[4];
+  const struct isa *isas[MAX_ISAS];
   size_t count;
 };
 
@@ -57,9 +69,5 @@ struct choice choose_host(void);
 /* Whether the programs that it makes run here as they are. */
 bool is_host(const struct choice *choice);
 bool is_native(const struct target *target);
-
-/* readiness.c: the command that installs what this machine lacks to build the target, or NULL. */
-const char *install_command(const struct target *target);
-void print_targets(bool json);
 
 #endif

@@ -1,29 +1,13 @@
-/* From a plan to its products. The generator has no forward pass, so what needs the model's results
+/*  The generator has no forward pass, so what needs the model's results
  * is baked: a copy of the model is built for this machine and run, and writes baked.bin. */
-#include "../../runtime/model/baked.h"
-#include "../emit/project.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "bake.h"
+
+#include "../emit/emit.h"
+#include "../plan/planner.h"
+#include "toolchain.h"
+
 #include <unistd.h>
-
-struct project *start_project(const struct plan *plan, const struct toolchain *toolchain,
-                              const char *folder) {
-  const char *path = join_path(folder, "baked.bin");
-  struct ng_buffer baked = {0};
-  for (enum ng_baked_part part = 0; part < NG_BAKED_PARTS; part++) {
-    const char *text = part == NG_BAKED_SYSTEM  ? plan->model->system
-                       : part == NG_BAKED_TOOLS ? plan->model->tools
-                                                : NULL;
-    ng_add_baked(&baked, text, text ? strlen(text) : 0);
-  }
-  pack_weights(plan, join_path(folder, "weights.bin"));
-  FILE *stream = create_file(path);
-  size_t size = baked.size;
-  write_bytes(stream, path, finish(&baked), size);
-  close_file(stream, path);
-  return emit_project(plan, toolchain, folder);
-}
 
 bool must_bake(const struct plan *plan) {
   return plan->model->system || plan->model->tools || !is_native(plan->choice.target);
@@ -52,32 +36,4 @@ void bake_project(const struct project *project) {
   move_file(join_path(host->folder, "baked.new"), join_path(project->folder, "baked.bin"));
   remove(join_path(project->folder, "obj/baked.o"));
   emit_baked(project);
-}
-
-/* A static library's file has symbols too, which take no flash. */
-static size_t flash_bytes(const struct project *project, const struct product *product) {
-  const char *path = format("%s/build/%s", project->folder, product->name), *table = NULL;
-  struct command command = {.folder = project->folder,
-                            .hint = "install binutils, or llvm for another target"};
-  if (product->way != WAY_ARCHIVE)
-    return open_file(path)->size;
-  add_words(&command, is_native(project->plan->choice.target) ? "size -t" : "llvm-size -t");
-  add_word(&command, format("build/%s", product->name));
-  if (run_command(&command, &table) || !strstr(table, "(TOTALS)"))
-    fail("%s: cannot measure it", path);
-  char *line = strrchr(copy(table, (size_t)(strstr(table, "(TOTALS)") - table)), '\n');
-  size_t constant = strtoull(line, &line, 10);
-  return constant + strtoull(line, NULL, 10);
-}
-
-void build_project(const struct project *project, const struct spec *spec) {
-  compile_units(project, ~(unsigned)UNIT_BAKE);
-  for (size_t i = 0; i < project->products.count; i++) {
-    const struct product *product = &project->products.items[i];
-    make_product(project, product);
-    if (product->way == WAY_LINK)
-      check_module(project->plan, spec, flash_bytes(project, product));
-    if (spec->settings[KEY_FLASH_LIMIT].given)
-      check_flash(project->plan, spec, flash_bytes(project, product));
-  }
 }

@@ -1,7 +1,7 @@
 /* Learns a chat template's form. The template is run on a few conversations, to find the strings
  * around each turn. It is recognised only if the runtime, given those, renders harder conversations
  * exactly as the template does. */
-#include "../import.h"
+#include "chat.h"
 
 #include "../../../runtime/support/utf8.h"
 #include "jinja.h"

@@ -1,5 +1,14 @@
-/* A Hugging Face checkpoint: config.json and the files beside it. */
-#include "../import.h"
+/* Reads a checkpoint's files in turn: the config, the tokenizer, the chat template, the tokens that
+ * end an answer, and last the weights, so that a small file's error comes before a long download.
+ */
+#include "checkpoint.h"
+
+#include "../../model/bind.h"
+#include "../chat/chat.h"
+#include "../tokenizer/tokenizer_json.h"
+#include "config.h"
+#include "safetensors.h"
+#include "unwrap.h"
 
 #include <string.h>
 
@@ -71,5 +80,7 @@ void import_checkpoint(struct model *model, const struct spec *spec, struct sour
            "AutoTokenizer and save_pretrained write one from other tokenizer files",
            source->label);
   }
-  bind_tensors(model, open_safetensors(spec, source), 0);
+  struct tensor_source *stored = open_safetensors(spec, source);
+  unwrap(stored, model->family);
+  bind_tensors(model, stored);
 }

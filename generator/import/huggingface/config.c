@@ -1,19 +1,19 @@
-/* A Hugging Face config.json. Defaults are those of transformers' class for each model_type. */
-#include "../import.h"
+/* Reads config.json by the rules in its family's row. A key that would change the mathematics in a
+ * way that is not supported is an error, and is never ignored. */
+#include "config.h"
+
+#include "../../model/shape.h"
 
 #include <math.h>
 #include <string.h>
 
-static const struct family {
-  const char *model_type;
-  enum architecture architecture;
-  bool tied;
-  size_t kv_heads, head_dim; /* 0 where they follow from the heads */
-  double context, theta;
-} families[] = {{"llama", ARCHITECTURE_LLAMA, false, 0, 0, 2048, 1e4},
-                {"qwen2", ARCHITECTURE_QWEN2, false, 32, 0, 32768, 1e4},
-                {"qwen3", ARCHITECTURE_QWEN3, false, 32, 128, 32768, 1e4},
-                {"gemma3_text", ARCHITECTURE_GEMMA3, true, 4, 256, 131072, 1e6}};
+/* Defaults of transformers that the families share. */
+enum { DEFAULT_SLIDING_WINDOW = 4096, DEFAULT_PATTERN = 6, DEFAULT_MAX_WINDOW_LAYERS = 28 };
+enum { YARN_BETA_FAST = 32, YARN_BETA_SLOW = 1 };
+
+/* What transformers calls the activation of each kind of MLP. */
+static const char *const activations[] = {
+    [MLP_SWIGLU] = " silu swish ", [MLP_GEGLU] = " gelu_pytorch_tanh gelu_new "};
 
 static const struct {
   const char *name;
@@ -85,8 +85,8 @@ static double scale_as_yarn(struct node rope, double theta, double context, floa
   if (member(rope, "mscale").value || !json_flag(member(rope, "truncate"), true))
     fail_on_node(rope, "mscale and truncate change the mathematics, and are not supported");
   for (int slow = 0; slow < 2; slow++) {
-    double turns =
-        real_or(member(rope, slow ? "beta_slow" : "beta_fast"), 1e-6, 1e6, slow ? 1 : 32);
+    double turns = real_or(member(rope, slow ? "beta_slow" : "beta_fast"), 1e-6, 1e6,
+                           slow ? YARN_BETA_SLOW : YARN_BETA_FAST);
     ends[slow] = (double)count * log(context / (turns * 2 * M_PI)) / log(theta);
   }
   double low = fmax(floor(ends[0]), 0), high = fmin(ceil(ends[1]), 2 * (double)count - 1);
@@ -107,8 +107,10 @@ static void read_rope(struct model *model, struct node rope, double theta, doubl
   } else if (ng_json_is(type.value, "linear")) {
     for (size_t i = 0; i < count; i++)
       frequencies[i] /= (float)json_real(member(rope, "factor"), 1, 1e6);
-  } else if (ng_json_is(type.value, "yarn") && model->architecture != ARCHITECTURE_GEMMA3) {
-    model->score_scale *= (float)pow(scale_as_yarn(rope, theta, context, frequencies, count), 2);
+  } else if (ng_json_is(type.value, "yarn") && !model->family->config.query_scalar) {
+    float gain = (float)pow(scale_as_yarn(rope, theta, context, frequencies, count), 2);
+    for (size_t i = 0; i < model->layers; i++)
+      model->layer[i].score_scale *= gain;
   } else if (type.value && !ng_json_is(type.value, "default") &&
              !ng_json_is(type.value, "dynamic")) {
     /* Dynamic scaling starts past max_position_embeddings, which max_seq_len never is. */
@@ -122,57 +124,88 @@ static void read_rope(struct model *model, struct node rope, double theta, doubl
 
 /* A key that is there as null has no default. */
 static size_t size_or(struct node config, const char *name, size_t most, size_t absent) {
-  return member(config, name).value        ? json_whole(member(config, name), 0, most)
-         : ng_json_get(config.value, name) ? 0
-                                           : absent;
+  if (member(config, name).value)
+    return json_whole(member(config, name), 0, most);
+  return ng_json_get(config.value, name) ? 0 : absent;
 }
 
-static void read_band(struct node config, enum architecture architecture, struct stated *stated) {
-  bool gemma = architecture == ARCHITECTURE_GEMMA3;
-  size_t layers = stated->sizes[KEY_NUM_LAYERS],
-         band = size_or(config, "sliding_window", 1 << 30, 4096);
-  if (architecture == ARCHITECTURE_LLAMA && member(config, "sliding_window").value)
-    fail_on_node(member(config, "sliding_window"), "sliding_window is not supported for llama");
-  band = gemma || (architecture != ARCHITECTURE_LLAMA &&
-                   json_flag(member(config, "use_sliding_window"), false))
-             ? band
-             : 0;
-  size_t period = larger(size_or(config, "sliding_window_pattern", 512, 6), 1),
-         first = size_or(config, "max_window_layers", 1 << 20, 28);
+/* 0 for none. */
+static size_t read_sliding_window(struct node config, const struct config_rules *rules) {
+  size_t window = size_or(config, "sliding_window", 1 << 30, DEFAULT_SLIDING_WINDOW);
+  struct node node = member(config, "sliding_window");
+  if (rules->sliding == SLIDING_PATTERN)
+    return window;
+  if (rules->sliding == SLIDING_UPPER_LAYERS)
+    return json_flag(member(config, "use_sliding_window"), false) ? window : 0;
+  if (node.value)
+    fail_on_node(node, "sliding_window is not supported for %s", rules->model_type);
+  return 0;
+}
+
+static void read_layer_types(struct node config, const struct config_rules *rules,
+                             struct stated *stated) {
+  size_t layers = stated->sizes[KEY_NUM_LAYERS];
+  size_t window = stated->sizes[KEY_SLIDING_WINDOW] = read_sliding_window(config, rules);
+  size_t period = larger(size_or(config, "sliding_window_pattern", MAX_LAYERS, DEFAULT_PATTERN), 1);
+  size_t first = size_or(config, "max_window_layers", 1 << 20, DEFAULT_MAX_WINDOW_LAYERS);
   struct node types = member(config, "layer_types"), type = first_child(types, NG_JSON_ARRAY);
-  if (types.value && types.value->size != layers)
+  if (!types.value) {
+    for (size_t i = 0; i < layers; i++)
+      stated->sliding[i] = rules->sliding == SLIDING_PATTERN ? (i + 1) % period : i >= first;
+    return;
+  }
+  if (types.value->size != layers)
     fail_on_node(types, "layer_types must have one item for each of %zu layers", layers);
-  for (size_t i = 0; i < layers; i++) {
-    stated->local[i] = !types.value ? (gemma ? (i + 1) % period : i >= first)
-                                    : !equal(json_text(type), "full_attention");
-    if (types.value && stated->local[i] && (!band || !equal(json_text(type), "sliding_attention")))
+  for (size_t i = 0; i < layers; i++, type = next_sibling(type)) {
+    stated->sliding[i] = !equal(json_text(type), "full_attention");
+    if (stated->sliding[i] && (!window || !equal(json_text(type), "sliding_attention")))
       fail_on_node(
           type, "layer_types must be full_attention, or sliding_attention with a sliding_window");
-    type = types.value ? next_sibling(type) : type;
   }
-  stated->sizes[KEY_SLIDING_WINDOW] = band;
 }
 
-static const struct family *find_family(struct node config) {
-  struct node type = member(config, "model_type");
-  const struct family *family = families;
-  while (!equal(json_text(type), family->model_type))
-    if (++family == families + COUNT(families))
-      fail_on_node(type,
-                   "the model_type %.40s is not supported; llama, qwen2, qwen3 and gemma3_text are",
-                   json_text(type));
-  bool gemma = family->architecture == ARCHITECTURE_GEMMA3;
-  struct node activation = member(config, gemma ? "hidden_activation" : "hidden_act");
-  if (activation.value && !strstr(gemma ? " gelu_pytorch_tanh gelu_new " : " silu swish ",
-                                  format(" %s ", json_text(activation))))
+static const struct family *find_family(struct node type) {
+  const char *known[ARCHITECTURE_COUNT];
+  size_t count = 0;
+  for (const struct family *family = families; family < families + ARCHITECTURE_COUNT; family++) {
+    if (!family->config.model_type)
+      continue;
+    if (equal(json_text(type), family->config.model_type))
+      return family;
+    known[count++] = family->config.model_type;
+  }
+  fail_on_node(type, "the model_type %.40s is not supported; %s are", json_text(type),
+               join_words(known, count, " and "));
+}
+
+static void check_activation(struct node config, const struct family *family) {
+  struct node activation = member(config, family->config.activation_key);
+  if (activation.value && !strstr(activations[family->mlp], format(" %s ", json_text(activation))))
     fail_on_node(activation, "%s: %.40s changes the mathematics, and is not supported",
                  activation.name, json_text(activation));
-  return family;
+}
+
+static void read_sliding_rope(struct model *model, struct node config, double context) {
+  struct node rope = member(member(config, "rope_parameters"), "sliding_attention");
+  double theta =
+      real_or(member(config, "rope_local_base_freq"), 1, 1e12, model->family->config.sliding_theta);
+  for (size_t i = 0; i < model->layers; i++)
+    if (model->layer[i].mixer == MIXER_SLIDING_ATTENTION)
+      model->layer[i].rope = model->ropes;
+  read_rope(model, rope, real_or(member(rope, "rope_theta"), 1, 1e12, theta), context);
+}
+
+static void read_query_scalar(struct model *model, struct node config) {
+  double scalar = real_or(member(config, "query_pre_attn_scalar"), 1e-6, 1e12,
+                          model->family->config.query_scalar);
+  for (size_t i = 0; i < model->layers; i++)
+    model->layer[i].score_scale = (float)(1 / sqrt(scalar));
 }
 
 void import_config(struct model *model, const struct spec *spec, struct node config) {
-  const struct family *family = find_family(config);
-  model->architecture = family->architecture;
+  model->family = find_family(member(config, "model_type"));
+  const struct config_rules *rules = &model->family->config;
+  check_activation(config, model->family);
   refuse_unsupported(config);
   struct stated stated = {.where = config.file->path};
   size_t *sizes = stated.sizes;
@@ -181,25 +214,22 @@ void import_config(struct model *model, const struct spec *spec, struct node con
     if (node.value || size_keys[i].required)
       sizes[size_keys[i].key] = json_whole(node, 1, key_rules[size_keys[i].key].most);
   }
-  size_t kv_heads = size_or(config, "num_key_value_heads", SIZE_MAX, family->kv_heads);
+  size_t kv_heads = size_or(config, "num_key_value_heads", SIZE_MAX, rules->kv_heads);
   sizes[KEY_NUM_KV_HEADS] = kv_heads ? kv_heads : sizes[KEY_NUM_HEADS];
-  if (!(sizes[KEY_HEAD_DIM] = size_or(config, "head_dim", SIZE_MAX, family->head_dim)))
+  if (!(sizes[KEY_HEAD_DIM] = size_or(config, "head_dim", SIZE_MAX, rules->head_dim)))
     sizes[KEY_ATTN_DIM] = sizes[KEY_D_MODEL];
-  double context = real_or(member(config, "max_position_embeddings"), 1, 1e12, family->context);
+  double context = real_or(member(config, "max_position_embeddings"), 1, 1e12, rules->context);
   sizes[KEY_MAX_SEQ_LEN] = (size_t)context;
-  read_band(config, model->architecture, &stated);
+  read_layer_types(config, rules, &stated);
   struct node rope = rope_parameters(config);
   stated.rope_theta = real_or(member(rope, "rope_theta"), 1, 1e12,
-                              real_or(member(config, "rope_theta"), 1, 1e12, family->theta));
+                              real_or(member(config, "rope_theta"), 1, 1e12, rules->theta));
   settle_shape(model, spec, &stated);
   read_rope(model, rope, model->rope_theta, context);
-  if (model->architecture == ARCHITECTURE_GEMMA3) {
-    rope = member(member(config, "rope_parameters"), "sliding_attention");
-    double theta = real_or(member(config, "rope_local_base_freq"), 1, 1e12, 1e4);
-    read_rope(model, rope, real_or(member(rope, "rope_theta"), 1, 1e12, theta), context);
-    model->score_scale =
-        (float)(1 / sqrt(real_or(member(config, "query_pre_attn_scalar"), 1e-6, 1e12, 256)));
-  }
+  if (rules->sliding_theta)
+    read_sliding_rope(model, config, context);
+  if (rules->query_scalar)
+    read_query_scalar(model, config);
   model->norm_epsilon = (float)real_or(member(config, "rms_norm_eps"), 1e-30, 1, 1e-6);
-  model->tied = json_flag(member(config, "tie_word_embeddings"), family->tied);
+  model->tied = json_flag(member(config, "tie_word_embeddings"), rules->tied);
 }

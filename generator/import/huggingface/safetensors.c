@@ -1,4 +1,5 @@
-/* A file is a 64-bit length, that much JSON, and the tensors' bytes with no gap between them. */
+/* Reads safetensors as a source of tensors. A file is a 64-bit length, that much JSON, and the
+ * tensors' bytes with no gap between them. */
 #include "safetensors.h"
 
 #include "../../support/json_file.h"
@@ -16,18 +17,26 @@ static const struct {
                 [ELEMENT_FLOAT16] = {"F16", 2},
                 [ELEMENT_BFLOAT16] = {"BF16", 2}};
 
-static int by_name(const void *a, const void *b) {
-  return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+struct storage {
+  const char *dtype;
+  size_t first, end; /* bytes of the file */
+};
+
+static const struct storage *storage_of(const struct entry *entry) {
+  return entry->storage;
 }
 
 static int by_place(const void *left, const void *right) {
-  const struct entry *a = left, *b = right;
-  return a->first != b->first ? (a->first > b->first) - (a->first < b->first)
-                              : (a->end > b->end) - (a->end < b->end);
+  const struct storage *a = storage_of(left), *b = storage_of(right);
+  if (a->first != b->first)
+    return (a->first > b->first) - (a->first < b->first);
+  return (a->end > b->end) - (a->end < b->end);
 }
 
 static struct entry read_entry(struct node node, size_t start) {
-  struct entry entry = {node.name, json_text(member(node, "dtype")), .file = node.file};
+  struct storage *storage = allocate(1, sizeof *storage);
+  struct entry entry = {node.name, .file = node.file, .storage = storage};
+  storage->dtype = json_text(member(node, "dtype"));
   for (struct node size = first_child(member(node, "shape"), NG_JSON_ARRAY); size.value;
        size = next_sibling(size)) {
     if (entry.rank == MAX_RANK)
@@ -35,27 +44,29 @@ static struct entry read_entry(struct node node, size_t start) {
     entry.shape[entry.rank++] = json_whole(size, 0, SIZE_MAX);
   }
   struct node first = first_child(member(node, "data_offsets"), NG_JSON_ARRAY);
-  entry.first = start + json_whole(first, 0, SIZE_MAX / 2);
-  entry.end = start + json_whole(next_sibling(first), entry.first - start, SIZE_MAX / 2);
+  storage->first = start + json_whole(first, 0, SIZE_MAX / 2);
+  storage->end = start + json_whole(next_sibling(first), storage->first - start, SIZE_MAX / 2);
   return entry;
 }
 
 static void check_coverage(const struct file *file, struct entry *entries, size_t count,
                            size_t at) {
   qsort(entries, count, sizeof *entries, by_place);
-  for (const struct entry *entry = entries; entry < entries + count; at = entry++->end) {
-    if (entry->end > file->size)
+  for (const struct entry *entry = entries; entry < entries + count; entry++) {
+    const struct storage *storage = storage_of(entry);
+    if (storage->end > file->size)
       fail("%s: tensor %s: the file is cut: it has %zu bytes, and the tensor ends at %zu",
-           file->path, entry->name, file->size, entry->end);
-    if (entry->first != at)
+           file->path, entry->name, file->size, storage->end);
+    if (storage->first != at)
       fail("%s: tensor %s: its bytes %s those before them", file->path, entry->name,
-           entry->first < at ? "overlap" : "leave a gap after");
+           storage->first < at ? "overlap" : "leave a gap after");
+    at = storage->end;
   }
   if (at != file->size)
     fail("%s: byte %zu: %zu bytes follow the last tensor", file->path, at, file->size - at);
 }
 
-static void read_file(struct archive *archive, const struct file *file) {
+static void read_file(struct tensor_source *stored, const struct file *file) {
   uint64_t length = 0;
   if (file->size < sizeof length + 2)
     fail("%s: the file is cut: it has %zu bytes, too few for a header", file->path, file->size);
@@ -69,17 +80,18 @@ static void read_file(struct archive *archive, const struct file *file) {
     fail("%s: the file is cut: it has %zu bytes, and its header claims %" PRIu64, file->path,
          file->size, length);
   need_bytes(file, 0, sizeof length + smaller(length, MAX_JSON_BYTES));
-  size_t before = archive->count, start = sizeof length + length;
+  size_t before = stored->count, start = sizeof length + length;
   for (struct node node = first_child(read_json_part(file, sizeof length, length), NG_JSON_OBJECT);
        node.value; node = next_sibling(node))
     if (!equal(node.name, "__metadata__"))
-      PUSH(archive->entries, archive->count) = read_entry(node, start);
-  if (archive->count == before)
+      PUSH(stored->entries, stored->count) = read_entry(node, start);
+  if (stored->count == before)
     fail("%s: the file has no tensors", file->path);
-  check_coverage(file, archive->entries + before, archive->count - before, start);
+  check_coverage(file, stored->entries + before, stored->count - before, start);
 }
 
-static void read_shards(struct archive *archive, struct source *source, const struct file *index) {
+static void read_shards(struct tensor_source *stored, struct source *source,
+                        const struct file *index) {
   const char **shards = NULL;
   size_t count = 0;
   struct node map = member(read_json(index), "weight_map");
@@ -96,7 +108,7 @@ static void read_shards(struct archive *archive, struct source *source, const st
     if (!shard)
       fail_on_node(node, "the shard %s is missing", name);
     PUSH(shards, count) = name;
-    read_file(archive, shard);
+    read_file(stored, shard);
   }
   if (!count)
     fail_on_node(map, "weight_map names no shard");
@@ -104,76 +116,63 @@ static void read_shards(struct archive *archive, struct source *source, const st
 
 static size_t element_of(const struct entry *entry) {
   size_t element = 0;
-  while (element < COUNT(elements) && !equal(elements[element].name, entry->dtype))
+  while (element < COUNT(elements) && !equal(elements[element].name, storage_of(entry)->dtype))
     element++;
   return element;
 }
 
+static void check_dtype(const struct entry *entry) {
+  if (element_of(entry) == COUNT(elements))
+    fail("%s: tensor %s: its dtype is %.20s; F32, F16 and BF16 are supported", entry->file->path,
+         entry->name, storage_of(entry)->dtype);
+}
+
+static void attach(const struct entry *entry, struct tensor *tensor) {
+  const struct storage *storage = storage_of(entry);
+  tensor->element = (enum element)element_of(entry);
+  size_t bytes = tensor->rows * tensor->columns * elements[tensor->element].bytes;
+  if (bytes != storage->end - storage->first)
+    fail("%s: tensor %s: its shape and dtype need %zu bytes, but its offsets give %zu",
+         entry->file->path, entry->name, bytes, storage->end - storage->first);
+  tensor->data = (const uint8_t *)entry->file->data + storage->first;
+}
+
 /* Whether a stored head is the embedding again depends on their values. Of weights that stay on the
  * hub, the first few decide. */
-static void sample_ends(const struct archive *archive) {
+static void sample_ends(const struct tensor_source *stored) {
   enum { SAMPLE_VALUES = 1024 };
-  for (const struct entry *entry = archive->entries; entry < archive->entries + archive->count;
+  for (const struct entry *entry = stored->entries; entry < stored->entries + stored->count;
        entry++)
     if (element_of(entry) < COUNT(elements) &&
         (strstr(entry->name, "lm_head.") || strstr(entry->name, "embed_tokens.")))
-      need_bytes(entry->file, entry->first, SAMPLE_VALUES * elements[element_of(entry)].bytes);
+      need_bytes(entry->file, storage_of(entry)->first,
+                 SAMPLE_VALUES * elements[element_of(entry)].bytes);
 }
 
-struct archive *open_safetensors(const struct spec *spec, struct source *source) {
-  struct archive *archive = allocate(1, sizeof *archive);
+struct tensor_source *open_safetensors(const struct spec *spec, struct source *source) {
+  struct tensor_source *stored = allocate(1, sizeof *stored);
   struct file *file = source->weights ? required_file(source, source->weights)
                                       : optional_file(source, "model.safetensors");
   if (file) {
-    read_file(archive, file);
+    read_file(stored, file);
     check_sha256(spec, file);
   } else if ((file = optional_file(source, INDEX))) {
     if (spec->settings[KEY_SHA256].given)
       fail_on_key(spec, KEY_SHA256, "sha256 is for one file, and these weights are in shards");
-    read_shards(archive, source, file);
+    read_shards(stored, source, file);
   } else {
     fail("%s: there is neither model.safetensors nor " INDEX
          "; for PyTorch's .bin, load the model in "
          "transformers, call save_pretrained(FOLDER), and give that folder",
          source->label);
   }
-  archive->path = file->path;
-  qsort(archive->entries, archive->count, sizeof *archive->entries, by_name);
-  for (size_t i = 1; i < archive->count; i++)
-    if (equal(archive->entries[i - 1].name, archive->entries[i].name))
-      fail("%s: tensor %s: it is stored twice", archive->path, archive->entries[i].name);
-  sample_ends(archive);
-  return archive;
-}
-
-struct entry *find_entry(const struct archive *archive, const char *name) {
-  return bsearch(&(struct entry){.name = name}, archive->entries, archive->count,
-                 sizeof *archive->entries, by_name);
-}
-
-static const char *shape_text(const size_t *shape, size_t rank) {
-  const char *text = "";
-  for (size_t i = 0; i < rank; i++)
-    text = format("%s%s%zu", text, i ? ", " : "", shape[i]);
-  return text;
-}
-
-void take_entry(struct entry *entry, size_t rank, struct tensor *tensor) {
-  const char *place = format("%s: tensor %s", entry->file->path, entry->name);
-  size_t element = element_of(entry), shape[] = {tensor->rows, tensor->columns, tensor->rows};
-  const size_t *wanted = shape + (rank == 1 || tensor->transposed);
-  if (element == COUNT(elements))
-    fail("%s: its dtype is %.20s; F32, F16 and BF16 are supported", place, entry->dtype);
-  if (entry->rank != rank || memcmp(entry->shape, wanted, rank * sizeof *wanted) != 0)
-    fail("%s: its shape is [%s], but the model's sizes make it [%s]", place,
-         shape_text(entry->shape, entry->rank), shape_text(wanted, rank));
-  size_t bytes = tensor->rows * tensor->columns * elements[element].bytes;
-  if (bytes != entry->end - entry->first)
-    fail("%s: its shape and dtype need %zu bytes, but its offsets give %zu", place, bytes,
-         entry->end - entry->first);
-  entry->taken = true;
-  tensor->name = entry->name;
-  tensor->element = (enum element)element;
-  tensor->file = entry->file;
-  tensor->data = (const uint8_t *)entry->file->data + entry->first;
+  stored->path = file->path;
+  stored->check = check_dtype;
+  stored->attach = attach;
+  sort_entries(stored);
+  for (size_t i = 1; i < stored->count; i++)
+    if (equal(stored->entries[i - 1].name, stored->entries[i].name))
+      fail("%s: tensor %s: it is stored twice", stored->path, stored->entries[i].name);
+  sample_ends(stored);
+  return stored;
 }

@@ -1,6 +1,11 @@
 /* Needle: the geometry in an archive's header, or in a spec. */
+#include "archive.h"
+
 #include "../../../runtime/support/hash.h"
-#include "needle.h"
+#include "../../model/shape.h"
+#include "../tokenizer/pieces.h"
+#include "ladder.h"
+#include "tensors.h"
 
 enum { MIN_WIDTH = 16, ENGRAM_ROW = 128 };
 
@@ -12,7 +17,7 @@ static size_t read_size(struct cact *cact, struct stated *stated, enum key key) 
 static void read_engram(struct cact *cact, struct stated *stated, struct model *model,
                         struct sites *sites) {
   struct engram *engram = &model->engram;
-  bool third = model->generation == 3;
+  bool third = model->family->generation == 3;
   read_size(cact, stated, KEY_ENGRAM_SLOTS);
   engram->width = read_field(cact, "engram_sub_dim", 1, 16384);
   engram->tables = read_field(cact, "num_engram_tables", 1, 16384 / engram->width);
@@ -41,14 +46,14 @@ static void read_band(struct cact *cact, struct stated *stated) {
   stated->sizes[KEY_SLIDING_WINDOW] = read_field(cact, "sliding_window", 0, 1 << 20);
   uint64_t global = read_field(cact, "global_layers", 0, UINT32_MAX);
   global |= (uint64_t)read_field(cact, "global_layers", 0, UINT32_MAX) << 32;
-  for (size_t layer = 0; layer < COUNT(stated->local); layer++)
-    stated->local[layer] = layer >= 64 || !(global >> layer & 1);
+  for (size_t layer = 0; layer < COUNT(stated->sliding); layer++)
+    stated->sliding[layer] = layer >= 64 || !(global >> layer & 1);
 }
 
 /* Returns how many of the tokens the model can write. */
 static size_t read_header(struct cact *cact, struct stated *stated, struct model *model,
                           struct sites *sites) {
-  bool third = model->generation == 3;
+  bool third = model->family->generation == 3;
   stated->where = cact->file->path;
   stated->sizes[KEY_KV_WINDOW] = read_field(cact, "kv_window", 0, key_rules[KEY_KV_WINDOW].most);
   model->kv_bits = read_field(cact, "kv_bits", 1, 32);
@@ -86,9 +91,9 @@ static size_t budgeted(size_t values) {
 static size_t budget_window(const struct model *model, size_t trained) {
   size_t layer =
       budgeted(model->kv_heads * model->head_dim) + budgeted(model->kv_heads * model->value_dim);
-  size_t growing = 0, fixed = 0, band = smaller(model->band, trained), budget = 23 << 19;
+  size_t growing = 0, fixed = 0, band = smaller(model->sliding_window, trained), budget = 23 << 19;
   for (size_t i = 0; i < model->layers; i++) {
-    *(model->layer[i].local ? &fixed : &growing) += layer;
+    *(model->layer[i].sliding_window ? &fixed : &growing) += layer;
     *(band ? &fixed : &growing) += has_engram(model, i) ? budgeted(model->width) : 0;
   }
   if (!growing)
@@ -100,22 +105,22 @@ static size_t budget_window(const struct model *model, size_t trained) {
 /* Upstream's defaults, for what a header would say. */
 static void choose_geometry(struct model *model, const struct spec *spec) {
   size_t heads = larger(1, model->width / 2 / ENGRAM_ROW);
-  model->engram =
-      (struct engram){.layers = spec_number(spec, KEY_ENGRAM_LAYERS,
-                                            (model->generation == 3 ? 0x88888 : 1 << 2 | 1 << 15) &
-                                                ((1 << smaller(model->layers, 20)) - 1)),
-                      .tables = 2 * heads,
-                      .width = model->width / (2 * heads),
-                      .orders = {2, 3},
-                      .order_count = 2,
-                      .seed_stride = heads,
-                      .taps = 4,
-                      .dilation = 3};
+  model->engram = (struct engram){
+      .layers = spec_number(spec, KEY_ENGRAM_LAYERS,
+                            (model->family->generation == 3 ? 0x88888 : 1 << 2 | 1 << 15) &
+                                ((1 << smaller(model->layers, 20)) - 1)),
+      .tables = 2 * heads,
+      .width = model->width / (2 * heads),
+      .orders = {2, 3},
+      .order_count = 2,
+      .seed_stride = heads,
+      .taps = 4,
+      .dilation = 3};
   if (model->layers < 64 && model->engram.layers >> model->layers)
     fail_on_key(spec, KEY_ENGRAM_LAYERS, "engram_layers must be under num_layers");
   for (model->transform = 1; model->transform < model->width;)
     model->transform *= 2;
-  model->taps = model->generation == 3 ? spec_number(spec, KEY_QKV_CONV_TAPS, 3) : 0;
+  model->taps = model->family->generation == 3 ? spec_number(spec, KEY_QKV_CONV_TAPS, 3) : 0;
   model->kv_bits = 8;
   model->codes = standard_codes();
 }
@@ -129,8 +134,9 @@ static void settle_geometry(struct model *model, const struct spec *spec,
     choose_geometry(model, spec);
   model->streams = settle(spec, stated, KEY_MHC_LANES, 4);
   model->engram.slots =
-      settle(spec, stated, KEY_ENGRAM_SLOTS, model->generation == 3 ? 18432 : 8192);
-  model->factor = model->generation == 3 ? (size_t)1 << __builtin_ctzll(model->transform) / 2 : 0;
+      settle(spec, stated, KEY_ENGRAM_SLOTS, model->family->generation == 3 ? 18432 : 8192);
+  model->factor =
+      model->family->generation == 3 ? (size_t)1 << __builtin_ctzll(model->transform) / 2 : 0;
 }
 
 /* An answer ends at EOS or at the end of its turn. */
@@ -149,15 +155,15 @@ static void import_archive(struct model *model, const struct spec *spec, struct 
   struct cact cact = open_cact(file);
   struct sites sites = {0};
   struct spec whole = *spec;
-  model->architecture = cact.tag == CACT_TAG_NEEDLE3 ? ARCHITECTURE_NEEDLE3 : ARCHITECTURE_NEEDLE2;
-  model->generation = 2 + (cact.tag == CACT_TAG_NEEDLE3);
+  model->family =
+      &families[cact.tag == CACT_TAG_NEEDLE3 ? ARCHITECTURE_NEEDLE3 : ARCHITECTURE_NEEDLE2];
   check_sha256(spec, file);
   model->archive_hash = ng_hash(0, file->data, file->size);
   model->codes = cact.codes;
   size_t outputs = read_header(&cact, stated, model, &sites),
          layers = stated->sizes[KEY_NUM_LAYERS];
   size_t depth = spec_number(spec, KEY_NUM_LAYERS, layers);
-  bool rung = model->generation == 3 && depth < layers;
+  bool rung = model->family->generation == 3 && depth < layers;
   if (rung && depth < 2)
     fail_on_key(spec, KEY_NUM_LAYERS, "the lowest rung of the depth ladder has 2 layers");
   whole.settings[KEY_NUM_LAYERS].given &= !rung;
@@ -177,7 +183,6 @@ void import_needle(struct model *model, const struct spec *spec, struct file *fi
   if (file) {
     import_archive(model, spec, file, &stated);
   } else {
-    model->generation = 2 + (model->architecture == ARCHITECTURE_NEEDLE3);
     settle_geometry(model, spec, &stated);
     model->tokenizer = byte_tokenizer(model->vocabulary);
   }

@@ -1,6 +1,6 @@
 /* Needle 3 is trained so that some of its layers make a model too: the first, the last, and then
  * whichever halves the widest gap, the leftmost first. */
-#include "../import.h"
+#include "ladder.h"
 
 #include <assert.h>
 #include <string.h>
@@ -43,7 +43,7 @@ void take_rung(struct model *model, size_t depth) {
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
     const struct tensor **parts = &model->own.of[head_role(head, HEAD_PROBES)];
     size_t probes = model->head[head].probes;
-    for (enum head_part part = HEAD_PROBES; probes && part <= HEAD_ROW_BIAS; part++)
+    for (enum head_tensor part = HEAD_PROBES; probes && part <= HEAD_ROW_BIAS; part++)
       if (part != HEAD_QUERY)
         parts[part] =
             keep_cells(parts[part], kept, model->layers,

@@ -1,14 +1,21 @@
 /* The order of a Needle archive's tensors. */
-#include "needle.h"
+#include "tensors.h"
 
-enum { HEAD_ROUTER = 3, ROUTER_RECORDS = HEAD_PARTS + 1 };
+#include "../../model/architecture.h"
+#include "../tokenizer/pieces.h"
+
+enum { HEAD_ROUTER = 3, ROUTER_RECORDS = HEAD_TENSORS + 1 };
 
 static const struct tensor *take(struct cact *cact, struct model *model, enum role role,
                                  size_t layer) {
   struct tensor *tensor = describe_tensor(model, role, layer);
   if (tensor)
     take_record(cact, tensor, 1);
-  return (role < ROLE_FIRST_OF_LAYER ? &model->own : &model->layer[layer])->of[role] = tensor;
+  if (role < ROLE_FIRST_OF_LAYER)
+    model->own.of[role] = tensor;
+  else
+    model->layer[layer].of[role] = tensor;
+  return tensor;
 }
 
 /* Of the few tensors whose values the import reads. */
@@ -35,9 +42,9 @@ static size_t next_rows(const struct cact *cact, size_t parts, size_t most) {
 
 static void take_head(struct cact *cact, struct model *model, enum ng_head which) {
   struct head *head = &model->head[which];
-  head->queries = model->generation == 3;
+  head->queries = model->family->generation == 3;
   head->probes = next_rows(cact, head->queries ? model->layers + 1 : 1, 64);
-  for (enum head_part part = HEAD_PROBES; part < HEAD_PARTS; part++) {
+  for (enum head_tensor part = HEAD_PROBES; part < HEAD_TENSORS; part++) {
     if (part == HEAD_QUERY && head->queries)
       head->queries = next_rows(cact, 1, 64);
     if (part == HEAD_PROJECTION)
@@ -50,7 +57,7 @@ static void take_head(struct cact *cact, struct model *model, enum ng_head which
 static void take_heads(struct cact *cact, struct model *model) {
   struct cact_record record = peek_record(cact, "heads.manifest");
   if (record.type != RECORD_HALF || record.rank != 1 || record.shape[0] < 1 ||
-      record.shape[0] > (size_t)model->generation)
+      record.shape[0] > (size_t)model->family->generation)
     return;
   struct tensor manifest = {"heads.manifest", 1, record.shape[0], .use = USE_VALUES};
   float codes[3];
@@ -59,7 +66,7 @@ static void take_heads(struct cact *cact, struct model *model) {
   need_values(&manifest);
   read_row(&manifest, 0, codes);
   for (size_t i = 0; i < manifest.columns; i++) {
-    if (codes[i] == HEAD_ROUTER && model->generation == 3)
+    if (codes[i] == HEAD_ROUTER && model->family->generation == 3)
       for (size_t k = 0; k < ROUTER_RECORDS; k++)
         take_bytes(cact, "router_head", &size);
     else if ((codes[i] == NG_HEAD_EMBEDDING || codes[i] == NG_HEAD_CONFIDENCE) &&

@@ -1,10 +1,10 @@
 /* The SentencePiece tokenizer in a .cact. It has no list of merges: any two neighbours merge if
  * they spell a piece, the highest score first. Every such pair is listed here, ranked by that
  * score. */
-#include "../import.h"
+#include "pieces.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "../../model/vocabulary.h"
+#include "../../model/tensor.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 /* The steps around tokenizer.json's model. A setting that would change the ids and is not supported
  * is an error. */
-#include "../../model/vocabulary.h"
-#include "../import.h"
+#include "pipeline.h"
+
+#include "unicode.h"
 
 #include <string.h>
 

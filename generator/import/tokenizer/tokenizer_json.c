@@ -1,9 +1,9 @@
 /* The vocabulary of a tokenizer.json: BPE over bytes, or over characters with bytes to fall back
  * on. */
-#include "../import.h"
+#include "tokenizer_json.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "../../model/vocabulary.h"
+#include "pipeline.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Unicode's tables, from utf8proc, but as the `tokenizers` library sees them: its patterns know
  * Unicode 16, and its normaliser Unicode 9. The lists below are what that changes from Unicode 15.
  */
-#include "../import.h"
+#include "unicode.h"
 
 #include <stdlib.h>
 #include <utf8proc.h>

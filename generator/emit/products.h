@@ -1,0 +1,15 @@
+/* The files that a build makes, and the flags that make them. */
+#ifndef PRODUCTS_H
+#define PRODUCTS_H
+
+#include "project.h"
+
+struct products list_products(const struct plan *plan, const struct toolchain *toolchain);
+
+/* Fills in the project's flags and products, given its symbols' prefix. */
+void choose_flags(struct project *project, const char *prefix);
+
+/* From the project's folder. */
+const char *object_of(const struct unit *unit);
+
+#endif

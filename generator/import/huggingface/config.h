@@ -1,0 +1,11 @@
+/* A checkpoint's config.json. */
+#ifndef CONFIG_H
+#define CONFIG_H
+
+#include "../../model/model.h"
+#include "../../support/json_file.h"
+
+/* Settles the model's family and shape. */
+void import_config(struct model *model, const struct spec *spec, struct node config);
+
+#endif

@@ -1,0 +1,41 @@
+/* Strips from each name what the wrappers of training put in it. */
+#include "unwrap.h"
+
+#include <string.h>
+
+/* torch.compile, FSDP and activation checkpointing put these wherever they wrap a module. */
+static const char *without_wrappers(const char *name) {
+  static const char *const wrappers[] = {"._orig_mod.", "._fsdp_wrapped_module.",
+                                         "._checkpoint_wrapped_module."};
+  name = format(".%s", name);
+  for (size_t i = 0; i < COUNT(wrappers); i++)
+    while (strstr(name, wrappers[i]))
+      name = replace_all(name, wrappers[i], ".");
+  return name + 1;
+}
+
+/* What a trainer that held the model put before its names, such as "module.". */
+static const char *outer_prefix(const struct tensor_source *stored, const struct family *family) {
+  const char *known = replace_all(family->names[ROLE_Q], "#", "0"), *prefix = NULL;
+  for (size_t i = 0; i < stored->count; i++) {
+    const char *name = stored->entries[i].name;
+    if (ends_with(name, known) && (!prefix || strlen(name) - strlen(known) < strlen(prefix)))
+      prefix = copy(name, strlen(name) - strlen(known));
+  }
+  if (prefix && ends_with(format(".%s", prefix), format(".%s", family->prefix)))
+    return copy(prefix, strlen(prefix) - strlen(family->prefix));
+  return prefix ? prefix : "";
+}
+
+void unwrap(struct tensor_source *stored, const struct family *family) {
+  for (struct entry *entry = stored->entries; entry < stored->entries + stored->count; entry++) {
+    if (strstr(entry->name, ".lora_"))
+      fail("%s: tensor %s: " ADAPTER_ADVICE, entry->file->path, entry->name);
+    entry->name = without_wrappers(entry->name);
+  }
+  const char *prefix = outer_prefix(stored, family);
+  for (size_t i = 0; i < stored->count; i++)
+    if (starts_with(stored->entries[i].name, prefix))
+      stored->entries[i].name += strlen(prefix);
+  sort_entries(stored);
+}

@@ -1,0 +1,147 @@
+/* The table of families. A layer has the steps that it has tensors for, so most of a family is the
+ * names of its tensors. */
+#include "family.h"
+
+static const char *const attention_names[ROLE_COUNT] = {
+    [ROLE_Q] = "q_proj.kernel",     [ROLE_K] = "k_proj.kernel",
+    [ROLE_V] = "v_proj.kernel",     [ROLE_GATE] = "gate_proj.kernel",
+    [ROLE_Q_NORM] = "q_norm.scale", [ROLE_K_NORM] = "k_norm.scale",
+    [ROLE_OUT] = "out_proj.kernel",
+};
+
+#define LLAMA_NAMES                                                                                \
+  [ROLE_EMBEDDING] = "embed_tokens.weight", [ROLE_FINAL_NORM] = "norm.weight",                     \
+  [ROLE_HEAD] = "lm_head.weight", [ROLE_ATTENTION_NORM] = "layers.#.input_layernorm.weight",       \
+  [ROLE_Q] = "layers.#.self_attn.q_proj.weight", [ROLE_K] = "layers.#.self_attn.k_proj.weight",    \
+  [ROLE_V] = "layers.#.self_attn.v_proj.weight", [ROLE_OUT] = "layers.#.self_attn.o_proj.weight",  \
+  [ROLE_MLP_GATE] = "layers.#.mlp.gate_proj.weight",                                               \
+  [ROLE_MLP_UP] = "layers.#.mlp.up_proj.weight", [ROLE_MLP_DOWN] = "layers.#.mlp.down_proj.weight"
+#define QK_NORM_NAMES                                                                              \
+  [ROLE_Q_NORM] = "layers.#.self_attn.q_norm.weight", [ROLE_K_NORM] =                              \
+                                                          "layers.#.self_attn.k_norm.weight"
+#define AFTER_ATTENTION "layers.#.post_attention_layernorm.weight"
+
+static const char *const llama_names[ROLE_COUNT] = {LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
+
+static const char *const qwen2_names[ROLE_COUNT] = {
+    LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION, [ROLE_BIAS] = "layers.#.self_attn.q_proj.bias",
+    "layers.#.self_attn.k_proj.bias", "layers.#.self_attn.v_proj.bias"};
+
+static const char *const qwen3_names[ROLE_COUNT] = {
+    LLAMA_NAMES, QK_NORM_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
+
+static const char *const gemma3_names[ROLE_COUNT] = {
+    LLAMA_NAMES, QK_NORM_NAMES, [ROLE_POST_NORM] = AFTER_ATTENTION,
+    [ROLE_MLP_NORM] = "layers.#.pre_feedforward_layernorm.weight",
+    [ROLE_MLP_POST_NORM] = "layers.#.post_feedforward_layernorm.weight"};
+
+/* An archive has no names, so these serve messages alone. What Needle 2 lacks has an empty shape.
+ */
+static const char *const needle_names[ROLE_COUNT] = {
+    [ROLE_EMBEDDING] = "embedding",
+    [ROLE_FINAL_NORM] = "final_norm",
+    [ROLE_PERMUTATION] = "hada_p1",
+    "hada_p2",
+    [ROLE_PROBE_HEADS] = "embedding_head.probes",
+    "embedding_head.gain",
+    "embedding_head.query",
+    "embedding_head.row_bias",
+    "embedding_head.proj",
+    "embedding_head.bias",
+    "confidence_head.probes",
+    "confidence_head.gain",
+    "confidence_head.query",
+    "confidence_head.row_bias",
+    "confidence_head.proj",
+    "confidence_head.bias",
+    [ROLE_ATTENTION_NORM] = "layer#.norm_in",
+    [ROLE_Q] = "layer#.q_proj",
+    [ROLE_K] = "layer#.k_proj",
+    [ROLE_V] = "layer#.v_proj",
+    [ROLE_GATE] = "layer#.gate_proj",
+    [ROLE_Q_NORM] = "layer#.q_norm",
+    [ROLE_K_NORM] = "layer#.k_norm",
+    [ROLE_OUT] = "layer#.out_proj",
+    [ROLE_POST_NORM] = "layer#.post_norm",
+    [ROLE_ATTENTION_SHARE] = "layer#.attn_gate",
+    [ROLE_MLP_NORM] = "layer#.pre_hada",
+    [ROLE_D1] = "layer#.d1",
+    [ROLE_D2] = "layer#.d2",
+    [ROLE_B2] = "layer#.b2",
+    [ROLE_D3] = "layer#.d3",
+    [ROLE_D4] = "layer#.d4",
+    [ROLE_FACTORS] = "layer#.w1a",
+    "layer#.w1b",
+    "layer#.w2a",
+    "layer#.w2b",
+    "layer#.w3a",
+    "layer#.w3b",
+    [ROLE_CONDITION_IN] = "layer#.cond_v",
+    [ROLE_CONDITION_OUT] = "layer#.cond_u",
+    [ROLE_TAPS] = "layer#.q_taps",
+    "layer#.k_taps",
+    "layer#.v_taps",
+    [ROLE_LANE_SCALE] = "mhc_a_pre",
+    [ROLE_LANE_SCALE + 1] = "mhc_a_post",
+    [ROLE_LANE_SCALE + 2] = "mhc_a_res",
+    [ROLE_LANE_BIAS] = "mhc_b_pre",
+    [ROLE_LANE_BIAS + 1] = "mhc_b_post",
+    [ROLE_LANE_BIAS + 2] = "mhc_b_res",
+    [ROLE_LANE_MATRIX] = "mhc_phi_pre",
+    [ROLE_LANE_MATRIX + 1] = "mhc_phi_post",
+    [ROLE_LANE_MATRIX + 2] = "mhc_phi_res",
+    [ROLE_ENGRAM_ROWS] = "layer#.engram.tables",
+    [ROLE_ENGRAM_KEY] = "layer#.engram.key_proj",
+    [ROLE_ENGRAM_VALUE] = "layer#.engram.value_proj",
+    [ROLE_ENGRAM_FILTER] = "layer#.engram.taps",
+};
+
+#define BIT(key) (UINT64_C(1) << (key))
+#define SLIDING_KEYS (BIT(KEY_SLIDING_WINDOW) | BIT(KEY_GLOBAL_LAYERS))
+#define CHAT_KEYS (BIT(KEY_VOCAB_SIZE) | BIT(KEY_INTERMEDIATE_SIZE) | SLIDING_KEYS)
+#define NEEDLE2_KEYS                                                                               \
+  (BIT(KEY_VOCAB_SIZE) | BIT(KEY_MHC_LANES) | BIT(KEY_ENGRAM_LAYERS) | BIT(KEY_ENGRAM_SLOTS) |     \
+   BIT(KEY_KV_WINDOW) | BIT(KEY_MAX_PREFIX))
+#define NEEDLE3_KEYS                                                                               \
+  (NEEDLE2_KEYS | SLIDING_KEYS | BIT(KEY_QK_HEAD_DIM) | BIT(KEY_V_HEAD_DIM) |                      \
+   BIT(KEY_QKV_CONV_TAPS))
+
+#define CHAT_MODEL .kind = FAMILY_CHAT, .keys = CHAT_KEYS, .random_theta = 1e4, .prefix = "model."
+#define NEEDLE_MODEL                                                                               \
+  .kind = FAMILY_NEEDLE, .calls_tools = true, .scales_embedding = true, .random_theta = 1e5,       \
+  .random_vocabulary = 8192, .names = needle_names, .prefix = "", .norm_offset = 1
+
+const struct family families[ARCHITECTURE_COUNT] = {
+    [ARCHITECTURE_ATTENTION] = {.kind = FAMILY_LONE_LAYER,
+                                .names = attention_names,
+                                .prefix = "",
+                                .transposed = true,
+                                .norm_offset = 1},
+    [ARCHITECTURE_LLAMA] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = llama_names,
+                            .config = {"llama", "hidden_act", .context = 2048, .theta = 1e4}},
+    [ARCHITECTURE_QWEN2] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = qwen2_names,
+                            .config = {"qwen2", "hidden_act", .kv_heads = 32, .context = 32768,
+                                       .theta = 1e4, .sliding = SLIDING_UPPER_LAYERS}},
+    [ARCHITECTURE_QWEN3] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = qwen3_names,
+                            .config = {"qwen3", "hidden_act", .kv_heads = 32, .head_dim = 128,
+                                       .context = 32768, .theta = 1e4,
+                                       .sliding = SLIDING_UPPER_LAYERS}},
+    [ARCHITECTURE_GEMMA3] = {CHAT_MODEL, .mlp = MLP_GEGLU, .scales_embedding = true,
+                             .names = gemma3_names, .norm_offset = 1,
+                             .config = {"gemma3_text", "hidden_activation", .tied = true,
+                                        .kv_heads = 4, .head_dim = 256, .context = 131072,
+                                        .theta = 1e6, .sliding = SLIDING_PATTERN,
+                                        .sliding_theta = 1e4, .query_scalar = 256}},
+    [ARCHITECTURE_NEEDLE2] = {NEEDLE_MODEL, .generation = 2, .mlp = MLP_HADAMARD,
+                              .keys = NEEDLE2_KEYS},
+    [ARCHITECTURE_NEEDLE3] = {NEEDLE_MODEL, .generation = 3, .mlp = MLP_KRONECKER,
+                              .keys = NEEDLE3_KEYS},
+};
+
+const char *family_name(const struct family *family) {
+  return key_rules[KEY_ARCHITECTURE].choices[family - families];
+}
+
+bool takes_key(const struct family *family, enum key key) {
+  return family->keys & BIT(key);
+}

@@ -1,0 +1,24 @@
+/* A model's shape, from what its weights state and what the spec asks for. */
+#ifndef SHAPE_H
+#define SHAPE_H
+
+#include "model.h"
+
+/* What the weights say of their shape, by the spec's key for it; 0 where they say nothing. */
+struct stated {
+  const char *where;
+  size_t sizes[KEY_COUNT];
+  double rope_theta;
+  bool sliding[MAX_LAYERS]; /* by layer, if there is a sliding window */
+};
+
+/* Settles the model's shape from the weights and the spec, which must agree. */
+void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated);
+
+/* One size. With `absent` 0, the key is required unless the weights state it. */
+size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent);
+
+/* Adds a set of RoPE's frequencies, and returns them to be scaled. */
+float *add_rope(struct model *model, double theta);
+
+#endif

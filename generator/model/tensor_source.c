@@ -1,0 +1,41 @@
+/* Finds entries by name, and checks their shapes against the model's. */
+#include "tensor_source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+}
+
+void sort_entries(struct tensor_source *source) {
+  qsort(source->entries, source->count, sizeof *source->entries, by_name);
+}
+
+struct entry *find_entry(const struct tensor_source *source, const char *name) {
+  return bsearch(&(struct entry){.name = name}, source->entries, source->count,
+                 sizeof *source->entries, by_name);
+}
+
+static const char *shape_text(const size_t *shape, size_t rank) {
+  const char *text = "";
+  for (size_t i = 0; i < rank; i++)
+    text = format("%s%s%zu", text, i ? ", " : "", shape[i]);
+  return text;
+}
+
+void take_entry(const struct tensor_source *source, struct entry *entry, struct tensor *tensor) {
+  size_t rank = tensor->use == USE_MATRIX ? 2 : 1, wanted[] = {tensor->rows, tensor->columns};
+  if (rank == 1 || tensor->transposed) {
+    wanted[0] = tensor->columns;
+    wanted[1] = tensor->rows;
+  }
+  source->check(entry);
+  if (entry->rank != rank || memcmp(entry->shape, wanted, rank * sizeof *wanted) != 0)
+    fail("%s: tensor %s: its shape is [%s], but the model's sizes make it [%s]", entry->file->path,
+         entry->name, shape_text(entry->shape, entry->rank), shape_text(wanted, rank));
+  entry->taken = true;
+  tensor->name = entry->name;
+  tensor->file = entry->file;
+  source->attach(entry, tensor);
+}

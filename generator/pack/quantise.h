@@ -1,0 +1,12 @@
+/* Rounds float weights to the widths that the kernels take. */
+#ifndef QUANTISE_H
+#define QUANTISE_H
+
+#include "../plan/plan.h"
+
+/* Rotates and rounds a group of weights, and returns its bfloat16 scale. */
+uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels);
+const float *equaliser_sizes(struct equaliser *equaliser);
+uint16_t nearest_bfloat16(float value);
+
+#endif

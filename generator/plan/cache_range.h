@@ -1,0 +1,10 @@
+/* A bound on a language model's keys and values, from its weights alone. */
+#ifndef CACHE_RANGE_H
+#define CACHE_RANGE_H
+
+#include "../model/model.h"
+
+/* No key or value of this layer of a language model has a larger magnitude. */
+double bound_cache(const struct model *model, size_t index);
+
+#endif

@@ -1,0 +1,53 @@
+/* The JSON is part of the interface: programs print it, and a build's stamp hashes it. */
+#include "figures.h"
+
+size_t cached_bytes(const struct plan *plan, size_t kv_heads) {
+  return plan->model->layers * kv_heads * plan->block_bytes / BLOCK;
+}
+
+double bits_per_weight(const struct plan *plan) {
+  return 8 * (double)plan->weight_bytes / (double)plan->parameters;
+}
+
+const char *kernel_names(const struct plan *plan) {
+  const char *names = plan->choice.isas[0]->name;
+  for (size_t i = 1; i < plan->choice.count; i++)
+    names = format("%s %s", names, plan->choice.isas[i]->name);
+  return names;
+}
+
+const char *plan_json(const struct plan *plan) {
+  const struct model *model = plan->model;
+  const struct {
+    const char *name;
+    size_t value;
+  } figures[] = {{"d_model", model->width},
+                 {"num_layers", model->layers},
+                 {"num_heads", model->heads},
+                 {"num_kv_heads", model->kv_heads},
+                 {"head_dim", model->head_dim},
+                 {"attn_dim", model->heads * model->head_dim},
+                 {"kv_dim", model->kv_heads * model->head_dim},
+                 {"bandwidth_reduction", model->heads / model->kv_heads},
+                 {"vocab_size", model->vocabulary},
+                 {"max_seq_len", model->context},
+                 {"kv_window", model->window},
+                 {"max_prefix", model->max_prefix},
+                 {"kv_bits", plan->kv_bits},
+                 {"kv_bytes_per_token", cached_bytes(plan, model->kv_heads)},
+                 {"state_bytes", plan->state_bytes},
+                 {"ram_bytes", plan->ram_bytes},
+                 {"parameters", plan->parameters},
+                 {"weight_bytes", plan->weight_bytes}};
+  struct ng_buffer json = {0};
+  append(&json, format("{\"name\":\"%s\",\"target\":\"%s\",\"architecture\":\"%s\",", plan->name,
+                       plan->choice.target->name, family_name(model->family)));
+  for (size_t i = 0; i < COUNT(figures); i++)
+    append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
+  append(&json,
+         format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
+                "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
+                bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
+                kernel_names(plan), plan->tile_rows, plan->tilings->tokens, plan->tilings->keys));
+  return finish(&json);
+}

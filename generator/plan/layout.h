@@ -1,0 +1,13 @@
+/* The blob's pieces and their kernels. */
+#ifndef LAYOUT_H
+#define LAYOUT_H
+
+#include "plan.h"
+
+void lay_out_weights(struct plan *plan);
+const struct piece *find_piece(const struct pieces *pieces, const char *name);
+
+/* The piece of that name in the first layer that has one. */
+const struct piece *find_in_layers(const struct plan *plan, const char *name);
+
+#endif

@@ -1,0 +1,52 @@
+/* Names the compiler, and asks it for its version, which a build's stamp includes. */
+#include "compiler.h"
+
+#include "../../runtime/support/system.h"
+#include "readiness.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A copy, since growing a list may write past its end. */
+struct command compiler_in(const struct toolchain *toolchain, const char *folder) {
+  struct command command = {.folder = folder, .hint = toolchain->compiler.hint};
+  for (size_t i = 0; i < toolchain->compiler.count; i++)
+    add_word(&command, toolchain->compiler.words[i]);
+  return command;
+}
+
+struct toolchain name_toolchain(const struct target *target, const char *compiler, size_t jobs) {
+  compiler = compiler ? compiler : target->compiler;
+  struct toolchain toolchain = {.identity = compiler,
+                                .zig = ends_with(compiler, "zig cc"),
+                                .jobs = jobs ? jobs : ng_usable_cores()};
+  struct command *command = &toolchain.compiler;
+  command->hint = "install Clang (on Debian: apt-get install clang), or name a compiler with --cc";
+  if (strchr(compiler, '/') && path_exists(compiler))
+    add_word(command, compiler); /* one path, whatever spaces it has */
+  else
+    add_words(command, compiler);
+  char here[PATH_MAX];
+  if (strchr(command->words[0], '/') && getcwd(here, sizeof here))
+    command->words[0] = join_path(here, command->words[0]);
+  if (toolchain.zig && !target->zig)
+    fail("zig cc cannot build for %s; Clang can", target->name);
+  return toolchain;
+}
+
+const char *install_advice(const struct target *target) {
+  const char *install = is_native(target) ? NULL : install_command(target);
+  return install ? format("; what %s needs is installed by: %s", target->name, install) : "";
+}
+
+void check_toolchain(struct toolchain *toolchain, const struct target *target, bool named) {
+  if (!named && *install_advice(target))
+    fail("this machine cannot build for %s yet%s", target->name, install_advice(target));
+  struct command ask = compiler_in(toolchain, NULL);
+  const char *version = NULL;
+  add_word(&ask, "--version");
+  if (run_command(&ask, &version))
+    fail("'%s --version' failed; %s", toolchain->identity, ask.hint);
+  toolchain->identity = format("%s\n%s", toolchain->identity, version);
+}

@@ -1,0 +1,57 @@
+/* From a plan to its products: packs and emits, then compiles, links and checks the sizes. */
+#include "build.h"
+
+#include "../../runtime/model/baked.h"
+#include "../emit/emit.h"
+#include "../pack/pack.h"
+#include "../plan/limits.h"
+#include "toolchain.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct project *start_project(const struct plan *plan, const struct toolchain *toolchain,
+                              const char *folder) {
+  const char *path = join_path(folder, "baked.bin");
+  struct ng_buffer baked = {0};
+  for (enum ng_baked_part part = 0; part < NG_BAKED_PARTS; part++) {
+    const char *text = part == NG_BAKED_SYSTEM  ? plan->model->system
+                       : part == NG_BAKED_TOOLS ? plan->model->tools
+                                                : NULL;
+    ng_add_baked(&baked, text, text ? strlen(text) : 0);
+  }
+  pack_weights(plan, join_path(folder, "weights.bin"));
+  FILE *stream = create_file(path);
+  size_t size = baked.size;
+  write_bytes(stream, path, finish(&baked), size);
+  close_file(stream, path);
+  return emit_project(plan, toolchain, folder);
+}
+
+/* A static library's file has symbols too, which take no flash. */
+static size_t flash_bytes(const struct project *project, const struct product *product) {
+  const char *path = format("%s/build/%s", project->folder, product->name), *table = NULL;
+  struct command command = {.folder = project->folder,
+                            .hint = "install binutils, or llvm for another target"};
+  if (product->way != WAY_ARCHIVE)
+    return open_file(path)->size;
+  add_words(&command, is_native(project->plan->choice.target) ? "size -t" : "llvm-size -t");
+  add_word(&command, format("build/%s", product->name));
+  if (run_command(&command, &table) || !strstr(table, "(TOTALS)"))
+    fail("%s: cannot measure it", path);
+  char *line = strrchr(copy(table, (size_t)(strstr(table, "(TOTALS)") - table)), '\n');
+  size_t constant = strtoull(line, &line, 10);
+  return constant + strtoull(line, NULL, 10);
+}
+
+void build_project(const struct project *project, const struct spec *spec) {
+  compile_units(project, ~(unsigned)UNIT_BAKE);
+  for (size_t i = 0; i < project->products.count; i++) {
+    const struct product *product = &project->products.items[i];
+    make_product(project, product);
+    if (product->way == WAY_LINK)
+      check_module(project->plan, spec, flash_bytes(project, product));
+    if (spec->settings[KEY_FLASH_LIMIT].given)
+      check_flash(project->plan, spec, flash_bytes(project, product));
+  }
+}
