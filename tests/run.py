@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
-"""Runs tests of suite/ by name, after `make test-programs`: `tests/run.py test_hub.Class`."""
+"""Runs tests of suite/ by name, after `make test-programs`: `tests/run.py test_hub.Downloads`.
+With --list, names the classes. Each skip is added to the file that TEST_SKIPS names."""
 
+import importlib
 import os
 import sys
 import unittest
@@ -8,12 +10,45 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
 UPSTREAM = TESTS.parent / "build/upstream"
-SKIPPED = 77
+ALL_SKIPPED = 77
 
-if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
-    os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)
+
+class Result(unittest.TextTestResult):
+    passed = False
+
+    def addSuccess(self, test):
+        super().addSuccess(test)
+        self.passed = True
+
+    def addSkip(self, test, reason):
+        super().addSkip(test, reason)
+        with Path(os.environ.get("TEST_SKIPS", os.devnull)).open("a") as skips:
+            print(f"skipped {test.id()}:", *reason.split(), file=skips)
+
+
+class Runner(unittest.TextTestRunner):
+    resultclass = Result
+
+
+def list_classes():
+    for path in sorted(TESTS.glob("suite/test_*.py")):
+        for name, value in vars(importlib.import_module(path.stem)).items():
+            is_case = isinstance(value, type) and issubclass(value, unittest.TestCase)
+            has_tests = is_case and unittest.defaultTestLoader.getTestCaseNames(value)
+            if has_tests and value.__module__ == path.stem:
+                print(f"{path.stem}.{name}")
+
+
+def run_tests():
+    if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
+        os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)
+    result = unittest.main(module=None, testRunner=Runner, exit=False, verbosity=2).result
+    if not result.wasSuccessful():
+        return 1
+    if result.passed:
+        return 0
+    return ALL_SKIPPED if result.skipped else 1
+
+
 sys.path[:1] = [str(TESTS / "suite"), str(TESTS / "support")]
-outcome = unittest.main(module=None, exit=False, verbosity=2).result
-if not outcome.wasSuccessful() or not (outcome.testsRun or outcome.skipped):
-    sys.exit(1)
-sys.exit(SKIPPED if outcome.skipped else 0)
+sys.exit(list_classes() if sys.argv[1:] == ["--list"] else run_tests())

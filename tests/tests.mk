@@ -8,26 +8,42 @@ CROSS_PACKAGES = $(foreach arch,armhf armel riscv64 mipsel,libc6-dev-$(arch)-cro
   qemu-system-arm gcc-arm-none-eabi picolibc-arm-none-eabi libnewlib-arm-none-eabi
 
 # `make test SANITIZE=1` instruments needlegen and every program that it makes for this machine.
+ifdef SANITIZE
+CFLAGS += -O1 $(COVERAGE)
+endif
+
+# The code that stands without a generated model, for the unit tests, the drivers and the fuzzers.
+TESTED = $(filter-out $(BUILD)/generator/main.o,$(OBJECTS)) \
+  $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addprefix runtime/*/,pool.c sample.c npy.c)))
+-include $(TESTED:.o=.d)
+
+$(BUILD)/product.a: $(TESTED)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
 test-programs:
 	$(INSTALL_MISSING) $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory -s -j$(JOBS)
+	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/needlegen $(BUILD)/product.a fuzzers
 	cmake -S tests -B $(BUILD)/tests --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSANITIZE='$(SANITIZERS)'
 	@$(MAKE) --no-print-directory -s -j$(JOBS) -C $(BUILD)/tests >/dev/null
 
-CTEST = ctest --test-dir $(BUILD)/tests -j$(JOBS) --output-on-failure $(CTEST_FLAGS)
+# ctest knows only classes, so each skipped test is listed after its summary.
+SKIPS = $(BUILD)/tests/skips.txt
+ctest = : >$(SKIPS); TEST_SKIPS="$$PWD/$(SKIPS)" ctest --test-dir $(BUILD)/tests -j$(JOBS) \
+  --output-on-failure --no-tests=error $(1) $(CTEST_FLAGS); status=$$?; sort $(SKIPS); exit $$status
 
 test: test-programs
-	$(CTEST) -LE 'cross|released'
+	@$(call ctest,-LE 'test_cross$$|test_released')
 
 test-upstream: references
 	@$(MAKE) --no-print-directory test
 
 test-cross: test-programs references build/cross/installed
 	$(INSTALL_MISSING) $(CROSS_PACKAGES)
-	PATH="$$PATH:$$(echo "$$PWD"/build/cross/lib/*/site-packages/ziglang)" $(CTEST) -L 'cross|targets'
+	@$(call ctest,-L 'test_cross|test_targets')
 
 test-released: test-programs references build/oracles/installed
-	$(CTEST) -L released
+	@$(call ctest,-L test_released)
 
 # A Python environment in build/NAME, from tests/requirements/NAME.txt.
 build/%/installed: tests/requirements/%.txt

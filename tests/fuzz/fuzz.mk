@@ -1,31 +1,35 @@
 # `make fuzz` gives each parser FUZZ_SECONDS, and leaves any input that breaks one in build/fuzz.
-# Once the fault is fixed, move that input to tests/fuzz/found/PARSER, which every run replays first.
+# Once the fault is fixed, move that input to tests/fuzz/found/PARSER, which the suite replays.
 
-FUZZERS = spec cact safetensors json tokenizer schema npy template
+RUNTIME_FUZZERS = json schema npy
+GENERATOR_FUZZERS = spec cact safetensors tokenizer template
+FUZZERS = $(RUNTIME_FUZZERS) $(GENERATOR_FUZZERS)
 FUZZ_SECONDS = 600
-FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(REQUIRED)
-FUZZED = $(filter-out generator/main.c generator/support/base.c,$(SOURCES)) runtime/cli/npy.c
-WRAPPED = exit malloc calloc realloc strdup free mmap madvise
+HARNESS = $(BUILD)/tests/fuzz/generator.o
+-include $(HARNESS:.o=.d)
 
-build/fuzz/%.o: %.c $(filter %.h,$(EMBEDDED))
+$(GENERATOR_FUZZERS:%=$(BUILD)/fuzzers/%): $(HARNESS)
+$(GENERATOR_FUZZERS:%=$(BUILD)/fuzzers/%): WRAPPED += exit malloc calloc realloc strdup free mmap madvise
+$(BUILD)/fuzzers/tokenizer: WRAPPED += classify_characters tabulate_nfc
+
+$(BUILD)/fuzzers/%: tests/fuzz/%.c $(BUILD)/product.a
 	@mkdir -p $(@D)
-	clang $(FUZZ_FLAGS) -c $< -o $@
+	clang $(CFLAGS) $(REQUIRED) -fsanitize=fuzzer $< $(filter $(HARNESS),$^) $(BUILD)/product.a \
+	  $(WRAPPED:%=-Wl,--wrap=%) $(LIBRARIES:-lyaml=-l:libyaml.a) -o $@
 
-build/fuzz/all.a: $(FUZZED:%.c=build/fuzz/%.o) build/fuzz/tests/fuzz/generator.o
-	$(AR) rcs $@ $^
-
-build/fuzz/tokenizer: WRAPPED += classify_characters tabulate_nfc
-$(addprefix build/fuzz/,json schema npy): WRAPPED =
-$(addprefix build/fuzz/,$(FUZZERS)): build/fuzz/%: tests/fuzz/%.c build/fuzz/all.a
-	clang $(FUZZ_FLAGS) $^ $(WRAPPED:%=-Wl,--wrap=%) $(LIBRARIES:-lyaml=-l:libyaml.a) -o $@
+fuzzers: $(FUZZERS:%=$(BUILD)/fuzzers/%)
 
 build/fuzz/corpus:
 	PYTHONPATH=tests/support python3 tests/fuzz/seeds.py $@
 
-fuzz-%: build/fuzz/% build/fuzz/corpus
+$(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/fuzzers/% build/fuzz/corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=2 -verbosity=0 -print_final_stats=1 \
-	  -artifact_prefix=$<- build/fuzz/corpus/$* $(wildcard tests/fuzz/found/$*)
+	  -artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* $(wildcard tests/fuzz/found/$*)
 
+# Replaying needs no coverage, so only this build has it. `make fuzz FUZZERS=json` chooses.
 fuzz:
 	$(INSTALL_MISSING) $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory -s -j$(JOBS) $(FUZZERS:%=fuzz-%)
+	@$(MAKE) --no-print-directory -s -j$(JOBS) SANITIZE=1 BUILD=build/fuzz COVERAGE=-fsanitize=fuzzer-no-link \
+	  $(FUZZERS:%=fuzz-%)
+
+.PHONY: fuzzers $(FUZZERS:%=fuzz-%)

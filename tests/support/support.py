@@ -22,6 +22,8 @@ SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
 CC = ["ccache", "clang", "-Werror", *SANITIZE]
 os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
+for zig in ROOT.glob("build/cross/lib/*/site-packages/ziglang"):
+    os.environ["PATH"] += f":{zig}"
 UPSTREAM = ROOT / "build/upstream"
 TINY_HOME = {
     "weights": ROOT / "models/tiny-home.cact",
