@@ -1,4 +1,5 @@
-"""needles.py FOLDER NAME...: writes those of archives.py, and what upstream gives for them."""
+"""needles.py FOLDER [NAME...]: writes those of archives.py, and what upstream gives for them. With
+no name, the small ones of this release of upstream."""
 
 import io
 import json
@@ -15,7 +16,7 @@ from needle.environments import smart_home
 from needle.model import architecture, export, tokenizer
 
 import upstream
-from archives import ARCHIVES, Archive
+from archives import ARCHIVES, LARGE, Archive
 from arrays import save_npy, thin
 from checkpoints import FIXTURES
 from texts import ALL_TEXTS
@@ -129,5 +130,6 @@ def write(folder: Path, name: str) -> None:
 
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
-    for wanted in sys.argv[2:]:
+    ours = [name for name, case in ARCHIVES.items() if case.version == upstream.VERSION]
+    for wanted in sys.argv[2:] or [name for name in ours if name not in LARGE]:
         write(Path(sys.argv[1]), wanted)

@@ -69,4 +69,5 @@ ARCHIVES = {
         {"vocab_size": 8192, "max_seq_len": 8192}, RELEASED_BITS, 3, 256, 1100, (70,), 2.9
     ),
 }
-COMMITTED = ["mixed", "third"]
+# These are a megabyte or more, so the first test to need one writes it. The rest are in fixtures/.
+LARGE = ["loud-lanes", "saturated-lanes", "released", "12-6", "released-3"]

@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from archives import ARCHIVES, COMMITTED
+from archives import ARCHIVES, LARGE
 from arrays import load_npy, relative_error, thin
 from checkpoints import FIXTURES
 
@@ -175,7 +175,9 @@ def upstream(*command, version=2, env=None, **more):
 
 def archive(name):
     """One of archives.py, with upstream's results beside it."""
-    folder = FIXTURES / "needle" if name in COMMITTED else ROOT / "build/archives"
+    if name not in LARGE:
+        return FIXTURES / f"needle/{name}.cact"
+    folder = ROOT / "build/archives"
     folder.mkdir(parents=True, exist_ok=True)
     with (BUILD / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
