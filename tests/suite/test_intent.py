@@ -15,6 +15,11 @@ def record(**properties):
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
+def overruled(errors):
+    """The list of fields on a program's standard error."""
+    return json.loads("[" + (errors.partition("[")[2] or "]"))
+
+
 class Scripted(CallingCase):
     @classmethod
     def setUpClass(cls):
@@ -27,12 +32,12 @@ class Scripted(CallingCase):
         flags = ["--schema", self.file("schema.json", compact(schema)), "--max", 1500]
         result = run(self.program, *flags, "--prompt", "x", env={"SECOND": "0.e-"} | env)
         self.assertEqual(result.returncode, 0, (schema, script, result.err))
-        return result.out[:-1], json.loads("[" + (result.err.partition("[")[2] or "]"))
+        return result.out[:-1], overruled(result.err)
 
-    def check(self, schema, script, value, overruled=False):
+    def check(self, schema, script, value, changed=False):
         self.assertEqual(
             self.write(record(v=schema), f'{{"v":{script}'),
-            (f'{{"v":{value}}}', ["v"] * overruled),
+            (f'{{"v":{value}}}', ["v"] * changed),
             script,
         )
 
@@ -45,8 +50,8 @@ class Scripted(CallingCase):
             value = json.dumps(make(), separators=(",", ":"), ensure_ascii=False)
             words = {"WORDS": "1"} if seed % 2 else {}
             script = f'{{"v":{value}{chance.choice(endings)}'
-            answer, overruled = self.write(whole, script, **words)
-            self.assertEqual((answer, overruled), (f'{{"v":{value}}}', []), (whole, script))
+            answer, fields = self.write(whole, script, **words)
+            self.assertEqual((answer, fields), (f'{{"v":{value}}}', []), (whole, script))
 
     def test_numbers(self):
         self.check(INTEGER, '20,"city":"Lima"}', "20")

@@ -8,6 +8,7 @@ import time
 from checkpoints import FIXTURES
 from serving import ServerCase, said
 from support import BUILD, ROOT, SANITIZE, Case, need, require_hub, succeed
+from test_intent import INTEGER, TEXT, TIME, overruled, record
 from test_output import check_specialised, code_bytes
 from test_serve import CHAT, TOO_LONG
 from test_text import tokenize
@@ -66,6 +67,36 @@ class SmolLM2(Case):
         self.assertEqual(
             json.loads(succeed(self.default, "--schema", schema, "--prompt", PARAGRAPH).out), MARIA
         )
+
+    def fill(self, prompt, **properties):
+        """The answer's text, and the fields where the schema overruled the model."""
+        schema = self.file("schema.json", json.dumps(record(**properties)))
+        result = succeed(self.default, "--schema", schema, "--prompt", prompt)
+        return result.out, overruled(result.err)
+
+    def test_values_are_those_that_the_model_meant(self):
+        years = INTEGER | {"minimum": 0, "maximum": 120}
+        for age, rest, rule in (20, "job nurse", INTEGER), (8, "job pupil", years):
+            prompt = f"Convert to JSON: name Ann, age {age}, city Lima, {rest}."
+            text, fields = self.fill(prompt, name=TEXT, age=rule)
+            self.assertEqual((json.loads(text), fields), ({"name": "Ann", "age": age}, []))
+        rate = {"type": "number", "minimum": 0}
+        text, fields = self.fill("Convert to JSON: rate 1.5e-7", rate=rate)
+        self.assertEqual((json.loads(text), fields), ({"rate": 1.5e-7}, []))
+
+    def test_keys_come_in_the_declared_order(self):
+        prompt = "What is 12 plus 30? Reply as JSON with the answer."
+        text, fields = self.fill(prompt, working=TEXT, answer=INTEGER)
+        self.assertEqual((list(json.loads(text)), fields), (["working", "answer"], []))
+        self.assertEqual(json.loads(text)["answer"], 42)
+
+    def test_what_the_schema_overruled_is_reported(self):
+        text, fields = self.fill("Convert to JSON: alarm 07:30", alarm=TIME)
+        self.assertEqual((json.loads(text), fields), ({"alarm": "07:30:00Z"}, ["alarm"]))
+        speed = INTEGER | {"minimum": 0, "maximum": 5}
+        text, fields = self.fill("Convert to JSON: speed 40", speed=speed)
+        self.assertIn(json.loads(text)["speed"], range(6))
+        self.assertEqual(fields, ["speed"])
 
     def test_token_ids(self):
         prose = (FIXTURES / "prose.txt").read_text()
