@@ -3,6 +3,7 @@
 TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev libmicrohttpd-dev pkg-config git dpkg-dev \
   lld llvm qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross \
   clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 nodejs
+LINT_PACKAGES = clang-format clang-tidy
 CROSS_PACKAGES = $(foreach arch,armhf armel riscv64 mipsel,libc6-dev-$(arch)-cross libgcc-12-dev-$(arch)-cross) \
   musl-dev libsimde-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 chromium \
   qemu-system-arm gcc-arm-none-eabi picolibc-arm-none-eabi libnewlib-arm-none-eabi
@@ -21,6 +22,10 @@ $(BUILD)/product.a: $(TESTED)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
+# All that CI needs from apt, which cannot run twice at once.
+test-packages:
+	$(INSTALL_MISSING) $(TEST_PACKAGES) $(LINT_PACKAGES) python3-venv
+
 test-programs:
 	$(INSTALL_MISSING) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/needlegen $(BUILD)/product.a fuzzers
@@ -35,8 +40,13 @@ ctest = : >$(SKIPS); TEST_SKIPS="$$PWD/$(SKIPS)" ctest --test-dir $(BUILD)/tests
 test: test-programs
 	@$(call ctest,-LE 'test_cross$$|test_released')
 
-test-upstream: references
+test-upstream: references build/cross/installed
 	@$(MAKE) --no-print-directory test
+
+# The unit tests, what reads files and requests that may be bad, and the server's threads.
+SANITIZED = ^test_[a-z]+$$|test_fuzz|test_bad_input|test_tool_files|BadArchives|Importing|Keywords|Crowd
+test-sanitized:
+	@$(MAKE) --no-print-directory test SANITIZE=1 CTEST_FLAGS='-R "$$(SANITIZED)"'
 
 test-cross: test-programs references build/cross/installed
 	$(INSTALL_MISSING) $(CROSS_PACKAGES)
@@ -49,14 +59,14 @@ test-released: test-programs references build/oracles/installed
 build/%/installed: tests/requirements/%.txt
 	$(INSTALL_MISSING) python3 python3-venv
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
+	$(@D)/bin/pip install -q --no-compile -r $<
 	@touch $@
 
 references: build/upstream/needle3 build/llama-cpp-python build/jsonschema
 
 # Two releases of one package cannot share an environment.
 build/upstream/needle3: | build/upstream/installed
-	build/upstream/bin/pip install -q --no-deps --target $@ cactus-needle==3.2.8
+	build/upstream/bin/pip install -q --no-compile --no-deps --target $@ cactus-needle==3.2.8
 
 # Source packages, for their test data.
 build/llama-cpp-python: RELEASE = 0.3.38
@@ -70,8 +80,8 @@ ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests/support:tests/oracles build/oracles
 
 fixtures: references build/oracles/installed
 	for oracle in tokens attention llama; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
-	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle mixed
-	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle third
+	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle
+	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle
 
 tiny-home: build/upstream/installed
 	$(INSTALL_MISSING) wamerican
@@ -82,8 +92,9 @@ bench: test-programs references build/oracles/installed
 	$(ORACLE) tests/bench/run.py $(BENCH_FLAGS)
 
 lint: build/lint/installed
-	$(INSTALL_MISSING) $(TEST_PACKAGES) clang-format clang-tidy
+	$(INSTALL_MISSING) $(TEST_PACKAGES) $(LINT_PACKAGES)
 	@$(MAKE) --no-print-directory -s -j$(JOBS) CFLAGS='$(CFLAGS) -Werror'
 	sh tests/lint/run.sh
 
-.PHONY: test-programs test test-upstream test-cross test-released references fixtures tiny-home bench lint
+.PHONY: test-packages test-programs test test-upstream test-sanitized test-cross test-released \
+  references fixtures tiny-home bench lint

@@ -34,7 +34,7 @@ class OnMacos(Case):
 
     def test_make_compiles_and_links(self):
         if not shutil.which("zig"):
-            self.skipTest("zig is not installed: `make test-cross` does that")
+            self.skipTest("zig is not installed: `make test-upstream` does that")
         compiler = ["zig", "cc", "-target", "aarch64-macos.11.0"]
         tools, build = self.folder(), self.folder()
         answers = {"uname": "Darwin", "brew": self.homebrew(compiler), "sysctl": 7}
