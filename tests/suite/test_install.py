@@ -10,7 +10,18 @@ import time
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from devices import targets
-from support import BUILD, CC, NEEDLEGEN, ROOT, TINY_HOME, Case, snapshot, steady, succeed
+from support import (
+    BUILD,
+    CC,
+    NEEDLEGEN,
+    ROOT,
+    TINY_HOME,
+    UNSANITIZED,
+    Case,
+    snapshot,
+    steady,
+    succeed,
+)
 from texts import TEMPLATES, tokenizer_variant
 
 REQUEST = "Set a timer for 5 minutes"
@@ -57,7 +68,7 @@ class Packages(Case):
         shutil.rmtree(checkout)
         for prefix in places / ODD, next(places.glob("needlegen-*")), places / "deb/usr":
             empty, spec = self.folder(), prefix / "share/needlegen/models/tiny-home.yaml"
-            succeed(prefix / "bin/needlegen", spec, "--cc", "ccache clang", cwd=empty)
+            succeed(prefix / "bin/needlegen", spec, "--cc", UNSANITIZED, cwd=empty)
             answer = succeed("out/tiny-home/tiny-home", "--prompt", REQUEST, cwd=empty).out
             self.assertEqual(json.loads(answer)["function_calls"], TIMER)
             self.assertTrue(list(prefix.glob("share/man/man1/needlegen.1*")))
@@ -66,7 +77,7 @@ class Packages(Case):
 class Examples(Case):
     def test_c_by_pkg_config_and_by_cmake_and_python(self):
         folder = self.compile(
-            self.spec(**TINY_HOME, outputs=["static", "shared"]), "--cc", "ccache clang"
+            self.spec(**TINY_HOME, outputs=["static", "shared"]), "--cc", UNSANITIZED
         ).parent
         source, work = ROOT / "docs/examples/chat.c", self.folder()
         flags = succeed(

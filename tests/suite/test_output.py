@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 from checkpoints import LLAMA, token_ids, write_llama
-from support import CC, NEEDLEGEN, ROOT, Case, kernels_here, run, snapshot, succeed
+from support import CC, NEEDLEGEN, ROOT, UNSANITIZED, Case, kernels_here, run, snapshot, succeed
 
 TINY = {"architecture": "attention", "weights": "random", "d_model": 32, "num_heads": 2}
 
@@ -67,7 +67,7 @@ class Specialised(Case):
             spec = self.file(
                 "gqa.yaml", f"{(ROOT / 'models/gqa.yaml').read_text()}kernels: {kernels}"
             )
-            self.assertLess(code_bytes(self.compile(spec, "--cc", "ccache clang")), 150_000)
+            self.assertLess(code_bytes(self.compile(spec, "--cc", UNSANITIZED)), 150_000)
 
 
 class Standalone(Case):
@@ -97,7 +97,7 @@ class Standalone(Case):
                 self.assertLess(code_bytes(*(source / "obj/runtime").iterdir()), 150_000)
 
     def test_needs_only_the_c_library(self):
-        program = self.compile(self.spec(weights=self.weights), "--cc", "ccache clang")
+        program = self.compile(self.spec(weights=self.weights), "--cc", UNSANITIZED)
         needed = re.findall(r"NEEDED\s+(\S+)", succeed("objdump", "-p", program).out)
         self.assertEqual(needed, ["libc.so.6"])
         imports = succeed("nm", "-Du", program).out
@@ -122,7 +122,7 @@ class EmptyRoot(Case):
             self.skipTest("this machine allows no user namespace")
         spec = self.spec(weights=write_llama(self.folder(), LLAMA["small"]))
         root = self.folder()
-        shutil.copy(self.compile(spec, "--cc", "ccache clang -static"), root / "model")
+        shutil.copy(self.compile(spec, "--cc", f"{UNSANITIZED} -static"), root / "model")
         jail = ["unshare", "--map-root-user", "--net", f"--root={root}"]
         self.assertIn("decode_tps", succeed("env", "-i", *jail, "/model", "--bench").out)
         self.assertEqual(list(root.iterdir()), [root / "model"])

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from calling import held_out
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from serving import ServerCase, said
-from support import SANITIZE, TINY_HOME, need, run, steady, succeed
+from support import CC, SANITIZE, TINY_HOME, UNSANITIZED, need, run, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 CHAT = "/v1/chat/completions"
@@ -321,12 +321,12 @@ class Crowd(ServerCase):
 
     def test_32_clients(self):
         spec = self.spec(**TINY_HOME, serve=True)
-        program = self.compile(spec, "--cc", "ccache clang")
+        program = self.compile(spec, "--cc", UNSANITIZED)
         expected = {
             text: steady(succeed(program, "--prompt", text).out) for text, _ in held_out()[:40]
         }
         if SANITIZE:
-            for compiler in " ".join(["ccache clang", *SANITIZE]), "ccache clang -fsanitize=thread":
+            for compiler in " ".join(CC), "ccache clang -fsanitize=thread":
                 self.crowd(
                     self.serve(self.compile(spec, "--cc", compiler), "--threads", 2), expected, 600
                 )

@@ -33,7 +33,7 @@ MARIA = {"name": "Maria Lopez", "age": 34, "city": "Madrid"}
 class SmolLM2(Case):
     @classmethod
     def variant(cls, dtype):
-        return cls.compile(cls.file("smollm2.yaml", SPEC.read_text().replace("int8", dtype)))
+        return cls.compile(cls.file("model.yaml", SPEC.read_text().replace("int8", dtype)))
 
     @classmethod
     def setUpClass(cls):
@@ -139,7 +139,7 @@ class Served(ServerCase):
     def setUpClass(cls):
         require_hub(SPEC)
         super().setUpClass()
-        cls.program = cls.compile(cls.file("smollm2.yaml", SPEC.read_text() + "serve: true"))
+        cls.program = cls.compile(cls.file("model.yaml", SPEC.read_text() + "serve: true"))
 
     def test_a_prompt_too_long(self):
         server, text = self.serve(self.program), "so on " * 9000

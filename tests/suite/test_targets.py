@@ -6,7 +6,7 @@ import re
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from devices import REQUEST, DeviceCase, require, targets
-from support import NEEDLEGEN, TINY_HOME, Case, run, steady, succeed
+from support import NEEDLEGEN, TINY_HOME, UNSANITIZED, Case, run, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 ARM64 = {
@@ -183,9 +183,7 @@ class Limits(Case):
         self.assert_refused(self.spec(**keys, flash_limit="big"), "such as 512 KiB")
         out = self.folder()
         tight = self.spec(**keys, flash_limit=figures["weight_bytes"] + 100_000)
-        self.assert_fails(
-            run(NEEDLEGEN, tight, "-o", out, "--cc", "ccache clang"), "bytes of flash"
-        )
+        self.assert_fails(run(NEEDLEGEN, tight, "-o", out, "--cc", UNSANITIZED), "bytes of flash")
         self.assertFalse((out / "libmodel.a").exists())
 
     def test_what_webassembly_and_32_bit_addresses_cannot_hold(self):

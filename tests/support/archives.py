@@ -58,12 +58,7 @@ ARCHIVES = {
     "saturated-lanes": Archive(WIDE, RELEASED_BITS, 2, 16, 90, (0,), 2.9, mixing=(30, 0.5)),
     "released": Archive(BASE, RELEASED_BITS, 2, 256, 1100, (0, 70), 2.9),
     "12-6": Archive(
-        BASE | {"d_model": 768, "num_heads": 12, "num_kv_heads": 6},
-        RELEASED_BITS,
-        2,
-        256,
-        330,
-        (40,),
+        small(d_model=768, num_heads=12, num_kv_heads=6), RELEASED_BITS, 2, 256, 330, (40,)
     ),
     "released-3": Archive(
         {"vocab_size": 8192, "max_seq_len": 8192}, RELEASED_BITS, 3, 256, 1100, (70,), 2.9

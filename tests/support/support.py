@@ -18,8 +18,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 NEEDLEGEN = BUILD / "needlegen"
 SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
-# Most of a small model is the runtime, which ccache compiles once.
-CC = ["ccache", "clang", "-Werror", *SANITIZE]
+# Most of a small model is the runtime, which ccache compiles once for each compiler command and each
+# model's name. So tests keep to these commands and to the name `model` where they can.
+UNSANITIZED = "ccache clang -Werror"
+CC = [*UNSANITIZED.split(), *SANITIZE]
 os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
 for zig in ROOT.glob("build/cross/lib/*/site-packages/ziglang"):
