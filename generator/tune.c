@@ -15,7 +15,9 @@
 #include <string.h>
 #include <unistd.h> /* mkdtemp, on macOS */
 
-enum { LAYERS = 4, RUNS = 9, SECONDS = 240, MAX_COSTS = 16, MAX_TRIALS = 8 };
+enum { LAYERS = 4, RUNS = 9, SECONDS = 240, MAX_STAGES = 16, MAX_TRIALS = 8 };
+enum { BENCH_DEPTH = 256, BENCH_PREFILL = 192 }; /* tokens */
+enum phase { PREFILL, DECODE, PHASES };
 
 /* What a candidate must gain, to stand out from the noise. */
 static const double margin = 0.97;
@@ -23,9 +25,10 @@ static const double margin = 0.97;
 struct trial {
   size_t rows, tokens, keys;
   struct command command;
-  const char *names[MAX_COSTS];
-  double times[2][MAX_COSTS][RUNS]; /* of each part, in prefill and in decode */
-  size_t parts;
+  const char *names[MAX_STAGES];
+  size_t stages;
+  double times[PHASES][MAX_STAGES][RUNS];
+  double medians[PHASES][MAX_STAGES];
 };
 
 static char *folder;
@@ -62,9 +65,10 @@ static struct trial build_trial(const struct plan *whole, const struct toolchain
   struct trial trial = {rows, tokens, keys, .command.folder = folder};
   const char *program = format("trials/%zu-%zu-%zu", rows, tokens, keys);
   move_file(format("%s/build/%s", folder, plan->name), join_path(folder, program));
-  size_t depth = smaller(plan->model->context / 2, 256);
-  add_words(&trial.command, format("%s --bench --profile --threads 1 --depth %zu --prefill %zu",
-                                   program, depth, smaller(plan->model->context - depth, 192)));
+  size_t depth = smaller(plan->model->context / 2, BENCH_DEPTH);
+  add_words(&trial.command,
+            format("%s --bench --profile --threads 1 --depth %zu --prefill %zu", program, depth,
+                   smaller(plan->model->context - depth, BENCH_PREFILL)));
   return trial;
 }
 
@@ -75,14 +79,15 @@ static void run_trial(struct trial *trial, size_t run, const struct model *model
   if (run_command(&trial->command, &output))
     fail("a candidate's benchmark failed");
   struct ng_json_document document = ng_json_parse(output, strlen(output));
-  for (size_t phase = 0; phase < 2; phase++) {
+  for (enum phase phase = PREFILL; phase < PHASES; phase++) {
     const struct ng_json *profile =
-        ng_json_get(document.root, phase ? "decode_profile" : "prefill_profile");
-    trial->parts = 0;
-    for (const struct ng_json *part = profile ? profile->first : NULL; part; part = part->next) {
-      const char *name = trial->names[trial->parts] = format("%s", part->first->text);
-      trial->times[phase][trial->parts++][run] =
-          strtod(part->first->next->text, NULL) * (equal(name, "logits") ? 1 : layers);
+        ng_json_get(document.root, phase == DECODE ? "decode_profile" : "prefill_profile");
+    trial->stages = 0;
+    for (const struct ng_json *stage = profile ? profile->first : NULL; stage;
+         stage = stage->next) {
+      const char *name = trial->names[trial->stages] = format("%s", stage->first->text);
+      trial->times[phase][trial->stages++][run] =
+          strtod(stage->first->next->text, NULL) * (equal(name, "logits") ? 1 : layers);
     }
   }
   ng_json_free(&document);
@@ -92,9 +97,12 @@ static int compare_times(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(struct trial *trial, size_t phase, size_t part) {
-  qsort(trial->times[phase][part], RUNS, sizeof(double), compare_times);
-  return trial->times[phase][part][RUNS / 2];
+static void take_medians(struct trial *trial) {
+  for (enum phase phase = PREFILL; phase < PHASES; phase++)
+    for (size_t i = 0; i < trial->stages; i++) {
+      qsort(trial->times[phase][i], RUNS, sizeof(double), compare_times);
+      trial->medians[phase][i] = trial->times[phase][i][RUNS / 2];
+    }
 }
 
 /* The trials take turns, so that a change in the machine's load falls on all alike. */
@@ -106,74 +114,116 @@ static void time_trials(struct trial *trials, size_t count, const struct model *
   }
   progress(NULL);
   for (struct trial *trial = trials; trial < trials + count; trial++) {
+    take_medians(trial);
     printf("# rows %2zu, tokens %2zu, keys %2zu:", trial->rows, trial->tokens, trial->keys);
-    for (size_t i = 1; i < trial->parts; i++)
-      printf(" %s %.1f/%.1f%s", trial->names[i], median(trial, 0, i), median(trial, 1, i),
-             i + 1 < trial->parts ? ";" : "\n");
+    for (size_t i = 1; i < trial->stages; i++)
+      printf(" %s %.1f/%.1f%s", trial->names[i], trial->medians[PREFILL][i],
+             trial->medians[DECODE][i], i + 1 < trial->stages ? ";" : "\n");
   }
 }
 
-/* Of the parts that a tile bears on. Prefill and decode count alike, each as a share of its whole,
+/* Of the stages that a tile bears on. Prefill and decode count alike, each as a share of its whole,
  * but `tokens` has no bearing on decode. */
-static double cost_of(struct trial *trial, struct trial *first, enum key tile) {
+static double cost_of(const struct trial *trial, const struct trial *first, enum key tile) {
   bool attention = tile == KEY_TILE_KEYS;
+  enum phase last = tile == KEY_TILE_TOKENS ? PREFILL : DECODE;
   double cost = 0;
-  for (size_t phase = 0; phase < (tile == KEY_TILE_TOKENS ? 1 : 2); phase++) {
+  for (enum phase phase = PREFILL; phase <= last; phase++) {
     double time = 0, whole = 1e-9;
-    for (size_t i = 0; i < trial->parts; i++) {
-      time += ends_with(trial->names[i], "attention") == attention ? median(trial, phase, i) : 0;
-      whole += median(first, phase, i);
+    for (size_t i = 0; i < trial->stages; i++) {
+      if (ends_with(trial->names[i], "attention") == attention)
+        time += trial->medians[phase][i];
+      whole += first->medians[phase][i];
     }
     cost += time / whole;
   }
   return cost;
 }
 
-static const struct trial *best_of(struct trial *trials, size_t count, enum key tile) {
-  struct trial *best = trials;
+static const struct trial *best_of(const struct trial *trials, size_t count, enum key tile) {
+  const struct trial *best = trials;
   double least = margin * cost_of(trials, trials, tile);
-  for (size_t i = 1; i < count; i++)
-    if (cost_of(&trials[i], trials, tile) < least)
-      least = cost_of(best = &trials[i], trials, tile);
+  for (size_t i = 1; i < count; i++) {
+    double cost = cost_of(&trials[i], trials, tile);
+    if (cost < least) {
+      least = cost;
+      best = &trials[i];
+    }
+  }
   return best;
 }
 
+/* The first trial is the one to beat. */
+struct search {
+  const struct plan *plan;
+  const struct toolchain *toolchain;
+  struct trial trials[MAX_TRIALS];
+  size_t count;
+  size_t room; /* how many more trials there is time for */
+};
+
+/* Builds the plan's own tiles. Each other trial is taken to need as long as this one, which is
+ * timed in both halves of the search. */
+static void start_search(struct search *search) {
+  const struct plan *plan = search->plan;
+  double start = ng_seconds();
+  search->trials[search->count++] = build_trial(plan, search->toolchain, plan->tile_rows,
+                                                plan->tilings->tokens, plan->tilings->keys);
+  double built = ng_seconds();
+  run_trial(search->trials, 0, plan->model);
+  double runs = RUNS * (ng_seconds() - built), each = built - start + runs;
+  search->room = each + runs < SECONDS ? (size_t)((SECONDS - each - runs) / each) : 0;
+}
+
+static void add_trial(struct search *search, size_t rows, size_t tokens, size_t keys) {
+  search->trials[search->count++] =
+      build_trial(search->plan, search->toolchain, rows, tokens, keys);
+  search->room--;
+}
+
+static void try_tokens_and_keys(struct search *search) {
+  static const size_t tokens[] = {2, 4, 6, 8, 12, 16};
+  const struct trial *first = search->trials;
+  size_t keys = search->plan->tilings->isa->lanes;
+  for (size_t i = 0; i < COUNT(tokens) && search->room; i++) {
+    if (tokens[i] == first->tokens)
+      continue;
+    if (keys == first->keys)
+      keys *= 2;
+    bool fits = keys <= BLOCK && fits_unrolled(search->plan, keys);
+    add_trial(search, first->rows, tokens[i], fits ? keys : first->keys);
+    keys *= 2;
+  }
+  time_trials(search->trials, search->count, search->plan->model);
+}
+
+static void try_rows(struct search *search) {
+  static const size_t rows[] = {16, 32, 48, 64};
+  const struct trial *first = search->trials;
+  for (size_t i = 0; i < COUNT(rows) && search->room; i++)
+    if (rows[i] != first->rows)
+      add_trial(search, rows[i], first->tokens, first->keys);
+  if (search->count > 1)
+    time_trials(search->trials, search->count, search->plan->model);
+}
+
 static void tune(const struct plan *plan, const struct toolchain *toolchain) {
-  static const size_t tokens[] = {2, 4, 6, 8, 12, 16}, rows[] = {16, 32, 48, 64};
   if (!is_host(&plan->choice))
     fail("tune times the kernels on this machine, so they must be native ones that it runs");
-  if (!mkdtemp(folder =
-                   format("%s/needlegen-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp")))
+  folder = format("%s/needlegen-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+  if (!mkdtemp(folder))
     fail_on(folder);
   atexit(remove_folder);
   puts("# microseconds a token on one thread, in prefill/decode");
-  double start = ng_seconds();
-  struct trial trials[MAX_TRIALS] = {
-      build_trial(plan, toolchain, plan->tile_rows, plan->tilings->tokens, plan->tilings->keys)};
-  double built = ng_seconds();
-  run_trial(trials, 0, plan->model);
-  /* How many more there is time for, if each takes as long as the first, which is timed twice. */
-  double runs = RUNS * (ng_seconds() - built), each = built - start + runs;
-  size_t room = each + runs < SECONDS ? (size_t)((SECONDS - each - runs) / each) : 0, count = 1;
-
-  for (size_t i = 0, keys = plan->tilings->isa->lanes; i < COUNT(tokens) && room; i++)
-    if (tokens[i] != trials->tokens) {
-      keys *= keys == trials->keys ? 2 : 1;
-      bool fits = keys <= BLOCK && fits_unrolled(plan, keys);
-      trials[count++] =
-          build_trial(plan, toolchain, trials->rows, tokens[i], fits ? keys : trials->keys);
-      keys *= 2, room--;
-    }
-  time_trials(trials, count, plan->model);
-  size_t keys = best_of(trials, count, KEY_TILE_KEYS)->keys;
-
-  trials[0] = *best_of(trials, count, KEY_TILE_TOKENS), count = 1;
-  for (size_t i = 0; i < COUNT(rows) && room; i++)
-    if (rows[i] != trials->rows)
-      trials[count++] = build_trial(plan, toolchain, rows[i], trials->tokens, trials->keys), room--;
-  time_trials(trials, count, plan->model);
-  printf("tiles: {rows: %zu, tokens: %zu, keys: %zu}\n",
-         best_of(trials, count, KEY_TILE_ROWS)->rows, trials->tokens, keys);
+  struct search search = {.plan = plan, .toolchain = toolchain};
+  start_search(&search);
+  try_tokens_and_keys(&search);
+  size_t keys = best_of(search.trials, search.count, KEY_TILE_KEYS)->keys;
+  search.trials[0] = *best_of(search.trials, search.count, KEY_TILE_TOKENS);
+  search.count = 1;
+  try_rows(&search);
+  const struct trial *best = best_of(search.trials, search.count, KEY_TILE_ROWS);
+  printf("tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", best->rows, best->tokens, keys);
 }
 
 void run_tune(const struct options *options) {
