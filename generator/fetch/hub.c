@@ -88,7 +88,8 @@ static struct reply ask(struct repository *repository, const char *name, long pa
     return (struct reply){.status = repository->status, .trouble = repository->trouble};
   struct reply reply =
       send_request((struct request){hub_path(repository, name), .patience = patience});
-  repository->trouble = reply.status == 200 || reply.status == 404 ? NULL : reply.trouble;
+  repository->trouble =
+      reply.status == HTTP_OK || reply.status == HTTP_NOT_FOUND ? NULL : reply.trouble;
   repository->status = reply.status;
   repository->patience = patience;
   return reply;
@@ -97,7 +98,7 @@ static struct reply ask(struct repository *repository, const char *name, long pa
 static _Noreturn void fail_to_get(const struct repository *repository, const char *name,
                                   struct reply reply) {
   fail("hf:%s/%s: cannot download: %s%s", repository->name, name, reply.trouble,
-       reply.status == 404 ? ": there is no such model, revision or file" : "");
+       reply.status == HTTP_NOT_FOUND ? ": there is no such model, revision or file" : "");
 }
 
 /* Whether a build has got past the small files of this commit, so that waiting may be needless. */
@@ -127,7 +128,7 @@ static void find_commit(struct repository *repository) {
     replace_file(path, reply.commit);
     return;
   }
-  if (reply.status == 200)
+  if (reply.status == HTTP_OK)
     fail("hf:%s/%s: the reply names no commit; is HF_ENDPOINT a hub?", repository->name, name);
   if (!is_hash(last.commit, SHA1_DIGITS) || (reply.status && !is_transient(reply.status)))
     fail_to_get(repository, name, reply);
@@ -257,7 +258,7 @@ static void fill_remote(struct file *file, size_t first, size_t size) {
   const char *path = join_path(repository->cache, "range");
   struct reply reply = send_request(
       (struct request){hub_path(repository, remote->name), path, first, size, .patience = PATIENT});
-  if (reply.status == 200) { /* this server sends whole files only */
+  if (reply.status == HTTP_OK) { /* this server sends whole files only */
     const struct file *whole = download(repository, remote->name, remote->about);
     replace_file(cached_path(repository, "hashes", remote->name), remote->about.hash);
     if (whole->size != file->size)
@@ -265,12 +266,12 @@ static void fill_remote(struct file *file, size_t first, size_t size) {
     memcpy((char *)file->data, whole->data, whole->size);
     remote->filled = file->size;
   } else {
-    if (reply.failure || reply.status != 206)
+    if (reply.failure || reply.status != HTTP_PARTIAL)
       fail_to_get(repository, remote->name, reply);
-    const struct file *part = open_file(path);
-    if (part->size != size)
-      fail("%s: %zu bytes were asked for, and %zu arrived", file->path, size, part->size);
-    memcpy((char *)file->data + first, part->data, size);
+    const struct file *range = open_file(path);
+    if (range->size != size)
+      fail("%s: %zu bytes were asked for, and %zu arrived", file->path, size, range->size);
+    memcpy((char *)file->data + first, range->data, size);
     remote->filled = first ? remote->filled : size;
   }
   remove(path);
@@ -331,11 +332,12 @@ static struct file *fetch(struct repository *repository, const char *name) {
   struct reply reply = ask(repository, name, needless ? IMPATIENT : PATIENT);
   if (needless && repository->trouble && !warned)
     notify("%s; taking it that %s has no %s", reply.trouble, repository->name, name);
-  if (reply.status == 200)
+  if (reply.status == HTTP_OK)
     return obtain(repository, name, reply);
   /* Only once the commit is known to exist does a 404 speak of the file. */
-  if (reply.status == 404 && (reply.commit || is_folder(cached_path(repository, "hashes", "")) ||
-                              is_folder(shared_path(repository, "snapshots", "")))) {
+  if (reply.status == HTTP_NOT_FOUND &&
+      (reply.commit || is_folder(cached_path(repository, "hashes", "")) ||
+       is_folder(shared_path(repository, "snapshots", "")))) {
     replace_file(cached_path(repository, "hashes", name), ABSENT);
     return NULL;
   }

@@ -73,7 +73,7 @@ static size_t whole_size(const char *all, const char *last) {
   const char *size = header(all, "x-linked-size"), *range = header(last, "content-range");
   if (range && strchr(range, '/'))
     size = strchr(range, '/') + 1;
-  if (!size && status_of(last) == 200)
+  if (!size && status_of(last) == HTTP_OK)
     size = header(last, "content-length");
   return size ? strtoull(size, NULL, 10) : 0;
 }
@@ -96,7 +96,7 @@ static struct reply read_reply(const struct request *request, const char *all, i
                         .xet_hash = header(all, "x-xet-hash"),
                         .size = whole_size(all, last)};
   if (!request->output && reply.hash)
-    reply.status = 200; /* the hub has answered, whatever its file server makes of a HEAD */
+    reply.status = HTTP_OK; /* the hub has answered, whatever its file server makes of a HEAD */
   else if (!request->output && failure)
     reply.status = 0; /* any status is a proxy's, or a redirect's */
   reply.hash = reply.hash ? reply.hash : entity_tag(last, "etag");
@@ -108,7 +108,7 @@ static long wait_asked(const char *headers) {
   const char *limit = header(headers, "ratelimit"), *after = header(headers, "retry-after");
   const char *spent = limit ? strstr(replace_all(limit, " ", ""), ";r=0;t=") : NULL;
   struct tm date = {0};
-  if (spent && status_of(headers) == 429)
+  if (spent && status_of(headers) == HTTP_TOO_MANY_REQUESTS)
     return strtol(spent + strlen(";r=0;t="), NULL, 10);
   if (after && strptime(after, "%a, %d %b %Y %H:%M:%S", &date)) {
     time_t seconds = timegm(&date) - time(NULL);
@@ -118,15 +118,16 @@ static long wait_asked(const char *headers) {
 }
 
 bool is_transient(long status) {
-  return status == 408 || status == 429 || status >= 500;
+  return status == HTTP_TIMEOUT || status == HTTP_TOO_MANY_REQUESTS || status >= HTTP_SERVER_ERROR;
 }
 
 /* A connection that was made, and then lost. One that cannot be made means that we are offline. */
 static bool was_dropped(const struct request *request, const char *last, int failure) {
   if (failure == CURL_TIMEOUT)
     return request->output != NULL;
-  return status_of(last) < 400 && (failure == CURL_NO_REPLY || failure == CURL_CANNOT_SEND ||
-                                   failure == CURL_CANNOT_RECEIVE);
+  return status_of(last) < HTTP_FIRST_ERROR &&
+         (failure == CURL_NO_REPLY || failure == CURL_CANNOT_SEND ||
+          failure == CURL_CANNOT_RECEIVE);
 }
 
 static struct reply send_with(const struct request *request, const char *token) {
@@ -139,7 +140,7 @@ static struct reply send_with(const struct request *request, const char *token) 
     reply.trouble = format("the hub answered %ld", reply.status);
     if (!reply.status)
       reply.trouble = format("the hub is out of reach (%s)", curl_message(output));
-    else if (reply.status < 400 && failure)
+    else if (reply.status < HTTP_FIRST_ERROR && failure)
       reply.trouble = curl_message(output);
     bool answered = !request->output && reply.status;
     if (retry > RETRIES ||
@@ -160,9 +161,10 @@ static struct reply send_with(const struct request *request, const char *token) 
 struct reply send_request(struct request request) {
   struct access_token token = hub_token();
   struct reply reply = send_with(&request, token.text);
-  if (reply.status == 401 && token.saved) /* an expired login must not bar a public model */
+  if (reply.status == HTTP_UNAUTHORIZED &&
+      token.saved) /* an expired login must not bar a public model */
     reply = send_with(&request, NULL);
-  if (reply.status != 401 && reply.status != 403)
+  if (reply.status != HTTP_UNAUTHORIZED && reply.status != HTTP_FORBIDDEN)
     return reply;
   const char *advice = token.text ? format("the token in %s may not read it", token.place)
                                   : "needs a token: run 'hf auth login', or set HF_TOKEN";

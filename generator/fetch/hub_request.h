@@ -7,10 +7,22 @@
 /* The longest wait before another try, in seconds. The hub counts requests over five minutes. */
 enum { PATIENT = 600, IMPATIENT = 2 };
 
+enum {
+  HTTP_OK = 200,
+  HTTP_PARTIAL = 206,
+  HTTP_FIRST_ERROR = 400,
+  HTTP_UNAUTHORIZED = 401,
+  HTTP_FORBIDDEN = 403,
+  HTTP_NOT_FOUND = 404,
+  HTTP_TIMEOUT = 408,
+  HTTP_TOO_MANY_REQUESTS = 429,
+  HTTP_SERVER_ERROR = 500
+};
+
 struct request {
   const char *path;   /* on the endpoint */
   const char *output; /* receives the body; NULL asks for the headers alone */
-  size_t first, size; /* of a part of the file. With no size, `output` is continued to the end */
+  size_t first, size; /* of a range of the file. With no size, `output` is continued to the end */
   long patience;
   bool progress; /* whether to draw a bar */
 };

@@ -1,3 +1,5 @@
+/* Finds the endpoint, the token and the two caches, by huggingface_hub's variables and in its
+ * order. */
 #include "hub_settings.h"
 
 #include <ctype.h>

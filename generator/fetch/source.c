@@ -1,3 +1,5 @@
+/* Opens a model's files by name, on disk or on the hub alike, and lists each for the build's stamp.
+ */
 #include "source.h"
 
 #include "../spec/weights_name.h"

@@ -1,8 +1,6 @@
 /* The import stage: finds out what kind of weights the spec names, and calls their importer. */
 #include "import.h"
 
-#include "../../runtime/prompt/tools.h"
-#include "../../runtime/support/utf8.h"
 #include "../model/bind.h"
 #include "../model/shape.h"
 #include "huggingface/checkpoint.h"
@@ -10,8 +8,7 @@
 #include "huggingface/safetensors.h"
 #include "huggingface/unwrap.h"
 #include "needle/archive.h"
-
-#include <string.h>
+#include "prefix.h"
 
 static void import_random(struct model *model, const struct spec *spec) {
   if (!spec->settings[KEY_ARCHITECTURE].given)
@@ -56,35 +53,6 @@ static void import_files(struct model *model, const struct spec *spec) {
     import_checkpoint(model, spec, source, config);
   else
     import_lone_layer(model, spec, open_safetensors(spec, source));
-}
-
-/* The file that a key names, as text; or NULL. */
-static const struct file *open_text(const struct model *model, const struct spec *spec,
-                                    enum key key) {
-  if (!spec->settings[key].given)
-    return NULL;
-  if (!model->tokenizer || !(model->family->calls_tools || (key == KEY_SYSTEM && model->chat)))
-    fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name,
-                key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
-  const struct file *file = open_file(spec_path(spec, key));
-  if (file->size > 4 << 20)
-    fail("%s: longer than the limit of 4 MiB", file->path);
-  size_t valid =
-      smaller(ng_utf8_valid(file->data, file->size), strlen(copy(file->data, file->size)));
-  if (valid < file->size)
-    fail_at(file, valid, "this is not UTF-8 text (is it UTF-16?)");
-  return file;
-}
-
-static void import_prefix(struct model *model, const struct spec *spec) {
-  const struct file *tools = open_text(model, spec, KEY_TOOLS),
-                    *system = open_text(model, spec, KEY_SYSTEM);
-  struct ng_toolset set = {0};
-  if (tools && !ng_read_tools(&set, tools->data, tools->size, model->family->generation == 3))
-    fail_at(tools, set.arena.place, "%s", set.arena.error);
-  ng_arena_free(&set.arena);
-  model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;
-  model->system = system ? ng_tidy_text(copy(system->data, system->size)) : NULL;
 }
 
 struct model *import_model(const struct spec *spec) {

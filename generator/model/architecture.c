@@ -10,7 +10,7 @@ struct shape {
 };
 
 static struct shape shape_in_head(const struct model *model, const struct head *head,
-                                  enum head_tensor part) {
+                                  enum head_tensor which) {
   size_t width = model->width, pooled = head->queries ? (model->layers + 1) * head->probes : 0;
   const struct shape shapes[HEAD_TENSORS] = {
       [HEAD_PROBES] = {USE_VALUES, pooled ? pooled : head->probes, width},
@@ -20,7 +20,7 @@ static struct shape shape_in_head(const struct model *model, const struct head *
       [HEAD_PROJECTION] = {pooled ? USE_VALUES : USE_HALVES, head->outputs,
                            (pooled ? head->queries : head->probes) * width},
       [HEAD_BIAS] = {USE_VALUES, 1, head->outputs}};
-  return shapes[part];
+  return shapes[which];
 }
 
 static struct shape shape_of(const struct model *model, enum role role) {
@@ -114,8 +114,8 @@ struct tensor *describe_tensor(const struct model *model, enum role role, size_t
     tensor->spread = 1 / sqrtf((float)shape.columns);
     if ((tensor->codes = model->codes)) { /* in the widths of the released Needle */
       tensor->element = ELEMENT_CODE;
-      tensor->kind =
-          role == ROLE_EMBEDDING || (role >= ROLE_LANE_MATRIX && role < ROLE_ENGRAM_ROWS) ? 4 : 2;
+      bool wide = role == ROLE_EMBEDDING || (role >= ROLE_LANE_MATRIX && role < ROLE_ENGRAM_ROWS);
+      tensor->kind = wide ? 4 : 2;
     }
   }
   return tensor;

@@ -16,6 +16,8 @@ enum head_tensor {
   HEAD_TENSORS
 };
 
+enum { KRONECKER_STAGES = 3 };
+
 enum role {
   ROLE_NONE,
   /* of the model */
@@ -47,8 +49,8 @@ enum role {
   ROLE_B2,
   ROLE_D3,
   ROLE_D4,
-  ROLE_FACTORS, /* two for each of three stages */
-  ROLE_CONDITION_IN = ROLE_FACTORS + 6,
+  ROLE_FACTORS, /* two for each stage */
+  ROLE_CONDITION_IN = ROLE_FACTORS + 2 * KRONECKER_STAGES,
   ROLE_CONDITION_OUT,
   /* lane mixing: three of each, for reading the lanes, writing to them, and mixing them */
   ROLE_LANE_SCALE,
@@ -63,8 +65,8 @@ enum role {
   ROLE_FIRST_OF_LAYER = ROLE_ATTENTION_NORM
 };
 
-static inline enum role head_role(enum ng_head head, enum head_tensor part) {
-  return (enum role)(ROLE_PROBE_HEADS + (head - 1) * HEAD_TENSORS + part);
+static inline enum role head_role(enum ng_head head, enum head_tensor which) {
+  return (enum role)(ROLE_PROBE_HEADS + (head - 1) * HEAD_TENSORS + which);
 }
 
 #endif

@@ -1,21 +1,13 @@
+/* Turns stored values into floats, a row at a time: plain numbers, Needle's codes, or random values
+ * that depend on a seed and an index alone, so that no tensor is ever held whole. */
 #include "tensor.h"
 
 #include <math.h>
 #include <string.h>
 
-uint32_t float_bits(float value) {
-  uint32_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
+/* SplitMix64's increment, and its finaliser. */
+#define GOLDEN_GAMMA 0x9E3779B97F4A7C15U
 
-float bits_float(uint32_t bits) {
-  float value = 0;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-/* SplitMix64's finaliser. */
 static uint64_t mix(uint64_t bits) {
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
   bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
@@ -24,27 +16,16 @@ static uint64_t mix(uint64_t bits) {
 
 uint64_t seed_for(uint64_t seed, const char *name) {
   for (; *name; name++)
-    seed = mix(seed + 0x9E3779B97F4A7C15U * (uint8_t)*name);
+    seed = mix(seed + GOLDEN_GAMMA * (uint8_t)*name);
   return seed;
 }
 
 /* The sum of four uniform numbers, which needs no C library and so is the same everywhere. */
 static float random_value(const struct tensor *tensor, size_t index) {
-  uint64_t bits = mix(tensor->seed + 0x9E3779B97F4A7C15U * index);
+  enum { SUM_MEAN = 2 * UINT16_MAX, SUM_DEVIATION = 37837 };
+  uint64_t bits = mix(tensor->seed + GOLDEN_GAMMA * index);
   uint64_t sum = (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48);
-  return tensor->mean + ((float)sum - 131070) / 37837 * tensor->spread;
-}
-
-static float half_value(uint32_t half) {
-  float size = (half & 0x7C00) == 0x7C00 ? INFINITY : bits_float((half & 0x7FFF) << 13) * 0x1p112F;
-  return half & 0x8000 ? -size : size;
-}
-
-uint16_t nearest_half(float value) {
-  uint32_t bits = float_bits(fabsf(value));
-  bits = fabsf(value) < 0x1p-14F ? float_bits(fabsf(value) + 0.5F) - 0x3F000000 /* subnormal */
-                                 : (bits - 0x38000000 + 0xFFF + (bits >> 13 & 1)) >> 13;
-  return (uint16_t)(bits | (float_bits(value) >> 16 & 0x8000));
+  return tensor->mean + ((float)sum - SUM_MEAN) / SUM_DEVIATION * tensor->spread;
 }
 
 void hadamard(float *values, size_t size) {
@@ -67,7 +48,7 @@ unsigned code_at(const struct tensor *tensor, size_t row, size_t column) {
   size_t group = tensor->codes->group;
   size_t at = (row * ((tensor->columns + group - 1) & ~(group - 1)) + column) * bits;
   if (!tensor->data)
-    return mix(tensor->seed + 0x9E3779B97F4A7C15U * at) >> (64 - bits);
+    return mix(tensor->seed + GOLDEN_GAMMA * at) >> (64 - bits);
   const uint8_t *byte = tensor->data + at / 8;
   unsigned code = (byte[0] | (at % 8 + bits > 8 ? byte[1] << 8 : 0)) >> at % 8 & ((1U << bits) - 1);
   if (tensor->kind == TERNARY && code == 2)
@@ -87,7 +68,7 @@ uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group) {
 
 static void decode_row(const struct tensor *tensor, size_t row, float *out) {
   size_t size = tensor->codes->group;
-  float values[256] = {0};
+  float values[MAX_GROUP_SIZE] = {0};
   for (size_t at = 0; at < tensor->columns; at += size) {
     float scale = half_value(norm_at(tensor, row, at / size)) / sqrtf((float)size);
     for (size_t i = 0; i < size; i++)
@@ -107,7 +88,7 @@ static float value_at(const struct tensor *tensor, size_t index) {
   }
   uint16_t half = 0;
   memcpy(&half, tensor->data + 2 * index, sizeof half);
-  return tensor->element == ELEMENT_BFLOAT16 ? bits_float((uint32_t)half << 16) : half_value(half);
+  return tensor->element == ELEMENT_BFLOAT16 ? bfloat16_value(half) : half_value(half);
 }
 
 void read_row(const struct tensor *tensor, size_t row, float *out) {

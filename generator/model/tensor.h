@@ -3,12 +3,15 @@
 #define TENSOR_H
 
 #include "../support/file.h"
+#include "../support/floats.h"
 
 enum element { ELEMENT_FLOAT32, ELEMENT_FLOAT16, ELEMENT_BFLOAT16, ELEMENT_RANDOM, ELEMENT_CODE };
 
 /* Needle's quantisation. Each group of a row is rotated by a Walsh-Hadamard transform and stored as
  * a half-precision norm and an index into a codebook for each weight. */
 enum { CODE_KINDS = 6, TERNARY = 5 }; /* the other kinds are their number of bits */
+
+enum { MAX_GROUP_SIZE = 256 };
 
 struct codes {
   size_t group;
@@ -57,11 +60,5 @@ uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group);
 
 /* Not normalised: doing it twice multiplies by the size. */
 void hadamard(float *values, size_t size);
-
-enum { LARGEST_HALF = 65504 };
-
-uint16_t nearest_half(float value); /* for magnitudes up to LARGEST_HALF */
-uint32_t float_bits(float value);
-float bits_float(uint32_t bits);
 
 #endif

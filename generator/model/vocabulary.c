@@ -1,3 +1,4 @@
+/* Sorts tokens and merges into the flat tables that the runtime searches in place, in the blob. */
 #include "vocabulary.h"
 
 #include "../../runtime/support/utf8.h"

@@ -17,8 +17,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_GROUP_SIZE = 256 };
-
 struct packer {
   const struct plan *plan;
   const char *path;
@@ -136,7 +134,7 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
       const struct part *part = part_at(piece, at);
       const struct tensor *tensor = part->tensor;
       size_t segment = tensor->segment ? tensor->segment : tensor->columns,
-             padded = round_up(segment, 16);
+             padded = round_up(segment, MAX_LANES);
       size_t within = (at - part->first_row) % padded,
              column = (at - part->first_row) / padded * segment + within;
       if (at == part->first_row)
@@ -144,7 +142,7 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
       bool real = within < segment && column < tensor->columns;
       float value = real ? packer->row[column] : 0;
       if (packer->plan->dtype == DTYPE_BFLOAT16)
-        value = bits_float((uint32_t)nearest_bfloat16(value) << 16);
+        value = bfloat16_value(nearest_bfloat16(value));
       write_value(packer, first, real ? value + tensor->addend : 0);
     }
 }

@@ -1,12 +1,8 @@
-/* Rounds float weights to integers. No calibration data is used. */
+/* Rounds float weights to integers, a group at a time. No calibration data is used: a rotation
+ * spreads outliers, and at 4 bits the step is searched for and the columns are equalised. */
 #include "quantise.h"
 
 #include <math.h>
-
-uint16_t nearest_bfloat16(float value) {
-  uint32_t bits = float_bits(value);
-  return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-}
 
 typedef float trials __attribute__((vector_size(16)));
 typedef int32_t trial_masks __attribute__((vector_size(16)));
@@ -19,7 +15,7 @@ static float search_step(const float *values, size_t size, float largest) {
     trials inverse = (7.2F + 0.22F * ((trials){0, 1, 2, 3} + (float)first)) / largest, along = {0},
            squares = {0};
     for (size_t i = 0; i < size; i++) {
-      trials level = (fabsf(values[i]) * inverse - 0.5F + 0x1.8p23F) - 0x1.8p23F;
+      trials level = (fabsf(values[i]) * inverse - 0.5F + ROUNDER) - ROUNDER;
       trial_masks past = level > 7;
       level = (trials)((past & (trial_masks)(trials){7, 7, 7, 7}) | (~past & (trial_masks)level)) +
               0.5F;
@@ -35,6 +31,12 @@ static float search_step(const float *values, size_t size, float largest) {
   return step;
 }
 
+static float four_bit_level(float steps) {
+  if (steps < -7.5F)
+    return 0;
+  return steps > 7.5F ? 15 : steps + 7.5F;
+}
+
 /* The rotation evens out a group's outliers. The scale takes in the 1 / size that the two
  * rotations, of weights and activations, leave over. */
 uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels) {
@@ -47,12 +49,12 @@ uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels
   /* At 8 bits it is rounded up, so that no level passes 127. */
   uint32_t scale = bits == 4 ? nearest_bfloat16(search_step(values, size, largest) / (float)size)
                              : (float_bits(largest / (127 * (float)size)) + 0xFFFF) >> 16;
-  float inverse = 1 / (bits_float(scale << 16) * (float)size);
+  float inverse = 1 / (bfloat16_value(scale) * (float)size);
   for (size_t i = 0; i < size; i++) {
     float level = values[i] * inverse;
     if (bits == 4)
-      level = level < -7.5F ? 0 : level > 7.5F ? 15 : level + 7.5F;
-    levels[i] = (uint8_t)float_bits(level + 0x1.8p23F); /* to nearest */
+      level = four_bit_level(level);
+    levels[i] = (uint8_t)float_bits(level + ROUNDER); /* to nearest */
   }
   return (uint16_t)scale;
 }

@@ -7,6 +7,5 @@
 /* Rotates and rounds a group of weights, and returns its bfloat16 scale. */
 uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels);
 const float *equaliser_sizes(struct equaliser *equaliser);
-uint16_t nearest_bfloat16(float value);
 
 #endif

@@ -1,29 +1,32 @@
-/* The bytes and multiply-adds of each part of a token, for --profile. */
+/* Adds up, for each stage that --profile times, the bytes and multiply-adds of its pieces in every
+ * layer. Attention's are for one position. */
 #include "costs.h"
 
 #include "layout.h"
 
-/* In the templates, a part is PART_ and its first piece. */
+/* In the templates, a stage is PART_ and its first piece. */
 static const struct {
   const char *name, *pieces;
-} parts[] = {{"norms and lanes", "ROWS"},
-             {"lane mixing", "MIXING"},
-             {"engram", "ENGRAM"},
-             {"q, k, v", "PROJECTIONS KEYS_VALUES"},
-             {"attention", "ATTENTION"},
-             {"local attention", "LOCAL"},
-             {"output", "OUTPUT"},
-             {"gate, up", "GATE_UP"},
-             {"down", "DOWN"},
-             {"structured MLP", "FIRST_STAGE SECOND_STAGE THIRD_STAGE CONDITION_IN CONDITION_OUT"},
-             {"logits", "HEAD"}};
+} stages[] = {{"norms and lanes", "ROWS"},
+              {"lane mixing", "MIXING"},
+              {"engram", "ENGRAM"},
+              {"q, k, v", "PROJECTIONS KEYS_VALUES"},
+              {"attention", "ATTENTION"},
+              {"local attention", "LOCAL"},
+              {"output", "OUTPUT"},
+              {"gate, up", "GATE_UP"},
+              {"down", "DOWN"},
+              {"structured MLP", "FIRST_STAGE SECOND_STAGE THIRD_STAGE CONDITION_IN CONDITION_OUT"},
+              {"logits", "HEAD"}};
 
 static const char *const mixer_keys[] = {
     [MIXER_FULL_ATTENTION] = "ATTENTION", [MIXER_SLIDING_ATTENTION] = "LOCAL"};
 
 static void add_piece(struct cost *cost, const struct piece *piece) {
-  cost->bytes += piece ? piece->bytes : 0;
-  for (size_t i = 0; piece && i < piece->part_count; i++)
+  if (!piece)
+    return;
+  cost->bytes += piece->bytes;
+  for (size_t i = 0; i < piece->part_count; i++)
     cost->multiply_adds += piece->parts[i].tensor->rows * piece->parts[i].tensor->columns;
 }
 
@@ -38,23 +41,23 @@ static void add_layer(const struct plan *plan, size_t index, struct cost *cost) 
   } else if (equal(cost->key, "FIRST_STAGE") &&
              layer->mlp == MLP_KRONECKER) { /* a factor's values are used many times */
     size_t a = model->factor, b = model->transform / a;
-    cost->multiply_adds += 3 * (model->transform * (a + b) - a * a - b * b);
+    cost->multiply_adds += KRONECKER_STAGES * (model->transform * (a + b) - a * a - b * b);
   }
 }
 
 struct cost *count_costs(const struct plan *plan, size_t *count) {
-  struct cost *costs = allocate(*count = COUNT(parts), sizeof *costs);
-  for (size_t part = 0; part < COUNT(parts); part++) {
+  struct cost *costs = allocate(*count = COUNT(stages), sizeof *costs);
+  for (size_t stage = 0; stage < COUNT(stages); stage++) {
     struct command names = {0};
-    add_words(&names, parts[part].pieces);
-    costs[part] = (struct cost){parts[part].name, .key = names.words[0]};
+    add_words(&names, stages[stage].pieces);
+    costs[stage] = (struct cost){stages[stage].name, .key = names.words[0]};
     for (size_t layer = 0; layer < plan->model->layers; layer++) {
-      add_layer(plan, layer, &costs[part]);
+      add_layer(plan, layer, &costs[stage]);
       for (size_t i = 0; i < names.count; i++)
-        add_piece(&costs[part], find_piece(&plan->layer[layer], names.words[i]));
+        add_piece(&costs[stage], find_piece(&plan->layer[layer], names.words[i]));
     }
     if (equal(names.words[0], "HEAD"))
-      add_piece(&costs[part], find_piece(&plan->own, plan->model->tied ? "EMBEDDING" : "HEAD"));
+      add_piece(&costs[stage], find_piece(&plan->own, plan->model->tied ? "EMBEDDING" : "HEAD"));
   }
   return costs;
 }

@@ -6,9 +6,22 @@
 
 #include <string.h>
 
+enum { CACHE_LINE = 64 }; /* the state's header is one, and buffers and probes are padded to one */
+enum { OPERAND_HEADER = 8 }; /* bytes of a group of activations, besides its levels */
+
+/* Allowances, in bytes, for what the runtime allocates. */
+enum {
+  PER_TOKEN = 16,
+  PER_POSITION = 16,
+  PER_PREFIX_BYTE = 64,
+  TEXT_COPIES = 3,
+  WORK_SLACK = 256,
+  SESSION_SLACK = 64 << 10
+};
+
 static void add_buffer(struct plan *plan, const char *name, size_t columns, const char *note) {
   PUSH(plan->buffers, plan->buffer_count) =
-      (struct buffer){"float", name, note, round_up(columns, 16)};
+      (struct buffer){"float", name, note, round_up(columns, MAX_LANES), sizeof(float)};
 }
 
 /* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
@@ -17,7 +30,8 @@ static void add_matrix_buffers(struct plan *plan, const char *matrix, const char
   const struct piece *piece = find_in_layers(plan, matrix);
   if (piece && input)
     PUSH(plan->buffers, plan->buffer_count) =
-        (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride};
+        (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride,
+                        plan->group_size ? plan->group_size + OPERAND_HEADER : sizeof(float)};
   if (piece && output)
     add_buffer(plan, output, piece->kernel->rows, note);
 }
@@ -26,7 +40,8 @@ void choose_buffers(struct plan *plan) {
   const struct model *model = plan->model;
   add_buffer(plan, "x", model->width, "the residual stream");
   if (model->streams) {
-    add_buffer(plan, "lanes", model->streams * round_up(model->width, 16), "which x is read from");
+    add_buffer(plan, "lanes", model->streams * round_up(model->width, MAX_LANES),
+               "which x is read from");
     add_buffer(plan, "entered", model->width, "x as it entered the layer");
   }
   if (model->frequencies)
@@ -60,18 +75,24 @@ size_t convolved_columns(const struct plan *plan) {
   return plan->model->taps ? find_in_layers(plan, "TAPS")->stride : 0;
 }
 
+/* Of one KV head's key and value. At 8 bits each has a scale. */
+static size_t position_bytes(const struct plan *plan) {
+  const struct model *model = plan->model;
+  if (plan->kv_bits == 8)
+    return round_up(model->head_dim, MAX_LANES) + round_up(model->value_dim, MAX_LANES) +
+           2 * sizeof(float);
+  return (model->head_dim + model->value_dim) * plan->kv_bits / 8;
+}
+
 /* As model.h.in lays it out, which asserts this sum. */
 void measure_state(struct plan *plan) {
   const struct model *model = plan->model;
   const struct engram *engram = &model->engram;
-  size_t row = round_up(model->width, 16) * sizeof(float);
+  size_t row = round_up(model->width, MAX_LANES) * sizeof(float);
   size_t probes =
       larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
-  plan->block_bytes =
-      BLOCK * (plan->kv_bits == 8 ? round_up(model->head_dim, 16) + round_up(model->value_dim, 16) +
-                                        2 * sizeof(float)
-                                  : (model->head_dim + model->value_dim) * plan->kv_bits / 8);
-  plan->state_bytes = 64 + (model->layers + 1) * probes * (row + 64);
+  plan->block_bytes = BLOCK * position_bytes(plan);
+  plan->state_bytes = CACHE_LINE + (model->layers + 1) * probes * (row + CACHE_LINE);
   for (size_t layer = 0; layer < model->layers; layer++) {
     plan->cache_bytes += model->kv_heads * cache_blocks(plan, layer) * plan->block_bytes;
     plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
@@ -80,30 +101,42 @@ void measure_state(struct plan *plan) {
   plan->state_bytes += plan->cache_bytes;
 }
 
-/* Besides the state and the buffers, a session has rows of logits, copies of the state for the
- * heads, and lists that grow with its tools and its context. */
+/* The buffers of one batch, with the earlier rows that its convolutions read. */
+static size_t batch_bytes(const struct plan *plan) {
+  const struct model *model = plan->model;
+  size_t bytes = 0;
+  for (size_t i = 0; i < plan->buffer_count; i++)
+    bytes += plan->batch * plan->buffers[i].columns * plan->buffers[i].column_bytes + CACHE_LINE;
+  size_t earlier = model->taps * convolved_columns(plan) +
+                   model->engram.taps * model->engram.dilation * round_up(model->width, MAX_LANES);
+  return bytes + earlier * sizeof(float);
+}
+
+/* Lists that grow with the vocabulary, the prefix and, in a chat, the context. */
+static size_t list_bytes(const struct model *model) {
+  size_t bytes = SESSION_SLACK + PER_TOKEN * model->vocabulary;
+  if (model->tools)
+    bytes += PER_PREFIX_BYTE * strlen(model->tools);
+  if (model->system)
+    bytes += PER_PREFIX_BYTE * strlen(model->system);
+  if (model->family->kind == FAMILY_NEEDLE)
+    return bytes;
+  size_t longest = model->tokenizer ? model->tokenizer->longest : 0;
+  return bytes + model->context * (PER_POSITION + TEXT_COPIES * longest);
+}
+
+/* Besides its state and buffers, a session has rows of logits, a copy of the state but for the
+ * cache, and for an embedding head a whole second state. */
 void measure_memory(struct plan *plan, size_t threads) {
   const struct model *model = plan->model;
-  size_t text = (model->tools ? strlen(model->tools) : 0) +
-                (model->system ? strlen(model->system) : 0),
-         row = 0;
-  for (size_t i = 0; i < plan->buffer_count; i++)
-    row += plan->buffers[i].columns *
-           (*plan->buffers[i].type == 'o' && plan->group_size ? plan->group_size + 8 : 4);
-  row = plan->batch * row +
-        4 * (model->taps * convolved_columns(plan) +
-             model->engram.taps * model->engram.dilation * round_up(model->width, 16));
-  size_t batch = row + 64 * plan->buffer_count;
-  size_t once =
-      4 * plan->logit_batch * round_up(model->vocabulary, plan->tile_rows) + 4 * plan->round + 256;
-  size_t scores = plan->flash ? 0 : 4 * (model->context + model->window + plan->round + 4 * BLOCK);
-  plan->work_bytes = plan->batches * batch + once + threads * scores;
-  plan->ram_bytes =
-      plan->state_bytes * (model->head[NG_HEAD_EMBEDDING].outputs ? 2 : 1) + batch + once + scores;
-  plan->ram_bytes +=
-      plan->state_bytes - plan->cache_bytes + 16 * model->vocabulary + 64 * text + (64 << 10);
-  plan->ram_bytes +=
-      model->window ? 0
-                    : 16 * model->context +
-                          3 * model->context * (model->tokenizer ? model->tokenizer->longest : 0);
+  size_t logits = plan->logit_batch * round_up(model->vocabulary, plan->tile_rows);
+  size_t once = logits * sizeof(float) + plan->round * sizeof(int32_t) + WORK_SLACK;
+  size_t scores = 0;
+  if (!plan->flash)
+    scores = (model->context + model->window + plan->round + 4 * BLOCK) * sizeof(float);
+  plan->work_bytes = plan->batches * batch_bytes(plan) + once + threads * scores;
+  size_t states = 2 * plan->state_bytes - plan->cache_bytes;
+  if (model->head[NG_HEAD_EMBEDDING].outputs)
+    states += plan->state_bytes;
+  plan->ram_bytes = states + batch_bytes(plan) + once + scores + list_bytes(model);
 }

@@ -32,14 +32,19 @@ void check_module(const struct plan *plan, const struct spec *spec, size_t bytes
                 bytes == plan->blob_bytes ? "more than " : "", bytes, plan->blob_bytes);
 }
 
+/* The key that sets the size of the cache. */
+static enum key length_key(const struct plan *plan) {
+  return takes_key(plan->model->family, KEY_MAX_PREFIX) ? KEY_MAX_PREFIX : KEY_MAX_SEQ_LEN;
+}
+
 /* With 32-bit addresses no object may pass 2 GiB, and a session is allocated as one. */
 static void check_addresses(const struct plan *plan, const struct spec *spec) {
   const struct target *target = plan->choice.target;
   size_t bytes = plan->state_bytes + plan->work_bytes;
   if (target->address_bits == 32 && bytes > INT32_MAX)
-    fail_on_key(spec, plan->model->window ? KEY_MAX_PREFIX : KEY_MAX_SEQ_LEN,
+    fail_on_key(spec, length_key(plan),
                 "a session would take %zu bytes, past the 2 GiB that %s can allocate; lower %s",
-                bytes, target->name, plan->model->window ? "max_prefix" : "max_seq_len");
+                bytes, target->name, key_rules[length_key(plan)].name);
 }
 
 static void check_outputs(const struct plan *plan, const struct spec *spec) {
@@ -92,7 +97,7 @@ void check_limits(const struct plan *plan, const struct spec *spec) {
                 "the model takes %zu bytes of RAM, past the ram_limit of %zu; its state is %zu of "
                 "them, which %s lowers",
                 plan->ram_bytes, (size_t)spec->settings[KEY_RAM_LIMIT].number, plan->state_bytes,
-                model->window ? "max_prefix" : "max_seq_len");
+                key_rules[length_key(plan)].name);
   check_flash(plan, spec, plan->blob_bytes);
   check_module(plan, spec, plan->blob_bytes);
   check_addresses(plan, spec);

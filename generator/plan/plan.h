@@ -13,7 +13,7 @@ enum { BLOCK = 64 };
 /* Floats in the widest vector. Every row is padded to it, so that one layout serves all kernels. */
 enum { MAX_LANES = 16 };
 
-enum { MAX_PARTS = 4 };
+enum { MAX_PARTS = 4 }; /* a part is one tensor of a piece */
 
 /* One for each distinct shape of matrix. */
 struct kernel {
@@ -31,7 +31,7 @@ struct kernel {
 /* At 4 bits, each column of the matrices that take one input is divided by its typical size, and
  * the input is multiplied by it. */
 struct equaliser {
-  const struct tensor *tensors[4];
+  const struct tensor *tensors[MAX_PARTS];
   size_t count;
   const float *sizes; /* once they are needed */
 };
@@ -62,6 +62,7 @@ struct pieces {
 struct buffer {
   const char *type, *name, *note;
   size_t columns; /* for each token */
+  size_t column_bytes;
 };
 
 /* The tiles of one instruction set, but for `rows`, which the packing fixes for all. */

@@ -7,6 +7,7 @@
 #include "weights_name.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -111,10 +112,10 @@ static void read_yaml(struct spec *spec) {
   yaml_parser_delete(&reader.parser);
 }
 
-/* The last part of the argument, without a file's extension, in the characters of a name. */
+/* The last segment of the argument, without a file's extension, in the characters of a name. */
 static const char *default_name(const struct spec *spec) {
   const char *path = spec->file ? spec->argument : spec->weights;
-  char resolved[4096];
+  char resolved[PATH_MAX];
   if (starts_with(path, "hf:"))
     path = copy(path, strcspn(path, "@"));
   if (stands_for_folder(path))

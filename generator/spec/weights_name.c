@@ -50,18 +50,18 @@ static bool skip(char **text, const char *start) {
 }
 
 /* The text up to the next slash; moves past both. */
-static char *take_part(char **text) {
-  char *part = copy(*text, strcspn(*text, "/"));
-  *text += strlen(part);
+static char *take_segment(char **text) {
+  char *segment = copy(*text, strcspn(*text, "/"));
+  *text += strlen(segment);
   skip(text, "/");
-  return part;
+  return segment;
 }
 
-/* A revision is one part of a path, but for a pull request's. */
+/* A revision is one segment of a path, but for a pull request's. */
 static const char *take_revision(char **text) {
   if (skip(text, "refs/pr/"))
-    return format("refs/pr/%s", take_part(text));
-  return replace_all(replace_all(take_part(text), "%2F", "/"), "%2f", "/");
+    return format("refs/pr/%s", take_segment(text));
+  return replace_all(replace_all(take_segment(text), "%2F", "/"), "%2f", "/");
 }
 
 static const char *hub_name(const char *repository, const char *file, const char *revision) {
@@ -71,7 +71,8 @@ static const char *hub_name(const char *repository, const char *file, const char
 
 /* OWNER/NAME[/tree|blob|resolve|raw/REVISION[/PATH]], as the site has it. */
 static const char *from_page(char *path) {
-  const char *owner = take_part(&path), *repository = format("%s/%s", owner, take_part(&path));
+  const char *owner = take_segment(&path),
+             *repository = format("%s/%s", owner, take_segment(&path));
   bool tree = skip(&path, "tree/");
   if (!tree && !skip(&path, "blob/") && !skip(&path, "resolve/") && !skip(&path, "raw/"))
     return hub_name(repository, path, "");

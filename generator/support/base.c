@@ -1,3 +1,5 @@
+/* Every allocation lives until the process ends, so callers pass strings around and never ask who
+ * owns them. */
 #include "base.h"
 
 #include <ctype.h>

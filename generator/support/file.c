@@ -1,3 +1,5 @@
+/* Files are mapped and not read, so that weights take memory only while they are looked at. An
+ * error in a text file quotes its line, with a caret under the place. */
 #include "file.h"
 
 #include "../../runtime/support/utf8.h"

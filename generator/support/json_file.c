@@ -1,3 +1,5 @@
+/* A node carries its file and its offset along a walk, so that whichever check fails can point at
+ * the value, or at the object that lacks it. */
 #include "json_file.h"
 
 #include <errno.h>
@@ -21,7 +23,7 @@ void fail_on_node(struct node node, const char *pattern, ...) {
   fail_in(node.file, node.base, node.offset, message);
 }
 
-struct node read_json_part(const struct file *file, size_t offset, size_t size) {
+struct node read_json_range(const struct file *file, size_t offset, size_t size) {
   if (size > MAX_JSON_BYTES)
     fail("%s: the JSON is larger than the limit of 100 MiB", file->path);
   struct ng_json_document *document = allocate(1, sizeof *document);
@@ -32,7 +34,7 @@ struct node read_json_part(const struct file *file, size_t offset, size_t size) 
 }
 
 struct node read_json(const struct file *file) {
-  return file ? read_json_part(file, 0, file->size) : (struct node){0};
+  return file ? read_json_range(file, 0, file->size) : (struct node){0};
 }
 
 bool has_type(struct node node, enum ng_json_type type) {

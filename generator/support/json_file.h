@@ -19,7 +19,7 @@ struct node {
 
 /* `file` may be NULL, which gives an absent value. */
 struct node read_json(const struct file *file);
-struct node read_json_part(const struct file *file, size_t offset, size_t size);
+struct node read_json_range(const struct file *file, size_t offset, size_t size);
 
 struct node member(struct node object, const char *key);
 

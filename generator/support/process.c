@@ -1,3 +1,5 @@
+/* Starts programs by fork and exec. A pipe that closes on exec tells a program that is not there
+ * from one that fails. */
 #include "process.h"
 
 #include "file.h"
@@ -7,6 +9,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 }; /* as a shell's */
 
 bool verbose;
 
@@ -47,7 +51,7 @@ static pid_t start_with_output(const struct command *command, int output) {
         (!command->folder || chdir(command->folder) == 0))
       execvp(words[0], words);
     error = errno;
-    _exit(write(trouble[1], &error, sizeof error) < 0 ? 126 : 127);
+    _exit(write(trouble[1], &error, sizeof error) < 0 ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND);
   }
   close(input[0]);
   close(trouble[1]);
@@ -67,7 +71,7 @@ int await_command(pid_t *which) {
   *which = wait(&status);
   if (*which < 0)
     fail_on("wait");
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL + WTERMSIG(status);
 }
 
 int run_command(const struct command *command, const char **output) {

@@ -1,4 +1,5 @@
-/* Precedence climbing, which evaluates as it parses. */
+/* The expressions of templates, by precedence climbing. There is no tree: each is evaluated as it
+ * is parsed, and a branch that is not taken is parsed with `skipping` set. */
 #include "expression.h"
 
 #include <ctype.h>

@@ -14,12 +14,10 @@ struct project *start_project(const struct plan *plan, const struct toolchain *t
                               const char *folder) {
   const char *path = join_path(folder, "baked.bin");
   struct ng_buffer baked = {0};
-  for (enum ng_baked_part part = 0; part < NG_BAKED_PARTS; part++) {
-    const char *text = part == NG_BAKED_SYSTEM  ? plan->model->system
-                       : part == NG_BAKED_TOOLS ? plan->model->tools
-                                                : NULL;
-    ng_add_baked(&baked, text, text ? strlen(text) : 0);
-  }
+  const char *texts[NG_BAKED_PARTS] = {
+      [NG_BAKED_SYSTEM] = plan->model->system, [NG_BAKED_TOOLS] = plan->model->tools};
+  for (size_t i = 0; i < COUNT(texts); i++)
+    ng_add_baked(&baked, texts[i], texts[i] ? strlen(texts[i]) : 0);
   pack_weights(plan, join_path(folder, "weights.bin"));
   FILE *stream = create_file(path);
   size_t size = baked.size;

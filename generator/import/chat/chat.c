@@ -91,8 +91,10 @@ static void find_system(const struct template *template, struct ng_chat_form *fo
     strings[NG_CHAT_DEFAULT_SYSTEM] =
         without_end(after(begin, opening), strings[NG_CHAT_SYSTEM_AFTER]);
     strings[NG_CHAT_BEGIN] = "";
+    form->habits |= NG_CHAT_ALWAYS_SYSTEM;
   }
-  form->habits |= always ? NG_CHAT_ALWAYS_SYSTEM : apart ? 0 : NG_CHAT_SYSTEM_IN_USER;
+  if (!apart)
+    form->habits |= NG_CHAT_SYSTEM_IN_USER;
 }
 
 static struct ng_chat_form *find_strings(const struct template *template) {

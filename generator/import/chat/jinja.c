@@ -1,4 +1,8 @@
+/* Cuts a template into text and tags, and runs its statements. A branch that is not taken is run
+ * too, with no effect, which is how its end is found. */
 #include "jinja.h"
+
+#include "jinja_expression.h"
 
 #include <string.h>
 
@@ -96,7 +100,7 @@ static void run_for(struct program *program, bool live) {
     put_member(loop, "index0", (struct datum){INTEGER, .number = index});
     put_member(loop, "index", (struct datum){INTEGER, .number = index + 1});
     put_member(loop, "length", (struct datum){INTEGER, .number = length});
-    spend_on_jinja(jinja, 500);
+    spend_on_jinja(jinja, TURN_WORK);
     jinja->variables = bind_name(name, item->datum, bind_name("loop", loop, outer));
     run_block(program, true);
   }
@@ -120,6 +124,10 @@ static void run_set(struct jinja *jinja) {
   put_member(space, member, datum);
 }
 
+static const char *text_of(struct jinja *jinja, struct piece piece) {
+  return piece.kind ? as_string(jinja, evaluate_rest(jinja)).text : piece.text;
+}
+
 /* Returns the keyword that ends the block, or "" at the end of the template. */
 static const char *run_block(struct program *program, bool live) {
   struct jinja *jinja = &program->jinja;
@@ -128,13 +136,16 @@ static const char *run_block(struct program *program, bool live) {
     struct piece piece = program->pieces[program->next++];
     spend_on_jinja(jinja, 1 + strlen(jinja->at = piece.text));
     if (piece.kind != '%') {
-      const char *text = !live        ? ""
-                         : piece.kind ? as_string(jinja, evaluate_rest(jinja)).text
-                                      : piece.text;
+      const char *text = live ? text_of(jinja, piece) : "";
       spend_on_jinja(jinja, strlen(text));
       append(&program->output, text);
-    } else if (equal(keyword = take_name(jinja), "if") || equal(keyword, "for")) {
-      (*keyword == 'i' ? run_if : run_for)(program, live);
+      continue;
+    }
+    keyword = take_name(jinja);
+    if (equal(keyword, "if")) {
+      run_if(program, live);
+    } else if (equal(keyword, "for")) {
+      run_for(program, live);
     } else if (strstr(" elif else endif endfor ", format(" %s ", keyword))) {
       break;
     } else if (live && equal(keyword, "set")) {

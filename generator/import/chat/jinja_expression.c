@@ -1,23 +1,15 @@
-/* Evaluates an expression as it parses it. */
-#include "jinja.h"
+/* Evaluates an expression as it parses it, by levels of precedence. An operand that is not needed
+ * is parsed with `skipping` set. */
+#include "jinja_expression.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 40, MAX_WORK = 2000000, MAX_NUMBER = 1 << 30 };
+enum { MAX_NUMBER = 1 << 30, MAX_DIGITS = 9 };
+enum { LEVEL_OR, LEVEL_AND, LEVEL_NOT };
 
 static const struct datum undefined;
-
-void give_up(struct jinja *jinja, const char *problem) {
-  jinja->problem = problem;
-  longjmp(jinja->exit, 1);
-}
-
-void spend_on_jinja(struct jinja *jinja, size_t work) {
-  if ((jinja->work += work) > MAX_WORK || jinja->depth > MAX_DEPTH)
-    give_up(jinja, "so much work, or such deep nesting");
-}
 
 static size_t name_length(struct jinja *jinja) {
   size_t size = 0;
@@ -44,7 +36,7 @@ const char *take_name(struct jinja *jinja) {
   size_t size = name_length(jinja);
   if (!size)
     give_up(jinja, format("'%.20s' where a name is expected", jinja->at));
-  spend_on_jinja(jinja, size + 50);
+  spend_on_jinja(jinja, size + NAME_WORK);
   jinja->at += size;
   return copy(jinja->at - size, size);
 }
@@ -75,8 +67,10 @@ static struct datum read_items(struct jinja *jinja, const char *close) {
   struct datum list = new_container(LIST);
   while (!take_symbol(jinja, close)) {
     const char *start = jinja->at, *name = name_length(jinja) ? take_name(jinja) : NULL;
-    if (take_symbol(jinja, "==") || !take_symbol(jinja, "="))
-      jinja->at = start, name = NULL;
+    if (take_symbol(jinja, "==") || !take_symbol(jinja, "=")) {
+      jinja->at = start;
+      name = NULL;
+    }
     spend_on_jinja(jinja, (size_t)length_of(list));
     put_member(list, name, evaluate_jinja(jinja));
     take_symbol(jinja, ",");
@@ -102,7 +96,7 @@ static struct datum read_primary(struct jinja *jinja) {
   bool negative = take_symbol(jinja, "-");
   const char *name = take_name(jinja), *lower = lower_case(name);
   if (negative || isdigit((unsigned char)*name)) {
-    if (name[strspn(name, "0123456789")] || strlen(name) > 9)
+    if (name[strspn(name, "0123456789")] || strlen(name) > MAX_DIGITS)
       give_up(jinja, "this number");
     return (struct datum){INTEGER, .number = strtol(name, NULL, 10) * (negative ? -1 : 1)};
   }
@@ -126,9 +120,9 @@ static struct datum read_subscript(struct jinja *jinja, struct datum whole) {
       colons++;
     else
       bounds[colons] = evaluate_jinja(jinja);
-  return jinja->skipping ? undefined
-         : colons        ? slice_of(jinja, whole, bounds)
-                         : item_of(jinja, whole, bounds[0]);
+  if (jinja->skipping)
+    return undefined;
+  return colons ? slice_of(jinja, whole, bounds) : item_of(jinja, whole, bounds[0]);
 }
 
 static struct datum read_postfixes(struct jinja *jinja) {
@@ -151,6 +145,16 @@ static struct datum read_postfixes(struct jinja *jinja) {
   }
 }
 
+static int64_t calculate(char sign, int64_t a, int64_t b) {
+  if (sign == '+')
+    return a + b;
+  if (sign == '-')
+    return a - b;
+  if (sign == '*')
+    return a * b;
+  return (a % b + b) % b; /* as in Python, never negative */
+}
+
 static struct datum combine(struct jinja *jinja, const char *sign, struct datum a, struct datum b) {
   if (*sign == '~' || (*sign == '+' && a.type == STRING && b.type == STRING)) {
     const char *text = format("%s%s", as_string(jinja, a).text, as_string(jinja, b).text);
@@ -166,11 +170,7 @@ static struct datum combine(struct jinja *jinja, const char *sign, struct datum 
     give_up(jinja, format("'%s' on these values", sign));
   if (*sign == '<' || *sign == '>')
     return truth(a.number == b.number ? sign[1] == '=' : (a.number < b.number) == (*sign == '<'));
-  return (struct datum){INTEGER, .number = *sign == '+'   ? a.number + b.number
-                                           : *sign == '-' ? a.number - b.number
-                                           : *sign == '*'
-                                               ? a.number * b.number
-                                               : (a.number % b.number + b.number) % b.number};
+  return (struct datum){INTEGER, .number = calculate(*sign, a.number, b.number)};
 }
 
 /* From the loosest. */
@@ -181,7 +181,7 @@ static struct datum read_level(struct jinja *jinja, size_t level) {
   if (level == COUNT(signs))
     return read_postfixes(jinja);
   size_t nots = 0;
-  while (level == 2 && take_symbol(jinja, "not"))
+  while (level == LEVEL_NOT && take_symbol(jinja, "not"))
     nots++;
   struct datum left = read_level(jinja, level + 1);
   for (const char *const *sign = signs[level]; *sign;) {
@@ -189,11 +189,13 @@ static struct datum read_level(struct jinja *jinja, size_t level) {
       continue;
     if (equal(sign[-1], "not"))
       need_symbol(jinja, "in");
-    bool skipping = jinja->skipping, settled = level < 2 && is_true(left) == !level;
+    bool skipping = jinja->skipping,
+         settled = level <= LEVEL_AND && is_true(left) == (level == LEVEL_OR);
     jinja->skipping |= settled;
     struct datum right = read_level(jinja, level + 1);
     jinja->skipping = skipping;
-    left = skipping || settled ? left : level < 2 ? right : combine(jinja, sign[-1], left, right);
+    if (!skipping && !settled)
+      left = level <= LEVEL_AND ? right : combine(jinja, sign[-1], left, right);
     sign = signs[level];
   }
   return nots ? truth(is_true(left) != nots % 2) : left;
@@ -211,7 +213,7 @@ static struct datum read_if(struct jinja *jinja, bool wanted, bool whole) {
 struct datum evaluate_jinja(struct jinja *jinja) {
   const char *start = jinja->at;
   jinja->depth++;
-  spend_on_jinja(jinja, 50);
+  spend_on_jinja(jinja, EXPRESSION_WORK);
   struct datum datum = read_if(jinja, false, false);
   bool holds = !take_symbol(jinja, "if") || is_true(read_level(jinja, 0));
   if (take_symbol(jinja, "else"))

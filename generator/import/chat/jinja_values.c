@@ -1,9 +1,22 @@
 /* What Jinja does with values. A template that looks for words in a message could act on text that
  * no probe has, so only the words that the probes cover may be looked for. */
+#include "jinja_values.h"
+
 #include "../../../runtime/prompt/chat_form.h"
-#include "jinja.h"
 
 #include <string.h>
+
+enum { MAX_DEPTH = 40, MAX_WORK = 2000000 };
+
+void give_up(struct jinja *jinja, const char *problem) {
+  jinja->problem = problem;
+  longjmp(jinja->exit, 1);
+}
+
+void spend_on_jinja(struct jinja *jinja, size_t work) {
+  if ((jinja->work += work) > MAX_WORK || jinja->depth > MAX_DEPTH)
+    give_up(jinja, "so much work, or such deep nesting");
+}
 
 struct datum string_datum(const char *text) {
   return (struct datum){STRING, .text = text};
@@ -37,14 +50,14 @@ bool is_true(struct datum datum) {
   return datum.number || length_of(datum);
 }
 
-static const char *sought(struct jinja *jinja, struct datum within, struct datum part) {
-  if (within.type != STRING || part.type != STRING)
+static const char *sought(struct jinja *jinja, struct datum within, struct datum wanted) {
+  if (within.type != STRING || wanted.type != STRING)
     give_up(jinja, "a search in what is no string");
-  if (within.said && !part.said &&
+  if (within.said && !wanted.said &&
       !strstr("|||\n|<think>|</think>|<tool_response>|</tool_response>|",
-              format("|%s|", part.text)))
-    give_up(jinja, format("looking for '%.30s' in a message", part.text));
-  return part.text;
+              format("|%s|", wanted.text)))
+    give_up(jinja, format("looking for '%.30s' in a message", wanted.text));
+  return wanted.text;
 }
 
 bool same_datum(struct jinja *jinja, struct datum a, struct datum b) {
@@ -55,11 +68,11 @@ bool same_datum(struct jinja *jinja, struct datum a, struct datum b) {
   return a.type == b.type && a.number == b.number && length_of(a) == length_of(b);
 }
 
-bool contains(struct jinja *jinja, struct datum whole, struct datum part) {
+bool contains(struct jinja *jinja, struct datum whole, struct datum wanted) {
   if (whole.type == STRING)
-    return strstr(whole.text, sought(jinja, whole, part));
+    return strstr(whole.text, sought(jinja, whole, wanted));
   for (const struct binding *item = whole.first ? *whole.first : NULL; item; item = item->next)
-    if (same_datum(jinja, item->name ? string_datum(item->name) : item->datum, part))
+    if (same_datum(jinja, item->name ? string_datum(item->name) : item->datum, wanted))
       return true;
   return false;
 }
@@ -67,13 +80,18 @@ bool contains(struct jinja *jinja, struct datum whole, struct datum part) {
 struct datum as_string(struct jinja *jinja, struct datum datum) {
   if (datum.first)
     give_up(jinja, "printing a list or a mapping");
-  return datum.type == STRING
-             ? datum
-             : string_datum(datum.type == UNDEFINED ? ""
-                            : datum.type == NONE    ? "None"
-                            : datum.type == INTEGER ? format("%lld", (long long)datum.number)
-                            : datum.number          ? "True"
-                                                    : "False");
+  switch (datum.type) {
+  case STRING:
+    return datum;
+  case UNDEFINED:
+    return string_datum("");
+  case NONE:
+    return string_datum("None");
+  case INTEGER:
+    return string_datum(format("%lld", (long long)datum.number));
+  default:
+    return string_datum(datum.number ? "True" : "False");
+  }
 }
 
 struct datum item_of(struct jinja *jinja, struct datum whole, struct datum key) {
@@ -93,9 +111,8 @@ struct datum slice_of(struct jinja *jinja, struct datum list, const struct datum
   if (list.type != LIST || (bounds[2].type && !reversed))
     give_up(jinja, "this slice");
   for (size_t i = 0; i < 2; i++)
-    ends[i] = !bounds[i].type        ? ends[i]
-              : bounds[i].number < 0 ? bounds[i].number + length
-                                     : bounds[i].number;
+    if (bounds[i].type != UNDEFINED)
+      ends[i] = bounds[i].number < 0 ? bounds[i].number + length : bounds[i].number;
   struct datum slice = new_container(LIST);
   spend_on_jinja(jinja, (size_t)(length * length));
   for (int64_t i = 0; i < length; i++)
@@ -119,7 +136,7 @@ bool passes_test(struct jinja *jinja, struct datum datum, const char *test) {
   return *test == 'd' ? datum.type != UNDEFINED : datum.type >= STRING || datum.type == UNDEFINED;
 }
 
-static struct datum part_of(struct datum whole, const char *text, size_t size) {
+static struct datum substring(struct datum whole, const char *text, size_t size) {
   return (struct datum){STRING, .text = copy(text, size), .said = whole.said};
 }
 
@@ -132,19 +149,21 @@ static struct datum strip(struct jinja *jinja, const char *name, struct datum se
     while (kept.size && strchr(characters.text, kept.text[kept.size - 1]))
       kept.size--;
   }
-  end = *name == 'l' ? end : kept.size ? kept.text + kept.size : *name == 'r' ? start : kept.text;
-  start = *name == 'r' ? start : kept.text;
-  return part_of(self, start, (size_t)(end - start));
+  if (!equal(name, "rstrip"))
+    start = kept.text;
+  if (!equal(name, "lstrip"))
+    end = kept.size ? kept.text + kept.size : start;
+  return substring(self, start, (size_t)(end - start));
 }
 
 static struct datum split(struct jinja *jinja, struct datum self, struct datum separator) {
   struct datum list = new_container(LIST);
   const char *at = self.text, *mark = sought(jinja, self, separator);
   for (const char *next; *mark && (next = strstr(at, mark)); at = next + strlen(mark)) {
-    spend_on_jinja(jinja, 100 + (size_t)length_of(list));
-    put_member(list, NULL, part_of(self, at, (size_t)(next - at)));
+    spend_on_jinja(jinja, ITEM_WORK + (size_t)length_of(list));
+    put_member(list, NULL, substring(self, at, (size_t)(next - at)));
   }
-  put_member(list, NULL, part_of(self, at, strlen(at)));
+  put_member(list, NULL, substring(self, at, strlen(at)));
   return list;
 }
 
@@ -153,10 +172,14 @@ static struct datum count_up(struct jinja *jinja, const struct datum given[3]) {
   int64_t end = given[given[1].type != UNDEFINED].number,
           step = given[2].number ? given[2].number : 1;
   for (int64_t i = given[1].type ? given[0].number : 0; step > 0 ? i < end : i > end; i += step) {
-    spend_on_jinja(jinja, 100 + (size_t)length_of(list));
+    spend_on_jinja(jinja, ITEM_WORK + (size_t)length_of(list));
     put_member(list, NULL, (struct datum){INTEGER, .number = i});
   }
   return list;
+}
+
+static struct datum or_none(struct datum datum) {
+  return datum.type == UNDEFINED ? (struct datum){NONE, .number = 0} : datum;
 }
 
 struct datum call_builtin(struct jinja *jinja, const char *name, struct datum self,
@@ -176,12 +199,13 @@ struct datum call_builtin(struct jinja *jinja, const char *name, struct datum se
     return string_datum(format(NG_CHAT_DATE "%s" NG_CHAT_DATE, given->text));
   if ((equal(name, "length") || equal(name, "count")) && self.type != STRING)
     return (struct datum){INTEGER, .number = length_of(self)};
-  if (equal(name, "default") || equal(name, "get")) {
-    struct datum found = *name == 'd' ? self : item_of(jinja, self, given[0]),
-                 otherwise = given[*name == 'g'];
-    return found.type && !(*name == 'd' && is_true(given[1]) && !is_true(found)) ? found
-           : otherwise.type                                                      ? otherwise
-                            : (struct datum){NONE, .number = 0};
+  if (equal(name, "default")) {
+    bool lacking = self.type == UNDEFINED || (is_true(given[1]) && !is_true(self));
+    return lacking ? or_none(given[0]) : self;
+  }
+  if (equal(name, "get")) {
+    struct datum found = item_of(jinja, self, given[0]);
+    return found.type == UNDEFINED ? or_none(given[1]) : found;
   }
   if (equal(name, "string") || equal(name, "safe"))
     return as_string(jinja, self);
@@ -189,8 +213,8 @@ struct datum call_builtin(struct jinja *jinja, const char *name, struct datum se
     return strip(jinja, name, as_string(jinja, self), given[0]);
   if (equal(name, "startswith") || equal(name, "endswith")) {
     const char *end = sought(jinja, self, given[0]);
-    return (struct datum){BOOLEAN,
-                          .number = (*name == 's' ? starts_with : ends_with)(self.text, end)};
+    return (struct datum){BOOLEAN, .number = equal(name, "startswith") ? starts_with(self.text, end)
+                                                                       : ends_with(self.text, end)};
   }
   if (!equal(name, "split") || given[1].type)
     give_up(jinja, format("'%.30s'", name));

@@ -81,7 +81,7 @@ static void read_file(struct tensor_source *stored, const struct file *file) {
          file->size, length);
   need_bytes(file, 0, sizeof length + smaller(length, MAX_JSON_BYTES));
   size_t before = stored->count, start = sizeof length + length;
-  for (struct node node = first_child(read_json_part(file, sizeof length, length), NG_JSON_OBJECT);
+  for (struct node node = first_child(read_json_range(file, sizeof length, length), NG_JSON_OBJECT);
        node.value; node = next_sibling(node))
     if (!equal(node.name, "__metadata__"))
       PUSH(stored->entries, stored->count) = read_entry(node, start);

@@ -1,4 +1,5 @@
-/* Needle: the geometry in an archive's header, or in a spec. */
+/* Settles a Needle model's geometry, from an archive's header or, with random weights, from the
+ * spec and upstream's defaults. */
 #include "archive.h"
 
 #include "../../../runtime/support/hash.h"
@@ -8,6 +9,21 @@
 #include "tensors.h"
 
 enum { MIN_WIDTH = 16, ENGRAM_ROW = 128 };
+enum { NEEDLE2_SITES = 4, MAX_ENGRAM_WIDTH = 16384, MAX_TAPS = 8, MAX_DILATION = 8 };
+
+/* Upstream's kv_budget_window: what fits 11.5 MiB with a float's scale for every 32 values. */
+enum { CACHE_BUDGET = 11 * 1024 * 1024 + 512 * 1024, SCALED_VALUES = 32 };
+enum { WINDOW_STEP = 32, MIN_WINDOW = 160 };
+
+#define LAYER(index) (UINT64_C(1) << (index))
+
+/* Upstream's defaults, by generation. */
+enum { DEFAULT_LANES = 4 };
+static const struct {
+  uint64_t engram_layers;
+  size_t engram_slots, taps;
+} defaults[] = {[2] = {LAYER(2) | LAYER(15), 8192, 0},
+                [3] = {LAYER(3) | LAYER(7) | LAYER(11) | LAYER(15) | LAYER(19), 18432, 3}};
 
 static size_t read_size(struct cact *cact, struct stated *stated, enum key key) {
   const struct key_rule *rule = &key_rules[key];
@@ -19,11 +35,11 @@ static void read_engram(struct cact *cact, struct stated *stated, struct model *
   struct engram *engram = &model->engram;
   bool third = model->family->generation == 3;
   read_size(cact, stated, KEY_ENGRAM_SLOTS);
-  engram->width = read_field(cact, "engram_sub_dim", 1, 16384);
-  engram->tables = read_field(cact, "num_engram_tables", 1, 16384 / engram->width);
-  engram->taps = read_field(cact, "engram_conv_taps", 2, 8);
-  engram->dilation = read_field(cact, "engram_conv_dilation", 1, 8);
-  engram->seed_stride = third ? read_field(cact, "engram_seed_heads", 0, 16384) : 0;
+  engram->width = read_field(cact, "engram_sub_dim", 1, MAX_ENGRAM_WIDTH);
+  engram->tables = read_field(cact, "num_engram_tables", 1, MAX_ENGRAM_WIDTH / engram->width);
+  engram->taps = read_field(cact, "engram_conv_taps", 2, MAX_TAPS);
+  engram->dilation = read_field(cact, "engram_conv_dilation", 1, MAX_DILATION);
+  engram->seed_stride = third ? read_field(cact, "engram_seed_heads", 0, MAX_ENGRAM_WIDTH) : 0;
   engram->order_count = read_field(cact, "num_engram_orders", 1, MAX_ORDERS);
   for (size_t i = 0; i < MAX_ORDERS; i++)
     engram->orders[i] = read_field(cact, "engram_orders", i < engram->order_count, 4);
@@ -31,23 +47,24 @@ static void read_engram(struct cact *cact, struct stated *stated, struct model *
     fail("%s: the header's engram tables are no multiple of its orders", cact->file->path);
   engram->seed_stride =
       engram->seed_stride ? engram->seed_stride : engram->tables / engram->order_count;
-  size_t places = third ? 16 : 4;
+  size_t places = third ? MAX_SITES : NEEDLE2_SITES;
   sites->count = read_field(cact, "num_engram_sites", 0, places);
   for (size_t i = 0; i < places; i++) {
-    size_t layer = sites->layers[i] =
-        read_field(cact, "engram_sites", 0, smaller(stated->sizes[KEY_NUM_LAYERS], 64) - 1);
+    size_t layer = sites->layers[i] = read_field(
+        cact, "engram_sites", 0, smaller(stated->sizes[KEY_NUM_LAYERS], MASKED_LAYERS) - 1);
     if (i < sites->count && has_engram(model, layer))
       fail("%s: the header gives layer %zu two engrams", stated->where, layer);
     engram->layers |= (uint64_t)(i < sites->count) << layer;
   }
 }
 
-static void read_band(struct cact *cact, struct stated *stated) {
-  stated->sizes[KEY_SLIDING_WINDOW] = read_field(cact, "sliding_window", 0, 1 << 20);
+static void read_sliding_window(struct cact *cact, struct stated *stated) {
+  stated->sizes[KEY_SLIDING_WINDOW] =
+      read_field(cact, "sliding_window", 0, key_rules[KEY_SLIDING_WINDOW].most);
   uint64_t global = read_field(cact, "global_layers", 0, UINT32_MAX);
   global |= (uint64_t)read_field(cact, "global_layers", 0, UINT32_MAX) << 32;
   for (size_t layer = 0; layer < COUNT(stated->sliding); layer++)
-    stated->sliding[layer] = layer >= 64 || !(global >> layer & 1);
+    stated->sliding[layer] = !has_layer(global, layer);
 }
 
 /* Returns how many of the tokens the model can write. */
@@ -73,8 +90,8 @@ static size_t read_header(struct cact *cact, struct stated *stated, struct model
     fail("%s: the header's hada_n is no power of two", stated->where);
   read_size(cact, stated, KEY_MHC_LANES);
   if (third) {
-    read_band(cact, stated);
-    model->taps = read_field(cact, "qkv_conv_taps", 0, 8);
+    read_sliding_window(cact, stated);
+    model->taps = read_field(cact, "qkv_conv_taps", 0, MAX_TAPS);
   }
   read_engram(cact, stated, model, sites);
   stated->rope_theta = bits_float((uint32_t)read_field(cact, "rope_theta", 0, UINT32_MAX));
@@ -84,31 +101,38 @@ static size_t read_header(struct cact *cact, struct stated *stated, struct model
 }
 
 static size_t budgeted(size_t values) {
-  return values + values / 32 * 4;
+  return values + values / SCALED_VALUES * sizeof(float);
 }
 
-/* Upstream's kv_budget_window: what fits 11.5 MiB with a scale for every 32 values. */
+/* A position's bytes are `sliding` where only a sliding window of them is kept, else `growing`. */
 static size_t budget_window(const struct model *model, size_t trained) {
   size_t layer =
       budgeted(model->kv_heads * model->head_dim) + budgeted(model->kv_heads * model->value_dim);
-  size_t growing = 0, fixed = 0, band = smaller(model->sliding_window, trained), budget = 23 << 19;
+  size_t window = smaller(model->sliding_window, trained), growing = 0, sliding = 0;
   for (size_t i = 0; i < model->layers; i++) {
-    *(model->layer[i].sliding_window ? &fixed : &growing) += layer;
-    *(band ? &fixed : &growing) += has_engram(model, i) ? budgeted(model->width) : 0;
+    if (model->layer[i].mixer == MIXER_SLIDING_ATTENTION)
+      sliding += layer;
+    else
+      growing += layer;
+    if (has_engram(model, i) && window)
+      sliding += budgeted(model->width);
+    else if (has_engram(model, i))
+      growing += budgeted(model->width);
   }
+  size_t fixed = sliding * window;
   if (!growing)
-    return fixed * band <= budget ? trained : larger(160, band);
-  return larger(160,
-                smaller((budget - smaller(budget, fixed * band)) / growing / 32 * 32, trained));
+    return fixed <= CACHE_BUDGET ? trained : larger(MIN_WINDOW, window);
+  size_t positions = (CACHE_BUDGET - smaller(CACHE_BUDGET, fixed)) / growing;
+  return larger(MIN_WINDOW, smaller(positions / WINDOW_STEP * WINDOW_STEP, trained));
 }
 
 /* Upstream's defaults, for what a header would say. */
 static void choose_geometry(struct model *model, const struct spec *spec) {
+  uint64_t present = model->layers < MASKED_LAYERS ? LAYER(model->layers) - 1 : UINT64_MAX;
   size_t heads = larger(1, model->width / 2 / ENGRAM_ROW);
   model->engram = (struct engram){
       .layers = spec_number(spec, KEY_ENGRAM_LAYERS,
-                            (model->family->generation == 3 ? 0x88888 : 1 << 2 | 1 << 15) &
-                                ((1 << smaller(model->layers, 20)) - 1)),
+                            defaults[model->family->generation].engram_layers & present),
       .tables = 2 * heads,
       .width = model->width / (2 * heads),
       .orders = {2, 3},
@@ -116,11 +140,11 @@ static void choose_geometry(struct model *model, const struct spec *spec) {
       .seed_stride = heads,
       .taps = 4,
       .dilation = 3};
-  if (model->layers < 64 && model->engram.layers >> model->layers)
+  if (model->engram.layers & ~present)
     fail_on_key(spec, KEY_ENGRAM_LAYERS, "engram_layers must be under num_layers");
   for (model->transform = 1; model->transform < model->width;)
     model->transform *= 2;
-  model->taps = model->family->generation == 3 ? spec_number(spec, KEY_QKV_CONV_TAPS, 3) : 0;
+  model->taps = spec_number(spec, KEY_QKV_CONV_TAPS, defaults[model->family->generation].taps);
   model->kv_bits = 8;
   model->codes = standard_codes();
 }
@@ -132,11 +156,11 @@ static void settle_geometry(struct model *model, const struct spec *spec,
     fail_on_key(spec, KEY_D_MODEL, "Needle's d_model must be at least %d", MIN_WIDTH);
   if (!stated->where)
     choose_geometry(model, spec);
-  model->streams = settle(spec, stated, KEY_MHC_LANES, 4);
+  model->streams = settle(spec, stated, KEY_MHC_LANES, DEFAULT_LANES);
   model->engram.slots =
-      settle(spec, stated, KEY_ENGRAM_SLOTS, model->family->generation == 3 ? 18432 : 8192);
-  model->factor =
-      model->family->generation == 3 ? (size_t)1 << __builtin_ctzll(model->transform) / 2 : 0;
+      settle(spec, stated, KEY_ENGRAM_SLOTS, defaults[model->family->generation].engram_slots);
+  if (model->family->mlp == MLP_KRONECKER)
+    model->factor = (size_t)1 << __builtin_ctzll(model->transform) / 2;
 }
 
 /* An answer ends at EOS or at the end of its turn. */

@@ -1,10 +1,17 @@
+/* Reads the header and the directory of a .cact archive, checking every offset and size against the
+ * file. What the fields and the records mean is for archive.c and tensors.c. */
 #include "cact.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-enum { RECORD_BYTES = 44, CODEBOOK_VALUES = 4 + 8 + 16, STANDARD_GROUP = 128 };
+enum { NEEDLE2_HEADER_BYTES = 120, NEEDLE3_HEADER_BYTES = 196 };
+
+/* Where a record's fields start, after a byte each of type and rank. */
+enum { SHAPE_AT = 4, OFFSET_AT = 20, SIZE_AT = 28, GROUP_AT = 36, KIND_AT = 40, RECORD_BYTES = 44 };
+
+enum { CODEBOOK_VALUES = 4 + 8 + 16, STANDARD_GROUP = 128 };
 
 static uint32_t word_at(const struct file *file, size_t offset) {
   uint32_t word = 0;
@@ -35,9 +42,15 @@ struct codes *standard_codes(void) {
   return codes;
 }
 
-static _Noreturn void fail_on_cut(const struct file *file, const char *part, uint64_t end) {
-  fail("%s: %s: the file is cut: it has %zu bytes, and this ends at %" PRIu64, file->path, part,
+static _Noreturn void fail_on_cut(const struct file *file, const char *place, uint64_t end) {
+  fail("%s: %s: the file is cut: it has %zu bytes, and this ends at %" PRIu64, file->path, place,
        file->size, end);
+}
+
+static const char *guess_format(uint32_t tag) {
+  if (tag == CACT_TAG_NEEDLE2 - 1)
+    return ", an older format";
+  return memcmp(&tag, "vers", sizeof tag) == 0 ? ", a Git LFS pointer" : "";
 }
 
 struct cact open_cact(const struct file *file) {
@@ -46,12 +59,8 @@ struct cact open_cact(const struct file *file) {
   if (tag != CACT_TAG_NEEDLE2 && tag != CACT_TAG_NEEDLE3)
     fail(
         "%s: byte 0: the tag is 0x%08X%s; supported are Needle 2's, 0x%08X, and Needle 3's, 0x%08X",
-        file->path, tag,
-        tag == CACT_TAG_NEEDLE2 - 1 ? ", an older format"
-        : tag == 0x73726576         ? ", a Git LFS pointer"
-                                    : "",
-        CACT_TAG_NEEDLE2, CACT_TAG_NEEDLE3);
-  size_t header = tag == CACT_TAG_NEEDLE2 ? 120 : 196;
+        file->path, tag, guess_format(tag), CACT_TAG_NEEDLE2, CACT_TAG_NEEDLE3);
+  size_t header = tag == CACT_TAG_NEEDLE2 ? NEEDLE2_HEADER_BYTES : NEEDLE3_HEADER_BYTES;
   struct cact cact = {file, tag, 1, header + CODEBOOK_VALUES * sizeof(float),
                       .codes = allocate(1, sizeof *cact.codes)};
   if (file->size < cact.directory)
@@ -86,12 +95,13 @@ struct cact_record peek_record(const struct cact *cact, const char *name) {
     fail("%s: tensor %s is missing: the archive has only %zu", cact->file->path, name, cact->count);
   size_t at = cact->directory + cact->next * RECORD_BYTES;
   const uint8_t *bytes = (const uint8_t *)cact->file->data + at;
-  struct cact_record record = {bytes[0], bytes[1], word_at(cact->file, at + 36),
-                               .kind = word_at(cact->file, at + 40)};
-  for (size_t i = 0; i < 4; i++)
-    record.shape[i] = i < record.rank ? word_at(cact->file, at + 4 + 4 * i) : 1;
-  memcpy(&record.offset, bytes + 20, sizeof record.offset);
-  memcpy(&record.bytes, bytes + 28, sizeof record.bytes);
+  struct cact_record record = {bytes[0], bytes[1], word_at(cact->file, at + GROUP_AT),
+                               .kind = word_at(cact->file, at + KIND_AT)};
+  for (size_t i = 0; i < RECORD_RANK; i++)
+    record.shape[i] =
+        i < record.rank ? word_at(cact->file, at + SHAPE_AT + sizeof(uint32_t) * i) : 1;
+  memcpy(&record.offset, bytes + OFFSET_AT, sizeof record.offset);
+  memcpy(&record.bytes, bytes + SIZE_AT, sizeof record.bytes);
   return record;
 }
 
@@ -115,7 +125,7 @@ static size_t take_codes(struct cact *cact, struct cact_record record, struct te
                          const char *place) {
   if (record.kind < 1 || record.kind >= CODE_KINDS)
     fail("%s: its width is %u; supported are 1 to 4 bits, and 5 for ternary", place, record.kind);
-  if (record.group < 16 || record.group > 256 || record.group & (record.group - 1))
+  if (record.group < 16 || record.group > MAX_GROUP_SIZE || record.group & (record.group - 1))
     fail("%s: its group size is %u; it must be a power of two from 16 to 256", place, record.group);
   if (cact->codes->group && cact->codes->group != record.group)
     fail("%s: its group size is %u, but that of earlier tensors is %zu", place, record.group,
@@ -131,8 +141,8 @@ void take_record(struct cact *cact, struct tensor *tensor, size_t copies) {
   struct cact_record record = peek_record(cact, tensor->name);
   const char *place = format("%s: tensor %s", cact->file->path, tensor->name);
   size_t rows = copies * tensor->rows, values = 1, size = 0, needed = 0;
-  bool coded = record.type == RECORD_CODE, fits = record.rank <= 4;
-  for (size_t i = 0; i < 4; i++)
+  bool coded = record.type == RECORD_CODE, fits = record.rank <= RECORD_RANK;
+  for (size_t i = 0; i < RECORD_RANK; i++)
     fits &= !__builtin_mul_overflow(values, record.shape[i], &values);
   if (record.type < RECORD_HALF || record.type > RECORD_CODE ||
       (tensor->use == USE_MATRIX && !coded))
@@ -156,19 +166,19 @@ void take_record(struct cact *cact, struct tensor *tensor, size_t copies) {
          size);
   tensor->norms = tensor->data + needed;
   for (size_t i = 0; i < halves; i++)
-    if ((tensor->norms[2 * i + 1] & 0x7C) == 0x7C)
+    if ((tensor->norms[2 * i + 1] << 8 & HALF_EXPONENT) == HALF_EXPONENT)
       fail("%s: %s %zu is not finite", place, coded ? "scale" : "value", i);
 }
 
 struct tensor *nth_copy(const struct tensor *tensor, size_t index) {
-  struct tensor *part = memcpy(allocate(1, sizeof *part), tensor, sizeof *part);
+  struct tensor *nth = memcpy(allocate(1, sizeof *nth), tensor, sizeof *nth);
   size_t rows = index * tensor->rows;
   if (tensor->element == ELEMENT_CODE) {
     size_t padded = round_up(tensor->columns, tensor->codes->group);
-    part->data += rows * padded * code_bits(tensor->kind) / 8;
-    part->norms += rows * padded / tensor->codes->group * 2;
+    nth->data += rows * padded * code_bits(tensor->kind) / 8;
+    nth->norms += rows * padded / tensor->codes->group * 2;
   } else {
-    part->data += rows * tensor->columns * (tensor->element == ELEMENT_FLOAT16 ? 2 : 4);
+    nth->data += rows * tensor->columns * (tensor->element == ELEMENT_FLOAT16 ? 2 : 4);
   }
-  return part;
+  return nth;
 }

@@ -6,11 +6,12 @@
 #include "../../model/tensor.h"
 
 enum { CACT_TAG_NEEDLE2 = 0x05E12A83, CACT_TAG_NEEDLE3 };
+enum { RECORD_RANK = 4 };
 enum record_type { RECORD_HALF = 1, RECORD_FLOAT, RECORD_CODE, RECORD_RAW };
 
 struct cact_record {
   unsigned type, rank, group, kind;
-  size_t shape[4];
+  size_t shape[RECORD_RANK];
   uint64_t offset, bytes;
 };
 

@@ -10,9 +10,15 @@ static bool *choose_layers(size_t layers, size_t depth) {
   kept[0] = kept[layers - 1] = true;
   for (size_t count = 2; count < depth; count++) {
     size_t widest = 0, middle = 0;
-    for (size_t left = 0, right = 1; right < layers; left = kept[right] ? right : left, right++)
-      if (kept[right] && right - left > widest)
-        widest = right - left, middle = (left + right) / 2;
+    for (size_t left = 0, right = 1; right < layers; right++) {
+      if (!kept[right])
+        continue;
+      if (right - left > widest) {
+        widest = right - left;
+        middle = (left + right) / 2;
+      }
+      left = right;
+    }
     kept[middle] = true;
   }
   return kept;
@@ -41,13 +47,13 @@ static const struct tensor *keep_cells(const struct tensor *tensor, const bool *
 void take_rung(struct model *model, size_t depth) {
   const bool *kept = choose_layers(model->layers, depth);
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
-    const struct tensor **parts = &model->own.of[head_role(head, HEAD_PROBES)];
+    const struct tensor **of = &model->own.of[head_role(head, HEAD_PROBES)];
     size_t probes = model->head[head].probes;
-    for (enum head_tensor part = HEAD_PROBES; probes && part <= HEAD_ROW_BIAS; part++)
-      if (part != HEAD_QUERY)
-        parts[part] =
-            keep_cells(parts[part], kept, model->layers,
-                       part == HEAD_PROBES ? probes * model->width : probes, part == HEAD_PROBES);
+    if (!probes)
+      continue;
+    of[HEAD_PROBES] = keep_cells(of[HEAD_PROBES], kept, model->layers, probes * model->width, true);
+    of[HEAD_GAIN] = keep_cells(of[HEAD_GAIN], kept, model->layers, probes, false);
+    of[HEAD_ROW_BIAS] = keep_cells(of[HEAD_ROW_BIAS], kept, model->layers, probes, false);
   }
   uint64_t engrams = 0;
   for (size_t layer = 0, place = 0; layer < model->layers; layer++)

@@ -1,9 +1,11 @@
-/* The order of a Needle archive's tensors. */
+/* An archive's tensors have no names, so this file is their order: the embedding, the layers, lane
+ * mixing, permutations, engrams, the final norm, and then any heads and the tokenizer. */
 #include "tensors.h"
 
 #include "../../model/architecture.h"
 #include "../tokenizer/pieces.h"
 
+enum { MAX_PROBES = 64, MAX_EMBEDDING_WIDTH = 4096 };
 enum { HEAD_ROUTER = 3, ROUTER_RECORDS = HEAD_TENSORS + 1 };
 
 static const struct tensor *take(struct cact *cact, struct model *model, enum role role,
@@ -36,20 +38,20 @@ static void check_permutation(const struct tensor *tensor) {
 }
 
 /* A head's sizes are in no header, so each is that of its record, within reason. */
-static size_t next_rows(const struct cact *cact, size_t parts, size_t most) {
-  return larger(1, smaller(peek_record(cact, "of a head").shape[0] / parts, most));
+static size_t next_rows(const struct cact *cact, size_t cells, size_t most) {
+  return larger(1, smaller(peek_record(cact, "of a head").shape[0] / cells, most));
 }
 
 static void take_head(struct cact *cact, struct model *model, enum ng_head which) {
   struct head *head = &model->head[which];
   head->queries = model->family->generation == 3;
-  head->probes = next_rows(cact, head->queries ? model->layers + 1 : 1, 64);
-  for (enum head_tensor part = HEAD_PROBES; part < HEAD_TENSORS; part++) {
-    if (part == HEAD_QUERY && head->queries)
-      head->queries = next_rows(cact, 1, 64);
-    if (part == HEAD_PROJECTION)
-      head->outputs = next_rows(cact, 1, which == NG_HEAD_EMBEDDING ? 4096 : 1);
-    take(cact, model, head_role(which, part), 0);
+  head->probes = next_rows(cact, head->queries ? model->layers + 1 : 1, MAX_PROBES);
+  for (enum head_tensor tensor = HEAD_PROBES; tensor < HEAD_TENSORS; tensor++) {
+    if (tensor == HEAD_QUERY && head->queries)
+      head->queries = next_rows(cact, 1, MAX_PROBES);
+    if (tensor == HEAD_PROJECTION)
+      head->outputs = next_rows(cact, 1, which == NG_HEAD_EMBEDDING ? MAX_EMBEDDING_WIDTH : 1);
+    take(cact, model, head_role(which, tensor), 0);
   }
 }
 

@@ -4,13 +4,19 @@
 #include "pieces.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "../../model/tensor.h"
+#include "../../support/floats.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum piece_type { PIECE_NORMAL, PIECE_UNKNOWN, PIECE_CONTROL, PIECE_MARKER, PIECE_BYTE };
+
+/* A stored piece is a float score, a byte of type, a 16-bit length, and the text. */
+enum { TYPE_AT = 4, LENGTH_AT = 5, TEXT_AT = 7 };
+
+/* Padding, EOS, BOS and unknown come first. */
+enum { CONTROL_PIECES = 4 };
 
 struct header {
   uint32_t count, pad, eos, bos, unknown;
@@ -97,15 +103,17 @@ struct ng_tokenizer *import_pieces(const char *where, const uint8_t *bytes, size
   struct pieces *pieces = new_pieces(where, header.count);
   size_t at = sizeof header;
   for (int32_t id = 0; (uint32_t)id < header.count; id++) {
-    /* A float score, a byte of type, a 16-bit length, and the text. */
-    size_t length = size - at < 7 ? 0 : bytes[at + 5] | (size_t)bytes[at + 6] << 8;
-    if (size - at < 7 + length)
+
+    size_t length =
+        size - at < TEXT_AT ? 0 : bytes[at + LENGTH_AT] | (size_t)bytes[at + LENGTH_AT + 1] << 8;
+    if (size - at < TEXT_AT + length)
       fail("%s: it is cut at piece %d", where, id);
     memcpy(&pieces->scores[id], bytes + at, sizeof(float));
     if (!isfinite(pieces->scores[id]))
       fail("%s: the score of piece %d is not finite", where, id);
-    add_piece(pieces, id, bytes[at + 4], copy((const char *)bytes + at + 7, length), length);
-    at += 7 + length;
+    add_piece(pieces, id, bytes[at + TYPE_AT], copy((const char *)bytes + at + TEXT_AT, length),
+              length);
+    at += TEXT_AT + length;
   }
   return finish_pieces(pieces, &header);
 }
@@ -115,11 +123,11 @@ struct ng_tokenizer *byte_tokenizer(size_t limit) {
       "<|im_start|>", "<|im_end|>",  "<think>",      "</think>",      "<tools>",
       "</tools>",     "<tool_call>", "</tool_call>", "<tool_result>", "</tool_result>"};
   struct header header = {
-      .count = 4 + COUNT(markers) + 256, .eos = 1, .bos = 2, .byte_fallback = true};
+      .count = CONTROL_PIECES + COUNT(markers) + 256, .eos = 1, .bos = 2, .byte_fallback = true};
   if (limit < header.count)
     return NULL;
   struct pieces *pieces = new_pieces("", header.count);
-  int32_t id = 4;
+  int32_t id = CONTROL_PIECES;
   for (size_t i = 0; i < COUNT(markers); i++)
     add_piece(pieces, id++, PIECE_MARKER, markers[i], strlen(markers[i]));
   for (int byte = 0; byte < 256; byte++)

@@ -58,15 +58,21 @@ static void read_byte_words(struct ng_tokenizer *tokenizer, struct node stage) {
   classify_characters(tokenizer);
 }
 
+static enum ng_prepend read_prepend_scheme(struct node step) {
+  if (has_text(step, "prepend_scheme", "never"))
+    return NG_PREPEND_NONE;
+  if (has_text(step, "prepend_scheme", "first"))
+    return NG_PREPEND_FIRST_IF_LACKING;
+  return NG_PREPEND_IF_LACKING;
+}
+
 /* `marked` is whether the normalizer has turned spaces into marks, which leaves none to split at.
  */
 static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage, bool marked) {
   struct node step = first_step(stage, "pretokenizers");
   if (is_type(step, "Metaspace") && has_text(step, "replacement", SPACE_MARK) &&
       !json_flag(member(step, "split"), true) && !tokenizer->prepend)
-    tokenizer->prepend = has_text(step, "prepend_scheme", "never")   ? NG_PREPEND_NONE
-                         : has_text(step, "prepend_scheme", "first") ? NG_PREPEND_FIRST_IF_LACKING
-                                                                     : NG_PREPEND_IF_LACKING;
+    tokenizer->prepend = read_prepend_scheme(step);
   else if (!marked || (step.value && !(is_type(step, "Split") &&
                                        has_text(member(step, "pattern"), "String", " ") &&
                                        !json_flag(member(step, "invert"), false))))

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+enum { NEXT_LINE = 0x85, FIRST_COMPOSED = 0xC0, LAST_CODE = 0x10FFFF };
+enum { FIRST_HANGUL = 0xAC00, LAST_HANGUL = 0xD7A3 }; /* composed by rule, not by table */
+
 static const int32_t later_letters[][2] = {{0x1C89, 0x1C8A},
                                            {0xA7CB, 0xA7CD},
                                            {0xA7DA, 0xA7DC},
@@ -47,17 +50,19 @@ static bool is_within(const int32_t (*ranges)[2], int32_t code) {
 
 static enum ng_class class_of(int32_t code) {
   const char *category = utf8proc_category_string(code);
-  if (category[0] == 'Z' || (code >= '\t' && code <= '\r') || code == 0x85)
+  if (category[0] == 'Z' || (code >= '\t' && code <= '\r') || code == NEXT_LINE)
     return NG_CLASS_SPACE;
-  return category[0] == 'L' || is_within(later_letters, code)   ? NG_CLASS_LETTER
-         : category[0] == 'N' || is_within(later_numbers, code) ? NG_CLASS_NUMBER
-                                                                : NG_CLASS_OTHER;
+  if (category[0] == 'L' || is_within(later_letters, code))
+    return NG_CLASS_LETTER;
+  if (category[0] == 'N' || is_within(later_numbers, code))
+    return NG_CLASS_NUMBER;
+  return NG_CLASS_OTHER;
 }
 
 void classify_characters(struct ng_tokenizer *tokenizer) {
   uint32_t *runs = NULL;
   size_t count = 0;
-  for (int32_t code = 0; code <= 0x10FFFF; code++) {
+  for (int32_t code = 0; code <= LAST_CODE; code++) {
     enum ng_class kind = class_of(code);
     if (!count || (runs[count - 1] & 3) != kind)
       PUSH(runs, count) = (uint32_t)code << 2 | kind;
@@ -83,9 +88,9 @@ void tabulate_nfc(struct ng_tokenizer *tokenizer) {
   struct ng_decomposition *decompositions = NULL;
   struct ng_composition *compositions = NULL;
   uint32_t *marks = NULL;
-  for (int32_t code = 0xC0; code <= 0x10FFFF; code++) {
+  for (int32_t code = FIRST_COMPOSED; code <= LAST_CODE; code++) {
     struct ng_decomposition whole = {code, {0}};
-    if ((code >= 0xAC00 && code <= 0xD7A3) || is_within(unknown_marks, code))
+    if ((code >= FIRST_HANGUL && code <= LAST_HANGUL) || is_within(unknown_marks, code))
       continue;
     if (utf8proc_get_property(code)->combining_class)
       PUSH(marks, nfc->mark_count) =

@@ -1,0 +1,39 @@
+/* Reads the files of the keys `tools` and `system`. The tools are checked by the code that the
+ * program will use, so that a mistake in them is an error now, at its line. */
+#include "prefix.h"
+
+#include "../../runtime/prompt/tools.h"
+#include "../../runtime/support/utf8.h"
+
+#include <string.h>
+
+enum { MAX_TEXT_BYTES = 4 << 20 };
+
+/* The file that a key names, as text; or NULL. */
+static const struct file *open_text(const struct model *model, const struct spec *spec,
+                                    enum key key) {
+  if (!spec->settings[key].given)
+    return NULL;
+  if (!model->tokenizer || !(model->family->calls_tools || (key == KEY_SYSTEM && model->chat)))
+    fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name,
+                key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
+  const struct file *file = open_file(spec_path(spec, key));
+  if (file->size > MAX_TEXT_BYTES)
+    fail("%s: longer than the limit of 4 MiB", file->path);
+  size_t valid =
+      smaller(ng_utf8_valid(file->data, file->size), strlen(copy(file->data, file->size)));
+  if (valid < file->size)
+    fail_at(file, valid, "this is not UTF-8 text (is it UTF-16?)");
+  return file;
+}
+
+void import_prefix(struct model *model, const struct spec *spec) {
+  const struct file *tools = open_text(model, spec, KEY_TOOLS),
+                    *system = open_text(model, spec, KEY_SYSTEM);
+  struct ng_toolset set = {0};
+  if (tools && !ng_read_tools(&set, tools->data, tools->size, model->family->generation == 3))
+    fail_at(tools, set.arena.place, "%s", set.arena.error);
+  ng_arena_free(&set.arena);
+  model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;
+  model->system = system ? ng_tidy_text(copy(system->data, system->size)) : NULL;
+}
