@@ -73,6 +73,17 @@ static void choose_prefix(const char *name) {
   prefix.upper = upper_case(prefix.lower);
 }
 
+/* What replaces the prefix that `word` starts with, or NULL if it has none. */
+static const char *prefix_for(const char *word) {
+  if (starts_with(word, "ng_"))
+    return prefix.lower;
+  if (starts_with(word, "NG_"))
+    return prefix.upper;
+  if (starts_with(word, "nk_"))
+    return prefix.kernel;
+  return NULL;
+}
+
 static const char *embedded_text(const char *path) {
   const struct embedded *file = embedded_files;
   while (file->path && !equal(file->path, path))
@@ -84,14 +95,12 @@ static const char *embedded_text(const char *path) {
     size_t size = 0;
     while (isalnum((unsigned char)at[size]) || at[size] == '_')
       size++;
-    const char *ours = starts_with(at, "ng_")   ? prefix.lower
-                       : starts_with(at, "NG_") ? prefix.upper
-                       : starts_with(at, "nk_") ? prefix.kernel
-                                                : NULL;
+    const char *ours = prefix_for(at);
+    size_t replaced = ours ? strlen("ng_") : 0;
     if (ours)
       append(&text, ours);
     size = larger(size, 1);
-    append_bytes(&text, at + (ours ? 3 : 0), size - (ours ? 3 : 0));
+    append_bytes(&text, at + replaced, size - replaced);
     at += size;
   }
   return finish(&text);
@@ -102,12 +111,11 @@ static const char *template_text(const char *name) {
 }
 
 static struct unit unit_of_kind(enum unit_kind kind) {
-  return (struct unit){NULL, kind,
-                       kind == UNIT_LIBRARY   ? "LIBRARY"
-                       : kind == UNIT_COMMAND ? "COMMAND"
-                       : kind == UNIT_ABI     ? "ABI"
-                                              : "BAKE",
-                       "-c"};
+  static const char *const groups[] = {[UNIT_LIBRARY] = "LIBRARY",
+                                       [UNIT_COMMAND] = "COMMAND",
+                                       [UNIT_ABI] = "ABI",
+                                       [UNIT_BAKE] = "BAKE"};
+  return (struct unit){NULL, kind, groups[kind], "-c"};
 }
 
 /* If it is a source, it becomes a unit like `unit`. */
@@ -207,6 +215,14 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
   add_each(project, folder, "model/forward.c", unit, &scope);
 }
 
+static const char *object_format(const struct plan *plan) {
+  if (plan->choice.target->system->web)
+    return "wasm";
+  if (equal(system_name(plan), "macos"))
+    return "mach-o";
+  return equal(system_name(plan), "windows") ? "coff" : "elf";
+}
+
 static const char *blob_source(const struct project *project, const char *name,
                                const char *symbol) {
   struct file *file = open_file(format("%s/%s.bin", project->folder, name));
@@ -215,7 +231,7 @@ static const char *blob_source(const struct project *project, const char *name,
   set_text(&scope, "SHA256", file_sha256(file));
   set_number(&scope, "BYTES", (int64_t)file->size);
   set_text(&scope, "SYMBOL", format("%s%s", prefix.lower, symbol));
-  set_text(&scope, "SYSTEM", system_name(project->plan));
+  set_text(&scope, "OBJECT_FORMAT", object_format(project->plan));
   release_pages(file);
   return expand_template("project/blob.c.in", &scope, template_text);
 }

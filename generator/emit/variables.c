@@ -6,6 +6,7 @@
 #include "../plan/figures.h"
 #include "../plan/footprint.h"
 #include "../plan/layout.h"
+#include "project.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,6 +17,9 @@ enum { PREFETCH_BYTES = 4096 };
 
 /* The least of one token's work that repays the trip to another core. */
 enum { SHARED_BYTES = 16384, SHARED_POSITIONS = 64 };
+
+/* 2^32 / phi, which spreads the seeds of the engram's hashes. */
+#define GOLDEN_RATIO 0x9E3779B9U
 
 static void set_size(struct scope *scope, const char *name, size_t size) {
   set_number(scope, name, (int64_t)size);
@@ -37,6 +41,62 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
       if (piece->parts[part].name)
         set_size(scope, piece->parts[part].name, piece->parts[part].first_row);
   }
+}
+
+/* What a generated layer calls its pieces, where that is not their own name in lower case. */
+static const struct {
+  const char *piece, *name;
+} weight_names[] = {{"ATTENTION_NORM", "input_norm"},
+                    {"PROJECTIONS", "qkv_proj"},
+                    {"KEYS_VALUES", "kv_proj"},
+                    {"BIASES", "qkv_bias"},
+                    {"TAPS", "qkv_conv"},
+                    {"OUTPUT", "o_proj"},
+                    {"POST_NORM", "attention_output_norm"},
+                    {"GATE_UP", "gate_up_proj"},
+                    {"DOWN", "down_proj"},
+                    {"MLP_POST_NORM", "mlp_output_norm"},
+                    {"MIXING", "lane_proj"},
+                    {"ENGRAM", "engram_proj"},
+                    {"ENGRAM_ROWS", "engram_tables"},
+                    {"ENGRAM_FILTER", "engram_conv"}};
+
+static const char *weight_name(const struct plan *plan, const struct piece *piece) {
+  if (equal(piece->name, "PROJECTIONS") && splits_projections(plan))
+    return "q_proj";
+  for (size_t i = 0; i < COUNT(weight_names); i++)
+    if (equal(weight_names[i].piece, piece->name))
+      return weight_names[i].name;
+  return lower_case(piece->name);
+}
+
+/* The shapes of the tensors that are stacked in it. */
+static const char *weight_shape(const struct piece *piece) {
+  if (!piece->part_count)
+    return "one for each input";
+  struct ng_buffer text = {0};
+  for (size_t i = 0; i < piece->part_count; i++) {
+    const struct tensor *tensor = piece->parts[i].tensor;
+    append(&text, i ? ", " : "");
+    if (tensor->rows > 1)
+      append(&text, format("[%zu]", tensor->rows));
+    append(&text, format("[%zu]", tensor->columns));
+  }
+  if (piece->kernel)
+    append(&text, format(" of %zu bits", piece->kernel->bits));
+  return finish(&text);
+}
+
+static void set_weights(struct scope *scope, const struct plan *plan, const struct pieces *pieces) {
+  for (size_t i = 0; i < pieces->count; i++) {
+    const struct piece *piece = pieces->items[i];
+    bool halves = piece->part_count && piece->parts[0].tensor->use == USE_HALVES;
+    set_text(scope, element("WEIGHT_NAME", i), weight_name(plan, piece));
+    set_text(scope, element("WEIGHT_SHAPE", i), weight_shape(piece));
+    set_size(scope, element("WEIGHT_OFFSET", i), piece->offset);
+    set_size(scope, element("WEIGHT_IS_FLOATS", i), !piece->kernel && !halves);
+  }
+  set_size(scope, "WEIGHTS", pieces->count);
 }
 
 static void set_kernels(struct scope *scope, const struct plan *plan) {
@@ -99,13 +159,17 @@ static void set_needle(struct scope *scope, const struct model *model) {
     size_t each = engram->tables / engram->order_count, order = table / each;
     set_size(scope, element("ENGRAM_ORDER", table), engram->orders[order]);
     set_size(scope, element("ENGRAM_SEED", table),
-             (uint32_t)(0x9E3779B9U * (order * engram->seed_stride + table % each + 1)));
+             (uint32_t)(GOLDEN_RATIO * (order * engram->seed_stride + table % each + 1)));
   }
   for (size_t head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
     set_size(scope, element("PROBES", head), model->head[head].probes);
     set_size(scope, element("HEAD_OUTPUTS", head), model->head[head].outputs);
     set_size(scope, element("QUERIES", head), model->head[head].queries);
   }
+  set_size(scope, "EMBEDDING_HEAD", NG_HEAD_EMBEDDING);
+  set_size(scope, "CONFIDENCE_HEAD", NG_HEAD_CONFIDENCE);
+  set_text(scope, element("HEAD_NAME", NG_HEAD_EMBEDDING), "embedding");
+  set_text(scope, element("HEAD_NAME", NG_HEAD_CONFIDENCE), "confidence");
   set_size(scope, "MOST_PROBES",
            larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes));
   set_size(scope, "STREAMS", model->streams);
@@ -209,11 +273,29 @@ static void set_isas(struct scope *scope, const struct choice *choice) {
   set_size(scope, "ISAS", choice->count);
 }
 
+static void set_target(struct scope *scope, const struct plan *plan) {
+  const struct target *target = plan->choice.target;
+  bool microcontroller = target->system->bare, jit = target->system->web;
+  set_text(scope, "TARGET", target->name);
+  set_size(scope, "NATIVE", is_native(target));
+  set_size(scope, "SMALL_CODE", microcontroller);
+  set_size(scope, "HAS_CACHES", !microcontroller);
+  set_size(scope, "PREFETCHES_BY_LOADS", jit);
+  /* A JIT warms each copy up apart, and a microcontroller lacks the flash for them. */
+  set_size(scope, "ONE_ATTENTION", plan->flash && (jit || microcontroller));
+  set_size(scope, "LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc);
+  set_size(scope, "WAY_LINK", WAY_LINK);
+  set_size(scope, "WAY_ARCHIVE", WAY_ARCHIVE);
+}
+
 struct scope isa_variables(const struct tiling *tiling, const struct scope *parent) {
   struct scope scope = {.parent = parent};
   set_text(&scope, "ISA", tiling->isa->name);
   set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
   set_size(&scope, "REGISTERS", tiling->isa->registers);
+  set_size(&scope, "HAS_DOT_PRODUCT", strstr(tiling->isa->features, "dotprod") != NULL);
+  set_size(&scope, "HAS_TABLE_LOOKUP", !equal(tiling->isa->name, "portable"));
+  set_size(&scope, "PREFETCHES_PLANES", !equal(tiling->isa->name, "avx2"));
   set_size(&scope, "LANES", tiling->isa->lanes);
   set_size(&scope, "TILE_TOKENS", tiling->tokens);
   set_size(&scope, "TILE_KEYS", tiling->keys);
@@ -265,13 +347,12 @@ struct scope *model_variables(const struct plan *plan) {
                {"BLOCK", BLOCK},
                {"BLOCK_BYTES", plan->block_bytes},
                {"STATE_BYTES", plan->state_bytes},
-               {"QUANTUM", plan->group_size},
+               {"QUANT_GROUP", plan->group_size},
                {"BATCH", plan->batch},
                {"BATCHES", plan->batches},
                {"ROUND", plan->round},
                {"LOGIT_BATCH", plan->logit_batch},
                {"TILE_ROWS", plan->tile_rows},
-
                {"PREFETCH_BYTES", PREFETCH_BYTES}};
   struct scope *scope = allocate(1, sizeof *scope);
   set_layers(scope, plan);
@@ -296,12 +377,7 @@ struct scope *model_variables(const struct plan *plan) {
   for (size_t i = 0; i < COUNT(sizes); i++)
     set_size(scope, sizes[i].name, sizes[i].value);
   set_isas(scope, &plan->choice);
-  set_text(scope, "TARGET", plan->choice.target->name);
-  set_text(scope, "SYSTEM", system_name(plan));
-  /* A JIT warms each copy up apart and cannot prefetch it, and a microcontroller lacks the flash.
-   */
-  const struct system *system = plan->choice.target->system;
-  set_number(scope, "ONE_ATTENTION", plan->flash && (system->web || system->bare));
+  set_target(scope, plan);
   set_text(scope, "VERSION", NG_VERSION);
   set_text(scope, "ARCHIVE_HASH", format("0x%llXu", (unsigned long long)model->archive_hash));
   return scope;
@@ -313,18 +389,18 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   set_size(&scope, "LAYER", layer);
   set_number(&scope, "SITE", site_of(model, layer));
   set_size(&scope, "RING", ring_blocks(plan, layer));
-  set_size(&scope, "BAND", model->layer[layer].sliding_window);
+  set_size(&scope, "SLIDING_WINDOW", model->layer[layer].sliding_window);
   set_size(&scope, "ROTATION_AT", model->layer[layer].rope * model->head_dim);
-
   set_float(&scope, "SCORE_SCALE", model->layer[layer].score_scale);
-  set_text(&scope, "ATTENTION_SHARE", "1");
+  set_text(&scope, "ATTENTION_SCALE", "1");
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;
     read_row(model->layer[layer].of[ROLE_ATTENTION_SHARE], 0, &logit);
-    set_float(&scope, "ATTENTION_SHARE", (float)(1 / (1 + exp(-(double)logit))));
+    set_float(&scope, "ATTENTION_SCALE", (float)(1 / (1 + exp(-(double)logit))));
   }
   if (model->streams)
     set_mixing(&scope, model, layer);
   set_pieces(&scope, &plan->layer[layer]);
+  set_weights(&scope, plan, &plan->layer[layer]);
   return scope;
 }

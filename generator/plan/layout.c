@@ -6,6 +6,9 @@
 
 enum { ALIGNMENT = 64 };
 
+/* Rows of floats are padded to a multiple of this. */
+enum { WIDEST_VECTOR = 16 };
+
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
 
@@ -42,7 +45,7 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
                             columns,
                             bits,
                             plan->dtype == DTYPE_ARCHIVE,
-                            round_up(columns, 16),
+                            round_up(columns, WIDEST_VECTOR),
                             .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
   if (plan->group_size) {
     kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
@@ -61,7 +64,9 @@ static size_t bits_of(const struct plan *plan, const char *name, const struct te
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
   if (plan->dtype == DTYPE_INT4)
     return equal(name, "EMBEDDING") || equal(name, "HEAD") || equal(name, "KEYS_VALUES") ? 8 : 4;
-  return plan->dtype != DTYPE_ARCHIVE ? bits[plan->dtype] : code_bits(tensor->kind) <= 2 ? 2 : 4;
+  if (plan->dtype == DTYPE_ARCHIVE)
+    return code_bits(tensor->kind) <= 2 ? 2 : 4;
+  return bits[plan->dtype];
 }
 
 /* Matrices that take the same input name the same equaliser, which goes before the first. */
@@ -83,7 +88,9 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     /* A tile has one codebook. Widths may differ from layer to layer, where parts must not move;
      * but each dense part is one record for all layers. */
     bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
-    size_t step = plan->dtype == DTYPE_ARCHIVE && !alike ? plan->tile_rows : dense ? 1 : 16;
+    size_t step = dense ? 1 : WIDEST_VECTOR;
+    if (plan->dtype == DTYPE_ARCHIVE && !alike)
+      step = plan->tile_rows;
     made.parts[i].first_row = round_up(rows, step);
     rows = made.parts[i].first_row + tensor->rows;
     bits = larger(bits, bits_of(plan, made.name, tensor));
@@ -108,7 +115,7 @@ static void place_vector(struct plan *plan, struct pieces *owner, struct piece m
     made.parts[i].first_row = equal(made.name, "TAPS")
                                   ? find_piece(owner, "PROJECTIONS")->parts[i].first_row
                                   : made.stride;
-    made.stride = made.parts[i].first_row + columns / segment * round_up(segment, 16);
+    made.stride = made.parts[i].first_row + columns / segment * round_up(segment, WIDEST_VECTOR);
   }
   made.bytes =
       first->rows * made.stride * (first->use == USE_HALVES || first->use == USE_INDICES ? 2 : 4);
@@ -146,29 +153,29 @@ static void place_layer(struct plan *plan, size_t layer) {
       {"ENGRAM", .parts = {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}},
       {"MIXING",
        {{ROLE_LANE_MATRIX, NULL},
-        {ROLE_LANE_MATRIX + 1, "SHARES_AT"},
+        {ROLE_LANE_MATRIX + 1, "WRITE_AT"},
         {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
        .dense = true},
       ONE("ENGRAM_FILTER", ROLE_ENGRAM_FILTER),
       ONE("ATTENTION_NORM", ROLE_ATTENTION_NORM),
       {"KEYS_VALUES",
        {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}},
-       .equaliser = "INPUT_SIZES"},
+       .equaliser = "QKV_SCALES"},
       {"PROJECTIONS",
        {{ROLE_Q, NULL},
         {apart ? ROLE_NONE : ROLE_K, "K_AT"},
         {apart ? ROLE_NONE : ROLE_V, "V_AT"},
         {ROLE_GATE, "GATE_AT"}},
-       .equaliser = "INPUT_SIZES"},
+       .equaliser = "QKV_SCALES"},
       {"BIASES", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
       {"TAPS", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
       ONE("K_NORM", ROLE_K_NORM),
       ONE("Q_NORM", ROLE_Q_NORM),
-      {"OUTPUT", {{ROLE_OUT, NULL}}, .equaliser = "HEADS_SIZES"},
+      {"OUTPUT", {{ROLE_OUT, NULL}}, .equaliser = "O_SCALES"},
       ONE("POST_NORM", ROLE_POST_NORM),
       ONE("MLP_NORM", ROLE_MLP_NORM),
-      {"GATE_UP", {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}, .equaliser = "MLP_SIZES"},
-      {"DOWN", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "HIDDEN_SIZES"},
+      {"GATE_UP", {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}, .equaliser = "GATE_UP_SCALES"},
+      {"DOWN", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "DOWN_SCALES"},
       ONE("MLP_POST_NORM", ROLE_MLP_POST_NORM),
       ONE("CONDITION_IN", ROLE_CONDITION_IN),
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},

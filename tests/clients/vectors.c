@@ -24,9 +24,9 @@ int main(void) {
   }
   for (int i = -600000; i <= 600000; i++) {
     float x = (float)i / 10000;
-    CHECK(fabs(exponential(splat(x))[0] / exp((double)x) - 1) < 3e-7);
+    CHECK(fabs(exp_clamped(splat(x))[0] / exp((double)x) - 1) < 3e-7);
   }
-  CHECK(exponential(splat(0))[0] == 1 && exponential(splat(-INFINITY))[0] == 0);
+  CHECK(exp_clamped(splat(0))[0] == 1 && exp_clamped(splat(-INFINITY))[0] == 0);
   CHECK(sigmoid(splat(1e30F))[0] == 1 && sigmoid(splat(-1e30F))[0] < 1e-20F);
   return 0;
 }

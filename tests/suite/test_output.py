@@ -39,7 +39,7 @@ def check_specialised(case, source, figures):
         case.assertLessEqual(integers, {"t", "thread", "position", "index"})
     kernels = (source / "kernels.c").read_text()
     for_heads = re.findall(
-        r"_(?:head|remember|key|value)\([^)]*\) \{(.*?)^\}", kernels, re.M | re.S
+        r"_(?:head|store_kv|key|value)\([^)]*\) \{(.*?)^\}", kernels, re.M | re.S
     )
     case.assertGreaterEqual(len(for_heads), 4)
     case.assertNotIn("for (", "".join(for_heads))
