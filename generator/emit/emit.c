@@ -41,21 +41,22 @@ static const struct {
     {ONE_THREAD, UNIT_LIBRARY, "support/pool_single."},
     {BARE, UNIT_LIBRARY, "support/memory. support/format."},
     {0, UNIT_BAKE, "entry/bake."},
-    {0, UNIT_COMMAND, "support/version. cli/cli. cli/bench. cli/file. cli/npy."},
+    {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
     {TEXT, UNIT_LIBRARY,
-     "api/text. api/schema. support/heap. support/utf8. support/names. json/ tokenizer/ grammar/ "
-     "prompt/ model/language. session/text. session/sequence. session/choose. session/generate. "
-     "session/sample."},
-    {TEXT, UNIT_COMMAND, "cli/text. cli/turns."},
+     "api/text. support/heap. support/utf8. support/names. json/ tokenizer/ "
+     "grammar/ "
+     "prompt/ model/language. session/sequence. session/choose. session/decode. "
+     "session/sample. conversation/conversation. conversation/turn. conversation/text. "
+     "conversation/calls."},
+    {TEXT, UNIT_COMMAND, "cli/text. cli/turns. entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web."},
-    {CHAT, UNIT_LIBRARY, "conversation/"},
-    {CHAT, UNIT_COMMAND, "cli/chat."},
+    {CHAT, UNIT_LIBRARY, "conversation/chat."},
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},
     {SERVE, UNIT_COMMAND, "server/"},
     {ATTENTION, UNIT_LIBRARY, "api/attention. session/attention."},
-    {ATTENTION, UNIT_COMMAND, "cli/attention."}};
+    {ATTENTION, UNIT_COMMAND, "entry/attention."}};
 
 static struct { char *lower, *upper, *kernel; } prefix;
 
@@ -165,7 +166,7 @@ static void add_runtime_files(struct project *project, const char *start, enum u
     const char *source = embedded_text(file->path);
     add_file(project, file->path, unit_of_kind(kind), source);
     if (starts_with(file->path, "runtime/api/"))
-      append(public, format("%s%s", public->size ? "\n" : "", source));
+      append(public, format("%s\n", source));
   }
 }
 
@@ -181,7 +182,9 @@ static void add_runtime(struct project *project) {
     for (size_t i = 0; i < list.count; i++)
       add_runtime_files(project, format("runtime/%s", list.words[i]), runtime[part].kind, &public);
   }
-  add_file(project, "public.h", unit_of_kind(UNIT_LIBRARY), finish(&public));
+  add_file(project, "public.h", unit_of_kind(UNIT_LIBRARY),
+           format("#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s#ifdef __cplusplus\n}\n#endif\n",
+                  finish(&public)));
   if (project->plan->choice.target->system->stub_libc)
     add_file(project, "libc.c",
              (struct unit){NULL, UNIT_STUB, "STUB",

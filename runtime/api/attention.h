@@ -4,9 +4,6 @@
 
 #include <stddef.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
 #pragma GCC visibility push(default)
 
 struct ng_session;
@@ -16,7 +13,4 @@ struct ng_session;
 int ng_attend(struct ng_session *session, const float *input, float *output, size_t tokens);
 
 #pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,22 +1,13 @@
-/* What Needle models add: tools, the attention sink, and the two heads. */
+/* What Needle models add: the attention sink, and the two heads. */
 #ifndef NG_API_NEEDLE_H
 #define NG_API_NEEDLE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
 #pragma GCC visibility push(default)
 
 struct ng_session;
-
-/* Starts a new conversation with this JSON list of tools; NULL means those of the spec. */
-int ng_set_tools(struct ng_session *session, const char *tools);
-
-/* The names of the tools that the last turn could call, as a JSON list. The session owns it. */
-const char *ng_selected_tools(const struct ng_session *session);
 
 /* The contrastive head's unit vector for a text, of `embedding_size`. */
 int ng_embed_text(struct ng_session *session, const char *text, float *embedding);
@@ -32,7 +23,4 @@ int ng_judge_ids(struct ng_session *session, const int32_t *ids, size_t count, s
                  float *logit);
 
 #pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -8,9 +8,6 @@
 
 #include <stddef.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
 #pragma GCC visibility push(default)
 
 typedef struct ng_session ng_session;
@@ -47,6 +44,9 @@ typedef struct ng_description {
   size_t max_prefix;     /* the most tokens in the sink */
   size_t embedding_size; /* of the contrastive head */
   int has_confidence;    /* whether there is a confidence head */
+  /* What it can do. */
+  int calls_tools;
+  int reports; /* each answer is Needle's JSON, or a schema's value, and comes whole */
 } ng_description;
 
 const ng_description *ng_describe(void);
@@ -81,7 +81,4 @@ int ng_self_test(ng_session *session);
 const char *ng_error(const ng_session *session);
 
 #pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
 #endif

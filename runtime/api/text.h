@@ -5,9 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
 #pragma GCC visibility push(default)
 
 struct ng_session;
@@ -57,6 +54,17 @@ int ng_set_system(struct ng_session *session, const char *text);
 /* From the next turn on, each answer is JSON that satisfies this JSON Schema; NULL lifts that. */
 int ng_set_schema(struct ng_session *session, const char *schema);
 
+/* Starts a new conversation with this JSON list of tools; NULL means those of the spec. */
+int ng_set_tools(struct ng_session *session, const char *tools);
+
+/* The names of the tools that the last turn could call, as a JSON list. The session owns it. */
+const char *ng_selected_tools(const struct ng_session *session);
+
+/* The values of the last answer that are not what the model wanted to write, since the schema did
+ * not allow that: a JSON list of paths, such as ["age","stops[0].time"], and mostly "[]". A call's
+ * start with its tool's name, and "$" is the whole answer. The session owns the text. */
+const char *ng_overruled(const struct ng_session *session);
+
 /* Computes now what the first turn would: the system message, and Needle's tools. Returns the
  * number of their tokens, or a status. */
 int ng_prepare(struct ng_session *session);
@@ -101,7 +109,4 @@ int ng_feed(struct ng_session *session, const int32_t *ids, size_t count, float 
             size_t rows);
 
 #pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,12 +1,9 @@
-/* Flags, --help, --info and --self-test. */
+/* What every program does: --help, --info, --bench and --self-test. */
 #include "cli.h"
 
 #include "../support/version.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct ng_flag ng_cli_common_flags[] = {
     {"--threads", "N",
@@ -24,118 +21,32 @@ struct ng_flag ng_cli_common_flags[] = {
     {"--version", .help = "print the version of needlegen that made this program"},
     {0}};
 
-void ng_cli_exit(int status, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fprintf(stderr, "%s: ", ng_describe()->name);
-  vfprintf(stderr, format, arguments);
-  fputs(status == 2 ? " (see --help)\n" : "\n", stderr);
-  va_end(arguments);
-  exit(status);
-}
-
-void ng_cli_check(const ng_session *session, int status, const char *where) {
-  if (status)
-    ng_cli_exit(1, "%s: %s", where, ng_error(session));
-}
-
-void *ng_cli_allocate(size_t count, size_t size) {
-  void *memory = calloc(count ? count : 1, size);
-  if (!memory)
-    ng_cli_exit(1, "out of memory");
-  return memory;
-}
-
-static struct ng_flag *find_flag(const char *name, size_t size) {
-  for (size_t table = 0; ng_cli_tables[table]; table++)
-    for (struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
-      if (strlen(flag->name) == size && memcmp(flag->name, name, size) == 0)
-        return flag;
-  if (strcmp(name, "--serve") == 0)
-    ng_cli_exit(2, "--serve needs a build with `serve: true` in its spec");
-  ng_cli_exit(2, "unknown argument '%.*s'", (int)size, name);
-}
-
-const char *ng_cli_value(const char *flag) {
-  return find_flag(flag, strlen(flag))->value;
-}
-
-uint64_t ng_cli_integer(const char *flag, uint64_t least, uint64_t most, uint64_t absent) {
-  const char *text = ng_cli_value(flag);
-  if (!text)
-    return absent;
-  char *end = NULL;
-  errno = 0;
-  unsigned long long value = strtoull(text, &end, 10);
-  if (*text < '0' || *text > '9' || *end || errno || value < least || value > most)
-    ng_cli_exit(2, "%s takes a whole number from %llu to %llu, not '%s'", flag,
-                (unsigned long long)least, (unsigned long long)most, text);
-  return value;
-}
-
-static void check_company(const struct ng_flag *flag) {
-  if (flag->needs && !ng_cli_value(flag->needs))
-    ng_cli_exit(2, "%s goes with %s", flag->name, flag->needs);
-  for (const char *name = flag->excludes; name && *name; name += strcspn(name, " ") + 1) {
-    const struct ng_flag *other = find_flag(name, strcspn(name, " "));
-    if (other->value)
-      ng_cli_exit(2, "%s cannot go with %s", flag->name, other->name);
-  }
-}
-
-static void parse(int count, char **arguments) {
-  for (int i = 1; i < count; i++) {
-    const char *argument = strcmp(arguments[i], "-h") == 0 ? "--help" : arguments[i];
-    size_t size = strcspn(argument, "=");
-    struct ng_flag *flag = find_flag(argument, size);
-    if (flag->value)
-      ng_cli_exit(2, "%s is given twice", flag->name);
-    if (!flag->argument && argument[size])
-      ng_cli_exit(2, "%s takes no value", flag->name);
-    if (flag->argument && !argument[size] && i + 1 == count)
-      ng_cli_exit(2, "%s needs %s", flag->name, flag->argument);
-    flag->value = !flag->argument ? "" : argument[size] ? argument + size + 1 : arguments[++i];
-  }
-  for (size_t table = 0; ng_cli_tables[table]; table++)
-    for (const struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
-      if (flag->value)
-        check_company(flag);
-}
-
-static void print_help(void) {
-  printf("usage: %s [FLAGS]\n\n", ng_describe()->name);
-  for (size_t table = 0; ng_cli_tables[table]; table++)
-    for (const struct ng_flag *flag = ng_cli_tables[table]; flag->name; flag++)
-      printf("  %s %-*s %s\n", flag->name, 15 - (int)strlen(flag->name),
-             flag->argument ? flag->argument : "", flag->help);
-}
-
-static void compute(void) {
+static void compute(const struct ng_program *program) {
   const char *error = NULL;
   ng_session *session = ng_open((int)ng_cli_integer("--threads", 0, 64, 0), &error);
   if (!session)
     ng_cli_exit(1, "%s", error);
   if (ng_cli_value("--bench"))
-    ng_cli_bench(session);
+    ng_cli_bench(session, program->time);
   else if (ng_cli_value("--self-test"))
     ng_cli_check(session, ng_self_test(session), "--self-test"),
         printf("self-test passed, with the %s kernels\n", ng_kernels_name(session));
   else
-    ng_cli_run(session);
+    program->run(session);
   ng_close(session);
 }
 
-int main(int count, char **arguments) {
+int ng_cli_main(const struct ng_program *program, int count, char **arguments) {
   ng_cli_start(&count, &arguments);
-  parse(count, arguments);
+  ng_cli_parse(program->flags, count, arguments);
   if (ng_cli_value("--help"))
-    print_help();
+    ng_cli_print_help();
   else if (ng_cli_value("--version"))
     printf("%s (needlegen " NG_VERSION ")\n", ng_describe()->name);
   else if (ng_cli_value("--info"))
     puts(ng_describe()->json);
   else
-    compute();
+    compute(program);
   if (fflush(stdout) || ferror(stdout))
     ng_cli_exit(1, "standard output: %s", strerror(errno));
   return 0;

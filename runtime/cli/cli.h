@@ -1,6 +1,5 @@
-/* The command line, a client of the public interface alone. cli.c has main and the flags that
- * every model takes; cli_text.c or cli_attention.c has the rest. Errors print a message and exit:
- * with 2 for bad usage, else with 1. */
+/* The command line, a client of the public interface alone. Errors print a message and exit: with 2
+ * for bad usage, else with 1. */
 #ifndef NG_CLI_H
 #define NG_CLI_H
 
@@ -8,33 +7,37 @@
 #include "../support/buffer.h"
 #include "../support/system.h"
 
-#include <stdint.h>
-#include <stdio.h>
-
 struct ng_flag {
   const char *name;
   const char *argument; /* its name in the help; NULL for a switch */
   const char *help;
-  const char *needs;    /* another flag, without which this one is an error */
-  const char *excludes; /* flags that make it an error, each followed by a space */
-  const char *value;    /* as given; not NULL once given */
+  const char *needs;     /* another flag, without which this one is an error */
+  const char *excludes;  /* flags that make it an error, each followed by a space */
+  const char *value;     /* as given; not NULL once given */
+  struct ng_buffer file; /* that it names, once read */
 };
-
-/* Tables of the flags of the model's kind, and then NULL. Each ends with a flag without a name. */
-extern struct ng_flag *const ng_cli_tables[];
-extern struct ng_flag ng_cli_common_flags[];
-
-/* Does what those flags ask for. */
-void ng_cli_run(ng_session *session);
 
 /* Appends `count` arbitrary tokens and computes the output of the last, for --bench. Returns the
  * seconds that the model took. */
-double ng_cli_time(ng_session *session, size_t count);
+typedef double ng_cli_timer(ng_session *session, size_t count);
 
-/* cli_bench.c */
-void ng_cli_bench(ng_session *session);
+struct ng_program {
+  struct ng_flag *flags[6]; /* tables, and then NULL; each ends with a flag without a name */
+  void (*run)(ng_session *session);
+  ng_cli_timer *time;
+};
 
 /* cli.c */
+extern struct ng_flag ng_cli_common_flags[];
+int ng_cli_main(const struct ng_program *program, int count, char **arguments);
+
+/* bench.c */
+void ng_cli_bench(ng_session *session, ng_cli_timer *time);
+
+/* flags.c */
+void ng_cli_parse(struct ng_flag *const *flags, int count, char **arguments);
+void ng_cli_print_help(void);
+struct ng_flag *ng_cli_flag(const char *name, size_t size);
 const char *ng_cli_value(const char *flag);
 uint64_t ng_cli_integer(const char *flag, uint64_t least, uint64_t most, uint64_t absent);
 _Noreturn void ng_cli_exit(int status, const char *format, ...)
@@ -44,13 +47,13 @@ _Noreturn void ng_cli_exit(int status, const char *format, ...)
 void ng_cli_check(const ng_session *session, int status, const char *where);
 void *ng_cli_allocate(size_t count, size_t size);
 
-/* cli_file.c: makes the arguments UTF-8 and the standard streams binary, where they are not. */
+/* file.c: makes the arguments UTF-8 and the standard streams binary, where they are not. */
 void ng_cli_start(int *count, char ***arguments);
 
-/* cli_file.c: all of a file, or of standard input if `path` is NULL. The caller frees `data`. */
+/* file.c: all of a file, or of standard input if `path` is NULL. The caller frees `data`. */
 struct ng_buffer ng_cli_read(const char *path, size_t limit);
 
-/* cli_file.c: the one output file. It replaces `path` only once it is whole. */
+/* file.c: the one output file. It replaces `path` only once it is whole. */
 void ng_cli_create(const char *path);
 void ng_cli_write(const void *bytes, size_t size);
 void ng_cli_commit(void);

@@ -119,7 +119,6 @@ void ng_cli_commit(void) {
   const char *place = output.resolved ? output.resolved : output.path;
   if (fclose(output.stream) || (output.temporary && rename(output.temporary, place)))
     fail_on(output.path);
-  free(output.temporary);
-  free(output.resolved);
+  NG_FREE(output.temporary, output.resolved);
   output.temporary = NULL;
 }

@@ -4,9 +4,6 @@
 #include "../support/utf8.h"
 #include "npy.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct ng_flag ng_cli_text_flags[] = {
     {"--prompt", "TEXT", "answer this; without it, each line of standard input is a turn",
      .excludes = NO_TURN},
@@ -28,7 +25,16 @@ struct ng_flag ng_cli_text_flags[] = {
     {"--batch", "N", "feed N ids at a time (default 64)", .needs = "--ids"},
     {0}};
 
-double ng_cli_time(ng_session *session, size_t count) {
+struct ng_flag ng_cli_tool_flags[] = {
+    {"--tools", "FILE", "a JSON list of tools (default: those of the spec)",
+     .excludes = NO_TURN "--raw --schema "},
+    {"--only", "NAMES", "offer just these tools, between commas",
+     .excludes = NO_TURN "--raw --schema "},
+    {"--show-tools", .help = "print each turn's tools as JSON on standard error",
+     .excludes = NO_TURN "--raw "},
+    {0}};
+
+double ng_cli_time_ids(ng_session *session, size_t count) {
   size_t vocabulary = ng_describe()->vocabulary;
   int32_t *ids = ng_cli_allocate(count, sizeof *ids);
   float *logits = ng_cli_allocate(vocabulary, sizeof *logits);
@@ -37,8 +43,7 @@ double ng_cli_time(ng_session *session, size_t count) {
   double start = ng_seconds();
   ng_cli_check(session, ng_feed(session, ids, count, logits, 1), "--bench");
   double seconds = ng_seconds() - start;
-  free(ids);
-  free(logits);
+  NG_FREE(ids, logits);
   return seconds;
 }
 
@@ -101,15 +106,13 @@ static void write_logits(ng_session *session) {
     ng_cli_write(logits, rows * vocabulary * sizeof *logits);
   }
   ng_cli_commit();
-  free(logits);
-  free(ids);
+  NG_FREE(logits, ids);
 }
 
-void ng_cli_run_text(ng_session *session) {
+bool ng_cli_run_ids(ng_session *session) {
   if (ng_cli_value("--tokenize"))
     tokenize(session);
   else if (ng_cli_value("--ids"))
     write_logits(session);
-  else
-    ng_cli_converse(session);
+  return ng_cli_value("--tokenize") || ng_cli_value("--ids");
 }

@@ -1,12 +1,9 @@
 /* Turns on the command line: --prompt, and the conversation on standard input. */
 #define _POSIX_C_SOURCE 200809L
-#include "../api/schema.h"
 #include "../support/utf8.h"
 #include "text.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static float read_real(const char *flag, double least, double most, const char *range) {
@@ -32,7 +29,8 @@ static ng_options read_options(void) {
                       .top_p = read_real("--top-p", 1e-30, 1, "above 0, up to 1"),
                       .seed =
                           ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_seconds() * 1e9)),
-                      .callback = print_piece};
+                      .callback = print_piece,
+                      .tools = ng_describe()->calls_tools ? ng_cli_value("--only") : NULL};
 }
 
 static const char *tidy(struct ng_buffer *buffer, const char *where) {
@@ -43,21 +41,13 @@ static const char *tidy(struct ng_buffer *buffer, const char *where) {
 }
 
 /* A pipe can be read only once, so the text is kept until the program ends. */
-char *ng_cli_text_of(const char *flag) {
-  static struct {
-    const char *path;
-    struct ng_buffer file;
-  } kept[4]; /* one for each flag that names a text */
-  const char *path = ng_cli_value(flag);
-  size_t i = 0;
-  while (kept[i].path && kept[i].path != path && i < 3)
-    i++;
-  if (path && !kept[i].path) {
-    kept[i].path = path;
-    kept[i].file = ng_cli_read(path, NG_CLI_MAX_TEXT);
-    tidy(&kept[i].file, path);
+char *ng_cli_text_of(const char *name) {
+  struct ng_flag *flag = ng_cli_flag(name, strlen(name));
+  if (flag->value && !flag->file.data) {
+    flag->file = ng_cli_read(flag->value, NG_CLI_MAX_TEXT);
+    tidy(&flag->file, flag->value);
   }
-  return path ? kept[i].file.data : NULL;
+  return flag->file.data;
 }
 
 void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *)) {
@@ -69,10 +59,12 @@ void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, 
 static bool take_turn(ng_session *session, const char *text, const ng_options *options,
                       const char *where) {
   ng_answer answer;
-  bool fatal = true;
-  int status = ng_cli_value("--raw") ? ng_continue(session, text, options, &answer)
-                                     : ng_cli_turn(session, text, *options, &answer, &fatal);
-  ng_cli_check(session, fatal ? status : NG_OK, where);
+  int status = (ng_cli_value("--raw") ? ng_continue : ng_chat)(session, text, options, &answer);
+  /* A report says for itself that the turn did not fit. */
+  bool reported = ng_describe()->reports && !ng_cli_value("--raw") && !ng_cli_value("--schema");
+  ng_cli_check(session, reported && status == NG_CONTEXT_OVERFLOW ? NG_OK : status, where);
+  if (!status && ng_describe()->calls_tools && ng_cli_value("--show-tools"))
+    fprintf(stderr, "%s\n", ng_selected_tools(session));
   if (answer.ending == NG_ENDED_BY_CALLBACK || print_piece("\n", 1, NULL))
     ng_cli_exit(1, "standard output: %s", strerror(errno));
   if (status) {
@@ -132,17 +124,15 @@ static bool take_turns(ng_session *session, const ng_options *options) {
   return all;
 }
 
-void ng_cli_converse(ng_session *session) {
+ng_options ng_cli_settle(ng_session *session) {
   ng_options options = read_options();
-  const char *prompt = ng_cli_value("--prompt");
   ng_cli_set(session, "--system", ng_set_system);
   ng_cli_set(session, "--schema", ng_set_schema);
-#ifdef NG_SERVE
-  if (ng_cli_value("--serve")) {
-    ng_cli_serve(session, &options);
-    return;
-  }
-#endif
-  if (!(prompt ? take_turn(session, prompt, &options, "--prompt") : take_turns(session, &options)))
+  return options;
+}
+
+void ng_cli_converse(ng_session *session, const ng_options *options) {
+  const char *prompt = ng_cli_value("--prompt");
+  if (!(prompt ? take_turn(session, prompt, options, "--prompt") : take_turns(session, options)))
     exit(1);
 }

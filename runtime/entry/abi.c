@@ -7,8 +7,6 @@
 #include "../model/language.h"
 #include "../support/hash.h"
 
-#include <stdio.h>
-
 #define EXPORT __attribute__((visibility("default")))
 
 /* Needle 3 adds samples of audio after the text. */
@@ -30,7 +28,6 @@ EXPORT const char *needle_last_error(void);
 static ng_session *session;
 static bool ready;
 static const char *error = "";
-static const char no_audio[] = "audio input is not supported";
 
 static int fail(int status, const char *message) {
   error = message ? message : ng_error(session);
@@ -60,26 +57,29 @@ int needle_init(const char *system, const char *tools, const char *index) {
   size_t baked = 0;
   ng_baked(NG_BAKED_TOOLS, &baked);
   int status = ng_set_system(session, system && *system ? system : NULL);
-  status = status ? status : ng_set_tools(session, tools && *tools ? tools : baked ? NULL : "[]");
+  if (!tools || !*tools)
+    tools = baked ? NULL : "[]";
+  status = status ? status : ng_set_tools(session, tools);
   status = status ? status : ng_prepare(session);
   ready = status >= 0;
   return ready ? status : complain(__func__, status, NULL);
 }
 
+static int check_call(bool has_audio, int status) {
+  if (has_audio)
+    return fail(status, "audio input is not supported");
+  return ready ? NG_OK : fail(status, "needle_init has not succeeded");
+}
+
 /* After a failure, `out` holds the reason if that fits. */
 int needle_complete(const char *input, AUDIO int max_new_tokens, char *out, int size) {
   ng_answer answer = {0};
-  int status = NG_BAD_ARGUMENT;
-  if (HAS_AUDIO || !ready || !out || size < 1)
-    fail(status, HAS_AUDIO ? no_audio
-                 : ready   ? "there is no buffer for the answer"
-                           : "needle_init has not succeeded");
-  else
-    status =
-        fail(ng_chat(session, input ? input : "",
-                     &(ng_options){.max_tokens = max_new_tokens > 0 ? (size_t)max_new_tokens : 0},
-                     &answer),
-             NULL);
+  ng_options options = {.max_tokens = max_new_tokens > 0 ? (size_t)max_new_tokens : 0};
+  int status = check_call(HAS_AUDIO, NG_BAD_ARGUMENT);
+  if (!status && (!out || size < 1))
+    status = fail(NG_BAD_ARGUMENT, "there is no buffer for the answer");
+  if (!status)
+    status = fail(ng_chat(session, input ? input : "", &options, &answer), NULL);
   if (answer.text)
     status = answer.size < (size_t)size
                  ? (int)answer.count
@@ -92,10 +92,10 @@ int needle_complete(const char *input, AUDIO int max_new_tokens, char *out, int 
 
 int needle_embed(const char *input, AUDIO float *out, int size) {
   int needed = (int)ng_describe()->embedding_size;
-  if (HAS_AUDIO || !ready || !needed)
-    return fail(NG_UNSUPPORTED, HAS_AUDIO ? no_audio
-                                : ready   ? "this model has no embedding head"
-                                          : "needle_init has not succeeded");
+  if (check_call(HAS_AUDIO, NG_UNSUPPORTED))
+    return NG_UNSUPPORTED;
+  if (!needed)
+    return fail(NG_UNSUPPORTED, "this model has no embedding head");
   if (out && size < needed)
     return fail(NG_BAD_ARGUMENT, "the embedding does not fit the buffer");
   int status = out ? ng_embed_text(session, input ? input : "", out) : NG_OK;

@@ -2,9 +2,6 @@
 #include "../model/baked.h"
 #include "../session/session.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 int main(int count, char **arguments) {
   const char *error = NULL;
   ng_session *session = ng_open(0, &error);
@@ -13,8 +10,9 @@ int main(int count, char **arguments) {
     return 1;
   }
   struct ng_buffer parts[NG_BAKED_PARTS] = {0}, file = {0};
-  bool failed = ng_part_bake(session, parts) < 0;
-  ng_buffer_append(&parts[NG_BAKED_HASH], &(uint64_t){ng_part_hash(session)}, sizeof(uint64_t));
+  bool failed = ng_kind.bake && ng_kind.bake(session, parts) < 0;
+  ng_reset(session);
+  ng_buffer_append(&parts[NG_BAKED_HASH], &(uint64_t){ng_kind.hash(session)}, sizeof(uint64_t));
   for (enum ng_baked_part part = 0; part < NG_BAKED_PARTS; part++) {
     size_t size = parts[part].size;
     const void *bytes = part < NG_BAKED_HASH ? ng_baked(part, &size) : parts[part].data;

@@ -1,6 +1,5 @@
 /* What the JavaScript module calls: the interface with flat arguments, over one session. An answer
  * is streamed to standard output, so the program needs no import but WASI's. */
-#include "../api/schema.h"
 #include "../api/session.h"
 #include "../api/text.h"
 
@@ -51,13 +50,9 @@ EXPORT("setSchema") const char *ng_web_set_schema(const char *text) {
   return outcome(ng_set_schema(session, text));
 }
 
-#if NG_GENERATION
-#include "../api/needle.h"
-
 EXPORT("setTools") const char *ng_web_set_tools(const char *text) {
   return outcome(ng_set_tools(session, text));
 }
-#endif
 
 static int print(const char *text, size_t size, void *user) {
   (void)user;

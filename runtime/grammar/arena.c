@@ -1,7 +1,5 @@
 #include "arena.h"
 
-#include <stdint.h>
-
 /* A byte taken counts as a step, so this bounds the memory too. */
 enum { BLOCK_BYTES = 2048, MAX_WORK = 200000000, MAX_TEXT_BYTES = 4 << 20 };
 

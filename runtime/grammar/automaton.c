@@ -215,8 +215,7 @@ const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_p
     ng_refuse(arena, NULL, "%s", scratch.error);
   ng_spend(arena, scratch.work - before);
   ng_arena_free(&scratch);
-  free(patterns->nodes.data);
-  free(patterns->codes.data);
+  NG_FREE(patterns->nodes.data, patterns->codes.data);
   return *arena->error ? NULL : automaton;
 }
 

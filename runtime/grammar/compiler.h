@@ -70,8 +70,7 @@ const struct ng_json *ng_referred(struct ng_compiler *compiler, const struct ng_
  * `schema`; what its if, then, else and dependencies ask; and one with a single keyword. */
 const struct ng_json *ng_negation(struct ng_compiler *compiler, const struct ng_json *schema);
 const struct ng_json *ng_conditions(struct ng_compiler *compiler, const struct ng_json *schema);
-const struct ng_json *ng_derive(struct ng_arena *arena, const char *keyword,
-                                const struct ng_json *value);
+struct ng_json *ng_derive(struct ng_arena *arena, const char *keyword, const struct ng_json *value);
 const struct ng_json *ng_of_type(struct ng_arena *arena, const char *type);
 bool ng_is_derived(const struct ng_json *schema);
 

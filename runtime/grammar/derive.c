@@ -48,8 +48,7 @@ static struct ng_json *add(struct ng_arena *arena, struct ng_json *container, co
   return container;
 }
 
-static struct ng_json *with_one(struct ng_arena *arena, const char *key,
-                                const struct ng_json *value) {
+struct ng_json *ng_derive(struct ng_arena *arena, const char *key, const struct ng_json *value) {
   return add(arena, make(arena, NG_JSON_OBJECT, NULL), key, value);
 }
 
@@ -60,12 +59,7 @@ static struct ng_json *list_of(struct ng_arena *arena, const struct ng_json *a,
 
 static struct ng_json *typed(struct ng_arena *arena, const char *type, const char *keyword,
                              const struct ng_json *value) {
-  return add(arena, with_one(arena, "type", make(arena, NG_JSON_STRING, type)), keyword, value);
-}
-
-const struct ng_json *ng_derive(struct ng_arena *arena, const char *keyword,
-                                const struct ng_json *value) {
-  return with_one(arena, keyword, value);
+  return add(arena, ng_derive(arena, "type", make(arena, NG_JSON_STRING, type)), keyword, value);
 }
 
 const struct ng_json *ng_of_type(struct ng_arena *arena, const char *type) {
@@ -73,12 +67,12 @@ const struct ng_json *ng_of_type(struct ng_arena *arena, const char *type) {
 }
 
 static struct ng_json *opposite(struct ng_arena *arena, const struct ng_json *schema) {
-  return with_one(arena, "not", schema);
+  return ng_derive(arena, "not", schema);
 }
 
 static struct ng_json *both(struct ng_arena *arena, const struct ng_json *a,
                             const struct ng_json *b) {
-  return with_one(arena, "allOf", list_of(arena, a, b));
+  return ng_derive(arena, "allOf", list_of(arena, a, b));
 }
 
 static struct ng_json *having(struct ng_arena *arena, const char *key) {
@@ -131,7 +125,7 @@ static void fail_type(const struct failing *failing) {
     if (!(bits >> other & 1))
       add(arena, others, NULL, make(arena, NG_JSON_STRING, ng_type_names[other]));
   if (others && others->size)
-    add_way(failing, with_one(arena, "type", others));
+    add_way(failing, ng_derive(arena, "type", others));
 }
 
 static void fail_scalars(const struct failing *failing) {
@@ -154,9 +148,9 @@ static void fail_scalars(const struct failing *failing) {
   const struct ng_json *listed = keyword(failing, "enum", NG_JSON_ARRAY);
   const struct ng_json *only = ng_json_get(failing->schema, "const");
   if (listed)
-    add_way(failing, with_one(arena, NG_EXCEPT, listed));
+    add_way(failing, ng_derive(arena, NG_EXCEPT, listed));
   if (only)
-    add_way(failing, with_one(arena, NG_EXCEPT, list_of(arena, only, NULL)));
+    add_way(failing, ng_derive(arena, NG_EXCEPT, list_of(arena, only, NULL)));
 }
 
 static void fail_counts(const struct failing *failing, const char *type, const char *least,
@@ -175,11 +169,11 @@ static void fail_members(const struct failing *failing) {
   for (const struct ng_json *key = first_of(failing, "required", NG_JSON_ARRAY); key;
        key = key->next)
     if (key->type == NG_JSON_STRING)
-      add_way(failing, typed(arena, "object", "properties", with_one(arena, key->text, &nothing)));
+      add_way(failing, typed(arena, "object", "properties", ng_derive(arena, key->text, &nothing)));
   for (const struct ng_json *property = first_of(failing, "properties", NG_JSON_OBJECT); property;
        property = property->next)
     add_way(failing, add(arena, having(arena, property->key), "properties",
-                         with_one(arena, property->key, opposite(arena, property))));
+                         ng_derive(arena, property->key, opposite(arena, property))));
 }
 
 static void fail_prefix(const struct failing *failing) {
@@ -218,7 +212,7 @@ static struct ng_json *none_of(struct ng_arena *arena, const struct ng_json *lis
   struct ng_json *all = make_list(arena);
   for (const struct ng_json *schema = list->first; schema; schema = schema->next)
     add(arena, all, NULL, opposite(arena, schema));
-  return with_one(arena, "allOf", all);
+  return ng_derive(arena, "allOf", all);
 }
 
 static void fail_combinations(const struct failing *failing) {
@@ -259,7 +253,7 @@ static const struct ng_json *negate(struct ng_compiler *compiler, const struct n
   fail_prefix(&failing);
   fail_unwritten(&failing);
   fail_combinations(&failing);
-  struct ng_json *negation = with_one(arena, "anyOf", failing.ways);
+  struct ng_json *negation = ng_derive(arena, "anyOf", failing.ways);
   if (ng_json_is_true(ng_json_get(schema, "nullable")))
     add(arena, negation, "not", ng_of_type(arena, "null"));
   return negation;
@@ -268,9 +262,9 @@ static const struct ng_json *negate(struct ng_compiler *compiler, const struct n
 /* `then` and `otherwise` may be NULL. */
 static struct ng_json *either(struct ng_arena *arena, const struct ng_json *condition,
                               const struct ng_json *then, const struct ng_json *otherwise) {
-  return with_one(arena, "anyOf",
-                  list_of(arena, both(arena, condition, then),
-                          both(arena, opposite(arena, condition), otherwise)));
+  return ng_derive(arena, "anyOf",
+                   list_of(arena, both(arena, condition, then),
+                           both(arena, opposite(arena, condition), otherwise)));
 }
 
 static const struct ng_json *gather_conditions(struct ng_compiler *compiler,
@@ -285,11 +279,11 @@ static const struct ng_json *gather_conditions(struct ng_compiler *compiler,
   for (size_t i = 0; i < sizeof maps / sizeof *maps; i++) {
     const struct ng_json *map = ng_keyword(arena, schema, maps[i], NG_JSON_OBJECT);
     for (const struct ng_json *entry = map ? map->first : NULL; entry; entry = entry->next) {
-      then = entry->type == NG_JSON_ARRAY ? with_one(arena, "required", entry) : entry;
+      then = entry->type == NG_JSON_ARRAY ? ng_derive(arena, "required", entry) : entry;
       add(arena, all, NULL, either(arena, having(arena, entry->key), then, NULL));
     }
   }
-  return with_one(arena, "allOf", all);
+  return ng_derive(arena, "allOf", all);
 }
 
 static const struct ng_json *derive_once(struct ng_compiler *compiler, const struct ng_json *source,

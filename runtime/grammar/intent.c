@@ -24,11 +24,6 @@ void ng_intent_start(struct ng_intent *intent) {
   intent->ends_value = false;
 }
 
-void ng_intent_free(struct ng_intent *intent) {
-  free(intent->plan.data);
-  free(intent->overruled.data);
-}
-
 static bool is_among(char byte, const char *set) {
   return byte && strchr(set, byte);
 }
@@ -88,7 +83,7 @@ static bool try_one_of(struct ng_matcher *matcher, const char *bytes) {
 }
 
 static bool allows_one_of(struct ng_matcher *matcher, const char *bytes) {
-  struct ng_mark before = matcher->now;
+  struct ng_progress before = matcher->now;
   bool allowed = try_one_of(matcher, bytes);
   matcher->now = before;
   return allowed;
@@ -113,7 +108,7 @@ static size_t bytes_left(const struct ng_matcher *matcher) {
 /* Steps by the byte that leaves a scalar nearest to its end; of equals, the one that says least. */
 static bool step_towards_end(struct ng_matcher *matcher) {
   static const char plain[] = "\" 0123456789.Zabcdefghijklmnopqrstuvwxyz";
-  const struct ng_mark before = matcher->now;
+  const struct ng_progress before = matcher->now;
   uint32_t start = frame_of(matcher)->start;
   size_t least = SIZE_MAX;
   char best = 0;
@@ -133,7 +128,7 @@ static bool step_towards_end(struct ng_matcher *matcher) {
  * that the model wrote. */
 static bool end_value(const struct reader *reader) {
   struct ng_matcher *matcher = reader->matcher;
-  const struct ng_mark before = matcher->now;
+  const struct ng_progress before = matcher->now;
   bool ended = can_end(matcher);
   while (!ended && matcher->now.text - before.text < MAX_COMPLETION_BYTES &&
          step_towards_end(matcher))
@@ -257,7 +252,7 @@ static bool read_byte(const struct reader *reader, char byte) {
 
 /* Makes a plan of what the matcher has read since `before`, and takes that back. */
 static void plan_since(struct ng_intent *intent, struct ng_matcher *matcher,
-                       struct ng_mark before) {
+                       struct ng_progress before) {
   ng_buffer_clear(&intent->plan);
   intent->written = 0;
   if (matcher->now.text > before.text)
@@ -269,7 +264,7 @@ static void plan_since(struct ng_intent *intent, struct ng_matcher *matcher,
 
 void ng_interpret(struct ng_intent *intent, struct ng_matcher *matcher, const char *token,
                   size_t size) {
-  const struct ng_mark before = matcher->now;
+  const struct ng_progress before = matcher->now;
   const struct reader reader = {intent, matcher, before.text};
   size_t at = 0;
   intent->ends_value = false;
@@ -316,7 +311,7 @@ static enum ng_verdict read_leniently(struct ng_matcher *matcher, const char *at
 
 enum ng_verdict ng_consider(struct ng_intent *intent, struct ng_matcher *matcher, const char *text,
                             size_t size) {
-  const struct ng_mark before = matcher->now;
+  const struct ng_progress before = matcher->now;
   matcher->lenient = true;
   enum ng_verdict verdict = read_leniently(matcher, text, text + size);
   matcher->lenient = false;
@@ -343,10 +338,8 @@ static void list_within(struct ng_buffer *out, const struct ng_intent *intent,
                         struct ng_buffer *path, const struct ng_json *value,
                         const struct ng_json *parent, int32_t index) {
   size_t length = path->size;
-  if (is_overruled(intent, value, parent, index)) {
-    ng_json_quote(out, length ? path->data : "$", length ? length : 1);
-    ng_buffer_add(out, ",");
-  }
+  if (is_overruled(intent, value, parent, index))
+    ng_json_print(out, length ? "%b," : "\"$\",", (char *)path->data, length);
   index = 0;
   for (const struct ng_json *child = value->first; child; child = child->next, index++) {
     ng_json_add_step(path, child, (size_t)index);

@@ -8,7 +8,7 @@
 
 #include "matcher.h"
 
-/* Starts as all zero. */
+/* Starts as all zero. Its owner frees the buffers. */
 struct ng_intent {
   struct ng_buffer plan; /* bytes to write next, which the matcher allows if it is lenient */
   size_t written;        /* of the plan */
@@ -17,7 +17,6 @@ struct ng_intent {
 };
 
 void ng_intent_start(struct ng_intent *intent);
-void ng_intent_free(struct ng_intent *intent);
 
 enum ng_verdict { NG_UNDECIDED, NG_PLANNED, NG_UNREADABLE };
 

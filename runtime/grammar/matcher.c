@@ -236,7 +236,7 @@ static void step_frame(struct ng_matcher *matcher, struct ng_frame frame) {
 }
 
 bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
-  struct ng_mark before = matcher->now;
+  struct ng_progress before = matcher->now;
   matcher->live.size = before.end * sizeof(struct ng_frame);
   matcher->frozen.size = before.frozen;
   matcher->text.size = before.text;
@@ -247,8 +247,8 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
     begin_value(matcher, NULL, matcher->root);
   for (size_t i = before.first; i < before.end; i++)
     step_frame(matcher, *ng_live(matcher, i));
-  matcher->now = (struct ng_mark){before.end, matcher->live.size / sizeof(struct ng_frame),
-                                  matcher->frozen.size, before.text + 1, matcher->now.distinct};
+  matcher->now = (struct ng_progress){before.end, matcher->live.size / sizeof(struct ng_frame),
+                                      matcher->frozen.size, before.text + 1, matcher->now.distinct};
   if (matcher->now.end > before.end && (matcher->lenient || !ng_matcher_is_provisional(matcher)))
     return true;
   matcher->now = before;
@@ -263,7 +263,7 @@ bool ng_matcher_is_provisional(const struct ng_matcher *matcher) {
 }
 
 void ng_matcher_end_value(struct ng_matcher *matcher) {
-  struct ng_mark *now = &matcher->now;
+  struct ng_progress *now = &matcher->now;
   matcher->live.size = now->end * sizeof(struct ng_frame);
   for (size_t i = now->first; i < now->end; i++) {
     struct ng_frame frame = *ng_live(matcher, i);
@@ -297,7 +297,7 @@ static bool opens_exponent(const struct ng_matcher *matcher) {
 /* A search that runs out of steps or depth gives the benefit of the doubt. */
 static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   static const char likely[] = "\"]}:,";
-  struct ng_mark before = matcher->now;
+  struct ng_progress before = matcher->now;
   for (size_t i = before.first; i < before.end; i++)
     if (!may_be_stuck(ng_live(matcher, i)))
       return true;
@@ -313,7 +313,7 @@ static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
 }
 
 bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) {
-  struct ng_mark before = matcher->now;
+  struct ng_progress before = matcher->now;
   size_t taken = 0, steps = 0;
   while (taken < size && ng_matcher_step(matcher, bytes[taken]))
     taken++;
@@ -324,7 +324,7 @@ bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) 
 }
 
 bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size) {
-  struct ng_mark *now = &matcher->now;
+  struct ng_progress *now = &matcher->now;
   if (!ng_matcher_try(matcher, bytes, size))
     return false;
   memmove(matcher->live.data, ng_live(matcher, now->first),
@@ -352,7 +352,7 @@ void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root, bo
   matcher->root = root;
   matcher->spaces = spaces;
   matcher->lenient = false;
-  matcher->now = (struct ng_mark){0};
+  matcher->now = (struct ng_progress){0};
   ng_buffer_clear(&matcher->live);
   ng_buffer_clear(&matcher->frozen);
   ng_buffer_clear(&matcher->text);
@@ -360,6 +360,5 @@ void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root, bo
 
 void ng_matcher_free(struct ng_matcher *matcher) {
   free(matcher->live.data);
-  free(matcher->frozen.data);
-  free(matcher->text.data);
+  NG_FREE(matcher->frozen.data, matcher->text.data);
 }

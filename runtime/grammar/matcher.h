@@ -34,7 +34,7 @@ struct ng_frame {
 
 enum ng_phase { NG_FRESH, NG_OPEN, NG_AFTER_COMMA, NG_AFTER_COLON, NG_IN_KEY, NG_CLOSED };
 
-struct ng_mark {
+struct ng_progress {
   size_t first, end; /* of the live frames */
   size_t frozen, text;
   size_t distinct; /* items found to differ from earlier ones */
@@ -46,7 +46,7 @@ struct ng_matcher {
   bool spaces;  /* whether one may follow a comma or a colon */
   bool lenient; /* whether a step may leave only provisional frames */
   struct ng_buffer live, frozen, text;
-  struct ng_mark now;
+  struct ng_progress now;
 };
 
 void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root, bool spaces);

@@ -82,8 +82,9 @@ static void add_class(struct parser *parser, char name) {
                         space[] = {9,      13,     ' ',    ' ',    0xA0,   0xA0,   0x1680,
                                    0x1680, 0x2000, 0x200A, 0x2028, 0x2029, 0x202F, 0x202F,
                                    0x205F, 0x205F, 0x3000, 0x3000, 0xFEFF, 0xFEFF, 0};
-  int lower = name | 0x20;
-  const uint16_t *pair = lower == 'd' ? digit : lower == 'w' ? word : lower == 's' ? space : line;
+  static const char names[] = "dws.";
+  static const uint16_t *const classes[] = {digit, word, space, line};
+  const uint16_t *pair = classes[strchr(names, name | 0x20) - names];
   uint32_t next = 0;
   for (; *pair; next = pair[1] + 1U, pair += 2)
     add_codes(parser, name < 'a' ? next : pair[0], name < 'a' ? pair[0] - 1U : pair[1]);
@@ -191,7 +192,7 @@ static void read_quantifier(struct parser *parser, unsigned long *least, unsigne
     if (*close != '}')
       return;
     *least = strtoul(at + 1, NULL, 10);
-    *most = close == comma ? *least : close == comma + 1 ? -1UL : strtoul(comma + 1, NULL, 10);
+    *most = close == comma + 1 ? -1UL : strtoul(close == comma ? at + 1 : comma + 1, NULL, 10);
     parser->at = close + 1;
   } else {
     return;

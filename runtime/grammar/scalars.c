@@ -79,7 +79,7 @@ static enum progress read_raw(const char *text, size_t size, struct ng_codes *co
   *codes = (struct ng_codes){(uint32_t)code, (uint32_t)code};
   if (code != NG_UTF8_CUT)
     return code >= ' ' ? COMPLETE : REFUSED;
-  size_t length = (uint8_t)*text < 0xE0 ? 2 : (uint8_t)*text < 0xF0 ? 3 : 4;
+  size_t length = ng_utf8_length((uint8_t)*text);
   uint32_t first = (uint8_t)*text & 0x7FU >> length;
   for (size_t at = 1; at < length; at++)
     first = first << 6 | (at < size ? (uint8_t)text[at] & 0x3FU : 0);

@@ -4,8 +4,6 @@
 
 #include "../support/buffer.h"
 
-#include <stdint.h>
-
 enum { NG_JSON_MAX_DEPTH = 64 };
 
 enum ng_json_type {
@@ -61,18 +59,22 @@ static inline bool ng_json_is_false(const struct ng_json *value) {
 void ng_json_remove(struct ng_json *object, const char *key);
 void ng_json_rename(struct ng_json *member, const char *key);
 
-/* json_write.c: with no white space, numbers as they were written, and escapes only where JSON
+/* write.c: with no white space, numbers as they were written, and escapes only where JSON
  * needs them. Bytes that are not UTF-8 become U+FFFD. */
 void ng_json_write(struct ng_buffer *out, const struct ng_json *value);
 void ng_json_quote(struct ng_buffer *out, const char *text, size_t size);
 
-/* json_write.c: appends a child's part of a path such as stops[0].time. */
+/* write.c: appends the format's text, in which %s is a text as it stands, %q a text as a string, %b
+ * a text and its size_t size as one, %j a value, and %u a size_t. */
+void ng_json_print(struct ng_buffer *out, const char *format, ...);
+
+/* write.c: appends a child's part of a path such as stops[0].time. */
 void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index);
 
-/* json_write.c: a number that is not negative, whatever the locale. */
+/* write.c: a number that is not negative, whatever the locale. */
 void ng_json_number(struct ng_buffer *out, double value, int decimals);
 
-/* json_hash.c: of valid JSON. It is the same for equal values, however they are written. */
+/* hash.c: of valid JSON. It is the same for equal values, however they are written. */
 uint64_t ng_json_hash(const char *text, size_t size);
 
 #endif

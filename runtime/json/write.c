@@ -9,7 +9,7 @@ void ng_json_quote(struct ng_buffer *out, const char *text, size_t size) {
     const char *known = text[at] ? strchr(meanings, text[at]) : NULL;
     char escape[16];
     if (character.code < 0) {
-      ng_buffer_add(out, "\xEF\xBF\xBD");
+      ng_buffer_add(out, NG_UTF8_REPLACEMENT);
     } else if (known) {
       ng_buffer_append(out, (char[]){'\\', names[known - meanings]}, 2);
     } else if (character.code < ' ') {
@@ -32,10 +32,8 @@ void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
   } else {
     ng_buffer_add(out, object ? "{" : "[");
     for (const struct ng_json *child = value->first; child; child = child->next) {
-      if (object) {
-        ng_json_quote(out, child->key, child->key_size);
-        ng_buffer_add(out, ":");
-      }
+      if (object)
+        ng_json_print(out, "%b:", child->key, child->key_size);
       ng_json_write(out, child);
       ng_buffer_add(out, child->next ? "," : "");
     }
@@ -44,14 +42,29 @@ void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
 }
 
 void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index) {
-  if (child->key) {
-    ng_buffer_add(path, path->size ? "." : "");
-    ng_buffer_append(path, child->key, child->key_size);
-    return;
+  if (!child->key)
+    ng_json_print(path, "[%u]", index);
+  ng_buffer_add(path, child->key && path->size ? "." : "");
+  ng_buffer_append(path, child->key, child->key_size);
+}
+
+void ng_json_print(struct ng_buffer *out, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  for (const char *mark; (mark = strchr(format, '%')); format = mark + 2) {
+    const char *text = strchr("sqb", mark[1]) ? va_arg(arguments, const char *) : "";
+    ng_buffer_append(out, format, (size_t)(mark - format));
+    if (mark[1] == 's')
+      ng_buffer_add(out, text);
+    else if (mark[1] == 'j')
+      ng_json_write(out, va_arg(arguments, const struct ng_json *));
+    else if (mark[1] == 'u')
+      ng_json_number(out, (double)va_arg(arguments, size_t), 0);
+    else
+      ng_json_quote(out, text, mark[1] == 'b' ? va_arg(arguments, size_t) : strlen(text));
   }
-  ng_buffer_add(path, "[");
-  ng_json_number(path, (double)index, 0);
-  ng_buffer_add(path, "]");
+  ng_buffer_add(out, format);
+  va_end(arguments);
 }
 
 void ng_json_number(struct ng_buffer *out, double value, int decimals) {

@@ -5,8 +5,6 @@
 
 #include "../support/buffer.h"
 
-#include <stdint.h>
-
 enum ng_baked_part {
   NG_BAKED_SYSTEM, /* the generator writes these two, and bake.c the rest */
   NG_BAKED_TOOLS,

@@ -5,8 +5,6 @@
 #include "../api/session.h"
 #include "../support/pool.h"
 
-#include <stdint.h>
-
 enum ng_head { NG_HEAD_NONE, NG_HEAD_EMBEDDING, NG_HEAD_CONFIDENCE };
 
 /* The first member of the model's state. Zeroing it starts a new sequence. */

@@ -9,8 +9,11 @@ struct ng_language {
   const struct ng_chat_form *chat;      /* NULL without a template */
   const int32_t *stops;                 /* the ids that end an answer, and then -1 */
   int32_t sink_end;                     /* the marker that ends the sink, or -1 */
-  int generation;                       /* of Needle; else 0 */
-  uint64_t archive_hash;                /* ng_hash of the .cact */
+  /* These are Needle 3's habits. */
+  bool thinks_first;      /* its engine opens each answer with <think> */
+  bool snake_case;        /* it reads tools' names so */
+  float least_confidence; /* for a call to be delivered; 0 for any */
+  uint64_t archive_hash;  /* ng_hash of the .cact */
 };
 
 extern const struct ng_language ng_language;

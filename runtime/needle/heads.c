@@ -1,6 +1,6 @@
 /* A Needle model's sink and heads. */
 #include "../api/needle.h"
-#include "../session/text.h"
+#include "../session/sequence.h"
 
 static int check_sink(ng_session *session, size_t sink) {
   if (sink <= ng_model.description.max_prefix)
@@ -19,20 +19,22 @@ int ng_start(ng_session *session, size_t sink) {
   return NG_OK;
 }
 
-static int read_head(ng_session *session, struct ng_cursor cursor, const int32_t *ids, size_t count,
-                     float *out) {
+static int read_head(ng_session *session, enum ng_head head, size_t sink, const int32_t *ids,
+                     size_t count, float *out) {
   const ng_description *model = &ng_model.description;
-  if (cursor.head == NG_HEAD_EMBEDDING ? !model->embedding_size : !model->has_confidence)
+  struct ng_cursor cursor = {.sink = (uint32_t)sink, .head = head};
+  if (head == NG_HEAD_EMBEDDING ? !model->embedding_size : !model->has_confidence)
     return ng_fail(session, NG_UNSUPPORTED, "this model has no such head");
   if (!count || !out)
     return ng_fail(session, NG_BAD_ARGUMENT, "a head needs a token, and a place for its output");
-  int status = ng_check_room(session, &cursor, count);
-  if (status || (status = ng_check_ids(session, ids, count)))
+  int status = check_sink(session, sink);
+  if (status || (status = ng_check_room(session, &cursor, count)) ||
+      (status = ng_check_ids(session, ids, count)))
     return status;
   if (!session->side_memory)
     session->side_memory = ng_allocate_state(ng_model.state_bytes, &session->side_state);
   if (!session->side_memory)
-    return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
+    return ng_out_of_memory(session);
   struct ng_machine side = session->machine;
   side.state = session->side_state;
   *side.state = cursor;
@@ -44,13 +46,9 @@ static int read_head(ng_session *session, struct ng_cursor cursor, const int32_t
 
 int ng_embed_ids(ng_session *session, const int32_t *ids, size_t count, size_t sink,
                  float *embedding) {
-  struct ng_cursor cursor = {.sink = (uint32_t)sink, .head = NG_HEAD_EMBEDDING};
-  int status = check_sink(session, sink);
-  return status ? status : read_head(session, cursor, ids, count, embedding);
+  return read_head(session, NG_HEAD_EMBEDDING, sink, ids, count, embedding);
 }
 
 int ng_judge_ids(ng_session *session, const int32_t *ids, size_t count, size_t sink, float *logit) {
-  struct ng_cursor cursor = {.sink = (uint32_t)sink, .head = NG_HEAD_CONFIDENCE};
-  int status = check_sink(session, sink);
-  return status ? status : read_head(session, cursor, ids, count, logit);
+  return read_head(session, NG_HEAD_CONFIDENCE, sink, ids, count, logit);
 }

@@ -1,7 +1,7 @@
 /* Flags for a client to act on; they never change a call. A client refuses a flagged call, so each
  * rule leans to raising none. The words are English. */
 #include "../support/utf8.h"
-#include "dialogue.h"
+#include "needle.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz'"
 #define DIGITS "0123456789"
@@ -16,7 +16,8 @@ void ng_fold(struct ng_buffer *out, const char *text, size_t size) {
     if ((c >= 'A' && c <= 'Z') || (c >= 0xC0 && c <= 0xDE && c != 0xD7) ||
         (c >= 0x391 && c <= 0x3A9) || (c >= 0x410 && c <= 0x42F))
       c += 32;
-    c = c == 0x2019 || c == 0x2018 ? '\'' : c <= ' ' || c == '_' || c == 0xA0 ? ' ' : c;
+    c = c == u'\u2018' || c == u'\u2019' ? '\'' : c;
+    c = c <= ' ' || c == '_' || c == u'\u00A0' ? ' ' : c;
     char bytes[4];
     if (c != ' ' || !spaced)
       ng_buffer_append(out, bytes, ng_utf8_encode((uint32_t)c, bytes));
@@ -51,9 +52,9 @@ static bool says_number(const char *text, uint64_t hash) {
         scale = find_word(word, " dozen hundred thousand ");
     if (word > text && (done || part >= 100) && find_word(word, " and "))
       continue;
-    unsigned long more = small  ? (unsigned long)small - 1
-                         : tens ? 20 + 10 * (unsigned long)tens
-                                : word == text && find_word(word, " a an once ");
+    unsigned long more = word == text && find_word(word, " a an once ");
+    if (small || tens)
+      more = (unsigned long)(small ? small - 1 : 20 + 10 * tens);
     if ((!small && !more && !scale) ||
         (!scale && word > text && (!more || part % (more < 10 ? 10 : 100))))
       return false;
@@ -94,13 +95,12 @@ static bool has_number(const char *heard, const char *number) {
   uint64_t hash = ng_json_hash(number, strlen(number));
   for (const char *at = heard; *at;) {
     size_t digits = strspn(at, DIGITS), letters = strspn(at, LETTERS);
-    if (digits    ? shows_number(at, hash)
-        : letters ? says_number(at, hash)
-                  : *at == '.' && strspn(at + 1, DIGITS) && shows_number(at, hash))
+    bool numeral = digits || (*at == '.' && strspn(at + 1, DIGITS));
+    if (numeral ? shows_number(at, hash) : letters && says_number(at, hash))
       return true;
-    at += digits && at[digits] == '.' ? digits + 1 + strspn(at + digits + 1, DIGITS)
-          : digits + letters          ? digits + letters
-                                      : 1;
+    if (digits && at[digits] == '.')
+      digits += 1 + strspn(at + digits + 1, DIGITS);
+    at += digits + letters ? digits + letters : 1;
   }
   return false;
 }
@@ -171,11 +171,9 @@ static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_
   if (is_exempt(rule, value) || path->failed)
     return;
   if (value->type < NG_JSON_ARRAY) {
-    if (value->type == NG_JSON_NUMBER ? has_number(heard, value->text)
-                                      : find_string(heard, value, &size) != NULL)
-      return;
-    ng_json_quote(out, path->data, path->size);
-    ng_buffer_add(out, ",");
+    if (value->type == NG_JSON_NUMBER ? !has_number(heard, value->text)
+                                      : !find_string(heard, value, &size))
+      ng_json_print(out, "%b,", (char *)path->data, path->size);
     return;
   }
   /* Of the forms that it may have, the one with the least to flag counts. */
@@ -235,7 +233,8 @@ bool ng_is_negated(const char *request, const struct ng_json *calls) {
   for (const char *at = folded.failed ? "" : folded.data, *previous = ""; *at && !negated;) {
     size_t letters = *at == '\'' ? 0 : strspn(at, LETTERS);
     negated = letters && forbids(at, previous) && !is_quoted(calls, folded.data, at);
-    previous = letters ? at : *at == ' ' ? previous : "";
+    if (*at != ' ')
+      previous = letters ? at : "";
     at += letters ? letters : 1;
   }
   free(folded.data);

@@ -20,21 +20,21 @@ static const char *snake_name(struct ng_arena *arena, const char *name) {
     if (at > name && is_upper(*at) && !strchr("_-. ", at[-1]) &&
         (!is_upper(at[-1]) || is_lower(at[1])))
       ng_buffer_add(&out, "_");
-    ng_buffer_append(&out,
-                     &(char){(char)(strchr("-. ", *at) ? '_'
-                                    : is_upper(*at)    ? *at | 0x20
-                                                       : *at)},
-                     1);
+    char lower = (char)(is_upper(*at) ? *at - 'A' + 'a' : *at);
+    ng_buffer_append(&out, strchr("-. ", *at) ? "_" : &lower, 1);
   }
   return ng_keep(arena, &out);
+}
+
+static const char *keep_text(struct ng_arena *arena, const char *text) {
+  char *copy = ng_take(arena, strlen(text) + 1, 1);
+  return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
 static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct ng_json *json) {
   struct ng_buffer text = {0}, call = {0};
   ng_json_write(&text, json);
-  ng_buffer_add(&call, "\"name\":");
-  ng_json_quote(&call, tool->shown, strlen(tool->shown));
-  ng_buffer_add(&call, ",\"arguments\"");
+  ng_json_print(&call, "\"name\":%q,\"arguments\"", tool->shown);
   tool->text = ng_keep(arena, &text);
   tool->call = ng_keep(arena, &call);
 }
@@ -64,9 +64,7 @@ static void read_tool(struct ng_toolset *set, struct ng_json *json, bool snake_c
               (int)set->count + 1);
     return;
   }
-  struct ng_buffer copy = {0};
-  ng_buffer_add(&copy, name->text);
-  tool->name = ng_keep(arena, &copy);
+  tool->name = keep_text(arena, name->text);
   if (!(tool->shown = snake_case ? snake_name(arena, name->text) : tool->name))
     return;
   for (size_t i = 0; i < set->count; i++)
@@ -106,15 +104,13 @@ bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {
   struct ng_json_document document = ng_read_schema(arena, text, size);
   if (document.root && (set->tools = ng_take(arena, 1, sizeof *set->tools))) {
     const struct ng_json *title = ng_json_get(document.root, "title");
-    struct ng_buffer copy = {0};
-    ng_buffer_add(&copy,
-                  title && title->type == NG_JSON_STRING && *title->text ? title->text : "extract");
-    const char *shown = set->tools->name = set->tools->shown = ng_keep(arena, &copy);
+    bool titled = title && title->type == NG_JSON_STRING && *title->text;
+    const char *shown = titled ? title->text : "extract";
+    set->tools->name = set->tools->shown = keep_text(arena, shown);
     struct ng_json parameters = *document.root,
-                   name = {NG_JSON_STRING, 0, shown, copy.size, "name", 4, NULL, &parameters};
-    parameters.key = "parameters";
-    parameters.key_size = strlen(parameters.key);
-    if (shown)
+                   name = {NG_JSON_STRING, 0, shown, strlen(shown), "name", 4, NULL, &parameters};
+    ng_json_rename(&parameters, "parameters");
+    if (set->tools->shown)
       describe(arena, set->tools, &(struct ng_json){NG_JSON_OBJECT, .first = &name});
     set->tools->arguments = ng_compile_schema(arena, document.root, false);
     set->count = 1;

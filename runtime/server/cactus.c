@@ -1,11 +1,6 @@
 /* POST /complete and /reset: the one conversation of Cactus's runner. */
 #include "serve.h"
 
-static int is_unwanted(const char *text, size_t size, void *job) {
-  (void)text, (void)size;
-  return !ng_is_wanted(job);
-}
-
 void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   ng_session *session = server->conversation;
   const struct ng_json *input = ng_json_get(job->request.root, "input");
@@ -18,7 +13,7 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   ng_options options = server->options;
   ng_answer answer = {0};
   struct ng_buffer body = {0};
-  options.callback = is_unwanted;
+  options.callback = ng_is_unwanted;
   options.user = job;
   int status = ng_chat(session, input->text, &options, &answer);
   if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {
@@ -29,14 +24,11 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   }
   if (server->schema && ng_was_overruled(session))
     ng_buffer_add(&job->overruled, ng_overruled(session));
-  if (ng_describe()->window || server->schema) {
+  if (ng_describe()->reports || server->schema)
     ng_buffer_append(&body, answer.text, answer.size);
-  } else {
-    ng_buffer_add(&body, "{\"text\":");
-    ng_json_quote(&body, answer.text, answer.size);
-    ng_buffer_add(&body, answer.ending == NG_ENDED_BY_MODEL ? ",\"truncated\":false}"
-                                                            : ",\"truncated\":true}");
-  }
+  else
+    ng_json_print(&body, "{\"text\":%b,\"truncated\":%s}", answer.text, answer.size,
+                  answer.ending == NG_ENDED_BY_MODEL ? "false" : "true");
   ng_send(job, ng_http_status(status), false, &body);
   free(body.data);
 }

@@ -4,7 +4,7 @@
 #include "serve.h"
 
 /* The models for which the last of a row's values is neutral; any before it is so for all. */
-enum models { ALL, NOT_THINKING, NOT_NEEDLE };
+enum models { ALL, NOT_THINKING, NOT_CALLING };
 
 static const struct field {
   const char *name;
@@ -83,7 +83,7 @@ static const struct field {
     {.name = "web_search_options"},
     {"lora", .neutral = {"[]"}},
     {"functions", .neutral = {"[]"}},
-    {"function_call", {"\"auto\"", "\"none\""}, .models = NOT_NEEDLE},
+    {"function_call", {"\"auto\"", "\"none\""}, .models = NOT_CALLING},
     /* Messages. */
     {"function_call", .place = NG_IN_MESSAGE},
     {"audio", .place = NG_IN_MESSAGE},
@@ -96,7 +96,7 @@ static bool is_among(enum models models) {
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   if (models == NOT_THINKING)
     return !tokenizer || ng_find_added(tokenizer, "<think>") < 0;
-  return models == ALL || !ng_language.generation;
+  return models == ALL || !ng_describe()->calls_tools;
 }
 
 static bool is_neutral(const struct field *field, const struct ng_buffer *text) {

@@ -48,9 +48,7 @@ static int read_calls(ng_session *session, const struct ng_json *message, struct
     if (!ng_is_text(name) || !ng_is_text(arguments))
       return ng_fail(session, NG_BAD_ARGUMENT,
                      "each of tool_calls must have a function with a name and arguments");
-    ng_buffer_add(out, "{\"name\":");
-    ng_json_write(out, name);
-    ng_buffer_add(out, ",\"arguments\":");
+    ng_json_print(out, "{\"name\":%j,\"arguments\":", name);
     write_loosely(out, arguments->text);
     ng_buffer_add(out, call->next ? "}," : "}");
   }
@@ -75,7 +73,7 @@ static int read_results(ng_session *session, const struct ng_json **at, struct n
 
 static int read_turn(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
   const struct ng_json *calls = ng_given(*at, "tool_calls");
-  bool needle = ng_language.generation;
+  bool needle = ng_describe()->calls_tools;
   if (!needle && (has_role(*at, "tool") || (calls && calls->size)))
     return ng_fail(session, NG_UNSUPPORTED,
                    "tool_calls and the role tool are not supported: only Needle models call tools");
@@ -94,7 +92,7 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
 static bool opens(const struct ng_json *first, const struct ng_json *message) {
   if (!is_system(message))
     return false;
-  if (ng_language.generation || message == first)
+  if (ng_describe()->reports || message == first)
     return true;
   while (first != message && is_system(first))
     first = first->next;
@@ -127,11 +125,10 @@ static int choose_ending(ng_session *session, const struct ng_json *request,
                          const struct ng_json *last, bool *resumes) {
   const struct ng_json *resume = ng_given(request, "continue_final_message"),
                        *fresh = ng_given(request, "add_generation_prompt");
-  *resumes =
-      has_role(last, "assistant") && !ng_is_boolean(resume, false) && !ng_is_boolean(fresh, true);
+  *resumes = has_role(last, "assistant") && !ng_json_is_false(resume) && !ng_json_is_true(fresh);
   if (*resumes)
     return ng_check_fields(session, last, NG_IN_RESUMED);
-  if (ng_is_boolean(resume, true) || ng_is_boolean(fresh, false))
+  if (ng_json_is_true(resume) || ng_json_is_false(fresh))
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "continue_final_message: true and add_generation_prompt: false need a last "
                    "message from the assistant, and may not disagree");

@@ -7,7 +7,7 @@ enum { MAX_STOPS = 64, MAX_STOP_BYTES = 256 };
 
 struct reply {
   struct ng_job *job;
-  unsigned long long number, created;
+  size_t number, created;
   bool streams, is_text, begun, stopped;
   const struct ng_json *stops[MAX_STOPS + 1];
   struct ng_buffer content, out;
@@ -15,22 +15,19 @@ struct reply {
 };
 
 static void open_object(struct reply *reply) {
-  char head[300];
-  snprintf(head, sizeof head,
-           "%s{\"id\":\"chatcmpl-%llu-%llu\",\"object\":\"chat.completion%s\",\"created\":%llu,"
-           "\"model\":\"%s\",\"choices\":[",
-           reply->streams ? "data: " : "", reply->created, reply->number,
-           reply->streams ? ".chunk" : "", reply->created, ng_describe()->name);
-  ng_buffer_add(&reply->out, head);
+  ng_json_print(&reply->out,
+                "%s{\"id\":\"chatcmpl-%u-%u\",\"object\":\"chat.completion%s\",\"created\":%u,"
+                "\"model\":%q,\"choices\":[",
+                reply->streams ? "data: " : "", reply->created, reply->number,
+                reply->streams ? ".chunk" : "", reply->created, ng_describe()->name);
 }
 
 /* Opens a choice with the content up to `end`. */
 static void open_choice(struct reply *reply, size_t end) {
   open_object(reply);
-  ng_buffer_add(&reply->out,
-                reply->streams ? "{\"index\":0,\"delta\":{" : "{\"index\":0,\"message\":{");
-  ng_buffer_add(&reply->out, reply->begun ? "\"content\":" : "\"role\":\"assistant\",\"content\":");
-  ng_json_quote(&reply->out, (char *)reply->content.data + reply->shown, end - reply->shown);
+  ng_json_print(&reply->out, "{\"index\":0,%q:{%s\"content\":%b",
+                reply->streams ? "delta" : "message", reply->begun ? "" : "\"role\":\"assistant\",",
+                (char *)reply->content.data + reply->shown, end - reply->shown);
   reply->shown = end;
   reply->begun = true;
 }
@@ -72,18 +69,13 @@ static void write_calls(struct reply *reply, const struct ng_json *calls) {
   struct ng_buffer *out = &reply->out, arguments = {0};
   size_t index = 0;
   for (const struct ng_json *call = calls->first; call; call = call->next, index++) {
-    char head[200];
-    snprintf(head, sizeof head,
-             "%s{\"index\":%zu,\"id\":\"call_%llu_%llu_%zu\",\"type\":\"function\",\"function\":{"
-             "\"name\":",
-             index ? "," : ",\"tool_calls\":[", index, reply->created, reply->number, index);
-    ng_buffer_add(out, head);
-    ng_json_write(out, call->first);
-    ng_buffer_add(out, ",\"arguments\":");
     ng_buffer_clear(&arguments);
     ng_json_write(&arguments, call->first->next);
-    ng_json_quote(out, arguments.data, arguments.size);
-    ng_buffer_add(out, call->next ? "}}" : "}}]");
+    ng_json_print(out,
+                  "%s{\"index\":%u,\"id\":\"call_%u_%u_%u\",\"type\":\"function\",\"function\":{"
+                  "\"name\":%j,\"arguments\":%b}}%s",
+                  index ? "," : ",\"tool_calls\":[", index, reply->created, reply->number, index,
+                  call->first, (char *)arguments.data, arguments.size, call->next ? "" : "]");
     out->failed |= arguments.failed;
   }
   free(arguments.data);
@@ -95,31 +87,24 @@ static void finish(struct reply *reply, const ng_session *session, const ng_answ
   struct ng_json_document needle =
       reply->is_text ? (struct ng_json_document){0} : ng_json_parse(answer->text, answer->size);
   const struct ng_json *calls = ng_json_get(needle.root, "function_calls");
-  char usage[160];
-  snprintf(usage, sizeof usage,
-           ",\"usage\":{\"prompt_tokens\":%zu,\"completion_tokens\":%zu,\"total_tokens\":%zu}",
-           answer->prompt_count, answer->count, answer->prompt_count + answer->count);
   open_choice(reply, reply->content.size);
   if (calls)
     write_calls(reply, calls);
-  ng_buffer_add(out, "},\"finish_reason\":");
-  ng_buffer_add(out, calls && calls->size                                    ? "\"tool_calls\"}]"
-                     : reply->stopped || answer->ending == NG_ENDED_BY_MODEL ? "\"stop\"}]"
-                                                                             : "\"length\"}]");
-  if (calls) {
-    ng_buffer_add(out, ",\"needle\":");
-    ng_buffer_append(out, answer->text, answer->size);
-  }
+  const char *reason = reply->stopped || answer->ending == NG_ENDED_BY_MODEL ? "stop" : "length";
+  ng_json_print(out, "},\"finish_reason\":%q}]", calls && calls->size ? "tool_calls" : reason);
+  if (calls)
+    ng_json_print(out, ",\"needle\":%s", answer->text);
   if (reply->streams && counts) {
     ng_buffer_add(out, "}\n\n");
     open_object(reply);
     ng_buffer_add(out, "]");
   }
-  if (ng_was_overruled(session)) {
-    ng_buffer_add(out, ",\"overruled\":");
-    ng_buffer_add(out, ng_overruled(session));
-  }
-  ng_buffer_add(out, !reply->streams || counts ? usage : "");
+  if (ng_was_overruled(session))
+    ng_json_print(out, ",\"overruled\":%s", ng_overruled(session));
+  if (!reply->streams || counts)
+    ng_json_print(out,
+                  ",\"usage\":{\"prompt_tokens\":%u,\"completion_tokens\":%u,\"total_tokens\":%u}",
+                  answer->prompt_count, answer->count, answer->prompt_count + answer->count);
   ng_buffer_add(out, reply->streams ? "}\n\ndata: [DONE]\n\n" : "}");
   out->failed |= reply->content.failed || needle.error;
   flush(reply);
@@ -140,10 +125,10 @@ static int read_stops(ng_session *session, struct reply *reply, const struct ng_
 }
 
 void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
-  static unsigned long long count;
+  static size_t count;
   const struct ng_json *request = job->request.root;
-  struct reply reply = {job, ++count, (unsigned long long)time(NULL),
-                        .streams = ng_is_boolean(ng_given(request, "stream"), true)};
+  struct reply reply = {job, ++count, (size_t)time(NULL),
+                        .streams = ng_json_is_true(ng_given(request, "stream"))};
   ng_options options = server->options;
   ng_answer answer = {0};
   options.callback = take_piece;
@@ -151,13 +136,12 @@ void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
   int status = read_stops(server->stateless, &reply, ng_given(request, "stop"));
   if (!status)
     status = ng_load_settings(server, request, &options, &reply.is_text);
-  reply.is_text |= !ng_describe()->window;
+  reply.is_text |= !ng_describe()->reports;
   ng_buffer_add(&reply.content, "");
   if (status || (status = ng_answer_messages(server, request, &options, &answer)))
     ng_send_failure(job, server->stateless, status);
   else
     finish(&reply, server->stateless, &answer,
-           ng_is_boolean(ng_given(ng_given(request, "stream_options"), "include_usage"), true));
-  free(reply.content.data);
-  free(reply.out.data);
+           ng_json_is_true(ng_given(ng_given(request, "stream_options"), "include_usage")));
+  NG_FREE(reply.content.data, reply.out.data);
 }

@@ -14,21 +14,17 @@ static pthread_t worker;
 static struct ng_job *first;
 static bool stopping;
 
-bool ng_is_wanted(struct ng_job *job) {
-  return ng_send(job, 0, false, NULL);
-}
-
 static int is_unwanted(void *job) {
-  return !ng_is_wanted(job);
+  return !ng_send(job, 0, false, NULL);
 }
 
-static void run_job(struct ng_job *job, const struct ng_server *server) {
-  ng_set_interrupt(server->conversation, is_unwanted, job);
-  ng_set_interrupt(server->stateless, is_unwanted, job);
-  job->run(job, server);
+int ng_is_unwanted(const char *text, size_t size, void *job) {
+  (void)text, (void)size;
+  return is_unwanted(job);
 }
 
-static void *run_jobs(void *server) {
+static void *run_jobs(void *context) {
+  const struct ng_server *server = context;
   pthread_mutex_lock(&lock);
   while (first || !stopping) {
     struct ng_job *job = first;
@@ -40,8 +36,10 @@ static void *run_jobs(void *server) {
     first = job->next;
     job->state = NG_JOB_RUNNING;
     pthread_mutex_unlock(&lock);
+    ng_set_interrupt(server->conversation, is_unwanted, job);
+    ng_set_interrupt(server->stateless, is_unwanted, job);
     if (wanted)
-      run_job(job, server);
+      job->run(job, server);
     pthread_mutex_lock(&lock);
     if (!job->status || job->output.failed) {
       ng_buffer_clear(&job->output);
@@ -135,15 +133,9 @@ bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_
 }
 
 void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, const char *message) {
-  ng_buffer_add(out, "{\"error\":{\"message\":");
-  ng_json_quote(out, message, strlen(message));
-  ng_buffer_add(out, status < 500 ? ",\"type\":\"invalid_request_error\""
-                                  : ",\"type\":\"server_error\"");
-  if (code) {
-    ng_buffer_add(out, ",\"code\":");
-    ng_json_quote(out, code, strlen(code));
-  }
-  ng_buffer_add(out, "}}");
+  ng_json_print(out, "{\"error\":{\"message\":%q,\"type\":%q", message,
+                status < 500 ? "invalid_request_error" : "server_error");
+  ng_json_print(out, code ? ",\"code\":%q}}" : "}}", code);
 }
 
 void ng_send_failure(struct ng_job *job, const ng_session *session, int status) {
@@ -156,5 +148,7 @@ void ng_send_failure(struct ng_job *job, const ng_session *session, int status) 
 }
 
 unsigned ng_http_status(int status) {
-  return status == NG_OUT_OF_MEMORY ? 503 : status ? 400 : 200;
+  if (status == NG_OUT_OF_MEMORY)
+    return 503;
+  return status ? 400 : 200;
 }

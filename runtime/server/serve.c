@@ -21,7 +21,7 @@ enum {
 
 #define LOOPBACK "127.0.0.1"
 
-struct ng_flag ng_cli_serve_flags[] = {
+struct ng_flag ng_serve_flags[] = {
     {"--serve", .help = "answer HTTP requests, as Cactus's runner and as OpenAI's API",
      .excludes = NO_TURN "--prompt --raw --show-ids "},
     {"--host", "H", "the address to listen on (default " LOOPBACK "); any other needs a key",
@@ -227,10 +227,7 @@ static void end_request(void *unused, struct MHD_Connection *connection, void **
     return;
   ng_withdraw(&request->job);
   ng_json_free(&request->job.request);
-  free(request->job.output.data);
-  free(request->job.overruled.data);
-  free(request->body.data);
-  free(request);
+  NG_FREE(request->job.output.data, request->job.overruled.data, request->body.data, request);
   *state = NULL;
 }
 
@@ -259,7 +256,7 @@ static void on_signal(int number) {
   (void)!write(signals[1], &number, 1);
 }
 
-void ng_cli_serve(ng_session *session, const ng_options *options) {
+void ng_serve(ng_session *session, const ng_options *options) {
   const char *host = ng_cli_value("--host") ? ng_cli_value("--host") : LOOPBACK, *error = NULL;
   char *stored = ng_cli_text_of("--api-key-file");
   key = stored ? stored : getenv("NEEDLEGEN_API_KEY");
@@ -270,10 +267,7 @@ void ng_cli_serve(ng_session *session, const ng_options *options) {
   struct ng_server server = {session,  ng_open(ng_threads(session), &error),
                              *options, ng_cli_text_of("--system"),
                              NULL,     ng_cli_text_of("--schema")};
-#if NG_GENERATION
-  server.tools = ng_cli_text_of("--tools");
-  server.options.tools = ng_cli_value("--only");
-#endif
+  server.tools = ng_describe()->calls_tools ? ng_cli_text_of("--tools") : NULL;
   if (!server.stateless || pipe(signals) || !ng_start_queue(&server))
     ng_cli_exit(1, "cannot start the server: %s", error ? error : strerror(errno));
   sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal}, NULL);

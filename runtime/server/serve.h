@@ -1,11 +1,15 @@
-/* --serve. serve.c speaks HTTP, serve_queue.c runs one job at a time on the model, and the others
+/* --serve. serve.c speaks HTTP, queue.c runs one job at a time on the model, and the others
  * are the two interfaces: Cactus's and OpenAI's. */
 #ifndef NG_SERVE_H
 #define NG_SERVE_H
 
 #include "../cli/text.h"
 #include "../json/json.h"
-#include "../session/text.h"
+#include "../model/language.h"
+#include "../session/session.h"
+
+extern struct ng_flag ng_serve_flags[];
+void ng_serve(ng_session *session, const ng_options *options);
 
 struct ng_server {
   ng_session *conversation; /* of /complete */
@@ -27,27 +31,27 @@ struct ng_job {
   struct ng_buffer overruled; /* for a header, where the body has no place for it */
 };
 
-/* serve_queue.c, for the main thread. Stopping cancels every job. */
+/* queue.c, for the main thread. Stopping cancels every job. */
 bool ng_start_queue(const struct ng_server *server);
 void ng_stop_queue(void);
 
-/* serve_queue.c, for a connection. Submitting fails if the queue is full. Awaiting waits a moment
+/* queue.c, for a connection. Submitting fails if the queue is full. Awaiting waits a moment
  * for news, moves up to `*size` new bytes to `out`, and returns the status; `*size` becomes
  * SIZE_MAX after the last. Withdrawing returns once the job is no longer in use. */
 bool ng_submit(struct ng_job *job);
 unsigned ng_await(struct ng_job *job, char *out, size_t *size);
 void ng_withdraw(struct ng_job *job);
 
-/* serve_queue.c, for a running job. The first call sets the status. False once the client has left.
+/* queue.c, for a running job. The first call sets the status. False once the client has left.
  */
 bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_buffer *text);
-bool ng_is_wanted(struct ng_job *job);
+int ng_is_unwanted(const char *text, size_t size, void *job); /* an ng_callback */
 
-/* serve_queue.c: sends why a call on the session failed. `code` may be NULL. */
+/* queue.c: sends why a call on the session failed. `code` may be NULL. */
 void ng_send_failure(struct ng_job *job, const ng_session *session, int status);
 void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, const char *message);
 
-/* serve_queue.c: a call's status, as HTTP's. */
+/* queue.c: a call's status, as HTTP's. */
 unsigned ng_http_status(int status);
 
 /* The jobs. */
@@ -57,16 +61,16 @@ void ng_serve_openai(struct ng_job *job, const struct ng_server *server);
 
 /* These return a status, and leave the cause of a failure as the stateless session's error. */
 
-/* serve_messages.c: makes the request's messages that session's conversation, and answers it. */
+/* messages.c: makes the request's messages that session's conversation, and answers it. */
 int ng_answer_messages(const struct ng_server *server, const struct ng_json *request,
                        const ng_options *options, ng_answer *answer);
 
-/* serve_settings.c: applies the request's tools and schema to that session, and its sampling to
+/* settings.c: applies the request's tools and schema to that session, and its sampling to
  * `options`. */
 int ng_load_settings(const struct ng_server *server, const struct ng_json *request,
                      ng_options *options, bool *has_schema);
 
-/* serve_fields.c: refuses a field of the object that would change the answer and is not honoured.
+/* fields.c: refuses a field of the object that would change the answer and is not honoured.
  */
 enum ng_place { NG_IN_REQUEST, NG_IN_MESSAGE, NG_IN_RESUMED };
 int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_place place);
@@ -74,10 +78,6 @@ int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_p
 /* Whether it is a string without a NUL. */
 static inline bool ng_is_text(const struct ng_json *value) {
   return value && value->type == NG_JSON_STRING && strlen(value->text) == value->size;
-}
-
-static inline bool ng_is_boolean(const struct ng_json *value, bool truth) {
-  return value && value->type == NG_JSON_BOOLEAN && (*value->text == 't') == truth;
 }
 
 static inline bool ng_was_overruled(const ng_session *session) {

@@ -1,8 +1,5 @@
 /* The fields of an OpenAI request that are honoured, but for its messages and stop strings. */
 #include "serve.h"
-#if NG_GENERATION
-#include "../api/needle.h"
-#endif
 
 /* Some are as llama.cpp's and vLLM's servers have them: there, -1 lifts a limit. */
 static const struct number {
@@ -90,21 +87,15 @@ static int read_tools(const struct ng_server *server, const struct ng_json *requ
   if (choice && !none && !forced && !ng_json_is(choice, "auto"))
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "tool_choice must be auto, none, required or a function");
-  if (forced && (tools ? !tools->size : !ng_language.generation))
+  if (forced && (tools ? !tools->size : !ng_describe()->calls_tools))
     return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
-#if NG_GENERATION
+  if (!ng_describe()->calls_tools && (!tools || !tools->size || none))
+    return NG_OK;
   if (none || ng_is_text(name))
     options->tools = none ? "" : name->text;
   options->must_call = forced;
-  options->one_call = name || ng_is_boolean(ng_given(request, "parallel_tool_calls"), false);
+  options->one_call = name || ng_json_is_false(ng_given(request, "parallel_tool_calls"));
   return set(session, ng_set_tools, tools, server->tools);
-#else
-  (void)options;
-  if (tools && tools->size && !none)
-    return ng_fail(session, NG_UNSUPPORTED,
-                   "tools is not supported: only Needle models call tools");
-  return NG_OK;
-#endif
 }
 
 /* OpenAI's json_schema.schema, or llama.cpp's schema beside the type. */

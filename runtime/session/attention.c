@@ -3,27 +3,13 @@
 #include "../support/hash.h"
 #include "session.h"
 
-bool ng_part_open(ng_session *session) {
-  (void)session;
-  return true;
-}
-
-void ng_part_reset(ng_session *session) {
-  (void)session;
-}
-
-void ng_part_close(ng_session *session) {
-  (void)session;
-}
-
-uint64_t ng_part_hash(ng_session *session) {
+static uint64_t hash_rows(ng_session *session) {
   size_t values = ng_model.description.width * (ng_model.description.context < 72 ? 1 : 72);
   float *rows = malloc(2 * values * sizeof *rows);
   if (!rows)
     return 0;
   for (size_t i = 0; i < values; i++)
     rows[i] = (float)(i * 7919 % 257) / 128 - 1;
-  ng_reset(session);
   session->machine.kernels->attend(&session->machine, rows, rows + values,
                                    values / ng_model.description.width);
   uint64_t hash = ng_hash(0, rows + values, values * sizeof *rows);
@@ -31,11 +17,7 @@ uint64_t ng_part_hash(ng_session *session) {
   return hash;
 }
 
-int ng_part_bake(ng_session *session, struct ng_buffer *parts) {
-  (void)session;
-  (void)parts;
-  return NG_OK;
-}
+const struct ng_kind ng_kind = {.hash = hash_rows};
 
 int ng_attend(ng_session *session, const float *input, float *output, size_t tokens) {
   size_t width = ng_model.description.width;

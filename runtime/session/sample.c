@@ -3,7 +3,7 @@
 #include "../support/heap.h"
 #include "../support/libc.h"
 
-float ng_decay(double x) {
+float ng_exp(double x) {
   if (!(x > -40))
     return 0;
   int halvings = (int)(0.5 - x * 1.4426950408889634);
@@ -50,7 +50,7 @@ int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *o
   float *weights = logits;
   double coldness = 1.0 / options->temperature;
   for (size_t i = 0; i < count; i++)
-    weights[i] = ng_decay(((double)logits[i] - highest) * coldness);
+    weights[i] = ng_exp(((double)logits[i] - highest) * coldness);
   if (options->top_k)
     keep_heaviest(weights, count, options->top_k, (double)count, scratch);
   if (options->top_p > 0 && options->top_p < 1)

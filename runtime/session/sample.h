@@ -11,6 +11,6 @@ int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *o
                   size_t position, uint64_t *scratch);
 
 /* e^x for x <= 0. The C library's differs from one system to the next. */
-float ng_decay(double x);
+float ng_exp(double x);
 
 #endif

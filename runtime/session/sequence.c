@@ -1,20 +1,20 @@
-/* What the cache holds, and how not to compute it again. */
+#include "sequence.h"
+
+#include "../api/text.h"
 #include "../model/baked.h"
-#include "text.h"
 
 enum { BATCH_PER_THREAD = 64 };
 
 void ng_set_interrupt(ng_session *session, int (*interrupt)(void *user), void *user) {
-  session->part->interrupt = interrupt;
-  session->part->interrupt_user = user;
+  session->interrupt = interrupt;
+  session->interrupt_user = user;
 }
 
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
                     size_t count, float *logits) {
-  const struct ng_part *part = session->part;
-  size_t most = part->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
+  size_t most = session->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
   for (size_t batch = 0; count; ids += batch, count -= batch) {
-    if (part->interrupt && part->interrupt(part->interrupt_user))
+    if (session->interrupt && session->interrupt(session->interrupt_user))
       return ng_fail(session, NG_INTERRUPTED, "interrupted");
     batch = count < most ? count : most;
     machine->kernels->feed(machine, ids, batch, logits, logits && batch == count);
@@ -24,13 +24,13 @@ int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const
 
 /* Forgets the ids past the cursor. Returns how many must be fed again, from the first: all of them
  * if a ring has lost what this position looks back to, and else none. */
-static size_t go_back(ng_session *session) {
-  struct ng_part *part = session->part;
+static size_t go_back(struct ng_sequence *sequence) {
+  ng_session *session = sequence->session;
   size_t position = ng_position(session);
-  if (position < ng_count(&part->cached))
-    part->cached.size = position * sizeof(int32_t);
-  part->farthest = position ? part->farthest : 0;
-  if (part->farthest <= ng_model.lasting || part->farthest <= position + ng_model.slack ||
+  if (position < ng_count(&sequence->cached))
+    sequence->cached.size = position * sizeof(int32_t);
+  sequence->farthest = position ? sequence->farthest : 0;
+  if (sequence->farthest <= ng_model.lasting || sequence->farthest <= position + ng_model.slack ||
       ng_model.description.window)
     return 0;
   session->machine.state->position = 0;
@@ -38,36 +38,43 @@ static size_t go_back(ng_session *session) {
 }
 
 /* Notes those of the ids that were fed. `lost` is what go_back returned. */
-static void note_fed(ng_session *session, const int32_t *ids, size_t lost) {
-  struct ng_part *part = session->part;
+static void note_fed(struct ng_sequence *sequence, const int32_t *ids, size_t lost) {
+  ng_session *session = sequence->session;
   size_t position = ng_position(session);
   if (ng_model.description.window)
     return;
-  /* ng_dialogue_open made the room. */
-  ng_buffer_append(&part->cached, ids, position * sizeof *ids - part->cached.size);
-  if (lost || position > part->farthest)
-    part->farthest = position;
+  /* Opening the session made the room. */
+  ng_buffer_append(&sequence->cached, ids, position * sizeof *ids - sequence->cached.size);
+  if (lost || position > sequence->farthest)
+    sequence->farthest = position;
 }
 
-void ng_advance(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {
-  const struct ng_machine *machine = &session->machine;
+void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
+                size_t rows) {
+  const struct ng_machine *machine = &sequence->session->machine;
   if (!count)
     return;
-  size_t lost = go_back(session);
+  size_t lost = go_back(sequence);
   if (lost)
-    machine->kernels->feed(machine, session->part->cached.data, lost, NULL, 0);
+    machine->kernels->feed(machine, sequence->cached.data, lost, NULL, 0);
   machine->kernels->feed(machine, ids, count, logits, rows);
-  note_fed(session, ids, lost);
+  note_fed(sequence, ids, lost);
 }
 
-int ng_prefill(ng_session *session, const int32_t *ids, size_t count, float *logits) {
-  size_t lost = go_back(session);
-  int status = ng_feed_batches(session, &session->machine, session->part->cached.data, lost, NULL);
-  if (status)
-    return status; /* `farthest` stays, so the ring still counts as lost */
-  status = ng_feed_batches(session, &session->machine, ids, count, logits);
-  note_fed(session, ids, lost);
-  return status;
+void ng_catch_up(struct ng_sequence *sequence, float *logits) {
+  ng_advance(sequence, sequence->pending.data, ng_count(&sequence->pending), logits,
+             logits != NULL);
+  ng_buffer_clear(&sequence->pending);
+}
+
+bool ng_mark(const struct ng_sequence *sequence, struct ng_buffer *mark) {
+  ng_buffer_clear(mark);
+  ng_buffer_append(mark, sequence->session->machine.state, ng_model.caches[0].offset);
+  return !mark->failed;
+}
+
+void ng_rewind(struct ng_sequence *sequence, const struct ng_buffer *mark) {
+  memcpy(sequence->session->machine.state, mark->data, mark->size);
 }
 
 /* The `index`th run of the state that so many positions have touched; false after the last. */
@@ -83,15 +90,16 @@ static bool find_run(size_t index, size_t positions, size_t *offset, size_t *siz
   return true;
 }
 
-void ng_save_prefix(ng_session *session, struct ng_buffer *parts) {
-  const struct ng_buffer *ids = &session->part->cached;
+void ng_save_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts) {
+  const struct ng_buffer *ids = &sequence->cached;
   ng_buffer_append(&parts[NG_BAKED_IDS], ids->data, ids->size);
   for (size_t i = 0, offset, size; ids->size && find_run(i, ng_count(ids), &offset, &size); i++)
-    ng_buffer_append(&parts[NG_BAKED_STATE], (char *)session->machine.state + offset, size);
+    ng_buffer_append(&parts[NG_BAKED_STATE], (char *)sequence->session->machine.state + offset,
+                     size);
 }
 
-bool ng_load_baked(ng_session *session, const int32_t *ids, size_t count) {
-  struct ng_part *part = session->part;
+bool ng_load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+  ng_session *session = sequence->session;
   size_t bytes = 0, size = 0, offset = 0;
   const int32_t *baked = ng_baked(NG_BAKED_IDS, &bytes);
   const char *state = ng_baked(NG_BAKED_STATE, &size);
@@ -99,25 +107,45 @@ bool ng_load_baked(ng_session *session, const int32_t *ids, size_t count) {
     return false;
   for (size_t i = 0; find_run(i, bytes / sizeof *ids, &offset, &size); i++, state += size)
     memcpy((char *)session->machine.state + offset, state, size);
-  ng_buffer_clear(&part->cached);
-  ng_buffer_append(&part->cached, baked, bytes);
-  part->farthest = bytes / sizeof *ids;
+  ng_buffer_clear(&sequence->cached);
+  ng_buffer_append(&sequence->cached, baked, bytes);
+  sequence->farthest = bytes / sizeof *ids;
   return true;
 }
 
-int ng_advance_prompt(ng_session *session, const int32_t *ids, size_t count) {
-  struct ng_part *part = session->part;
-  size_t position = ng_position(session), known = 0;
-  if (!ng_model.description.window) {
-    const int32_t *cached = (const int32_t *)part->cached.data + position;
-    while (known + 1 < count && position + known < ng_count(&part->cached) &&
-           cached[known] == ids[known])
-      known++;
-    size_t baked = 0;
-    ng_baked(NG_BAKED_IDS, &baked);
-    if (!position && known < baked / sizeof *ids && ng_load_baked(session, ids, count - 1))
-      known = baked / sizeof *ids;
-    session->machine.state->position = (uint32_t)(position + known);
-  }
-  return ng_prefill(session, ids + known, count - known, part->logits);
+/* Moves the cursor past those of the ids that need no computing, and returns how many they are. */
+static size_t skip_known(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+  size_t position = ng_position(sequence->session), known = 0, baked = 0;
+  const int32_t *cached = (const int32_t *)sequence->cached.data + position;
+  while (known < count && position + known < ng_count(&sequence->cached) &&
+         cached[known] == ids[known])
+    known++;
+  ng_baked(NG_BAKED_IDS, &baked);
+  if (!position && known < baked / sizeof *ids && ng_load_baked(sequence, ids, count))
+    known = baked / sizeof *ids;
+  sequence->session->machine.state->position = (uint32_t)(position + known);
+  return known;
+}
+
+int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits) {
+  ng_session *session = sequence->session;
+  size_t known = ng_model.description.window || !count ? 0 : skip_known(sequence, ids, count - 1);
+  size_t lost = go_back(sequence);
+  int status = ng_feed_batches(session, &session->machine, sequence->cached.data, lost, NULL);
+  if (status)
+    return status; /* `farthest` stays, so the ring still counts as lost */
+  status = ng_feed_batches(session, &session->machine, ids + known, count - known, logits);
+  note_fed(sequence, ids + known, lost);
+  return status;
+}
+
+int ng_check_ids(ng_session *session, const int32_t *ids, size_t count) {
+  size_t vocabulary = ng_model.description.vocabulary;
+  if (count && !ids)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the ids are NULL");
+  for (size_t i = 0; i < count; i++)
+    if ((size_t)ids[i] >= vocabulary)
+      return ng_fail(session, NG_BAD_ARGUMENT, "id %ld is outside the vocabulary of %zu",
+                     (long)ids[i], vocabulary);
+  return NG_OK;
 }

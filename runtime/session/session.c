@@ -21,7 +21,7 @@ static const char *furnish(ng_session *session, const struct ng_kernels *kernels
   struct ng_machine *machine = &session->machine;
   machine->kernels = kernels;
   session->memory = ng_allocate_state(ng_model.state_bytes + ng_model.work_bytes, &machine->state);
-  if (!session->memory || !ng_part_open(session))
+  if (!session->memory || (ng_kind.open && !ng_kind.open(session)))
     return "out of memory for the session; a lower max_seq_len needs less";
   machine->work = (char *)machine->state + ng_model.state_bytes;
   machine->pool = ng_pool_open((size_t)threads);
@@ -50,15 +50,15 @@ void ng_close(ng_session *session) {
   if (!session)
     return;
   ng_pool_close(session->machine.pool);
-  ng_part_close(session);
-  free(session->side_memory);
-  free(session->memory);
-  free(session);
+  if (session->conversation)
+    ng_kind.close(session);
+  NG_FREE(session->side_memory, session->memory, session);
 }
 
 void ng_reset(ng_session *session) {
   *session->machine.state = (struct ng_cursor){0};
-  ng_part_reset(session);
+  if (ng_kind.reset)
+    ng_kind.reset(session);
 }
 
 size_t ng_position(const ng_session *session) {
@@ -83,7 +83,8 @@ int ng_self_test(ng_session *session) {
   if (!size)
     return ng_fail(session, NG_UNSUPPORTED,
                    "built from --emit-c sources, which have no hash to check");
-  uint64_t hash = ng_part_hash(session);
+  ng_reset(session);
+  uint64_t hash = ng_kind.hash(session);
   ng_reset(session);
   return hash == *expected
              ? NG_OK
@@ -100,6 +101,10 @@ int ng_fail(ng_session *session, int status, const char *format, ...) {
   vsnprintf(session->error, sizeof session->error, format, arguments);
   va_end(arguments);
   return status;
+}
+
+int ng_out_of_memory(ng_session *session) {
+  return ng_fail(session, NG_OUT_OF_MEMORY, "out of memory");
 }
 
 size_t ng_room(const struct ng_cursor *cursor) {

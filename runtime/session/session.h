@@ -1,5 +1,4 @@
-/* The inside of a session. session.c has what every model needs; the part for the model's kind,
- * text.c or attention.c, supplies the ng_part functions. */
+/* The inside of a session: its machine, and what the kind of model adds to that. */
 #ifndef NG_SESSION_H
 #define NG_SESSION_H
 
@@ -11,23 +10,27 @@ struct ng_session {
   void *memory;                 /* holds the machine's state and work */
   struct ng_cursor *side_state; /* made when a head first reads a sequence of its own */
   void *side_memory;
-  struct ng_part *part;
+  struct ng_conversation *conversation; /* of a language model */
+  int (*interrupt)(void *user);
+  void *interrupt_user;
   char error[240];
 };
 
-bool ng_part_open(ng_session *session);
-void ng_part_reset(ng_session *session);
-void ng_part_close(ng_session *session);
-
-/* Resets the session, and hashes what the model computes from a fixed input. */
-uint64_t ng_part_hash(ng_session *session);
-
-/* Fills in those of baked.h's parts that this kind of model has. Returns a status. */
-int ng_part_bake(ng_session *session, struct ng_buffer *parts);
+/* A program is linked with one: a conversation's, or a lone attention layer's. All but `hash` may
+ * be NULL. */
+extern const struct ng_kind {
+  bool (*open)(ng_session *session);
+  void (*reset)(ng_session *session);
+  void (*close)(ng_session *session);
+  uint64_t (*hash)(ng_session *session); /* of what a reset session computes from a fixed input */
+  int (*bake)(ng_session *session, struct ng_buffer *parts); /* baked.h's; returns a status */
+} ng_kind;
 
 /* Records the message for ng_error, and returns `status`. */
 int ng_fail(ng_session *session, int status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+int ng_out_of_memory(ng_session *session);
 
 /* Returns what to free, or NULL. */
 void *ng_allocate_state(size_t bytes, struct ng_cursor **state);

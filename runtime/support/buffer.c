@@ -1,7 +1,5 @@
 #include "buffer.h"
 
-#include <stdint.h>
-
 bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size) {
   if (buffer->failed || size < buffer->capacity - buffer->size)
     return !buffer->failed;
@@ -44,4 +42,15 @@ void ng_buffer_clear(struct ng_buffer *buffer) {
   buffer->failed = false;
   if (buffer->data)
     *(char *)buffer->data = 0;
+}
+
+void ng_buffer_swap(struct ng_buffer *a, struct ng_buffer *b) {
+  struct ng_buffer spare = *a;
+  *a = *b;
+  *b = spare;
+}
+
+void ng_free_blocks(void *const *blocks, size_t bytes) {
+  for (size_t i = 0; i < bytes / sizeof(void *); i++)
+    free(blocks[i]);
 }

@@ -17,10 +17,20 @@ bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size);
 void ng_buffer_append(struct ng_buffer *buffer, const void *bytes, size_t size);
 void ng_buffer_add(struct ng_buffer *buffer, const char *text);
 
+static inline const char *ng_buffer_text(const struct ng_buffer *buffer, const char *otherwise) {
+  return buffer->size && !buffer->failed ? buffer->data : otherwise;
+}
+
+void ng_buffer_swap(struct ng_buffer *a, struct ng_buffer *b);
+
 /* Removes the oldest bytes, if more than `size` are there. */
 void ng_buffer_keep_last(struct ng_buffer *buffer, size_t size);
 
 /* Empties it and forgets a failure; the memory stays. */
 void ng_buffer_clear(struct ng_buffer *buffer);
+
+/* Frees each of its arguments. */
+#define NG_FREE(...) ng_free_blocks((void *[]){__VA_ARGS__}, sizeof((void *[]){__VA_ARGS__}))
+void ng_free_blocks(void *const *blocks, size_t bytes);
 
 #endif

@@ -7,10 +7,10 @@ struct ng_character ng_utf8_decode(const char *text, size_t size) {
     return (struct ng_character){lead, 1};
   if (lead < 0xC2 || lead > 0xF4)
     return (struct ng_character){NG_UTF8_INVALID, 1};
-  uint32_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  uint32_t length = ng_utf8_length(lead);
   /* The second byte's range is what rules out the forbidden forms. */
-  int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  int low = 0x80 + 0x20 * (lead == 0xE0) + 0x10 * (lead == 0xF0);
+  int high = 0xBF - 0x20 * (lead == 0xED) - 0x30 * (lead == 0xF4);
   int32_t code = lead & (0x7F >> length);
   for (uint32_t i = 1; i < length; i++, low = 0x80, high = 0xBF) {
     if (i == size)
@@ -23,7 +23,7 @@ struct ng_character ng_utf8_decode(const char *text, size_t size) {
 }
 
 size_t ng_utf8_encode(uint32_t code, char *out) {
-  size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+  size_t length = 1U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
   for (size_t i = length - 1; i > 0; i--, code >>= 6)
     out[i] = (char)(0x80 | (code & 0x3F));
   out[0] = (char)(length == 1 ? code : 0xF00U >> length | code);

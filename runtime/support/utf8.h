@@ -6,6 +6,8 @@
 
 enum { NG_UTF8_INVALID = -1, NG_UTF8_CUT = -2 };
 
+#define NG_UTF8_REPLACEMENT "\xEF\xBF\xBD"
+
 struct ng_character {
   int32_t code;  /* the code point, or one of the two above */
   uint32_t size; /* at least 1; for bad text, the bytes that one U+FFFD replaces */
@@ -26,6 +28,11 @@ size_t ng_utf8_bom(const char *text, size_t size);
 /* Removes in place what an editor adds to a text: a byte order mark, CR before LF, and the last
  * line's end. */
 char *ng_tidy_text(char *text);
+
+/* Of a character of several bytes, by its first. */
+static inline uint32_t ng_utf8_length(uint8_t lead) {
+  return 2U + (lead >= 0xE0) + (lead >= 0xF0);
+}
 
 /* JSON escapes a character past U+FFFF as UTF-16's pair of surrogates. */
 static inline bool ng_is_high_surrogate(uint32_t code) {

@@ -7,8 +7,6 @@
 
 #include "../support/buffer.h"
 
-#include <stdint.h>
-
 enum ng_scheme {
   NG_SCHEME_GPT2, /* words of a pattern, whose bytes merge; words.c has these three */
   NG_SCHEME_QWEN2,

@@ -1,10 +1,7 @@
 /* The command line of a lone attention layer. */
 #include "../api/attention.h"
-#include "cli.h"
-#include "npy.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "../cli/cli.h"
+#include "../cli/npy.h"
 
 enum { MAX_INPUT_BYTES = 1 << 30 };
 
@@ -14,9 +11,7 @@ static struct ng_flag flags[] = {
     {"--output", "FILE", "receives the layer's output, in the same shape", .needs = "--input"},
     {0}};
 
-struct ng_flag *const ng_cli_tables[] = {flags, ng_cli_common_flags, NULL};
-
-double ng_cli_time(ng_session *session, size_t count) {
+static double time_rows(ng_session *session, size_t count) {
   size_t values = count * ng_describe()->width;
   float *rows = ng_cli_allocate(2 * values, sizeof *rows);
   for (size_t i = 0; i < 2 * values; i++)
@@ -28,7 +23,7 @@ double ng_cli_time(ng_session *session, size_t count) {
   return seconds;
 }
 
-void ng_cli_run(ng_session *session) {
+static void run(ng_session *session) {
   const char *path = ng_cli_value("--input");
   if (!path)
     ng_cli_exit(2, "give --input and --output, or --bench");
@@ -57,6 +52,10 @@ void ng_cli_run(ng_session *session) {
     ng_cli_write(output, bytes);
   }
   ng_cli_commit();
-  free(input);
-  free(file.data);
+  NG_FREE(input, file.data);
+}
+
+int main(int count, char **arguments) {
+  return ng_cli_main(&(struct ng_program){{flags, ng_cli_common_flags}, run, time_rows}, count,
+                     arguments);
 }

@@ -1,0 +1,183 @@
+/* A conversation's life, and its settings. */
+#include "conversation.h"
+
+#include "../model/baked.h"
+#include "../support/hash.h"
+#include "../support/utf8.h"
+
+enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72 };
+
+static bool open_conversation(ng_session *session) {
+  const ng_description *model = &ng_model.description;
+  struct ng_conversation *conversation = session->conversation = calloc(1, sizeof *conversation);
+  if (!conversation)
+    return false;
+  struct ng_chooser *chooser = &conversation->decoder.chooser;
+  conversation->session = conversation->sequence.session = session;
+  conversation->state = calloc(1, ng_turn_form.state_bytes);
+  chooser->sequence = &conversation->sequence;
+  chooser->logits = malloc(model->vocabulary * sizeof *chooser->logits);
+  chooser->weights = malloc(model->vocabulary * sizeof *chooser->weights);
+  chooser->candidates = malloc(model->vocabulary * sizeof *chooser->candidates);
+  return conversation->state && chooser->logits && chooser->weights && chooser->candidates &&
+         ng_buffer_reserve(&conversation->sequence.cached,
+                           model->window ? 0 : model->context * sizeof(int32_t)) &&
+         !ng_set_system(session, NULL) && !ng_set_tools(session, NULL);
+}
+
+static void reset_conversation(ng_session *session) {
+  struct ng_conversation *conversation = session->conversation;
+  ng_buffer_clear(&conversation->sequence.pending);
+  ng_buffer_clear(&conversation->offer.offered);
+  conversation->offer.called = false;
+  ng_turn_form.reset(conversation);
+}
+
+static void close_conversation(ng_session *session) {
+  struct ng_conversation *conversation = session->conversation;
+  struct ng_decoder *decoder = &conversation->decoder;
+  struct ng_chooser *chooser = &decoder->chooser;
+  struct ng_offer *offer = &conversation->offer;
+  if (conversation->state)
+    ng_turn_form.close(conversation);
+  ng_arena_free(&offer->declared.arena);
+  ng_arena_free(&offer->schema.arena);
+  ng_matcher_free(&chooser->matcher);
+  NG_FREE(offer->embeddings.data, offer->offered.data, offer->trial.data, offer->names.data,
+          offer->keys.data, chooser->intent.plan.data, chooser->intent.overruled.data,
+          chooser->logits, chooser->weights, chooser->candidates, decoder->ids.data,
+          decoder->text.data, conversation->sequence.pending.data,
+          conversation->sequence.cached.data, conversation->system.data, conversation->prompt.data,
+          conversation->overruled.data, conversation->state, conversation);
+}
+
+/* A batch that passes the end of a block, and then single tokens. */
+static uint64_t hash_logits(ng_session *session) {
+  const ng_description *model = &ng_model.description;
+  float *logits = session->conversation->decoder.chooser.logits;
+  int32_t ids[TEST_TOKENS];
+  size_t count = model->context < TEST_TOKENS ? model->context : TEST_TOKENS;
+  uint64_t hash = 0;
+  for (size_t i = 0; i < count; i++)
+    ids[i] = (int32_t)((i + 1) * 7919 % model->vocabulary);
+  for (size_t at = 0, batch = count > 4 ? count - 3 : 1; at < count; at += batch, batch = 1) {
+    ng_advance(&session->conversation->sequence, ids + at, batch, logits, 1);
+    hash = ng_hash(hash, logits, model->vocabulary * sizeof *logits);
+  }
+  return hash;
+}
+
+static int bake(ng_session *session, struct ng_buffer *parts) {
+  int status = ng_turn_form.bake(session->conversation, parts);
+  ng_save_prefix(&session->conversation->sequence, parts);
+  return status;
+}
+
+const struct ng_kind ng_kind = {open_conversation, reset_conversation, close_conversation,
+                                hash_logits, bake};
+
+int ng_check_text(ng_session *session, const char *text, size_t size) {
+  if (!ng_language.tokenizer)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "this model was built without a tokenizer, so it takes only token ids");
+  if (!text)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the text is NULL");
+  if (size > MAX_TEXT_BYTES)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the text is longer than the limit of 16 MiB");
+  size_t valid = ng_utf8_valid(text, size);
+  if (valid < size)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the text is not UTF-8, at byte %zu", valid + 1);
+  return NG_OK;
+}
+
+int ng_set_system(ng_session *session, const char *text) {
+  struct ng_buffer system = {0};
+  size_t size = 0;
+  const char *baked = ng_baked(NG_BAKED_SYSTEM, &size);
+  int status = text ? ng_check_text(session, text, strlen(text)) : NG_OK;
+  if (status)
+    return status;
+  if (text || size)
+    ng_buffer_add(&system, text ? text : baked);
+  if (system.failed)
+    return ng_out_of_memory(session);
+  free(session->conversation->system.data);
+  session->conversation->system = system;
+  ng_reset(session);
+  return NG_OK;
+}
+
+/* Reports the error in compiling `text`, with its line and column, and frees the arena. */
+static int fail_in(ng_session *session, struct ng_arena *arena, const char *text) {
+  size_t line = 1, column = 1;
+  for (size_t at = ng_utf8_bom(text, strlen(text)); at < arena->place && text[at]; at++) {
+    line += text[at] == '\n';
+    column = text[at] == '\n' ? 1 : column + ((text[at] & 0xC0) != 0x80);
+  }
+  ng_fail(session, NG_BAD_ARGUMENT, "line %zu, column %zu: %s", line, column, arena->error);
+  ng_arena_free(arena);
+  return NG_BAD_ARGUMENT;
+}
+
+static bool same_tools(const struct ng_toolset *a, const struct ng_toolset *b) {
+  bool same = a->count == b->count;
+  for (size_t i = 0; same && i < a->count; i++)
+    same = strcmp(a->tools[i].text, b->tools[i].text) == 0;
+  return same;
+}
+
+int ng_set_tools(ng_session *session, const char *tools) {
+  struct ng_offer *offer = &session->conversation->offer;
+  struct ng_toolset set = {0};
+  size_t size = tools ? strlen(tools) : 0;
+  const char *text = tools ? tools : ng_baked(NG_BAKED_TOOLS, &size);
+  if (tools && !ng_model.description.calls_tools)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "tools is not supported: only Needle models call tools");
+  if ((tools || size) && !ng_read_tools(&set, text, size, ng_language.snake_case))
+    return fail_in(session, &set.arena, text);
+  if (!same_tools(&set, &offer->declared)) {
+    ng_buffer_clear(&offer->embeddings);
+    offer->baked = !tools;
+  }
+  ng_arena_free(&offer->declared.arena);
+  offer->declared = set;
+  ng_reset(session);
+  return NG_OK;
+}
+
+int ng_set_schema(ng_session *session, const char *schema) {
+  struct ng_offer *offer = &session->conversation->offer;
+  struct ng_toolset set = {0};
+  if (schema && !ng_read_extraction(&set, schema, strlen(schema)))
+    return fail_in(session, &set.arena, schema);
+  if (schema || offer->schema.tools) {
+    ng_buffer_clear(&offer->offered);
+    offer->called = false;
+  }
+  ng_arena_free(&offer->schema.arena);
+  offer->schema = set;
+  return NG_OK;
+}
+
+const char *ng_selected_tools(const ng_session *session) {
+  return ng_buffer_text(&session->conversation->offer.names, "[]");
+}
+
+const char *ng_overruled(const ng_session *session) {
+  return ng_buffer_text(&session->conversation->overruled, "[]");
+}
+
+void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
+                       const char *name) {
+  struct ng_buffer *list = &conversation->overruled;
+  if (list->size)
+    ((char *)list->data)[list->size - 1] = ',';
+  else
+    ng_buffer_add(list, "[");
+  ng_list_overruled(list, &conversation->decoder.chooser.intent, value, name);
+  if (list->size > 1)
+    ((char *)list->data)[list->size - 1] = ']';
+  else
+    ng_buffer_clear(list);
+}

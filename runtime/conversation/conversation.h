@@ -1,0 +1,78 @@
+/* The one conversation, whatever the model: its system message, tools and schema, and its turns.
+ * How a model's prompts and answers look is its form: chat.c's, or Needle's. */
+#ifndef NG_CONVERSATION_H
+#define NG_CONVERSATION_H
+
+#include "../session/decode.h"
+#include "calls.h"
+
+struct ng_conversation {
+  ng_session *session;
+  struct ng_sequence sequence;
+  struct ng_decoder decoder;
+  struct ng_buffer system;    /* `data` is NULL for the model's default */
+  struct ng_buffer prompt;    /* the ids that this turn adds, those that were pending first */
+  struct ng_buffer overruled; /* for ng_overruled */
+  struct ng_offer offer;
+  struct ng_form_state *state;
+};
+
+/* A prefix is all that comes before the first message. An opening is the start of an answer, which
+ * the model is to go on with. A turn without a message only asks for an answer. */
+enum ng_role { NG_PREFIX, NG_SYSTEM, NG_USER, NG_ASSISTANT, NG_OPENING, NG_NO_MESSAGE };
+
+struct ng_turn {
+  enum ng_role role;
+  const char *text;
+  const ng_options *options; /* NULL if the turn asks for no answer */
+  struct ng_cursor cursor;   /* that the prompt goes on from */
+  size_t closing;            /* tokens to keep room for, after the answer */
+};
+
+/* Those that return int give a status. */
+struct ng_turn_form {
+  size_t state_bytes; /* of the conversation's `state`, which starts as all zero */
+  void (*reset)(struct ng_conversation *conversation);
+  void (*close)(struct ng_conversation *conversation);
+  /* Appends the turn to the prompt and sets its cursor, but changes no more. */
+  int (*render)(struct ng_conversation *conversation, struct ng_turn *turn);
+  /* Feeds the prompt, up to the decoder's first logits. A failure changes nothing. */
+  int (*feed)(struct ng_conversation *conversation, const struct ng_turn *turn);
+  /* The turn is part of the conversation from now on. */
+  void (*keep)(struct ng_conversation *conversation, const struct ng_turn *turn);
+  /* Decodes, and leaves the answer as the decoder's text. */
+  int (*answer)(struct ng_conversation *conversation, const struct ng_turn *turn, size_t room);
+  /* If not NULL, writes the answer to a turn that does not fit. */
+  void (*refuse)(struct ng_conversation *conversation);
+  /* Fills in baked.h's parts. */
+  int (*bake)(struct ng_conversation *conversation, struct ng_buffer *parts);
+};
+
+/* A program is linked with one. */
+extern const struct ng_turn_form ng_turn_form;
+
+int ng_check_text(ng_session *session, const char *text, size_t size);
+
+/* Checks the options, which may be NULL for the defaults, and starts the prompt
+ * with what is pending. */
+int ng_start_turn(struct ng_conversation *conversation, const ng_options **options);
+
+/* Adds to ng_overruled what is within a value of the matcher's text. */
+void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
+                       const char *name);
+
+void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
+
+/* text.c: an answer that is text, maybe under a schema, and is delivered as it is written.
+ * A new answer loses SentencePiece's opening space. A raw one shows its markers, and has no schema.
+ */
+enum ng_manner { NG_ANSWER_NEW, NG_ANSWER_RESUMED, NG_ANSWER_RAW };
+
+/* Starts an answer, if there are options for one, and feeds the prompt from `cursor` on. Returns a
+ * status; an interruption leaves that cursor. */
+int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
+                   const ng_options *options);
+
+void ng_answer_in_text(struct ng_conversation *conversation, enum ng_manner manner, size_t room);
+
+#endif

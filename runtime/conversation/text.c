@@ -1,0 +1,154 @@
+/* Answers that are text; and text that is continued as it stands, outside of any form. */
+#include "conversation.h"
+
+enum { REPLACEMENT_BYTES = 3 }; /* for a byte that is not UTF-8 */
+
+struct reader {
+  struct ng_decoder *decoder;
+  enum ng_manner manner;
+};
+
+/* Makes room for the longest possible answer, so that decoding neither allocates nor fails. Pages
+ * that it does not reach are never touched. */
+static bool reserve_answer(struct ng_conversation *conversation, const ng_options *options,
+                           size_t tokens) {
+  struct ng_decoder *decoder = &conversation->decoder;
+  if (options->max_tokens && options->max_tokens < tokens)
+    tokens = options->max_tokens;
+  ng_start_answer(decoder, options);
+  return ng_buffer_reserve(&conversation->sequence.pending, sizeof(int32_t)) &&
+         ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
+         ng_buffer_reserve(&decoder->text,
+                           tokens * REPLACEMENT_BYTES * ng_language.tokenizer->longest);
+}
+
+int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
+                   const ng_options *options) {
+  struct ng_cursor *state = conversation->session->machine.state;
+  if (options && !reserve_answer(conversation, options, ng_room(&cursor)))
+    return ng_out_of_memory(conversation->session);
+  *state = cursor;
+  int status = ng_prefill(&conversation->sequence, conversation->prompt.data,
+                          ng_count(&conversation->prompt), conversation->decoder.chooser.logits);
+  if (status)
+    *state = cursor;
+  return status;
+}
+
+static bool read_token(void *context, int32_t id) {
+  const struct reader *reader = context;
+  const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
+  struct ng_decoder *decoder = reader->decoder;
+  if (ng_is_stop(id))
+    return false;
+  ng_emit(decoder, id);
+  if (reader->manner != NG_ANSWER_RAW && ng_added_flags(tokenizer, id) & NG_ADDED_CONTROL)
+    return true;
+  size_t size = 0, before = decoder->text.size;
+  const char *spelling = ng_spelling(tokenizer, id, &size);
+  bool prepended = reader->manner == NG_ANSWER_NEW && tokenizer->prepend &&
+                   ng_count(&decoder->ids) == 1 && size && *spelling == ' ';
+  ng_write(decoder, spelling + prepended, size - prepended);
+  size = decoder->text.size - before;
+  return (!size || ng_deliver(decoder, (char *)decoder->text.data + before, size)) &&
+         !ng_matcher_is_closed(&decoder->chooser.matcher);
+}
+
+void ng_answer_in_text(struct ng_conversation *conversation, enum ng_manner manner, size_t room) {
+  struct ng_decoder *decoder = &conversation->decoder;
+  const struct ng_tool *schema = conversation->offer.schema.tools;
+  const struct ng_matcher *matcher = &decoder->chooser.matcher;
+  if (schema && manner != NG_ANSWER_RAW)
+    ng_start_grammar(&decoder->chooser, schema->arguments, true);
+  /* The last token needs no room, since it is not fed. */
+  ng_decode(decoder, room + 1, read_token, &(struct reader){decoder, manner});
+  if (decoder->chooser.intent.overruled.size) {
+    struct ng_json_document value = ng_json_parse(matcher->text.data, matcher->now.text);
+    ng_note_overruled(conversation, value.root, "");
+    ng_json_free(&value);
+  }
+}
+
+static void encode_raw(const char *text, size_t size, bool first, bool inside,
+                       struct ng_buffer *ids) {
+  const struct ng_passage passages[] = {
+      {" ", first && size && ng_language.tokenizer->dummy_prefix, true}, {text, size, true}};
+  struct ng_tail tail = {.inside = inside};
+  ng_extend_tail(&tail, passages, 2);
+  ng_encode_tail(ng_language.tokenizer, &tail, ids);
+  ng_free_tail(&tail);
+}
+
+/* Whether the sequence ends with a marker, after which the tokenizer starts a text anew. */
+static bool starts_anew(const struct ng_sequence *sequence) {
+  const struct ng_buffer *ids = sequence->pending.size ? &sequence->pending : &sequence->cached;
+  size_t count = sequence->pending.size ? ng_count(ids) : ng_position(sequence->session);
+  return ng_language.tokenizer->prepend != NG_PREPEND_FIRST_IF_LACKING && count <= ng_count(ids) &&
+         ng_added_flags(ng_language.tokenizer, ((const int32_t *)ids->data)[count - 1]) &
+             NG_ADDED_CONTROL;
+}
+
+/* A prompt that opens a sequence makes a sink of all up to the model's marker for that. */
+static void find_sink(struct ng_cursor *cursor, const int32_t *ids, size_t count) {
+  for (size_t i = 0; i < count && i < ng_model.description.max_prefix; i++)
+    if (!cursor->position && !cursor->sink && ids[i] == ng_language.sink_end)
+      cursor->sink = (uint32_t)i + 1;
+}
+
+int ng_continue(ng_session *session, const char *text, const ng_options *options,
+                ng_answer *answer) {
+  struct ng_conversation *conversation = session->conversation;
+  struct ng_buffer *prompt = &conversation->prompt;
+  struct ng_cursor cursor = *session->machine.state;
+  int status = ng_check_text(session, text, text ? strlen(text) : 0);
+  if (status || (status = ng_start_turn(conversation, &options)))
+    return status;
+  bool first = !cursor.position && !prompt->size;
+  if (first && ng_language.tokenizer->bos >= 0)
+    ng_add_id(prompt, ng_language.tokenizer->bos);
+  encode_raw(text, strlen(text), first, !first && !starts_anew(&conversation->sequence), prompt);
+  if (prompt->failed)
+    return ng_out_of_memory(session);
+  if (!prompt->size)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the prompt is empty");
+  if ((status = ng_check_room(session, &cursor, ng_count(prompt))))
+    return status;
+  size_t room = ng_room(&cursor) - ng_count(prompt);
+  find_sink(&cursor, prompt->data, ng_count(prompt));
+  status = ng_feed_prompt(conversation, cursor, options);
+  if (status == NG_INTERRUPTED && ng_model.description.window)
+    ng_reset(session); /* a window cannot go back, and raw text has no history to read again */
+  if (status)
+    return status;
+  ng_buffer_clear(&conversation->sequence.pending);
+  ng_answer_in_text(conversation, NG_ANSWER_RAW, room);
+  ng_describe_answer(conversation, answer);
+  return NG_OK;
+}
+
+int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_t **ids,
+                size_t *count) {
+  struct ng_buffer *prompt = &session->conversation->prompt;
+  int status = ng_check_text(session, text, size);
+  if (status)
+    return status;
+  ng_buffer_clear(prompt);
+  encode_raw(text, size, true, false, prompt);
+  if (prompt->failed)
+    return ng_out_of_memory(session);
+  *ids = prompt->data;
+  *count = ng_count(prompt);
+  return NG_OK;
+}
+
+int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {
+  struct ng_sequence *sequence = &session->conversation->sequence;
+  if ((rows && !logits) || rows > count)
+    return ng_fail(session, NG_BAD_ARGUMENT, "the logits are NULL, or have more rows than tokens");
+  int status = ng_check_room(session, session->machine.state, count + ng_count(&sequence->pending));
+  if (status || (status = ng_check_ids(session, ids, count)))
+    return status;
+  ng_catch_up(sequence, NULL);
+  ng_advance(sequence, ids, count, logits, rows);
+  return NG_OK;
+}

@@ -1,0 +1,38 @@
+/* The program of a language model. */
+#include "../cli/text.h"
+#ifdef NG_SERVE
+#include "../server/serve.h"
+#endif
+
+static void run(ng_session *session) {
+#if NG_GENERATION
+  ng_cli_set(session, "--tools", ng_set_tools);
+  if (ng_cli_run_needle(session))
+    return;
+#endif
+  if (ng_cli_run_ids(session))
+    return;
+  ng_options options = ng_cli_settle(session);
+#ifdef NG_SERVE
+  if (ng_cli_value("--serve")) {
+    ng_serve(session, &options);
+    return;
+  }
+#endif
+  ng_cli_converse(session, &options);
+}
+
+int main(int count, char **arguments) {
+  static const struct ng_program program = {{ng_cli_text_flags,
+#if NG_GENERATION
+                                             ng_cli_tool_flags, ng_cli_needle_flags,
+#endif
+                                             ng_cli_common_flags,
+#ifdef NG_SERVE
+                                             ng_serve_flags
+#endif
+                                            },
+                                            run,
+                                            ng_cli_time_ids};
+  return ng_cli_main(&program, count, arguments);
+}

@@ -1,0 +1,136 @@
+/* Reads Needle's answer: [<think>REASONING</think>]<tool_call>CALLS</tool_call><|im_end|> */
+#include "../session/sample.h"
+#include "needle.h"
+
+enum { MOST_REASONING = 256 };
+
+struct reader {
+  struct ng_conversation *conversation;
+  struct ng_decoder *decoder;
+  enum { OPENING, THINKING, CALLING, STOPPED } stage;
+  int32_t think, end_think, call, stop;
+  size_t thoughts;
+};
+
+static int32_t marker(const char *text) {
+  return ng_find_added(ng_language.tokenizer, text);
+}
+
+/* The one token that a text has, or -1. */
+static int32_t token_of(const struct reader *reader, const char *text) {
+  struct ng_buffer *ids = &reader->conversation->state->scratch;
+  ng_buffer_clear(ids);
+  ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked(text)}, 1, ids);
+  return ng_count(ids) == 1 ? *(int32_t *)ids->data : -1;
+}
+
+/* `filler` is the one token that may come before a marker, or -1. */
+static void await_opening(struct reader *reader, int32_t filler) {
+  reader->stage = OPENING;
+  memcpy(reader->decoder->among, (int32_t[]){reader->call, reader->think, filler, reader->stop},
+         sizeof reader->decoder->among);
+}
+
+static void start_thinking(struct reader *reader) {
+  reader->stage = THINKING;
+  reader->think = reader->decoder->among[0] = -1;
+}
+
+static void start_calling(struct reader *reader) {
+  struct ng_chooser *chooser = &reader->decoder->chooser;
+  reader->stage = CALLING;
+  reader->decoder->among[0] = -1;
+  ng_start_grammar(chooser, ng_calls_grammar(&reader->conversation->offer, chooser->options),
+                   false);
+}
+
+static void read_thought(struct reader *reader, int32_t id) {
+  size_t size = 0;
+  const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
+  ng_buffer_append(&reader->conversation->state->reasoning, spelling, size);
+  if (++reader->thoughts == MOST_REASONING)
+    memcpy(reader->decoder->among, (int32_t[]){reader->end_think, -1, -1, -1},
+           sizeof reader->decoder->among);
+}
+
+static void weigh_call(struct ng_conversation *conversation, int32_t id) {
+  const float *logits = conversation->decoder.chooser.logits;
+  float probability = conversation->session->machine.kernels->probability(logits, id);
+  if (probability < conversation->state->confidence)
+    conversation->state->confidence = probability;
+}
+
+static bool read_token(void *context, int32_t id) {
+  struct reader *reader = context;
+  if (reader->stage == THINKING && ng_is_stop(id))
+    id = reader->end_think;
+  ng_emit(reader->decoder, id);
+  if (reader->stage == CALLING)
+    weigh_call(reader->conversation, id);
+  else if (id == reader->call)
+    start_calling(reader);
+  else if (reader->stage == THINKING && id == reader->end_think)
+    await_opening(reader, token_of(reader, "\n"));
+  else if (reader->stage == THINKING)
+    read_thought(reader, id);
+  else if (id == reader->think)
+    start_thinking(reader);
+  else if (id == reader->stop)
+    reader->stage = STOPPED;
+  else
+    await_opening(reader, -1);
+  return reader->stage != STOPPED && !ng_matcher_is_closed(&reader->decoder->chooser.matcher) &&
+         ng_deliver(reader->decoder, "", 0);
+}
+
+static float judge(struct ng_conversation *conversation) {
+  const struct ng_machine *machine = &conversation->session->machine;
+  float logit = 0;
+  if (!ng_model.description.has_confidence)
+    return 1;
+  ng_catch_up(&conversation->sequence, NULL);
+  machine->kernels->read_head(machine->state, &logit);
+  float odds = ng_exp(logit < 0 ? logit : -logit);
+  return (logit < 0 ? odds : 1) / (1 + odds);
+}
+
+void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
+  struct ng_form_state *state = conversation->state;
+  struct ng_decoder *decoder = &conversation->decoder;
+  const struct ng_matcher *matcher = &decoder->chooser.matcher;
+  int32_t end = marker("<|im_end|>");
+  /* A model that has read a result may just stop, and fine-tunes open with a lone space. */
+  bool may_stop = state->message.root && !decoder->chooser.options->must_call;
+  struct reader reader = {conversation,
+                          decoder,
+                          OPENING,
+                          marker("<think>"),
+                          marker("</think>"),
+                          marker("<tool_call>"),
+                          may_stop ? end : -1,
+                          0};
+  state->confidence = 1;
+  if (ng_language.thinks_first)
+    start_thinking(&reader);
+  else
+    await_opening(&reader, token_of(&reader, " "));
+  if (ng_deliver(decoder, "", 0))
+    ng_decode(decoder, room, read_token, &reader);
+  if (reader.stage == STOPPED) {
+    decoder->ids.size -= sizeof end;
+    state->size = strlen(state->calls = "[]");
+  } else {
+    if (ng_matcher_is_closed(matcher)) {
+      state->calls = matcher->text.data;
+      state->size = matcher->now.text;
+      ng_emit(decoder, marker("</tool_call>"));
+    }
+    ng_add_id(&conversation->sequence.pending, end);
+  }
+  float judged = state->calls ? judge(conversation) : 0;
+  state->confidence = judged < state->confidence ? judged : state->confidence;
+  ng_buffer_append(&state->history, decoder->ids.data, decoder->ids.size);
+  ng_add_id(&state->history, end);
+  if (!state->history.failed)
+    state->history.size -= conversation->sequence.pending.size;
+}

@@ -1,0 +1,201 @@
+/* Needle's form of a turn. */
+#include "../model/baked.h"
+#include "../support/system.h"
+#include "needle.h"
+
+enum { HEARD_BYTES = 8192, CLOSING_TOKENS = 2, DEFAULT_BUDGET = 512 };
+
+/* How many a second, since `start`. */
+static double rate_of(size_t count, double start) {
+  double seconds = ng_seconds() - start;
+  return seconds > 0 ? (double)count / seconds : 0;
+}
+
+static void reset(struct ng_conversation *conversation) {
+  ng_buffer_clear(&conversation->state->history);
+  ng_buffer_clear(&conversation->state->heard);
+  conversation->state->begun = false;
+}
+
+static void close_form(struct ng_conversation *conversation) {
+  struct ng_form_state *state = conversation->state;
+  NG_FREE(state->prefix.data, state->after_prefix.data, state->history.data, state->heard.data,
+          state->scratch.data, state->reasoning.data);
+  ng_json_free(&state->message);
+}
+
+static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
+  const struct ng_offer *offer = &conversation->offer;
+  int status = offer->declared.tools ? ng_prepare(conversation->session) : NG_OK;
+  ng_buffer_append(&parts[NG_BAKED_EMBEDDINGS], offer->embeddings.data, offer->embeddings.size);
+  if (conversation->sequence.cached.size)
+    ng_enter_prefix(conversation);
+  return status;
+}
+
+static int check_turn(ng_session *session, const struct ng_turn *turn) {
+  static const char *const markers[] = {"<|im_start|>", "<|im_end|>",  "<think>",     "</think>",
+                                        "</tools>",     "<tool_call>", "</tool_call>"};
+  if (turn->role == NG_SYSTEM)
+    return ng_fail(session, NG_UNSUPPORTED, "Needle takes system facts only at the start");
+  if (turn->role >= NG_OPENING)
+    return ng_fail(session, NG_UNSUPPORTED, "Needle answers only a user's or a tool's message");
+  for (size_t i = 0; i < sizeof markers / sizeof *markers; i++)
+    if (ng_find_added(ng_language.tokenizer, markers[i]) < 0)
+      return ng_fail(session, NG_UNSUPPORTED, "this model's tokenizer lacks the marker %s",
+                     markers[i]);
+  return NG_OK;
+}
+
+static void show_names(const struct ng_toolset *set, const struct ng_json *calls) {
+  for (const struct ng_json *call = calls->first; call; call = call->next) {
+    struct ng_json *name = (struct ng_json *)ng_json_get(call, "name");
+    for (size_t i = 0; name && i < set->count; i++)
+      if (ng_json_is(name, set->tools[i].name))
+        name->size = strlen(name->text = set->tools[i].shown);
+  }
+}
+
+/* Appends a message, and the opening of the answer if it is not the assistant's. */
+static void encode_message(struct ng_conversation *conversation, const struct ng_turn *turn) {
+  struct ng_form_state *state = conversation->state;
+  struct ng_passage passages[] = {ng_marked(state->begun ? "\n<|im_start|>user\n" : "\n"),
+                                  ng_plain(turn->text), ng_marked(""),
+                                  ng_marked("<|im_end|>\n<|im_start|>assistant\n")};
+  ng_buffer_clear(&state->scratch);
+  if (state->message.root) {
+    ng_json_write(&state->scratch, state->message.root);
+    passages[0] = ng_marked("\n<|im_start|>tool\n<tool_result>");
+    passages[1] = (struct ng_passage){state->scratch.data, state->scratch.size, false};
+    passages[2] = ng_marked("</tool_result>");
+  }
+  if (turn->role == NG_ASSISTANT) {
+    passages[0] = ng_marked("<tool_call>");
+    passages[2] = ng_marked("</tool_call>");
+    passages[3] = ng_marked("<|im_end|>");
+  }
+  ng_encode(ng_language.tokenizer, passages, 4, &conversation->prompt);
+  conversation->prompt.failed |= state->scratch.failed;
+}
+
+static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
+  struct ng_form_state *state = conversation->state;
+  ng_session *session = conversation->session;
+  int status = check_turn(session, turn);
+  if (status)
+    return status;
+  if (turn->role == NG_PREFIX) {
+    status = ng_plan_prefix(conversation, NULL, NULL);
+    ng_buffer_append(&conversation->prompt, state->prefix.data, state->prefix.size);
+    return status;
+  }
+  ng_json_free(&state->message);
+  state->message = (struct ng_json_document){0};
+  if (conversation->offer.called || turn->role == NG_ASSISTANT) /* else JSON is a request too */
+    state->message = ng_json_parse(turn->text, strlen(turn->text));
+  const struct ng_json *json = state->message.root;
+  if (turn->role == NG_ASSISTANT && (!json || json->type != NG_JSON_ARRAY))
+    return ng_fail(session, NG_BAD_ARGUMENT, "an assistant's message must be a JSON list of calls");
+  if (turn->role == NG_ASSISTANT)
+    show_names(&conversation->offer.declared, json);
+  encode_message(conversation, turn);
+  turn->closing = CLOSING_TOKENS;
+  /* What cannot fit after any prefix is not worth embedding. */
+  status = ng_check_room(session, &(struct ng_cursor){0},
+                         ng_count(&conversation->prompt) + turn->closing);
+  if (!status)
+    status = ng_plan_prefix(conversation, json ? NULL : turn->text,
+                            turn->options ? turn->options->tools : NULL);
+  turn->cursor.position = turn->cursor.sink = (uint32_t)ng_count(&state->prefix);
+  return status;
+}
+
+/* A new prefix comes first, with as much of the conversation as the window shows; then the prompt
+ * is made to list those too. */
+static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
+  struct ng_form_state *state = conversation->state;
+  struct ng_buffer *history = &state->history, *prompt = &conversation->prompt;
+  if (turn->role == NG_PREFIX)
+    return ng_retrieves(&conversation->offer) ? NG_OK : ng_enter_prefix(conversation);
+  if (ng_language.thinks_first)
+    ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked("<think>\n")}, 1, prompt);
+  double start = ng_seconds();
+  ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
+  size_t earlier = history->size, known = ng_count(history);
+  int count = 0;
+  if (!ng_buffer_reserve(history, prompt->size))
+    return ng_out_of_memory(conversation->session);
+  ng_buffer_append(history, prompt->data, prompt->size);
+  if (!ng_has_prefix(conversation) || ng_position(conversation->session) > INT32_MAX) {
+    known = 0;
+    count = ng_enter_prefix(conversation);
+    ng_buffer_clear(prompt);
+    ng_buffer_append(prompt, state->prefix.data, state->prefix.size);
+    ng_buffer_append(prompt, history->data, history->size);
+  }
+  size_t fresh = ng_count(history) - known;
+  if (count < 0 || ng_prefill(&conversation->sequence, (int32_t *)history->data + known, fresh,
+                              conversation->decoder.chooser.logits)) {
+    history->size = earlier;
+    *conversation->session->machine.state = (struct ng_cursor){0}; /* to read the history again */
+    return NG_INTERRUPTED;
+  }
+  state->prefill_rate = rate_of((size_t)count + fresh, start);
+  return NG_OK;
+}
+
+static void hear(struct ng_buffer *heard, const struct ng_json *value) {
+  ng_fold(heard, value->key, value->key_size);
+  ng_buffer_add(heard, "\n");
+  ng_fold(heard, value->text, value->text ? value->size : 0);
+  ng_buffer_add(heard, "\n");
+  for (const struct ng_json *child = value->first; child; child = child->next)
+    hear(heard, child);
+}
+
+static void keep(struct ng_conversation *conversation, const struct ng_turn *turn) {
+  struct ng_form_state *state = conversation->state;
+  const struct ng_json *json = state->message.root;
+  ng_offer_trial(&conversation->offer);
+  conversation->offer.called = turn->role == NG_ASSISTANT && json->size;
+  if (turn->role == NG_ASSISTANT)
+    return;
+  ng_buffer_keep_last(&state->heard, HEARD_BYTES);
+  hear(&state->heard,
+       json ? json : &(struct ng_json){.text = turn->text, .size = strlen(turn->text)});
+  state->begun = true;
+}
+
+static void forget_answer(struct ng_form_state *state) {
+  ng_buffer_clear(&state->reasoning);
+  state->calls = NULL;
+  state->confidence = 0;
+}
+
+static void refuse(struct ng_conversation *conversation) {
+  forget_answer(conversation->state);
+  conversation->state->prefill_rate = conversation->state->decode_rate = 0;
+  ng_report(conversation, NULL);
+}
+
+static int answer(struct ng_conversation *conversation, const struct ng_turn *turn, size_t room) {
+  struct ng_form_state *state = conversation->state;
+  struct ng_decoder *decoder = &conversation->decoder;
+  ng_options options = *turn->options;
+  double start = ng_seconds();
+  options.max_tokens = options.max_tokens ? options.max_tokens : DEFAULT_BUDGET;
+  ng_start_answer(decoder, &options);
+  forget_answer(state);
+  ng_decode_calls(conversation, room);
+  decoder->chooser.options = turn->options;
+  state->decode_rate = rate_of(ng_count(&decoder->ids), start);
+  if (decoder->ending == NG_ENDED_BY_CONTEXT)
+    ng_fail(conversation->session, NG_CONTEXT_OVERFLOW,
+            "context overflow: the answer was cut at the context of %zu (max_seq_len)",
+            ng_model.description.context);
+  conversation->offer.called = ng_report(conversation, state->message.root ? NULL : turn->text);
+  return state->history.failed ? NG_OUT_OF_MEMORY : NG_OK;
+}
+
+const struct ng_turn_form ng_turn_form = {
+    sizeof(struct ng_form_state), reset, close_form, render, feed, keep, answer, refuse, bake};

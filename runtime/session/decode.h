@@ -1,0 +1,38 @@
+/* The decode loop: feed, choose, and hand the token to a reader, which emits it and says what may
+ * come next. */
+#ifndef NG_DECODE_H
+#define NG_DECODE_H
+
+#include "choose.h"
+
+enum { NG_MAX_AMONG = 4 };
+
+struct ng_decoder {
+  struct ng_chooser chooser;
+  struct ng_buffer ids, text; /* of the answer */
+  /* Unless the first is -1, the next token is the likeliest of those that are not. */
+  int32_t among[NG_MAX_AMONG];
+  enum ng_ending ending;
+  char partial[4]; /* the start of a character whose other bytes are in tokens to come */
+  size_t partial_size;
+};
+
+/* Returns false to end the answer. That counts as the model's doing, unless it sets `ending`. */
+typedef bool ng_reader(void *context, int32_t id);
+
+/* Empties the answer, and lifts any constraint. */
+void ng_start_answer(struct ng_decoder *decoder, const ng_options *options);
+
+/* Starts from the chooser's logits, and takes up to `room` tokens. */
+void ng_decode(struct ng_decoder *decoder, size_t room, ng_reader *read, void *context);
+
+/* Adds a token to the answer and the sequence. It is fed once the logits after it are needed. */
+void ng_emit(struct ng_decoder *decoder, int32_t id);
+
+/* Adds bytes to the text, as far as they are whole characters. */
+void ng_write(struct ng_decoder *decoder, const char *bytes, size_t size);
+
+/* Calls back, if there is a callback. Returns whether it wants more. */
+bool ng_deliver(struct ng_decoder *decoder, const char *text, size_t size);
+
+#endif
