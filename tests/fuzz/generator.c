@@ -1,6 +1,9 @@
 /* Lets the generator, which never frees and exits at its first error, run many times in one
  * process. The linker sends its calls of exit, mmap and the allocator here. */
-#include "../../generator/plan/plan.h"
+#include "../../generator/import/import.h"
+#include "../../generator/plan/figures.h"
+#include "../../generator/plan/planner.h"
+#include "../../generator/spec/reader.h"
 #include "../../generator/support/base.c" /* NOLINT(bugprone-suspicious-include): for its list of allocations */
 #include "fuzz.h"
 

@@ -1,6 +1,6 @@
 /* Both kinds: a checkpoint's chat template, and one of ours if it starts with a dollar sign. */
 #include "../../generator/template/template.h"
-#include "../../generator/import/import.h"
+#include "../../generator/import/chat/chat.h"
 #include "fuzz.h"
 
 static const char *ours;

@@ -1,5 +1,5 @@
-#include "../../generator/import/import.h"
-#include "../../generator/plan/plan.h"
+#include "../../generator/import/tokenizer/tokenizer_json.h"
+#include "../../generator/model/trie.h"
 #include "fuzz.h"
 
 static void import_and_encode(const char *path) {
