@@ -1,6 +1,8 @@
 #!/bin/sh
-# Format, static checks and compiler warnings. `make lint` runs this from the top folder.
+# Layout, format, static checks and compiler warnings. `make lint` runs this from the top folder.
 set -eu
+python3 tests/lint/layout.py
+
 tools=build/lint/bin
 $tools/ruff format --check tests models docs
 $tools/ruff check tests models docs

@@ -1,0 +1,82 @@
+"""Checks the tree in this folder: includes go one way and form no cycle; templates fit a line."""
+
+import graphlib
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# A folder may include itself and those before it. "." is the top.
+ORDER = {
+    "runtime": "api support json tokenizer grammar prompt model session conversation needle"
+    " cli server entry",
+    "generator": "support spec target fetch model import plan pack template emit toolchain .",
+}
+LAST_SHARED = "runtime/model"  # the generator may include the runtime as far as this
+TEMPLATE_COLUMNS = 120
+
+FOLDERS = [Path(tree, name) for tree, names in ORDER.items() for name in names.split()]
+
+
+def folder_of(path: Path) -> Path:
+    """A folder's own folders count as it."""
+    return Path(*path.parent.parts[:2])
+
+
+def may_include(user: Path, used: Path) -> bool:
+    if used not in FOLDERS:
+        return False
+    last = user
+    if user.parts[0] == "generator" and used.parts[0] == "runtime":
+        last = Path(LAST_SHARED)
+    return FOLDERS.index(used) <= FOLDERS.index(last)
+
+
+def includes(path: Path) -> Iterator[tuple[int, Path]]:
+    for number, line in enumerate(path.read_text().split("\n"), 1):
+        if found := re.match(r'\s*#\s*include\s*"(.*?)"', line):
+            yield number, Path(os.path.normpath(path.parent / found[1]))
+
+
+def wrong_includes(path: Path) -> Iterator[str]:
+    if folder_of(path) not in FOLDERS:
+        yield f"{path}: {folder_of(path)} has no place in the order of folders"
+        return
+    for number, header in includes(path):
+        if not header.exists():
+            yield f"{path}:{number}: {header} does not exist"
+        elif not may_include(folder_of(path), folder_of(header)):
+            yield f"{path}:{number}: {folder_of(path)} may not include {header}"
+
+
+def cycles(sources: list[Path]) -> Iterator[str]:
+    """Among modules, each of which is a .c file and the header of its name."""
+    uses: dict[Path, set[Path]] = {}
+    for path in sources:
+        module = path.with_suffix("")
+        headers = {header.with_suffix("") for _, header in includes(path)}
+        uses.setdefault(module, set()).update(headers - {module})
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as error:
+        yield "a cycle of includes: " + " -> ".join(map(str, reversed(error.args[1])))
+
+
+def long_lines(path: Path) -> Iterator[str]:
+    for number, line in enumerate(path.read_text().split("\n"), 1):
+        if len(line) > TEMPLATE_COLUMNS:
+            yield f"{path}:{number}: {len(line)} columns, and the limit is {TEMPLATE_COLUMNS}"
+
+
+def faults() -> Iterator[str]:
+    sources = sorted(path for tree in ORDER for path in Path(tree).rglob("*.[ch]"))
+    for path in sources:
+        yield from wrong_includes(path)
+    yield from cycles(sources)
+    for path in sorted(Path("templates").rglob("*.in")):
+        yield from long_lines(path)
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults()) or None)
