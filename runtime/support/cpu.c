@@ -8,10 +8,11 @@ bool ng_cpu_has(const char *feature) {
   static const struct {
     const char *name;
     unsigned leaf, subleaf, reg, bit, saved; /* the registers that the system must save */
-  } features[] = {{"avx2", 7, 0, EBX, 5, YMM},      {"f16c", 1, 0, ECX, 29, YMM},
-                  {"avxvnni", 7, 1, EAX, 4, YMM},   {"avx512f", 7, 0, EBX, 16, ZMM},
-                  {"avx512dq", 7, 0, EBX, 17, ZMM}, {"avx512bw", 7, 0, EBX, 30, ZMM},
-                  {"avx512vl", 7, 0, EBX, 31, ZMM}, {"avx512vnni", 7, 0, ECX, 11, ZMM}};
+  } features[] = {{"avx2", 7, 0, EBX, 5, YMM},       {"f16c", 1, 0, ECX, 29, YMM},
+                  {"fma", 1, 0, ECX, 12, YMM},       {"avxvnni", 7, 1, EAX, 4, YMM},
+                  {"avx512f", 7, 0, EBX, 16, ZMM},   {"avx512dq", 7, 0, EBX, 17, ZMM},
+                  {"avx512bw", 7, 0, EBX, 30, ZMM},  {"avx512vl", 7, 0, EBX, 31, ZMM},
+                  {"avx512vnni", 7, 0, ECX, 11, ZMM}};
   unsigned r[4] = {0}, saved = 0;
   if (__get_cpuid(1, &r[EAX], &r[EBX], &r[ECX], &r[EDX]) && r[ECX] & bit_OSXSAVE)
     __asm__("xgetbv" : "=a"(saved) : "c"(0) : "edx");

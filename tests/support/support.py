@@ -35,7 +35,11 @@ TINY_HOME = {
 
 def kernels_here():
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    needs = {"portable": set(), "avx2": {"avx2", "f16c"}, "avx512": {"avx512_vnni", "avx512bw"}}
+    needs = {
+        "portable": set(),
+        "avx2": {"avx2", "f16c", "fma"},
+        "avx512": {"avx512_vnni", "avx512bw"},
+    }
     needs |= {"avxvnni": {"avx_vnni"}, "neon": {"asimd"}, "dotprod": {"asimddp"}, "i8mm": {"i8mm"}}
     return [name for name, needed in needs.items() if needed <= flags]
 

@@ -2,6 +2,7 @@
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 #include <simde/x86/f16c.h>
+#include <simde/x86/fma.h>
 
 /* The rest are names that Debian's SIMDe lacks. This is one operation in two encodings. */
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
