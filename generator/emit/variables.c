@@ -351,6 +351,7 @@ struct scope *model_variables(const struct plan *plan) {
                {"BATCH", plan->batch},
                {"BATCHES", plan->batches},
                {"ROUND", plan->round},
+               {"KEPT", plan->kept},
                {"LOGIT_BATCH", plan->logit_batch},
                {"TILE_ROWS", plan->tile_rows},
                {"PREFETCH_BYTES", PREFETCH_BYTES}};
@@ -362,10 +363,11 @@ struct scope *model_variables(const struct plan *plan) {
   set_costs(scope, plan);
   set_language(scope, model);
   set_pieces(scope, &plan->own);
-  const struct piece *embedding = find_piece(&plan->own, "EMBEDDING");
-  if (embedding && model->tied) {
-    set_size(scope, "HEAD", embedding->offset);
-    set_text(scope, "HEAD_KERNEL", embedding->kernel->name);
+  const struct piece *head = find_head(plan);
+  if (head) {
+    set_size(scope, "HEAD", head->offset);
+    set_text(scope, "HEAD_KERNEL", head->kernel->name);
+    set_size(scope, "HEAD_STRIDE", head->kernel->stride);
   }
   set_text(scope, "NAME", plan->name);
   set_text(scope, "DESCRIPTION", plan_json(plan));

@@ -57,7 +57,7 @@ struct cost *count_costs(const struct plan *plan, size_t *count) {
         add_piece(&costs[stage], find_piece(&plan->layer[layer], names.words[i]));
     }
     if (equal(names.words[0], "HEAD"))
-      add_piece(&costs[stage], find_piece(&plan->own, plan->model->tied ? "EMBEDDING" : "HEAD"));
+      add_piece(&costs[stage], find_head(plan));
   }
   return costs;
 }

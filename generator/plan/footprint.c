@@ -24,14 +24,17 @@ static void add_buffer(struct plan *plan, const char *name, size_t columns, cons
       (struct buffer){"float", name, note, round_up(columns, MAX_LANES), sizeof(float)};
 }
 
+static size_t operand_bytes(const struct plan *plan) {
+  return plan->group_size ? plan->group_size + OPERAND_HEADER : sizeof(float);
+}
+
 /* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
 static void add_matrix_buffers(struct plan *plan, const char *matrix, const char *input,
                                const char *output, const char *note) {
   const struct piece *piece = find_in_layers(plan, matrix);
   if (piece && input)
-    PUSH(plan->buffers, plan->buffer_count) =
-        (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride,
-                        plan->group_size ? plan->group_size + OPERAND_HEADER : sizeof(float)};
+    PUSH(plan->buffers, plan->buffer_count) = (struct buffer){
+        "operand", input, "ready to multiply", piece->kernel->stride, operand_bytes(plan)};
   if (piece && output)
     add_buffer(plan, output, piece->kernel->rows, note);
 }
@@ -131,6 +134,8 @@ void measure_memory(struct plan *plan, size_t threads) {
   const struct model *model = plan->model;
   size_t logits = plan->logit_batch * round_up(model->vocabulary, plan->tile_rows);
   size_t once = logits * sizeof(float) + plan->round * sizeof(int32_t) + WORK_SLACK;
+  if (model->vocabulary)
+    once += plan->kept * find_head(plan)->kernel->stride * operand_bytes(plan);
   size_t scores = 0;
   if (!plan->flash)
     scores = (model->context + model->window + plan->round + 4 * BLOCK) * sizeof(float);

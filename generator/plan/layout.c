@@ -263,3 +263,7 @@ const struct piece *find_in_layers(const struct plan *plan, const char *name) {
     piece = find_piece(&plan->layer[layer], name);
   return piece;
 }
+
+const struct piece *find_head(const struct plan *plan) {
+  return find_piece(&plan->own, plan->model->tied ? "EMBEDDING" : "HEAD");
+}

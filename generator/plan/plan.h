@@ -87,6 +87,7 @@ struct plan {
   size_t batch;       /* the most tokens that pass over a matrix together */
   size_t batches;     /* the most that are under way at once, each on a thread, */
   size_t round;       /* and the most tokens in them all */
+  size_t kept;        /* final hidden rows that wait for the head */
   size_t logit_batch; /* rows of logits computed at once */
   size_t tile_rows;
   struct tiling tilings[MAX_ISAS]; /* for each of the choice's instruction sets */

@@ -15,15 +15,18 @@ enum { MAX_BATCHES = 32 };
 
 /* The plan's fields of these names. */
 struct batching {
-  size_t batch, round, logit_batch, tile_rows;
+  size_t batch, round, kept, logit_batch, tile_rows;
 };
 
 static struct batching choose_batching(const struct model *model, const struct system *system) {
   if (system->bare)
-    return (struct batching){.batch = 2, .round = 2, .logit_batch = 1, .tile_rows = 16};
+    return (struct batching){.batch = 2, .round = 2, .kept = 2, .logit_batch = 1, .tile_rows = 16};
   /* A ring must hold a round besides its window. */
-  return (struct batching){
-      .batch = 64, .round = model->window ? 128 : 256, .logit_batch = 8, .tile_rows = 32};
+  return (struct batching){.batch = 64,
+                           .round = model->window ? 128 : 256,
+                           .kept = NG_MAX_KEPT,
+                           .logit_batch = 8,
+                           .tile_rows = 32};
 }
 
 /* A cache of halves would clamp what is past their range. Random weights are far within it, and a
@@ -98,6 +101,7 @@ struct plan *make_plan(const struct spec *spec, const struct model *model, struc
   struct batching batching = choose_batching(model, system);
   plan->batch = batching.batch;
   plan->round = batching.round;
+  plan->kept = batching.kept;
   plan->logit_batch = batching.logit_batch;
   plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, batching.tile_rows), MAX_LANES);
   choose_numbers(plan, spec);

@@ -7,6 +7,8 @@
 
 enum ng_head { NG_HEAD_NONE, NG_HEAD_EMBEDDING, NG_HEAD_CONFIDENCE };
 
+enum { NG_MAX_KEPT = 16 };
+
 /* The first member of the model's state. Zeroing it starts a new sequence. */
 struct ng_cursor {
   uint32_t position;
@@ -38,6 +40,7 @@ struct ng_model {
   /* Without a window, a sequence may go back to any position until it passes `lasting`, and after
    * that by up to `slack`. */
   size_t lasting, slack;
+  size_t kept; /* the most rows that `feed` keeps, up to NG_MAX_KEPT */
 };
 
 extern const struct ng_model ng_model;
@@ -49,9 +52,16 @@ struct ng_kernels {
    * value is past the cache's range. */
   bool (*attend)(const struct ng_machine *machine, const float *input, float *output,
                  size_t tokens);
-  /* As ng_feed. */
+  /* As ng_feed. If `logits` is NULL, it keeps the final hidden rows of the last `rows` tokens, at
+   * most ng_model.kept, in the machine's work memory until it is next called. */
   void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
                size_t rows);
+  /* For `count` kept rows from `first` on: `likeliest` of each one's logits. If `allowed` is not
+   * NULL, only among the ids with bit id % 32 of allowed[id / 32] set, and -1 if there is none. */
+  void (*best)(const struct ng_machine *machine, size_t first, size_t count,
+               const uint32_t *allowed, int32_t *ids);
+  /* Their logits, as `feed` would have written them. */
+  void (*logits)(const struct ng_machine *machine, size_t first, size_t count, float *out);
   /* The first of the highest logits, and the probability of one. */
   int32_t (*likeliest)(const float *logits);
   float (*probability)(const float *logits, int32_t id);

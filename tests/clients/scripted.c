@@ -27,18 +27,14 @@ static int32_t next_token(const char *script) {
   return best;
 }
 
-static void feed(const struct model_machine *machine, const int32_t *ids, size_t count,
-                 float *logits, size_t rows) {
+static size_t first_kept; /* the position after the first kept row's token */
+
+static void write_logits(size_t position, float *logits) {
   const struct model_tokenizer *tokenizer = model_language.tokenizer;
-  size_t length = lengths[machine->state->position];
-  for (size_t i = 0, size = 0; i < count && length < sizeof text / 2; i++) {
-    const char *spelling = model_spelling(tokenizer, ids[i], &size);
-    memcpy(text + length, spelling, size);
-    lengths[++machine->state->position] = length += size;
-  }
-  text[length] = 0;
-  const char *written = text, *script = getenv("SCRIPT");
-  if (!rows || !script)
+  static char seen[sizeof text];
+  snprintf(seen, sizeof seen, "%.*s", (int)lengths[position], text);
+  const char *written = seen, *script = getenv("SCRIPT");
+  if (!script)
     return;
   for (const char *at; (at = strstr(written, "assistant\n"));)
     written = at + strlen("assistant\n");
@@ -49,6 +45,40 @@ static void feed(const struct model_machine *machine, const int32_t *ids, size_t
     logits[tokenizer->byte_ids[(uint8_t)*second]] = -5;
   if (strncmp(script, written, strlen(written)) == 0)
     logits[next_token(script + strlen(written))] = 0;
+}
+
+static void kept_logits(const struct model_machine *machine, size_t first, size_t count,
+                        float *out) {
+  (void)machine;
+  for (size_t row = 0; row < count; row++)
+    write_logits(first_kept + first + row, out + row * model_model.description.vocabulary);
+}
+
+static void kept_best(const struct model_machine *machine, size_t first, size_t count,
+                      const uint32_t *allowed, int32_t *ids) {
+  float *logits = *((struct scratch *)machine->work)->logits;
+  for (size_t row = 0; row < count; row++) {
+    kept_logits(machine, first + row, 1, logits);
+    for (size_t id = 0; allowed && id < model_model.description.vocabulary; id++)
+      if (!(allowed[id / 32] >> id % 32 & 1))
+        logits[id] = -__builtin_inff();
+    int32_t id = model_likeliest(logits);
+    ids[row] = logits[id] == -__builtin_inff() ? -1 : id;
+  }
+}
+
+static void feed(const struct model_machine *machine, const int32_t *ids, size_t count,
+                 float *logits, size_t rows) {
+  size_t length = lengths[machine->state->position];
+  for (size_t i = 0, size = 0; i < count && length < sizeof text / 2; i++) {
+    const char *spelling = model_spelling(model_language.tokenizer, ids[i], &size);
+    memcpy(text + length, spelling, size);
+    lengths[++machine->state->position] = length += size;
+  }
+  text[length] = 0;
+  first_kept = machine->state->position + 1 - rows;
+  if (logits)
+    kept_logits(machine, 0, rows, logits);
 }
 
 static void read_head(const struct model_cursor *cursor, float *out) {
@@ -64,5 +94,10 @@ static void read_head(const struct model_cursor *cursor, float *out) {
   }
 }
 
-const struct model_kernels model_kernels = {"scripted",        NULL,     feed, model_likeliest,
-                                            model_probability, read_head};
+const struct model_kernels model_kernels = {.name = "scripted",
+                                            .feed = feed,
+                                            .best = kept_best,
+                                            .logits = kept_logits,
+                                            .likeliest = model_likeliest,
+                                            .probability = model_probability,
+                                            .read_head = read_head};
