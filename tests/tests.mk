@@ -87,9 +87,7 @@ tiny-home: build/upstream/installed
 	$(INSTALL_MISSING) wamerican
 	NEEDLE_TELEMETRY=0 PYTHONPATH=tests/oracles build/upstream/bin/python models/tiny-home/train.py
 
-bench: test-programs references build/oracles/installed
-	$(INSTALL_MISSING) g++ time valgrind llvm-19
-	$(ORACLE) tests/bench/run.py $(BENCH_FLAGS)
+include tests/bench/bench.mk
 
 lint: build/lint/installed
 	$(INSTALL_MISSING) $(TEST_PACKAGES) $(LINT_PACKAGES)
@@ -97,4 +95,4 @@ lint: build/lint/installed
 	sh tests/lint/run.sh
 
 .PHONY: test-packages test-programs test test-upstream test-sanitized test-cross test-released \
-  references fixtures tiny-home bench lint
+  references fixtures tiny-home lint

@@ -9,28 +9,30 @@ from statistics import median
 from needle.environments import smart_home
 
 from measure import (
+    BASELINE,
+    BASELINE_COLUMNS,
     HERE,
     NEEDLEGEN,
     ROOT,
     ROUNDS,
     WORK,
-    against,
     alternate,
+    beside,
     compile_c,
     compile_spec,
+    on_cores,
     ours,
-    pinned,
+    ratio,
     resident_megabytes,
     row,
     run,
     seconds,
     table,
-    under,
+    thread_counts,
 )
 from needle_peer import REQUEST
 from support import archive
 
-GOALS = {2: (13, 12), 3: (11, 12)}
 FEW_TOOLS = json.dumps(
     json.loads((ROOT / "models/tiny-home/tools.json").read_text())[1:3], separators=(",", ":")
 )
@@ -41,32 +43,33 @@ def weights(version: int) -> Path:
     return Path(archive("released" if version == 2 else "released-3"))
 
 
-def program(version: int) -> Path:
-    return compile_spec(f"needle{version}", f"weights: {weights(version)}\n")
+def program(version: int, compiler: Path = NEEDLEGEN) -> Path:
+    return compile_spec(f"needle{version}", f"weights: {weights(version)}\n", compiler)
 
 
 def peer(version: int, threads: int, tools: str, tokens: int) -> list[float]:
     command = sys.executable, HERE / "needle_peer.py", version, weights(version), tools, tokens
-    return list(json.loads(pinned(threads, *command).stdout))
+    return list(json.loads(run(*on_cores(threads), *command).stdout))
 
 
 def speed() -> None:
-    table("Needle, tokens a second", "Model", "Work", "Threads", "needlegen", "needle-rs", "Ratio")
-    for version, goals in GOALS.items():
-        own = program(version)
-        for threads in (1, 2):
-            rounds = []
+    columns = "Model", "Work", "Threads", "needlegen", "needle-rs", "Ratio", *BASELINE_COLUMNS
+    table("Needle, tokens a second", *columns)
+    for version in 2, 3:
+        programs = [program(version, compiler) for compiler in (NEEDLEGEN, *BASELINE)]
+        for threads in thread_counts():
+            decode, prefill = [], []
             for _ in range(ROUNDS):
                 prompt, count, first, whole = peer(version, threads, FEW_TOOLS, 65)
-                decode = (
-                    ours(own, threads, decode=64, depth=int(prompt))(),
-                    (count - 1) / (whole - first),
-                )
-                rounds.append([*decode, ours(own, threads, prefill=int(prompt))(), prompt / first])
-            figures = [median(column) for column in zip(*rounds, strict=True)]
-            for i, work in enumerate((f"decode after {prompt}", f"prefill of {prompt}")):
-                fast, slow = figures[2 * i : 2 * i + 2]
-                row(f"Needle {version}", work, threads, fast, slow, against(fast / slow, goals[i]))
+                decode.append([(count - 1) / (whole - first)])
+                prefill.append([prompt / first])
+                for built in programs:
+                    decode[-1].append(ours(built, threads, decode=64, depth=int(prompt))())
+                    prefill[-1].append(ours(built, threads, prefill=int(prompt))())
+            for work, rounds in ("decode after", decode), ("prefill of", prefill):
+                theirs, own, *baseline = (median(column) for column in zip(*rounds, strict=True))
+                cells = beside(own, [theirs, *baseline])
+                row(f"Needle {version}", f"{work} {prompt}", threads, own, *cells)
 
 
 def variants() -> None:
@@ -83,9 +86,9 @@ def variants() -> None:
     )
     table("Needle 2, decode of 256", "Build", "Tokens a second", "Over native on one thread")
     row("native", one, "")
-    row("native, 2 threads", two, against(two / one, 1.5))
-    row("`kernels: avx2`", narrow, f"{narrow / one:.2f}x")
-    row("`wasm32-wasi` under Node", web, f"{against(web / one, 0.33)}; {web / narrow:.2f}x of AVX2")
+    row("native, 2 threads", two, ratio(two, one))
+    row("`kernels: avx2`", narrow, ratio(narrow, one))
+    row("`wasm32-wasi` under Node", web, f"{ratio(web, one)}; {ratio(web, narrow)} of AVX2")
 
 
 def calling() -> None:
@@ -115,13 +118,9 @@ def calling() -> None:
         lambda: float(run(client, "", REQUEST, 40).stdout),
         whole_peer,
     )
-    table("Needle 2, tool calling on one thread", "What", "Measured", "Limit")
-    row("cost of the grammar and the token's probability, %", cost, under(cost, 5))
-    row(
-        "a request with five tools baked and 40 answer tokens, ms",
-        own * 1e3,
-        f"{under(own * 1e3, theirs * 50)}: a twentieth of needle-rs's {theirs * 1e3:,.0f}",
-    )
+    table("Needle 2, tool calling on one thread", "What", "needlegen", "needle-rs")
+    row("cost of the grammar and the token's probability, %", cost, "")
+    row("a request with five tools baked and 40 answer tokens, ms", own * 1e3, theirs * 1e3)
 
 
 def footprint() -> None:
@@ -134,8 +133,8 @@ def footprint() -> None:
     (first,) = alternate(lambda: 1e3 * seconds(built, "--raw", "--prompt", words, "--max", 1))
     resident = resident_megabytes(built, "--raw", "--prompt", words, "--max", 256)
     extra = (built.stat().st_size - weights(2).stat().st_size) / 1e6
-    table("Needle 2, footprint", "What", "Measured", "Limit")
-    row("cold build, s", cold, under(cold, 45))
-    row("executable over the archive, MB", extra, under(extra, 2))
-    row("start to first token, 20-token prompt, ms", first, under(first, 40))
-    row("resident after 256 tokens, MB", resident, under(resident, 28))
+    table("Needle 2, footprint", "What", "Measured")
+    row("cold build, s", cold)
+    row("executable over the archive, MB", extra)
+    row("start to first token, 20-token prompt, ms", first)
+    row("resident after 256 tokens, MB", resident)

@@ -2,21 +2,14 @@
  * calls TOOLS REQUEST TOKENS: the seconds of a request with the baked tools, from opening a
  * session. */
 #include "../c/check.h"
+#include "clock.h"
 #include "model.h"
-
-#include <time.h>
 
 enum { TOKENS = 700, SETTLED = 300 }; /* past any thinking, and with the window full */
 
 static model_session *plain;
 static float *logits;
 static double constrained, alone;
-
-static double now(void) {
-  struct timespec time;
-  timespec_get(&time, TIME_UTC);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 /* The two kinds of token take turns, so that a change in the machine's load falls on both alike. */
 static int take_turn(const char *text, size_t size, void *user) {

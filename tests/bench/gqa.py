@@ -14,13 +14,13 @@ from measure import (
     ROOT,
     ROUNDS,
     WORK,
-    against,
     alternate,
     compile_c,
     compile_spec,
     inspect,
+    on_cores,
     ours,
-    pinned,
+    ratio,
     row,
     run,
     table,
@@ -100,26 +100,26 @@ def savings() -> None:
     (WORK / "gqa.svg").write_text(plot.draw(KV_HEADS, POSITIONS, read, taken))
 
 
-def goals() -> None:
+def attention() -> None:
     table("Attention alone", "What", "Measured", "Against", "Ratio")
     (full,), (shared,) = times([layer(n, True, 262144) for n in (12, 6)], 262144)
     row(
         "12 / 6 beside 12 / 12 heads at 262,144 positions, microseconds",
         shared,
         full,
-        against(full / shared, 1.8),
+        ratio(full, shared),
     )
     for kv_heads in 6, 2:
         (figures,) = times([layer(kv_heads, True, generic=True)], 512)
         row(
             f"12 / {kv_heads} at 512 positions, beside shapes as arguments, microseconds",
             *figures,
-            f"{figures[1] / figures[0]:.2f}x",
+            ratio(figures[1], figures[0]),
         )
     program = compile_spec("gqa", (ROOT / "models/gqa.yaml").read_text())
 
     def peer(threads: int) -> float:
-        return float(pinned(threads, sys.executable, HERE / "jax_peer.py").stdout)
+        return float(run(*on_cores(threads), sys.executable, HERE / "jax_peer.py").stdout)
 
     for threads in 1, 2:
         own, theirs = alternate(
@@ -129,5 +129,5 @@ def goals() -> None:
             f"`gqa.yaml` beside upstream's under `jax.jit`, {threads} thread{'s' * (threads > 1)}, tokens a second",
             own,
             theirs,
-            against(own / theirs, 0.9),
+            ratio(own, theirs),
         )

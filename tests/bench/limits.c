@@ -4,12 +4,12 @@
 #define _GNU_SOURCE
 #endif
 #include "../c/check.h"
+#include "clock.h"
 
 #include <immintrin.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #if defined(__AVX512VNNI__)
 typedef __m512i vector;
@@ -54,12 +54,6 @@ static void *multiply(void *unused) {
       sums[i] = MULTIPLY_ADD(sums[i], a, a);
     }
   return unused;
-}
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 static double time_threads(size_t threads, void *(*work)(void *), char *memory) {

@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,25 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 WORK = ROOT / "build/bench"
 NEEDLEGEN = ROOT / "build/needlegen"
+# Another needlegen, such as the last release, whose programs get a column of their own.
+BASELINE = [Path(path).resolve() for path in [os.environ.get("BENCH_BASELINE")] if path]
+BASELINE_COLUMNS = ["Baseline", "Over it"] if BASELINE else []
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
 
 Measurement = Callable[[], float]
+
+
+def chosen(variable: str, choices: Iterable[object]) -> list[str]:
+    """Those of the choices that an environment variable lists, or all without it."""
+    names = [str(choice) for choice in choices]
+    wanted = os.environ.get(variable, "").replace(",", " ").split()
+    if not set(wanted) <= set(names):
+        raise SystemExit(f"{variable} takes any of: {' '.join(names)}")
+    return wanted or names
+
+
+def thread_counts() -> list[int]:
+    return [int(count) for count in chosen("BENCH_THREADS", (1, 2))]
 
 
 def run(*command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
@@ -36,11 +52,9 @@ def resident_megabytes(*command: object) -> float:
     return int(run("time", "-f", "%M", *command).stderr.split()[-1]) * 1024 / 1e6
 
 
-def pinned(threads: int, *command: object) -> subprocess.CompletedProcess[str]:
-    """On that many cores, for a peer that has no other way to be told."""
-    return run(
-        "taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads])), *command
-    )
+def on_cores(count: int) -> list[str]:
+    """The start of a command that is held to that many cores."""
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))]
 
 
 def inspect(spec: Path) -> Any:
@@ -62,10 +76,11 @@ def compile_c(name: str, *more: object) -> Path:
     return WORK / name
 
 
-def compile_spec(name: str, text: str) -> Path:
+def compile_spec(name: str, text: str, compiler: Path = NEEDLEGEN) -> Path:
     spec = WORK / f"{name}.yaml"
     spec.write_text(text)
-    return Path(run(NEEDLEGEN, spec, "-o", WORK / name).stdout.splitlines()[0])
+    folder = WORK / (name if compiler == NEEDLEGEN else f"{name}-baseline")
+    return Path(run(compiler, spec, "-o", folder).stdout.splitlines()[0])
 
 
 def ours(
@@ -95,9 +110,10 @@ def row(*cells: object) -> None:
     print(f"| {' | '.join(map(text, cells))} |", flush=True)
 
 
-def against(value: float, goal: float, unit: str = "x") -> str:
-    return f"{value:.2f}{unit} (goal {goal:g}{unit}{'' if value >= goal else ', missed'})"
+def ratio(value: float, other: float) -> str:
+    return f"{value / other:.2f}x"
 
 
-def under(value: float, limit: float) -> str:
-    return f"{limit:,.4g}{'' if value <= limit else ', missed'}"
+def beside(own: float, others: Sequence[float]) -> list[object]:
+    """Two cells for each of the others: its figure, and ours over it."""
+    return [cell for other in others for cell in (other, ratio(own, other))]

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import cactus
-import smollm2
-from measure import Measurement, against, alternate, compile_c, ours, row, run, table, under
+import chat_models
+from measure import Measurement, alternate, compile_c, ours, row, run, table
 
 
 @functools.cache
@@ -20,7 +20,7 @@ def limit(*arguments: object) -> Measurement:
 
 
 def programs() -> dict[str, Path]:
-    small = {f"SmolLM2 `{dtype}`": smollm2.program(dtype) for dtype in ("int8", "int4")}
+    small = {f"SmolLM2 `{dtype}`": chat_models.program(dtype) for dtype in ("int8", "int4")}
     return small | {f"Needle {version}": cactus.program(version) for version in (2, 3)}
 
 
@@ -49,13 +49,12 @@ def shares() -> None:
             reads = limit(threads, size), limit(threads, size, "huge")
             decode, prefill, small, huge, peak = alternate(*own, *reads, limit(threads))
             share, done = 100 * decode * size / 1e9 / max(small, huge), prefill * work / 1e9
-            verdict = against(share, 85, "%") if "int8" in name else f"{share:.0f}%"
             row(
                 name,
                 threads,
                 decode * size / 1e9,
                 f"{small:.0f} / {huge:.0f}",
-                verdict,
+                f"{share:.0f}%",
                 done,
                 peak,
                 f"{done / peak:.0%}",
@@ -81,10 +80,9 @@ def busy_core() -> None:
         "With another process busy on one of two cores",
         "Model",
         "Time on two threads over that on one",
-        "Limit",
     )
     for name, program in programs().items():
         with subprocess.Popen(["taskset", "-c", "1", "sh", "-c", "while :; do :; done"]) as busy:
             one, two = alternate(ours(program, 1, decode=200), ours(program, 2, decode=200))
             busy.kill()
-        row(name, one / two, under(one / two, 1.5))
+        row(name, one / two)

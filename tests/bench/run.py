@@ -1,21 +1,30 @@
-"""Prints the tables of docs/performance.md. Arguments choose some of them."""
+"""Prints the tables of docs/performance.md. Arguments choose some of them; `prepare` does the
+downloads, conversions and builds of `speed`, and times nothing.
+
+BENCH_ROUNDS     the turns that each figure is the median of
+BENCH_BASELINE   another needlegen to compare with, in `speed`, `footprint` and `needle`
+BENCH_THREADS    1, 2 or both, in `speed` and `needle`
+BENCH_MODELS     names from chat_models.py, in `speed` and `footprint`
+BENCH_DTYPES     int8, int4 or both, in `speed`
+BENCH_WORK       names from speed.py, in `speed`
+BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, in `speed`"""
 
 import sys
 
 import arm
 import cactus
+import footprint
 import gqa
-import qwen3
+import quality
 import roofline
 import scaling
-import smollm2
+import speed
 from measure import WORK
 
 BENCHMARKS = {
-    "smollm2": smollm2.speed,
-    "quality": smollm2.quality,
-    "footprint": smollm2.footprint,
-    "qwen3": qwen3.all_figures,
+    "speed": speed.speed,
+    "quality": quality.divergence,
+    "footprint": footprint.chat_models,
     "needle": cactus.speed,
     "needle-variants": cactus.variants,
     "calling": cactus.calling,
@@ -24,14 +33,15 @@ BENCHMARKS = {
     "profile": roofline.profiles,
     "busy": roofline.busy_core,
     "gqa": gqa.savings,
-    "attention": gqa.goals,
+    "attention": gqa.attention,
     "scaling": scaling.tenfold,
     "arm": arm.loops,
 }
+COMMANDS = BENCHMARKS | {"prepare": speed.prepare}
 
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= BENCHMARKS.keys():
-        sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")
+    if not set(sys.argv[1:]) <= COMMANDS.keys():
+        sys.exit(f"the benchmarks are: {' '.join(COMMANDS)}")
     WORK.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[1:] or BENCHMARKS:
-        BENCHMARKS[name]()
+        COMMANDS[name]()

@@ -1,0 +1,57 @@
+"""The table of chat models, their checkpoints, and needlegen's builds of them."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from huggingface_hub import snapshot_download
+
+from checkpoints import FIXTURES
+from measure import NEEDLEGEN, WORK, compile_spec
+from support import released
+
+
+class Model(NamedTuple):
+    title: str
+    repository: str = ""  # without one, a geometry of checkpoints.RELEASED with seeded weights
+
+
+MODELS = {
+    "smollm2-135m": Model("SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    "smollm2-360m": Model("SmolLM2-360M", "HuggingFaceTB/SmolLM2-360M-Instruct"),
+    "gemma3-270m": Model("Gemma-3-270m's geometry"),
+    "qwen3-0.6b": Model("Qwen3-0.6B's geometry"),
+    "smollm2-1.7b": Model("SmolLM2-1.7B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"),
+}
+SMALLEST = "smollm2-135m"
+# In SmolLM2's tokens. The seeded models borrow its tokenizer, and keep their own vocabulary's size.
+PROSE: list[int] = json.loads((FIXTURES / "smollm2.json").read_text())["prose"]
+
+
+def checkpoint(name: str) -> Path:
+    """The peers keep their conversions beside it."""
+    folder = WORK / "models" / name / "checkpoint"
+    if folder.exists():
+        return folder
+    unfinished = folder.with_name("unfinished")
+    if MODELS[name].repository:
+        patterns = ["*config.json", "tokenizer.json", "model.safetensors"]
+        snapshot_download(MODELS[name].repository, allow_patterns=patterns, local_dir=unfinished)
+    else:
+        shutil.copytree(released(name), unfinished, dirs_exist_ok=True)
+        for file in checkpoint(SMALLEST).glob("tokenizer*.json"):
+            shutil.copy(file, unfinished)
+    return unfinished.rename(folder)
+
+
+def build(name: str, dtype: str, compiler: Path = NEEDLEGEN) -> Path:
+    """The folder of libmodel.so, with default settings. Each output holds a copy of the weights, so
+    only the smallest model gets an executable too."""
+    keys = {"name": "model", "weights": str(checkpoint(name).resolve()), "dtype": dtype}
+    outputs = ["executable", "shared"] if name == SMALLEST else ["shared"]
+    return compile_spec(f"{name}-{dtype}", json.dumps(keys | {"outputs": outputs}), compiler).parent
+
+
+def program(dtype: str) -> Path:
+    return build(SMALLEST, dtype) / "model"

@@ -1,0 +1,43 @@
+"""What quantisation costs SmolLM2-135M, beside what it costs in llama.cpp."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+import llama_peer
+from chat_models import PROSE, SMALLEST, checkpoint, program
+from measure import ROOT, WORK, row, run, table
+
+IDS, LAST = PROSE[:2000], 200
+EXACT, OTHER = WORK / "exact.npy", WORK / "other.npy"
+
+
+def write_logits(built: Path, path: Path) -> None:
+    (WORK / "ids.txt").write_text(" ".join(map(str, IDS)))
+    run(built, "--ids", WORK / "ids.txt", "--logits", path)
+
+
+def last_rows(path: Path) -> Path:
+    last = path.with_stem(f"{path.stem}-last")
+    np.save(last, np.load(path, mmap_mode="r")[-LAST:])
+    return last
+
+
+def divergences() -> list[float]:
+    pairs = (EXACT, OTHER), (last_rows(EXACT), last_rows(OTHER))
+    return [float(run(ROOT / "build/tests/divergence", *pair).stdout) for pair in pairs]
+
+
+def divergence() -> None:
+    write_logits(program("float32"), EXACT)
+    columns = f"KL over {len(IDS):,} tokens", f"over the last {LAST}"
+    title = "SmolLM2-135M, mean KL divergence from float32"
+    table(title, "Weights", "MB", *columns, "llama.cpp", *columns)
+    for dtype, quantisation in llama_peer.QUANTISATIONS.items():
+        built = program(dtype)
+        size = json.loads(run(built, "--info").stdout)["weight_bytes"] / 1e6
+        write_logits(built, OTHER)
+        own = divergences()
+        llama_peer.save_logits(llama_peer.convert(checkpoint(SMALLEST), dtype), IDS, OTHER)
+        row(f"`{dtype}`", size, *own, quantisation, *divergences())

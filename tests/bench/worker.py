@@ -1,0 +1,42 @@
+"""An engine as a process that loads its model once and then generates on request.
+
+A request is a line of numbers: the tokens to decode, and then the prompt's ids. The reply is a line
+with the tokens a second of the prefill and of the decoding. greedy.c is needlegen's side of this."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from measure import on_cores
+
+
+class Rates(NamedTuple):
+    prefill: float
+    decode: float
+
+
+Generate = Callable[[list[int], int], Rates]
+
+
+def serve(generate: Generate) -> None:
+    for line in sys.stdin:
+        tokens, *prompt = map(int, line.split())
+        print(*generate(prompt, tokens), flush=True)
+
+
+@contextmanager
+def start(threads: int, *command: object) -> Iterator[Generate]:
+    words = [str(word) for word in (*on_cores(threads), *command)]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+
+        def generate(prompt: list[int], tokens: int) -> Rates:
+            assert child.stdin and child.stdout
+            print(tokens, *prompt, file=child.stdin, flush=True)
+            reply = child.stdout.readline()
+            if not reply:
+                raise SystemExit(f"{' '.join(words)} failed")
+            return Rates(*map(float, reply.split()))
+
+        yield generate
