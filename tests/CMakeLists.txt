@@ -34,3 +34,9 @@ foreach(class ${classes})
   set_tests_properties(${class} PROPERTIES LABELS ${module} SKIP_RETURN_CODE 77 TIMEOUT 1800
     ENVIRONMENT "TEST_BUILD=${CMAKE_BINARY_DIR}/..;TEST_SANITIZE=${SANITIZE}")
 endforeach()
+
+# The longest start first, so that no core idles at the end.
+set_tests_properties(
+  test_smollm2.SmolLM2 test_needle.Released test_needle.ReleasedThird test_needle.LoudLanes
+  test_targets.OtherArithmetic test_targets.Arm64 test_targets.Wasm test_upstream.Reference
+  test_llama.SameBits test_output.Standalone test_serve.Crowd PROPERTIES COST 100)

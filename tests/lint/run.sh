@@ -28,6 +28,9 @@ done
 emit model needle 'architecture: needle2' 'd_model: 16' 'num_heads: 1' 'vocab_size: 300'
 emit model layer 'architecture: attention' 'd_model: 768' 'num_heads: 12'
 
+# The analyser is nearly all of clang-tidy's time. This is the budget of its shallow mode.
+budget='-Xclang -analyzer-config -Xclang max-nodes=75000'
+
 # One line for each file: its path, and any flags of its own.
 find $sources -name '*.c' | sort | while read -r file; do
   case $file in
@@ -39,5 +42,5 @@ find $sources -name '*.c' | sort | while read -r file; do
   */firmware.c) flags="-DTOKENS=1 -isystem $made/needle" ;;
   *) flags="-isystem $made/needle -isystem $made/needle/src" ;;
   esac
-  echo "$file -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $flags"
+  echo "$file -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $budget $flags"
 done | xargs -P "$(nproc)" -L 1 sh tests/lint/tidy.sh

@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 from checkpoints import LLAMA, token_ids, write_llama
-from support import NEEDLEGEN, ROOT, TINY_HOME, Case, archive, steady, succeed
+from support import CLANG_FLAGS, NEEDLEGEN, ROOT, TINY_HOME, Case, archive, steady, succeed
 
 REQUEST = "Turn on the kitchen light and set a timer for 5 minutes, café"
 
@@ -38,7 +38,7 @@ class DeviceCase(Case):
     def cross(cls, target, **keys):
         require(target)
         newer = target in ("wasm32-wasi", "linux-riscv64")
-        compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} -Werror"
+        compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} {CLANG_FLAGS}"
         return cls.compile(cls.spec(target=target, **keys), "--cc", compiler)
 
     def check(self, target, runners, models=None, tokens=100):

@@ -20,7 +20,10 @@ NEEDLEGEN = BUILD / "needlegen"
 SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
 # Most of a small model is the runtime, which ccache compiles once for each compiler command and each
 # model's name. So tests keep to these commands and to the name `model` where they can.
-UNSANITIZED = "ccache clang -Werror"
+# Under __SCE__, Clang's immintrin.h leaves out the instruction sets that are not enabled. The object
+# is the same, and a layer compiles in little over half the time.
+CLANG_FLAGS = "-Werror -D__SCE__"
+UNSANITIZED = f"ccache clang {CLANG_FLAGS}"
 CC = [*UNSANITIZED.split(), *SANITIZE]
 os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
