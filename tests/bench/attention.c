@@ -2,7 +2,7 @@
  * many positions, as JSON. With GENERIC, also those of the same kernel with its shapes as
  * arguments. Computing a long cache would take minutes, so it is filled with arbitrary values
  * instead. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "public.h"
 #include "runtime/session/session.h"
 #include "runtime/support/system.h"

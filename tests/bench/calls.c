@@ -1,7 +1,7 @@
 /* calls TOOLS REQUEST: the time of a token within a grammar, over that of its logits alone.
  * calls TOOLS REQUEST TOKENS: the seconds of a request with the baked tools, from opening a
  * session. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "clock.h"
 #include "model.h"
 

@@ -1,6 +1,6 @@
 /* The flash attention of a generated layer, on the same cache and with the same vectors, softmax
  * and prefetching, but with the heads, their sharing and their size as run-time arguments. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "kernels.h"
 #include "public.h"
 #include "runtime/session/session.h"

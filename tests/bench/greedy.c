@@ -1,5 +1,5 @@
 /* greedy THREADS: needlegen as the worker of worker.py, through the public interface alone. */
-#include "../c/check.h"
+#include "../support/check.h"
 #include "clock.h"
 #include "model.h"
 

@@ -3,7 +3,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include "../c/check.h"
+#include "../support/check.h"
 #include "clock.h"
 
 #include <immintrin.h>
