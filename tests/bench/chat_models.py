@@ -25,8 +25,18 @@ MODELS = {
     "smollm2-1.7b": Model("SmolLM2-1.7B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"),
 }
 SMALLEST = "smollm2-135m"
-# In SmolLM2's tokens. The seeded models borrow its tokenizer, and keep their own vocabulary's size.
+# In SmolLM2's tokens, which serve every model.
 PROSE: list[int] = json.loads((FIXTURES / "smollm2.json").read_text())["prose"]
+
+
+def borrow_tokenizer(folder: Path) -> None:
+    """SmolLM2's, filled up to the model's vocabulary: llama.cpp drops Gemma's rows beyond it."""
+    tokenizer = json.loads((checkpoint(SMALLEST) / "tokenizer.json").read_text())
+    ids = tokenizer["model"]["vocab"]
+    size = json.loads((folder / "config.json").read_text())["vocab_size"]
+    ids |= {f"unused{i}": i for i in range(len(ids), size)}
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    shutil.copy(checkpoint(SMALLEST) / "tokenizer_config.json", folder)
 
 
 def checkpoint(name: str) -> Path:
@@ -40,8 +50,7 @@ def checkpoint(name: str) -> Path:
         snapshot_download(MODELS[name].repository, allow_patterns=patterns, local_dir=unfinished)
     else:
         shutil.copytree(released(name), unfinished, dirs_exist_ok=True)
-        for file in checkpoint(SMALLEST).glob("tokenizer*.json"):
-            shutil.copy(file, unfinished)
+        borrow_tokenizer(unfinished)
     return unfinished.rename(folder)
 
 
