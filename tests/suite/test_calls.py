@@ -284,7 +284,8 @@ class Scripted(CallingCase):
         result = succeed(
             self.program, *self.tools(tools), "--show-tools", *flags, stdin=lines, env=script
         )
-        return [json.loads(line) for line in result.err.splitlines()], result.out
+        shown = [line for line in result.err.splitlines() if "overruled the model" not in line]
+        return list(map(json.loads, shown)), result.out
 
     def test_retrieval_takes_the_nearest_five_in_the_order_declared(self):
         tools = [tool(f"t{digit}{letter}") for letter in "abcde" for digit in range(5)]
