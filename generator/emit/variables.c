@@ -18,6 +18,9 @@ enum { PREFETCH_BYTES = 4096 };
 /* The least of one token's work that repays the trip to another core. */
 enum { SHARED_BYTES = 16384, SHARED_POSITIONS = 64 };
 
+/* Beside 4-bit weights, whose error is far larger, activations leave room in a byte to add one. */
+enum { INT4_ACTIVATION = 82 };
+
 /* 2^32 / phi, which spreads the seeds of the engram's hashes. */
 #define GOLDEN_RATIO 0x9E3779B9U
 
@@ -116,6 +119,7 @@ static void set_kernels(struct scope *scope, const struct plan *plan) {
     set_size(scope, element("KERNEL_ROWS", i), kernel->rows);
     set_size(scope, element("KERNEL_COLUMNS", i), kernel->columns);
     set_size(scope, element("KERNEL_BITS", i), kernel->bits);
+    set_size(scope, element("KERNEL_SPLIT", i), kernel->split);
     set_size(scope, element("KERNEL_STRIDE", i), kernel->stride);
     set_size(scope, element("KERNEL_HEADER_BYTES", i), kernel->header_bytes);
     set_size(scope, element("KERNEL_TILE_BYTES", i), kernel->tile_bytes);
@@ -301,6 +305,7 @@ struct scope isa_variables(const struct tiling *tiling, const struct scope *pare
   set_size(&scope, "TILE_KEYS", tiling->keys);
   set_size(&scope, "TILE_STRIP", tiling->strip);
   set_size(&scope, "VALUE_SLICE", tiling->value_slice);
+  set_size(&scope, "USES_WINOGRAD", tiling->winograd);
   set_size(&scope, "PAIRS_TOKENS", tiling->pairs);
   return scope;
 }
@@ -351,6 +356,10 @@ struct scope *model_variables(const struct plan *plan) {
                {"BATCH", plan->batch},
                {"BATCHES", plan->batches},
                {"ROUND", plan->round},
+               {"HIGH_BITS", HIGH_BITS},
+               {"LOW_BITS", LOW_BITS},
+               {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
+               {"LARGEST_LEVEL", plan->dtype == DTYPE_INT4 ? INT4_ACTIVATION : INT8_MAX},
                {"KEPT", plan->kept},
                {"LOGIT_BATCH", plan->logit_batch},
                {"TILE_ROWS", plan->tile_rows},
@@ -364,6 +373,7 @@ struct scope *model_variables(const struct plan *plan) {
   set_language(scope, model);
   set_pieces(scope, &plan->own);
   const struct piece *head = find_head(plan);
+  set_size(scope, "SPLIT_HEAD", head && head->kernel->split);
   if (head) {
     set_size(scope, "HEAD", head->offset);
     set_text(scope, "HEAD_KERNEL", head->kernel->name);

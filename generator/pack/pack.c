@@ -8,7 +8,11 @@
  * A row's words are dealt in turn to the matrix's planes. Each plane holds a run of every tile, and
  * the tiles' scales follow the last, so a kernel reads the matrix as several streams at once.
  * Byte b of a word holds column b of each of its steps of four columns, the first in the lowest
- * bits. Rows and columns past a tensor's end are zero. */
+ * bits. Rows and columns past a tensor's end are zero.
+ *
+ * A split matrix has eight planes. Over the eight words of 32 columns, byte b holds the high bits
+ * of column b of each step, end to end, and then the low bits, of weights that have had 128 added.
+ */
 #include "pack.h"
 
 #include "../plan/codebook.h"
@@ -25,6 +29,21 @@ struct packer {
   uint8_t *tile;
 };
 
+static void split_bits(uint8_t *levels, size_t size) {
+  enum { STEPS = 8 };
+  for (uint8_t *run = levels; run < levels + size; run += 4 * STEPS)
+    for (size_t column = 0; column < 4; column++) {
+      uint64_t high = 0, low = 0;
+      for (size_t step = 0; step < STEPS; step++) {
+        uint64_t level = run[4 * step + column] ^ 0x80U;
+        high |= level >> LOW_BITS << step * HIGH_BITS;
+        low |= level % (1U << LOW_BITS) << step * LOW_BITS;
+      }
+      for (size_t word = 0; word < STEPS; word++)
+        run[4 * word + column] = (uint8_t)((high | low << STEPS * HIGH_BITS) >> 8 * word);
+    }
+}
+
 static void pack_groups(const struct packer *packer, const struct kernel *kernel,
                         const struct tensor *tensor, size_t index, size_t row) {
   size_t rows = packer->plan->tile_rows, size = packer->plan->group_size, steps = 8 / kernel->bits;
@@ -40,6 +59,8 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
     } else {
       scale = quantise_group(packer->row + group * size, size, kernel->bits, levels);
     }
+    if (kernel->split)
+      split_bits(levels, size);
     memcpy(scales + 2 * (group * rows + row), &scale, sizeof scale);
     for (const uint8_t *level = levels; level < levels + size; words++) {
       uint8_t *run = packer->tile + words % kernel->planes * kernel->run_bytes;
@@ -49,6 +70,12 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
       memcpy(run + 4 * (words / kernel->planes * rows + row), &word, sizeof word);
     }
   }
+}
+
+/* Products must be exact for a fused multiply-add to give the same bits. Neither a weight nor an
+ * activation is kept if it is so small that theirs could underflow. */
+static uint16_t fusable_bfloat16(float value) {
+  return fabsf(value) < 0x1p-63F ? 0 : nearest_bfloat16(value);
 }
 
 /* Puts the tensor's row `index` in the tile's row `row`. */
@@ -72,7 +99,7 @@ static void pack_row(const struct packer *packer, const struct piece *piece,
   else
     for (size_t i = 0; i < tensor->columns; i++)
       memcpy(packer->tile + 4 * (i / 2 * rows + row) + i % 2 * 2,
-             &(uint16_t){nearest_bfloat16(values[i])}, 2);
+             &(uint16_t){fusable_bfloat16(values[i])}, 2);
 }
 
 static const struct part *part_at(const struct piece *piece, size_t row) {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { CACHE_LINE = 64 }; /* the state's header is one, and buffers and probes are padded to one */
-enum { OPERAND_HEADER = 8 }; /* bytes of a group of activations, besides its levels */
+enum { OPERAND_HEADER = 16 }; /* bytes of a group of activations, besides its levels */
 
 /* Allowances, in bytes, for what the runtime allocates. */
 enum {

@@ -12,6 +12,8 @@ enum { WIDEST_VECTOR = 16 };
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
 
+enum { LEAST_SPLIT_ROWS = 1024, LEAST_SPLIT_LANES = 8 };
+
 /* What the templates call each piece, and the row where each part of it starts. */
 struct recipe {
   const char *name;
@@ -33,9 +35,10 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   PUSH(owner->items, owner->count) = piece;
 }
 
-static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t bits) {
-  const char *name =
-      format("matrix_%zux%zu%s", rows, columns, bits < 8 ? format("_%zubit", bits) : "");
+static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t bits,
+                                 bool split) {
+  const char *name = format("matrix_%zux%zu%s%s", rows, columns,
+                            bits < 8 ? format("_%zubit", bits) : "", split ? "_split" : "");
   for (size_t i = 0; i < plan->kernel_count; i++)
     if (equal(plan->kernels[i]->name, name))
       return plan->kernels[i];
@@ -45,6 +48,7 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
                             columns,
                             bits,
                             plan->dtype == DTYPE_ARCHIVE,
+                            split,
                             round_up(columns, WIDEST_VECTOR),
                             .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
   if (plan->group_size) {
@@ -53,6 +57,8 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
     kernel->header_bytes = kernel->coded ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
   }
   kernel->planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
+  if (split)
+    kernel->planes = HIGH_BITS + LOW_BITS;
   kernel->run_bytes = plan->group_size ? plan->tile_rows * kernel->stride * plan->group_size *
                                              bits / 8 / kernel->planes
                                        : kernel->tile_bytes;
@@ -81,6 +87,17 @@ static void equalise(struct plan *plan, struct pieces *owner, struct piece *matr
     equaliser->tensors[equaliser->count++] = matrix->parts[i].tensor;
 }
 
+static const char *head_name(const struct plan *plan) {
+  return plan->model->tied ? "EMBEDDING" : "HEAD";
+}
+
+/* A split head finds the best token from fewer bytes, and changes no result. Narrow vectors would
+ * take longer to unpack it than to read it whole. */
+static bool splits(const struct plan *plan, const char *name) {
+  return equal(name, head_name(plan)) && plan->model->vocabulary >= LEAST_SPLIT_ROWS &&
+         plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES;
+}
+
 static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made, bool dense) {
   size_t rows = 0, bits = 0;
   for (size_t i = 0; i < made.part_count; i++) {
@@ -96,7 +113,8 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     bits = larger(bits, bits_of(plan, made.name, tensor));
   }
   struct kernel *kernel =
-      kernel_for(plan, round_up(rows, plan->tile_rows), made.parts[0].tensor->columns, bits);
+      kernel_for(plan, round_up(rows, plan->tile_rows), made.parts[0].tensor->columns, bits,
+                 bits == 8 && splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
        looked_up = embedding || equal(made.name, "ENGRAM_ROWS");
   kernel->looks_up |= looked_up;
@@ -265,5 +283,5 @@ const struct piece *find_in_layers(const struct plan *plan, const char *name) {
 }
 
 const struct piece *find_head(const struct plan *plan) {
-  return find_piece(&plan->own, plan->model->tied ? "EMBEDDING" : "HEAD");
+  return find_piece(&plan->own, head_name(plan));
 }

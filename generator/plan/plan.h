@@ -15,6 +15,10 @@ enum { MAX_LANES = 16 };
 
 enum { MAX_PARTS = 4 }; /* a part is one tensor of a piece */
 
+/* Of the 8 bits of a split head's weights, those that bound a logit. With 4, SmolLM2 has a rival in
+ * two tiles of three; with 5, in one of ten. */
+enum { HIGH_BITS = 5, LOW_BITS = 8 - HIGH_BITS };
+
 /* One for each distinct shape of matrix. */
 struct kernel {
   const char *name;
@@ -22,6 +26,7 @@ struct kernel {
   size_t columns;
   size_t bits;   /* of a weight: 2, 4 or 8 for integers, 16 for bfloat16, 32 for float32 */
   bool coded;    /* the integers index a codebook */
+  bool split;    /* its weights' high bits lie apart from their low ones */
   size_t stride; /* operands for one token */
   size_t header_bytes, tile_bytes;
   size_t planes, run_bytes;  /* pack.c's planes, and what a tile has in each */
@@ -71,6 +76,7 @@ struct tiling {
   size_t tokens, keys;
   size_t strip;       /* vectors of a tile's rows that a batch takes at once */
   size_t value_slice; /* dimensions of V whose sums fit the registers at once */
+  bool winograd;      /* large batches trade multiplications for additions */
   bool pairs;         /* one instruction takes two tokens */
 };
 

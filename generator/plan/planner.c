@@ -95,6 +95,7 @@ struct plan *make_plan(const struct spec *spec, const struct model *model, struc
   plan->name = spec->name;
   plan->model = model;
   plan->spec = spec;
+  plan->choice = choice;
   plan->flash = spec_number(spec, KEY_FLASH, true);
   plan->serve = spec_number(spec, KEY_SERVE, false);
   plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, system->default_outputs);

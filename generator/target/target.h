@@ -14,6 +14,7 @@ struct isa {
   size_t registers;                    /* of that size */
   size_t integer_tokens, float_tokens; /* of a tile by default, by the kind of weights */
   bool pairs_tokens;                   /* one integer instruction takes two tokens */
+  bool few_multipliers;                /* it adds integers twice as fast as it multiplies them */
   bool slow_loads;                     /* which hide the latency of attention's additions */
   bool integer_scores; /* an 8-bit cache's scores are integer sums, which have no latency to hide */
 };

@@ -19,7 +19,7 @@ WIDTHS = {
 
 
 def inner_loops(assembly: str, function: str) -> list[list[str]]:
-    """The batch's and then the single token's: each is one block that branches to itself."""
+    """From the largest batch's to the single token's: each is one block that branches to itself."""
     body = assembly.split(f"\n{function}:")[1].split(".Lfunc_end")[0]
     loops = re.findall(r"^(\.LBB\w+):.*\n((?:(?!\.LBB).*\n)*?\tb\.\w+\t\1\n)", body, re.M)
     return [re.findall(r"^\t[a-z].*", lines, re.M) for _, lines in loops]
@@ -41,8 +41,10 @@ def loops() -> None:
             ).stdout.strip()
             run("make", "-C", source, "-B", "obj/matrices.o", "CFLAGS=-O2 -S")
             text = (WORK / "arm/src/matrices.c").read_text()
-            rows, tokens = map(int, re.findall(rf"Takes (\d+) rows.*\n.*{shape}_by_(\d+)", text)[1])
-            batch, single = inner_loops(
+            rows, tokens = map(
+                int, re.findall(rf"Takes (\d+) rows.*\n.*{shape}_by_(\d+)", text)[-1]
+            )
+            batch, *_, single = inner_loops(
                 (WORK / "arm/src/obj/matrices.o").read_text(), f"matrix_{shape}_tiles"
             )
             for loop, work in (single, 32 * group), (batch, rows * tokens * group):
