@@ -94,7 +94,7 @@ class Standalone(Case):
                     self.logits(source / "build/model", self.ids).read_bytes(), expected
                 )
                 self.assertEqual(len(list((source / "build").iterdir())), 6)
-                self.assertLess(code_bytes(*(source / "obj/runtime").iterdir()), 150_000)
+                self.assertLess(code_bytes(*source.glob("obj/runtime/*/*.o")), 150_000)
 
     def test_needs_only_the_c_library(self):
         program = self.compile(self.spec(weights=self.weights), "--cc", UNSANITIZED)
