@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g -Wall -Wextra
 BUILD ?= build
 # Packed weights must not depend on whether this compiler fuses multiply-adds.
 REQUIRED = -std=c11 -D_GNU_SOURCE -ffp-contract=off
-LIBRARIES = -lyaml -lutf8proc -lcrypto -lm
+LIBRARIES = -lyaml -lutf8proc -lcrypto -ldl -lm
 SYSTEM := $(shell uname -s | tr A-Z a-z)
 
 ifeq ($(SYSTEM),darwin)

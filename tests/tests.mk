@@ -79,7 +79,7 @@ build/llama-cpp-python build/jsonschema: | build/upstream/installed
 ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests/support:tests/oracles build/oracles/bin/python
 
 fixtures: references build/oracles/installed
-	for oracle in tokens attention llama; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
+	for oracle in tokens attention llama sampling; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
 	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle
 	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle
 

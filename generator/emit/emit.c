@@ -43,14 +43,15 @@ static const struct {
     {0, UNIT_BAKE, "entry/bake."},
     {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
     {TEXT, UNIT_LIBRARY,
-     "api/text. support/heap. support/utf8. support/names. json/ tokenizer/ "
-     "grammar/ "
-     "prompt/ model/language. session/sequence. session/choose. session/decode. "
-     "session/sample. conversation/conversation. conversation/turn. conversation/text. "
-     "conversation/calls."},
-    {TEXT, UNIT_COMMAND, "cli/text. cli/turns. entry/language."},
+     "api/text. support/heap. support/utf8. support/names. support/lock. json/ tokenizer/ grammar/ "
+     "prompt/tools. prompt/tool_forms. prompt/chat_form.h model/language. session/sequence. "
+     "session/sample. session/choose. session/guess. session/decode. session/batch. "
+     "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
+     "conversation/raw. conversation/messages. conversation/many."},
+    {TEXT, UNIT_COMMAND, "cli/text. cli/settings. cli/turns. entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web."},
-    {CHAT, UNIT_LIBRARY, "conversation/chat."},
+    {CHAT, UNIT_LIBRARY,
+     "prompt/chat_form.c prompt/tool_prompt. conversation/answer. conversation/chat."},
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},

@@ -256,6 +256,23 @@ static void set_language(struct scope *scope, const struct model *model) {
   set_text(scope, "ASIDE_AFTER", aside ? model->chat->aside_after : "");
   set_size(scope, "CHAT_RESUMES", resumed != NULL);
   set_text(scope, "RESUMED_BEFORE", resumed ? resumed : "");
+  for (size_t i = 0; model->chat && i < NG_TOOL_STRINGS; i++)
+    set_text(scope, element("TOOL_STRING", i), model->chat->tool_strings[i]);
+  set_size(scope, "TOOL_STRINGS", NG_TOOL_STRINGS);
+  set_size(scope, "TOOL_INDENT", model->chat ? model->chat->tool_indent : 0);
+  set_text(scope, "UNTHINKING",
+           model->chat && model->chat->unthinking ? model->chat->unthinking : "");
+  set_size(scope, "CALLS_TOOLS", model->family->calls_tools || model->chat);
+  set_float(scope, "TEMPERATURE", model->sampling.temperature);
+  set_float(scope, "TOP_P", model->sampling.top_p);
+  set_float(scope, "MIN_P", model->sampling.min_p);
+  set_float(scope, "REPEAT_PENALTY", model->sampling.repeat_penalty);
+  set_size(scope, "TOP_K", model->sampling.top_k);
+  set_text(scope, "ADVISED",
+           format("{ temperature: %g, topK: %zu, topP: %g, minP: %g, repeatPenalty: %g }",
+                  (double)model->sampling.temperature, model->sampling.top_k,
+                  (double)model->sampling.top_p, (double)model->sampling.min_p,
+                  (double)model->sampling.repeat_penalty));
   set_size(scope, "CHAT_HABITS", model->chat ? model->chat->habits : 0);
   set_number(scope, "SINK_END", model->sink_end);
   set_size(scope, "STOPS", model->stop_count);

@@ -14,9 +14,9 @@ static const struct file *open_text(const struct model *model, const struct spec
                                     enum key key) {
   if (!spec->settings[key].given)
     return NULL;
-  if (!model->tokenizer || !(model->family->calls_tools || (key == KEY_SYSTEM && model->chat)))
-    fail_on_key(spec, key, "%s is for a Needle model%s", key_rules[key].name,
-                key == KEY_SYSTEM ? " or a chat model" : " with a tokenizer");
+  if (!model->tokenizer || !(model->family->calls_tools || model->chat))
+    fail_on_key(spec, key, "%s is for a Needle model with a tokenizer, or a chat model",
+                key_rules[key].name);
   const struct file *file = open_file(spec_path(spec, key));
   if (file->size > MAX_TEXT_BYTES)
     fail("%s: longer than the limit of 4 MiB", file->path);
@@ -31,7 +31,8 @@ void import_prefix(struct model *model, const struct spec *spec) {
   const struct file *tools = open_text(model, spec, KEY_TOOLS),
                     *system = open_text(model, spec, KEY_SYSTEM);
   struct ng_toolset set = {0};
-  if (tools && !ng_read_tools(&set, tools->data, tools->size, model->family->generation == 3))
+  if (tools && !ng_read_tools(&set, tools->data, tools->size,
+                              (struct ng_call_style){model->family->generation == 3, NULL}))
     fail_at(tools, set.arena.place, "%s", set.arena.error);
   ng_arena_free(&set.arena);
   model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;

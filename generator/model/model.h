@@ -49,6 +49,12 @@ struct head {
   size_t queries; /* if not 0, each cell has probes of its own, and these pool them */
 };
 
+/* What generation_config.json advises; all zero for greedy decoding. */
+struct sampling {
+  float temperature, top_p, min_p, repeat_penalty;
+  size_t top_k;
+};
+
 struct model {
   const struct family *family;
   size_t width, heads, kv_heads, head_dim, value_dim, layers;
@@ -77,6 +83,7 @@ struct model {
 
   const struct ng_tokenizer *tokenizer; /* NULL for none */
   const struct ng_chat_form *chat;      /* likewise */
+  struct sampling sampling;
   int32_t *stops;
   size_t stop_count;
   int32_t sink_end; /* the marker that ends the sink, or -1 */

@@ -7,12 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The JSON inside a binary file has no lines to point at. */
+/* The JSON inside a binary file has no lines to point at. There it follows its length, whose last
+ * byte is zero. */
 static _Noreturn void fail_in(const struct file *file, size_t base, size_t offset,
                               const char *message) {
-  if (base)
+  if (base && !file->data[base - 1])
     fail("%s: byte %zu: %s", file->path, base + offset, message);
-  fail_at(file, offset, "%s", message);
+  fail_at(file, base + offset, "%s", message);
 }
 
 void fail_on_node(struct node node, const char *pattern, ...) {

@@ -46,6 +46,7 @@ typedef struct ng_description {
   int has_confidence;    /* whether there is a confidence head */
   /* What it can do. */
   int calls_tools;
+  int thinks;  /* its thinking can be turned off */
   int reports; /* each answer is Needle's JSON, or a schema's value, and comes whole */
 } ng_description;
 

@@ -22,12 +22,49 @@ typedef struct ng_options {
   uint64_t seed;
   ng_callback callback;
   void *user; /* handed to the callback */
-  /* For Needle. It calls back with no text before each token, and then with the whole answer; and
-   * its `max_tokens` 0 means 512. */
+  /* With tools, the callback gets no text for each token, and then the whole answer. For Needle,
+   * `max_tokens` 0 means 512. */
   const char *tools; /* the only ones for this turn: names between commas; NULL to leave it open */
   int must_call;     /* not 0: the answer may not be a refusal */
   int one_call;      /* not 0: it may have no more than one call */
 } ng_options;
+
+/* These act before the temperature, but for `min_p`, which is last. All zero changes nothing. */
+typedef struct ng_sampling {
+  float min_p;             /* drops tokens that are less likely than this share of the likeliest */
+  float repeat_penalty;    /* divides the logit of each token in the context; 0 or 1: none */
+  float presence_penalty;  /* is taken from the logit of each token in the answer, */
+  float frequency_penalty; /* and this for each time that it is there */
+} ng_sampling;
+
+/* What the model's makers advise, which is all zero unless that is sampling. Sets the temperature,
+ * `top_k` and `top_p` of the options. */
+ng_sampling ng_advised_sampling(ng_options *options);
+
+int ng_set_sampling(struct ng_session *session, const ng_sampling *sampling);
+
+/* Whether a model whose description has `thinks` does so, from the next turn on; by default it
+ * does. */
+int ng_set_thinking(struct ng_session *session, int on);
+
+/* The most guessed tokens that one pass checks, up to 15, which is the default. No byte of an
+ * answer depends on it. */
+void ng_set_speculation(struct ng_session *session, size_t most);
+
+enum ng_event {
+  NG_EVENT_TEXT,
+  NG_EVENT_THOUGHT,
+  NG_EVENT_CALL,     /* the name of a tool */
+  NG_EVENT_ARGUMENTS /* of the last call, as a part of their JSON */
+};
+
+/* Receives each part of an answer as it is written, in whole characters with no NUL after them. It
+ * is otherwise as an ng_callback. NULL ends that. */
+typedef int (*ng_listener)(int event, const char *text, size_t size, void *user);
+void ng_set_listener(struct ng_session *session, ng_listener listener, void *user);
+
+/* What the model thought before its last answer, or "". The session owns the text. */
+const char *ng_reasoning(const struct ng_session *session);
 
 enum ng_ending {
   NG_ENDED_BY_MODEL,
@@ -77,8 +114,14 @@ int ng_add_message(struct ng_session *session, int from_assistant, const char *t
  * one. Not for Needle. */
 int ng_add_system(struct ng_session *session, const char *text);
 
-/* One turn of the conversation. Control markers in `text` stay text. `answer` may be NULL. Needle's
- * is one JSON object, which it gives with NG_CONTEXT_OVERFLOW too. */
+/* Adds a turn of the assistant's with a JSON list of calls, each with `name` and `arguments`; and
+ * the result of one call, after which ng_reply answers. Not for Needle. */
+int ng_add_calls(struct ng_session *session, const char *text, const char *calls);
+int ng_add_result(struct ng_session *session, const char *text);
+
+/* One turn of the conversation. Control markers in `text` stay text, and JSON that follows calls is
+ * their result. `answer` may be NULL. With tools it is one JSON object, which Needle gives with
+ * NG_CONTEXT_OVERFLOW too. */
 int ng_chat(struct ng_session *session, const char *text, const ng_options *options,
             ng_answer *answer);
 
@@ -86,6 +129,32 @@ int ng_chat(struct ng_session *session, const char *text, const ng_options *opti
  * already, and `answer` gets the rest; no schema may be set then. Not for Needle. */
 int ng_reply(struct ng_session *session, const char *start, const ng_options *options,
              ng_answer *answer);
+
+/* Starts a new conversation of a JSON list of messages, as OpenAI's API has them, and answers it.
+ * Their system message, if any, is set as by ng_set_system. A last one from the assistant is
+ * continued. */
+int ng_chat_messages(struct ng_session *session, const char *messages, const ng_options *options,
+                     ng_answer *answer);
+
+/* A conversation of its own. What is NULL is as it is set in the session. */
+typedef struct ng_request {
+  const char *text;     /* the user's one turn, */
+  const char *messages; /* or, if not NULL, as for ng_chat_messages */
+  const char *tools, *schema;
+  const ng_options *options;
+} ng_request;
+
+/* Receives the answer to a request, or a status for which ng_error(slot) has the reason. Both last
+ * until it returns. It is called from several threads, one at a time. A return other than 0 keeps
+ * any more requests from being started. */
+typedef int (*ng_receiver)(size_t index, int status, const ng_answer *answer,
+                           const struct ng_session *slot, void *user);
+
+/* Answers `parallel` requests at a time, 8 by default and at most 64, in passes that they share.
+ * Each gets the bytes that it would alone, in any order. The session's conversation stays as it is.
+ */
+int ng_chat_many(struct ng_session *session, const ng_request *requests, size_t count,
+                 size_t parallel, ng_receiver receive, void *user);
 
 /* From now on, asks `interrupt` before each batch of a prompt; NULL ends that. If it returns other
  * than 0, the call fails with NG_INTERRUPTED and the conversation is as it was, though ng_position

@@ -91,6 +91,6 @@ void ng_cli_print_help(void) {
   printf("usage: %s [FLAGS]\n\n", ng_describe()->name);
   for (size_t table = 0; tables[table]; table++)
     for (const struct ng_flag *flag = tables[table]; flag->name; flag++)
-      printf("  %s %-*s %s\n", flag->name, 15 - (int)strlen(flag->name),
+      printf("  %s %-*s %s\n", flag->name, 26 - (int)strlen(flag->name),
              flag->argument ? flag->argument : "", flag->help);
 }

@@ -11,7 +11,7 @@ enum { NG_CLI_MAX_TEXT = 16 << 20 };
 #define NO_TURN "--bench --self-test --tokenize --ids "
 
 /* text.c and needle.c: the functions do what their flags ask for, or return false. */
-extern struct ng_flag ng_cli_text_flags[], ng_cli_tool_flags[], ng_cli_needle_flags[];
+extern struct ng_flag ng_cli_text_flags[], ng_cli_needle_flags[];
 bool ng_cli_run_ids(ng_session *session);
 bool ng_cli_run_needle(ng_session *session);
 ng_cli_timer ng_cli_time_ids;
@@ -20,13 +20,27 @@ ng_cli_timer ng_cli_time_ids;
 int32_t *ng_cli_read_ids(const char *path, size_t *count);
 void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char *separator);
 
-/* turns.c: the text of the file that a flag names, or NULL; and gives that to a session, if any. */
+/* settings.c: the text of the file that a flag names, or NULL; and gives that to a session, if any.
+ */
 char *ng_cli_text_of(const char *flag);
 void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *));
 
-/* turns.c: the first reads the flags of a conversation, and the second answers --prompt or each
- * line of standard input. */
-ng_options ng_cli_settle(ng_session *session);
-void ng_cli_converse(ng_session *session, const ng_options *options);
+/* settings.c: as ng_tidy_text, but exits at a NUL. */
+char *ng_cli_tidy(struct ng_buffer *buffer, const char *where);
+
+/* What the flags ask of each turn. */
+struct ng_settings {
+  ng_options options;
+  ng_sampling sampling;
+};
+
+/* settings.c: reads the flags of a conversation, and gives them to a session. */
+struct ng_settings ng_cli_settle(ng_session *session);
+
+/* settings.c: the advised repeat penalty belongs to sampling, so a temperature of 0 drops it. */
+float ng_cli_repeat_penalty(float temperature);
+
+/* turns.c: answers --prompt, or each line of standard input. */
+void ng_cli_converse(ng_session *session, ng_options options);
 
 #endif

@@ -1,58 +1,13 @@
 /* Turns on the command line: --prompt, and the conversation on standard input. */
 #define _POSIX_C_SOURCE 200809L
-#include "../support/utf8.h"
 #include "text.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-static float read_real(const char *flag, double least, double most, const char *range) {
-  const char *text = ng_cli_value(flag);
-  if (!text)
-    return 0;
-  char *end = NULL;
-  double value = strtod(text, &end);
-  if (end == text || *end || !(value >= least && value <= most))
-    ng_cli_exit(2, "%s takes a number %s, not '%s'", flag, range, text);
-  return (float)value;
-}
-
 static int print_piece(const char *text, size_t size, void *user) {
   (void)user;
   return fwrite(text, 1, size, stdout) != size || fflush(stdout);
-}
-
-static ng_options read_options(void) {
-  return (ng_options){.max_tokens = ng_cli_integer("--max", 1, INT32_MAX, 512),
-                      .temperature = read_real("--temperature", 0, 1000, "from 0 to 1000"),
-                      .top_k = ng_cli_integer("--top-k", 0, INT32_MAX, 0),
-                      .top_p = read_real("--top-p", 1e-30, 1, "above 0, up to 1"),
-                      .seed =
-                          ng_cli_integer("--seed", 0, UINT64_MAX, (uint64_t)(ng_seconds() * 1e9)),
-                      .callback = print_piece,
-                      .tools = ng_describe()->calls_tools ? ng_cli_value("--only") : NULL};
-}
-
-static const char *tidy(struct ng_buffer *buffer, const char *where) {
-  if (strlen(buffer->data) < buffer->size)
-    ng_cli_exit(1, "%s: byte %zu is NUL: this is not UTF-8 text (is it UTF-16?)", where,
-                strlen(buffer->data) + 1);
-  return ng_tidy_text(buffer->data);
-}
-
-/* A pipe can be read only once, so the text is kept until the program ends. */
-char *ng_cli_text_of(const char *name) {
-  struct ng_flag *flag = ng_cli_flag(name, strlen(name));
-  if (flag->value && !flag->file.data) {
-    flag->file = ng_cli_read(flag->value, NG_CLI_MAX_TEXT);
-    tidy(&flag->file, flag->value);
-  }
-  return flag->file.data;
-}
-
-void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, const char *)) {
-  if (ng_cli_value(flag))
-    ng_cli_check(session, set(session, ng_cli_text_of(flag)), ng_cli_value(flag));
 }
 
 /* False if the turn failed, but the conversation can go on. */
@@ -63,7 +18,7 @@ static bool take_turn(ng_session *session, const char *text, const ng_options *o
   /* A report says for itself that the turn did not fit. */
   bool reported = ng_describe()->reports && !ng_cli_value("--raw") && !ng_cli_value("--schema");
   ng_cli_check(session, reported && status == NG_CONTEXT_OVERFLOW ? NG_OK : status, where);
-  if (!status && ng_describe()->calls_tools && ng_cli_value("--show-tools"))
+  if (!status && ng_cli_value("--show-tools"))
     fprintf(stderr, "%s\n", ng_selected_tools(session));
   if (answer.ending == NG_ENDED_BY_CALLBACK || print_piece("\n", 1, NULL))
     ng_cli_exit(1, "standard output: %s", strerror(errno));
@@ -116,7 +71,7 @@ static bool take_turns(ng_session *session, const ng_options *options) {
       fputs("> ", stderr);
     if (!read_line(&line, where))
       break;
-    const char *text = tidy(&line, where);
+    const char *text = ng_cli_tidy(&line, where);
     if (*text)
       all &= take_turn(session, text, options, where);
   }
@@ -124,15 +79,22 @@ static bool take_turns(ng_session *session, const ng_options *options) {
   return all;
 }
 
-ng_options ng_cli_settle(ng_session *session) {
-  ng_options options = read_options();
-  ng_cli_set(session, "--system", ng_set_system);
-  ng_cli_set(session, "--schema", ng_set_schema);
-  return options;
+/* Thinking is no part of the answer, so it goes to standard error. */
+static int print_thought(int event, const char *text, size_t size, void *thinking) {
+  if (event == NG_EVENT_THOUGHT)
+    fwrite(text, 1, size, stderr);
+  else if (*(bool *)thinking)
+    fputc('\n', stderr);
+  *(bool *)thinking = event == NG_EVENT_THOUGHT;
+  return 0;
 }
 
-void ng_cli_converse(ng_session *session, const ng_options *options) {
+void ng_cli_converse(ng_session *session, ng_options options) {
+  static bool thinking;
   const char *prompt = ng_cli_value("--prompt");
-  if (!(prompt ? take_turn(session, prompt, options, "--prompt") : take_turns(session, options)))
+  options.callback = print_piece;
+  if (!ng_describe()->reports)
+    ng_set_listener(session, print_thought, &thinking);
+  if (!(prompt ? take_turn(session, prompt, &options, "--prompt") : take_turns(session, &options)))
     exit(1);
 }

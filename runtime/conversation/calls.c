@@ -51,7 +51,8 @@ const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options 
     ng_buffer_append(&offer->keys, &(struct ng_literal){tool->call, .value = tool->arguments},
                      sizeof(struct ng_literal));
   }
-  bool one = offer->schema.tools, any = count && !offer->keys.failed;
+  bool one = offer->schema.tools && ng_model.description.reports,
+       any = count && !offer->keys.failed;
   offer->call =
       (struct ng_form){.type = NG_JSON_OBJECT, 1, 1, offer->keys.data, count, .possible = any};
   offer->list = (struct ng_form){.type = NG_JSON_ARRAY,
@@ -71,13 +72,4 @@ const struct ng_tool *ng_tool_of(const struct ng_offer *offer, const struct ng_j
   while (!ng_json_is(call->first, ng_tool_at(&offer->offered, i)->shown))
     i++; /* the grammar allows no other name */
   return ng_tool_at(&offer->offered, i);
-}
-
-void ng_write_calls(struct ng_buffer *out, const struct ng_offer *offer,
-                    const struct ng_json *calls) {
-  ng_buffer_add(out, "[");
-  for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next)
-    ng_json_print(out, "{\"name\":%q,\"arguments\":%j}%s", ng_tool_of(offer, call)->name,
-                  call->first->next, call->next ? "," : "");
-  ng_buffer_add(out, "]");
 }

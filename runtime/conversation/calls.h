@@ -39,12 +39,10 @@ int ng_select_named(ng_session *session, struct ng_offer *offer, const struct ng
 /* Those on trial become the offered ones. */
 void ng_offer_trial(struct ng_offer *offer);
 
-/* For a JSON list of calls of the offered tools. */
+/* For a JSON list of calls of the offered tools; the offer's `calls` is then the rule for one. */
 const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options *options);
 
-/* For calls that the grammar allowed: a call's tool, and the list under the caller's names. */
+/* For a call that the grammar allowed. */
 const struct ng_tool *ng_tool_of(const struct ng_offer *offer, const struct ng_json *call);
-void ng_write_calls(struct ng_buffer *out, const struct ng_offer *offer,
-                    const struct ng_json *calls);
 
 #endif

@@ -5,7 +5,7 @@
 #include "../support/hash.h"
 #include "../support/utf8.h"
 
-enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72 };
+enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72, MAX_PENALTY = 100 };
 
 static bool open_conversation(ng_session *session) {
   const ng_description *model = &ng_model.description;
@@ -15,8 +15,10 @@ static bool open_conversation(ng_session *session) {
   struct ng_chooser *chooser = &conversation->decoder.chooser;
   conversation->session = conversation->sequence.session = session;
   conversation->state = calloc(1, ng_turn_form.state_bytes);
+  conversation->thinks = true;
+  ng_start_guesser(&conversation->decoder.guesser);
   chooser->sequence = &conversation->sequence;
-  chooser->logits = malloc(model->vocabulary * sizeof *chooser->logits);
+  chooser->logits = malloc(ng_model.kept * model->vocabulary * sizeof *chooser->logits);
   chooser->weights = malloc(model->vocabulary * sizeof *chooser->weights);
   chooser->candidates = malloc(model->vocabulary * sizeof *chooser->candidates);
   return conversation->state && chooser->logits && chooser->weights && chooser->candidates &&
@@ -48,7 +50,10 @@ static void close_conversation(ng_session *session) {
           chooser->logits, chooser->weights, chooser->candidates, decoder->ids.data,
           decoder->text.data, conversation->sequence.pending.data,
           conversation->sequence.cached.data, conversation->system.data, conversation->prompt.data,
-          conversation->overruled.data, conversation->state, conversation);
+          conversation->told.overruled.data, conversation->told.thought.data,
+          conversation->told.calls.data, conversation->sequence.passed.data,
+          conversation->sequence.before_pass.data, chooser->context.data,
+          decoder->guesser.forced.data, conversation->state, conversation);
 }
 
 /* A batch that passes the end of a block, and then single tokens. */
@@ -131,10 +136,13 @@ int ng_set_tools(ng_session *session, const char *tools) {
   struct ng_toolset set = {0};
   size_t size = tools ? strlen(tools) : 0;
   const char *text = tools ? tools : ng_baked(NG_BAKED_TOOLS, &size);
+  struct ng_call_style style = {ng_language.snake_case, NULL};
+  if (ng_language.chat)
+    style.arguments_key = ng_language.chat->tool_strings[NG_TOOL_ARGUMENTS_KEY];
   if (tools && !ng_model.description.calls_tools)
     return ng_fail(session, NG_UNSUPPORTED,
-                   "tools is not supported: only Needle models call tools");
-  if ((tools || size) && !ng_read_tools(&set, text, size, ng_language.snake_case))
+                   "this model has no chat template, so it cannot call tools");
+  if ((tools || size) && !ng_read_tools(&set, text, size, style))
     return fail_in(session, &set.arena, text);
   if (!same_tools(&set, &offer->declared)) {
     ng_buffer_clear(&offer->embeddings);
@@ -164,20 +172,43 @@ const char *ng_selected_tools(const ng_session *session) {
   return ng_buffer_text(&session->conversation->offer.names, "[]");
 }
 
-const char *ng_overruled(const ng_session *session) {
-  return ng_buffer_text(&session->conversation->overruled, "[]");
+ng_sampling ng_advised_sampling(ng_options *options) {
+  options->temperature = ng_language.temperature;
+  options->top_k = ng_language.top_k;
+  options->top_p = ng_language.top_p;
+  return (ng_sampling){.min_p = ng_language.min_p, .repeat_penalty = ng_language.repeat_penalty};
 }
 
-void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
-                       const char *name) {
-  struct ng_buffer *list = &conversation->overruled;
-  if (list->size)
-    ((char *)list->data)[list->size - 1] = ',';
-  else
-    ng_buffer_add(list, "[");
-  ng_list_overruled(list, &conversation->decoder.chooser.intent, value, name);
-  if (list->size > 1)
-    ((char *)list->data)[list->size - 1] = ']';
-  else
-    ng_buffer_clear(list);
+static bool is_within(float value, float least, float most) {
+  return value >= least && value <= most;
+}
+
+int ng_set_sampling(ng_session *session, const ng_sampling *sampling) {
+  ng_sampling wanted = sampling ? *sampling : (ng_sampling){0};
+  if (!is_within(wanted.min_p, 0, 1))
+    return ng_fail(session, NG_BAD_ARGUMENT, "min_p must be from 0 to 1");
+  if (!is_within(wanted.repeat_penalty, 0, MAX_PENALTY))
+    return ng_fail(session, NG_BAD_ARGUMENT, "the repeat penalty must be from 0 to %d",
+                   MAX_PENALTY);
+  if (!is_within(wanted.presence_penalty, -MAX_PENALTY, MAX_PENALTY) ||
+      !is_within(wanted.frequency_penalty, -MAX_PENALTY, MAX_PENALTY))
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "the presence and frequency penalties must be from -%d to %d", MAX_PENALTY,
+                   MAX_PENALTY);
+  session->conversation->decoder.chooser.sampling = wanted;
+  return NG_OK;
+}
+
+int ng_set_thinking(ng_session *session, int on) {
+  bool always = ng_model.description.reports ||
+                (ng_language.chat && ng_language.chat->habits & NG_CHAT_THINKS);
+  if (!ng_model.description.thinks && !on != !always)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "this model's chat template has no switch for thinking");
+  session->conversation->thinks = on;
+  return NG_OK;
+}
+
+void ng_set_speculation(ng_session *session, size_t most) {
+  session->conversation->decoder.guesser.most = most;
 }

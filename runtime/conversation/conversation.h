@@ -6,27 +6,56 @@
 #include "../session/decode.h"
 #include "calls.h"
 
+/* How far the matcher's text has been read for its calls. */
+struct ng_call_scan {
+  size_t at, depth;
+  size_t call, whole; /* where the last one starts, and where the last whole one ends */
+  bool quoted, escaped;
+};
+
+/* An answer, but for its text. */
+struct ng_told {
+  struct ng_buffer thought, overruled;
+  struct ng_buffer calls; /* the whole ones, as JSON with commas between */
+  size_t thought_told;
+  float confidence;
+  struct ng_call_scan scan;
+};
+
 struct ng_conversation {
   ng_session *session;
   struct ng_sequence sequence;
   struct ng_decoder decoder;
-  struct ng_buffer system;    /* `data` is NULL for the model's default */
-  struct ng_buffer prompt;    /* the ids that this turn adds, those that were pending first */
-  struct ng_buffer overruled; /* for ng_overruled */
+  struct ng_buffer system; /* `data` is NULL for the model's default */
+  struct ng_buffer prompt; /* the ids that this turn adds, those that were pending first */
+  bool thinks;
+  ng_listener listener;
+  void *listener_user;
+  struct ng_told told;
   struct ng_offer offer;
   struct ng_form_state *state;
 };
 
 /* A prefix is all that comes before the first message. An opening is the start of an answer, which
  * the model is to go on with. A turn without a message only asks for an answer. */
-enum ng_role { NG_PREFIX, NG_SYSTEM, NG_USER, NG_ASSISTANT, NG_OPENING, NG_NO_MESSAGE };
+enum ng_role {
+  NG_PREFIX,
+  NG_SYSTEM,
+  NG_USER,
+  NG_ASSISTANT,
+  NG_CALLS,
+  NG_RESULT,
+  NG_OPENING,
+  NG_NO_MESSAGE
+};
 
 struct ng_turn {
   enum ng_role role;
   const char *text;
-  const ng_options *options; /* NULL if the turn asks for no answer */
-  struct ng_cursor cursor;   /* that the prompt goes on from */
-  size_t closing;            /* tokens to keep room for, after the answer */
+  const ng_options *options;   /* NULL if the turn asks for no answer */
+  struct ng_cursor cursor;     /* that the prompt goes on from */
+  const struct ng_json *calls; /* with NG_CALLS */
+  size_t closing;              /* tokens to keep room for, after the answer */
 };
 
 /* Those that return int give a status. */
@@ -36,7 +65,7 @@ struct ng_turn_form {
   void (*close)(struct ng_conversation *conversation);
   /* Appends the turn to the prompt and sets its cursor, but changes no more. */
   int (*render)(struct ng_conversation *conversation, struct ng_turn *turn);
-  /* Feeds the prompt, up to the decoder's first logits. A failure changes nothing. */
+  /* Feeds the prompt, up to the row for the answer's first token. A failure changes nothing. */
   int (*feed)(struct ng_conversation *conversation, const struct ng_turn *turn);
   /* The turn is part of the conversation from now on. */
   void (*keep)(struct ng_conversation *conversation, const struct ng_turn *turn);
@@ -57,22 +86,33 @@ int ng_check_text(ng_session *session, const char *text, size_t size);
  * with what is pending. */
 int ng_start_turn(struct ng_conversation *conversation, const ng_options **options);
 
-/* Adds to ng_overruled what is within a value of the matcher's text. */
-void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
-                       const char *name);
-
-void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
-
-/* text.c: an answer that is text, maybe under a schema, and is delivered as it is written.
- * A new answer loses SentencePiece's opening space. A raw one shows its markers, and has no schema.
- */
-enum ng_manner { NG_ANSWER_NEW, NG_ANSWER_RESUMED, NG_ANSWER_RAW };
-
 /* Starts an answer, if there are options for one, and feeds the prompt from `cursor` on. Returns a
  * status; an interruption leaves that cursor. */
 int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
                    const ng_options *options);
 
-void ng_answer_in_text(struct ng_conversation *conversation, enum ng_manner manner, size_t room);
+void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
+
+/* tell.c. Those that return bool give whether the listener wants more. */
+void ng_start_telling(struct ng_told *told);
+void ng_finish_telling(struct ng_told *told);
+bool ng_tell(struct ng_conversation *conversation, int event, const char *text, size_t size);
+bool ng_tell_thought(struct ng_conversation *conversation, int32_t id);
+
+/* tell.c: these follow the matcher's text, which is one call or a list of them. The last adds the
+ * whole ones to what is told. */
+void ng_start_calls(struct ng_conversation *conversation, bool listed);
+void ng_weigh_call(struct ng_conversation *conversation, int32_t id);
+bool ng_tell_calls(struct ng_conversation *conversation);
+void ng_finish_calls(struct ng_conversation *conversation);
+
+/* tell.c: adds to ng_overruled what is within a value of the matcher's text. */
+void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
+                       const char *name);
+
+/* messages.c: ng_chat_messages, for a list. Unless it `resumes`, a last message from the assistant
+ * gets a new answer. `system` is for a list that has none. */
+int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
+                       bool resumes, const ng_options *options, ng_answer *answer);
 
 #endif

@@ -12,8 +12,24 @@ int ng_start_turn(struct ng_conversation *conversation, const ng_options **optio
     return ng_fail(conversation->session, NG_BAD_ARGUMENT, "top_p must be from 0 to 1");
   ng_buffer_clear(&conversation->prompt);
   ng_buffer_append(&conversation->prompt, pending->data, pending->size);
-  ng_buffer_clear(&conversation->overruled);
   return NG_OK;
+}
+
+int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
+                   const ng_options *options) {
+  struct ng_cursor *state = conversation->session->machine.state;
+  if (options) {
+    ng_start_answer(&conversation->decoder, options);
+    ng_start_telling(&conversation->told);
+    if (!ng_reserve_answer(&conversation->decoder, ng_room(&cursor)))
+      return ng_out_of_memory(conversation->session);
+  }
+  *state = cursor;
+  int status = ng_prefill(&conversation->sequence, conversation->prompt.data,
+                          ng_count(&conversation->prompt), options);
+  if (status)
+    *state = cursor;
+  return status;
 }
 
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer) {
@@ -46,9 +62,8 @@ static int plan(struct ng_conversation *conversation, struct ng_turn *turn) {
   return ng_check_room(session, &turn->cursor, ng_count(&conversation->prompt) + turn->closing);
 }
 
-static int add(ng_session *session, enum ng_role role, const char *text) {
+static int add(ng_session *session, struct ng_turn turn) {
   struct ng_conversation *conversation = session->conversation;
-  struct ng_turn turn = {role, .text = text};
   int status = plan(conversation, &turn);
   if (status)
     return status;
@@ -83,6 +98,7 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
   int status = plan(conversation, &turn);
   if (status == NG_CONTEXT_OVERFLOW && ng_turn_form.refuse) {
     ng_start_answer(decoder, turn.options);
+    ng_start_telling(&conversation->told);
     decoder->ending = NG_ENDED_BY_CONTEXT;
     ng_turn_form.refuse(conversation);
     if (decoder->text.failed)
@@ -91,7 +107,8 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
     return status;
   }
   ng_describe_answer(conversation, answer);
-  if (ng_model.description.reports && decoder->ending != NG_ENDED_BY_CALLBACK)
+  bool reports = ng_model.description.reports || conversation->offer.declared.count;
+  if (reports && decoder->ending != NG_ENDED_BY_CALLBACK)
     ng_deliver(decoder, decoder->text.data, decoder->text.size);
   return status;
 }
@@ -108,11 +125,34 @@ int ng_prepare(ng_session *session) {
 }
 
 int ng_add_message(ng_session *session, int from_assistant, const char *text) {
-  return add(session, from_assistant ? NG_ASSISTANT : NG_USER, text);
+  return add(session, (struct ng_turn){from_assistant ? NG_ASSISTANT : NG_USER, .text = text});
 }
 
 int ng_add_system(ng_session *session, const char *text) {
-  return add(session, NG_SYSTEM, text);
+  return add(session, (struct ng_turn){NG_SYSTEM, .text = text});
+}
+
+static bool are_calls(const struct ng_json *list) {
+  if (!list || list->type != NG_JSON_ARRAY)
+    return false;
+  for (const struct ng_json *call = list->first; call; call = call->next)
+    if (!ng_is_text(ng_json_get(call, "name")) || !ng_json_get(call, "arguments"))
+      return false;
+  return list->size;
+}
+
+int ng_add_calls(ng_session *session, const char *text, const char *calls) {
+  struct ng_json_document list = ng_json_parse(calls ? calls : "", calls ? strlen(calls) : 0);
+  int status = are_calls(list.root)
+                   ? add(session, (struct ng_turn){NG_CALLS, text ? text : "", .calls = list.root})
+                   : ng_fail(session, NG_BAD_ARGUMENT,
+                             "calls must be a JSON list, each with a name and arguments");
+  ng_json_free(&list);
+  return status;
+}
+
+int ng_add_result(ng_session *session, const char *text) {
+  return add(session, (struct ng_turn){NG_RESULT, .text = text});
 }
 
 int ng_chat(ng_session *session, const char *text, const ng_options *options, ng_answer *answer) {

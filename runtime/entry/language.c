@@ -5,27 +5,27 @@
 #endif
 
 static void run(ng_session *session) {
-#if NG_GENERATION
   ng_cli_set(session, "--tools", ng_set_tools);
+#if NG_GENERATION
   if (ng_cli_run_needle(session))
     return;
 #endif
   if (ng_cli_run_ids(session))
     return;
-  ng_options options = ng_cli_settle(session);
+  struct ng_settings settings = ng_cli_settle(session);
 #ifdef NG_SERVE
   if (ng_cli_value("--serve")) {
-    ng_serve(session, &options);
+    ng_serve(session, &settings);
     return;
   }
 #endif
-  ng_cli_converse(session, &options);
+  ng_cli_converse(session, settings.options);
 }
 
 int main(int count, char **arguments) {
   static const struct ng_program program = {{ng_cli_text_flags,
 #if NG_GENERATION
-                                             ng_cli_tool_flags, ng_cli_needle_flags,
+                                             ng_cli_needle_flags,
 #endif
                                              ng_cli_common_flags,
 #ifdef NG_SERVE

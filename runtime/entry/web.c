@@ -59,10 +59,30 @@ static int print(const char *text, size_t size, void *user) {
   return write(STDOUT_FILENO, text, size) < 0;
 }
 
+EXPORT("setThinking") const char *ng_web_set_thinking(int on) {
+  return outcome(ng_set_thinking(session, on));
+}
+
+EXPORT("reasoning") const char *ng_web_reasoning(void) {
+  return ng_reasoning(session);
+}
+
+EXPORT("addResult") const char *ng_web_add_result(const char *text) {
+  return outcome(ng_add_result(session, text));
+}
+
+EXPORT("setSampling")
+const char *ng_web_set_sampling(float min_p, float repeat, float presence, float frequency,
+                                size_t guesses) {
+  ng_set_speculation(session, guesses);
+  return outcome(ng_set_sampling(session, &(ng_sampling){min_p, repeat, presence, frequency}));
+}
+
+/* Without a text, it answers the results that were added. */
 EXPORT("chat")
-const char *ng_web_chat(const char *text, const char *tools, size_t most, float temperature,
-                        size_t top_k, float top_p, uint64_t seed) {
-  return outcome(
-      ng_chat(session, text,
-              &(ng_options){most, temperature, top_k, top_p, seed, print, .tools = tools}, NULL));
+const char *ng_web_chat(const char *text, const char *tools, int must_call, int one_call,
+                        size_t most, float temperature, size_t top_k, float top_p, uint64_t seed) {
+  ng_options options = {most,  temperature, top_k, top_p,     seed,
+                        print, NULL,        tools, must_call, one_call};
+  return outcome((text ? ng_chat : ng_reply)(session, text, &options, NULL));
 }

@@ -255,6 +255,27 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
   return false;
 }
 
+bool ng_matcher_step_forced(struct ng_matcher *matcher) {
+  const struct ng_progress before = matcher->now;
+  char only = 0;
+  if (before.text && ng_matcher_step(matcher, ' ')) {
+    if (ng_live(matcher, matcher->now.first)->form->type >= NG_JSON_ARRAY &&
+        ng_live(matcher, matcher->now.first)->phase != NG_IN_KEY)
+      return true;
+    only = ' ';
+    matcher->now = before;
+  }
+  for (char byte = '!'; byte <= '~'; byte++) {
+    if (!ng_matcher_step(matcher, byte))
+      continue;
+    matcher->now = before;
+    if (only)
+      return false;
+    only = byte;
+  }
+  return only && ng_matcher_step(matcher, only);
+}
+
 bool ng_matcher_is_provisional(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++)
     if (!ng_live(matcher, i)->provisional)

@@ -61,6 +61,10 @@ bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size);
 /* The same, but for good. */
 bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size);
 
+/* Steps by the next byte of a key, a literal or the punctuation, if only one can come; and by the
+ * space that models put after a colon or a comma. */
+bool ng_matcher_step_forced(struct ng_matcher *matcher);
+
 /* Ends the number or literal in hand, if it is whole, so that no digit can follow. */
 void ng_matcher_end_value(struct ng_matcher *matcher);
 

@@ -46,6 +46,17 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
 /* Whether `value` is this string. */
 bool ng_json_is(const struct ng_json *value, const char *text);
 
+/* A member that is null counts as absent. */
+static inline const struct ng_json *ng_given(const struct ng_json *object, const char *key) {
+  const struct ng_json *value = ng_json_get(object, key);
+  return value && value->type != NG_JSON_NULL ? value : NULL;
+}
+
+/* Whether it is a string without a NUL. */
+static inline bool ng_is_text(const struct ng_json *value) {
+  return value && value->type == NG_JSON_STRING && strlen(value->text) == value->size;
+}
+
 /* These take NULL too. */
 static inline bool ng_json_is_true(const struct ng_json *value) {
   return value && value->type == NG_JSON_BOOLEAN && *value->text == 't';
@@ -63,6 +74,10 @@ void ng_json_rename(struct ng_json *member, const char *key);
  * needs them. Bytes that are not UTF-8 become U+FFFD. */
 void ng_json_write(struct ng_buffer *out, const struct ng_json *value);
 void ng_json_quote(struct ng_buffer *out, const char *text, size_t size);
+
+/* write.c: as Python's json.dumps has it: a space after each comma and colon, or with an `indent`
+ * a line for each item. */
+void ng_json_write_spaced(struct ng_buffer *out, const struct ng_json *value, size_t indent);
 
 /* write.c: appends the format's text, in which %s is a text as it stands, %q a text as a string, %b
  * a text and its size_t size as one, %j a value, and %u a size_t. */

@@ -23,7 +23,19 @@ void ng_json_quote(struct ng_buffer *out, const char *text, size_t size) {
   ng_buffer_add(out, "\"");
 }
 
-void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
+struct layout {
+  bool spaced;
+  size_t indent;
+};
+
+static void start_line(struct ng_buffer *out, struct layout layout, size_t depth) {
+  ng_buffer_add(out, layout.indent ? "\n" : "");
+  for (size_t i = 0; i < layout.indent * depth; i++)
+    ng_buffer_add(out, " ");
+}
+
+static void write_value(struct ng_buffer *out, const struct ng_json *value, struct layout layout,
+                        size_t depth) {
   bool object = value->type == NG_JSON_OBJECT;
   if (value->type == NG_JSON_STRING) {
     ng_json_quote(out, value->text, value->size);
@@ -32,13 +44,25 @@ void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
   } else {
     ng_buffer_add(out, object ? "{" : "[");
     for (const struct ng_json *child = value->first; child; child = child->next) {
+      start_line(out, layout, depth + 1);
       if (object)
-        ng_json_print(out, "%b:", child->key, child->key_size);
-      ng_json_write(out, child);
-      ng_buffer_add(out, child->next ? "," : "");
+        ng_json_print(out, layout.spaced ? "%b: " : "%b:", child->key, child->key_size);
+      write_value(out, child, layout, depth + 1);
+      if (child->next)
+        ng_buffer_add(out, layout.spaced && !layout.indent ? ", " : ",");
+      else
+        start_line(out, layout, depth);
     }
     ng_buffer_add(out, object ? "}" : "]");
   }
+}
+
+void ng_json_write(struct ng_buffer *out, const struct ng_json *value) {
+  write_value(out, value, (struct layout){0}, 0);
+}
+
+void ng_json_write_spaced(struct ng_buffer *out, const struct ng_json *value, size_t indent) {
+  write_value(out, value, (struct layout){true, indent}, 0);
 }
 
 void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index) {

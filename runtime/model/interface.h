@@ -45,6 +45,13 @@ struct ng_model {
 
 extern const struct ng_model ng_model;
 
+/* Tokens of one sequence, in a pass with those of others. */
+struct ng_run {
+  struct ng_cursor *state;
+  const int32_t *ids;
+  size_t count, kept;
+};
+
 /* The model's arithmetic, for one instruction set. Arguments have been checked. */
 struct ng_kernels {
   const char *name;
@@ -67,6 +74,9 @@ struct ng_kernels {
   float (*probability)(const float *logits, int32_t id);
   /* The output of the cursor's head, after at least one token. */
   void (*read_head)(const struct ng_cursor *state, float *out);
+  /* Up to 64 tokens of several sequences in one pass, which keeps the last `kept` rows of each run,
+   * in order. NULL for a model that cannot. */
+  void (*feed_together)(const struct ng_machine *machine, const struct ng_run *runs, size_t count);
 };
 
 /* The best that this CPU runs; or NULL, and what it lacks. */

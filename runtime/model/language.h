@@ -9,6 +9,9 @@ struct ng_language {
   const struct ng_chat_form *chat;      /* NULL without a template */
   const int32_t *stops;                 /* the ids that end an answer, and then -1 */
   int32_t sink_end;                     /* the marker that ends the sink, or -1 */
+  /* From generation_config.json. */
+  float temperature, top_p, min_p, repeat_penalty;
+  size_t top_k;
   /* These are Needle 3's habits. */
   bool thinks_first;      /* its engine opens each answer with <think> */
   bool snake_case;        /* it reads tools' names so */

@@ -39,47 +39,50 @@ static void start_thinking(struct reader *reader) {
 static void start_calling(struct reader *reader) {
   struct ng_chooser *chooser = &reader->decoder->chooser;
   reader->stage = CALLING;
+  reader->decoder->needs_logits = true;
+  ng_start_calls(reader->conversation, true);
   reader->decoder->among[0] = -1;
   ng_start_grammar(chooser, ng_calls_grammar(&reader->conversation->offer, chooser->options),
                    false);
 }
 
-static void read_thought(struct reader *reader, int32_t id) {
-  size_t size = 0;
-  const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
-  ng_buffer_append(&reader->conversation->state->reasoning, spelling, size);
-  if (++reader->thoughts == MOST_REASONING)
-    memcpy(reader->decoder->among, (int32_t[]){reader->end_think, -1, -1, -1},
-           sizeof reader->decoder->among);
-}
-
-static void weigh_call(struct ng_conversation *conversation, int32_t id) {
-  const float *logits = conversation->decoder.chooser.logits;
-  float probability = conversation->session->machine.kernels->probability(logits, id);
-  if (probability < conversation->state->confidence)
-    conversation->state->confidence = probability;
+/* Calls that may yet be suppressed are told only at the end, and a schema's value is no call. */
+static bool tell_calls(struct ng_conversation *conversation, bool judged) {
+  if (!conversation->listener || conversation->offer.schema.tools)
+    return true;
+  if (ng_language.least_confidence > 0 &&
+      (!judged || conversation->told.confidence < ng_language.least_confidence))
+    return true;
+  return ng_tell_calls(conversation);
 }
 
 static bool read_token(void *context, int32_t id) {
   struct reader *reader = context;
+  bool wanted = true;
   if (reader->stage == THINKING && ng_is_stop(id))
     id = reader->end_think;
-  ng_emit(reader->decoder, id);
-  if (reader->stage == CALLING)
-    weigh_call(reader->conversation, id);
-  else if (id == reader->call)
+  if (reader->stage == CALLING) {
+    ng_weigh_call(reader->conversation, id);
+    wanted = tell_calls(reader->conversation, false);
+  } else if (id == reader->call) {
     start_calling(reader);
-  else if (reader->stage == THINKING && id == reader->end_think)
+  } else if (reader->stage == THINKING && id == reader->end_think) {
     await_opening(reader, token_of(reader, "\n"));
-  else if (reader->stage == THINKING)
-    read_thought(reader, id);
-  else if (id == reader->think)
+  } else if (reader->stage == THINKING) {
+    wanted = ng_tell_thought(reader->conversation, id);
+    if (++reader->thoughts == MOST_REASONING)
+      memcpy(reader->decoder->among, (int32_t[]){reader->end_think, -1, -1, -1},
+             sizeof reader->decoder->among);
+  } else if (id == reader->think) {
     start_thinking(reader);
-  else if (id == reader->stop)
+  } else if (id == reader->stop) {
     reader->stage = STOPPED;
-  else
+  } else {
     await_opening(reader, -1);
-  return reader->stage != STOPPED && !ng_matcher_is_closed(&reader->decoder->chooser.matcher) &&
+  }
+  ng_emit(reader->decoder, id);
+  return wanted && reader->stage != STOPPED &&
+         !ng_matcher_is_closed(&reader->decoder->chooser.matcher) &&
          ng_deliver(reader->decoder, "", 0);
 }
 
@@ -88,7 +91,7 @@ static float judge(struct ng_conversation *conversation) {
   float logit = 0;
   if (!ng_model.description.has_confidence)
     return 1;
-  ng_catch_up(&conversation->sequence, NULL);
+  ng_catch_up(&conversation->sequence);
   machine->kernels->read_head(machine->state, &logit);
   float odds = ng_exp(logit < 0 ? logit : -logit);
   return (logit < 0 ? odds : 1) / (1 + odds);
@@ -109,13 +112,12 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
                           marker("<tool_call>"),
                           may_stop ? end : -1,
                           0};
-  state->confidence = 1;
   if (ng_language.thinks_first)
     start_thinking(&reader);
   else
     await_opening(&reader, token_of(&reader, " "));
   if (ng_deliver(decoder, "", 0))
-    ng_decode(decoder, room, read_token, &reader);
+    ng_decode(decoder, &conversation->prompt, room, read_token, &reader);
   if (reader.stage == STOPPED) {
     decoder->ids.size -= sizeof end;
     state->size = strlen(state->calls = "[]");
@@ -128,7 +130,11 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     ng_add_id(&conversation->sequence.pending, end);
   }
   float judged = state->calls ? judge(conversation) : 0;
-  state->confidence = judged < state->confidence ? judged : state->confidence;
+  if (judged < conversation->told.confidence)
+    conversation->told.confidence = judged;
+  if (state->calls && reader.stage == CALLING)
+    tell_calls(conversation, true);
+  ng_finish_telling(&conversation->told);
   ng_buffer_append(&state->history, decoder->ids.data, decoder->ids.size);
   ng_add_id(&state->history, end);
   if (!state->history.failed)

@@ -20,7 +20,7 @@ static void reset(struct ng_conversation *conversation) {
 static void close_form(struct ng_conversation *conversation) {
   struct ng_form_state *state = conversation->state;
   NG_FREE(state->prefix.data, state->after_prefix.data, state->history.data, state->heard.data,
-          state->scratch.data, state->reasoning.data);
+          state->scratch.data);
   ng_json_free(&state->message);
 }
 
@@ -38,8 +38,9 @@ static int check_turn(ng_session *session, const struct ng_turn *turn) {
                                         "</tools>",     "<tool_call>", "</tool_call>"};
   if (turn->role == NG_SYSTEM)
     return ng_fail(session, NG_UNSUPPORTED, "Needle takes system facts only at the start");
-  if (turn->role >= NG_OPENING)
-    return ng_fail(session, NG_UNSUPPORTED, "Needle answers only a user's or a tool's message");
+  if (turn->role >= NG_CALLS)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "Needle takes only whole messages, and answers only a user's or a tool's");
   for (size_t i = 0; i < sizeof markers / sizeof *markers; i++)
     if (ng_find_added(ng_language.tokenizer, markers[i]) < 0)
       return ng_fail(session, NG_UNSUPPORTED, "this model's tokenizer lacks the marker %s",
@@ -134,8 +135,8 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
     ng_buffer_append(prompt, history->data, history->size);
   }
   size_t fresh = ng_count(history) - known;
-  if (count < 0 || ng_prefill(&conversation->sequence, (int32_t *)history->data + known, fresh,
-                              conversation->decoder.chooser.logits)) {
+  if (count < 0 ||
+      ng_prefill(&conversation->sequence, (int32_t *)history->data + known, fresh, true)) {
     history->size = earlier;
     *conversation->session->machine.state = (struct ng_cursor){0}; /* to read the history again */
     return NG_INTERRUPTED;
@@ -166,14 +167,9 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
   state->begun = true;
 }
 
-static void forget_answer(struct ng_form_state *state) {
-  ng_buffer_clear(&state->reasoning);
-  state->calls = NULL;
-  state->confidence = 0;
-}
-
 static void refuse(struct ng_conversation *conversation) {
-  forget_answer(conversation->state);
+  conversation->state->calls = NULL;
+  conversation->told.confidence = 0;
   conversation->state->prefill_rate = conversation->state->decode_rate = 0;
   ng_report(conversation, NULL);
 }
@@ -185,7 +181,8 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   double start = ng_seconds();
   options.max_tokens = options.max_tokens ? options.max_tokens : DEFAULT_BUDGET;
   ng_start_answer(decoder, &options);
-  forget_answer(state);
+  ng_start_telling(&conversation->told);
+  state->calls = NULL;
   ng_decode_calls(conversation, room);
   decoder->chooser.options = turn->options;
   state->decode_rate = rate_of(ng_count(&decoder->ids), start);

@@ -38,7 +38,7 @@ static int read_head(ng_session *session, enum ng_head head, size_t sink, const 
   struct ng_machine side = session->machine;
   side.state = session->side_state;
   *side.state = cursor;
-  if ((status = ng_feed_batches(session, &side, ids, count, NULL)))
+  if ((status = ng_feed_batches(session, &side, ids, count, false)))
     return status;
   side.kernels->read_head(side.state, out);
   return NG_OK;

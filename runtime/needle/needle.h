@@ -16,10 +16,8 @@ struct ng_form_state {
   struct ng_json_document message; /* the turn's, if it is a result or the assistant's calls */
   bool begun;
   /* Of the answer. */
-  struct ng_buffer reasoning;
   const char *calls; /* JSON, not ended by a NUL; NULL if there is no whole list */
   size_t size;
-  float confidence;
   double prefill_rate, decode_rate;
 };
 

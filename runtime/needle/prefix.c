@@ -172,7 +172,7 @@ int ng_enter_prefix(struct ng_conversation *conversation) {
   } else {
     enum ng_head head = ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE;
     *conversation->session->machine.state = (struct ng_cursor){0, (uint32_t)count, head};
-    if (ng_prefill(sequence, prefix->data, count, NULL))
+    if (ng_prefill(sequence, prefix->data, count, false))
       return NG_INTERRUPTED;
     ng_buffer_append(&sequence->cached, prefix->data, prefix->size);
   }

@@ -2,6 +2,15 @@
 #include "../support/system.h"
 #include "needle.h"
 
+static void write_calls(struct ng_buffer *out, const struct ng_offer *offer,
+                        const struct ng_json *calls) {
+  ng_buffer_add(out, "[");
+  for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next)
+    ng_json_print(out, "{\"name\":%q,\"arguments\":%j}%s", ng_tool_of(offer, call)->name,
+                  call->first->next, call->next ? "," : "");
+  ng_buffer_add(out, "]");
+}
+
 static void write_validation(struct ng_conversation *conversation, const char *request,
                              const struct ng_json *calls) {
   struct ng_buffer *out = &conversation->decoder.text, *heard = &conversation->state->scratch;
@@ -52,7 +61,7 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
   const struct ng_json *calls = document.root;
   size_t count = calls ? calls->size : 0;
   ng_buffer_clear(out);
-  out->failed = !calls || state->reasoning.failed;
+  out->failed = !calls || conversation->told.thought.failed;
   for (const struct ng_json *call = count ? calls->first : NULL; call; call = call->next)
     ng_note_overruled(conversation, call->first->next,
                       offer->schema.tools ? "" : ng_tool_of(&conversation->offer, call)->name);
@@ -63,19 +72,17 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
     ng_json_free(&document);
     return 0;
   }
-  bool suppressed = state->confidence < ng_language.least_confidence;
+  bool suppressed = conversation->told.confidence < ng_language.least_confidence;
   write_status(out, conversation, count);
   ng_buffer_add(out, ",\"function_calls\":");
-  ng_write_calls(out, offer, suppressed ? NULL : calls);
+  write_calls(out, offer, suppressed ? NULL : calls);
   if (ng_language.least_confidence > 0) {
     ng_buffer_add(out, ",\"suppressed_calls\":");
-    ng_write_calls(out, offer, suppressed ? calls : NULL);
+    write_calls(out, offer, suppressed ? calls : NULL);
   }
-  struct ng_passage reasoning = ng_trim(
-      (struct ng_passage){ng_buffer_text(&state->reasoning, ""), state->reasoning.size, false});
-  ng_json_print(out, reasoning.size ? ",\"reasoning\":%b" : ",\"reasoning\":null", reasoning.text,
-                reasoning.size);
-  write_number(out, ",\"confidence\":", state->confidence, 4);
+  const char *reasoning = ng_reasoning(conversation->session);
+  ng_json_print(out, *reasoning ? ",\"reasoning\":%q" : ",\"reasoning\":null", reasoning);
+  write_number(out, ",\"confidence\":", conversation->told.confidence, 4);
   write_number(out, ",\"prefill_tps\":", state->prefill_rate, 1);
   write_number(out, ",\"decode_tps\":", state->decode_rate, 1);
   write_number(out, ",\"peak_ram_mb\":", ng_peak_megabytes(), 1);

@@ -26,15 +26,16 @@ static const char *snake_name(struct ng_arena *arena, const char *name) {
   return ng_keep(arena, &out);
 }
 
-static const char *keep_text(struct ng_arena *arena, const char *text) {
-  char *copy = ng_take(arena, strlen(text) + 1, 1);
-  return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+static const char *keep_text(struct ng_arena *arena, const char *text, size_t size) {
+  char *copy = ng_take(arena, size + 1, 1);
+  return copy ? memcpy(copy, text, size) : NULL;
 }
 
-static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct ng_json *json) {
+static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct ng_json *json,
+                     const char *key) {
   struct ng_buffer text = {0}, call = {0};
   ng_json_write(&text, json);
-  ng_json_print(&call, "\"name\":%q,\"arguments\"", tool->shown);
+  ng_json_print(&call, key ? "\"name\": %q, %q" : "\"name\":%q,\"arguments\"", tool->shown, key);
   tool->text = ng_keep(arena, &text);
   tool->call = ng_keep(arena, &call);
 }
@@ -55,7 +56,7 @@ static void name_in_error(struct ng_arena *arena, const char *name) {
   ng_refuse(arena, NULL, "tool %.40s: %s", name, cause);
 }
 
-static void read_tool(struct ng_toolset *set, struct ng_json *json, bool snake_case) {
+static void read_tool(struct ng_toolset *set, struct ng_json *json, struct ng_call_style style) {
   struct ng_arena *arena = &set->arena;
   struct ng_tool *tool = &set->tools[set->count];
   struct ng_json *name = (struct ng_json *)ng_json_get(json, "name");
@@ -64,8 +65,8 @@ static void read_tool(struct ng_toolset *set, struct ng_json *json, bool snake_c
               (int)set->count + 1);
     return;
   }
-  tool->name = keep_text(arena, name->text);
-  if (!(tool->shown = snake_case ? snake_name(arena, name->text) : tool->name))
+  tool->name = keep_text(arena, name->text, name->size);
+  if (!(tool->shown = style.snake_case ? snake_name(arena, name->text) : tool->name))
     return;
   for (size_t i = 0; i < set->count; i++)
     if (strcmp(set->tools[i].shown, tool->shown) == 0)
@@ -75,14 +76,15 @@ static void read_tool(struct ng_toolset *set, struct ng_json *json, bool snake_c
   if (*arena->error)
     return;
   ng_standardise_tool(arena, json);
-  describe(arena, tool, json);
+  describe(arena, tool, json, style.arguments_key);
   tool->arguments = ng_compile_schema(arena, find_parameters(json), true);
   if (*arena->error)
     name_in_error(arena, tool->name);
   set->count++;
 }
 
-bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size, bool snake_case) {
+bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
+                   struct ng_call_style style) {
   struct ng_arena *arena = &set->arena;
   struct ng_json_document document = ng_read_schema_text(arena, text, size);
   struct ng_buffer list = {0};
@@ -93,9 +95,10 @@ bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size, bool s
     ng_refuse(arena, document.root, "there are more than the limit of %d tools", MAX_TOOLS);
   set->tools = ng_take(arena, count, sizeof *set->tools);
   for (size_t i = 0; i < count && !*arena->error; i++)
-    read_tool(set, ((struct ng_json **)list.data)[i], snake_case);
+    read_tool(set, ((struct ng_json **)list.data)[i], style);
   free(list.data);
   ng_json_free(&document);
+  set->source = keep_text(arena, text, size);
   return !*arena->error;
 }
 
@@ -106,15 +109,16 @@ bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {
     const struct ng_json *title = ng_json_get(document.root, "title");
     bool titled = title && title->type == NG_JSON_STRING && *title->text;
     const char *shown = titled ? title->text : "extract";
-    set->tools->name = set->tools->shown = keep_text(arena, shown);
+    set->tools->name = set->tools->shown = keep_text(arena, shown, strlen(shown));
     struct ng_json parameters = *document.root,
                    name = {NG_JSON_STRING, 0, shown, strlen(shown), "name", 4, NULL, &parameters};
     ng_json_rename(&parameters, "parameters");
     if (set->tools->shown)
-      describe(arena, set->tools, &(struct ng_json){NG_JSON_OBJECT, .first = &name});
+      describe(arena, set->tools, &(struct ng_json){NG_JSON_OBJECT, .first = &name}, NULL);
     set->tools->arguments = ng_compile_schema(arena, document.root, false);
     set->count = 1;
   }
   ng_json_free(&document);
+  set->source = keep_text(arena, text, size);
   return !*arena->error;
 }

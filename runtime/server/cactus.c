@@ -1,8 +1,8 @@
 /* POST /complete and /reset: the one conversation of Cactus's runner. */
+#include "../conversation/conversation.h"
 #include "serve.h"
 
-void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
-  ng_session *session = server->conversation;
+void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_server *server) {
   const struct ng_json *input = ng_json_get(job->request.root, "input");
   if (!ng_is_text(input)) {
     ng_send_failure(
@@ -10,7 +10,7 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
         ng_fail(session, NG_BAD_ARGUMENT, "the body must be {\"input\":\"...\"}, with no NUL"));
     return;
   }
-  ng_options options = server->options;
+  ng_options options = server->settings.options;
   ng_answer answer = {0};
   struct ng_buffer body = {0};
   options.callback = ng_is_unwanted;
@@ -24,7 +24,7 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   }
   if (server->schema && ng_was_overruled(session))
     ng_buffer_add(&job->overruled, ng_overruled(session));
-  if (ng_describe()->reports || server->schema)
+  if (ng_describe()->reports || server->schema || session->conversation->offer.declared.count)
     ng_buffer_append(&body, answer.text, answer.size);
   else
     ng_json_print(&body, "{\"text\":%b,\"truncated\":%s}", answer.text, answer.size,
@@ -33,8 +33,9 @@ void ng_serve_complete(struct ng_job *job, const struct ng_server *server) {
   free(body.data);
 }
 
-void ng_serve_reset(struct ng_job *job, const struct ng_server *server) {
+void ng_serve_reset(struct ng_job *job, ng_session *session, const struct ng_server *server) {
   static char done[] = "{\"success\":true}";
-  ng_reset(server->conversation);
+  (void)server;
+  ng_reset(session);
   ng_send(job, 200, false, &(struct ng_buffer){done, .size = sizeof done - 1});
 }

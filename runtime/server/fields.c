@@ -4,7 +4,7 @@
 #include "serve.h"
 
 /* The models for which the last of a row's values is neutral; any before it is so for all. */
-enum models { ALL, NOT_THINKING, NOT_CALLING };
+enum models { ALL, NOT_THINKING, NOT_NEEDLE };
 
 static const struct field {
   const char *name;
@@ -27,15 +27,11 @@ static const struct field {
     {.name = "audio"},
     {.name = "moderation"},
     /* Sampling. */
-    {"frequency_penalty", .neutral = {"0"}},
-    {"presence_penalty", .neutral = {"0"}},
-    {"repeat_penalty", .neutral = {"1"}},
-    {"repetition_penalty", .neutral = {"1"}},
+    {"repeat_last_n", .neutral = {"-1"}},
     {"dry_multiplier", .neutral = {"0"}},
     {"logit_bias", .neutral = {"{}", "[]"}},
     {"bad_words", .neutral = {"[]"}},
     {.name = "allowed_token_ids"},
-    {"min_p", .neutral = {"0"}},
     {"typical_p", .neutral = {"1"}},
     {"tfs_z", .neutral = {"1"}},
     {"top_n_sigma", .neutral = {"-1", "0"}},
@@ -66,37 +62,33 @@ static const struct field {
     {.name = "guided_choice"},
     {.name = "guided_grammar"},
     /* Thinking. */
-    {"enable_thinking", {"false"}, .models = NOT_THINKING},
-    {"think", {"false"}, .models = NOT_THINKING},
-    {"thinking", {"{\"type\":\"disabled\"}"}, .models = NOT_THINKING},
-    {"reasoning", {"{\"effort\":\"none\"}"}, .models = NOT_THINKING},
-    {"reasoning_effort", {"\"none\""}, .models = NOT_THINKING},
-    {"reasoning_format", .neutral = {"\"none\""}},
+    {"thinking", .neutral = {"{\"type\":\"disabled\"}"}},
+    {"reasoning", .neutral = {"{\"effort\":\"none\"}"}},
+    {"reasoning_effort", .neutral = {"\"none\""}},
+    {"reasoning_format", {"\"deepseek\"", "\"none\""}, .models = NOT_THINKING},
     {"reasoning_budget_tokens", .neutral = {"-1"}},
     {"thinking_budget_tokens", .neutral = {"-1"}},
     /* The prompt and the model. */
     {.name = "chat_template"},
-    {"chat_template_kwargs", {"{}", "{\"enable_thinking\":false}"}, .models = NOT_THINKING},
     {"generation_prompt", .neutral = {"\"\""}},
     {"documents", .neutral = {"[]"}},
     {.name = "truncate_prompt_tokens"},
     {.name = "web_search_options"},
     {"lora", .neutral = {"[]"}},
     {"functions", .neutral = {"[]"}},
-    {"function_call", {"\"auto\"", "\"none\""}, .models = NOT_CALLING},
+    {"function_call", {"\"auto\"", "\"none\""}, .models = NOT_NEEDLE},
     /* Messages. */
     {"function_call", .place = NG_IN_MESSAGE},
     {"audio", .place = NG_IN_MESSAGE},
     {"images", {"[]"}, .place = NG_IN_MESSAGE},
     {"refusal", {"\"\""}, .place = NG_IN_MESSAGE},
-    {"reasoning_content", {"\"\""}, .place = NG_IN_RESUMED},
 };
 
 static bool is_among(enum models models) {
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   if (models == NOT_THINKING)
     return !tokenizer || ng_find_added(tokenizer, "<think>") < 0;
-  return models == ALL || !ng_describe()->calls_tools;
+  return models == ALL || !ng_describe()->reports;
 }
 
 static bool is_neutral(const struct field *field, const struct ng_buffer *text) {

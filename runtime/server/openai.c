@@ -1,6 +1,8 @@
 /* POST /v1/chat/completions: the answer, whole or as a stream of events. */
+#include "../conversation/conversation.h"
 #include "serve.h"
 
+#include <stdatomic.h>
 #include <time.h>
 
 enum { MAX_STOPS = 64, MAX_STOP_BYTES = 256 };
@@ -8,10 +10,11 @@ enum { MAX_STOPS = 64, MAX_STOP_BYTES = 256 };
 struct reply {
   struct ng_job *job;
   size_t number, created;
-  bool streams, is_text, begun, stopped;
+  bool streams, begun, stopped;
   const struct ng_json *stops[MAX_STOPS + 1];
   struct ng_buffer content, out;
   size_t shown; /* of the content, in a stream */
+  size_t calls; /* that a stream has opened */
 };
 
 static void open_object(struct reply *reply) {
@@ -22,14 +25,30 @@ static void open_object(struct reply *reply) {
                 reply->streams ? ".chunk" : "", reply->created, ng_describe()->name);
 }
 
-/* Opens a choice with the content up to `end`. */
-static void open_choice(struct reply *reply, size_t end) {
+/* Opens a choice's message, or its delta. */
+static void open_choice(struct reply *reply) {
   open_object(reply);
-  ng_json_print(&reply->out, "{\"index\":0,%q:{%s\"content\":%b",
-                reply->streams ? "delta" : "message", reply->begun ? "" : "\"role\":\"assistant\",",
-                (char *)reply->content.data + reply->shown, end - reply->shown);
-  reply->shown = end;
+  ng_json_print(&reply->out, "{\"index\":0,%q:{%s", reply->streams ? "delta" : "message",
+                reply->begun ? "" : "\"role\":\"assistant\",");
   reply->begun = true;
+}
+
+static void close_delta(struct reply *reply) {
+  ng_buffer_add(&reply->out, "},\"finish_reason\":null}]}\n\n");
+}
+
+static void write_content(struct reply *reply, size_t end) {
+  ng_json_print(&reply->out, "\"content\":%b", (char *)reply->content.data + reply->shown,
+                end - reply->shown);
+  reply->shown = end;
+}
+
+static void write_call(struct reply *reply, const char *name, size_t size, const char *arguments) {
+  ng_json_print(&reply->out,
+                "{\"index\":%u,\"id\":\"call_%u_%u_%u\",\"type\":\"function\",\"function\":{"
+                "\"name\":%b,\"arguments\":%q}}",
+                reply->calls, reply->created, reply->number, reply->calls, name, size, arguments);
+  reply->calls++;
 }
 
 static bool flush(struct reply *reply) {
@@ -54,46 +73,92 @@ static size_t settled_content(struct reply *reply) {
   return settled;
 }
 
-static int take_piece(const char *text, size_t size, void *user) {
+static void stream_content(struct reply *reply, size_t end) {
+  if (!reply->streams || end <= reply->shown)
+    return;
+  open_choice(reply);
+  write_content(reply, end);
+  close_delta(reply);
+}
+
+static void stream_other(struct reply *reply, int event, const char *text, size_t size) {
+  open_choice(reply);
+  if (event == NG_EVENT_THOUGHT) {
+    ng_json_print(&reply->out, "\"reasoning_content\":%b", text, size);
+  } else {
+    ng_buffer_add(&reply->out, "\"tool_calls\":[");
+    if (event == NG_EVENT_CALL)
+      write_call(reply, text, size, "");
+    else
+      ng_json_print(&reply->out, "{\"index\":%u,\"function\":{\"arguments\":%b}}", reply->calls - 1,
+                    text, size);
+    ng_buffer_add(&reply->out, "]");
+  }
+  close_delta(reply);
+}
+
+static int take_event(int event, const char *text, size_t size, void *user) {
   struct reply *reply = user;
-  ng_buffer_append(&reply->content, text, reply->is_text ? size : 0);
-  size_t settled = reply->content.failed ? 0 : settled_content(reply);
-  if (reply->streams && settled > reply->shown) {
-    open_choice(reply, settled);
-    ng_buffer_add(&reply->out, "},\"finish_reason\":null}]}\n\n");
+  if (event == NG_EVENT_TEXT) {
+    ng_buffer_append(&reply->content, text, size);
+    stream_content(reply, reply->content.failed ? 0 : settled_content(reply));
+  } else if (reply->streams) {
+    stream_content(reply, reply->content.size);
+    stream_other(reply, event, text, size);
   }
   return !flush(reply) || reply->stopped;
 }
 
+static int take_piece(const char *text, size_t size, void *reply) {
+  return ng_is_unwanted(text, size, ((struct reply *)reply)->job);
+}
+
 static void write_calls(struct reply *reply, const struct ng_json *calls) {
-  struct ng_buffer *out = &reply->out, arguments = {0};
-  size_t index = 0;
-  for (const struct ng_json *call = calls->first; call; call = call->next, index++) {
+  struct ng_buffer arguments = {0};
+  for (const struct ng_json *call = calls->first; call; call = call->next) {
     ng_buffer_clear(&arguments);
     ng_json_write(&arguments, call->first->next);
-    ng_json_print(out,
-                  "%s{\"index\":%u,\"id\":\"call_%u_%u_%u\",\"type\":\"function\",\"function\":{"
-                  "\"name\":%j,\"arguments\":%b}}%s",
-                  index ? "," : ",\"tool_calls\":[", index, reply->created, reply->number, index,
-                  call->first, (char *)arguments.data, arguments.size, call->next ? "" : "]");
-    out->failed |= arguments.failed;
+    ng_buffer_add(&reply->out, reply->calls ? "," : ",\"tool_calls\":[");
+    write_call(reply, call->first->text, call->first->size, ng_buffer_text(&arguments, ""));
+    ng_buffer_add(&reply->out, call->next ? "" : "]");
+    reply->out.failed |= arguments.failed;
   }
   free(arguments.data);
 }
 
+/* `report` is the answer's JSON, if it is that. */
+static void finish_choice(struct reply *reply, const ng_session *session, const ng_answer *answer,
+                          const struct ng_json *report) {
+  const struct ng_json *calls = ng_json_get(report, "function_calls");
+  bool called = calls && calls->size;
+  open_choice(reply);
+  if (called && !reply->content.size && !ng_describe()->reports)
+    ng_buffer_add(&reply->out, "\"content\":null");
+  else
+    write_content(reply, reply->content.size);
+  if (!reply->streams && *ng_reasoning(session))
+    ng_json_print(&reply->out, ",\"reasoning_content\":%q", ng_reasoning(session));
+  if (!reply->streams && called)
+    write_calls(reply, calls);
+  const char *reason = called ? "tool_calls" : "stop";
+  bool whole = reply->stopped || answer->ending == NG_ENDED_BY_MODEL;
+  ng_json_print(&reply->out, "},\"finish_reason\":%q}]", whole ? reason : "length");
+  if (report && ng_describe()->reports)
+    ng_json_print(&reply->out, ",\"needle\":%s", answer->text);
+}
+
 static void finish(struct reply *reply, const ng_session *session, const ng_answer *answer,
                    bool counts) {
+  const struct ng_offer *offer = &session->conversation->offer;
   struct ng_buffer *out = &reply->out;
-  struct ng_json_document needle =
-      reply->is_text ? (struct ng_json_document){0} : ng_json_parse(answer->text, answer->size);
-  const struct ng_json *calls = ng_json_get(needle.root, "function_calls");
-  open_choice(reply, reply->content.size);
-  if (calls)
-    write_calls(reply, calls);
-  const char *reason = reply->stopped || answer->ending == NG_ENDED_BY_MODEL ? "stop" : "length";
-  ng_json_print(out, "},\"finish_reason\":%q}]", calls && calls->size ? "tool_calls" : reason);
-  if (calls)
-    ng_json_print(out, ",\"needle\":%s", answer->text);
+  struct ng_json_document report = {0};
+  if (ng_describe()->reports && offer->schema.tools) { /* its value comes whole */
+    ng_buffer_add(&reply->content, answer->text);
+    settled_content(reply);
+  } else if (ng_describe()->reports || offer->declared.count) {
+    report = ng_json_parse(answer->text, answer->size);
+  }
+  finish_choice(reply, session, answer, report.root);
   if (reply->streams && counts) {
     ng_buffer_add(out, "}\n\n");
     open_object(reply);
@@ -106,9 +171,9 @@ static void finish(struct reply *reply, const ng_session *session, const ng_answ
                   ",\"usage\":{\"prompt_tokens\":%u,\"completion_tokens\":%u,\"total_tokens\":%u}",
                   answer->prompt_count, answer->count, answer->prompt_count + answer->count);
   ng_buffer_add(out, reply->streams ? "}\n\ndata: [DONE]\n\n" : "}");
-  out->failed |= reply->content.failed || needle.error;
+  out->failed |= reply->content.failed || report.error;
   flush(reply);
-  ng_json_free(&needle);
+  ng_json_free(&report);
 }
 
 static int read_stops(ng_session *session, struct reply *reply, const struct ng_json *stop) {
@@ -124,24 +189,49 @@ static int read_stops(ng_session *session, struct reply *reply, const struct ng_
   return NG_OK;
 }
 
-void ng_serve_openai(struct ng_job *job, const struct ng_server *server) {
-  static size_t count;
+/* Checks each message's fields. A last one from the assistant is continued, unless the request asks
+ * for a new one. */
+static int check_messages(ng_session *session, const struct ng_json *request, bool *resumes) {
+  const struct ng_json *resume = ng_given(request, "continue_final_message"),
+                       *fresh = ng_given(request, "add_generation_prompt"),
+                       *messages = ng_given(request, "messages"), *last = NULL;
+  int status = NG_OK;
+  for (const struct ng_json *message = messages ? messages->first : NULL; message && !status;
+       message = message->next)
+    status = ng_check_fields(session, last = message, NG_IN_MESSAGE);
+  *resumes = ng_json_is(ng_json_get(last, "role"), "assistant") && !ng_json_is_false(resume) &&
+             !ng_json_is_true(fresh);
+  if (!status && !*resumes && (ng_json_is_true(resume) || ng_json_is_false(fresh)))
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "continue_final_message: true and add_generation_prompt: false need a last "
+                   "message from the assistant, and may not disagree");
+  return status;
+}
+
+void ng_serve_openai(struct ng_job *job, ng_session *session, const struct ng_server *server) {
+  static atomic_size_t count;
   const struct ng_json *request = job->request.root;
   struct reply reply = {job, ++count, (size_t)time(NULL),
                         .streams = ng_json_is_true(ng_given(request, "stream"))};
-  ng_options options = server->options;
+  ng_options options = server->settings.options;
   ng_answer answer = {0};
+  bool resumes = false;
   options.callback = take_piece;
   options.user = &reply;
-  int status = read_stops(server->stateless, &reply, ng_given(request, "stop"));
-  if (!status)
-    status = ng_load_settings(server, request, &options, &reply.is_text);
-  reply.is_text |= !ng_describe()->reports;
+  ng_set_listener(session, take_event, &reply);
   ng_buffer_add(&reply.content, "");
-  if (status || (status = ng_answer_messages(server, request, &options, &answer)))
-    ng_send_failure(job, server->stateless, status);
+  int status = read_stops(session, &reply, ng_given(request, "stop"));
+  if (!status)
+    status = ng_load_settings(session, server, request, &options);
+  if (!status)
+    status = check_messages(session, request, &resumes);
+  if (!status)
+    status = ng_answer_messages(session, ng_given(request, "messages"), server->system, resumes,
+                                &options, &answer);
+  if (status)
+    ng_send_failure(job, session, status);
   else
-    finish(&reply, server->stateless, &answer,
+    finish(&reply, session, &answer,
            ng_json_is_true(ng_given(ng_given(request, "stream_options"), "include_usage")));
   NG_FREE(reply.content.data, reply.out.data);
 }

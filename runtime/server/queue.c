@@ -1,16 +1,23 @@
-/* One thread runs the jobs, in the order that they came. It only appends to a job's output, so a
- * slow client never holds up the model. */
+/* A thread for each slot runs the jobs, which start in the order that they came. It only appends to
+ * a job's output, so a slow client never holds up the model. */
 #define _POSIX_C_SOURCE 200809L
 #include "serve.h"
 
 #include <pthread.h>
 #include <time.h>
 
-enum { MAX_WAITING = 64, MOMENT_NANOSECONDS = 50000000 };
+enum { MAX_WAITING = 64, MOMENT_NANOSECONDS = 50000000, CHEAP_BYTES = 256 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work = PTHREAD_COND_INITIALIZER, news = PTHREAD_COND_INITIALIZER;
-static pthread_t worker;
+static pthread_t workers[NG_MAX_SLOTS];
+static size_t worker_count, jobs_started;
+static struct slot {
+  ng_session *session;
+  struct ng_buffer opening; /* of its last job */
+  size_t used;              /* when that started */
+  bool busy;
+} slots[NG_MAX_SLOTS], conversation;
 static struct ng_job *first;
 static bool stopping;
 
@@ -23,23 +30,64 @@ int ng_is_unwanted(const char *text, size_t size, void *job) {
   return is_unwanted(job);
 }
 
-static void *run_jobs(void *context) {
-  const struct ng_server *server = context;
+static size_t common_bytes(const struct ng_buffer *a, const struct ng_buffer *b) {
+  size_t size = 0;
+  while (size < a->size && size < b->size && ((char *)a->data)[size] == ((char *)b->data)[size])
+    size++;
+  return size;
+}
+
+/* The free slot whose cache has the longest start of the prompt. If that would lose most of a long
+ * conversation that may go on, the one that has been idle longest. */
+static struct slot *choose_slot(const struct ng_buffer *opening) {
+  struct slot *nearest = NULL, *idlest = NULL;
+  size_t longest = 0;
+  for (struct slot *slot = slots; slot < slots + worker_count; slot++) {
+    size_t common = common_bytes(&slot->opening, opening);
+    if (slot->busy)
+      continue;
+    if (!nearest || common > longest) {
+      nearest = slot;
+      longest = common;
+    }
+    idlest = idlest && idlest->used <= slot->used ? idlest : slot;
+  }
+  size_t lost = nearest ? nearest->opening.size - longest : 0;
+  return lost > longest && lost > CHEAP_BYTES ? idlest : nearest;
+}
+
+/* Takes the first job that can start from the queue. */
+static struct ng_job *take_job(struct slot **slot) {
+  struct ng_job **at = &first;
+  while (*at && !(*at)->stateless && conversation.busy)
+    at = &(*at)->next;
+  struct ng_job *job = *at;
+  if (!job)
+    return NULL;
+  *at = job->next;
+  *slot = job->stateless ? choose_slot(&job->opening) : &conversation;
+  (*slot)->busy = true;
+  (*slot)->used = ++jobs_started;
+  ng_buffer_swap(&(*slot)->opening, &job->opening);
+  job->state = NG_JOB_RUNNING;
+  return job;
+}
+
+static void *run_jobs(void *server) {
   pthread_mutex_lock(&lock);
   while (first || !stopping) {
-    struct ng_job *job = first;
+    struct slot *slot = NULL;
+    struct ng_job *job = take_job(&slot);
     if (!job) {
       pthread_cond_wait(&work, &lock);
       continue;
     }
     bool wanted = !stopping;
-    first = job->next;
-    job->state = NG_JOB_RUNNING;
     pthread_mutex_unlock(&lock);
-    ng_set_interrupt(server->conversation, is_unwanted, job);
-    ng_set_interrupt(server->stateless, is_unwanted, job);
+    ng_set_interrupt(slot->session, is_unwanted, job);
     if (wanted)
-      job->run(job, server);
+      job->run(job, slot->session, server);
+    ng_rest(slot->session);
     pthread_mutex_lock(&lock);
     if (!job->status || job->output.failed) {
       ng_buffer_clear(&job->output);
@@ -47,28 +95,42 @@ static void *run_jobs(void *context) {
       ng_write_error(&job->output, job->status = 503, NULL,
                      stopping ? "the server is stopping" : "out of memory");
     }
+    slot->busy = false;
     job->state = NG_JOB_DONE;
     pthread_cond_broadcast(&news);
+    if (stopping)
+      pthread_cond_broadcast(&work);
   }
   pthread_mutex_unlock(&lock);
   return NULL;
 }
 
 bool ng_start_queue(const struct ng_server *server) {
-  return !pthread_create(&worker, NULL, run_jobs, (void *)server);
+  conversation.session = server->conversation;
+  worker_count = ng_slot_count(server->batch);
+  for (size_t i = 0; i < worker_count; i++)
+    slots[i].session = ng_slot(server->batch, i);
+  for (size_t i = 0; i < worker_count; i++)
+    if (pthread_create(&workers[i], NULL, run_jobs, (void *)server))
+      return false;
+  return true;
 }
 
 void ng_stop_queue(void) {
   pthread_mutex_lock(&lock);
   stopping = true;
-  pthread_cond_signal(&work);
+  pthread_cond_broadcast(&work);
   pthread_mutex_unlock(&lock);
-  pthread_join(worker, NULL);
+  for (size_t i = 0; i < worker_count; i++)
+    pthread_join(workers[i], NULL);
 }
 
 bool ng_submit(struct ng_job *job) {
   size_t waiting = 0;
   struct ng_job **end = &first;
+  for (const char *const *key = (const char *[]){"tools", "messages", NULL}; *key; key++)
+    if (job->stateless && ng_given(job->request.root, *key))
+      ng_json_write(&job->opening, ng_given(job->request.root, *key));
   pthread_mutex_lock(&lock);
   for (; *end; end = &(*end)->next)
     waiting++;

@@ -29,11 +29,12 @@ struct ng_flag ng_serve_flags[] = {
     {"--port", "N", "the port; 0 takes a free one (default 8080)", .needs = "--serve"},
     {"--api-key-file", "FILE", "the key that requests must bear (default: $NEEDLEGEN_API_KEY)",
      .needs = "--serve"},
+    {"--parallel", "N", "requests that are decoded together (default 8)", .needs = "--serve"},
     {0}};
 
 static const struct route {
   const char *method, *path;
-  void (*run)(struct ng_job *job, const struct ng_server *server);
+  ng_handler *run;
 } routes[] = {{"GET", "/health", NULL},
               {"GET", "/v1/models", NULL},
               {"POST", "/reset", ng_serve_reset},
@@ -125,7 +126,11 @@ static enum MHD_Result begin(struct MHD_Connection *connection, const char *path
   struct request *request = *state = calloc(1, sizeof *request);
   if (request)
     *request = (struct request){
-        connection, route, ng_seconds(), .job.run = route->run,
+        connection,
+        route,
+        ng_seconds(),
+        .job.run = route->run,
+        .job.stateless = route->run == ng_serve_openai,
         .received = length && strtoull(length, NULL, 10) > MAX_BODY ? MAX_BODY + 1 : 0};
   return request ? MHD_YES : MHD_NO;
 }
@@ -227,7 +232,8 @@ static void end_request(void *unused, struct MHD_Connection *connection, void **
     return;
   ng_withdraw(&request->job);
   ng_json_free(&request->job.request);
-  NG_FREE(request->job.output.data, request->job.overruled.data, request->body.data, request);
+  NG_FREE(request->job.output.data, request->job.opening.data, request->job.overruled.data,
+          request->body.data, request);
   *state = NULL;
 }
 
@@ -256,20 +262,24 @@ static void on_signal(int number) {
   (void)!write(signals[1], &number, 1);
 }
 
-void ng_serve(ng_session *session, const ng_options *options) {
-  const char *host = ng_cli_value("--host") ? ng_cli_value("--host") : LOOPBACK, *error = NULL;
+void ng_serve(ng_session *session, const struct ng_settings *settings) {
+  const char *host = ng_cli_value("--host") ? ng_cli_value("--host") : LOOPBACK;
   char *stored = ng_cli_text_of("--api-key-file");
   key = stored ? stored : getenv("NEEDLEGEN_API_KEY");
   if (key ? !*key : strcmp(host, LOOPBACK) != 0)
     ng_cli_exit(2, key ? "the API key is empty"
                        : "a --host other than " LOOPBACK
                          " needs an API key: --api-key-file, or NEEDLEGEN_API_KEY");
-  struct ng_server server = {session,  ng_open(ng_threads(session), &error),
-                             *options, ng_cli_text_of("--system"),
-                             NULL,     ng_cli_text_of("--schema")};
-  server.tools = ng_describe()->calls_tools ? ng_cli_text_of("--tools") : NULL;
-  if (!server.stateless || pipe(signals) || !ng_start_queue(&server))
-    ng_cli_exit(1, "cannot start the server: %s", error ? error : strerror(errno));
+  size_t slots = ng_cli_integer("--parallel", 1, NG_MAX_SLOTS, 8);
+  struct ng_server server = {session,
+                             ng_open_batch(session, slots),
+                             *settings,
+                             ng_cli_text_of("--system"),
+                             ng_cli_text_of("--tools"),
+                             ng_cli_text_of("--schema")};
+  if (!server.batch || pipe(signals) || !ng_start_queue(&server))
+    ng_cli_exit(1, "cannot start the server: %s",
+                server.batch ? strerror(errno) : ng_error(session));
   sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal}, NULL);
   sigaction(SIGINT, &(struct sigaction){.sa_handler = on_signal}, NULL);
   sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
@@ -284,5 +294,5 @@ void ng_serve(ng_session *session, const ng_options *options) {
     continue;
   ng_stop_queue();
   MHD_stop_daemon(daemon);
-  ng_close(server.stateless);
+  ng_close_batch(server.batch);
 }

@@ -1,25 +1,30 @@
-/* --serve. serve.c speaks HTTP, queue.c runs one job at a time on the model, and the others
- * are the two interfaces: Cactus's and OpenAI's. */
+/* --serve. serve.c speaks HTTP, queue.c runs each job in a slot of a batch, and the others are the
+ * two interfaces: Cactus's and OpenAI's. */
 #ifndef NG_SERVE_H
 #define NG_SERVE_H
 
 #include "../cli/text.h"
 #include "../json/json.h"
 #include "../model/language.h"
-#include "../session/session.h"
+#include "../session/batch.h"
 
 extern struct ng_flag ng_serve_flags[];
-void ng_serve(ng_session *session, const ng_options *options);
+void ng_serve(ng_session *session, const struct ng_settings *settings);
 
 struct ng_server {
-  ng_session *conversation; /* of /complete */
-  ng_session *stateless;    /* of OpenAI's requests */
-  ng_options options;       /* the command line's, as are these, which may be NULL */
+  ng_session *conversation;    /* of /complete */
+  struct ng_batch *batch;      /* whose slots take OpenAI's requests */
+  struct ng_settings settings; /* the command line's, as are these, which may be NULL */
   char *system, *tools, *schema;
 };
 
+struct ng_job;
+typedef void ng_handler(struct ng_job *job, ng_session *session, const struct ng_server *server);
+
 struct ng_job {
-  void (*run)(struct ng_job *job, const struct ng_server *server);
+  ng_handler *run;
+  bool stateless;           /* it takes a slot, and not the one conversation */
+  struct ng_buffer opening; /* then, a text that starts alike for prompts that do */
   struct ng_json_document request;
   /* These are under the queue's lock. */
   struct ng_job *next;
@@ -54,40 +59,20 @@ void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, co
 /* queue.c: a call's status, as HTTP's. */
 unsigned ng_http_status(int status);
 
-/* The jobs. */
-void ng_serve_complete(struct ng_job *job, const struct ng_server *server);
-void ng_serve_reset(struct ng_job *job, const struct ng_server *server);
-void ng_serve_openai(struct ng_job *job, const struct ng_server *server);
+ng_handler ng_serve_complete, ng_serve_reset, ng_serve_openai;
 
-/* These return a status, and leave the cause of a failure as the stateless session's error. */
-
-/* messages.c: makes the request's messages that session's conversation, and answers it. */
-int ng_answer_messages(const struct ng_server *server, const struct ng_json *request,
-                       const ng_options *options, ng_answer *answer);
-
-/* settings.c: applies the request's tools and schema to that session, and its sampling to
- * `options`. */
-int ng_load_settings(const struct ng_server *server, const struct ng_json *request,
-                     ng_options *options, bool *has_schema);
+/* settings.c: applies the request's tools, schema and sampling to the session and to `options`.
+ * Returns a status. */
+int ng_load_settings(ng_session *session, const struct ng_server *server,
+                     const struct ng_json *request, ng_options *options);
 
 /* fields.c: refuses a field of the object that would change the answer and is not honoured.
  */
-enum ng_place { NG_IN_REQUEST, NG_IN_MESSAGE, NG_IN_RESUMED };
+enum ng_place { NG_IN_REQUEST, NG_IN_MESSAGE };
 int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_place place);
-
-/* Whether it is a string without a NUL. */
-static inline bool ng_is_text(const struct ng_json *value) {
-  return value && value->type == NG_JSON_STRING && strlen(value->text) == value->size;
-}
 
 static inline bool ng_was_overruled(const ng_session *session) {
   return strcmp(ng_overruled(session), "[]") != 0;
-}
-
-/* A member that is null counts as absent. */
-static inline const struct ng_json *ng_given(const struct ng_json *object, const char *key) {
-  const struct ng_json *value = ng_json_get(object, key);
-  return value && value->type != NG_JSON_NULL ? value : NULL;
 }
 
 #endif

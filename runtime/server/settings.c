@@ -1,4 +1,5 @@
 /* The fields of an OpenAI request that are honoured, but for its messages and stop strings. */
+#include "../conversation/conversation.h"
 #include "serve.h"
 
 /* Some are as llama.cpp's and vLLM's servers have them: there, -1 lifts a limit. */
@@ -11,10 +12,19 @@ static const struct number {
                {"top_k", -1, 1e20},
                {"top_p", 0, 1},
                {"temperature", 0, 1000},
+               {"min_p", 0, 1},
+               {"repeat_penalty", 0, 100},
+               {"repetition_penalty", 0, 100},
+               {"presence_penalty", -2, 2},
+               {"frequency_penalty", -2, 2},
                {"seed", -1e20, 1e20}};
 
-static const char *const switches[] = {"stream", "parallel_tool_calls", "add_generation_prompt",
-                                       "continue_final_message"};
+static const char *const switches[] = {"stream",
+                                       "parallel_tool_calls",
+                                       "add_generation_prompt",
+                                       "continue_final_message",
+                                       "enable_thinking",
+                                       "think"};
 
 static double number_of(const struct ng_json *value) {
   return strtod(value->text, NULL);
@@ -64,6 +74,42 @@ static int read_sampling(ng_session *session, const struct ng_json *request, ng_
   return NG_OK;
 }
 
+static float real_of(const struct ng_json *request, const char *name, float absent) {
+  return ng_given(request, name) ? (float)number_of(ng_given(request, name)) : absent;
+}
+
+static int read_penalties(ng_session *session, const struct ng_json *request, ng_sampling sampling,
+                          float temperature) {
+  float repeat = real_of(request, "repetition_penalty", ng_cli_repeat_penalty(temperature));
+  sampling.repeat_penalty = real_of(request, "repeat_penalty", repeat);
+  sampling.min_p = real_of(request, "min_p", sampling.min_p);
+  sampling.presence_penalty = real_of(request, "presence_penalty", sampling.presence_penalty);
+  sampling.frequency_penalty = real_of(request, "frequency_penalty", sampling.frequency_penalty);
+  return ng_set_sampling(session, &sampling);
+}
+
+/* Each server has its own name for the switch. */
+static int read_thinking(ng_session *session, const struct ng_json *request) {
+  const struct ng_json *keywords = ng_given(request, "chat_template_kwargs");
+  const struct ng_json *wish = ng_given(keywords, "enable_thinking");
+  const char *flag = ng_cli_value("--think");
+  if (keywords && (keywords->type != NG_JSON_OBJECT || keywords->size > (wish != NULL) ||
+                   (wish && wish->type != NG_JSON_BOOLEAN)))
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "chat_template_kwargs may hold only enable_thinking, as true or false");
+  wish = wish ? wish : ng_given(request, "enable_thinking");
+  wish = wish ? wish : ng_given(request, "think");
+  const struct ng_json *effort = ng_given(request, "reasoning_effort");
+  const struct ng_json *refusal = effort ? effort : ng_given(request, "reasoning");
+  refusal = refusal ? refusal : ng_given(request, "thinking"); /* fields.c lets only "none" pass */
+  bool on = wish ? ng_json_is_true(wish) : !refusal && (!flag || strcmp(flag, "on") == 0);
+  if (ng_set_thinking(session, on) && (wish || refusal))
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "%s is not supported: this model's thinking has no switch",
+                   wish ? wish->key : refusal->key);
+  return NG_OK;
+}
+
 /* Gives the session a value as JSON text, or else `otherwise`. */
 static int set(ng_session *session, int (*setter)(ng_session *, const char *),
                const struct ng_json *value, const char *otherwise) {
@@ -76,9 +122,8 @@ static int set(ng_session *session, int (*setter)(ng_session *, const char *),
   return status;
 }
 
-static int read_tools(const struct ng_server *server, const struct ng_json *request,
-                      ng_options *options) {
-  ng_session *session = server->stateless;
+static int read_tools(ng_session *session, const struct ng_server *server,
+                      const struct ng_json *request, ng_options *options) {
   const struct ng_json *tools = ng_given(request, "tools"),
                        *choice = ng_given(request, "tool_choice"),
                        *name = ng_json_get(ng_json_get(choice, "function"), "name");
@@ -87,14 +132,17 @@ static int read_tools(const struct ng_server *server, const struct ng_json *requ
   if (choice && !none && !forced && !ng_json_is(choice, "auto"))
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "tool_choice must be auto, none, required or a function");
-  if (forced && (tools ? !tools->size : !ng_describe()->calls_tools))
+  if (forced && ((tools && !tools->size) || !ng_describe()->calls_tools))
     return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
   if (!ng_describe()->calls_tools && (!tools || !tools->size || none))
     return NG_OK;
-  if (none || ng_is_text(name))
-    options->tools = none ? "" : name->text;
-  options->must_call = forced;
-  options->one_call = name || ng_json_is_false(ng_given(request, "parallel_tool_calls"));
+  if (choice) {
+    options->tools = ng_is_text(name) ? name->text : ng_cli_value("--only");
+    options->tools = none ? "" : options->tools;
+    options->must_call = forced;
+    options->one_call = name != NULL;
+  }
+  options->one_call |= ng_json_is_false(ng_given(request, "parallel_tool_calls"));
   return set(session, ng_set_tools, tools, server->tools);
 }
 
@@ -104,9 +152,8 @@ static const struct ng_json *schema_in(const struct ng_json *format) {
   return schema ? schema : ng_given(format, "schema");
 }
 
-static int read_schema(const struct ng_server *server, const struct ng_json *request,
-                       bool *has_schema) {
-  ng_session *session = server->stateless;
+static int read_schema(ng_session *session, const struct ng_server *server,
+                       const struct ng_json *request) {
   const struct ng_json *format = ng_given(request, "response_format"),
                        *type = ng_json_get(format, "type"), *inner = schema_in(format),
                        *outer = ng_given(request, "json_schema");
@@ -121,20 +168,25 @@ static int read_schema(const struct ng_server *server, const struct ng_json *req
   const char *otherwise = format ? NULL : server->schema;
   if (object)
     otherwise = "{\"type\":\"object\"}";
-  *has_schema = inner || outer || otherwise;
   return set(session, ng_set_schema, inner ? inner : outer, otherwise);
 }
 
-int ng_load_settings(const struct ng_server *server, const struct ng_json *request,
-                     ng_options *options, bool *has_schema) {
-  ng_session *session = server->stateless;
+int ng_load_settings(ng_session *session, const struct ng_server *server,
+                     const struct ng_json *request, ng_options *options) {
+  const struct ng_offer *offer = &session->conversation->offer;
   int status = ng_check_fields(session, request, NG_IN_REQUEST);
+  ng_set_speculation(session, ng_cli_integer("--speculate", 0, INT32_MAX, INT32_MAX));
   if (status || (status = check_types(session, request)) ||
       (status = read_sampling(session, request, options)) ||
-      (status = read_tools(server, request, options)) ||
-      (status = read_schema(server, request, has_schema)))
+      (status =
+           read_penalties(session, request, server->settings.sampling, options->temperature)) ||
+      (status = read_thinking(session, request)) ||
+      (status = read_tools(session, server, request, options)) ||
+      (status = read_schema(session, server, request)))
     return status;
-  if (options->must_call && *has_schema)
+  if (options->must_call && !offer->declared.count)
+    return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
+  if (options->must_call && offer->schema.tools && ng_describe()->reports)
     return ng_fail(session, NG_UNSUPPORTED,
                    "tool_choice asks for a call, but a schema allows none");
   return NG_OK;

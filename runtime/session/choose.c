@@ -11,11 +11,59 @@ bool ng_is_stop(int32_t id) {
   return false;
 }
 
-static int32_t likeliest(const struct ng_chooser *chooser, const float *logits) {
-  return chooser->sequence->session->machine.kernels->likeliest(logits);
+static const struct ng_machine *machine_of(const struct ng_chooser *chooser) {
+  return &chooser->sequence->session->machine;
 }
 
-/* `logits` are the chooser's, or its `weights`, which sampling overwrites. */
+static int32_t likeliest(const struct ng_chooser *chooser, const float *logits) {
+  return machine_of(chooser)->kernels->likeliest(logits);
+}
+
+static bool penalises(const ng_sampling *sampling) {
+  return (sampling->repeat_penalty != 0 && sampling->repeat_penalty != 1) ||
+         sampling->presence_penalty != 0 || sampling->frequency_penalty != 0;
+}
+
+void ng_start_rows(struct ng_chooser *chooser, size_t rows) {
+  chooser->rows = rows;
+  chooser->penalised_row = SIZE_MAX;
+  chooser->has_best = chooser->has_logits = false;
+}
+
+void ng_read_rows(struct ng_chooser *chooser, bool all_logits) {
+  const struct ng_machine *machine = machine_of(chooser);
+  size_t row = ng_next_row(chooser->sequence), count = chooser->rows - row;
+  all_logits |= chooser->options->temperature != 0 || penalises(&chooser->sampling);
+  if (chooser->has_logits || (chooser->has_best && !all_logits))
+    return;
+  if (all_logits)
+    machine->kernels->logits(machine, row, count,
+                             chooser->logits + row * ng_model.description.vocabulary);
+  else
+    machine->kernels->best(machine, row, count, NULL, chooser->best + row);
+  *(all_logits ? &chooser->has_logits : &chooser->has_best) = true;
+}
+
+float *ng_next_logits(struct ng_chooser *chooser) {
+  size_t row = ng_next_row(chooser->sequence), count = ng_count(&chooser->context);
+  float *logits = chooser->logits + row * ng_model.description.vocabulary;
+  ng_read_rows(chooser, true);
+  if (chooser->penalised_row != row && penalises(&chooser->sampling))
+    ng_penalise(logits, &chooser->sampling, chooser->context.data, count,
+                count - chooser->answer_start, chooser->weights);
+  chooser->penalised_row = row;
+  return logits;
+}
+
+float ng_chance(struct ng_chooser *chooser, int32_t id) {
+  return machine_of(chooser)->kernels->probability(ng_next_logits(chooser), id);
+}
+
+void ng_ban(struct ng_chooser *chooser, int32_t id) {
+  ng_next_logits(chooser)[id] = -__builtin_inff();
+}
+
+/* Sampling overwrites the chooser's `weights`, which `logits` may be. */
 static int32_t draw(struct ng_chooser *chooser, const float *logits, size_t attempt) {
   size_t count = ng_model.description.vocabulary;
   int32_t best = likeliest(chooser, logits);
@@ -24,46 +72,53 @@ static int32_t draw(struct ng_chooser *chooser, const float *logits, size_t atte
   ng_options varied = *chooser->options;
   varied.seed += attempt * 0x632BE59BD9B4E019U;
   memmove(chooser->weights, logits, count * sizeof *logits);
-  return ng_sample(chooser->weights, count, best, &varied, ng_position(chooser->sequence->session),
-                   chooser->candidates);
+  return ng_sample(chooser->weights, count, best, &varied, chooser->sampling.min_p,
+                   ng_next_position(chooser->sequence), chooser->candidates);
+}
+
+static int32_t choose_freely(struct ng_chooser *chooser) {
+  ng_read_rows(chooser, false);
+  if (!chooser->has_logits)
+    return chooser->best[ng_next_row(chooser->sequence)];
+  return draw(chooser, ng_next_logits(chooser), 0);
 }
 
 /* Copies to `weights` the logits of the tokens in these subtrees that the matcher allows. */
-static void allow(struct ng_chooser *chooser, const struct ng_trie_node *node,
+static void allow(struct ng_chooser *chooser, const float *logits, const struct ng_trie_node *node,
                   const struct ng_trie_node *end) {
   const struct ng_progress before = chooser->matcher.now;
   for (; node < end; node += node->size_and_byte >> 8) {
     if (!ng_matcher_step(&chooser->matcher, (char)node->size_and_byte))
       continue;
     if (node->id >= 0)
-      chooser->weights[node->id] = chooser->logits[node->id];
-    allow(chooser, node + 1, node + (node->size_and_byte >> 8));
+      chooser->weights[node->id] = logits[node->id];
+    allow(chooser, logits, node + 1, node + (node->size_and_byte >> 8));
     chooser->matcher.now = before;
   }
 }
 
-/* A token's text; NULL for one that has none in an answer. */
-static const char *text_of(int32_t id, size_t *size) {
+const char *ng_text_of(int32_t id, size_t *size) {
   *size = 0;
   if (ng_is_stop(id) || ng_added_flags(ng_language.tokenizer, id) & NG_ADDED_CONTROL)
-    return NULL;
+    return "";
   return ng_spelling(ng_language.tokenizer, id, size);
 }
 
 static bool take(struct ng_matcher *matcher, int32_t id) {
   size_t size = 0;
-  const char *text = text_of(id, &size);
+  const char *text = ng_text_of(id, &size);
   return ng_is_stop(id) ? ng_matcher_is_whole(matcher) : ng_matcher_take(matcher, text, size);
 }
 
 static int32_t choose_masked(struct ng_chooser *chooser) {
+  const float *logits = ng_next_logits(chooser);
   for (size_t i = 0; i < ng_model.description.vocabulary; i++)
     chooser->weights[i] = -__builtin_inff();
-  allow(chooser, ng_language.tokenizer->trie,
+  allow(chooser, logits, ng_language.tokenizer->trie,
         ng_language.tokenizer->trie + ng_language.tokenizer->trie_nodes);
   for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
     chooser->weights[*stop] =
-        ng_matcher_is_whole(&chooser->matcher) ? chooser->logits[*stop] : -__builtin_inff();
+        ng_matcher_is_whole(&chooser->matcher) ? logits[*stop] : -__builtin_inff();
   int32_t id = draw(chooser, chooser->weights, 1);
   /* A dead end shows only when a token is taken; then the next best is tried. */
   for (float none = chooser->options->temperature == 0 ? -__builtin_inff() : 0;
@@ -90,17 +145,36 @@ static int32_t likeliest_start(const float *logits, const struct ng_trie_node *n
   return best;
 }
 
+int32_t ng_first_token(struct ng_chooser *chooser, const char *text, size_t size) {
+  const struct ng_trie_node *trie = ng_language.tokenizer->trie;
+  return likeliest_start(ng_next_logits(chooser), trie, trie + ng_language.tokenizer->trie_nodes,
+                         text, size, -1);
+}
+
+/* Takes a token that ends the value and goes on into the trailer. */
+static bool take_with_trailer(struct ng_chooser *chooser, const char *text, size_t size) {
+  struct ng_matcher *matcher = &chooser->matcher;
+  const struct ng_progress before = matcher->now;
+  for (size_t after = 1; after < size && after <= strlen(chooser->trailer); after++) {
+    if (memcmp(text + size - after, chooser->trailer, after) == 0 &&
+        ng_matcher_try(matcher, text, size - after) && ng_matcher_is_closed(matcher)) {
+      chooser->trailer += after;
+      return true;
+    }
+    matcher->now = before;
+  }
+  return false;
+}
+
 /* Takes a token of the plan. Returns -1 if none is left, or if the vocabulary cannot spell it. */
 static int32_t follow_plan(struct ng_chooser *chooser) {
-  const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   struct ng_intent *intent = &chooser->intent;
   int32_t id = -1;
   size_t size = 0;
   if (intent->written < intent->plan.size)
-    id = likeliest_start(chooser->logits, tokenizer->trie, tokenizer->trie + tokenizer->trie_nodes,
-                         (const char *)intent->plan.data + intent->written,
-                         intent->plan.size - intent->written, -1);
-  const char *text = id >= 0 ? text_of(id, &size) : NULL;
+    id = ng_first_token(chooser, (const char *)intent->plan.data + intent->written,
+                        intent->plan.size - intent->written);
+  const char *text = id >= 0 ? ng_text_of(id, &size) : NULL;
   chooser->matcher.lenient = true;
   bool taken = ng_matcher_take(&chooser->matcher, text, size);
   chooser->matcher.lenient = false;
@@ -112,23 +186,36 @@ static int32_t follow_plan(struct ng_chooser *chooser) {
   return taken ? id : -1;
 }
 
+/* Keeps the next token's logits as those of the only row, and forgets any guesses. */
+static void stand_still(struct ng_chooser *chooser) {
+  memmove(chooser->logits, ng_next_logits(chooser),
+          ng_model.description.vocabulary * sizeof(float));
+  ng_forget_guesses(chooser->sequence);
+  chooser->rows = 1;
+  chooser->penalised_row = 0;
+}
+
 /* Lets the model write on from a refused token, for as long as its meaning is open. Returns whether
  * that gave a plan. The sequence is left as it was. */
 static bool look_ahead(struct ng_chooser *chooser, int32_t id) {
   struct ng_buffer written = {0}, mark = {0};
-  size_t room = ng_room(chooser->sequence->session->machine.state);
+  size_t room = 0;
   enum ng_verdict verdict = NG_UNDECIDED;
   for (size_t count = 0;; count++) {
     size_t size = 0;
-    const char *text = text_of(id, &size);
-    ng_buffer_append(&written, text ? text : "\n", text ? size : 1); /* which ends a word too */
+    const char *text = ng_text_of(id, &size);
+    ng_buffer_append(&written, size ? text : "\n", size ? size : 1); /* which ends a word too */
     if (!written.failed)
       verdict = ng_consider(&chooser->intent, &chooser->matcher, written.data, written.size);
-    if (verdict == NG_UNDECIDED && !count)
+    if (verdict == NG_UNDECIDED && !count) {
+      stand_still(chooser);
+      room = ng_room(machine_of(chooser)->state);
       ng_mark(chooser->sequence, &mark);
-    if (verdict != NG_UNDECIDED || !text || !mark.size || count == room || count == NG_MAX_REWIND)
+    }
+    if (verdict != NG_UNDECIDED || !size || !mark.size || count == room || count == NG_MAX_REWIND)
       break;
-    ng_advance(chooser->sequence, &id, 1, chooser->weights, 1);
+    ng_advance(chooser->sequence, &id, 1, NULL, 1);
+    machine_of(chooser)->kernels->logits(machine_of(chooser), 0, 1, chooser->weights);
     id = draw(chooser, chooser->weights, 0);
   }
   if (mark.size)
@@ -139,17 +226,19 @@ static bool look_ahead(struct ng_chooser *chooser, int32_t id) {
 
 int32_t ng_choose(struct ng_chooser *chooser) {
   if (!chooser->matcher.root)
-    return draw(chooser, chooser->logits, 0);
+    return choose_freely(chooser);
   int32_t id = follow_plan(chooser);
   if (id >= 0)
     return id;
-  id = draw(chooser, chooser->logits, 0);
+  id = choose_freely(chooser);
   if (take(&chooser->matcher, id))
     return id;
   size_t size = 0;
-  const char *text = text_of(id, &size);
+  const char *text = ng_text_of(id, &size);
+  if (take_with_trailer(chooser, text, size))
+    return id;
   if (!look_ahead(chooser, id))
-    ng_interpret(&chooser->intent, &chooser->matcher, text, size);
+    ng_interpret(&chooser->intent, &chooser->matcher, size ? text : NULL, size);
   id = follow_plan(chooser);
   if (id >= 0 || ng_matcher_is_closed(&chooser->matcher))
     return id;
@@ -158,5 +247,6 @@ int32_t ng_choose(struct ng_chooser *chooser) {
 
 void ng_start_grammar(struct ng_chooser *chooser, const struct ng_rule *rule, bool spaces) {
   ng_matcher_start(&chooser->matcher, rule, spaces);
+  chooser->trailer = "";
   ng_intent_start(&chooser->intent);
 }

@@ -10,8 +10,17 @@
 struct ng_chooser {
   struct ng_sequence *sequence;
   const ng_options *options;
-  float *logits, *weights; /* [vocabulary]; the second is scratch, as are the candidates */
+  ng_sampling sampling;
+  struct ng_buffer context; /* the ids before the next token, as far as they are at hand */
+  size_t answer_start;      /* among them */
+  /* What the head has made of the kept rows. Greedy decoding mostly needs only the best. */
+  size_t rows, penalised_row;
+  bool has_best, has_logits;
+  int32_t best[NG_MAX_KEPT];
+  float *logits;  /* [kept][vocabulary] */
+  float *weights; /* [vocabulary]; scratch, as are the candidates */
   uint64_t *candidates;
+  const char *trailer; /* what is still to follow the grammar's value; a token may span both */
   struct ng_matcher matcher; /* has no root while there is no grammar */
   struct ng_intent intent;
 };
@@ -22,6 +31,21 @@ void ng_start_grammar(struct ng_chooser *chooser, const struct ng_rule *rule, bo
 /* From the logits. Under a grammar it advances the matcher, gives a stop token only after a whole
  * value, and gives -1 if no token is allowed. */
 int32_t ng_choose(struct ng_chooser *chooser);
+
+/* After a pass that has kept so many rows. The second computes what choosing will need of them. */
+void ng_start_rows(struct ng_chooser *chooser, size_t rows);
+void ng_read_rows(struct ng_chooser *chooser, bool all_logits);
+
+/* For the next token. */
+float *ng_next_logits(struct ng_chooser *chooser);
+float ng_chance(struct ng_chooser *chooser, int32_t id);
+void ng_ban(struct ng_chooser *chooser, int32_t id);
+
+/* The likeliest of the tokens that a text starts with, or -1. */
+int32_t ng_first_token(struct ng_chooser *chooser, const char *text, size_t size);
+
+/* A token's text; none for a marker or a stop token. */
+const char *ng_text_of(int32_t id, size_t *size);
 
 bool ng_is_stop(int32_t id);
 

@@ -1,5 +1,6 @@
 #include "decode.h"
 
+#include "../support/system.h"
 #include "../support/utf8.h"
 
 void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
@@ -8,12 +9,24 @@ void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
   ng_buffer_clear(&decoder->ids);
   ng_buffer_clear(&decoder->text);
   decoder->among[0] = -1;
+  decoder->needs_logits = false;
   decoder->ending = NG_ENDED_BY_MODEL;
   decoder->partial_size = 0; /* a cut answer stops at a whole character */
 }
 
-static int32_t likeliest_among(const struct ng_decoder *decoder) {
-  const float *logits = decoder->chooser.logits;
+bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
+  struct ng_sequence *sequence = decoder->chooser.sequence;
+  size_t most = decoder->chooser.options->max_tokens;
+  size_t longest = ng_language.tokenizer->longest * strlen(NG_UTF8_REPLACEMENT);
+  tokens = most && most < tokens ? most : tokens;
+  return ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
+         ng_buffer_reserve(&sequence->passed, NG_MAX_KEPT * sizeof(int32_t)) &&
+         ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
+         ng_buffer_reserve(&decoder->text, tokens * longest);
+}
+
+static int32_t likeliest_among(struct ng_decoder *decoder) {
+  const float *logits = ng_next_logits(&decoder->chooser);
   int32_t best = decoder->among[0];
   for (size_t i = 1; i < NG_MAX_AMONG; i++)
     if (decoder->among[i] >= 0 && logits[decoder->among[i]] > logits[best])
@@ -21,36 +34,97 @@ static int32_t likeliest_among(const struct ng_decoder *decoder) {
   return best;
 }
 
-void ng_decode(struct ng_decoder *decoder, size_t room, ng_reader *read, void *context) {
+/* Has a row ready for the next token. Up to `left` more may follow that. */
+static void step(struct ng_decoder *decoder, size_t left) {
+  struct ng_chooser *chooser = &decoder->chooser;
+  struct ng_sequence *sequence = chooser->sequence;
+  struct ng_guesser *guesser = &decoder->guesser;
+  ng_check_draft(guesser, &sequence->pending);
+  if (!sequence->pending.size || ng_was_guessed(sequence))
+    return;
+  const ng_session *session = sequence->session;
+  size_t spare = (session->shared_rows ? session->shared_rows : ng_model.kept) - 1;
+  size_t count = ng_draft(guesser, chooser, left < spare ? left : spare);
+  double start = ng_seconds();
+  ng_pass(sequence, guesser->draft, count);
+  ng_start_rows(chooser, 1 + count);
+  ng_read_rows(chooser, decoder->needs_logits);
+  if (sequence->certain == 1 && !session->shared_rows)
+    ng_time_pass(guesser, count, ng_seconds() - start);
+}
+
+/* With a window, only the sink's ids and the prompt's are at hand. */
+static void start_context(struct ng_chooser *chooser, const struct ng_buffer *prompt, size_t room) {
+  const struct ng_buffer *cached = &chooser->sequence->cached;
+  ng_buffer_clear(&chooser->context);
+  ng_buffer_append(&chooser->context, cached->data, cached->size);
+  if (ng_model.description.window)
+    ng_buffer_append(&chooser->context, prompt->data, prompt->size);
+  ng_buffer_reserve(&chooser->context, room * sizeof(int32_t));
+  chooser->answer_start = ng_count(&chooser->context);
+}
+
+void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_t room,
+               ng_reader *read, void *context) {
   struct ng_chooser *chooser = &decoder->chooser;
   size_t most = chooser->options->max_tokens;
-  bool limited = most && most <= room;
-  while (ng_count(&decoder->ids) < (limited ? most : room)) {
-    ng_catch_up(chooser->sequence, chooser->logits);
+  bool limited = most && most <= room, going = true;
+  most = limited ? most : room;
+  start_context(chooser, prompt, most);
+  ng_start_rows(chooser, 1);
+  decoder->guesser.count = 0;
+  while (going && ng_count(&decoder->ids) < most) {
+    step(decoder, most - ng_count(&decoder->ids) - 1);
     int32_t id = decoder->among[0] >= 0 ? likeliest_among(decoder) : ng_choose(chooser);
     if (id < 0 && !ng_matcher_is_whole(&chooser->matcher))
       decoder->ending = NG_ENDED_BY_GRAMMAR;
-    if (id < 0 || !read(context, id))
-      return;
+    going = id >= 0 && read(context, id);
   }
-  decoder->ending = limited ? NG_ENDED_BY_MAX_TOKENS : NG_ENDED_BY_CONTEXT;
+  if (going)
+    decoder->ending = limited ? NG_ENDED_BY_MAX_TOKENS : NG_ENDED_BY_CONTEXT;
+  ng_forget_guesses(chooser->sequence);
 }
 
 void ng_emit(struct ng_decoder *decoder, int32_t id) {
   ng_add_id(&decoder->ids, id);
+  ng_add_id(&decoder->chooser.context, id);
   ng_add_id(&decoder->chooser.sequence->pending, id);
 }
 
-void ng_write(struct ng_decoder *decoder, const char *bytes, size_t size) {
+void ng_supply(struct ng_decoder *decoder, const char *text) {
+  struct ng_buffer ids = {0};
+  ng_encode_inside(ng_language.tokenizer, ng_marked(text), &ids);
+  for (size_t i = 0; i < ng_count(&ids); i++)
+    ng_emit(decoder, ((const int32_t *)ids.data)[i]);
+  decoder->ids.failed |= ids.failed;
+  free(ids.data);
+}
+
+/* The last token that stays is fed again, for its row. */
+void ng_take_back(struct ng_decoder *decoder, size_t count) {
+  struct ng_chooser *chooser = &decoder->chooser;
+  struct ng_sequence *sequence = chooser->sequence;
+  size_t length = chooser->answer_start + count;
+  if (chooser->context.failed)
+    return;
+  ng_forget_guesses(sequence);
+  decoder->ids.size = count * sizeof(int32_t);
+  chooser->context.size = length * sizeof(int32_t);
+  sequence->session->machine.state->position = (uint32_t)length - 1;
+  ng_buffer_clear(&sequence->pending);
+  ng_add_id(&sequence->pending, ((const int32_t *)chooser->context.data)[length - 1]);
+}
+
+void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size) {
   for (size_t at = 0; at < size; at++) {
     decoder->partial[decoder->partial_size++] = bytes[at];
     struct ng_character character = ng_utf8_decode(decoder->partial, decoder->partial_size);
     if (character.code == NG_UTF8_CUT)
       continue;
     if (character.code == NG_UTF8_INVALID)
-      ng_buffer_add(&decoder->text, NG_UTF8_REPLACEMENT);
+      ng_buffer_add(text, NG_UTF8_REPLACEMENT);
     else
-      ng_buffer_append(&decoder->text, decoder->partial, decoder->partial_size);
+      ng_buffer_append(text, decoder->partial, decoder->partial_size);
     at -= character.size < decoder->partial_size; /* the byte that showed the others to be bad */
     decoder->partial_size = 0;
   }

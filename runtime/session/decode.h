@@ -3,12 +3,14 @@
 #ifndef NG_DECODE_H
 #define NG_DECODE_H
 
-#include "choose.h"
+#include "guess.h"
 
 enum { NG_MAX_AMONG = 4 };
 
 struct ng_decoder {
   struct ng_chooser chooser;
+  struct ng_guesser guesser;
+  bool needs_logits;          /* whatever the sampling, as for a confidence */
   struct ng_buffer ids, text; /* of the answer */
   /* Unless the first is -1, the next token is the likeliest of those that are not. */
   int32_t among[NG_MAX_AMONG];
@@ -23,14 +25,25 @@ typedef bool ng_reader(void *context, int32_t id);
 /* Empties the answer, and lifts any constraint. */
 void ng_start_answer(struct ng_decoder *decoder, const ng_options *options);
 
-/* Starts from the chooser's logits, and takes up to `room` tokens. */
-void ng_decode(struct ng_decoder *decoder, size_t room, ng_reader *read, void *context);
+/* Makes room for so many tokens, so that decoding text neither allocates nor fails. Pages that it
+ * does not reach are never touched. */
+bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens);
+
+/* Starts from the row that the prompt has kept, and takes up to `room` tokens. */
+void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_t room,
+               ng_reader *read, void *context);
 
 /* Adds a token to the answer and the sequence. It is fed once the logits after it are needed. */
 void ng_emit(struct ng_decoder *decoder, int32_t id);
 
-/* Adds bytes to the text, as far as they are whole characters. */
-void ng_write(struct ng_decoder *decoder, const char *bytes, size_t size);
+/* Emits a template's own text. */
+void ng_supply(struct ng_decoder *decoder, const char *text);
+
+/* Goes back to so many tokens of the answer. Not for a model with a window. */
+void ng_take_back(struct ng_decoder *decoder, size_t count);
+
+/* Adds bytes to a text, as far as they are whole characters. */
+void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size);
 
 /* Calls back, if there is a callback. Returns whether it wants more. */
 bool ng_deliver(struct ng_decoder *decoder, const char *text, size_t size);

@@ -3,6 +3,8 @@
 #include "../support/heap.h"
 #include "../support/libc.h"
 
+static const float dropped = 0x1p-60F; /* so it is never drawn, but still ranked */
+
 float ng_exp(double x) {
   if (!(x > -40))
     return 0;
@@ -41,10 +43,28 @@ static void keep_heaviest(float *weights, size_t count, size_t most, double mass
   for (size_t kept = 0; heap.count && kept < most && mass > 0; kept++)
     mass -= weights[ng_heap_pop(&heap) & UINT32_MAX];
   for (size_t i = 0; i < heap.count; i++)
-    weights[heap.keys[i] & UINT32_MAX] *= 0x1p-60F; /* never drawn, but still ranked */
+    weights[heap.keys[i] & UINT32_MAX] *= dropped;
 }
 
-int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *options,
+void ng_penalise(float *logits, const ng_sampling *sampling, const int32_t *ids, size_t count,
+                 size_t answered, float *scratch) {
+  float repeat = sampling->repeat_penalty > 0 ? sampling->repeat_penalty : 1, *times = scratch;
+  for (size_t i = 0; i < count; i++)
+    times[ids[i]] = 0;
+  for (size_t i = count - answered; i < count; i++)
+    times[ids[i]]++;
+  for (size_t i = 0; i < count; i++) {
+    float *logit = &logits[ids[i]], seen = times[ids[i]];
+    if (seen < 0)
+      continue;
+    *logit = *logit < 0 ? *logit * repeat : *logit / repeat;
+    if (seen > 0)
+      *logit -= seen * sampling->frequency_penalty + sampling->presence_penalty;
+    times[ids[i]] = -1;
+  }
+}
+
+int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *options, float min_p,
                   size_t position, uint64_t *scratch) {
   float highest = logits[best];
   float *weights = logits;
@@ -55,6 +75,8 @@ int32_t ng_sample(float *logits, size_t count, int32_t best, const ng_options *o
     keep_heaviest(weights, count, options->top_k, (double)count, scratch);
   if (options->top_p > 0 && options->top_p < 1)
     keep_heaviest(weights, count, count, options->top_p * sum(weights, count), scratch);
+  for (size_t i = 0; min_p > 0 && i < count; i++)
+    weights[i] *= weights[i] < min_p ? dropped : 1;
   double left = draw(options->seed, position) * sum(weights, count);
   for (size_t i = 0; i < count; i++) {
     left -= weights[i];

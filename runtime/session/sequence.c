@@ -11,13 +11,13 @@ void ng_set_interrupt(ng_session *session, int (*interrupt)(void *user), void *u
 }
 
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
-                    size_t count, float *logits) {
+                    size_t count, bool keep) {
   size_t most = session->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
   for (size_t batch = 0; count; ids += batch, count -= batch) {
     if (session->interrupt && session->interrupt(session->interrupt_user))
       return ng_fail(session, NG_INTERRUPTED, "interrupted");
     batch = count < most ? count : most;
-    machine->kernels->feed(machine, ids, batch, logits, logits && batch == count);
+    machine->kernels->feed(machine, ids, batch, NULL, keep && batch == count);
   }
   return NG_OK;
 }
@@ -49,8 +49,8 @@ static void note_fed(struct ng_sequence *sequence, const int32_t *ids, size_t lo
     sequence->farthest = position;
 }
 
-void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
-                size_t rows) {
+static void feed(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
+                 size_t rows) {
   const struct ng_machine *machine = &sequence->session->machine;
   if (!count)
     return;
@@ -61,10 +61,72 @@ void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, 
   note_fed(sequence, ids, lost);
 }
 
-void ng_catch_up(struct ng_sequence *sequence, float *logits) {
-  ng_advance(sequence, sequence->pending.data, ng_count(&sequence->pending), logits,
-             logits != NULL);
+static size_t count_unconfirmed(const struct ng_sequence *sequence) {
+  return ng_count(&sequence->passed) - sequence->right;
+}
+
+/* Leaves in `passed` what must be fed again. Taps and probes have read past the wrong guess, so a
+ * model with a window goes back to before the pass. */
+static void undo_guesses(struct ng_sequence *sequence) {
+  size_t wrong = count_unconfirmed(sequence);
+  bool again = wrong && ng_model.description.window;
+  if (again)
+    ng_rewind(sequence, &sequence->before_pass);
+  else
+    sequence->session->machine.state->position -= (uint32_t)wrong;
+  sequence->passed.size = again ? sequence->right * sizeof(int32_t) : 0;
+  sequence->certain = sequence->right = 0;
+}
+
+void ng_forget_guesses(struct ng_sequence *sequence) {
+  undo_guesses(sequence);
+  feed(sequence, sequence->passed.data, ng_count(&sequence->passed), NULL, 0);
+  ng_buffer_clear(&sequence->passed);
+}
+
+void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
+                size_t rows) {
+  ng_forget_guesses(sequence);
+  feed(sequence, ids, count, logits, rows);
+}
+
+void ng_catch_up(struct ng_sequence *sequence) {
+  ng_advance(sequence, sequence->pending.data, ng_count(&sequence->pending), NULL, 0);
   ng_buffer_clear(&sequence->pending);
+}
+
+void ng_pass(struct ng_sequence *sequence, const int32_t *guesses, size_t count) {
+  struct ng_buffer *passed = &sequence->passed, *pending = &sequence->pending;
+  undo_guesses(sequence);
+  if (!ng_buffer_reserve(passed, pending->size + count * sizeof *guesses)) {
+    ng_advance(sequence, pending->data, ng_count(pending), NULL, 1);
+  } else {
+    if (count && ng_model.description.window && !ng_mark(sequence, &sequence->before_pass))
+      count = 0;
+    ng_buffer_append(passed, pending->data, pending->size);
+    sequence->certain = sequence->right = ng_count(passed);
+    ng_buffer_append(passed, guesses, count * sizeof *guesses);
+    feed(sequence, passed->data, ng_count(passed), NULL, 1 + count);
+  }
+  ng_buffer_clear(pending);
+}
+
+bool ng_was_guessed(struct ng_sequence *sequence) {
+  struct ng_buffer *pending = &sequence->pending;
+  if (ng_count(pending) > count_unconfirmed(sequence) ||
+      memcmp(pending->data, (int32_t *)sequence->passed.data + sequence->right, pending->size) != 0)
+    return false;
+  sequence->right += ng_count(pending);
+  ng_buffer_clear(pending);
+  return true;
+}
+
+size_t ng_next_row(const struct ng_sequence *sequence) {
+  return sequence->right - sequence->certain;
+}
+
+size_t ng_next_position(const struct ng_sequence *sequence) {
+  return ng_position(sequence->session) - count_unconfirmed(sequence);
 }
 
 bool ng_mark(const struct ng_sequence *sequence, struct ng_buffer *mark) {
@@ -127,14 +189,14 @@ static size_t skip_known(struct ng_sequence *sequence, const int32_t *ids, size_
   return known;
 }
 
-int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits) {
+int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, bool keep) {
   ng_session *session = sequence->session;
   size_t known = ng_model.description.window || !count ? 0 : skip_known(sequence, ids, count - 1);
   size_t lost = go_back(sequence);
-  int status = ng_feed_batches(session, &session->machine, sequence->cached.data, lost, NULL);
+  int status = ng_feed_batches(session, &session->machine, sequence->cached.data, lost, false);
   if (status)
     return status; /* `farthest` stays, so the ring still counts as lost */
-  status = ng_feed_batches(session, &session->machine, ids + known, count - known, logits);
+  status = ng_feed_batches(session, &session->machine, ids + known, count - known, keep);
   note_fed(sequence, ids + known, lost);
   return status;
 }

@@ -11,6 +11,10 @@ struct ng_sequence {
   struct ng_buffer pending; /* ids that the model has not read yet */
   struct ng_buffer cached;  /* ids in the cache, which outlast a reset; with a window, the sink's */
   size_t farthest;          /* the highest position that the cache has reached */
+  /* The ids of the last pass. The `certain` first ones were certain, and those after the `right`
+   * first are guesses that the model has not made yet. */
+  struct ng_buffer passed, before_pass; /* the second is a mark */
+  size_t certain, right;
 };
 
 static inline size_t ng_count(const struct ng_buffer *ids) {
@@ -28,14 +32,27 @@ enum { NG_MAX_REWIND = 32 };
 bool ng_mark(const struct ng_sequence *sequence, struct ng_buffer *mark);
 void ng_rewind(struct ng_sequence *sequence, const struct ng_buffer *mark);
 
-/* Feeds ids that have been checked; and those that are pending. */
+/* Feeds ids that have been checked, as the kernels' `feed` does. Guesses are forgotten first. */
 void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
                 size_t rows);
-void ng_catch_up(struct ng_sequence *sequence, float *logits);
+void ng_forget_guesses(struct ng_sequence *sequence);
 
-/* Feeds a prompt, but for what the cache still holds of it or was baked. `logits` gets the last
- * row. An interruption leaves the cursor for the caller to put back. */
-int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits);
+/* Feeds what is pending. */
+void ng_catch_up(struct ng_sequence *sequence);
+
+/* The same with guesses of what follows, and keeps a row for the last pending id and for each. */
+void ng_pass(struct ng_sequence *sequence, const int32_t *guesses, size_t count);
+
+/* If the pending ids were guessed, takes them as fed. */
+bool ng_was_guessed(struct ng_sequence *sequence);
+
+/* The kept row for the next token, and that token's position; with nothing pending. */
+size_t ng_next_row(const struct ng_sequence *sequence);
+size_t ng_next_position(const struct ng_sequence *sequence);
+
+/* Feeds a prompt, but for what the cache still holds of it or was baked, and may keep its last row.
+ * An interruption leaves the cursor for the caller to put back. */
+int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, bool keep);
 
 /* At position 0, takes the baked state if the ids start with its own; and bakes the state. */
 bool ng_load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count);
@@ -43,7 +60,7 @@ void ng_save_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts)
 
 /* Feeds any machine of the session, and asks its interrupt before each batch. */
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
-                    size_t count, float *logits);
+                    size_t count, bool keep);
 
 int ng_check_ids(ng_session *session, const int32_t *ids, size_t count);
 

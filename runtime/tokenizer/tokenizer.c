@@ -198,11 +198,24 @@ void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *pa
   free(joined.data);
 }
 
+void ng_encode_inside(const struct ng_tokenizer *tokenizer, struct ng_passage passage,
+                      struct ng_buffer *ids) {
+  struct ng_buffer text = {0};
+  join(&text, &passage, 1);
+  encode_text(&(struct encoder){tokenizer, &passage, 1, .ids = ids, .inside = true}, &text);
+  free(text.data);
+}
+
+void ng_join_tails(struct ng_tail *tail, const struct ng_tail *more) {
+  ng_buffer_append(&tail->text, more->text.data, more->text.size);
+  ng_buffer_append(&tail->passages, more->passages.data, more->passages.size);
+  tail->text.failed |= tail->passages.failed || more->text.failed;
+}
+
 void ng_copy_tail(struct ng_tail *tail, const struct ng_tail *source) {
   ng_buffer_clear(&tail->text);
   ng_buffer_clear(&tail->passages);
-  ng_buffer_append(&tail->text, source->text.data, source->text.size);
-  ng_buffer_append(&tail->passages, source->passages.data, source->passages.size);
+  ng_join_tails(tail, source);
   tail->inside = source->inside;
 }
 

@@ -110,6 +110,10 @@ static inline struct ng_passage ng_plain(const char *text) {
 void ng_encode(const struct ng_tokenizer *tokenizer, const struct ng_passage *passages,
                size_t count, struct ng_buffer *ids);
 
+/* The same for a passage that goes on from other text, so that no space is put before it. */
+void ng_encode_inside(const struct ng_tokenizer *tokenizer, struct ng_passage passage,
+                      struct ng_buffer *ids);
+
 /* The end of a text that grows, from its last added token on. What comes next may change the ids of
  * this much, so it is encoded again with that. Starts as all zero. */
 struct ng_tail {
@@ -119,6 +123,7 @@ struct ng_tail {
 
 void ng_copy_tail(struct ng_tail *tail, const struct ng_tail *source);
 void ng_extend_tail(struct ng_tail *tail, const struct ng_passage *passages, size_t count);
+void ng_join_tails(struct ng_tail *tail, const struct ng_tail *more);
 void ng_free_tail(struct ng_tail *tail);
 
 /* As ng_encode, and then cuts the tail at its last added token. Returns how many of the last ids

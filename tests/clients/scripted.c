@@ -1,20 +1,28 @@
-/* Stands in for a Needle model's forward.c. The model wants to write $SCRIPT, byte by byte or with
- * $WORDS in the longest tokens, and then to stop. It has "}" and "]" as second thoughts, or before
- * them the bytes of $SECOND. Its confidence logit is $LOGIT, and a text's embedding counts its
- * digits. */
+/* Stands in for a model's forward.c. It wants to write $SCRIPT, which has \f between its turns,
+ * byte by byte or with $WORDS in the longest tokens, and then to stop. It has "}" and "]" as second
+ * thoughts, or before them the bytes of $SECOND. Its confidence logit is $LOGIT, and a text's
+ * embedding counts its digits. */
 #include "runtime/model/language.h"
 #include "stages.h"
 
 static char text[1 << 16];
 static size_t lengths[1 << 16]; /* of the text at each position */
 
+static int32_t stop_token(void) {
+  int32_t id = model_find_added(model_language.tokenizer, "<|im_end|>");
+  for (const int32_t *stop = model_language.stops; *stop >= 0; stop++)
+    if (*stop == id)
+      return id;
+  return *model_language.stops;
+}
+
 static int32_t next_token(const char *script) {
   const struct model_tokenizer *tokenizer = model_language.tokenizer;
   char marker[32];
   snprintf(marker, sizeof marker, "%.*s", (int)strcspn(script, ">") + 1, script);
-  int32_t best = model_find_added(tokenizer, *script ? marker : "<|im_end|>");
-  if (best >= 0)
-    return best;
+  int32_t best = model_find_added(tokenizer, marker);
+  if (!*script || best >= 0)
+    return *script ? best : stop_token();
   best = tokenizer->byte_ids[(uint8_t)*script];
   size_t longest = 1, size = 0;
   for (int32_t id = 0; getenv("WORDS") && (size_t)id < tokenizer->count; id++) {
@@ -36,8 +44,14 @@ static void write_logits(size_t position, float *logits) {
   const char *written = seen, *script = getenv("SCRIPT");
   if (!script)
     return;
-  for (const char *at; (at = strstr(written, "assistant\n"));)
-    written = at + strlen("assistant\n");
+  const char *opening =
+      strstr(seen, "<|end_header_id|>") ? "assistant<|end_header_id|>\n\n" : "assistant\n";
+  for (const char *at; (at = strstr(written, opening)); written = at + strlen(opening))
+    if (written != seen && strchr(script, '\f'))
+      script = strchr(script, '\f') + 1;
+  static char turn[sizeof text];
+  snprintf(turn, sizeof turn, "%.*s", (int)strcspn(script, "\f"), script);
+  script = turn;
   for (size_t id = 0; id < model_model.description.vocabulary; id++)
     logits[id] = -100;
   logits[tokenizer->byte_ids['}']] = logits[tokenizer->byte_ids[']']] = -6;

@@ -34,7 +34,7 @@ static void generate(struct ng_matcher *matcher, uint64_t seed) {
 
 static void show_tools(const char *text, size_t size) {
   struct ng_toolset set = {0};
-  bool read = ng_read_tools(&set, text, size, false);
+  bool read = ng_read_tools(&set, text, size, (struct ng_call_style){0});
   for (size_t i = 0; read && i < set.count; i++)
     fputs(set.tools[i].text, stdout);
   puts(set.arena.error);

@@ -14,8 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   size_t length = strnlen(text, size);
   struct ng_toolset set = {.arena.work = 198000000}; /* near the limit, to be quick */
   struct ng_matcher matcher = {0};
-  bool read = length && *text == '[' ? ng_read_tools(&set, text, length, true)
-                                     : ng_read_extraction(&set, text, length);
+  bool read = length && *text == '['
+                  ? ng_read_tools(&set, text, length, (struct ng_call_style){true, NULL})
+                  : ng_read_extraction(&set, text, length);
   ng_matcher_start(&matcher, read && set.count ? set.tools->arguments : NULL, true);
   for (size_t at = length + 1; matcher.root && at < size && at < length + 200; at++)
     if (ng_matcher_take(&matcher, text + at, 1) && ng_matcher_is_whole(&matcher))

@@ -41,6 +41,10 @@ class CallingCase(Case):
         """The program, with clients/scripted.c for a model."""
         source = cls.emit(**keys)
         shutil.copy(ROOT / "tests/clients/scripted.c", source / "forward.c")
+        return cls.make(source)
+
+    @staticmethod
+    def make(source):
         succeed("make", "-C", source, f"CC={' '.join(CC)}")
         return source / "build/model"
 

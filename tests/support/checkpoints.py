@@ -152,6 +152,7 @@ LLAMA = {
     "gemma3": llama_config(4, 1, 40, **GEMMA),
     "chat": llama_config(2, 1, 16, vocab_size=5700, num_hidden_layers=1, tie_word_embeddings=False),
 }
+SAMPLED = llama_config(2, 1, 16, vocab_size=640, num_hidden_layers=1)
 LLAMA_TOKENS = 300  # more than a round of batches
 
 QWEN = {

@@ -1,6 +1,7 @@
 """Texts, tokenizer variants and chat templates, for the tests and their oracles."""
 
 import json
+import re
 import random
 from typing import Any
 
@@ -76,6 +77,18 @@ def tokenizer_variant(name: str) -> Config:
             "pair": single,
             "special_tokens": {"<|endoftext|>": special},
         }
+    return tokenizer
+
+
+def with_markers(template: str) -> Config:
+    """The plain tokenizer, with the template's markers as added tokens."""
+    tokenizer = tokenizer_variant("plain")
+    known = {token["content"] for token in tokenizer["added_tokens"]}
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    markers = set(re.findall(r"<\|\w+\|>|</?(?:think|tool_call|tool_response)>", template))
+    for number, marker in enumerate(sorted(markers - known), len(tokenizer["model"]["vocab"])):
+        token = {"id": number, "content": marker, "special": "|" in marker}
+        tokenizer["added_tokens"].append(token | flags)
     return tokenizer
 
 

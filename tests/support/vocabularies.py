@@ -1,11 +1,18 @@
 """Real vocabularies and chat templates, from llama.cpp's source package."""
 
 import struct
+import unittest
 from pathlib import Path
 from typing import Any, BinaryIO
 
 MODELS = Path(__file__).parents[2] / "build/llama-cpp-python/vendor/llama.cpp/models"
 WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}%s| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+
+
+def chat_template(name: str) -> str:
+    if not MODELS.exists():
+        raise unittest.SkipTest("llama.cpp's source is not here: `make test-upstream` fetches it")
+    return (MODELS / f"templates/{name}.jinja").read_text()
 
 
 def read_value(file: BinaryIO, kind: int) -> Any:

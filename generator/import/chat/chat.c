@@ -4,35 +4,19 @@
 #include "chat.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "jinja.h"
+#include "tools.h"
 
 #include <string.h>
 
-/* Words that no template has. */
-#define SYSTEM "Zs0q"
-#define USER "Zu1q"
-#define ANSWER "Za2q"
 #define ASIDE "Zd3q"
 #define TURNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum { MAX_TEMPLATE_BYTES = 64 << 10, HABITS_TO_TRY = 2 * NG_CHAT_DROPS_THINKING };
 
-struct template {
-  const char *text, *path;
-  struct binding *variables;
-};
-
 static _Noreturn void refuse(const struct template *template, const char *cause) {
   fail("%s: the chat template is not recognised (%s); give the strings around each turn as 'chat' "
        "in a spec",
        template->path, cause);
-}
-
-static void add_message(struct datum messages, const char *role, const char *content) {
-  struct datum message = new_container(MAPPING);
-  put_member(message, "role", string_datum(role));
-  put_member(message, "content", (struct datum){STRING, .text = content, .said = true});
-  put_member(messages, NULL, message);
 }
 
 /* `turns` are the user's and the assistant's in turn, but one with ASIDE is a system message. */
@@ -46,9 +30,7 @@ static struct rendering run(const struct template *template, const char *system,
       add_message(messages, "system", turns[i]);
     else
       add_message(messages, spoken++ % 2 ? "assistant" : "user", turns[i]);
-  struct binding *asking = bind_name("add_generation_prompt",
-                                     (struct datum){BOOLEAN, .number = asks}, template->variables);
-  return render_jinja(template->text, bind_name("messages", messages, asking));
+  return run_template(template, messages, asks);
 }
 
 /* NULL if the template refuses a system message. */
@@ -59,19 +41,6 @@ static const char *render(const struct template *template, const char *system,
     refuse(template, rendering.problem ? format("not supported: %s", rendering.problem)
                                        : "it raises an exception");
   return rendering.text;
-}
-
-/* These give "" for what is not there, and so a form that fails the last check. */
-static const char *before(const char *text, const char *word) {
-  return strstr(text, word) ? copy(text, (size_t)(strstr(text, word) - text)) : "";
-}
-
-static const char *after(const char *text, const char *word) {
-  return strstr(text, word) ? strstr(text, word) + strlen(word) : "";
-}
-
-static const char *without_end(const char *text, const char *end) {
-  return ends_with(text, end) ? copy(text, strlen(text) - strlen(end)) : "";
 }
 
 static void find_system(const struct template *template, struct ng_chat_form *form) {
@@ -122,7 +91,6 @@ static struct ng_chat_form *find_strings(const struct template *template) {
 static const char *render_form(struct ng_chat_form form, const char *system,
                                const char *const *turns, bool asks) {
   struct ng_passages passages = {0};
-  struct ng_buffer text = {0};
   form.habits &= ~(unsigned)NG_CHAT_DATED;
   ng_open_chat(&form, system, &passages);
   for (size_t i = 0, spoken = 0; turns[i]; i++)
@@ -133,9 +101,7 @@ static const char *render_form(struct ng_chat_form form, const char *system,
     else
       ng_resume_turn(&form, turns[i], &passages);
   ng_add_string(&form, asks ? NG_CHAT_ASSISTANT_BEFORE : NG_CHAT_ASSISTANT_AFTER, &passages);
-  for (size_t i = 0; i < passages.count; i++)
-    append_bytes(&text, passages.items[i].text, passages.items[i].size);
-  return finish(&text);
+  return text_of(&passages);
 }
 
 static bool agrees(const struct template *template, struct ng_chat_form form, const char *system,
@@ -175,6 +141,18 @@ static void find_resumed(const struct template *template, struct ng_chat_form *f
     form->resumed_before = NULL;
 }
 
+/* A switch adds to the opening of an answer when it is off. */
+static void find_thinking(const struct template *template, struct ng_chat_form *form) {
+  struct template off = *template;
+  off.variables = bind_name("enable_thinking", (struct datum){BOOLEAN, .number = 0}, off.variables);
+  const char *usual = attempt(template, NULL, TURNS(USER), true);
+  const char *unthinking = attempt(&off, NULL, TURNS(USER), true);
+  if (strstr(template->text, NG_END_THINK))
+    form->habits |= NG_CHAT_THINKS;
+  if (starts_with(unthinking, usual) && strstr(unthinking + strlen(usual), NG_END_THINK))
+    form->unthinking = unthinking + strlen(usual);
+}
+
 static const struct ng_chat_form *recognise(const char *text, const char *path,
                                             struct node settings) {
   static const char *const tokens[] = {"bos_token", "eos_token"};
@@ -182,7 +160,7 @@ static const struct ng_chat_form *recognise(const char *text, const char *path,
       text, path,
       bind_name("strftime_now", string_datum("a function"),
                 bind_name("tools", (struct datum){NONE, .number = 0}, NULL))};
-  if (strlen(text) > MAX_TEMPLATE_BYTES || strstr(text, NG_CHAT_DATE))
+  if (strlen(text) > MAX_TEMPLATE_BYTES || strpbrk(text, NG_CHAT_DATE NG_TOOL_SYSTEM NG_TOOL_LIST))
     refuse(&template, "it is longer than the limit of 64 KiB, or has a control character");
   for (size_t i = 0; i < COUNT(tokens); i++) {
     struct node token = member(settings, tokens[i]);
@@ -204,6 +182,8 @@ static const struct ng_chat_form *recognise(const char *text, const char *path,
         agrees(&template, *form, NULL, TURNS(USER, ANSWER, ""))) {
       find_aside(&template, form);
       find_resumed(&template, form);
+      find_thinking(&template, form);
+      find_tool_strings(&template, form);
       return form;
     }
   }
@@ -223,6 +203,7 @@ const struct ng_chat_form *import_chat(const struct spec *spec, struct source *s
       form->aside_after = form->strings[NG_CHAT_SYSTEM_AFTER];
     }
     form->resumed_before = form->strings[NG_CHAT_ASSISTANT_BEFORE];
+    find_tool_strings(NULL, form);
     return form;
   }
   const struct file *file = optional_file(source, "chat_template.jinja");

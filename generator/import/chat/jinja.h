@@ -1,4 +1,4 @@
-/* As much of Jinja as chat templates use when there are no tools, with transformers' settings. It
+/* As much of Jinja as chat templates use, with transformers' settings. It
  * runs only here, to learn a template's form. */
 #ifndef JINJA_H
 #define JINJA_H

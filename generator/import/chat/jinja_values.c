@@ -2,6 +2,7 @@
  * no probe has, so only the words that the probes cover may be looked for. */
 #include "jinja_values.h"
 
+#include "../../../runtime/json/json.h"
 #include "../../../runtime/prompt/chat_form.h"
 
 #include <string.h>
@@ -182,6 +183,46 @@ static struct datum or_none(struct datum datum) {
   return datum.type == UNDEFINED ? (struct datum){NONE, .number = 0} : datum;
 }
 
+/* A namespace may hold itself. */
+static void weigh_json(struct jinja *jinja, struct datum datum) {
+  jinja->depth++;
+  spend_on_jinja(jinja, ITEM_WORK + (size_t)length_of(datum));
+  for (const struct binding *item = datum.first ? *datum.first : NULL; item; item = item->next)
+    weigh_json(jinja, item->datum);
+  jinja->depth--;
+}
+
+static void write_json(struct jinja *jinja, struct ng_buffer *out, struct datum datum) {
+  if (datum.type == STRING) {
+    ng_json_print(out, "%q", datum.text);
+  } else if (datum.first) {
+    append(out, datum.type == LIST ? "[" : "{");
+    for (const struct binding *item = *datum.first; item; item = item->next) {
+      ng_json_print(out, datum.type == MAPPING ? "%q:" : "", item->name ? item->name : "");
+      write_json(jinja, out, item->datum);
+      append(out, item->next ? "," : "");
+    }
+    append(out, datum.type == LIST ? "]" : "}");
+  } else {
+    append(out, datum.type <= NONE ? "null" : lower_case(as_string(jinja, datum).text));
+  }
+}
+
+/* As transformers has it, which is json.dumps. */
+static struct datum to_json(struct jinja *jinja, struct datum self, struct datum arguments) {
+  enum { MAX_INDENT = 8 };
+  struct datum indent = item_of(jinja, arguments, string_datum("indent"));
+  struct ng_buffer text = {0};
+  weigh_json(jinja, self);
+  write_json(jinja, &text, self);
+  const char *compact = finish(&text);
+  struct ng_json_document document = ng_json_parse(compact, strlen(compact));
+  if (document.root)
+    ng_json_write_spaced(&text, document.root, smaller((size_t)indent.number, MAX_INDENT));
+  ng_json_free(&document);
+  return (struct datum){STRING, .text = finish(&text), .said = self.said};
+}
+
 struct datum call_builtin(struct jinja *jinja, const char *name, struct datum self,
                           struct datum arguments) {
   struct datum given[3] = {0};
@@ -193,6 +234,8 @@ struct datum call_builtin(struct jinja *jinja, const char *name, struct datum se
     give_up(jinja, NULL);
   if (equal(name, "namespace"))
     return (struct datum){MAPPING, .first = arguments.first};
+  if (equal(name, "tojson"))
+    return to_json(jinja, self, arguments);
   if (equal(name, "range"))
     return count_up(jinja, given);
   if (equal(name, "strftime_now") && given->type == STRING && strlen(given->text) < 32)

@@ -41,6 +41,12 @@ static void mark_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer
     for (size_t string = 0; string < NG_CHAT_DEFAULT_SYSTEM; string++)
       if (strstr(model->chat->strings[string], spelling))
         added[i].flags |= NG_ADDED_CONTROL;
+    for (size_t string = 0; string < NG_TOOL_STRINGS; string++)
+      if (*spelling == '<' && strstr(model->chat->tool_strings[string], spelling))
+        added[i].flags |= NG_ADDED_CONTROL;
+    if (model->chat->habits & NG_CHAT_THINKS &&
+        (equal(spelling, NG_THINK) || equal(spelling, NG_END_THINK)))
+      added[i].flags |= NG_ADDED_CONTROL;
     if (starts_with(model->chat->strings[NG_CHAT_ASSISTANT_AFTER], spelling))
       add_stop(model, added[i].id);
   }
@@ -56,6 +62,27 @@ static void refuse_unembedded(const struct model *model, const struct tokens *un
              model->source->label, unembedded->items[i].bytes, model->vocabulary);
 }
 
+static float setting(struct node generation, const char *key, double most, float absent) {
+  struct node value = member(generation, key);
+  return value.value ? (float)json_real(value, 0, most) : absent;
+}
+
+/* What the file leaves out has transformers' default. */
+static void read_sampling(struct sampling *sampling, struct node generation) {
+  enum { TOP_K = 50 };
+  struct node top_k = member(generation, "top_k");
+  if (!json_flag(member(generation, "do_sample"), false))
+    return;
+  sampling->temperature = setting(generation, "temperature", 1000, 1);
+  sampling->top_p = setting(generation, "top_p", 1, 1);
+  sampling->min_p = setting(generation, "min_p", 1, 0);
+  sampling->repeat_penalty = setting(generation, "repetition_penalty", 100, 1);
+  if (!top_k.value)
+    sampling->top_k = ng_json_get(generation.value, "top_k") ? 0 : TOP_K;
+  else if (json_real(top_k, -1, INT32_MAX) > 0)
+    sampling->top_k = json_whole(top_k, 1, INT32_MAX);
+}
+
 void import_checkpoint(struct model *model, const struct spec *spec, struct source *source,
                        const struct file *config_file) {
   struct node config = read_json(config_file);
@@ -69,6 +96,7 @@ void import_checkpoint(struct model *model, const struct spec *spec, struct sour
     model->tokenizer = tokenizer;
     model->chat = import_chat(spec, source, settings);
     struct node generation = read_json(optional_file(source, "generation_config.json"));
+    read_sampling(&model->sampling, generation);
     read_stops(model, member(member(generation, "eos_token_id").value ? generation : config,
                              "eos_token_id"));
     if (model->chat && !spec->settings[KEY_CHAT].given)

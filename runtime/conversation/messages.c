@@ -1,5 +1,5 @@
 /* OpenAI's list of messages, as a session's conversation. */
-#include "serve.h"
+#include "conversation.h"
 
 static bool has_role(const struct ng_json *message, const char *role) {
   return ng_json_is(ng_json_get(message, "role"), role);
@@ -45,11 +45,14 @@ static int read_calls(ng_session *session, const struct ng_json *message, struct
     const struct ng_json *function = ng_json_get(call, "function");
     const struct ng_json *name = ng_json_get(function, "name"),
                          *arguments = ng_json_get(function, "arguments");
-    if (!ng_is_text(name) || !ng_is_text(arguments))
+    if (!ng_is_text(name) || !arguments)
       return ng_fail(session, NG_BAD_ARGUMENT,
                      "each of tool_calls must have a function with a name and arguments");
     ng_json_print(out, "{\"name\":%j,\"arguments\":", name);
-    write_loosely(out, arguments->text);
+    if (ng_is_text(arguments))
+      write_loosely(out, arguments->text);
+    else
+      ng_json_write(out, arguments);
     ng_buffer_add(out, call->next ? "}," : "}");
   }
   ng_buffer_add(out, "]");
@@ -71,17 +74,22 @@ static int read_results(ng_session *session, const struct ng_json **at, struct n
   return status;
 }
 
+/* What a template would have found in the answer as it was written. */
+static int read_answer(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
+  const struct ng_json *thought = ng_given(message, "reasoning_content");
+  if (ng_is_text(thought) && thought->size && ng_language.chat &&
+      ng_language.chat->habits & NG_CHAT_DROPS_THINKING)
+    ng_json_print(out, NG_THINK "\n%s\n" NG_END_THINK NG_AFTER_THINKING, thought->text);
+  return read_content(session, message, out);
+}
+
 static int read_turn(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
-  const struct ng_json *calls = ng_given(*at, "tool_calls");
-  bool needle = ng_describe()->calls_tools;
-  if (!needle && (has_role(*at, "tool") || (calls && calls->size)))
-    return ng_fail(session, NG_UNSUPPORTED,
-                   "tool_calls and the role tool are not supported: only Needle models call tools");
-  if (has_role(*at, "tool"))
+  bool needle = ng_model.description.reports;
+  if (needle && has_role(*at, "tool"))
     return read_results(session, at, out);
-  if (needle && has_role(*at, "assistant"))
-    return read_calls(session, *at, out);
-  if (has_role(*at, "user") || has_role(*at, "assistant") || is_system(*at))
+  if (has_role(*at, "assistant"))
+    return (needle ? read_calls : read_answer)(session, *at, out);
+  if (has_role(*at, "user") || has_role(*at, "tool") || is_system(*at))
     return read_content(session, *at, out);
   return ng_fail(session, NG_BAD_ARGUMENT,
                  "each role must be system, developer, user, assistant or tool");
@@ -92,52 +100,50 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
 static bool opens(const struct ng_json *first, const struct ng_json *message) {
   if (!is_system(message))
     return false;
-  if (ng_describe()->reports || message == first)
+  if (ng_model.description.reports || message == first)
     return true;
   while (first != message && is_system(first))
     first = first->next;
   return first == message && !(ng_language.chat && ng_language.chat->aside_before);
 }
 
-/* Checks every message, and starts the conversation. Stores the last message that is a turn. */
-static int start(const struct ng_server *server, const struct ng_json *first,
+/* Starts the conversation. Stores the last message that is a turn. */
+static int start(ng_session *session, const struct ng_json *first, const char *otherwise,
                  const struct ng_json **last) {
-  ng_session *session = server->stateless;
   struct ng_buffer system = {0};
   int status = NG_OK;
   for (const struct ng_json *message = first; message && !status; message = message->next) {
-    status = ng_check_fields(session, message, NG_IN_MESSAGE);
     if (!opens(first, message)) {
       *last = message;
-    } else if (!status) {
+    } else {
       ng_buffer_add(&system, system.size ? "\n" : "");
       status = read_content(session, message, &system);
     }
   }
   if (!status)
-    status = ng_set_system(session, system.data ? system.data : server->system);
+    status = ng_set_system(session, system.data ? system.data : otherwise);
   free(system.data);
   return status;
 }
 
-/* A last message from the assistant is continued, unless the request asks for a new one. */
-static int choose_ending(ng_session *session, const struct ng_json *request,
-                         const struct ng_json *last, bool *resumes) {
-  const struct ng_json *resume = ng_given(request, "continue_final_message"),
-                       *fresh = ng_given(request, "add_generation_prompt");
-  *resumes = has_role(last, "assistant") && !ng_json_is_false(resume) && !ng_json_is_true(fresh);
-  if (*resumes)
-    return ng_check_fields(session, last, NG_IN_RESUMED);
-  if (ng_json_is_true(resume) || ng_json_is_false(fresh))
-    return ng_fail(session, NG_BAD_ARGUMENT,
-                   "continue_final_message: true and add_generation_prompt: false need a last "
-                   "message from the assistant, and may not disagree");
-  return NG_OK;
+static bool has_calls(const struct ng_json *message) {
+  return ng_given(message, "tool_calls") && ng_given(message, "tool_calls")->first;
 }
 
 static int add_turn(ng_session *session, const struct ng_json *message, const char *text) {
-  return is_system(message) ? ng_add_system(session, text)
-                            : ng_add_message(session, has_role(message, "assistant"), text);
+  bool needle = ng_model.description.reports;
+  if (is_system(message))
+    return ng_add_system(session, text);
+  if (!needle && has_role(message, "tool"))
+    return ng_add_result(session, text);
+  if (needle || !has_calls(message))
+    return ng_add_message(session, has_role(message, "assistant"), text);
+  struct ng_buffer calls = {0};
+  int status = read_calls(session, message, &calls);
+  if (!status)
+    status = calls.failed ? ng_out_of_memory(session) : ng_add_calls(session, text, calls.data);
+  free(calls.data);
+  return status;
 }
 
 /* Adds the turns before `last`, and reads that one into `text`. */
@@ -158,29 +164,40 @@ static int add_turns(ng_session *session, const struct ng_json *first, const str
   return status;
 }
 
-int ng_answer_messages(const struct ng_server *server, const struct ng_json *request,
-                       const ng_options *options, ng_answer *answer) {
-  ng_session *session = server->stateless;
-  const struct ng_json *messages = ng_given(request, "messages"), *last = NULL,
-                       *first =
-                           messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
+int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
+                       bool resumes, const ng_options *options, ng_answer *answer) {
+  const struct ng_json *first =
+      messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
+  const struct ng_json *last = NULL;
   struct ng_buffer text = {0};
-  bool resumes = false;
-  int status = start(server, first, &last);
+  int status = start(session, first, system, &last);
   if (status)
     return status;
   if (!last)
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "messages must be a list with more than a system message");
-  if (!(status = choose_ending(session, request, last, &resumes)) &&
-      !(status = add_turns(session, first, last, &text))) {
-    if (resumes)
+  if (!(status = add_turns(session, first, last, &text))) {
+    if (resumes && has_role(last, "assistant") && !has_calls(last))
       status = ng_reply(session, text.data, options, answer);
-    else if (has_role(last, "user") || has_role(last, "tool"))
+    else if (has_role(last, "user") || (has_role(last, "tool") && ng_model.description.reports))
       status = ng_chat(session, text.data, options, answer);
     else if (!(status = add_turn(session, last, text.data)))
       status = ng_reply(session, NULL, options, answer);
   }
   free(text.data);
+  return status;
+}
+
+int ng_chat_messages(ng_session *session, const char *messages, const ng_options *options,
+                     ng_answer *answer) {
+  int status = ng_check_text(session, messages, messages ? strlen(messages) : 0);
+  if (status)
+    return status;
+  struct ng_json_document list = ng_json_parse(messages, strlen(messages));
+  status = list.root ? ng_answer_messages(session, list.root, session->conversation->system.data,
+                                          true, options, answer)
+                     : ng_fail(session, NG_BAD_ARGUMENT, "the messages are not valid JSON: %s",
+                               list.error);
+  ng_json_free(&list);
   return status;
 }

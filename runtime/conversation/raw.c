@@ -1,72 +1,16 @@
-/* Answers that are text; and text that is continued as it stands, outside of any form. */
+/* Text and ids as they stand, outside of any form. */
 #include "conversation.h"
 
-enum { REPLACEMENT_BYTES = 3 }; /* for a byte that is not UTF-8 */
-
-struct reader {
-  struct ng_decoder *decoder;
-  enum ng_manner manner;
-};
-
-/* Makes room for the longest possible answer, so that decoding neither allocates nor fails. Pages
- * that it does not reach are never touched. */
-static bool reserve_answer(struct ng_conversation *conversation, const ng_options *options,
-                           size_t tokens) {
-  struct ng_decoder *decoder = &conversation->decoder;
-  if (options->max_tokens && options->max_tokens < tokens)
-    tokens = options->max_tokens;
-  ng_start_answer(decoder, options);
-  return ng_buffer_reserve(&conversation->sequence.pending, sizeof(int32_t)) &&
-         ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
-         ng_buffer_reserve(&decoder->text,
-                           tokens * REPLACEMENT_BYTES * ng_language.tokenizer->longest);
-}
-
-int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
-                   const ng_options *options) {
-  struct ng_cursor *state = conversation->session->machine.state;
-  if (options && !reserve_answer(conversation, options, ng_room(&cursor)))
-    return ng_out_of_memory(conversation->session);
-  *state = cursor;
-  int status = ng_prefill(&conversation->sequence, conversation->prompt.data,
-                          ng_count(&conversation->prompt), conversation->decoder.chooser.logits);
-  if (status)
-    *state = cursor;
-  return status;
-}
-
 static bool read_token(void *context, int32_t id) {
-  const struct reader *reader = context;
-  const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
-  struct ng_decoder *decoder = reader->decoder;
+  struct ng_decoder *decoder = context;
+  size_t size = 0, before = decoder->text.size;
+  const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
   if (ng_is_stop(id))
     return false;
   ng_emit(decoder, id);
-  if (reader->manner != NG_ANSWER_RAW && ng_added_flags(tokenizer, id) & NG_ADDED_CONTROL)
-    return true;
-  size_t size = 0, before = decoder->text.size;
-  const char *spelling = ng_spelling(tokenizer, id, &size);
-  bool prepended = reader->manner == NG_ANSWER_NEW && tokenizer->prepend &&
-                   ng_count(&decoder->ids) == 1 && size && *spelling == ' ';
-  ng_write(decoder, spelling + prepended, size - prepended);
+  ng_write(decoder, &decoder->text, spelling, size);
   size = decoder->text.size - before;
-  return (!size || ng_deliver(decoder, (char *)decoder->text.data + before, size)) &&
-         !ng_matcher_is_closed(&decoder->chooser.matcher);
-}
-
-void ng_answer_in_text(struct ng_conversation *conversation, enum ng_manner manner, size_t room) {
-  struct ng_decoder *decoder = &conversation->decoder;
-  const struct ng_tool *schema = conversation->offer.schema.tools;
-  const struct ng_matcher *matcher = &decoder->chooser.matcher;
-  if (schema && manner != NG_ANSWER_RAW)
-    ng_start_grammar(&decoder->chooser, schema->arguments, true);
-  /* The last token needs no room, since it is not fed. */
-  ng_decode(decoder, room + 1, read_token, &(struct reader){decoder, manner});
-  if (decoder->chooser.intent.overruled.size) {
-    struct ng_json_document value = ng_json_parse(matcher->text.data, matcher->now.text);
-    ng_note_overruled(conversation, value.root, "");
-    ng_json_free(&value);
-  }
+  return !size || ng_deliver(decoder, (char *)decoder->text.data + before, size);
 }
 
 static void encode_raw(const char *text, size_t size, bool first, bool inside,
@@ -121,7 +65,7 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
   if (status)
     return status;
   ng_buffer_clear(&conversation->sequence.pending);
-  ng_answer_in_text(conversation, NG_ANSWER_RAW, room);
+  ng_decode(&conversation->decoder, prompt, room + 1, read_token, &conversation->decoder);
   ng_describe_answer(conversation, answer);
   return NG_OK;
 }
@@ -148,7 +92,7 @@ int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits
   int status = ng_check_room(session, session->machine.state, count + ng_count(&sequence->pending));
   if (status || (status = ng_check_ids(session, ids, count)))
     return status;
-  ng_catch_up(sequence, NULL);
+  ng_catch_up(sequence);
   ng_advance(sequence, ids, count, logits, rows);
   return NG_OK;
 }

@@ -1,0 +1,293 @@
+/* The model chooses freely until it opens a call, by a marker or by spelling the opener out; from
+ * there the grammar holds the call, and the template's text around it is supplied. A token that is
+ * not emitted is chosen again, under whatever has changed. */
+#include "answer.h"
+
+enum { MAX_OPENER_BYTES = 63 };
+
+struct reader {
+  struct ng_conversation *conversation;
+  struct ng_decoder *decoder;
+  const ng_options *options;
+  const char *const *strings; /* the template's, for tools */
+  enum { STARTING, THINKING, WRITING, CALLING, AFTER_CALL } stage;
+  bool may_think, may_call, listed, strips_space;
+  char opener[MAX_OPENER_BYTES + 1]; /* empty without tools */
+  const char *lead;                  /* what follows it, before the grammar's text */
+  int32_t opener_id;                 /* -1 unless it is one token */
+  int32_t think, end_think;
+  size_t delivered;           /* of the text; the rest may prove to be the opener */
+  size_t opener_start;        /* among the ids */
+  const struct ng_rule *rule; /* of the schema */
+};
+
+static struct ng_chooser *chooser_of(const struct reader *reader) {
+  return &reader->decoder->chooser;
+}
+
+/* Without an opener of its own, as in Llama 3, a call is an answer that starts as one. */
+static void find_opener(struct reader *reader) {
+  const char *before = reader->strings[NG_TOOL_CALL_BEFORE];
+  size_t size = ng_trim(ng_plain(before)).size;
+  reader->listed = size && before[size - 1] == '[';
+  size -= reader->listed;
+  size = size < MAX_OPENER_BYTES ? size : MAX_OPENER_BYTES;
+  memcpy(reader->opener, size ? before : NG_BARE_OPENER, size ? size : sizeof NG_BARE_OPENER);
+  reader->lead = reader->listed ? "" : before + size;
+  reader->opener_id = ng_find_added(ng_language.tokenizer, reader->opener);
+}
+
+static bool is_bare(const struct reader *reader) {
+  return !*reader->strings[NG_TOOL_CALL_BEFORE];
+}
+
+static bool is_blank(const char *text, size_t size) {
+  return !ng_trim((struct ng_passage){text, size, false}).size;
+}
+
+static bool deliver_text(struct reader *reader, size_t end) {
+  char *text = reader->decoder->text.data, kept = text[end];
+  size_t start = reader->delivered;
+  if (end <= start)
+    return true;
+  reader->delivered = end;
+  text[end] = 0;
+  bool wanted = ng_tell(reader->conversation, NG_EVENT_TEXT, text + start, end - start) &&
+                (*reader->opener || ng_deliver(reader->decoder, text + start, end - start));
+  text[end] = kept;
+  return wanted;
+}
+
+/* Where the text ends in what may become the opener, with the white space before that. */
+static size_t held_from(const struct reader *reader) {
+  const struct ng_buffer *text = &reader->decoder->text;
+  const char *bytes = text->data;
+  size_t start = reader->delivered;
+  if (!*reader->opener || reader->rule || (is_bare(reader) && start))
+    return text->size;
+  for (; start < text->size; start++) {
+    size_t size = text->size - start, opener = strlen(reader->opener);
+    if (reader->opener_id < 0 &&
+        !memcmp(bytes + start, reader->opener, size < opener ? size : opener))
+      break;
+    if (is_bare(reader) && !is_blank(bytes + start, 1))
+      return text->size;
+  }
+  while (start > reader->delivered && strchr(" \t\r\n", bytes[start - 1]))
+    start--;
+  return start;
+}
+
+/* `written` is what the model has of the call's text already. */
+static bool open_call(struct reader *reader, const char *written, size_t size) {
+  struct ng_offer *offer = &reader->conversation->offer;
+  struct ng_chooser *chooser = chooser_of(reader);
+  const struct ng_rule *list = ng_calls_grammar(offer, reader->options);
+  ng_start_grammar(chooser, reader->listed ? list : &offer->calls, true);
+  chooser->trailer = reader->strings[NG_TOOL_CALL_AFTER] + reader->listed;
+  reader->stage = CALLING;
+  reader->decoder->needs_logits = true;
+  ng_start_calls(reader->conversation, reader->listed);
+  ng_supply(reader->decoder, reader->lead);
+  for (size_t at = 0; at < size; at++)
+    ng_matcher_take(&chooser->matcher, written + at, 1);
+  return true;
+}
+
+static bool supply_opener(struct reader *reader) {
+  reader->opener_start = ng_count(&reader->decoder->ids);
+  if (!is_bare(reader))
+    ng_supply(reader->decoder, reader->opener);
+  return open_call(reader, "", 0);
+}
+
+static void cut_text(struct reader *reader, size_t size) {
+  reader->decoder->text.size = size;
+  ((char *)reader->decoder->text.data)[size] = 0;
+}
+
+/* The text with a token that has not been emitted yet. Returns where the opener is in it, or NULL.
+ */
+static const char *find_spelt_opener(const struct reader *reader) {
+  const char *held = (const char *)reader->decoder->text.data + reader->delivered;
+  if (!*reader->opener || reader->opener_id >= 0 || reader->rule)
+    return NULL;
+  if (!is_bare(reader))
+    return strstr(held, reader->opener);
+  held += strspn(held, " \t\r\n");
+  return !reader->delivered && !strncmp(held, reader->opener, strlen(reader->opener)) ? held : NULL;
+}
+
+static bool read_text(struct reader *reader, int32_t id) {
+  struct ng_decoder *decoder = reader->decoder;
+  size_t before = decoder->text.size, size = 0;
+  const char *spelling = ng_text_of(id, &size);
+  bool stripped = reader->strips_space && size && *spelling == ' ';
+  if (ng_is_stop(id))
+    return false;
+  if (held_from(reader) == before ||
+      is_blank((char *)decoder->text.data + reader->delivered, before - reader->delivered))
+    reader->opener_start = ng_count(&decoder->ids);
+  ng_write(decoder, &decoder->text, spelling + stripped, size - stripped);
+  const char *opener = find_spelt_opener(reader);
+  if ((opener || id == reader->opener_id) && !reader->may_call) {
+    cut_text(reader, before);
+    ng_ban(chooser_of(reader), id);
+    return true;
+  }
+  ng_emit(decoder, id);
+  reader->strips_space = false;
+  size_t settled = held_from(reader);
+  if (!opener && id != reader->opener_id)
+    return deliver_text(reader, settled) && !ng_matcher_is_closed(&chooser_of(reader)->matcher);
+  const char *call = opener ? opener + (is_bare(reader) ? 0 : strlen(reader->opener)) : "";
+  open_call(reader, call, strlen(call));
+  cut_text(reader, settled);
+  return deliver_text(reader, settled);
+}
+
+static bool starts_opener(const struct reader *reader, int32_t id) {
+  size_t size = 0, opener = strlen(reader->opener);
+  const char *text = ng_text_of(id, &size);
+  if (reader->opener_id >= 0 || !opener)
+    return id == reader->opener_id;
+  return size && !is_bare(reader) && !memcmp(text, reader->opener, size < opener ? size : opener);
+}
+
+/* How sure the model is that it does not want a call. */
+static void weigh_text(struct reader *reader) {
+  int32_t first = reader->opener_id;
+  if (first < 0)
+    first = ng_first_token(chooser_of(reader), reader->opener, strlen(reader->opener));
+  if (first >= 0)
+    reader->conversation->told.confidence = 1 - ng_chance(chooser_of(reader), first);
+}
+
+/* The answer proper starts here, with a schema's value, a call or text. */
+static bool read_first(struct reader *reader, int32_t id) {
+  struct ng_chooser *chooser = chooser_of(reader);
+  if (reader->may_think && id == reader->think) {
+    ng_emit(reader->decoder, id);
+    reader->stage = THINKING;
+    return true;
+  }
+  if (reader->may_call &&
+      (reader->options->must_call || (reader->rule && starts_opener(reader, id))))
+    return supply_opener(reader);
+  if (!reader->may_call && starts_opener(reader, id)) {
+    ng_ban(chooser, id);
+    return true;
+  }
+  if (reader->may_call)
+    weigh_text(reader);
+  reader->stage = WRITING;
+  if (!reader->rule)
+    return read_text(reader, id);
+  ng_start_grammar(chooser, reader->rule, true);
+  return true;
+}
+
+static bool read_thought(struct reader *reader, int32_t id) {
+  bool ended = id == reader->end_think || ng_is_stop(id);
+  ng_emit(reader->decoder, ended ? reader->end_think : id);
+  if (!ended)
+    return ng_tell_thought(reader->conversation, id);
+  ng_supply(reader->decoder, NG_AFTER_THINKING);
+  reader->stage = STARTING;
+  reader->may_think = reader->strips_space = false;
+  return true;
+}
+
+/* An empty list is how SmolLM2 declines to call. It is taken back, so that there is an answer. */
+static bool decline(struct reader *reader) {
+  ng_take_back(reader->decoder, reader->opener_start);
+  ng_start_grammar(chooser_of(reader), NULL, false);
+  reader->may_call = reader->decoder->needs_logits = false;
+  reader->stage = reader->decoder->text.size ? WRITING : STARTING;
+  return true;
+}
+
+static bool read_call(struct reader *reader, int32_t id) {
+  struct ng_conversation *conversation = reader->conversation;
+  struct ng_chooser *chooser = chooser_of(reader);
+  ng_weigh_call(conversation, id);
+  ng_emit(reader->decoder, id);
+  if (!ng_tell_calls(conversation))
+    return false;
+  if (!ng_matcher_is_closed(&chooser->matcher))
+    return true;
+  ng_finish_calls(conversation);
+  if (!conversation->told.calls.size)
+    return decline(reader);
+  ng_supply(reader->decoder, chooser->trailer);
+  ng_start_grammar(chooser, NULL, false);
+  reader->stage = AFTER_CALL;
+  return !reader->listed && !reader->options->one_call &&
+         !(ng_language.chat->habits & NG_CHAT_ONE_CALL);
+}
+
+/* Only another call may follow one. */
+static bool read_after_call(struct reader *reader, int32_t id) {
+  size_t size = 0;
+  const char *text = ng_text_of(id, &size);
+  if (starts_opener(reader, id))
+    return supply_opener(reader);
+  if (!size || !is_blank(text, size))
+    return false;
+  ng_emit(reader->decoder, id);
+  return true;
+}
+
+static bool read_token(void *context, int32_t id) {
+  static bool (*const stages[])(struct reader *, int32_t) = {read_first, read_thought, read_text,
+                                                             read_call, read_after_call};
+  struct reader *reader = context;
+  bool streamed = !*reader->opener && reader->stage != THINKING;
+  return stages[reader->stage](reader, id) && (streamed || ng_deliver(reader->decoder, "", 0));
+}
+
+void ng_read_answer(struct ng_conversation *conversation, bool resumed, size_t room) {
+  struct ng_decoder *decoder = &conversation->decoder;
+  const struct ng_offer *offer = &conversation->offer;
+  const struct ng_chat_form *chat = ng_language.chat;
+  struct reader reader = {conversation,
+                          decoder,
+                          decoder->chooser.options,
+                          chat->tool_strings,
+                          resumed ? WRITING : STARTING,
+                          .may_think = chat->habits & NG_CHAT_THINKS && conversation->thinks,
+                          .may_call = offer->offered.size,
+                          .strips_space = !resumed && ng_language.tokenizer->prepend,
+                          .opener_id = -1,
+                          .think = ng_find_added(ng_language.tokenizer, NG_THINK),
+                          .end_think = ng_find_added(ng_language.tokenizer, NG_END_THINK),
+                          .rule = offer->schema.tools ? offer->schema.tools->arguments : NULL};
+  if (offer->declared.count)
+    find_opener(&reader);
+  ng_decode(decoder, &conversation->prompt, room + 1, read_token,
+            &reader); /* the last token is not fed */
+  if (reader.stage == CALLING)
+    ng_finish_calls(conversation);
+  else if (decoder->ending != NG_ENDED_BY_CALLBACK)
+    deliver_text(&reader, decoder->text.size);
+  if (reader.stage == WRITING && decoder->chooser.intent.overruled.size) {
+    struct ng_json_document value = ng_json_parse(decoder->text.data, decoder->text.size);
+    ng_note_overruled(conversation, value.root, "");
+    ng_json_free(&value);
+  }
+}
+
+void ng_report_answer(struct ng_conversation *conversation) {
+  const struct ng_told *told = &conversation->told;
+  struct ng_buffer *text = &conversation->decoder.text, report = {0};
+  ng_json_print(&report, "{\"type\":%q,\"function_calls\":[%s],\"text\":%b,\"confidence\":",
+                told->calls.size ? "call" : "respond", ng_buffer_text(&told->calls, ""),
+                (char *)text->data, text->size);
+  ng_json_number(&report, told->confidence, 4);
+  ng_json_print(&report, told->thought.size ? ",\"reasoning\":%q" : "", (char *)told->thought.data);
+  ng_json_print(&report, ",\"truncated\":%s}",
+                conversation->decoder.ending == NG_ENDED_BY_MODEL ? "false" : "true");
+  report.failed |= told->calls.failed || told->thought.failed;
+  ng_buffer_swap(text, &report);
+  free(report.data);
+}

@@ -1,0 +1,15 @@
+/* Reads a chat model's answer: maybe its thinking, then text or a schema's value, and maybe calls.
+ */
+#ifndef NG_CONVERSATION_ANSWER_H
+#define NG_CONVERSATION_ANSWER_H
+
+#include "conversation.h"
+
+/* Leaves the text in the decoder, and the thinking and the calls in the conversation's `told`. A
+ * resumed answer goes on from text that the prompt ends with. */
+void ng_read_answer(struct ng_conversation *conversation, bool resumed, size_t room);
+
+/* Replaces the decoder's text by the JSON of the whole answer. */
+void ng_report_answer(struct ng_conversation *conversation);
+
+#endif

@@ -1,0 +1,240 @@
+#include "batch.h"
+
+#include "../support/lock.h"
+
+/* A prompt's tokens cost several times a stream's, and more the later they stand. So beside a
+ * stream it is fed in pieces that hold that up for only a few of its steps. */
+enum { PASS_TOKENS = 64, PIECE_TOKENS = 16, LATE_PIECE_TOKENS = 8, LATE_POSITION = 1024 };
+
+/* Up to about so many rows, a pass waits for memory and not for arithmetic. */
+enum { CHEAP_ROWS = 8 };
+
+struct member {
+  struct ng_batch *batch;
+  ng_session *session;
+  struct ng_machine own; /* as it was */
+  bool working;
+  struct ng_run run; /* what it waits to have fed */
+  size_t first_row;  /* among those that the last pass has kept */
+};
+
+struct ng_batch {
+  struct ng_lock lock;
+  struct ng_kernels kernels;
+  struct ng_machine machine;
+  struct member members[NG_MAX_SLOTS + 1]; /* the owner is the first */
+  size_t count, working, waiting, turn;
+  bool running;
+  size_t rows; /* that the last pass has kept */
+  bool has_best, has_logits;
+  int32_t best[NG_MAX_KEPT];
+  float *logits;
+};
+
+struct pass {
+  struct ng_run runs[PASS_TOKENS];
+  struct member *members[PASS_TOKENS];
+  size_t count, tokens, rows;
+};
+
+static size_t least(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+/* Adds up to `most` of a member's tokens, and its kept rows only all at once. Returns how many. */
+static size_t add_run(struct pass *pass, struct member *member, size_t most) {
+  struct ng_run run = member->run;
+  most = least(most, PASS_TOKENS - pass->tokens);
+  if (run.count > most || pass->rows + run.kept > ng_model.kept) {
+    run.count = least(most, run.count - run.kept);
+    run.kept = 0;
+  }
+  if (!run.count)
+    return 0;
+  member->first_row = pass->rows;
+  pass->members[pass->count] = member;
+  pass->runs[pass->count++] = run;
+  pass->tokens += run.count;
+  pass->rows += run.kept;
+  return run.count;
+}
+
+static bool is_stream(const struct member *member) {
+  return member->run.kept && member->run.count - member->run.kept < LATE_PIECE_TOKENS;
+}
+
+/* The streams first, starting with another each time in case there are more than the rows; then the
+ * prompts, the one nearest to its end first. */
+static void plan_pass(struct ng_batch *batch, struct pass *pass) {
+  bool planned[NG_MAX_SLOTS + 1] = {0};
+  for (size_t i = 0; i < batch->count; i++) {
+    size_t index = (batch->turn + i) % batch->count;
+    if ((planned[index] = is_stream(&batch->members[index])))
+      add_run(pass, &batch->members[index], PASS_TOKENS);
+  }
+  batch->turn += ng_model.kept + 1;
+  bool streams = pass->count;
+  for (size_t room = streams ? PIECE_TOKENS : PASS_TOKENS; room;) {
+    struct member *next = NULL;
+    for (struct member *member = batch->members; member < batch->members + batch->count; member++)
+      if (member->run.count && !planned[member - batch->members] &&
+          (!next || member->run.count < next->run.count))
+        next = member;
+    if (!next)
+      return;
+    planned[next - batch->members] = true;
+    size_t cost =
+        streams && next->run.state->position > LATE_POSITION ? PIECE_TOKENS / LATE_PIECE_TOKENS : 1;
+    room -= cost * add_run(pass, next, room / cost);
+  }
+}
+
+/* Called with the lock, which it gives up while it computes. */
+static void run_pass(struct ng_batch *batch, struct member *leader) {
+  struct ng_machine machine = batch->machine;
+  struct pass pass = {.runs = {leader->run}, .members = {leader}, 1, .rows = leader->run.kept};
+  bool alone = batch->working == 1;
+  if (alone) {
+    leader->first_row = 0;
+  } else {
+    pass.count = pass.rows = 0;
+    plan_pass(batch, &pass);
+  }
+  batch->running = true;
+  ng_unlock(&batch->lock);
+  machine.state = pass.runs->state;
+  if (alone)
+    machine.kernels->feed(&machine, pass.runs->ids, pass.runs->count, NULL, pass.runs->kept);
+  else
+    machine.kernels->feed_together(&machine, pass.runs, pass.count);
+  ng_lock(&batch->lock);
+  batch->running = batch->has_best = batch->has_logits = false;
+  batch->rows = pass.rows;
+  for (size_t i = 0; i < pass.count; i++) {
+    struct ng_run *run = &pass.members[i]->run;
+    run->ids += pass.runs[i].count;
+    run->count -= pass.runs[i].count;
+    run->kept = run->count ? run->kept : 0;
+    batch->waiting -= !run->count;
+  }
+  ng_wake_all(&batch->lock);
+}
+
+static void get_best(const struct ng_machine *machine, size_t first, size_t count,
+                     const uint32_t *allowed, int32_t *ids) {
+  const struct member *member = machine->work;
+  struct ng_batch *batch = member->batch;
+  ng_lock(&batch->lock);
+  if (allowed) {
+    batch->machine.kernels->best(&batch->machine, member->first_row + first, count, allowed, ids);
+  } else {
+    if (!batch->has_best)
+      batch->machine.kernels->best(&batch->machine, 0, batch->rows, NULL, batch->best);
+    batch->has_best = true;
+    memcpy(ids, batch->best + member->first_row + first, count * sizeof *ids);
+  }
+  ng_unlock(&batch->lock);
+}
+
+static void get_logits(const struct ng_machine *machine, size_t first, size_t count, float *out) {
+  const struct member *member = machine->work;
+  struct ng_batch *batch = member->batch;
+  size_t vocabulary = ng_model.description.vocabulary;
+  ng_lock(&batch->lock);
+  if (!batch->has_logits)
+    batch->machine.kernels->logits(&batch->machine, 0, batch->rows, batch->logits);
+  batch->has_logits = true;
+  ng_unlock(&batch->lock);
+  memcpy(out, batch->logits + (member->first_row + first) * vocabulary,
+         count * vocabulary * sizeof *out);
+}
+
+static void feed(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
+                 size_t rows) {
+  struct member *member = machine->work;
+  struct ng_batch *batch = member->batch;
+  ng_lock(&batch->lock);
+  batch->working += !member->working;
+  member->working = true;
+  member->run = (struct ng_run){machine->state, ids, count, rows};
+  batch->waiting++;
+  while (member->run.count)
+    if (batch->running || batch->waiting < batch->working)
+      ng_wait(&batch->lock);
+    else
+      run_pass(batch, member);
+  size_t share = least(CHEAP_ROWS, ng_model.kept) / batch->working;
+  member->session->shared_rows = batch->working == 1 ? 0 : share + !share;
+  ng_unlock(&batch->lock);
+  if (logits)
+    get_logits(machine, 0, rows, logits);
+}
+
+void ng_rest(ng_session *session) {
+  struct member *member = session->machine.work;
+  if (session->machine.kernels->feed != feed)
+    return;
+  ng_lock(&member->batch->lock);
+  member->batch->working -= member->working;
+  member->working = false;
+  session->shared_rows = 0;
+  ng_wake_all(&member->batch->lock);
+  ng_unlock(&member->batch->lock);
+}
+
+static void join(struct ng_batch *batch, ng_session *session) {
+  struct member *member = &batch->members[batch->count++];
+  *member = (struct member){batch, session, .own = session->machine};
+  if (!batch->machine.kernels->feed_together)
+    return;
+  session->machine.kernels = &batch->kernels;
+  session->machine.pool = batch->machine.pool;
+  session->machine.work = member;
+}
+
+struct ng_batch *ng_open_batch(ng_session *owner, size_t slots) {
+  struct ng_batch *batch = calloc(1, sizeof *batch);
+  bool shares = owner->machine.kernels->feed_together;
+  const char *error = batch ? NULL : "out of memory";
+  if (batch) {
+    ng_start_lock(&batch->lock);
+    batch->machine = owner->machine;
+    batch->kernels = *owner->machine.kernels;
+    batch->kernels.feed = feed;
+    batch->kernels.best = get_best;
+    batch->kernels.logits = get_logits;
+    batch->logits = malloc(ng_model.kept * ng_model.description.vocabulary * sizeof(float));
+    error = batch->logits ? NULL : "out of memory";
+    join(batch, owner);
+  }
+  for (size_t i = 0; !error && i < (shares ? least(slots, NG_MAX_SLOTS) : 1); i++) {
+    ng_session *session = ng_open(shares ? 1 : ng_threads(owner), &error);
+    if (session)
+      join(batch, session);
+  }
+  if (!error)
+    return batch;
+  ng_close_batch(batch);
+  ng_fail(owner, NG_OUT_OF_MEMORY, "%s", error);
+  return NULL;
+}
+
+void ng_close_batch(struct ng_batch *batch) {
+  if (!batch)
+    return;
+  for (size_t i = 0; i < batch->count; i++) {
+    batch->members[i].session->machine = batch->members[i].own;
+    if (i)
+      ng_close(batch->members[i].session);
+  }
+  ng_end_lock(&batch->lock);
+  NG_FREE(batch->logits, batch);
+}
+
+size_t ng_slot_count(const struct ng_batch *batch) {
+  return batch->count - 1;
+}
+
+ng_session *ng_slot(const struct ng_batch *batch, size_t index) {
+  return batch->members[index + 1].session;
+}

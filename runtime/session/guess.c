@@ -1,0 +1,137 @@
+#include "guess.h"
+
+/* A kind of guess is a length of match, in free text or under a grammar; or it is forced. */
+enum { LENGTHS = 6, FORCED = 2 * LENGTHS, LONGEST_MATCH = 12, MAX_FORCED_BYTES = 48 };
+
+static const float first_row_cost = 0.2F; /* of a pass, until one is timed */
+static const float slow_pass = 3e-4F; /* seconds; a faster one does not repay asking a grammar */
+static const float least_gain = 1.03F;
+
+static float first_cost(size_t guesses) {
+  return 1 + first_row_cost * (float)guesses;
+}
+
+void ng_start_guesser(struct ng_guesser *guesser) {
+  static const float right[NG_GUESS_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
+                                              0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F};
+  guesser->most = NG_MAX_GUESSES;
+  memcpy(guesser->right, right, sizeof right);
+  for (size_t i = 0; i < NG_MAX_KEPT; i++)
+    guesser->costs[i] = first_cost(i);
+}
+
+static uint8_t kind_of(size_t length, bool constrained) {
+  static const uint8_t kinds[LONGEST_MATCH + 1] = {0, 0, 1, 2, 3, 3, 4, 4, 4, 4, 4, 4, 5};
+  return kinds[length < LONGEST_MATCH ? length : LONGEST_MATCH] + (constrained ? LENGTHS : 0);
+}
+
+void ng_check_draft(struct ng_guesser *guesser, const struct ng_buffer *ids) {
+  for (size_t i = 0; i < ng_count(ids) && guesser->checked < guesser->count; i++) {
+    bool right = guesser->draft[guesser->checked] == ((const int32_t *)ids->data)[i];
+    float *share = &guesser->right[guesser->kinds[guesser->checked]];
+    *share += ((float)right - *share) / 16;
+    guesser->checked = right ? guesser->checked + 1 : guesser->count;
+  }
+}
+
+/* The latest of the longest matches: returns where it is followed, and stores its length. */
+static size_t find_match(const int32_t *ids, size_t count, size_t *longest) {
+  size_t found = 0;
+  *longest = 0;
+  for (size_t end = count - 1; end > 0 && *longest < 4 * (size_t)LONGEST_MATCH; end--) {
+    size_t length = 0;
+    while (length < end && length < 4 * (size_t)LONGEST_MATCH &&
+           ids[end - 1 - length] == ids[count - 1 - length])
+      length++;
+    if (length > *longest) {
+      *longest = length;
+      found = end;
+    }
+  }
+  return found;
+}
+
+static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *chooser) {
+  const int32_t *ids = chooser->context.data;
+  struct ng_matcher *matcher = &chooser->matcher;
+  size_t count = ng_count(&chooser->context), length = 0, size = 0;
+  size_t from = count ? find_match(ids, count, &length) : 0;
+  for (size_t i = 0; length && i < NG_MAX_GUESSES; i++) {
+    int32_t id = from + i < count ? ids[from + i] : guesser->draft[from + i - count];
+    if (ng_is_stop(id))
+      break;
+    const char *text = matcher->root ? ng_spelling(ng_language.tokenizer, id, &size) : NULL;
+    if (matcher->root && !ng_matcher_try(matcher, text, size))
+      break;
+    guesser->draft[i] = id;
+    guesser->kinds[guesser->count++] = kind_of(length + i, matcher->root);
+  }
+}
+
+static void draft_from_grammar(struct ng_guesser *guesser, struct ng_matcher *matcher) {
+  size_t start = matcher->now.text;
+  while (matcher->now.text - start < MAX_FORCED_BYTES && ng_matcher_step_forced(matcher))
+    continue;
+  const char *text = (const char *)matcher->text.data + start;
+  size_t size = matcher->now.text - start;
+  size -= size && text[size - 1] == ' '; /* which belongs to the token after it */
+  if (!size)
+    return;
+  ng_buffer_clear(&guesser->forced);
+  ng_encode_inside(ng_language.tokenizer, (struct ng_passage){text, size, false}, &guesser->forced);
+  for (size_t i = 0; i < ng_count(&guesser->forced) && i < NG_MAX_GUESSES; i++) {
+    guesser->draft[i] = ((const int32_t *)guesser->forced.data)[i];
+    guesser->kinds[guesser->count++] = FORCED;
+  }
+}
+
+/* The count that gives the most tokens for the time. After a wrong guess, a model with a window
+ * reads the right ones again, so its rows count for more. */
+static size_t best_count(const struct ng_guesser *guesser, size_t most) {
+  float chance = 1, tokens = 1, best_rate = least_gain,
+        weight = ng_model.description.window ? 2 : 1;
+  size_t best = 0;
+  for (size_t count = 1; count <= most && count <= guesser->count; count++) {
+    chance *= guesser->right[guesser->kinds[count - 1]];
+    tokens += chance;
+    float rate = tokens / (1 + weight * (guesser->costs[count] - 1));
+    if (rate > best_rate) {
+      best_rate = rate;
+      best = count;
+    }
+  }
+  return best;
+}
+
+size_t ng_draft(struct ng_guesser *guesser, struct ng_chooser *chooser, size_t most) {
+  struct ng_matcher *matcher = &chooser->matcher;
+  const struct ng_progress before = matcher->now;
+  guesser->count = guesser->checked = 0;
+  most = most < guesser->most ? most : guesser->most;
+  if (!most || guesser->seconds == 0)
+    return 0;
+  if (matcher->root && guesser->seconds > slow_pass)
+    draft_from_grammar(guesser, matcher);
+  matcher->now = before;
+  if (!guesser->count && (!matcher->root || guesser->seconds > slow_pass))
+    draft_from_context(guesser, chooser);
+  matcher->now = before;
+  return best_count(guesser, most);
+}
+
+void ng_time_pass(struct ng_guesser *guesser, size_t guesses, double seconds) {
+  float taken = (float)seconds;
+  if (guesser->seconds == 0) {
+    guesser->seconds = guesses ? 0 : taken;
+  } else if (!guesses) { /* a pass that lost its core says little */
+    taken = taken < 1.5F * guesser->seconds ? taken : 1.5F * guesser->seconds;
+    guesser->seconds += (taken - guesser->seconds) / (taken < guesser->seconds ? 2 : 8);
+  } else {
+    float cost = taken / guesser->seconds, *known = &guesser->costs[guesses];
+    cost = cost < 1.5F * *known ? cost : 1.5F * *known;
+    *known += ((cost > 1 ? cost : 1) - *known) / 4;
+  }
+  for (size_t i = 1; i < NG_MAX_KEPT; i++) /* so that a count is never given up for good */
+    if (guesser->costs[i] > first_cost(i))
+      guesser->costs[i] += (first_cost(i) - guesser->costs[i]) / 512;
+}
