@@ -14,6 +14,7 @@
 static const char usage[] =
     "usage: needlegen SPEC [-o DIR] [--target NAME] [--emit-c] [--cc COMMAND] [-j N] [-v]\n"
     "       needlegen inspect SPEC [--json]\n"
+    "       needlegen eval SPEC --text FILE | --requests FILE [--json]\n"
     "       needlegen targets [--json]\n"
     "       needlegen tune SPEC\n";
 
@@ -24,9 +25,11 @@ static const char help[] =
     "  --target NAME  what to build for (default: native)\n"
     "  --emit-c       stop once src/ is written\n"
     "  --cc COMMAND   the C compiler, with any flags of its own (default: clang)\n"
-    "  -j N           compilers to run at once (default: one for each core)\n"
+    "  -j N           compilers to run at once (default: one for each core that it may use)\n"
     "  -v             print each command\n"
     "  inspect        show the shapes and what GQA saves, and build nothing\n"
+    "  eval           measure what quantisation costs on a --text, or score the calls for a\n"
+    "                 file of --requests\n"
     "  targets        list the targets, and what this machine lacks for each\n"
     "  tune           time the choices of `tiles` here, and print the best\n"
     "  --json         as one line of JSON\n"
@@ -38,8 +41,9 @@ enum { MAX_JOBS = 1024 };
 static const struct subcommand {
   const char *name;
   void (*run)(const struct options *options);
-  bool takes_spec, takes_json, writes_folder;
+  bool takes_spec, takes_json, writes_folder, takes_file;
 } subcommands[] = {{"inspect", run_inspect, .takes_spec = true, .takes_json = true},
+                   {"eval", run_eval, .takes_spec = true, .takes_json = true, .takes_file = true},
                    {"targets", run_targets, .takes_json = true},
                    {"tune", run_tune, .takes_spec = true},
                    {NULL, run_build, .takes_spec = true, .writes_folder = true}};
@@ -70,6 +74,12 @@ static void read_flag(struct options *options, int flag) {
   case 'c':
     options->compiler = optarg;
     break;
+  case 'T':
+    options->text = optarg;
+    break;
+  case 'R':
+    options->requests = optarg;
+    break;
   case 'j':
     options->jobs = read_jobs(optarg);
     break;
@@ -97,6 +107,8 @@ static struct options read_options(int count, char **arguments) {
   static const struct option flags[] = {{"target", required_argument, NULL, 't'},
                                         {"cc", required_argument, NULL, 'c'},
                                         {"emit-c", no_argument, NULL, 'e'},
+                                        {"text", required_argument, NULL, 'T'},
+                                        {"requests", required_argument, NULL, 'R'},
                                         {"json", no_argument, NULL, 'J'},
                                         {"help", no_argument, NULL, 'h'},
                                         {"version", no_argument, NULL, 'V'},
@@ -121,7 +133,9 @@ static void check_usage(const struct subcommand *command, const struct options *
     fail_usage(command->takes_spec ? "give one SPEC" : "targets takes no SPEC");
   if ((options->json && !command->takes_json) ||
       ((options->folder || options->emit_only) && !command->writes_folder))
-    fail_usage("--json goes with inspect and targets; -o and --emit-c go with a build");
+    fail_usage("--json goes with inspect, eval and targets; -o and --emit-c go with a build");
+  if ((options->text != NULL) + (options->requests != NULL) != command->takes_file)
+    fail_usage("eval, and only eval, takes one of --text and --requests");
   if ((options->compiler && !options->compiler[strspn(options->compiler, " ")]) ||
       (options->folder && !*options->folder))
     fail_usage("--cc and -o cannot be empty");

@@ -1,0 +1,81 @@
+/* needlegen eval SPEC: checks the user's file, builds the model as a library in the cache, and
+ * scores it. */
+#include "commands.h"
+#include "emit/products.h"
+#include "eval/requests.h"
+#include "eval/text.h"
+#include "fetch/hub_settings.h"
+#include "import/import.h"
+#include "plan/planner.h"
+#include "spec/reader.h"
+#include "toolchain/update.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FOLDER_DIGITS = 16 };
+
+/* What is about the product, and not about the model's numbers, does not count. */
+static struct spec *as_library(const struct spec *spec, const char *name) {
+  static const enum key unused[] = {KEY_TARGET, KEY_KERNELS, KEY_SERVE, KEY_FLASH_LIMIT,
+                                    KEY_RAM_LIMIT};
+  struct spec *library = allocate(1, sizeof *library);
+  *library = *spec;
+  library->name = name;
+  for (size_t i = 0; i < COUNT(unused); i++)
+    library->settings[unused[i]] = (struct setting){0};
+  library->settings[KEY_OUTPUTS] = (struct setting){true, .number = 1U << OUTPUT_SHARED};
+  return library;
+}
+
+static struct plan *plan_of(const struct spec *spec, const struct model *model) {
+  return make_plan(spec, model, choose_target(spec, NULL));
+}
+
+/* Each spec has a folder, which keeps its last build. */
+static struct library build_library(const struct plan *plan, const struct toolchain *toolchain) {
+  char *path = realpath(plan->spec->argument, NULL);
+  const char *identity = path ? path : plan->spec->argument;
+  const char *folder = format("%s/.builds/%.*s-%s", cache_root(), FOLDER_DIGITS,
+                              digest("SHA256", identity, strlen(identity)), plan->name);
+  free(path);
+  update_folder(plan, toolchain, folder, false);
+  return load_library(join_path(folder, list_products(plan, toolchain).items[0].name), plan->name);
+}
+
+static void eval_text(const struct options *options, const struct spec *spec,
+                      const struct toolchain *toolchain) {
+  const char *text = read_sample(options->text);
+  const struct model *model = import_model(spec);
+  if (!model->tokenizer)
+    fail("%s: eval needs a model with a tokenizer", spec->argument);
+  struct spec *float32 = as_library(spec, "exact");
+  float32->settings[KEY_DTYPE] = (struct setting){true, .number = DTYPE_FLOAT32};
+  float32->settings[KEY_KV_BITS] = (struct setting){0};
+  const struct plan *plan = plan_of(spec, model), *exact_plan = plan_of(float32, model);
+  bool same = plan->dtype == DTYPE_FLOAT32 && plan->kv_bits == exact_plan->kv_bits;
+  struct library own = build_library(plan, toolchain);
+  struct library exact = same ? own : build_library(exact_plan, toolchain);
+  score_text(text, options->text, &own, same ? &own : &exact, model->tokenizer->bos, options->json);
+  own.close(own.session);
+  exact.close(same ? NULL : exact.session);
+}
+
+static void eval_requests(const struct options *options, const struct spec *spec,
+                          const struct toolchain *toolchain) {
+  struct requests requests = read_requests(options->requests, spec->settings[KEY_TOOLS].given);
+  const struct model *model = import_model(spec);
+  if (!model->tokenizer || !(model->family->calls_tools || model->chat))
+    fail("%s: this model cannot call tools, since it has no chat template", spec->argument);
+  struct library library = build_library(plan_of(spec, model), toolchain);
+  score_requests(&requests, &library, options->json);
+  library.close(library.session);
+}
+
+void run_eval(const struct options *options) {
+  const struct spec *spec = as_library(read_spec(options->spec), "model");
+  const struct target *target = choose_target(spec, NULL).target;
+  struct toolchain toolchain = name_toolchain(target, options->compiler, options->jobs);
+  check_toolchain(&toolchain, target, options->compiler);
+  (options->text ? eval_text : eval_requests)(options, spec, &toolchain);
+}

@@ -1,0 +1,43 @@
+#include "library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { BAR_WIDTH = 30 };
+
+/* `function` points to a pointer to one. */
+static void bind(void *handle, const char *model, const char *name, void *function) {
+  void *symbol = dlsym(handle, format("%s_%s", model, name));
+  if (!symbol)
+    fail("%s", dlerror());
+  memcpy(function, (const void *)&symbol, sizeof symbol);
+}
+
+struct library load_library(const char *path, const char *name) {
+  struct library library = {0};
+  ng_session *(*open)(int, const char **) = NULL;
+  const ng_description *(*describe)(void) = NULL;
+  const char *error = NULL;
+  void *handle = dlopen(path, RTLD_NOW);
+  if (!handle)
+    fail("%s", dlerror());
+  bind(handle, name, "open", (void *)&open);
+  bind(handle, name, "describe", (void *)&describe);
+  bind(handle, name, "error", (void *)&library.error);
+  bind(handle, name, "reset", (void *)&library.reset);
+  bind(handle, name, "close", (void *)&library.close);
+  bind(handle, name, "tokenize", (void *)&library.tokenize);
+  bind(handle, name, "feed", (void *)&library.feed);
+  bind(handle, name, "chat_many", (void *)&library.chat_many);
+  library.description = describe();
+  if (!(library.session = open(0, &error)))
+    fail("%s", error);
+  return library;
+}
+
+void show_bar(const char *what, size_t done, size_t total) {
+  char bar[BAR_WIDTH + 1] = {0};
+  for (size_t i = 0; i < BAR_WIDTH; i++)
+    bar[i] = i * total < done * BAR_WIDTH ? '#' : '.';
+  progress(done < total ? format("[%s] %zu of %zu %s", bar, done, total, what) : NULL);
+}

@@ -1,0 +1,28 @@
+/* A spec's model, built for this machine and loaded into needlegen. Every target gives these bits.
+ */
+#ifndef EVAL_LIBRARY_H
+#define EVAL_LIBRARY_H
+
+#include "../../runtime/api/session.h"
+#include "../../runtime/api/text.h"
+#include "../support/base.h"
+
+/* The functions are the library's, without its prefix. */
+struct library {
+  ng_session *session;
+  const ng_description *description;
+  const char *(*error)(const ng_session *);
+  void (*reset)(ng_session *);
+  void (*close)(ng_session *);
+  int (*tokenize)(ng_session *, const char *, size_t, const int32_t **, size_t *);
+  int (*feed)(ng_session *, const int32_t *, size_t, float *, size_t);
+  int (*chat_many)(ng_session *, const ng_request *, size_t, size_t, ng_receiver, void *);
+};
+
+/* Opens a session of the shared library of the model `name`. */
+struct library load_library(const char *path, const char *name);
+
+/* Shows how much is done, on a terminal. */
+void show_bar(const char *what, size_t done, size_t total);
+
+#endif

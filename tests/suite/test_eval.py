@@ -1,0 +1,83 @@
+"""needlegen eval, against what the programs themselves give."""
+
+import json
+import math
+
+from arrays import load_npy
+from calling import CallingCase, call, held_out
+from checkpoints import FIXTURES, SAMPLED, write_llama, write_tokenizer
+from support import CC, NEEDLEGEN, TINY_HOME, run, succeed
+from texts import tokenizer_variant
+
+
+def log_softmax(row):
+    shift = math.log(sum(math.exp(x) for x in row))
+    return [x - shift for x in row]
+
+
+class Eval(CallingCase):
+    def eval(self, spec, *flags):
+        env = {"NEEDLEGEN_CACHE": str(self.root / "cache")}
+        return run(NEEDLEGEN, "eval", spec, "--cc", " ".join(CC), *flags, env=env)
+
+    def test_a_text(self):
+        folder = write_llama(self.folder(), SAMPLED)
+        write_tokenizer(folder, tokenizer_variant("plain"), None)
+        text = (FIXTURES / "prose.txt").read_text()[:300].strip()
+        spec = self.spec(weights=folder, dtype="int4", max_seq_len=100)
+        saved = self.file("text.txt", f"{text}\n".replace("\n", "\r\n").encode("utf-8-sig"))
+        figures = json.loads(self.eval(spec, "--text", saved, "--json").out)
+        programs = self.compile(spec), self.build(weights=folder, dtype="float32")
+        ids = list(map(int, succeed(programs[0], "--tokenize", stdin=text).out.split()))
+        own, exact = [], []
+        for rows, program in zip((own, exact), programs, strict=True):
+            for start in range(0, len(ids) - 1, 100):
+                values, (count, size) = load_npy(
+                    self.logits(program, ids[:-1][start : start + 100])
+                )
+                rows += [log_softmax(values[i * size : (i + 1) * size]) for i in range(count)]
+        pairs = list(zip(own, exact, strict=True))
+        kl = sum(math.exp(q) * (q - p) for a, b in pairs for p, q in zip(a, b, strict=True))
+        same = sum(a.index(max(a)) == b.index(max(b)) for a, b in pairs)
+        surprise = -sum(row[i] for row, i in zip(own, ids[1:], strict=True))
+        self.assertEqual(figures["tokens"], len(own))
+        self.assertGreater(len(own), 100)
+        self.assertAlmostEqual(figures["kl"] * len(own) / kl, 1, 2)
+        self.assertAlmostEqual(figures["same_top"], same / len(own), 4)
+        self.assertAlmostEqual(math.log(figures["perplexity"]), surprise / len(own), 4)
+        self.assertIn(f"{figures['perplexity']:.1f}"[:-2], self.eval(spec, "--text", saved).out)
+        self.assert_fails(self.eval(spec, "--text", self.file("empty.txt", "\n")), "no text")
+
+    def test_requests(self):
+        timer, tools = [call("start_timer", minutes=5)], json.loads(TINY_HOME["tools"].read_text())
+        asked = "Set a timer for 5 minutes"
+        lines = [{"query": text, "calls": calls[::-1]} for text, calls in held_out()[:20]]
+        lines += [
+            {"messages": [{"role": "user", "content": asked}], "tools": tools, "calls": timer}
+        ]
+        lines += [{"query": asked, "calls": []}, {"query": "so on " * 3000, "calls": []}]
+        path = self.file("requests.jsonl", "\r\n".join(map(json.dumps, lines)) + "\r\n\r\n")
+        spec = self.spec(**TINY_HOME, target="linux-arm64")
+        program = self.build(**TINY_HOME)
+        right = sum(self.answer(program, t)["function_calls"] == c for t, c in held_out()[:20])
+        score = json.loads(self.eval(spec, "--requests", path, "--json").out)
+        self.assertEqual((score["right"], score["total"], score["invalid"]), (right + 1, 23, 1))
+        miss = {"line": 22, "query": asked, "expected": [], "got": timer}
+        self.assertEqual(score["misses"][-2], miss)
+        self.assertIn("context overflow", score["misses"][-1]["error"])
+        self.assertIn(f"line 22: {asked}", self.eval(spec, "--requests", path).out)
+
+    def test_a_bad_line_is_found_before_anything_is_built(self):
+        spec, good = self.spec(weights="absent.cact"), {"query": "x", "tools": [], "calls": []}
+        for line, cause in [
+            ("{", "JSON"),
+            (json.dumps(good | {"calls": None}), "calls"),
+            (json.dumps(good | {"query": None}), "query or messages"),
+            (json.dumps(good | {"tools": None}), "tools"),
+            (json.dumps(good | {"calls": [{"arguments": {}}]}), "name"),
+            (json.dumps(good | {"tools": [{"name": "t", "paramaters": {"a": 1}}]}), "tool t"),
+            (json.dumps(good | {"query": None, "messages": [{"role": "bot"}]}), "role"),
+        ]:
+            path = self.file("requests.jsonl", f"{json.dumps(good)}\n\n{line}\n")
+            self.assert_fails(self.eval(spec, "--requests", path), f"{path}:3:", cause)
+        self.assert_fails(self.eval(spec), "--text", status=2)
