@@ -15,8 +15,8 @@ enum { MAX_LANES = 16 };
 
 enum { MAX_PARTS = 4 }; /* a part is one tensor of a piece */
 
-/* Of the 8 bits of a split head's weights, those that bound a logit. With 4, SmolLM2 has a rival in
- * two tiles of three; with 5, in one of ten. */
+/* Of the 8 bits of a split head's weights, those that bound a logit. With 4, over a tenth of
+ * SmolLM2's tokens could still be the best; with 5, under a hundredth. */
 enum { HIGH_BITS = 5, LOW_BITS = 8 - HIGH_BITS };
 
 /* One for each distinct shape of matrix. */
