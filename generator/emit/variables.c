@@ -391,6 +391,8 @@ struct scope *model_variables(const struct plan *plan) {
   set_pieces(scope, &plan->own);
   const struct piece *head = find_head(plan);
   set_size(scope, "SPLIT_HEAD", head && head->kernel->split);
+  set_size(scope, "CENTRED_HEAD", head && head->centre);
+  set_size(scope, "TIED", model->tied);
   if (head) {
     set_size(scope, "HEAD", head->offset);
     set_text(scope, "HEAD_KERNEL", head->kernel->name);

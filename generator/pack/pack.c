@@ -83,12 +83,15 @@ static void pack_row(const struct packer *packer, const struct piece *piece,
                      const struct tensor *tensor, size_t index, size_t row) {
   const struct kernel *kernel = piece->kernel;
   const float *sizes = piece->equaliser ? equaliser_sizes(piece->equaliser) : NULL;
+  const float *mean = piece->centre ? centre_mean(piece->centre) : NULL;
   size_t rows = packer->plan->tile_rows;
   float *values = packer->row;
   if (packer->plan->dtype != DTYPE_ARCHIVE) {
     memset(values + tensor->columns, 0, MAX_GROUP_SIZE * sizeof *values);
     read_row(tensor, index, values);
   }
+  for (size_t i = 0; mean && i < tensor->columns; i++)
+    values[i] -= mean[i];
   for (size_t i = 0; sizes && i < tensor->columns; i++)
     values[i] /= sizes[i];
   if (packer->plan->group_size)
@@ -174,6 +177,12 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
     }
 }
 
+static const void *table_of(const struct piece *piece) {
+  if (piece->equaliser)
+    return equaliser_sizes(piece->equaliser);
+  return piece->centre ? centre_mean(piece->centre) : piece->table;
+}
+
 void pack_weights(const struct plan *plan, const char *path) {
   static const uint8_t padding[64];
   size_t columns = 0, tile_bytes = 0, written = 0;
@@ -194,9 +203,7 @@ void pack_weights(const struct plan *plan, const char *path) {
     else if (piece->part_count)
       pack_vector(&packer, piece);
     else
-      write_bytes(packer.stream, path,
-                  piece->equaliser ? equaliser_sizes(piece->equaliser) : piece->table,
-                  piece->bytes);
+      write_bytes(packer.stream, path, table_of(piece), piece->bytes);
     written = piece->offset + piece->bytes;
   }
   close_file(packer.stream, path);

@@ -80,3 +80,19 @@ const float *equaliser_sizes(struct equaliser *equaliser) {
     sizes[i] = fmaxf(sqrtf(sizes[i] / (float)rows), 1e-3F);
   return equaliser->sizes = sizes;
 }
+
+const float *centre_mean(struct centre *centre) {
+  if (centre->mean)
+    return centre->mean;
+  const struct tensor *tensor = centre->tensor;
+  float *row = allocate(round_up(tensor->columns, MAX_LANES), sizeof *row);
+  double *sums = allocate(tensor->columns, sizeof *sums);
+  for (size_t index = 0; index < tensor->rows; index++) {
+    read_row(tensor, index, row);
+    for (size_t i = 0; i < tensor->columns; i++)
+      sums[i] += row[i];
+  }
+  for (size_t i = 0; i < tensor->columns; i++)
+    row[i] = (float)(sums[i] / (double)tensor->rows);
+  return centre->mean = row;
+}

@@ -135,7 +135,7 @@ void measure_memory(struct plan *plan, size_t threads) {
   size_t logits = plan->logit_batch * round_up(model->vocabulary, plan->tile_rows);
   size_t once = logits * sizeof(float) + plan->round * sizeof(int32_t) + WORK_SLACK;
   if (model->vocabulary)
-    once += plan->kept * find_head(plan)->kernel->stride * operand_bytes(plan);
+    once += plan->kept * (find_head(plan)->kernel->stride * operand_bytes(plan) + sizeof(float));
   size_t scores = 0;
   if (!plan->flash)
     scores = (model->context + model->window + plan->round + 4 * BLOCK) * sizeof(float);

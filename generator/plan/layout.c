@@ -12,7 +12,8 @@ enum { WIDEST_VECTOR = 16 };
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
 
-enum { LEAST_SPLIT_ROWS = 1024, LEAST_SPLIT_LANES = 8 };
+/* A head with fewer rows is neither centred nor split. */
+enum { LARGE_VOCABULARY = 1024, LEAST_SPLIT_LANES = 8 };
 
 /* What the templates call each piece, and the row where each part of it starts. */
 struct recipe {
@@ -30,7 +31,7 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   *piece = made;
   piece->offset = round_up(plan->blob_bytes, ALIGNMENT);
   plan->blob_bytes = piece->offset + piece->bytes;
-  plan->weight_bytes += piece->part_count || piece->equaliser ? piece->bytes : 0;
+  plan->weight_bytes += piece->part_count || piece->equaliser || piece->centre ? piece->bytes : 0;
   PUSH(plan->all.items, plan->all.count) = piece;
   PUSH(owner->items, owner->count) = piece;
 }
@@ -91,11 +92,23 @@ static const char *head_name(const struct plan *plan) {
   return plan->model->tied ? "EMBEDDING" : "HEAD";
 }
 
+static bool is_large_head(const struct plan *plan, const char *name) {
+  return (plan->dtype == DTYPE_INT8 || plan->dtype == DTYPE_INT4) && equal(name, head_name(plan)) &&
+         plan->model->vocabulary >= LARGE_VOCABULARY;
+}
+
 /* A split head finds the best token from fewer bytes, and changes no result. Narrow vectors would
  * take longer to unpack it than to read it whole. */
 static bool splits(const struct plan *plan, const char *name) {
-  return equal(name, head_name(plan)) && plan->model->vocabulary >= LEAST_SPLIT_ROWS &&
-         plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES;
+  return is_large_head(plan, name) && plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES;
+}
+
+/* A head's rows have much in common. Without it they round finer, and are bounded more closely. */
+static void centre(struct plan *plan, struct pieces *owner, struct piece *head) {
+  head->centre = allocate(1, sizeof *head->centre);
+  head->centre->tensor = head->parts[0].tensor;
+  size_t bytes = round_up(head->centre->tensor->columns, WIDEST_VECTOR) * sizeof(float);
+  place(plan, owner, (struct piece){"HEAD_MEAN", .bytes = bytes, .centre = head->centre});
 }
 
 static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made, bool dense) {
@@ -112,9 +125,8 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     rows = made.parts[i].first_row + tensor->rows;
     bits = larger(bits, bits_of(plan, made.name, tensor));
   }
-  struct kernel *kernel =
-      kernel_for(plan, round_up(rows, plan->tile_rows), made.parts[0].tensor->columns, bits,
-                 bits == 8 && splits(plan, made.name));
+  struct kernel *kernel = kernel_for(plan, round_up(rows, plan->tile_rows),
+                                     made.parts[0].tensor->columns, bits, splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
        looked_up = embedding || equal(made.name, "ENGRAM_ROWS");
   kernel->looks_up |= looked_up;
@@ -154,6 +166,8 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
   const struct tensor *first = made.parts[0].tensor;
   if (first && recipe->equaliser && plan->dtype == DTYPE_INT4)
     equalise(plan, owner, &made, recipe->equaliser);
+  if (first && is_large_head(plan, made.name))
+    centre(plan, owner, &made);
   if (first && first->use == USE_MATRIX)
     place_matrix(plan, owner, made, recipe->dense);
   else if (first)

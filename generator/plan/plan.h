@@ -41,6 +41,12 @@ struct equaliser {
   const float *sizes; /* once they are needed */
 };
 
+/* The mean of a matrix's rows, which is taken from each before it is quantised. */
+struct centre {
+  const struct tensor *tensor;
+  const float *mean; /* once it is needed */
+};
+
 /* A run of the blob. It is a matrix if it has a kernel, a vector if it has only a tensor, and
  * else a table. */
 struct piece {
@@ -55,6 +61,7 @@ struct piece {
   size_t part_count;
   size_t stride;               /* values in a vector's row, with its padding */
   struct equaliser *equaliser; /* of a matrix, or the one that this table is; else NULL */
+  struct centre *centre;       /* likewise */
   const void *table;
 };
 
