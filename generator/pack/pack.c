@@ -83,7 +83,7 @@ static void pack_row(const struct packer *packer, const struct piece *piece,
                      const struct tensor *tensor, size_t index, size_t row) {
   const struct kernel *kernel = piece->kernel;
   const float *sizes = piece->equaliser ? equaliser_sizes(piece->equaliser) : NULL;
-  const float *mean = piece->centre ? centre_mean(piece->centre) : NULL;
+  const float *mean = piece->centre ? centre_table(piece->centre) : NULL;
   size_t rows = packer->plan->tile_rows;
   float *values = packer->row;
   if (packer->plan->dtype != DTYPE_ARCHIVE) {
@@ -91,7 +91,7 @@ static void pack_row(const struct packer *packer, const struct piece *piece,
     read_row(tensor, index, values);
   }
   for (size_t i = 0; mean && i < tensor->columns; i++)
-    values[i] -= mean[i];
+    values[i] -= mean[piece->centre->shares_at + index] * mean[i];
   for (size_t i = 0; sizes && i < tensor->columns; i++)
     values[i] /= sizes[i];
   if (packer->plan->group_size)
@@ -180,7 +180,7 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
 static const void *table_of(const struct piece *piece) {
   if (piece->equaliser)
     return equaliser_sizes(piece->equaliser);
-  return piece->centre ? centre_mean(piece->centre) : piece->table;
+  return piece->centre ? centre_table(piece->centre) : piece->table;
 }
 
 void pack_weights(const struct plan *plan, const char *path) {

@@ -81,18 +81,35 @@ const float *equaliser_sizes(struct equaliser *equaliser) {
   return equaliser->sizes = sizes;
 }
 
-const float *centre_mean(struct centre *centre) {
-  if (centre->mean)
-    return centre->mean;
-  const struct tensor *tensor = centre->tensor;
-  float *row = allocate(round_up(tensor->columns, MAX_LANES), sizeof *row);
+static void find_mean(const struct tensor *tensor, float *mean) {
   double *sums = allocate(tensor->columns, sizeof *sums);
   for (size_t index = 0; index < tensor->rows; index++) {
-    read_row(tensor, index, row);
+    read_row(tensor, index, mean);
     for (size_t i = 0; i < tensor->columns; i++)
-      sums[i] += row[i];
+      sums[i] += mean[i];
   }
   for (size_t i = 0; i < tensor->columns; i++)
-    row[i] = (float)(sums[i] / (double)tensor->rows);
-  return centre->mean = row;
+    mean[i] = (float)(sums[i] / (double)tensor->rows);
+}
+
+static double dot(const float *a, const float *b, size_t size) {
+  double sum = 0;
+  for (size_t i = 0; i < size; i++)
+    sum += (double)a[i] * b[i];
+  return sum;
+}
+
+const float *centre_table(struct centre *centre) {
+  if (centre->table)
+    return centre->table;
+  const struct tensor *tensor = centre->tensor;
+  float *row = allocate(tensor->columns, sizeof *row);
+  float *mean = allocate(centre->shares_at + round_up(tensor->rows, MAX_LANES), sizeof *mean);
+  find_mean(tensor, mean);
+  double squares = dot(mean, mean, tensor->columns) + 1e-30;
+  for (size_t index = 0; index < tensor->rows; index++) {
+    read_row(tensor, index, row);
+    mean[centre->shares_at + index] = (float)(dot(row, mean, tensor->columns) / squares);
+  }
+  return centre->table = mean;
 }

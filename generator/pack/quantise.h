@@ -7,6 +7,6 @@
 /* Rotates and rounds a group of weights, and returns its bfloat16 scale. */
 uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels);
 const float *equaliser_sizes(struct equaliser *equaliser);
-const float *centre_mean(struct centre *centre);
+const float *centre_table(struct centre *centre);
 
 #endif

@@ -105,9 +105,10 @@ static bool splits(const struct plan *plan, const char *name) {
 
 /* A head's rows have much in common. Without it they round finer, and are bounded more closely. */
 static void centre(struct plan *plan, struct pieces *owner, struct piece *head) {
+  const struct tensor *tensor = head->parts[0].tensor;
   head->centre = allocate(1, sizeof *head->centre);
-  head->centre->tensor = head->parts[0].tensor;
-  size_t bytes = round_up(head->centre->tensor->columns, WIDEST_VECTOR) * sizeof(float);
+  *head->centre = (struct centre){tensor, .shares_at = round_up(tensor->columns, WIDEST_VECTOR)};
+  size_t bytes = (head->centre->shares_at + round_up(tensor->rows, WIDEST_VECTOR)) * sizeof(float);
   place(plan, owner, (struct piece){"HEAD_MEAN", .bytes = bytes, .centre = head->centre});
 }
 

@@ -41,10 +41,12 @@ struct equaliser {
   const float *sizes; /* once they are needed */
 };
 
-/* The mean of a matrix's rows, which is taken from each before it is quantised. */
+/* Before it is quantised, each row of a matrix loses its share of their mean: the multiple of it
+ * that leaves the row shortest. */
 struct centre {
   const struct tensor *tensor;
-  const float *mean; /* once it is needed */
+  size_t shares_at;   /* in the table, which starts with the mean */
+  const float *table; /* once it is needed */
 };
 
 /* A run of the blob. It is a matrix if it has a kernel, a vector if it has only a tensor, and
