@@ -315,11 +315,13 @@ struct scope isa_variables(const struct tiling *tiling, const struct scope *pare
   set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
   set_size(&scope, "REGISTERS", tiling->isa->registers);
   set_size(&scope, "HAS_DOT_PRODUCT", strstr(tiling->isa->features, "dotprod") != NULL);
+  set_size(&scope, "MIXES_SIGNS", strstr(tiling->isa->features, "avx") != NULL);
   set_size(&scope, "HAS_TABLE_LOOKUP", !equal(tiling->isa->name, "portable"));
   set_size(&scope, "PREFETCHES_PLANES", !equal(tiling->isa->name, "avx2"));
   set_size(&scope, "LANES", tiling->isa->lanes);
   set_size(&scope, "TILE_TOKENS", tiling->tokens);
   set_size(&scope, "TILE_KEYS", tiling->keys);
+  set_size(&scope, "TILE_QUERIES", tiling->queries);
   set_size(&scope, "TILE_STRIP", tiling->strip);
   set_size(&scope, "VALUE_SLICE", tiling->value_slice);
   set_size(&scope, "USES_WINOGRAD", tiling->winograd);
@@ -366,6 +368,8 @@ struct scope *model_variables(const struct plan *plan) {
                {"SHARED_POSITIONS", SHARED_POSITIONS},
                {"FLASH", plan->flash},
                {"KV_BITS", plan->kv_bits},
+               {"KEY_SPREAD", plan->key_spread},
+               {"VALUE_SPREAD", plan->value_spread},
                {"BLOCK", BLOCK},
                {"BLOCK_BYTES", plan->block_bytes},
                {"STATE_BYTES", plan->state_bytes},

@@ -7,6 +7,25 @@
 /* Quantised weights and activations may be longer than the exact ones. */
 #define ROUNDING_MARGIN 2
 
+/* Rounding a query and a key to 8 bits moves their score by about a hundredth of what it would be
+ * if their channels were all of one size. SmolLM2-135M reaches 5; at this, weights move by 8%. */
+#define MOST_EVEN_SCORE 8
+
+/* Rounding a value adds the same noise to each channel. This is how many times more of it may pass
+ * the output projection than if the channels were all of one size. */
+#define MOST_VALUE_NOISE 4
+
+static double square(double x) {
+  return x * x;
+}
+
+static double sum_of(const double *values, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i < count; i++)
+    sum += values[i];
+  return sum;
+}
+
 static float *values_of(const struct tensor *tensor, size_t row) {
   float *values = allocate(tensor->columns, sizeof *values);
   read_row(tensor, row, values);
@@ -28,22 +47,29 @@ static double peak(const struct tensor *tensor) {
   return sum;
 }
 
+/* The mean square of each output of a projection, for an input whose elements are independent and
+ * 1 in size before the norm's gain. */
+static double *row_squares(const struct layer *layer, enum role role) {
+  const struct tensor *matrix = layer->of[role];
+  const float *gain = values_of(layer->of[ROLE_ATTENTION_NORM], 0);
+  float *weights = allocate(matrix->columns, sizeof *weights);
+  double *squares = allocate(matrix->rows, sizeof *squares);
+  for (size_t row = 0; row < matrix->rows; row++) {
+    read_row(matrix, row, weights);
+    for (size_t i = 0; i < matrix->columns; i++)
+      squares[row] += square((double)weights[i] * gain[i]);
+  }
+  return squares;
+}
+
 /* Of the outputs of ROLE_K or ROLE_V, after their bias or convolution. */
 static double bound_projection(const struct layer *layer, enum role role) {
   const struct tensor *matrix = layer->of[role], *bias = layer->of[ROLE_BIAS + role - ROLE_Q],
                       *taps = layer->of[ROLE_TAPS + role - ROLE_Q];
-  const float *gain = values_of(layer->of[ROLE_ATTENTION_NORM], 0);
-  float *weights = allocate(matrix->columns, sizeof *weights);
+  const double *squares = row_squares(layer, role);
   double longest = 0;
-  for (size_t row = 0; row < matrix->rows; row++) {
-    double squares = 0;
-    read_row(matrix, row, weights);
-    for (size_t i = 0; i < matrix->columns; i++) {
-      double weight = (double)weights[i] * gain[i];
-      squares += weight * weight;
-    }
-    longest = fmax(longest, squares);
-  }
+  for (size_t row = 0; row < matrix->rows; row++)
+    longest = fmax(longest, squares[row]);
   double bound = ROUNDING_MARGIN * sqrt(longest * (double)matrix->columns);
   if (bias)
     bound += peak(bias);
@@ -55,4 +81,64 @@ double bound_cache(const struct model *model, size_t index) {
   const struct tensor *gain = layer->of[ROLE_K_NORM];
   double keys = gain ? sqrt((double)model->head_dim) * peak(gain) : bound_projection(layer, ROLE_K);
   return fmax(M_SQRT2 * keys, bound_projection(layer, ROLE_V)); /* RoPE mixes two elements */
+}
+
+/* Adds the squares of a projection's bias, if it has one. */
+static void add_bias(const struct layer *layer, enum role role, double *squares) {
+  const struct tensor *bias = layer->of[ROLE_BIAS + role - ROLE_Q];
+  const float *values = bias ? values_of(bias, 0) : NULL;
+  for (size_t i = 0; bias && i < bias->columns; i++)
+    squares[i] += square(values[i]);
+}
+
+/* The typical size of an element of each head of ROLE_Q or ROLE_K, after its bias and its norm. */
+static double *head_sizes(const struct layer *layer, enum role role, size_t size) {
+  const struct tensor *norm = layer->of[role == ROLE_Q ? ROLE_Q_NORM : ROLE_K_NORM];
+  const float *gain = norm ? values_of(norm, 0) : NULL;
+  size_t heads = layer->of[role]->rows / size;
+  double *squares = row_squares(layer, role), *sizes = allocate(heads, sizeof *sizes);
+  add_bias(layer, role, squares);
+  for (size_t head = 0; head < heads; head++, squares += size) {
+    double mean = sum_of(squares, size) / (double)size;
+    for (size_t i = 0; gain && mean > 0 && i < size; i++)
+      squares[i] *= square(gain[i]) / mean;
+    sizes[head] = sqrt(sum_of(squares, size) / (double)size);
+  }
+  return sizes;
+}
+
+static bool keys_bear_8_bits(const struct model *model, const struct layer *layer) {
+  const double *q = head_sizes(layer, ROLE_Q, model->head_dim),
+               *k = head_sizes(layer, ROLE_K, model->head_dim);
+  double highest = 0;
+  for (size_t head = 0; head < model->heads; head++)
+    highest = fmax(highest, q[head] * k[head / (model->heads / model->kv_heads)]);
+  return highest * sqrt((double)model->head_dim) * layer->score_scale <= MOST_EVEN_SCORE;
+}
+
+static bool values_bear_8_bits(const struct model *model, const struct layer *layer) {
+  const struct tensor *out = layer->of[ROLE_OUT];
+  size_t size = model->value_dim, group = model->heads / model->kv_heads;
+  const double *varying = row_squares(layer, ROLE_V);
+  double *whole = row_squares(layer, ROLE_V), *gains = allocate(out->columns, sizeof *gains);
+  add_bias(layer, ROLE_V, whole);
+  float *weights = allocate(out->columns, sizeof *weights);
+  for (size_t row = 0; row < out->rows; row++) {
+    read_row(out, row, weights);
+    for (size_t i = 0; i < out->columns; i++)
+      gains[i] += square(weights[i]);
+  }
+  double signal = 0, noise = 0;
+  for (size_t head = 0; head < model->heads; head++, gains += size) {
+    size_t first = head / group * size;
+    noise += sum_of(whole + first, size) / (double)size * sum_of(gains, size);
+    for (size_t i = 0; i < size; i++)
+      signal += varying[first + i] * gains[i];
+  }
+  return noise <= square(MOST_VALUE_NOISE) * signal;
+}
+
+bool bears_8_bits(const struct model *model, size_t index) {
+  const struct layer *layer = &model->layer[index];
+  return keys_bear_8_bits(model, layer) && values_bear_8_bits(model, layer);
 }

@@ -1,4 +1,4 @@
-/* A bound on a language model's keys and values, from its weights alone. */
+/* The sizes of a language model's keys and values, from its weights alone. */
 #ifndef CACHE_RANGE_H
 #define CACHE_RANGE_H
 
@@ -6,5 +6,8 @@
 
 /* No key or value of this layer of a language model has a larger magnitude. */
 double bound_cache(const struct model *model, size_t index);
+
+/* Whether rounding this layer's keys and values to 8 bits is expected to do little harm. */
+bool bears_8_bits(const struct model *model, size_t index);
 
 #endif

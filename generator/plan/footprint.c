@@ -8,6 +8,7 @@
 
 enum { CACHE_LINE = 64 }; /* the state's header is one, and buffers and probes are padded to one */
 enum { OPERAND_HEADER = 16 }; /* bytes of a group of activations, besides its levels */
+enum { PLACE_BYTES = 16 };    /* of a token's state and position, at the most */
 
 /* Allowances, in bytes, for what the runtime allocates. */
 enum {
@@ -107,7 +108,7 @@ void measure_state(struct plan *plan) {
 /* The buffers of one batch, with the earlier rows that its convolutions read. */
 static size_t batch_bytes(const struct plan *plan) {
   const struct model *model = plan->model;
-  size_t bytes = 0;
+  size_t bytes = round_up(plan->batch * PLACE_BYTES, CACHE_LINE);
   for (size_t i = 0; i < plan->buffer_count; i++)
     bytes += plan->batch * plan->buffers[i].columns * plan->buffers[i].column_bytes + CACHE_LINE;
   size_t earlier = model->taps * convolved_columns(plan) +

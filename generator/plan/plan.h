@@ -83,6 +83,7 @@ struct buffer {
 struct tiling {
   const struct isa *isa;
   size_t tokens, keys;
+  size_t queries;     /* tokens that go over the cache together */
   size_t strip;       /* vectors of a tile's rows that a batch takes at once */
   size_t value_slice; /* dimensions of V whose sums fit the registers at once */
   bool winograd;      /* large batches trade multiplications for additions */
@@ -96,6 +97,7 @@ struct plan {
   struct choice choice;
   enum dtype dtype;
   size_t kv_bits;
+  size_t key_spread, value_spread; /* sizes of an 8-bit cache's Hadamard transforms; 1 for none */
   bool flash, serve;
   unsigned outputs;   /* a bit for each enum output */
   size_t group_size;  /* weights or activations that share a scale; 0 with float arithmetic */

@@ -13,6 +13,10 @@
 enum { GROUP_SIZE = 64 }; /* of int4 and int8 */
 enum { MAX_BATCHES = 32 };
 
+/* A narrower head has few channels to spread a large one over, and its scales take much of what 8
+ * bits save. */
+enum { LEAST_8_BIT_HEAD = 32 };
+
 /* The plan's fields of these names. */
 struct batching {
   size_t batch, round, kept, logit_batch, tile_rows;
@@ -29,19 +33,27 @@ static struct batching choose_batching(const struct model *model, const struct s
                            .tile_rows = 32};
 }
 
-/* A cache of halves would clamp what is past their range. Random weights are far within it, and a
- * lone layer's input has no bound, so that one checks as it runs. */
-static void fit_cache(struct plan *plan, const struct spec *spec) {
-  const struct model *model = plan->model;
-  if (plan->kv_bits != 16 || !model->source || !model->vocabulary)
-    return;
+/* Whether only the headers of the weights' files were read. */
+static bool lacks_values(const struct model *model) {
   for (size_t i = 0; i < model->source->opened_count; i++)
-    if (model->source->opened[i]->fill) {
-      notify("only the weights' headers were read; a build checks that 16-bit keys and values fit");
-      return;
-    }
-  for (size_t layer = 0; layer < model->layers; layer++) {
-    double bound = bound_cache(model, layer);
+    if (model->source->opened[i]->fill)
+      return true;
+  return false;
+}
+
+static bool suits_8_bits(const struct model *model) {
+  if (model->head_dim < LEAST_8_BIT_HEAD)
+    return false;
+  for (size_t layer = 0; model->source && layer < model->layers; layer++)
+    if (!bears_8_bits(model, layer))
+      return false;
+  return true;
+}
+
+/* A cache of halves would clamp what is past their range. */
+static void fit_halves(struct plan *plan, const struct spec *spec) {
+  for (size_t layer = 0; layer < plan->model->layers; layer++) {
+    double bound = bound_cache(plan->model, layer);
     if (bound <= LARGEST_HALF)
       continue;
     if (spec->settings[KEY_KV_BITS].given)
@@ -52,6 +64,32 @@ static void fit_cache(struct plan *plan, const struct spec *spec) {
     plan->kv_bits = 32;
     return;
   }
+}
+
+/* The narrowest cache that the weights allow; random ones allow any. A lone layer's input has no
+ * bound, so that one keeps 16 bits and checks them as it runs. */
+static void fit_cache(struct plan *plan, const struct spec *spec) {
+  const struct model *model = plan->model;
+  if (plan->kv_bits != 16 || !model->vocabulary)
+    return;
+  bool open = !spec->settings[KEY_KV_BITS].given && !model->kv_bits;
+  if (model->source && lacks_values(model))
+    notify(
+        "only the weights' headers were read; a build checks how many bits keys and values need");
+  else if (open && suits_8_bits(model))
+    plan->kv_bits = 8;
+  else if (model->source)
+    fit_halves(plan, spec);
+}
+
+/* The largest power of two that divides a head. Keys are padded first, and values are not. A model
+ * that was trained for its cache is rounded as it was then. */
+static void choose_spreads(struct plan *plan) {
+  const struct model *model = plan->model;
+  size_t key = round_up(model->head_dim, MAX_LANES), value = model->value_dim;
+  bool spreads = plan->kv_bits == 8 && model->kv_bits != 8;
+  plan->key_spread = spreads ? key & -key : 1;
+  plan->value_spread = spreads && value % MAX_LANES == 0 ? value & -value : 1;
 }
 
 static void choose_numbers(struct plan *plan, const struct spec *spec) {
@@ -70,6 +108,7 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
   if (spec->settings[KEY_KV_BITS].given)
     plan->kv_bits = (size_t)8 << spec->settings[KEY_KV_BITS].number;
   fit_cache(plan, spec);
+  choose_spreads(plan);
 }
 
 static void fit_to_target(struct plan *plan, struct choice choice) {

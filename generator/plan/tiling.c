@@ -3,6 +3,7 @@
 
 enum { INDEPENDENT_SUMS = 4 }; /* hide the latency of an addition */
 enum { PANEL_ROWS = 32 };      /* of winograd.c.in */
+enum { TILE_HEADS = 24 };      /* whose queries and sums fit the first cache beside two blocks */
 enum { AMPLE_REGISTERS = 32 };
 
 struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
@@ -26,9 +27,10 @@ struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
       spec_number(plan->spec, KEY_TILE_KEYS, heads < INDEPENDENT_SUMS && waits ? 2 * lanes : lanes);
   for (tiling.keys = lanes; tiling.keys < keys;)
     tiling.keys *= 2;
+  tiling.queries = plan->flash ? smaller(larger(TILE_HEADS / heads, 1), plan->batch) : 1;
 
   size_t vectors = round_up(model->value_dim, lanes) / lanes;
-  size_t fitting = larger((plan->kv_bits == 8 ? registers / 4 : registers * 3 / 4) / heads, 1);
+  size_t fitting = larger((plan->kv_bits == 8 ? registers / 2 : registers * 3 / 4) / heads, 1);
   size_t passes = round_up(vectors, fitting) / fitting;
   tiling.value_slice = round_up(vectors, passes) / passes * lanes;
   return tiling;

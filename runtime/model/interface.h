@@ -26,6 +26,14 @@ struct ng_machine {
   void *work;              /* lasts for one batch */
 };
 
+/* The tokens that one sequence adds in a pass that it shares with others. */
+struct ng_run {
+  struct ng_cursor *state;
+  const int32_t *ids;
+  size_t count;
+  size_t kept; /* so many of its last rows, at most `count` */
+};
+
 /* Where a layer's cache is in the state: so many blocks for each KV head. */
 struct ng_cache {
   size_t offset, blocks;
@@ -45,13 +53,6 @@ struct ng_model {
 
 extern const struct ng_model ng_model;
 
-/* Tokens of one sequence, in a pass with those of others. */
-struct ng_run {
-  struct ng_cursor *state;
-  const int32_t *ids;
-  size_t count, kept;
-};
-
 /* The model's arithmetic, for one instruction set. Arguments have been checked. */
 struct ng_kernels {
   const char *name;
@@ -63,6 +64,10 @@ struct ng_kernels {
    * most ng_model.kept, in the machine's work memory until it is next called. */
   void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
                size_t rows);
+  /* One pass over the weights for `count` runs, each of which gets the bits that `feed` would give
+   * it alone. In all they have at most 64 tokens, and keep at most ng_model.kept rows,
+   * in order. The machine's own state is not used. NULL for Needle and on a microcontroller. */
+  void (*feed_together)(const struct ng_machine *machine, const struct ng_run *runs, size_t count);
   /* For `count` kept rows from `first` on: `likeliest` of each one's logits. If `allowed` is not
    * NULL, only among the ids with bit id % 32 of allowed[id / 32] set, and -1 if there is none. */
   void (*best)(const struct ng_machine *machine, size_t first, size_t count,
@@ -74,9 +79,6 @@ struct ng_kernels {
   float (*probability)(const float *logits, int32_t id);
   /* The output of the cursor's head, after at least one token. */
   void (*read_head)(const struct ng_cursor *state, float *out);
-  /* Up to 64 tokens of several sequences in one pass, which keeps the last `kept` rows of each run,
-   * in order. NULL for a model that cannot. */
-  void (*feed_together)(const struct ng_machine *machine, const struct ng_run *runs, size_t count);
 };
 
 /* The best that this CPU runs; or NULL, and what it lacks. */

@@ -24,23 +24,25 @@ static void multiply(const float *factors, size_t count, const cached *rows, siz
     for (size_t v = 0; v < SUMS; v++) {
       if (ahead && v * LANES % 32 == 0)
         prefetch(rows + i * stride + v * LANES, ahead * sizeof *rows);
-      sums[v] += factors[i] * load(rows + i * stride + v * LANES);
+      sums[v] = add_exact_product(sums[v], splat(factors[i]), load(rows + i * stride + v * LANES));
     }
   memcpy(out, sums, sizeof sums);
 }
 
 __attribute__((noinline)) static void attend_group(struct shape shape, const cached *cache,
                                                    size_t end, const float *q, float *out) {
-  struct softmaxes heads;
-  model_softmax_start(&heads, out);
+  struct weights heads;
+  struct reader reader = {.out = out, .next = &reader};
+  model_softmax_start(&reader);
   for (size_t first = 0, values = BLOCK * shape.size; first < end;
        first += BLOCK, cache += 2 * values) {
-    struct span span = {.end = end - first < BLOCK ? end - first : BLOCK};
+    struct span span = reader.span =
+        (struct span){.end = end - first < BLOCK ? end - first : BLOCK};
     for (size_t h = 0; h < shape.group; h++)
       for (size_t key = 0; key < span.end; key += SUMS * LANES)
         multiply(q + h * shape.size, shape.size, cache + key, BLOCK, heads.scores[h] + key,
                  h ? 0 : 2 * values);
-    model_softmax_block(&heads, NULL, &span);
+    model_softmax_block(&reader, NULL, &heads);
     for (size_t h = 0; h < shape.group; h++)
       for (size_t d = 0; d < shape.size; d += SUMS * LANES) {
         float sums[SUMS * LANES], *own = out + h * shape.size + d;
@@ -50,7 +52,7 @@ __attribute__((noinline)) static void attend_group(struct shape shape, const cac
           own[i] = own[i] * heads.earlier[h] + sums[i] * heads.latest[h];
       }
   }
-  model_softmax_finish(&heads, out);
+  model_softmax_finish(&reader);
 }
 
 double time_generic(model_session *session, const float *input, size_t position, size_t tokens);

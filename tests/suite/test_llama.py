@@ -1,6 +1,7 @@
 """Llama checkpoints, against transformers, and the promise of the same bits."""
 
 import json
+import math
 
 from checkpoints import (
     LLAMA,
@@ -10,7 +11,7 @@ from checkpoints import (
     write_llama,
     write_safetensors,
 )
-from support import CC, NEEDLEGEN, Case, kernels_here, snapshot, succeed
+from support import CC, NEEDLEGEN, ROOT, Case, kernels_here, snapshot, succeed
 
 IDS = token_ids(LLAMA_TOKENS, 101)
 
@@ -116,7 +117,7 @@ class SameBits(LlamaCase):
         variants = [{"kernels": name} for name in kernels_here()] + [{"tiles": t} for t in tiles]
         runs = [(1, 1), (2, 1), (3, 7), (1, 65), (2, 17), (2, 300), (3, 300)]
         for keys in (
-            {"dtype": "int4"},
+            {"dtype": "int4", "kv_bits": 8},
             {"dtype": "bfloat16", "kv_bits": 8, "flash": False},
             {"dtype": "float32"},
         ):
@@ -137,6 +138,55 @@ class SameBits(LlamaCase):
             self.logits(program, IDS[:140], "--batch", n).read_bytes() for n in range(1, 141)
         }
         self.assertEqual(len(outputs), 1)
+
+
+class Together(LlamaCase):
+    def test_sequences_that_share_a_pass_get_their_own_bits(self):
+        for name, keys in (
+            ("gemma3", {"kv_bits": 8}),
+            ("qwen2", {"dtype": "float32", "flash": False}),
+        ):
+            with self.subTest(name):
+                library = self.build(weights=self.checkpoint(name), outputs=["static"], **keys)
+                source, client = ROOT / "tests/clients/together.c", self.folder() / "client"
+                succeed(*CC, source, f"-I{library.parent}/src", library, "-pthread", "-o", client)
+                self.assertEqual(succeed(client).out, "alike\n")
+
+
+class UnevenChannels(LlamaCase):
+    """The cache has 8 bits unless the weights make a few channels so large that it would suffer."""
+
+    def changed(self, name, factors):
+        """With heads of 64, whose channels 1 and 2, and those that RoPE pairs them with, are scaled."""
+        tensors = llama_tensors(LLAMA[name] | {"head_dim": 64})
+        for part, factor in factors.items():
+            shape, values = tensors[f"model.layers.1.self_attn.{part}"]
+            row = 1 if part == "o_proj.weight" else len(values) // shape[0]
+            for i in range(len(values)):
+                values[i] *= factor if i // row % 32 in (1, 2) else 1
+        return self.checkpoint(name, tensors, head_dim=64)
+
+    def test_the_choice(self):
+        for name, factors, bits in [
+            ("qwen2", {}, 8),
+            ("qwen3", {}, 8),
+            ("gemma3", {}, 8),
+            ("qwen2", {"k_proj.bias": 100}, 16),
+            ("qwen2", {"v_proj.bias": 100}, 16),
+            ("qwen3", {"k_norm.weight": 100}, 16),
+            ("4-1", {"v_proj.weight": 100, "o_proj.weight": 0.01}, 16),
+        ]:
+            with self.subTest(name, **factors):
+                self.assertEqual(self.inspect(self.changed(name, factors))["kv_bits"], bits)
+
+    def test_large_keys_that_small_queries_cancel_leave_the_logits_as_they_were(self):
+        bound = math.hypot(0.05, 0.025)  # of int8 and of an 8-bit cache, which add up like noise
+        for factor, bits in (1, 8), (100, 16):
+            folder = self.changed("4-1", {"k_proj.weight": factor, "q_proj.weight": 1 / factor})
+            self.assertEqual(self.inspect(folder)["kv_bits"], bits)
+            self.check(folder, "4-1", bound, dtype="int8")
+        forced = self.logits(self.build(weights=folder, kv_bits=8), IDS)
+        self.assertGreater(self.error(forced, "llama/4-1"), bound)
 
 
 class Importing(LlamaCase):

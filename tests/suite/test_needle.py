@@ -77,7 +77,7 @@ class Mixed(NeedleCase):
         for old, new in [
             ("#include", "#include"),
             ("end > 16 ? end - 16", "end > 17 ? end - 17"),
-            ("cache = step->state->cache_01[1]", "cache = step->state->cache_01[0]"),
+            ("state->cache_01[index]", "state->cache_01[0]"),
             ("model_engram_add(", "if (0) model_engram_add("),
         ]:
             self.assertTrue(any(old in text for text in layers.values()), old)

@@ -16,6 +16,14 @@ def code_bytes(*paths):
     return sum(int(size) for size in re.findall(r"^\.text\S*\s+(\d+)", sections, re.M))
 
 
+# For each kv_bits: a term of a head's score, and the dimensions that it takes.
+PRODUCTS = {
+    8: (r"dot_keys\(dot{head}_0, k, load_inputs\(query{head}->values \+ (\d+)\)", 16),
+    16: (r"add_exact_product\(dot{head}_0, splat\(q{head}\[(\d+)\]\), k\);", 1),
+    32: (r"dot{head}_0 \+= q{head}\[(\d+)\] \* k;", 1),
+}
+
+
 def check_specialised(case, source, figures):
     """The only loops in a layer are over tokens and cached positions, and no call takes a shape."""
     layers = sorted(source.glob("layer_*.c"))
@@ -24,12 +32,14 @@ def check_specialised(case, source, figures):
         code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
         case.assertNotRegex(code, r"\b(while|do|goto)\b")
         loops = set(re.findall(r"for \([^;]*; ([^;]*);", code))
-        case.assertLessEqual(loops, {"t < step->tokens", "span.end", "key < span.end"})
+        case.assertLessEqual(
+            loops, {"t < step->tokens", "t < tile->end", "reader", "span.end", "key < span.end"}
+        )
         case.assertEqual(len(re.findall(r"void attend_group_\d+\(", code)), figures["num_kv_heads"])
         for head in range(figures["num_heads"]):
-            products = set(re.findall(rf"dot{head}_0 \+= q\[(\d+)\] \* k;", code))
-            size = figures["head_dim"]
-            case.assertEqual(products, {str(head * size + d) for d in range(size)})
+            pattern, step = PRODUCTS[figures["kv_bits"]]
+            products = set(re.findall(pattern.format(head=head), code))
+            case.assertEqual(products, {str(d) for d in range(0, figures["head_dim"], step)})
     for path in [*layers, source / "kernels.h"]:
         parameters = re.findall(
             r"^(?:static )?\w[\w ]* \w+\(([^)]*)\)(?: \{|;)", path.read_text(), re.M
@@ -49,7 +59,9 @@ class Specialised(Case):
     def test_layers_are_written_out(self):
         folder = write_llama(self.folder(), LLAMA["14-2"])
         specs = [ROOT / "models/gqa.yaml"] + [
-            self.spec(weights=folder, flash=f) for f in (True, False)
+            self.spec(weights=folder, flash=f, kv_bits=bits)
+            for f in (True, False)
+            for bits in (8, 16)
         ]
         for spec in specs:
             check_specialised(self, self.compile(spec, "--emit-c"), self.inspect(spec))

@@ -53,8 +53,9 @@ class SmolLM2(Case):
         # The checkpoint is bfloat16, so its rounded weights are the reference's own.
         self.assert_close(self.logits(self.variant("bfloat16"), PROSE), "smollm2")
 
-    def test_int8_is_as_close_as_q8_0(self):
-        self.assertLess(self.divergence(self.default), 0.004)
+    def test_int8_with_its_8_bit_cache_is_closer_than_q8_0(self):
+        self.assertEqual(json.loads(succeed(self.default, "--info").out)["kv_bits"], 8)
+        self.assertLess(self.divergence(self.default), 0.003)
 
     def test_int4_is_smaller_and_closer_than_q4_0(self):
         """Q4_0's figures are 89.9 MB and 0.24; `make bench` measures them again."""

@@ -34,6 +34,7 @@ class OtherArithmetic(DeviceCase):
         llama = write_llama(cls.folder(), LLAMA["small"] | {"num_hidden_layers": 1})
         return [
             {"weights": gemma, "dtype": "bfloat16"},
+            {"weights": llama, "kv_bits": 16},
             {"weights": llama, "dtype": "float32", "flash": False},
             {"weights": llama, "kv_bits": 8, "flash": False},
         ]

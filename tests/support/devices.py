@@ -27,7 +27,8 @@ class DeviceCase(Case):
     @classmethod
     def models(cls):
         """The tiny Needle with its prefix baked; and a Llama that has 8-bit and 4-bit matrices."""
-        return [TINY_HOME, {"weights": write_llama(cls.folder(), LLAMA["small"]), "dtype": "int4"}]
+        llama = write_llama(cls.folder(), LLAMA["small"])
+        return [TINY_HOME, {"weights": llama, "dtype": "int4", "kv_bits": 8}]
 
     @staticmethod
     def third():

@@ -1,0 +1,55 @@
+/* Sequences that share their passes get the logits that each gets alone. */
+#include "../support/check.h"
+#include "public.h"
+#include "runtime/session/session.h"
+
+#include <string.h>
+
+enum { SEQUENCES = 5, PASSES = 40, LONGEST = 12, VOCABULARY = 101 };
+
+static uint32_t draw(uint32_t below) {
+  static uint32_t seed = 1;
+  seed = seed * 1664525 + 1013904223;
+  return (seed >> 8) % below;
+}
+
+static void check_pass(const struct model_machine *machine, model_session **shared,
+                       model_session **alone, bool keeps) {
+  static float expected[MODEL_MAX_KEPT * VOCABULARY], logits[MODEL_MAX_KEPT * VOCABULARY];
+  int32_t ids[SEQUENCES][LONGEST];
+  struct model_run runs[SEQUENCES];
+  size_t rows = 0;
+  for (size_t i = 0; i < SEQUENCES; i++) {
+    size_t count = draw(i % 2 ? LONGEST + 1 : 3), kept = keeps ? draw(4) : 0;
+    runs[i] =
+        (struct model_run){shared[i]->machine.state, ids[i], count, kept < count ? kept : count};
+    for (size_t t = 0; t < count; t++)
+      ids[i][t] = (int32_t)draw(VOCABULARY);
+    machine->kernels->feed(&alone[i]->machine, ids[i], count, expected + rows * VOCABULARY,
+                           runs[i].kept);
+    rows += runs[i].kept;
+  }
+  machine->kernels->feed_together(machine, runs, SEQUENCES);
+  if (rows)
+    machine->kernels->logits(machine, 0, rows, logits);
+  CHECK(memcmp((void *)logits, (void *)expected, rows * VOCABULARY * sizeof *logits) == 0);
+}
+
+int main(void) {
+  for (int threads = 1; threads <= 3; threads += 2) {
+    model_session *host = model_open(threads, NULL), *shared[SEQUENCES], *alone[SEQUENCES];
+    for (size_t i = 0; i < SEQUENCES; i++)
+      CHECK(host && (shared[i] = model_open(1, NULL)) && (alone[i] = model_open(1, NULL)));
+    for (size_t pass = 0; pass < PASSES; pass++)
+      check_pass(&host->machine, shared, alone, pass % 4);
+    for (size_t i = 0; i < SEQUENCES; i++) {
+      CHECK(memcmp(shared[i]->machine.state, alone[i]->machine.state, model_model.state_bytes) ==
+            0);
+      model_close(shared[i]);
+      model_close(alone[i]);
+    }
+    model_close(host);
+  }
+  puts("alike");
+  return 0;
+}
