@@ -211,6 +211,11 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
   add_each(project, folder,
            "model/stages.h isa/vector.h kernels/kernels.h matrix/matrices.c kernels/kernels.c",
            unit, &scope);
+  if (has_relaxed_module(plan))
+    add_each(
+        project, folder, "matrix/relaxed.c",
+        (struct unit){NULL, UNIT_RELAXED, "RELAXED", format("%s %s -c", flags, isa->relaxed_flags)},
+        &scope);
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
     struct scope inner = layer_variables(plan, layer, &scope);
     add_expanded(project, format("%slayer_%02zu.c", folder, layer), unit, "layer/layer.c.in",

@@ -29,6 +29,9 @@ struct products list_products(const struct plan *plan, const struct toolchain *t
         format("%s%s%s", flags,
                target->system->links_statically && !is_native(target) ? " -static" : "",
                plan->serve ? " -lmicrohttpd" : ""));
+  if (has_relaxed_module(plan))
+    ADD(format("%s.relaxed.wasm", name), WAY_LINK, UNIT_LIBRARY | UNIT_COMMAND | UNIT_RELAXED,
+        flags);
   if (plan->outputs & 1 << OUTPUT_EXECUTABLE && target->system->web) {
     ADD("run.mjs", WAY_COPY, 0, "web/run.mjs");
     if (plan->model->vocabulary) {

@@ -14,7 +14,8 @@ enum unit_kind {
   UNIT_COMMAND = 2,
   UNIT_ABI = 4,
   UNIT_STUB = 8, /* stands for Android's C library, so that a shared library names it */
-  UNIT_BAKE = 16
+  UNIT_BAKE = 16,
+  UNIT_RELAXED = 32 /* replaces the library's matrices, in a second WebAssembly module */
 };
 
 struct names {

@@ -301,6 +301,7 @@ static void set_target(struct scope *scope, const struct plan *plan) {
   set_size(scope, "NATIVE", is_native(target));
   set_size(scope, "SMALL_CODE", microcontroller);
   set_size(scope, "HAS_CACHES", !microcontroller);
+  set_size(scope, "RELAXED_MODULE", has_relaxed_module(plan));
   set_size(scope, "PREFETCHES_BY_LOADS", jit);
   /* A JIT warms each copy up apart, and a microcontroller lacks the flash for them. */
   set_size(scope, "ONE_ATTENTION", plan->flash && (jit || microcontroller));

@@ -6,6 +6,12 @@ bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4;
 }
 
+/* Relaxed SIMD has nothing exact to offer signed 8-bit weights, or float32 ones. */
+bool has_relaxed_module(const struct plan *plan) {
+  return plan->choice.isas[0]->relaxed_flags && plan->outputs & 1 << OUTPUT_EXECUTABLE &&
+         plan->dtype != DTYPE_INT8 && plan->dtype != DTYPE_FLOAT32;
+}
+
 const char *dtype_name(const struct plan *plan) {
   return plan->dtype == DTYPE_ARCHIVE ? "cact" : key_rules[KEY_DTYPE].choices[plan->dtype];
 }

@@ -126,6 +126,9 @@ const char *system_name(const struct plan *plan);
 
 const char *dtype_name(const struct plan *plan);
 
+/* Whether there is a second WebAssembly module, for engines with relaxed SIMD. */
+bool has_relaxed_module(const struct plan *plan);
+
 /* Whether k and v are a matrix apart from q. */
 bool splits_projections(const struct plan *plan);
 

@@ -14,8 +14,10 @@ struct isa {
   size_t registers;                    /* of that size */
   size_t integer_tokens, float_tokens; /* of a tile by default, by the kind of weights */
   bool pairs_tokens;                   /* one integer instruction takes two tokens */
-  bool few_multipliers;                /* it adds integers twice as fast as it multiplies them */
-  bool slow_loads;                     /* which hide the latency of attention's additions */
+  const char
+      *relaxed_flags;   /* that add relaxed SIMD, for Clang and Zig alike; NULL if it has none */
+  bool few_multipliers; /* it adds integers twice as fast as it multiplies them */
+  bool slow_loads;      /* which hide the latency of attention's additions */
   bool integer_scores; /* an 8-bit cache's scores are integer sums, which have no latency to hide */
 };
 

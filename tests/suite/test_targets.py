@@ -5,7 +5,7 @@ import os
 import re
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from devices import REQUEST, DeviceCase, require, targets
+from devices import REQUEST, DeviceCase, relaxed_node, require, targets
 from support import NEEDLEGEN, TINY_HOME, UNSANITIZED, Case, run, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
@@ -48,7 +48,18 @@ class OtherArithmetic(DeviceCase):
 
 class Wasm(DeviceCase):
     def test_node_gives_the_bits_of_the_host(self):
-        self.check("wasm32-wasi", {"node": "simd128"}, [*self.models(), self.third()])
+        require("wasm32-wasi")
+        runners = dict.fromkeys(["node", relaxed_node()], "simd128")
+        self.check("wasm32-wasi", runners, [*self.models(), self.third()])
+
+    def test_either_module_serves_alone(self):
+        for absent in "model.wasm", "model.relaxed.wasm":
+            folder = self.cross("wasm32-wasi", **TINY_HOME).parent
+            (folder / absent).unlink()
+            node = relaxed_node().split()
+            self.assertIn("passed", succeed(*node, folder / "run.mjs", "--self-test").out)
+            script = 'import { load } from "./model.mjs"; (await load()).selfTest();'
+            succeed(*node, "--input-type=module", "-e", script, cwd=folder)
 
 
 class JavaScript(DeviceCase):

@@ -12,6 +12,13 @@ REQUEST = "Turn on the kitchen light and set a timer for 5 minutes, café"
 
 
 @functools.cache
+def relaxed_node():
+    """Node, with relaxed SIMD: before 21 that takes a flag."""
+    flag = "--experimental-wasm-relaxed-simd"
+    return f"node {flag}" if flag in succeed("node", "--v8-options").out else "node"
+
+
+@functools.cache
 def targets():
     return {t["name"]: t for t in json.loads(succeed(NEEDLEGEN, "targets", "--json").out)}
 
@@ -51,7 +58,7 @@ class DeviceCase(Case):
             for runner, kernels in runners.items():
                 command = [
                     *runner.split(),
-                    program.with_name("run.mjs") if runner == "node" else program,
+                    program.with_name("run.mjs") if runner.startswith("node") else program,
                 ]
                 for batch in 1, 64:
                     actual = self.logits(command, ids, "--batch", batch).read_bytes()
