@@ -46,7 +46,8 @@ class DeviceCase(Case):
     def cross(cls, target, **keys):
         require(target)
         newer = target in ("wasm32-wasi", "linux-riscv64")
-        compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} {CLANG_FLAGS}"
+        flags = "-Werror" if newer else CLANG_FLAGS  # the assembler refuses a macro it does not use
+        compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} {flags}"
         return cls.compile(cls.spec(target=target, **keys), "--cc", compiler)
 
     def check(self, target, runners, models=None, tokens=100):
