@@ -14,7 +14,7 @@ struct source *open_source(const struct spec *spec) {
     path = source->repository->file;
     source->folder = ".";
     if (path && !strchr(base_name(path), '.'))
-      path = join_path(path, "config.json");
+      path = source->repository->file = join_path(path, "config.json");
   } else if (is_folder(path)) {
     source->folder = path;
     path = NULL;
