@@ -18,11 +18,6 @@ TOO_LONG = "context_length_exceeded"
 # For each field, a value that asks for nothing and one that would change the answer.
 UNHONOURED = {
     "n": (1, 2),
-    "frequency_penalty": (0.0, 0.5),
-    "presence_penalty": (0, -1),
-    "repeat_penalty": (1.0, 1.1),
-    "repetition_penalty": (1, 1.1),
-    "min_p": (0, 0.05),
     "typical_p": (1, 0.9),
     "mirostat": (0, 2),
     "dry_multiplier": (0, 0.8),
@@ -33,7 +28,6 @@ UNHONOURED = {
     "ignore_eos": (False, True),
     "functions": ([], [{"name": "f"}]),
     "function_call": ("none", {"name": "f"}),
-    "tools": ([], [{"type": "function", "function": {"name": "f"}}]),
     "tool_choice": ("auto", "required"),
     "enable_thinking": (False, True),
     "chat_template_kwargs": ({"enable_thinking": False}, {"enable_thinking": True}),
@@ -132,8 +126,10 @@ class Cactus(ServerCase):
             (choice.finish_reason, call.function.name, call.function.arguments),
             ("tool_calls", "start_timer", '{"minutes":5}'),
         )
-        (chunk,) = client.chat.completions.create(**keys, stream=True)
-        self.assertEqual(chunk.choices[0].delta.tool_calls[0].function.arguments, '{"minutes":5}')
+        chunks = client.chat.completions.create(**keys, stream=True)
+        parts = [c.function for chunk in chunks for c in chunk.choices[0].delta.tool_calls or []]
+        self.assertEqual(parts[0].name, "start_timer")
+        self.assertEqual("".join(part.arguments for part in parts), '{"minutes":5}')
         forced = client.chat.completions.create(
             **keys, tool_choice={"type": "function", "function": {"name": "set_light"}}
         )

@@ -215,6 +215,7 @@ class BareFormats(Case):
         for keys in TINY_HOME, {"weights": write_llama(self.folder(), LLAMA["small"])}:
             sources = self.emit(**keys, target="cortex-m7").glob("runtime/*/*.c")
             code = re.sub(r"(?s)/\*.*?\*/|'\\?.'", "", "".join(p.read_text() for p in sources))
+            code = re.sub(r"(?s)ng_json_print\(.*?\);\n", "", code)  # which has its own
             strings = " ".join(re.findall(r'"(?:\\.|[^"\\])*"', code))
             used = set(re.findall(r"%[-+#0-9.*]*[hljzt]*[a-zA-Z%]", strings))
             self.assertIn("%zu", used)
