@@ -1,5 +1,6 @@
 """The table of chat models, their checkpoints, and needlegen's builds of them."""
 
+import functools
 import json
 import shutil
 from pathlib import Path
@@ -60,6 +61,12 @@ def build(name: str, dtype: str, compiler: Path = NEEDLEGEN) -> Path:
     keys = {"name": "model", "weights": str(checkpoint(name).resolve()), "dtype": dtype}
     outputs = ["executable", "shared"] if name == SMALLEST else ["shared"]
     return compile_spec(f"{name}-{dtype}", json.dumps(keys | {"outputs": outputs}), compiler).parent
+
+
+@functools.cache
+def served(name: str, **more: str) -> Path:
+    keys = {"name": "model", "weights": str(checkpoint(name).resolve()), "serve": True}
+    return compile_spec(f"{name}-served", json.dumps(keys | more))
 
 
 def program(dtype: str) -> Path:

@@ -3,6 +3,9 @@
 #include "clock.h"
 #include "model.h"
 
+/* Weak, since a baseline's library may be older than guessing. */
+void model_set_speculation(model_session *session, size_t most) __attribute__((weak));
+
 enum { MAX_PROMPT = 4096, MAX_LINE = 8 * MAX_PROMPT };
 
 /* A stop token ends an answer, so the text is taken up again until there are enough tokens. Each
@@ -25,6 +28,8 @@ int main(int argument_count, char **arguments) {
   model_session *session = model_open((int)strtol(arguments[1], NULL, 10), NULL);
   float *logits = calloc(model_describe()->vocabulary, sizeof *logits);
   CHECK(session && logits);
+  if (model_set_speculation) /* the peers do not guess here, and seeded models repeat themselves */
+    model_set_speculation(session, 0);
   while (fgets(line, sizeof line, stdin)) {
     char *rest = NULL;
     size_t tokens = strtoul(line, &rest, 10), count = 0;

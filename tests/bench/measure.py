@@ -42,9 +42,9 @@ def run(*command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
     return result
 
 
-def seconds(*command: object) -> float:
+def seconds(*command: object, stdin: str = "") -> float:
     start = time.perf_counter()
-    run(*command)
+    run(*command, stdin=stdin)
     return time.perf_counter() - start
 
 

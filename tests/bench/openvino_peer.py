@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ PYTHON = WORK / "openvino/bin/python"
 # Paged attention prefills 2,048 tokens 1.8 times as fast as the other pipeline. Smaller batches, a
 # 16-bit cache and other groups for dynamic quantisation gained nothing.
 PAGED = {"batch": 4096, "KV_CACHE_PRECISION": "u8"}
+LOOKUP = PAGED | {"prompt_lookup": True}
 SETTINGS = dict.fromkeys(("prefill", "long-prefill", "decode", "long-decode"), [PAGED])
 
 
@@ -80,14 +82,18 @@ def load(model: str, threads: int, settings: dict[str, Any]) -> worker.Generate:
     scheduler = properties["scheduler_config"] = genai.SchedulerConfig()
     scheduler.max_num_batched_tokens = properties.pop("batch")
     scheduler.enable_prefix_caching = False  # every round has the same prompt
+    copies = properties.pop("copies", 1)
     pipeline = genai.LLMPipeline(model, "CPU", **properties)
 
     def generate(prompt: list[int], tokens: int) -> worker.Rates:
         config = genai.GenerationConfig(max_new_tokens=1 + tokens, ignore_eos=True)
-        result = pipeline.generate(openvino.Tensor(np.array([prompt])), config)
+        if "prompt_lookup" in settings:
+            config.num_assistant_tokens, config.max_ngram_size = 5, 3
+        start = time.perf_counter()
+        result = pipeline.generate(openvino.Tensor(np.array([prompt] * copies)), config)
+        whole, first = time.perf_counter() - start, result.perf_metrics.get_ttft().mean / 1e3
         assert len(result.tokens[0]) == 1 + tokens
-        first, later = result.perf_metrics.get_ttft().mean, result.perf_metrics.get_tpot().mean
-        return worker.Rates(1e3 * len(prompt) / first, 1e3 / later)
+        return worker.Rates(copies * len(prompt) / first, copies * tokens / (whole - first))
 
     return generate
 

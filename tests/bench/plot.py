@@ -1,4 +1,4 @@
-"""Draws docs/gqa.svg."""
+"""Draws docs/gqa.svg and docs/clients.svg."""
 
 import math
 from collections.abc import Sequence
@@ -55,8 +55,34 @@ def draw(kv_heads: Sequence[int], positions: Sequence[int], read: Figures, taken
         ("flash: false", "#555", "5 4"),
         ("ideal", "#000", "1 3"),
     ]
+    return picture(parts, legend)
+
+
+def picture(parts: list[str], legend: list[tuple[str, str, str]]) -> str:
     for number, (words, colour, dashes) in enumerate(legend):
         y = TOP + 24 + 24 * number
         parts += [line([(630, y), (658, y)], colour, dashes), text(666, y + 4, words, "start")]
     head = '<svg xmlns="http://www.w3.org/2000/svg" width="790" height="340" font-family="sans-serif" font-size="13">'
     return "\n".join([head, '<rect width="790" height="340" fill="#fff"/>', *parts, "</svg>\n"])
+
+
+def draw_clients(counts: Sequence[int], figures: list[list[float]]) -> str:
+    """For each count: needlegen's throughput and latency, and then llama.cpp's."""
+    parts, legend = [], [("needlegen", COLOURS[4], "none"), ("llama.cpp", COLOURS[0], "none")]
+    columns = list(zip(*figures, strict=True))
+    for which, title in enumerate(("Tokens a second", "Seconds for an answer")):
+        left, top = 45 + 310 * which, max(max(column) for column in columns[which::2])
+        places = [left + SIDE * math.log(count, counts[-1]) for count in counts]
+        parts += [
+            text(left + SIDE / 2, 22, title),
+            text(left + SIDE / 2, TOP + SIDE + 36, "Clients"),
+        ]
+        parts += [text(x, TOP + SIDE + 18, count) for x, count in zip(places, counts, strict=True)]
+        for quarter in range(5):
+            y = TOP + SIDE * (1 - quarter / 4)
+            parts.append(line([(left, y), (left + SIDE, y)], "#e5e5e5"))
+            parts.append(text(left - 8, y + 4, f"{top * quarter / 4:.3g}", "end"))
+        for (_, colour, _), column in zip(legend, columns[which::2], strict=True):
+            heights = (TOP + SIDE * (1 - value / top) for value in column)
+            parts.append(line(list(zip(places, heights, strict=True)), colour))
+    return picture(parts, legend)

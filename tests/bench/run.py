@@ -5,16 +5,20 @@ BENCH_ROUNDS     the turns that each figure is the median of
 BENCH_BASELINE   another needlegen to compare with, in `speed`, `footprint` and `needle`
 BENCH_THREADS    1, 2 or both, in `speed` and `needle`
 BENCH_MODELS     names from chat_models.py, in `speed` and `footprint`
-BENCH_DTYPES     int8, int4 or both, in `speed`
+BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`
+BENCH_SAMPLE     the requests from each set, in `bfcl`
 BENCH_WORK       names from speed.py, in `speed`
 BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, in `speed`"""
 
 import sys
 
 import arm
+import bfcl
 import cactus
+import clients
 import footprint
 import gqa
+import guessing
 import quality
 import roofline
 import scaling
@@ -23,6 +27,11 @@ from measure import WORK
 
 BENCHMARKS = {
     "speed": speed.speed,
+    "guessing": guessing.gains,
+    "guessing-demo": guessing.demo,
+    "clients": clients.together,
+    "bfcl": bfcl.scores,
+    "tools": bfcl.speed,
     "quality": quality.divergence,
     "footprint": footprint.chat_models,
     "needle": cactus.speed,

@@ -1,0 +1,82 @@
+"""The server under many clients, beside llama.cpp's and a batch of OpenVINO's."""
+
+import functools
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from statistics import median
+
+import llama_peer
+import openvino_peer
+import plot
+import servers
+import worker
+from chat_models import PROSE, SMALLEST, checkpoint, served
+from measure import WORK, alternate, ratio, row, table
+
+COUNTS, SLOTS, TOKENS = (1, 2, 4, 8, 16), 8, 64
+TOPICS = "rivers", "bread", "chess", "bees", "glass", "trains", "sleep", "maps"
+FORMS = "Write a long essay about {}.", "Tell me a long story about {}."
+PROMPTS = [form.format(topic) for form in FORMS for topic in TOPICS]
+
+
+def throughput(server: servers.Server, clients: int) -> float:
+    start = time.perf_counter()
+    with ThreadPoolExecutor(clients) as pool:
+        tokens = sum(
+            pool.map(server.tokens, (servers.request(p, TOKENS) for p in PROMPTS[:clients]))
+        )
+    return tokens / (time.perf_counter() - start)
+
+
+def latency(server: servers.Server, clients: int) -> float:
+    """The median client's seconds for its whole answer."""
+
+    def wait(prompt: str) -> float:
+        start = time.perf_counter()
+        server.tokens(servers.request(prompt, TOKENS))
+        return time.perf_counter() - start
+
+    with ThreadPoolExecutor(clients) as pool:
+        return median(pool.map(wait, PROMPTS[:clients]))
+
+
+def longest_pause(server: servers.Server) -> float:
+    """Of a stream, in its usual steps, while a prompt of 4,000 tokens is read."""
+    stream = server.arrivals(servers.request(PROMPTS[0], 2000, temperature=1, seed=1))
+    usual = median(b - a for a, b in itertools.pairwise(itertools.islice(stream, 40)))
+    longest, last = 0.0, time.perf_counter()
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(server.tokens, servers.request("so on " * 2000, 1))
+        for seed in itertools.count(2):  # a stream may end before the prompt does
+            for arrival in stream:
+                longest, last = max(longest, arrival - last), arrival
+                if long.done():
+                    return longest / usual
+            stream = server.arrivals(servers.request(PROMPTS[0], 2000, temperature=1, seed=seed))
+            last = next(stream)
+    raise AssertionError
+
+
+def together() -> None:
+    columns = "Over one client", "Seconds for an answer", "llama.cpp", "Its seconds"
+    table("The server: SmolLM2-135M, `int8`, tokens a second", "Clients", "needlegen", *columns)
+    llama = servers.llama_command(llama_peer.convert(checkpoint(SMALLEST), "int8"), SLOTS)
+    model = openvino_peer.convert(checkpoint(SMALLEST), "int8")
+    batch = openvino_peer.command(model, 1, openvino_peer.PAGED | {"copies": SLOTS})
+    with ExitStack() as stack:
+        own = stack.enter_context(servers.start(1, served(SMALLEST), "--serve"))
+        peer = stack.enter_context(servers.start(1, *llama))
+        generate = stack.enter_context(worker.start(1, *batch))
+        figures = []
+        for clients in COUNTS:
+            pairs = itertools.product((own, peer), (throughput, latency))
+            figures.append(alternate(*(functools.partial(f, s, clients) for s, f in pairs)))
+            row(clients, figures[-1][0], ratio(figures[-1][0], figures[0][0]), *figures[-1][1:])
+        (WORK / "clients.svg").write_text(plot.draw_clients(COUNTS, figures))
+        ours, theirs = alternate(
+            lambda: throughput(own, SLOTS), lambda: generate(PROSE[:8], TOKENS).decode
+        )
+        print(f"\nOpenVINO's batch of {SLOTS}: {theirs:.0f}; over it: {ratio(ours, theirs)}")
+        print(f"The longest pause beside a long prompt: {longest_pause(own):.1f} steps")
