@@ -52,7 +52,7 @@ test-cross: test-programs references build/cross/installed
 	$(INSTALL_MISSING) $(CROSS_PACKAGES)
 	@$(call ctest,-L 'test_cross|test_targets')
 
-test-released: test-programs references build/oracles/installed
+test-released: test-programs references build/oracles/installed build/clients/installed
 	@$(call ctest,-L test_released)
 
 # A Python environment in build/NAME, from tests/requirements/NAME.txt.

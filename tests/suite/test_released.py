@@ -1,9 +1,10 @@
-"""Qwen and Gemma at full size: `make test-released`."""
+"""Qwen and Gemma at full size, and SmolLM2-1.7B under its users' clients: `make test-released`."""
 
 import json
 
 import gemma3
 from checkpoints import RELEASED, RELEASED_TOKENS, token_ids
+from serving import ServerCase
 from support import ROOT, Case, need, released, require_hub, succeed
 from texts import ALL_TEXTS
 from vocabularies import read_gguf
@@ -56,3 +57,17 @@ class RealWeights(Case):
                 require_hub(spec)
                 answer = succeed(self.compile(spec), "--prompt", "What is the capital of France?")
                 self.assertIn("Paris", answer.out)
+
+
+class Frameworks(ServerCase):
+    def test_each_completes_a_loop_with_smollm2(self):
+        spec = ROOT / "models/smollm2-1.7b.yaml"
+        require_hub(spec)
+        server = self.serve(self.compile(self.file("model.yaml", spec.read_text() + "serve: true")))
+        script, url = ROOT / "tests/clients/frameworks.py", f"http://127.0.0.1:{server.port}/v1"
+        lines = succeed(ROOT / "build/clients/bin/python", script, url).out.splitlines()
+        self.assertEqual(len(lines), 4)
+        for client, cities, answer in map(json.loads, lines):
+            print(client, answer)
+            self.assertEqual(cities, ["Oslo"], client)
+            self.assertIn("17", answer, client)

@@ -1,8 +1,8 @@
 """Texts, tokenizer variants and chat templates, for the tests and their oracles."""
 
 import json
-import re
 import random
+import re
 from typing import Any
 
 from checkpoints import FIXTURES, Config

@@ -1,0 +1,68 @@
+"""Requests that share passes get the bytes that they would alone."""
+
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+from checkpoints import LLAMA, write_llama, write_tokenizer
+from serving import ServerCase, said
+from support import CC, SANITIZE, UNSANITIZED
+from test_guessing import SCHEMA
+from test_serve import CHAT
+from texts import TEMPLATES, tokenizer_variant
+
+SETTINGS = [
+    {},
+    {"temperature": 1, "seed": 4},
+    {"frequency_penalty": 0.002},
+    {"json_schema": SCHEMA},
+    {"stop": "e"},
+]
+BODIES = [
+    said("a b c " * (1 + 9 * (n % 5)) + str(n), max_tokens=4 + n, **SETTINGS[n % 7 % 5])
+    for n in range(32)
+]
+
+
+def choice(server, body):
+    status, text = server.ask(CHAT, body)
+    assert status == 200, text
+    return json.loads(text)["choices"]
+
+
+class Crowd(ServerCase):
+    def crowd(self, server, expected, count):
+        def one(number):
+            chance = random.Random(number)
+            which, kind = chance.randrange(len(BODIES)), chance.randrange(8)
+            if kind == 0:
+                server.refusal(CHAT, chance.choice([said(7), said("so on " * 3000)]))
+            elif kind == 1:  # left in mid-stream
+                with server.open(CHAT, BODIES[which] | {"stream": True}) as client:
+                    client.recv(1)
+            else:
+                self.assertEqual(choice(server, BODIES[which]), expected[which], BODIES[which])
+
+        with ThreadPoolExecutor(32) as clients:
+            list(clients.map(one, range(count)))
+
+    def test_alone_and_among_31_others(self):
+        folder = write_llama(self.folder(), LLAMA["gemma3"] | {"vocab_size": 640})
+        write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"])
+        spec = self.spec(weights=folder, max_seq_len=500, serve=True)
+        program = self.compile(spec, "--cc", UNSANITIZED)
+        alone = self.serve(program, "--parallel", 1, "--speculate", 0)
+        expected = [choice(alone, body) for body in BODIES]
+        self.assertGreater(len({json.dumps(each) for each in expected}), 16)
+        if SANITIZE:
+            for compiler in " ".join(CC), "ccache clang -fsanitize=thread":
+                server = self.serve(self.compile(spec, "--cc", compiler), "--threads", 2)
+                self.crowd(server, expected, 100)
+            return
+        self.crowd(self.serve(program, "--parallel", 32, "--threads", 2), expected, 200)
+        server = self.serve(program, "--threads", 1)
+        self.crowd(server, expected, 500)
+        early = server.figure("VmRSS")
+        self.crowd(server, expected, 3000)
+        print(f"resident: {early} KiB, and 3,000 requests later {server.figure('VmRSS')}")
+        self.assertLess(server.figure("VmRSS") - early, 4000)
