@@ -95,11 +95,15 @@ int ng_check_text(ng_session *session, const char *text, size_t size) {
   return NG_OK;
 }
 
+int ng_check_string(ng_session *session, const char *text) {
+  return ng_check_text(session, text, text ? strlen(text) : 0);
+}
+
 int ng_set_system(ng_session *session, const char *text) {
   struct ng_buffer system = {0};
   size_t size = 0;
   const char *baked = ng_baked(NG_BAKED_SYSTEM, &size);
-  int status = text ? ng_check_text(session, text, strlen(text)) : NG_OK;
+  int status = text ? ng_check_string(session, text) : NG_OK;
   if (status)
     return status;
   if (text || size)

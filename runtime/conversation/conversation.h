@@ -81,6 +81,7 @@ struct ng_turn_form {
 extern const struct ng_turn_form ng_turn_form;
 
 int ng_check_text(ng_session *session, const char *text, size_t size);
+int ng_check_string(ng_session *session, const char *text);
 
 /* Checks the options, which may be NULL for the defaults, and starts the prompt
  * with what is pending. */

@@ -190,7 +190,7 @@ int ng_answer_messages(ng_session *session, const struct ng_json *messages, cons
 
 int ng_chat_messages(ng_session *session, const char *messages, const ng_options *options,
                      ng_answer *answer) {
-  int status = ng_check_text(session, messages, messages ? strlen(messages) : 0);
+  int status = ng_check_string(session, messages);
   if (status)
     return status;
   struct ng_json_document list = ng_json_parse(messages, strlen(messages));

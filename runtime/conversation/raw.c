@@ -44,7 +44,7 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
   struct ng_conversation *conversation = session->conversation;
   struct ng_buffer *prompt = &conversation->prompt;
   struct ng_cursor cursor = *session->machine.state;
-  int status = ng_check_text(session, text, text ? strlen(text) : 0);
+  int status = ng_check_string(session, text);
   if (status || (status = ng_start_turn(conversation, &options)))
     return status;
   bool first = !cursor.position && !prompt->size;

@@ -48,7 +48,7 @@ void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *a
 static int plan(struct ng_conversation *conversation, struct ng_turn *turn) {
   ng_session *session = conversation->session;
   const ng_options *options = turn->options;
-  int status = ng_check_text(session, turn->text, turn->text ? strlen(turn->text) : 0);
+  int status = ng_check_string(session, turn->text);
   if (status || (status = ng_start_turn(conversation, &options)))
     return status;
   if (turn->role == NG_PREFIX)

@@ -265,13 +265,13 @@ bool ng_matcher_step_forced(struct ng_matcher *matcher) {
     only = ' ';
     matcher->now = before;
   }
-  for (char byte = '!'; byte <= '~'; byte++) {
-    if (!ng_matcher_step(matcher, byte))
+  for (int byte = '!'; byte <= '~'; byte++) {
+    if (!ng_matcher_step(matcher, (char)byte))
       continue;
     matcher->now = before;
     if (only)
       return false;
-    only = byte;
+    only = (char)byte;
   }
   return only && ng_matcher_step(matcher, only);
 }

@@ -14,7 +14,7 @@ bool ng_retrieves(const struct ng_offer *offer) {
 int ng_embed_text(ng_session *session, const char *text, float *embedding) {
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   struct ng_buffer *ids = &session->conversation->state->scratch;
-  int status = ng_check_text(session, text, text ? strlen(text) : 0);
+  int status = ng_check_string(session, text);
   if (status)
     return status;
   ng_buffer_clear(ids);

@@ -59,16 +59,17 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
   struct ng_json_document document =
       ng_json_parse(state->calls ? state->calls : "[]", state->calls ? state->size : 2);
   const struct ng_json *calls = document.root;
+  const struct ng_json *first = calls ? calls->first : NULL;
   size_t count = calls ? calls->size : 0;
   ng_buffer_clear(out);
   out->failed = !calls || conversation->told.thought.failed;
-  for (const struct ng_json *call = count ? calls->first : NULL; call; call = call->next)
+  for (const struct ng_json *call = first; call; call = call->next)
     ng_note_overruled(conversation, call->first->next,
                       offer->schema.tools ? "" : ng_tool_of(&conversation->offer, call)->name);
   if (offer->schema.tools) {
     ng_buffer_add(out, "");
-    if (count)
-      ng_json_write(out, calls->first->first->next);
+    if (first)
+      ng_json_write(out, first->first->next);
     ng_json_free(&document);
     return 0;
   }

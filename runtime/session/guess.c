@@ -125,7 +125,7 @@ void ng_time_pass(struct ng_guesser *guesser, size_t guesses, double seconds) {
     guesser->seconds = guesses ? 0 : taken;
   } else if (!guesses) { /* a pass that lost its core says little */
     taken = taken < 1.5F * guesser->seconds ? taken : 1.5F * guesser->seconds;
-    guesser->seconds += (taken - guesser->seconds) / (taken < guesser->seconds ? 2 : 8);
+    guesser->seconds += (taken - guesser->seconds) / (taken < guesser->seconds ? 2.0F : 8.0F);
   } else {
     float cost = taken / guesser->seconds, *known = &guesser->costs[guesses];
     cost = cost < 1.5F * *known ? cost : 1.5F * *known;

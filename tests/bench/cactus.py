@@ -78,7 +78,9 @@ def variants() -> None:
     avx2 = compile_spec("needle2-avx2", f"{spec}kernels: avx2\n")
 
     def wasm() -> float:
-        printed = run("node", runner, "--bench", "--decode", 256).stdout
+        printed = run(
+            "node", "--experimental-wasm-relaxed-simd", runner, "--bench", "--decode", 256
+        ).stdout
         return float(json.loads(printed)["decode_tps"])
 
     one, two, narrow, web = alternate(

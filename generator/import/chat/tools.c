@@ -77,11 +77,13 @@ static const char *run(const struct template *template, const char *system,
     if (!turn->calls)
       continue;
     struct datum calls = new_container(LIST);
-    for (const struct binding *call = *parsed(turn->calls).first; call; call = call->next) {
+    struct ng_json_document list = ng_json_parse(turn->calls, strlen(turn->calls));
+    for (const struct ng_json *call = list.root->first; call; call = call->next) {
       struct datum wrapper = parsed("{\"id\":\"123456789\",\"type\":\"function\"}");
-      put_member(wrapper, "function", call->datum);
+      put_member(wrapper, "function", datum_of(call));
       put_member(calls, NULL, wrapper);
     }
+    ng_json_free(&list);
     put_member(message, "tool_calls", calls);
   }
   const char *text = run_template(&with_tools, messages, asks).text;
