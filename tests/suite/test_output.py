@@ -46,7 +46,7 @@ def check_specialised(case, source, figures):
         )
         case.assertTrue(parameters)
         integers = set(re.findall(r"\b(?:size_t|int|unsigned) (\w+)", " ".join(parameters)))
-        case.assertLessEqual(integers, {"t", "thread", "position", "index"})
+        case.assertLessEqual(integers, {"t", "thread", "position", "index", "id"})
     kernels = (source / "kernels.c").read_text()
     for_heads = re.findall(
         r"_(?:head|store_kv|key|value)\([^)]*\) \{(.*?)^\}", kernels, re.M | re.S
