@@ -317,8 +317,8 @@ struct scope isa_variables(const struct tiling *tiling, const struct scope *pare
   set_size(&scope, "REGISTERS", tiling->isa->registers);
   set_size(&scope, "HAS_DOT_PRODUCT", strstr(tiling->isa->features, "dotprod") != NULL);
   set_size(&scope, "MIXES_SIGNS", strstr(tiling->isa->features, "avx") != NULL);
-  set_size(&scope, "HAS_TABLE_LOOKUP", !equal(tiling->isa->name, "portable"));
-  set_size(&scope, "PREFETCHES_PLANES", !equal(tiling->isa->name, "avx2"));
+  set_size(&scope, "HAS_TABLE_LOOKUP", !tiling->isa->no_table_lookup);
+  set_size(&scope, "PREFETCHES_PLANES", !tiling->isa->prefetches_itself);
   set_size(&scope, "LANES", tiling->isa->lanes);
   set_size(&scope, "TILE_TOKENS", tiling->tokens);
   set_size(&scope, "TILE_KEYS", tiling->keys);

@@ -9,10 +9,10 @@
 
 static const struct isa isas[] = {
     {"portable", "portable", "", "", "", .lanes = 4, .registers = 16, .integer_tokens = 2,
-     .float_tokens = 2, .slow_loads = true},
+     .float_tokens = 2, .slow_loads = true, .no_table_lookup = true},
     {"avx2", "avx2", "avx2 f16c fma", "-mavx2 -mf16c -mfma", "-mcpu=x86_64+avx2+f16c+fma",
      .lanes = 8, .registers = 16, .integer_tokens = 8, .float_tokens = 4, .integer_scores = true,
-     .few_multipliers = true},
+     .few_multipliers = true, .prefetches_itself = true},
     {"avxvnni", "vnni", "avx2 f16c fma avxvnni", "-mavx2 -mf16c -mfma -mavxvnni",
      "-mcpu=x86_64+avx2+f16c+fma+avxvnni", .lanes = 8, .registers = 16, .integer_tokens = 8,
      .float_tokens = 4},

@@ -15,9 +15,11 @@ struct isa {
   size_t integer_tokens, float_tokens; /* of a tile by default, by the kind of weights */
   bool pairs_tokens;                   /* one integer instruction takes two tokens */
   const char
-      *relaxed_flags;   /* that add relaxed SIMD, for Clang and Zig alike; NULL if it has none */
-  bool few_multipliers; /* it adds integers twice as fast as it multiplies them */
-  bool slow_loads;      /* which hide the latency of attention's additions */
+      *relaxed_flags;     /* that add relaxed SIMD, for Clang and Zig alike; NULL if it has none */
+  bool few_multipliers;   /* it adds integers twice as fast as it multiplies them */
+  bool no_table_lookup;   /* of bytes, within a vector */
+  bool prefetches_itself; /* its CPUs follow one token's streams best without hints */
+  bool slow_loads;        /* which hide the latency of attention's additions */
   bool integer_scores; /* an 8-bit cache's scores are integer sums, which have no latency to hide */
 };
 
