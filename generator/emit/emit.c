@@ -117,7 +117,8 @@ static struct unit unit_of_kind(enum unit_kind kind) {
                                        [UNIT_COMMAND] = "COMMAND",
                                        [UNIT_ABI] = "ABI",
                                        [UNIT_BAKE] = "BAKE"};
-  return (struct unit){NULL, kind, groups[kind], "-c"};
+  /* No time is spent in the command's own code. */
+  return (struct unit){NULL, kind, groups[kind], kind == UNIT_COMMAND ? "-c -Os" : "-c"};
 }
 
 /* If it is a source, it becomes a unit like `unit`. */
