@@ -28,6 +28,12 @@ class FirstRelease(Case):
         shutil.copy(TINY_HOME["weights"], cls.home)
         cls.program = cls.compile(cls.home / "model.yaml", "--target", "native", "-j", 2, "-v")
 
+    def assert_same_answer(self, text, earlier):
+        """A release may round differently, which shows in the confidence's last digit."""
+        new, old = steady(text), steady(earlier)
+        self.assertAlmostEqual(new.pop("confidence"), old.pop("confidence"), delta=2e-4)
+        self.assertEqual(new, old)
+
     def test_specs_mean_the_same_models(self):
         for name, earlier in self.expected["specs"].items():
             figures = self.inspect(self.home / "specs" / name)
@@ -43,7 +49,7 @@ class FirstRelease(Case):
                     self.program, *words, stdin=self.expected["stdin"], cwd=self.home
                 ).out
                 if "function_calls" in earlier:
-                    self.assertEqual(steady(text), steady(earlier))
+                    self.assert_same_answer(text, earlier)
                 else:
                     self.assertEqual(text, earlier)
 
@@ -55,7 +61,7 @@ class FirstRelease(Case):
             commands.append([sys.executable, examples / "chat.py", built / "libmodel.so"])
         for command in commands:
             answer = succeed(*command, self.expected["stdin"].strip()).out
-            self.assertEqual(steady(answer), steady(self.expected["runs"][""]))
+            self.assert_same_answer(answer, self.expected["runs"][""])
 
     def test_its_output_folder_is_rebuilt_with_nothing_stale(self):
         spec, out = self.home / "layer.yaml", self.unpack() / "out"
