@@ -105,7 +105,8 @@ static int read_thinking(ng_session *session, const struct ng_json *request) {
   bool on = wish ? ng_json_is_true(wish) : !refusal && (!flag || strcmp(flag, "on") == 0);
   if (ng_set_thinking(session, on) && (wish || refusal))
     return ng_fail(session, NG_UNSUPPORTED,
-                   "%s is not supported: this model's thinking has no switch",
+                   "%s%s is not supported: this model's thinking has no switch",
+                   ng_given(keywords, "enable_thinking") ? "chat_template_kwargs." : "",
                    wish ? wish->key : refusal->key);
   return NG_OK;
 }
