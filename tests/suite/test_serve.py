@@ -249,7 +249,7 @@ class Chat(ServerCase):
         server, endless = self.serve(self.program, "--threads", 2), said("hi", max_tokens=10**6)
         running = server.open(CHAT, endless | {"stream": True})
         self.assertIn(b" 200 ", running.recv(100))
-        waiting = [server.open(CHAT, endless) for _ in range(70)]
+        waiting = [server.open(CHAT, endless) for _ in range(80)]  # 8 slots, 64 waiting
         time.sleep(1)
         self.assertEqual([server.ask(CHAT, endless)[0], server.ask("/health")[0]], [503, 200])
         for client in *waiting, running:

@@ -203,7 +203,7 @@ class Limits(Case):
         heavy = shape | {"num_layers": 1, "vocab_size": 262144, "dtype": "float32"}
         self.assertGreater(self.inspect(self.spec(**heavy))["weight_bytes"], 2**30)
         self.assert_refused(self.spec(**heavy, target="wasm32-wasi"), "none past 1 GiB", "dtype")
-        long = shape | {"num_layers": 8, "vocab_size": 300, "max_seq_len": 65536}
+        long = shape | {"num_layers": 8, "vocab_size": 300, "max_seq_len": 65536, "kv_bits": 16}
         self.inspect(self.spec(**long, target="linux-arm64"))
         for target in "wasm32-wasi", "linux-armv7", "android-armv7", "linux-mipsel", "cortex-m7":
             self.assert_refused(self.spec(**long, target=target), "2 GiB", "lower max_seq_len")
@@ -215,7 +215,7 @@ class BareFormats(Case):
         for keys in TINY_HOME, {"weights": write_llama(self.folder(), LLAMA["small"])}:
             sources = self.emit(**keys, target="cortex-m7").glob("runtime/*/*.c")
             code = re.sub(r"(?s)/\*.*?\*/|'\\?.'", "", "".join(p.read_text() for p in sources))
-            code = re.sub(r"(?s)ng_json_print\(.*?\);\n", "", code)  # which has its own
+            code = re.sub(r"(?s)_json_print\(.*?\);\n", "", code)  # which has its own
             strings = " ".join(re.findall(r'"(?:\\.|[^"\\])*"', code))
             used = set(re.findall(r"%[-+#0-9.*]*[hljzt]*[a-zA-Z%]", strings))
             self.assertIn("%zu", used)
