@@ -117,8 +117,8 @@ static struct unit unit_of_kind(enum unit_kind kind) {
                                        [UNIT_COMMAND] = "COMMAND",
                                        [UNIT_ABI] = "ABI",
                                        [UNIT_BAKE] = "BAKE"};
-  /* No time is spent in the command's own code. */
-  return (struct unit){NULL, kind, groups[kind], kind == UNIT_COMMAND ? "-c -Os" : "-c"};
+  /* The time is spent in the kernels, so unrolling the runtime would only add code. */
+  return (struct unit){NULL, kind, groups[kind], "-fno-unroll-loops -c"};
 }
 
 /* If it is a source, it becomes a unit like `unit`. */
@@ -280,9 +280,10 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   add_each(project, "", "model/model.h model/model.c", library, scope);
   if (plan->model->vocabulary)
     add_each(project, "", "model/language.c", library, scope);
-  add_file(project, blob_path(project, "weights"), library,
+  const struct unit blob = {NULL, UNIT_LIBRARY, "BLOBS", "-c"};
+  add_file(project, blob_path(project, "weights"), blob,
            blob_source(project, "weights", "weights"));
-  add_file(project, blob_path(project, "baked"), library,
+  add_file(project, blob_path(project, "baked"), blob,
            blob_source(project, "baked", "baked_words"));
   PUSH(project->files.items, project->files.count) = "weights.bin";
   PUSH(project->files.items, project->files.count) = "baked.bin";
