@@ -82,7 +82,19 @@ def load(model: str, threads: int, settings: dict[str, Any]) -> worker.Generate:
     scheduler = properties["scheduler_config"] = genai.SchedulerConfig()
     scheduler.max_num_batched_tokens = properties.pop("batch")
     scheduler.enable_prefix_caching = False  # every round has the same prompt
-    copies = properties.pop("copies", 1)
+    if copies := properties.pop("copies", 0):
+        del properties["scheduler_config"]
+        together = genai.ContinuousBatchingPipeline(model, scheduler, "CPU", properties)
+
+        def generate_copies(prompt: list[int], tokens: int) -> worker.Rates:
+            """The whole time counts for both rates, as it does for a server's client."""
+            config = genai.GenerationConfig(max_new_tokens=tokens, ignore_eos=True)
+            start = time.perf_counter()
+            together.generate([openvino.Tensor(np.array([prompt]))] * copies, [config] * copies)
+            each = (time.perf_counter() - start) / copies
+            return worker.Rates(len(prompt) / each, tokens / each)
+
+        return generate_copies
     pipeline = genai.LLMPipeline(model, "CPU", **properties)
 
     def generate(prompt: list[int], tokens: int) -> worker.Rates:
@@ -90,10 +102,10 @@ def load(model: str, threads: int, settings: dict[str, Any]) -> worker.Generate:
         if "prompt_lookup" in settings:
             config.num_assistant_tokens, config.max_ngram_size = 5, 3
         start = time.perf_counter()
-        result = pipeline.generate(openvino.Tensor(np.array([prompt] * copies)), config)
+        result = pipeline.generate(openvino.Tensor(np.array([prompt])), config)
         whole, first = time.perf_counter() - start, result.perf_metrics.get_ttft().mean / 1e3
         assert len(result.tokens[0]) == 1 + tokens
-        return worker.Rates(copies * len(prompt) / first, copies * tokens / (whole - first))
+        return worker.Rates(len(prompt) / first, tokens / (whole - first))
 
     return generate
 

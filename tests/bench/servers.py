@@ -69,7 +69,7 @@ def start(threads: int, *command: object) -> Iterator[Server]:
 
 
 def llama_command(model: Path, slots: int) -> list[object]:
-    """The program is conda-forge's."""
+    """The program is conda-forge's, which does not use AVX2, and needs micromamba to install."""
     if not LLAMA_SERVER.exists():
         folder = LLAMA_SERVER.parents[1]
         run("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "llama.cpp=*=cpu*")
