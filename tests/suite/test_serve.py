@@ -324,7 +324,7 @@ class Crowd(ServerCase):
         if SANITIZE:
             for compiler in " ".join(CC), "ccache clang -fsanitize=thread":
                 self.crowd(
-                    self.serve(self.compile(spec, "--cc", compiler), "--threads", 2), expected, 600
+                    self.serve(self.compile(spec, "--cc", compiler), "--threads", 2), expected, 300
                 )
             return
         server = self.serve(program)
