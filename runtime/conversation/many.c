@@ -3,8 +3,6 @@
 #include "../support/lock.h"
 #include "conversation.h"
 
-enum { DEFAULT_SLOTS = 8 };
-
 struct crowd {
   const struct ng_conversation *model; /* whose settings the requests have */
   const ng_request *requests;
@@ -62,7 +60,7 @@ int ng_chat_many(ng_session *session, const ng_request *requests, size_t count, 
     return NG_OK;
   if (!requests || !receive)
     return ng_fail(session, NG_BAD_ARGUMENT, "the requests or the receiver is NULL");
-  parallel = parallel ? parallel : DEFAULT_SLOTS;
+  parallel = parallel ? parallel : NG_DEFAULT_SLOTS;
   if (!(crowd.batch = ng_open_batch(session, parallel < count ? parallel : count)))
     return NG_OUT_OF_MEMORY;
   struct ng_pool *threads = ng_pool_open(ng_slot_count(crowd.batch));

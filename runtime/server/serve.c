@@ -270,7 +270,7 @@ void ng_serve(ng_session *session, const struct ng_settings *settings) {
     ng_cli_exit(2, key ? "the API key is empty"
                        : "a --host other than " LOOPBACK
                          " needs an API key: --api-key-file, or NEEDLEGEN_API_KEY");
-  size_t slots = ng_cli_integer("--parallel", 1, NG_MAX_SLOTS, 8);
+  size_t slots = ng_cli_integer("--parallel", 1, NG_MAX_SLOTS, NG_DEFAULT_SLOTS);
   struct ng_server server = {session,
                              ng_open_batch(session, slots),
                              *settings,

@@ -8,7 +8,7 @@
 
 #include "session.h"
 
-enum { NG_MAX_SLOTS = 64 };
+enum { NG_DEFAULT_SLOTS = 8, NG_MAX_SLOTS = 64 };
 
 struct ng_batch;
 
