@@ -37,16 +37,12 @@ struct pass {
   size_t count, tokens, rows;
 };
 
-static size_t least(size_t a, size_t b) {
-  return a < b ? a : b;
-}
-
 /* Adds up to `most` of a member's tokens, and its kept rows only all at once. Returns how many. */
 static size_t add_run(struct pass *pass, struct member *member, size_t most) {
   struct ng_run run = member->run;
-  most = least(most, PASS_TOKENS - pass->tokens);
+  most = smaller(most, PASS_TOKENS - pass->tokens);
   if (run.count > most || pass->rows + run.kept > ng_model.kept) {
-    run.count = least(most, run.count - run.kept);
+    run.count = smaller(most, run.count - run.kept);
     run.kept = 0;
   }
   if (!run.count)
@@ -163,7 +159,7 @@ static void feed(const struct ng_machine *machine, const int32_t *ids, size_t co
       ng_wait(&batch->lock);
     else
       run_pass(batch, member);
-  size_t share = least(CHEAP_ROWS, ng_model.kept) / batch->working;
+  size_t share = smaller(CHEAP_ROWS, ng_model.kept) / batch->working;
   member->session->shared_rows = batch->working == 1 ? 0 : share + !share;
   ng_unlock(&batch->lock);
   if (logits)
@@ -207,7 +203,7 @@ struct ng_batch *ng_open_batch(ng_session *owner, size_t slots) {
     error = batch->logits ? NULL : "out of memory";
     join(batch, owner);
   }
-  for (size_t i = 0; !error && i < (shares ? least(slots, NG_MAX_SLOTS) : 1); i++) {
+  for (size_t i = 0; !error && i < (shares ? smaller(slots, NG_MAX_SLOTS) : 1); i++) {
     ng_session *session = ng_open(shares ? 1 : ng_threads(owner), &error);
     if (session)
       join(batch, session);

@@ -33,4 +33,8 @@ void ng_buffer_clear(struct ng_buffer *buffer);
 #define NG_FREE(...) ng_free_blocks((void *[]){__VA_ARGS__}, sizeof((void *[]){__VA_ARGS__}))
 void ng_free_blocks(void *const *blocks, size_t bytes);
 
+static inline size_t smaller(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
 #endif

@@ -1,5 +1,7 @@
 #include "names.h"
 
+#include "buffer.h"
+
 bool ng_is_listed(const char *name, const char *list) {
   size_t size = strlen(name);
   for (const char *word = list; *word; word += *word == ' ') {
@@ -19,18 +21,14 @@ void ng_lower_name(const char *name, char lower[NG_MAX_NAME_BYTES + 1]) {
   lower[size] = 0;
 }
 
-static size_t least(size_t a, size_t b) {
-  return a < b ? a : b;
-}
-
 size_t ng_edit_distance(const char *a, const char *b) {
-  size_t size = least(strlen(a), NG_MAX_NAME_BYTES), row[NG_MAX_NAME_BYTES + 1];
+  size_t size = smaller(strlen(a), NG_MAX_NAME_BYTES), row[NG_MAX_NAME_BYTES + 1];
   for (size_t i = 0; i <= size; i++)
     row[i] = i;
   for (; *b; b++) {
     size_t diagonal = row[0]++;
     for (size_t i = 1; i <= size; i++) {
-      size_t best = least(diagonal + (a[i - 1] != *b), least(row[i], row[i - 1]) + 1);
+      size_t best = smaller(diagonal + (a[i - 1] != *b), smaller(row[i], row[i - 1]) + 1);
       diagonal = row[i];
       row[i] = best;
     }
