@@ -33,7 +33,8 @@ static void add_buffer(struct plan *plan, const char *name, size_t columns, cons
 }
 
 static size_t operand_bytes(const struct plan *plan) {
-  return plan->group_size ? plan->group_size + OPERAND_HEADER : sizeof(float);
+  size_t arrays = flips_signs(plan) ? 3 : 1;
+  return plan->group_size ? arrays * plan->group_size + OPERAND_HEADER : sizeof(float);
 }
 
 /* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */

@@ -11,6 +11,17 @@ bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4 || plan->keeps_integers;
 }
 
+bool flips_signs(const struct plan *plan) {
+  bool flips = false, has_bytes = false;
+  for (size_t i = 0; i < plan->choice.count; i++)
+    flips |= plan->choice.isas[i]->few_multipliers;
+  for (size_t i = 0; i < plan->kernel_count; i++) {
+    const struct kernel *kernel = plan->kernels[i];
+    has_bytes |= kernel->multiplies && kernel->bits == 8 && !kernel->split;
+  }
+  return flips && has_bytes;
+}
+
 bool can_slice_blob(const struct plan *plan) {
   const struct target *target = plan->choice.target;
   return target->address_bits == 64 && equal(target->system->shared_suffix, ".so") &&

@@ -166,6 +166,9 @@ bool has_relaxed_module(const struct plan *plan);
 /* Whether the packer does that itself, and so equalises the columns. */
 bool is_rounded_to_4_bits(const struct plan *plan);
 
+/* Whether operands also hold each activation's size and sign apart, for matrix/tile_flipped.c.in. */
+bool flips_signs(const struct plan *plan);
+
 /* An assembler holds what it includes twice over, and code reaches no further than 2 GB. So a large
  * blob is assembled in slices, which a linker script puts after all else. That takes a 64-bit ELF
  * target, and a link of our own. */

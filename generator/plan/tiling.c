@@ -10,15 +10,14 @@ struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
   const struct model *model = plan->model;
   size_t lanes = isa->lanes, registers = isa->registers;
   struct tiling tiling = {isa, .pairs = isa->pairs_tokens && plan->group_size};
-  /* A strip of quantised weights takes four registers for each vector, and signed ones on AVX2
-   * eight; sums get half of the rest. */
+  /* A strip of quantised weights takes four registers for each vector; sums get half of the
+   * rest. */
   tiling.strip = registers >= AMPLE_REGISTERS || !plan->group_size ? 2 : 1;
   size_t tokens = plan->group_size ? isa->integer_tokens : isa->float_tokens;
   tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
   tiling.pairs &= tiling.tokens % 2 == 0;
-  tiling.winograd = isa->few_multipliers &&
-                    (plan->dtype == DTYPE_INT8 || plan->dtype == DTYPE_INT4) &&
-                    !plan->keeps_integers && tiling.tokens > 1 && plan->tile_rows % PANEL_ROWS == 0;
+  tiling.winograd = isa->few_multipliers && is_rounded_to_4_bits(plan) && tiling.tokens > 1 &&
+                    plan->tile_rows % PANEL_ROWS == 0;
 
   /* Where additions wait for each other, a few heads take two vectors of keys at once. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
