@@ -72,7 +72,7 @@ void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_
   most = limited ? most : room;
   start_context(chooser, prompt, most);
   ng_start_rows(chooser, 1);
-  decoder->guesser.count = 0;
+  ng_forget_draft(&decoder->guesser);
   if (chooser->follower.start)
     chooser->follower.start(chooser->follower.user);
   while (going && ng_count(&decoder->ids) < most) {

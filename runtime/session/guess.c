@@ -1,7 +1,12 @@
 #include "guess.h"
 
-/* A kind of guess is a length of match, in free text or under a grammar; or it is forced. */
-enum { LENGTHS = 6, FORCED = 2 * LENGTHS, LONGEST_MATCH = 12, MAX_FORCED_BYTES = 48 };
+/* A kind of guess is a length of match, in free text or under a grammar; or it is forced; or it
+ * takes the last token to have replaced a word. */
+enum { LENGTHS = 6, FORCED = 2 * LENGTHS, RESUMED, LONGEST_MATCH = 12, MAX_FORCED_BYTES = 48 };
+
+/* A match of so many tokens in the prompt is taken for a copy. Once that breaks off, the answer is
+ * expected back within a few. */
+enum { LEAST_COPY = 2, NEAR = 4 };
 
 static const float first_row_cost = 0.2F; /* of a pass, until one is timed */
 static const float slow_pass = 3e-4F; /* seconds; a faster one does not repay asking a grammar */
@@ -13,11 +18,16 @@ static float first_cost(size_t guesses) {
 
 void ng_start_guesser(struct ng_guesser *guesser) {
   static const float right[NG_GUESS_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
-                                              0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F};
+                                              0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F, 0.4F};
   guesser->most = NG_MAX_GUESSES;
   memcpy(guesser->right, right, sizeof right);
   for (size_t i = 0; i < NG_MAX_KEPT; i++)
     guesser->costs[i] = first_cost(i);
+}
+
+void ng_forget_draft(struct ng_guesser *guesser) {
+  guesser->count = 0;
+  guesser->copy = (struct ng_copy){0};
 }
 
 static uint8_t kind_of(size_t length, bool constrained) {
@@ -34,16 +44,18 @@ void ng_check_draft(struct ng_guesser *guesser, const struct ng_buffer *ids) {
   }
 }
 
-/* The latest of the longest matches: returns where it is followed, and stores its length. */
-static size_t find_match(const int32_t *ids, size_t count, size_t *longest) {
-  size_t found = 0;
+/* The latest of the longest matches: returns where it is followed, and stores its length. One that
+ * takes up a copy which has just broken off counts a token more, and the first of those is taken. */
+static size_t find_match(const int32_t *ids, size_t count, struct ng_copy copy, size_t *longest) {
+  size_t found = 0, reach = copy.from ? count - copy.to + NEAR : 0;
   *longest = 0;
   for (size_t end = count - 1; end > 0 && *longest < 4 * (size_t)LONGEST_MATCH; end--) {
     size_t length = 0;
     while (length < end && length < 4 * (size_t)LONGEST_MATCH &&
            ids[end - 1 - length] == ids[count - 1 - length])
       length++;
-    if (length > *longest) {
+    bool near = length && end >= copy.from && end <= copy.from + reach;
+    if (near ? ++length >= *longest : length > *longest) {
       *longest = length;
       found = end;
     }
@@ -51,11 +63,38 @@ static size_t find_match(const int32_t *ids, size_t count, size_t *longest) {
   return found;
 }
 
+/* Moves on to where the answer has left the copy, or ends. One that is long past is dropped. */
+static struct ng_copy follow_copy(struct ng_copy copy, const int32_t *ids, size_t count) {
+  for (; copy.from && copy.to < count && ids[copy.from] == ids[copy.to]; copy.to++)
+    copy.from++;
+  return copy.to <= count && count - copy.to <= NEAR ? copy : (struct ng_copy){0};
+}
+
+/* Spaces and most punctuation come before the digits, in ASCII. */
+static size_t skip_word(const int32_t *ids, size_t count, size_t start) {
+  size_t end = start + 1, size = 0;
+  for (; end + 1 < count && end < start + NEAR; end++) {
+    const char *text = ng_spelling(ng_language.tokenizer, ids[end], &size);
+    if (!size || (uint8_t)*text < '0')
+      break;
+  }
+  return end;
+}
+
 static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *chooser) {
   const int32_t *ids = chooser->context.data;
   struct ng_matcher *matcher = &chooser->matcher;
   size_t count = ng_count(&chooser->context), length = 0, size = 0;
-  size_t from = count ? find_match(ids, count, &length) : 0;
+  struct ng_copy copy = follow_copy(guesser->copy, ids, count);
+  size_t from = count ? find_match(ids, count, copy, &length) : 0;
+  bool resumes = copy.from && copy.to + 1 == count && length < LEAST_COPY;
+  guesser->copy = length >= LEAST_COPY && from < chooser->answer_start
+                      ? (struct ng_copy){from, count}
+                      : copy;
+  if (resumes) {
+    from = skip_word(ids, count, copy.from);
+    length = 1;
+  }
   for (size_t i = 0; length && i < NG_MAX_GUESSES; i++) {
     int32_t id = from + i < count ? ids[from + i] : guesser->draft[from + i - count];
     if (ng_is_stop(id))
@@ -64,7 +103,7 @@ static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *ch
     if (matcher->root && !ng_matcher_try(matcher, text, size))
       break;
     guesser->draft[i] = id;
-    guesser->kinds[guesser->count++] = kind_of(length + i, matcher->root);
+    guesser->kinds[guesser->count++] = resumes && !i ? RESUMED : kind_of(length + i, matcher->root);
   }
 }
 

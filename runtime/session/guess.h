@@ -1,18 +1,25 @@
-/* Guesses the next tokens, for one pass to check. They come from what the grammar forces, or from
- * the longest earlier match of the last tokens. How many are worth a row each is learnt from how
- * often their kind was right, and from what passes have cost; no answer depends on that. */
+/* Guesses the next tokens, for one pass to check. They come from what the grammar forces, from the
+ * longest earlier match of the last tokens, or from where a copy of the prompt broke off. How many
+ * are worth a row each is learnt from how often their kind was right, and from what passes have
+ * cost; no answer depends on that. */
 #ifndef NG_GUESS_H
 #define NG_GUESS_H
 
 #include "choose.h"
 
-enum { NG_MAX_GUESSES = NG_MAX_KEPT - 1, NG_GUESS_KINDS = 13 };
+enum { NG_MAX_GUESSES = NG_MAX_KEPT - 1, NG_GUESS_KINDS = 14 };
+
+/* The context from `to` on was last seen to repeat that from `from` on, unless `from` is 0. */
+struct ng_copy {
+  size_t from, to;
+};
 
 struct ng_guesser {
   size_t most;
   int32_t draft[NG_MAX_GUESSES]; /* also those that were not worth a row, to learn from */
   uint8_t kinds[NG_MAX_GUESSES];
   size_t count, checked;
+  struct ng_copy copy;
   float right[NG_GUESS_KINDS]; /* how often */
   float seconds;               /* of a pass without guesses; 0 until one has been timed */
   float costs[NG_MAX_KEPT];    /* of one with so many, in such passes */
@@ -20,6 +27,9 @@ struct ng_guesser {
 };
 
 void ng_start_guesser(struct ng_guesser *guesser);
+
+/* At the start of an answer. */
+void ng_forget_draft(struct ng_guesser *guesser);
 
 /* Takes the tokens that the model has chosen since the last call. */
 void ng_check_draft(struct ng_guesser *guesser, const struct ng_buffer *ids);

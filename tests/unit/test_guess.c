@@ -1,0 +1,51 @@
+/* What is drafted. A token is one character here, and a capital starts a word. */
+#include "../../runtime/session/guess.h"
+#include "../support/check.h"
+
+enum { TOKENS = 128 };
+
+static char spellings[TOKENS];
+static uint32_t starts[TOKENS + 1];
+static const struct ng_tokenizer tokenizer = {
+    .spellings = spellings, .spelling_start = starts, .count = TOKENS};
+const struct ng_language ng_language = {.tokenizer = &tokenizer};
+const struct ng_model ng_model = {0};
+
+bool ng_is_stop(int32_t id) {
+  return id == '|';
+}
+
+/* Drafts after each token of the answer, and checks the last draft. */
+static void check_draft(const char *prompt, const char *answer, const char *expected) {
+  struct ng_chooser chooser = {.answer_start = strlen(prompt)};
+  struct ng_guesser guesser = {.seconds = 1};
+  ng_start_guesser(&guesser);
+  for (; *prompt; prompt++)
+    ng_add_id(&chooser.context, *prompt);
+  for (; *answer; answer++) {
+    ng_add_id(&chooser.context, *answer);
+    ng_draft(&guesser, &chooser, NG_MAX_GUESSES);
+  }
+  CHECK(guesser.count == strlen(expected));
+  for (size_t i = 0; i < guesser.count; i++)
+    CHECK(guesser.draft[i] == expected[i]);
+  free(chooser.context.data);
+}
+
+int main(void) {
+  for (uint32_t id = 0; id < TOKENS; id++) {
+    spellings[id] = id >= 'A' && id <= 'Z' ? ' ' : 'a';
+    starts[id + 1] = id + 1;
+  }
+  check_draft("ABCD|", "X", "");
+  check_draft("ABC|BD|", "B", "D");  /* the latest match */
+  check_draft("ABC|BD|", "AB", "C"); /* the longest */
+
+  check_draft("ABCDE|", "ABX", "DE");       /* a word is replaced */
+  check_draft("ABCccDE|", "ABX", "DE");     /* one of several tokens */
+  check_draft("ABCDE|CZ|", "ABXC", "DE");   /* one is put in */
+  check_draft("ABCDE|DZ|", "ABD", "E");     /* one is left out */
+  check_draft("ABCD|CZ|", "ABSTUVWC", "Z"); /* the copy is long past */
+  check_draft("|", "ABCDEABX", "");         /* an answer's own repeats are not edits */
+  return 0;
+}
