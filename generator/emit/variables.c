@@ -322,8 +322,7 @@ struct scope isa_variables(const struct tiling *tiling, const struct scope *pare
   set_size(&scope, "TILE_QUERIES", tiling->queries);
   set_size(&scope, "TILE_STRIP", tiling->strip);
   set_size(&scope, "VALUE_SLICE", tiling->value_slice);
-  set_size(&scope, "FEW_MULTIPLIERS", tiling->isa->few_multipliers);
-  set_size(&scope, "USES_WINOGRAD", tiling->winograd);
+  set_size(&scope, "TAKES_TURNS", tiling->isa->takes_turns);
   set_size(&scope, "PAIRS_TOKENS", tiling->pairs);
   return scope;
 }
@@ -365,7 +364,8 @@ struct scope *model_variables(const struct plan *plan) {
                {"CODED", plan->dtype == DTYPE_ARCHIVE},
                {"EQUALISED", is_rounded_to_4_bits(plan)},
                {"KEEPS_INTEGERS", plan->keeps_integers},
-               {"HOLDS_FLIPS", flips_signs(plan)},
+               {"HOLDS_RAISED", count_operand_forms(plan) > 1},
+               {"HOLDS_FLIPS", count_operand_forms(plan) > 2},
                {"KV_APART", splits_projections(plan)},
                {"QKV_BIASES", has_role(model, ROLE_BIAS)},
                {"QKV_TAPS", model->taps},

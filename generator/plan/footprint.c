@@ -33,8 +33,8 @@ static void add_buffer(struct plan *plan, const char *name, size_t columns, cons
 }
 
 static size_t operand_bytes(const struct plan *plan) {
-  size_t arrays = flips_signs(plan) ? 3 : 1;
-  return plan->group_size ? arrays * plan->group_size + OPERAND_HEADER : sizeof(float);
+  size_t forms = count_operand_forms(plan), headers = forms > 1 ? 2 : 1;
+  return plan->group_size ? forms * plan->group_size + headers * OPERAND_HEADER : sizeof(float);
 }
 
 /* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
@@ -50,6 +50,8 @@ static void add_matrix_buffers(struct plan *plan, const char *matrix, const char
 
 void choose_buffers(struct plan *plan) {
   const struct model *model = plan->model;
+  plan->buffers = NULL; /* those of another target */
+  plan->buffer_count = 0;
   add_buffer(plan, "x", model->width, "the residual stream");
   if (model->streams) {
     add_buffer(plan, "lanes", model->streams * round_up(model->width, MAX_LANES),

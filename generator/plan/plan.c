@@ -11,15 +11,15 @@ bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4 || plan->keeps_integers;
 }
 
-bool flips_signs(const struct plan *plan) {
-  bool flips = false, has_bytes = false;
+size_t count_operand_forms(const struct plan *plan) {
+  bool takes_turns = false, has_bytes = false;
   for (size_t i = 0; i < plan->choice.count; i++)
-    flips |= plan->choice.isas[i]->few_multipliers;
+    takes_turns |= plan->choice.isas[i]->takes_turns;
   for (size_t i = 0; i < plan->kernel_count; i++) {
     const struct kernel *kernel = plan->kernels[i];
     has_bytes |= kernel->multiplies && kernel->bits == 8 && !kernel->split;
   }
-  return flips && has_bytes;
+  return !takes_turns ? 1 : has_bytes ? 4 : 2;
 }
 
 bool can_slice_blob(const struct plan *plan) {

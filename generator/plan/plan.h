@@ -109,7 +109,6 @@ struct tiling {
   size_t queries;     /* tokens that go over the cache together */
   size_t strip;       /* vectors of a tile's rows that a batch takes at once */
   size_t value_slice; /* dimensions of V whose sums fit the registers at once */
-  bool winograd;      /* large batches trade multiplications for additions */
   bool pairs;         /* one instruction takes two tokens */
 };
 
@@ -166,8 +165,9 @@ bool has_relaxed_module(const struct plan *plan);
 /* Whether the packer does that itself, and so equalises the columns. */
 bool is_rounded_to_4_bits(const struct plan *plan);
 
-/* Whether operands also hold each activation's size and sign apart, for matrix/tile_flipped.c.in. */
-bool flips_signs(const struct plan *plan);
+/* How often an operand holds its values: as they are; for AVX2 raised too; and for its 8-bit weights
+ * as sizes and flips. */
+size_t count_operand_forms(const struct plan *plan);
 
 /* An assembler holds what it includes twice over, and code reaches no further than 2 GB. So a large
  * blob is assembled in slices, which a linker script puts after all else. That takes a 64-bit ELF

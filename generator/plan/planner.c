@@ -133,6 +133,7 @@ static void fit_to_target(struct plan *plan, struct choice choice) {
   plan->batches = threads ? MAX_BATCHES : 1;
   for (size_t i = 0; i < choice.count; i++)
     plan->tilings[i] = choose_tiling(plan, choice.isas[i]);
+  choose_buffers(plan);
   measure_memory(plan, threads ? NG_MAX_THREADS : 1);
 }
 
@@ -152,7 +153,6 @@ static struct plan *lay_out(const struct plan *outline, const size_t *widths,
   plan->calibrated = calibrated;
   lay_out_weights(plan);
   measure_state(plan);
-  choose_buffers(plan);
   fit_to_target(plan, plan->choice);
   return plan;
 }

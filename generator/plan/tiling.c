@@ -2,7 +2,6 @@
 #include "tiling.h"
 
 enum { INDEPENDENT_SUMS = 4 }; /* hide the latency of an addition */
-enum { PANEL_ROWS = 32 };      /* of winograd.c.in */
 enum { TILE_HEADS = 24 };      /* whose queries and sums fit the first cache beside two blocks */
 enum { AMPLE_REGISTERS = 32 };
 
@@ -16,8 +15,6 @@ struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
   size_t tokens = plan->group_size ? isa->integer_tokens : isa->float_tokens;
   tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
   tiling.pairs &= tiling.tokens % 2 == 0;
-  tiling.winograd = isa->few_multipliers && is_rounded_to_4_bits(plan) && tiling.tokens > 1 &&
-                    plan->tile_rows % PANEL_ROWS == 0;
 
   /* Where additions wait for each other, a few heads take two vectors of keys at once. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;

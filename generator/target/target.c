@@ -12,7 +12,7 @@ static const struct isa isas[] = {
      .float_tokens = 2, .slow_loads = true, .no_table_lookup = true},
     {"avx2", "avx2", "avx2 f16c fma", "-mavx2 -mf16c -mfma", "-mcpu=x86_64+avx2+f16c+fma",
      .lanes = 8, .registers = 16, .integer_tokens = 8, .float_tokens = 4, .integer_scores = true,
-     .few_multipliers = true, .prefetches_itself = true},
+     .takes_turns = true, .prefetches_itself = true},
     {"avxvnni", "vnni", "avx2 f16c fma avxvnni", "-mavx2 -mf16c -mfma -mavxvnni",
      "-mcpu=x86_64+avx2+f16c+fma+avxvnni", .lanes = 8, .registers = 16, .integer_tokens = 8,
      .float_tokens = 4},

@@ -16,7 +16,7 @@ struct isa {
   bool pairs_tokens;                   /* one integer instruction takes two tokens */
   const char
       *relaxed_flags;     /* that add relaxed SIMD, for Clang and Zig alike; NULL if it has none */
-  bool few_multipliers;   /* it adds integers twice as fast as it multiplies them */
+  bool takes_turns;       /* its batches are those of matrix/tile_turns.c.in */
   bool no_table_lookup;   /* of bytes, within a vector */
   bool prefetches_itself; /* its CPUs follow one token's streams best without hints */
   bool slow_loads;        /* which hide the latency of attention's additions */
