@@ -309,11 +309,15 @@ static void set_target(struct scope *scope, const struct plan *plan) {
 
 struct scope isa_variables(const struct tiling *tiling, const struct scope *parent) {
   struct scope scope = {.parent = parent};
+  bool mixes_signs = strstr(tiling->isa->features, "avx");
+  bool is_wasm = equal(tiling->isa->template, "wasm");
   set_text(&scope, "ISA", tiling->isa->name);
   set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
   set_size(&scope, "REGISTERS", tiling->isa->registers);
   set_size(&scope, "HAS_DOT_PRODUCT", strstr(tiling->isa->features, "dotprod") != NULL);
-  set_size(&scope, "MIXES_SIGNS", strstr(tiling->isa->features, "avx") != NULL);
+  set_size(&scope, "MIXES_SIGNS", mixes_signs);
+  set_size(&scope, "SIGNED_PROBS", !mixes_signs && !is_wasm);
+  set_size(&scope, "PACKS_FOUR", is_wasm || (mixes_signs && tiling->isa->lanes == 8));
   set_size(&scope, "HAS_TABLE_LOOKUP", !tiling->isa->no_table_lookup);
   set_size(&scope, "PREFETCHES_PLANES", !tiling->isa->prefetches_itself);
   set_size(&scope, "LANES", tiling->isa->lanes);
