@@ -27,12 +27,13 @@ struct batching {
 static struct batching choose_batching(const struct model *model, const struct system *system) {
   if (system->bare)
     return (struct batching){.batch = 2, .round = 2, .kept = 2, .logit_batch = 1, .tile_rows = 16};
-  /* A ring must hold a round besides its window. */
+  /* A ring must hold a round besides its window. The sums of the usual tile, in WebAssembly's short
+   * vectors, would not fit an engine's registers. */
   return (struct batching){.batch = 64,
                            .round = model->window ? 128 : 256,
                            .kept = NG_MAX_KEPT,
                            .logit_batch = 8,
-                           .tile_rows = USUAL_TILE_ROWS};
+                           .tile_rows = system->web ? USUAL_TILE_ROWS / 2 : USUAL_TILE_ROWS};
 }
 
 /* Whether only the headers of the weights' files were read. */

@@ -29,7 +29,7 @@ static const struct isa isas[] = {
     {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", .lanes = 4,
      .registers = 16, .integer_tokens = 2, .float_tokens = 2},
     {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", .lanes = 4, .registers = 16,
-     .integer_tokens = 2, .float_tokens = 2, .relaxed_flags = "-mrelaxed-simd"}};
+     .integer_tokens = 1, .float_tokens = 2, .relaxed_flags = "-mrelaxed-simd"}};
 
 enum {
   EXECUTABLE = 1 << OUTPUT_EXECUTABLE,
