@@ -34,10 +34,10 @@ size_t count_slices(const struct plan *plan) {
   return round_up(plan->blob_bytes, SLICE_BYTES) / SLICE_BYTES;
 }
 
-/* Relaxed SIMD has nothing exact to offer signed 8-bit weights, or float32 ones. */
+/* Relaxed SIMD has nothing exact to offer float32 weights. */
 bool has_relaxed_module(const struct plan *plan) {
   return plan->choice.isas[0]->relaxed_flags && plan->outputs & 1 << OUTPUT_EXECUTABLE &&
-         plan->dtype != DTYPE_INT8 && plan->dtype != DTYPE_FLOAT32;
+         plan->dtype != DTYPE_FLOAT32;
 }
 
 const char *dtype_name(const struct plan *plan) {
