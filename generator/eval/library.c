@@ -1,13 +1,12 @@
 #include "library.h"
 
-#include <dlfcn.h>
+#include "../support/loader.h"
+
 #include <string.h>
 
 /* `function` points to a pointer to one. */
 static void bind(void *handle, const char *model, const char *name, void *function) {
-  void *symbol = dlsym(handle, format("%s_%s", model, name));
-  if (!symbol)
-    fail("%s", dlerror());
+  void *symbol = find_symbol(handle, model, name);
   memcpy(function, (const void *)&symbol, sizeof symbol);
 }
 
@@ -16,9 +15,7 @@ struct library load_library(const char *path, const char *name) {
   ng_session *(*open)(int, const char **) = NULL;
   const ng_description *(*describe)(void) = NULL;
   const char *error = NULL;
-  void *handle = dlopen(path, RTLD_NOW);
-  if (!handle)
-    fail("%s", dlerror());
+  void *handle = load_shared(path);
   bind(handle, name, "open", (void *)&open);
   bind(handle, name, "describe", (void *)&describe);
   bind(handle, name, "error", (void *)&library.error);

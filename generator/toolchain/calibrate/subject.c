@@ -1,17 +1,11 @@
 #include "subject.h"
 
 #include "../../emit/products.h"
+#include "../../support/loader.h"
 #include "../build.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
-
-static void *find_symbol(const struct subject *subject, const char *name) {
-  void *symbol = dlsym(subject->handle, format("%s_%s", subject->plan->name, name));
-  if (!symbol)
-    fail("%s", dlerror());
-  return symbol;
-}
 
 /* On a cache line. Most of the work memory is for threads that there are not. */
 static void *untouched(size_t bytes) {
@@ -26,12 +20,9 @@ struct subject open_subject(const struct plan *plan, const struct toolchain *too
   const char *problem = "cannot start the threads";
   build_project(project, plan->spec);
   struct subject subject = {
-      plan,
-      .handle = dlopen(format("%s/build/%s", folder, project->products.items[0].name), RTLD_NOW)};
-  if (!subject.handle)
-    fail("%s", dlerror());
-  subject.library = find_symbol(&subject, "observed");
-  subject.observer = find_symbol(&subject, "observer");
+      plan, .handle = load_shared(format("%s/build/%s", folder, project->products.items[0].name))};
+  subject.library = find_symbol(subject.handle, plan->name, "observed");
+  subject.observer = find_symbol(subject.handle, plan->name, "observer");
   subject.machine = (struct ng_machine){
       subject.library->kernels(&problem), ng_pool_open(smaller(toolchain->jobs, NG_MAX_THREADS)),
       .state = borrow(plan->state_bytes, 1), .work = untouched(plan->work_bytes)};

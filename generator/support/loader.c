@@ -1,0 +1,19 @@
+#include "loader.h"
+
+#include "base.h"
+
+#include <dlfcn.h>
+
+static void *checked(void *result) {
+  if (!result)
+    fail("%s", dlerror());
+  return result;
+}
+
+void *load_shared(const char *path) {
+  return checked(dlopen(path, RTLD_NOW));
+}
+
+void *find_symbol(void *handle, const char *model, const char *name) {
+  return checked(dlsym(handle, format("%s_%s", model, name)));
+}
