@@ -53,6 +53,12 @@ const char *cache_root(void) {
   return join_path(variable("HOME"), ".cache/needlegen");
 }
 
+const char *cache_entry(const char *kind, const char *identity) {
+  enum { DIGITS = 16 };
+  return format("%s/.%s/%.*s", cache_root(), kind, DIGITS,
+                digest("SHA256", identity, strlen(identity)));
+}
+
 static const char *in_hub_home(const char *name) {
   if (variable("HF_HOME"))
     return join_path(path_variable("HF_HOME"), name);

@@ -22,6 +22,9 @@ struct access_token hub_token(void);
 /* needlegen's own cache. */
 const char *cache_root(void);
 
+/* A folder of it, among those of one kind, that is named for a text of any length. */
+const char *cache_entry(const char *kind, const char *identity);
+
 /* Hugging Face's cache, which may not exist. */
 const char *shared_root(void);
 

@@ -6,9 +6,6 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { FOLDER_DIGITS = 16 };
 
 struct spec *for_this_machine(const struct spec *spec, enum output output) {
   static const enum key unused[] = {KEY_TARGET, KEY_KERNELS, KEY_SERVE, KEY_FLASH_LIMIT,
@@ -31,9 +28,7 @@ static const char *identity_of(const struct spec *spec) {
 }
 
 const char *cached_folder(const struct spec *spec, const char *purpose) {
-  const char *identity = identity_of(spec);
-  return format("%s/.builds/%.*s-%s", cache_root(), FOLDER_DIGITS,
-                digest("SHA256", identity, strlen(identity)), purpose);
+  return format("%s-%s", cache_entry("builds", identity_of(spec)), purpose);
 }
 
 const char *build_cached(const struct plan *plan, const struct toolchain *toolchain,

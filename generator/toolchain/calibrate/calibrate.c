@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-enum { TEXT_LENGTH = 256, FOLDER_DIGITS = 16 };
+enum { TEXT_LENGTH = 256 };
 
 /* Products of inputs need some times more tokens than columns. */
 enum { TOKENS_PER_COLUMN = 12, MOST_TOKENS = 16384 };
@@ -23,8 +23,7 @@ static size_t count_texts(const struct model *model) {
 static const char *cache_folder(const struct model *model) {
   const char *identity =
       format("%s\n%s", source_identity(model->source), model->sample ? model->sample : "");
-  return format("%s/.calibrations/%.*s", cache_root(), FOLDER_DIGITS,
-                digest("SHA256", identity, strlen(identity)));
+  return cache_entry("calibrations", identity);
 }
 
 /* Of what else the result depends on, and of the result itself, which may have been damaged. */
