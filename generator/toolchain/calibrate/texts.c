@@ -28,11 +28,18 @@ static const char *const questions[] = {
     "Describe a historical event.",
     "Show me an example of JSON, and a function that reads it."};
 
-/* Returns the number of ids, of which `ids` gets no more than it has room for. */
-static size_t encode(const struct model *model, const char *text, int32_t *ids, size_t room) {
+static struct ng_buffer encode_all(const struct model *model, const char *text) {
   struct ng_buffer all = {0};
   struct ng_passage passage = ng_marked(text);
   ng_encode(model->tokenizer, &passage, 1, &all);
+  if (all.failed)
+    fail("out of memory");
+  return all;
+}
+
+/* Returns the number of ids, of which `ids` gets no more than it has room for. */
+static size_t encode(const struct model *model, const char *text, int32_t *ids, size_t room) {
+  struct ng_buffer all = encode_all(model, text);
   size_t count = smaller(all.size / sizeof *ids, room);
   if (count)
     memcpy(ids, all.data, count * sizeof *ids);
@@ -115,11 +122,7 @@ static void write_together(struct writing *job, size_t count, size_t total) {
  * `given` for the rest. */
 static void cut_sample(const struct model *model, const char *sample, struct texts texts,
                        size_t *given) {
-  struct ng_buffer all = {0};
-  struct ng_passage passage = ng_marked(sample);
-  ng_encode(model->tokenizer, &passage, 1, &all);
-  if (all.failed)
-    fail("out of memory");
+  struct ng_buffer all = encode_all(model, sample);
   size_t total = all.size / sizeof(int32_t), at = 0;
   for (size_t i = 0; i < texts.count && at < total; i++) {
     int32_t *ids = texts.ids + i * texts.length;
