@@ -5,7 +5,6 @@
 #include "../../runtime/prompt/tools.h"
 #include "../../runtime/support/utf8.h"
 
-#include <strings.h>
 
 enum { MAX_TEXT_BYTES = 4 << 20 };
 
@@ -32,8 +31,8 @@ static const struct file *open_text(const struct model *model, const struct spec
 
 /* NULL unless `calibration` names a file. */
 static const char *import_sample(const struct model *model, const struct spec *spec) {
-  const struct setting *setting = &spec->settings[KEY_CALIBRATION];
-  if (!setting->given || !strcasecmp(setting->text, "self") || !strcasecmp(setting->text, "none"))
+  if (!spec->settings[KEY_CALIBRATION].given || spec_says(spec, KEY_CALIBRATION, "self") ||
+      spec_says(spec, KEY_CALIBRATION, "none"))
     return NULL;
   if (!path_exists(spec_path(spec, KEY_CALIBRATION)))
     fail_on_key(spec, KEY_CALIBRATION,

@@ -11,7 +11,6 @@
 #include "widths.h"
 
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };
 
@@ -96,8 +95,7 @@ static void choose_spreads(struct plan *plan) {
 }
 
 static bool declines_calibration(const struct spec *spec) {
-  const struct setting *calibration = &spec->settings[KEY_CALIBRATION];
-  return calibration->given && !strcasecmp(calibration->text, "none");
+  return spec_says(spec, KEY_CALIBRATION, "none");
 }
 
 /* By default, one that adds next to nothing to the error that the weights have. */

@@ -5,6 +5,10 @@ const char *spec_path(const struct spec *spec, enum key key) {
   return join_path(folder_of(spec->argument), expand_home(spec->settings[key].text));
 }
 
+bool spec_says(const struct spec *spec, enum key key, const char *word) {
+  return spec->settings[key].given && !strcasecmp(spec->settings[key].text, word);
+}
+
 uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent) {
   return spec->settings[key].given ? spec->settings[key].number : absent;
 }

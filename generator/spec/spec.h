@@ -129,6 +129,9 @@ const char *spec_path(const struct spec *spec, enum key key);
 /* The key's `number`, or `absent`. */
 uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent);
 
+/* Whether a key of text has this word, in any case. */
+bool spec_says(const struct spec *spec, enum key key, const char *word);
+
 /* Points at the key's value if the spec has it. */
 _Noreturn void fail_on_key(const struct spec *spec, enum key key, const char *pattern, ...)
     PRINTF(3);
