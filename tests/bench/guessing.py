@@ -18,6 +18,10 @@ LETTER = """Dear Ms Okafor, thank you for you're letter of 14 March. We has look
 and found that the amount for the two oak shelfs was charged twice. The diffrence of 186 euros will \
 be payed back to your account within ten working days. Our driver will colect the damaged lamp on \
 Thursday morning, and he will bring a new one at no cost to you. We is sorry for the trouble."""
+NOTICE = """The swimming pool will be closed from the third to the ninth of October while the \
+filters are replaced. Members who have paid for lessons during that week will recieve a credit for \
+the next term. The gym and the sauna stay open at their usual hours, and the changing rooms on the \
+first floor can be reached by the side stairs. Please ask at the front desk if you have any questoins."""
 CODE = '''def total_price(items, tax):
     """Add up the prices of the items in a basket."""
     result = 0
@@ -33,7 +37,12 @@ on 12 September, under the reference QX-48213-B. Her address is h.vasquez@northw
 FIELDS = "guest", "hotel", "city", "arrival", "reference", "email"
 RECORD = {"type": "object", "properties": dict.fromkeys(FIELDS, {"type": "string"})}
 WORKLOADS = {
-    "editing a text": servers.request(f"Correct the spelling of this letter:\n\n{LETTER}", 100),
+    "editing a text with many errors": servers.request(
+        f"Correct the spelling of this letter:\n\n{LETTER}", 100
+    ),
+    "editing one with two": servers.request(
+        f"Correct the spelling of this notice:\n\n{NOTICE}", 100
+    ),
     "editing code": servers.request(f"Rename `result` to `total` here:\n\n```\n{CODE}```", 100),
     "extracting under a schema": servers.request(
         f"Give the {', '.join(FIELDS)} as JSON.\n\n{BOOKING}",
