@@ -5,7 +5,6 @@
 #include "../../runtime/prompt/tools.h"
 #include "../../runtime/support/utf8.h"
 
-
 enum { MAX_TEXT_BYTES = 4 << 20 };
 
 /* The file that a key names. */

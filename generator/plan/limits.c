@@ -3,7 +3,7 @@
 
 /* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
  * with the first, and faster than that with the second. */
-enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_GROUP = 16384 };
+enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_LAYER = 16384 };
 
 /* Of a blob in one piece: the code and its data must lie within the reach of 32-bit relocations. */
 enum { MAX_WHOLE_BLOB_BYTES = 2000000000 };
@@ -83,26 +83,25 @@ static void check_blob(const struct plan *plan, const struct spec *spec) {
                 plan->blob_bytes, MAX_WHOLE_BLOB_BYTES);
 }
 
-static size_t unrolled_in_group(const struct plan *plan, size_t keys) {
+static size_t unrolled_in_layer(const struct plan *plan, size_t keys) {
   const struct model *model = plan->model;
   return model->head_dim * keys / plan->tilings->isa->lanes * model->heads / model->kv_heads;
 }
 
 bool fits_unrolled(const struct plan *plan, size_t keys) {
-  size_t in_group = unrolled_in_group(plan, keys);
-  return in_group <= MAX_UNROLLED_IN_GROUP &&
-         in_group * plan->model->kv_heads * plan->model->layers <= MAX_UNROLLED;
+  size_t in_layer = unrolled_in_layer(plan, keys);
+  return in_layer <= MAX_UNROLLED_IN_LAYER && in_layer * plan->model->layers <= MAX_UNROLLED;
 }
 
 void check_limits(const struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
-  size_t in_group = unrolled_in_group(plan, plan->tilings->keys);
+  size_t in_layer = unrolled_in_layer(plan, plan->tilings->keys);
   if (!fits_unrolled(plan, plan->tilings->keys))
     fail_on_key(spec, KEY_TILE_KEYS,
-                "too much unrolled code: %zu multiply-adds, and %zu for one KV group, where the "
-                "limits are %d and %d. They grow with layers, heads, head_dim and tiles.keys",
-                in_group * model->kv_heads * model->layers, in_group, MAX_UNROLLED,
-                MAX_UNROLLED_IN_GROUP);
+                "too much unrolled code: %zu multiply-adds, and %zu for one layer, where the "
+                "limits are %d and %d. They grow with layers, the query heads of a KV head, "
+                "head_dim and tiles.keys",
+                in_layer * model->layers, in_layer, MAX_UNROLLED, MAX_UNROLLED_IN_LAYER);
   check_blob(plan, spec);
   if (plan->state_bytes > max_state_bytes)
     fail_on_key(spec, KEY_MAX_SEQ_LEN,

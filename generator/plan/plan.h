@@ -165,8 +165,8 @@ bool has_relaxed_module(const struct plan *plan);
 /* Whether the packer does that itself, and so equalises the columns. */
 bool is_rounded_to_4_bits(const struct plan *plan);
 
-/* How often an operand holds its values: as they are; for AVX2 raised too; and for its 8-bit weights
- * as sizes and flips. */
+/* How often an operand holds its values: as they are; for AVX2 raised too; and for its 8-bit
+ * weights as sizes and flips. */
 size_t count_operand_forms(const struct plan *plan);
 
 /* An assembler holds what it includes twice over, and code reaches no further than 2 GB. So a large

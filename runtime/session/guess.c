@@ -18,7 +18,7 @@ static float first_cost(size_t guesses) {
 
 void ng_start_guesser(struct ng_guesser *guesser) {
   static const float right[NG_GUESS_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
-                                              0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F, 0.4F};
+                                              0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F,  0.4F};
   guesser->most = NG_MAX_GUESSES;
   memcpy(guesser->right, right, sizeof right);
   for (size_t i = 0; i < NG_MAX_KEPT; i++)
@@ -45,7 +45,8 @@ void ng_check_draft(struct ng_guesser *guesser, const struct ng_buffer *ids) {
 }
 
 /* The latest of the longest matches: returns where it is followed, and stores its length. One that
- * takes up a copy which has just broken off counts a token more, and the first of those is taken. */
+ * takes up a copy which has just broken off counts a token more, and the first of those is taken.
+ */
 static size_t find_match(const int32_t *ids, size_t count, struct ng_copy copy, size_t *longest) {
   size_t found = 0, reach = copy.from ? count - copy.to + NEAR : 0;
   *longest = 0;
@@ -88,9 +89,8 @@ static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *ch
   struct ng_copy copy = follow_copy(guesser->copy, ids, count);
   size_t from = count ? find_match(ids, count, copy, &length) : 0;
   bool resumes = copy.from && copy.to + 1 == count && length < LEAST_COPY;
-  guesser->copy = length >= LEAST_COPY && from < chooser->answer_start
-                      ? (struct ng_copy){from, count}
-                      : copy;
+  guesser->copy =
+      length >= LEAST_COPY && from < chooser->answer_start ? (struct ng_copy){from, count} : copy;
   if (resumes) {
     from = skip_word(ids, count, copy.from);
     length = 1;

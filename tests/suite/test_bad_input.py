@@ -53,7 +53,10 @@ class Specs(Case):
             ("weights: random", "architecture"),
             (GOOD + "#" * 70000, "64 KiB"),
             ("tiles: " + "[" * 60000, "no nested list"),
-            (LLAMA_SPEC + "num_layers: 512\nhead_dim: 256", "too much unrolled code"),
+            (
+                LLAMA_SPEC + "num_layers: 512\nhead_dim: 256\nnum_kv_heads: 1",
+                "too much unrolled code",
+            ),
             (LLAMA_SPEC + "num_layers: 400\nmax_seq_len: 1000000", "16 GiB"),
             (
                 LLAMA_SPEC.replace("96", "3072") + "num_layers: 20\noutputs: [static]",

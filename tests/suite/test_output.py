@@ -35,8 +35,8 @@ def check_specialised(case, source, figures):
         case.assertLessEqual(
             loops, {"t < step->tokens", "t < tile->end", "reader", "span.end", "key < span.end"}
         )
-        case.assertEqual(len(re.findall(r"void attend_group_\d+\(", code)), figures["num_kv_heads"])
-        for head in range(figures["num_heads"]):
+        case.assertEqual(code.count("void attend_group("), 1)
+        for head in range(figures["num_heads"] // figures["num_kv_heads"]):
             pattern, step = PRODUCTS[figures["kv_bits"]]
             products = set(re.findall(pattern.format(head=head), code))
             case.assertEqual(products, {str(d) for d in range(0, figures["head_dim"], step)})
