@@ -10,6 +10,7 @@ HARNESS = $(BUILD)/tests/fuzz/generator.o
 
 $(GENERATOR_FUZZERS:%=$(BUILD)/fuzzers/%): $(HARNESS)
 $(GENERATOR_FUZZERS:%=$(BUILD)/fuzzers/%): WRAPPED += exit malloc calloc realloc strdup free mmap madvise
+$(BUILD)/fuzzers/template: WRAPPED += set_number
 $(BUILD)/fuzzers/tokenizer $(BUILD)/fuzzers/gguf: WRAPPED += classify_characters tabulate_nfc
 
 $(BUILD)/fuzzers/%: tests/fuzz/%.c $(BUILD)/product.a

@@ -4,6 +4,19 @@
 #include "fuzz.h"
 
 static const char *ours;
+static size_t turns;
+
+void __real_set_number(struct scope *scope, const char *name, int64_t number),
+    __wrap_set_number(struct scope *scope, const char *name, int64_t number);
+
+/* Our own templates may loop for as long as they say. A checkpoint's have limits, and never get
+ * here. */
+void __wrap_set_number(struct scope *scope, const char *name, int64_t number) {
+  enum { MOST_TURNS = 10000 };
+  if (++turns > MOST_TURNS)
+    fail("a long loop");
+  __real_set_number(scope, name, number);
+}
 
 static const char *load(const char *path) {
   return *path ? "${x}\n" : ours;
@@ -12,6 +25,7 @@ static const char *load(const char *path) {
 static void expand(const char *path) {
   const struct file *file = open_file(path);
   struct source source = {.label = path, .folder = folder_of(path)};
+  turns = 0;
   ours = copy(file->data, file->size);
   if (*ours == '$')
     expand_template("", &(struct scope){0}, load);
