@@ -1,7 +1,5 @@
-"""The server under many clients, beside llama.cpp's and a batch of OpenVINO's; and under one,
-beside the command line."""
+"""The server under many clients, beside batches of llama.cpp's and OpenVINO's."""
 
-import functools
 import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -60,20 +58,31 @@ def longest_pause(server: servers.Server) -> float:
     raise AssertionError
 
 
+def beside_llama(own: servers.Server, clients: int) -> list[float]:
+    """Our throughput and latency, and llama.cpp's. Its library stands in for its server, of which
+    there is no build for AVX2 to be had, and is spared the HTTP."""
+    model = llama_peer.convert(checkpoint(SMALLEST), "int8")
+    with worker.start(1, *llama_peer.command(model, 1, {"copies": clients})) as generate:
+        figures = alternate(
+            lambda: throughput(own, clients),
+            lambda: latency(own, clients),
+            lambda: generate(PROSE[:8], TOKENS).decode,
+        )
+    return [*figures, clients * TOKENS / figures[-1]]
+
+
 def together() -> None:
     columns = "Over one client", "Seconds for an answer", "llama.cpp", "Its seconds"
     table("The server: SmolLM2-135M, `int8`, tokens a second", "Clients", "needlegen", *columns)
-    llama = servers.llama_command(llama_peer.convert(checkpoint(SMALLEST), "int8"), SLOTS)
     model = openvino_peer.convert(checkpoint(SMALLEST), "int8")
     batch = openvino_peer.command(model, 1, openvino_peer.PAGED | {"copies": SLOTS})
     with ExitStack() as stack:
         own = stack.enter_context(servers.start(1, served(SMALLEST), "--serve"))
-        peer = stack.enter_context(servers.start(1, *llama))
         generate = stack.enter_context(worker.start(1, *batch))
+        generate(PROSE[:8], 1)  # or it would still be loading, on the same core
         figures = []
         for clients in COUNTS:
-            pairs = itertools.product((own, peer), (throughput, latency))
-            figures.append(alternate(*(functools.partial(f, s, clients) for s, f in pairs)))
+            figures.append(beside_llama(own, clients))
             row(clients, figures[-1][0], ratio(figures[-1][0], figures[0][0]), *figures[-1][1:])
         (WORK / "clients.svg").write_text(plot.draw_clients(COUNTS, figures))
         ours, theirs = alternate(

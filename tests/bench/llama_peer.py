@@ -108,8 +108,46 @@ def command(model: Path, threads: int, settings: dict[str, Any]) -> list[object]
     return [sys.executable, __file__, model, threads, json.dumps(settings)]
 
 
+def load_copies(model: str, threads: int, copies: int) -> worker.Generate:
+    """Decodes so many sequences together, as its server does with as many slots."""
+    llama = bindings()
+    llama.llama_backend_init()
+    weights = llama.llama_model_load_from_file(model.encode(), llama.llama_model_default_params())
+    settings = llama.llama_context_default_params()
+    settings.n_ctx, settings.n_seq_max = 256 * copies, copies
+    settings.n_threads = settings.n_threads_batch = threads
+    context = llama.llama_init_from_model(weights, settings)
+    batch, greedy = llama.llama_batch_init(CONTEXT, 0, 1), llama.llama_sampler_init_greedy()
+
+    def next_tokens(runs: list[list[int]], position: int) -> list[list[int]]:
+        length = len(runs[0])
+        batch.n_tokens = copies * length
+        for i in range(batch.n_tokens):
+            sequence, at = divmod(i, length)
+            batch.token[i], batch.pos[i] = runs[sequence][at], position + at
+            batch.n_seq_id[i], batch.seq_id[i][0], batch.logits[i] = 1, sequence, at == length - 1
+        if llama.llama_decode(context, batch):
+            raise SystemExit(f"llama.cpp could not run {model}")
+        rows = range(length - 1, batch.n_tokens, length)
+        return [[llama.llama_sampler_sample(greedy, context, row)] for row in rows]
+
+    def generate(prompt: list[int], tokens: int) -> worker.Rates:
+        """The whole time counts for both rates, as it does for a server's client."""
+        llama.llama_memory_clear(llama.llama_get_memory(context), False)
+        start = time.perf_counter()
+        runs = next_tokens([prompt] * copies, 0)
+        for position in range(len(prompt), len(prompt) + tokens - 1):
+            runs = next_tokens(runs, position)
+        each = (time.perf_counter() - start) / copies
+        return worker.Rates(len(prompt) / each, tokens / each)
+
+    return generate
+
+
 def load(model: str, threads: int, settings: dict[str, Any]) -> worker.Generate:
     """The loop calls the C interface, since the bindings' own classes copy every token's logits."""
+    if "copies" in settings:
+        return load_copies(model, threads, settings["copies"])
     llama = bindings()
     fixed = {"n_ctx": CONTEXT, "n_batch": CONTEXT, "swa_full": False, "verbose": False}
     peer = llama.Llama(model, n_threads=threads, n_threads_batch=threads, **fixed, **settings)
