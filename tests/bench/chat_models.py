@@ -10,7 +10,7 @@ from typing import NamedTuple
 from huggingface_hub import snapshot_download
 
 from checkpoints import FIXTURES
-from measure import NEEDLEGEN, WORK, compile_spec
+from measure import NEEDLEGEN, QUICK, WORK, compile_spec
 from support import released
 
 
@@ -67,6 +67,8 @@ def build(name: str, dtype: str, compiler: Path = NEEDLEGEN) -> Path:
     """The folder of libmodel.so, with default settings. Each output holds a copy of the weights, so
     only the smallest model gets an executable too."""
     keys = {"name": "model", "weights": str(checkpoint(name).resolve()), "dtype": dtype}
+    if QUICK and dtype == "int4" and name != SMALLEST and compiler == NEEDLEGEN:
+        keys["calibration"] = "none"
     use_cache(name)
     outputs = ["executable", "shared"] if name == SMALLEST else ["shared"]
     return compile_spec(f"{name}-{dtype}", json.dumps(keys | {"outputs": outputs}), compiler).parent

@@ -16,6 +16,7 @@ NEEDLEGEN = ROOT / "build/needlegen"
 # Another needlegen, such as the last release, whose programs get a column of their own.
 BASELINE = [Path(path).resolve() for path in [os.environ.get("BENCH_BASELINE")] if path]
 BASELINE_COLUMNS = ["Baseline", "Over it"] if BASELINE else []
+QUICK = bool(os.environ.get("BENCH_QUICK"))
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
 
 Measurement = Callable[[], float]

@@ -10,7 +10,8 @@ BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`
 BENCH_TYPES      names from gguf_types.py, in `gguf`
 BENCH_SAMPLE     the requests from each set, in `bfcl`
 BENCH_WORK       names from speed.py, in `speed`
-BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, in `speed`"""
+BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, and only the smallest
+                 model is calibrated, in `speed`"""
 
 import sys
 

@@ -1,7 +1,6 @@
 """Every chat model beside the faster of llama.cpp and OpenVINO GenAI."""
 
 import itertools
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -15,6 +14,7 @@ from measure import (
     BASELINE,
     BASELINE_COLUMNS,
     NEEDLEGEN,
+    QUICK,
     ROUNDS,
     beside,
     chosen,
@@ -43,7 +43,7 @@ WARM_UP = PROSE[:32], 2
 # A peer's SETTINGS has the candidates for each workload, and the best of them counts. A quick run
 # tries only the first, which is the same for both long workloads, to read that prompt once.
 PEERS = llama_peer, openvino_peer
-CANDIDATES = slice(1 if os.environ.get("BENCH_QUICK") else None)
+CANDIDATES = slice(1 if QUICK else None)
 
 
 class Engine(NamedTuple):
