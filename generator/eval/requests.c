@@ -3,7 +3,6 @@
 #include "requests.h"
 
 #include "../../runtime/prompt/tools.h"
-#include "../../runtime/support/hash.h"
 #include "../../runtime/support/names.h"
 #include "../../runtime/support/utf8.h"
 #include "../support/json_file.h"
@@ -108,23 +107,55 @@ struct requests read_requests(const char *path, bool has_tools) {
   return requests;
 }
 
-static uint64_t hash_of(const struct ng_json *value, const char *absent) {
+static uint64_t hash_of(const struct ng_json *value) {
   struct ng_buffer text = {0};
-  ng_json_print(&text, value ? "%j" : absent, value);
+  ng_json_write(&text, value);
   uint64_t hash = text.failed ? 0 : ng_json_hash(text.data, text.size);
   free(text.data);
   return hash;
 }
 
-/* A sum, so that their order does not count. */
-static uint64_t hash_calls(const char *text) {
-  struct ng_json_document calls = ng_json_parse(text, strlen(text));
-  uint64_t sum = 0;
-  for (const struct ng_json *call = calls.root ? calls.root->first : NULL; call; call = call->next)
-    sum += ng_mix(hash_of(ng_json_get(call, "name"), "null"),
-                  hash_of(ng_given(call, "arguments"), "{}"));
-  ng_json_free(&calls);
-  return sum;
+/* The tool's schema gave `got` its type, so a number or a boolean may be expected in quotes. */
+static bool is_same(const struct ng_json *expected, const struct ng_json *got) {
+  if (!expected || !got)
+    return false;
+  if (expected->type == NG_JSON_STRING &&
+      (got->type == NG_JSON_NUMBER || got->type == NG_JSON_BOOLEAN)) {
+    struct ng_json_document unquoted = ng_json_parse(expected->text, expected->size);
+    bool same = unquoted.root && hash_of(unquoted.root) == hash_of(got);
+    ng_json_free(&unquoted);
+    return same;
+  }
+  if (!expected->first)
+    return hash_of(expected) == hash_of(got);
+  bool same = expected->type == got->type && expected->size == got->size;
+  for (const struct ng_json *a = expected->first, *b = got->first; same && b;
+       a = a->next, b = b->next)
+    same = is_same(got->type == NG_JSON_OBJECT ? ng_json_get(expected, b->key) : a, b);
+  return same;
+}
+
+static bool is_same_call(const struct ng_json *expected, const struct ng_json *got) {
+  const struct ng_json *wanted = ng_given(expected, "arguments"),
+                       *given = ng_json_get(got, "arguments");
+  return is_same(ng_json_get(expected, "name"), ng_json_get(got, "name")) &&
+         (wanted ? is_same(wanted, given) : !given->size);
+}
+
+/* In any order: each call takes an expected one off the list. */
+static bool are_expected(const struct ng_json *calls, const char *text) {
+  struct ng_json_document expected = ng_json_parse(text, strlen(text));
+  bool same = expected.root && expected.root->size == (calls ? calls->size : 0);
+  for (const struct ng_json *call = calls ? calls->first : NULL; same && call; call = call->next) {
+    struct ng_json **link = &expected.root->first;
+    while (*link && !is_same_call(*link, call))
+      link = &(*link)->next;
+    same = *link;
+    if (same)
+      *link = (*link)->next;
+  }
+  ng_json_free(&expected);
+  return same;
 }
 
 /* A chat model's text may be cut and still be no call. */
@@ -148,7 +179,7 @@ static int receive(size_t index, int status, const ng_answer *answer, const ng_s
   ng_json_print(&got, calls ? "%j" : "[]", calls);
   trial->got = got.data;
   trial->error = fault ? strdup(fault) : NULL;
-  trial->right = !fault && got.data && hash_calls(got.data) == hash_calls(trial->expected);
+  trial->right = !fault && are_expected(calls, trial->expected);
   ng_json_free(&report);
   show_bar("requests", ++scoring->done, scoring->requests->count);
   return got.failed;

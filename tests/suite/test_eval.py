@@ -67,6 +67,16 @@ class Eval(CallingCase):
         self.assertIn("context overflow", score["misses"][-1]["error"])
         self.assertIn(f"line 22: {asked}", self.eval(spec, "--requests", path).out)
 
+    def test_expected_values_as_people_write_them(self):
+        wrong = [[call("start_timer", minutes=m)] for m in ("6", "five", [5], None)]
+        wrong += [[call("start_timer", minutes=5, more=1)], [call("start_timer", minutes=5)] * 2]
+        wrong += [[{"name": "start_timer"}], [call("start_timer", hours=5)]]
+        right = [[call("start_timer", minutes=m)] for m in (5.0, "5", "5.0")]
+        lines = [{"query": "Set a timer for 5 minutes", "calls": calls} for calls in right + wrong]
+        path = self.file("requests.jsonl", "\n".join(map(json.dumps, lines)))
+        score = json.loads(self.eval(self.spec(**TINY_HOME), "--requests", path, "--json").out)
+        self.assertEqual([miss["expected"] for miss in score["misses"]], wrong)
+
     def test_a_bad_line_is_found_before_anything_is_built(self):
         spec, good = self.spec(weights="absent.cact"), {"query": "x", "tools": [], "calls": []}
         for line, cause in [
