@@ -4,6 +4,8 @@ With --list, names the classes. Each skip is added to the file that TEST_SKIPS n
 
 import importlib
 import os
+import platform
+import subprocess
 import sys
 import unittest
 from pathlib import Path
@@ -39,9 +41,27 @@ def list_classes():
                 print(f"{path.stem}.{name}")
 
 
+def preload_sanitizer():
+    """Python loads an instrumented library only if it started with ASan's runtime. The programs
+    that it starts have their own."""
+    for name in sys.argv[1:]:
+        importlib.import_module(name.partition(".")[0])
+    if "library" not in sys.modules:
+        return
+    if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
+        del os.environ["LD_PRELOAD"], os.environ["ASAN_OPTIONS"]
+        return
+    flag = f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"
+    os.environ["LD_PRELOAD"] = subprocess.check_output(["clang", flag], text=True).strip()
+    os.environ["ASAN_OPTIONS"] = "detect_leaks=0"  # Python's own
+    os.execl(sys.executable, sys.executable, *sys.argv)
+
+
 def run_tests():
     if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
         os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)
+    if os.environ.get("TEST_SANITIZE"):
+        preload_sanitizer()
     result = unittest.main(module=None, testRunner=Runner, exit=False, verbosity=2).result
     if not result.wasSuccessful():
         return 1
