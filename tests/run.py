@@ -4,8 +4,6 @@ With --list, names the classes. Each skip is added to the file that TEST_SKIPS n
 
 import importlib
 import os
-import platform
-import subprocess
 import sys
 import unittest
 from pathlib import Path
@@ -42,19 +40,14 @@ def list_classes():
 
 
 def preload_sanitizer():
-    """Python loads an instrumented library only if it started with ASan's runtime. The programs
-    that it starts have their own."""
-    for name in sys.argv[1:]:
-        importlib.import_module(name.partition(".")[0])
-    if "library" not in sys.modules:
-        return
-    if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
-        del os.environ["LD_PRELOAD"], os.environ["ASAN_OPTIONS"]
-        return
-    flag = f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"
-    os.environ["LD_PRELOAD"] = subprocess.check_output(["clang", flag], text=True).strip()
-    os.environ["ASAN_OPTIONS"] = "detect_leaks=0"  # Python's own
-    os.execl(sys.executable, sys.executable, *sys.argv)
+    """For tests that load a library themselves. The programs that they start have their own."""
+    modules = [importlib.import_module(name.partition(".")[0]) for name in sys.argv[1:]]
+    needed = importlib.import_module("support").python_sanitizer()
+    if needed.items() <= os.environ.items():
+        for name in needed:
+            del os.environ[name]
+    elif "library" in sys.modules or any(hasattr(module, "ctypes") for module in modules):
+        os.execle(sys.executable, sys.executable, *sys.argv, os.environ | needed)
 
 
 def run_tests():

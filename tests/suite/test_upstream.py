@@ -4,7 +4,7 @@ import ctypes
 import json
 
 from calling import RANDOM, CallingCase, held_out
-from support import ROOT, TINY_HOME, archive, need, upstream
+from support import ROOT, TINY_HOME, archive, need, python_sanitizer, upstream
 
 SUITES = [
     "data_capture",
@@ -45,7 +45,8 @@ class AsTheEngine(CallingCase):
     def test_complete_run_and_extract(self):
         need("needle")
         library = self.build(weights=TINY_HOME["weights"], outputs=["needle-abi"])
-        result = upstream("-c", CLIENT, *TINY_HOME.values(), env={"NEEDLE_LIB_PATH": str(library)})
+        env = {"NEEDLE_LIB_PATH": str(library)} | python_sanitizer()
+        result = upstream("-c", CLIENT, *TINY_HOME.values(), env=env)
         calls, loop, degrees, loaded = json.loads(result.out)
         self.assertEqual(
             calls, [{"name": "set_light", "arguments": {"room": "kitchen", "on": False}}]
@@ -75,7 +76,7 @@ class AsTheEngine(CallingCase):
         real = self.build(weights=archive("third"), num_layers=2, outputs=["needle-abi"])
         script = '<think>\n</think><tool_call>[{"name":"get_tide","arguments":{}}]'
         for library in program.with_name("libneedle.so"), real:
-            env = {"NEEDLE3_LIB_PATH": str(library), "SCRIPT": script}
+            env = {"NEEDLE3_LIB_PATH": str(library), "SCRIPT": script} | python_sanitizer()
             version, answer, embedding = json.loads(
                 upstream("-c", client, archive("third"), version=3, env=env).out
             )

@@ -4,6 +4,7 @@ import fcntl
 import importlib
 import json
 import os
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -180,6 +181,14 @@ def upstream(*command, version=2, env=None, **more):
     path = [ROOT / "tests/support", *[UPSTREAM / "needle3"] * (version == 3)]
     ours = {"HF_HUB_OFFLINE": "1", "PYTHONPATH": ":".join(map(str, path))}
     return succeed(UPSTREAM / "bin/python", *command, env=ours | (env or {}), **more)
+
+
+def python_sanitizer():
+    """The environment that Python must start with to load an instrumented library."""
+    if not SANITIZE:
+        return {}
+    runtime = succeed("clang", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so")
+    return {"LD_PRELOAD": runtime.out.strip(), "ASAN_OPTIONS": "detect_leaks=0"}  # Python's own
 
 
 def archive(name):
