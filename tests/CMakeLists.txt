@@ -16,22 +16,24 @@ foreach(path ${programs})
   add_executable(${name} ${path})
   if(path MATCHES "/unit/[^/]*$")
     add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS quick)
   endif()
 endforeach()
 target_link_options(cores PRIVATE -Wl,--wrap=fopen,--wrap=sched_getaffinity)
 target_sources(test_format PRIVATE ../runtime/support/format.c)
 set_source_files_properties(../runtime/support/format.c PROPERTIES COMPILE_DEFINITIONS "NG_BARE;NG_NO_HEADERS")
 
-# Each class of suite/ is a test, with its module for a label.
+# Each class of suite/ is a test, with the labels that run.py gives it.
 file(GLOB modules CONFIGURE_DEPENDS suite/test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 execute_process(COMMAND ${Python3_EXECUTABLE} ${CMAKE_SOURCE_DIR}/run.py --list
                 OUTPUT_VARIABLE classes OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 string(REPLACE "\n" ";" classes ${classes})
-foreach(class ${classes})
-  get_filename_component(module ${class} NAME_WE)
+foreach(line ${classes})
+  string(REPLACE " " ";" labels ${line})
+  list(POP_FRONT labels class)
   add_test(NAME ${class} COMMAND Python3::Interpreter ${CMAKE_SOURCE_DIR}/run.py ${class})
-  set_tests_properties(${class} PROPERTIES LABELS ${module} SKIP_RETURN_CODE 77 TIMEOUT 1800
+  set_tests_properties(${class} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 1800
     ENVIRONMENT "TEST_BUILD=${CMAKE_BINARY_DIR}/..;TEST_SANITIZE=${SANITIZE}")
 endforeach()
 

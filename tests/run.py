@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Runs tests of suite/ by name, after `make test-programs`: `tests/run.py test_hub.Downloads`.
-With --list, names the classes. Each skip is added to the file that TEST_SKIPS names."""
+With --list, names the classes and their labels. Each skip is added to the file that TEST_SKIPS names."""
 
 import importlib
 import os
@@ -30,13 +30,21 @@ class Runner(unittest.TextTestRunner):
     resultclass = Result
 
 
+def labels(module, case):
+    """The module, and the label by which `make test` or `make test-slow` finds the class. The
+    modules of `make test-cross` and `make test-released` are in neither, unless a class says so."""
+    if getattr(case, "slow", False):
+        return [module, "slow"]
+    return [module] if module.startswith(("test_cross", "test_released")) else [module, "quick"]
+
+
 def list_classes():
     for path in sorted(TESTS.glob("suite/test_*.py")):
         for name, value in vars(importlib.import_module(path.stem)).items():
             is_case = isinstance(value, type) and issubclass(value, unittest.TestCase)
             has_tests = is_case and unittest.defaultTestLoader.getTestCaseNames(value)
             if has_tests and value.__module__ == path.stem:
-                print(f"{path.stem}.{name}")
+                print(f"{path.stem}.{name}", *labels(path.stem, value))
 
 
 def preload_sanitizer():

@@ -39,10 +39,13 @@ ctest = : >$(SKIPS); TEST_SKIPS="$$PWD/$(SKIPS)" ctest --test-dir $(BUILD)/tests
   --output-on-failure --no-tests=error $(1) $(CTEST_FLAGS); status=$$?; sort $(SKIPS); exit $$status
 
 test: test-programs
-	@$(call ctest,-LE 'test_cross$$|test_cross_(browser|large|packages)|test_released')
+	@$(call ctest,-L '^quick$$')
 
-test-upstream: references build/cross/installed
-	@$(MAKE) --no-print-directory test
+test-slow: test-programs references build/cross/installed
+	@$(call ctest,-L '^slow$$')
+
+test-upstream: test-programs references build/cross/installed
+	@$(call ctest,-L '^(quick|slow)$$')
 
 # The unit tests, what reads files and requests that may be bad, and the server's threads.
 SANITIZED = ^test_[a-z]+$$|test_fuzz|test_bad_input|test_tool_files|BadArchives|BadGguf|BadAdapters|Importing|Keywords|Crowd
@@ -100,5 +103,5 @@ lint: build/lint/installed
 	@$(MAKE) --no-print-directory -s -j$(JOBS) CFLAGS='$(CFLAGS) -Werror'
 	sh tests/lint/run.sh
 
-.PHONY: test-packages test-programs test test-upstream test-sanitized test-cross test-released \
+.PHONY: test-packages test-programs test test-slow test-upstream test-sanitized test-cross test-released \
   references fixtures tiny-home lint

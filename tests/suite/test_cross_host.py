@@ -6,7 +6,7 @@ import struct
 import sysconfig
 from pathlib import Path
 
-from support import ROOT, Case, succeed
+from support import ROOT, Case, slow, succeed
 
 # For each: its library, its headers, and how the names of its functions start.
 KEGS = {
@@ -19,6 +19,7 @@ KEGS = {
 MACH_O_ARM64 = (0xFEEDFACF, 0x0100000C)
 
 
+@slow
 class OnMacos(Case):
     def homebrew(self, compiler):
         """Each keg has this machine's headers, and a library of empty functions."""

@@ -81,6 +81,13 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
+def slow(case):
+    """Marks a class that `make test` leaves to `make test-slow`, which CI runs too. That is the place
+    for whatever needs a download, or more than about ten seconds."""
+    case.slow = True
+    return case
+
+
 class Case(unittest.TestCase):
     """Each class has a folder of its own, and each build or spec a new place in it."""
 
