@@ -24,7 +24,8 @@ size_t count_operand_forms(const struct plan *plan) {
 
 bool can_slice_blob(const struct plan *plan) {
   const struct target *target = plan->choice.target;
-  return target->address_bits == 64 && equal(target->system->shared_suffix, ".so") &&
+  const char *suffix = target->system->shared_suffix; /* NULL where there are no shared libraries */
+  return target->address_bits == 64 && suffix && equal(suffix, ".so") &&
          !(plan->outputs & 1 << OUTPUT_STATIC);
 }
 
