@@ -13,6 +13,10 @@ struct ng_session;
  * than 0 ends the answer. It must not call functions on the same session. */
 typedef int (*ng_callback)(const char *text, size_t size, void *user);
 
+/* A value for `max_tokens`, and the default of programs and bindings: up to 512 tokens after the
+ * model's thoughts, which only the context limits. Any other limit counts the thoughts too. */
+#define NG_DEFAULT_LIMIT (SIZE_MAX - 512)
+
 /* All zero, or a NULL pointer, means greedy decoding until the model stops. */
 typedef struct ng_options {
   size_t max_tokens; /* 0: no limit but the context */
@@ -101,6 +105,15 @@ const char *ng_selected_tools(const struct ng_session *session);
  * not allow that: a JSON list of paths, such as ["age","stops[0].time"], and mostly "[]". A call's
  * start with its tool's name, and "$" is the whole answer. The session owns the text. */
 const char *ng_overruled(const struct ng_session *session);
+
+/* From the next turn on, a call whose confidence is under `least` is held back, unless the options
+ * have `must_call`. It is from 0, which holds back nothing, to 1. A negative value restores the
+ * model's default. The slots of ng_chat_many have the setting of their session. */
+int ng_set_min_confidence(struct ng_session *session, float least);
+
+/* The calls that the last answer held back: a JSON list of objects with `name` and `arguments`, and
+ * mostly "[]". The session owns the text. */
+const char *ng_suppressed_calls(const struct ng_session *session);
 
 /* Computes now what the first turn would: the system message, and Needle's tools. Returns the
  * number of their tokens, or a status. */

@@ -66,7 +66,8 @@ static void read_tool_choice(ng_options *options) {
 }
 
 struct ng_settings ng_cli_settle(ng_session *session) {
-  struct ng_settings settings = {.options.max_tokens = ng_cli_integer("--max", 1, INT32_MAX, 512)};
+  struct ng_settings settings = {.options.max_tokens =
+                                     ng_cli_integer("--max", 1, INT32_MAX, NG_DEFAULT_LIMIT)};
   const char *think = ng_cli_value("--think");
   read_sampling(&settings.options, &settings.sampling);
   read_tool_choice(&settings.options);
@@ -76,6 +77,7 @@ struct ng_settings ng_cli_settle(ng_session *session) {
     ng_cli_check(session, ng_set_thinking(session, strcmp(think, "on") == 0), "--think");
   ng_cli_check(session, ng_set_sampling(session, &settings.sampling), "sampling");
   ng_set_speculation(session, ng_cli_integer("--speculate", 0, INT32_MAX, INT32_MAX));
+  ng_set_min_confidence(session, read_real("--min-confidence", 0, 1, "from 0 to 1", -1));
   ng_cli_set(session, "--system", ng_set_system);
   ng_cli_set(session, "--schema", ng_set_schema);
   if (ng_cli_value("--schema") && ng_describe()->calls_tools && !ng_describe()->reports)

@@ -208,9 +208,11 @@ static bool read_first(struct reader *reader, int32_t id) {
 static bool read_thought(struct reader *reader, int32_t id) {
   bool ended = id == reader->end_think || ng_is_stop(id);
   ng_emit(reader->decoder, ended ? reader->end_think : id);
+  if (ended)
+    ng_supply(reader->decoder, NG_AFTER_THINKING);
+  ng_exempt_thoughts(reader->decoder);
   if (!ended)
     return ng_tell_thought(reader->conversation, id);
-  ng_supply(reader->decoder, NG_AFTER_THINKING);
   reader->stage = STARTING;
   reader->may_think = reader->strips_space = false;
   return true;

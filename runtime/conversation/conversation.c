@@ -16,6 +16,7 @@ static bool open_conversation(ng_session *session) {
   conversation->session = conversation->sequence.session = session;
   conversation->state = calloc(1, ng_turn_form.state_bytes);
   conversation->thinks = ng_thinks_by_default();
+  session->min_confidence = ng_language.least_confidence;
   ng_start_guesser(&conversation->decoder.guesser);
   chooser->sequence = &conversation->sequence;
   chooser->logits = malloc(ng_model.kept * model->vocabulary * sizeof *chooser->logits);
@@ -51,9 +52,9 @@ static void close_conversation(ng_session *session) {
           decoder->text.data, conversation->sequence.pending.data,
           conversation->sequence.cached.data, conversation->system.data, conversation->prompt.data,
           conversation->told.overruled.data, conversation->told.thought.data,
-          conversation->told.calls.data, conversation->sequence.passed.data,
-          conversation->sequence.before_pass.data, chooser->context.data,
-          decoder->guesser.forced.data, conversation->state, conversation);
+          conversation->told.calls.data, conversation->told.suppressed.data,
+          conversation->sequence.passed.data, conversation->sequence.before_pass.data,
+          chooser->context.data, decoder->guesser.forced.data, conversation->state, conversation);
 }
 
 /* A batch that passes the end of a block, and then single tokens. */
@@ -200,6 +201,13 @@ int ng_set_sampling(ng_session *session, const ng_sampling *sampling) {
                    "the presence and frequency penalties must be from -%d to %d", MAX_PENALTY,
                    MAX_PENALTY);
   session->conversation->decoder.chooser.sampling = wanted;
+  return NG_OK;
+}
+
+int ng_set_min_confidence(ng_session *session, float least) {
+  if (!(least <= 1))
+    return ng_fail(session, NG_BAD_ARGUMENT, "min_confidence must be from 0 to 1");
+  session->min_confidence = least < 0 ? ng_language.least_confidence : least;
   return NG_OK;
 }
 

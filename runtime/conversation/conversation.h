@@ -16,7 +16,8 @@ struct ng_call_scan {
 /* An answer, but for its text. */
 struct ng_told {
   struct ng_buffer thought, overruled;
-  struct ng_buffer calls; /* the whole ones, as JSON with commas between */
+  struct ng_buffer calls;      /* the whole ones, as JSON with commas between */
+  struct ng_buffer suppressed; /* the calls that were held back, as a JSON list, or empty */
   size_t thought_told, thought_tokens;
   float confidence;
   struct ng_call_scan scan;
@@ -111,6 +112,9 @@ void ng_start_telling(struct ng_told *told);
 void ng_finish_telling(struct ng_told *told);
 bool ng_tell(struct ng_conversation *conversation, int event, const char *text, size_t size);
 bool ng_tell_thought(struct ng_conversation *conversation, int32_t id);
+
+/* tell.c: the confidence that a call needs in this turn. One that has less is held back. */
+float ng_least_confidence(const struct ng_conversation *conversation);
 
 /* tell.c: these follow the matcher's text, which is one call or a list of them. The last adds the
  * whole ones to what is told. */

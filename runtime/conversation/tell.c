@@ -15,9 +15,19 @@ const char *ng_overruled(const ng_session *session) {
   return ng_buffer_text(&session->conversation->told.overruled, "[]");
 }
 
+const char *ng_suppressed_calls(const ng_session *session) {
+  return ng_buffer_text(&session->conversation->told.suppressed, "[]");
+}
+
+float ng_least_confidence(const struct ng_conversation *conversation) {
+  bool required = conversation->decoder.chooser.options->must_call;
+  return required ? 0 : conversation->session->min_confidence;
+}
+
 void ng_start_telling(struct ng_told *told) {
   ng_buffer_clear(&told->thought);
   ng_buffer_clear(&told->calls);
+  ng_buffer_clear(&told->suppressed);
   ng_buffer_clear(&told->overruled);
   told->thought_told = told->thought_tokens = 0;
   told->confidence = 1;

@@ -51,8 +51,8 @@ static void start_calling(struct reader *reader) {
 static bool tell_calls(struct ng_conversation *conversation, bool judged) {
   if (!conversation->listener || conversation->offer.schema.tools)
     return true;
-  if (ng_language.least_confidence > 0 &&
-      (!judged || conversation->told.confidence < ng_language.least_confidence))
+  float least = ng_least_confidence(conversation);
+  if (least > 0 && (!judged || conversation->told.confidence < least))
     return true;
   return ng_tell_calls(conversation);
 }
@@ -82,6 +82,8 @@ static bool read_token(void *context, int32_t id) {
     await_opening(reader, -1);
   }
   ng_emit(reader->decoder, id);
+  if (reader->stage == THINKING)
+    ng_exempt_thoughts(reader->decoder);
   return wanted && reader->stage != STOPPED &&
          !ng_matcher_is_closed(&reader->decoder->chooser.matcher) &&
          ng_deliver(reader->decoder, "", 0);

@@ -73,14 +73,18 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
     ng_json_free(&document);
     return 0;
   }
-  bool suppressed = conversation->told.confidence < ng_language.least_confidence;
+  bool suppressed = conversation->told.confidence < ng_least_confidence(conversation);
+  if (suppressed)
+    write_calls(&conversation->told.suppressed, offer, calls);
+  out->failed |= conversation->told.suppressed.failed;
   write_status(out, conversation, count);
   ng_buffer_add(out, ",\"function_calls\":");
   write_calls(out, offer, suppressed ? NULL : calls);
-  if (ng_language.least_confidence > 0) {
-    ng_buffer_add(out, ",\"suppressed_calls\":");
-    write_calls(out, offer, suppressed ? calls : NULL);
-  }
+  /* Needle 2's answer has neither of these fields, so they are there only where they can matter. */
+  if (ng_language.thinks_first || conversation->session->min_confidence > 0)
+    ng_json_print(out, ",\"suppressed_calls\":%s", ng_suppressed_calls(conversation->session));
+  if (conversation->told.overruled.size)
+    ng_json_print(out, ",\"overruled\":%s", ng_overruled(conversation->session));
   const char *reasoning = ng_reasoning(conversation->session);
   ng_json_print(out, *reasoning ? ",\"reasoning\":%q" : ",\"reasoning\":null", reasoning);
   write_number(out, ",\"confidence\":", conversation->told.confidence, 4);

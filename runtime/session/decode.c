@@ -3,6 +3,8 @@
 #include "../support/system.h"
 #include "../support/utf8.h"
 
+enum { DEFAULT_TOKENS = 512 };
+
 void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
   decoder->chooser.options = options;
   ng_start_grammar(&decoder->chooser, NULL, false);
@@ -10,15 +12,32 @@ void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
   ng_buffer_clear(&decoder->text);
   decoder->among[0] = -1;
   decoder->needs_logits = false;
+  decoder->exempt = 0;
   decoder->ending = NG_ENDED_BY_MODEL;
   decoder->partial_size = 0; /* a cut answer stops at a whole character */
 }
 
+/* The most tokens that the options allow the answer, as far as its thinking has got. */
+static size_t limit_of(const struct ng_decoder *decoder) {
+  size_t most = decoder->chooser.options->max_tokens;
+  if (most == NG_DEFAULT_LIMIT)
+    return decoder->exempt + DEFAULT_TOKENS;
+  return most ? most : SIZE_MAX;
+}
+
+size_t ng_tokens_left(const struct ng_decoder *decoder) {
+  size_t most = smaller(limit_of(decoder), decoder->room), count = ng_count(&decoder->ids);
+  return count < most ? most - count : 0;
+}
+
+void ng_exempt_thoughts(struct ng_decoder *decoder) {
+  decoder->exempt = ng_count(&decoder->ids);
+}
+
 bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
   struct ng_sequence *sequence = decoder->chooser.sequence;
-  size_t most = decoder->chooser.options->max_tokens;
   size_t longest = ng_language.tokenizer->longest * strlen(NG_UTF8_REPLACEMENT);
-  tokens = most && most < tokens ? most : tokens;
+  tokens = smaller(limit_of(decoder), tokens);
   return ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
          ng_buffer_reserve(&sequence->passed, NG_MAX_KEPT * sizeof(int32_t)) &&
          ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
@@ -67,23 +86,22 @@ static void start_context(struct ng_chooser *chooser, const struct ng_buffer *pr
 void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_t room,
                ng_reader *read, void *context) {
   struct ng_chooser *chooser = &decoder->chooser;
-  size_t most = chooser->options->max_tokens;
-  bool limited = most && most <= room, going = true;
-  most = limited ? most : room;
-  start_context(chooser, prompt, most);
+  bool going = true;
+  decoder->room = room;
+  start_context(chooser, prompt, ng_tokens_left(decoder));
   ng_start_rows(chooser, 1);
   ng_forget_draft(&decoder->guesser);
   if (chooser->follower.start)
     chooser->follower.start(chooser->follower.user);
-  while (going && ng_count(&decoder->ids) < most) {
-    step(decoder, most - ng_count(&decoder->ids) - 1);
+  while (going && ng_tokens_left(decoder)) {
+    step(decoder, ng_tokens_left(decoder) - 1);
     int32_t id = decoder->among[0] >= 0 ? likeliest_among(decoder) : ng_choose(chooser);
     if (id < 0 && !ng_matcher_is_whole(&chooser->matcher))
       decoder->ending = NG_ENDED_BY_GRAMMAR;
     going = id >= 0 && read(context, id);
   }
   if (going)
-    decoder->ending = limited ? NG_ENDED_BY_MAX_TOKENS : NG_ENDED_BY_CONTEXT;
+    decoder->ending = limit_of(decoder) <= room ? NG_ENDED_BY_MAX_TOKENS : NG_ENDED_BY_CONTEXT;
   ng_forget_guesses(chooser->sequence);
 }
 

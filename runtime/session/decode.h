@@ -14,6 +14,8 @@ struct ng_decoder {
   struct ng_buffer ids, text; /* of the answer */
   /* Unless the first is -1, the next token is the likeliest of those that are not. */
   int32_t among[NG_MAX_AMONG];
+  size_t room;   /* the most tokens that the context leaves for the answer */
+  size_t exempt; /* the tokens at its start that NG_DEFAULT_LIMIT does not count */
   enum ng_ending ending;
   char partial[4]; /* the start of a character whose other bytes are in tokens to come */
   size_t partial_size;
@@ -32,6 +34,12 @@ bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens);
 /* Starts from the row that the prompt has kept, and takes up to `room` tokens. */
 void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_t room,
                ng_reader *read, void *context);
+
+/* How many more tokens the answer may have, within its limit and the context. */
+size_t ng_tokens_left(const struct ng_decoder *decoder);
+
+/* Notes that all of the answer so far is thinking, which NG_DEFAULT_LIMIT does not count. */
+void ng_exempt_thoughts(struct ng_decoder *decoder);
 
 /* Adds a token to the answer and the sequence. It is fed once the logits after it are needed. */
 void ng_emit(struct ng_decoder *decoder, int32_t id);
