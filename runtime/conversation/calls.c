@@ -60,8 +60,8 @@ const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options 
                                  one || options->one_call ? 1 : UINT32_MAX,
                                  .item = &offer->calls,
                                  .possible = true};
-  offer->calls = (struct ng_rule){&offer->call, any};
-  offer->root = (struct ng_rule){&offer->list, true};
+  offer->calls = (struct ng_rule){&offer->call, .possible = any};
+  offer->root = (struct ng_rule){&offer->list, .possible = true};
   if (any)
     ng_sort_literals(&offer->call);
   return &offer->root;

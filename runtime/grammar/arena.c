@@ -8,20 +8,54 @@ struct ng_arena_block {
   uint64_t words[];
 };
 
-void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char *format, ...) {
+__attribute__((format(printf, 4, 0))) static void record(struct ng_arena *arena,
+                                                         const struct ng_json *where,
+                                                         bool unsupported, const char *format,
+                                                         va_list arguments) {
   if (*arena->error)
-    return NULL;
+    return;
+  vsnprintf(arena->error, sizeof arena->error, format, arguments);
+  arena->place = where ? where->offset : arena->place;
+  arena->unsupported = unsupported;
+}
+
+void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(arena->error, sizeof arena->error, format, arguments);
+  record(arena, where, false, format, arguments);
   va_end(arguments);
-  arena->place = where ? where->offset : arena->place;
   return NULL;
 }
 
+void *ng_give_up(struct ng_arena *arena, const struct ng_json *where, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  record(arena, where, true, format, arguments);
+  va_end(arguments);
+  return NULL;
+}
+
+static size_t steps_left(const struct ng_arena *arena) {
+  return MAX_WORK - arena->reserve - arena->work;
+}
+
+size_t ng_begin_attempt(struct ng_arena *arena) {
+  size_t reserve = arena->reserve;
+  arena->reserve += steps_left(arena) / 2;
+  return reserve;
+}
+
+bool ng_end_attempt(struct ng_arena *arena, size_t reserve) {
+  arena->reserve = reserve;
+  if (!*arena->error || !arena->unsupported)
+    return false;
+  *arena->error = 0;
+  return true;
+}
+
 bool ng_spend(struct ng_arena *arena, size_t steps) {
-  if (steps > MAX_WORK - arena->work)
-    ng_refuse(arena, NULL, "the schema is too complex: it passes the limit of %d steps", MAX_WORK);
+  if (steps > steps_left(arena))
+    ng_give_up(arena, NULL, "the schema is too complex: it passes the limit of %d steps", MAX_WORK);
   else
     arena->work += steps;
   return !*arena->error;

@@ -9,8 +9,10 @@
 struct ng_arena {
   struct ng_arena_block *blocks;
   size_t left, work;
+  size_t reserve; /* steps of the limit that are kept for what follows an attempt */
   size_t place; /* in the JSON text: of the error, or until there is one, of the work in hand */
   char error[200];
+  bool unsupported; /* the error is a limit of ours, and no mistake in the schema */
 };
 
 /* Zeroed, or NULL. */
@@ -25,6 +27,16 @@ bool ng_spend(struct ng_arena *arena, size_t steps);
 /* Records an error, and returns NULL. `where` may be NULL. */
 void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The same, for a valid schema that asks for something unsupported or passes a limit. */
+void *ng_give_up(struct ng_arena *arena, const struct ng_json *where, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* These enclose work that there is an alternative to. It may use half of the steps that are left,
+ * so that the alternative has some too. The second takes what the first returned. If the work was
+ * given up, it forgets that error and returns true. */
+size_t ng_begin_attempt(struct ng_arena *arena);
+bool ng_end_attempt(struct ng_arena *arena, size_t reserve);
 
 /* Parses JSON; a failure becomes the arena's error. The caller frees the document. */
 struct ng_json_document ng_read_schema_text(struct ng_arena *arena, const char *text, size_t size);

@@ -70,6 +70,7 @@ struct ng_form {
 struct ng_rule {
   struct ng_form *first;
   bool possible;
+  const char *unenforced; /* a tool's schema as JSON, if its rule allows some invalid values */
 };
 
 static inline const struct ng_rule *ng_item_rule(const struct ng_form *array, size_t index) {
@@ -80,6 +81,12 @@ static inline const struct ng_rule *ng_item_rule(const struct ng_form *array, si
  * come in any order; other keys come as they are declared. */
 const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
                                         bool arguments);
+
+/* validate.c: checks a finished value against what the rule of a tool's arguments could not
+ * enforce. For each value within it that is invalid, or that cannot be checked, this appends its
+ * `offset` as a size_t. */
+void ng_find_invalid(const struct ng_rule *rule, const struct ng_json *value,
+                     struct ng_buffer *offsets);
 
 /* Sorts a form's literals; and finds one by its text, or returns NULL. */
 void ng_sort_literals(struct ng_form *form);
