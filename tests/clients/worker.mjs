@@ -22,9 +22,8 @@ export async function exercise({ load, loadInWorker }, schema) {
   const out = { pieces: pieces.length };
   out.texts = [pieces.join(""), await model.chat("Hi", sampled), here.chat("Hi", sampled)];
 
-  const start = performance.now();
   out.answer = [await fault(drain(model.stream("Hi", { ...endless, signal: soon() }))), await next()];
-  out.prompt = [await fault(model.chat("so on ".repeat(40000), { signal: soon() })), await next()];
+  out.prompt = [await fault(model.chat("so on ".repeat(70000), { signal: soon() })), await next()];
   const signal = soon();
   const both = [model.chat("Hi", { ...endless, signal }), model.chat("Hi", { ...endless, signal })].map(fault);
   out.queued = [(await Promise.all(both))[1], await next()];
@@ -35,7 +34,6 @@ export async function exercise({ load, loadInWorker }, schema) {
   const own = new AbortController();
   const direct = async () => here.chat("Hi", { ...endless, signal: own.signal, onText: () => own.abort() });
   out.here = await fault(direct());
-  out.seconds = (performance.now() - start) / 1000;
 
   out.option = await fault(model.chat("Hi", { max_tokens: 1 }));
   const running = model.chat("Hi", endless);

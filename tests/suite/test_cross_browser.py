@@ -5,7 +5,7 @@ import shutil
 
 from browser import open_browser
 from devices import REQUEST, DeviceCase, require
-from packages import ENDLESS, chat_model, check_worker
+from packages import ENDLESS, TRIPWIRE, chat_model, check_worker
 from support import ROOT, TINY_HOME, steady, succeed
 
 # Opens a page in a frame. `say` types a message, and `settled` waits for the answer.
@@ -26,7 +26,8 @@ class Chromium(DeviceCase):
         super().setUpClass()
         require("wasm32-wasi", "chromium")
         cls.site, cls.keys = cls.folder(), chat_model(cls.folder())
-        cls.chat = shutil.copytree(cls.cross("wasm32-wasi", **cls.keys).parent, cls.site / "chat")
+        built = cls.cross("wasm32-wasi", TRIPWIRE, **cls.keys)
+        cls.chat = shutil.copytree(built.parent, cls.site / "chat")
         cls.needle = cls.cross("wasm32-wasi", **TINY_HOME).parent
         shutil.copytree(cls.needle, cls.site / "needle")
         shutil.copy(ROOT / "tests/clients/worker.mjs", cls.site)

@@ -9,12 +9,13 @@ import sys
 import textwrap
 import zipfile
 
-from packages import ENDLESS, TIMER, chat_model, compile_java, talk
-from support import TINY_HOME, UNSANITIZED, Case, need, steady, succeed
+from packages import ENDLESS, TIMER, TRIPWIRE, chat_model, compile_java, talk
+from support import TINY_HOME, UNSANITIZED, Case, need, slow, steady, succeed
 
 TEXT = "café 😀"
+TRIPPING = f"{TRIPWIRE} {UNSANITIZED}"
 PRELUDE = f"""
-import json, model, os, signal, threading, time
+import json, model, os, signal, threading
 ENDLESS = dict(schema={ENDLESS}, max_tokens=10**9)
 out = {{}}
 def fault(action):
@@ -25,13 +26,14 @@ def fault(action):
 """
 
 
+@slow
 class Bindings(Case):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         outputs = ["executable", "python", "jni"]
         cls.chat_spec = cls.spec(**chat_model(cls.folder()), outputs=outputs)
-        cls.chat = cls.compile(cls.chat_spec, "--cc", UNSANITIZED)
+        cls.chat = cls.compile(cls.chat_spec, "--cc", TRIPPING)
         cls.needle = cls.compile(cls.spec(**TINY_HOME, outputs=outputs), "--cc", UNSANITIZED)
         cls.environment, cls.apart = cls.folder(), cls.folder()
         succeed(sys.executable, "-m", "venv", cls.environment)
@@ -69,7 +71,7 @@ class Bindings(Case):
             expected.append([file, f"sha256={digest.decode()}", str(len(files[file]))])
         self.assertCountEqual(csv.reader(files[name].decode().splitlines()), expected)
         self.assertIn("model/py.typed", files)
-        again = self.compile(self.chat_spec, "--cc", UNSANITIZED, env={"TZ": "EAST-13"})
+        again = self.compile(self.chat_spec, "--cc", TRIPPING, env={"TZ": "EAST-13"})
         self.assertTrue(again.with_name(path.name).read_bytes() == path.read_bytes())
 
     def test_python_answers_as_the_program_does(self):
@@ -90,16 +92,16 @@ class Bindings(Case):
         self.assertEqual((out["cut"], out["fresh"]), ([True, 20], 3))
 
     def test_ctrl_c_and_the_other_ways_to_stop(self):
-        """The timers are threads of Python's, which could not run if the GIL were held."""
+        """The timers are threads of Python's, which could not run if the GIL were held.
+        Whatever did not stop would reach the tripwire."""
         out = self.evaluate("""
             session = model.Session(threads=1)
             later = lambda action: threading.Timer(0.1, action).start()
             press = lambda: os.kill(os.getpid(), signal.SIGINT)
             usable = lambda: session.chat("Hi", schema={"const": 7}).parsed
-            start = time.monotonic()
             for name, action in dict(
                 answer=lambda: session.chat("Hi", **ENDLESS),
-                prompt=lambda: session.chat("so on " * 40000),
+                prompt=lambda: session.chat("so on " * 70000),
                 stream=lambda: list(session.stream("Hi", **ENDLESS)),
             ).items():
                 later(press)
@@ -115,10 +117,9 @@ class Bindings(Case):
                 out[name] = session.last_answer.truncated
             left = model.Session(threads=1).stream("Hi", **ENDLESS)
             next(left)  # is still running at the exit
-            out["quick"] = time.monotonic() - start < 10
         """)
         pressed = dict.fromkeys(["answer", "prompt", "stream"], ["KeyboardInterrupt: ", 7])
-        self.assertEqual(out, pressed | {"break": 7, "cancel": True, "close": True, "quick": True})
+        self.assertEqual(out, pressed | {"break": 7, "cancel": True, "close": True})
 
     def test_python_errors(self):
         expected = {

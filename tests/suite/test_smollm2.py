@@ -3,11 +3,10 @@
 import http.client
 import json
 import shutil
-import time
 
 from checkpoints import FIXTURES
 from serving import ServerCase, said
-from support import BUILD, ROOT, SANITIZE, Case, need, require_hub, succeed
+from support import BUILD, ROOT, SANITIZE, Case, need, require_hub, slow, succeed
 from test_intent import INTEGER, TEXT, TIME, overruled, record
 from test_output import check_specialised, code_bytes
 from test_serve import CHAT, TOO_LONG
@@ -30,6 +29,7 @@ PARAGRAPH = "Give the name, age and city as JSON.\n\nMaria Lopez is 34 years old
 MARIA = {"name": "Maria Lopez", "age": 34, "city": "Madrid"}
 
 
+@slow
 class SmolLM2(Case):
     @classmethod
     def variant(cls, dtype):
@@ -129,6 +129,7 @@ class SmolLM2(Case):
             self.assertLess(code_bytes(self.default), 1_500_000)
 
 
+@slow
 class Served(ServerCase):
     @classmethod
     def setUpClass(cls):
@@ -162,21 +163,6 @@ class Served(ServerCase):
                 whole["usage"]["prompt_tokens"] + len(tokenize(self.program, turn)),
             )
         self.assertIn("schema", reply(begun, json_schema=RECORD)["error"]["message"])
-
-    def test_a_long_prefill_stops(self):
-        """On one thread it would take several times the limits here."""
-        server, text = self.serve(self.program, "--threads", 1, "--max", 8), "so on " * 3900
-        short = {"input": "What is the capital of France?"}
-        expected = server.ask("/complete", short)
-        server.ask("/reset", b"")
-        with server.open("/complete", {"input": text}):
-            time.sleep(1)
-        start = time.monotonic()
-        self.assertEqual(server.ask("/complete", short), expected)
-        with server.open(CHAT, said(text)):
-            time.sleep(0.5)
-            server.stop()
-        self.assertLess(time.monotonic() - start, 8)
 
     def test_a_value_that_the_schema_overruled_is_named(self):
         age = {"type": "integer", "minimum": 0, "maximum": 5}

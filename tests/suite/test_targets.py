@@ -6,7 +6,7 @@ import re
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from devices import REQUEST, DeviceCase, relaxed_node, require, targets
-from packages import ENDLESS, chat_model, check_worker, run_module
+from packages import ENDLESS, TRIPWIRE, chat_model, check_worker, run_module
 from support import NEEDLEGEN, ROOT, TINY_HOME, UNSANITIZED, Case, run, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
@@ -148,7 +148,8 @@ class Worker(DeviceCase):
     """Under Node, by the package's name. test_cross_browser.py has Chromium."""
 
     def test_streams_and_stops(self):
-        folder, site = self.cross("wasm32-wasi", **chat_model(self.folder())).parent, self.folder()
+        folder = self.cross("wasm32-wasi", TRIPWIRE, **chat_model(self.folder())).parent
+        site = self.folder()
         (site / "node_modules").mkdir()
         (site / "node_modules/model").symlink_to(folder)
         script = f"""

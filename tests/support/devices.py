@@ -43,12 +43,12 @@ class DeviceCase(Case):
         return {"weights": archive("third"), "num_layers": 2}
 
     @classmethod
-    def cross(cls, target, **keys):
+    def cross(cls, target, wrapper="", **keys):
         require(target)
         newer = target in ("wasm32-wasi", "linux-riscv64")
         flags = "-Werror" if newer else CLANG_FLAGS  # the assembler refuses a macro it does not use
         compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} {flags}"
-        return cls.compile(cls.spec(target=target, **keys), "--cc", compiler)
+        return cls.compile(cls.spec(target=target, **keys), "--cc", f"{wrapper} {compiler}".strip())
 
     def check(self, target, runners, models=None, tokens=100):
         """`runners` maps each command to the kernels that the program must choose under it."""

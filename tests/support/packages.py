@@ -9,15 +9,19 @@ from checkpoints import LLAMA, write_llama, write_tokenizer
 from support import ROOT, succeed
 from texts import TEMPLATES, tokenizer_variant
 
-# An answer under this schema takes many minutes, unless it is stopped.
+# In front of a compiler, this makes a model that crashes if it gets far into a sequence. An answer
+# under the schema and the prompt both get that far, unless they are stopped.
+TRIPWIRE = "tripwire-cc"
+ENDLESS_PROMPT = "so on " * 70000
 ENDLESS = {"type": "array", "items": {"const": 1}, "minItems": 100_000}
 TIMER = "Set a timer for 12 minutes"
 
 
-def chat_model(folder: Path, **more: int) -> dict[str, Any]:
-    """The keys of a small one with a long context."""
+def chat_model(folder: Path, **more: object) -> dict[str, Any]:
+    """The keys of a small one with a long context. A prompt needs no attention in the last layer,
+    so it takes a second layer to make a long one slow."""
     config = LLAMA["chat"] | {"vocab_size": 640, "max_position_embeddings": 1 << 18}
-    weights = write_llama(folder, config | more)
+    weights = write_llama(folder, config | {"num_hidden_layers": 2} | more)
     write_tokenizer(weights, tokenizer_variant("plain"), TEMPLATES["chatml"])
     return {"weights": weights, "max_seq_len": 1 << 18}
 
@@ -42,9 +46,9 @@ def run_module(folder: Path, script: str, **more: Any) -> Any:
 
 
 def check_worker(case: TestCase, out: dict[str, Any], printed: str) -> None:
-    """`out` is from clients/worker.mjs, and `printed` the program's answer with the same seed."""
+    """`out` is from clients/worker.mjs, and `printed` the program's answer with the same seed.
+    The module is built with TRIPWIRE, so an answer that went on after its abort would crash it."""
     case.assertGreater(out.pop("pieces"), 5)
-    case.assertLess(out.pop("seconds"), 15)
     case.assertEqual([f"{text}\n" for text in out.pop("texts")], [printed] * 3)
     stopped = ["AbortError", "7"]
     expected = {

@@ -30,6 +30,7 @@ os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
 for zig in ROOT.glob("build/cross/lib/*/site-packages/ziglang"):
     os.environ["PATH"] += f":{zig}"
+os.environ["PATH"] += f":{ROOT}/tests/compilers"
 UPSTREAM = ROOT / "build/upstream"
 TINY_HOME = {
     "weights": ROOT / "models/tiny-home.cact",
