@@ -56,6 +56,9 @@ static void find_template(struct chat_source *chat, struct source *source, struc
     templates = member(read_json(optional_file(source, "chat_template.json")), "chat_template");
   if (templates.value)
     take_from_json(chat, templates);
+  /* transformers leaves BOS to the template, so only the settings of a GGUF file have this key. */
+  if (member(settings, "chat_template_bos").value)
+    chat->bos = json_text(member(settings, "chat_template_bos"));
 }
 
 /* A token is its text, or an object with that as its `content`. NULL for anything else. */

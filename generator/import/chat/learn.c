@@ -131,7 +131,7 @@ static void tell_of(const struct learner *learner, struct chat_source source, en
 }
 
 const struct ng_chat_form *learn_form(struct chat_source source) {
-  struct learner usual = {.variables = source.variables, .thinks = true}, other;
+  struct learner usual = {.variables = source.variables, .bos = source.bos, .thinks = true}, other;
   if (!(usual.template = read_template(source.template, &usual.problem)))
     refuse(source.path, usual.problem);
   usual.tool_template =

@@ -10,6 +10,7 @@ struct chat_source {
   const char *path;                 /* for messages */
   const char *template, *for_tools; /* the second is NULL if the first serves */
   const char *variables;            /* members of a JSON object, each with a comma after it */
+  const char *bos;                  /* starts each prompt that lacks it; NULL for none */
   const struct ng_tokenizer *tokenizer;
 };
 

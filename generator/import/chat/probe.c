@@ -111,6 +111,9 @@ struct rendering run_template(const struct learner *learner, struct talk talk) {
   struct rendering rendering =
       render_once(talk.tools ? learner->tool_template : learner->template, &variables);
   free(variables.data);
+  if (rendering.text && learner->bos &&
+      !starts_with(rendering.text + strspn(rendering.text, " \n"), learner->bos))
+    rendering.text = format("%s%s", learner->bos, rendering.text);
   if (rendering.text && learner->listed)
     rendering.text = replace_all(rendering.text, learner->listed, learner->listing);
   return rendering.text && resumes(talk) ? cut_for_resuming(rendering) : rendering;

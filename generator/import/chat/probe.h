@@ -38,6 +38,7 @@ struct template {
 struct learner {
   struct template *template, *tool_template;
   const char *variables; /* members of a JSON object, each with a comma after it */
+  const char *bos;       /* starts each prompt that lacks it; NULL for none */
   struct ng_chat_form *form;
   struct ng_chat_form *chat; /* the model's: the same form, or one that switches to it */
   bool thinks;

@@ -207,12 +207,16 @@ static void convert_specials(const struct converter *converter) {
   put(converter->stops, NULL, convert_special(converter, "eot", NULL));
   put(converter->stops, NULL, convert_special(converter, "eos", "2"));
   convert_special(converter, "unk", NULL);
-  if (bos.value && json_flag(own(converter, "add_bos_token"), converter->style->bos))
-    put(converter->tokenizer, "post_processor",
-        made_json(bos,
-                  "{\"single\": [{\"SpecialToken\": {\"id\": \"bos\"}}, {\"Sequence\": {}}], "
-                  "\"special_tokens\": {\"bos\": {\"ids\": [%zu]}}}",
-                  (size_t)json_whole(bos, 0, UINT32_MAX)));
+  if (!bos.value || !json_flag(own(converter, "add_bos_token"), converter->style->bos))
+    return;
+  /* llama.cpp starts a chat with one BOS whether or not the template writes it, and Unsloth relies
+   * on that when it takes BOS out of the templates that it exports. */
+  put(converter->settings, "chat_template_bos", member(converter->settings, "bos_token"));
+  put(converter->tokenizer, "post_processor",
+      made_json(bos,
+                "{\"single\": [{\"SpecialToken\": {\"id\": \"bos\"}}, {\"Sequence\": {}}], "
+                "\"special_tokens\": {\"bos\": {\"ids\": [%zu]}}}",
+                (size_t)json_whole(bos, 0, UINT32_MAX)));
 }
 
 static struct node convert_generation(const struct converter *converter) {

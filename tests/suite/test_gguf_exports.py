@@ -1,0 +1,62 @@
+"""GGUF files as Unsloth, Ollama and others write them. Each must give the sources of the checkpoint
+that it was made from."""
+
+from checkpoints import GEMMA, llama_config
+from gguf_files import convert, tokenizer_keys
+from test_gguf import GgufCase
+from texts import GEMMA_TEMPLATE
+
+NORMAL, CONTROL, ADDED, UNUSED, BYTE = 1, 3, 4, 5, 6
+MARKERS = ["<pad>", "<eos>", "<bos>", "<start_of_turn>", "<end_of_turn>", "<|user|>", "[END]"]
+WORDS = ["▁", *"abdehilmorstu<>/", "hi", "▁hi", "<b", "<b>", "</", "</s", "</s>"]
+PIECES = [*MARKERS, *(f"<0x{byte:02X}>" for byte in range(256)), *WORDS]
+TYPES = [CONTROL] * len(MARKERS) + [BYTE] * 256 + [NORMAL] * len(WORDS)
+CONFIG = llama_config(2, 1, 16, **GEMMA) | {
+    "vocab_size": len(PIECES),
+    "query_pre_attn_scalar": 16,
+    "rope_scaling": None,
+}
+WITHOUT_BOS = GEMMA_TEMPLATE.removeprefix("{{ bos_token }}")
+
+
+def gemma(template=GEMMA_TEMPLATE, config=CONFIG, **changes):
+    """As llama.cpp's converter writes it."""
+    keys = {
+        "model": "llama",
+        "tokens": PIECES,
+        "scores": [-float(i) for i in range(len(PIECES))],
+        "token_type": TYPES,
+        "bos_token_id": 2,
+        "eos_token_id": 1,
+        "add_bos_token": True,
+        "add_space_prefix": False,
+    }
+    text = tokenizer_keys(keys | changes) | {"tokenizer.chat_template": template}
+    return convert(config).changed(text)
+
+
+def retyped(kind, *markers):
+    return [kind if piece in markers else old for piece, old in zip(PIECES, TYPES, strict=True)]
+
+
+class ExportCase(GgufCase):
+    def assert_alike(self, first, second):
+        self.assert_same(self.sources(self.gguf(first)), self.sources(self.gguf(second)))
+
+
+class Bos(ExportCase):
+    def test_a_chat_has_one_whether_or_not_the_template_writes_it(self):
+        thinking = "{% if enable_thinking is false %}<|user|>{% endif %}"
+        for end in "", thinking:
+            self.assert_alike(gemma(WITHOUT_BOS + end), gemma(GEMMA_TEMPLATE + end))
+        self.assert_alike(gemma(WITHOUT_BOS, add_bos_token=None), gemma())
+        self.assert_alike(gemma("<bos>" + WITHOUT_BOS), gemma())
+
+    def test_the_ids_of_a_prompt(self):
+        turn = ["<start_of_turn>", *"user", "<0x0A>", "hi", "<end_of_turn>", "<0x0A>"]
+        turn += ["<start_of_turn>", *"model", "<0x0A>"]
+        for adds, start in (True, ["<bos>"]), (False, []):
+            path = self.gguf(gemma(WITHOUT_BOS, add_bos_token=adds))
+            program = self.build(weights=path, kernels="portable")
+            ids = self.turns(program, "--prompt", "hi", "--max", 1)[1][0]["prompt"]
+            self.assertEqual([PIECES[i] for i in ids], start + turn)
