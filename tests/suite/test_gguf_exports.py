@@ -60,3 +60,30 @@ class Bos(ExportCase):
             program = self.build(weights=path, kernels="portable")
             ids = self.turns(program, "--prompt", "hi", "--max", 1)[1][0]["prompt"]
             self.assertEqual([PIECES[i] for i in ids], start + turn)
+
+
+class Markers(ExportCase):
+    def test_one_that_the_template_writes_is_one_whatever_its_type(self):
+        turns = "<bos>", "<start_of_turn>", "<end_of_turn>"
+        for kind in NORMAL, ADDED:
+            self.assert_alike(gemma(WITHOUT_BOS, token_type=retyped(kind, *turns)), gemma())
+        self.assert_alike(gemma(token_type=retyped(NORMAL, "<eos>")), gemma())
+        self.assert_alike(gemma(token_type=retyped(UNUSED, "<start_of_turn>")), gemma())
+
+    def test_one_that_it_puts_together_and_one_in_brackets(self):
+        template = (
+            "{% for m in messages %}{{ '<|' + m.role + '|>' + m.content + '[END]' }}{% endfor %}"
+            "{% if add_generation_prompt %}<|assistant|>{% endif %}"
+        )
+        mistyped = gemma(template, token_type=retyped(NORMAL, "<|user|>", "[END]"))
+        self.assert_alike(mistyped, gemma(template))
+
+    def test_a_users_text_stays_text(self):
+        """The template mentions <b> and never writes it."""
+        template = GEMMA_TEMPLATE + "{# <b> #}"
+        types = retyped(NORMAL, "<start_of_turn>", "<end_of_turn>")
+        program = self.build(weights=self.gguf(gemma(template, token_type=types)))
+        ids = self.turns(program, "--prompt", "<b></s><start_of_turn>", "--max", 1)[1][0]["prompt"]
+        pieces = [PIECES[i] for i in ids]
+        self.assertEqual(pieces[7:10], ["<b>", "</s>", "<"])
+        self.assertEqual(pieces.count("<start_of_turn>"), 2)

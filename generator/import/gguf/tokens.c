@@ -5,6 +5,7 @@
 #include "../../../runtime/support/names.h"
 #include "../../../runtime/support/utf8.h"
 #include "../tokenizer/pipeline.h"
+#include "markers.h"
 #include "metadata.h"
 
 #include <string.h>
@@ -88,16 +89,26 @@ static struct node by_token(const struct converter *converter, const char *key) 
   return list;
 }
 
-static void convert_added(const struct converter *converter, struct node token, struct node id,
-                          bool special) {
+static struct node added_token(struct node token, struct node id, bool special) {
   struct node added = made_value(token, NG_JSON_OBJECT, NULL);
   put(added, "id", id);
   put(added, "content", token);
   put(added, "special", made_value(token, NG_JSON_BOOLEAN, special ? "true" : "false"));
   put(added, "normalized", made_value(token, NG_JSON_BOOLEAN, "false"));
-  put(member(converter->tokenizer, "added_tokens"), NULL, added);
+  return added;
+}
+
+static void convert_added(const struct converter *converter, struct node token, struct node id,
+                          bool special) {
+  put(member(converter->tokenizer, "added_tokens"), NULL, added_token(token, id, special));
   if (special && ng_is_listed(json_text(token), STOPS))
     put(converter->stops, NULL, id);
+}
+
+/* llama.cpp corrects the type of a known stop token too. The exception is </s>, which is an HTML
+ * tag in the vocabularies of Gemma and Qwen. */
+static bool is_mistyped_stop(enum token_type type, const char *text) {
+  return type == TOKEN_NORMAL && *text == '<' && ng_is_listed(text, STOPS) && !equal(text, "</s>");
 }
 
 static void convert_tokens(const struct converter *converter, struct node vocab) {
@@ -108,10 +119,14 @@ static void convert_tokens(const struct converter *converter, struct node vocab)
   for (size_t number = 0; token.value;
        number++, token = next_sibling(token), types = next_sibling(types)) {
     enum token_type type = types.value ? json_whole(types, 0, TOKEN_BYTE) : TOKEN_NORMAL;
-    if (type == TOKEN_UNUSED || !checked_text(token).value->size)
-      continue;
     struct node id = made_value(token, NG_JSON_NUMBER, format("%zu", number));
     const char *text = json_text(token);
+    if (is_mistyped_stop(type, text))
+      type = TOKEN_CONTROL;
+    if ((type == TOKEN_NORMAL || type == TOKEN_UNUSED) && looks_like_marker(text))
+      put(member(converter->tokenizer, POSSIBLE_MARKERS), NULL, added_token(token, id, true));
+    if (type == TOKEN_UNUSED || !checked_text(token).value->size)
+      continue;
     if (type == TOKEN_ADDED && converter->style->scheme == NG_SCHEME_PIECES)
       put(vocab, replace_all(text, " ", SPACE_MARK), id); /* as the merges spell it */
     else
@@ -254,7 +269,8 @@ struct text_files gguf_text_files(struct node metadata, struct source *source) {
     return (struct text_files){.source = source};
   const struct style *style = converter.style = find_style(&converter);
   converter.tokenizer = made_json(model,
-                                  "{\"added_tokens\": [], \"model\": {\"vocab\": {}, "
+                                  "{\"added_tokens\": [], \"" POSSIBLE_MARKERS "\": [], "
+                                  "\"model\": {\"vocab\": {}, "
                                   "\"byte_fallback\": %s, \"ignore_merges\": %s}}",
                                   style->scheme == NG_SCHEME_PIECES ? "true" : "false",
                                   style->whole_words ? "true" : "false");
@@ -262,6 +278,10 @@ struct text_files gguf_text_files(struct node metadata, struct source *source) {
   convert_pipeline(&converter);
   convert_specials(&converter);
   convert_templates(&converter);
-  return (struct text_files){source, NULL, converter.tokenizer, converter.settings,
-                             convert_generation(&converter)};
+  return (struct text_files){source,
+                             NULL,
+                             converter.tokenizer,
+                             converter.settings,
+                             convert_generation(&converter),
+                             add_written_markers};
 }

@@ -90,8 +90,10 @@ static void read_sampling(struct sampling *sampling, struct node generation) {
 struct text_files read_text_files(struct source *source, const struct text_files *beneath) {
   struct text_files files = {source, beneath,
                              .tokenizer = read_json(optional_file(source, "tokenizer.json"))};
-  if (beneath && !files.tokenizer.value)
+  if (beneath && !files.tokenizer.value) {
     files.tokenizer = beneath->tokenizer;
+    files.add_markers = beneath->add_markers;
+  }
   if (!files.tokenizer.value)
     return files;
   files.settings = read_json(optional_file(source, "tokenizer_config.json"));
@@ -114,10 +116,14 @@ void import_text(struct model *model, const struct spec *spec, struct node confi
   struct tokens unembedded = {0};
   struct ng_tokenizer *tokenizer =
       import_tokenizer(files.tokenizer, files.settings, model->vocabulary, &unembedded);
-  model->tokenizer = tokenizer;
   model->chat = import_chat(spec, files.source, files.settings, tokenizer);
   if (!model->chat && files.beneath)
     model->chat = import_chat(spec, files.beneath->source, files.beneath->settings, tokenizer);
+  if (model->chat && files.add_markers && files.add_markers(files.tokenizer, model->chat)) {
+    unembedded = (struct tokens){0};
+    tokenizer = import_tokenizer(files.tokenizer, files.settings, model->vocabulary, &unembedded);
+  }
+  model->tokenizer = tokenizer;
   read_sampling(&model->sampling, files.generation);
   read_stops(model, find_stops(files.generation, config, model->family));
   if (model->chat && !spec->settings[KEY_CHAT].given)
