@@ -1,7 +1,7 @@
 """GGUF files as Unsloth, Ollama and others write them. Each must give the sources of the checkpoint
 that it was made from."""
 
-from checkpoints import GEMMA, llama_config
+from checkpoints import GEMMA, LLAMA, LLAMA_TOKENS, llama_config, token_ids
 from gguf_files import convert, tokenizer_keys
 from test_gguf import GgufCase
 from texts import GEMMA_TEMPLATE
@@ -87,3 +87,11 @@ class Markers(ExportCase):
         pieces = [PIECES[i] for i in ids]
         self.assertEqual(pieces[7:10], ["<b>", "</s>", "<"])
         self.assertEqual(pieces.count("<start_of_turn>"), 2)
+
+
+class Keys(ExportCase):
+    def test_yarn_attn_factor_is_not_the_gain(self):
+        """DeepSeek-R1-0528-Qwen3-8B's value. The logits are those that transformers gives."""
+        model = convert(LLAMA["smollm3"]).changed({"smollm3.rope.scaling.yarn_attn_factor": 0.8782})
+        program = self.build(weights=self.gguf(model), dtype="float32")
+        self.assert_close(self.logits(program, token_ids(LLAMA_TOKENS, 101)), "llama/smollm3")

@@ -98,11 +98,18 @@ static void convert_real(const struct converter *converter, struct renaming name
              node.value || !absent ? json_real(node, 1e-30, 1e12) : absent);
 }
 
+/* The converter writes yarn_attn_factor for a checkpoint's attention_factor, which is the whole
+ * gain, and also for its attn_factor, which transformers ignores. The file does not say which it
+ * was, and llama.cpp reads the key for none of our architectures. */
+static void pass_over_yarn_gain(struct node gain, double factor) {
+  if (gain.value && fabs(json_real(gain, -1e6, 1e6) - (1 + 0.1 * log(factor))) > 1e-4)
+    notify("%s: %s is not applied, as in llama.cpp", gain.file->path, gain.name);
+}
+
 /* Llama 3's scaling is not here, but in a tensor of divisors. */
 static void convert_rope(const struct converter *converter) {
   static const struct renaming keys[] = {
       {"rope.scaling.original_context_length", "original_max_position_embeddings"},
-      {"rope.scaling.yarn_attn_factor", "attention_factor"},
       {"rope.scaling.yarn_beta_fast", "beta_fast"},
       {"rope.scaling.yarn_beta_slow", "beta_slow"},
       {"rope.scaling.yarn_truncate", "truncate"}};
@@ -119,6 +126,7 @@ static void convert_rope(const struct converter *converter) {
   put(rope, "factor", factor);
   rename_keys(converter, rope, keys, COUNT(keys));
   put(converter->config, "rope_scaling", rope);
+  pass_over_yarn_gain(own(converter, "rope.scaling.yarn_attn_factor"), json_real(factor, 0, 1e6));
 }
 
 /* From a list by layer, in which 0 or false stands for the type `unset`. */
