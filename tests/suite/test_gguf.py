@@ -202,6 +202,16 @@ class Files(GgufCase):
         self.assert_refused(first, second.name, "is missing")
         self.assertEqual(self.inspect(self.file("sha256-0f", model.pack()))["d_model"], 40)
 
+    def test_an_unused_key_may_hold_nested_arrays(self):
+        model, deep = convert(SMALL), [1]
+        nested = model.changed({"general.notes": [[[1, 2], [3]], [["a"]]], "general.name": "x"})
+        self.assert_same(self.sources(self.gguf(nested)), self.sources(self.gguf(model)))
+        for _ in range(32):
+            deep = [deep]
+        self.assert_refused(self.gguf(model.changed({"general.notes": deep})), "the limit of 32")
+        key = "gemma3.attention.sliding_window_pattern"
+        self.assert_refused(self.gguf(convert(LLAMA["gemma3"]).changed({key: [[1]] * 3})), key)
+
     def test_a_changed_file_is_built_again_and_fails_its_hash(self):
         model, out = convert(SMALL), self.folder()
         path = self.gguf(model)

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { MAX_HEADER_BYTES = MAX_JSON_BYTES, MAX_ITEMS = 1 << 23, MAX_DIMENSIONS = 4 };
+enum { MAX_NESTING = 32 }; /* of arrays, which are read by recursion */
 enum { COUNTS_AT = 8, DEFAULT_ALIGNMENT = 32, FIRST_REQUEST = 1 << 20, MAX_PARTS = 99999 };
 
 enum value_type {
@@ -84,7 +85,7 @@ struct storage {
 struct reader {
   const struct file *file;
   size_t at, arrived; /* bytes */
-  size_t items;
+  size_t items, nesting;
 };
 
 static const char *take(struct reader *reader, uint64_t size) {
@@ -159,12 +160,14 @@ static struct ng_json *read_value(struct reader *reader, enum value_type type);
 
 static void read_items(struct reader *reader, struct ng_json *array) {
   enum value_type type = read_type(reader);
-  if (type == VALUE_ARRAY)
-    fail("%s: byte %zu: an array of arrays is not supported", reader->file->path, reader->at);
+  if (++reader->nesting > MAX_NESTING)
+    fail("%s: byte %zu: arrays are nested deeper than the limit of %d", reader->file->path,
+         reader->at, MAX_NESTING);
   array->size = read_count(reader);
   struct ng_json **link = &array->first;
   for (size_t i = 0; i < array->size; i++, link = &(*link)->next)
     *link = read_value(reader, type);
+  reader->nesting--;
 }
 
 static struct ng_json *read_value(struct reader *reader, enum value_type type) {
