@@ -5,6 +5,7 @@
 #include "../model/shape.h"
 #include "../spec/weights_name.h"
 #include "gguf/geometry.h"
+#include "gguf/ollama.h"
 #include "gguf/tokens.h"
 #include "gguf/weights.h"
 #include "huggingface/adapter_merge.h"
@@ -81,6 +82,7 @@ static void import_files(struct model *model, const struct spec *spec) {
   model->source = source;
   if (source->weights && is_gguf(source->label)) {
     struct gguf *gguf = open_gguf(spec, source);
+    correct_ollama(gguf);
     import_chat_model(model, spec, origins, gguf_config(gguf, spec), gguf);
     return;
   }

@@ -68,6 +68,9 @@ class Vocabularies(GgufCase):
             with self.subTest(name):
                 self.check_vocabulary(name)
 
+    def test_llama_3_without_its_pre_tokenizer_as_ollama_has_it(self):
+        self.check_vocabulary("llama-bpe", pre=None)
+
 
 class Adapters(Case):
     def test_each_setting_gives_the_logits_of_peft(self):

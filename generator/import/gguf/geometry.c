@@ -1,7 +1,9 @@
 /* Renames the keys that start with the architecture's name to those of config.json, whose reader
- * then checks them. A key that the file lacks gets llama.cpp's default, not transformers'. */
+ * then checks them. A key that the file lacks gets llama.cpp's default, not transformers'. A key
+ * that nothing here asks for is an error, since it may well change what the model computes. */
 #include "geometry.h"
 
+#include "../../../runtime/support/names.h"
 #include "../../model/family.h"
 #include "metadata.h"
 
@@ -11,6 +13,7 @@ struct converter {
   struct node metadata, config;
   const char *prefix;
   size_t layers, width, heads, head_dim;
+  struct ng_buffer *asked; /* the keys that have been looked up, each with a space after it */
 };
 
 struct renaming {
@@ -26,13 +29,27 @@ static const struct {
                   {"attn_logit_softcapping", "0"},
                   {"expert_count", "0"},
                   {"final_logit_softcapping", "0"},
+                  {"nextn_predict_layers", "0"},
                   {"rope.dimension_sections", ""},
                   {"rope.scaling.alpha", "0"},
                   {"rope.scaling.attn_factor", "1"},
                   {"rope.scaling.yarn_ext_factor", "1 -1"},
                   {"rope.scaling.yarn_log_multiplier", "0"}};
 
+/* These change no logit. They repeat a tensor's shape, tell of training or of embeddings, or are
+ * settings of a kind of norm, layer or scaling that the model has only if other keys say so. */
+#define IDLE_KEYS                                                                                  \
+  "attention.layer_norm_epsilon pooling_type rope.freq_base_swa rope.scale_linear "                \
+  "rope.scaling.finetuned rope.scaling.original_context_length rope.scaling.yarn_attn_factor "     \
+  "rope.scaling.yarn_beta_fast rope.scaling.yarn_beta_slow rope.scaling.yarn_truncate "            \
+  "tensor_data_layout vocab_size"
+
+/* Keys that start so describe parts with tensors of their own. Dense Granite 4.0 has such keys
+ * without the parts, and a file that does have one is refused for its tensors. */
+static const char *const idle_parts[] = {"expert_", "mm.", "ssm.", "vision."};
+
 static struct node own(const struct converter *converter, const char *key) {
+  append(converter->asked, format("%s ", key));
   return member(converter->metadata, format("%s.%s", converter->prefix, key));
 }
 
@@ -87,8 +104,12 @@ static void convert_sizes(struct converter *converter) {
   converter->head_dim =
       convert_size(converter, (struct renaming){"attention.key_length", "head_dim"}, KEY_HEAD_DIM,
                    converter->width / converter->heads);
-  refuse_unless(own(converter, "attention.value_length"), format("%zu", converter->head_dim));
-  refuse_unless(own(converter, "rope.dimension_count"), format("%zu", converter->head_dim));
+  static const char *const whole_heads[] = {"attention.value_length", "attention.key_length_swa",
+                                            "attention.value_length_swa", "rope.dimension_count",
+                                            "rope.dimension_count_swa"};
+  for (size_t i = 0; i < COUNT(whole_heads); i++)
+    refuse_unless(own(converter, whole_heads[i]), format("%zu", converter->head_dim));
+  refuse_unless(own(converter, "embedding_length_out"), format("%zu", converter->width));
 }
 
 /* With `absent` 0, the key is required. */
@@ -137,6 +158,8 @@ static void convert_layer_types(const struct converter *converter, struct node l
     fail_on_node(list, "%s must have one item for each of %zu layers", list.name,
                  converter->layers);
   for (const struct ng_json *item = list.value->first; item; item = item->next) {
+    if (!item->text)
+      fail_on_node(list, "%s must have a number or a boolean for each layer", list.name);
     bool zero = equal(item->text, "0") || ng_json_is_false(item);
     append(&types, format(",\"%s\"", zero ? unset : set));
   }
@@ -179,7 +202,6 @@ static void convert_lfm2(const struct converter *converter) {
   convert_real(converter, (struct renaming){"shortconv.l_cache", "conv_L_cache"}, 0);
   convert_real(converter, (struct renaming){"attention.layer_norm_rms_epsilon", "norm_eps"}, 0);
   put(converter->config, "block_auto_adjust_ff_dim", made_json(converter->metadata, "false"));
-  refuse_unless(own(converter, "attention.sliding_window"), "0");
 }
 
 /* The file does not tell Mistral from Llama, and so has no sliding window for it. */
@@ -223,6 +245,30 @@ static size_t count_vocabulary(const struct tensor_source *tensors) {
   return embedding->shape[0];
 }
 
+/* A window that is as long as the context hides nothing. */
+static void refuse_window(const struct converter *converter) {
+  struct node window = own(converter, "attention.sliding_window");
+  if (window.value &&
+      json_real(window, 0, 1e12) < json_real(own(converter, "context_length"), 0, 1e12))
+    refuse_unless(window, "0");
+}
+
+static bool is_idle(const char *key) {
+  for (size_t i = 0; i < COUNT(idle_parts); i++)
+    if (starts_with(key, idle_parts[i]))
+      return true;
+  return ng_is_listed(key, IDLE_KEYS);
+}
+
+static void refuse_unknown(const struct converter *converter) {
+  const char *start = format("%s.", converter->prefix), *asked = finish(converter->asked);
+  for (struct node node = first_child(converter->metadata, NG_JSON_OBJECT); node.value;
+       node = next_sibling(node))
+    if (starts_with(node.name, start) && !ng_is_listed(node.name + strlen(start), asked) &&
+        !is_idle(node.name + strlen(start)))
+      fail_on_node(node, "%.80s may change the mathematics, and is not supported", node.name);
+}
+
 struct node gguf_config(const struct gguf *gguf, const struct spec *spec) {
   struct node metadata = gguf->metadata, name = member(metadata, "general.architecture");
   struct node kind = member(metadata, "general.type");
@@ -233,7 +279,8 @@ struct node gguf_config(const struct gguf *gguf, const struct spec *spec) {
   /* A stored head that differs from the embedding unties them. */
   struct node config = made_json(name, "{\"model_type\": \"%s\", \"tie_word_embeddings\": true}",
                                  families[which].config.model_type);
-  struct converter converter = {metadata, config, .prefix = json_text(name)};
+  struct converter converter = {metadata, config, .prefix = json_text(name),
+                                .asked = &(struct ng_buffer){0}};
   for (size_t i = 0; i < COUNT(fixed_keys); i++)
     refuse_unless(own(&converter, fixed_keys[i].name), fixed_keys[i].harmless);
   convert_sizes(&converter);
@@ -244,5 +291,8 @@ struct node gguf_config(const struct gguf *gguf, const struct spec *spec) {
   convert_rope(&converter);
   if (architectures[which].convert)
     architectures[which].convert(&converter);
+  if (which != ARCHITECTURE_GEMMA3)
+    refuse_window(&converter);
+  refuse_unknown(&converter);
   return config;
 }
