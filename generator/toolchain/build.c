@@ -29,6 +29,19 @@ struct project *start_project(const struct plan *plan, const struct toolchain *t
   return emit_project(plan, toolchain, folder);
 }
 
+/* `size -t` leaves Mach-O objects out of its totals, so their sections are added up here from the
+ * lines of `size -m`, which read "Section (__TEXT, __text): 1234". Zero-filled ones take no flash.
+ */
+static size_t add_mach_o_sections(const char *table) {
+  size_t total = 0;
+  for (const char *at = table; (at = strstr(at, "\tSection (")) && strstr(at, "): "); at++) {
+    const char *end = strstr(at, "): "), *name = copy(at, (size_t)(end - at));
+    if (!ends_with(name, " __bss") && !ends_with(name, " __common"))
+      total += strtoull(end + strlen("): "), NULL, 10);
+  }
+  return total;
+}
+
 /* A static library's file has symbols too, which take no flash. */
 static size_t flash_bytes(const struct project *project, const struct product *product) {
   const char *path = format("%s/build/%s", project->folder, product->name), *table = NULL;
@@ -36,10 +49,15 @@ static size_t flash_bytes(const struct project *project, const struct product *p
                             .hint = "install binutils, or llvm for another target"};
   if (product->way != WAY_ARCHIVE)
     return open_file(path)->size;
-  add_words(&command, is_native(project->plan->choice.target) ? "size -t" : "llvm-size -t");
+  const struct target *target = project->plan->choice.target;
+  bool apple = target->system->apple;
+  add_word(&command, is_native(target) ? "size" : "llvm-size");
+  add_word(&command, apple ? "-m" : "-t");
   add_word(&command, format("build/%s", product->name));
-  if (run_command(&command, &table) || !strstr(table, "(TOTALS)"))
+  if (run_command(&command, &table) || !strstr(table, apple ? "\tSection (" : "(TOTALS)"))
     fail("%s: cannot measure it", path);
+  if (apple)
+    return add_mach_o_sections(table);
   char *line = strrchr(copy(table, (size_t)(strstr(table, "(TOTALS)") - table)), '\n');
   size_t constant = strtoull(line, &line, 10);
   return constant + strtoull(line, NULL, 10);
