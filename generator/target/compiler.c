@@ -17,20 +17,30 @@ struct command compiler_in(const struct toolchain *toolchain, const char *folder
   return command;
 }
 
+/* What to do about a compiler that cannot be run. */
+static const char *compiler_hint(const char *compiler, const struct target *target) {
+  if (ends_with(compiler, "zig cc") || ends_with(target->compiler, "zig cc"))
+    return "install zig (" INSTALL_ZIG "), or name it with --cc \"FOLDER/zig cc\"";
+  return format("install Clang (on Debian: apt-get install %s), or name a compiler with --cc",
+                target->compiler);
+}
+
 struct toolchain name_toolchain(const struct target *target, const char *compiler, size_t jobs) {
   compiler = compiler ? compiler : target->compiler;
   struct toolchain toolchain = {.identity = compiler,
                                 .zig = ends_with(compiler, "zig cc"),
                                 .jobs = jobs ? jobs : ng_usable_cores()};
   struct command *command = &toolchain.compiler;
-  command->hint = "install Clang (on Debian: apt-get install clang), or name a compiler with --cc";
   if (strchr(compiler, '/') && path_exists(compiler))
     add_word(command, compiler); /* one path, whatever spaces it has */
   else
     add_words(command, compiler);
   char here[PATH_MAX];
-  if (strchr(command->words[0], '/') && getcwd(here, sizeof here))
+  if (strchr(command->words[0], '/') && *command->words[0] != '/' && getcwd(here, sizeof here)) {
     command->words[0] = join_path(here, command->words[0]);
+    toolchain.identity = format("%s/%s", here, compiler + strspn(compiler, " "));
+  }
+  command->hint = compiler_hint(compiler, target);
   if (toolchain.zig && !target->zig)
     fail("zig cc cannot build for %s; Clang can", target->name);
   return toolchain;

@@ -21,8 +21,7 @@ const char *install_command(const struct target *target) {
   add_words(&needs, format("%s %s", first_word(target->compiler), target->needs));
   for (size_t i = 0; i < needs.count; i++)
     if (!is_installed(needs.words[i]))
-      return *target->packages ? format("apt-get install %s", target->packages)
-                               : "micromamba install -c conda-forge zig";
+      return *target->packages ? format("apt-get install %s", target->packages) : INSTALL_ZIG;
   return NULL;
 }
 

@@ -4,6 +4,8 @@
 
 #include "target.h"
 
+#define INSTALL_ZIG "micromamba install -c conda-forge zig" /* Debian has no package */
+
 /* The command that installs what it takes to build the target; NULL if nothing is missing. */
 const char *install_command(const struct target *target);
 
