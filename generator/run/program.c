@@ -40,8 +40,10 @@ static const char *program_path(const struct order *order) {
 
 /* Machines of different kinds may share a home folder. */
 static const char *key_of(const struct order *order) {
-  const char *inputs = format("%s\n%s\n%s\n%s", generator_identity, choose_host().isas[0]->name,
-                              order->spec->name, order->compiler ? order->compiler : "");
+  struct choice host = choose_host();
+  const char *inputs =
+      format("%s\n%s\n%s\n%s", generator_identity, host.isas[0]->name, order->spec->name,
+             name_toolchain(host.target, order->compiler, 1).identity);
   return digest("SHA256", inputs, strlen(inputs));
 }
 

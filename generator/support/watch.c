@@ -3,6 +3,7 @@
 #include "watch.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 
 static struct seen { const char *path, *line; } * seen;
 static size_t seen_count;
+static struct ng_buffer relative_lines;
 static bool watching;
 
 /* On one line, whatever it has in it. */
@@ -24,8 +26,12 @@ static const char *unescape_path(const char *text) {
   return replace_all(replace_all(text, "%0A", "\n"), "%25", "%");
 }
 
+/* The state of a relative path is the place that it leads to, as one word. */
 static const char *state_of(const char *path) {
   struct stat status;
+  char resolved[PATH_MAX];
+  if (*path != '/' && realpath(path, resolved))
+    return replace_all(escape_path(resolved), " ", "%20");
   if (stat(path, &status))
     return "absent";
   if (S_ISDIR(status.st_mode))
@@ -54,6 +60,11 @@ void watch(const char *path) {
   PUSH(seen, seen_count) = (struct seen){format("%s", path), describe_path(path)};
 }
 
+void watch_relative(const char *path) {
+  if (watching && *path && *path != '/')
+    append(&relative_lines, format("%s %s\n", state_of(path), escape_path(path)));
+}
+
 static bool is_within(const char *path, const char *folder) {
   return equal(path, folder) ||
          starts_with(path, ends_with(folder, "/") ? folder : format("%s/", folder));
@@ -66,6 +77,7 @@ const char *list_watched(const char *written, const char *ignored) {
     if (!is_within(path, ignored))
       append(&lines, is_within(path, written) ? describe_path(path) : seen[i].line);
   }
+  append(&lines, ng_buffer_text(&relative_lines, ""));
   return finish(&lines);
 }
 
