@@ -5,15 +5,32 @@
 #include "run/program.h"
 #include "support/file.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 enum { MAX_PIPED_BYTES = 16 << 20 }; /* a program's limit for a turn */
+enum { QUIET_MILLISECONDS = 1000 };
 
 static bool has_flag(const struct command *passed, const char *flag) {
   for (size_t i = 0; i < passed->count; i += 1 + equal(passed->words[i], "--prompt"))
     if (equal(passed->words[i], flag))
       return true;
   return false;
+}
+
+/* Returns 0 at the end of standard input. A caller such as ssh or a CI job may leave a pipe open
+ * with nothing to send, which would look like a hang, so the first long wait is explained. */
+static size_t read_input(char *chunk, size_t room) {
+  static bool explained;
+  if (!explained && !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, QUIET_MILLISECONDS)) {
+    notify("waiting for the end of standard input, whose text goes before the prompt; if there is "
+           "none, add < /dev/null");
+    explained = true;
+  }
+  ssize_t size = read(STDIN_FILENO, chunk, room);
+  if (size < 0)
+    fail_on("standard input");
+  return (size_t)size;
 }
 
 /* Makes standard input what it was, and then the prompt. */
@@ -24,12 +41,10 @@ static void add_to_input(const char *prompt) {
     fail_on(name);
   char chunk[BUFSIZ];
   size_t total = 0;
-  for (size_t size; total <= MAX_PIPED_BYTES && (size = fread(chunk, 1, sizeof chunk, stdin));) {
+  for (size_t size; total <= MAX_PIPED_BYTES && (size = read_input(chunk, sizeof chunk));) {
     write_bytes(joined, name, chunk, size);
     total += size;
   }
-  if (ferror(stdin))
-    fail_on("standard input");
   if (fprintf(joined, "%s%s", total ? "\n" : "", prompt) < 0 || fseek(joined, 0, SEEK_SET) ||
       dup2(fileno(joined), STDIN_FILENO) < 0)
     fail_on(name);
