@@ -3,11 +3,12 @@
  * templates, and runs the toolchain. Each folder includes only those before it. */
 #include "../runtime/support/version.h"
 #include "commands.h"
+#include "suggest.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/signals.h"
 
 #include <getopt.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ static const char help[] =
     "  targets        list the targets, and what this machine lacks for each\n"
     "  tune           time the choices of `tiles` here, and print the best\n"
     "  --json         as one line of JSON\n"
-    "  --help, --version\n";
+    "  help, --help, --version\n";
 
 enum { MAX_JOBS = 1024 };
 
@@ -154,6 +155,24 @@ static const struct subcommand *find_subcommand(const char *word) {
   return command;
 }
 
+/* Deals with a first word that is meant as a command but is none. A lone word that names a file or
+ * a folder is a SPEC, whatever it looks like. `next` is the word after it, or NULL. */
+static void check_command(struct options *options, const char *word, const char *next) {
+  const char *names[COUNT(subcommands)] = {"help"};
+  if (*word == '-' || !is_word(word, "-") || find_subcommand(word)->name ||
+      (path_exists(word) && (!next || *next == '-')))
+    return;
+  if (equal(word, "help") || equal(word, "version"))
+    read_flag(options, *word == 'h' ? 'h' : 'V');
+  for (size_t i = 0; subcommands[i].name; i++)
+    names[i + 1] = subcommands[i].name;
+  const char *advice = suggest_command(word, names, COUNT(names));
+  if (advice)
+    fail_usage(format("there is no command '%s'; %s", word, advice));
+  if (next && *next != '-' && !path_exists(word))
+    fail_usage(format("there is no command '%s'", word));
+}
+
 /* `words` is how many arguments are not flags. */
 static void check_usage(const struct subcommand *command, const struct options *options,
                         int words) {
@@ -173,14 +192,16 @@ static void check_usage(const struct subcommand *command, const struct options *
 
 int main(int count, char **arguments) {
   struct options options = {0};
+  if (count > 1)
+    check_command(&options, arguments[1], arguments[2]);
   struct command own = sort_words(count, arguments, &options.passed);
   read_flags(&options, &own);
   int words = (int)own.count - optind;
   const struct subcommand *command = find_subcommand(words ? own.words[optind] : "");
   check_usage(command, &options, words);
   if (command->takes_spec)
-    options.spec = own.words[own.count - 1];
-  signal(SIGXFSZ, SIG_IGN); /* so that a write past a size limit is an error with a message */
+    check_spec_exists(options.spec = own.words[own.count - 1]);
+  handle_signals();
   command->run(&options);
   if (fflush(stdout))
     fail_on("standard output");

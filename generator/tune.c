@@ -9,6 +9,7 @@
 #include "plan/limits.h"
 #include "plan/planner.h"
 #include "spec/reader.h"
+#include "support/signals.h"
 #include "toolchain/build.h"
 
 #include <stdlib.h>
@@ -32,10 +33,6 @@ struct trial {
 };
 
 static char *folder;
-
-static void remove_folder(void) {
-  remove_tree(folder);
-}
 
 static const struct model *shorten(const struct model *whole) {
   struct model *model = memcpy(allocate(1, sizeof *model), whole, sizeof *model);
@@ -214,7 +211,7 @@ static void tune(const struct plan *plan, const struct toolchain *toolchain) {
   folder = format("%s/needlegen-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
   if (!mkdtemp(folder))
     fail_on(folder);
-  atexit(remove_folder);
+  remove_at_exit(folder);
   puts("# microseconds a token on one thread, in prefill/decode");
   struct search search = {.plan = plan, .toolchain = toolchain};
   start_search(&search);

@@ -3,6 +3,7 @@
 #include "process.h"
 
 #include "file.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,10 +33,7 @@ static void open_pipe(int ends[2]) {
 }
 
 pid_t start_process(void) {
-  pid_t child = fork();
-  if (child < 0)
-    fail_on("fork");
-  return child;
+  return fork_child(false);
 }
 
 /* The words as exec takes them. */
@@ -62,7 +60,7 @@ static pid_t start_with_output(const struct command *command, int output) {
   if (command->input && write(input[1], command->input, strlen(command->input)) < 0)
     fail_on("pipe");
   close(input[1]);
-  pid_t child = start_process();
+  pid_t child = fork_child(true);
   if (child == 0) {
     if (dup2(input[0], STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         (!command->folder || chdir(command->folder) == 0))
@@ -88,6 +86,7 @@ int await_command(pid_t *which) {
   while ((*which = wait(&status)) < 0)
     if (errno != EINTR)
       fail_on("wait");
+  forget_child(*which);
   return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL + WTERMSIG(status);
 }
 

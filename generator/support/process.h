@@ -24,7 +24,7 @@ void add_word(struct command *command, const char *word);
 /* Splits at spaces, and gives no other character a meaning. */
 void add_words(struct command *command, const char *words);
 
-/* As fork, but fails where that does. */
+/* As fork, but fails where that does. A signal that ends this process ends the child first. */
 pid_t start_process(void);
 
 /* Runs the words in place of this process, with its standard streams. */

@@ -3,18 +3,14 @@
  * edited is never replaced or removed. */
 #include "output.h"
 
+#include "../support/signals.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { HASH_BYTES = 64 };
-
-static const char *stage_to_remove;
-
-static void remove_stage(void) {
-  remove_tree(stage_to_remove);
-}
 
 static const char *manifest_path(const struct output_folder *output) {
   return join_path(output->path, ".needlegen/manifest");
@@ -38,9 +34,9 @@ struct output_folder *open_output(const char *path) {
   output->stamp = "";
   lock_folder(join_path(path, ".needlegen"));
   read_manifest(output);
-  stage_to_remove = output->stage = join_path(path, ".needlegen/stage");
-  remove_stage(); /* what a killed run left */
-  atexit(remove_stage);
+  output->stage = join_path(path, ".needlegen/stage");
+  remove_tree(output->stage); /* what a killed run left */
+  remove_at_exit(output->stage);
   return output;
 }
 
@@ -123,6 +119,7 @@ void publish(struct output_folder *output, const char *stamp) {
    * is in place, the old and the new version of a file are both ours. */
   const char *last = join_path(output->stage, ".manifest");
   write_file(last, format("%s\n%s", stamp, lines_of(new)));
+  defer_signals(); /* so that the folder never holds parts of two builds */
   replace_file(manifest_path(output),
                format("unfinished\n%s%s", lines_of(&output->earlier), lines_of(new)));
   for (size_t i = 0; i < new->count; i++)
@@ -130,4 +127,5 @@ void publish(struct output_folder *output, const char *stamp) {
   for (size_t i = 0; i < stale.count; i++)
     remove_stale(output, stale.items[i].path);
   move_file(last, manifest_path(output));
+  allow_signals();
 }

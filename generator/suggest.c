@@ -1,0 +1,142 @@
+/* A spec is looked for beside the path that was given, in models/, and among the examples that come
+ * with needlegen. The nearest one is only named, never used, since running it may start a large
+ * download. */
+#include "suggest.h"
+
+#include "../runtime/support/names.h"
+#include "spec/weights_name.h"
+#include "support/file.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
+struct specs {
+  const char **paths;
+  size_t count;
+};
+
+/* The edit distance, or SIZE_MAX if it is too large for one word to be a slip for the other. */
+static size_t slip_distance(const char *typed, const char *name) {
+  size_t distance = ng_edit_distance(typed, name);
+  return distance <= 2 && distance < strlen(typed) ? distance : SIZE_MAX;
+}
+
+/* The folder of this program, or NULL if the system does not tell. */
+static const char *own_folder(void) {
+  char path[PATH_MAX] = "/proc/self/exe", resolved[PATH_MAX];
+#ifdef __APPLE__
+  if (_NSGetExecutablePath(path, &(uint32_t){sizeof path}))
+    return NULL;
+#endif
+  return realpath(path, resolved) ? folder_of(resolved) : NULL;
+}
+
+/* The file's name in lower case, without a spec's extension. */
+static const char *stem_of(const char *path) {
+  char *name = lower_case(base_name(path));
+  if (ends_with(name, ".yaml") || ends_with(name, ".yml"))
+    *strrchr(name, '.') = 0;
+  return name;
+}
+
+static void add_specs(struct specs *specs, const char *folder) {
+  struct dirent **entries = NULL;
+  int count = scandir(folder, &entries, NULL, alphasort);
+  for (int i = 0; i < count; i++) {
+    const char *name = entries[i]->d_name;
+    if (*name != '.' && strlen(stem_of(name)) < strlen(name))
+      PUSH(specs->paths, specs->count) = join_path(folder, name);
+    free(entries[i]);
+  }
+  free(entries);
+}
+
+/* Those of an installed needlegen, or else those of the checkout in which it was built. */
+static struct specs list_examples(void) {
+  struct specs specs = {0};
+  const char *own = own_folder();
+  if (own)
+    add_specs(&specs, join_path(folder_of(own), "share/needlegen/models"));
+  if (own && !specs.count)
+    add_specs(&specs, join_path(folder_of(own), "models"));
+  return specs;
+}
+
+static const char *describe_examples(void) {
+  struct specs specs = list_examples();
+  const char *kinds = "A SPEC is a YAML file, a file or folder of weights, or hf:OWNER/NAME";
+  if (!specs.count)
+    return kinds;
+  const char *folder = folder_of(specs.paths[0]);
+  for (size_t i = 0; i < specs.count; i++)
+    specs.paths[i] = base_name(specs.paths[i]);
+  return format("%s. The examples in %s are %s", kinds, folder,
+                join_words(specs.paths, specs.count, " and "));
+}
+
+const char *suggest_command(const char *word, const char *const *commands, size_t count) {
+  static const struct {
+    const char *words, *advice;
+  } foreign[] = {
+      {"serve server", "`needlegen run SPEC --serve` starts a server"},
+      {"chat generate start", "`needlegen run SPEC` starts a chat, or answers a prompt"},
+      {"build compile create", "`needlegen SPEC` builds a program"},
+      {"pull download", "`needlegen run SPEC` and `needlegen SPEC` download what they need"},
+      {"show info", "`needlegen inspect SPEC` describes a model"},
+      {"bench benchmark", "`needlegen run SPEC --bench` measures speed"}};
+  word = lower_case(word);
+  if (ng_is_listed(word, "list ls models"))
+    return format("`needlegen targets` lists the targets. %s", describe_examples());
+  for (size_t i = 0; i < COUNT(foreign); i++)
+    if (ng_is_listed(word, foreign[i].words))
+      return foreign[i].advice;
+  const char *nearest = NULL;
+  size_t least = SIZE_MAX;
+  for (size_t i = 0; i < count; i++)
+    if (slip_distance(word, commands[i]) < least) {
+      least = slip_distance(word, commands[i]);
+      nearest = commands[i];
+    }
+  return nearest ? format("the nearest is `needlegen %s`", nearest) : NULL;
+}
+
+/* A name also counts as near if one starts with the other, as in qwen3 or smollm2:135m. Among those
+ * that are as near, the first is taken. */
+static const char *nearest_spec(const char *argument, const struct specs *specs) {
+  const char *typed = replace_all(stem_of(argument), ":", "-"), *nearest = NULL;
+  size_t least = SIZE_MAX;
+  for (size_t i = 0; *typed && i < specs->count; i++) {
+    const char *stem = stem_of(specs->paths[i]);
+    size_t distance = starts_with(stem, typed) || starts_with(typed, stem)
+                          ? ng_edit_distance(typed, stem)
+                          : slip_distance(typed, stem);
+    if (distance < least && !equal(specs->paths[i], argument)) {
+      least = distance;
+      nearest = specs->paths[i];
+    }
+  }
+  return nearest;
+}
+
+void check_spec_exists(const char *argument) {
+  const char *path = expand_home(argument);
+  if (path_exists(path) || on_hub(path) || strstr(path, "://") || is_weights_file(path) ||
+      (lacks_hub_prefix(path) && !is_folder(folder_of(path))))
+    return;
+  struct specs specs = {0}, examples = list_examples();
+  add_specs(&specs, folder_of(path));
+  add_specs(&specs, "models");
+  for (size_t i = 0; i < examples.count; i++)
+    PUSH(specs.paths, specs.count) = examples.paths[i];
+  const char *nearest = nearest_spec(path, &specs);
+  if (nearest)
+    fail("there is no file or folder %s; the nearest spec is %s", path, nearest);
+  if (!strchr(path, '/') && equal(stem_of(path), lower_case(path)))
+    fail("there is no file or folder %s. %s", path, describe_examples());
+}
