@@ -4,6 +4,7 @@
 #include "tensor_blocks.h"
 
 #include "../support/floats.h"
+#include "tensor_grids.h"
 
 enum { RUN = 16, RUNS = LARGE_BLOCK / RUN };
 
@@ -15,8 +16,20 @@ struct unpacked {
 const int8_t iq4_levels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
                                1,    13,   25,  38,  53,  69,  89,  113};
 
+static uint32_t short_at(const uint8_t *bytes) {
+  return bytes[0] | (uint32_t)bytes[1] << 8;
+}
+
+static uint32_t word_at(const uint8_t *bytes) {
+  return short_at(bytes) | short_at(bytes + 2) << 16;
+}
+
 static float half_at(const uint8_t *bytes) {
-  return half_value(bytes[0] | (uint32_t)bytes[1] << 8);
+  return half_value(short_at(bytes));
+}
+
+static uint32_t nibble_at(const uint8_t *bytes, size_t index) {
+  return bytes[index / 2] >> index % 2 * 4 & 15;
 }
 
 /* Adds to each integer the field of `width` bits at `shift` in its byte, moved up to `place`. */
@@ -33,10 +46,10 @@ static inline void take_nibbles(int8_t (*runs)[RUN], const uint8_t *bytes, int l
   add_field(runs[1], bytes, 4, 4, 0);
 }
 
-static void take_iq4(int8_t (*runs)[RUN], const uint8_t *bytes) {
+static void take_levels(int8_t (*runs)[RUN], const uint8_t *bytes, const int8_t *levels) {
   for (size_t i = 0; i < RUN; i++) {
-    runs[0][i] = iq4_levels[bytes[i] & 15];
-    runs[1][i] = iq4_levels[bytes[i] >> 4];
+    runs[0][i] = levels[bytes[i] & 15];
+    runs[1][i] = levels[bytes[i] >> 4];
   }
 }
 
@@ -79,7 +92,7 @@ static void unpack_q4_0(const uint8_t *block, struct unpacked *out) {
 
 /* scale 2, nibbles 16 */
 static void unpack_iq4_nl(const uint8_t *block, struct unpacked *out) {
-  take_iq4(out->integers, block + 2);
+  take_levels(out->integers, block + 2, iq4_levels);
   scale_pair(out, 0, half_at(block), 0);
 }
 
@@ -172,11 +185,159 @@ static void unpack_q6_k(const uint8_t *block, struct unpacked *out) {
 static void unpack_iq4_xs(const uint8_t *block, struct unpacked *out) {
   float scale = half_at(block);
   for (size_t pair = 0; pair < RUNS / 2; pair++) {
-    int low = block[4 + pair / 2] >> pair % 2 * 4 & 15;
+    int low = (int)nibble_at(block + 4, pair);
     int high = block[2 + pair / 4] >> pair % 4 * 2 & 3;
-    take_iq4(out->integers + 2 * pair, block + 8 + pair * RUN);
+    take_levels(out->integers + 2 * pair, block + 8 + pair * RUN, iq4_levels);
     scale_pair(out, 2 * pair, scale * (float)(low + 16 * high - 32), 0);
   }
+}
+
+/* The types with a grid take their columns in groups of eight. A group is one point of the grid, or
+ * in IQ3 two points of four coordinates. */
+enum { GROUP = 8, HALF_GROUP = 4, GROUPS = LARGE_BLOCK / GROUP };
+
+static int8_t *group_at(struct unpacked *out, size_t group) {
+  return out->integers[group / 2] + group % 2 * GROUP;
+}
+
+/* A coordinate is negative where `signs` has its bit. */
+static void take_point(int8_t *integers, const int8_t *grid, size_t size, size_t index,
+                       uint32_t signs) {
+  for (size_t i = 0; i < size; i++)
+    integers[i] = (int8_t)(signs >> i & 1 ? -grid[index * size + i] : grid[index * size + i]);
+}
+
+/* Where only seven signs are stored, the eighth makes the number of negative weights even. */
+static uint32_t eight_signs(uint32_t bits) {
+  return (bits & 127) | (uint32_t)__builtin_parity(bits & 127) << 7;
+}
+
+/* A stored scale n stands for the odd multiple 2n + 1 of the block's unit. */
+static float odd_scale(float unit, uint32_t stored) {
+  return unit * (float)(2 * stored + 1);
+}
+
+/* IQ1 moves each group's -1, 0 and 1 up or down by an eighth, so its integers count eighths. */
+static void take_shifted(int8_t *integers, const int8_t *grid, size_t index, uint32_t down) {
+  for (size_t i = 0; i < GROUP; i++)
+    integers[i] = (int8_t)(8 * grid[index * GROUP + i] + (down ? -1 : 1));
+}
+
+/* unit 2, indices 32, and for every four groups 2: three more bits of each index, three of scale
+ * and one of shift */
+static void unpack_iq1_s(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ1_S);
+  for (size_t group = 0; group < GROUPS; group++) {
+    uint32_t shared = short_at(block + 34 + group / 4 * 2);
+    take_shifted(group_at(out, group), grid, block[2 + group] | (shared >> group % 4 * 3 & 7) << 8,
+                 shared >> 15);
+    out->scales[group / 2] = odd_scale(half_at(block) / 8, shared >> 12 & 7);
+  }
+}
+
+/* indices 32, a nibble for each group with three more bits of its index and its shift 16, and for
+ * every four runs 2: three bits of each scale and a nibble of the unit */
+static void unpack_iq1_m(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ1_S);
+  uint32_t unit = 0;
+  for (size_t i = 0; i < 4; i++)
+    unit |= nibble_at(block + 48, 4 * i + 3) << 4 * i;
+  for (size_t group = 0; group < GROUPS; group++) {
+    uint32_t more = nibble_at(block + 32, group);
+    take_shifted(group_at(out, group), grid, block[group] | (more & 7) << 8, more >> 3);
+  }
+  for (size_t run = 0; run < RUNS; run++)
+    out->scales[run] =
+        odd_scale(half_value(unit) / 8, short_at(block + 48 + run / 4 * 2) >> run % 4 * 3 & 7);
+}
+
+/* unit 2, and for every four groups: indices 4, and seven signs of each with a nibble of scale 4 */
+static void unpack_iq2_xxs(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ2_XXS);
+  for (size_t group = 0; group < GROUPS; group++) {
+    const uint8_t *indices = block + 2 + group / 4 * 8;
+    uint32_t shared = word_at(indices + 4);
+    take_point(group_at(out, group), grid, GROUP, indices[group % 4],
+               eight_signs(shared >> group % 4 * 7));
+    out->scales[group / 2] = odd_scale(half_at(block) / 8, shared >> 28);
+  }
+}
+
+/* unit 2, nine bits of index and seven signs for each group 64, a nibble of scale for each run 8 */
+static void unpack_iq2_xs(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ2_XS);
+  for (size_t group = 0; group < GROUPS; group++) {
+    uint32_t bits = short_at(block + 2 + 2 * group);
+    take_point(group_at(out, group), grid, GROUP, bits & 511, eight_signs(bits >> 9));
+    out->scales[group / 2] = odd_scale(half_at(block) / 8, nibble_at(block + 66, group / 2));
+  }
+}
+
+/* unit 2, indices 32, signs 32, two more bits of each index 8, a nibble of scale for each run 8 */
+static void unpack_iq2_s(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ2_S);
+  for (size_t group = 0; group < GROUPS; group++) {
+    size_t high = block[66 + group / 4] >> group % 4 * 2 & 3;
+    take_point(group_at(out, group), grid, GROUP, block[2 + group] | high << 8, block[34 + group]);
+    out->scales[group / 2] = odd_scale(half_at(block) / 8, nibble_at(block + 74, group / 2));
+  }
+}
+
+/* unit 2, indices 64, and for every four groups 4: seven signs of each and a nibble of scale */
+static void unpack_iq3_xxs(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ3_XXS);
+  for (size_t group = 0; group < GROUPS; group++) {
+    uint32_t shared = word_at(block + 66 + group / 4 * 4);
+    for (size_t half = 0; half < 2; half++)
+      take_point(group_at(out, group) + half * HALF_GROUP, grid, HALF_GROUP,
+                 block[2 + 2 * group + half],
+                 eight_signs(shared >> group % 4 * 7) >> half * HALF_GROUP);
+    out->scales[group / 2] = odd_scale(half_at(block) / 4, shared >> 28);
+  }
+}
+
+/* unit 2, indices 64, their ninth bits 8, signs 32, a nibble of scale for every four groups 4 */
+static void unpack_iq3_s(const uint8_t *block, struct unpacked *out) {
+  const int8_t *grid = grid_points(GRID_IQ3_S);
+  for (size_t point = 0; point < LARGE_BLOCK / HALF_GROUP; point++) {
+    size_t high = block[66 + point / 8] >> point % 8 & 1;
+    take_point(group_at(out, point / 2) + point % 2 * HALF_GROUP, grid, HALF_GROUP,
+               block[2 + point] | high << 8, nibble_at(block + 74, point));
+  }
+  for (size_t pair = 0; pair < RUNS / 2; pair++)
+    scale_pair(out, 2 * pair, odd_scale(half_at(block), nibble_at(block + 106, pair)), 0);
+}
+
+/* Stripes of 32, 16 and 4 bytes, scale 2. A byte is a fraction of 256, and its first digits in base
+ * 3 are weights: five of them, or four in the last stripe. */
+static void unpack_tq1_0(const uint8_t *block, struct unpacked *out) {
+  static const struct {
+    size_t first, bytes, digits;
+  } stripes[] = {{0, 32, 5}, {32, 16, 5}, {48, 4, 4}};
+  for (size_t stripe = 0, column = 0; column < LARGE_BLOCK; stripe++)
+    for (size_t digit = 0, power = 1; digit < stripes[stripe].digits; digit++, power *= 3)
+      for (size_t i = 0; i < stripes[stripe].bytes; i++, column++) {
+        int fraction = (uint8_t)(block[stripes[stripe].first + i] * power);
+        out->integers[column / RUN][column % RUN] = (int8_t)((3 * fraction >> 8) - 1);
+      }
+  for (size_t run = 0; run < RUNS; run++)
+    out->scales[run] = half_at(block + 52);
+}
+
+/* two bits 64, scale 2 */
+static void unpack_tq2_0(const uint8_t *block, struct unpacked *out) {
+  memset(out->integers, -1, sizeof out->integers);
+  add_striped(out, block, 2, 0);
+  for (size_t run = 0; run < RUNS; run++)
+    out->scales[run] = half_at(block + 64);
+}
+
+/* the scale's exponent 1, nibbles 16. A nibble is a float of four bits, here doubled to be whole.
+ */
+static void unpack_mxfp4(const uint8_t *block, struct unpacked *out) {
+  static const int8_t doubled[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+  take_levels(out->integers, block + 1, doubled);
+  scale_pair(out, 0, ldexpf(1, block[0] - 128), 0);
 }
 
 static const struct {
@@ -193,7 +354,17 @@ static const struct {
                         [BLOCK_Q4_K] = {LARGE_BLOCK, 144, unpack_q4_k},
                         [BLOCK_Q5_K] = {LARGE_BLOCK, 176, unpack_q5_k},
                         [BLOCK_Q6_K] = {LARGE_BLOCK, 210, unpack_q6_k},
-                        [BLOCK_IQ4_XS] = {LARGE_BLOCK, 136, unpack_iq4_xs}};
+                        [BLOCK_IQ4_XS] = {LARGE_BLOCK, 136, unpack_iq4_xs},
+                        [BLOCK_IQ1_S] = {LARGE_BLOCK, 50, unpack_iq1_s},
+                        [BLOCK_IQ1_M] = {LARGE_BLOCK, 56, unpack_iq1_m},
+                        [BLOCK_IQ2_XXS] = {LARGE_BLOCK, 66, unpack_iq2_xxs},
+                        [BLOCK_IQ2_XS] = {LARGE_BLOCK, 74, unpack_iq2_xs},
+                        [BLOCK_IQ2_S] = {LARGE_BLOCK, 82, unpack_iq2_s},
+                        [BLOCK_IQ3_XXS] = {LARGE_BLOCK, 98, unpack_iq3_xxs},
+                        [BLOCK_IQ3_S] = {LARGE_BLOCK, 110, unpack_iq3_s},
+                        [BLOCK_TQ1_0] = {LARGE_BLOCK, 54, unpack_tq1_0},
+                        [BLOCK_TQ2_0] = {LARGE_BLOCK, 66, unpack_tq2_0},
+                        [BLOCK_MXFP4] = {SMALL_BLOCK, 17, unpack_mxfp4}};
 
 size_t block_columns(enum block_kind kind) {
   return kinds[kind].columns;

@@ -122,6 +122,20 @@ class Types(GgufCase):
             self.sources(write_llama(self.folder(), config, tensors)),
         )
 
+    def test_the_types_of_few_bits_and_every_point_of_their_grids(self):
+        """An embedding of this size has each of IQ1's 2,048 points some 16 times."""
+        rows, np = 1024, need("numpy")
+        config = llama_config(1, 1, 256, head_dim=2, intermediate_size=2, num_hidden_layers=1)
+        model = convert(config | {"vocab_size": 1})
+        model.tensors["output.weight"] = Stored((rows, 256), 1, bytes(rows * 512))
+        grids = "IQ1_S", "IQ1_M", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S"
+        for name in *grids, "TQ1_0", "TQ2_0", "MXFP4":
+            model.tensors[EMBEDDING], tensor = self.random_blocks(name, rows)
+            decoded = self.sources(self.gguf(model))
+            model.tensors[EMBEDDING] = Stored((rows, 256), 0, np.float32(tensor.values).tobytes())
+            with self.subTest(name):
+                self.assert_same(decoded, self.sources(self.gguf(model)))
+
 
 class KeptIntegers(GgufCase, DeviceCase):
     def quantised(self, *names):
@@ -256,7 +270,7 @@ class BadGguf(GgufCase):
         model = convert(llama_config(2, 1, 32, vocab_size=2))
         infinite = struct.pack("<e", math.inf) + bytes([1] * 32)
         for name, stored, *words in [
-            (EMBEDDING, Stored((2, 32), 16, b""), "IQ2_XXS", "Q4_K"),
+            (EMBEDDING, Stored((2, 32), 15, b""), "Q8_K", "Q4_K"),
             (EMBEDDING, Stored((2, 32), 999, b""), "number 999"),
             (EMBEDDING, Stored((2, 32), 12, bytes(144)), "whole blocks of Q4_K"),
             (EMBEDDING, Stored((2, 32), 8, 2 * infinite), "value 0 is not finite"),
