@@ -12,6 +12,7 @@
 #include "huggingface/checkpoint.h"
 #include "huggingface/config.h"
 #include "huggingface/lone_layer.h"
+#include "huggingface/quantised.h"
 #include "huggingface/safetensors.h"
 #include "huggingface/unwrap.h"
 #include "needle/archive.h"
@@ -46,9 +47,11 @@ static const struct file *find_config(const struct model *model, const struct sp
   return config;
 }
 
-static void bind_checkpoint(struct model *model, const struct spec *spec, struct source *source) {
+static void bind_checkpoint(struct model *model, const struct spec *spec, struct source *source,
+                            struct node config) {
   struct tensor_source *stored = open_safetensors(spec, source);
   unwrap(stored, model->family);
+  pair_scales(stored, config);
   bind_tensors(model, stored);
 }
 
@@ -65,7 +68,7 @@ static void import_chat_model(struct model *model, const struct spec *spec, stru
   if (gguf)
     bind_gguf(model, &gguf->tensors);
   else
-    bind_checkpoint(model, spec, source);
+    bind_checkpoint(model, spec, source, config);
   if (!origins.adapter)
     return;
   merge_adapter(model, spec, origins.adapter);

@@ -82,7 +82,25 @@ static void decode_row(const struct tensor *tensor, size_t row, float *out) {
   }
 }
 
+size_t element_bytes(enum element element) {
+  if (element >= ELEMENT_E4M3 && element <= ELEMENT_E8M0)
+    return 1;
+  return element == ELEMENT_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
+}
+
+/* E5M2 is the upper byte of a half. E4M3's bits fit into a half too, whose exponent has a bias that
+ * is greater by 8; it has no infinity, and its only NaN has every bit set. E8M0 has no sign. */
+static float byte_value(enum element element, uint32_t byte) {
+  if (element == ELEMENT_E5M2)
+    return half_value(byte << 8);
+  if (element == ELEMENT_E8M0)
+    return byte == 0xFF ? NAN : ldexpf(1, (int)byte - 127);
+  return (byte & 0x7F) == 0x7F ? NAN : half_value((byte & 0x80) << 8 | (byte & 0x7F) << 7) * 0x1p8F;
+}
+
 static float stored_value(enum element element, const uint8_t *data, size_t index) {
+  if (element_bytes(element) == 1)
+    return byte_value(element, data[index]);
   if (element == ELEMENT_FLOAT32) {
     float value = 0;
     memcpy(&value, data + 4 * index, sizeof value);
@@ -124,8 +142,20 @@ static void read_values(const struct tensor *tensor, size_t row, size_t first, s
       out[i] = value_at(tensor, row, first + i);
   else if (tensor->element == ELEMENT_FLOAT32)
     memcpy(out, tensor->data + 4 * index, count * sizeof *out);
+  else if (element_bytes(tensor->element) == 1)
+    for (size_t i = 0; i < count; i++)
+      out[i] = byte_value(tensor->element, tensor->data[index + i]);
   else
     widen(tensor->element, tensor->data + 2 * index, count, out);
+}
+
+static void apply_scales(const struct tensor *tensor, size_t row, float *values) {
+  const struct scales *scales = tensor->scales;
+  for (size_t first = 0; first < tensor->columns; first += scales->columns) {
+    float factor = value_at(scales->factors, row / scales->rows, first / scales->columns);
+    for (size_t i = first; i < smaller(first + scales->columns, tensor->columns); i++)
+      values[i] *= factor;
+  }
 }
 
 static size_t stored_row(const struct tensor *tensor, size_t row) {
@@ -215,6 +245,8 @@ void read_row(const struct tensor *tensor, size_t row, float *out) {
     decode_blocks(tensor->blocks, blocks_of(tensor, row), tensor->columns, out);
   else
     read_values(tensor, stored_row(tensor, row), 0, tensor->columns, out);
+  if (tensor->scales)
+    apply_scales(tensor, row, out);
   check_finite(tensor, row, out);
 }
 
@@ -245,7 +277,9 @@ void need_start(const struct tensor *tensor) {
       need_start(parts[i]);
     return;
   }
-  size_t bytes = VALUES * (tensor->element == ELEMENT_FLOAT32 ? sizeof(float) : sizeof(uint16_t));
+  if (tensor->scales)
+    need_start(tensor->scales->factors);
+  size_t bytes = VALUES * element_bytes(tensor->element);
   /* Values that were made here are outside the file, so nothing is fetched for them. */
   need_bytes(tensor->file, (uintptr_t)tensor->data - (uintptr_t)tensor->file->data,
              tensor->blocks ? block_bytes(tensor->blocks, VALUES) : bytes);

@@ -10,6 +10,10 @@ enum element {
   ELEMENT_FLOAT32,
   ELEMENT_FLOAT16,
   ELEMENT_BFLOAT16,
+  ELEMENT_E4M3, /* these three are floats of one byte, named for their bits of exponent and fraction
+                 */
+  ELEMENT_E5M2,
+  ELEMENT_E8M0,
   ELEMENT_RANDOM,
   ELEMENT_CODE,
   ELEMENT_BLOCKS,
@@ -42,6 +46,12 @@ struct merge {
   const float *column_factors;
 };
 
+/* The factors of an FP8 matrix. There is one for each block of so many rows and columns. */
+struct scales {
+  const struct tensor *factors;
+  size_t rows, columns;
+};
+
 /* A matrix has a row for each output; a vector is one row. */
 struct tensor {
   const char *name;
@@ -61,7 +71,11 @@ struct tensor {
   enum block_kind blocks;
   size_t interleaved; /* if not 0, the halves of every so many rows are stored turn about */
   const struct merge *merge;
+  const struct scales *scales; /* or NULL */
 };
+
+/* Of one of the plain kinds of float. */
+size_t element_bytes(enum element element);
 
 /* Fails on a value that is not finite. */
 void read_row(const struct tensor *tensor, size_t row, float *out);

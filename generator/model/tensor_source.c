@@ -51,5 +51,6 @@ void take_entry(const struct tensor_source *source, struct entry *entry, struct 
   entry->taken = true;
   tensor->name = entry->name;
   tensor->file = entry->file;
+  tensor->scales = entry->scales;
   source->attach(entry, tensor);
 }

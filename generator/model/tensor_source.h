@@ -13,6 +13,8 @@ struct entry {
   const struct file *file;
   const void *storage; /* the reader's own record of where and how it is stored */
   bool taken;
+  bool is_fp8;
+  const struct scales *scales; /* of an FP8 tensor, once they are found; else NULL */
 };
 
 struct tensor_source {

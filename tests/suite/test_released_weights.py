@@ -72,6 +72,15 @@ class Vocabularies(GgufCase):
         self.check_vocabulary("llama-bpe", pre=None)
 
 
+class Fp8(Case):
+    def test_the_logits_are_those_of_transformers(self):
+        folder = self.folder()
+        oracle("fp8.py", folder)
+        program = self.build(weights=folder / "fp8", dtype="float32", kernels="portable")
+        actual = load_npy(self.logits(program, token_ids(LLAMA_TOKENS, 101)))[0]
+        self.assertLess(relative_error(actual, load_npy(folder / "fp8.npy")[0]), 1e-4)
+
+
 class Adapters(Case):
     def test_each_setting_gives_the_logits_of_peft(self):
         folder = self.folder()

@@ -4,6 +4,7 @@
 
 #include "defaults.h"
 #include "layer_types.h"
+#include "quantised.h"
 #include "rope.h"
 
 #include <math.h>
@@ -41,10 +42,10 @@ static const struct {
                   {"attention_chunk_size", ""},
                   {"attn_logit_softcapping", ""},
                   {"final_logit_softcapping", ""},
-                  {"quantization_config", ""},
                   {"auto_map", ""}};
 
 static void refuse_unsupported(struct node object) {
+  check_quantisation(object);
   for (size_t i = 0; i < COUNT(fixed_keys); i++)
     refuse_unless(member(object, fixed_keys[i].name), fixed_keys[i].supported);
 }

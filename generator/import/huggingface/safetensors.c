@@ -10,12 +10,9 @@
 
 #define INDEX "model.safetensors.index.json"
 
-static const struct {
-  const char *name;
-  size_t bytes;
-} elements[] = {[ELEMENT_FLOAT32] = {"F32", 4},
-                [ELEMENT_FLOAT16] = {"F16", 2},
-                [ELEMENT_BFLOAT16] = {"BF16", 2}};
+static const char *const elements[] = {
+    [ELEMENT_FLOAT32] = "F32",  [ELEMENT_FLOAT16] = "F16",  [ELEMENT_BFLOAT16] = "BF16",
+    [ELEMENT_E4M3] = "F8_E4M3", [ELEMENT_E5M2] = "F8_E5M2", [ELEMENT_E8M0] = "F8_E8M0"};
 
 struct storage {
   const char *dtype;
@@ -37,6 +34,7 @@ static struct entry read_entry(struct node node, size_t start) {
   struct storage *storage = allocate(1, sizeof *storage);
   struct entry entry = {node.name, .file = node.file, .storage = storage};
   storage->dtype = json_text(member(node, "dtype"));
+  entry.is_fp8 = starts_with(storage->dtype, "F8_");
   for (struct node size = first_child(member(node, "shape"), NG_JSON_ARRAY); size.value;
        size = next_sibling(size)) {
     if (entry.rank == MAX_RANK)
@@ -116,21 +114,21 @@ static void read_shards(struct tensor_source *stored, struct source *source,
 
 static size_t element_of(const struct entry *entry) {
   size_t element = 0;
-  while (element < COUNT(elements) && !equal(elements[element].name, storage_of(entry)->dtype))
+  while (element < COUNT(elements) && !equal(elements[element], storage_of(entry)->dtype))
     element++;
   return element;
 }
 
 static void check_dtype(const struct entry *entry) {
   if (element_of(entry) == COUNT(elements))
-    fail("%s: tensor %s: its dtype is %.20s; F32, F16 and BF16 are supported", entry->file->path,
-         entry->name, storage_of(entry)->dtype);
+    fail("%s: tensor %s: its dtype is %.20s; F32, F16, BF16, F8_E4M3 and F8_E5M2 are supported",
+         entry->file->path, entry->name, storage_of(entry)->dtype);
 }
 
 static void attach(const struct entry *entry, struct tensor *tensor) {
   const struct storage *storage = storage_of(entry);
   tensor->element = (enum element)element_of(entry);
-  size_t bytes = tensor->rows * tensor->columns * elements[tensor->element].bytes;
+  size_t bytes = tensor->rows * tensor->columns * element_bytes(tensor->element);
   if (bytes != storage->end - storage->first)
     fail("%s: tensor %s: its shape and dtype need %zu bytes, but its offsets give %zu",
          entry->file->path, entry->name, bytes, storage->end - storage->first);
