@@ -49,13 +49,13 @@ static const struct {
      "prompt/tools. prompt/tool_forms. prompt/chat_form.h model/language. session/sequence. "
      "session/sample. session/choose. session/guess. session/decode. session/batch. "
      "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
-     "conversation/raw. conversation/messages. conversation/many."},
+     "conversation/raw. conversation/messages. conversation/many. conversation/checkpoint."},
     {TEXT, UNIT_COMMAND,
      "cli/text. cli/settings. cli/turns. cli/chat. cli/transcript. entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web."},
     {CHAT, UNIT_LIBRARY,
      "prompt/chat_form.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
-     "conversation/answer. conversation/chat."},
+     "conversation/answer. conversation/chat. conversation/unmarked."},
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},
