@@ -15,7 +15,9 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   struct ng_buffer body = {0};
   options.callback = ng_is_unwanted;
   options.user = job;
-  int status = ng_chat(session, input->text, &options, &answer);
+  int status = ng_load_min_confidence(session, server, job->request.root);
+  if (!status)
+    status = ng_chat(session, input->text, &options, &answer);
   if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {
     if (!status)
       status = ng_fail(session, NG_BAD_ARGUMENT, "the answer was cut before its value was whole");

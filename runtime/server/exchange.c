@@ -5,36 +5,19 @@
 #include <stdatomic.h>
 #include <time.h>
 
-enum { MAX_STOP_BYTES = 256 };
-
 /* A reply that is no stream waits for its `last` part. Returns whether the client wants more. */
 static bool flush(struct ng_exchange *exchange, bool last) {
   struct ng_buffer *out = &exchange->out;
-  out->failed |= exchange->text.failed || exchange->notes.failed || exchange->scores.tokens.failed;
+  out->failed |= exchange->text.failed || exchange->notes.failed ||
+                 exchange->scores.tokens.failed || exchange->stops.tail.failed;
   if (!last && !(exchange->streams && out->size))
     return ng_send(exchange->job, 0, false, NULL) && !out->failed;
   if (out->failed)
     return false;
   bool wanted = ng_send(exchange->job, 200, exchange->streams, out);
-  exchange->sent = true;
+  exchange->sent |= wanted;
   ng_buffer_clear(out);
   return wanted;
-}
-
-/* How much of the text cannot be part of a stop string. Cuts the text at a whole one. */
-static size_t find_stop(struct ng_exchange *exchange) {
-  const char *text = exchange->text.data;
-  size_t size = exchange->text.size, settled = size;
-  for (size_t at = exchange->settled; at < size; at++)
-    for (const struct ng_json *const *stop = exchange->stops; *stop; stop++) {
-      bool whole = (*stop)->size <= size - at;
-      if (memcmp(text + at, (*stop)->text, whole ? (*stop)->size : size - at) != 0)
-        continue;
-      if ((exchange->stopped = whole))
-        return exchange->text.size = at;
-      settled = smaller(at, settled);
-    }
-  return settled;
 }
 
 static void settle(struct ng_exchange *exchange, size_t end) {
@@ -47,13 +30,57 @@ static void settle(struct ng_exchange *exchange, size_t end) {
                           end - start);
 }
 
+/* Adds to the choice's text, and tells what cannot be part of a stop string. Cuts the text at a
+ * whole one. */
+static void add_text(struct ng_exchange *exchange, const char *text, size_t size) {
+  struct ng_stops *stops = &exchange->stops;
+  if (stops->read < exchange->echoed)
+    ng_restart_stops(stops, exchange->echoed);
+  ng_buffer_append(&exchange->text, text, size);
+  if (exchange->stopped || (exchange->stopped = ng_find_stop(stops, &exchange->text, "", 0)))
+    exchange->text.size = smaller(stops->clear, exchange->text.size);
+  settle(exchange, smaller(stops->clear, exchange->text.size));
+}
+
+/* A special token adds nothing to a chat's text, so its spelling is searched here. It comes after
+ * all that the decoder has written, some of which may have been held back as the start of a call.
+ */
+static void take_token(void *user, int32_t id, size_t start, size_t end) {
+  struct ng_exchange *exchange = user;
+  const struct ng_buffer *written = &exchange->session->conversation->decoder.text;
+  size_t size = 0, told = exchange->text.size;
+  if (exchange->scores.wanted)
+    ng_score_token(exchange, id, start, end);
+  ng_text_of(id, &size);
+  if (size || exchange->stopped || !*exchange->stops.strings ||
+      exchange->dialect->place == NG_IN_COMPLETION)
+    return;
+  const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
+  exchange->stopped = ng_find_stop(&exchange->stops, written, spelling, size);
+  if (exchange->stopped)
+    add_text(exchange, ng_buffer_text(written, "") + told, written->size - told);
+}
+
+/* The tokens that open and close a thought or a call never reach the text at all. Needle's are
+ * the fixed frame of its answer, which is of no use in part. */
+static bool has_stopped(struct ng_exchange *exchange) {
+  const struct ng_buffer *ids = &exchange->session->conversation->decoder.ids;
+  exchange->checked = smaller(exchange->checked, ng_count(ids)); /* some may have been taken back */
+  while (!exchange->stopped && !ng_describe()->reports && exchange->checked < ng_count(ids))
+    if (ng_is_stop_token(&exchange->stops, ((const int32_t *)ids->data)[exchange->checked++])) {
+      exchange->stopped = true;
+      ng_restart_stops(&exchange->stops, exchange->text.size);
+    }
+  return exchange->stopped;
+}
+
 static int take_event(int event, const char *text, size_t size, void *user) {
   struct ng_exchange *exchange = user;
   if (event == NG_EVENT_TEXT) {
-    ng_buffer_append(&exchange->text, text, size);
-    settle(exchange, find_stop(exchange));
-  } else {
+    add_text(exchange, text, size);
+  } else if (!has_stopped(exchange)) {
     settle(exchange, exchange->text.size);
+    ng_restart_stops(&exchange->stops, exchange->text.size);
     exchange->dialect->tell(exchange, event, text, size);
   }
   return !flush(exchange, false) || exchange->stopped;
@@ -64,7 +91,7 @@ int ng_take_text(const char *text, size_t size, void *exchange) {
 }
 
 static int take_piece(const char *text, size_t size, void *exchange) {
-  return ng_is_unwanted(text, size, ((struct ng_exchange *)exchange)->job);
+  return ng_is_unwanted(text, size, ((struct ng_exchange *)exchange)->job) || has_stopped(exchange);
 }
 
 static void start_writing(void *user) {
@@ -98,8 +125,7 @@ static void end_choice(struct ng_exchange *exchange, const ng_answer *answer) {
   bool needle = chats && ng_describe()->reports;
   struct ng_json_document report = {0};
   if (needle && offer->schema.tools) { /* its value comes whole */
-    ng_buffer_add(&exchange->text, answer->text);
-    find_stop(exchange);
+    add_text(exchange, answer->text, answer->size);
   } else if (needle || (chats && offer->declared.count)) {
     report = ng_json_parse(answer->text, answer->size);
   }
@@ -107,6 +133,8 @@ static void end_choice(struct ng_exchange *exchange, const ng_answer *answer) {
     ng_json_print(&exchange->notes, ",\"needle\":%s", answer->text);
   if (chats && ng_was_overruled(session))
     ng_json_print(&exchange->notes, ",\"overruled\":%s", ng_overruled(session));
+  if (chats && strcmp(ng_suppressed_calls(session), "[]") != 0)
+    ng_json_print(&exchange->notes, ",\"suppressed_calls\":%s", ng_suppressed_calls(session));
   const struct ng_json *calls = ng_json_get(report.root, "function_calls");
   exchange->calls = calls && calls->size ? calls : NULL;
   exchange->whole = exchange->stopped || answer->ending == NG_ENDED_BY_MODEL;
@@ -129,6 +157,8 @@ static int run_choice(struct ng_exchange *exchange) {
   ng_buffer_clear(&exchange->notes);
   ng_buffer_clear(&exchange->scores.tokens);
   exchange->echoed = exchange->settled = exchange->scores.told = exchange->scores.ready = 0;
+  ng_restart_stops(&exchange->stops, 0);
+  exchange->checked = 0;
   exchange->started = 0;
   exchange->stopped = false;
   exchange->session->conversation->sequence.prefilled = 0;
@@ -140,25 +170,10 @@ static int run_choice(struct ng_exchange *exchange) {
   return flush(exchange, false) ? NG_OK : NG_INTERRUPTED;
 }
 
-static int read_stops(struct ng_exchange *exchange) {
-  const struct ng_json *stop = ng_given(exchange->request, "stop");
-  bool list = stop && stop->type == NG_JSON_ARRAY;
-  size_t count = 0;
-  for (stop = list ? stop->first : stop; stop; stop = list ? stop->next : NULL) {
-    if (count == NG_MAX_STOPS || !ng_is_text(stop) || stop->size > MAX_STOP_BYTES)
-      return ng_fail(exchange->session, NG_BAD_ARGUMENT,
-                     "stop must be up to %d strings, of up to %d bytes", NG_MAX_STOPS,
-                     MAX_STOP_BYTES);
-    if (stop->size)
-      exchange->stops[count++] = stop;
-  }
-  return NG_OK;
-}
-
 static int read_request(struct ng_exchange *exchange, struct ng_follower *follower) {
   ng_session *session = exchange->session;
   const struct ng_json *count = ng_given(exchange->request, "n");
-  int status = read_stops(exchange);
+  int status = ng_read_stops(session, ng_given(exchange->request, "stop"), &exchange->stops);
   if (status || (status = ng_load_sampling(exchange)) ||
       (status = ng_read_bounded(session, count, 1, NG_MAX_ANSWERS, &exchange->each)) ||
       (status = exchange->dialect->read(exchange)))
@@ -173,6 +188,8 @@ static void send_failure(struct ng_exchange *exchange, int status) {
   struct ng_buffer *out = &exchange->out;
   if (out->failed)
     status = ng_out_of_memory(exchange->session);
+  else if (status == NG_INTERRUPTED) /* or else the client has left, and reads nothing */
+    ng_fail(exchange->session, status, NG_STOPPING);
   if (!exchange->sent) {
     ng_send_failure(exchange->job, exchange->session, status);
     return;
@@ -185,7 +202,7 @@ static void send_failure(struct ng_exchange *exchange, int status) {
     ng_write_failure(out, exchange->session, status);
     ng_buffer_add(out, "\n\n");
   }
-  ng_send(exchange->job, 200, true, out);
+  ng_break_stream(exchange->job, out);
 }
 
 void ng_run_exchange(struct ng_exchange exchange) {
@@ -201,7 +218,7 @@ void ng_run_exchange(struct ng_exchange exchange) {
   exchange.options.callback = take_piece;
   exchange.options.user = &exchange;
   conversation->skips_confidence = true;
-  *follower = (struct ng_follower){&exchange, .start = start_writing};
+  *follower = (struct ng_follower){&exchange, .start = start_writing, .wrote = take_token};
   ng_set_listener(exchange.session, take_event, &exchange);
   int status = read_request(&exchange, follower);
   for (; !status && exchange.index < exchange.prompts * exchange.each; exchange.index++)
@@ -213,7 +230,8 @@ void ng_run_exchange(struct ng_exchange exchange) {
   *follower = (struct ng_follower){0};
   ng_set_listener(exchange.session, NULL, NULL);
   NG_FREE(exchange.out.data, exchange.text.data, exchange.notes.data, exchange.scores.tokens.data,
-          exchange.scores.biases, exchange.scores.logits);
+          exchange.scores.biases, exchange.scores.logits, exchange.stops.tail.data,
+          exchange.stops.in_text.data, exchange.allowed.data);
 }
 
 static void write_timing(struct ng_buffer *out, const char *name, size_t count, double seconds) {

@@ -72,12 +72,12 @@ static int add_call(struct list *list, const struct ng_json *item) {
 }
 
 static int add_result(struct list *list, const struct ng_json *item) {
-  if (!ng_given(item, "output"))
+  if (!ng_json_get(item, "output"))
     return ng_fail(list->session, NG_BAD_ARGUMENT,
                    "input: a function_call_output must have an output");
   open_message(list, "tool");
   copy_member(list->out, "tool_call_id", ng_given(item, "call_id"));
-  ng_json_print(list->out, ",\"content\":%j}", ng_given(item, "output"));
+  ng_json_print(list->out, ",\"content\":%j}", ng_json_get(item, "output"));
   return NG_OK;
 }
 

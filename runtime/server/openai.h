@@ -32,6 +32,12 @@ struct ng_scores {
   size_t told, ready;      /* so many have been written, and are known to be in its text */
 };
 
+struct ng_stops {
+  const struct ng_json *strings[NG_MAX_STOPS + 1]; /* up to a NULL */
+  struct ng_buffer tail, in_text;
+  size_t read, clear; /* so much of the text has been searched, and is before any stop string */
+};
+
 struct ng_usage {
   size_t prompt, cached, written, thought; /* tokens; a prompt counts once for all of its choices */
   double prompt_seconds, writing_seconds;
@@ -47,8 +53,9 @@ struct ng_exchange {
   size_t number, created;
   ng_options options;
   bool streams, writes_nothing;
-  const struct ng_json *stops[NG_MAX_STOPS + 1];
-  size_t prompts, each; /* choices for each */
+  struct ng_stops stops;
+  struct ng_buffer allowed; /* the names of `allowed_tools`, which the options point to */
+  size_t prompts, each;     /* choices for each */
   struct ng_scores scores;
   struct ng_usage usage;
   struct ng_buffer out; /* not sent yet */
@@ -57,6 +64,7 @@ struct ng_exchange {
   size_t index;
   double started; /* to write */
   struct ng_buffer text;
+  size_t checked;         /* so many of its tokens are known to be no stop token */
   size_t echoed, settled; /* so much of the text is the prompt, and is before any stop string */
   bool stopped, whole;    /* by a stop string; by that or by the model */
   const struct ng_json *calls; /* once it has ended: the whole ones, or NULL if it has none */
@@ -90,6 +98,19 @@ void ng_open_choice(struct ng_exchange *exchange);
 void ng_close_choice(struct ng_exchange *exchange, const char *reason);
 void ng_end_choices(struct ng_exchange *exchange);
 
+/* stops.c. The first reads the request's `stop`, which may be NULL. The second has the search go on
+ * after so many bytes of the text. */
+int ng_read_stops(ng_session *session, const struct ng_json *stop, struct ng_stops *stops);
+void ng_restart_stops(struct ng_stops *stops, size_t size);
+
+/* stops.c: searches what is new of the text, followed by the spelling of a special token if that
+ * has a size. Returns whether a stop string is complete, in which case it starts at `clear`. */
+bool ng_find_stop(struct ng_stops *stops, const struct ng_buffer *text, const char *special,
+                  size_t special_size);
+
+/* stops.c: whether this is an added token, such as </think>, that a stop string spells exactly. */
+bool ng_is_stop_token(const struct ng_stops *stops, int32_t id);
+
 /* settings.c: these apply the request to the session and the options. The second is for thinking,
  * tools and the schema. */
 int ng_load_sampling(struct ng_exchange *exchange);
@@ -112,8 +133,10 @@ void ng_append_ids(struct ng_buffer *ids, const struct ng_json *list);
 /* items.c: a request for a response, with its input as `messages` and its tools as a chat's. */
 int ng_translate_request(ng_session *session, const struct ng_json *request, struct ng_buffer *out);
 
-/* scores.c. The first reads the biases, and has the follower keep what is wanted. */
+/* scores.c. The first reads the biases, and has the follower keep the logits if they are wanted.
+ * The second scores a token of the answer's text from those. */
 int ng_start_scores(struct ng_exchange *exchange, struct ng_follower *follower);
+void ng_score_token(struct ng_exchange *exchange, int32_t id, size_t start, size_t end);
 void ng_add_score(struct ng_exchange *exchange, struct ng_score score, const float *logits);
 void ng_settle_scores(struct ng_exchange *exchange, bool ended);
 

@@ -7,11 +7,13 @@
 #include <time.h>
 
 enum { MAX_WAITING = 64, MOMENT_NANOSECONDS = 50000000, CHEAP_BYTES = 256 };
+enum { FAREWELL_MOMENTS = 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work = PTHREAD_COND_INITIALIZER, news = PTHREAD_COND_INITIALIZER;
 static pthread_t workers[NG_MAX_SLOTS];
 static size_t worker_count, jobs_started;
+static size_t open_jobs; /* submitted, and not yet withdrawn */
 static struct slot {
   ng_session *session;
   struct ng_buffer opening; /* of its last job */
@@ -90,11 +92,13 @@ static void *run_jobs(void *server) {
       job->run(job, slot->session, server);
     ng_rest(slot->session);
     pthread_mutex_lock(&lock);
-    if (!job->status || job->output.failed) {
+    if (job->streams) {
+      job->broken |= job->output.failed;
+    } else if (!job->status || job->output.failed) {
       ng_buffer_clear(&job->output);
       job->sent = 0;
       ng_write_error(&job->output, job->status = 503, NULL,
-                     stopping ? "the server is stopping" : "out of memory");
+                     stopping ? NG_STOPPING : "out of memory");
     }
     slot->busy = false;
     job->state = NG_JOB_DONE;
@@ -117,6 +121,14 @@ bool ng_start_queue(const struct ng_server *server) {
   return true;
 }
 
+static struct timespec a_moment_from_now(void) {
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_sec += (until.tv_nsec + MOMENT_NANOSECONDS) / 1000000000;
+  until.tv_nsec = (until.tv_nsec + MOMENT_NANOSECONDS) % 1000000000;
+  return until;
+}
+
 void ng_stop_queue(void) {
   pthread_mutex_lock(&lock);
   stopping = true;
@@ -124,6 +136,12 @@ void ng_stop_queue(void) {
   pthread_mutex_unlock(&lock);
   for (size_t i = 0; i < worker_count; i++)
     pthread_join(workers[i], NULL);
+  pthread_mutex_lock(&lock);
+  for (size_t moments = 0; open_jobs && moments < FAREWELL_MOMENTS;) {
+    struct timespec until = a_moment_from_now();
+    moments += pthread_cond_timedwait(&news, &lock, &until) != 0;
+  }
+  pthread_mutex_unlock(&lock);
 }
 
 bool ng_submit(struct ng_job *job) {
@@ -136,6 +154,7 @@ bool ng_submit(struct ng_job *job) {
   if (room) {
     *end = job;
     job->state = NG_JOB_WAITING;
+    open_jobs++;
     pthread_cond_signal(&work);
   }
   pthread_mutex_unlock(&lock);
@@ -143,10 +162,7 @@ bool ng_submit(struct ng_job *job) {
 }
 
 unsigned ng_await(struct ng_job *job, char *out, size_t *size) {
-  struct timespec until;
-  clock_gettime(CLOCK_REALTIME, &until);
-  until.tv_sec += (until.tv_nsec + MOMENT_NANOSECONDS) / 1000000000;
-  until.tv_nsec = (until.tv_nsec + MOMENT_NANOSECONDS) % 1000000000;
+  struct timespec until = a_moment_from_now();
   pthread_mutex_lock(&lock);
   for (int late = 0;
        !late && job->state != NG_JOB_DONE && !(job->streams && job->sent < job->output.size);)
@@ -172,6 +188,9 @@ void ng_withdraw(struct ng_job *job) {
     }
   while (job->state == NG_JOB_RUNNING)
     pthread_cond_wait(&news, &lock);
+  open_jobs -= job->state != NG_JOB_NEW;
+  if (stopping)
+    pthread_cond_broadcast(&news);
   pthread_mutex_unlock(&lock);
 }
 
@@ -190,6 +209,14 @@ bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_
   }
   pthread_mutex_unlock(&lock);
   return wanted;
+}
+
+void ng_break_stream(struct ng_job *job, const struct ng_buffer *event) {
+  pthread_mutex_lock(&lock);
+  if (!event->failed)
+    ng_buffer_append(&job->output, event->data, event->size);
+  job->broken = true;
+  pthread_mutex_unlock(&lock);
 }
 
 void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, const char *message) {
@@ -212,7 +239,7 @@ void ng_send_failure(struct ng_job *job, const ng_session *session, int status) 
 }
 
 unsigned ng_http_status(int status) {
-  if (status == NG_OUT_OF_MEMORY)
+  if (status == NG_OUT_OF_MEMORY || status == NG_INTERRUPTED)
     return 503;
   return status ? 400 : 200;
 }

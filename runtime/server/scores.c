@@ -60,8 +60,7 @@ static void adjust(void *user, float *logits) {
     logits[id] += scores->biases[id];
 }
 
-static void note_token(void *user, int32_t id, size_t start, size_t end) {
-  struct ng_exchange *exchange = user;
+void ng_score_token(struct ng_exchange *exchange, int32_t id, size_t start, size_t end) {
   struct ng_scores *scores = &exchange->scores;
   struct ng_score score = {exchange->echoed + start, exchange->echoed + end, .own.id = id};
   /* Those that spelt the opener of a call, which the model then declined, are gone. */
@@ -114,7 +113,6 @@ int ng_start_scores(struct ng_exchange *exchange, struct ng_follower *follower) 
       (scores->wanted && !(scores->logits = calloc(vocabulary, sizeof(float)))))
     return ng_out_of_memory(exchange->session);
   follower->adjust = biases || scores->wanted ? adjust : NULL;
-  follower->wrote = scores->wanted ? note_token : NULL;
   return biases ? read_biases(exchange->session, biases, scores->biases) : NG_OK;
 }
 

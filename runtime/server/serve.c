@@ -149,6 +149,23 @@ static enum MHD_Result describe_models(struct MHD_Connection *connection, const 
   return result;
 }
 
+/* For a path that does not exist, or a method that the route does not take. */
+static enum MHD_Result refuse_route(struct MHD_Connection *connection, const struct route *route,
+                                    const char *path) {
+  struct ng_buffer text = {0};
+  if (route->path)
+    ng_json_print(&text, "the wrong method: %s takes %s", route->path, route->method);
+  else if (name_in("/v1/responses", path))
+    ng_buffer_add(&text, "no such path: this server stores no responses. It has ");
+  else
+    ng_buffer_add(&text, "no such path: this server speaks OpenAI's API and Cactus's. It has ");
+  for (const struct route *each = routes; !route->path && each->path; each++)
+    ng_json_print(&text, "%s%s %s", each == routes ? "" : ", ", each->method, each->path);
+  enum MHD_Result result = refuse(connection, route->path ? 405 : 404, ng_buffer_text(&text, ""));
+  free(text.data);
+  return result;
+}
+
 static enum MHD_Result begin(struct MHD_Connection *connection, const char *path,
                              const char *method, void **state) {
   const struct route *route = find_route(path);
@@ -162,12 +179,8 @@ static enum MHD_Result begin(struct MHD_Connection *connection, const char *path
     return answer_preflight(connection);
   if (route != routes && !ng_is_authorised(header(connection, "Authorization")))
     return refuse(connection, 401, "send the API key as 'Authorization: Bearer KEY'");
-  if (name_in("/v1/responses", path))
-    return refuse(connection, 404, "no such path: this server stores no responses");
-  if (!route->path || strcmp(route->method, method) != 0)
-    return refuse(connection, route->path ? 405 : 404,
-                  route->path ? "the wrong method" : "no such path");
-  /* A body that is a little too long is read first, or its sender might never see the refusal. */
+  /* A body that is a little too long, or is for the wrong path, is read first. Otherwise its sender
+   * might never see the refusal. */
   if (length && strtoull(length, NULL, 10) > 16ULL * MAX_BODY)
     return refuse(connection, 413, "the body is longer than the limit of 1 MiB");
   struct request *request = *state = calloc(1, sizeof *request);
@@ -202,12 +215,27 @@ static bool probe(struct MHD_Connection *connection) {
          send(socket.fd, interim, sizeof interim - 1, 0) > 0;
 }
 
+/* The time spent waiting for the model must not count as the client's idling. libmicrohttpd starts
+ * its count anew when a connection without a timeout is given one. */
+static void restart_timeout(struct MHD_Connection *connection) {
+  MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0);
+  MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
+}
+
+/* A stream that has failed lacks HTTP's last chunk, so that even a client that overlooks the error
+ * event does not take it for a whole answer. */
 static ssize_t read_stream(void *state, uint64_t position, char *out, size_t room) {
   struct request *request = state;
   (void)position;
   for (size_t size = room; !has_left(request->connection); size = room)
-    if (ng_await(&request->job, out, &size) && size)
-      return size == SIZE_MAX ? MHD_CONTENT_READER_END_OF_STREAM : (ssize_t)size;
+    if (ng_await(&request->job, out, &size) && size) {
+      restart_timeout(request->connection);
+      if (size != SIZE_MAX)
+        return (ssize_t)size;
+      if (!request->job.broken)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+      break;
+    }
   return MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
@@ -237,9 +265,7 @@ static enum MHD_Result run_job(struct request *request) {
     if (has_left(connection))
       return MHD_NO;
   }
-  MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                            0); /* or the wait counts as idling */
-  MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
+  restart_timeout(connection);
   if (job->streams)
     return respond(
         connection, status,
@@ -264,6 +290,8 @@ static enum MHD_Result handle(void *unused, struct MHD_Connection *connection, c
     *size = 0;
     return ng_seconds() - request->start < BODY_SECONDS ? MHD_YES : MHD_NO;
   }
+  if (!request->route->path || strcmp(request->route->method, method) != 0)
+    return refuse_route(connection, request->route, path);
   if (request->received > MAX_BODY)
     return refuse(connection, 413, "the body is longer than the limit of 1 MiB");
   if (request->job.run)
@@ -320,7 +348,10 @@ void ng_serve(ng_session *session, const struct ng_settings *settings) {
                              *settings,
                              ng_cli_text_of("--system"),
                              ng_cli_text_of("--tools"),
-                             ng_cli_text_of("--schema")};
+                             ng_cli_text_of("--schema"),
+                             session->min_confidence};
+  if (!ng_cli_value("--max")) /* which no answer can pass, and unlike 0 lifts Needle's limit too */
+    server.settings.options.max_tokens = ng_describe()->context;
   if (!server.batch || pipe(signals) || !ng_start_queue(&server))
     ng_cli_exit(1, "cannot start the server: %s",
                 server.batch ? strerror(errno) : ng_error(session));

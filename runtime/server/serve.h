@@ -16,6 +16,7 @@ struct ng_server {
   struct ng_batch *batch;      /* whose slots take OpenAI's requests */
   struct ng_settings settings; /* the command line's, as are these, which may be NULL */
   char *system, *tools, *schema;
+  float min_confidence; /* the flag's, or else the model's own */
 };
 
 struct ng_job;
@@ -30,6 +31,7 @@ struct ng_job {
   struct ng_job *next;
   enum { NG_JOB_NEW, NG_JOB_WAITING, NG_JOB_RUNNING, NG_JOB_DONE } state;
   bool cancelled, streams;
+  bool broken;     /* the stream has failed, so its body must not end as a whole one does */
   unsigned status; /* 0 until the response has begun */
   struct ng_buffer output;
   size_t sent;
@@ -44,7 +46,9 @@ bool ng_allows_origin(const char *origin);
 bool ng_allows_host(const char *host);
 bool ng_is_authorised(const char *authorization);
 
-/* queue.c, for the main thread. Stopping cancels every job. */
+/* queue.c, for the main thread. Stopping cancels every job, and gives the connections a moment to
+ * tell their clients so. */
+#define NG_STOPPING "the server is stopping"
 bool ng_start_queue(const struct ng_server *server);
 void ng_stop_queue(void);
 
@@ -60,6 +64,10 @@ void ng_withdraw(struct ng_job *job);
 bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_buffer *text);
 int ng_is_unwanted(const char *text, size_t size, void *job); /* an ng_callback */
 
+/* queue.c: ends a stream that has begun with this error event, even while the server is stopping.
+ */
+void ng_break_stream(struct ng_job *job, const struct ng_buffer *event);
+
 /* queue.c: sends why a call on the session failed, or only writes that. `code` may be NULL. */
 void ng_send_failure(struct ng_job *job, const ng_session *session, int status);
 void ng_write_failure(struct ng_buffer *out, const ng_session *session, int status);
@@ -67,6 +75,11 @@ void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, co
 
 /* queue.c: a call's status, as HTTP's. */
 unsigned ng_http_status(int status);
+
+/* settings.c: gives the session the request's min_confidence, or else the server's. Every request
+ * that may call a tool does so, so that none inherits the value of an earlier one. */
+int ng_load_min_confidence(ng_session *session, const struct ng_server *server,
+                           const struct ng_json *request);
 
 ng_handler ng_serve_complete, ng_serve_reset;
 ng_handler ng_serve_chat, ng_serve_completions, ng_serve_responses, ng_serve_embeddings;

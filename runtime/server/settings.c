@@ -80,7 +80,7 @@ static int read_budget(struct ng_exchange *exchange) {
     if (number_of(value) < 1 && number_of(value) != -1 && number_of(value) != least)
       return ng_fail(exchange->session, NG_BAD_ARGUMENT, "%s must be %d or more, or -1", budgets[i],
                      least);
-    exchange->options.max_tokens = limit_of(value);
+    exchange->options.max_tokens = limit_of(value) ? limit_of(value) : ng_describe()->context;
     exchange->writes_nothing = number_of(value) == 0;
   }
   return NG_OK;
@@ -94,10 +94,32 @@ static void read_sampling(const struct ng_json *request, ng_options *options) {
     options->temperature = (float)number_of(value);
   if ((value = ng_given(request, "top_p"))) /* in the options, 0 means no limit */
     options->top_p = number_of(value) < 1e-30 ? 1e-30F : (float)number_of(value);
-  if ((value = ng_given(request, "seed")) && number_of(value) != -1)
-    options->seed = strtoull(value->text, NULL, 10);
-  else if (value || !ng_cli_value("--seed"))
+}
+
+/* Reads a JSON number however it is written, as in 1e3 or 1000.0, and fails unless it is whole and
+ * fits. A double would lose the last digits of a large one. A negative number wraps around. */
+static bool read_64_bits(const char *number, uint64_t *out) {
+  const char *digit = number + (*number == '-'), *end = digit + strcspn(digit, "eE");
+  double before_point = (double)strcspn(digit, ".eE") + (*end ? strtod(end + 1, NULL) : 0);
+  for (*out = 0; digit < end || (*out && before_point > 0); digit += digit < end) {
+    if (*digit == '.')
+      continue;
+    unsigned value = digit < end ? (unsigned)(*digit - '0') : 0;
+    if (before_point-- <= 0
+            ? value
+            : __builtin_mul_overflow(*out, 10, out) || __builtin_add_overflow(*out, value, out))
+      return false;
+  }
+  *out = *number == '-' ? -*out : *out;
+  return true;
+}
+
+static int read_seed(ng_session *session, const struct ng_json *seed, ng_options *options) {
+  if (seed ? number_of(seed) == -1 : !ng_cli_value("--seed"))
     options->seed = (uint64_t)(ng_seconds() * 1e9);
+  else if (seed && !read_64_bits(seed->text, &options->seed))
+    return ng_fail(session, NG_BAD_ARGUMENT, "seed must be a whole number of up to 64 bits");
+  return NG_OK;
 }
 
 static float real_of(const struct ng_json *request, const char *name, float absent) {
@@ -178,27 +200,56 @@ static const struct ng_json *name_of_choice(const struct ng_json *choice) {
   return ng_json_get(function, "name");
 }
 
-static int read_tools(ng_session *session, const struct ng_server *server,
-                      const struct ng_json *request, ng_options *options) {
+/* Stores the names of a tool_choice of the type allowed_tools, with commas between, and replaces
+ * `*choice` with its mode. A chat has both within a member, and a response beside the type. */
+static int read_allowed(struct ng_exchange *exchange, const struct ng_json **choice) {
+  const struct ng_json *inner = ng_given(*choice, "allowed_tools"),
+                       *holder = inner ? inner : *choice;
+  const struct ng_json *list = ng_given(holder, "tools");
+  *choice = ng_given(holder, "mode");
+  bool required = ng_json_is(*choice, "required");
+  bool valid =
+      list && list->type == NG_JSON_ARRAY && (required ? list->size : ng_json_is(*choice, "auto"));
+  ng_buffer_add(&exchange->allowed, "");
+  for (const struct ng_json *tool = valid ? list->first : NULL; tool && valid; tool = tool->next) {
+    const struct ng_json *name = name_of_choice(tool);
+    if ((valid = ng_is_text(name) && name->size))
+      ng_json_print(&exchange->allowed, tool->next ? "%s," : "%s", name->text);
+  }
+  if (!valid)
+    return ng_fail(exchange->session, NG_BAD_ARGUMENT,
+                   "tool_choice: allowed_tools must have a mode of auto or required, and tools: a "
+                   "list of functions by name, with at least one if a call is required");
+  return exchange->allowed.failed ? ng_out_of_memory(exchange->session) : NG_OK;
+}
+
+static int read_tools(struct ng_exchange *exchange, const struct ng_json *request) {
+  ng_session *session = exchange->session;
+  ng_options *options = &exchange->options;
   const struct ng_json *tools = ng_given(request, "tools"),
                        *choice = ng_given(request, "tool_choice"), *name = name_of_choice(choice);
+  bool restricts = ng_json_is(ng_json_get(choice, "type"), "allowed_tools");
+  int status = restricts ? read_allowed(exchange, &choice) : NG_OK;
+  if (status)
+    return status;
+  const char *allowed = restricts ? exchange->allowed.data : ng_cli_value("--only");
   bool none = ng_json_is(choice, "none"),
        forced = ng_is_text(name) || ng_json_is(choice, "required");
   if (choice && !none && !forced && !ng_json_is(choice, "auto"))
     return ng_fail(session, NG_BAD_ARGUMENT,
-                   "tool_choice must be auto, none, required or a function");
+                   "tool_choice must be auto, none, required, a function or allowed_tools");
   if (forced && ((tools && !tools->size) || !ng_describe()->calls_tools))
     return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
   if (!ng_describe()->calls_tools && (!tools || !tools->size || none))
     return NG_OK;
   if (choice) {
-    options->tools = ng_is_text(name) ? name->text : ng_cli_value("--only");
+    options->tools = ng_is_text(name) ? name->text : allowed;
     options->tools = none ? "" : options->tools;
     options->must_call = forced;
     options->one_call = name != NULL;
   }
   options->one_call |= ng_json_is_false(ng_given(request, "parallel_tool_calls"));
-  return set(session, ng_set_tools, tools, server->tools);
+  return set(session, ng_set_tools, tools, exchange->server->tools);
 }
 
 /* OpenAI's json_schema.schema, or a schema beside the type, as for a response and in llama.cpp. */
@@ -228,11 +279,20 @@ static int read_schema(ng_session *session, const struct ng_server *server,
   return set(session, ng_set_schema, inner ? inner : outer, otherwise);
 }
 
+int ng_load_min_confidence(ng_session *session, const struct ng_server *server,
+                           const struct ng_json *request) {
+  const struct ng_json *value = ng_given(request, "min_confidence");
+  if (value && (value->type != NG_JSON_NUMBER || number_of(value) < 0 || number_of(value) > 1))
+    return ng_fail(session, NG_BAD_ARGUMENT, "min_confidence must be a number from 0 to 1");
+  return ng_set_min_confidence(session, value ? (float)number_of(value) : server->min_confidence);
+}
+
 int ng_load_sampling(struct ng_exchange *exchange) {
   ng_session *session = exchange->session;
   const struct ng_json *request = exchange->request;
   int status = ng_check_fields(session, request, exchange->dialect->place);
-  if (status || (status = check_types(session, request)) || (status = read_budget(exchange)))
+  if (status || (status = check_types(session, request)) || (status = read_budget(exchange)) ||
+      (status = read_seed(session, ng_given(request, "seed"), &exchange->options)))
     return status;
   ng_set_speculation(session, ng_cli_integer("--speculate", 0, INT32_MAX, INT32_MAX));
   read_sampling(request, &exchange->options);
@@ -248,7 +308,8 @@ int ng_load_chat_settings(struct ng_exchange *exchange, const struct ng_json *re
     return ng_fail(session, NG_UNSUPPORTED,
                    "logprobs are not supported: Needle answers with calls, and not with text");
   int status = read_thinking(session, request);
-  if (status || (status = read_tools(session, exchange->server, request, options)) ||
+  if (status || (status = read_tools(exchange, request)) ||
+      (status = ng_load_min_confidence(session, exchange->server, request)) ||
       (status = read_schema(session, exchange->server, request)))
     return status;
   if (options->must_call && !offer->declared.count)

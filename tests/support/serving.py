@@ -82,7 +82,7 @@ def said(text, **more):
 
 
 # What the server adds to OpenAI's objects.
-OUR_FIELDS = {"timings", "needle", "overruled", "reasoning_content"}
+OUR_FIELDS = {"timings", "needle", "overruled", "suppressed_calls", "reasoning_content"}
 
 
 def unknown_fields(value):
