@@ -43,6 +43,7 @@ _needlegen() {
     '--tools[a JSON list of tools]:file:_files'
     '--only[offer just these tools]:value: '
     '--tool-choice[whether a tool must be called]:value:(auto none required)'
+    '--min-confidence[hold back calls under this confidence]:value:'
     '--show-tools[print the tools of each turn]'
     '--tool-index[accepted and not used]:file:_files'
     '--sink[ids that stay in view]:value: '

@@ -259,6 +259,7 @@ static void set_language(struct scope *scope, const struct model *model) {
   }
   set_chat_variables(scope, model->chat);
   set_size(scope, "CALLS_TOOLS", model->family->calls_tools || model->chat);
+  set_float(scope, "MIN_CONFIDENCE", model->min_confidence);
   set_float(scope, "TEMPERATURE", model->sampling.temperature);
   set_float(scope, "TOP_P", model->sampling.top_p);
   set_float(scope, "MIN_P", model->sampling.min_p);

@@ -1,5 +1,6 @@
-/* Reads the files of the keys `tools`, `system` and `calibration`. The tools are checked by the
- * code that the program will use, so that a mistake in them is an error now, at its line. */
+/* Reads `min_confidence`, and the files of the keys `tools`, `system` and `calibration`. The tools
+ * are checked by the code that the program will use, so that a mistake in them is an error now, at
+ * its line. */
 #include "prefix.h"
 
 #include "../../runtime/prompt/tools.h"
@@ -15,14 +16,32 @@ static const struct file *open_limited(const struct spec *spec, enum key key) {
   return file;
 }
 
+static void check_takes_tools(const struct model *model, const struct spec *spec, enum key key) {
+  if (!model->tokenizer || !(model->family->calls_tools || model->chat))
+    fail_on_key(spec, key, "%s is for a Needle model with a tokenizer, or a chat model",
+                key_rules[key].name);
+}
+
+/* A model whose template has no tools is shown an example of a call, which draws it to call
+ * whatever is asked. Its default was measured by tests/bench/confidence.py. Needle 3's engine uses
+ * 0.1, which also stops a chat model's call of a tool that the grammar chose for it. Needle 2's has
+ * none. */
+static float choose_min_confidence(const struct model *model, const struct spec *spec) {
+  if (spec->settings[KEY_MIN_CONFIDENCE].given) {
+    check_takes_tools(model, spec, KEY_MIN_CONFIDENCE);
+    return (float)spec->settings[KEY_MIN_CONFIDENCE].real;
+  }
+  if (model->chat && model->chat->habits & NG_CHAT_CALLS_EAGERLY)
+    return 0.8F;
+  return model->chat || model->family->generation == 3 ? 0.1F : 0;
+}
+
 /* NULL if the key is not given. */
 static const struct file *open_text(const struct model *model, const struct spec *spec,
                                     enum key key) {
   if (!spec->settings[key].given)
     return NULL;
-  if (!model->tokenizer || !(model->family->calls_tools || model->chat))
-    fail_on_key(spec, key, "%s is for a Needle model with a tokenizer, or a chat model",
-                key_rules[key].name);
+  check_takes_tools(model, spec, key);
   const struct file *file = open_limited(spec, key);
   check_utf8(file);
   return file;
@@ -52,5 +71,6 @@ void import_prefix(struct model *model, const struct spec *spec) {
   ng_arena_free(&set.arena);
   model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;
   model->system = system ? ng_tidy_text(copy(system->data, system->size)) : NULL;
+  model->min_confidence = choose_min_confidence(model, spec);
   model->sample = import_sample(model, spec);
 }

@@ -92,6 +92,7 @@ struct model {
 
   uint64_t archive_hash;
   const char *tools, *system, *sample; /* the texts of the spec's files, or NULL */
+  float min_confidence;                /* that a call needs by default */
 
   const struct source *source; /* NULL for random weights */
 };

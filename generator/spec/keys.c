@@ -57,6 +57,7 @@ const struct key_rule key_rules[KEY_COUNT] = {
                      CHOICES("executable", "static", "shared", "needle-abi", "python", "jni")},
     [KEY_TOOLS] = {"tools", .kind = KIND_TEXT},
     [KEY_SYSTEM] = {"system", .kind = KIND_TEXT},
+    [KEY_MIN_CONFIDENCE] = {"min_confidence", KIND_REAL, 0, .most = 1},
     [KEY_SERVE] = {"serve", .kind = KIND_BOOLEAN},
     [KEY_FLASH_LIMIT] = {"flash_limit", .kind = KIND_BYTES},
     [KEY_RAM_LIMIT] = {"ram_limit", .kind = KIND_BYTES},
@@ -134,7 +135,8 @@ static const char *read_value(const struct key_rule *rule, struct setting *setti
     return read_bytes(digits, setting);
   case KIND_REAL:
     setting->real = strtod(digits, &end);
-    if (!*end && setting->real >= (double)rule->least && setting->real <= (double)rule->most)
+    if (end != digits && !*end && setting->real >= (double)rule->least &&
+        setting->real <= (double)rule->most)
       return NULL;
     return format("a number %s", range);
   case KIND_BOOLEAN:

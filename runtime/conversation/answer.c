@@ -1,7 +1,13 @@
 /* The model chooses freely until it opens a call, by a marker or by spelling the opener out; from
  * there the grammar holds the call, and the template's text around it is supplied. A token that is
- * not emitted is chosen again, under whatever has changed. */
+ * not emitted is chosen again, under whatever has changed.
+ *
+ * A call's confidence is the lowest probability among the tokens that open it and name its tool, so
+ * it is known before any of the call is streamed. A call with too little is still written to its
+ * end, for an app to show. If that leaves an answer empty, the model goes back and writes text. */
 #include "answer.h"
+
+#include "unmarked.h"
 
 enum { MAX_OPENER_BYTES = 63 };
 
@@ -11,13 +17,17 @@ struct reader {
   const ng_options *options;
   const char *const *strings; /* the template's, for tools */
   enum { STARTING, THINKING, WRITING, CALLING, AFTER_CALL } stage;
-  bool may_think, may_call, listed, strips_space;
+  bool may_think, may_call, listed;
+  bool strips_space, stripped_first; /* from the next token, and from the one at `start` */
+  bool faithful;                     /* the ids show the answer as it is given */
   char opener[MAX_OPENER_BYTES + 1]; /* empty without tools */
   const char *lead;                  /* what follows it, before the grammar's text */
   int32_t opener_id;                 /* -1 unless it is one token */
   int32_t think, end_think;
-  size_t delivered;           /* of the text; the rest may prove to be the opener */
-  size_t opener_start;        /* among the ids */
+  size_t delivered; /* of the text; the rest may prove to be the opener */
+  size_t start,
+      opener_start; /* of the answer after its thought, and of the opener, among the ids */
+  struct ng_unmarked unmarked;
   const struct ng_rule *rule; /* of the schema */
 };
 
@@ -89,6 +99,7 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   ng_start_grammar(chooser, reader->listed ? list : &offer->calls, true);
   chooser->trailer = reader->strings[NG_TOOL_CALL_AFTER] + reader->listed;
   reader->stage = CALLING;
+  reader->unmarked.stage = NG_NOT_A_CALL;
   reader->decoder->needs_logits = !reader->conversation->skips_confidence;
   ng_start_calls(reader->conversation, reader->listed);
   ng_supply(reader->decoder, reader->lead);
@@ -99,7 +110,10 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   return true;
 }
 
-static bool supply_opener(struct reader *reader) {
+/* `id` is the token by which the model has started the opener, unless a call is required. */
+static bool supply_opener(struct reader *reader, int32_t id) {
+  if (reader->stage == AFTER_CALL || !reader->options->must_call)
+    ng_weigh_decision(reader->conversation, id);
   reader->opener_start = ng_count(&reader->decoder->ids);
   if (!is_bare(reader))
     ng_supply(reader->decoder, reader->opener);
@@ -123,28 +137,78 @@ static const char *find_spelt_opener(const struct reader *reader) {
   return !reader->delivered && !strncmp(held, reader->opener, strlen(reader->opener)) ? held : NULL;
 }
 
+/* The model has stopped, so its text is a call if the whole of it is a valid one. */
+static void take_unmarked(struct reader *reader) {
+  struct ng_conversation *conversation = reader->conversation;
+  struct ng_chooser *chooser = chooser_of(reader);
+  if (reader->unmarked.stage != NG_AFTER_OBJECT)
+    return;
+  ng_calls_grammar(&conversation->offer, reader->options);
+  ng_start_grammar(chooser, &conversation->offer.calls, true);
+  if (ng_match_unmarked(&reader->unmarked, &reader->decoder->text, &conversation->offer,
+                        &chooser->matcher)) {
+    cut_text(reader, 0);
+    reader->stage = AFTER_CALL;
+    reader->faithful = false;
+    ng_start_calls(conversation, false);
+    ng_tell_calls(conversation, -1);
+    ng_finish_calls(conversation);
+  }
+  ng_start_grammar(chooser, NULL, false);
+}
+
+/* Weighs a token that is in the text but has not been emitted, if it may be part of a call. */
+static void weigh_token(struct reader *reader, int32_t id, bool in_opener) {
+  struct ng_conversation *conversation = reader->conversation;
+  if (ng_follow_unmarked(&reader->unmarked, &reader->decoder->text) || in_opener)
+    ng_weigh_decision(conversation, id);
+  bool unmarked = reader->unmarked.stage != NG_NOT_A_CALL;
+  reader->decoder->needs_logits =
+      unmarked && reader->unmarked.place.depth > 1 && !conversation->skips_confidence;
+  ng_weigh_call(conversation, id);
+  if (!unmarked)
+    conversation->told.weakest = 1;
+  if (!unmarked && !in_opener)
+    conversation->told.decision = 1;
+}
+
 static bool read_text(struct reader *reader, int32_t id) {
   struct ng_decoder *decoder = reader->decoder;
   size_t before = decoder->text.size, size = 0;
   const char *spelling = ng_text_of(id, &size);
   bool stripped = reader->strips_space && size && *spelling == ' ';
-  if (ng_is_stop(id))
+  if (ng_is_stop(id)) {
+    take_unmarked(reader);
     return false;
+  }
   if (held_from(reader) == before ||
       is_blank((char *)decoder->text.data + reader->delivered, before - reader->delivered))
     reader->opener_start = ng_count(&decoder->ids);
   ng_write(decoder, &decoder->text, spelling + stripped, size - stripped);
   const char *opener = find_spelt_opener(reader);
+  if (opener && reader->delivered && !reader->may_call) {
+    /* To refuse only the opener's last token would leave a misspelt call in the text. */
+    cut_text(reader, held_from(reader));
+    reader->faithful = false;
+    return false;
+  }
   if ((opener || id == reader->opener_id) && !reader->may_call) {
     cut_text(reader, before);
     ng_ban(chooser_of(reader), id);
     return true;
   }
+  size_t settled = held_from(reader);
+  bool opens = opener || id == reader->opener_id;
+  if (reader->may_call && !reader->rule)
+    weigh_token(reader, id,
+                opens ||
+                    !is_blank((char *)decoder->text.data + settled, decoder->text.size - settled));
   ng_emit(decoder, id);
   reader->strips_space = false;
-  size_t settled = held_from(reader);
-  if (!opener && id != reader->opener_id) {
+  if (!opens) {
     ng_show_token(decoder, id, before);
+    if (reader->unmarked.stage != NG_NOT_A_CALL)
+      return true;
     return deliver_text(reader, settled) && !ng_matcher_is_closed(&chooser_of(reader)->matcher);
   }
   const char *call = opener ? opener + (is_bare(reader) ? 0 : strlen(reader->opener)) : "";
@@ -170,12 +234,13 @@ static void weigh_text(struct reader *reader) {
     reader->conversation->told.confidence = 1 - ng_chance(chooser_of(reader), first);
 }
 
-/* An example of a call draws a model to call whatever is asked. It is all but sure where a tool
- * fits, so some doubt means that none does; and a wrong call does more harm than a wrong word. */
-static bool doubts_call(const struct reader *reader, int32_t id) {
-  static const float least_chance = 0.9F;
-  return ng_language.chat->habits & NG_CHAT_CALLS_EAGERLY && !reader->options->must_call &&
-         ng_chance(chooser_of(reader), id) < least_chance;
+/* Once its call has been taken back, a model is apt to write it again as JSON in its text. */
+static bool repeats_held_call(const struct reader *reader, int32_t id) {
+  size_t size = 0;
+  const char *spelling = ng_text_of(id, &size);
+  struct ng_passage text = ng_trim((struct ng_passage){spelling, size, false});
+  return reader->conversation->told.held && !reader->rule && text.size &&
+         (*text.text == '{' || *text.text == '[' || *text.text == '`');
 }
 
 /* The answer proper starts here, with a schema's value, a call or text. */
@@ -186,19 +251,20 @@ static bool read_first(struct reader *reader, int32_t id) {
     reader->stage = THINKING;
     return true;
   }
-  if (starts_opener(reader, id) && (!reader->may_call || doubts_call(reader, id))) {
-    if (reader->may_call)
-      weigh_text(reader);
-    reader->may_call = false;
+  if ((!reader->may_call && starts_opener(reader, id)) || repeats_held_call(reader, id)) {
     ng_ban(chooser, id);
     return true;
   }
+  reader->start = ng_count(&reader->decoder->ids);
+  reader->stripped_first = reader->strips_space;
   if (reader->may_call &&
       (reader->options->must_call || (reader->rule && starts_opener(reader, id))))
-    return supply_opener(reader);
+    return supply_opener(reader, id);
   if (reader->may_call && !reader->conversation->skips_confidence)
     weigh_text(reader);
   reader->stage = WRITING;
+  if (reader->may_call && !reader->rule)
+    reader->unmarked.stage = NG_BEFORE_OBJECT;
   if (!reader->rule)
     return read_text(reader, id);
   ng_start_grammar(chooser, reader->rule, true);
@@ -218,27 +284,33 @@ static bool read_thought(struct reader *reader, int32_t id) {
   return true;
 }
 
-/* An empty list is how SmolLM2 declines to call. It is taken back, so that there is an answer. */
-static bool decline(struct reader *reader) {
-  ng_take_back(reader->decoder, reader->opener_start);
+/* Takes back what the model has written of calls, and lets it go on in text alone. */
+static bool write_text_instead(struct reader *reader) {
+  bool has_text = reader->decoder->text.size;
+  ng_take_back(reader->decoder, has_text ? reader->opener_start : reader->start);
   ng_start_grammar(chooser_of(reader), NULL, false);
-  reader->may_call = reader->decoder->needs_logits = false;
-  reader->stage = reader->decoder->text.size ? WRITING : STARTING;
+  reader->may_call = reader->may_think = reader->decoder->needs_logits = false;
+  reader->strips_space = !has_text && reader->stripped_first;
+  reader->faithful = true;
+  reader->stage = has_text ? WRITING : STARTING;
+  reader->unmarked.stage = NG_NOT_A_CALL;
   return true;
 }
 
 static bool read_call(struct reader *reader, int32_t id) {
   struct ng_conversation *conversation = reader->conversation;
   struct ng_chooser *chooser = chooser_of(reader);
-  ng_weigh_call(conversation, id);
+  if (ng_is_in_arguments(&conversation->told) && !conversation->told.held)
+    ng_weigh_call(conversation, id);
+  bool wanted = ng_tell_calls(conversation, id);
   ng_emit(reader->decoder, id);
-  if (!ng_tell_calls(conversation))
+  if (!wanted)
     return false;
   if (!ng_matcher_is_closed(&chooser->matcher))
     return true;
   ng_finish_calls(conversation);
-  if (!conversation->told.calls.size)
-    return decline(reader);
+  if (!conversation->told.finished) /* an empty list, which is how SmolLM2 declines to call */
+    return write_text_instead(reader);
   ng_supply(reader->decoder, chooser->trailer);
   ng_start_grammar(chooser, NULL, false);
   reader->stage = AFTER_CALL;
@@ -251,22 +323,39 @@ static bool read_after_call(struct reader *reader, int32_t id) {
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
   if (starts_opener(reader, id))
-    return supply_opener(reader);
+    return supply_opener(reader, id);
   if (!size || !is_blank(text, size))
     return false;
   ng_emit(reader->decoder, id);
   return true;
 }
 
+static bool has_only_held_calls(const struct reader *reader) {
+  const struct ng_told *told = &reader->conversation->told;
+  return reader->may_call && told->held && !told->made && !reader->decoder->text.size &&
+         reader->decoder->ending == NG_ENDED_BY_MODEL;
+}
+
 static bool read_token(void *context, int32_t id) {
   static bool (*const stages[])(struct reader *, int32_t) = {read_first, read_thought, read_text,
                                                              read_call, read_after_call};
   struct reader *reader = context;
-  bool streamed = !*reader->opener && reader->stage != THINKING;
-  return stages[reader->stage](reader, id) && (streamed || ng_deliver(reader->decoder, "", 0));
+  size_t size = 0;
+  ng_text_of(id, &size);
+  /* A token that is not streamed as text still lets the callback end the answer. A follower may
+   * want that at a marker, which has no text. */
+  bool streamed = !*reader->opener && reader->stage != THINKING &&
+                  (size || !chooser_of(reader)->follower.wrote);
+  bool going = stages[reader->stage](reader, id);
+  if ((!going || !ng_tokens_left(reader->decoder)) && has_only_held_calls(reader)) {
+    if (reader->stage == CALLING)
+      ng_finish_calls(reader->conversation);
+    going = write_text_instead(reader);
+  }
+  return going && (streamed || ng_deliver(reader->decoder, "", 0));
 }
 
-void ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_thinking thinking,
+bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_thinking thinking,
                     size_t room) {
   struct ng_decoder *decoder = &conversation->decoder;
   const struct ng_offer *offer = &conversation->offer;
@@ -279,6 +368,8 @@ void ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
                           .may_think = thinking == NG_MAY_THINK,
                           .may_call = offer->offered.size,
                           .strips_space = !resumed && ng_language.tokenizer->prepend,
+                          .faithful = true,
+                          .unmarked.stage = NG_NOT_A_CALL,
                           .opener_id = -1,
                           .think = ng_find_added(ng_language.tokenizer, NG_THINK),
                           .end_think = ng_find_added(ng_language.tokenizer, NG_END_THINK),
@@ -298,19 +389,26 @@ void ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
     ng_note_overruled(conversation, value.root, "");
     ng_json_free(&value);
   }
+  return reader.faithful && !(conversation->told.held && reader.may_call);
 }
 
 void ng_report_answer(struct ng_conversation *conversation) {
   const struct ng_told *told = &conversation->told;
   struct ng_buffer *text = &conversation->decoder.text, report = {0};
-  ng_json_print(&report, "{\"type\":%q,\"function_calls\":[%s],\"text\":%b,\"confidence\":",
+  ng_json_print(&report, "{\"type\":%q,\"function_calls\":[%s],\"suppressed_calls\":%s",
                 told->calls.size ? "call" : "respond", ng_buffer_text(&told->calls, ""),
-                (char *)text->data, text->size);
+                ng_suppressed_calls(conversation->session));
+  ng_json_print(&report, ",\"text\":%b,\"confidence\":", (char *)text->data, text->size);
   ng_json_number(&report, told->confidence, 4);
+  if (told->calls.size) {
+    ng_buffer_add(&report, ",\"argument_confidence\":");
+    ng_json_number(&report, told->weakest, 4);
+  }
+  ng_json_print(&report, ",\"overruled\":%s", ng_overruled(conversation->session));
   ng_json_print(&report, told->thought.size ? ",\"reasoning\":%q" : "", (char *)told->thought.data);
   ng_json_print(&report, ",\"truncated\":%s}",
                 conversation->decoder.ending == NG_ENDED_BY_MODEL ? "false" : "true");
-  report.failed |= told->calls.failed || told->thought.failed;
+  report.failed |= told->calls.failed || told->suppressed.failed || told->thought.failed;
   ng_buffer_swap(text, &report);
   free(report.data);
 }

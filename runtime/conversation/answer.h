@@ -9,8 +9,9 @@
 enum ng_thinking { NG_NO_THINKING, NG_MAY_THINK, NG_IS_THINKING };
 
 /* Leaves the text in the decoder, and the thinking and the calls in the conversation's `told`. A
- * resumed answer goes on from text that the prompt ends with. */
-void ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_thinking thinking,
+ * resumed answer goes on from text that the prompt ends with. Returns false if the answer's tokens
+ * must not stay in the conversation, since they have a call that was held back or lacks markers. */
+bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_thinking thinking,
                     size_t room);
 
 /* Replaces the decoder's text by the JSON of the whole answer. */

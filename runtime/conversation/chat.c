@@ -240,10 +240,10 @@ static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct
 }
 
 /* An answer keeps the ids that the model chose, unless the template would show it, or what led to
- * it, otherwise than it was written. Then it joins the messages, and a later turn writes it anew.
- */
+ * it, otherwise than it was written, or the ids are not `faithful` to the answer that was given.
+ * Then it joins the messages, and a later turn writes it anew. */
 static void remember(struct ng_conversation *conversation, struct ng_writer *writer,
-                     struct ng_message answer, bool resumed) {
+                     struct ng_message answer, bool resumed, bool faithful) {
   struct history *kept = &conversation->state->kept;
   const struct ng_buffer *ids = &conversation->decoder.ids;
   bool thought =
@@ -253,7 +253,8 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
   bare.thought = "";
   kept->last = NG_BY_ASSISTANT;
   writer->place = kept->place;
-  if (resumed || (!drops_thought && ng_keep_as_written(writer, &kept->messages, bare))) {
+  if (faithful &&
+      (resumed || (!drops_thought && ng_keep_as_written(writer, &kept->messages, bare)))) {
     kept->place = writer->place;
     kept->place.last = NG_TO_RESUME;
     kept->place.questioned = true;
@@ -268,15 +269,15 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   const struct ng_told *told = &conversation->told;
   struct ng_writer writer = new_writer(conversation);
   struct ng_buffer list = {0};
-  ng_read_answer(conversation, turn->role == NG_OPENING && *turn->text, thinking_of(&writer, turn),
-                 room);
+  bool faithful = ng_read_answer(conversation, turn->role == NG_OPENING && *turn->text,
+                                 thinking_of(&writer, turn), room);
   ng_finish_telling(&conversation->told);
   ng_json_print(&list, told->calls.size ? "[%s]" : "", (char *)told->calls.data);
   struct ng_json_document calls = ng_json_parse(ng_buffer_text(&list, ""), list.size);
   remember(conversation, &writer,
            (struct ng_message){NG_BY_ASSISTANT, conversation->decoder.text.data,
                                ng_buffer_text(&told->thought, ""), calls.root ? list.data : "", ""},
-           turn->role == NG_OPENING);
+           turn->role == NG_OPENING, faithful);
   conversation->offer.called = calls.root;
   conversation->state->calls = calls.root ? calls.root->size : 0;
   ng_json_free(&calls);

@@ -8,9 +8,10 @@
 
 /* How far the matcher's text has been read for its calls. */
 struct ng_call_scan {
-  size_t at, depth;
+  size_t at;
   size_t call, whole; /* where the last one starts, and where the last whole one ends */
-  bool quoted, escaped;
+  size_t strings;     /* that have begun in the last one. The second is the tool's name */
+  struct ng_json_place place;
 };
 
 /* An answer, but for its text. */
@@ -20,6 +21,12 @@ struct ng_told {
   struct ng_buffer suppressed; /* the calls that were held back, as a JSON list, or empty */
   size_t thought_told, thought_tokens;
   float confidence;
+  /* The lowest probability among the tokens that chose to call and chose the tools, and among those
+   * that ng_weigh_call was given. */
+  float decision, weakest;
+  /* The calls that have been named, by their fate, and the whole ones. As `decision` never rises,
+   * those that are made come first. */
+  size_t made, held, finished;
   struct ng_call_scan scan;
 };
 
@@ -116,11 +123,18 @@ bool ng_tell_thought(struct ng_conversation *conversation, int32_t id);
 /* tell.c: the confidence that a call needs in this turn. One that has less is held back. */
 float ng_least_confidence(const struct ng_conversation *conversation);
 
-/* tell.c: these follow the matcher's text, which is one call or a list of them. The last adds the
- * whole ones to what is told. */
-void ng_start_calls(struct ng_conversation *conversation, bool listed);
+/* tell.c: these lower `weakest`, if the decoder needs logits, and `decision` to the probability of
+ * a token that has been chosen but not yet emitted. */
 void ng_weigh_call(struct ng_conversation *conversation, int32_t id);
-bool ng_tell_calls(struct ng_conversation *conversation);
+void ng_weigh_decision(struct ng_conversation *conversation, int32_t id);
+
+/* tell.c: these follow the matcher's text, which is one call or a list of them. The second decides
+ * each call's fate once its tool is named, and tells of those that are made. `id` is the token that
+ * the matcher has just taken, or -1 if `decision` is known already. The last adds the whole calls
+ * to what is told. */
+void ng_start_calls(struct ng_conversation *conversation, bool listed);
+bool ng_tell_calls(struct ng_conversation *conversation, int32_t id);
+bool ng_is_in_arguments(const struct ng_told *told);
 void ng_finish_calls(struct ng_conversation *conversation);
 
 /* tell.c: adds to ng_overruled what is within a value of the matcher's text. */

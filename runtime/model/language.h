@@ -12,11 +12,11 @@ struct ng_language {
   /* From generation_config.json. */
   float temperature, top_p, min_p, repeat_penalty;
   size_t top_k;
+  float least_confidence; /* that a call needs, unless the session sets another; 0 for any */
   /* These are Needle 3's habits. */
-  bool thinks_first;      /* its engine opens each answer with <think> */
-  bool snake_case;        /* it reads tools' names so */
-  float least_confidence; /* for a call to be delivered; 0 for any */
-  uint64_t archive_hash;  /* ng_hash of the .cact */
+  bool thinks_first;     /* its engine opens each answer with <think> */
+  bool snake_case;       /* it reads tools' names so */
+  uint64_t archive_hash; /* ng_hash of the .cact */
 };
 
 extern const struct ng_language ng_language;

@@ -47,14 +47,12 @@ static void start_calling(struct reader *reader) {
                    false);
 }
 
-/* Calls that may yet be suppressed are told only at the end, and a schema's value is no call. */
+/* Needle's confidence is known only at the end, so calls that may yet be held back wait until then.
+ * A schema's value is no call. */
 static bool tell_calls(struct ng_conversation *conversation, bool judged) {
   if (!conversation->listener || conversation->offer.schema.tools)
     return true;
-  float least = ng_least_confidence(conversation);
-  if (least > 0 && (!judged || conversation->told.confidence < least))
-    return true;
-  return ng_tell_calls(conversation);
+  return (!judged && ng_least_confidence(conversation) > 0) || ng_tell_calls(conversation, -1);
 }
 
 static bool read_token(void *context, int32_t id) {
@@ -104,6 +102,7 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
   struct ng_form_state *state = conversation->state;
   struct ng_decoder *decoder = &conversation->decoder;
   const struct ng_matcher *matcher = &decoder->chooser.matcher;
+  struct ng_told *told = &conversation->told;
   int32_t end = marker("<|im_end|>");
   /* A model that has read a result may just stop, and fine-tunes open with a lone space. */
   bool may_stop = state->message.root && !decoder->chooser.options->must_call;
@@ -133,11 +132,10 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     ng_add_id(&conversation->sequence.pending, end);
   }
   float judged = state->calls ? judge(conversation) : 0;
-  if (judged < conversation->told.confidence)
-    conversation->told.confidence = judged;
+  told->confidence = told->decision = judged < told->weakest ? judged : told->weakest;
   if (state->calls && reader.stage == CALLING)
     tell_calls(conversation, true);
-  ng_finish_telling(&conversation->told);
+  ng_finish_telling(told);
   ng_buffer_append(&state->history, decoder->ids.data, decoder->ids.size);
   ng_add_id(&state->history, end);
   if (!state->history.failed)

@@ -1,7 +1,8 @@
 /* Stands in for a model's forward.c. It wants to write $SCRIPT, which has \f between its turns,
  * byte by byte or with $WORDS in the longest tokens, and then to stop. It has "}" and "]" as second
- * thoughts, or before them the bytes of $SECOND. Its confidence logit is $LOGIT, and a text's
- * embedding counts its digits. */
+ * thoughts, or before them the bytes of $SECOND. Once it has written just the text $DOUBT, every
+ * capital letter is nearly as likely as its next token. Its confidence logit is $LOGIT, and a
+ * text's embedding counts its digits. */
 #include "runtime/model/language.h"
 #include "stages.h"
 
@@ -57,6 +58,9 @@ static void write_logits(size_t position, float *logits) {
   logits[tokenizer->byte_ids['}']] = logits[tokenizer->byte_ids[']']] = -6;
   for (const char *second = getenv("SECOND"); second && *second; second++)
     logits[tokenizer->byte_ids[(uint8_t)*second]] = -5;
+  if (getenv("DOUBT") && strcmp(getenv("DOUBT"), written) == 0)
+    for (size_t letter = 'A'; letter <= 'Z'; letter++)
+      logits[tokenizer->byte_ids[letter]] = -0.3F;
   if (strncmp(script, written, strlen(written)) == 0)
     logits[next_token(script + strlen(written))] = 0;
 }

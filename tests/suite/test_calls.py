@@ -211,6 +211,7 @@ class Scripted(CallingCase):
         answer = self.fan("attic fan to 40", 40)
         self.assertEqual(answer["function_calls"], [call("set_fan", room="attic", speed=4)])
         self.assertLess(answer["confidence"], 0.01)
+        self.assertEqual(answer["overruled"], ["set_fan.speed"])
         self.assertEqual(answer["validation"]["ungrounded"], ["set_fan.speed"])
 
     def test_negation(self):
@@ -262,6 +263,14 @@ class Scripted(CallingCase):
                 (answer["function_calls"], answer["validation"]["ungrounded"]), (calls, flagged)
             )
             self.assertGreater(answer["confidence"], 0.99)
+
+    def test_needle_2_holds_back_calls_only_if_it_is_asked_to(self):
+        unsure = self.fan("attic fan to 2", LOGIT="-3")
+        self.assertEqual(len(unsure["function_calls"]), 1)
+        self.assertFalse({"suppressed_calls", "overruled"} & unsure.keys())
+        tools, calls = [tool("stop")], [call("stop")]
+        held = self.recite(self.program, "x", tools, calls, "--min-confidence", 0.1, LOGIT="-3")
+        self.assertEqual((held["function_calls"], held["suppressed_calls"]), ([], calls))
 
     def test_each_way_to_open_an_answer(self):
         self.assertEqual(
@@ -334,6 +343,13 @@ class Needle3Conventions(CallingCase):
         self.assertEqual(
             (unsure["function_calls"], unsure["suppressed_calls"]), ([], [call("getHTTPStatus")])
         )
+        for flags in ["--min-confidence", 0.04], ["--tool-choice", "required"]:
+            made = self.recite(
+                program, "x", tools, calls, *flags, before="<think>\n</think>", LOGIT="-3"
+            )
+            self.assertEqual(
+                (made["function_calls"], made["suppressed_calls"]), ([call("getHTTPStatus")], [])
+            )
 
 
 class WithoutAHead(CallingCase):

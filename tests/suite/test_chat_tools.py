@@ -1,7 +1,7 @@
 """Tools and thinking for chat models: prompts against transformers, answers on a scripted model."""
 
 import json
-from string import ascii_lowercase
+import math
 
 from calling import CallingCase, call, compact, tool
 from checkpoints import llama_config, write_llama, write_tokenizer
@@ -17,6 +17,7 @@ FAN = tool("set_fan", speed={"type": "integer", "minimum": 0, "maximum": 5})
 TOOLS = [{"type": "function", "function": each} for each in (WEATHER, FAN)]
 LIMA, SLOW = call("get_weather", city="Lima"), call("set_fan", speed=1)
 QWEN3 = "Qwen-Qwen3-0.6B"
+DOUBTFUL = 1 / (1 + 26 * math.exp(-0.3) + 2 * math.exp(-6))  # a token at the scripted $DOUBT: 0.049
 
 
 def turn_with(*calls, content="", **more):
@@ -52,6 +53,27 @@ class ChatCase(CallingCase, ServerCase):
         answer = self.converse_as([script], ["Hi"], *flags)[0]
         self.assertEqual(answer["type"], "call" if answer["function_calls"] else "respond")
         return answer["text"], answer["function_calls"]
+
+    def doubted(self, script, doubt, *flags):
+        """The answer of a model that is unsure of the token after the text `doubt`."""
+        env = {"SCRIPT": script, "DOUBT": doubt}
+        return self.answer(self.program, "x", *self.tools(TOOLS), "--max", 300, *flags, env=env)
+
+    def check_held(self, answer, made, held):
+        self.assertEqual((answer["function_calls"], answer["suppressed_calls"]), (made, held))
+        self.assertEqual(answer["type"], "call" if made else "respond")
+        self.assertAlmostEqual(answer["confidence"], 0.995 if made else DOUBTFUL, 3)
+        self.assertTrue(made or answer["text"])
+
+    def streamed(self, script, *flags, **env):
+        """The pieces of text and the calls that OpenAI's client gets."""
+        server = self.serve(self.program, *flags, env={"SCRIPT": script} | env)
+        client = need("openai").OpenAI(base_url=f"http://127.0.0.1:{server.port}/v1", api_key="-")
+        asked = {"model": "m", "max_tokens": 300, "extra_body": {"tools": TOOLS}}
+        with client.chat.completions.stream(**said("Hi"), **asked) as stream:
+            pieces = [e.delta for e in stream if e.type == "content.delta" and e.delta]
+            made = stream.current_completion_snapshot.choices[0].message.tool_calls or []
+        return pieces, [call(c.function.name, **json.loads(c.function.arguments)) for c in made]
 
     def client(self, *scripts):
         server = self.serve(self.program, env={"SCRIPT": "\f".join(scripts), "WORDS": "1"})
@@ -135,6 +157,86 @@ class Thinking(ChatCase):
             answer = self.converse_as([script], ["Hi"], *flags)[0]
             self.assertEqual((answer["reasoning"], answer["function_calls"]), ("A { here.", [LIMA]))
 
+    def test_a_doubtful_call_is_held_back_wherever_it_opens(self):
+        thought = "<think>\nHm.\n</think>\n\n"
+        for before, made in ("", []), (thought, []), ("Well.\n", []), (f"{hermes(LIMA)}\n", [LIMA]):
+            answer = self.doubted(before + hermes(SLOW, LIMA), before)
+            self.check_held(answer, made, [SLOW, LIMA])
+            self.assertEqual(answer.get("reasoning"), "Hm." if before == thought else None)
+
+    def test_thoughts_count_only_against_an_explicit_limit(self):
+        thought = f"<think>\n{'h' * 600}\n</think>\n\n"
+        for text, flags, kept in (
+            ("a" * 500, [], 500),
+            ("a" * 600, [], 512),
+            ("a" * 500, ["--max", 512], 0),
+        ):
+            result = succeed(self.program, "--prompt", "x", *flags, env={"SCRIPT": thought + text})
+            self.assertEqual(result.out.strip(), "a" * kept)
+
+    def test_a_whole_answer_that_is_a_valid_call_is_one(self):
+        bare, pretty = json.dumps(LIMA), json.dumps(LIMA, indent=2)
+        for script in (
+            bare,
+            f"\n{compact(LIMA)}\n",
+            f"```json\n{pretty}\n```",
+            f"```json{bare}```\n",
+            '{"arguments": {"city": "Lima"}, "name": "get_weather"}',
+            '{"name": "get_weather", "parameters": {"city": "Lima"}}',
+            f"<think>\nHm.\n</think>\n\n{bare}",
+        ):
+            self.assertEqual(self.calls_of(script), ("", [LIMA]), script)
+        odd = call("get_weather", city='"}\\ ``` {é')
+        self.assertEqual(self.calls_of(json.dumps(odd)), ("", [odd]))
+        self.assertEqual(self.streamed(f"```json\n{pretty}\n```"), ([], [LIMA]))
+
+    def test_what_only_looks_like_a_call_stays_text(self):
+        bare = json.dumps(LIMA)
+        for text in (
+            f"Like so: {bare}",
+            f"{bare} would do it.",
+            f"{bare}\n{bare}",
+            f"[{bare}]",
+            f"```python\n{bare}\n```",
+            f"```json\n{bare}",
+            f"```json\n{bare}\n```\nDone.",
+            f"{bare}\n```",
+            bare[:-1],
+            bare.replace('"Lima"', "Lima"),
+            json.dumps(LIMA | {"id": 1}),
+            json.dumps(call("get_time")),
+            json.dumps(call("get_weather")),
+            json.dumps(call("set_fan", speed=40)),
+            '{"name": "get_weather"}',
+            "{}",
+            "``",
+        ):
+            self.assertEqual(self.calls_of(text), (text, []))
+        self.assertEqual(self.calls_of(bare, "--only", "set_fan"), (bare, []))
+        self.assertEqual(self.calls_of(bare, "--tool-choice", "none"), (bare, []))
+        pieces, calls = self.streamed(f"{bare} or so")
+        self.assertEqual(("".join(pieces), calls), (f"{bare} or so", []))
+
+    def test_other_json_is_streamed_from_its_first_other_key(self):
+        self.assertEqual(self.streamed('{"b":1}'), (['{"b', *'":1}'], []))
+
+    def test_a_call_without_markers_needs_confidence_too(self):
+        bare = json.dumps(LIMA)
+        for doubt in "", bare[: bare.index("weather")]:
+            self.check_held(self.doubted(bare, doubt), [], [LIMA])
+
+    def test_a_call_without_markers_is_kept_in_the_templates_form(self):
+        tokenizer = need("transformers").AutoTokenizer.from_pretrained(self.weights)
+        env = {"SCRIPT": f"{json.dumps(LIMA)}\fSunny."}
+        turns = self.turns(self.program, *self.tools(TOOLS), stdin='Hi\n{"a": 1}', env=env)[1]
+        messages = [message("user", "Hi"), turn_with(LIMA), message("tool", '{"a": 1}')]
+        expected = tokenizer.apply_chat_template(
+            messages, TOOLS, tokenize=False, add_generation_prompt=True
+        )
+        prompt = tokenizer.decode(turns[1]["prompt"])
+        self.assertIn(hermes(LIMA), prompt)
+        self.assertTrue(expected.endswith(prompt), (expected, prompt))
+
     def test_a_schema_binds_only_after_the_thinking(self):
         flags = ["--schema", self.file("schema.json", '{"type": "integer"}'), "--prompt", "Hi"]
         result = succeed(self.program, *flags, env={"SCRIPT": "<think>\nSay 7.\n</think>\n\n42"})
@@ -199,7 +301,8 @@ class OwnWords(ChatCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.program = cls.scripted(weights=cls.checkpoint(TEMPLATES["chatml"]), serve=True)
+        cls.weights = cls.checkpoint(TEMPLATES["chatml"])
+        cls.program = cls.scripted(weights=cls.weights, serve=True)
 
     def test_text_and_calls(self):
         self.assertEqual(self.calls_of("1 < 2 <tool"), ("1 < 2 <tool", []))
@@ -211,7 +314,7 @@ class OwnWords(ChatCase):
             self.calls_of(listed(call("set_fan", speed=40)))[1], [call("set_fan", speed=4)]
         )
         for wrong in call("set_fan"), call("set_fans", speed=1), call("set_fan", speed="x", y=1):
-            (made,) = self.calls_of(listed(wrong))[1]
+            (made,) = self.calls_of(listed(wrong), "--min-confidence", 0)[1]
             self.assertEqual(made["name"], "set_fan")
             self.assertIn(made["arguments"]["speed"], range(6))
 
@@ -220,6 +323,9 @@ class OwnWords(ChatCase):
         self.assertEqual(
             self.calls_of(listed(LIMA, LIMA), "--tool-choice", "get_weather")[1], [LIMA]
         )
+        self.assertEqual(
+            self.calls_of(f"Well. {listed(LIMA)}", "--tool-choice", "none"), ("Well.", [])
+        )
         (made,) = self.calls_of("Hello.", "--tool-choice", "set_fan")[1]
         self.assertEqual(made["name"], "set_fan")
         self.assertEqual(self.calls_of(listed(SLOW), "--tool-choice", "required")[1], [SLOW])
@@ -227,19 +333,76 @@ class OwnWords(ChatCase):
         self.assert_fails(run(self.program, *self.tools(TOOLS), *flags, "fly"), "no tool named")
         self.assert_fails(run(self.program, *flags, "required"), "no tools")
 
-    def test_a_doubtful_call_is_not_opened(self):
-        """Each second thought has a chance of 0.7%."""
-        for rivals, flags, calls in (
-            (ascii_lowercase[:8], [], [SLOW]),
-            (ascii_lowercase, [], []),
-            (ascii_lowercase, ["--tool-choice", "required"], [SLOW]),
+    def test_a_doubtful_call_is_held_back_wherever_it_opens(self):
+        for before in "", "Well. ":
+            answer = self.doubted(before + listed(LIMA, SLOW), before)
+            self.check_held(answer, [], [LIMA, SLOW])
+            self.assertTrue(answer["text"].startswith(before.strip()))
+            self.assertNotIn("<tool_call>", answer["text"])
+        self.assertEqual(answer["text"], "Well.")
+
+    def test_a_doubtful_call_is_held_back_within_a_list(self):
+        script = listed(LIMA, SLOW, LIMA)
+        for doubt in script[: script.index(', {"name": "set')], script[: script.index("set_fan")]:
+            answer = self.doubted(script, doubt)
+            self.check_held(answer, [LIMA], [SLOW, LIMA])
+            self.assertEqual(answer["text"], "")
+
+    def test_a_tool_that_the_grammar_chose_is_held_back(self):
+        answer = self.converse_as([listed(call("set_lamp", speed=1))], ["Hi"])[0]
+        self.assertEqual((answer["function_calls"], len(answer["suppressed_calls"])), ([], 1))
+
+    def test_the_threshold_is_compared_with_the_confidence(self):
+        for flags, made in (
+            (["--min-confidence", 0.04], [SLOW]),
+            (["--min-confidence", 0.06], []),
+            (["--min-confidence", 0], [SLOW]),
+            (["--min-confidence", 1, "--tool-choice", "required"], [SLOW]),
+            (["--min-confidence", 1, "--tool-choice", "set_fan"], [SLOW]),
         ):
-            env = {"SCRIPT": listed(SLOW), "WORDS": "1", "SECOND": rivals}
-            answer = self.answer(
-                self.program, "x", *self.tools(TOOLS), "--max", 99, *flags, env=env
-            )
-            self.assertEqual(answer["function_calls"], calls)
-            self.assertEqual(answer["confidence"] < 0.5, not calls)
+            answer = self.doubted(listed(SLOW), "", *flags)
+            self.assertEqual(answer["function_calls"], made, flags)
+        for bad in "1.5", "-1", "nan", "high":
+            result = run(self.program, "--prompt", "x", "--min-confidence", bad)
+            self.assert_fails(result, "--min-confidence takes a number from 0 to 1", status=2)
+
+    def test_doubt_about_an_argument_is_reported_and_holds_nothing_back(self):
+        script = listed(LIMA)
+        answer = self.doubted(script, script[: script.index("ima")])
+        self.assertEqual((answer["function_calls"], answer["overruled"]), ([LIMA], []))
+        self.assertGreater(answer["confidence"], 0.99)
+        self.assertAlmostEqual(answer["argument_confidence"], DOUBTFUL, 3)
+
+    def test_an_overruled_argument_is_in_the_line(self):
+        answer = self.converse_as([listed(call("set_fan", speed=40))], ["Hi"])[0]
+        self.assertEqual((answer["type"], answer["overruled"]), ("call", ["set_fan.speed"]))
+
+    def test_a_held_call_that_the_limit_cuts_still_leaves_text(self):
+        env = {"SCRIPT": listed(LIMA), "DOUBT": ""}
+        answer = self.answer(self.program, "x", *self.tools(TOOLS), "--max", 55, env=env)
+        self.assertEqual((answer["function_calls"], len(answer["text"])), ([], 55))
+
+    def test_a_held_call_is_not_in_the_conversation(self):
+        tokenizer = need("transformers").AutoTokenizer.from_pretrained(self.weights)
+        script = listed(LIMA, SLOW)
+        for said_first, doubt, kept in (
+            (f"Well. {script}", "Well. ", "Well."),
+            (script, script[: script.index("set_fan")], listed(LIMA)),
+        ):
+            env = {"SCRIPT": f"{said_first}\fOK.", "DOUBT": doubt}
+            turns = self.turns(self.program, *self.tools(TOOLS), stdin="Hi\nAnd?", env=env)[1]
+            self.assertIn(f"assistant\n{kept}<|im_end|>", tokenizer.decode(turns[1]["prompt"]))
+        env = {"SCRIPT": script, "DOUBT": ""}
+        flags = *self.tools(TOOLS), "--max", 200
+        (turn,) = self.turns(self.program, *flags, stdin="Hi", env=env)[1]
+        self.assertNotIn("get_weather", tokenizer.decode(turn["answer"]))
+
+    def test_a_held_call_is_not_streamed(self):
+        script = listed(LIMA, SLOW)
+        second = script[: script.index("set_fan")]
+        self.assertEqual(self.streamed(script, DOUBT=second), ([], [LIMA]))
+        self.assertEqual(self.streamed(script, DOUBT="")[1], [])
+        self.assertEqual(self.streamed(script, "--min-confidence", 0, DOUBT="")[1], [LIMA, SLOW])
 
     def test_an_empty_list_is_taken_back(self):
         text, calls = self.calls_of(listed())
@@ -274,6 +437,8 @@ class Bare(ChatCase):
         self.assertEqual(self.calls_of(bare, "--tool-choice", "required"), ("", [LIMA]))
         for text in '{"age": 1}', f"As in {bare}":
             self.assertEqual(self.calls_of(text), (text, []))
+        self.assertEqual(self.calls_of(f"```json\n{bare}\n```"), ("", [LIMA]))
+        self.check_held(self.doubted(bare, ""), [], [LIMA])
 
 
 class Baked(ChatCase):
@@ -290,3 +455,8 @@ class Baked(ChatCase):
         self.assertEqual(
             self.answer(baked, "a", *sampling, *other), self.answer(plain, "a", *sampling, *other)
         )
+
+    def test_the_specs_threshold_is_checked(self):
+        weights = self.checkpoint(TEMPLATES["chatml"])
+        for bad in 1.5, -0.1, "high", "":
+            self.assert_refused(self.spec(weights=weights, min_confidence=bad), "min_confidence")

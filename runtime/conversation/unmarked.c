@@ -1,0 +1,109 @@
+/* The text is held back from the listener while it may be a call, so it is ruled out at the first
+ * byte that no call has. Whether a whole one is valid is left to the grammar. */
+#include "unmarked.h"
+
+static const char opening_fence[] = "```json", closing_fence[] = "```";
+
+static bool is_space(char byte) {
+  return byte && strchr(" \t\r\n", byte);
+}
+
+/* White space may come before and after a fence, but not within it. */
+static bool continues_fence(const char *fence, size_t *matched, char byte) {
+  if (is_space(byte))
+    return !*matched || !fence[*matched];
+  if (!byte || fence[*matched] != byte)
+    return false;
+  ++*matched;
+  return true;
+}
+
+static bool read_before(struct ng_unmarked *scan, char byte) {
+  if (byte != '{' || (scan->opening && opening_fence[scan->opening]))
+    return continues_fence(opening_fence, &scan->opening, byte);
+  scan->stage = NG_IN_OBJECT;
+  scan->start = scan->at;
+  ng_json_advance(&scan->place, byte);
+  return true;
+}
+
+static bool starts_key(const char *key, const char *text, size_t size) {
+  return size <= strlen(key) && memcmp(key, text, size) == 0;
+}
+
+static bool read_within(struct ng_unmarked *scan, const char *text) {
+  char byte = text[scan->at];
+  bool quoted = scan->place.quoted, outermost = scan->place.depth == 1;
+  ng_json_advance(&scan->place, byte);
+  if (!scan->place.depth) {
+    scan->stage = NG_AFTER_OBJECT;
+    scan->end = scan->at + 1;
+    return true;
+  }
+  if (outermost && !quoted && byte == (scan->in_value ? ',' : ':'))
+    scan->in_value = !scan->in_value;
+  else if (scan->in_value)
+    return true;
+  else if (!quoted && byte != '"')
+    return is_space(byte);
+  else if (!quoted)
+    scan->key = scan->at;
+  if (!quoted)
+    return true;
+  const char *key = text + scan->key;
+  size_t size = scan->at + 1 - scan->key;
+  scan->in_name = starts_key("\"name\"", key, size);
+  return scan->in_name || starts_key("\"arguments\"", key, size) ||
+         starts_key("\"parameters\"", key, size);
+}
+
+static bool read_byte(struct ng_unmarked *scan, const char *text) {
+  char byte = text[scan->at];
+  if (scan->stage == NG_BEFORE_OBJECT)
+    return read_before(scan, byte);
+  if (scan->stage == NG_IN_OBJECT)
+    return read_within(scan, text);
+  return scan->opening ? continues_fence(closing_fence, &scan->closing, byte) : is_space(byte);
+}
+
+bool ng_follow_unmarked(struct ng_unmarked *scan, const struct ng_buffer *text) {
+  const char *bytes = text->data;
+  bool chooses = false;
+  for (; scan->stage != NG_NOT_A_CALL && scan->at < text->size; scan->at++) {
+    bool first = scan->stage == NG_BEFORE_OBJECT && !scan->opening && !is_space(bytes[scan->at]);
+    bool named = scan->in_name && scan->in_value && scan->place.quoted && bytes[scan->at] != '"';
+    chooses |= first || named;
+    if (!read_byte(scan, bytes))
+      scan->stage = NG_NOT_A_CALL;
+  }
+  return chooses && scan->stage != NG_NOT_A_CALL;
+}
+
+/* Writes the call as the grammar has it, or nothing if it is not one of an offered tool. */
+static void restate(struct ng_buffer *out, const struct ng_json *call,
+                    const struct ng_offer *offer) {
+  const struct ng_json *name = ng_json_get(call, "name");
+  const struct ng_json *arguments = ng_json_get(call, "arguments");
+  arguments = arguments ? arguments : ng_json_get(call, "parameters");
+  for (size_t i = 0; name && arguments && call->size == 2 && i < ng_tool_count(&offer->offered);
+       i++) {
+    const struct ng_tool *tool = ng_tool_at(&offer->offered, i);
+    if (ng_json_is(name, tool->shown))
+      ng_json_print(out, "{%s:%j}", tool->call, arguments);
+  }
+}
+
+bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_buffer *text,
+                       const struct ng_offer *offer, struct ng_matcher *matcher) {
+  if (scan->stage != NG_AFTER_OBJECT || (scan->opening && closing_fence[scan->closing]))
+    return false;
+  struct ng_json_document document =
+      ng_json_parse((const char *)text->data + scan->start, scan->end - scan->start);
+  struct ng_buffer call = {0};
+  restate(&call, document.root, offer);
+  bool valid = call.size && !call.failed && ng_matcher_take(matcher, call.data, call.size) &&
+               ng_matcher_is_whole(matcher);
+  ng_json_free(&document);
+  free(call.data);
+  return valid;
+}

@@ -1,0 +1,29 @@
+/* Recognises a call that lacks the template's markers. Some models, such as Qwen2.5-Coder, write a
+ * call as their whole answer: one JSON object, either bare or in a Markdown fence for `json`. */
+#ifndef NG_CONVERSATION_UNMARKED_H
+#define NG_CONVERSATION_UNMARKED_H
+
+#include "../grammar/matcher.h"
+#include "calls.h"
+
+/* How far an answer's text has been read as such a call. Starts as all zero. */
+struct ng_unmarked {
+  enum { NG_BEFORE_OBJECT, NG_IN_OBJECT, NG_AFTER_OBJECT, NG_NOT_A_CALL } stage;
+  size_t at;
+  size_t start, end;       /* of the object */
+  size_t opening, closing; /* the bytes of each fence that have come */
+  size_t key;              /* where the latest key starts */
+  struct ng_json_place place;
+  bool in_value, in_name; /* of one of the object's members, and of its `name` */
+};
+
+/* Reads what has been added to the text. Returns whether any of it chooses to call, or chooses the
+ * tool: that is the first byte that is not white space, and those of the name. */
+bool ng_follow_unmarked(struct ng_unmarked *scan, const struct ng_buffer *text);
+
+/* Whether the finished text is a valid call of an offered tool. The matcher must have been started
+ * on the offer's rule for one call, and if so it now holds that call. */
+bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_buffer *text,
+                       const struct ng_offer *offer, struct ng_matcher *matcher);
+
+#endif
