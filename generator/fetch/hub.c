@@ -4,6 +4,7 @@
  *     OWNER/NAME/refs/REVISION         the commit that a branch or tag last stood for
  *     OWNER/NAME/COMMIT/files/FILE     or a link to the same bytes elsewhere
  *     OWNER/NAME/COMMIT/hashes/FILE    its hash, or "absent"; written last
+ *     OWNER/NAME/COMMIT/listing        the names of all its files, if they were needed
  *     OWNER/NAME/HASH.partial          a download that has not ended, to go on from
  *
  * A commit never changes, so a spec that names one needs no network once its files are here.
@@ -16,6 +17,7 @@
  *     blobs/XX/XET_HASH                           bytes that models share */
 #include "hub.h"
 
+#include "../../runtime/json/json.h"
 #include "../spec/weights_name.h"
 #include "hub_request.h"
 
@@ -46,6 +48,13 @@ struct repository *parse_repository(const char *text) {
   repository->revision = at ? at + 1 : "main";
   if (at)
     *at = 0;
+  char *colon = strchr(name, ':');
+  if (colon) {
+    *colon = 0;
+    repository->tag = colon + 1;
+    if (!is_word(repository->tag, "-._+") || strchr(name, '/') != strrchr(name, '/'))
+      return NULL;
+  }
   char *slash = strchr(name, '/');
   if (!slash || !is_plain_path(name) || !is_plain_path(repository->revision))
     return NULL;
@@ -74,6 +83,10 @@ static const char *shared_path(const struct repository *repository, const char *
   return format("%s/%s/%s/%s", repository->shared, kind, repository->commit, name);
 }
 
+static const char *listing_path(const struct repository *repository) {
+  return format("%s/%s/listing", repository->cache, repository->commit);
+}
+
 static const char *hub_path(const struct repository *repository, const char *name) {
   return format("%s/resolve/%s/%s", repository->name,
                 repository->commit ? repository->commit : repository->revision, name);
@@ -93,10 +106,21 @@ static struct reply ask(struct repository *repository, const char *name, long pa
   return reply;
 }
 
+const char *hub_label(const struct repository *repository, const char *name) {
+  const char *revision = replace_all(repository->revision, "%2F", "/");
+  return format("hf:%s/%s%s", repository->name, name,
+                equal(revision, "main") ? "" : format("@%s", revision));
+}
+
 static _Noreturn void fail_to_get(const struct repository *repository, const char *name,
                                   struct reply reply) {
-  fail("hf:%s/%s: cannot download: %s%s", repository->name, name, reply.trouble,
+  fail("%s: cannot download: %s%s", hub_label(repository, name), reply.trouble,
        reply.status == HTTP_NOT_FOUND ? ": there is no such model, revision or file" : "");
+}
+
+static bool is_cached(const struct repository *repository, const char *name) {
+  return path_exists(cached_path(repository, "files", name)) ||
+         path_exists(shared_path(repository, "snapshots", name));
 }
 
 /* Whether a build has got past the small files of this commit, so that waiting may be needless. */
@@ -104,10 +128,9 @@ static bool has_weights(const struct repository *repository) {
   const char *const names[] = {repository->file, "model.safetensors",
                                "model.safetensors.index.json", ADAPTER_WEIGHTS};
   for (size_t i = !repository->file; repository->commit && i < COUNT(names); i++)
-    if (path_exists(cached_path(repository, "files", names[i])) ||
-        path_exists(shared_path(repository, "snapshots", names[i])))
+    if (is_cached(repository, names[i]))
       return true;
-  return false;
+  return repository->commit && path_exists(listing_path(repository));
 }
 
 /* Asks the hub what the revision stands for today; without the hub, takes the last answer. */
@@ -324,6 +347,17 @@ static bool is_rare(const char *name) {
          equal(name, "tool_use.jinja");
 }
 
+/* Only once the commit is known to exist does a 404 speak of the file. Returns whether it does. */
+static bool note_absence(const struct repository *repository, const char *name,
+                         struct reply reply) {
+  if (reply.status != HTTP_NOT_FOUND ||
+      !(reply.commit || is_folder(cached_path(repository, "hashes", "")) ||
+        is_folder(shared_path(repository, "snapshots", ""))))
+    return false;
+  replace_file(cached_path(repository, "hashes", name), ABSENT);
+  return true;
+}
+
 static struct file *fetch(struct repository *repository, const char *name) {
   if (!repository->commit)
     find_commit(repository);
@@ -338,13 +372,8 @@ static struct file *fetch(struct repository *repository, const char *name) {
     notify("%s; taking it that %s has no %s", reply.trouble, repository->name, name);
   if (reply.status == HTTP_OK)
     return obtain(repository, name, reply);
-  /* Only once the commit is known to exist does a 404 speak of the file. */
-  if (reply.status == HTTP_NOT_FOUND &&
-      (reply.commit || is_folder(cached_path(repository, "hashes", "")) ||
-       is_folder(shared_path(repository, "snapshots", "")))) {
-    replace_file(cached_path(repository, "hashes", name), ABSENT);
+  if (note_absence(repository, name, reply))
     return NULL;
-  }
   return absent || rare ? NULL : do_without_hub(repository, name, reply);
 }
 
@@ -353,4 +382,78 @@ struct file *hub_file(struct repository *repository, const char *name) {
   struct file *file = fetch(repository, name);
   close(lock);
   return file;
+}
+
+bool hub_may_lack(struct repository *repository, const char *const *names, size_t count) {
+  int lock = lock_folder(repository->cache);
+  if (!repository->commit)
+    find_commit(repository);
+  bool lacks = true;
+  for (size_t i = 0; lacks && i < count; i++)
+    lacks = !is_cached(repository, names[i]);
+  for (size_t i = 0; lacks && i < count && !path_exists(listing_path(repository)); i++) {
+    struct reply reply = ask(repository, names[i], PATIENT);
+    if (is_transient(reply.status))
+      fail_to_get(repository, names[i], reply);
+    lacks =
+        reply.status ? note_absence(repository, names[i], reply) : was_absent(repository, names[i]);
+  }
+  close(lock);
+  return lacks;
+}
+
+/* Writes the names of the commit's files to the cache, one to a line. Returns why not, or NULL. */
+static const char *download_listing(const struct repository *repository) {
+  const char *path = join_path(repository->cache, "listing.partial");
+  remove(path);
+  struct reply reply = send_request(
+      (struct request){format("api/models/%s/revision/%s", repository->name, repository->commit),
+                       path, .patience = PATIENT});
+  if (reply.status != HTTP_OK || reply.failure)
+    return reply.trouble;
+  const struct file *file = open_file(path);
+  struct ng_json_document document = ng_json_parse(file->data, file->size);
+  const struct ng_json *files = ng_json_get(document.root, "siblings");
+  struct ng_buffer lines = {0};
+  for (const struct ng_json *item = files ? files->first : NULL; item; item = item->next) {
+    const struct ng_json *name = ng_json_get(item, "rfilename");
+    if (ng_is_text(name) && is_plain_path(name->text))
+      append(&lines, format("%s\n", name->text));
+  }
+  ng_json_free(&document);
+  remove(path);
+  if (!lines.size)
+    return "the reply has no list of files";
+  replace_file(listing_path(repository), finish(&lines));
+  return NULL;
+}
+
+/* Of the files at the top of a cached commit, and in its folders. */
+static void list_cached(struct listing *listing, const char *folder) {
+  glob_t found = {0};
+  add_matches(&found, folder, "*");
+  add_matches(&found, folder, "*/*");
+  for (size_t i = 0; i < found.gl_pathc; i++)
+    PUSH(listing->names, listing->count) = format("%s", found.gl_pathv[i] + strlen(folder) + 1);
+  globfree(&found);
+}
+
+struct listing hub_listing(struct repository *repository) {
+  struct listing listing = {0};
+  int lock = lock_folder(repository->cache);
+  if (!repository->commit)
+    find_commit(repository);
+  if (!path_exists(listing_path(repository)))
+    listing.trouble = repository->trouble ? repository->trouble : download_listing(repository);
+  if (listing.trouble) {
+    list_cached(&listing, format("%s/%s/files", repository->cache, repository->commit));
+    list_cached(&listing, format("%s/snapshots/%s", repository->shared, repository->commit));
+  } else {
+    const struct file *file = open_file(listing_path(repository));
+    char *rest = NULL, *name = strtok_r(copy(file->data, file->size), "\n", &rest);
+    for (; name; name = strtok_r(NULL, "\n", &rest))
+      PUSH(listing.names, listing.count) = name;
+  }
+  close(lock);
+  return listing;
 }

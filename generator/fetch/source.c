@@ -3,6 +3,15 @@
 #include "source.h"
 
 #include "../spec/weights_name.h"
+#include "gguf_choice.h"
+
+static void settle_gguf(struct source *source) {
+  const char *name = choose_gguf(source->repository);
+  if (!name)
+    return;
+  source->repository->file = name;
+  source->label = hub_label(source->repository, name);
+}
 
 struct source *open_source(const struct spec *spec, enum key key, const char *path) {
   struct source *source = allocate(1, sizeof *source);
@@ -10,7 +19,14 @@ struct source *open_source(const struct spec *spec, enum key key, const char *pa
   if (starts_with(path, "hf:")) {
     source->repository = parse_repository(path);
     if (!source->repository)
-      fail_on_key(spec, key, "a name on the hub is hf:OWNER/NAME[/FILE][@REVISION]");
+      fail_on_key(
+          spec, key,
+          "a name on the hub is hf:OWNER/NAME[/FILE][@REVISION], or hf:OWNER/NAME:TAG[@REVISION]");
+    if (key == KEY_ADAPTER && source->repository->tag)
+      fail_on_key(spec, key,
+                  "a tag chooses a GGUF file, and an adapter is a folder that PEFT saved");
+    if (key == KEY_WEIGHTS && !source->repository->file)
+      settle_gguf(source);
     path = source->repository->file;
     source->folder = ".";
     if (path && !strchr(base_name(path), '.'))

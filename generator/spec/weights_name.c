@@ -115,7 +115,7 @@ bool lacks_hub_prefix(const char *text) {
   const char *slash = strchr(text, '/');
   return slash && slash == strrchr(text, '/') && !is_weights_file(text) &&
          !ends_with(lower_case(text), ".yaml") && !ends_with(lower_case(text), ".yml") &&
-         is_plain_path(copy(text, strcspn(text, "@")));
+         is_plain_path(copy(text, (size_t)(slash - text) + strcspn(slash, "@:")));
 }
 
 /* A safetensors file is read whatever its name. */

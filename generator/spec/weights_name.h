@@ -13,7 +13,7 @@ const char *on_hub(const char *text);
 /* The hf: name that was `written`, unless `path`, which it would be on disk, is there. */
 const char *locate(const char *written, const char *path);
 
-/* Whether `text` has the form of OWNER/NAME[@REVISION]. */
+/* Whether `text` has the form of OWNER/NAME[:TAG][@REVISION]. */
 bool lacks_hub_prefix(const char *text);
 
 /* By its extension, which may be that of a format that is not read. */

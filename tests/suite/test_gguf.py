@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import math
 import os
 import random
@@ -310,8 +311,66 @@ class OnTheHub(HubCase, GgufCase):
         self.assert_built(self.get(spec))
         self.assertEqual({path.split("/")[-1] for _, path, _ in self.requests}, set(self.files))
         self.assert_built(self.get(spec, HF_HUB_OFFLINE=1))
-        for repository in "hf:owner/Tiny", "hf:owner/tiny.gguf":
-            self.assert_fails(self.get(repository), "hf:OWNER/NAME/FILE.gguf")
+
+    def choice(self, name, **env):
+        """Each file's vocabulary has a size of its own, which tells what was built."""
+        result = run(NEEDLEGEN, "inspect", name, "--json", env=self.environment() | env)
+        self.assertEqual(result.returncode, 0, result.err)
+        return self.names[json.loads(result.out)["vocab_size"] - 1]
+
+    def publish(self, *names):
+        self.names, self.cache = names, self.folder()
+        configs = (llama_config(1, 1, 2, vocab_size=size + 1) for size in range(len(names)))
+        self.files = {n: convert(c).pack() for n, c in zip(names, configs, strict=True)}
+
+    def test_a_tag_chooses_the_file(self):
+        """The names are as Unsloth's, and so is a config.json beside them."""
+        tags = "BF16", "F16", "UD-Q4_K_M", "Q4_K_M", "Q4_K", "UD-IQ2_XXS", "Q8_0"
+        self.publish("mmproj-F16.gguf", "imatrix.gguf", *(f"Tiny-{tag}.gguf" for tag in tags))
+        self.files["config.json"] = (self.local / "config.json").read_bytes()
+        for name, tag in [
+            ("hf:owner/Tiny", "Q4_K_M"),
+            ("hf:owner/tiny.gguf", "Q4_K_M"),
+            ("hf.co/owner/Tiny:latest", "Q4_K_M"),
+            ("hf:owner/Tiny:q8_0", "Q8_0"),
+            ("hf:owner/Tiny:Q4_K@v2", "Q4_K"),
+            ("https://huggingface.co/owner/Tiny:F16", "F16"),
+            ("hf.co/owner/Tiny:IQ2_XXS", "UD-IQ2_XXS"),
+            ("hf.co/owner/Tiny:UD-Q4_K_M", "UD-Q4_K_M"),
+            ("hf.co/owner/Tiny:Tiny-BF16.gguf", "BF16"),
+        ]:
+            self.assertEqual(self.choice(name), f"Tiny-{tag}.gguf", name)
+        result = self.get("hf:owner/Tiny:Q5_0")
+        self.assert_fails(result, "the tag Q5_0", *(f"hf:owner/Tiny/{n}" for n in self.names[2:]))
+        self.assertNotIn("mmproj", result.err)
+        self.assert_fails(self.get("owner/Tiny:Q8_0"), "write hf:owner/Tiny:Q8_0")
+        for name in "hf:owner/Tiny:", "hf:owner/Tiny/a.gguf:Q8_0":
+            self.assert_fails(self.get(name), "hf:OWNER/NAME:TAG")
+
+    def test_without_the_usual_tag_and_with_it_twice(self):
+        for names in ("a.q8_0.gguf", "a.f16.gguf"), ("only.gguf", "mmproj.gguf"):
+            self.publish(*names)
+            self.assertEqual(self.choice("hf:owner/Tiny"), names[0])
+        for names in ("a-F16.gguf", "a-Q2_K.gguf"), ("1b-Q4_K_M.gguf", "3b-Q4_K_M.gguf"):
+            self.publish(*names)
+            self.assert_fails(self.get(), *names)
+
+    def test_a_tagged_file_in_parts_and_then_offline(self):
+        parts = convert(SMALL).split(2).items()
+        self.files = {name.replace("model", "tiny-q4_k_m"): data for name, data in parts}
+        for offline in "", "1":
+            self.assert_built(self.get(HF_HUB_OFFLINE=offline))
+            spec = self.spec(name="tiny", weights="hf:owner/Tiny:Q4_K_M")
+            self.assert_built(self.get(spec, HF_HUB_OFFLINE=offline))
+        next(self.cache.rglob("listing")).unlink()  # as when the file was asked for by its name
+        self.assert_built(self.get(spec, HF_HUB_OFFLINE=1))
+
+    def test_a_checkpoint_comes_first_unless_there_is_a_tag(self):
+        self.assert_fails(self.get("hf:owner/Tiny:Q4_K_M"), "the repository has none")
+        self.publish("a-Q4_K_M.gguf")
+        self.files |= snapshot(self.local)
+        self.assertEqual(self.choice("hf:owner/Tiny:Q4_K_M"), "a-Q4_K_M.gguf")
+        self.assert_built(self.get())
 
     def test_inspect_reads_the_header_alone(self):
         model = convert(SMALL).changed({"general.description": "x" * (3 << 19)})

@@ -47,6 +47,8 @@ class Hub(BaseHTTPRequestHandler):
         data = state.files.get(name)
         headers = {"X-Repo-Commit": state.commit}
         faults = state.faults.get((self.command, self.path.startswith("/store/"), name))
+        if "/api/models/" in self.path and name == state.commit:
+            data = json.dumps({"siblings": [{"rfilename": file} for file in state.files]}).encode()
         if faults:
             (status, headers), data = faults.pop(0), b"busy"
             if status is None:
