@@ -48,6 +48,7 @@ class Merging(AdapterCase):
             {"weights": self.base, "adapter": write_adapter(self.folder(), "/not/here")},
             {"weights": self.file("base.gguf", convert(BASE).pack()), "adapter": adapter},
             {"weights": self.adapter(later_setting=None, later_list=[], later_flag=False)},
+            {"weights": self.adapter(unsloth_training_method="qlora", unsloth_load_in_4bit=True)},
         ]:
             with self.subTest(keys):
                 self.assertTrue(self.sources(**keys) == expected)
@@ -93,11 +94,14 @@ class BadAdapters(AdapterCase):
             ("alpha_pattern", {"q_proj": "much"}, "must be a number"),
             ("base_model_name_or_path", None, "'weights'", "'adapter'"),
             ("base_model_name_or_path", "/content/model", "neither a folder"),
-            ("base_model_name_or_path", "unsloth/Qwen3-0.6B-bnb-4bit", "unquantised"),
         ]:
             with self.subTest(key):
                 adapter = self.adapter(**{key: value})
                 self.assert_refused(adapter, "adapter_config.json:", *(words or [key]))
+
+    def test_one_from_mlx(self):
+        config = '{"fine_tune_type": "lora", "lora_parameters": {"rank": 8}, "model": "owner/Base"}'
+        self.assert_refused(self.file("adapter_config.json", config).parent, "MLX", "mlx_lm.fuse")
 
     def test_tensors(self):
         one, head = Tensor((40,), [1] * 40), f"{PREFIX}lm_head.weight"
@@ -161,6 +165,26 @@ class OnTheHub(HubCase):
         self.assertIn("/owner/Base/resolve/v2/config.json", [path for _, path, _ in self.requests])
         self.assert_built(self.get(HF_HUB_OFFLINE=1))
         self.assert_built(self.get(self.spec(name="tiny", weights=base, adapter="hf:owner/Tiny")))
+
+    def test_a_base_in_four_bits_stands_for_the_one_in_sixteen(self):
+        base = self.local
+        self.local = write_adapter(self.folder() / "tiny", base)
+        for name, original in [
+            ("owner/Base-bnb-4bit", "owner/Base"),
+            ("owner/Base-unsloth-bnb-4bit", "owner/Base"),
+            ("unsloth/OpenThinker-7B-unsloth-bnb-4bit", "open-thoughts/OpenThinker-7B"),
+        ]:
+            self.repositories = {original.split("/")[1]: snapshot(base)}
+            result = self.get(write_adapter(self.folder() / "tiny", name, revision="unsloth"))
+            self.assert_built(result)
+            self.assertIn(f"using the 16-bit hf:{original}\n", result.err)
+            self.assertEqual(self.requests[0][1], f"/{original}/resolve/main/config.json")
+
+    def test_a_revision_that_the_base_lacks_is_shown(self):
+        self.repositories = {"Base": {}}
+        self.faults["HEAD", False, "config.json"] = [(404, {})]
+        adapter = write_adapter(self.folder(), "owner/Base", revision="unsloth")
+        self.assert_fails(self.get(adapter), "owner/Base", "@unsloth", "no such model, revision")
 
     def test_it_names_no_folder_here(self):
         self.repositories = {"Tiny": snapshot(write_adapter(self.folder(), self.local))}

@@ -3,6 +3,7 @@
 #include "adapter.h"
 
 #include "../../spec/weights_name.h"
+#include "../../support/watch.h"
 
 #include <string.h>
 
@@ -13,21 +14,46 @@ static struct adapter *read_adapter(struct source *source) {
   return adapter;
 }
 
+/* An adapter from QLoRA names the bitsandbytes copy that it was trained on, and is merged into the
+ * model that the copy was made from. By Unsloth's convention that has the same name without the
+ * suffix; its models/mapper.py lists the exceptions. Returns NULL for any other base. */
+static const char *unquantised(const char *name) {
+  static const char *const suffixes[] = {"-unsloth-bnb-4bit", "-bnb-4bit", "-bnb-8bit"};
+  static const char *const exceptions[][2] = {
+      {"unsloth/codellama-13b", "codellama/CodeLlama-13b-hf"},
+      {"unsloth/mistral-7b-instruct-v0.1", "mistralai/Mistral-7B-Instruct-v0.1"},
+      {"unsloth/openthinker-7b", "open-thoughts/OpenThinker-7B"},
+      {"unsloth/solar-10.7b", "upstage/SOLAR-10.7B-v1.0"}};
+  const char *plain = NULL;
+  for (size_t i = 0; !plain && i < COUNT(suffixes); i++)
+    if (ends_with(lower_case(name), suffixes[i]))
+      plain = copy(name, strlen(name) - strlen(suffixes[i]));
+  for (size_t i = 0; plain && i < COUNT(exceptions); i++)
+    if (equal(lower_case(plain), exceptions[i][0]))
+      return exceptions[i][1];
+  return plain;
+}
+
 /* As PEFT does, it takes a path before a name on the hub. An adapter from the hub names no path. */
 static const char *find_base(const struct adapter *adapter) {
   struct node node = member(adapter->config.root, "base_model_name_or_path");
   struct node revision = member(adapter->config.root, "revision");
   const char *name = node.value ? json_text(node) : "";
   const char *const paths[] = {name, join_path(adapter->source->folder, name)};
+  if (!adapter->source->repository)
+    watch_relative(name);
   for (size_t i = 0; *name && !adapter->source->repository && i < COUNT(paths); i++)
     if (is_folder(paths[i]) && !starts_with(paths[i], "hf:"))
       return paths[i];
   const char *advice = "write a spec with the base as 'weights' and this as 'adapter'";
-  if (!lacks_hub_prefix(name) || strchr(name, '@'))
+  if (!lacks_hub_prefix(name) || strpbrk(name, "@:"))
     fail_on_node(node, "base_model_name_or_path is neither a folder here nor OWNER/NAME; %s",
                  advice);
-  if (ends_with(name, "-bnb-4bit"))
-    fail_on_node(node, "the base is in bitsandbytes' 4 bits; find it unquantised, and %s", advice);
+  const char *original = unquantised(name);
+  if (original) { /* the revision is one of the quantised repository, and so does not apply */
+    notify("the adapter's base, %s, is quantised; using the 16-bit hf:%s", name, original);
+    return format("hf:%s", original);
+  }
   const char *base = format("hf:%s@%s", name, revision.value ? json_text(revision) : "main");
   if (!parse_repository(base))
     fail_on_node(revision, "revision must be a branch, a tag or a commit");

@@ -21,6 +21,9 @@ enum { PEFT_DEFAULT = 8, MAX_LORA_RANK = 1 << 14, MAX_PATTERNS = 4096 };
   "layers_to_transform lora_bias lora_dropout megatron_core modules_to_tie peft_version "          \
   "qalora_group_size runtime_config target_modules target_modules_to_tie task_type"
 
+/* Unsloth notes how it trained under keys that start so. PEFT drops them as it loads the file. */
+#define UNSLOTH_KEYS "unsloth_"
+
 /* The others change the base's weights too, in a way that is not saved. */
 #define HARMLESS_STARTS "true false gaussian eva orthogonal"
 
@@ -37,6 +40,11 @@ static bool is_unset(const struct ng_json *value) {
 
 static void refuse_others(struct node root) {
   struct node type = member(root, "peft_type"), start = member(root, "init_lora_weights");
+  if (!type.value && (member(root, "lora_parameters").value ||
+                      member(root, "fine_tune_type").value || member(root, "lora_layers").value))
+    fail_on_node(root,
+                 "this adapter is MLX's, and only PEFT's are read; merge it with mlx_lm.fuse, "
+                 "unquantised, and give the checkpoint that this writes");
   if (!equal(lower_case(json_text(type)), "lora"))
     fail_on_node(type, "the peft_type %.40s is not supported; LORA is", json_text(type));
   if (start.value && !has_type(start, NG_JSON_BOOLEAN) &&
@@ -46,7 +54,8 @@ static void refuse_others(struct node root) {
                  "merge_and_unload() makes a checkpoint of such an adapter",
                  json_text(start));
   for (struct node node = first_child(root, NG_JSON_OBJECT); node.value; node = next_sibling(node))
-    if (!is_unset(node.value) && !ng_is_listed(node.name, READ_KEYS " " HARMLESS_KEYS))
+    if (!is_unset(node.value) && !starts_with(node.name, UNSLOTH_KEYS) &&
+        !ng_is_listed(node.name, READ_KEYS " " HARMLESS_KEYS))
       fail_on_node(node,
                    "%.60s may change the mathematics, and is not supported; PEFT's "
                    "merge_and_unload() makes a checkpoint of such an adapter",
