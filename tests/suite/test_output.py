@@ -6,7 +6,19 @@ import shutil
 import subprocess
 
 from checkpoints import LLAMA, token_ids, write_llama
-from support import CC, NEEDLEGEN, ROOT, UNSANITIZED, Case, kernels_here, run, snapshot, succeed
+from support import (
+    CC,
+    NEEDLEGEN,
+    ROOT,
+    UNSANITIZED,
+    Case,
+    compiler_for,
+    kernels_here,
+    run,
+    slow,
+    snapshot,
+    succeed,
+)
 
 TINY = {"architecture": "attention", "weights": "random", "d_model": 32, "num_heads": 2}
 
@@ -82,6 +94,7 @@ class Specialised(Case):
             self.assertLess(code_bytes(self.compile(spec, "--cc", UNSANITIZED)), 150_000)
 
 
+@slow
 class Standalone(Case):
     @classmethod
     def setUpClass(cls):
@@ -98,9 +111,8 @@ class Standalone(Case):
                 self.assertEqual(
                     sorted(p.name for p in source.parent.iterdir()), [".needlegen", "src"]
                 )
-                made = succeed(
-                    "make", "-j2", "-C", source, f"CC=ccache {compiler}", env={"MAKEFLAGS": ""}
-                )
+                command = " ".join(compiler_for(kernels, ["ccache", compiler]))
+                made = succeed("make", "-j2", "-C", source, f"CC={command}", env={"MAKEFLAGS": ""})
                 self.assertEqual(made.err, "")
                 self.assertEqual(
                     self.logits(source / "build/model", self.ids).read_bytes(), expected

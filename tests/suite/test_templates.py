@@ -2,7 +2,7 @@
 
 import re
 
-from support import BUILD, CC, ROOT, Case, kernels_here, run, succeed
+from support import BUILD, ROOT, Case, compiler_for, kernels_here, run, succeed
 
 EXPAND = BUILD / "tests/expand"
 
@@ -48,7 +48,7 @@ class Vectors(Case):
             )
             client = ROOT / "tests/clients/vectors.c"
             succeed(
-                *CC,
+                *compiler_for(kernels),
                 "-O2",
                 *" ".join(flags).split(),
                 f"-I{source}",

@@ -38,15 +38,32 @@ TINY_HOME = {
 }
 
 
-def kernels_here():
+SIMDE = "simde-cc"
+SIMULATED = ["avxvnni", "avx512"] if platform.machine() == "x86_64" else []
+
+
+def native_kernels():
+    """Those that this CPU runs, with the best last."""
     flags = set(Path("/proc/cpuinfo").read_text().split())
     needs = {
         "portable": set(),
         "avx2": {"avx2", "f16c", "fma"},
+        "avxvnni": {"avx_vnni"},
         "avx512": {"avx512_vnni", "avx512bw"},
     }
-    needs |= {"avxvnni": {"avx_vnni"}, "neon": {"asimd"}, "dotprod": {"asimddp"}, "i8mm": {"i8mm"}}
+    needs |= {"neon": {"asimd"}, "dotprod": {"asimddp"}, "i8mm": {"i8mm"}}
     return [name for name, needed in needs.items() if needed <= flags]
+
+
+def kernels_here():
+    """Those that a test can run on this machine, if it compiles them with `compiler_for`."""
+    return list(dict.fromkeys(native_kernels() + SIMULATED))
+
+
+def compiler_for(kernels, compiler=CC):
+    """The command, with SIMDe if this CPU lacks the kernels, or if TEST_SIMDE asks for it anyway."""
+    lacking = kernels not in native_kernels() or os.environ.get("TEST_SIMDE")
+    return [SIMDE, *compiler] if kernels in SIMULATED and lacking else compiler
 
 
 def run(*command, stdin=b"", env=None, **more):
@@ -120,7 +137,7 @@ class Case(unittest.TestCase):
 
     @classmethod
     def build(cls, **keys):
-        return cls.compile(cls.spec(**keys))
+        return cls.compile(cls.spec(**keys), "--cc", " ".join(compiler_for(keys.get("kernels"))))
 
     @classmethod
     def emit(cls, **keys):
