@@ -1,11 +1,11 @@
 # Tests, benchmarks and lint; docs/architecture.md says what each goal covers.
 
-TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev libmicrohttpd-dev pkg-config git dpkg-dev \
+TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev libmicrohttpd-dev libsimde-dev pkg-config git dpkg-dev \
   lld llvm qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross \
   clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 nodejs python3-venv default-jdk-headless zsh fish
 LINT_PACKAGES = clang-format clang-tidy
 CROSS_PACKAGES = $(foreach arch,armhf armel riscv64 mipsel,libc6-dev-$(arch)-cross libgcc-12-dev-$(arch)-cross) \
-  musl-dev libsimde-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 chromium \
+  musl-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 chromium \
   qemu-system-arm gcc-arm-none-eabi picolibc-arm-none-eabi libnewlib-arm-none-eabi \
   esbuild node-typescript
 
@@ -87,8 +87,9 @@ build/llama-cpp-python build/jsonschema: | build/upstream/installed
 
 ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests/support:tests/oracles build/oracles/bin/python
 
-fixtures: references build/oracles/installed
-	for oracle in tokens attention llama sampling peft_models; do $(ORACLE) tests/oracles/$$oracle.py || exit; done
+fixtures: $(BUILD)/needlegen references build/oracles/installed
+	for oracle in tokens attention llama quantised_models sampling peft_models; do \
+	  $(ORACLE) tests/oracles/$$oracle.py || exit; done
 	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle
 	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle
 

@@ -7,23 +7,39 @@ import struct
 from pathlib import Path
 
 from checkpoints import LLAMA, write_llama
-from devices import DeviceCase, require
+from devices import DeviceCase, require, targets
 from packages import TIMER, compile_java, talk
+from quantised import write_large_head
 from support import (
     NEEDLEGEN,
     ROOT,
+    SIMDE,
+    SIMULATED,
     TINY_HOME,
+    UNSANITIZED,
     archive,
-    kernels_here,
+    native_kernels,
     require_hub,
     run,
+    slow,
     succeed,
 )
 from test_targets import ARM64
 
 
+@slow
+class EveryTarget(DeviceCase):
+    def test_it_builds(self):
+        """The list is needlegen's own, so a new target is built too, or skipped by name."""
+        for target in targets():
+            with self.subTest(target):
+                self.assertGreater(self.cross(target, **TINY_HOME).stat().st_size, 100_000)
+
+
+@slow
 class OtherArithmetic(DeviceCase):
-    """What the usual models lack: float weights, `flash: false`, and Gemma's norms and windows."""
+    """What the usual models lack: float weights, `flash: false`, Gemma's norms and windows, and a
+    head large enough to be centred, whose bits an x86 host also splits."""
 
     @classmethod
     def models(cls):
@@ -34,6 +50,7 @@ class OtherArithmetic(DeviceCase):
             {"weights": llama, "kv_bits": 16},
             {"weights": llama, "dtype": "float32", "flash": False},
             {"weights": llama, "kv_bits": 8, "flash": False},
+            {"weights": write_large_head(cls.folder(), tied=True), "dtype": "int4"},
         ]
 
     def test_arm64_gives_the_bits_of_the_host(self):
@@ -45,7 +62,7 @@ class OtherArithmetic(DeviceCase):
 
 class X86(DeviceCase):
     def test_kernels_are_chosen_at_the_start(self):
-        best = next(k for k in ("avx512", "avxvnni", "avx2", "portable") if k in kernels_here())
+        best = native_kernels()[-1]
         haswell = "qemu-x86_64 -cpu Haswell"
         self.check(
             "linux-x86_64", {"qemu-x86_64 -cpu core2duo": "portable", haswell: "avx2", "": best}
@@ -61,32 +78,21 @@ class X86(DeviceCase):
         self.assert_fails(run("qemu-x86_64", "-cpu", "Nehalem", program), "lacks avx2")
 
 
+@slow
 class Simulated(DeviceCase):
-    """QEMU has neither VNNI, so SIMDe stands in for the intrinsics, whatever this CPU has."""
+    """Other tests use SIMDe where the CPU lacks VNNI. This one takes that path on any machine: QEMU's
+    Haswell has neither VNNI, and it runs both needlegen and the program."""
 
     def test_both_vnni_kernels(self):
-        if not os.access("/usr/include/simde", os.R_OK):
-            self.skipTest("libsimde-dev is not installed")
-        shim = ROOT / "tests/clients/simde"
-        for kernels in "avxvnni", "avx512":
-            for keys in self.models()[1], self.third():
-                source = self.emit(kernels=kernels, **keys)
-                cpu = source / "runtime/support/cpu.c"
-                cpu.write_text(
-                    '#include "system.h"\nbool model_cpu_has(const char *name) { return name; }'
-                )
-                flags = [
-                    f"CFLAGS=-O1 -w -isystem {shim}",
-                    "UNIT_FLAGS=-c",
-                    "LDFLAGS=-lm",
-                    "CC=ccache clang",
-                ]
-                succeed("make", "-C", source, *flags)
-                self.assertNotIn("vpdpbusd", succeed("objdump", "-d", source / "build/model").out)
-                programs = source / "build/model", self.build(**keys)
-                self.assertTrue(
-                    len({self.logits(p, range(90)).read_bytes() for p in programs}) == 1
-                )
+        require("linux-x86_64", "qemu-x86_64")
+        haswell, ids = ["qemu-x86_64", "-cpu", "Haswell"], range(70)
+        for keys in self.models()[1], self.third():
+            expected = self.logits(self.build(**keys), ids).read_bytes()
+            for kernels in SIMULATED:
+                spec, out = self.spec(kernels=kernels, **keys), self.folder()
+                succeed(*haswell, NEEDLEGEN, spec, "-o", out, "--cc", f"{SIMDE} {UNSANITIZED}")
+                actual = self.logits([*haswell, out / "model"], ids).read_bytes()
+                self.assertTrue(actual == expected, (kernels, keys))
 
 
 class Armv7(DeviceCase):
@@ -115,7 +121,7 @@ class Windows(DeviceCase):
         require("windows-x86_64")
         os.environ |= {"WINEPREFIX": str(self.folder()), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}
         self.addCleanup(run, "wineserver", "-k")
-        best = next(k for k in ("avx512", "avxvnni", "avx2", "portable") if k in kernels_here())
+        best = native_kernels()[-1]
         self.check("windows-x86_64", {"wine": best})
 
 

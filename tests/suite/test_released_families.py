@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from checkpoints import LLAMA, llama_config, write_llama
 from devices import DeviceCase
+from quantised import CONVOLUTIONS
 from serving import ServerCase, said
 from support import ROOT, kernels_here, need, require_hub, succeed
 from test_families import FamilyCase
@@ -25,19 +26,19 @@ class Unicode(FamilyCase):
 
 class Convolutions(FamilyCase):
     def test_each_dtype_gives_the_same_bits_everywhere(self):
-        folder = self.checkpoint("lfm2")
-        # The bounds are those of test_llama.py, for 17 matrices at four bits.
-        for dtype, bound in ("int8", 0.05), ("int4", 0.1 * 17**0.5):
+        for case in CONVOLUTIONS:
+            keys = case.write(self.folder())
             outputs = [
                 self.logits(program, IDS, "--threads", threads, "--batch", batch)
                 for kernels in kernels_here()
-                for program in [
-                    self.build(weights=folder, dtype=dtype, kernels=kernels, calibration="none")
-                ]
+                for program in [self.build(**keys, kernels=kernels)]
                 for threads, batch in ((1, 1), (3, 7), (2, 65), (3, 300))
             ]
             self.assertEqual(len({output.read_bytes() for output in outputs}), 1)
-            self.assert_close(outputs[0], "llama/lfm2", bound)
+            self.assertLess(case.error(outputs[0]), case.bound())
+
+    def test_int8_with_its_8_bit_cache(self):
+        self.check(self.checkpoint("lfm2"), "lfm2", 0.05, dtype="int8")
 
     def test_calibration_brings_it_closer(self):
         spec, cache = self.spec(weights=self.checkpoint("lfm2"), dtype="int4"), self.folder()

@@ -1,0 +1,176 @@
+"""Writes fixtures/quantised: what transformers gives with the weights that a build has rounded.
+
+The weights are decoded from weights.bin, by the layout that generator/pack/pack.c describes. Each
+model runs twice. The run with float activations is the reference. The other rounds the input of each
+matrix as docs/architecture.md says, and its distance from the first is what that rounding adds.
+"""
+
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.linalg import hadamard
+from transformers import AutoModelForCausalLM
+
+from arrays import relative_error, save_npy, thin
+from quantised import CONVOLUTIONS, HEADS, LAYERS, REFERENCES, Quantised
+
+NEEDLEGEN = Path(__file__).parents[2] / "build/needlegen"
+GROUP, TILE_ROWS = 64, 16
+ROTATION = hadamard(GROUP).astype(float)
+LARGEST_ACTIVATION = {"int8": 127, "int4": 82}
+
+# For each matrix of a generated layer: the sizes of its columns, and the modules stacked in it.
+# Where families name a module differently, the names are alternatives.
+MATRICES = {
+    "qkv_proj": ("qkv_scales", ["q_proj", "k_proj", "v_proj"]),
+    "q_proj": ("qkv_scales", ["q_proj"]),
+    "kv_proj": ("qkv_scales", ["k_proj", "v_proj"]),
+    "o_proj": ("o_scales", ["o_proj|out_proj"]),
+    "conv_in_proj": ("conv_in_scales", ["in_proj"]),
+    "conv_out_proj": ("conv_out_scales", ["out_proj"]),
+    "gate_up_proj": ("gate_up_scales", ["gate_proj|w1", "up_proj|w3"]),
+    "down_proj": ("down_scales", ["down_proj|w2"]),
+}
+
+
+def round_up(count: int, step: int) -> int:
+    return -(-count // step) * step
+
+
+class Source:
+    """A generated file, whose declarations say where its weights are in the blob."""
+
+    def __init__(self, path: Path) -> None:
+        self.blob = path.with_name("weights.bin").read_bytes()
+        found = re.findall(
+            r"const (\w+) = \w+_AT\((\d+)\); /\*(?:.* of (\d) bits)?", path.read_text()
+        )
+        self.places = {name: (int(offset), int(bits or 8)) for name, offset, bits in found}
+
+    def floats(self, name: str, count: int, default: float) -> Any:
+        if name not in self.places:
+            return np.full(count, default)
+        return np.frombuffer(self.blob, "<f4", count, self.places[name][0]).astype(float)
+
+    def matrix(self, name: str, rows: int, columns: int) -> Any:
+        """Its rows, rotated back."""
+        offset, bits = self.places[name]
+        tiles, groups = round_up(rows, TILE_ROWS) // TILE_ROWS, round_up(columns, GROUP) // GROUP
+        rows, planes = tiles * TILE_ROWS, 5 if bits == 5 else 4
+        size = rows * groups * GROUP * bits // 8
+        dealt = np.frombuffer(self.blob, np.uint8, size, offset)
+        words = dealt.reshape(planes, tiles, -1, TILE_ROWS, 4).transpose(1, 3, 2, 0, 4)
+        # Over the words of 32 columns, byte b holds column b of each of eight steps, end to end.
+        fields = words.reshape(rows, -1, bits, 4).swapaxes(2, 3)
+        digits = np.unpackbits(fields, axis=3, bitorder="little").reshape(rows, -1, 4, 8, bits)
+        levels = (digits @ 2 ** np.arange(bits)).swapaxes(2, 3).reshape(rows, groups, GROUP)
+        values = levels.astype(np.int8) if bits == 8 else levels - (2**bits - 1) / 2
+        halves = np.frombuffer(self.blob, "<u2", rows * groups, offset + size)
+        scales = (halves.astype("<u4") << 16).view("<f4").reshape(tiles, groups, TILE_ROWS)
+        scaled = values * scales.swapaxes(1, 2).reshape(rows, groups, 1)
+        return (scaled @ ROTATION).reshape(rows, -1)[:, :columns]
+
+
+def round_activations(rows: Any, largest: int) -> Any:
+    columns = rows.shape[-1]
+    padded = np.pad(rows, [(0, 0), (0, -columns % GROUP)])
+    rotated = padded.reshape(len(rows), -1, GROUP) @ ROTATION
+    steps = abs(rotated).max(axis=2, keepdims=True) / largest
+    rounded = np.rint(rotated / steps) * steps
+    return (rounded @ ROTATION / GROUP).reshape(len(rows), -1)[:, :columns]
+
+
+class Reference:
+    """transformers' model, with the weights of the build in `source`."""
+
+    def __init__(self, checkpoint: Path, source: Path) -> None:
+        self.model: Any = AutoModelForCausalLM.from_pretrained(checkpoint, dtype=torch.float32)
+        # For each module: the weights that meet rounded activations, and their columns' sizes.
+        self.rounded: dict[Any, tuple[Any, Any]] = {}
+        for number, layer in enumerate(self.model.model.layers):
+            self.load_layer(layer, Source(source / f"layer_{number:02}.c"))
+        self.load_ends(Source(source / "kernels.c"))
+        linear = {m for m in self.model.modules() if isinstance(m, torch.nn.Linear)}
+        assert linear == self.rounded.keys()
+
+    @staticmethod
+    def replace(module: Any, weights: Any, bits: int) -> None:
+        """A fault in packing must not become part of the reference. A group's levels span about
+        five standard deviations, so rounding costs 1.5 / 2**bits; calibration trades up to as much
+        again for a smaller error in the outputs."""
+        original = module.weight.detach().numpy()
+        error = np.linalg.norm(weights - original) / np.linalg.norm(original)
+        assert error < 3 / 2**bits, (module, bits, error)
+        module.weight = torch.nn.Parameter(torch.tensor(weights).float(), requires_grad=False)
+
+    def load_layer(self, layer: Any, source: Source) -> None:
+        named = {name.rpartition(".")[2]: module for name, module in layer.named_modules()}
+        for name in MATRICES.keys() & source.places.keys():
+            scales, parts = MATRICES[name]
+            modules = [next(named[n] for n in part.split("|") if n in named) for part in parts]
+            starts = np.cumsum([0, *(round_up(m.out_features, TILE_ROWS) for m in modules)])
+            sizes = source.floats(scales, modules[0].in_features, 1)
+            stacked = source.matrix(name, starts[-1], len(sizes))
+            for module, start in zip(modules, starts, strict=False):
+                weights = stacked[start : start + module.out_features]
+                self.replace(module, weights * sizes, source.places[name][1])
+                self.rounded[module] = weights, sizes
+
+    def load_ends(self, source: Source) -> None:
+        head, embedding = self.model.lm_head, self.model.get_input_embeddings()
+        rows, columns = head.weight.shape
+        weights = source.matrix("lm_head", rows, columns)[:rows]
+        mean = np.outer(
+            source.floats("head_shares", rows, 0), source.floats("head_mean", columns, 0)
+        )
+        tied = source.places["lm_head"] == source.places["embed_tokens"]
+        table = weights + mean if tied else source.matrix("embed_tokens", rows, columns)[:rows]
+        self.replace(head, weights + mean, 8)
+        self.replace(embedding, table, 8)
+        self.rounded[head] = weights, np.ones(columns)
+
+    def add_rounding(self, largest: int) -> None:
+        def hook(module: Any, inputs: Any, output: Any) -> Any:
+            weights, sizes = self.rounded[module]
+            rows = inputs[0][0].numpy() * sizes
+            return (
+                output + torch.tensor((round_activations(rows, largest) - rows) @ weights.T).float()
+            )
+
+        for module in self.rounded:
+            module.register_forward_hook(hook)
+
+    def logits(self, ids: list[int]) -> Any:
+        return thin(self.model(torch.tensor([ids])).logits.flatten().numpy())
+
+
+def write_reference(case: Quantised, folder: Path) -> float:
+    """Returns the relative error that rounding the activations adds."""
+    keys = case.write(folder / "checkpoint") | {"kernels": "portable", "tiles": {"rows": TILE_ROWS}}
+    spec = folder / "model.yaml"
+    spec.write_text("".join(f"{k}: {json.dumps(v, default=str)}\n" for k, v in keys.items()))
+    subprocess.run([NEEDLEGEN, spec, "--emit-c", "-o", folder / "out"], check=True)
+    reference = Reference(folder / "checkpoint", folder / "out/src")
+    exact = reference.logits(case.ids())
+    save_npy(REFERENCES / f"{case.name()}.npy", exact, [len(exact)])
+    reference.add_rounding(LARGEST_ACTIVATION[case.dtype])
+    return float(f"{relative_error(reference.logits(case.ids()), exact):.3g}")
+
+
+def main() -> None:
+    noise = {}
+    for case in LAYERS + HEADS + CONVOLUTIONS:
+        with tempfile.TemporaryDirectory() as folder:
+            noise[case.name()] = write_reference(case, Path(folder))
+    (REFERENCES / "noise.json").write_text(json.dumps(noise, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    with torch.no_grad():
+        main()
