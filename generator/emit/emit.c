@@ -11,6 +11,7 @@
 #include "makefile.h"
 #include "packages.h"
 #include "products.h"
+#include "unicode_variables.h"
 #include "variables.h"
 
 #include <ctype.h>
@@ -169,7 +170,8 @@ static bool is_cold(const char *path) {
   struct command starts = {0};
   add_words(&starts, "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
                      "grammar/dialect. grammar/forms. grammar/overlap. grammar/pattern. "
-                     "grammar/references. grammar/scalars. grammar/schema.");
+                     "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
+                     "grammar/backtrack. grammar/validate.");
   for (size_t i = 0; i < starts.count; i++)
     if (starts_with(path, format("runtime/%s", starts.words[i])))
       return true;
@@ -338,6 +340,10 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   add_each(project, "", "model/model.h model/model.c", library, scope);
   if (plan->model->vocabulary)
     add_each(project, "", "model/language.c", library, scope);
+  if (needs_of(plan) & TEXT) {
+    struct scope unicode = unicode_variables();
+    add_each(project, "", "model/unicode.c", library, &unicode);
+  }
   add_blobs(project, scope);
   add_runtime(project);
   add_copied(project, scope);

@@ -39,13 +39,20 @@ static size_t steps_left(const struct ng_arena *arena) {
   return MAX_WORK - arena->reserve - arena->work;
 }
 
+/* An error from before an attempt is not the attempt's to forget. */
+#define FAILED_BEFORE SIZE_MAX
+
 size_t ng_begin_attempt(struct ng_arena *arena) {
   size_t reserve = arena->reserve;
+  if (*arena->error)
+    return FAILED_BEFORE;
   arena->reserve += steps_left(arena) / 2;
   return reserve;
 }
 
 bool ng_end_attempt(struct ng_arena *arena, size_t reserve) {
+  if (reserve == FAILED_BEFORE)
+    return false;
   arena->reserve = reserve;
   if (!*arena->error || !arena->unsupported)
     return false;

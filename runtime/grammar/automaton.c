@@ -1,145 +1,396 @@
-/* The subset construction, over classes of code points that no pattern tells apart. */
+/* The subset construction, extended to look-around.
+ *
+ * A thread is a node with a guard, and a guard is a list of look-arounds that the thread has passed
+ * and that the rest of the string has yet to decide. Each of those is in turn a set of threads, of
+ * which one must reach a match, or none if it is negated. So guards and sets of threads are both
+ * conditions on the rest of the string, and a character turns each into a new one. Equal conditions
+ * get one number, and since they nest no deeper than the pattern's groups, there are finitely many.
+ *
+ * A look-behind starts a thread at every position, and holds wherever one of them has just matched.
+ * A state is the guard that the whole patterns make, with the threads of each look-behind. */
 #include "../support/hash.h"
 #include "pattern.h"
 
-enum { MAX_STATES = 16384, BUCKETS = 256 };
+enum { MAX_STATES = 16384, MAX_SETS = 1 << 16, FIRST_BUCKETS = 64 };
 
-/* A set of nodes. */
-struct state {
-  struct state *next, *next_in_bucket;
+/* The numbers of the two conditions that are already decided. */
+enum { FAILS, HOLDS };
+
+/* What the items of a set are. */
+enum kind {
+  THREADS, /* the number of a guard << 16 | a node; ascending */
+  GUARD,   /* the number of a set of threads << 1 | whether it is negated; ascending */
+  STATE    /* the number of a set of threads for each look-behind, and then that of a guard */
+};
+
+struct set {
+  struct set *next_in_bucket;
+  uint32_t hash, count;
+  uint32_t step;   /* the last step that found its `result` */
+  uint16_t result; /* what that step made of it; or for a state, its place in the automaton */
   uint16_t number;
-  size_t count;
-  uint16_t nodes[]; /* ascending */
+  enum kind kind;
+  bool holds_at_end; /* if the string ends here */
+  uint32_t items[];
+};
+
+/* A thread that a search has reached. */
+struct reached {
+  uint16_t node, guard;
+  uint32_t earlier; /* the one before it at the same node, counting from 1; or 0 */
 };
 
 struct builder {
   struct ng_arena *arena;
+  const struct ng_patterns *patterns;
   const struct ng_node *nodes;
-  const struct ng_codes *codes;
-  uint32_t *visits, visit; /* by node: the last search that reached it */
-  uint16_t *found;
-  size_t count;
-  struct state **buckets, *last;
+  struct ng_buffer sets, states; /* pointers, by number and by place */
+  struct set **buckets;
+  size_t bucket_count;
+  struct ng_buffer items;   /* a stack, for the sets that are being made */
+  struct ng_buffer reached; /* by the search in hand */
+  uint32_t *latest;         /* [node]: its last entry in `reached`, counting from 1; or 0 */
+  uint16_t *looks;          /* [subpattern]: its threads at the position in hand */
+  uint32_t step, code;      /* step 1 makes the first state, and each later one takes a code */
 };
 
-static int by_node(const void *a, const void *b) {
-  return *(const uint16_t *)a - *(const uint16_t *)b;
+static bool failed(const struct builder *builder) {
+  return *builder->arena->error;
 }
 
-static int by_code(const void *a, const void *b) {
-  return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
+static void append(struct builder *builder, struct ng_buffer *buffer, const void *item,
+                   size_t size) {
+  if (ng_spend(builder->arena, size))
+    ng_buffer_append(buffer, item, size);
+  if (buffer->failed)
+    ng_refuse(builder->arena, NULL, "out of memory");
 }
 
-static void reach(struct builder *builder, uint32_t node) {
-  if (node && builder->visits[node] != builder->visit) {
-    builder->visits[node] = builder->visit;
-    builder->found[builder->count++] = (uint16_t)node;
+static void push(struct builder *builder, uint32_t item) {
+  append(builder, &builder->items, &item, sizeof item);
+}
+
+static size_t count_items(const struct builder *builder) {
+  return builder->items.size / sizeof(uint32_t);
+}
+
+static size_t count_pointers(const struct ng_buffer *list) {
+  return list->size / sizeof(struct set *);
+}
+
+static struct set *set_at(const struct builder *builder, uint32_t number) {
+  return ((struct set **)builder->sets.data)[number];
+}
+
+static int by_value(const void *a, const void *b) {
+  return (*(const uint32_t *)a > *(const uint32_t *)b) -
+         (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* Sorts the values and removes their duplicates. Returns how many are left. */
+static size_t sort_values(uint32_t *values, size_t count) {
+  size_t kept = 1;
+  qsort(values, count, sizeof *values, by_value);
+  for (size_t i = 1; i < count; i++)
+    if (values[i] != values[kept - 1])
+      values[kept++] = values[i];
+  return kept;
+}
+
+static bool holds_at_end(const struct builder *builder, const struct set *set) {
+  if (set->kind == STATE)
+    return set_at(builder, set->items[set->count - 1])->holds_at_end;
+  for (size_t i = 0; i < set->count; i++) {
+    uint32_t item = set->items[i];
+    if (set->kind == GUARD && set_at(builder, item >> 1)->holds_at_end == (item & 1))
+      return false;
+    if (set->kind == THREADS && (uint16_t)item == NG_MATCH &&
+        set_at(builder, item >> 16)->holds_at_end)
+      return true;
   }
+  return set->kind == GUARD;
 }
 
-static void start_search(struct builder *builder) {
-  builder->visit++;
-  builder->count = 0;
+static void add_to_bucket(struct builder *builder, struct set *set) {
+  set->next_in_bucket = builder->buckets[set->hash % builder->bucket_count];
+  builder->buckets[set->hash % builder->bucket_count] = set;
 }
 
-/* Follows the forks and one kind of anchor from what was reached, and leaves the other nodes. */
-static void finish_search(struct builder *builder, unsigned anchor) {
-  size_t kept = 0;
-  for (size_t i = 0; i < builder->count; i++) {
-    const struct ng_node *node = &builder->nodes[builder->found[i]];
-    if (node->kind == NG_NODE_FORK || node->kind == anchor) {
-      reach(builder, node->next);
-      reach(builder, node->other);
-    } else if (node->kind != NG_NODE_START) {
-      builder->found[kept++] = builder->found[i];
+static void grow_buckets(struct builder *builder) {
+  size_t count = builder->bucket_count ? 4 * builder->bucket_count : FIRST_BUCKETS;
+  struct set **buckets = ng_take(builder->arena, count, sizeof(struct set *));
+  if (!buckets)
+    return;
+  builder->buckets = buckets;
+  builder->bucket_count = count;
+  for (uint32_t number = 0; number < count_pointers(&builder->sets); number++)
+    add_to_bucket(builder, set_at(builder, number));
+}
+
+static uint16_t add_set(struct builder *builder, enum kind kind, const uint32_t *items,
+                        size_t count, uint32_t hash) {
+  size_t number = count_pointers(&builder->sets), place = count_pointers(&builder->states);
+  if (number == MAX_SETS || (kind == STATE && place == MAX_STATES))
+    ng_give_up(builder->arena, NULL, "pattern: it passes the limit of %d states", MAX_STATES);
+  if (number >= 2 * builder->bucket_count)
+    grow_buckets(builder);
+  struct set *set = ng_take(builder->arena, 1, sizeof *set + count * sizeof *items);
+  if (!set)
+    return FAILS;
+  *set = (struct set){.hash = hash, (uint32_t)count, .kind = kind};
+  for (size_t i = 0; i < count; i++)
+    set->items[i] = items[i];
+  set->number = (uint16_t)number;
+  set->result = (uint16_t)place;
+  set->holds_at_end = holds_at_end(builder, set);
+  add_to_bucket(builder, set);
+  append(builder, &builder->sets, (const void *)&set, sizeof(struct set *));
+  if (kind == STATE)
+    append(builder, &builder->states, (const void *)&set, sizeof(struct set *));
+  return failed(builder) ? FAILS : set->number;
+}
+
+/* Pops the items from `base` on, and returns the number of their set. */
+static uint16_t settle(struct builder *builder, enum kind kind, size_t base) {
+  size_t count = count_items(builder) - base;
+  builder->items.size = base * sizeof(uint32_t);
+  if (failed(builder) || !count)
+    return kind == GUARD ? HOLDS : FAILS;
+  uint32_t *items = (uint32_t *)builder->items.data + base;
+  if (kind != STATE)
+    count = sort_values(items, count);
+  for (size_t i = 1; kind == GUARD && i < count; i++)
+    if (items[i] >> 1 == items[i - 1] >> 1)
+      return FAILS; /* It asks for something and for its opposite. */
+  uint32_t hash = (uint32_t)ng_hash(kind, items, count * sizeof *items);
+  for (const struct set *set = builder->buckets[hash % builder->bucket_count];
+       set && ng_spend(builder->arena, 1); set = set->next_in_bucket)
+    if (set->kind == kind && set->count == count &&
+        memcmp(set->items, items, count * sizeof *items) == 0)
+      return set->number;
+  return add_set(builder, kind, items, count, hash);
+}
+
+/* Pushes an item of a guard, unless it is decided. Returns false if it fails. */
+static bool push_condition(struct builder *builder, uint16_t threads, bool negated) {
+  if (threads > HOLDS)
+    push(builder, (uint32_t)threads << 1 | negated);
+  return threads != (negated ? HOLDS : FAILS);
+}
+
+static uint16_t settle_guard(struct builder *builder, size_t base, bool possible) {
+  if (possible)
+    return settle(builder, GUARD, base);
+  builder->items.size = base * sizeof(uint32_t);
+  return FAILS;
+}
+
+/* The guard of a thread that has passed one more look-around. */
+static uint16_t pass_look(struct builder *builder, uint16_t guard, const struct ng_node *look) {
+  const struct set *before = set_at(builder, guard);
+  size_t base = count_items(builder);
+  for (size_t i = 0; i < before->count; i++)
+    push(builder, before->items[i]);
+  return settle_guard(builder, base,
+                      push_condition(builder, builder->looks[look->first], look->negated));
+}
+
+static size_t count_reached(const struct builder *builder) {
+  return builder->reached.size / sizeof(struct reached);
+}
+
+static struct reached reached_at(const struct builder *builder, size_t index) {
+  return ((const struct reached *)builder->reached.data)[index];
+}
+
+/* A thread without a guard makes any other at its node needless. */
+static void reach(struct builder *builder, uint32_t node, uint16_t guard) {
+  if (!node || guard == FAILS)
+    return;
+  for (uint32_t at = builder->latest[node]; at && ng_spend(builder->arena, 1);
+       at = reached_at(builder, at - 1).earlier)
+    if (reached_at(builder, at - 1).guard == guard || reached_at(builder, at - 1).guard == HOLDS)
+      return;
+  struct reached thread = {(uint16_t)node, guard, builder->latest[node]};
+  append(builder, &builder->reached, &thread, sizeof thread);
+  builder->latest[node] = (uint32_t)count_reached(builder);
+}
+
+/* Pops the threads from `base` on, and finds all that they reach without taking a character. */
+static void search(struct builder *builder, size_t base) {
+  for (size_t i = 0; i < count_reached(builder); i++)
+    builder->latest[reached_at(builder, i).node] = 0;
+  builder->reached.size = 0;
+  for (size_t i = base; i < count_items(builder); i++) {
+    uint32_t thread = ((const uint32_t *)builder->items.data)[i];
+    reach(builder, (uint16_t)thread, (uint16_t)(thread >> 16));
+  }
+  builder->items.size = base * sizeof(uint32_t);
+  for (size_t i = 0; i < count_reached(builder) && !failed(builder); i++) {
+    struct reached thread = reached_at(builder, i);
+    const struct ng_node *node = &builder->nodes[thread.node];
+    if (node->kind == NG_NODE_LOOK) {
+      reach(builder, node->next, pass_look(builder, thread.guard, node));
+    } else if (node->kind == NG_NODE_FORK || (node->kind == NG_NODE_START && builder->step == 1)) {
+      reach(builder, node->next, thread.guard);
+      reach(builder, node->other, thread.guard);
     }
   }
-  ng_spend(builder->arena, 8 * builder->count + 8);
-  builder->count = kept;
 }
 
-/* The number of the state that the search found. */
-static uint16_t settle(struct builder *builder) {
-  size_t bytes = builder->count * sizeof *builder->found;
-  qsort(builder->found, builder->count, sizeof *builder->found, by_node);
-  struct state **bucket = &builder->buckets[ng_hash(0, builder->found, bytes) % BUCKETS], *state;
-  for (state = *bucket; state; state = state->next_in_bucket)
-    if (state->count == builder->count && memcmp(state->nodes, builder->found, bytes) == 0)
-      return state->number;
-  uint16_t number = builder->last ? builder->last->number + 1 : 0;
-  if (number == MAX_STATES)
-    ng_refuse(builder->arena, NULL, "pattern: it passes the limit of %d states", MAX_STATES);
-  if (!(state = ng_take(builder->arena, 1, sizeof *state + bytes)))
+enum { WAITING = 1, MATCHED = 2 };
+
+/* The set of the threads that the search found waiting for a character, or at a match, or both. */
+static uint16_t collect(struct builder *builder, unsigned which) {
+  size_t base = count_items(builder);
+  uint32_t match = builder->latest[NG_MATCH];
+  if (failed(builder))
+    return FAILS;
+  if (which & MATCHED && match && reached_at(builder, match - 1).guard == HOLDS)
+    return HOLDS;
+  for (size_t i = 0; i < count_reached(builder); i++) {
+    struct reached thread = reached_at(builder, i);
+    bool needless = thread.guard != HOLDS &&
+                    reached_at(builder, builder->latest[thread.node] - 1).guard == HOLDS;
+    if (!needless && ((which & MATCHED && thread.node == NG_MATCH) ||
+                      (which & WAITING && builder->nodes[thread.node].kind == NG_NODE_SET)))
+      push(builder, (uint32_t)thread.guard << 16 | thread.node);
+  }
+  return settle(builder, THREADS, base);
+}
+
+static uint16_t advance(struct builder *builder, uint32_t number);
+
+/* Pushes what becomes of the threads that take the code in hand. One that has matched stays, until
+ * its guard is decided. */
+static void push_advanced(struct builder *builder, const struct set *threads) {
+  for (size_t i = 0; i < threads->count && ng_spend(builder->arena, 2); i++) {
+    uint32_t thread = threads->items[i];
+    const struct ng_node *node = &builder->nodes[(uint16_t)thread];
+    bool matched = (uint16_t)thread == NG_MATCH;
+    if (matched || ng_set_has(&builder->patterns->ranges, node->first, node->end, builder->code))
+      push(builder,
+           (uint32_t)advance(builder, thread >> 16) << 16 | (matched ? NG_MATCH : node->next));
+  }
+}
+
+/* What a guard or a set of threads asks of the string after the code in hand. */
+static uint16_t advance(struct builder *builder, uint32_t number) {
+  struct set *set = set_at(builder, number);
+  size_t base = count_items(builder);
+  if (number <= HOLDS)
+    return (uint16_t)number;
+  if (set->step == builder->step)
+    return set->result;
+  set->step = builder->step;
+  if (set->kind == THREADS) {
+    push_advanced(builder, set);
+    search(builder, base);
+    return set->result = collect(builder, WAITING | MATCHED);
+  }
+  bool possible = true;
+  for (size_t i = 0; i < set->count && possible && ng_spend(builder->arena, 2); i++)
+    possible = push_condition(builder, advance(builder, set->items[i] >> 1), set->items[i] & 1);
+  return set->result = settle_guard(builder, base, possible);
+}
+
+/* Finds the threads of each subpattern at the new position, and pushes those of the look-behinds.
+ * `state` is NULL at the start of the string. */
+static void update_looks(struct builder *builder, const struct set *state) {
+  const struct ng_subpattern *all = builder->patterns->subpatterns.data;
+  /* Apart from ^, a look-ahead depends on the position only through the subpatterns before it. */
+  bool changed = builder->step <= 2;
+  for (size_t i = 0, behind = 0;
+       i < builder->patterns->subpatterns.size / sizeof *all && ng_spend(builder->arena, 1); i++) {
+    if (state && all[i].kind != NG_BEHIND && !(all[i].kind == NG_AHEAD && changed))
+      continue;
+    size_t base = count_items(builder);
+    if (state && all[i].kind == NG_BEHIND)
+      push_advanced(builder, set_at(builder, state->items[behind++]));
+    push(builder, HOLDS << 16 | all[i].entry);
+    search(builder, base);
+    uint16_t threads = collect(builder, all[i].kind == NG_BEHIND ? MATCHED : WAITING | MATCHED);
+    changed |= threads != builder->looks[i];
+    builder->looks[i] = threads;
+    if (all[i].kind == NG_BEHIND)
+      push(builder, collect(builder, WAITING));
+  }
+}
+
+static uint16_t first_guard(struct builder *builder) {
+  const struct ng_subpattern *all = builder->patterns->subpatterns.data;
+  size_t base = count_items(builder);
+  bool possible = true;
+  for (size_t i = 0; i < builder->patterns->subpatterns.size / sizeof *all; i++)
+    if (all[i].kind == NG_WANTED || all[i].kind == NG_UNWANTED)
+      possible &= push_condition(builder, builder->looks[i], all[i].kind == NG_UNWANTED);
+  return settle_guard(builder, base, possible);
+}
+
+/* Returns the place of the state that a code leads to, or of the first one if `state` is NULL. */
+static uint16_t step(struct builder *builder, const struct set *state, uint32_t code) {
+  builder->step++;
+  builder->code = code;
+  update_looks(builder, state);
+  uint16_t guard = state ? advance(builder, state->items[state->count - 1]) : first_guard(builder);
+  /* Once the patterns are decided, what lies behind makes no more difference. */
+  for (size_t i = 0; guard <= HOLDS && i < count_items(builder); i++)
+    ((uint32_t *)builder->items.data)[i] = FAILS;
+  push(builder, guard);
+  return set_at(builder, settle(builder, STATE, 0))->result;
+}
+
+/* No string has a surrogate, so they join the interval before them. A set of nothing else would
+ * otherwise lead a model to where it cannot go on. */
+static uint32_t interval_start(uint32_t code) {
+  if (code > NG_LAST_CODE)
     return 0;
-  *state = (struct state){NULL, *bucket, number, builder->count};
-  memcpy(state->nodes, builder->found, bytes);
-  if (builder->last)
-    builder->last->next = state;
-  *bucket = builder->last = state;
-  return number;
+  return code >= 0xD800 && code < 0xE000 ? 0xE000 : code;
 }
 
-static uint16_t step(struct builder *builder, const struct state *state, uint32_t code) {
-  start_search(builder);
-  for (size_t i = 0; i < state->count; i++) {
-    const struct ng_node *node = &builder->nodes[state->nodes[i]];
-    bool within = false;
-    for (uint32_t k = node->first; k < node->end; k++)
-      within |= code >= builder->codes[k].first && code <= builder->codes[k].last;
-    ng_spend(builder->arena, 1 + node->end - node->first);
-    if (node->kind == NG_NODE_SET && within != node->negated)
-      reach(builder, node->next);
+static void find_intervals(struct ng_arena *arena, const struct ng_patterns *patterns,
+                           struct ng_automaton *automaton) {
+  const struct ng_codes *ranges = patterns->ranges.data;
+  size_t count = ng_count_ranges(&patterns->ranges);
+  uint32_t *starts = ng_spend(arena, 16 * count) ? calloc(2 * count + 1, sizeof *starts) : NULL;
+  for (size_t i = 0; starts && i < count; i++) {
+    starts[2 * i] = interval_start(ranges[i].first);
+    starts[2 * i + 1] = interval_start(ranges[i].last + 1);
   }
-  finish_search(builder, NG_NODE_FORK);
-  return settle(builder);
+  automaton->intervals = starts ? sort_values(starts, 2 * count + 1) : 0;
+  automaton->starts = ng_keep(
+      arena, &(struct ng_buffer){starts, automaton->intervals * sizeof *starts, .failed = !starts});
 }
 
-/* The clauses that a string which ends in this state matches. */
-static uint64_t find_matches(struct builder *builder, const struct state *state) {
-  uint64_t matches = 0;
-  start_search(builder);
-  for (size_t i = 0; i < state->count; i++)
-    reach(builder, state->nodes[i]);
-  finish_search(builder, NG_NODE_END);
-  for (size_t i = 0; i < builder->count; i++) {
-    const struct ng_node *node = &builder->nodes[builder->found[i]];
-    if (node->kind == NG_NODE_MATCH)
-      matches |= UINT64_C(1) << node->clause;
-  }
-  return matches;
-}
-
-static bool satisfies(const struct ng_patterns *patterns, uint64_t matches) {
-  bool found = true;
-  for (size_t clause = 0; clause < patterns->clauses; clause++) {
-    found &= (matches ^ patterns->negative) >> clause & 1;
-    if (patterns->last >> clause & 1) {
-      if (found == (patterns->unwanted >> clause & 1))
-        return false;
-      found = true;
+/* Starts with one class, and lets each set split every class that it has only a part of. \p{L} has
+ * over 600 ranges, but adds just one class. Returns a code of each class. */
+static const uint32_t *find_classes(struct builder *builder, struct ng_arena *lasting,
+                                    struct ng_automaton *automaton) {
+  size_t intervals = automaton->intervals;
+  uint32_t *class_of = ng_take(lasting, intervals, sizeof *class_of),
+           *parts = ng_take(builder->arena, 2 * intervals, sizeof *parts), done = 0;
+  if (!class_of || !parts)
+    return NULL;
+  automaton->classes = 1;
+  automaton->class_of = class_of;
+  for (size_t n = 0; n < builder->patterns->nodes.size / sizeof *builder->nodes; n++) {
+    const struct ng_node *node = &builder->nodes[n];
+    /* The copies of a repeated set have ranges that came before. */
+    if (node->kind != NG_NODE_SET || node->end <= done || !ng_spend(builder->arena, 4 * intervals))
+      continue;
+    done = node->end;
+    memset(parts, 0, 2 * automaton->classes * sizeof *parts);
+    automaton->classes = 0;
+    for (size_t i = 0; i < intervals; i++) {
+      uint32_t *part = &parts[2 * class_of[i] + ng_set_has(&builder->patterns->ranges, node->first,
+                                                           node->end, automaton->starts[i])];
+      *part = *part ? *part : (uint32_t)++automaton->classes;
+      class_of[i] = *part - 1;
     }
   }
-  return true;
-}
-
-static void find_classes(struct ng_arena *arena, const struct ng_patterns *patterns,
-                         struct ng_automaton *automaton) {
-  const struct ng_codes *codes = patterns->codes.data;
-  size_t count = patterns->codes.size / sizeof *codes, kept = 1;
-  uint32_t *starts = calloc(2 * count + 1, sizeof *starts);
-  for (size_t i = 0; starts && i < count; i++) {
-    starts[2 * i] = codes[i].first;
-    starts[2 * i + 1] = codes[i].last < NG_LAST_CODE ? codes[i].last + 1 : 0;
-  }
-  if (starts)
-    qsort(starts, 2 * count + 1, sizeof *starts, by_code);
-  for (size_t i = 1; starts && i <= 2 * count; i++)
-    if (starts[i] != starts[kept - 1])
-      starts[kept++] = starts[i];
-  automaton->classes = kept;
-  automaton->starts =
-      ng_keep(arena, &(struct ng_buffer){starts, kept * sizeof *starts,
-                                         .failed = !starts || patterns->codes.failed});
+  for (size_t i = 0; i < intervals; i++)
+    parts[class_of[i]] = automaton->starts[i];
+  return parts;
 }
 
 static void find_distances(struct ng_arena *arena, const struct ng_automaton *automaton,
@@ -173,24 +424,29 @@ static void find_longest(struct ng_arena *arena, struct ng_automaton *automaton,
   automaton->longest = longest;
 }
 
-static void build(struct builder *builder, const struct ng_patterns *patterns,
-                  struct ng_automaton *automaton, struct ng_arena *lasting, size_t least) {
+static void build(struct builder *builder, struct ng_automaton *automaton, struct ng_arena *lasting,
+                  size_t least) {
   struct ng_buffer next = {0}, distances = {0};
-  start_search(builder);
-  reach(builder, patterns->entry);
-  finish_search(builder, NG_NODE_START);
-  settle(builder);
-  for (const struct state *state = builder->last; state && !*builder->arena->error;
-       state = state->next) {
-    for (size_t i = 0; i < automaton->classes && !*builder->arena->error; i++)
-      ng_buffer_append(&next, &(uint16_t){step(builder, state, automaton->starts[i])}, 2);
-    bool accepts = satisfies(patterns, find_matches(builder, state));
-    ng_buffer_append(&distances, &(uint16_t){accepts ? 0 : NG_NEVER}, 2);
+  const uint32_t *codes = find_classes(builder, lasting, automaton);
+  add_set(builder, THREADS, NULL, 0, 0); /* FAILS */
+  add_set(builder, GUARD, NULL, 0, 0);   /* HOLDS */
+  if (!codes || failed(builder))
+    return;
+  step(builder, NULL, 0);
+  for (size_t place = 0; place < count_pointers(&builder->states) && !failed(builder); place++) {
+    const struct set *state = ((struct set **)builder->states.data)[place];
+    for (size_t i = 0; i < automaton->classes && !failed(builder); i++)
+      append(builder, &next, &(uint16_t){step(builder, state, codes[i])}, 2);
+    append(builder, &distances, &(uint16_t){state->holds_at_end ? 0 : NG_NEVER}, 2);
+  }
+  if (failed(builder)) {
+    NG_FREE(next.data, distances.data);
+    return;
   }
   automaton->next = ng_keep(lasting, &next);
   uint16_t *distance = ng_keep(lasting, &distances);
   automaton->distance = distance;
-  if (distance && !*builder->arena->error) {
+  if (distance) {
     find_distances(lasting, automaton, distance, distances.size / 2);
     find_longest(lasting, automaton, distances.size / 2, least);
   }
@@ -199,35 +455,35 @@ static void build(struct builder *builder, const struct ng_patterns *patterns,
 const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns,
                                              size_t least) {
   struct ng_automaton *automaton = ng_take(arena, 1, sizeof *automaton);
-  struct ng_arena scratch = {.work = arena->work};
-  size_t count = patterns->nodes.size / sizeof(struct ng_node), before = arena->work;
-  struct builder builder = {&scratch,
-                            patterns->nodes.data,
-                            patterns->codes.data,
-                            .visits = ng_take(&scratch, count, sizeof(uint32_t)),
-                            .found = ng_take(&scratch, count, sizeof(uint16_t)),
-                            .buckets = ng_take(&scratch, BUCKETS, sizeof(struct state *))};
   if (automaton)
-    find_classes(arena, patterns, automaton);
+    find_intervals(arena, patterns, automaton);
+  struct ng_arena scratch = {.work = arena->work, .reserve = arena->reserve};
+  size_t before = arena->work;
+  struct builder builder = {
+      &scratch, patterns, patterns->nodes.data,
+      .latest = ng_take(&scratch, patterns->nodes.size / sizeof(struct ng_node), sizeof(uint32_t)),
+      .looks = ng_take(&scratch, patterns->subpatterns.size / sizeof(struct ng_subpattern),
+                       sizeof(uint16_t))};
   if (automaton && !*arena->error && !*scratch.error)
-    build(&builder, patterns, automaton, arena, least);
-  if (*scratch.error)
-    ng_refuse(arena, NULL, "%s", scratch.error);
+    build(&builder, automaton, arena, least);
   ng_spend(arena, scratch.work - before);
+  if (*scratch.error)
+    (scratch.unsupported ? ng_give_up : ng_refuse)(arena, NULL, "%s", scratch.error);
   ng_arena_free(&scratch);
-  NG_FREE(patterns->nodes.data, patterns->codes.data);
+  NG_FREE(builder.sets.data, builder.states.data, builder.items.data, builder.reached.data,
+          patterns->nodes.data, patterns->ranges.data, patterns->subpatterns.data);
   return *arena->error ? NULL : automaton;
 }
 
 uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct ng_codes codes,
                    struct ng_lengths room) {
-  size_t class = 0;
-  for (size_t high = automaton->classes; high - class > 1;) {
-    size_t middle = class + (high - class) / 2;
-    *(automaton->starts[middle] <= codes.first ? &class : &high) = middle;
+  size_t interval = 0;
+  for (size_t high = automaton->intervals; high - interval > 1;) {
+    size_t middle = interval + (high - interval) / 2;
+    *(automaton->starts[middle] <= codes.first ? &interval : &high) = middle;
   }
-  for (; class < automaton->classes && automaton->starts[class] <= codes.last; class ++) {
-    uint16_t next = automaton->next[state * automaton->classes + class];
+  for (; interval < automaton->intervals && automaton->starts[interval] <= codes.last; interval++) {
+    uint16_t next = automaton->next[state * automaton->classes + automaton->class_of[interval]];
     if (automaton->distance[next] != NG_NEVER && automaton->distance[next] <= room.most &&
         automaton->longest[next] >= room.least)
       return next;

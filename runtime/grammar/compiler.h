@@ -45,13 +45,21 @@ struct ng_compiler {
   struct ng_buffer places; /* of each $id, $anchor and $ref */
   const struct ng_conflict *conflicts;
   const char *unwritten; /* a keyword that could not be negated */
+  bool tolerant;         /* it leaves out what it cannot enforce, where it would else give up */
+  bool relaxed;          /* it has left something out, so the rule allows invalid values */
+  bool writes_all;       /* the keywords that cannot be negated are left out too */
 };
 
 /* schema.c: the rule for these parts, which may be filled in later. */
 const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_parts *parts);
 
-/* schema.c: makes it an error if no value satisfies this member of `properties`. */
+/* schema.c: notes a member of `properties`, which must not be dropped in silence just because its
+ * valid values cannot be told from the invalid ones. */
 void ng_expect_values(struct ng_compiler *compiler, const struct ng_json *property);
+
+/* schema.c: refuses what is no schema. Returns whether it has a keyword that no rule can enforce,
+ * which is an error unless the compiler is tolerant. */
+bool ng_check_schema(struct ng_compiler *compiler, const struct ng_json *schema);
 
 /* schema.c: a list in the arena, with `schema` first unless that is NULL. */
 const struct ng_parts *ng_with(struct ng_arena *arena, const struct ng_json *schema,
@@ -89,6 +97,13 @@ extern const char *const ng_type_names[7];
 
 /* forms.c: the first of these keywords, which NULL ends, that a part has. */
 const struct ng_json *ng_find_any(const struct ng_parts *parts, const char *const *names);
+
+/* forms.c: the pattern of a format, or NULL for one that is only an annotation. */
+const char *ng_format_pattern(const struct ng_json *format);
+
+/* forms.c: gives the form its range. */
+void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
+                    bool integer);
 
 size_t ng_read_count(struct ng_arena *arena, const struct ng_json *value);
 void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,

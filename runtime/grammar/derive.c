@@ -243,7 +243,8 @@ static const struct ng_json *negate(struct ng_compiler *compiler, const struct n
   struct failing failing = {compiler, arena, schema, make_list(arena)};
   if (ng_json_is_false(schema))
     return NULL;
-  ng_check_schema(arena, schema);
+  if (ng_check_schema(compiler, schema))
+    return NULL; /* Any value might fail by the keyword that is left out. */
   fail_type(&failing);
   fail_scalars(&failing);
   fail_counts(&failing, "string", "minLength", "maxLength");

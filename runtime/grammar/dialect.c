@@ -6,7 +6,7 @@ enum ng_contents ng_contents_of(const struct ng_json *member) {
   if (!member->key ||
       ng_is_listed(member->key, "items prefixItems additionalItems unevaluatedItems "
                                 "additionalProperties unevaluatedProperties "
-                                "propertyNames allOf anyOf oneOf not if then else"))
+                                "contains propertyNames allOf anyOf oneOf not if then else"))
     return NG_HOLDS_SCHEMA;
   if (ng_is_listed(member->key, "properties patternProperties dependentSchemas dependencies $defs "
                                 "definitions"))
@@ -14,15 +14,6 @@ enum ng_contents ng_contents_of(const struct ng_json *member) {
   if (ng_is_listed(member->key, "const enum default example examples dependentRequired"))
     return NG_HOLDS_DATA;
   return NG_HOLDS_UNKNOWN;
-}
-
-void ng_check_schema(struct ng_arena *arena, const struct ng_json *schema) {
-  if (schema->type != NG_JSON_OBJECT && schema->type != NG_JSON_BOOLEAN)
-    ng_refuse(arena, schema, "a schema must be an object, true or false");
-  for (const struct ng_json *member = schema->first; member && ng_spend(arena, 16);
-       member = member->next)
-    if (ng_is_listed(member->key, "contains $dynamicRef $recursiveRef"))
-      ng_refuse(arena, member, "the keyword %s is not supported", member->key);
 }
 
 const char *ng_standard_type(const struct ng_json *type) {

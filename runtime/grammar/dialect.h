@@ -8,9 +8,6 @@
 enum ng_contents { NG_HOLDS_UNKNOWN, NG_HOLDS_SCHEMA, NG_HOLDS_MAP, NG_HOLDS_DATA };
 enum ng_contents ng_contents_of(const struct ng_json *member);
 
-/* Refuses what is no schema, or has a keyword that is not enforced. */
-void ng_check_schema(struct ng_arena *arena, const struct ng_json *schema);
-
 /* The standard's name for a type as Gemini, Python or Java has it: "" for any type, else NULL. */
 const char *ng_standard_type(const struct ng_json *type);
 

@@ -111,12 +111,14 @@ static struct ng_range *all_numbers(struct ng_arena *arena) {
 }
 
 static void read_step(struct ng_arena *arena, struct ng_range *range, const struct ng_json *step) {
+  bool positive = *step->text != '-' && strspn(step->text, "0.") < strcspn(step->text, "eE");
   if (range && !ng_range_step(range, step->text))
-    ng_refuse(arena, step, "multipleOf must be above 0, with at most 17 digits");
+    (positive ? ng_give_up : ng_refuse)(arena, step,
+                                        "multipleOf must be above 0, with at most 17 digits");
 }
 
-static void read_number(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
-                        bool integer) {
+void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
+                    bool integer) {
   static const char *const bounds[] = {"minimum", "maximum", "exclusiveMinimum",
                                        "exclusiveMaximum"};
   struct ng_range *range = all_numbers(arena);
@@ -140,33 +142,62 @@ static void read_number(struct ng_arena *arena, const struct ng_parts *parts, st
   }
 }
 
+enum { FORMATS = sizeof formats / sizeof *formats };
+
+static size_t find_format(const struct ng_json *format) {
+  size_t index = 0;
+  while (index < FORMATS && !ng_json_is(format, formats[index].name))
+    index++;
+  return index;
+}
+
+const char *ng_format_pattern(const struct ng_json *format) {
+  return find_format(format) < FORMATS ? formats[find_format(format)].pattern : NULL;
+}
+
 static void add_format(struct ng_arena *arena, struct ng_patterns *patterns,
                        const struct ng_json *format, bool unwanted, struct ng_form *form) {
-  const char *pattern = unwanted ? "" : NULL; /* every string has a format that is not enforced */
-  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
-    if (ng_json_is(format, formats[i].name)) {
-      pattern = formats[i].pattern;
-      form->dated |= formats[i].dated && !unwanted;
-    }
+  const char *pattern = ng_format_pattern(format);
+  form->dated |= pattern && !unwanted && formats[find_format(format)].dated;
+  if (!pattern && unwanted)
+    pattern = ""; /* every string has a format that is not enforced */
   if (format && pattern)
     ng_add_pattern(arena, patterns, pattern, strlen(pattern), unwanted, format);
 }
 
-static void read_string(struct ng_arena *arena, const struct ng_parts *parts,
-                        struct ng_form *form) {
+static void make_automaton(struct ng_arena *arena, const struct ng_parts *parts,
+                           struct ng_form *form, bool formats_only) {
   struct ng_patterns patterns = {0};
-  ng_read_counts(arena, parts, form, "minLength", "maxLength");
   NG_EACH(part, parts)
   for (int unwanted = 0; unwanted < 2; unwanted++) {
     const struct ng_json *pattern =
         ng_keyword(arena, part->schema, unwanted ? NG_NOT_PATTERN : "pattern", NG_JSON_STRING);
-    if (pattern)
+    if (pattern && !formats_only)
       ng_add_pattern(arena, &patterns, pattern->text, pattern->size, unwanted, pattern);
     add_format(arena, &patterns, ng_json_get(part->schema, unwanted ? NG_NOT_FORMAT : "format"),
                unwanted, form);
   }
-  if (patterns.clauses)
+  if (patterns.subpatterns.size)
     form->automaton = ng_make_automaton(arena, &patterns, form->least);
+  else
+    NG_FREE(patterns.nodes.data, patterns.ranges.data);
+}
+
+/* A string whose patterns cannot be enforced still keeps to its lengths and its format. */
+static void read_string(struct ng_compiler *compiler, const struct ng_parts *parts,
+                        struct ng_form *form) {
+  struct ng_arena *arena = compiler->arena;
+  ng_read_counts(arena, parts, form, "minLength", "maxLength");
+  if (!compiler->tolerant) {
+    make_automaton(arena, parts, form, false);
+    return;
+  }
+  size_t reserve = ng_begin_attempt(arena);
+  make_automaton(arena, parts, form, false);
+  if (ng_end_attempt(arena, reserve)) {
+    compiler->relaxed = true;
+    make_automaton(arena, parts, form, true);
+  }
 }
 
 static int by_text(const void *a, const void *b) {
@@ -255,15 +286,16 @@ static struct ng_form *form_of(struct ng_compiler *compiler, const struct ng_par
     return NULL;
   *form = (struct ng_form){.next = next, .type = type};
   if (type == NG_JSON_NUMBER)
-    read_number(compiler->arena, parts, form, !(types & 1 << NG_JSON_NUMBER));
+    ng_read_number(compiler->arena, parts, form, !(types & 1 << NG_JSON_NUMBER));
   else if (type == NG_JSON_STRING)
-    read_string(compiler->arena, parts, form);
+    read_string(compiler, parts, form);
   else if (type == NG_JSON_ARRAY)
     ng_read_array(compiler, parts, form);
   else if (type == NG_JSON_OBJECT)
     ng_read_object(compiler, parts, form);
   read_exceptions(compiler->arena, parts, form);
-  form->unwritten = ng_find_any(parts, (const char *[]){NG_UNWRITTEN, NULL});
+  form->unwritten =
+      !compiler->writes_all && ng_find_any(parts, (const char *[]){NG_UNWRITTEN, NULL});
   return *compiler->arena->error ? NULL : form;
 }
 
@@ -279,8 +311,8 @@ static bool is_allowed(struct ng_arena *arena, const struct ng_parts *parts, uns
     const struct ng_json *clash =
         ng_find_any(parts, value->type == NG_JSON_ARRAY ? of_arrays : of_objects);
     if (clash)
-      ng_refuse(arena, clash, "%s is not supported beside an enum or const of that type",
-                clash->key);
+      ng_give_up(arena, clash, "%s is not supported beside an enum or const of that type",
+                 clash->key);
   }
   return allowed && !ng_is_excepted(list, literal->text, size);
 }

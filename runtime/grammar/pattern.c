@@ -1,9 +1,15 @@
-/* Thompson's construction. A counted repeat parses its atom once for each copy. */
+/* Parses a pattern by recursive descent, and builds its automaton by Thompson's construction. */
 #include "pattern.h"
 
 #include "../support/utf8.h"
 
 enum { MAX_BYTES = 4096, MAX_NODES = 32768, MAX_DEPTH = 32, A_CLASS = -1 };
+
+/* The inline flags, in the order of their letters. Patterns are always read as Unicode. */
+static const char flag_letters[] = "imsxu";
+enum { CASELESS = 1, MULTILINE = 2, DOT_ALL = 4, VERBOSE = 8 };
+
+static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdefABCDEF";
 
 struct parser {
   struct ng_arena *arena;
@@ -11,6 +17,13 @@ struct parser {
   const struct ng_json *where;
   const char *at, *end;
   size_t depth;
+  unsigned flags;
+  struct ng_buffer names; /* a struct name for each group that captures */
+};
+
+struct name {
+  const char *text;
+  size_t size;
 };
 
 /* Its last node has no `next` yet. */
@@ -22,25 +35,62 @@ static bool failed(const struct parser *parser) {
   return *parser->arena->error;
 }
 
+/* This is for a mistake in any dialect, and `give_up` for what may be right in some. */
 static void refuse(struct parser *parser, const char *cause) {
   ng_refuse(parser->arena, parser->where, "pattern: %s", cause);
 }
 
-static bool take(struct parser *parser, const char *text) {
+static void give_up(struct parser *parser, const char *cause) {
+  ng_give_up(parser->arena, parser->where, "pattern: %s", cause);
+}
+
+static bool comes(const struct parser *parser, const char *text) {
   size_t size = strlen(text);
-  bool found = (size_t)(parser->end - parser->at) >= size && memcmp(parser->at, text, size) == 0;
-  parser->at += found ? size : 0;
+  return (size_t)(parser->end - parser->at) >= size && memcmp(parser->at, text, size) == 0;
+}
+
+static bool take(struct parser *parser, const char *text) {
+  bool found = comes(parser, text);
+  parser->at += found ? strlen(text) : 0;
   return found;
 }
 
+/* Takes the text up to `closer`, and that too. */
+static struct name take_name(struct parser *parser, const char *closer) {
+  struct name name = {parser->at, strcspn(parser->at, closer)};
+  parser->at += name.size;
+  if (!take(parser, closer))
+    ng_refuse(parser->arena, parser->where, "pattern: a closing %s is missing", closer);
+  return name;
+}
+
+static void skip_comments(struct parser *parser) {
+  for (const char *before = NULL; before != parser->at;) {
+    before = parser->at;
+    if (take(parser, "(?#"))
+      take_name(parser, ")");
+    else if (parser->flags & VERBOSE)
+      parser->at += *before == '#' ? strcspn(before, "\n") : strspn(before, " \t\n\v\f\r");
+  }
+}
+
+static uint32_t node_count(const struct parser *parser) {
+  return (uint32_t)(parser->patterns->nodes.size / sizeof(struct ng_node));
+}
+
+static struct ng_node *node_at(const struct parser *parser, uint32_t index) {
+  return (struct ng_node *)parser->patterns->nodes.data + index;
+}
+
 static struct fragment add_node(struct parser *parser, struct ng_node node) {
-  struct ng_buffer *nodes = &parser->patterns->nodes;
-  uint32_t index = (uint32_t)(nodes->size / sizeof node);
-  ng_buffer_append(nodes, &node, sizeof node);
-  if (index >= MAX_NODES || nodes->failed)
-    refuse(parser, "it is too large: with repeats written out, the limit is 32768 parts");
-  return ng_spend(parser->arena, sizeof node) ? (struct fragment){index, index}
-                                              : (struct fragment){0};
+  uint32_t index = node_count(parser);
+  if (index >= MAX_NODES)
+    give_up(parser, "it is too large: with repeats written out, the limit is 32768 parts");
+  if (ng_spend(parser->arena, sizeof node))
+    ng_buffer_append(&parser->patterns->nodes, &node, sizeof node);
+  if (parser->patterns->nodes.failed)
+    refuse(parser, "out of memory");
+  return failed(parser) ? (struct fragment){0} : (struct fragment){index, index};
 }
 
 static struct fragment fork_to(struct parser *parser, uint32_t other) {
@@ -49,63 +99,156 @@ static struct fragment fork_to(struct parser *parser, uint32_t other) {
 
 static struct fragment join(struct parser *parser, struct fragment a, struct fragment b) {
   if (!failed(parser))
-    ((struct ng_node *)parser->patterns->nodes.data)[a.last].next = b.first;
+    node_at(parser, a.last)->next = b.first;
   return (struct fragment){a.first, b.last};
 }
 
-static struct fragment loop(struct parser *parser, struct fragment body) {
-  struct fragment fork = fork_to(parser, body.first);
+static struct fragment loop(struct parser *parser, struct fragment body, bool lazy) {
+  struct fragment fork =
+      add_node(parser, (struct ng_node){.loops = true, .next_first = lazy, .other = body.first});
   join(parser, body, fork);
   return fork;
 }
 
-static uint32_t code_count(const struct parser *parser) {
-  return (uint32_t)(parser->patterns->codes.size / sizeof(struct ng_codes));
+static uint32_t range_count(const struct parser *parser) {
+  return ng_count_ranges(&parser->patterns->ranges);
 }
 
-static void add_codes(struct parser *parser, uint32_t first, uint32_t last) {
-  if (ng_spend(parser->arena, sizeof(struct ng_codes)))
-    ng_buffer_append(&parser->patterns->codes, &(struct ng_codes){first, last},
-                     sizeof(struct ng_codes));
+static void add_range(struct parser *parser, int32_t first, int32_t last) {
+  ng_add_range(parser->arena, &parser->patterns->ranges, (uint32_t)first, (uint32_t)last);
 }
 
-static struct fragment add_set(struct parser *parser, uint32_t first, bool negated) {
-  return add_node(
-      parser, (struct ng_node){NG_NODE_SET, negated, .first = first, .end = code_count(parser)});
+static void finish_set(struct parser *parser, uint32_t start, bool negated) {
+  ng_finish_set(parser->arena, &parser->patterns->ranges, start, parser->flags & CASELESS, negated);
 }
 
-/* By its escape's letter, in upper case for the opposite; '.' is all but the ends of a line. */
-static void add_class(struct parser *parser, char name) {
-  static const uint16_t digit[] = {'0', '9', 0},
-                        word[] = {'0', '9', 'A', 'Z', '_', '_', 'a', 'z', 0},
-                        line[] = {'\n', '\n', '\r', '\r', 0x2028, 0x2029, 0},
-                        space[] = {9,      13,     ' ',    ' ',    0xA0,   0xA0,   0x1680,
-                                   0x1680, 0x2000, 0x200A, 0x2028, 0x2029, 0x202F, 0x202F,
-                                   0x205F, 0x205F, 0x3000, 0x3000, 0xFEFF, 0xFEFF, 0};
-  static const char names[] = "dws.";
-  static const uint16_t *const classes[] = {digit, word, space, line};
-  const uint16_t *pair = classes[strchr(names, name | 0x20) - names];
-  uint32_t next = 0;
-  for (; *pair; next = pair[1] + 1U, pair += 2)
-    add_codes(parser, name < 'a' ? next : pair[0], name < 'a' ? pair[0] - 1U : pair[1]);
-  if (name < 'a')
-    add_codes(parser, next, NG_LAST_CODE);
+/* Makes a node of the ranges from `start` on. */
+static struct fragment add_set(struct parser *parser, uint32_t start, bool negated) {
+  finish_set(parser, start, negated);
+  return add_node(parser,
+                  (struct ng_node){NG_NODE_SET, .first = start, .end = range_count(parser)});
 }
 
-static int32_t read_hex(struct parser *parser, size_t count) {
-  char digits[5] = {0};
-  if (strspn(parser->at, "0123456789abcdefABCDEF") < count) {
+/* Returns the subpattern's number. */
+static uint32_t add_subpattern(struct parser *parser, enum ng_subpattern_kind kind,
+                               struct fragment body) {
+  struct ng_buffer *all = &parser->patterns->subpatterns;
+  struct ng_subpattern subpattern = {kind, body.first};
+  if (kind == NG_ATOMIC && !parser->patterns->backtracking)
+    give_up(parser, "atomic groups and possessive repeats are not supported");
+  join(parser, body, (struct fragment){NG_MATCH, NG_MATCH});
+  ng_buffer_append(all, &subpattern, sizeof subpattern);
+  if (all->failed)
+    refuse(parser, "out of memory");
+  return (uint32_t)(all->size / sizeof subpattern - 1);
+}
+
+static struct fragment look(struct parser *parser, uint32_t subpattern, bool negated) {
+  return add_node(parser, (struct ng_node){NG_NODE_LOOK, negated, .first = subpattern});
+}
+
+static struct fragment parse_choice(struct parser *parser);
+
+/* Parses a pattern of our own, without the flags in force. */
+static struct fragment parse_text(struct parser *parser, const char *text) {
+  return parse_choice(&(struct parser){parser->arena, parser->patterns, parser->where, text,
+                                       .end = text + strlen(text)});
+}
+
+static struct fragment look_at(struct parser *parser, enum ng_neighbour which, bool negated) {
+  static const char *const texts[] = {[NG_ANY_AHEAD] = "[^]",
+                                      [NG_LINE_AHEAD] = ".",
+                                      [NG_LINE_BEHIND] = ".",
+                                      [NG_WORD_AHEAD] = "\\w",
+                                      [NG_WORD_BEHIND] = "\\w"};
+  uint32_t *known = &parser->patterns->neighbours[which];
+  bool behind = which == NG_LINE_BEHIND || which == NG_WORD_BEHIND;
+  if (!*known)
+    *known =
+        add_subpattern(parser, behind ? NG_BEHIND : NG_AHEAD, parse_text(parser, texts[which])) + 1;
+  return look(parser, *known - 1, negated);
+}
+
+/* At a boundary there is a word's character on just one side. */
+static struct fragment add_boundary(struct parser *parser, bool negated) {
+  struct fragment all = {0, fork_to(parser, 0).last};
+  for (int after_word = 0; after_word < 2; after_word++) {
+    struct fragment branch = fork_to(parser, all.first);
+    branch = join(parser, branch, look_at(parser, NG_WORD_BEHIND, !after_word));
+    branch = join(parser, branch, look_at(parser, NG_WORD_AHEAD, after_word != negated));
+    all = join(parser, branch, (struct fragment){all.last, all.last});
+  }
+  return all;
+}
+
+/* Takes `count` of these digits, or as many as there are if that is 0. */
+static int32_t read_code(struct parser *parser, size_t count) {
+  char text[9] = {0};
+  size_t found = strspn(parser->at, hex_digits);
+  count = count ? count : found;
+  if (!found || found < count || count >= sizeof text) {
     refuse(parser, "an escape lacks its hexadecimal digits");
     return 0;
   }
-  memcpy(digits, parser->at, count);
+  memcpy(text, parser->at, count);
   parser->at += count;
-  return (int32_t)strtol(digits, NULL, 16);
+  unsigned long code = strtoul(text, NULL, 16);
+  if (code > NG_LAST_CODE)
+    refuse(parser, "an escape is past U+10FFFF");
+  return failed(parser) ? 0 : (int32_t)code;
 }
 
-/* Returns a code; or adds the codes of a class, and returns A_CLASS. */
+/* Reads what follows \x, \u or \U. Two escapes that are a surrogate pair make one code point. */
+static int32_t read_hex_escape(struct parser *parser, char name) {
+  if (take(parser, "{")) {
+    int32_t code = read_code(parser, 0);
+    if (!take(parser, "}"))
+      refuse(parser, "a closing } is missing");
+    return code;
+  }
+  if (name != 'u')
+    return read_code(parser, name == 'x' ? 2 : 8);
+  int32_t code = read_code(parser, 4);
+  const char *after = parser->at;
+  if (ng_is_high_surrogate((uint32_t)code) && take(parser, "\\u") && !comes(parser, "{")) {
+    int32_t low = read_code(parser, 4);
+    if (low >= 0xDC00 && low <= 0xDFFF)
+      return (int32_t)ng_join_surrogates((uint32_t)code, (uint32_t)low);
+  }
+  parser->at = after;
+  return code;
+}
+
+/* Reads what follows \p or \P. */
+static void read_property(struct parser *parser, bool negated) {
+  uint32_t start = range_count(parser);
+  struct name name = {parser->at, parser->at < parser->end};
+  if (take(parser, "{")) {
+    negated ^= take(parser, "^");
+    name = take_name(parser, "}");
+  } else {
+    parser->at += name.size;
+  }
+  if (!ng_add_property(parser->arena, &parser->patterns->ranges, name.text, name.size))
+    ng_give_up(parser->arena, parser->where, "pattern: the property \\p{%.*s} is not supported",
+               (int)ng_utf8_valid(name.text, smaller(name.size, 40)), name.text);
+  finish_set(parser, start, negated);
+}
+
+static void add_class(struct parser *parser, struct name name, bool negated) {
+  uint32_t start = range_count(parser);
+  if (!ng_add_class(parser->arena, &parser->patterns->ranges, name.text, name.size))
+    give_up(parser, "a class in [: :] is none of POSIX's");
+  finish_set(parser, start, negated);
+}
+
+static bool is_letter(char byte) {
+  return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+}
+
+/* Returns a code; or adds the ranges of a class, and returns A_CLASS. */
 static int32_t read_character(struct parser *parser) {
-  static const char names[] = "0fnrtv", meanings[] = "\0\f\n\r\t\v";
+  static const char names[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
   bool escaped = take(parser, "\\");
   if (parser->at == parser->end) {
     refuse(parser, "it ends inside a class or an escape");
@@ -114,50 +257,154 @@ static int32_t read_character(struct parser *parser) {
   struct ng_character next = ng_utf8_decode(parser->at, (size_t)(parser->end - parser->at));
   char name = *parser->at;
   parser->at += next.size;
-  if (!escaped || !((name >= '0' && name <= '9') || ((name | 0x20) >= 'a' && (name | 0x20) <= 'z')))
+  if (!escaped || !((name >= '0' && name <= '9') || is_letter(name)))
     return next.code;
   if (strchr(names, name))
     return meanings[strchr(names, name) - names];
-  if (name == 'x' || name == 'u')
-    return read_hex(parser, name == 'x' ? 2 : 4);
+  if (strchr("xuU", name))
+    return read_hex_escape(parser, name);
+  if (name == 'c' && is_letter(*parser->at))
+    return *parser->at++ % 32;
+  if (name == '0') {
+    int32_t octal = 0;
+    for (size_t left = smaller(strspn(parser->at, "01234567"), 2); left; left--)
+      octal = 8 * octal + (*parser->at++ - '0');
+    return octal;
+  }
   if (strchr("dDwWsS", name))
-    add_class(parser, name);
+    add_class(parser, (struct name){&name, 1}, name < 'a');
+  else if (strchr("pP", name))
+    read_property(parser, name == 'P');
   else
-    ng_refuse(parser->arena, parser->where, "pattern: the escape \\%c is not supported", name);
+    ng_give_up(parser->arena, parser->where, "pattern: the escape \\%c is not supported", name);
+  return A_CLASS;
+}
+
+/* As read_character, within brackets. */
+static int32_t read_member(struct parser *parser) {
+  if (comes(parser, "&&[") || comes(parser, "--[") || comes(parser, "&&\\p") ||
+      comes(parser, "--\\p"))
+    give_up(parser, "intersections and differences of classes are not supported");
+  if (!comes(parser, "[:"))
+    return read_character(parser);
+  bool negated = parser->at[2] == '^';
+  struct name name = {parser->at + 2 + negated, 0};
+  while (is_letter(name.text[name.size]))
+    name.size++;
+  if (!name.size || strncmp(name.text + name.size, ":]", 2) != 0)
+    return read_character(parser);
+  parser->at = name.text + name.size + 2;
+  add_class(parser, name, negated);
   return A_CLASS;
 }
 
 static struct fragment parse_brackets(struct parser *parser) {
-  uint32_t start = code_count(parser);
+  uint32_t start = range_count(parser);
   bool negated = take(parser, "^");
   while (!failed(parser) && !take(parser, "]")) {
-    int32_t first = read_character(parser), last = first;
-    if (first != A_CLASS && strncmp(parser->at, "-]", 2) != 0 && take(parser, "-"))
-      last = read_character(parser);
+    int32_t first = read_member(parser), last = first;
+    if (first == A_CLASS)
+      continue;
+    if (!comes(parser, "-]") && take(parser, "-"))
+      last = read_member(parser);
+    if (last == A_CLASS) { /* As in [a-\d], the hyphen then stands for itself. */
+      add_range(parser, '-', '-');
+      last = first;
+    }
     if (last < first)
-      refuse(parser, "a range in [] runs backwards, or ends in a class");
-    if (first != A_CLASS)
-      add_codes(parser, (uint32_t)first, (uint32_t)last);
+      refuse(parser, "a range in [] runs backwards");
+    add_range(parser, first, last);
   }
   return add_set(parser, start, negated);
 }
 
-static struct fragment parse_choice(struct parser *parser);
+/* `group` counts from 1. */
+static struct fragment add_reference(struct parser *parser, unsigned long group) {
+  if (!parser->patterns->backtracking)
+    give_up(parser, "back-references are not supported");
+  if (!group || group > parser->patterns->groups)
+    give_up(parser, "a back-reference names no earlier group");
+  return add_node(parser, (struct ng_node){NG_NODE_REFERENCE, .caseless = parser->flags & CASELESS,
+                                           .first = 2 * (uint32_t)(group - 1)});
+}
 
-static struct fragment parse_group(struct parser *parser) {
-  if (take(parser, "?=") || take(parser, "?!") || take(parser, "?<=") || take(parser, "?<!"))
-    refuse(parser, "look-around is not supported, but for look-ahead right after a leading ^");
-  else if ((take(parser, "?<") || take(parser, "?P<")) && strchr(parser->at, '>'))
-    parser->at = strchr(parser->at, '>') + 1;
-  else if (take(parser, "?") && !take(parser, ":"))
-    refuse(parser, "flags in a group are not supported");
+static struct fragment parse_named_reference(struct parser *parser, const char *closer) {
+  struct name name = take_name(parser, closer);
+  const struct name *names = parser->names.data;
+  size_t group = parser->names.size / sizeof name;
+  ng_spend(parser->arena, group);
+  while (group && (names[group - 1].size != name.size ||
+                   memcmp(names[group - 1].text, name.text, name.size) != 0))
+    group--;
+  return add_reference(parser, group);
+}
+
+/* Parses the rest of a group. The flags that are set within it end with it. */
+static struct fragment parse_inside(struct parser *parser, unsigned flags) {
+  unsigned outer = parser->flags;
   if (++parser->depth > MAX_DEPTH)
-    refuse(parser, "its groups nest deeper than the limit of 32");
+    give_up(parser, "its groups nest deeper than the limit of 32");
+  parser->flags = flags;
   struct fragment inner = failed(parser) ? (struct fragment){0} : parse_choice(parser);
   if (!take(parser, ")"))
     refuse(parser, "a ( is not closed");
+  parser->flags = outer;
   parser->depth--;
   return inner;
+}
+
+/* What a group captured matters only to back-references. */
+static struct fragment parse_capture(struct parser *parser, struct name name) {
+  if (!parser->patterns->backtracking)
+    return parse_inside(parser, parser->flags);
+  uint32_t slot = 2 * parser->patterns->groups++;
+  ng_buffer_append(&parser->names, &name, sizeof name);
+  struct fragment all = add_node(parser, (struct ng_node){NG_NODE_SAVE, .first = slot});
+  all = join(parser, all, parse_inside(parser, parser->flags));
+  return join(parser, all, add_node(parser, (struct ng_node){NG_NODE_SAVE, .first = slot + 1}));
+}
+
+/* Flags hold within a group of their own, as in (?i:a), or else until the group around them ends.
+ */
+static struct fragment parse_flags(struct parser *parser) {
+  unsigned flags = parser->flags;
+  for (bool on = true; *parser->at; parser->at++) {
+    const char *letter = strchr(flag_letters, *parser->at);
+    if (letter)
+      flags = on ? flags | 1U << (letter - flag_letters) : flags & ~(1U << (letter - flag_letters));
+    else if (on && *parser->at == '-')
+      on = false;
+    else
+      break;
+  }
+  if (take(parser, ":"))
+    return parse_inside(parser, flags);
+  if (!take(parser, ")"))
+    give_up(parser, "a (? starts a kind of group, or has a flag, that is not supported");
+  parser->flags = flags;
+  return fork_to(parser, 0);
+}
+
+static struct fragment parse_group(struct parser *parser) {
+  static const struct {
+    const char *opening;
+    enum ng_subpattern_kind kind;
+  } looks[] = {{"?=", NG_AHEAD},
+               {"?!", NG_AHEAD},
+               {"?<=", NG_BEHIND},
+               {"?<!", NG_BEHIND},
+               {"?>", NG_ATOMIC}};
+  for (size_t i = 0; i < sizeof looks / sizeof *looks; i++)
+    if (take(parser, looks[i].opening)) {
+      bool negated = parser->at[-1] == '!';
+      struct fragment body = parse_inside(parser, parser->flags);
+      return look(parser, add_subpattern(parser, looks[i].kind, body), negated);
+    }
+  if (take(parser, "?P="))
+    return parse_named_reference(parser, ")");
+  if (take(parser, "?<") || take(parser, "?P<"))
+    return parse_capture(parser, take_name(parser, ">"));
+  return take(parser, "?") ? parse_flags(parser) : parse_capture(parser, (struct name){"", 0});
 }
 
 static struct fragment parse_atom(struct parser *parser) {
@@ -165,67 +412,107 @@ static struct fragment parse_atom(struct parser *parser) {
     return parse_group(parser);
   if (take(parser, "["))
     return parse_brackets(parser);
-  if (take(parser, "^") || take(parser, "$"))
-    return add_node(parser,
-                    (struct ng_node){.kind = parser->at[-1] == '^' ? NG_NODE_START : NG_NODE_END});
+  if (parser->flags & MULTILINE && (take(parser, "^") || take(parser, "$")))
+    return look_at(parser, parser->at[-1] == '^' ? NG_LINE_BEHIND : NG_LINE_AHEAD, true);
+  if (take(parser, "^") || take(parser, "\\A"))
+    return add_node(parser, (struct ng_node){.kind = NG_NODE_START});
+  if (take(parser, "$") || take(parser, "\\z") || take(parser, "\\Z"))
+    return look_at(parser, NG_ANY_AHEAD, true);
+  if (take(parser, "\\b") || take(parser, "\\B"))
+    return add_boundary(parser, parser->at[-1] == 'B');
+  if (take(parser, "\\k<"))
+    return parse_named_reference(parser, ">");
+  if (*parser->at == '\\' && parser->at[1] >= '1' && parser->at[1] <= '9') {
+    const char *number = parser->at + 1;
+    parser->at = number + strspn(number, digits);
+    return add_reference(parser, strtoul(number, NULL, 10));
+  }
   if (take(parser, "*") || take(parser, "+") || take(parser, "?"))
     refuse(parser, "there is nothing to repeat");
-  uint32_t start = code_count(parser);
-  int32_t code = A_CLASS;
-  if (take(parser, "."))
-    add_class(parser, '.');
-  else if ((code = read_character(parser)) != A_CLASS)
-    add_codes(parser, (uint32_t)code, (uint32_t)code);
+  uint32_t start = range_count(parser);
+  if (take(parser, ".")) {
+    if (!(parser->flags & DOT_ALL))
+      add_class(parser, (struct name){"newline", strlen("newline")}, false);
+    return add_set(parser, start, true);
+  }
+  int32_t code = read_character(parser);
+  if (code != A_CLASS)
+    add_range(parser, code, code);
   return add_set(parser, start, false);
 }
 
-/* Leaves both at 1 if no quantifier follows. */
-static void read_quantifier(struct parser *parser, unsigned long *least, unsigned long *most) {
-  static const char digits[] = "0123456789";
+/* Returns false if no quantifier follows. */
+static bool read_quantifier(struct parser *parser, unsigned long *least, unsigned long *most) {
   const char *at = parser->at;
   if (take(parser, "*") || take(parser, "+") || take(parser, "?")) {
     *least = *at == '+';
     *most = *at == '?' ? 1 : -1UL;
-  } else if (*at == '{' && strspn(at + 1, digits)) {
-    const char *comma = at + 1 + strspn(at + 1, digits);
-    const char *close = *comma == ',' ? comma + 1 + strspn(comma + 1, digits) : comma;
-    if (*close != '}')
-      return;
-    *least = strtoul(at + 1, NULL, 10);
-    *most = close == comma + 1 ? -1UL : strtoul(close == comma ? at + 1 : comma + 1, NULL, 10);
-    parser->at = close + 1;
-  } else {
-    return;
+    return true;
   }
-  take(parser, "?"); /* laziness changes which match is found, not whether one is */
+  if (*at != '{' || !strspn(at + 1, digits))
+    return false;
+  const char *comma = at + 1 + strspn(at + 1, digits);
+  const char *close = *comma == ',' ? comma + 1 + strspn(comma + 1, digits) : comma;
+  if (*close != '}')
+    return false;
+  *least = strtoul(at + 1, NULL, 10);
+  *most = close == comma + 1 ? -1UL : strtoul(close == comma ? at + 1 : comma + 1, NULL, 10);
+  parser->at = close + 1;
   if (*most < *least)
     refuse(parser, "a repeat's counts run backwards");
+  return true;
+}
+
+/* Copies an atom, whose nodes are those from `start` up to `end`. The copy shares its sets and its
+ * subpatterns. */
+static struct fragment copy_atom(struct parser *parser, struct fragment atom, uint32_t start,
+                                 uint32_t end) {
+  uint32_t shift = node_count(parser) - start;
+  for (uint32_t i = start; i < end && !failed(parser); i++) {
+    struct ng_node node = *node_at(parser, i);
+    node.next += node.next >= start ? shift : 0;
+    node.other += node.other >= start ? shift : 0;
+    node.next = i == atom.last ? 0 : node.next;
+    add_node(parser, node);
+  }
+  return (struct fragment){atom.first + shift, atom.last + shift};
 }
 
 static struct fragment parse_repeat(struct parser *parser) {
-  const char *start = parser->at;
+  uint32_t start = node_count(parser);
   struct fragment atom = parse_atom(parser);
+  uint32_t end = node_count(parser);
   unsigned long least = 1, most = 1;
-  read_quantifier(parser, &least, &most);
-  if (least == 1 && most == 1)
+  skip_comments(parser);
+  if (!read_quantifier(parser, &least, &most))
     return atom;
-  const char *after = parser->at;
+  bool lazy = take(parser, "?"), possessive = !lazy && take(parser, "+");
+  /* A string cannot tell apart counts that are above its length, so they need not be written out.
+   */
+  if (parser->patterns->backtracking && most > parser->patterns->length) {
+    least = smaller(least, parser->patterns->length + 1);
+    most = -1UL;
+  }
   struct fragment all = fork_to(parser, 0), exit = fork_to(parser, 0);
   for (unsigned long i = 0; i < most && !failed(parser); i++) {
-    parser->at = start;
-    atom = i ? parse_atom(parser) : atom;
+    struct fragment copy = i ? copy_atom(parser, atom, start, end) : atom;
     if (i >= least && most == -1UL) {
-      all = join(parser, all, loop(parser, atom));
+      all = join(parser, all, loop(parser, copy, lazy));
       break;
     }
-    all = join(parser, i < least ? all : join(parser, all, fork_to(parser, exit.first)), atom);
+    if (i >= least)
+      all = join(parser, all,
+                 add_node(parser, (struct ng_node){.next_first = !lazy, .other = exit.first}));
+    all = join(parser, all, copy);
   }
-  parser->at = after;
-  return join(parser, all, exit);
+  all = join(parser, all, exit);
+  return possessive ? look(parser, add_subpattern(parser, NG_ATOMIC, all), false) : all;
 }
 
 static struct fragment parse_sequence(struct parser *parser, struct fragment all) {
-  while (!failed(parser) && parser->at < parser->end && *parser->at != '|' && *parser->at != ')')
+  for (skip_comments(parser);
+       !failed(parser) && parser->at < parser->end && *parser->at != '|' && *parser->at != ')';
+       skip_comments(parser))
     all = join(parser, all, parse_repeat(parser));
   return all;
 }
@@ -239,62 +526,20 @@ static struct fragment parse_choice(struct parser *parser) {
   return all;
 }
 
-static struct fragment anything(struct parser *parser) {
-  return loop(parser, add_set(parser, code_count(parser), true));
-}
-
-/* Adds a clause that a string satisfies if it starts with `body`, and returns its bit. */
-static uint64_t add_clause(struct parser *parser, struct fragment body) {
-  struct ng_patterns *patterns = parser->patterns;
-  if (patterns->clauses == NG_MAX_CLAUSES) {
-    refuse(parser, "more than the limit of 64 patterns and look-aheads apply to one string");
-    return 0;
-  }
-  struct ng_node match = {NG_NODE_MATCH, .clause = (uint8_t)patterns->clauses++};
-  body = join(parser, fork_to(parser, patterns->entry), body);
-  body = join(parser, body, anything(parser));
-  patterns->entry = join(parser, body, add_node(parser, match)).first;
-  return UINT64_C(1) << match.clause;
-}
-
-static bool is_look_ahead(const char *text) {
-  return strncmp(text, "(?=", 3) == 0 || strncmp(text, "(?!", 3) == 0;
-}
-
-/* A look-ahead at the start of the string is one more clause for it. Returns the rest. */
-static struct fragment parse_after_look_aheads(struct parser *parser) {
-  while (!failed(parser) && is_look_ahead(parser->at)) {
-    bool negative = parser->at[2] == '!';
-    parser->at += 3;
-    uint64_t clause = add_clause(parser, parse_choice(parser));
-    parser->patterns->negative |= negative ? clause : 0;
-    if (!take(parser, ")"))
-      refuse(parser, "a ( is not closed");
-  }
-  struct fragment rest = parse_sequence(parser, fork_to(parser, 0));
-  if (take(parser, "|"))
-    refuse(parser, "look-around is not supported within one of several alternatives");
-  return rest;
-}
-
 void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
                     size_t size, bool unwanted, const struct ng_json *where) {
-  struct parser parser = {arena, patterns, where, text, text + size, 0};
-  struct fragment body;
-  if (size > MAX_BYTES)
-    refuse(&parser, "it is longer than the limit of 4096 bytes");
-  if (!patterns->nodes.size)
+  struct parser parser = {arena, patterns, where, text, .end = text + size};
+  if (size > MAX_BYTES && !patterns->backtracking)
+    give_up(&parser, "it is longer than the limit of 4096 bytes");
+  while (node_count(&parser) <= NG_MATCH && !failed(&parser))
     fork_to(&parser, 0);
-  if (*text == '^' && is_look_ahead(text + 1)) {
-    parser.at++;
-    body = parse_after_look_aheads(&parser);
-  } else {
-    body = anything(&parser);
-    body = join(&parser, body, parse_choice(&parser));
-  }
+  /* The match may start anywhere. */
+  struct fragment body = loop(&parser, add_set(&parser, range_count(&parser), true), true);
+  body = join(&parser, body, parse_choice(&parser));
   if (parser.at < parser.end)
     refuse(&parser, "a ) closes nothing");
-  uint64_t clause = add_clause(&parser, body);
-  patterns->last |= clause;
-  patterns->unwanted |= unwanted ? clause : 0;
+  if (parser.names.failed)
+    refuse(&parser, "out of memory");
+  add_subpattern(&parser, unwanted ? NG_UNWANTED : NG_WANTED, body);
+  free(parser.names.data);
 }

@@ -1,34 +1,58 @@
-/* A schema's patterns (ECMA-262, without back-references, \b and \p, and with look-ahead only
- * after a leading ^) as one deterministic automaton over code points. pattern.c parses them;
- * automaton.c does the rest. */
+/* A schema's patterns: ECMA-262's regular expressions, and what other dialects add to them.
+ *
+ * pattern.c parses them into a nondeterministic automaton over code points. automaton.c makes that
+ * deterministic, for the grammar to follow as a string is written. Where that is impossible, as
+ * with a back-reference, backtrack.c can still match a finished string. */
 #ifndef NG_PATTERN_H
 #define NG_PATTERN_H
 
-#include "arena.h"
+#include "charset.h"
 
-enum { NG_LAST_CODE = 0x10FFFF, NG_NEVER = UINT16_MAX, NG_MAX_CLAUSES = 64 };
+enum { NG_NEVER = UINT16_MAX };
 
-struct ng_codes {
-  uint32_t first, last;
-};
+/* Node 0 stands for none. Every pattern and every look-around ends in node 1. */
+enum { NG_MATCH = 1 };
 
 struct ng_node {
-  enum { NG_NODE_FORK, NG_NODE_SET, NG_NODE_START, NG_NODE_END, NG_NODE_MATCH } kind;
-  bool negated;
-  uint8_t clause;       /* that a match ends */
-  uint32_t next, other; /* 0 for none; only a fork has both */
-  uint32_t first, end;  /* of a set's codes */
+  enum {
+    NG_NODE_FORK,     /* goes on at `other` or at `next` */
+    NG_NODE_SET,      /* takes one code point of the ranges from `first` up to `end` */
+    NG_NODE_START,    /* holds at the start of the string */
+    NG_NODE_LOOK,     /* holds where the subpattern numbered `first` matches */
+    NG_NODE_SAVE,     /* notes where a group starts or ends, in the slot numbered `first` */
+    NG_NODE_REFERENCE /* takes the text of the group whose start is in that slot */
+  } kind;
+  bool negated;    /* a look that holds where its subpattern does not match */
+  bool caseless;   /* of a reference */
+  bool loops;      /* a fork that its `other` leads back to */
+  bool next_first; /* a fork that prefers `next` */
+  uint32_t next, other;
+  uint32_t first, end;
 };
 
-/* Starts as all zero. Node 0 is a dummy. A pattern is a clause for each of its look-aheads and then
- * one for the rest. The sets have a bit for each clause. */
-struct ng_patterns {
-  struct ng_buffer nodes, codes;
+/* A whole pattern, or a part that is matched by itself. It is numbered after all that it uses. */
+struct ng_subpattern {
+  enum ng_subpattern_kind { NG_WANTED, NG_UNWANTED, NG_AHEAD, NG_BEHIND, NG_ATOMIC } kind;
   uint32_t entry;
-  size_t clauses;
-  uint64_t negative; /* look-aheads that must not match */
-  uint64_t last;     /* those that end a pattern */
-  uint64_t unwanted; /* those of `last` whose pattern must not be found */
+};
+
+/* Anchors and word boundaries are look-arounds at one character, which all their uses share. */
+enum ng_neighbour {
+  NG_ANY_AHEAD,
+  NG_LINE_AHEAD,
+  NG_LINE_BEHIND,
+  NG_WORD_AHEAD,
+  NG_WORD_BEHIND,
+  NG_NEIGHBOURS
+};
+
+/* Starts as all zero. */
+struct ng_patterns {
+  struct ng_buffer nodes, ranges, subpatterns;
+  uint32_t neighbours[NG_NEIGHBOURS]; /* the numbers of their subpatterns plus 1, or 0 */
+  bool backtracking;                  /* they are for backtrack.c, which supports more */
+  size_t length;                      /* then, the bytes of the string that it will match */
+  uint32_t groups;                    /* and how many of their groups capture */
 };
 
 /* Adds a pattern, which must be found somewhere in a string, or with `unwanted` nowhere. Errors are
@@ -36,10 +60,16 @@ struct ng_patterns {
 void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
                     size_t size, bool unwanted, const struct ng_json *where);
 
-/* State 0 is the first. */
+/* backtrack.c: whether a pattern is found in a string. The answer means nothing after an error. */
+bool ng_search(struct ng_arena *arena, const char *pattern, size_t size,
+               const struct ng_json *string);
+
+/* State 0 is the first. Code points that no pattern tells apart form a class, which may consist of
+ * many intervals. */
 struct ng_automaton {
-  size_t classes;
-  const uint32_t *starts;   /* [classes]: the first code of each */
+  size_t intervals, classes;
+  const uint32_t *starts;   /* [intervals]: the first code of each */
+  const uint32_t *class_of; /* [intervals] */
   const uint16_t *next;     /* [state][class] */
   const uint16_t *distance; /* [state]: the fewest characters to a match, or NG_NEVER */
   const uint16_t *longest;  /* [state]: the most, counted up to the least length of the string */

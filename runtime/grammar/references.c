@@ -201,6 +201,6 @@ const struct ng_json *ng_referred(struct ng_compiler *compiler, const struct ng_
                     place_count(compiler), sizeof *place, by_place);
   const struct ng_json *target = place ? resolve(compiler, place->scope, reference->text) : NULL;
   if (!target)
-    ng_refuse(compiler->arena, reference, "$ref %.60s is not in this schema", reference->text);
+    ng_give_up(compiler->arena, reference, "$ref %.60s is not in this schema", reference->text);
   return target;
 }

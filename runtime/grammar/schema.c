@@ -1,6 +1,7 @@
 /* Expands the keywords that combine schemas into plain choices. Rules are queued, and made once for
  * each list of schemas, so a schema may refer to itself. */
 #include "../support/hash.h"
+#include "../support/names.h"
 #include "compiler.h"
 
 enum { MAX_PARTS = 128 };
@@ -9,7 +10,7 @@ struct ng_job {
   struct ng_rule rule;
   size_t choices;
   const struct ng_parts *parts;
-  const struct ng_json *property; /* that needs this rule to be possible */
+  const struct ng_json *property; /* the member of `properties` that this is the rule of */
   struct ng_job *next, *previous, *next_in_bucket;
 };
 
@@ -75,16 +76,24 @@ const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_
   return job ? &job->rule : NULL;
 }
 
-/* `false` and zod's {not: {}} are how a property is forbidden on purpose. */
-static bool forbids(const struct ng_json *schema) {
-  const struct ng_json *negated = ng_json_get(schema, "not");
-  return ng_json_is_false(schema) || (negated && !negated->first && !ng_json_is_false(negated));
-}
-
 void ng_expect_values(struct ng_compiler *compiler, const struct ng_json *property) {
   struct ng_job *job = job_for(compiler, ng_with(compiler->arena, property, NULL));
-  if (job && !forbids(property))
+  if (job)
     job->property = property;
+}
+
+bool ng_check_schema(struct ng_compiler *compiler, const struct ng_json *schema) {
+  struct ng_arena *arena = compiler->arena;
+  if (schema->type != NG_JSON_OBJECT && schema->type != NG_JSON_BOOLEAN)
+    ng_refuse(arena, schema, "a schema must be an object, true or false");
+  for (const struct ng_json *member = schema->first; member && ng_spend(arena, 16);
+       member = member->next)
+    if (ng_is_listed(member->key, "contains $dynamicRef $recursiveRef")) {
+      if (!compiler->tolerant)
+        ng_give_up(arena, member, "the keyword %s is not supported", member->key);
+      return compiler->relaxed = true;
+    }
+  return false;
 }
 
 static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda);
@@ -107,7 +116,7 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
   }
   if (!*arena->error)
     arena->place = schema->offset;
-  ng_check_schema(arena, schema);
+  ng_check_schema(compiler, schema);
   if (ng_json_is_true(ng_json_get(schema, "nullable"))) /* OpenAPI's */
     merge(compiler, path, ng_of_type(arena, "null"), owner, rest);
   struct ng_parts part = {schema, path.parts, owner};
@@ -135,8 +144,8 @@ static void add_forms(struct ng_compiler *compiler, const struct path *path) {
     form->next = path->job->rule.first;
     path->job->rule.first = form;
     if (++path->job->choices > NG_MAX_CHOICES)
-      ng_refuse(compiler->arena, NULL, "a value has more than the limit of %d choices",
-                NG_MAX_CHOICES);
+      ng_give_up(compiler->arena, NULL, "a value has more than the limit of %d choices",
+                 NG_MAX_CHOICES);
   }
 }
 
@@ -164,8 +173,8 @@ static void exclude_next(struct ng_compiler *compiler, struct path path, struct 
 
 static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda) {
   if (path.depth++ > MAX_PARTS)
-    ng_refuse(compiler->arena, NULL, "more than the limit of %d schemas apply to one value",
-              MAX_PARTS);
+    ng_give_up(compiler->arena, NULL, "more than the limit of %d schemas apply to one value",
+               MAX_PARTS);
   if (!ng_spend(compiler->arena, 64 + path.depth))
     return;
   if (!agenda) {
@@ -260,48 +269,145 @@ static void find_possible(struct ng_compiler *compiler) {
   }
 }
 
-static const struct ng_rule *compile(struct ng_compiler *compiler, const struct ng_parts *parts) {
+static void expand_parts(struct ng_compiler *compiler, struct ng_job *job,
+                         const struct ng_parts *parts) {
+  job->rule.first = NULL;
+  job->choices = 0;
+  expand(compiler, (struct path){.job = job},
+         parts ? &(struct agenda){PARTS, .parts = parts} : NULL);
+}
+
+/* A value whose schemas cannot be enforced keeps only its type, so that the values around it are
+ * still held to theirs. */
+static void expand_tolerantly(struct ng_compiler *compiler, struct ng_job *job) {
+  struct ng_arena *arena = compiler->arena;
+  size_t reserve = ng_begin_attempt(arena);
+  expand_parts(compiler, job, job->parts);
+  if (!ng_end_attempt(arena, reserve))
+    return;
+  const struct ng_parts *types = NULL;
+  NG_EACH(part, job->parts)
+  types = ng_with(arena, ng_derive(arena, "type", ng_json_get(part->schema, "type")), types);
+  compiler->relaxed = true;
+  expand_parts(compiler, job, types);
+}
+
+static const struct ng_rule *compile_once(struct ng_compiler *compiler,
+                                          const struct ng_parts *parts) {
   struct ng_arena *arena = compiler->arena;
   compiler->first = compiler->last = NULL;
   memset((void *)compiler->buckets, 0, NG_BUCKETS * sizeof(struct ng_job *));
   const struct ng_rule *rule = ng_rule_for(compiler, parts);
   for (struct ng_job *job = compiler->first; job && !*arena->error; job = job->next)
-    expand(compiler, (struct path){.job = job},
-           job->parts ? &(struct agenda){PARTS, .parts = job->parts} : NULL);
+    if (compiler->tolerant)
+      expand_tolerantly(compiler, job);
+    else
+      expand_parts(compiler, job, job->parts);
   find_possible(compiler);
   for (struct ng_job *job = compiler->first; job && !*arena->error; job = job->next)
     ng_find_conflicts(compiler, &job->rule);
   return rule;
 }
 
+/* Compiles until no more conflicts between the branches of a oneOf come to light. */
+static const struct ng_rule *compile(struct ng_compiler *compiler, const struct ng_parts *parts) {
+  const struct ng_rule *rule = NULL;
+  const struct ng_conflict *known = NULL;
+  do {
+    known = compiler->conflicts;
+    rule = compile_once(compiler, parts);
+  } while (compiler->conflicts != known && !*compiler->arena->error);
+  return *compiler->arena->error ? NULL : rule;
+}
+
+/* A property that may have valid values, of which none can be written; or NULL. */
+static const struct ng_json *find_unwritten(const struct ng_compiler *compiler) {
+  for (const struct ng_job *job = compiler->last; job; job = job->previous)
+    for (const struct ng_form *form = job->rule.first; form; form = form->next)
+      if (job->property && !job->rule.possible && form->unwritten)
+        return job->property;
+  return NULL;
+}
+
+/* A required property that no value satisfies, in one of the rule's objects; or NULL. */
+static const struct ng_literal *find_unsatisfied(const struct ng_rule *rule) {
+  for (const struct ng_form *form = rule->first; form; form = form->next)
+    for (size_t key = 0; form->type == NG_JSON_OBJECT && key < form->count; key++)
+      if (ng_has_key(&form->required, key) && !form->literals[key].value->possible)
+        return &form->literals[key];
+  return NULL;
+}
+
 static void refuse_empty(struct ng_compiler *compiler, const struct ng_json *schema,
                          const char *what, const char *name) {
-  if (compiler->unwritten)
-    ng_refuse(compiler->arena, schema,
-              "no value satisfies %s%.60s, or only by failing %s, which is not supported", what,
-              name, compiler->unwritten);
+  if (compiler->unwritten && !compiler->writes_all)
+    ng_give_up(compiler->arena, schema,
+               "no value satisfies %s%.60s, or only by failing %s, which is not supported", what,
+               name, compiler->unwritten);
   ng_refuse(compiler->arena, schema, "no value satisfies %s%.60s", what, name);
+}
+
+/* An optional property that no value satisfies is never written. A required one leaves its object
+ * without a value too, so the error names the innermost. */
+static void expect_value(struct ng_compiler *compiler, const struct ng_rule *rule,
+                         const struct ng_json *schema, const char *what) {
+  const struct ng_json *unwritten = find_unwritten(compiler), *name = NULL;
+  if (unwritten)
+    refuse_empty(compiler, unwritten, "the property ", unwritten->key);
+  if (rule->possible)
+    return;
+  const struct ng_literal *key = find_unsatisfied(rule);
+  for (size_t depth = 0; key && depth < NG_JSON_MAX_DEPTH; depth++) {
+    name = key->json;
+    key = find_unsatisfied(key->value);
+  }
+  if (name)
+    refuse_empty(compiler, name, "the property ", name->text);
+  refuse_empty(compiler, schema, what, "");
+}
+
+/* Sets `relaxed` if the rule leaves something out, which only that of a tool's arguments may. */
+static const struct ng_rule *compile_root(struct ng_arena *arena, const struct ng_json *schema,
+                                          bool arguments, bool *relaxed) {
+  struct ng_job *buckets[NG_BUCKETS];
+  struct ng_derivation *derivations[NG_BUCKETS] = {0};
+  struct ng_compiler compiler = {arena, !arguments, .buckets = buckets, .derivations = derivations,
+                                 .tolerant = arguments};
+  const struct ng_parts *parts =
+      ng_with(arena, schema, arguments ? ng_with(arena, ng_of_type(arena, "object"), NULL) : NULL);
+  ng_index_references(&compiler, schema);
+  const struct ng_rule *rule = compile(&compiler, parts);
+  if (rule && arguments && compiler.unwritten && (!rule->possible || find_unwritten(&compiler))) {
+    compiler.writes_all = compiler.relaxed = true;
+    rule = compile(&compiler, parts);
+  }
+  if (rule)
+    expect_value(&compiler, rule, schema, arguments ? "this schema as an object" : "this schema");
+  free(compiler.places.data);
+  *relaxed |= compiler.relaxed;
+  return *arena->error ? NULL : rule;
 }
 
 const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
                                         bool arguments) {
-  struct ng_job *buckets[NG_BUCKETS];
-  struct ng_derivation *derivations[NG_BUCKETS] = {0};
-  struct ng_compiler compiler = {arena, !arguments, .buckets = buckets, .derivations = derivations};
-  const struct ng_parts *parts =
-      ng_with(arena, schema, arguments ? ng_with(arena, ng_of_type(arena, "object"), NULL) : NULL);
-  const struct ng_rule *rule = NULL;
-  const struct ng_conflict *known = NULL;
-  ng_index_references(&compiler, schema);
-  do {
-    known = compiler.conflicts;
-    rule = compile(&compiler, parts);
-  } while (compiler.conflicts != known && !*arena->error);
-  for (const struct ng_job *job = compiler.last; job; job = job->previous)
-    if (job->property && !job->rule.possible)
-      refuse_empty(&compiler, job->property, "the property ", job->property->key);
-  if (!*arena->error && !rule->possible)
-    refuse_empty(&compiler, schema, arguments ? "this schema as an object" : "this schema", "");
-  free(compiler.places.data);
-  return *arena->error ? NULL : rule;
+  static const struct ng_json anything = {.type = NG_JSON_OBJECT};
+  bool relaxed = false;
+  if (!arguments)
+    return compile_root(arena, schema, false, &relaxed);
+  size_t reserve = ng_begin_attempt(arena);
+  const struct ng_rule *rule = compile_root(arena, schema, true, &relaxed);
+  if (ng_end_attempt(arena, reserve)) {
+    relaxed = true;
+    rule = compile_root(arena, &anything, true, &relaxed);
+  }
+  if (!rule || !relaxed)
+    return rule;
+  /* The schema's document does not last, so its text is kept for ng_find_invalid. */
+  struct ng_buffer text = {0};
+  ng_json_write(&text, schema);
+  const char *kept = ng_keep(arena, &text);
+  struct ng_rule *checked = ng_take(arena, 1, sizeof *checked);
+  if (checked)
+    *checked = (struct ng_rule){rule->first, true, kept};
+  return checked;
 }
