@@ -57,6 +57,14 @@ class SmolLM2(Case):
         self.assertEqual(json.loads(succeed(self.default, "--info").out)["kv_bits"], 8)
         self.assertLess(self.divergence(self.default), 0.003)
 
+    def test_int4_is_smaller_and_closer_than_q4_0(self):
+        """Q4_0's figures are 89.9 MB and 0.24. Calibration takes minutes, so that is left to
+        test_released_four_bits.py."""
+        program = self.variant("int4\ncalibration: none")
+        self.assertLess(json.loads(succeed(program, "--info").out)["weight_bytes"], 89.9e6)
+        self.assertLess(self.divergence(program), 0.6 * 0.24)
+        self.assertIn("Paris", succeed(program, "--prompt", "What is the capital of France?").out)
+
     def test_a_schema(self):
         schema = self.file("schema.json", json.dumps(RECORD))
         self.assertEqual(
