@@ -35,10 +35,19 @@ foreach(line ${classes})
   add_test(NAME ${class} COMMAND Python3::Interpreter ${CMAKE_SOURCE_DIR}/run.py ${class})
   set_tests_properties(${class} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 1800
     ENVIRONMENT "TEST_BUILD=${CMAKE_BINARY_DIR}/..;TEST_SANITIZE=${SANITIZE}")
+  if(NOT "quick" IN_LIST labels)
+    set_tests_properties(${class} PROPERTIES COST 100)
+  endif()
 endforeach()
 
-# The longest start first, so that no core idles at the end.
+# The longest start first, so that no core idles at the end. These are the very longest of each goal.
 set_tests_properties(
-  test_smollm2.SmolLM2
-  test_targets.Arm64 test_targets.Wasm test_upstream.Reference
-  test_llama.SameBits test_output.Standalone test_serve.Crowd PROPERTIES COST 100)
+  test_cross.EveryTarget test_cross.FullSize test_released.Frameworks test_released_four_bits.SmolLM2
+  PROPERTIES COST 300)
+set_tests_properties(
+  test_cross.OtherArithmetic test_cross.LargeWasm test_cross_large.Slices test_smollm2.SmolLM2
+  test_released.Qwen2 test_released.Qwen3 test_released.Gemma3 test_released_needle.Released
+  test_released_needle.ReleasedThird test_released_weights.Converted test_upstream.Reference
+  test_targets.Arm64 test_targets.Wasm test_serve.Crowd PROPERTIES COST 200)
+set_tests_properties(
+  test_calibration.Calibration test_llama.LlamaMatches test_llama.Families PROPERTIES COST 100)

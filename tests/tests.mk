@@ -5,9 +5,9 @@ TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev libmicrohttpd-d
   clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 nodejs python3-venv default-jdk-headless zsh fish
 LINT_PACKAGES = clang-format clang-tidy
 CROSS_PACKAGES = $(foreach arch,armhf armel riscv64 mipsel,libc6-dev-$(arch)-cross libgcc-12-dev-$(arch)-cross) \
-  musl-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 chromium \
-  qemu-system-arm gcc-arm-none-eabi picolibc-arm-none-eabi libnewlib-arm-none-eabi \
-  esbuild node-typescript
+  musl-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 \
+  qemu-system-arm gcc-arm-none-eabi picolibc-arm-none-eabi libnewlib-arm-none-eabi
+BROWSER_PACKAGES = chromium esbuild node-typescript
 
 # `make test SANITIZE=1` instruments needlegen and every program that it makes for this machine.
 ifdef SANITIZE
@@ -25,7 +25,7 @@ $(BUILD)/product.a: $(TESTED)
 
 # All that CI needs from apt, which cannot run twice at once.
 test-packages:
-	$(INSTALL_MISSING) $(TEST_PACKAGES) $(LINT_PACKAGES) python3-venv
+	$(INSTALL_MISSING) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CROSS_PACKAGES)
 
 test-programs:
 	$(INSTALL_MISSING) $(TEST_PACKAGES)
@@ -34,26 +34,30 @@ test-programs:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) -C $(BUILD)/tests >/dev/null
 
 # ctest knows only classes, so each skipped test is listed after its summary.
-SKIPS = $(BUILD)/tests/skips.txt
+SKIPS = $(BUILD)/tests/skips-$@.txt
 ctest = : >$(SKIPS); TEST_SKIPS="$$PWD/$(SKIPS)" ctest --test-dir $(BUILD)/tests -j$(JOBS) \
   --output-on-failure --no-tests=error $(1) $(CTEST_FLAGS); status=$$?; sort $(SKIPS); exit $$status
 
+# tests/run.py gives the labels.
+LABELS = quick
 test: test-programs
-	@$(call ctest,-L '^quick$$')
+	@$(call ctest,-L '^($(LABELS))$$')
 
 test-slow: test-programs references build/cross/installed
+	$(INSTALL_MISSING) $(CROSS_PACKAGES)
 	@$(call ctest,-L '^slow$$')
 
 test-upstream: test-programs references build/cross/installed
+	$(INSTALL_MISSING) $(CROSS_PACKAGES)
 	@$(call ctest,-L '^(quick|slow)$$')
 
 # The unit tests, what reads files and requests that may be bad, and the server's threads.
 SANITIZED = ^test_[a-z]+$$|test_fuzz|test_bad_input|test_tool_files|BadArchives|BadGguf|BadAdapters|Importing|Keywords|Crowd
 test-sanitized:
-	@$(MAKE) --no-print-directory test SANITIZE=1 CTEST_FLAGS='-R "$$(SANITIZED)"'
+	@$(MAKE) --no-print-directory test SANITIZE=1 LABELS='quick|slow' CTEST_FLAGS='-R "$$(SANITIZED)"'
 
 test-cross: test-programs references build/cross/installed
-	$(INSTALL_MISSING) $(CROSS_PACKAGES)
+	$(INSTALL_MISSING) $(CROSS_PACKAGES) $(BROWSER_PACKAGES)
 	@$(call ctest,-L 'test_cross|test_targets')
 
 test-released: test-programs references build/chat-templates build/oracles/installed build/clients/installed

@@ -1,4 +1,4 @@
-"""Calibrated int4 on small models. test_smollm2 has it on real weights."""
+"""Calibrated int4 on small models. test_released_four_bits.py has it on real weights."""
 
 import json
 import platform

@@ -1,4 +1,4 @@
-"""The targets that `make test-cross` adds."""
+"""Every target. CI runs the classes that are marked slow, and `make test-cross` all of them."""
 
 import os
 import re
@@ -60,6 +60,7 @@ class OtherArithmetic(DeviceCase):
         self.check("wasm32-wasi", {"node": "simd128"})
 
 
+@slow
 class X86(DeviceCase):
     def test_kernels_are_chosen_at_the_start(self):
         best = native_kernels()[-1]
@@ -95,27 +96,32 @@ class Simulated(DeviceCase):
                 self.assertTrue(actual == expected, (kernels, keys))
 
 
+@slow
 class Armv7(DeviceCase):
     def test_cortex_a7_and_a_cpu_without_vfpv4(self):
         runners = {"qemu-arm -cpu cortex-a7": "armv7", "qemu-arm -cpu cortex-a9": "portable"}
         self.check("linux-armv7", runners, [*self.models(), self.third()])
 
 
+@slow
 class Arm64Needle3(DeviceCase):
     def test_two_bit_kernels(self):
         self.check("linux-arm64", ARM64, [self.third()])
 
 
+@slow
 class RiscV(DeviceCase):
     def test_same_bits(self):
         self.check("linux-riscv64", {"qemu-riscv64": "portable"}, [*self.models(), self.third()])
 
 
+@slow
 class Mips(DeviceCase):
     def test_same_bits(self):
         self.check("linux-mipsel", {"qemu-mipsel": "portable"})
 
 
+@slow
 class Windows(DeviceCase):
     def test_under_wine(self):
         require("windows-x86_64")
@@ -125,6 +131,7 @@ class Windows(DeviceCase):
         self.check("windows-x86_64", {"wine": best})
 
 
+@slow
 class CortexM(DeviceCase):
     def check_board(self, cpu, board, flags):
         require(f"cortex-{cpu}", "arm-none-eabi-gcc")
@@ -168,6 +175,7 @@ class CortexM(DeviceCase):
         self.check_board("m55", "mps3-an547", self.picolibc())
 
 
+@slow
 class Android(DeviceCase):
     def test_each(self):
         for target, machine, triple, runner in [
@@ -208,6 +216,7 @@ class Android(DeviceCase):
         self.assertEqual(out["call"], 'start_timer {"minutes":12}')
 
 
+@slow
 class IOS(DeviceCase):
     """Nothing here can run it, or link it as Xcode would. Zig has macOS's headers and symbols."""
 
@@ -284,6 +293,7 @@ class IOS(DeviceCase):
         self.assertEqual(list(map(max, ours, apples)), ours)
 
 
+@slow
 class MacOS(DeviceCase):
     def test_what_is_linked(self):
         program = self.cross("macos-arm64", outputs=["executable", "static", "shared"], **TINY_HOME)

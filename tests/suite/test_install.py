@@ -18,6 +18,7 @@ from support import (
     TINY_HOME,
     UNSANITIZED,
     Case,
+    slow,
     snapshot,
     steady,
     succeed,
@@ -149,6 +150,7 @@ class Manual(Case):
                 self.assertTrue((path.parent / link).exists(), (path, link))
 
 
+@slow
 class Interrupted(Case):
     def test_a_kill_at_any_point_leaves_a_whole_program(self):
         out = self.folder() / ODD

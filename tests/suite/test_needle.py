@@ -6,7 +6,18 @@ import struct
 
 from archives import ARCHIVES
 from arrays import load_npy, relative_error
-from support import CC, NEEDLEGEN, ROOT, Case, archive, kernels_here, require_hub, run, succeed
+from support import (
+    CC,
+    NEEDLEGEN,
+    ROOT,
+    Case,
+    archive,
+    kernels_here,
+    require_hub,
+    run,
+    slow,
+    succeed,
+)
 from texts import ALL_TEXTS
 
 
@@ -87,6 +98,7 @@ class Mixed(NeedleCase):
             self.assertEqual(overall < 0.025 and worst < 0.04, old == new, (new, overall, worst))
 
 
+@slow
 class SameBits(NeedleCase):
     def test_kernels_tiles_threads_and_batches(self):
         self.check_same_bits("mixed", [True, False])
@@ -110,6 +122,7 @@ class Third(NeedleCase):
         self.assert_refused(self.file("whistle.cact", bytes(data)), "audio input", "speech model")
 
 
+@slow
 class ThirdSameBits(NeedleCase):
     def test_kernels_tiles_threads_and_batches(self):
         self.check_same_bits("third", [True], num_layers=3)
@@ -163,11 +176,13 @@ class RealCase(Case):
         self.assertEqual(calls, [{"name": "start_timer", "arguments": {"minutes": 5}}])
 
 
+@slow
 class RealNeedle2(RealCase):
     def test_a_call(self):
         self.check("needle2")
 
 
+@slow
 class RealNeedle3(RealCase):
     def test_a_call(self):
         self.check("needle3")

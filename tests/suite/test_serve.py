@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from calling import held_out
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from serving import ServerCase, said
-from support import CC, SANITIZE, TINY_HOME, UNSANITIZED, run, steady, succeed
+from support import CC, SANITIZE, TINY_HOME, UNSANITIZED, run, slow, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 CHAT = "/v1/chat/completions"
@@ -327,6 +327,7 @@ class Chat(ServerCase):
         )
 
 
+@slow
 class Crowd(ServerCase):
     BAD = [
         b"{",

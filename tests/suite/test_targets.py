@@ -7,7 +7,7 @@ import re
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from devices import REQUEST, DeviceCase, relaxed_node, require, targets
 from packages import ENDLESS, TRIPWIRE, chat_model, check_worker, run_module
-from support import NEEDLEGEN, ROOT, TINY_HOME, UNSANITIZED, Case, run, steady, succeed
+from support import NEEDLEGEN, ROOT, TINY_HOME, UNSANITIZED, Case, run, slow, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 ARM64 = {
@@ -17,6 +17,7 @@ ARM64 = {
 }
 
 
+@slow
 class Arm64(DeviceCase):
     def test_each_cpu_gives_the_bits_of_the_host(self):
         self.check("linux-arm64", ARM64)
@@ -26,6 +27,7 @@ class Arm64(DeviceCase):
         self.assert_fails(run("qemu-aarch64", "-cpu", "cortex-a53", program), "lacks dotprod")
 
 
+@slow
 class Wasm(DeviceCase):
     def test_node_gives_the_bits_of_the_host(self):
         require("wasm32-wasi")
@@ -42,6 +44,7 @@ class Wasm(DeviceCase):
             succeed(*node, "--input-type=module", "-e", script, cwd=folder)
 
 
+@slow
 class JavaScript(DeviceCase):
     @classmethod
     def setUpClass(cls):
@@ -144,6 +147,7 @@ class JavaScript(DeviceCase):
         self.assertEqual(result.err, 'model: the schema overruled the model at ["$"]\n')
 
 
+@slow
 class Worker(DeviceCase):
     """Under Node, by the package's name. test_cross_browser.py has Chromium."""
 

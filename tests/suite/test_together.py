@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from calling import tool
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from serving import ServerCase, said
-from support import CC, ROOT, SANITIZE, UNSANITIZED, archive, steady, succeed
+from support import CC, ROOT, SANITIZE, UNSANITIZED, archive, slow, steady, succeed
 from test_guessing import SCHEMA
 from test_serve import CHAT
 from texts import TEMPLATES, tokenizer_variant
@@ -42,6 +42,7 @@ def choice(server, request):
     return reply.get("choices") or [item["content"] for item in reply["output"]]
 
 
+@slow
 class Crowd(ServerCase):
     def crowd(self, server, expected, count):
         def one(number):

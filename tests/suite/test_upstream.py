@@ -4,7 +4,7 @@ import ctypes
 import json
 
 from calling import RANDOM, CallingCase, held_out
-from support import ROOT, TINY_HOME, archive, need, python_sanitizer, upstream
+from support import ROOT, TINY_HOME, archive, need, python_sanitizer, slow, upstream
 
 SUITES = [
     "data_capture",
@@ -41,6 +41,7 @@ def suites():
         yield module, [function._needle_tool for function in module.TOOLS]
 
 
+@slow
 class AsTheEngine(CallingCase):
     def test_complete_run_and_extract(self):
         need("needle")
@@ -87,6 +88,7 @@ class AsTheEngine(CallingCase):
         self.assertAlmostEqual(sum(x * x for x in embedding), 1, 4)
 
 
+@slow
 class Reference(CallingCase):
     def test_prompts_raw_answers_and_calls(self):
         requests = [text for text, _ in held_out()[:100]]
@@ -119,6 +121,7 @@ class Reference(CallingCase):
         self.assertGreaterEqual(min(calls, raw), 98)
 
 
+@slow
 class Suites(CallingCase):
     def test_expected_calls_are_accepted_and_not_flagged(self):
         need("needle")
