@@ -5,7 +5,10 @@
 
 static void check_whole(const struct ng_matcher *matcher) {
   struct ng_json_document value = ng_json_parse(matcher->text.data, matcher->now.text);
+  struct ng_buffer invalid = {0};
   CHECK(value.root);
+  ng_find_invalid(matcher->root, value.root, &invalid);
+  free(invalid.data);
   ng_json_free(&value);
 }
 
