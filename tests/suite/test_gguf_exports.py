@@ -3,6 +3,7 @@ that it was made from."""
 
 from checkpoints import GEMMA, LLAMA, LLAMA_TOKENS, llama_config, token_ids
 from gguf_files import Model, Stored, convert, tokenizer_keys
+from support import NEEDLEGEN, succeed
 from test_gguf import GgufCase
 from texts import GEMMA_TEMPLATE
 
@@ -101,7 +102,7 @@ class Keys(ExportCase):
             ("small", "llama.rope.global.freq_base", 1e6),
             ("small", "llama.attention.scale", 0.5),
             ("small", "llama.logit_scale", 2.0),
-            ("small", "llama.attention.sliding_window", 16),
+            ("lfm2", "lfm2.attention.sliding_window", 16),
             ("qwen3", "qwen3.attention.rope_pattern", [0, 1]),
             ("qwen3", "qwen3.a_later_setting", [[1], [2]]),
             ("gemma3", "gemma3.attention.key_length_swa", 8),
@@ -110,6 +111,11 @@ class Keys(ExportCase):
             with self.subTest(key):
                 path = self.gguf(convert(LLAMA[name]).changed({key: value}))
                 self.assert_refused(path, f"{path}: byte ", key, "the mathematics")
+
+    def test_one_that_llama_cpp_does_not_apply_is_named(self):
+        for key in "smollm3.attention.sliding_window", "smollm3.rope.scaling.yarn_attn_factor":
+            path = self.gguf(convert(LLAMA["smollm3"]).changed({key: 2}))
+            self.assertIn(f"{key} is not applied", succeed(NEEDLEGEN, "inspect", path).err)
 
     def test_those_that_change_nothing(self):
         """Most are from the files of dense Granite 4.0."""

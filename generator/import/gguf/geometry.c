@@ -119,12 +119,16 @@ static void convert_real(const struct converter *converter, struct renaming name
              node.value || !absent ? json_real(node, 1e-30, 1e12) : absent);
 }
 
+static void say_unapplied(struct node key) {
+  notify("%s: %s is not applied, as in llama.cpp", key.file->path, key.name);
+}
+
 /* The converter writes yarn_attn_factor for a checkpoint's attention_factor, which is the whole
  * gain, and also for its attn_factor, which transformers ignores. The file does not say which it
  * was, and llama.cpp reads the key for none of our architectures. */
 static void pass_over_yarn_gain(struct node gain, double factor) {
   if (gain.value && fabs(json_real(gain, -1e6, 1e6) - (1 + 0.1 * log(factor))) > 1e-4)
-    notify("%s: %s is not applied, as in llama.cpp", gain.file->path, gain.name);
+    say_unapplied(gain);
 }
 
 /* Llama 3's scaling is not here, but in a tensor of divisors. */
@@ -202,6 +206,7 @@ static void convert_lfm2(const struct converter *converter) {
   convert_real(converter, (struct renaming){"shortconv.l_cache", "conv_L_cache"}, 0);
   convert_real(converter, (struct renaming){"attention.layer_norm_rms_epsilon", "norm_eps"}, 0);
   put(converter->config, "block_auto_adjust_ff_dim", made_json(converter->metadata, "false"));
+  refuse_unless(own(converter, "attention.sliding_window"), "0");
 }
 
 /* The file does not tell Mistral from Llama, and so has no sliding window for it. */
@@ -245,12 +250,13 @@ static size_t count_vocabulary(const struct tensor_source *tensors) {
   return embedding->shape[0];
 }
 
-/* A window that is as long as the context hides nothing. */
-static void refuse_window(const struct converter *converter) {
+/* A Qwen config has a window even where it is switched off, and llama.cpp reads the key for none of
+ * the families that come here. A window that is as long as the context hides nothing anyway. */
+static void pass_over_window(const struct converter *converter) {
   struct node window = own(converter, "attention.sliding_window");
-  if (window.value &&
-      json_real(window, 0, 1e12) < json_real(own(converter, "context_length"), 0, 1e12))
-    refuse_unless(window, "0");
+  double size = window.value ? json_real(window, 0, 1e12) : 0;
+  if (size && size < json_real(own(converter, "context_length"), 0, 1e12))
+    say_unapplied(window);
 }
 
 static bool is_idle(const char *key) {
@@ -292,7 +298,7 @@ struct node gguf_config(const struct gguf *gguf, const struct spec *spec) {
   if (architectures[which].convert)
     architectures[which].convert(&converter);
   if (which != ARCHITECTURE_GEMMA3)
-    refuse_window(&converter);
+    pass_over_window(&converter);
   refuse_unknown(&converter);
   return config;
 }
