@@ -2,7 +2,8 @@
 
 TEST_PACKAGES = $(PACKAGES) cmake ccache python3 libclang-rt-dev libmicrohttpd-dev libsimde-dev pkg-config git dpkg-dev \
   lld llvm qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross \
-  clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 nodejs python3-venv default-jdk-headless zsh fish
+  clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 nodejs python3-venv default-jdk-headless zsh fish \
+  valgrind
 LINT_PACKAGES = clang-format clang-tidy
 CROSS_PACKAGES = $(foreach arch,armhf armel riscv64 mipsel,libc6-dev-$(arch)-cross libgcc-12-dev-$(arch)-cross) \
   musl-dev file mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32 wine wine64 \
