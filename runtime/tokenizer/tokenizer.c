@@ -11,6 +11,8 @@ struct encoder {
   struct ng_buffer scratch, *ids;
   bool inside;
   size_t cut, cut_ids; /* the bytes of the text and of the ids before the last added token */
+  /* The passage that was looked at last, and where it starts in the text. */
+  size_t passage, passage_start;
 };
 
 const char *ng_spelling(const struct ng_tokenizer *tokenizer, int32_t id, size_t *size) {
@@ -82,11 +84,19 @@ int32_t ng_find_added(const struct ng_tokenizer *tokenizer, const char *text) {
   return added && length == strlen(text) ? added->id : -1;
 }
 
-static bool allows_markers(const struct encoder *encoder, size_t first, size_t end) {
-  size_t start = 0;
-  for (size_t i = 0; i < encoder->passage_count; start += encoder->passages[i++].size) {
-    const struct ng_passage *passage = &encoder->passages[i];
-    if (!passage->markers && passage->size && first < start + passage->size && start < end)
+/* The search goes on from where the last one ended. A long conversation has as many passages as
+ * markers, so to start from the first each time would take quadratic time. */
+static bool allows_markers(struct encoder *encoder, size_t first, size_t end) {
+  const struct ng_passage *passages = encoder->passages;
+  while (encoder->passage_start > first)
+    encoder->passage_start -= passages[--encoder->passage].size;
+  while (encoder->passage < encoder->passage_count &&
+         encoder->passage_start + passages[encoder->passage].size <= first)
+    encoder->passage_start += passages[encoder->passage++].size;
+  size_t start = encoder->passage_start;
+  for (size_t i = encoder->passage; i < encoder->passage_count && start < end;
+       start += passages[i++].size) {
+    if (!passages[i].markers && passages[i].size)
       return false;
   }
   return true;
