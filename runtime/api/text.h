@@ -144,8 +144,9 @@ int ng_reply(struct ng_session *session, const char *start, const ng_options *op
              ng_answer *answer);
 
 /* Starts a new conversation of a JSON list of messages, as OpenAI's API has them, and answers it.
- * Their system message, if any, is set as by ng_set_system. A last one from the assistant is
- * continued. */
+ * Their system message, if any, holds until that conversation ends, as by ng_reset or another list;
+ * without one, the session's does. Roles may be in any case. A last message from the assistant is
+ * continued. After a failure, the earlier conversation goes on. */
 int ng_chat_messages(struct ng_session *session, const char *messages, const ng_options *options,
                      ng_answer *answer);
 

@@ -1,7 +1,8 @@
 /* A chat model's form of a turn: the strings of its template.
  *
  * A template may show its latest messages otherwise than earlier ones. Those are kept as messages,
- * and each turn writes them anew until they have settled. */
+ * and each turn writes them anew until they have settled. To do that for every message of a long
+ * list would take quadratic time, so those are queued, and written once. */
 #include "../prompt/refusals.h"
 #include "answer.h"
 
@@ -18,6 +19,7 @@ struct history {
 
 struct ng_form_state {
   struct history kept, trial; /* the second is with the turn in hand */
+  struct ng_buffer queued;    /* messages that follow the first, and that no turn has written yet */
   size_t end;                 /* the sequence's length, while the first's text holds */
   size_t calls;               /* of the last answer */
 };
@@ -26,13 +28,28 @@ static void reset(struct ng_conversation *conversation) {
   conversation->state->kept.place = (struct ng_place){0};
   conversation->state->kept.last = NG_BY_NOBODY;
   conversation->state->end = NO_TAIL;
+  ng_buffer_clear(&conversation->state->queued);
+}
+
+static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
+  struct ng_form_state *state = conversation->state;
+  ng_track_buffer(checkpoint, &state->kept.tail.text);
+  ng_track_buffer(checkpoint, &state->kept.tail.passages);
+  ng_track_buffer(checkpoint, &state->kept.messages);
+  ng_track_buffer(checkpoint, &state->queued);
+  NG_TRACK(checkpoint, state->kept.tail.inside);
+  NG_TRACK(checkpoint, state->kept.place);
+  NG_TRACK(checkpoint, state->kept.last);
+  NG_TRACK(checkpoint, state->kept.start);
+  NG_TRACK(checkpoint, state->end);
+  NG_TRACK(checkpoint, state->calls);
 }
 
 static void close_form(struct ng_conversation *conversation) {
   struct ng_form_state *state = conversation->state;
   ng_free_tail(&state->kept.tail);
   ng_free_tail(&state->trial.tail);
-  NG_FREE(state->kept.messages.data, state->trial.messages.data);
+  NG_FREE(state->kept.messages.data, state->trial.messages.data, state->queued.data);
 }
 
 static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
@@ -91,12 +108,9 @@ static int check_turn(const struct ng_conversation *conversation, const struct n
 }
 
 /* JSON is the result of the last calls; of several, a list with as many items has one for each. */
-static void pack_turn(struct ng_form_state *state, struct ng_message message,
-                      const struct ng_json *result) {
-  struct ng_buffer *messages = &state->trial.messages;
-  state->trial.last = message.speaker;
-  if (!result || result->type != NG_JSON_ARRAY || result->size != state->calls ||
-      result->size == 1) {
+static void pack_turn(struct ng_buffer *messages, struct ng_message message,
+                      const struct ng_json *result, size_t calls) {
+  if (!result || result->type != NG_JSON_ARRAY || result->size != calls || result->size == 1) {
     if (message.speaker)
       ng_pack_message(messages, message);
     return;
@@ -121,6 +135,7 @@ static void start_trial(const struct ng_conversation *conversation) {
   ng_copy_tail(&trial->tail, has_text ? &kept->tail : &(struct ng_tail){.inside = length});
   ng_buffer_clear(&trial->messages);
   ng_buffer_append(&trial->messages, kept->messages.data, has_text ? kept->messages.size : 0);
+  ng_buffer_append(&trial->messages, state->queued.data, state->queued.size);
   trial->start = has_text ? kept->start : length;
   trial->place = kept->place;
   trial->place.opened = has_text || length;
@@ -172,34 +187,68 @@ static void encode_prefix(struct ng_conversation *conversation, struct ng_writer
   ng_free_tail(&opening);
 }
 
-static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
+static int refuse_without_template(ng_session *session) {
+  return ng_fail(session, NG_UNSUPPORTED,
+                 "this model has no chat template: continue the text raw (--raw), or give `chat` "
+                 "in the spec");
+}
+
+/* If the template takes the turn's message, appends it to `messages` and stores its speaker. */
+static int take_message(struct ng_conversation *conversation, struct ng_turn *turn,
+                        const struct ng_writer *writer, struct ng_buffer *messages,
+                        enum ng_speaker *speaker) {
   struct ng_json_document result = {0};
   struct ng_buffer calls = {0};
-  if (!ng_language.chat)
-    return ng_fail(conversation->session, NG_UNSUPPORTED,
-                   "this model has no chat template: continue the text raw (--raw), or give `chat` "
-                   "in the spec");
   if (turn->role == NG_USER && conversation->offer.called)
     result = ng_json_parse(turn->text, strlen(turn->text));
   if (result.root)
     turn->role = NG_RESULT;
   if (turn->calls)
     ng_json_write(&calls, turn->calls);
-  struct ng_writer writer = new_writer(conversation);
   struct ng_message message = message_of(conversation, turn, ng_buffer_text(&calls, ""));
-  int status = check_turn(conversation, turn, &writer, message);
+  int status = check_turn(conversation, turn, writer, message);
+  if (!status) {
+    pack_turn(messages, message, result.root, conversation->state->calls);
+    *speaker = message.speaker;
+  }
+  if (!status && (calls.failed || messages->failed))
+    status = ng_out_of_memory(conversation->session);
+  ng_json_free(&result);
+  free(calls.data);
+  return status;
+}
+
+static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
+  struct history *trial = &conversation->state->trial;
+  if (!ng_language.chat)
+    return refuse_without_template(conversation->session);
+  struct ng_writer writer = new_writer(conversation);
+  start_trial(conversation);
+  int status = take_message(conversation, turn, &writer, &trial->messages, &trial->last);
   if (!status && turn->options)
     status = select_tools(conversation, turn->options);
-  if (!status && turn->role == NG_PREFIX) {
+  if (!status && turn->role == NG_PREFIX)
     encode_prefix(conversation, &writer);
-  } else if (!status) {
-    start_trial(conversation);
-    pack_turn(conversation->state, message, result.root);
+  else if (!status)
     encode_turn(conversation, turn, &writer);
-  }
-  conversation->prompt.failed |= calls.failed;
-  ng_json_free(&result);
-  NG_FREE(calls.data, writer.system.data);
+  free(writer.system.data);
+  return status;
+}
+
+static void note_calls(struct ng_conversation *conversation, const struct ng_turn *turn) {
+  conversation->state->calls = turn->calls ? turn->calls->size : 0;
+  conversation->offer.called = turn->calls;
+}
+
+/* The system message may be long, so it is left for the turn that is answered to check, once. */
+static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
+  struct ng_form_state *state = conversation->state;
+  if (!ng_language.chat)
+    return refuse_without_template(conversation->session);
+  struct ng_writer writer =
+      ng_new_writer(ng_language.chat, conversation->thinks, NULL, &conversation->offer.declared);
+  int status = take_message(conversation, turn, &writer, &state->queued, &state->kept.last);
+  note_calls(conversation, turn);
   return status;
 }
 
@@ -219,8 +268,8 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
   struct history spare = state->kept;
   state->kept = state->trial;
   state->trial = spare;
-  state->calls = turn->calls ? turn->calls->size : 0;
-  conversation->offer.called = turn->calls;
+  ng_buffer_clear(&state->queued);
+  note_calls(conversation, turn);
   if (turn->options) {
     state->end = NO_TAIL;
     ng_offer_trial(&conversation->offer);
@@ -287,5 +336,13 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   return NG_OK;
 }
 
-const struct ng_turn_form ng_turn_form = {
-    sizeof(struct ng_form_state), reset, close_form, render, feed, keep, answer, NULL, bake};
+const struct ng_turn_form ng_turn_form = {sizeof(struct ng_form_state),
+                                          reset,
+                                          close_form,
+                                          render,
+                                          feed,
+                                          keep,
+                                          answer,
+                                          .bake = bake,
+                                          track,
+                                          queue};

@@ -30,6 +30,7 @@ static bool open_conversation(ng_session *session) {
 
 static void reset_conversation(ng_session *session) {
   struct ng_conversation *conversation = session->conversation;
+  conversation->system = conversation->own_system;
   ng_buffer_clear(&conversation->sequence.pending);
   ng_buffer_clear(&conversation->offer.offered);
   conversation->offer.called = false;
@@ -50,7 +51,8 @@ static void close_conversation(ng_session *session) {
           offer->keys.data, chooser->intent.plan.data, chooser->intent.overruled.data,
           chooser->logits, chooser->weights, chooser->candidates, decoder->ids.data,
           decoder->text.data, conversation->sequence.pending.data,
-          conversation->sequence.cached.data, conversation->system.data, conversation->prompt.data,
+          conversation->sequence.cached.data, conversation->own_system.data,
+          conversation->listed_system.data, conversation->prompt.data,
           conversation->told.overruled.data, conversation->told.thought.data,
           conversation->told.calls.data, conversation->told.suppressed.data,
           conversation->sequence.passed.data, conversation->sequence.before_pass.data,
@@ -111,8 +113,8 @@ int ng_set_system(ng_session *session, const char *text) {
     ng_buffer_add(&system, text ? text : baked);
   if (system.failed)
     return ng_out_of_memory(session);
-  free(session->conversation->system.data);
-  session->conversation->system = system;
+  free(session->conversation->own_system.data);
+  session->conversation->own_system = system;
   ng_reset(session);
   return NG_OK;
 }

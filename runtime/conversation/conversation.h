@@ -34,7 +34,10 @@ struct ng_conversation {
   ng_session *session;
   struct ng_sequence sequence;
   struct ng_decoder decoder;
-  struct ng_buffer system; /* `data` is NULL for the model's default */
+  /* The session's own system message, whose `data` is NULL for the model's default, and that of the
+   * last list of messages. `system` is the one in force, and shares the memory of that. */
+  struct ng_buffer own_system, listed_system, system;
+  size_t checkpoints;      /* that have been started and not ended */
   struct ng_buffer prompt; /* the ids that this turn adds, those that were pending first */
   bool thinks;
   const struct ng_json *message; /* of OpenAI's list, while it is being added; else NULL */
@@ -68,6 +71,17 @@ struct ng_turn {
   size_t closing;              /* tokens to keep room for, after the answer */
 };
 
+/* What checkpoint.c needs to put a conversation back as it was. */
+struct ng_checkpoint {
+  struct ng_buffer saved;
+  size_t read; /* the bytes of `saved` that have been restored */
+  bool restores;
+  struct ng_buffer ids;     /* of the sequence, as far as the cache had it */
+  struct ng_buffer offered; /* the size_t index of each tool that the last turn could call */
+  struct ng_cursor cursor;
+  size_t prefilled;
+};
+
 /* Those that return int give a status. */
 struct ng_turn_form {
   size_t state_bytes; /* of the conversation's `state`, which starts as all zero */
@@ -85,6 +99,11 @@ struct ng_turn_form {
   void (*refuse)(struct ng_conversation *conversation);
   /* Fills in baked.h's parts. */
   int (*bake)(struct ng_conversation *conversation, struct ng_buffer *parts);
+  /* Names to a checkpoint each part of the state that outlasts a turn. */
+  void (*track)(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint);
+  /* If not NULL, takes the place of `render` and `keep` for a turn that is added within a
+   * checkpoint. It checks the message, and leaves it for the next `render` to write. */
+  int (*queue)(struct ng_conversation *conversation, struct ng_turn *turn);
 };
 
 /* A program is linked with one. */
@@ -141,8 +160,22 @@ void ng_finish_calls(struct ng_conversation *conversation);
 void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
                        const char *name);
 
+/* checkpoint.c: returns a status. End the checkpoint whatever that is. They may be nested. */
+int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint);
+
+/* checkpoint.c: goes back to the checkpoint unless `status` is NG_OK, frees it, and returns
+ * `status`. A caller that has changed the tools or the schema must first have set the earlier ones
+ * again. */
+int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int status);
+
+/* checkpoint.c: these copy a part of the state into the checkpoint, or out of it if it `restores`.
+ * One function can thus name the parts for both directions. */
+void ng_track_bytes(struct ng_checkpoint *checkpoint, void *bytes, size_t size);
+void ng_track_buffer(struct ng_checkpoint *checkpoint, struct ng_buffer *buffer);
+#define NG_TRACK(checkpoint, part) ng_track_bytes(checkpoint, &(part), sizeof(part))
+
 /* messages.c: ng_chat_messages, for a list. Unless it `resumes`, a last message from the assistant
- * gets a new answer. `system` is for a list that has none. */
+ * gets a new answer. `system` is for a list that has none; NULL means the session's own. */
 int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
                        bool resumes, const ng_options *options, ng_answer *answer);
 

@@ -19,7 +19,7 @@ static int answer_request(const struct ng_conversation *model, ng_session *sessi
   own->thinks = model->thinks;
   own->decoder.chooser.sampling = model->decoder.chooser.sampling;
   own->decoder.guesser.most = model->decoder.guesser.most;
-  int status = ng_set_system(session, model->system.data);
+  int status = ng_set_system(session, model->own_system.data);
   if (!status)
     status = ng_set_tools(session, request->tools ? request->tools : model->offer.declared.source);
   if (!status)

@@ -2,7 +2,7 @@
 #include "conversation.h"
 
 static bool has_role(const struct ng_json *message, const char *role) {
-  return ng_json_is(ng_json_get(message, "role"), role);
+  return ng_json_is_in_any_case(ng_json_get(message, "role"), role);
 }
 
 static bool is_system(const struct ng_json *message) {
@@ -89,35 +89,49 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
                  "each role must be system, developer, user, assistant or tool");
 }
 
-/* Whether a system message is part of the one that opens the conversation. Those at the start are
- * joined if the template has no place for a second, and Needle's facts are wherever they stand. */
-static bool opens(const struct ng_json *first, const struct ng_json *message) {
-  if (!is_system(message))
-    return false;
-  if (ng_model.description.reports || message == first)
-    return true;
-  while (first != message && is_system(first))
-    first = first->next;
-  return first == message && (!ng_language.chat || ng_language.chat->refused >> NG_ODD_ASIDE & 1);
+/* The first message that is a turn. The system messages before it open the conversation: all of
+ * those at the start if the template has no place for a second, and else only the first. */
+static const struct ng_json *find_first_turn(const struct ng_json *first) {
+  bool joins = !ng_language.chat || ng_language.chat->refused >> NG_ODD_ASIDE & 1;
+  const struct ng_json *message = first;
+  while (message && is_system(message) && (joins || message == first))
+    message = message->next;
+  return message;
 }
 
-/* Starts the conversation. Stores the last message that is a turn. */
+/* Needle's facts open its conversation wherever they stand. */
+static bool is_fact(const struct ng_json *message) {
+  return ng_model.description.reports && is_system(message);
+}
+
+/* Starts the conversation. Its system message lasts only as long as it does, and leaves the
+ * session's own as it is. Stores the last message that is a turn. */
 static int start(ng_session *session, const struct ng_json *first, const char *otherwise,
                  const struct ng_json **last) {
-  struct ng_buffer system = {0};
+  struct ng_conversation *conversation = session->conversation;
+  struct ng_buffer *system = &conversation->listed_system;
+  const struct ng_json *first_turn = find_first_turn(first);
+  bool opening = true, given = false;
   int status = NG_OK;
+  ng_reset(session);
+  ng_buffer_clear(system);
   for (const struct ng_json *message = first; message && !status; message = message->next) {
-    if (!opens(first, message)) {
-      *last = message;
+    opening &= message != first_turn;
+    if (opening || is_fact(message)) {
+      ng_buffer_add(system, system->size ? "\n" : "");
+      status = read_content(session, message, system);
+      given = true;
     } else {
-      ng_buffer_add(&system, system.size ? "\n" : "");
-      status = read_content(session, message, &system);
+      *last = message;
     }
   }
-  if (!status)
-    status = ng_set_system(session, system.data ? system.data : otherwise);
-  free(system.data);
-  return status;
+  if (status || (!given && !otherwise))
+    return status;
+  ng_buffer_add(system, given ? "" : otherwise);
+  if (system->failed)
+    return ng_out_of_memory(session);
+  conversation->system = *system;
+  return ng_check_string(session, system->data);
 }
 
 static bool has_calls(const struct ng_json *message) {
@@ -144,8 +158,9 @@ static int add_turn(ng_session *session, const struct ng_json *message, const ch
 static int add_turns(ng_session *session, const struct ng_json *first, const struct ng_json *last,
                      struct ng_buffer *text) {
   int status = NG_OK;
-  for (const struct ng_json *message = first; message && !status; message = message->next) {
-    if (opens(first, message))
+  for (const struct ng_json *message = find_first_turn(first); message && !status;
+       message = message->next) {
+    if (is_fact(message))
       continue;
     ng_buffer_clear(text);
     status = read_turn(session, &message, text);
@@ -159,7 +174,7 @@ static int add_turns(ng_session *session, const struct ng_json *first, const str
   return status;
 }
 
-int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
+static int answer_list(ng_session *session, const struct ng_json *messages, const char *system,
                        bool resumes, const ng_options *options, ng_answer *answer) {
   const struct ng_json *first =
       messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
@@ -184,14 +199,22 @@ int ng_answer_messages(ng_session *session, const struct ng_json *messages, cons
   return status;
 }
 
+int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
+                       bool resumes, const ng_options *options, ng_answer *answer) {
+  struct ng_checkpoint checkpoint;
+  int status = ng_start_checkpoint(session, &checkpoint);
+  if (!status)
+    status = answer_list(session, messages, system, resumes, options, answer);
+  return ng_end_checkpoint(session, &checkpoint, status);
+}
+
 int ng_chat_messages(ng_session *session, const char *messages, const ng_options *options,
                      ng_answer *answer) {
   int status = ng_check_string(session, messages);
   if (status)
     return status;
   struct ng_json_document list = ng_json_parse(messages, strlen(messages));
-  status = list.root ? ng_answer_messages(session, list.root, session->conversation->system.data,
-                                          true, options, answer)
+  status = list.root ? ng_answer_messages(session, list.root, NULL, true, options, answer)
                      : ng_fail(session, NG_BAD_ARGUMENT, "the messages are not valid JSON: %s",
                                list.error);
   ng_json_free(&list);

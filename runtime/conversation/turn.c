@@ -64,9 +64,12 @@ static int plan(struct ng_conversation *conversation, struct ng_turn *turn) {
 
 static int add(ng_session *session, struct ng_turn turn) {
   struct ng_conversation *conversation = session->conversation;
-  int status = plan(conversation, &turn);
+  bool queues = conversation->checkpoints && ng_turn_form.queue;
+  int status = queues ? ng_check_string(session, turn.text) : plan(conversation, &turn);
   if (status)
     return status;
+  if (queues)
+    return ng_turn_form.queue(conversation, &turn);
   ng_buffer_swap(&conversation->sequence.pending, &conversation->prompt);
   ng_turn_form.keep(conversation, &turn);
   return NG_OK;

@@ -233,6 +233,15 @@ bool ng_json_is(const struct ng_json *value, const char *text) {
          strcmp(value->text, text) == 0;
 }
 
+bool ng_json_is_in_any_case(const struct ng_json *value, const char *word) {
+  bool same = ng_is_text(value) && value->size == strlen(word);
+  for (size_t i = 0; same && word[i]; i++) {
+    char byte = value->text[i];
+    same = (byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) == word[i];
+  }
+  return same;
+}
+
 void ng_json_remove(struct ng_json *object, const char *key) {
   for (struct ng_json **link = &object->first; *link;) {
     if (strcmp((*link)->key, key) == 0) {

@@ -46,6 +46,9 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
 /* Whether `value` is this string. */
 bool ng_json_is(const struct ng_json *value, const char *text);
 
+/* The same for a word in lower case, whose ASCII letters `value` may have in either case. */
+bool ng_json_is_in_any_case(const struct ng_json *value, const char *word);
+
 /* A member that is null counts as absent. */
 static inline const struct ng_json *ng_given(const struct ng_json *object, const char *key) {
   const struct ng_json *value = ng_json_get(object, key);

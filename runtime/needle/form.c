@@ -17,6 +17,12 @@ static void reset(struct ng_conversation *conversation) {
   conversation->state->begun = false;
 }
 
+static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
+  ng_track_buffer(checkpoint, &conversation->state->history);
+  ng_track_buffer(checkpoint, &conversation->state->heard);
+  NG_TRACK(checkpoint, conversation->state->begun);
+}
+
 static void close_form(struct ng_conversation *conversation) {
   struct ng_form_state *state = conversation->state;
   NG_FREE(state->prefix.data, state->after_prefix.data, state->history.data, state->heard.data,
@@ -194,5 +200,14 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   return state->history.failed ? NG_OUT_OF_MEMORY : NG_OK;
 }
 
-const struct ng_turn_form ng_turn_form = {
-    sizeof(struct ng_form_state), reset, close_form, render, feed, keep, answer, refuse, bake};
+const struct ng_turn_form ng_turn_form = {sizeof(struct ng_form_state),
+                                          reset,
+                                          close_form,
+                                          render,
+                                          feed,
+                                          keep,
+                                          answer,
+                                          refuse,
+                                          bake,
+                                          track,
+                                          NULL};

@@ -1,0 +1,105 @@
+/* A checkpoint makes several calls on a session into one, which either succeeds or leaves the
+ * conversation as it was. It holds a copy of all that a turn or a reset changes, but for the cache:
+ * if that was overwritten, the next turn computes it again from the ids.
+ *
+ * The work within a checkpoint must end with an answer or a failure. Messages that are added before
+ * then may be only queued, to be written and counted with the turn that is answered. */
+#include "conversation.h"
+
+void ng_track_bytes(struct ng_checkpoint *checkpoint, void *bytes, size_t size) {
+  if (!checkpoint->restores) {
+    ng_buffer_append(&checkpoint->saved, bytes, size);
+    return;
+  }
+  memcpy(bytes, (char *)checkpoint->saved.data + checkpoint->read, size);
+  checkpoint->read += size;
+}
+
+void ng_track_buffer(struct ng_checkpoint *checkpoint, struct ng_buffer *buffer) {
+  size_t size = buffer->size;
+  NG_TRACK(checkpoint, size);
+  if (!checkpoint->restores) {
+    ng_buffer_append(&checkpoint->saved, buffer->data, size);
+    return;
+  }
+  ng_buffer_clear(buffer);
+  ng_buffer_append(buffer, (char *)checkpoint->saved.data + checkpoint->read, size);
+  checkpoint->read += size;
+}
+
+static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
+  bool listed = conversation->system.data != conversation->own_system.data;
+  NG_TRACK(checkpoint, listed);
+  ng_track_buffer(checkpoint, &conversation->listed_system);
+  conversation->system = listed ? conversation->listed_system : conversation->own_system;
+  NG_TRACK(checkpoint, conversation->offer.called);
+  ng_track_buffer(checkpoint, &conversation->offer.names);
+  ng_track_buffer(checkpoint, &conversation->sequence.pending);
+  ng_turn_form.track(conversation, checkpoint);
+}
+
+/* The tools are saved by their places in the list, which may be read again before they are
+ * restored. Under a schema Needle is offered only that, and needs no reminding of it. */
+static void save_offered(const struct ng_offer *offer, struct ng_buffer *indices) {
+  if (offer->schema.tools && ng_model.description.reports)
+    return;
+  for (size_t i = 0; i < ng_tool_count(&offer->offered); i++) {
+    size_t index = (size_t)(ng_tool_at(&offer->offered, i) - offer->declared.tools);
+    ng_buffer_append(indices, &index, sizeof index);
+  }
+}
+
+static void restore_offered(struct ng_offer *offer, const struct ng_buffer *indices) {
+  const size_t *index = indices->data;
+  ng_buffer_clear(&offer->offered);
+  for (size_t i = 0; i < indices->size / sizeof *index && index[i] < offer->declared.count; i++)
+    ng_add_tool(&offer->offered, &offer->declared.tools[index[i]]);
+}
+
+int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint) {
+  struct ng_conversation *conversation = session->conversation;
+  const struct ng_sequence *sequence = &conversation->sequence;
+  size_t count = smaller(ng_position(session), ng_count(&sequence->cached));
+  *checkpoint =
+      (struct ng_checkpoint){.cursor = *session->machine.state, .prefilled = sequence->prefilled};
+  conversation->checkpoints++;
+  ng_buffer_append(&checkpoint->ids, sequence->cached.data, count * sizeof(int32_t));
+  save_offered(&conversation->offer, &checkpoint->offered);
+  track(conversation, checkpoint);
+  checkpoint->saved.failed |= checkpoint->ids.failed || checkpoint->offered.failed;
+  return checkpoint->saved.failed ? ng_out_of_memory(session) : NG_OK;
+}
+
+/* The ids that the cache has lost since the checkpoint are pending again. A model with a window
+ * keeps no list of them, but its form reads the history again when the cursor is at the start. */
+static void restore_cursor(struct ng_sequence *sequence, struct ng_checkpoint *checkpoint) {
+  struct ng_cursor *cursor = sequence->session->machine.state;
+  struct ng_buffer *ids = &checkpoint->ids;
+  if (ng_model.description.window) {
+    bool fed = sequence->prefilled != checkpoint->prefilled;
+    *cursor = fed ? (struct ng_cursor){0} : checkpoint->cursor;
+    return;
+  }
+  const int32_t *then = ids->data, *now = sequence->cached.data;
+  size_t kept = 0, most = smaller(ng_count(ids), ng_count(&sequence->cached));
+  while (kept < most && then[kept] == now[kept])
+    kept++;
+  *cursor = checkpoint->cursor;
+  cursor->position = (uint32_t)kept;
+  ng_buffer_keep_last(ids, ids->size - kept * sizeof *then);
+  ng_buffer_append(ids, sequence->pending.data, sequence->pending.size);
+  ng_buffer_swap(ids, &sequence->pending);
+}
+
+int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int status) {
+  struct ng_conversation *conversation = session->conversation;
+  conversation->checkpoints--;
+  if (status && !checkpoint->saved.failed) {
+    checkpoint->restores = true;
+    track(conversation, checkpoint);
+    restore_offered(&conversation->offer, &checkpoint->offered);
+    restore_cursor(&conversation->sequence, checkpoint);
+  }
+  NG_FREE(checkpoint->saved.data, checkpoint->ids.data, checkpoint->offered.data);
+  return status;
+}
