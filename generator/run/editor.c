@@ -38,7 +38,8 @@ static void send_line(int link, const char *line) {
   }
 }
 
-/* A program reads no environment, so it cannot find a home folder. */
+/* A program finds the home folder only by HOME. For ~NAME, and where HOME is not set, it would need
+ * the database of users, which a statically linked one cannot read. */
 static const char *expand_file(const char *line) {
   if (!starts_with(line, "/save ~") && !starts_with(line, "/load ~"))
     return line;

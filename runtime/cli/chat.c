@@ -23,8 +23,10 @@ struct chat {
   ng_options options;
   FILE *editor; /* NULL without one */
   struct ng_transcript transcript;
-  struct ng_buffer file; /* the path that was last saved or loaded, which /save may replace */
-  bool behind;           /* the session lacks the transcript, so the next turn gives it all */
+  struct ng_buffer system; /* from --system or /system; `data` is NULL for the model's own */
+  /* The file that was last saved or loaded, which /save may replace while it has that content. */
+  struct ng_buffer file, content;
+  bool behind; /* the session lacks the transcript, so the next turn gives it all */
   bool over;
 };
 
@@ -161,72 +163,94 @@ static void set_text(struct ng_buffer *buffer, const char *text) {
 }
 
 /* Computing it shows at once whether the template takes it, and whether it fits. */
-static bool change_system(struct chat *chat, const char *text) {
+static void set_system(struct chat *chat, const char *text) {
   int status = ng_set_system(chat->session, text);
   if (!status)
     status = ng_prepare(chat->session);
-  chat->behind = chat->transcript.messages.size;
-  if (status >= 0) {
-    set_text(&chat->transcript.system, text);
-    return true;
+  chat->behind |= chat->transcript.messages.size > 0;
+  if (status < 0) {
+    ng_cli_warn("the system message stays as it was: %s", ng_error(chat->session));
+    ng_set_system(chat->session, chat->system.data);
+    return;
   }
-  ng_cli_warn("the system message stays as it was: %s", ng_error(chat->session));
-  ng_set_system(chat->session, chat->transcript.system.data);
-  return false;
-}
-
-static void set_system(struct chat *chat, const char *text) {
-  if (change_system(chat, text))
-    fputs("The system message is set.\n", stderr);
+  set_text(&chat->system, text);
+  ng_transcribe_system(&chat->transcript, text);
+  fputs("The system message is set.\n", stderr);
 }
 
 static void reset(struct chat *chat, const char *nothing) {
   (void)nothing;
   ng_reset(chat->session);
+  ng_transcribe_system(&chat->transcript, chat->system.data);
   ng_rewind_transcript(&chat->transcript, &(struct ng_transcript){0});
   ng_buffer_clear(&chat->file);
   chat->behind = false;
   fputs("This is a new conversation.\n", stderr);
 }
 
-static void save(struct chat *chat, const char *path) {
-  char *list = ng_write_transcript(&chat->transcript);
-  if (ng_cli_save(path, list, strcmp(path, ng_buffer_text(&chat->file, "")) == 0)) {
-    set_text(&chat->file, path);
-    fprintf(stderr, "Saved in %s.\n", path);
+static void save(struct chat *chat, const char *typed) {
+  char *list = ng_write_transcript(&chat->transcript), *path = ng_cli_path(typed);
+  bool known = strcmp(path, ng_buffer_text(&chat->file, "")) == 0;
+  const char *problem = ng_cli_save(path, list, known ? &chat->content : NULL);
+  if (problem) {
+    ng_cli_warn("%s: %s; nothing was saved", path, problem);
   } else {
-    ng_cli_warn("%s: %s; nothing was saved", path, strerror(errno));
+    set_text(&chat->file, path);
+    set_text(&chat->content, list);
+    fprintf(stderr, "Saved in %s.\n", path);
   }
-  free(list);
+  NG_FREE(list, path);
 }
 
-static void load_list(struct chat *chat, const char *path, const struct ng_json_document *list) {
-  struct ng_transcript loaded = {0};
-  const char *system = NULL;
-  if (!list->root) {
-    ng_cli_warn("%s: byte %zu: not valid JSON: %s", path, list->error_offset + 1, list->error);
-  } else if (!ng_read_transcript(&loaded, list->root, &system)) {
+/* Has the session answer one more turn of a transcript, by a single token that nobody sees. That
+ * shows whether the model takes its messages and whether they fit, and leaves them in the cache for
+ * the real turn. If it fails, the session's conversation is as it was. */
+static int try_transcript(const struct chat *chat, struct ng_transcript *transcript) {
+  struct ng_transcript earlier = *transcript;
+  ng_transcribe_user(transcript, "?");
+  char *messages = ng_write_transcript(transcript);
+  ng_rewind_transcript(transcript, &earlier);
+  ng_set_listener(chat->session, NULL, NULL);
+  ng_options options = {.max_tokens = 1, .tools = chat->options.tools};
+  int status = ng_chat_messages(chat->session, messages, &options, NULL);
+  free(messages);
+  return status;
+}
+
+static bool load_list(struct chat *chat, const char *path, const struct ng_buffer *content) {
+  struct ng_json_document list = ng_json_parse(content->data, content->size);
+  struct ng_transcript loaded = {0}, unwanted;
+  bool taken = false;
+  if (!list.root)
+    ng_cli_warn("%s: byte %zu: not valid JSON: %s", path, list.error_offset + 1, list.error);
+  else if (!ng_read_transcript(&loaded, list.root))
     ng_cli_warn("%s: this is not a list of messages, each with a role", path);
-  } else if (!system || change_system(chat, system)) {
-    ng_buffer_swap(&chat->transcript.messages, &loaded.messages);
-    chat->transcript.last = loaded.last;
+  else if (try_transcript(chat, &loaded))
+    ng_cli_warn("%s: %s; the conversation stays as it was", path, ng_error(chat->session));
+  else
+    taken = true;
+  unwanted = taken ? chat->transcript : loaded;
+  if (taken)
+    chat->transcript = loaded;
+  NG_FREE(unwanted.system.data, unwanted.messages.data);
+  ng_json_free(&list);
+  return taken;
+}
+
+static void load(struct chat *chat, const char *typed) {
+  struct ng_buffer content = {0};
+  char *meant = ng_cli_path(typed);
+  /* A file may have quotes or a backslash in its very name. */
+  const char *path = access(meant, F_OK) != 0 && access(typed, F_OK) == 0 ? typed : meant;
+  if (!ng_cli_load(path, NG_CLI_MAX_TEXT, &content)) {
+    ng_cli_warn("%s: %s", path, strerror(errno));
+  } else if (load_list(chat, path, &content)) {
     chat->behind = true;
     set_text(&chat->file, path);
+    ng_buffer_swap(&chat->content, &content);
     fprintf(stderr, "Loaded %s.\n", path);
   }
-  free(loaded.messages.data);
-}
-
-static void load(struct chat *chat, const char *path) {
-  struct ng_buffer file = {0};
-  if (ng_cli_load(path, NG_CLI_MAX_TEXT, &file)) {
-    struct ng_json_document list = ng_json_parse(file.data, file.size);
-    load_list(chat, path, &list);
-    ng_json_free(&list);
-  } else {
-    ng_cli_warn("%s: %s", path, strerror(errno));
-  }
-  free(file.data);
+  NG_FREE(content.data, meant);
 }
 
 static void leave(struct chat *chat, const char *nothing) {
@@ -307,10 +331,12 @@ bool ng_cli_chat(ng_session *session, ng_options options) {
       !(chat.editor = fdopen((int)ng_cli_integer("--editor", 0, INT32_MAX, 0), "rb")))
     ng_cli_exit(1, "--editor: %s", strerror(errno));
   if (ng_cli_value("--system"))
-    set_text(&chat.transcript.system, ng_cli_text_of("--system"));
+    set_text(&chat.system, ng_cli_text_of("--system"));
+  ng_transcribe_system(&chat.transcript, chat.system.data);
   catch_interrupts();
   ng_set_interrupt(session, is_interrupted, NULL);
   converse(&chat);
-  NG_FREE(chat.transcript.system.data, chat.transcript.messages.data, chat.file.data);
+  NG_FREE(chat.transcript.system.data, chat.transcript.messages.data, chat.system.data,
+          chat.file.data, chat.content.data);
   return true;
 }

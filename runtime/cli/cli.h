@@ -59,8 +59,15 @@ void ng_cli_create(const char *path);
 void ng_cli_write(const void *bytes, size_t size);
 void ng_cli_commit(void);
 
-/* file.c: as ng_cli_read and as the three above, but a failure returns false and sets errno. */
+/* file.c: as ng_cli_read, but a failure returns false and sets errno. */
 bool ng_cli_load(const char *path, size_t limit, struct ng_buffer *content);
-bool ng_cli_save(const char *path, const char *text, bool may_replace);
+
+/* file.c: writes a whole file. One that exists is replaced only if it holds just what `known` does,
+ * which may be NULL. Returns NULL, or why nothing was written. */
+const char *ng_cli_save(const char *path, const char *text, const struct ng_buffer *known);
+
+/* file.c: the path that a person means by `typed`, who may write it as for a shell: with ~ for the
+ * home folder, in quotes, or with a backslash before a space. The caller frees it. */
+char *ng_cli_path(const char *typed);
 
 #endif

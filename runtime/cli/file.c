@@ -21,7 +21,30 @@ static const wchar_t *wide(const char *text) {
   return out;
 }
 
-#define fopen(path, mode) _wfopen(wide(path), *(mode) == 'r' ? L"rb" : L"wb")
+/* The old C runtime of Windows has no "x" among the modes of fopen. */
+static FILE *open_wide(const wchar_t *path, const char *mode) {
+  if (!strchr(mode, 'x'))
+    return _wfopen(path, *mode == 'r' ? L"rb" : L"wb");
+  int file = _wopen(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
+  return file < 0 ? NULL : _fdopen(file, "wb");
+}
+
+/* Returns UTF-8 that lasts until the program ends. */
+static char *narrow(const wchar_t *text) {
+  size_t size = 3 * wcslen(text) + 1;
+  char *out = ng_cli_allocate(size, 1);
+  WideCharToMultiByte(CP_UTF8, 0, text, -1, out, (int)size, NULL, NULL);
+  return out;
+}
+
+static const char *home_folder(void) {
+  const wchar_t *home = _wgetenv(L"USERPROFILE");
+  return home ? narrow(home) : NULL;
+}
+
+#define SEPARATORS "/\\"
+#define ESCAPED "" /* a backslash is a separator here */
+#define fopen(path, mode) open_wide(wide(path), mode)
 #define access(path, mode) _waccess(wide(path), mode)
 #define remove(path) _wremove(wide(path))
 #define rename(from, to) (!MoveFileExW(wide(from), wide(to), MOVEFILE_REPLACE_EXISTING))
@@ -29,16 +52,20 @@ static const wchar_t *wide(const char *text) {
 void ng_cli_start(int *count, char ***arguments) {
   wchar_t **words = CommandLineToArgvW(GetCommandLineW(), count);
   *arguments = ng_cli_allocate((size_t)*count, sizeof **arguments);
-  for (int i = 0; i < *count; i++) {
-    size_t size = 3 * wcslen(words[i]) + 1;
-    WideCharToMultiByte(CP_UTF8, 0, words[i], -1, (*arguments)[i] = ng_cli_allocate(size, 1),
-                        (int)size, NULL, NULL);
-  }
+  for (int i = 0; i < *count; i++)
+    (*arguments)[i] = narrow(words[i]);
   for (int stream = 0; stream < 3; stream++)
     _setmode(stream, _O_BINARY);
   SetConsoleOutputCP(CP_UTF8);
 }
 #else
+#define SEPARATORS "/"
+#define ESCAPED " '\"\\()[]{}&;!#$*?~"
+
+static const char *home_folder(void) {
+  return getenv("HOME");
+}
+
 void ng_cli_start(int *count, char ***arguments) {
   (void)count;
   (void)arguments;
@@ -96,14 +123,16 @@ static void discard(void) {
   int error = errno;
   if (output.stream)
     fclose(output.stream);
-  if (output.temporary)
+  if (output.temporary && *output.temporary)
     remove(output.temporary);
   NG_FREE(output.temporary, output.resolved);
   output = (struct output){0};
   errno = error;
 }
 
-static bool create(const char *path) {
+/* Programs that write one file `in_turn` use the same name for their temporary files. Only one of
+ * them can create it, so it serves as a lock until it is renamed. */
+static bool create(const char *path, bool in_turn) {
   struct stat status;
   bool exists = stat(path, &status) == 0;
   output.path = path;
@@ -115,9 +144,16 @@ static bool create(const char *path) {
   const char *place = output.resolved ? output.resolved : path;
   size_t size = strlen(place) + 32;
   output.temporary = ng_cli_allocate(size, 1);
-  snprintf(output.temporary, size, "%s.%llx.part", place, (unsigned long long)(ng_seconds() * 1e9));
-  output.stream = fopen(output.temporary, "wbx");
-  return output.stream && !(exists && fchmod(fileno(output.stream), status.st_mode & 0777));
+  if (in_turn)
+    snprintf(output.temporary, size, "%s.part", place);
+  else
+    snprintf(output.temporary, size, "%s.%llx.part", place,
+             (unsigned long long)(ng_seconds() * 1e9));
+  if (!(output.stream = fopen(output.temporary, "wbx"))) {
+    *output.temporary = 0; /* if there is such a file, it is not ours to remove */
+    return false;
+  }
+  return !(exists && fchmod(fileno(output.stream), status.st_mode & 0777));
 }
 
 static bool commit(void) {
@@ -133,7 +169,7 @@ static bool commit(void) {
 
 void ng_cli_create(const char *path) {
   atexit(discard);
-  if (!create(path))
+  if (!create(path, false))
     fail_on(path);
 }
 
@@ -147,12 +183,66 @@ void ng_cli_commit(void) {
     fail_on(output.path);
 }
 
-bool ng_cli_save(const char *path, const char *text, bool may_replace) {
-  if (!may_replace && access(path, F_OK) == 0) {
-    errno = EEXIST;
-    return false;
-  }
-  bool saved = create(path) && fputs(text, output.stream) != EOF && commit();
+/* Returns NULL if there is no such file, or if it holds what is known of it. */
+static const char *check_unchanged(const char *path, const struct ng_buffer *known) {
+  struct ng_buffer content = {0};
+  const char *problem = NULL;
+  if (access(path, F_OK) != 0)
+    return NULL;
+  if (!known)
+    return strerror(EEXIST);
+  if (!ng_cli_load(path, known->size, &content) && errno != EFBIG)
+    problem = strerror(errno);
+  else if (content.size != known->size || memcmp(content.data, known->data, known->size) != 0)
+    problem = "the file has changed since this chat loaded or saved it, so choose another name";
+  free(content.data);
+  return problem;
+}
+
+const char *ng_cli_save(const char *path, const char *text, const struct ng_buffer *known) {
+  const char *problem = NULL;
+  if (!known && access(path, F_OK) == 0) /* opening a pipe would wait for a reader */
+    return strerror(EEXIST);
+  if (!create(path, true))
+    problem = errno == EEXIST ? "another chat is saving it, or has left its name with .part behind"
+                              : strerror(errno);
+  if (!problem && output.temporary)
+    problem = check_unchanged(path, known);
+  if (!problem && (fputs(text, output.stream) == EOF || !commit()))
+    problem = strerror(errno);
   discard();
-  return saved;
+  return problem;
+}
+
+/* If a quoted part of a path starts here, returns its closing quote. That must end the path or a
+ * folder's name, so the quotes in `'twas Bob's.json` are no more than letters. */
+static const char *find_closing_quote(const char *at) {
+  if (*at != '"' && *at != '\'')
+    return NULL;
+  const char *end = strchr(at + 1, *at);
+  return end && end > at + 1 && strchr(SEPARATORS, end[1]) ? end : NULL;
+}
+
+char *ng_cli_path(const char *typed) {
+  char *path = ng_cli_allocate(strlen(typed) + 1, 1), *to = path;
+  for (const char *at = typed; *at; at++) {
+    const char *end = at == typed || strchr(SEPARATORS, at[-1]) ? find_closing_quote(at) : NULL;
+    if (end) {
+      while (++at < end)
+        *to++ = *at;
+    } else {
+      at += *at == '\\' && at[1] && strchr(ESCAPED, at[1]);
+      *to++ = *at;
+    }
+  }
+  *to = 0;
+  bool at_home = *typed != '\\' && *path == '~' && strchr(SEPARATORS, path[1]);
+  const char *home = at_home ? home_folder() : NULL;
+  if (!home || !*home)
+    return path;
+  size_t size = strlen(home) + strlen(path);
+  char *whole = ng_cli_allocate(size, 1);
+  snprintf(whole, size, "%s%s", home, path + 1);
+  free(path);
+  return whole;
 }

@@ -27,6 +27,12 @@ static void add_results(struct ng_transcript *transcript, const struct ng_json *
   }
 }
 
+void ng_transcribe_system(struct ng_transcript *transcript, const char *text) {
+  ng_buffer_clear(&transcript->system);
+  if (text)
+    ng_json_print(&transcript->system, "{\"role\":\"system\",\"content\":%q}", text);
+}
+
 void ng_transcribe_user(struct ng_transcript *transcript, const char *text) {
   const char *written = ng_buffer_text(&transcript->messages, "") + transcript->last;
   struct ng_json_document last = ng_json_parse(written, strlen(written));
@@ -80,30 +86,29 @@ void ng_rewind_transcript(struct ng_transcript *transcript, const struct ng_tran
 }
 
 char *ng_write_transcript(const struct ng_transcript *transcript) {
-  const char *system = transcript->system.data;
+  const char *system = ng_buffer_text(&transcript->system, NULL);
   const char *messages = ng_buffer_text(&transcript->messages, "");
   struct ng_buffer list = {0};
-  ng_json_print(&list, system ? "[\n{\"role\":\"system\",\"content\":%q}" : "[", system);
+  ng_json_print(&list, system ? "[\n%s" : "[", system);
   ng_json_print(&list, "%s\n]\n", messages + (!system && *messages)); /* past the first comma */
   if (list.failed || transcript->system.failed || transcript->messages.failed)
     ng_cli_exit(1, "out of memory");
   return list.data;
 }
 
-bool ng_read_transcript(struct ng_transcript *transcript, const struct ng_json *list,
-                        const char **system) {
+bool ng_read_transcript(struct ng_transcript *transcript, const struct ng_json *list) {
   if (!list || list->type != NG_JSON_ARRAY)
     return false;
   const struct ng_json *first = list->first;
   for (const struct ng_json *message = first; message; message = message->next)
     if (!ng_is_text(ng_json_get(message, "role")))
       return false;
-  if (first && ng_json_is(ng_json_get(first, "role"), "system") &&
-      ng_is_text(ng_json_get(first, "content"))) {
-    *system = ng_json_get(first, "content")->text;
+  const struct ng_json *role = ng_json_get(first, "role");
+  if (first &&
+      (ng_json_is_in_any_case(role, "system") || ng_json_is_in_any_case(role, "developer"))) {
+    ng_json_write(&transcript->system, first);
     first = first->next;
   }
-  ng_rewind_transcript(transcript, &(struct ng_transcript){0});
   for (const struct ng_json *message = first; message; message = message->next)
     ng_json_write(start_message(transcript), message);
   return true;

@@ -6,10 +6,13 @@
 
 /* Starts as all zero. Its owner frees both buffers. */
 struct ng_transcript {
-  struct ng_buffer system;   /* `data` is NULL for the model's own */
+  struct ng_buffer system;   /* the message that opens it, as JSON; empty if there is none */
   struct ng_buffer messages; /* each after a comma and a newline */
   size_t last;               /* where the last one starts */
 };
+
+/* Replaces the system message. With NULL the transcript has none. */
+void ng_transcribe_system(struct ng_transcript *transcript, const char *text);
 
 /* As in a session, JSON that follows calls is their result. */
 void ng_transcribe_user(struct ng_transcript *transcript, const char *text);
@@ -23,9 +26,8 @@ void ng_rewind_transcript(struct ng_transcript *transcript, const struct ng_tran
 /* A JSON list with a message on each line. The caller frees it. */
 char *ng_write_transcript(const struct ng_transcript *transcript);
 
-/* Takes the messages of such a list, but for a system message at its start, to which it points
- * `system`. If `list` is anything else it returns false and changes nothing. */
-bool ng_read_transcript(struct ng_transcript *transcript, const struct ng_json *list,
-                        const char **system);
+/* Fills an empty transcript with the messages of such a list, each as it stands. If `list` is
+ * anything else it returns false. */
+bool ng_read_transcript(struct ng_transcript *transcript, const struct ng_json *list);
 
 #endif

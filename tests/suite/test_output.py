@@ -121,13 +121,14 @@ class Standalone(Case):
                 self.assertLess(code_bytes(*source.glob("obj/runtime/*/*.o")), 150_000)
 
     def test_needs_only_the_c_library(self):
-        program = self.compile(self.spec(weights=self.weights), "--cc", UNSANITIZED)
+        spec = self.spec(weights=self.weights, outputs=["executable", "shared"])
+        program = self.compile(spec, "--cc", UNSANITIZED)
         needed = re.findall(r"NEEDED\s+(\S+)", succeed("objdump", "-p", program).out)
         self.assertEqual(needed, ["libc.so.6"])
         imports = succeed("nm", "-Du", program).out
-        self.assertNotRegex(
-            imports, r"\b(socket|connect|getenv|dlopen|system|exec\w*|expf?|sinf?)@"
-        )
+        self.assertNotRegex(imports, r"\b(socket|connect|dlopen|system|exec\w*|expf?|sinf?)@")
+        # Only the program reads the environment, for the ~ in a path that is typed in its chat.
+        self.assertNotIn("getenv", succeed("nm", "-Du", program.with_name("libmodel.so")).out)
 
     def test_the_same_spec_gives_the_same_files_anywhere(self):
         builds = []
