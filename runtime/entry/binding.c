@@ -2,8 +2,6 @@
 
 #include "../conversation/conversation.h"
 
-enum { DEFAULT_MAX_TOKENS = 512 };
-
 int ng_binding_is_set(void *flag) {
   return __atomic_load_n((int *)flag, __ATOMIC_RELAXED);
 }
@@ -39,8 +37,11 @@ static int read_numbers(ng_session *session, const struct ng_question *question,
     return ng_fail(session, NG_BAD_ARGUMENT, "max_tokens must be 1 or more");
   if (numbers[NG_NUMBER_TOP_K] < 0 || numbers[NG_NUMBER_SPECULATE] < 0)
     return ng_fail(session, NG_BAD_ARGUMENT, "top_k and speculate must be 0 or more");
+  if (numbers[NG_NUMBER_MIN_CONFIDENCE] < 0 || numbers[NG_NUMBER_MIN_CONFIDENCE] > 1)
+    return ng_fail(session, NG_BAD_ARGUMENT, "min_confidence must be from 0 to 1");
+  ng_set_min_confidence(session, read_real(question, NG_NUMBER_MIN_CONFIDENCE, -1));
   ng_sampling advised = ng_advised_sampling(options);
-  options->max_tokens = read_count(question, NG_NUMBER_MAX_TOKENS, DEFAULT_MAX_TOKENS);
+  options->max_tokens = read_count(question, NG_NUMBER_MAX_TOKENS, NG_DEFAULT_LIMIT);
   options->temperature = read_real(question, NG_NUMBER_TEMPERATURE, options->temperature);
   options->top_k = read_count(question, NG_NUMBER_TOP_K, options->top_k);
   options->top_p = read_real(question, NG_NUMBER_TOP_P, options->top_p);
@@ -118,24 +119,45 @@ static void tell_count(const struct ng_question *question, enum ng_part part, si
   tell_text(question, part, digits);
 }
 
-/* These two are false if memory ran out. */
-static bool tell_report(const struct ng_question *question, const ng_answer *answer) {
-  struct ng_json_document report = ng_json_parse(answer->text, answer->size);
-  const struct ng_json *calls = ng_json_get(report.root, "function_calls");
+/* These five are false if memory ran out. */
+static bool tell_confidence(const struct ng_question *question, float confidence) {
+  struct ng_buffer digits = {0};
+  ng_json_number(&digits, confidence, 4);
+  tell_text(question, NG_PART_CONFIDENCE, ng_buffer_text(&digits, "0"));
+  free(digits.data);
+  return !digits.failed;
+}
+
+static bool tell_calls(const struct ng_question *question, enum ng_part part,
+                       const struct ng_json *calls) {
   struct ng_buffer arguments = {0};
   bool told = calls;
-  tell_text(question, NG_PART_REPORT, answer->text);
-  tell_scalar(question, NG_PART_TEXT, ng_given(report.root, "text"));
-  tell_scalar(question, NG_PART_CONFIDENCE, ng_given(report.root, "confidence"));
   for (const struct ng_json *call = calls ? calls->first : NULL; call && told; call = call->next) {
     ng_buffer_clear(&arguments);
     ng_json_write(&arguments, ng_json_get(call, "arguments"));
     told = !arguments.failed;
-    tell_scalar(question, NG_PART_CALL, ng_json_get(call, "name"));
+    tell_scalar(question, part, ng_json_get(call, "name"));
     tell_text(question, NG_PART_ARGUMENTS, ng_buffer_text(&arguments, "{}"));
   }
   free(arguments.data);
+  return told;
+}
+
+static bool tell_report(const struct ng_question *question, const ng_answer *answer) {
+  struct ng_json_document report = ng_json_parse(answer->text, answer->size);
+  tell_text(question, NG_PART_REPORT, answer->text);
+  tell_scalar(question, NG_PART_TEXT, ng_given(report.root, "text"));
+  tell_scalar(question, NG_PART_CONFIDENCE, ng_given(report.root, "confidence"));
+  tell_scalar(question, NG_PART_ARGUMENT_CONFIDENCE, ng_given(report.root, "argument_confidence"));
+  bool told = tell_calls(question, NG_PART_CALL, ng_json_get(report.root, "function_calls"));
   ng_json_free(&report);
+  return told;
+}
+
+static bool tell_suppressed(const struct ng_question *question, const char *calls) {
+  struct ng_json_document list = ng_json_parse(calls, strlen(calls));
+  bool told = tell_calls(question, NG_PART_SUPPRESSED, list.root);
+  ng_json_free(&list);
   return told;
 }
 
@@ -146,6 +168,14 @@ static bool tell_overruled(const struct ng_question *question, const char *paths
     tell_scalar(question, NG_PART_OVERRULED, path);
   ng_json_free(&list);
   return told;
+}
+
+/* Whether an answer with tools was cut within a call. All of Needle's answer leads up to its calls.
+ * Without a schema, a chat model is held to a grammar only while it writes one. */
+static bool was_calling(const struct ng_conversation *conversation, bool has_schema) {
+  const struct ng_told *told = &conversation->told;
+  return ng_describe()->reports || told->made + told->held > told->finished ||
+         (!has_schema && conversation->decoder.chooser.matcher.root);
 }
 
 static int tell_answer(ng_session *session, const struct ng_question *question,
@@ -161,22 +191,30 @@ static int tell_answer(ng_session *session, const struct ng_question *question,
   tell_count(question, NG_PART_TOKENS, answer->count);
   if (answer->ending != NG_ENDED_BY_MODEL)
     tell_text(question, NG_PART_TRUNCATED, "");
-  bool told = !reported || tell_report(question, answer);
-  return told && tell_overruled(question, ng_overruled(session)) ? NG_OK
-                                                                 : ng_out_of_memory(session);
+  if (answer->ending != NG_ENDED_BY_MODEL && reported &&
+      was_calling(session->conversation, question->schema))
+    tell_text(question, NG_PART_CUT_CALL, "");
+  bool told = reported ? tell_report(question, answer)
+                       : tell_confidence(question, session->conversation->told.confidence);
+  told = told && tell_suppressed(question, ng_suppressed_calls(session)) &&
+         tell_overruled(question, ng_overruled(session));
+  return told ? NG_OK : ng_out_of_memory(session);
 }
 
 int ng_binding_ask(ng_session *session, const struct ng_question *question) {
   ng_options options = {.seed = question->seed, .callback = is_stopped, .user = (void *)question};
   ng_answer answer = {0};
   choose_tools(&options, question->tool_choice);
-  int status = read_numbers(session, question, &options);
-  if (status || (status = ng_set_schema(session, question->schema)))
-    return status;
+  struct ng_checkpoint checkpoint;
+  int status = ng_start_checkpoint(session, &checkpoint);
   ng_set_listener(session, question->streams ? hear : NULL, options.user);
   ng_set_interrupt(session, question->stopped, question->user);
-  status = take_turn(session, question, &options, &answer);
+  if (!status && !(status = read_numbers(session, question, &options)) &&
+      !(status = ng_set_schema(session, question->schema)))
+    status = take_turn(session, question, &options, &answer);
   ng_set_interrupt(session, NULL, NULL);
   ng_set_listener(session, NULL, NULL);
+  ng_set_schema(session, NULL);
+  ng_end_checkpoint(session, &checkpoint, status);
   return status ? status : tell_answer(session, question, &answer);
 }

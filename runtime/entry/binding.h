@@ -24,6 +24,7 @@ enum ng_number {
   NG_NUMBER_PRESENCE_PENALTY,
   NG_NUMBER_FREQUENCY_PENALTY,
   NG_NUMBER_SPECULATE,
+  NG_NUMBER_MIN_CONFIDENCE,
   NG_NUMBERS
 };
 
@@ -38,7 +39,10 @@ enum ng_part {
   NG_PART_OVERRULED, /* one path */
   NG_PART_PROMPT_TOKENS,
   NG_PART_TOKENS,
-  NG_PART_TRUNCATED /* empty, and told only if the answer was cut */
+  NG_PART_TRUNCATED,  /* empty, and told only if the answer was cut */
+  NG_PART_SUPPRESSED, /* as NG_PART_CALL, for a call that was held back */
+  NG_PART_ARGUMENT_CONFIDENCE,
+  NG_PART_CUT_CALL /* empty, and told only if the answer was cut within a call */
 };
 
 struct ng_question {

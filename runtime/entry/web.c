@@ -1,7 +1,6 @@
 /* What the JavaScript module calls: the interface with flat arguments, over one session. An answer
  * is streamed to standard output, so the program needs no import but WASI's. */
-#include "../api/session.h"
-#include "../api/text.h"
+#include "../conversation/conversation.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #define EXPORT(name) __attribute__((export_name(name), used, visibility("default")))
 
 static ng_session *session;
+static struct ng_checkpoint checkpoint;
 
 EXPORT("allocate") void *ng_web_allocate(size_t size) {
   return malloc(size);
@@ -20,6 +20,19 @@ EXPORT("release") void ng_web_release(void *block) {
 
 EXPORT("overruled") const char *ng_web_overruled(void) {
   return ng_overruled(session);
+}
+
+EXPORT("suppressedCalls") const char *ng_web_suppressed_calls(void) {
+  return ng_suppressed_calls(session);
+}
+
+EXPORT("confidence") float ng_web_confidence(void) {
+  return session->conversation->told.confidence;
+}
+
+/* A turn takes the module several calls. If one of them `failed`, the others are undone. */
+EXPORT("endTurn") void ng_web_end_turn(int failed) {
+  ng_end_checkpoint(session, &checkpoint, failed);
 }
 
 /* Each of the rest returns a message on failure, and else NULL. */
@@ -42,6 +55,10 @@ EXPORT("open") const char *ng_web_open_session(void) {
   if ((session = ng_open(1, &error)))
     ng_set_interrupt(session, is_stopped, NULL);
   return error;
+}
+
+EXPORT("startTurn") const char *ng_web_start_turn(void) {
+  return outcome(ng_start_checkpoint(session, &checkpoint));
 }
 
 EXPORT("reset") const char *ng_web_reset(void) {
@@ -69,6 +86,10 @@ EXPORT("setThinking") const char *ng_web_set_thinking(int on) {
   return outcome(ng_set_thinking(session, on));
 }
 
+EXPORT("setMinConfidence") const char *ng_web_set_min_confidence(float least) {
+  return outcome(ng_set_min_confidence(session, least));
+}
+
 EXPORT("reasoning") const char *ng_web_reasoning(void) {
   return ng_reasoning(session);
 }
@@ -84,11 +105,20 @@ const char *ng_web_set_sampling(float min_p, float repeat, float presence, float
   return outcome(ng_set_sampling(session, &(ng_sampling){min_p, repeat, presence, frequency}));
 }
 
-/* Without a text, it answers the results that were added. */
+/* Without a text, it answers the results that were added. If `most` is negative, the limit is the
+ * default. */
 EXPORT("chat")
-const char *ng_web_chat(const char *text, const char *tools, int must_call, int one_call,
-                        size_t most, float temperature, size_t top_k, float top_p, uint64_t seed) {
-  ng_options options = {most,  temperature, top_k, top_p,     seed,
-                        print, NULL,        tools, must_call, one_call};
+const char *ng_web_chat(const char *text, const char *tools, int must_call, int one_call, int most,
+                        float temperature, size_t top_k, float top_p, uint64_t seed) {
+  ng_options options = {most < 0 ? NG_DEFAULT_LIMIT : (size_t)most,
+                        temperature,
+                        top_k,
+                        top_p,
+                        seed,
+                        print,
+                        NULL,
+                        tools,
+                        must_call,
+                        one_call};
   return outcome((text ? ng_chat : ng_reply)(session, text, &options, NULL));
 }

@@ -27,6 +27,17 @@ public class Talk {
     return new Options().schema(ENDLESS).maxTokens(Integer.MAX_VALUE);
   }
 
+  static void lists(ModelSession session) {
+    String user = "{\"role\":\"user\",\"content\":\"a\"}";
+    Options one = new Options().maxTokens(1);
+    print("before a list", session.chatMessages("[" + user + "]", one).promptTokens);
+    print("before a refusal", session.chat("b", one).promptTokens);
+    session.chatMessages("[{\"role\":\"system\",\"content\":\"A much longer secret.\"}," + user + "]", one);
+    print("after a list", session.chatMessages("[" + user + "]", one).promptTokens);
+    fault("role", () -> session.chatMessages("[{\"role\":\"robot\",\"content\":\"a\"}]", one));
+    print("after a refusal", session.chat("b", one).promptTokens);
+  }
+
   static void chat(ModelSession session) throws InterruptedException {
     StringBuilder pieces = new StringBuilder();
     session.setSystem("Be brief.");
@@ -34,6 +45,7 @@ public class Talk {
     Options constant = new Options().schema("{\"const\":\"" + TEXT + "\"}").onText(pieces::append);
     print("constant", session.chat("Hi", constant).text);
     print("pieces", pieces);
+    lists(session);
     fault("NUL", () -> session.chat("a\0b"));
     fault("surrogate", () -> session.chat("\ud83d"));
     fault("schema", () -> session.chat("Hi", new Options().schema("{")));
@@ -62,6 +74,10 @@ public class Talk {
     print("confidence", answer.confidence);
     fault("result", () -> session.reply(Arrays.asList("done"), new Options()));
     print("reply", session.reply(Arrays.asList("{\"ok\":true}"), new Options()).report);
+    session.reset();
+    Answer held = session.chat(request, new Options().minConfidence(1));
+    ModelSession.Call call = held.suppressedCalls.get(0);
+    print("suppressed", held.functionCalls.size() + " " + call.name + " " + call.arguments);
   }
 
   public static void main(String[] arguments) throws Exception {

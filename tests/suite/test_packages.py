@@ -121,6 +121,106 @@ class Bindings(Case):
         pressed = dict.fromkeys(["answer", "prompt", "stream"], ["KeyboardInterrupt: ", 7])
         self.assertEqual(out, pressed | {"break": 7, "cancel": True, "close": True})
 
+    def test_a_child_of_fork_answers_after_a_stream_was_left(self):
+        """A child that waited for a thread which it lacks would be ended by the alarm."""
+        out = self.evaluate("""
+            import warnings
+            warnings.filterwarnings("ignore", ".*use of fork")
+            def in_child(action):
+                if not (child := os.fork()):
+                    signal.alarm(60)
+                    os._exit(action())
+                return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            session = model.Session(threads=1)
+            usable = lambda: session.chat("Hi", schema={"const": 7}).parsed
+            for _ in session.stream("Hi", **ENDLESS):
+                break
+            out["left"] = [in_child(usable), usable()]
+            held = session.stream("Hi", **ENDLESS | dict(max_tokens=500))
+            next(held)
+            read = lambda: (list(held), session.last_answer.tokens // 100)[1]
+            out["held"] = [in_child(usable), in_child(read), read()]
+            out["closed"] = in_child(lambda: session.close() or 3)
+        """)
+        self.assertEqual(out, {"left": [7, 7], "held": [7, 5, 5], "closed": 3})
+
+    def test_no_list_and_no_failure_leaves_anything_behind(self):
+        out = self.evaluate("""
+            said = lambda role, content: dict(role=role, content=content)
+            size = lambda session, message: session.chat(message, max_tokens=1).prompt_tokens
+            calm, troubled = model.Session(system="Own."), model.Session(system="Own.")
+            size(troubled, [said("system", "A much longer secret."), said("user", "a")])
+            out["sizes"] = [size(session, [said("user", "b")]) for session in (calm, troubled)]
+            long = "so on " * 300000
+            out["faults"] = [fault(action).split(":")[0] for action in [
+                lambda: troubled.chat([said("system", "Other."), said("robot", "a")]),
+                lambda: troubled.chat([said("user", long)], schema=int),
+                lambda: troubled.reply(["first", long]),
+                lambda: troubled.reply(["first"], top_p=2),
+                lambda: troubled.reply(["first"], tool_choice="absent"),
+            ]]
+            out["next"] = [[size(s, "c"), s.chat("d", max_tokens=9).text] for s in (calm, troubled)]
+        """)
+        self.assertEqual(
+            out["faults"], ["BadArgument", *["ContextOverflow"] * 2, *["BadArgument"] * 2]
+        )
+        self.assertEqual(*out["sizes"])
+        self.assertEqual(*out["next"])
+
+    def test_run_skips_no_call_in_silence(self):
+        body = f"""
+            from typing import Annotated
+            from types import SimpleNamespace
+            ran = []
+            def timer(hint):
+                def start_timer(minutes: hint):
+                    "Start a countdown timer."
+                    ran.append(minutes)
+                    return dict(ok=True)
+                return [start_timer]
+            for name, (tools, options) in dict(
+                overruled=(timer(Annotated[int, SimpleNamespace(le=9)]), {{}}),
+                suppressed=(timer(int), dict(min_confidence=1)),
+                rounds=(timer(int), dict(max_rounds=0)),
+                unknown=(None, {{}}),
+                cut=(timer(int), dict(max_tokens=4)),
+            ).items():
+                try:
+                    model.Session(tools=tools).run({TIMER!r}, **options)
+                except model.SkippedCalls as error:
+                    shown = error.answer.function_calls + error.answer.suppressed_calls
+                    out[name] = [str(error), len(error.calls), error.calls == shown]
+            out["ran"] = ran
+        """
+        skipped = "did not run start_timer: "
+        expected = {
+            "overruled": [
+                f"{skipped}the schema overruled the model at start_timer.minutes",
+                1,
+                True,
+            ],
+            "suppressed": [f"{skipped}the confidence was under min_confidence", 1, True],
+            "rounds": [f"{skipped}max_rounds was reached", 1, True],
+            "unknown": [f"{skipped}the tool start_timer was not given as a function", 1, True],
+            "cut": ["did not run a call that was not finished: the answer was cut short", 0, True],
+            "ran": [],
+        }
+        self.assertEqual(self.evaluate(body, self.apart), expected)
+
+    def test_min_confidence_holds_for_one_answer(self):
+        body = f"""
+            session = model.Session()
+            for name, options in dict(held=dict(min_confidence=1), made={{}}).items():
+                session.reset()
+                answer = session.chat({TIMER!r}, **options)
+                out[name] = [answer.function_calls, answer.suppressed_calls]
+            out["wrong"] = [fault(lambda: session.chat("a", min_confidence=p)) for p in (-1, 2)]
+        """
+        calls = [{"name": "start_timer", "arguments": {"minutes": 12}}]
+        wrong = ["BadArgument: min_confidence must be from 0 to 1"] * 2
+        expected = {"held": [[], calls], "made": [calls, []], "wrong": wrong}
+        self.assertEqual(self.evaluate(body, self.apart), expected)
+
     def test_python_errors(self):
         expected = {
             "session.chat('a\\0b')": "BadArgument: the message has a NUL",
@@ -238,6 +338,8 @@ class Bindings(Case):
         self.assertEqual(out.pop("sampled"), self.sampled(TEXT)[:-1].replace("\n", "\\n"))
         self.assertEqual(json.loads(out["constant"]), TEXT)
         self.assertEqual(out["pieces"], out["constant"])
+        self.assertEqual(out["after a list"], out["before a list"])
+        self.assertEqual(out["after a refusal"], out["before a refusal"])
         for name, start in {
             "NUL": "IllegalArgumentException: the text has a NUL",
             "surrogate": "IllegalArgumentException: the text has half",
@@ -258,6 +360,7 @@ class Bindings(Case):
         self.assertEqual(out["call"], 'start_timer {"minutes":12}')
         self.assertEqual(float(out["confidence"]), reports[0]["confidence"])
         self.assertIn("must be JSON", out["result"])
+        self.assertEqual(out["suppressed"], f"0 {out['call']}")
 
 
 class Names(Case):

@@ -78,7 +78,9 @@ class Types(Case):
             hint = dict[key, int]
             self.check(hint, f"{{{right}:1e1}}")
             self.check(hint | None, f"{{{right}:1}}")
-            self.assertFalse(self.accepts(json.loads(self.ours.schema_json(hint)), f"{{{wrong}:1}}"))
+            self.assertFalse(
+                self.accepts(json.loads(self.ours.schema_json(hint)), f"{{{wrong}:1}}")
+            )
         self.check(dict[datetime.date, str], f'{{{DAY}:"a"}}')
         self.check(dict[uuid.UUID, str], f'{{{ID}:"a"}}')
         self.check(dict[str, Any], '{"1":1.0}')
