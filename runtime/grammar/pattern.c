@@ -298,10 +298,23 @@ static int32_t read_member(struct parser *parser) {
   return A_CLASS;
 }
 
+/* In ECMA-262 a ] that comes first closes an empty class, and in other dialects it is a member.
+ * The second is meant where the next bracket is a closing one too, which the first does not allow.
+ */
+static bool starts_with_bracket(const struct parser *parser) {
+  const char *at = parser->at;
+  if (!comes(parser, "]"))
+    return false;
+  for (at++; at < parser->end && *at != '[' && *at != ']'; at++)
+    at += *at == '\\' && at + 1 < parser->end;
+  return *at == ']';
+}
+
 static struct fragment parse_brackets(struct parser *parser) {
   uint32_t start = range_count(parser);
   bool negated = take(parser, "^");
-  while (!failed(parser) && !take(parser, "]")) {
+  for (bool literal = starts_with_bracket(parser);
+       !failed(parser) && (literal || !take(parser, "]")); literal = false) {
     int32_t first = read_member(parser), last = first;
     if (first == A_CLASS)
       continue;
@@ -449,7 +462,8 @@ static bool read_quantifier(struct parser *parser, unsigned long *least, unsigne
     *most = *at == '?' ? 1 : -1UL;
     return true;
   }
-  if (*at != '{' || !strspn(at + 1, digits))
+  /* {,5} is Python's. ECMA-262 has no other meaning for it under the u flag. */
+  if (*at != '{' || !strspn(at + 1 + (at[1] == ','), digits))
     return false;
   const char *comma = at + 1 + strspn(at + 1, digits);
   const char *close = *comma == ',' ? comma + 1 + strspn(comma + 1, digits) : comma;
