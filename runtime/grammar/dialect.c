@@ -79,19 +79,49 @@ static void standardise_bound(struct ng_json *schema, const char *inclusive,
     ng_json_rename(bound, exclusive);
 }
 
+/* Go writes null for a keyword that is not set. For these it has no meaning of its own. */
+static void remove_nulls(struct ng_json *schema) {
+  for (struct ng_json **link = &schema->first; *link && (*link)->key;) {
+    const struct ng_json *member = *link;
+    enum ng_contents contents = ng_contents_of(member);
+    if (member->type == NG_JSON_NULL &&
+        (contents == NG_HOLDS_SCHEMA || contents == NG_HOLDS_MAP ||
+         ng_is_listed(member->key, "required enum pattern minimum maximum exclusiveMinimum "
+                                   "exclusiveMaximum multipleOf minLength maxLength minItems "
+                                   "maxItems uniqueItems minProperties maxProperties $ref"))) {
+      *link = member->next;
+      schema->size--;
+    } else {
+      link = &(*link)->next;
+    }
+  }
+}
+
+/* PHP writes an empty object as []. */
+static void standardise_empty(struct ng_json *object) {
+  if (object->type == NG_JSON_ARRAY && !object->size)
+    object->type = NG_JSON_OBJECT;
+}
+
 void ng_standardise(struct ng_json *schema) {
+  for (struct ng_json *member = schema->first; member && member->key; member = member->next)
+    standardise_keyword(member);
+  remove_nulls(schema);
   standardise_type(schema);
   standardise_bound(schema, "minimum", "exclusiveMinimum");
   standardise_bound(schema, "maximum", "exclusiveMaximum");
   for (struct ng_json *member = schema->first; member; member = member->next) {
-    if (member->key)
-      standardise_keyword(member);
     enum ng_contents contents = ng_contents_of(member);
     if (contents == NG_HOLDS_SCHEMA)
       ng_standardise(member);
-    for (struct ng_json *child = member->first; child && contents == NG_HOLDS_MAP;
-         child = child->next)
+    if (contents != NG_HOLDS_MAP)
+      continue;
+    standardise_empty(member);
+    for (struct ng_json *child = member->first; child; child = child->next) {
+      if (strcmp(member->key, "properties") == 0)
+        standardise_empty(child);
       ng_standardise(child);
+    }
   }
 }
 

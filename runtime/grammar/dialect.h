@@ -11,7 +11,8 @@ enum ng_contents ng_contents_of(const struct ng_json *member);
 /* The standard's name for a type as Gemini, Python or Java has it: "" for any type, else NULL. */
 const char *ng_standard_type(const struct ng_json *type);
 
-/* Rewrites, in place, those names, Gemini's spelling of keywords and draft 4's exclusive bounds. */
+/* Rewrites, in place, those names, Gemini's spelling of keywords, draft 4's exclusive bounds, and
+ * what Go and PHP write for nothing. */
 void ng_standardise(struct ng_json *schema);
 
 /* Parses a schema, takes it out of an API's wrapper and standardises it. A failure becomes the
