@@ -135,7 +135,7 @@ static uint16_t add_set(struct builder *builder, enum kind kind, const uint32_t 
   if (number >= 2 * builder->bucket_count)
     grow_buckets(builder);
   struct set *set = ng_take(builder->arena, 1, sizeof *set + count * sizeof *items);
-  if (!set)
+  if (!set || !builder->bucket_count)
     return FAILS;
   *set = (struct set){.hash = hash, (uint32_t)count, .kind = kind};
   for (size_t i = 0; i < count; i++)
@@ -430,6 +430,8 @@ static void build(struct builder *builder, struct ng_automaton *automaton, struc
   const uint32_t *codes = find_classes(builder, lasting, automaton);
   add_set(builder, THREADS, NULL, 0, 0); /* FAILS */
   add_set(builder, GUARD, NULL, 0, 0);   /* HOLDS */
+  if (!ng_buffer_reserve(&builder->reached, sizeof(struct reached)))
+    ng_refuse(builder->arena, NULL, "out of memory");
   if (!codes || failed(builder))
     return;
   step(builder, NULL, 0);

@@ -24,6 +24,18 @@ SPEC = """{name: a.b, architecture: needle3, weights: random, d_model: 16, num_h
  vocab_size: 9, engram_layers: [1], engram_slots: 3, sliding_window: 5, global_layers: [0], kv_bits: "8",
  tiles: {rows: 16}, outputs: [static], target: cortex-m7, ram_limit: 9 MiB, rope_theta: 1e4}"""
 OURS = '$let x = 1 + 2 * (3 < 4 ? 5 : -6)\n$for i in range(2)\n  $if i && x\n    ${pad(i)}$\\\n  $else\n    $include "a"\n  $end\n$end\n'
+CALLS: list[tuple[Any, Any]] = [
+    ({"pattern": r"(?i)^\p{Lu}[\P{N}[:alpha:]]{1,3}\b(?<!a(?=b))(?s:.|$)(?#c)\u{e9}?\z"}, "Ab "),
+    ({"pattern": r"(?xm)^(?<n>a|\x41)*? (?>\k<n>b?+) (?!\1) (?<=(b))\B"}, "aabb"),
+    ({"contains": {"$ref": "#/a"}, "maxContains": 1, "unevaluatedItems": {"enum": [1]}}, [1, 2]),
+    ({"patternProperties": {r"(.)\1": {"not": {"items": {}}}}, "oneOf": [{}]}, {"aa": [1]}),
+]
+
+
+def call_of(schema: Any, value: Any) -> str:
+    """A tool with one argument, and a value for it."""
+    tool = {"name": "t", "parameters": {"properties": {"x": schema}}}
+    return f"{json.dumps([tool])}\0{json.dumps({'x': value})}"
 
 
 def tokenizers() -> list[str]:
@@ -85,6 +97,7 @@ def main(folder: Path) -> None:
         "json": [json.dumps(schema) for schema, _ in made],
         "schema": [
             tools,
+            *(call_of(schema, value) for schema, value in CALLS),
             *(f"{json.dumps(schema)}\0{json.dumps(make())}" for schema, make in made),
         ],
         "safetensors": [],

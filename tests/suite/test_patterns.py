@@ -7,8 +7,9 @@ import sys
 import unicodedata
 import unittest
 
+from calling import CallingCase, call
 from schemas import Tangle
-from support import BUILD, ROOT, Case, need, succeed
+from support import BUILD, ROOT, TINY_HOME, Case, need, succeed
 from test_grammar import ask, compact
 
 NODE = """
@@ -179,7 +180,7 @@ class Matching(Case):
             [
                 *(r"\Aab\Z", "a(?i:b)", "(?i)a(?-i:b)", "(?s)a.b", "(?s:a.)b", "(?m)b$"),
                 *("(?x) a b # c\n | \\  ", "^(?P<n>a)(?#c)+b", "(?i)^σ{3}", "(?i)^k+$"),
-                *(r"a\012b", r"^\U00000061"),
+                *(r"a\012b", r"^\U00000061", "^a{,1}b", "^[]a]+$|^[^]a]{2}$"),
             ],
             texts,
         )
@@ -340,6 +341,15 @@ class Unenforced(Case):
         whole = tool(a=string(r"(?i)\b\p{L}+(?<!x)"), b={"enum": []})
         self.assertEqual(validate(f"A{compact(whole)}"), ["enforced"])
 
+    def test_what_go_and_php_write_for_nothing(self):
+        unset = dict.fromkeys(["enum", "pattern", "maxLength", "max_length", "items", "anyOf"])
+        whole = tool(a={"type": "string"} | unset, b=[], c={"const": None}, enum={"properties": []})
+        texts = ['{"a":"x","b":1,"c":null,"enum":{}}', '{"a":1}', '{"c":1}', '{"enum":{"x":1}}']
+        self.assertEqual(
+            ask(f"A{compact(whole | {'required': None})}", *(f"T{text}" for text in texts)),
+            ["ok", *"1000"],
+        )
+
     def test_a_mistake_is_still_an_error(self):
         for schema, cause in [
             (string("(a"), "not closed"),
@@ -383,3 +393,34 @@ class Validator(Case):
             answers = validate(f"S{compact(schema)}", *(f"V{compact(value)}" for value in values))
             for value, reported in zip(values, answers[1:], strict=True):
                 self.assertEqual(not reported, validator(schema).is_valid(value), (schema, value))
+
+
+class Program(CallingCase):
+    """A generated program has its own copy of Unicode's tables, and reports what it checks."""
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.program = cls.scripted(weights=TINY_HOME["weights"])
+
+    def save(self, **arguments):
+        parameters = tool(
+            name=string(r"(?i)^é\p{L}+\b"),
+            code=string(r"^(\d)\1$"),
+            script=string(r"\p{Script=Latin}"),
+            tags={"type": "array", "contains": {"const": "new"}},
+            never={"enum": []},
+        )
+        tools = [{"name": "save", "inputSchema": parameters}]
+        answer = self.recite(self.program, "save it", tools, [call("save", **arguments)])
+        return answer["function_calls"][0]["arguments"], answer.get("overruled", [])
+
+    def test_valid_arguments_are_not_reported(self):
+        arguments = {"name": "Éloïse", "code": "77", "tags": ["old", "new"]}
+        self.assertEqual(self.save(**arguments), (arguments, []))
+
+    def test_what_is_invalid_or_cannot_be_checked_is_reported(self):
+        arguments = {"name": "éa", "code": "78", "script": "a", "tags": ["old"]}
+        self.assertEqual(
+            self.save(**arguments), (arguments, ["save.code", "save.script", "save.tags"])
+        )
