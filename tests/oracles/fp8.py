@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from checkpoints import LLAMA, LLAMA_TOKENS, token_ids, write_llama
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
+
+from checkpoints import LLAMA, LLAMA_TOKENS, token_ids, write_llama
 
 TILE = 4
 LARGEST = torch.finfo(torch.float8_e4m3fn).max

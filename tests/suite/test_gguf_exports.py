@@ -171,7 +171,9 @@ class Ollama(ExportCase):
             "mm.tokens_per_image": 256,
             "vision.block_count": 27,
         }
-        vision = {n: Stored((8,), 0, bytes(32)) for n in ("v.post_layernorm.bias", "mm.norm.weight")}
+        vision = {
+            n: Stored((8,), 0, bytes(32)) for n in ("v.post_layernorm.bias", "mm.norm.weight")
+        }
         for size in {"max_position_embeddings": 131072}, {"num_hidden_layers": 34}:
             config = CONFIG | released | size
             blob = self.blob(config, keys)
@@ -190,5 +192,7 @@ class Ollama(ExportCase):
 
     def test_lfm2_with_the_size_of_its_mlp_unadjusted(self):
         model = convert(LLAMA["lfm2"])
-        tensors = {name.replace("token_embd_norm", "output_norm"): t for name, t in model.tensors.items()}
+        tensors = {
+            name.replace("token_embd_norm", "output_norm"): t for name, t in model.tensors.items()
+        }
         self.assert_alike(Model(model.metadata | {"lfm2.feed_forward_length": 100}, tensors), model)

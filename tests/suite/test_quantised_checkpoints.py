@@ -27,7 +27,9 @@ class Fp8(Case):
         np, types = need("numpy"), need("ml_dtypes")
         codes = np.arange(256, dtype=np.uint8).view(getattr(types, kind))
         codes, random = codes[np.isfinite(codes)], np.random.default_rng(0)
-        stored = {k: np.float32(t.values).reshape(t.shape) for k, t in llama_tensors(CONFIG).items()}
+        stored = {
+            k: np.float32(t.values).reshape(t.shape) for k, t in llama_tensors(CONFIG).items()
+        }
         values = dict(stored)
         for name in (name for name in values if "_proj" in name):
             rows, columns = values[name].shape
@@ -91,7 +93,9 @@ class OtherMethods(Case):
             (mlx, "MLX", ("quantization", mlx)),
             (None, "MLX", ("quantization", mlx)),
         ]:
-            folder = write_llama(self.folder(), CONFIG | {"quantization_config": settings} | dict(more))
+            folder = write_llama(
+                self.folder(), CONFIG | {"quantization_config": settings} | dict(more)
+            )
             self.assert_refused(folder, "config.json:", name, "unquantised checkpoint", "GGUF")
 
     def test_packed_weights_that_the_config_does_not_tell_of(self):
