@@ -104,5 +104,8 @@ const char *choose_gguf(struct repository *repository) {
     fail_with_list(
         repository, models,
         format("no GGUF file %shas the tag %s", files.trouble ? "in the cache " : "", tag));
+  if (files.trouble)
+    notify("hf:%s: its files cannot be listed (%s); of those in the cache, using %s",
+           repository->name, files.trouble, name);
   return name;
 }

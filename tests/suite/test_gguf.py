@@ -363,7 +363,9 @@ class OnTheHub(HubCase, GgufCase):
             spec = self.spec(name="tiny", weights="hf:owner/Tiny:Q4_K_M")
             self.assert_built(self.get(spec, HF_HUB_OFFLINE=offline))
         next(self.cache.rglob("listing")).unlink()  # as when the file was asked for by its name
-        self.assert_built(self.get(spec, HF_HUB_OFFLINE=1))
+        result = self.get(spec, HF_HUB_OFFLINE=1)
+        self.assert_built(result)
+        self.assertIn(f"of those in the cache, using {min(self.files)}", result.err)
 
     def test_a_checkpoint_comes_first_unless_there_is_a_tag(self):
         self.assert_fails(self.get("hf:owner/Tiny:Q4_K_M"), "the repository has none")
