@@ -2,9 +2,10 @@
  * there the grammar holds the call, and the template's text around it is supplied. A token that is
  * not emitted is chosen again, under whatever has changed.
  *
- * A call's confidence is the lowest probability among the tokens that open it and name its tool, so
- * it is known before any of the call is streamed. A call with too little is still written to its
- * end, for an app to show. If that leaves an answer empty, the model goes back and writes text. */
+ * A call's confidence is the lowest probability among the tokens that open it, and any of its
+ * tool's name that the model did not prefer. It is thus known before any of the call is streamed. A
+ * call with too little is still written to its end, for an app to show. If that leaves an answer
+ * empty, the model goes back and writes text. */
 #include "answer.h"
 
 #include "unmarked.h"

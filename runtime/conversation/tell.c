@@ -106,12 +106,17 @@ static bool judge_call(struct ng_conversation *conversation, const char *call) {
   return held || ng_tell(conversation, NG_EVENT_CALL, name, strlen(name));
 }
 
-/* Whether the next byte chooses to call, or chooses the tool. In a list, a model that wanted no
- * further call would have closed it. The rest of a call's frame is a matter of layout. */
-static bool is_decisive(const struct ng_call_scan *scan, const char *text) {
+/* Whether the token that holds the next byte counts towards a call's confidence. In a list, a model
+ * that wanted no further call would have closed it. A token of the tool's name counts only if the
+ * model preferred another, as for a tool that it lacks: to hesitate between `start_timer` and
+ * `set_timer` is no doubt about the call. The rest of a call's frame is a matter of layout. */
+static bool is_decisive(struct ng_conversation *conversation, const char *text, int32_t id) {
+  const struct ng_call_scan *scan = &conversation->told.scan;
+  const struct ng_kernels *kernels = conversation->session->machine.kernels;
   char byte = text[scan->at];
   if (scan->place.depth == IN_CALL)
-    return scan->place.quoted && scan->strings == 2 && byte != '"';
+    return scan->place.quoted && scan->strings == 2 && byte != '"' &&
+           kernels->likeliest(ng_next_logits(&conversation->decoder.chooser)) != id;
   return *text == '[' && scan->place.depth == IN_CALL - 1 && (byte == '{' || byte == ',');
 }
 
@@ -129,7 +134,7 @@ bool ng_tell_calls(struct ng_conversation *conversation, int32_t id) {
   const char *text = matcher->text.data;
   size_t start = scan->at, end = start + ng_utf8_valid(text + start, matcher->now.text - start);
   for (bool wanted = true; scan->at < end;) {
-    if (id >= 0 && is_decisive(scan, text)) {
+    if (id >= 0 && is_decisive(conversation, text, id)) {
       ng_weigh_decision(conversation, id);
       id = -1;
     }

@@ -52,8 +52,7 @@ static bool read_within(struct ng_unmarked *scan, const char *text) {
     return true;
   const char *key = text + scan->key;
   size_t size = scan->at + 1 - scan->key;
-  scan->in_name = starts_key("\"name\"", key, size);
-  return scan->in_name || starts_key("\"arguments\"", key, size) ||
+  return starts_key("\"name\"", key, size) || starts_key("\"arguments\"", key, size) ||
          starts_key("\"parameters\"", key, size);
 }
 
@@ -68,15 +67,13 @@ static bool read_byte(struct ng_unmarked *scan, const char *text) {
 
 bool ng_follow_unmarked(struct ng_unmarked *scan, const struct ng_buffer *text) {
   const char *bytes = text->data;
-  bool chooses = false;
+  bool opens = false;
   for (; scan->stage != NG_NOT_A_CALL && scan->at < text->size; scan->at++) {
-    bool first = scan->stage == NG_BEFORE_OBJECT && !scan->opening && !is_space(bytes[scan->at]);
-    bool named = scan->in_name && scan->in_value && scan->place.quoted && bytes[scan->at] != '"';
-    chooses |= first || named;
+    opens |= scan->stage == NG_BEFORE_OBJECT && !scan->opening && !is_space(bytes[scan->at]);
     if (!read_byte(scan, bytes))
       scan->stage = NG_NOT_A_CALL;
   }
-  return chooses && scan->stage != NG_NOT_A_CALL;
+  return opens && scan->stage != NG_NOT_A_CALL;
 }
 
 /* Writes the call as the grammar has it, or nothing if it is not one of an offered tool. */

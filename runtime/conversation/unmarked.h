@@ -14,11 +14,10 @@ struct ng_unmarked {
   size_t opening, closing; /* the bytes of each fence that have come */
   size_t key;              /* where the latest key starts */
   struct ng_json_place place;
-  bool in_value, in_name; /* of one of the object's members, and of its `name` */
+  bool in_value; /* of one of the object's members */
 };
 
-/* Reads what has been added to the text. Returns whether any of it chooses to call, or chooses the
- * tool: that is the first byte that is not white space, and those of the name. */
+/* Reads what has been added to the text. Returns whether that opens what may be a call. */
 bool ng_follow_unmarked(struct ng_unmarked *scan, const struct ng_buffer *text);
 
 /* Whether the finished text is a valid call of an offered tool. The matcher must have been started

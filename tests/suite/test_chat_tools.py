@@ -222,8 +222,8 @@ class Thinking(ChatCase):
 
     def test_a_call_without_markers_needs_confidence_too(self):
         bare = json.dumps(LIMA)
-        for doubt in "", bare[: bare.index("weather")]:
-            self.check_held(self.doubted(bare, doubt), [], [LIMA])
+        for script in bare, f"```json\n{bare}\n```":
+            self.check_held(self.doubted(script, ""), [], [LIMA])
 
     def test_a_call_without_markers_is_kept_in_the_templates_form(self):
         tokenizer = need("transformers").AutoTokenizer.from_pretrained(self.weights)
@@ -343,7 +343,10 @@ class OwnWords(ChatCase):
 
     def test_a_doubtful_call_is_held_back_within_a_list(self):
         script = listed(LIMA, SLOW, LIMA)
-        for doubt in script[: script.index(', {"name": "set')], script[: script.index("set_fan")]:
+        for doubt in (
+            script[: script.index(', {"name": "set')],
+            script[: script.index('{"name": "set')],
+        ):
             answer = self.doubted(script, doubt)
             self.check_held(answer, [LIMA], [SLOW, LIMA])
             self.assertEqual(answer["text"], "")
@@ -351,6 +354,11 @@ class OwnWords(ChatCase):
     def test_a_tool_that_the_grammar_chose_is_held_back(self):
         answer = self.converse_as([listed(call("set_lamp", speed=1))], ["Hi"])[0]
         self.assertEqual((answer["function_calls"], len(answer["suppressed_calls"])), ([], 1))
+
+    def test_hesitating_over_a_name_holds_nothing_back(self):
+        script = listed(SLOW)
+        answer = self.doubted(script, script[: script.index("set_fan")])
+        self.assertEqual(answer["function_calls"], [SLOW])
 
     def test_the_threshold_is_compared_with_the_confidence(self):
         for flags, made in (
@@ -387,7 +395,7 @@ class OwnWords(ChatCase):
         script = listed(LIMA, SLOW)
         for said_first, doubt, kept in (
             (f"Well. {script}", "Well. ", "Well."),
-            (script, script[: script.index("set_fan")], listed(LIMA)),
+            (script, script[: script.index(', {"name": "set')], listed(LIMA)),
         ):
             env = {"SCRIPT": f"{said_first}\fOK.", "DOUBT": doubt}
             turns = self.turns(self.program, *self.tools(TOOLS), stdin="Hi\nAnd?", env=env)[1]
@@ -399,7 +407,7 @@ class OwnWords(ChatCase):
 
     def test_a_held_call_is_not_streamed(self):
         script = listed(LIMA, SLOW)
-        second = script[: script.index("set_fan")]
+        second = script[: script.index(', {"name": "set')]
         self.assertEqual(self.streamed(script, DOUBT=second), ([], [LIMA]))
         self.assertEqual(self.streamed(script, DOUBT="")[1], [])
         self.assertEqual(self.streamed(script, "--min-confidence", 0, DOUBT="")[1], [LIMA, SLOW])

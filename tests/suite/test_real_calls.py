@@ -63,9 +63,9 @@ class Unsure(CallingCase):
             self.assertNotIn("<tool_call", answer["text"])
 
     def test_a_right_call_under_the_threshold_is_listed(self):
-        """The 360M model gives this call about one chance in four."""
+        """The 360M model would make this call, but is far from sure."""
         program = self.with_tools("smollm2-360m", "min_confidence: 0.05")
-        made, held = self.ask(program, VOLUME), self.ask(program, VOLUME, "--min-confidence", 0.6)
+        made, held = self.ask(program, VOLUME), self.ask(program, VOLUME, "--min-confidence", 0.9)
         self.assertEqual((made["function_calls"], made["suppressed_calls"]), ([FORTY], []))
         self.assertEqual((held["function_calls"], held["suppressed_calls"]), ([], [FORTY]))
         self.assertEqual(held["confidence"], made["confidence"])
