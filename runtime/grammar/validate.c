@@ -3,7 +3,7 @@
 #include "../support/utf8.h"
 #include "compiler.h"
 
-/* Schemas that apply within one another. Only a $ref that leads back to itself should come near. */
+/* The most schemas that may apply within one another, which bounds the stack. */
 enum { MAX_DEPTH = 256 };
 
 /* Three-valued logic: "and" is the lesser of two verdicts, and "or" the greater. */
@@ -15,6 +15,7 @@ struct check {
   const struct ng_json *schema, *value;
   struct ng_buffer *offsets; /* NULL where failing need not be a fault, as in a branch of anyOf */
   bool *evaluated;           /* [child of the value]; NULL unless a schema asks which are not */
+  const struct check *outer; /* the check that led to this one */
   size_t depth;
 };
 
@@ -301,6 +302,15 @@ static enum verdict apply_to_children(const struct check *check,
   return verdict;
 }
 
+/* Whether a $ref has led back to a schema that is already being applied to this value. */
+static bool is_circular(const struct check *check) {
+  for (const struct check *outer = check->outer; outer && outer->value == check->value;
+       outer = outer->outer)
+    if (outer->schema == check->schema)
+      return true;
+  return false;
+}
+
 /* A schema of NULL allows every value. */
 static enum verdict validate(struct check check) {
   struct ng_arena *arena = check.compiler->arena;
@@ -308,9 +318,11 @@ static enum verdict validate(struct check check) {
   if (!schema || ng_json_is_true(schema) ||
       (value->type == NG_JSON_NULL && ng_json_is_true(ng_json_get(schema, "nullable"))))
     return VALID;
-  if (schema->type != NG_JSON_OBJECT || check.depth++ == MAX_DEPTH ||
+  if (schema->type != NG_JSON_OBJECT || check.depth++ == MAX_DEPTH || is_circular(&check) ||
       !ng_spend(arena, 64 + 16 * schema->size))
     return report(&check, value, ng_json_is_false(schema) ? INVALID : UNKNOWN);
+  const struct check current = check;
+  check.outer = &current;
   const struct ng_json *unevaluated = ng_json_get(
       schema, value->type == NG_JSON_ARRAY ? "unevaluatedItems" : "unevaluatedProperties");
   size_t children = value->first ? value->size : 0;

@@ -337,6 +337,10 @@ class Unenforced(Case):
             ["checked", '"$.stops[0].code" "$.stops[2].code" '],
         )
 
+    def test_a_reference_that_leads_back_to_itself_spoils_only_its_own_value(self):
+        whole = tool(a={"anyOf": [{"$ref": "#/properties/a"}] * 2}, b={"contains": {}})
+        self.assertEqual(validate(f"A{compact(whole)}", 'V{"a":1,"b":[1]}'), ["checked", '"$.a" '])
+
     def test_a_tool_that_is_enforced_needs_no_check(self):
         whole = tool(a=string(r"(?i)\b\p{L}+(?<!x)"), b={"enum": []})
         self.assertEqual(validate(f"A{compact(whole)}"), ["enforced"])
