@@ -409,7 +409,7 @@ class Program(CallingCase):
 
     def save(self, **arguments):
         parameters = tool(
-            name=string(r"(?i)^é\p{L}+\b"),
+            who=string(r"(?i)^é\p{L}+\b"),
             code=string(r"^(\d)\1$"),
             script=string(r"\p{Script=Latin}"),
             tags={"type": "array", "contains": {"const": "new"}},
@@ -420,11 +420,11 @@ class Program(CallingCase):
         return answer["function_calls"][0]["arguments"], answer.get("overruled", [])
 
     def test_valid_arguments_are_not_reported(self):
-        arguments = {"name": "Éloïse", "code": "77", "tags": ["old", "new"]}
+        arguments = {"who": "Éloïse", "code": "77", "tags": ["old", "new"]}
         self.assertEqual(self.save(**arguments), (arguments, []))
 
     def test_what_is_invalid_or_cannot_be_checked_is_reported(self):
-        arguments = {"name": "éa", "code": "78", "script": "a", "tags": ["old"]}
+        arguments = {"who": "éa", "code": "78", "script": "a", "tags": ["old"]}
         self.assertEqual(
             self.save(**arguments), (arguments, ["save.code", "save.script", "save.tags"])
         )
