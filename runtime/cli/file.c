@@ -191,9 +191,11 @@ static const char *check_unchanged(const char *path, const struct ng_buffer *kno
     return NULL;
   if (!known)
     return strerror(EEXIST);
-  if (!ng_cli_load(path, known->size, &content) && errno != EFBIG)
+  bool whole = ng_cli_load(path, known->size, &content);
+  if (!whole && errno != EFBIG)
     problem = strerror(errno);
-  else if (content.size != known->size || memcmp(content.data, known->data, known->size) != 0)
+  else if (!whole || content.size != known->size ||
+           memcmp(content.data, known->data, known->size) != 0)
     problem = "the file has changed since this chat loaded or saved it, so choose another name";
   free(content.data);
   return problem;
