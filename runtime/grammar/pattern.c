@@ -463,7 +463,7 @@ static bool read_quantifier(struct parser *parser, unsigned long *least, unsigne
     return true;
   }
   /* {,5} is Python's. ECMA-262 has no other meaning for it under the u flag. */
-  if (*at != '{' || !strspn(at + 1 + (at[1] == ','), digits))
+  if (*at != '{' || (at[1] != ',' && !strspn(at + 1, digits)))
     return false;
   const char *comma = at + 1 + strspn(at + 1, digits);
   const char *close = *comma == ',' ? comma + 1 + strspn(comma + 1, digits) : comma;

@@ -66,8 +66,6 @@ static void refuse_others(struct node root) {
 static const struct ng_automaton *compile(struct ng_arena *arena, struct node item) {
   const char *text = format("^(?:.*\\.)?(?:%s)$", item.name);
   struct ng_patterns patterns = {0};
-  if (strstr(item.name, "{,")) /* a repeat to Python, and text to the schemas' patterns */
-    fail_on_node(item, "pattern: write {0,N} for {,N}");
   ng_add_pattern(arena, &patterns, text, strlen(text), false, NULL);
   const struct ng_automaton *automaton = ng_make_automaton(arena, &patterns, 0);
   if (!automaton)
