@@ -217,6 +217,17 @@ static int try_transcript(const struct chat *chat, struct ng_transcript *transcr
   return status;
 }
 
+/* A chat that filled the context was saved whole, and so it opens, though it has no room for a
+ * turn. It is refused only where it would replace a conversation that can go on. */
+static bool accepts(const struct chat *chat, const char *path, struct ng_transcript *loaded) {
+  int status = try_transcript(chat, loaded);
+  bool taken = !status || (status == NG_CONTEXT_OVERFLOW && !chat->transcript.messages.size);
+  if (status)
+    ng_cli_warn("%s: %s; %s", path, ng_error(chat->session),
+                taken ? "it has no room for another turn" : "the conversation stays as it was");
+  return taken;
+}
+
 static bool load_list(struct chat *chat, const char *path, const struct ng_buffer *content) {
   struct ng_json_document list = ng_json_parse(content->data, content->size);
   struct ng_transcript loaded = {0}, unwanted;
@@ -225,10 +236,8 @@ static bool load_list(struct chat *chat, const char *path, const struct ng_buffe
     ng_cli_warn("%s: byte %zu: not valid JSON: %s", path, list.error_offset + 1, list.error);
   else if (!ng_read_transcript(&loaded, list.root))
     ng_cli_warn("%s: this is not a list of messages, each with a role", path);
-  else if (try_transcript(chat, &loaded))
-    ng_cli_warn("%s: %s; the conversation stays as it was", path, ng_error(chat->session));
   else
-    taken = true;
+    taken = accepts(chat, path, &loaded);
   unwanted = taken ? chat->transcript : loaded;
   if (taken)
     chat->transcript = loaded;

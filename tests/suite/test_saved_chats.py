@@ -77,6 +77,13 @@ class Files(RunCase):
             self.assertEqual(self.saved(terminal), before)
         self.assertEqual(ids_in(terminal.say("two")), ids_in(calm.say("two")))
 
+    def test_a_chat_that_filled_the_context_opens_whole(self):
+        full = [said("user", "a"), said("assistant", "so on " * 9000)]
+        self.write("full.json", full)
+        terminal = self.chat(self.program, *SHORT)
+        self.assertRegex(terminal.say("/load full.json"), "(?s)no room.*Loaded")
+        self.assertEqual(self.saved(terminal), full)
+
     def test_two_chats_do_not_erase_each_others_turns(self):
         self.write("chat.json", PLAIN)
         first, second = (self.chat(self.program, *SHORT) for _ in "ab")
