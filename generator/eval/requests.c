@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TOKENS = 512, SHOWN_BYTES = 100 };
+enum { SHOWN_BYTES = 100 };
 
 struct trial {
   size_t line;
@@ -69,7 +69,7 @@ static const char *check_messages(struct node messages) {
 }
 
 static ng_request read_request(struct node line, bool has_tools, struct trial *trial) {
-  static const ng_options options = {.max_tokens = MAX_TOKENS};
+  static const ng_options options = {.max_tokens = NG_DEFAULT_LIMIT};
   struct node query = member(line, "query"), messages = member(line, "messages");
   struct node tools = member(line, "tools"), calls = member(line, "calls");
   if (!query.value == !messages.value)
