@@ -9,11 +9,21 @@ static bool is_system(const struct ng_json *message) {
   return has_role(message, "system") || has_role(message, "developer");
 }
 
-/* A string, or a list of text parts. */
+/* A tool may give nothing, or a value that its caller did not turn into text. An object with a type
+ * may be a part such as an image, so that is not taken for a value. */
+static bool is_plain_result(const struct ng_json *message, const struct ng_json *content) {
+  return has_role(message, "tool") &&
+         (!content || (content->type != NG_JSON_STRING && content->type != NG_JSON_ARRAY &&
+                       !ng_json_get(content, "type")));
+}
+
+/* A string, a list of text parts, or a tool's plain result. */
 static int read_content(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
   const struct ng_json *content = ng_given(message, "content");
-  bool list = content && content->type == NG_JSON_ARRAY;
-  bool valid = list || ng_is_text(content) || (!content && has_role(message, "assistant"));
+  bool list = content && content->type == NG_JSON_ARRAY, plain = is_plain_result(message, content);
+  bool valid = list || plain || ng_is_text(content) || (!content && has_role(message, "assistant"));
+  if (plain && content)
+    ng_json_write(out, content);
   ng_buffer_add(out, content && ng_is_text(content) ? content->text : "");
   for (const struct ng_json *part = list ? content->first : NULL; valid && part;
        part = part->next) {

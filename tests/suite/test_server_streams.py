@@ -214,17 +214,20 @@ class Scripted(ChatCase):
             refusal = server.refusal(CHAT, said("Hi", tools=TOOLS, tool_choice=choice))
             self.assertIn(cause, refusal["message"])
 
-    def test_a_result_of_null_is_an_empty_one(self):
-        server = self.saying("Done.")
-        made = {"type": "function_call", "call_id": "0", "name": "set_fan", "arguments": "{}"}
-        counts = set()
-        for result in "", None:
+    def test_a_result_that_is_not_text(self):
+        def lengths(result):
             messages = [message("user", "Hi"), turn_with(call("set_fan")), message("tool", result)]
             reply = answer(server, CHAT, {"messages": messages, "max_tokens": 1})
             items = [messages[0], made, {"type": "function_call_output", "output": result}]
             usage = answer(server, RESPONSES, {"input": items, "max_tokens": 1})["usage"]
-            counts |= {reply["usage"]["prompt_tokens"], usage["input_tokens"]}
-        self.assertEqual(len(counts), 1)
+            return reply["usage"]["prompt_tokens"], usage["input_tokens"]
+
+        server = self.saying("Done.")
+        made = {"type": "function_call", "call_id": "0", "name": "set_fan", "arguments": "{}"}
+        for result, text in (None, ""), (21.5, "21.5"), (False, "false"), ({"a": 1}, '{"a":1}'):
+            self.assertEqual(lengths(result), lengths(text), result)
+        image = message("tool", {"type": "image_url", "image_url": {"url": "data:,"}})
+        self.assertIn("images", server.refusal(CHAT, {"messages": [image]})["message"])
 
 
 @slow
@@ -256,6 +259,8 @@ class Confidence(ServerCase):
         self.assertEqual([fates(server, min_confidence=1), fates(server)], [held, made])
         server = self.serve(program, *flags, "--min-confidence", 1)
         self.assertEqual([fates(server, min_confidence=0), fates(server)], [made, held])
+        past = [message("user", request), turn_with(*held[1]), message("tool", None)]
+        self.assertEqual(server.ask(CHAT, {"messages": past})[0], 200)
         for value in -1, 1.5, "0.5":
             for path, body in (CHAT, said(request)), ("/complete", {"input": request}):
                 refusal = server.refusal(path, body | {"min_confidence": value})
