@@ -5,6 +5,7 @@ import contextlib
 import copy
 import hashlib
 import json
+import re
 import shutil
 import struct
 import threading
@@ -14,7 +15,7 @@ from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from checkpoints import LLAMA, llama_tensors, write_llama, write_safetensors
-from support import NEEDLEGEN, ROOT, TINY_HOME, Case, archive, run, snapshot, upstream
+from support import NEEDLEGEN, ROOT, TINY_HOME, Case, archive, run, snapshot, succeed, upstream
 
 COMMIT = "c0ffee" + "0" * 34
 TOKEN = "hf_secretToken123"
@@ -351,8 +352,10 @@ class Retries(HubCase):
             (429, {"RateLimit": '"resolvers";r=0;t=1', "Retry-After": 9}),
             (429, {"RateLimit": '"resolvers";r=5;t=9', "Retry-After": 1}),
         ]
-        start, result = time.monotonic(), self.get()
-        self.assertGreater(time.monotonic() - start, 2)
+        spy = self.folder() / "sleeps.so"
+        succeed("clang", "-shared", "-fPIC", ROOT / "tests/clients/sleeps.c", "-o", spy)
+        result = self.get(LD_PRELOAD=spy)
+        self.assertEqual(re.findall(r"sleep\((\d+)\)", result.err), ["0", "1", "1"])
         self.assert_built(result)
         for words in "1 of 5 in 0 s", "2 of 5 in 1 s", "3 of 5 in 1 s":
             self.assertIn(words, result.err)

@@ -1,6 +1,7 @@
 /* Stands in for the compiler's header, with SIMDe's plain C for each intrinsic. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
-#define SIMDE_NO_INLINE /* Inlined into unrolled kernels, it takes eight times as long to compile. */
+#define SIMDE_NO_INLINE /* Inlined into unrolled kernels, it takes eight times as long to compile. \
+                         */
 #include <simde/x86/avx512.h>
 #include <simde/x86/f16c.h>
 #include <simde/x86/fma.h>
