@@ -4,7 +4,7 @@ import struct
 
 from arrays import load_npy, save_npy
 from checkpoints import ATTENTION, attention_input, attention_tensors, noise, write_safetensors
-from support import NEEDLEGEN, ROOT, Case, kernels_here, run, succeed
+from support import NEEDLEGEN, ROOT, Case, kernels_here, run, slow, succeed
 
 GQA = ROOT / "models/gqa.yaml"
 
@@ -25,6 +25,7 @@ class AttentionCase(Case):
         return folder / "out.npy"
 
 
+@slow
 class AttentionMatches(AttentionCase):
     def test_every_ratio_on_both_paths(self):
         for name, case in ATTENTION.items():

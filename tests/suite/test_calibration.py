@@ -14,7 +14,7 @@ from checkpoints import (
     write_llama,
     write_tokenizer,
 )
-from support import BUILD, CC, NEEDLEGEN, SANITIZE, Case, run, succeed
+from support import BUILD, CC, NEEDLEGEN, SANITIZE, Case, run, slow, succeed
 from texts import tokenizer_variant
 
 WIDTH, VOCABULARY, RANK = 128, 640, 12
@@ -35,6 +35,7 @@ def trained_alike():
     }
 
 
+@slow
 class Calibration(Case):
     @classmethod
     def setUpClass(cls):

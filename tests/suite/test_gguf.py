@@ -23,7 +23,7 @@ from checkpoints import (
 )
 from devices import DeviceCase
 from gguf_files import Model, Stored, convert, convert_tokenizer, interleave, tokenizer_keys
-from support import NEEDLEGEN, Case, need, run, snapshot, succeed
+from support import NEEDLEGEN, Case, need, run, slow, snapshot, succeed
 from test_hub import HubCase
 from texts import TEMPLATES, tokenizer_variant
 from vocabularies import MODELS, expected_ids, read_gguf
@@ -138,6 +138,7 @@ class Types(GgufCase):
                 self.assert_same(decoded, self.sources(self.gguf(model)))
 
 
+@slow
 class KeptIntegers(GgufCase, DeviceCase):
     def quantised(self, *names):
         """The matrices take these types in turn. The package writes no IQ4_NL, but Q4_0's blocks

@@ -30,6 +30,7 @@ TIMER = [{"name": "start_timer", "arguments": {"minutes": 5}}]
 ODD = "a b 'é' \"$HOME\" $(x) `y`"
 
 
+@slow
 class Packages(Case):
     def test_each_works_once_the_checkout_is_gone(self):
         origin, checkout, places = self.folder(), self.folder() / "clone", self.folder()
@@ -172,6 +173,7 @@ class Interrupted(Case):
         self.assertEqual(steady(succeed(program, "--prompt", REQUEST).out)["function_calls"], TIMER)
 
 
+@slow
 class Tuning(Case):
     def test_its_line_changes_no_bit_and_the_profile_counts_every_weight(self):
         folder = write_llama(self.folder(), LLAMA["chat"] | {"vocab_size": 640})

@@ -1,10 +1,11 @@
 """The C interface, from programs that link it, and the threads that it starts."""
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from support import BUILD, CC, ROOT, TINY_HOME, Case, steady, succeed
+from support import BUILD, CC, ROOT, TINY_HOME, Case, slow, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 
+@slow
 class Library(Case):
     def test_two_models_in_one_program(self):
         folders, solo = [], []

@@ -139,6 +139,7 @@ class ThirdOneBit(NeedleCase):
         self.check("1-bit")
 
 
+@slow
 class Widths(NeedleCase):
     def test_each_with_its_own_sharing_of_heads(self):
         for name in "2-bit", "3-bit", "4-bit", "ternary":
@@ -146,6 +147,7 @@ class Widths(NeedleCase):
                 self.check(name)
 
 
+@slow
 class Geometries(NeedleCase):
     def test_three_lanes_150_wide(self):
         self.check("odd")
@@ -157,6 +159,7 @@ class Geometries(NeedleCase):
         self.check("group-16")
 
 
+@slow
 class Preset(NeedleCase):
     def test_12_heads_over_6(self):
         self.check("12-6")

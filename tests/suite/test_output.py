@@ -141,6 +141,7 @@ class Standalone(Case):
         self.assertTrue(builds[0] == builds[1])
 
 
+@slow
 class EmptyRoot(Case):
     def test_runs_with_no_other_file(self):
         if run("unshare", "--map-root-user", "--net", "true").returncode:
