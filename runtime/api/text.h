@@ -101,8 +101,12 @@ int ng_set_tools(struct ng_session *session, const char *tools);
 /* The names of the tools that the last turn could call, as a JSON list. The session owns it. */
 const char *ng_selected_tools(const struct ng_session *session);
 
-/* The values of the last answer that are not what the model wanted to write, since the schema did
- * not allow that: a JSON list of paths, such as ["age","stops[0].time"], and mostly "[]". A call's
+/* How sure the model was of its last answer. Under a schema this is the probability of the weakest
+ * token of any value; with tools it is the answer's `confidence`; for plain text it is 1. */
+float ng_confidence(const struct ng_session *session);
+
+/* The values of the last answer that differ from what the model wrote, since the schema did not
+ * allow that: a JSON list of paths, such as ["age","stops[0].time"], and mostly "[]". A call's
  * start with its tool's name, and "$" is the whole answer. The session owns the text. */
 const char *ng_overruled(const struct ng_session *session);
 

@@ -8,6 +8,7 @@
  * empty, the model goes back and writes text. */
 #include "answer.h"
 
+#include "../support/utf8.h"
 #include "unmarked.h"
 
 enum { MAX_OPENER_BYTES = 63 };
@@ -17,7 +18,7 @@ struct reader {
   struct ng_decoder *decoder;
   const ng_options *options;
   const char *const *strings; /* the template's, for tools */
-  enum { STARTING, THINKING, WRITING, CALLING, AFTER_CALL } stage;
+  enum { STARTING, THINKING, WRITING, CALLING, AFTER_CALL, IN_VALUE } stage;
   bool may_think, may_call, listed;
   bool strips_space, stripped_first; /* from the next token, and from the one at `start` */
   bool faithful;                     /* the ids show the answer as it is given */
@@ -77,7 +78,7 @@ static size_t held_from(const struct reader *reader) {
   const struct ng_buffer *text = &reader->decoder->text;
   const char *bytes = text->data;
   size_t start = reader->delivered;
-  if (!*reader->opener || reader->rule || (is_bare(reader) && start))
+  if (!*reader->opener || (is_bare(reader) && start))
     return text->size;
   for (; start < text->size; start++) {
     size_t size = text->size - start, opener = strlen(reader->opener);
@@ -95,19 +96,19 @@ static size_t held_from(const struct reader *reader) {
 /* `written` is what the model has of the call's text already. */
 static bool open_call(struct reader *reader, const char *written, size_t size) {
   struct ng_offer *offer = &reader->conversation->offer;
-  struct ng_chooser *chooser = chooser_of(reader);
+  struct ng_decoder *decoder = reader->decoder;
   const struct ng_rule *list = ng_calls_grammar(offer, reader->options);
-  ng_start_grammar(chooser, reader->listed ? list : &offer->calls, true);
-  chooser->trailer = reader->strings[NG_TOOL_CALL_AFTER] + reader->listed;
+  ng_start_grammar(decoder, reader->listed ? list : &offer->calls, true);
+  decoder->constraint.trailer = reader->strings[NG_TOOL_CALL_AFTER] + reader->listed;
   reader->stage = CALLING;
   reader->unmarked.stage = NG_NOT_A_CALL;
-  reader->decoder->needs_logits = !reader->conversation->skips_confidence;
+  decoder->needs_logits =
+      !reader->conversation->skips_confidence || ng_least_confidence(reader->conversation) > 0;
   ng_start_calls(reader->conversation, reader->listed);
   ng_supply(reader->decoder, reader->lead);
   if (reader->listed && *reader->lead)
-    ng_matcher_take(&chooser->matcher, "[", 1);
-  for (size_t at = 0; at < size; at++)
-    ng_matcher_take(&chooser->matcher, written + at, 1);
+    ng_assume(decoder, "[", 1);
+  ng_assume(decoder, written, size);
   return true;
 }
 
@@ -130,7 +131,7 @@ static void cut_text(struct reader *reader, size_t size) {
  */
 static const char *find_spelt_opener(const struct reader *reader) {
   const char *held = (const char *)reader->decoder->text.data + reader->delivered;
-  if (!*reader->opener || reader->opener_id >= 0 || reader->rule)
+  if (!*reader->opener || reader->opener_id >= 0)
     return NULL;
   if (!is_bare(reader))
     return strstr(held, reader->opener);
@@ -141,21 +142,19 @@ static const char *find_spelt_opener(const struct reader *reader) {
 /* The model has stopped, so its text is a call if the whole of it is a valid one. */
 static void take_unmarked(struct reader *reader) {
   struct ng_conversation *conversation = reader->conversation;
-  struct ng_chooser *chooser = chooser_of(reader);
   if (reader->unmarked.stage != NG_AFTER_OBJECT)
     return;
   ng_calls_grammar(&conversation->offer, reader->options);
-  ng_start_grammar(chooser, &conversation->offer.calls, true);
-  if (ng_match_unmarked(&reader->unmarked, &reader->decoder->text, &conversation->offer,
-                        &chooser->matcher)) {
+  ng_start_grammar(reader->decoder, &conversation->offer.calls, true);
+  if (ng_match_unmarked(&reader->unmarked, &conversation->offer, reader->decoder)) {
     cut_text(reader, 0);
     reader->stage = AFTER_CALL;
     reader->faithful = false;
     ng_start_calls(conversation, false);
-    ng_tell_calls(conversation, -1);
+    ng_tell_calls(conversation);
     ng_finish_calls(conversation);
   }
-  ng_start_grammar(chooser, NULL, false);
+  ng_start_grammar(reader->decoder, NULL, false);
 }
 
 /* Weighs a token that is in the text but has not been emitted, if it may be part of a call. */
@@ -200,7 +199,7 @@ static bool read_text(struct reader *reader, int32_t id) {
   }
   size_t settled = held_from(reader);
   bool opens = opener || id == reader->opener_id;
-  if (reader->may_call && !reader->rule)
+  if (reader->may_call)
     weigh_token(reader, id,
                 opens ||
                     !is_blank((char *)decoder->text.data + settled, decoder->text.size - settled));
@@ -210,7 +209,7 @@ static bool read_text(struct reader *reader, int32_t id) {
     ng_show_token(decoder, id, before);
     if (reader->unmarked.stage != NG_NOT_A_CALL)
       return true;
-    return deliver_text(reader, settled) && !ng_matcher_is_closed(&chooser_of(reader)->matcher);
+    return deliver_text(reader, settled);
   }
   const char *call = opener ? opener + (is_bare(reader) ? 0 : strlen(reader->opener)) : "";
   open_call(reader, call, strlen(call));
@@ -263,13 +262,55 @@ static bool read_first(struct reader *reader, int32_t id) {
     return supply_opener(reader, id);
   if (reader->may_call && !reader->conversation->skips_confidence)
     weigh_text(reader);
+  if (reader->rule) {
+    reader->stage = IN_VALUE;
+    reader->decoder->needs_logits = !reader->conversation->skips_confidence;
+    ng_start_grammar(reader->decoder, reader->rule, true);
+    return true;
+  }
   reader->stage = WRITING;
-  if (reader->may_call && !reader->rule)
+  if (reader->may_call)
     reader->unmarked.stage = NG_BEFORE_OBJECT;
-  if (!reader->rule)
-    return read_text(reader, id);
-  ng_start_grammar(chooser, reader->rule, true);
-  return true;
+  return read_text(reader, id);
+}
+
+/* Makes the answer's text the stream's tidy one, of which only the settled part is sure to be as it
+ * was. Returns how much of it was there already. */
+static size_t copy_value(struct reader *reader) {
+  const struct ng_buffer *tidy = &chooser_of(reader)->stream.tidy;
+  struct ng_buffer *text = &reader->decoder->text;
+  const char *bytes = ng_buffer_text(tidy, "");
+  size_t same = reader->delivered;
+  if ((text->failed |= tidy->failed))
+    return same;
+  size_t size = same + ng_utf8_valid(bytes + same, tidy->size - same);
+  while (same < smaller(size, text->size) && bytes[same] == ((const char *)text->data)[same])
+    same++;
+  cut_text(reader, same);
+  ng_buffer_append(text, bytes + same, size - same);
+  return same;
+}
+
+static bool read_value(struct reader *reader, int32_t id) {
+  struct ng_decoder *decoder = reader->decoder;
+  size_t start = copy_value(reader), settled = chooser_of(reader)->stream.now.settled.tidy;
+  if (decoder->text.size > start || chooser_of(reader)->stream.matcher.now.quoted)
+    ng_show_token(decoder, id, start);
+  ng_emit(decoder, id);
+  return deliver_text(reader, smaller(settled, decoder->text.size)) && !ng_is_finished(decoder);
+}
+
+/* A later turn must find the answer in the conversation as it was given, which is on one line. */
+static void finish_value(struct reader *reader) {
+  struct ng_conversation *conversation = reader->conversation;
+  const struct ng_stream *stream = &chooser_of(reader)->stream;
+  copy_value(reader);
+  reader->faithful &= stream->raw.size == stream->tidy.size;
+  conversation->told.confidence = ng_weakest(reader->decoder, 0, SIZE_MAX, true);
+  struct ng_json_document value =
+      ng_json_parse(ng_matcher_text(&stream->matcher), stream->now.at.compact);
+  ng_note_overruled(conversation, value.root, "");
+  ng_json_free(&value);
 }
 
 static bool read_thought(struct reader *reader, int32_t id) {
@@ -289,7 +330,7 @@ static bool read_thought(struct reader *reader, int32_t id) {
 static bool write_text_instead(struct reader *reader) {
   bool has_text = reader->decoder->text.size;
   ng_take_back(reader->decoder, has_text ? reader->opener_start : reader->start);
-  ng_start_grammar(chooser_of(reader), NULL, false);
+  ng_start_grammar(reader->decoder, NULL, false);
   reader->may_call = reader->may_think = reader->decoder->needs_logits = false;
   reader->strips_space = !has_text && reader->stripped_first;
   reader->faithful = true;
@@ -300,20 +341,17 @@ static bool write_text_instead(struct reader *reader) {
 
 static bool read_call(struct reader *reader, int32_t id) {
   struct ng_conversation *conversation = reader->conversation;
-  struct ng_chooser *chooser = chooser_of(reader);
-  if (ng_is_in_arguments(&conversation->told) && !conversation->told.held)
-    ng_weigh_call(conversation, id);
-  bool wanted = ng_tell_calls(conversation, id);
+  bool wanted = ng_tell_calls(conversation);
   ng_emit(reader->decoder, id);
   if (!wanted)
     return false;
-  if (!ng_matcher_is_closed(&chooser->matcher))
+  if (!ng_is_finished(reader->decoder))
     return true;
   ng_finish_calls(conversation);
   if (!conversation->told.finished) /* an empty list, which is how SmolLM2 declines to call */
     return write_text_instead(reader);
-  ng_supply(reader->decoder, chooser->trailer);
-  ng_start_grammar(chooser, NULL, false);
+  ng_supply(reader->decoder, reader->decoder->constraint.trailer);
+  ng_start_grammar(reader->decoder, NULL, false);
   reader->stage = AFTER_CALL;
   return !reader->listed && !reader->options->one_call &&
          !(ng_language.chat->habits & NG_CHAT_ONE_CALL);
@@ -338,8 +376,8 @@ static bool has_only_held_calls(const struct reader *reader) {
 }
 
 static bool read_token(void *context, int32_t id) {
-  static bool (*const stages[])(struct reader *, int32_t) = {read_first, read_thought, read_text,
-                                                             read_call, read_after_call};
+  static bool (*const stages[])(struct reader *, int32_t) = {
+      read_first, read_thought, read_text, read_call, read_after_call, read_value};
   struct reader *reader = context;
   size_t size = 0;
   ng_text_of(id, &size);
@@ -381,15 +419,12 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
     find_opener(&reader);
   ng_decode(decoder, &conversation->prompt, room + 1, read_token,
             &reader); /* the last token is not fed */
+  if (reader.stage == IN_VALUE)
+    finish_value(&reader);
   if (reader.stage == CALLING)
     ng_finish_calls(conversation);
   else if (decoder->ending != NG_ENDED_BY_CALLBACK)
     deliver_text(&reader, decoder->text.size);
-  if (reader.stage == WRITING && decoder->chooser.intent.overruled.size) {
-    struct ng_json_document value = ng_json_parse(decoder->text.data, decoder->text.size);
-    ng_note_overruled(conversation, value.root, "");
-    ng_json_free(&value);
-  }
   return reader.faithful && !(conversation->told.held && reader.may_call);
 }
 

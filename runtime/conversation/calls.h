@@ -20,23 +20,6 @@ struct ng_offer {
   struct ng_rule calls, root;
 };
 
-/* Where a byte is in JSON text that is read as it arrives. Starts as all zero. */
-struct ng_json_place {
-  size_t depth; /* the number of open arrays and objects */
-  bool quoted, escaped;
-};
-
-static inline void ng_json_advance(struct ng_json_place *place, char byte) {
-  if (place->quoted) {
-    place->quoted = place->escaped || byte != '"';
-    place->escaped = !place->escaped && byte == '\\';
-    return;
-  }
-  place->quoted = byte == '"';
-  place->depth += byte == '{' || byte == '[';
-  place->depth -= byte == '}' || byte == ']';
-}
-
 static inline size_t ng_tool_count(const struct ng_buffer *tools) {
   return tools->size / sizeof(const struct ng_tool *);
 }

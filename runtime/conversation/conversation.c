@@ -46,17 +46,18 @@ static void close_conversation(ng_session *session) {
     ng_turn_form.close(conversation);
   ng_arena_free(&offer->declared.arena);
   ng_arena_free(&offer->schema.arena);
-  ng_matcher_free(&chooser->matcher);
+  ng_stream_free(&chooser->stream);
+  ng_free_constraint(&decoder->constraint);
   NG_FREE(offer->embeddings.data, offer->offered.data, offer->trial.data, offer->names.data,
-          offer->keys.data, chooser->intent.plan.data, chooser->intent.overruled.data,
-          chooser->logits, chooser->weights, chooser->candidates, decoder->ids.data,
-          decoder->text.data, conversation->sequence.pending.data,
-          conversation->sequence.cached.data, conversation->own_system.data,
-          conversation->listed_system.data, conversation->prompt.data,
-          conversation->told.overruled.data, conversation->told.thought.data,
-          conversation->told.calls.data, conversation->told.suppressed.data,
-          conversation->sequence.passed.data, conversation->sequence.before_pass.data,
-          chooser->context.data, decoder->guesser.forced.data, conversation->state, conversation);
+          offer->keys.data, decoder->guesser.forced_text.data, chooser->logits, chooser->weights,
+          chooser->candidates, decoder->ids.data, decoder->text.data,
+          conversation->sequence.pending.data, conversation->sequence.cached.data,
+          conversation->own_system.data, conversation->listed_system.data,
+          conversation->prompt.data, conversation->told.overruled.data,
+          conversation->told.thought.data, conversation->told.calls.data,
+          conversation->told.suppressed.data, conversation->sequence.passed.data,
+          conversation->sequence.before_pass.data, chooser->context.data,
+          decoder->guesser.forced.data, conversation->state, conversation);
 }
 
 /* A batch that passes the end of a block, and then single tokens. */

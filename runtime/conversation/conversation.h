@@ -10,6 +10,7 @@
 struct ng_call_scan {
   size_t at;
   size_t call, whole; /* where the last one starts, and where the last whole one ends */
+  size_t arguments;   /* where those of the last one start */
   size_t strings;     /* that have begun in the last one. The second is the tool's name */
   struct ng_json_place place;
 };
@@ -147,18 +148,18 @@ float ng_least_confidence(const struct ng_conversation *conversation);
 void ng_weigh_call(struct ng_conversation *conversation, int32_t id);
 void ng_weigh_decision(struct ng_conversation *conversation, int32_t id);
 
-/* tell.c: these follow the matcher's text, which is one call or a list of them. The second decides
- * each call's fate once its tool is named, and tells of those that are made. `id` is the token that
- * the matcher has just taken, or -1 if `decision` is known already. The last adds the whole calls
- * to what is told. */
+/* tell.c: these follow the settled part of the matcher's text, which is one call or a list of them.
+ * The second decides each call's fate once its tool is named, and tells of those that are made. The
+ * last adds the whole calls to what is told. */
 void ng_start_calls(struct ng_conversation *conversation, bool listed);
-bool ng_tell_calls(struct ng_conversation *conversation, int32_t id);
-bool ng_is_in_arguments(const struct ng_told *told);
+bool ng_tell_calls(struct ng_conversation *conversation);
 void ng_finish_calls(struct ng_conversation *conversation);
 
-/* tell.c: adds to ng_overruled what is within a value of the matcher's text. */
+/* tell.c: adds to ng_overruled what is within a value of the matcher's text, or within a call. */
 void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
                        const char *name);
+void ng_note_overruled_call(struct ng_conversation *conversation, const struct ng_json *call,
+                            const char *name);
 
 /* checkpoint.c: returns a status. End the checkpoint whatever that is. They may be nested. */
 int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint);

@@ -1,5 +1,4 @@
 /* What an answer has said so far, whatever its form, and the events that tell a listener of it. */
-#include "../support/utf8.h"
 #include "conversation.h"
 
 /* Within a list, a call is at this depth, and its arguments are all that is deeper. */
@@ -16,6 +15,10 @@ const char *ng_reasoning(const ng_session *session) {
 
 const char *ng_overruled(const ng_session *session) {
   return ng_buffer_text(&session->conversation->told.overruled, "[]");
+}
+
+float ng_confidence(const ng_session *session) {
+  return session->conversation->told.confidence;
 }
 
 const char *ng_suppressed_calls(const ng_session *session) {
@@ -108,15 +111,15 @@ static bool judge_call(struct ng_conversation *conversation, const char *call) {
 
 /* Whether the token that holds the next byte counts towards a call's confidence. In a list, a model
  * that wanted no further call would have closed it. A token of the tool's name counts only if the
- * model preferred another, as for a tool that it lacks: to hesitate between `start_timer` and
+ * model named another, such as a tool that it lacks: to hesitate between `start_timer` and
  * `set_timer` is no doubt about the call. The rest of a call's frame is a matter of layout. */
-static bool is_decisive(struct ng_conversation *conversation, const char *text, int32_t id) {
+static bool is_decisive(const struct ng_conversation *conversation, const char *text) {
   const struct ng_call_scan *scan = &conversation->told.scan;
-  const struct ng_kernels *kernels = conversation->session->machine.kernels;
   char byte = text[scan->at];
   if (scan->place.depth == IN_CALL)
     return scan->place.quoted && scan->strings == 2 && byte != '"' &&
-           kernels->likeliest(ng_next_logits(&conversation->decoder.chooser)) != id;
+           ng_has_offset(&conversation->decoder.constraint.overruled,
+                         scan->call + strlen("{\"name\":"));
   return *text == '[' && scan->place.depth == IN_CALL - 1 && (byte == '{' || byte == ',');
 }
 
@@ -124,20 +127,21 @@ static bool tell_arguments(struct ng_conversation *conversation, const char *tex
   return conversation->told.held || ng_tell(conversation, NG_EVENT_ARGUMENTS, text, size);
 }
 
-bool ng_is_in_arguments(const struct ng_told *told) {
-  return told->scan.place.depth > IN_CALL;
+/* Lowers a probability to that of the token which wrote the next byte. */
+static void weigh_byte(struct ng_conversation *conversation, float *least) {
+  size_t at = conversation->told.scan.at;
+  lower(least, ng_weakest(&conversation->decoder, at, at + 1, false));
 }
 
-bool ng_tell_calls(struct ng_conversation *conversation, int32_t id) {
-  const struct ng_matcher *matcher = &conversation->decoder.chooser.matcher;
-  struct ng_call_scan *scan = &conversation->told.scan;
-  const char *text = matcher->text.data;
-  size_t start = scan->at, end = start + ng_utf8_valid(text + start, matcher->now.text - start);
+bool ng_tell_calls(struct ng_conversation *conversation) {
+  const struct ng_stream *stream = &conversation->decoder.chooser.stream;
+  struct ng_told *told = &conversation->told;
+  struct ng_call_scan *scan = &told->scan;
+  const char *text = ng_matcher_text(&stream->matcher);
+  size_t start = scan->at, end = stream->now.settled.compact;
   for (bool wanted = true; scan->at < end;) {
-    if (id >= 0 && is_decisive(conversation, text, id)) {
-      ng_weigh_decision(conversation, id);
-      id = -1;
-    }
+    if (is_decisive(conversation, text))
+      weigh_byte(conversation, &told->decision);
     struct ng_json_place before = scan->place;
     ng_json_advance(&scan->place, text[scan->at++]);
     size_t depth = scan->place.depth;
@@ -147,8 +151,11 @@ bool ng_tell_calls(struct ng_conversation *conversation, int32_t id) {
       scan->strings = 0;
     } else if (before.depth == IN_CALL && depth > IN_CALL) {
       wanted = judge_call(conversation, text + scan->call);
-      start = scan->at - 1;
+      start = scan->arguments = scan->at - 1;
     } else if (before.depth > IN_CALL && depth == IN_CALL) {
+      if (!told->held)
+        lower(&told->weakest,
+              ng_weakest(&conversation->decoder, scan->arguments + 1, scan->at, false));
       wanted = tell_arguments(conversation, text + start, scan->at - start);
     } else if (before.depth == IN_CALL && depth < IN_CALL) {
       scan->whole = scan->at;
@@ -156,8 +163,7 @@ bool ng_tell_calls(struct ng_conversation *conversation, int32_t id) {
     if (!wanted)
       return false;
   }
-  return !ng_is_in_arguments(&conversation->told) ||
-         tell_arguments(conversation, text + start, end - start);
+  return scan->place.depth <= IN_CALL || tell_arguments(conversation, text + start, end - start);
 }
 
 /* Opens a list that is empty or closed, for one more item. */
@@ -171,23 +177,22 @@ static void reopen(struct ng_buffer *list) {
 /* The paths of overruled values start with only the tool's name. Those of a call that is held back
  * are therefore left out where they could be taken for those of a call that is made. */
 static void add_call(struct ng_conversation *conversation, const char *name,
-                     const struct ng_json *arguments) {
-  static const char format[] = "%s{\"name\":%q,\"arguments\":%j}%s";
+                     const struct ng_json *call) {
+  const struct ng_json *arguments = call->first->next;
   struct ng_told *told = &conversation->told;
   bool made = told->finished++ < told->made;
-  if (made) {
-    ng_json_print(&told->calls, format, told->calls.size ? "," : "", name, arguments, "");
-  } else {
-    reopen(&told->suppressed);
-    ng_json_print(&told->suppressed, format, "", name, arguments, "]");
-  }
+  struct ng_buffer *list = made ? &told->calls : &told->suppressed;
+  if (!made)
+    reopen(list);
+  ng_json_print(list, "%s{\"name\":%q,\"arguments\":%j}%s", made && list->size ? "," : "", name,
+                arguments, made ? "" : "]");
   if (made || !told->made)
-    ng_note_overruled(conversation, arguments, name);
+    ng_note_overruled_call(conversation, call, name);
 }
 
 void ng_finish_calls(struct ng_conversation *conversation) {
   struct ng_told *told = &conversation->told;
-  const char *text = conversation->decoder.chooser.matcher.text.data;
+  const char *text = ng_matcher_text(&conversation->decoder.chooser.stream.matcher);
   struct ng_buffer whole = {0};
   if (!told->scan.whole)
     return;
@@ -197,8 +202,7 @@ void ng_finish_calls(struct ng_conversation *conversation) {
   told->calls.failed |= !document.root;
   const struct ng_json *call = document.root && *text == '[' ? document.root->first : document.root;
   for (; call; call = call->next)
-    add_call(conversation, tool_at(&conversation->offer, text + call->offset)->name,
-             call->first->next);
+    add_call(conversation, tool_at(&conversation->offer, text + call->offset)->name, call);
   ng_json_free(&document);
   free(whole.data);
 }
@@ -206,10 +210,26 @@ void ng_finish_calls(struct ng_conversation *conversation) {
 void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
                        const char *name) {
   struct ng_buffer *list = &conversation->told.overruled;
+  struct ng_buffer *offsets = &conversation->decoder.constraint.overruled;
+  if (value && ng_has_offset(offsets, NG_EVERY_VALUE))
+    ng_buffer_append(offsets, &value->offset, sizeof value->offset);
   reopen(list);
-  ng_list_overruled(list, &conversation->decoder.chooser.intent, value, name);
+  ng_list_paths(list, offsets, value, name);
   if (list->size > 1)
     ((char *)list->data)[list->size - 1] = ']';
   else
     ng_buffer_clear(list);
+}
+
+/* A call of another tool than the model named is reported as a whole, by the tool's name. So is any
+ * value that fails a part of the tool's schema which the grammar could not enforce. */
+void ng_note_overruled_call(struct ng_conversation *conversation, const struct ng_json *call,
+                            const char *name) {
+  struct ng_buffer *offsets = &conversation->decoder.constraint.overruled;
+  const struct ng_json *arguments = call->first->next;
+  if (*name &&
+      (ng_has_offset(offsets, call->offset) || ng_has_offset(offsets, call->first->offset)))
+    ng_buffer_append(offsets, &arguments->offset, sizeof arguments->offset);
+  ng_find_invalid(ng_tool_of(&conversation->offer, call)->arguments, arguments, offsets);
+  ng_note_overruled(conversation, arguments, name);
 }

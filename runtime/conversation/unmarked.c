@@ -90,16 +90,17 @@ static void restate(struct ng_buffer *out, const struct ng_json *call,
   }
 }
 
-bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_buffer *text,
-                       const struct ng_offer *offer, struct ng_matcher *matcher) {
+bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_offer *offer,
+                       struct ng_decoder *decoder) {
+  const struct ng_buffer *text = &decoder->text;
   if (scan->stage != NG_AFTER_OBJECT || (scan->opening && closing_fence[scan->closing]))
     return false;
   struct ng_json_document document =
       ng_json_parse((const char *)text->data + scan->start, scan->end - scan->start);
   struct ng_buffer call = {0};
   restate(&call, document.root, offer);
-  bool valid = call.size && !call.failed && ng_matcher_take(matcher, call.data, call.size) &&
-               ng_matcher_is_whole(matcher);
+  bool valid = call.size && !call.failed && ng_assume(decoder, call.data, call.size) &&
+               ng_is_finished(decoder);
   ng_json_free(&document);
   free(call.data);
   return valid;

@@ -3,7 +3,7 @@
 #ifndef NG_CONVERSATION_UNMARKED_H
 #define NG_CONVERSATION_UNMARKED_H
 
-#include "../grammar/matcher.h"
+#include "../session/decode.h"
 #include "calls.h"
 
 /* How far an answer's text has been read as such a call. Starts as all zero. */
@@ -20,9 +20,9 @@ struct ng_unmarked {
 /* Reads what has been added to the text. Returns whether that opens what may be a call. */
 bool ng_follow_unmarked(struct ng_unmarked *scan, const struct ng_buffer *text);
 
-/* Whether the finished text is a valid call of an offered tool. The matcher must have been started
- * on the offer's rule for one call, and if so it now holds that call. */
-bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_buffer *text,
-                       const struct ng_offer *offer, struct ng_matcher *matcher);
+/* Whether the decoder's finished text is a valid call of an offered tool. Its grammar must have
+ * been started on the offer's rule for one call, and if so its stream now holds that call. */
+bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_offer *offer,
+                       struct ng_decoder *decoder);
 
 #endif

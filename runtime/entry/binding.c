@@ -175,7 +175,7 @@ static bool tell_overruled(const struct ng_question *question, const char *paths
 static bool was_calling(const struct ng_conversation *conversation, bool has_schema) {
   const struct ng_told *told = &conversation->told;
   return ng_describe()->reports || told->made + told->held > told->finished ||
-         (!has_schema && conversation->decoder.chooser.matcher.root);
+         (!has_schema && conversation->decoder.chooser.stream.matcher.root);
 }
 
 static int tell_answer(ng_session *session, const struct ng_question *question,
@@ -194,8 +194,8 @@ static int tell_answer(ng_session *session, const struct ng_question *question,
   if (answer->ending != NG_ENDED_BY_MODEL && reported &&
       was_calling(session->conversation, question->schema))
     tell_text(question, NG_PART_CUT_CALL, "");
-  bool told = reported ? tell_report(question, answer)
-                       : tell_confidence(question, session->conversation->told.confidence);
+  bool told =
+      reported ? tell_report(question, answer) : tell_confidence(question, ng_confidence(session));
   told = told && tell_suppressed(question, ng_suppressed_calls(session)) &&
          tell_overruled(question, ng_overruled(session));
   return told ? NG_OK : ng_out_of_memory(session);

@@ -27,7 +27,7 @@ EXPORT("suppressedCalls") const char *ng_web_suppressed_calls(void) {
 }
 
 EXPORT("confidence") float ng_web_confidence(void) {
-  return session->conversation->told.confidence;
+  return ng_confidence(session);
 }
 
 /* A turn takes the module several calls. If one of them `failed`, the others are undone. */

@@ -156,7 +156,7 @@ static void read_keys(struct ng_compiler *compiler, const struct ng_parts *parts
   sorted.failed |= keys.failed;
   ng_keep_literals(arena, form, &sorted);
   if (form->count > NG_MAX_KEYS)
-    ng_refuse(arena, NULL, "an object has more than the limit of %d properties", NG_MAX_KEYS);
+    ng_give_up(arena, NULL, "an object has more than the limit of %d properties", NG_MAX_KEYS);
   uint8_t *order = ng_take(arena, form->count, 1);
   struct ng_key_set placed = {0};
   for (size_t i = 0; order && i < keys.size / sizeof(struct ng_literal); i++) {
@@ -168,7 +168,8 @@ static void read_keys(struct ng_compiler *compiler, const struct ng_parts *parts
     if (i >= properties)
       ng_add_key(&form->required, key);
   }
-  form->order = compiler->ordered ? order : NULL;
+  form->order = order;
+  form->ordered = compiler->ordered;
   free(keys.data);
 }
 
@@ -180,8 +181,8 @@ static void read_key_patterns(struct ng_arena *arena, const struct ng_parts *par
     for (const struct ng_json *entry = map ? map->first : NULL; entry; entry = entry->next) {
       size_t index = find_pattern(patterns, entry->key);
       if (index == MAX_KEY_PATTERNS)
-        ng_refuse(arena, entry, "an object has more than the limit of %d patternProperties",
-                  MAX_KEY_PATTERNS);
+        ng_give_up(arena, entry, "an object has more than the limit of %d patternProperties",
+                   MAX_KEY_PATTERNS);
       else if (index == patterns->count)
         patterns->texts[patterns->count++] =
             (struct ng_json){NG_JSON_STRING, entry->offset, entry->key, .size = entry->key_size};

@@ -53,11 +53,12 @@ struct ng_form {
   const struct ng_rule **prefix, *item; /* for an array's first items, and for the rest */
   size_t prefix_count;
   const struct ng_others *others;
-  const uint8_t *order; /* the keys in the order that they must come in; NULL for any */
+  const uint8_t *order; /* the keys in the order that they were declared in */
   struct ng_key_set required, barred;
   const struct ng_rule *names; /* that a declared key must satisfy; NULL for any */
   const struct ng_exception *exceptions;
   const struct ng_branch *branch; /* the innermost oneOf that led here */
+  bool ordered;                   /* the required keys must come in that order */
   bool unique;
   bool dated;     /* a date or a time */
   bool closed;    /* a key that it does not declare is invalid */
@@ -78,7 +79,7 @@ static inline const struct ng_rule *ng_item_rule(const struct ng_form *array, si
 }
 
 /* Returns NULL after an error, which is in the arena. A tool's `arguments` are an object whose keys
- * come in any order; other keys come as they are declared. */
+ * come in any order. In other objects the required keys come as they are declared. */
 const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_json *schema,
                                         bool arguments);
 

@@ -4,7 +4,7 @@
 
 enum {
   MAX_READINGS = NG_MAX_CHOICES,
-  MAX_DEPTH = 48,
+  MAX_COMPLETION_BYTES = 1024,
   LOOK_AHEAD_STEPS = 500,
   LOOK_AHEAD_BYTES = 64
 };
@@ -57,7 +57,7 @@ static void begin_value(struct ng_matcher *matcher, const struct ng_frame *paren
       if (ng_step_scalar(&frame, matcher->text.data, matcher->text.size, NULL))
         keep(matcher, &frame);
     } else if (last_byte(matcher, 0) == (form->type == NG_JSON_ARRAY ? '[' : '{') &&
-               frame.depth < MAX_DEPTH) {
+               frame.depth < NG_MAX_NESTING) {
       frame.phase = NG_OPEN;
       frame.seen = form->barred;
       frame.earlier = 0;
@@ -66,7 +66,7 @@ static void begin_value(struct ng_matcher *matcher, const struct ng_frame *paren
   }
 }
 
-size_t ng_count_missing(const struct ng_frame *frame) {
+static size_t count_missing(const struct ng_frame *frame) {
   size_t missing = 0;
   for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
     missing += (size_t)__builtin_popcount(frame->form->required.words[i] & ~frame->seen.words[i]);
@@ -74,7 +74,7 @@ size_t ng_count_missing(const struct ng_frame *frame) {
 }
 
 static bool has_room_for_optional(const struct ng_frame *object) {
-  return object->count + ng_count_missing(object) < object->form->most;
+  return object->count + count_missing(object) < object->form->most;
 }
 
 static bool is_open_to(const struct ng_others *others) {
@@ -88,20 +88,17 @@ static bool takes_others(const struct ng_frame *object) {
   return false;
 }
 
-/* In order, a key skips those before it: none of them may be required, and enough must be left. */
+/* Of the required keys that are missing, only the one that was declared first may come next. */
 static void add_out_of_order(const struct ng_frame *object, struct ng_key_set *keys) {
   const struct ng_form *form = object->form;
-  size_t left = form->count, least = form->least && takes_others(object) ? 0 : form->least;
   bool blocked = false;
-  for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
-    left -= (size_t)__builtin_popcount(object->seen.words[i]);
   for (size_t rank = 0; rank < form->count; rank++) {
     size_t key = form->order[rank];
-    if (ng_has_key(&object->seen, key))
+    if (ng_has_key(&object->seen, key) || !ng_has_key(&form->required, key))
       continue;
-    if (blocked || object->count + left-- < least)
+    if (blocked)
       ng_add_key(keys, key);
-    blocked |= ng_has_key(&form->required, key);
+    blocked = true;
   }
 }
 
@@ -110,7 +107,7 @@ static struct ng_key_set unavailable_keys(const struct ng_frame *object) {
   if (!has_room_for_optional(object))
     for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
       keys.words[i] |= ~object->form->required.words[i];
-  if (object->form->order)
+  if (object->form->ordered)
     add_out_of_order(object, &keys);
   return keys;
 }
@@ -153,7 +150,7 @@ static void begin_key(struct ng_matcher *matcher, struct ng_frame object) {
 
 static void try_closing(struct ng_matcher *matcher, struct ng_frame frame) {
   if (last_byte(matcher, 0) != (frame.form->type == NG_JSON_ARRAY ? ']' : '}') ||
-      frame.count < frame.form->least || ng_count_missing(&frame))
+      frame.count < frame.form->least || count_missing(&frame))
     return;
   frame.phase = NG_CLOSED;
   keep(matcher, &frame);
@@ -163,10 +160,7 @@ static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
   const struct ng_form *form = frame.form;
   if (frame.phase == NG_OPEN)
     try_closing(matcher, frame);
-  if (last_byte(matcher, 0) == ' ') {
-    if (matcher->spaces && strchr(",:", last_byte(matcher, 1)))
-      keep(matcher, &frame);
-  } else if (frame.phase == NG_AFTER_COLON) {
+  if (frame.phase == NG_AFTER_COLON) {
     begin_value(matcher, &frame, frame.value);
   } else if (has_room(&frame)) {
     if (form->type == NG_JSON_ARRAY)
@@ -194,9 +188,6 @@ static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
 }
 
 static void take_declared_key(struct ng_frame *object, size_t key) {
-  const uint8_t *order = object->form->order;
-  for (size_t rank = 0; order && order[rank] != key; rank++)
-    ng_add_key(&object->seen, order[rank]);
   ng_add_key(&object->seen, key);
   object->value = object->form->literals[key].value;
 }
@@ -235,8 +226,26 @@ static void step_frame(struct ng_matcher *matcher, struct ng_frame frame) {
     keep(matcher, &frame);
 }
 
+static bool is_in_word(const struct ng_matcher *matcher) {
+  const struct ng_progress *now = &matcher->now;
+  return !now->quoted && now->text && ng_is_word_byte(ng_matcher_text(matcher)[now->text - 1]);
+}
+
+/* White space changes no frame and is left out of the text. It does end a number or a word. */
+static bool step_blank(struct ng_matcher *matcher) {
+  if (matcher->now.blanks >= matcher->most_blanks ||
+      (!matcher->now.blanks && is_in_word(matcher) && !ng_matcher_can_end(matcher)))
+    return false;
+  matcher->now.blanks++;
+  return true;
+}
+
 bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
   struct ng_progress before = matcher->now;
+  if (!before.quoted && ng_is_blank(byte))
+    return step_blank(matcher);
+  if (before.blanks && ng_is_word_byte(byte) && is_in_word(matcher))
+    return false;
   matcher->live.size = before.end * sizeof(struct ng_frame);
   matcher->frozen.size = before.frozen;
   matcher->text.size = before.text;
@@ -247,8 +256,13 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
     begin_value(matcher, NULL, matcher->root);
   for (size_t i = before.first; i < before.end; i++)
     step_frame(matcher, *ng_live(matcher, i));
-  matcher->now = (struct ng_progress){before.end, matcher->live.size / sizeof(struct ng_frame),
-                                      matcher->frozen.size, before.text + 1, matcher->now.distinct};
+  matcher->now = (struct ng_progress){.first = before.end,
+                                      .end = matcher->live.size / sizeof(struct ng_frame),
+                                      .frozen = matcher->frozen.size,
+                                      .text = before.text + 1,
+                                      .distinct = matcher->now.distinct,
+                                      .quoted = before.quoted != (byte == '"' && !before.escaped),
+                                      .escaped = byte == '\\' && !before.escaped};
   if (matcher->now.end > before.end && (matcher->lenient || !ng_matcher_is_provisional(matcher)))
     return true;
   matcher->now = before;
@@ -258,14 +272,7 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
 bool ng_matcher_step_forced(struct ng_matcher *matcher) {
   const struct ng_progress before = matcher->now;
   char only = 0;
-  if (before.text && ng_matcher_step(matcher, ' ')) {
-    if (ng_live(matcher, matcher->now.first)->form->type >= NG_JSON_ARRAY &&
-        ng_live(matcher, matcher->now.first)->phase != NG_IN_KEY)
-      return true;
-    only = ' ';
-    matcher->now = before;
-  }
-  for (int byte = '!'; byte <= '~'; byte++) {
+  for (int byte = before.quoted ? ' ' : '!'; byte <= '~'; byte++) {
     if (!ng_matcher_step(matcher, (char)byte))
       continue;
     matcher->now = before;
@@ -281,24 +288,6 @@ bool ng_matcher_is_provisional(const struct ng_matcher *matcher) {
     if (!ng_live(matcher, i)->provisional)
       return false;
   return true;
-}
-
-void ng_matcher_end_value(struct ng_matcher *matcher) {
-  struct ng_progress *now = &matcher->now;
-  matcher->live.size = now->end * sizeof(struct ng_frame);
-  for (size_t i = now->first; i < now->end; i++) {
-    struct ng_frame frame = *ng_live(matcher, i);
-    if (frame.phase == NG_IN_KEY || !ng_is_whole(&frame, matcher->text.data, now->text))
-      continue;
-    frame.phase = NG_CLOSED;
-    frame.provisional = false;
-    keep(matcher, &frame);
-  }
-  size_t end = matcher->live.size / sizeof(struct ng_frame);
-  if (end > now->end) {
-    now->first = now->end;
-    now->end = end;
-  }
 }
 
 /* Most frames allow no byte that cannot be followed to an end. These are the others. */
@@ -325,7 +314,8 @@ static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   bool found = depth == LOOK_AHEAD_BYTES || ng_matcher_is_whole(matcher);
   for (int i = 1 - (int)sizeof likely; i < 256 && !found; i++) {
     char byte = (char)(i < 0 ? likely[i + (int)sizeof likely - 1] : i);
-    if (ng_matcher_step(matcher, byte) && !opens_exponent(matcher))
+    if ((before.quoted || !ng_is_blank(byte)) && ng_matcher_step(matcher, byte) &&
+        !opens_exponent(matcher))
       found = ++*steps > LOOK_AHEAD_STEPS || matcher->now.distinct > before.distinct ||
               can_go_on(matcher, depth + 1, steps);
     matcher->now = before;
@@ -333,26 +323,120 @@ static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   return found;
 }
 
+bool ng_matcher_can_go_on(struct ng_matcher *matcher) {
+  size_t steps = 0;
+  bool lenient = matcher->lenient;
+  if (!matcher->now.text || ng_matcher_is_provisional(matcher))
+    return true;
+  matcher->lenient = false; /* or the search would wander among numbers that await an exponent */
+  bool found = can_go_on(matcher, 0, &steps);
+  matcher->lenient = lenient;
+  return found;
+}
+
 bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) {
   struct ng_progress before = matcher->now;
-  size_t taken = 0, steps = 0;
+  size_t taken = 0;
   while (taken < size && ng_matcher_step(matcher, bytes[taken]))
     taken++;
-  if (size && taken == size && can_go_on(matcher, 0, &steps))
+  if (size && taken == size && ng_matcher_can_go_on(matcher))
     return true;
   matcher->now = before;
   return false;
 }
 
-bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size) {
+void ng_matcher_commit(struct ng_matcher *matcher) {
   struct ng_progress *now = &matcher->now;
-  if (!ng_matcher_try(matcher, bytes, size))
-    return false;
+  if (!now->first)
+    return;
   memmove(matcher->live.data, ng_live(matcher, now->first),
           (now->end - now->first) * sizeof(struct ng_frame));
   now->end -= now->first;
   now->first = 0;
+}
+
+bool ng_matcher_take(struct ng_matcher *matcher, const char *bytes, size_t size) {
+  if (!ng_matcher_try(matcher, bytes, size))
+    return false;
+  ng_matcher_commit(matcher);
   return true;
+}
+
+bool ng_matcher_try_any(struct ng_matcher *matcher, const char *bytes) {
+  for (; *bytes; bytes++)
+    if (ng_matcher_try(matcher, bytes, 1))
+      return true;
+  return false;
+}
+
+bool ng_matcher_allows_any(struct ng_matcher *matcher, const char *bytes) {
+  const struct ng_progress before = matcher->now;
+  bool allowed = ng_matcher_try_any(matcher, bytes);
+  matcher->now = before;
+  return allowed;
+}
+
+bool ng_matcher_can_end(struct ng_matcher *matcher) {
+  return !matcher->now.quoted &&
+         (ng_matcher_is_whole(matcher) || ng_matcher_allows_any(matcher, "]},"));
+}
+
+static size_t bytes_left(const struct ng_matcher *matcher) {
+  size_t least = SIZE_MAX;
+  for (size_t i = matcher->now.first; i < matcher->now.end; i++)
+    least =
+        smaller(least, ng_bytes_left(ng_live(matcher, i), matcher->text.data, matcher->now.text));
+  return least;
+}
+
+/* Steps by the byte that leaves a scalar nearest to its end. Among equals it prefers the byte that
+ * says least, such as a zero. */
+static bool step_towards_end(struct ng_matcher *matcher) {
+  static const char plain[] = "\" 0123456789.Zabcdefghijklmnopqrstuvwxyz";
+  const struct ng_progress before = matcher->now;
+  size_t least = SIZE_MAX;
+  char best = 0;
+  for (size_t i = 0; i < sizeof plain + UINT8_MAX; i++) {
+    char byte = (char)(i < sizeof plain ? plain[i] : (int)(i - sizeof plain + 1));
+    if ((before.quoted || ng_is_word_byte(byte)) && ng_matcher_try(matcher, &byte, 1) &&
+        bytes_left(matcher) < least) {
+      least = bytes_left(matcher);
+      best = byte;
+    }
+    matcher->now = before;
+  }
+  return best && ng_matcher_try(matcher, &best, 1);
+}
+
+bool ng_matcher_finish_scalar(struct ng_matcher *matcher) {
+  const struct ng_progress before = matcher->now;
+  while (matcher->now.quoted || (is_in_word(matcher) && !ng_matcher_can_end(matcher)))
+    if (matcher->now.text - before.text == MAX_COMPLETION_BYTES || !step_towards_end(matcher)) {
+      matcher->now = before;
+      return false;
+    }
+  return true;
+}
+
+/* A tool's name and the key of its arguments are parts of one literal, and so are the strings of a
+ * constant object. That is why a choice may start anywhere within a literal. */
+void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer *choices) {
+  for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
+    const struct ng_frame *frame = ng_live(matcher, i);
+    const struct ng_form *form = frame->form;
+    size_t depth = matcher->now.text - frame->start;
+    bool declared = frame->phase == NG_IN_KEY && form->order;
+    for (size_t rank = 0; rank < form->count; rank++) {
+      size_t index = declared ? form->order[rank] : rank;
+      struct ng_choice choice = {.text = form->literals[index].text,
+                                 .optional = declared && !ng_has_key(&form->required, index)};
+      if (strncmp(choice.text, ng_matcher_text(matcher) + frame->start, depth) != 0)
+        continue;
+      for (choice.text += depth; choice.text[choice.size] != '"'; choice.size++)
+        choice.size += choice.text[choice.size] == '\\';
+      ng_buffer_append(choices, &choice, sizeof choice);
+    }
+  }
 }
 
 bool ng_matcher_is_whole(const struct ng_matcher *matcher) {
@@ -363,15 +447,9 @@ bool ng_matcher_is_whole(const struct ng_matcher *matcher) {
   return false;
 }
 
-bool ng_matcher_is_closed(const struct ng_matcher *matcher) {
-  return ng_matcher_is_whole(matcher) &&
-         (ng_live(matcher, matcher->now.first)->phase == NG_CLOSED ||
-          !strchr("0123456789", ((const char *)matcher->text.data)[matcher->now.text - 1]));
-}
-
-void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root, bool spaces) {
+void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root) {
   matcher->root = root;
-  matcher->spaces = spaces;
+  matcher->most_blanks = NG_MAX_BLANKS;
   matcher->lenient = false;
   matcher->now = (struct ng_progress){0};
   ng_buffer_clear(&matcher->live);

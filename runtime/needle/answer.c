@@ -40,11 +40,11 @@ static void start_calling(struct reader *reader) {
   struct ng_chooser *chooser = &reader->decoder->chooser;
   reader->stage = CALLING;
   reader->decoder->needs_logits =
-      !reader->conversation->offer.schema.tools; /* for the confidence */
+      !reader->conversation->offer.schema.tools || !reader->conversation->skips_confidence;
   ng_start_calls(reader->conversation, true);
   reader->decoder->among[0] = -1;
-  ng_start_grammar(chooser, ng_calls_grammar(&reader->conversation->offer, chooser->options),
-                   false);
+  ng_start_grammar(reader->decoder,
+                   ng_calls_grammar(&reader->conversation->offer, chooser->options), false);
 }
 
 /* Needle's confidence is known only at the end, so calls that may yet be held back wait until then.
@@ -52,7 +52,7 @@ static void start_calling(struct reader *reader) {
 static bool tell_calls(struct ng_conversation *conversation, bool judged) {
   if (!conversation->listener || conversation->offer.schema.tools)
     return true;
-  return (!judged && ng_least_confidence(conversation) > 0) || ng_tell_calls(conversation, -1);
+  return (!judged && ng_least_confidence(conversation) > 0) || ng_tell_calls(conversation);
 }
 
 static bool read_token(void *context, int32_t id) {
@@ -61,7 +61,6 @@ static bool read_token(void *context, int32_t id) {
   if (reader->stage == THINKING && ng_is_stop(id))
     id = reader->end_think;
   if (reader->stage == CALLING) {
-    ng_weigh_call(reader->conversation, id);
     wanted = tell_calls(reader->conversation, false);
   } else if (id == reader->call) {
     start_calling(reader);
@@ -82,8 +81,7 @@ static bool read_token(void *context, int32_t id) {
   ng_emit(reader->decoder, id);
   if (reader->stage == THINKING)
     ng_exempt_thoughts(reader->decoder);
-  return wanted && reader->stage != STOPPED &&
-         !ng_matcher_is_closed(&reader->decoder->chooser.matcher) &&
+  return wanted && reader->stage != STOPPED && !ng_is_finished(reader->decoder) &&
          ng_deliver(reader->decoder, "", 0);
 }
 
@@ -101,7 +99,7 @@ static float judge(struct ng_conversation *conversation) {
 void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
   struct ng_form_state *state = conversation->state;
   struct ng_decoder *decoder = &conversation->decoder;
-  const struct ng_matcher *matcher = &decoder->chooser.matcher;
+  const struct ng_matcher *matcher = &decoder->chooser.stream.matcher;
   struct ng_told *told = &conversation->told;
   int32_t end = marker("<|im_end|>");
   /* A model that has read a result may just stop, and fine-tunes open with a lone space. */
@@ -124,7 +122,7 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     decoder->ids.size -= sizeof end;
     state->size = strlen(state->calls = "[]");
   } else {
-    if (ng_matcher_is_closed(matcher)) {
+    if (ng_is_finished(decoder)) {
       state->calls = matcher->text.data;
       state->size = matcher->now.text;
       ng_emit(decoder, marker("</tool_call>"));
@@ -132,6 +130,7 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     ng_add_id(&conversation->sequence.pending, end);
   }
   float judged = state->calls ? judge(conversation) : 0;
+  told->weakest = ng_weakest(decoder, 0, SIZE_MAX, conversation->offer.schema.tools);
   told->confidence = told->decision = judged < told->weakest ? judged : told->weakest;
   if (state->calls && reader.stage == CALLING)
     tell_calls(conversation, true);

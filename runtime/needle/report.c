@@ -64,8 +64,8 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
   ng_buffer_clear(out);
   out->failed = !calls || conversation->told.thought.failed;
   for (const struct ng_json *call = first; call; call = call->next)
-    ng_note_overruled(conversation, call->first->next,
-                      offer->schema.tools ? "" : ng_tool_of(&conversation->offer, call)->name);
+    ng_note_overruled_call(conversation, call,
+                           offer->schema.tools ? "" : ng_tool_of(&conversation->offer, call)->name);
   if (offer->schema.tools) {
     ng_buffer_add(out, "");
     if (first)

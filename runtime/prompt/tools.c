@@ -35,7 +35,7 @@ static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct 
                      const char *key) {
   struct ng_buffer text = {0}, call = {0};
   ng_json_write(&text, json);
-  ng_json_print(&call, key ? "\"name\": %q, %q" : "\"name\":%q,\"arguments\"", tool->shown, key);
+  ng_json_print(&call, "\"name\":%q,%q", tool->shown, key ? key : "arguments");
   tool->text = ng_keep(arena, &text);
   tool->call = ng_keep(arena, &call);
 }

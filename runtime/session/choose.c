@@ -1,5 +1,3 @@
-/* A model mostly wants what the grammar allows, so its own choice is tried first. A refusal is read
- * for its meaning, and only if it has none costs a walk through the vocabulary. */
 #include "choose.h"
 
 #include "sample.h"
@@ -58,6 +56,13 @@ float *ng_next_logits(struct ng_chooser *chooser) {
   return logits;
 }
 
+void ng_restore_logits(struct ng_chooser *chooser, const float *logits) {
+  memcpy(chooser->logits, logits, ng_model.description.vocabulary * sizeof *logits);
+  ng_start_rows(chooser, 1);
+  chooser->has_logits = true;
+  chooser->penalised_row = 0;
+}
+
 float ng_chance(struct ng_chooser *chooser, int32_t id) {
   return machine_of(chooser)->kernels->probability(ng_next_logits(chooser), id);
 }
@@ -79,7 +84,7 @@ static int32_t draw(struct ng_chooser *chooser, const float *logits, size_t atte
                    ng_next_position(chooser->sequence), chooser->candidates);
 }
 
-static int32_t choose_freely(struct ng_chooser *chooser) {
+int32_t ng_choose(struct ng_chooser *chooser) {
   ng_read_rows(chooser, false);
   if (!chooser->has_logits)
     return chooser->best[ng_next_row(chooser->sequence)];
@@ -108,9 +113,9 @@ static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_tr
 static const uint32_t *find_allowed(struct ng_chooser *chooser) {
   const struct ng_trie_node *trie = ng_language.tokenizer->trie;
   uint32_t *mask = memset(chooser->candidates, 0, ng_model.description.vocabulary / 8 + 4);
-  allow(&chooser->matcher, mask, trie, trie + ng_language.tokenizer->trie_nodes);
+  allow(&chooser->stream.matcher, mask, trie, trie + ng_language.tokenizer->trie_nodes);
   for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
-    set_bit(mask, *stop, ng_matcher_is_whole(&chooser->matcher));
+    set_bit(mask, *stop, false);
   return mask;
 }
 
@@ -121,29 +126,33 @@ const char *ng_text_of(int32_t id, size_t *size) {
   return ng_spelling(ng_language.tokenizer, id, size);
 }
 
-static bool take(struct ng_matcher *matcher, int32_t id) {
+static bool is_allowed(struct ng_chooser *chooser, int32_t id) {
+  struct ng_matcher *matcher = &chooser->stream.matcher;
+  const struct ng_progress before = matcher->now;
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
-  return ng_is_stop(id) ? ng_matcher_is_whole(matcher) : ng_matcher_take(matcher, text, size);
+  bool allowed = ng_matcher_try(matcher, text, size);
+  matcher->now = before;
+  return allowed;
 }
 
-static int32_t choose_masked(struct ng_chooser *chooser) {
+int32_t ng_choose_allowed(struct ng_chooser *chooser) {
   const struct ng_machine *machine = machine_of(chooser);
   const uint32_t *allowed = find_allowed(chooser);
   int32_t id = -1;
   if (!chooser->has_logits) {
     machine->kernels->best(machine, ng_next_row(chooser->sequence), 1, allowed, &id);
-    if (id < 0 || take(&chooser->matcher, id))
+    if (id < 0 || is_allowed(chooser, id))
       return id;
   }
   const float *logits = ng_next_logits(chooser);
   for (size_t i = 0; i < ng_model.description.vocabulary; i++)
     chooser->weights[i] = allowed[i / 32] >> i % 32 & 1 ? logits[i] : -__builtin_inff();
   id = draw(chooser, chooser->weights, 1);
-  /* A dead end shows only when a token is taken; then the next best is tried. */
+  /* A dead end shows only when a token is tried; then the next best is tried. */
   for (float none = chooser->options->temperature == 0 ? -__builtin_inff() : 0;
        chooser->weights[id] > none; id = likeliest(chooser, chooser->weights)) {
-    if (take(&chooser->matcher, id))
+    if (is_allowed(chooser, id))
       return id;
     chooser->weights[id] = none;
   }
@@ -169,114 +178,4 @@ int32_t ng_first_token(struct ng_chooser *chooser, const char *text, size_t size
   const struct ng_trie_node *trie = ng_language.tokenizer->trie;
   return likeliest_start(ng_next_logits(chooser), trie, trie + ng_language.tokenizer->trie_nodes,
                          text, size, -1);
-}
-
-/* Takes a token that ends the value and goes on into the trailer. */
-static bool take_with_trailer(struct ng_chooser *chooser, const char *text, size_t size) {
-  struct ng_matcher *matcher = &chooser->matcher;
-  const struct ng_progress before = matcher->now;
-  for (size_t after = 1; after < size && after <= strlen(chooser->trailer); after++) {
-    if (memcmp(text + size - after, chooser->trailer, after) == 0 &&
-        ng_matcher_try(matcher, text, size - after) && ng_matcher_is_closed(matcher)) {
-      chooser->trailer += after;
-      return true;
-    }
-    matcher->now = before;
-  }
-  return false;
-}
-
-/* Takes a token of the plan. Returns -1 if none is left, or if the vocabulary cannot spell it. */
-static int32_t follow_plan(struct ng_chooser *chooser) {
-  struct ng_intent *intent = &chooser->intent;
-  int32_t id = -1;
-  size_t size = 0;
-  if (intent->written < intent->plan.size)
-    id = ng_first_token(chooser, (const char *)intent->plan.data + intent->written,
-                        intent->plan.size - intent->written);
-  const char *text = id >= 0 ? ng_text_of(id, &size) : NULL;
-  chooser->matcher.lenient = true;
-  bool taken = ng_matcher_take(&chooser->matcher, text, size);
-  chooser->matcher.lenient = false;
-  intent->written = taken ? intent->written + size : intent->plan.size;
-  if (intent->written == intent->plan.size && intent->ends_value) {
-    ng_matcher_end_value(&chooser->matcher);
-    intent->ends_value = false;
-  }
-  return taken ? id : -1;
-}
-
-/* Keeps the next token's logits as those of the only row, and forgets any guesses. */
-static void stand_still(struct ng_chooser *chooser) {
-  memmove(chooser->logits, ng_next_logits(chooser),
-          ng_model.description.vocabulary * sizeof(float));
-  ng_forget_guesses(chooser->sequence);
-  chooser->rows = 1;
-  chooser->penalised_row = 0;
-}
-
-/* What the model would write after a token, with no penalties. */
-static int32_t choose_after(struct ng_chooser *chooser, int32_t id) {
-  const struct ng_machine *machine = machine_of(chooser);
-  ng_advance(chooser->sequence, &id, 1, NULL, 1);
-  if (chooser->options->temperature == 0) {
-    machine->kernels->best(machine, 0, 1, NULL, &id);
-    return id;
-  }
-  machine->kernels->logits(machine, 0, 1, chooser->weights);
-  return draw(chooser, chooser->weights, 0);
-}
-
-/* Lets the model write on from a refused token, for as long as its meaning is open. Returns whether
- * that gave a plan. The sequence is left as it was. */
-static bool look_ahead(struct ng_chooser *chooser, int32_t id) {
-  struct ng_buffer written = {0}, mark = {0};
-  size_t room = 0;
-  enum ng_verdict verdict = NG_UNDECIDED;
-  for (size_t count = 0;; count++) {
-    size_t size = 0;
-    const char *text = ng_text_of(id, &size);
-    ng_buffer_append(&written, size ? text : "\n", size ? size : 1); /* which ends a word too */
-    if (!written.failed)
-      verdict = ng_consider(&chooser->intent, &chooser->matcher, written.data, written.size);
-    if (verdict == NG_UNDECIDED && !count) {
-      stand_still(chooser);
-      room = ng_room(machine_of(chooser)->state);
-      ng_mark(chooser->sequence, &mark);
-    }
-    if (verdict != NG_UNDECIDED || !size || !mark.size || count == room || count == NG_MAX_REWIND)
-      break;
-    id = choose_after(chooser, id);
-  }
-  if (mark.size)
-    ng_rewind(chooser->sequence, &mark);
-  NG_FREE(mark.data, written.data);
-  return verdict == NG_PLANNED;
-}
-
-int32_t ng_choose(struct ng_chooser *chooser) {
-  if (!chooser->matcher.root)
-    return choose_freely(chooser);
-  int32_t id = follow_plan(chooser);
-  if (id >= 0)
-    return id;
-  id = choose_freely(chooser);
-  if (take(&chooser->matcher, id))
-    return id;
-  size_t size = 0;
-  const char *text = ng_text_of(id, &size);
-  if (take_with_trailer(chooser, text, size))
-    return id;
-  if (!look_ahead(chooser, id))
-    ng_interpret(&chooser->intent, &chooser->matcher, size ? text : NULL, size);
-  id = follow_plan(chooser);
-  if (id >= 0 || ng_matcher_is_closed(&chooser->matcher))
-    return id;
-  return choose_masked(chooser);
-}
-
-void ng_start_grammar(struct ng_chooser *chooser, const struct ng_rule *rule, bool spaces) {
-  ng_matcher_start(&chooser->matcher, rule, spaces);
-  chooser->trailer = "";
-  ng_intent_start(&chooser->intent);
 }

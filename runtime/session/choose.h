@@ -3,7 +3,7 @@
 #define NG_CHOOSE_H
 
 #include "../api/text.h"
-#include "../grammar/intent.h"
+#include "../grammar/stream.h"
 #include "../model/language.h"
 #include "sequence.h"
 
@@ -31,17 +31,15 @@ struct ng_chooser {
   float *logits;  /* [kept][vocabulary] */
   float *weights; /* [vocabulary]; scratch, as are the candidates */
   uint64_t *candidates;
-  const char *trailer; /* what is still to follow the grammar's value; a token may span both */
-  struct ng_matcher matcher; /* has no root while there is no grammar */
-  struct ng_intent intent;
+  struct ng_stream stream; /* its matcher has no root while there is no grammar */
+  bool looks_ahead;        /* the model is writing past the stream's end, free of the grammar */
 };
 
-/* `rule` may be NULL. */
-void ng_start_grammar(struct ng_chooser *chooser, const struct ng_rule *rule, bool spaces);
-
-/* From the logits. Under a grammar it advances the matcher, gives a stop token only after a whole
- * value, and gives -1 if no token is allowed. */
+/* The model's own choice, whatever the grammar. */
 int32_t ng_choose(struct ng_chooser *chooser);
+
+/* Its choice among the tokens that the stream's matcher allows next, or -1 if there are none. */
+int32_t ng_choose_allowed(struct ng_chooser *chooser);
 
 /* After a pass that has kept so many rows. The second computes what choosing will need of them. */
 void ng_start_rows(struct ng_chooser *chooser, size_t rows);
@@ -51,6 +49,9 @@ void ng_read_rows(struct ng_chooser *chooser, bool all_logits);
 float *ng_next_logits(struct ng_chooser *chooser);
 float ng_chance(struct ng_chooser *chooser, int32_t id);
 void ng_ban(struct ng_chooser *chooser, int32_t id);
+
+/* Makes a copy of what ng_next_logits once gave the only row. No guess may be pending. */
+void ng_restore_logits(struct ng_chooser *chooser, const float *logits);
 
 /* The likeliest of the tokens that a text starts with, or -1. */
 int32_t ng_first_token(struct ng_chooser *chooser, const char *text, size_t size);

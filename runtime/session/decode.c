@@ -7,7 +7,7 @@ enum { DEFAULT_TOKENS = 512 };
 
 void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
   decoder->chooser.options = options;
-  ng_start_grammar(&decoder->chooser, NULL, false);
+  ng_start_grammar(decoder, NULL, false);
   ng_buffer_clear(&decoder->ids);
   ng_buffer_clear(&decoder->text);
   decoder->among[0] = -1;
@@ -53,6 +53,13 @@ static int32_t likeliest_among(struct ng_decoder *decoder) {
   return best;
 }
 
+static int32_t choose(struct ng_decoder *decoder) {
+  if (decoder->among[0] >= 0)
+    return likeliest_among(decoder);
+  return decoder->chooser.stream.matcher.root ? ng_choose_constrained(decoder)
+                                              : ng_choose(&decoder->chooser);
+}
+
 /* Has a row ready for the next token. Up to `left` more may follow that. */
 static void step(struct ng_decoder *decoder, size_t left) {
   struct ng_chooser *chooser = &decoder->chooser;
@@ -94,9 +101,12 @@ void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_
   if (chooser->follower.start)
     chooser->follower.start(chooser->follower.user);
   while (going && ng_tokens_left(decoder)) {
-    step(decoder, ng_tokens_left(decoder) - 1);
-    int32_t id = decoder->among[0] >= 0 ? likeliest_among(decoder) : ng_choose(chooser);
-    if (id < 0 && !ng_matcher_is_whole(&chooser->matcher))
+    if (!ng_is_planned(decoder))
+      step(decoder, ng_tokens_left(decoder) - 1);
+    int32_t id = choose(decoder);
+    if (id == NG_CHOOSE_AGAIN)
+      continue;
+    if (id < 0 && decoder->ending == NG_ENDED_BY_MODEL && !ng_is_finished(decoder))
       decoder->ending = NG_ENDED_BY_GRAMMAR;
     going = id >= 0 && read(context, id);
   }
@@ -139,6 +149,48 @@ void ng_take_back(struct ng_decoder *decoder, size_t count) {
   sequence->session->machine.state->position = (uint32_t)length - 1;
   ng_buffer_clear(&sequence->pending);
   ng_add_id(&sequence->pending, ((const int32_t *)chooser->context.data)[length - 1]);
+}
+
+/* A model with a window cannot read its last token again, so the logits after it are saved. */
+static bool mark_detour(struct ng_chooser *chooser, struct ng_detour *detour) {
+  ng_buffer_append(&detour->logits, ng_next_logits(chooser),
+                   ng_model.description.vocabulary * sizeof(float));
+  if (detour->logits.failed)
+    return false;
+  ng_forget_guesses(chooser->sequence);
+  return ng_mark(chooser->sequence, &detour->mark);
+}
+
+int32_t ng_go_ahead(struct ng_decoder *decoder, struct ng_detour *detour, int32_t id, size_t left) {
+  bool window = ng_model.description.window;
+  if (!detour->started) {
+    detour->started = decoder->chooser.looks_ahead = true;
+    detour->ids = ng_count(&decoder->ids);
+    if (window && !mark_detour(&decoder->chooser, detour))
+      return -1;
+  }
+  if (!ng_deliver(decoder, "", 0))
+    return -1;
+  ng_emit(decoder, id);
+  step(decoder, window ? 0 : left);
+  return ng_choose(&decoder->chooser);
+}
+
+void ng_come_back(struct ng_decoder *decoder, struct ng_detour *detour) {
+  struct ng_chooser *chooser = &decoder->chooser;
+  chooser->looks_ahead = false;
+  ng_forget_draft(&decoder->guesser);
+  if (detour->started && !ng_model.description.window)
+    ng_take_back(decoder, detour->ids);
+  if (detour->mark.size) {
+    ng_forget_guesses(chooser->sequence);
+    ng_rewind(chooser->sequence, &detour->mark);
+    chooser->context.size -= decoder->ids.size - detour->ids * sizeof(int32_t);
+    decoder->ids.size = detour->ids * sizeof(int32_t);
+  }
+  if (detour->logits.size)
+    ng_restore_logits(chooser, detour->logits.data);
+  NG_FREE(detour->mark.data, detour->logits.data);
 }
 
 void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size) {

@@ -3,6 +3,7 @@
 #ifndef NG_DECODE_H
 #define NG_DECODE_H
 
+#include "constrain.h"
 #include "guess.h"
 
 enum { NG_MAX_AMONG = 4 };
@@ -10,6 +11,7 @@ enum { NG_MAX_AMONG = 4 };
 struct ng_decoder {
   struct ng_chooser chooser;
   struct ng_guesser guesser;
+  struct ng_constraint constraint;
   bool needs_logits;          /* whatever the sampling, as for a confidence */
   struct ng_buffer ids, text; /* of the answer */
   /* Unless the first is -1, the next token is the likeliest of those that are not. */
@@ -52,6 +54,20 @@ void ng_supply(struct ng_decoder *decoder, const char *text);
 
 /* Goes back to so many tokens of the answer. Not for a model with a window. */
 void ng_take_back(struct ng_decoder *decoder, size_t count);
+
+/* Tokens that the model writes only so that they can be read, and that are then taken back. Starts
+ * as all zero. With a window, a detour may have at most NG_MAX_REWIND tokens. */
+struct ng_detour {
+  bool started;
+  size_t ids; /* of the answer, before it */
+  struct ng_buffer mark,
+      logits; /* with a window, the state and the next token's logits before it */
+};
+
+/* Adds a token to the detour, and returns the model's own choice of the next. Up to `left` more may
+ * follow that one. Returns -1 if the caller has stopped the answer, or if memory has run out. */
+int32_t ng_go_ahead(struct ng_decoder *decoder, struct ng_detour *detour, int32_t id, size_t left);
+void ng_come_back(struct ng_decoder *decoder, struct ng_detour *detour);
 
 /* Adds bytes to a text, as far as they are whole characters. */
 void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size);

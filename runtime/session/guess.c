@@ -82,9 +82,13 @@ static size_t skip_word(const int32_t *ids, size_t count, size_t start) {
   return end;
 }
 
+static bool is_constrained(const struct ng_chooser *chooser) {
+  return chooser->stream.matcher.root && !chooser->looks_ahead;
+}
+
 static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *chooser) {
   const int32_t *ids = chooser->context.data;
-  struct ng_matcher *matcher = &chooser->matcher;
+  struct ng_matcher *matcher = &chooser->stream.matcher;
   size_t count = ng_count(&chooser->context), length = 0, size = 0;
   struct ng_copy copy = follow_copy(guesser->copy, ids, count);
   size_t from = count ? find_match(ids, count, copy, &length) : 0;
@@ -99,25 +103,29 @@ static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *ch
     int32_t id = from + i < count ? ids[from + i] : guesser->draft[from + i - count];
     if (ng_is_stop(id))
       break;
-    const char *text = matcher->root ? ng_spelling(ng_language.tokenizer, id, &size) : NULL;
-    if (matcher->root && !ng_matcher_try(matcher, text, size))
+    const char *text =
+        is_constrained(chooser) ? ng_spelling(ng_language.tokenizer, id, &size) : NULL;
+    if (is_constrained(chooser) && !ng_matcher_try(matcher, text, size))
       break;
     guesser->draft[i] = id;
-    guesser->kinds[guesser->count++] = resumes && !i ? RESUMED : kind_of(length + i, matcher->root);
+    guesser->kinds[guesser->count++] =
+        resumes && !i ? RESUMED : kind_of(length + i, is_constrained(chooser));
   }
 }
 
-static void draft_from_grammar(struct ng_guesser *guesser, struct ng_matcher *matcher) {
-  size_t start = matcher->now.text;
-  while (matcher->now.text - start < MAX_FORCED_BYTES && ng_matcher_step_forced(matcher))
+static void draft_from_grammar(struct ng_guesser *guesser, struct ng_stream *stream) {
+  struct ng_matcher *matcher = &stream->matcher;
+  const struct ng_progress before = matcher->now;
+  while (matcher->now.text - before.text < MAX_FORCED_BYTES && ng_matcher_step_forced(matcher))
     continue;
-  const char *text = (const char *)matcher->text.data + start;
-  size_t size = matcher->now.text - start;
-  size -= size && text[size - 1] == ' '; /* which belongs to the token after it */
-  if (!size)
-    return;
+  size_t end = matcher->now.text;
+  matcher->now = before;
   ng_buffer_clear(&guesser->forced);
-  ng_encode_inside(ng_language.tokenizer, (struct ng_passage){text, size, false}, &guesser->forced);
+  ng_buffer_clear(&guesser->forced_text);
+  ng_stream_lay_out(stream, ng_matcher_text(matcher), end, &guesser->forced_text);
+  const char *text = ng_buffer_text(&guesser->forced_text, "");
+  if (*text)
+    ng_encode_inside(ng_language.tokenizer, ng_plain(text), &guesser->forced);
   for (size_t i = 0; i < ng_count(&guesser->forced) && i < NG_MAX_GUESSES; i++) {
     guesser->draft[i] = ((const int32_t *)guesser->forced.data)[i];
     guesser->kinds[guesser->count++] = FORCED;
@@ -143,16 +151,16 @@ static size_t best_count(const struct ng_guesser *guesser, size_t most) {
 }
 
 size_t ng_draft(struct ng_guesser *guesser, struct ng_chooser *chooser, size_t most) {
-  struct ng_matcher *matcher = &chooser->matcher;
+  struct ng_matcher *matcher = &chooser->stream.matcher;
   const struct ng_progress before = matcher->now;
   guesser->count = guesser->checked = 0;
   most = most < guesser->most ? most : guesser->most;
   if (!most || guesser->seconds == 0)
     return 0;
-  if (matcher->root && guesser->seconds > slow_pass)
-    draft_from_grammar(guesser, matcher);
+  if (is_constrained(chooser) && guesser->seconds > slow_pass)
+    draft_from_grammar(guesser, &chooser->stream);
   matcher->now = before;
-  if (!guesser->count && (!matcher->root || guesser->seconds > slow_pass))
+  if (!guesser->count && (!is_constrained(chooser) || guesser->seconds > slow_pass))
     draft_from_context(guesser, chooser);
   matcher->now = before;
   return best_count(guesser, most);

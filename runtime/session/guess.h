@@ -20,10 +20,10 @@ struct ng_guesser {
   uint8_t kinds[NG_MAX_GUESSES];
   size_t count, checked;
   struct ng_copy copy;
-  float right[NG_GUESS_KINDS]; /* how often */
-  float seconds;               /* of a pass without guesses; 0 until one has been timed */
-  float costs[NG_MAX_KEPT];    /* of one with so many, in such passes */
-  struct ng_buffer forced;     /* ids */
+  float right[NG_GUESS_KINDS];          /* how often */
+  float seconds;                        /* of a pass without guesses; 0 until one has been timed */
+  float costs[NG_MAX_KEPT];             /* of one with so many, in such passes */
+  struct ng_buffer forced, forced_text; /* what the grammar forces, as ids and as text */
 };
 
 void ng_start_guesser(struct ng_guesser *guesser);

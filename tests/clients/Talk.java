@@ -45,6 +45,7 @@ public class Talk {
     Options constant = new Options().schema("{\"const\":\"" + TEXT + "\"}").onText(pieces::append);
     print("constant", session.chat("Hi", constant).text);
     print("pieces", pieces);
+    print("unsure", session.chat("Hi", new Options().schema("{\"type\":\"boolean\"}")).confidence);
     lists(session);
     fault("NUL", () -> session.chat("a\0b"));
     fault("surrogate", () -> session.chat("\ud83d"));

@@ -1,7 +1,8 @@
 /* Stands in for a model's forward.c. It wants to write $SCRIPT, which has \f between its turns,
- * byte by byte or with $WORDS in the longest tokens, and then to stop. It has "}" and "]" as second
- * thoughts, or before them the bytes of $SECOND. Once it has written just the text $DOUBT, every
- * capital letter is nearly as likely as its next token. Its confidence logit is $LOGIT, and a
+ * byte by byte or with $WORDS in the longest tokens, and then to stop. A turn may have \v between
+ * versions, and it follows the first that starts with what it has written. It has "}" and "]" as
+ * second thoughts, or before them the bytes of $SECOND. Once it has written just the text $DOUBT,
+ * every capital letter is nearly as likely as its next token. Its confidence logit is $LOGIT, and a
  * text's embedding counts its digits. */
 #include "runtime/model/language.h"
 #include "stages.h"
@@ -53,6 +54,11 @@ static void write_logits(size_t position, float *logits) {
   static char turn[sizeof text];
   snprintf(turn, sizeof turn, "%.*s", (int)strcspn(script, "\f"), script);
   script = turn;
+  for (char *end; (end = strchr(script, '\v')); script = end + 1) {
+    *end = 0;
+    if (strncmp(script, written, strlen(written)) == 0)
+      break;
+  }
   for (size_t id = 0; id < model_model.description.vocabulary; id++)
     logits[id] = -100;
   logits[tokenizer->byte_ids['}']] = logits[tokenizer->byte_ids[']']] = -6;

@@ -48,7 +48,7 @@ int main(void) {
   const struct ng_rule *rule = NULL;
   while (fgets(line, sizeof line, stdin)) {
     size_t size = strcspn(line + 1, "\n");
-    ng_matcher_start(&matcher, rule, true);
+    ng_matcher_start(&matcher, rule);
     if (*line == 'L') {
       show_tools(line + 1, size);
     } else if (*line == 'S' || *line == 'A') {

@@ -1,5 +1,7 @@
-/* A schema with its patterns; and after a NUL, bytes to offer to its grammar. */
-#include "../../runtime/grammar/matcher.h"
+/* A schema with its patterns; and after a NUL, bytes to offer to its grammar, and to fit to it
+ * as a model's answer. */
+#include "../../runtime/grammar/fit.h"
+#include "../../runtime/grammar/stream.h"
 #include "../../runtime/prompt/tools.h"
 #include "fuzz.h"
 
@@ -12,6 +14,32 @@ static void check_whole(const struct ng_matcher *matcher) {
   ng_json_free(&value);
 }
 
+/* Whatever the answer, the fitted text is one that the stream takes, and without a gap it is whole.
+ */
+static void fit_answer(const struct ng_rule *rule, const char *text, size_t size) {
+  struct ng_fit fit = {.retries = size % 3};
+  struct ng_stream stream = {0};
+  ng_fit_start(&fit, rule);
+  struct ng_repair source = {text, 0, size, 0, size % 2, NG_NO_VALUE};
+  ng_graft(&fit, (struct ng_gap){NG_FREE_GAP, NG_ROOT_NODE, 0}, ng_repair(&fit.tree, &source));
+  ng_fit(&fit);
+  if (fit.gap.kind == NG_NO_GAP) {
+    CHECK(ng_matcher_is_whole(&fit.matcher));
+    check_whole(&fit.matcher);
+  }
+  ng_stream_start(&stream, rule, true);
+  stream.matcher.lenient = true;
+  size_t fitted = fit.matcher.now.text;
+  CHECK(ng_stream_step(&stream, ng_matcher_text(&fit.matcher), fitted) == fitted);
+  ng_stream_start(&stream, rule, true);
+  ng_stream_step(&stream, text, size);
+  size_t settled = stream.now.settled.compact;
+  ng_stream_rewind(&stream, settled);
+  CHECK(stream.now.at.compact == settled && stream.now.at.raw == stream.now.settled.raw);
+  ng_stream_free(&stream);
+  ng_fit_free(&fit);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const char *text = (const char *)data;
   size_t length = strnlen(text, size);
@@ -20,10 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   bool read = length && *text == '['
                   ? ng_read_tools(&set, text, length, (struct ng_call_style){true, NULL})
                   : ng_read_extraction(&set, text, length);
-  ng_matcher_start(&matcher, read && set.count ? set.tools->arguments : NULL, true);
+  ng_matcher_start(&matcher, read && set.count ? set.tools->arguments : NULL);
   for (size_t at = length + 1; matcher.root && at < size && at < length + 200; at++)
     if (ng_matcher_take(&matcher, text + at, 1) && ng_matcher_is_whole(&matcher))
       check_whole(&matcher);
+  if (matcher.root && length < size)
+    fit_answer(matcher.root, text + length + 1, smaller(size - length - 1, 400));
   ng_matcher_free(&matcher);
   ng_arena_free(&set.arena);
   return 0;

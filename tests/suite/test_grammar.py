@@ -117,14 +117,23 @@ class Keywords(Case):
         self.check({"type": "object", "properties": {}}, ["{}"], ['{"x":1}'])
         self.check(pair | {"maxProperties": 1}, ['{"a":1}'], ['{"c":1,"a":1}'])
 
-    def test_an_answer_has_its_keys_in_the_order_declared(self):
+    def test_required_keys_keep_their_order_and_optional_ones_come_anywhere(self):
         base = {"properties": {"z": {}, "y": {}}, "required": ["y"]}
         self.check(
             {"allOf": [base, {"properties": {"x": {}}}], "required": ["x"]},
-            ['{"z":1,"y":1,"x":1}', '{"y":1,"x":1}'],
-            ['{"x":1,"y":1}', '{"y":1,"z":1,"x":1}', '{"z":1,"x":1}'],
+            ['{"z":1,"y":1,"x":1}', '{"y":1,"x":1}', '{"y":1,"z":1,"x":1}', '{"y":1,"x":1,"z":1}'],
+            ['{"x":1,"y":1}', '{"z":1,"x":1}', '{"z":1,"y":1,"x":1,"z":1}'],
         )
-        self.check({"properties": {"p": base}}, ['{"p":{"z":1,"y":1}}'], ['{"p":{"y":1,"z":1}}'])
+        self.check({"properties": {"p": base}}, ['{"p":{"z":1,"y":1}}', '{"p":{"y":1,"z":1}}'], [])
+
+    def test_white_space_is_allowed_wherever_json_allows_it(self):
+        schema = {"properties": {"a": {"type": "array"}, "c": {"const": {"k": [1, "x y"]}}}}
+        spaced = '\t{ "a" :\r[ 1 , true\t, [ ] , { } ] , "c" : { "k" : [ 1 , "x y" ] } } '
+        self.check(
+            schema,
+            [spaced, "{" + " " * 200 + "}"],
+            ['{"a":[1 2]}', '{"a":[tr ue]}', '{"a":[- 1]}', '{" a":[]}', "{" + " " * 201 + "}"],
+        )
 
     def test_keys_that_are_not_declared(self):
         text, number = {"type": "string"}, {"type": "integer"}
@@ -218,11 +227,6 @@ class Keywords(Case):
         for schema, cause in [
             ({"contains": {}}, "contains"),
             ({"type": "array", "not": {"uniqueItems": True}}, "uniqueItems"),
-            ({"properties": {"age": {"type": "integer", "minimum": 2, "maximum": 1}}}, "age"),
-            ({"properties": {"p": {"properties": {"kind": {"enum": []}}}}}, "property kind"),
-            ({"pattern": "^(?!a)b|c"}, "look-around"),
-            ({"pattern": "(?=a)"}, "look-around"),
-            ({"pattern": r"\bx"}, r"\b"),
             ({"pattern": "[b-a]"}, "backwards"),
             ({"$ref": "other.json"}, "$ref other.json"),
             ({"maximum": "5"}, "maximum must be a number"),

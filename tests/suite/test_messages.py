@@ -178,11 +178,15 @@ class JavaScript(DeviceCase):
               () => model.reply(["first"], { typo: 1 }),
               () => model.chat(long, { tools: [{ name: "other" }] }),
             ].map(fault);
-            return [faults, ...[calm, model].map((each) => [each.chat("two", short), each.confidence()])];
+            const next = [calm, model].map((each) => each.chat("two", short)), free = model.confidence();
+            model.chat("three", { schema: { type: "boolean" } });
+            return [faults, ...next, free, model.confidence()];
         """
-        faults, calm, troubled = self.evaluate(self.cross("wasm32-wasi", weights=weights), body)
+        program = self.cross("wasm32-wasi", weights=weights)
+        faults, calm, troubled, free, held = self.evaluate(program, body)
         self.assertRegex(" | ".join(faults), "overflow.*top_p.*typo.*overflow")
-        self.assertEqual(troubled, calm)
+        self.assertEqual((troubled, free), (calm, 1))
+        self.assertLess(held, 0.9)  # a random model is sure of nothing
 
     def test_needles_calls(self):
         body = """

@@ -221,6 +221,15 @@ class Bindings(Case):
         expected = {"held": [[], calls], "made": [calls, []], "wrong": wrong}
         self.assertEqual(self.evaluate(body, self.apart), expected)
 
+    def test_each_answer_has_its_own_confidence(self):
+        """A random model is sure of nothing, so under a schema its confidence is far from 1."""
+        out = self.evaluate("""
+            session = model.Session(threads=1)
+            out = [session.chat("Hi", schema=s, max_tokens=9).confidence for s in (bool, None)]
+        """)
+        self.assertLess(out[0], 0.9)
+        self.assertEqual(out[1], 1)
+
     def test_python_errors(self):
         expected = {
             "session.chat('a\\0b')": "BadArgument: the message has a NUL",
@@ -338,6 +347,7 @@ class Bindings(Case):
         self.assertEqual(out.pop("sampled"), self.sampled(TEXT)[:-1].replace("\n", "\\n"))
         self.assertEqual(json.loads(out["constant"]), TEXT)
         self.assertEqual(out["pieces"], out["constant"])
+        self.assertLess(float(out["unsure"]), 0.9)
         self.assertEqual(out["after a list"], out["before a list"])
         self.assertEqual(out["after a refusal"], out["before a refusal"])
         for name, start in {
