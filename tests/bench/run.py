@@ -9,6 +9,7 @@ BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-b
 BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`
 BENCH_TYPES      names from gguf_types.py, in `gguf`
 BENCH_SAMPLE     the requests from each set, in `bfcl`
+BENCH_CASES      a file of other prompts, in `extraction`
 BENCH_WORK       names from speed.py, in `speed`
 BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, and only the smallest
                  model is calibrated, in `speed`"""
@@ -19,6 +20,7 @@ import arm
 import bfcl
 import cactus
 import clients
+import extraction
 import footprint
 import four_bits
 import gguf_types
@@ -40,6 +42,7 @@ BENCHMARKS = {
     "interfaces": interfaces.overheads,
     "bfcl": bfcl.scores,
     "tools": bfcl.speed,
+    "extraction": extraction.differences,
     "quality": quality.divergence,
     "calibration": four_bits.cold_builds,
     "four-bits": four_bits.divergences,
