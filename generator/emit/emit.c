@@ -38,7 +38,8 @@ static const struct {
   const char *files;
 } runtime[] = {
     {0, UNIT_LIBRARY,
-     "api/session. support/libc. support/hash. support/pool.h support/buffer. support/system. "
+     "api/session. support/libc. support/ascii. support/hash. support/pool.h support/buffer. "
+     "support/system. "
      "support/cpu. model/interface. model/baked. session/session."},
     {THREADS, UNIT_LIBRARY, "support/pool.c"},
     {ONE_THREAD, UNIT_LIBRARY, "support/pool_single."},
@@ -48,7 +49,7 @@ static const struct {
     {TEXT, UNIT_LIBRARY,
      "api/text. support/heap. support/utf8. support/names. support/lock. json/ tokenizer/ grammar/ "
      "prompt/tools. prompt/tool_forms. prompt/chat_form.h model/language. session/sequence. "
-     "session/sample. session/choose. session/guess. session/constrain. session/decode. "
+     "session/sample. session/choose. session/guess. session/constrain session/decode. "
      "session/batch. "
      "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/checkpoint."},
@@ -172,7 +173,7 @@ static bool is_cold(const char *path) {
   add_words(&starts, "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
                      "grammar/dialect. grammar/forms. grammar/overlap. grammar/pattern. "
                      "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
-                     "grammar/backtrack. grammar/validate. grammar/coerce. grammar/fit "
+                     "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
                      "grammar/repair.");
   for (size_t i = 0; i < starts.count; i++)
     if (starts_with(path, format("runtime/%s", starts.words[i])))

@@ -4,13 +4,9 @@
 
 static const char opening_fence[] = "```json", closing_fence[] = "```";
 
-static bool is_space(char byte) {
-  return byte && strchr(" \t\r\n", byte);
-}
-
 /* White space may come before and after a fence, but not within it. */
 static bool continues_fence(const char *fence, size_t *matched, char byte) {
-  if (is_space(byte))
+  if (ng_is_blank(byte))
     return !*matched || !fence[*matched];
   if (!byte || fence[*matched] != byte)
     return false;
@@ -45,7 +41,7 @@ static bool read_within(struct ng_unmarked *scan, const char *text) {
   else if (scan->in_value)
     return true;
   else if (!quoted && byte != '"')
-    return is_space(byte);
+    return ng_is_blank(byte);
   else if (!quoted)
     scan->key = scan->at;
   if (!quoted)
@@ -62,14 +58,14 @@ static bool read_byte(struct ng_unmarked *scan, const char *text) {
     return read_before(scan, byte);
   if (scan->stage == NG_IN_OBJECT)
     return read_within(scan, text);
-  return scan->opening ? continues_fence(closing_fence, &scan->closing, byte) : is_space(byte);
+  return scan->opening ? continues_fence(closing_fence, &scan->closing, byte) : ng_is_blank(byte);
 }
 
 bool ng_follow_unmarked(struct ng_unmarked *scan, const struct ng_buffer *text) {
   const char *bytes = text->data;
   bool opens = false;
   for (; scan->stage != NG_NOT_A_CALL && scan->at < text->size; scan->at++) {
-    opens |= scan->stage == NG_BEFORE_OBJECT && !scan->opening && !is_space(bytes[scan->at]);
+    opens |= scan->stage == NG_BEFORE_OBJECT && !scan->opening && !ng_is_blank(bytes[scan->at]);
     if (!read_byte(scan, bytes))
       scan->stage = NG_NOT_A_CALL;
   }

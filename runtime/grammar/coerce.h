@@ -1,4 +1,5 @@
-/* Converts text that people and models write for numbers, dates and times to the forms of JSON. */
+/* Converts text that people and models write for numbers, dates and times to the forms of JSON, and
+ * compares words loosely. */
 #ifndef NG_COERCE_H
 #define NG_COERCE_H
 

@@ -379,8 +379,9 @@ static uint32_t unwrap(struct ng_fit *fit, uint32_t object, size_t start) {
   uint32_t inner = object;
   if (open_key(fit, start) && !count_placed(fit, object))
     EACH_CHILD(member, object)
-  if (inner == object && node_at(fit, member)->kind == NG_OBJECT_VALUE && count_placed(fit, member))
-    inner = member;
+      if (inner == object && node_at(fit, member)->kind == NG_OBJECT_VALUE &&
+          count_placed(fit, member))
+        inner = member;
   fit->matcher.now = before;
   return inner;
 }
@@ -447,8 +448,8 @@ static bool supply_member(struct ng_fit *fit, struct object *object, bool closes
 
 static bool has_spare_member(const struct ng_fit *fit, uint32_t object) {
   EACH_CHILD(member, object)
-  if (!node_at(fit, member)->written)
-    return true;
+    if (!node_at(fit, member)->written)
+      return true;
   return false;
 }
 
@@ -484,7 +485,7 @@ static enum outcome write_member(struct ng_fit *fit, struct object *object, uint
 static bool is_unfinished(struct ng_fit *fit, uint32_t object) {
   uint32_t last = 0;
   EACH_CHILD(member, object)
-  last = node_at(fit, member)->supplied ? last : member;
+    last = node_at(fit, member)->supplied ? last : member;
   return node_at(fit, object)->open &&
          (!node_at(fit, object)->abandoned || (last && node_at(fit, last)->written));
 }

@@ -7,6 +7,7 @@
 #ifndef NG_MATCHER_H
 #define NG_MATCHER_H
 
+#include "../support/ascii.h"
 #include "grammar.h"
 
 /* The limit on a run of white space only keeps a model from writing it for ever. */
@@ -120,22 +121,6 @@ bool ng_matcher_is_provisional(const struct ng_matcher *matcher);
 /* It has `now.text` bytes. */
 static inline const char *ng_matcher_text(const struct ng_matcher *matcher) {
   return matcher->text.data ? matcher->text.data : "";
-}
-
-static inline bool ng_is_among(char byte, const char *set) {
-  return byte && strchr(set, byte);
-}
-
-static inline bool ng_is_blank(char byte) {
-  return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
-}
-
-static inline bool ng_is_digit(char byte) {
-  return byte >= '0' && byte <= '9';
-}
-
-static inline bool ng_is_letter(char byte) {
-  return (byte | ' ') >= 'a' && (byte | ' ') <= 'z';
 }
 
 /* Whether the byte can be part of a number, or of true, false or null. */

@@ -1,6 +1,7 @@
 /* Parses a pattern by recursive descent, and builds its automaton by Thompson's construction. */
 #include "pattern.h"
 
+#include "../support/ascii.h"
 #include "../support/utf8.h"
 
 enum { MAX_BYTES = 4096, MAX_NODES = 32768, MAX_DEPTH = 32, A_CLASS = -1 };
@@ -242,10 +243,6 @@ static void add_class(struct parser *parser, struct name name, bool negated) {
   finish_set(parser, start, negated);
 }
 
-static bool is_letter(char byte) {
-  return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-}
-
 /* Returns a code; or adds the ranges of a class, and returns A_CLASS. */
 static int32_t read_character(struct parser *parser) {
   static const char names[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
@@ -257,13 +254,13 @@ static int32_t read_character(struct parser *parser) {
   struct ng_character next = ng_utf8_decode(parser->at, (size_t)(parser->end - parser->at));
   char name = *parser->at;
   parser->at += next.size;
-  if (!escaped || !((name >= '0' && name <= '9') || is_letter(name)))
+  if (!escaped || !((name >= '0' && name <= '9') || ng_is_letter(name)))
     return next.code;
   if (strchr(names, name))
     return meanings[strchr(names, name) - names];
   if (strchr("xuU", name))
     return read_hex_escape(parser, name);
-  if (name == 'c' && is_letter(*parser->at))
+  if (name == 'c' && ng_is_letter(*parser->at))
     return *parser->at++ % 32;
   if (name == '0') {
     int32_t octal = 0;
@@ -289,7 +286,7 @@ static int32_t read_member(struct parser *parser) {
     return read_character(parser);
   bool negated = parser->at[2] == '^';
   struct name name = {parser->at + 2 + negated, 0};
-  while (is_letter(name.text[name.size]))
+  while (ng_is_letter(name.text[name.size]))
     name.size++;
   if (!name.size || strncmp(name.text + name.size, ":]", 2) != 0)
     return read_character(parser);

@@ -2,6 +2,7 @@
  * with its NUL, is longer than its source and the byte that follows it. */
 #include "json.h"
 
+#include "../support/ascii.h"
 #include "../support/utf8.h"
 
 enum { VALUES_PER_BLOCK = 128 };
@@ -235,10 +236,8 @@ bool ng_json_is(const struct ng_json *value, const char *text) {
 
 bool ng_json_is_in_any_case(const struct ng_json *value, const char *word) {
   bool same = ng_is_text(value) && value->size == strlen(word);
-  for (size_t i = 0; same && word[i]; i++) {
-    char byte = value->text[i];
-    same = (byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) == word[i];
-  }
+  for (size_t i = 0; same && word[i]; i++)
+    same = ng_lower(value->text[i]) == word[i];
   return same;
 }
 

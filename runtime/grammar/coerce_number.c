@@ -1,83 +1,12 @@
+/* Numbers as people write them. */
+#include "../support/ascii.h"
+#include "../support/buffer.h"
 #include "coerce.h"
-
-#include "matcher.h"
 
 enum { MAX_DIGITS = 60, MAX_GROUPS = 20 };
 
-static char lower(char byte) {
-  return ng_is_letter(byte) ? (char)(byte | ' ') : byte;
-}
-
-static size_t count_digits(const char *text) {
-  return strspn(text, "0123456789");
-}
-
-static size_t count_letters(const char *text) {
-  size_t count = 0;
-  while (ng_is_letter(text[count]))
-    count++;
-  return count;
-}
-
 static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
-}
-
-int ng_find_word(const char *list, const char *word, size_t size) {
-  for (int index = 0; *list; list += strcspn(list, " ") + 1, index++) {
-    size_t same = 0;
-    while (same < size && list[same] != ' ' && lower(word[same]) == list[same])
-      same++;
-    if (same == size && list[same] == ' ')
-      return index;
-  }
-  return -1;
-}
-
-/* Skips what only separates words, and backslashes, which may or may not have been escaped.
- * A sign or a point before a digit is part of a number. */
-static size_t skip_separators(const char *text, size_t at, size_t size) {
-  for (; at < size && ng_is_among(text[at], " _-.,!\\"); at++) {
-    bool before_digit = at + 1 < size && ng_is_digit(text[at + 1]);
-    if (before_digit && (text[at] == '.' || (text[at] == '-' && !at)))
-      break;
-  }
-  return at;
-}
-
-/* If `text` starts with `part`, returns where that ends in it, and otherwise SIZE_MAX. */
-static size_t match_start(const char *text, size_t size, const char *part, size_t part_size) {
-  size_t at = 0;
-  for (size_t i = 0; (i = skip_separators(part, i, part_size)) < part_size; i++, at++) {
-    at = skip_separators(text, at, size);
-    if (at == size || lower(text[at]) != lower(part[i]))
-      return SIZE_MAX;
-  }
-  return at;
-}
-
-bool ng_is_alike(const char *a, size_t a_size, const char *b, size_t b_size) {
-  size_t end = match_start(a, a_size, b, b_size);
-  return end != SIZE_MAX && skip_separators(a, end, a_size) == a_size;
-}
-
-/* Whether the byte here belongs to a word or a number. */
-static bool is_in_word(const char *text, size_t at, size_t size) {
-  return at < size && (ng_is_letter(text[at]) || ng_is_digit(text[at]) ||
-                       (ng_is_among(text[at], ".,") && at && at + 1 < size &&
-                        ng_is_digit(text[at - 1]) && ng_is_digit(text[at + 1])));
-}
-
-bool ng_is_within(const char *part, const char *text, size_t size) {
-  size_t part_size = strlen(part);
-  for (size_t at = 0; at < size; at++) {
-    if (text[at] == ' ' || (at && is_in_word(text, at - 1, size)))
-      continue;
-    size_t length = match_start(text + at, size - at, part, part_size);
-    if (length && length != SIZE_MAX && !is_in_word(text, at + length, size))
-      return true;
-  }
-  return false;
 }
 
 /* A decimal number, as its digits and the place of the point among them. */
@@ -109,12 +38,12 @@ static void set_integer(struct number *number, uint64_t value) {
 static const char *read_words(struct number *number, const char *text) {
   static const char ones[] = "zero one two three four five six seven eight nine ten eleven twelve "
                              "thirteen fourteen fifteen sixteen seventeen eighteen nineteen ";
-  size_t size = count_letters(text);
+  size_t size = ng_count_letters(text);
   int value = ng_find_word(ones, text, size);
   int tens = ng_find_word("twenty thirty forty fifty sixty seventy eighty ninety ", text, size);
   text += size;
   if (tens >= 0) {
-    size = ng_is_among(*text, " -") ? count_letters(text + 1) : 0;
+    size = ng_is_among(*text, " -") ? ng_count_letters(text + 1) : 0;
     int more = ng_find_word(ones, text + 1, size);
     value = 10 * (tens + 2) + (more > 0 && more < 10 ? more : 0);
     text += value % 10 ? 1 + size : 0;
@@ -133,7 +62,7 @@ static void read_lead(struct number *number, const char *text, const char *end) 
                                    "not no half twice double times ";
   struct number other = {0};
   for (size_t size = 0; text < end; text += size) {
-    size_t letters = count_letters(text);
+    size_t letters = ng_count_letters(text);
     size = letters ? letters : 1;
     if (starts_with(text, "−") || starts_with(text, "–") ||
         ng_find_word("minus negative ", text, letters) >= 0 || *text == '-') {
@@ -171,9 +100,9 @@ static const char *read_decimal(struct number *number, const char *text) {
   size_t sizes[MAX_GROUPS], groups = 0;
   bool zero = *text == '0';
   for (;; marks[groups] = *text++) {
-    add_digits(number, text, sizes[groups] = count_digits(text));
+    add_digits(number, text, sizes[groups] = ng_count_digits(text));
     text += sizes[groups++];
-    size_t next = *text ? count_digits(text + 1) : 0;
+    size_t next = *text ? ng_count_digits(text + 1) : 0;
     bool spaced = *text == ' ' && next == 3 && text[4] != '/' && !strchr(marks, '.');
     if (groups == MAX_GROUPS || !next || !(spaced || ng_is_among(*text, ",._'")))
       break;
@@ -187,7 +116,7 @@ static const char *read_decimal(struct number *number, const char *text) {
     number->whole = smaller(number->whole + sizes[i], number->count);
   }
   size_t sign = ng_is_among(*text, "eE") ? 1 + ng_is_among(text[1], "+-") : 0;
-  size_t power = sign ? count_digits(text + sign) : 0;
+  size_t power = sign ? ng_count_digits(text + sign) : 0;
   if (!power || sign + power >= sizeof number->exponent)
     return text;
   memcpy(number->exponent, text, sign + power);
@@ -197,10 +126,10 @@ static const char *read_decimal(struct number *number, const char *text) {
 /* Reads `1/2` or `2 3/4`, or returns NULL. Only halves to sixteenths are certain, since `4/5` may
  * be a rating, `24/7` a phrase and `3/10` a date. */
 static const char *read_fraction(struct number *number, const char *text) {
-  size_t first = count_digits(text);
-  bool mixed = text[first] == ' ' && count_digits(text + first + 1);
-  const char *above = mixed ? text + first + 1 : text, *below = above + count_digits(above);
-  if (!first || *below++ != '/' || first > 9 || below - above > 6 || count_digits(below) > 5)
+  size_t first = ng_count_digits(text);
+  bool mixed = text[first] == ' ' && ng_count_digits(text + first + 1);
+  const char *above = mixed ? text + first + 1 : text, *below = above + ng_count_digits(above);
+  if (!first || *below++ != '/' || first > 9 || below - above > 6 || ng_count_digits(below) > 5)
     return NULL;
   unsigned long top = strtoul(above, NULL, 10), bottom = strtoul(below, NULL, 10);
   if (!bottom || !ng_is_digit(*below))
@@ -209,18 +138,18 @@ static const char *read_fraction(struct number *number, const char *text) {
   set_integer(number, (mixed ? strtoul(text, NULL, 10) : 0) + top / bottom);
   for (size_t places = 0; (top = top % bottom * 10) && places < 6; places++)
     add_digits(number, &(char){(char)('0' + top / bottom)}, 1);
-  return below + count_digits(below);
+  return below + ng_count_digits(below);
 }
 
 /* Reads `0x1F`, `0o17` or `0b101`, or returns NULL. */
 static const char *read_other_base(struct number *number, const char *text) {
   static const char digits[] = "0123456789abcdef";
-  if (*text != '0' || !ng_is_among(lower(text[1]), "xob"))
+  if (*text != '0' || !ng_is_among(ng_lower(text[1]), "xob"))
     return NULL;
-  uint64_t base = lower(text[1]) == 'x' ? 16 : lower(text[1]) == 'o' ? 8 : 2, value = 0;
+  uint64_t base = ng_lower(text[1]) == 'x' ? 16 : ng_lower(text[1]) == 'o' ? 8 : 2, value = 0;
   const char *at = text + 2;
-  for (; ng_is_among(lower(*at), digits); at++) {
-    uint64_t digit = (uint64_t)(strchr(digits, lower(*at)) - digits);
+  for (; ng_is_among(ng_lower(*at), digits); at++) {
+    uint64_t digit = (uint64_t)(strchr(digits, ng_lower(*at)) - digits);
     number->doubtful |= digit >= base || value > UINT64_MAX / base;
     value = value * base + digit;
   }
@@ -254,14 +183,14 @@ static void read_tail(struct number *number, const char *text) {
                                       "million billion millionen millones milliarden bis ";
   struct number other = {0};
   for (size_t power = 1; power;) {
-    size_t space = *text == ' ', size = count_letters(text + space);
+    size_t space = *text == ' ', size = ng_count_letters(text + space);
     bool more_units = text[space + size] == '/';
     power = size && !more_units ? read_scale(number, text + space, size, !space) : 0;
     number->whole += power;
     text += power ? space + size : 0;
   }
   for (size_t size = 0; *text; text += size ? size : 1) {
-    size = count_letters(text);
+    size = ng_count_letters(text);
     bool ideograph = (uint8_t)*text >= 0xE4 && (uint8_t)*text <= 0xE9; /* such as 万, for 10,000 */
     bool fraction = starts_with(text, "¼") || starts_with(text, "½") || starts_with(text, "¾");
     number->doubtful |= ng_is_digit(*text) || *text == '+' || ideograph || fraction ||
@@ -305,88 +234,4 @@ enum ng_reading ng_coerce_number(const char *text, char out[NG_NUMBER_BYTES]) {
     return NG_UNREADABLE;
   write_number(&number, out);
   return number.doubtful ? NG_DOUBTFUL : NG_CERTAIN;
-}
-
-/* Reads a time of day, with any seconds, half of the day and zone. Returns its end, or NULL. */
-static const char *read_time(struct ng_moment *moment, const char *text) {
-  unsigned long parts[3] = {0};
-  size_t count = 0;
-  for (const char *at = text; count < 3 && count_digits(at) && count_digits(at) <= 2;
-       at = text + 1) {
-    parts[count++] = strtoul(at, NULL, 10);
-    text = at + count_digits(at);
-    if (*text != ':')
-      break;
-  }
-  const char *fraction = text;
-  text += count == 3 && *text == '.' && count_digits(text + 1) ? 1 + count_digits(text + 1) : 0;
-  int fraction_size = (int)(text - fraction);
-  const char *half = text + (*text == ' ');
-  size_t dot = *half && half[1] == '.';
-  if (ng_is_among(lower(*half), "ap") && lower(half[1 + dot]) == 'm' && count) {
-    parts[0] = parts[0] % 12 + (lower(*half) == 'p' ? 12 : 0);
-    text = half + 2 + dot;
-  } else if (count < 2) {
-    return NULL;
-  }
-  moment->doubtful |= *moment->time || fraction_size > 10;
-  snprintf(moment->time, sizeof moment->time, "%02u:%02u:%02u%.*s", (unsigned)parts[0] % 100,
-           (unsigned)parts[1] % 100, (unsigned)parts[2] % 100, fraction_size % 11, fraction);
-  text += *text == ' ';
-  if (ng_find_word("z utc gmt ", text, count_letters(text)) >= 0) {
-    memcpy(moment->zone, "Z", 2);
-    text += count_letters(text);
-  }
-  size_t digits = ng_is_among(*text, "+-") ? count_digits(text + 1) : 0;
-  const char *minutes = text + 3;
-  if (digits != 4 && (digits != 2 || *minutes++ != ':' || count_digits(minutes) != 2))
-    return text;
-  snprintf(moment->zone, sizeof moment->zone, "%.3s:%.2s", text, minutes);
-  return minutes + 2;
-}
-
-/* The numbers of a date are told apart by their sizes where that is possible. Otherwise points mean
- * that the day is first, and anything else is taken, doubtfully, for the American order. */
-static void write_date(struct ng_moment *moment, const unsigned *numbers, size_t count,
-                       unsigned month, bool dotted) {
-  bool year_first = numbers[0] > 31;
-  unsigned year = numbers[year_first ? 0 : count - 1], day = numbers[year_first ? count - 1 : 0];
-  if (!month) {
-    bool month_first = !year_first && (numbers[1] > 12 || (day <= 12 && !dotted));
-    moment->doubtful |= month_first && numbers[1] <= 12 && numbers[1] != day;
-    month = month_first ? day : numbers[1];
-    day = month_first ? numbers[1] : day;
-  }
-  if (year > 999 && month < 100 && day < 100)
-    snprintf(moment->date, sizeof moment->date, "%04u-%02u-%02u", year % 10000, month, day);
-}
-
-struct ng_moment ng_coerce_moment(const char *text) {
-  static const char months[] = "january february march april may june july august september "
-                               "october november december jan feb mar apr may jun jul aug sep oct "
-                               "nov dec ";
-  static const char fillers[] = "st nd rd th of the at on t monday tuesday wednesday thursday "
-                                "friday saturday sunday mon tue wed thu fri sat sun ";
-  struct ng_moment moment = {0};
-  unsigned numbers[3] = {0}, month = 0;
-  size_t count = 0;
-  bool dotted = false;
-  while (*text) {
-    size_t digits = count_digits(text), letters = count_letters(text);
-    const char *end = digits ? read_time(&moment, text) : NULL;
-    int index = ng_find_word(months, text, letters - (ng_find_word("sept ", text, letters) == 0));
-    if (!end && digits && digits <= 4 && count < 3) {
-      numbers[count++] = (unsigned)strtoul(text, NULL, 10);
-      dotted |= count == 1 && text[digits] == '.';
-    } else if (!end && index >= 0 && !month) {
-      month = (unsigned)index % 12 + 1;
-    } else if (!end) {
-      moment.doubtful |= digits || (letters && ng_find_word(fillers, text, letters) < 0);
-    }
-    text = end ? end : text + (digits + letters ? digits + letters : 1);
-  }
-  if (count == (month ? 2 : 3))
-    write_date(&moment, numbers, count, month, dotted);
-  moment.doubtful |= !*moment.date && (count || month);
-  return moment;
 }

@@ -1,0 +1,111 @@
+/* The plan: fitted text that is fed to the model in place of what it wrote. */
+#include "constrain_steps.h"
+
+/* Taking tokens back returns them to the budget. So that an answer ends all the same, it is masked
+ * once so many fits in a row have not made it longer. */
+enum { MAX_STALLS = 64 };
+
+/* A planned token is as likely as the model's own spelling of the values that it is part of. */
+int32_t ng_follow_plan(struct ng_decoder *decoder) {
+  struct ng_constraint *constraint = &decoder->constraint;
+  struct ng_stream *stream = ng_stream_of(decoder);
+  const struct ng_stream_mark before = ng_stream_mark(stream);
+  int32_t id = ((const int32_t *)constraint->plan_ids.data)[constraint->plan_tokens++];
+  size_t size = 0, start = constraint->plan_bytes;
+  /* A tokenizer may normalise the text, so the plan's own bytes are what the stream gets. */
+  ng_spelling(ng_language.tokenizer, id, &size);
+  size_t end = ng_has_plan(constraint) ? smaller(start + size, constraint->plan.size)
+                                       : constraint->plan.size;
+  constraint->plan_bytes = end;
+  start = start > constraint->plan_known ? start : smaller(constraint->plan_known, end);
+  stream->matcher.lenient = true;
+  if (ng_stream_step(stream, (const char *)constraint->plan.data + start, end - start) <
+      end - start)
+    return NG_NO_TOKEN;
+  float chance = constraint->measures ? ng_measure(decoder, id) : 1;
+  size_t from = ng_token_at(constraint, ng_count_tokens(constraint) - 1)->compact;
+  const struct ng_span *spans = constraint->fit.spans.data;
+  for (size_t i = 0; i < constraint->fit.spans.size / sizeof *spans; i++)
+    if (spans[i].start < stream->now.at.compact && spans[i].end > from)
+      chance = ng_lesser(chance, spans[i].chance);
+  ng_commit_token(decoder, &before, chance, constraint->measures || from < before.state.at.compact);
+  return id;
+}
+
+bool ng_encode_plan(struct ng_constraint *constraint, size_t known) {
+  const struct ng_buffer *plan = &constraint->plan;
+  ng_buffer_clear(&constraint->plan_ids);
+  constraint->plan_bytes = constraint->plan_tokens = 0;
+  constraint->plan_known = known;
+  if (plan->size && !plan->failed)
+    ng_encode_inside(ng_language.tokenizer, (struct ng_passage){plan->data, plan->size, false},
+                     &constraint->plan_ids);
+  return !plan->failed && !constraint->plan_ids.failed && (ng_has_plan(constraint) || !plan->size);
+}
+
+/* What was overruled before `kept` stays so, although the tree may no longer show it. */
+static void note_overruled(struct ng_constraint *constraint, size_t kept) {
+  struct ng_buffer *list = &constraint->overruled;
+  const struct ng_span *spans = constraint->fit.spans.data;
+  size_t *offsets = list->data, count = 0;
+  for (size_t i = 0; i < list->size / sizeof *offsets; i++)
+    if (offsets[i] < kept)
+      offsets[count++] = offsets[i];
+  list->size = count * sizeof *offsets;
+  constraint->measures = false;
+  for (size_t i = 0; i < constraint->fit.spans.size / sizeof *spans; i++) {
+    if (!spans[i].overruled || ng_has_offset(list, spans[i].start))
+      continue;
+    ng_buffer_append(list, &spans[i].start, sizeof(size_t));
+    constraint->measures = true;
+  }
+}
+
+/* Takes the stream and the model's context back to where the fitted text parts from them, and plans
+ * the rest of that text. A model with a window cannot go back that far. Its context keeps the few
+ * tokens that it wrote past that point, and the plan follows them. */
+int32_t ng_adopt_fit(struct ng_decoder *decoder) {
+  struct ng_constraint *constraint = &decoder->constraint;
+  struct ng_stream *stream = ng_stream_of(decoder);
+  const struct ng_fit *fit = &constraint->fit;
+  const char *text = ng_matcher_text(&fit->matcher), *old = ng_matcher_text(&stream->matcher);
+  size_t kept = 0, size = fit->matcher.now.text, count = ng_count_tokens(constraint);
+  while (kept < smaller(size, stream->now.at.compact) && text[kept] == old[kept])
+    kept++;
+  ng_buffer_clear(&constraint->plan);
+  ng_buffer_clear(&constraint->plan_ids);
+  constraint->stalls = size > constraint->furthest ? 0 : constraint->stalls + 1;
+  constraint->furthest = size > constraint->furthest ? size : constraint->furthest;
+  if (fit->gap.kind == NG_DEAD_END || constraint->stalls > MAX_STALLS ||
+      kept < stream->now.settled.compact) {
+    /* No reading of the model's text agrees with the schema and with what has been shown. */
+    bool again = constraint->gap.kind == NG_MASKED_GAP && !constraint->gap.start;
+    constraint->gap = (struct ng_gap){NG_MASKED_GAP, NG_ROOT_NODE, 0};
+    ng_buffer_append(&constraint->overruled, &(size_t){NG_EVERY_VALUE}, sizeof(size_t));
+    if (again)
+      return NG_NO_TOKEN;
+    constraint->stalls = 0;
+    kept = size = stream->now.at.compact;
+  } else {
+    constraint->gap = fit->gap;
+    note_overruled(constraint, kept);
+  }
+  stream->watched = constraint->gap.start;
+  stream->holds = false;
+  ng_stream_rewind(stream, kept);
+  stream->holds = constraint->gap.kind && ng_node_at(&fit->tree, constraint->gap.node)->on_trial;
+  while (count > 1 && ng_token_at(constraint, count - 1)->raw > stream->raw.size)
+    count--;
+  constraint->tokens.size = count * sizeof(struct ng_token_record);
+  struct ng_token_record *last = ng_token_at(constraint, count - 1);
+  if (!fit->retries || last->raw > stream->raw.size) {
+    last->raw = stream->raw.size;
+    last->compact = kept;
+  }
+  if (fit->retries)
+    ng_take_back(decoder, last->ids);
+  size_t known = stream->raw.size - last->raw;
+  ng_buffer_append(&constraint->plan, ng_buffer_text(&stream->raw, "") + last->raw, known);
+  ng_stream_lay_out(stream, text, size, &constraint->plan);
+  return !stream->raw.failed && ng_encode_plan(constraint, known) ? NG_CHOOSE_AGAIN : NG_NO_TOKEN;
+}
