@@ -49,7 +49,7 @@ static const struct {
     {TEXT, UNIT_LIBRARY,
      "api/text. support/heap. support/utf8. support/names. support/lock. json/ tokenizer/ grammar/ "
      "prompt/tools. prompt/tool_forms. prompt/chat_form.h model/language. session/sequence. "
-     "session/sample. session/choose. session/guess. session/constrain session/decode. "
+     "session/sample. session/choose. session/guess. session/constrain session/decode "
      "session/batch. "
      "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/checkpoint."},

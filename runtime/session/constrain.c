@@ -1,3 +1,5 @@
+#include "constrain.h"
+
 #include "constrain_steps.h"
 
 void ng_start_grammar(struct ng_decoder *decoder, const struct ng_rule *rule, bool spaces) {
@@ -50,16 +52,6 @@ float ng_weakest(const struct ng_decoder *decoder, size_t start, size_t end, boo
       weakest = ng_lesser(weakest, token->chance);
   }
   return weakest;
-}
-
-void ng_commit_token(struct ng_decoder *decoder, const struct ng_stream_mark *before, float chance,
-                     bool counts_anyway) {
-  struct ng_stream *stream = ng_stream_of(decoder);
-  ng_stream_commit(stream);
-  ng_add_token(&decoder->constraint,
-               (struct ng_token_record){
-                   stream->now.at.raw, stream->now.at.compact, ng_count(&decoder->ids) + 1, chance,
-                   counts_anyway || stream->now.value_bytes > before->state.value_bytes});
 }
 
 /* Whether the stream takes the model's own token as it stands. The one that ends a gap's value does

@@ -15,27 +15,7 @@
 #ifndef NG_CONSTRAIN_H
 #define NG_CONSTRAIN_H
 
-#include "../grammar/fit.h"
-
-struct ng_decoder;
-
-/* Among the overruled offsets, this stands for the whole of the answer, or of each of its calls. */
-#define NG_EVERY_VALUE SIZE_MAX
-
-/* Starts as all zero. The text so far is in the chooser's stream. */
-struct ng_constraint {
-  struct ng_fit fit;
-  struct ng_gap gap;          /* the value that the model is writing: at first the whole answer */
-  const char *trailer;        /* what is still to follow the value; a token may span both */
-  struct ng_buffer tokens;    /* a record of each token under the grammar */
-  struct ng_buffer overruled; /* size_t: where such values start in the matcher's text */
-  struct ng_buffer plan, plan_ids;
-  size_t plan_bytes, plan_tokens; /* that have been given out */
-  size_t plan_known;              /* bytes at its start that the stream has already */
-  size_t handed_back;             /* the length of the text when the model last went on with it */
-  size_t furthest, stalls;        /* the longest fitted text, and the fits made since that one */
-  bool measures;                  /* the plan overrules a value, so its tokens are weighed anew */
-};
+#include "decoder.h"
 
 /* `rule` may be NULL. `spaces` is whether the model puts a space after a comma or a colon. */
 void ng_start_grammar(struct ng_decoder *decoder, const struct ng_rule *rule, bool spaces);
@@ -47,8 +27,6 @@ bool ng_assume(struct ng_decoder *decoder, const char *text, size_t size);
 
 /* Whether the next token is known without a pass of the model. */
 bool ng_is_planned(const struct ng_decoder *decoder);
-
-enum { NG_NO_TOKEN = -1, NG_CHOOSE_AGAIN = -2 };
 
 /* The next token, which the stream has taken and the caller must emit. NG_CHOOSE_AGAIN means that
  * tokens were taken back instead, and NG_NO_TOKEN that the value is finished or cannot be. */

@@ -2,7 +2,7 @@
 #ifndef NG_CONSTRAIN_STEPS_H
 #define NG_CONSTRAIN_STEPS_H
 
-#include "decode.h"
+#include "decoder.h"
 
 struct ng_token_record {
   size_t raw, compact; /* where it ends in the stream */
@@ -40,10 +40,17 @@ static inline bool ng_has_plan(const struct ng_constraint *constraint) {
   return constraint->plan_tokens < ng_count(&constraint->plan_ids);
 }
 
-/* constrain.c: records the token whose bytes the stream has taken since the mark. It is `of_value`
+/* Records the token whose bytes the stream has taken since the mark. It is `of_value`
  * if it has a byte of a scalar, or if it `counts_anyway`. */
-void ng_commit_token(struct ng_decoder *decoder, const struct ng_stream_mark *before, float chance,
-                     bool counts_anyway);
+static inline void ng_commit_token(struct ng_decoder *decoder, const struct ng_stream_mark *before,
+                                   float chance, bool counts_anyway) {
+  struct ng_stream *stream = ng_stream_of(decoder);
+  ng_stream_commit(stream);
+  ng_add_token(&decoder->constraint,
+               (struct ng_token_record){
+                   stream->now.at.raw, stream->now.at.compact, ng_count(&decoder->ids) + 1, chance,
+                   counts_anyway || stream->now.value_bytes > before->state.value_bytes});
+}
 
 /* constrain_plan.c. The first encodes the plan's bytes, of which the stream has the first `known`
  * already. The second plans the text that fitting gave, and the third gives the plan's next token.

@@ -1,0 +1,95 @@
+/* An answer that is being decoded: its tokens and text, and the ways to add to it and to go back.
+ */
+#ifndef NG_DECODER_H
+#define NG_DECODER_H
+
+#include "../grammar/fit.h"
+#include "guess.h"
+
+enum { NG_MAX_AMONG = 4 };
+
+/* What choosing may give in place of a token. */
+enum { NG_NO_TOKEN = -1, NG_CHOOSE_AGAIN = -2 };
+
+/* Among the overruled offsets, this stands for the whole of the answer, or of each of its calls. */
+#define NG_EVERY_VALUE SIZE_MAX
+
+/* The state of constrain.h. It starts as all zero. The text so far is in the chooser's stream. */
+struct ng_constraint {
+  struct ng_fit fit;
+  struct ng_gap gap;          /* the value that the model is writing: at first the whole answer */
+  const char *trailer;        /* what is still to follow the value; a token may span both */
+  struct ng_buffer tokens;    /* a record of each token under the grammar */
+  struct ng_buffer overruled; /* size_t: where such values start in the matcher's text */
+  struct ng_buffer plan, plan_ids;
+  size_t plan_bytes, plan_tokens; /* that have been given out */
+  size_t plan_known;              /* bytes at its start that the stream has already */
+  size_t handed_back;             /* the length of the text when the model last went on with it */
+  size_t furthest, stalls;        /* the longest fitted text, and the fits made since that one */
+  bool measures;                  /* the plan overrules a value, so its tokens are weighed anew */
+};
+
+struct ng_decoder {
+  struct ng_chooser chooser;
+  struct ng_guesser guesser;
+  struct ng_constraint constraint;
+  bool needs_logits;          /* whatever the sampling, as for a confidence */
+  struct ng_buffer ids, text; /* of the answer */
+  /* Unless the first is -1, the next token is the likeliest of those that are not. */
+  int32_t among[NG_MAX_AMONG];
+  size_t room;   /* the most tokens that the context leaves for the answer */
+  size_t exempt; /* the tokens at its start that NG_DEFAULT_LIMIT does not count */
+  enum ng_ending ending;
+  char partial[4]; /* the start of a character whose other bytes are in tokens to come */
+  size_t partial_size;
+};
+
+/* Makes room for so many tokens, so that decoding text neither allocates nor fails. Pages that it
+ * does not reach are never touched. */
+bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens);
+
+/* The most tokens that the options allow the answer, as far as its thinking has got. */
+size_t ng_token_limit(const struct ng_decoder *decoder);
+
+/* Has a row ready for the next token. Up to `left` more may follow that. */
+void ng_step(struct ng_decoder *decoder, size_t left);
+
+/* How many more tokens the answer may have, within its limit and the context. */
+size_t ng_tokens_left(const struct ng_decoder *decoder);
+
+/* Notes that all of the answer so far is thinking, which NG_DEFAULT_LIMIT does not count. */
+void ng_exempt_thoughts(struct ng_decoder *decoder);
+
+/* Adds a token to the answer and the sequence. It is fed once the logits after it are needed. */
+void ng_emit(struct ng_decoder *decoder, int32_t id);
+
+/* Tells the follower that the text from `start` on is this token's. */
+void ng_show_token(const struct ng_decoder *decoder, int32_t id, size_t start);
+
+/* Emits a template's own text. */
+void ng_supply(struct ng_decoder *decoder, const char *text);
+
+/* Goes back to so many tokens of the answer. Not for a model with a window. */
+void ng_take_back(struct ng_decoder *decoder, size_t count);
+
+/* Tokens that the model writes only so that they can be read, and that are then taken back. Starts
+ * as all zero. With a window, a detour may have at most NG_MAX_REWIND tokens. */
+struct ng_detour {
+  bool started;
+  size_t ids; /* of the answer, before it */
+  struct ng_buffer mark,
+      logits; /* with a window, the state and the next token's logits before it */
+};
+
+/* Adds a token to the detour, and returns the model's own choice of the next. Up to `left` more may
+ * follow that one. Returns -1 if the caller has stopped the answer, or if memory has run out. */
+int32_t ng_go_ahead(struct ng_decoder *decoder, struct ng_detour *detour, int32_t id, size_t left);
+void ng_come_back(struct ng_decoder *decoder, struct ng_detour *detour);
+
+/* Adds bytes to a text, as far as they are whole characters. */
+void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size);
+
+/* Calls back, if there is a callback. Returns whether it wants more. */
+bool ng_deliver(struct ng_decoder *decoder, const char *text, size_t size);
+
+#endif
