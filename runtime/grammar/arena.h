@@ -10,7 +10,7 @@ struct ng_arena {
   struct ng_arena_block *blocks;
   size_t left, work;
   size_t reserve; /* steps of the limit that are kept for what follows an attempt */
-  size_t place; /* in the JSON text: of the error, or until there is one, of the work in hand */
+  size_t place;   /* in the JSON text: of the error, or until there is one, of the work in hand */
   char error[200];
   bool unsupported; /* the error is a limit of ours, and no mistake in the schema */
 };
