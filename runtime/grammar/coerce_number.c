@@ -211,7 +211,7 @@ static void write_number(const struct number *number, char *out) {
   for (size_t i = first; i < number->whole || i < number->count; i++) {
     if (i == number->whole)
       *out++ = '.';
-    *out++ = i < number->count ? number->digits[i] : '0';
+    *out++ = (char)(i < number->count ? number->digits[i] : '0');
   }
   memcpy(out, number->exponent, sizeof number->exponent);
 }

@@ -52,7 +52,7 @@ bool ng_is_drive(const char *text, size_t size) {
 
 /* Past the end there is a NUL. */
 static char byte_at(const struct reader *reader, size_t at) {
-  return at < reader->size ? reader->text[at] : (char)0;
+  return (char)(at < reader->size ? reader->text[at] : 0);
 }
 
 static bool has_at(const struct reader *reader, size_t at, const char *word) {

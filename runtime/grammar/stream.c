@@ -131,7 +131,7 @@ static bool step(struct ng_stream *stream, char byte) {
     return false;
   bool kept = matcher->now.text > before.text;
   bool closes = before.quoted ? !matcher->now.quoted && !now->in_key : byte == '}' || byte == ']';
-  char last = before.text && !before.quoted ? ng_matcher_text(matcher)[before.text - 1] : 0;
+  char last = (char)(before.text && !before.quoted ? ng_matcher_text(matcher)[before.text - 1] : 0);
   if (kept)
     learn_gap(stream, last, before.blanks);
   if (!fenced && !before.quoted)

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import re
+import subprocess
 import sys
 import warnings
 from collections import Counter
@@ -90,18 +91,21 @@ def is_kept(value: Any, free: Any, schema: dict[str, Any]) -> bool:
 
 
 def ask(program: Path, case: dict[str, Any], number: int) -> dict[str, Any]:
-    flags = ["--threads", 1, "--max", MAX_TOKENS, "--prompt", case["prompt"]]
-    for key, text in ("system", case.get("system")), ("schema", json.dumps(case["schema"])):
-        (path := WORK / f"extraction/{number}.{key}").write_text(text or "")
-        free_flags = list(flags)
-        flags += [f"--{key}", path] * bool(text)
-    free, held = run(program, *free_flags), run(program, *flags)
+    """An answer that is cut short fails, which reports all of it."""
+    system, schema = (WORK / f"extraction/{number}.{kind}" for kind in ("txt", "json"))
+    system.write_text(case.get("system", ""))
+    schema.write_text(json.dumps(case["schema"]))
+    command = [str(program), "--threads", "1", "--max", str(MAX_TOKENS), "--prompt", case["prompt"]]
+    command += ["--system", str(system)] * ("system" in case)
+    free = run(*command).stdout
+    command += ["--schema", str(schema)]
+    held = subprocess.run(command, input="", capture_output=True, text=True, check=False)
+    if held.returncode and "the answer was cut" not in held.stderr:
+        raise SystemExit(held.stderr)
+    if held.returncode:
+        return {"free": free, "text": "", "reported": ["$"]}
     report = re.search(r"\[.*\]", held.stderr)
-    return {
-        "free": free.stdout,
-        "text": held.stdout,
-        "reported": json.loads(report[0]) if report else [],
-    }
+    return {"free": free, "text": held.stdout, "reported": json.loads(report[0]) if report else []}
 
 
 def score(case: dict[str, Any], answers: dict[str, Any]) -> Counter[str]:
@@ -121,6 +125,7 @@ def score(case: dict[str, Any], answers: dict[str, Any]) -> Counter[str]:
         if lost or (is_value and reported):
             fault = "lost" if lost else "right but reported"
             print(fault, ".".join(place), json.dumps(case["prompt"]), answers, file=sys.stderr)
+    counts["cut"] = not answers["text"]
     counts["worse"] = counts["free answers"] > counts["right answers"]
     return counts
 
@@ -146,10 +151,11 @@ def differences() -> None:
         "Right answers, free",
         "With the schema",
         "Right only when free",
+        "Cut short",
     )
     for model in MODELS:
         built = run(NEEDLEGEN, ROOT / f"models/{model}.yaml", "-o", WORK / f"extraction-{model}")
         counts = compare(Path(built.stdout.splitlines()[0]), cases)
         share = f"{counts['reported']} ({counts['reported'] / counts['values']:.1%})"
-        rights = counts["free answers"], counts["right answers"], counts["worse"]
+        rights = counts["free answers"], counts["right answers"], counts["worse"], counts["cut"]
         row(model, counts["allowed"], counts["lost"], counts["values"], share, *rights)

@@ -64,7 +64,8 @@ static void write_logits(size_t position, float *logits) {
   logits[tokenizer->byte_ids['}']] = logits[tokenizer->byte_ids[']']] = -6;
   for (const char *second = getenv("SECOND"); second && *second; second++)
     logits[tokenizer->byte_ids[(uint8_t)*second]] = -5;
-  if (getenv("DOUBT") && strcmp(getenv("DOUBT"), written) == 0)
+  const char *doubt = getenv("DOUBT");
+  if (doubt && strcmp(doubt, written) == 0)
     for (size_t letter = 'A'; letter <= 'Z'; letter++)
       logits[tokenizer->byte_ids[letter]] = -0.3F;
   if (strncmp(script, written, strlen(written)) == 0)
