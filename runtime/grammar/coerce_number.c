@@ -160,7 +160,8 @@ static const char *read_other_base(struct number *number, const char *text) {
 }
 
 /* The power of ten that a word after a number stands for, or 0. A lone letter may be a unit, as in
- * `5m` and `300K`, so it is certain only for money. `5k` is common enough to be an exception. */
+ * `5m` and `300K`, so it is certain only for money. `5k` and `5M` are common enough to be
+ * exceptions. */
 static size_t read_scale(struct number *number, const char *word, size_t size, bool attached) {
   static const uint8_t powers[] = {2, 3, 3, 5, 5, 6, 6, 6, 6, 7, 7, 9, 9, 9, 12, 12};
   int index = ng_find_word("hundred thousand grand lakh lakhs million millions mn mil crore crores "
@@ -171,7 +172,7 @@ static size_t read_scale(struct number *number, const char *word, size_t size, b
   index = ng_find_word("k m b ", word, size);
   if (index < 0 || (!attached && !number->money && *word != 'k'))
     return 0;
-  number->doubtful |= !number->money && *word != 'k';
+  number->doubtful |= !number->money && *word != 'k' && *word != 'M';
   return number->money || *word == 'k' || *word == 'K' || *word == 'M' ? 3 * (size_t)(index + 1)
                                                                        : 0;
 }
@@ -180,7 +181,8 @@ static size_t read_scale(struct number *number, const char *word, size_t size, b
 static void read_tail(struct number *number, const char *text) {
   static const char changes_value[] = "and or to plus minus half halves third thirds quarter "
                                       "quarters dozen cent cents pence squared hundred thousand "
-                                      "million billion millionen millones milliarden bis ";
+                                      "million billion millionen millones milliarden milliard "
+                                      "milliards mio mrd bis below under negative ish ";
   struct number other = {0};
   for (size_t power = 1; power;) {
     size_t space = *text == ' ', size = ng_count_letters(text + space);
@@ -191,9 +193,14 @@ static void read_tail(struct number *number, const char *text) {
   }
   for (size_t size = 0; *text; text += size ? size : 1) {
     size = ng_count_letters(text);
-    bool ideograph = (uint8_t)*text >= 0xE4 && (uint8_t)*text <= 0xE9; /* such as 万, for 10,000 */
+    /* Another script's word may be one of scale, as 万 and тыс are. */
+    bool foreign = (uint8_t)*text >= 0xD0 && (uint8_t)*text != 0xE2;
+    bool superscript = ng_is_digit(text[-1]) && (starts_with(text, "²") || starts_with(text, "³"));
     bool fraction = starts_with(text, "¼") || starts_with(text, "½") || starts_with(text, "¾");
-    number->doubtful |= ng_is_digit(*text) || *text == '+' || ideograph || fraction ||
+    bool sign = *text == '+' || (*text == '-' && !ng_is_letter(text[1]));
+    /* South is a negative latitude. */
+    bool south = size == 1 && *text == 'S';
+    number->doubtful |= ng_is_digit(*text) || sign || foreign || superscript || fraction || south ||
                         starts_with(text, "¢") || ng_find_word(changes_value, text, size) >= 0 ||
                         read_words(&other, text);
   }
@@ -218,6 +225,8 @@ static void write_number(const struct number *number, char *out) {
 
 enum ng_reading ng_coerce_number(const char *text, char out[NG_NUMBER_BYTES]) {
   struct number number = {0};
+  for (const char *equals; (equals = strchr(text, '='));) /* the result of a sum is what counts */
+    text = equals + 1;
   const char *start = text + strcspn(text, "0123456789"), *end = NULL;
   if (!*start) {
     end = read_words(&number, text);

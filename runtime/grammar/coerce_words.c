@@ -18,6 +18,9 @@ int ng_find_word(const char *list, const char *word, size_t size) {
 static size_t skip_separators(const char *text, size_t at, size_t size) {
   for (; at < size && ng_is_among(text[at], " _-.,!\\"); at++) {
     bool before_digit = at + 1 < size && ng_is_digit(text[at + 1]);
+    bool ends_grade = text[at] == '-' && at + 1 == size; /* as in A- */
+    if (ends_grade)
+      break;
     if (before_digit && (text[at] == '.' || (text[at] == '-' && !at)))
       break;
   }

@@ -1,7 +1,7 @@
 /* Fits one scalar. Its spellings are offered to the matcher in turn, the most literal first, so the
  * schema alone decides which conversion applies. */
 #include "../support/utf8.h"
-#include "fit.h"
+#include "fit_steps.h"
 
 static bool try_text(struct ng_fit *fit, const char *text) {
   return ng_matcher_try(&fit->matcher, text, strlen(text));
@@ -54,6 +54,12 @@ static const char *without_needless_escapes(struct ng_fit *fit, const char *text
   return (const char *)scratch->data + 1;
 }
 
+/* In a symbol such as `mW` or `Mb`, a change of letter case makes another unit. */
+static bool is_symbol(const char *text, size_t size) {
+  return size == 2 && ng_count_letters(text) == 2 && (text[0] < 'a') != (text[1] < 'a') &&
+         ng_find_word("no ok on up ", text, size) < 0;
+}
+
 bool ng_fit_string(struct ng_fit *fit, const char *text, const char *followers) {
   if (try_content(fit, text, strlen(text), followers))
     return true;
@@ -64,7 +70,7 @@ bool ng_fit_string(struct ng_fit *fit, const char *text, const char *followers) 
     const struct ng_choice *choice = &choices[i];
     if (choice->size == size && memcmp(choice->text, text, size) == 0)
       return try_content(fit, text, size, followers);
-    if (!ng_is_alike(choice->text, choice->size, text, size))
+    if (!ng_is_alike(choice->text, choice->size, text, size) || is_symbol(text, size))
       continue;
     if (found &&
         (found->size != choice->size || memcmp(found->text, choice->text, found->size) != 0))
@@ -178,6 +184,40 @@ static enum ng_reading try_moment(struct ng_fit *fit, const char *text) {
   return complete && !moment.doubtful ? NG_CERTAIN : NG_DOUBTFUL;
 }
 
+bool ng_fit_sentence(struct ng_fit *fit, const char *text) {
+  size_t size = ng_count_letters(text), length = strlen(text);
+  char word[8] = {0};
+  int truth = ng_find_word("no yes false true ", text, size);
+  if (truth >= 0 && ng_is_among(text[size], ",.!:;\\")) {
+    memcpy(word, text, size);
+    if (try_string(fit, word) || try_word(fit, truth % 2 ? "true" : "false"))
+      return true;
+  }
+  const struct ng_progress before = fit->matcher.now;
+  size_t count = try_text(fit, "\"") ? ng_list_choices(fit) : 0, mentions = 0;
+  struct ng_choice found = {0};
+  for (size_t i = 0; i < count; i++) {
+    const struct ng_choice choice = ((const struct ng_choice *)fit->choices.data)[i];
+    ng_buffer_clear(&fit->scratch);
+    ng_buffer_append(&fit->scratch, choice.text, choice.size);
+    if (ng_is_within(ng_buffer_text(&fit->scratch, ""), text, length) && !mentions++)
+      found = choice;
+  }
+  bool negated = ng_is_within("not", text, length) || strstr(text, "n't");
+  if (mentions == 1 && !negated && try_content(fit, found.text, found.size, NULL))
+    return true;
+  fit->matcher.now = before;
+  return false;
+}
+
+/* A number may be written after its own key, as in "lot": "lot37". */
+static const char *without_key(const struct ng_fit *fit, const struct ng_tree_node *node) {
+  const char *text = ng_fit_text(fit, node->text), *key = ng_fit_text(fit, node->key);
+  size_t size = ng_count_letters(text);
+  return size && ng_is_digit(text[size]) && ng_is_alike(text, size, key, strlen(key)) ? text + size
+                                                                                      : text;
+}
+
 enum ng_reading ng_fit_scalar(struct ng_fit *fit, const struct ng_tree_node *node, bool converts) {
   const char *text = ng_tree_text(&fit->tree, node->text);
   bool bare = node->kind == NG_BARE_VALUE;
@@ -185,7 +225,8 @@ enum ng_reading ng_fit_scalar(struct ng_fit *fit, const struct ng_tree_node *nod
   if (bare ? try_word(fit, text) || try_constant(fit, node, false)
            : node->kind == NG_QUOTED_VALUE && try_string(fit, text))
     return NG_CERTAIN;
-  enum ng_reading reading = bare || converts ? ng_coerce_number(text, number) : NG_UNREADABLE;
+  enum ng_reading reading =
+      bare || converts ? ng_coerce_number(without_key(fit, node), number) : NG_UNREADABLE;
   /* Bare text such as `Room 12` is a string rather than a number, if it may be either. */
   bool is_null = is_one_of("null none nil undefined ", text);
   if (converts && bare && !is_null && ng_is_letter(*text) && try_string(fit, text))
@@ -207,6 +248,10 @@ bool ng_is_same_scalar(const struct ng_tree *tree, const struct ng_tree_node *a,
                        const struct ng_tree_node *b) {
   const char *a_text = ng_tree_text(tree, a->text), *b_text = ng_tree_text(tree, b->text);
   char a_number[NG_NUMBER_BYTES], b_number[NG_NUMBER_BYTES];
+  struct ng_moment a_moment = ng_coerce_moment(a_text), b_moment = ng_coerce_moment(b_text);
+  if (*a_moment.date && !a_moment.doubtful && *b_moment.date && !b_moment.doubtful)
+    return !strcmp(a_moment.date, b_moment.date) && !strcmp(a_moment.time, b_moment.time) &&
+           !strcmp(a_moment.zone, b_moment.zone);
   if (ng_coerce_number(a_text, a_number) != NG_CERTAIN ||
       ng_coerce_number(b_text, b_number) != NG_CERTAIN)
     return ng_is_alike(a_text, strlen(a_text), b_text, strlen(b_text));

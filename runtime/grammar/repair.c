@@ -329,6 +329,13 @@ static void read_bare(struct reader *reader, struct ng_tree_node *node, struct s
   reader->at = node->open ? reader->size : end;
   while (end > start && ng_is_among(reader->text[end - 1], " \t\r\n;"))
     end--;
+  /* Items that are valid JSON as they stand have been joined only for their spacing. */
+  size_t comma = start;
+  while (comma < end && reader->text[comma] != ',')
+    comma++;
+  node->unsure = setting.within == NG_ARRAY_VALUE && comma + 1 < end &&
+                 ng_is_word_byte(reader->text[start]) && ng_is_digit(reader->text[comma + 1]) &&
+                 reader->text[comma + 1] != '0';
   node->kind = end > start ? NG_BARE_VALUE : NG_NO_VALUE;
   node->text = add_plain_text(reader, start, end);
   node->start = (uint32_t)start;
@@ -450,10 +457,49 @@ static bool find_json(struct reader *reader) {
   return true;
 }
 
+/* Where the text of a Markdown list's item starts, if the line that starts here is one; or else 0.
+ */
+static size_t find_item(const struct reader *reader, size_t at) {
+  size_t digits = 0;
+  while (ng_is_digit(byte_at(reader, at + digits)))
+    digits++;
+  bool marked = ng_is_among(byte_at(reader, at + digits), digits ? ".)" : "-*");
+  return marked && byte_at(reader, at + digits + 1) == ' ' ? at + digits + 2 : 0;
+}
+
+/* Reads the first Markdown list in the prose, or returns 0. A line that is too short to tell may
+ * yet be an item. */
+static uint32_t read_list(struct reader *reader) {
+  enum { LONGEST_MARK = 4 };
+  struct ng_tree *tree = reader->tree;
+  size_t at = reader->at;
+  while (at < reader->size && !find_item(reader, at))
+    at = skip(reader, find(reader, at, "\n"));
+  uint32_t list = at < reader->size ? ng_add_node(tree, NG_ARRAY_VALUE) : 0;
+  for (uint32_t last = 0; list && find_item(reader, at);) {
+    size_t start = find_item(reader, at), end = find(reader, start, "\n");
+    uint32_t text = add_plain_text(reader, start, end), item = ng_add_node(tree, NG_BARE_VALUE);
+    *ng_node_at(tree, item) = (struct ng_tree_node){.text = text,
+                                                    (uint32_t)start,
+                                                    (uint32_t)end,
+                                                    .chance = 1,
+                                                    .kind = NG_BARE_VALUE,
+                                                    .open = end == reader->size && !reader->ended};
+    *(last ? &ng_node_at(tree, last)->next : &ng_node_at(tree, list)->first) = item;
+    last = item;
+    at = skip(reader, end);
+  }
+  ng_node_at(tree, list)->open = list && !reader->ended && at + LONGEST_MARK > reader->size;
+  return list;
+}
+
 uint32_t ng_repair(struct ng_tree *tree, const struct ng_repair *source) {
   struct reader reader = {tree,           source->text,  source->start, source->size,
                           source->strict, source->ended, false};
   if (source->within == NG_NO_VALUE && !find_json(&reader))
     return ng_add_node(tree, NG_NO_VALUE);
-  return read_value(&reader, (struct setting){.within = source->within});
+  bool is_prose =
+      source->within == NG_NO_VALUE && !ng_is_among(byte_at(&reader, reader.at), "\"{[");
+  uint32_t list = is_prose && source->lists ? read_list(&reader) : 0;
+  return list ? list : read_value(&reader, (struct setting){.within = source->within});
 }

@@ -24,6 +24,7 @@ struct ng_tree_node {
   bool continues; /* it is an open container, and a comma has come after its last child */
   bool unsure;    /* text that could not be read came right after it, and may belong to it */
   /* The rest is for fit.c. */
+  bool cut;         /* it is bare text of which only the start is known */
   bool abandoned;   /* it is open since the look-ahead gave up */
   bool supplied;    /* the model did not write its key of its own accord */
   bool on_trial;    /* and the key is optional */
@@ -66,6 +67,7 @@ struct ng_repair {
   bool ended;         /* no more text will come */
   /* What holds the value. With NG_NO_VALUE it is the whole answer, and prose may lead up to it. */
   enum ng_node_kind within;
+  bool lists; /* a Markdown list in place of the whole answer is read as an array */
 };
 
 /* Adds the value's nodes to the tree, and returns its own. */

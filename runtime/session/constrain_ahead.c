@@ -3,10 +3,13 @@
 
 enum {
   MAX_LOOK_AHEAD = 512, /* tokens at a time; a longer answer is fitted in parts */
-  /* The look-ahead gives up after so many tokens that have no place in the answer. Prose seldom
-   * leads up to JSON unless the prompt has asked for JSON, so otherwise it gets fewer. */
-  PATIENCE = 64,
-  PATIENCE_WITH_PROSE = 8,
+  /* The look-ahead gives up after so many tokens that have no place in the answer. It does so
+   * sooner in prose, and in JSON that has started to repeat itself. Prose is hardly worth reading
+   * if it can neither lead up to JSON nor hold the answer. */
+  PATIENCE = 256,
+  SHORT_PATIENCE = 64,
+  LEAST_PATIENCE = 8,
+  REPEATS = 4, /* of a key, which show that */
   TOKENS_BETWEEN_FITS = 8
 };
 
@@ -15,6 +18,7 @@ struct ahead {
   struct ng_buffer text, nodes;
   size_t texts_size;
   bool ended;
+  bool lists; /* the whole answer may be an array */
 };
 
 /* Nothing here is needed unless the grammar refuses a token, so the first refusal sets it up. */
@@ -31,7 +35,7 @@ static bool start_ahead(struct ng_decoder *decoder, struct ahead *ahead) {
   fit->retries = !ng_model.description.window;
   fit->settled = chooser->stream.now.settled.compact;
   fit->written = chooser->stream.now.at.compact;
-  *ahead = (struct ahead){.texts_size = fit->tree.texts.size};
+  *ahead = (struct ahead){.texts_size = fit->tree.texts.size, .lists = ng_may_be_list(fit)};
   ng_buffer_append(&ahead->text, chooser->stream.raw.data, chooser->stream.raw.size);
   ng_buffer_append(&ahead->nodes, fit->tree.nodes.data, fit->tree.nodes.size);
   return !fit->tree.nodes.failed && !fit->tree.texts.failed && !ahead->nodes.failed;
@@ -69,7 +73,8 @@ static bool read_ahead(struct ng_decoder *decoder, const struct ahead *ahead) {
                              ahead->text.size,
                              gap.kind == NG_MASKED_GAP ? ahead->text.size : stream->now.settled.raw,
                              ahead->ended,
-                             NG_NO_VALUE};
+                             NG_NO_VALUE,
+                             ahead->lists};
   if (gap.start)
     source.within =
         ng_matcher_text(&stream->matcher)[gap.start - 1] == ':' ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;
@@ -104,16 +109,31 @@ static int32_t finish_ahead(struct ng_decoder *decoder, struct ahead *ahead, siz
 
 /* The most tokens that the model may write ahead. */
 static size_t look_ahead_limit(const struct ng_decoder *decoder) {
-  size_t limit = smaller(MAX_LOOK_AHEAD, ng_tokens_left(decoder) + PATIENCE);
+  size_t limit = smaller(MAX_LOOK_AHEAD, ng_tokens_left(decoder) + SHORT_PATIENCE);
   return smaller(smaller(limit, decoder->room - ng_count(&decoder->ids)),
                  ng_model.description.window ? NG_MAX_REWIND : SIZE_MAX);
 }
 
-static size_t first_patience(const struct ng_fit *fit) {
+static bool is_prose_of_use(struct ng_fit *fit) {
   const char *prompt = ng_buffer_text(&fit->prompt, "");
-  bool expects_json =
-      fit->written || strchr(prompt, '{') || ng_is_within("json", prompt, strlen(prompt));
-  return expects_json ? PATIENCE : PATIENCE_WITH_PROSE;
+  return fit->written || strchr(prompt, '{') || ng_is_within("json", prompt, strlen(prompt)) ||
+         ng_may_be_list(fit) || ng_is_short_answer(fit);
+}
+
+/* Whether the value in hand is an object whose members may yet include one that is wanted. */
+static bool is_promising(const struct ng_constraint *constraint, const struct ahead *ahead) {
+  const struct ng_tree *tree = &constraint->fit.tree;
+  uint32_t first = (uint32_t)(ahead->nodes.size / sizeof(struct ng_tree_node));
+  for (uint32_t number = first; number < ng_tree_size(tree); number++) {
+    const char *key = ng_tree_text(tree, ng_node_at(tree, number)->key);
+    size_t count = 0;
+    for (uint32_t other = first; other <= number; other++)
+      count += strcmp(key, ng_tree_text(tree, ng_node_at(tree, other)->key)) == 0;
+    if (count >= (size_t)REPEATS * (*key ? 1 : REPEATS))
+      return false;
+  }
+  return ng_node_at(tree, constraint->gap.node)->kind == NG_OBJECT_VALUE &&
+         constraint->fit.gap.kind == NG_FREE_GAP;
 }
 
 /* Lets the model write on from a token that was refused, until the value in hand is whole or more
@@ -121,8 +141,8 @@ static size_t first_patience(const struct ng_fit *fit) {
 static bool write_ahead(struct ng_decoder *decoder, struct ahead *ahead, int32_t id) {
   struct ng_fit *fit = &decoder->constraint.fit;
   struct ng_detour detour = {0};
-  size_t limit = look_ahead_limit(decoder), patience = first_patience(fit), best = fit->written;
-  size_t count = 1;
+  size_t limit = look_ahead_limit(decoder), best = fit->written;
+  size_t count = 1, useful = 0, patience = is_prose_of_use(fit) ? SHORT_PATIENCE : LEAST_PATIENCE;
   for (;; count++) {
     size_t size = 0;
     const char *text = ng_text_of(id, &size);
@@ -136,8 +156,10 @@ static bool write_ahead(struct ng_decoder *decoder, struct ahead *ahead, int32_t
         break;
       if (fit->matcher.now.text + fit->waiting > best) {
         best = fit->matcher.now.text + fit->waiting;
-        patience = count + PATIENCE;
+        useful = count;
       }
+      if (best)
+        patience = useful + (is_promising(&decoder->constraint, ahead) ? PATIENCE : SHORT_PATIENCE);
     }
     if (count >= patience || (id = ng_go_ahead(decoder, &detour, id, limit - count - 1)) < 0)
       break;

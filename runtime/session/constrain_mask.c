@@ -39,23 +39,25 @@ static bool step_by_intent(struct ng_stream *stream, const char *text, size_t si
   return false;
 }
 
-static bool closes_array(int32_t id) {
+/* Guiding is only to settle a value's type. A model that is guided to an item wanted one, so it may
+ * not end the array instead; and a token such as `[-` would choose a part of the value too. */
+static bool says_too_much(int32_t id) {
   size_t size = 0, at = 0;
   const char *text = ng_text_of(id, &size);
   while (at < size && ng_is_blank(text[at]))
     at++;
-  return at < size && text[at] == ']';
+  return at < size &&
+         (text[at] == ']' || (text[at] == '[' && at + 1 < size && ng_is_word_byte(text[at + 1])));
 }
 
 /* Steps by the likeliest token that the grammar allows. White space is cut short, since a model
- * that has lost its way prefers it to anything else. A model that is being guided to an item wanted
- * one, and so may not end the array instead. */
+ * that has lost its way prefers it to anything else. */
 static int32_t step_by_mask(struct ng_decoder *decoder) {
   struct ng_stream *stream = ng_stream_of(decoder);
   int32_t id = -1;
   stream->matcher.most_blanks = stream->now.at.compact ? 1 : 0;
   while ((id = ng_choose_allowed(&decoder->chooser)) >= 0 &&
-         decoder->constraint.gap.kind == NG_GUIDED_GAP && closes_array(id))
+         decoder->constraint.gap.kind == NG_GUIDED_GAP && says_too_much(id))
     ng_ban(&decoder->chooser, id);
   size_t size = 0;
   const char *text = id >= 0 ? ng_text_of(id, &size) : "";

@@ -22,6 +22,8 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
   if (ng_stream_step(stream, (const char *)constraint->plan.data + start, end - start) <
       end - start)
     return NG_NO_TOKEN;
+  if (decoder->chooser.follower.adjust)
+    ng_next_logits(&decoder->chooser); /* the follower scores each token by its own row */
   float chance = constraint->measures ? ng_measure(decoder, id) : 1;
   size_t from = ng_token_at(constraint, ng_count_tokens(constraint) - 1)->compact;
   const struct ng_span *spans = constraint->fit.spans.data;

@@ -29,6 +29,7 @@ ABSENT = object()
 
 def read_free(text: str) -> Any:
     """The answer's first object, as JSON or as Python. One that is cut short keeps its whole lines."""
+    text = re.sub(r"(?s)```(?!json|\s).*", "", text)  # an example within code is no answer
     lines = text[max(text.find("{"), 0) :].split("\n")
     for count in range(len(lines), 0, -1):
         start = "\n".join(lines[:count]).rstrip().rstrip(",")
@@ -87,6 +88,8 @@ def is_kept(value: Any, free: Any, schema: dict[str, Any]) -> bool:
         return all(is_kept(a, b, schema.get("items", {})) for a, b in zip(value, free, strict=True))
     if isinstance(free, dict) and "properties" in schema:
         return all(at(free, p) is ABSENT or at(value, p) == at(free, p) for p, _ in fields(schema))
+    if isinstance(free, str) and re.match(r"[A-Z]:[\b\f\n\r\t]", free):  # C:\temp\new has no tab
+        return bool(value == json.dumps(free)[1:-1])
     return bool(value == free)
 
 

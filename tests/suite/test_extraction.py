@@ -3,6 +3,7 @@
 import json
 
 from calling import CallingCase
+from serving import ServerCase, said
 from support import ROOT, require_hub, slow, succeed
 from test_intent import INTEGER, NUMBER, TEXT, overruled, record
 
@@ -16,12 +17,12 @@ TICKETS = (
 )
 
 
-class ExtractionCase(CallingCase):
+class ExtractionCase(CallingCase, ServerCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        require_hub(ROOT / f"models/{cls.model}.yaml")
-        cls.program = cls.compile(ROOT / f"models/{cls.model}.yaml")
+        require_hub(spec := ROOT / f"models/{cls.model}.yaml")
+        cls.program = cls.compile(cls.file("model.yaml", f"{spec.read_text()}serve: true\n"))
 
     def extract(self, schema, prompt, *flags):
         flags = ["--schema", self.file("schema.json", json.dumps(schema)), *flags]
@@ -56,6 +57,16 @@ class Small(ExtractionCase):
         schema = record(name=TEXT, date=TEXT | {"format": "date"})
         answer = self.extract(schema, "Extract name, date as JSON.\n\nBo joined on 14 July 2021.")
         self.assertEqual(answer, ({"name": "Bo", "date": "2021-07-14"}, []))
+
+    def test_fitted_tokens_have_their_own_log_probabilities(self):
+        asked = said(
+            'Repeat this JSON exactly: {"a": "12", "b": "hello"}',
+            json_schema=record(a=NUMBER, b=TEXT),
+            logprobs=True,
+        )
+        reply = json.loads(self.serve(self.program).ask("/v1/chat/completions", asked)[1])
+        scores = {s["token"]: s["logprob"] for s in reply["choices"][0]["logprobs"]["content"]}
+        self.assertGreater(scores["hello"], -1)
 
     def test_speculation_changes_no_byte(self):
         prompt = "Extract as JSON: Maria Lopez paid Globex $1,299.99 on 3 May."

@@ -117,6 +117,8 @@ class Values:
             "5k": "5000",
             "2.5 million": "2500000",
             '"$1.2B"': "1200000000",
+            '"2.75M"': "2750000",
+            '"v37"': "37",
             "0x1F": "31",
             "007": "7",
             "+.5": "0.5",
@@ -138,6 +140,12 @@ class Values:
             '"about 40"': "40",
             '"50 cents"': "50",
             '"B12"': "12",
+            '"45.20-"': "45.20",
+            '"5 below"': "5",
+            '"33.86 S"': "33.86",
+            '"3 Mio"': "3",
+            '"7 тыс"': "7",
+            '"5²"': "5",
             "12,34,5": "12345",
         }.items():
             self.check(NUMBER, script, value, True)
@@ -151,14 +159,26 @@ class Values:
         self.assertEqual(self.write(record(v=INTEGER), '{"v":"many"}', SECOND="0")[1], ["v"])
 
     def test_thousands_in_an_array(self):
-        for script, value in {
-            "[1,500, 2,300]": [1500, 2300],
-            "[7, 1,500]": [7, 1500],
-            "[1,000]": [1000],
-            "[100,200,300]": [100, 200, 300],
-        }.items():
+        for script, value, doubts in (
+            ("[1,500, 2,300]", [1500, 2300], ["v[0]", "v[1]"]),
+            ("[7, 1,500]", [7, 1500], ["v[1]"]),
+            ("[1,000]", [1000], []),
+            ("[100,200,300]", [100, 200, 300], []),
+            ("1,998", [1998], []),
+        ):
             answer, fields = self.write(record(v=array(INTEGER)), f'{{"v":{script}}}')
-            self.assertEqual((json.loads(answer), fields), ({"v": value}, []))
+            self.assertEqual((json.loads(answer), fields), ({"v": value}, doubts))
+
+    def test_what_has_no_place_in_a_set_a_map_or_a_single_object_is_reported(self):
+        self.check(array(INTEGER) | {"uniqueItems": True}, "[1,2,2,3]", "[1,2,3]", True)
+        digits = {"type": "object", "propertyNames": {"pattern": "^[0-9]+$"}}
+        self.check(digits, '{"1":"a","two":"b"}', '{"1":"a"}', True)
+        self.check(record(n=INTEGER), '[{"n":1},{"n":2}]', '{"n":1}', True)
+
+    def test_a_value_is_not_taken_from_another_record(self):
+        schema = record(name=TEXT, age=INTEGER) | {"required": ["name"]}
+        scripts = '{"name":"Bo","boss":{"name":"Al","age":6}}', '{"name":"Bo","age":6}'
+        self.assertEqual(self.write(schema, *scripts, WORDS="1"), ('{"name":"Bo"}', []))
 
     def test_quotes_and_letter_case_are_no_part_of_a_value(self):
         self.check({"type": "boolean"}, '"false"', "false")
@@ -250,7 +270,7 @@ class Needle(Values, CallingCase):
 
 
 class Chat(Values, ChatCase):
-    opening, prompt = "", "As JSON: Bo lives in Oslo"
+    opening, prompt = "", "As JSON, with cost (dollars): Bo lives in Oslo for 25"
 
     @classmethod
     def setUpClass(cls):
@@ -274,6 +294,37 @@ class Chat(Values, ChatCase):
         self.assertEqual(self.write(NUMBER, "It is 12,500."), ("12500", []))
         self.assertEqual(self.write({"enum": ["yes", "no"]}, "No."), ('"no"', []))
         self.assertEqual(self.write(TEXT, '"The "Big" Sleep"'), (r'"The \"Big\" Sleep"', []))
+
+    def test_a_sentence_or_a_list_that_is_the_whole_answer(self):
+        tones = {"enum": ["good", "bad"]}
+        self.assertEqual(self.write({"type": "boolean"}, "No, it is in France."), ("false", []))
+        self.assertEqual(self.write(tones, "The tone of this is bad."), ('"bad"', []))
+        self.assertEqual(self.write(tones, "It is not bad.", '"good"'), ('"good"', ["$"]))
+        self.assertEqual(self.write({"type": "boolean"}, "Who knows?")[1], ["$"])
+        self.assertEqual(self.write(INTEGER, "17 + 25 = 42"), ("42", []))
+        fruits = "Three:\n\n1. Apples\n2. Red plums\n3. Figs\n\nEnjoy them."
+        self.assertEqual(self.write(array(TEXT), fruits), ('["Apples","Red plums","Figs"]', []))
+
+    def test_a_value_that_is_asked_for_again_is_reported_if_the_first_was_one(self):
+        for schema, first, second, changed in (
+            (NUMBER, '"free"', "25", True),
+            (NUMBER, '"dollars"', "25", False),
+            (NUMBER, '{"min": 25, "max": 30}', "25", True),
+            (NUMBER, '{"value": 25, "unit": "kg"}', "25", False),
+            (TEXT, "null", '"null"', True),
+            ({"enum": ["MW", "kW"]}, '"mW"', '"kW"', True),
+            ({"enum": ["A", "B"]}, '"A-"', '"A"', True),
+        ):
+            scripts = [f'{{"v": {value}}}' for value in (first, second)]
+            answer = self.write(
+                record(v=schema), *scripts, SECOND=second[0] + "k" * ("k" in second)
+            )
+            self.assertEqual(answer[1], ["v"] * changed, first)
+
+    def test_a_wanted_key_is_found_after_many_that_are_not(self):
+        others = "".join(f'"{key}": 1, ' for key in "bcdefghijklmnopqrstu")
+        schema = record(a=INTEGER, z=INTEGER) | {"required": ["a"]}
+        self.assertEqual(self.write(schema, f'{{"a": 1, {others}"z": 2}}'), ('{"a":1,"z":2}', []))
 
     def test_a_key_under_another_name_is_found_and_no_other_is_invented(self):
         schema = record(name=TEXT, pet=TEXT, city=TEXT) | {"required": ["name"]}

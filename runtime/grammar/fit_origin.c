@@ -1,0 +1,179 @@
+/* Where a value came from: whether the model had written it before, copied it from the prompt, or
+ * made it up when it was asked. That decides which values are reported as overruled. */
+#include "fit_steps.h"
+
+typedef bool leaf_test(struct ng_fit *fit, uint32_t leaf, uint32_t other);
+
+/* The first of the scalars within a value that passes the test, or 0. */
+static uint32_t find_leaf(struct ng_fit *fit, uint32_t number, leaf_test *test, uint32_t other) {
+  if (ng_is_scalar(ng_fit_node(fit, number)))
+    return test(fit, number, other) ? number : 0;
+  NG_EACH_CHILD(child, number) {
+    uint32_t found = find_leaf(fit, child, test, other);
+    if (found)
+      return found;
+  }
+  return 0;
+}
+
+/* Whether a member describes something other than its object does. A list of several things does,
+ * and so does an object with a key that has been written here too, as a manager has a name of her
+ * own. */
+static bool is_other_record(const struct ng_fit *fit, uint32_t object, uint32_t member) {
+  NG_EACH_CHILD(inner, member) {
+    const char *key = ng_fit_text(fit, ng_fit_node(fit, inner)->key);
+    if (ng_fit_node(fit, member)->kind == NG_ARRAY_VALUE)
+      return !ng_is_scalar(ng_fit_node(fit, inner)) && ng_fit_node(fit, inner)->next;
+    NG_EACH_CHILD(own, object)
+      if (ng_fit_node(fit, own)->written && !ng_fit_node(fit, own)->supplied &&
+          strcmp(ng_fit_text(fit, ng_fit_node(fit, own)->key), key) == 0)
+        return true;
+  }
+  return false;
+}
+
+static uint32_t find_spare_leaf(struct ng_fit *fit, uint32_t object, leaf_test *test,
+                                uint32_t other) {
+  NG_EACH_CHILD(member, object) {
+    bool spare = !ng_fit_node(fit, member)->written && !is_other_record(fit, object, member);
+    uint32_t found = spare ? find_leaf(fit, member, test, other) : 0;
+    if (found)
+      return found;
+  }
+  return 0;
+}
+
+static bool fits_here(struct ng_fit *fit, uint32_t leaf, bool converts) {
+  const struct ng_progress before = fit->matcher.now;
+  bool fits = ng_fit_scalar(fit, ng_fit_node(fit, leaf), converts) == NG_CERTAIN;
+  fit->matcher.now = before;
+  return fits;
+}
+
+static bool is_another_that_fits(struct ng_fit *fit, uint32_t leaf, uint32_t other) {
+  return leaf != other && fits_here(fit, leaf, false);
+}
+
+uint32_t ng_find_only_fit(struct ng_fit *fit, uint32_t container) {
+  uint32_t found = find_leaf(fit, container, is_another_that_fits, 0);
+  return find_leaf(fit, container, is_another_that_fits, found) ? 0 : found;
+}
+
+/* True, false and null are the same in many fields and are never quoted from a prompt, so they say
+ * nothing about where they came from. */
+static bool is_telling(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
+  (void)unused;
+  const char *text = ng_fit_text(fit, ng_fit_node(fit, leaf)->text);
+  return ng_find_word("true false null ", text, strlen(text)) < 0;
+}
+
+static bool is_unclaimed(struct ng_fit *fit, uint32_t leaf) {
+  const struct ng_tree_node *node = ng_fit_node(fit, leaf);
+  return !node->claimed && !ng_is_absent(&fit->tree, node) && is_telling(fit, leaf, 0);
+}
+
+static bool could_be_due(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
+  (void)unused;
+  return is_unclaimed(fit, leaf) &&
+         (ng_matcher_allows_any(&fit->matcher, "{[") || fits_here(fit, leaf, true));
+}
+
+bool ng_has_spare_fit(struct ng_fit *fit, uint32_t object) {
+  return find_spare_leaf(fit, object, could_be_due, 0);
+}
+
+static bool is_same(struct ng_fit *fit, uint32_t leaf, uint32_t other) {
+  return ng_is_same_scalar(&fit->tree, ng_fit_node(fit, leaf), ng_fit_node(fit, other));
+}
+
+static bool is_unclaimed_and_same(struct ng_fit *fit, uint32_t leaf, uint32_t other) {
+  return is_unclaimed(fit, leaf) && is_same(fit, leaf, other);
+}
+
+static bool claim(struct ng_fit *fit, uint32_t leaf, uint32_t object) {
+  uint32_t found = find_spare_leaf(fit, object, is_unclaimed_and_same, leaf);
+  ng_fit_node(fit, found)->claimed = true;
+  return found;
+}
+
+bool ng_claim_spare(struct ng_fit *fit, uint32_t object, uint32_t member) {
+  return find_leaf(fit, member, claim, object);
+}
+
+static bool is_in_prompt(const struct ng_fit *fit, const char *text) {
+  const char *prompt = ng_buffer_text(&fit->prompt, "");
+  return ng_is_within(text, prompt, strlen(prompt));
+}
+
+/* The tree keeps all that the model has written, even where that has no place. */
+static bool is_known(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
+  (void)unused;
+  for (uint32_t other = NG_ROOT_NODE; other < ng_tree_size(&fit->tree); other++)
+    if (other != leaf && ng_fit_node(fit, other)->text && is_same(fit, leaf, other))
+      return true;
+  return is_in_prompt(fit, ng_fit_text(fit, ng_fit_node(fit, leaf)->text));
+}
+
+bool ng_is_new_value(struct ng_fit *fit, uint32_t number) {
+  return find_leaf(fit, number, is_telling, 0) && !find_leaf(fit, number, is_known, 0);
+}
+
+bool ng_is_composed(const struct ng_fit *fit, const struct ng_tree_node *node) {
+  size_t spaces = 0;
+  for (const char *text = ng_fit_text(fit, node->text); *text; text++)
+    spaces += *text == ' ';
+  return node->kind == NG_QUOTED_VALUE && spaces >= 3;
+}
+
+void ng_remember_value(struct ng_fit *fit, uint32_t number) {
+  const struct ng_tree_node node = *ng_fit_node(fit, number);
+  if (node.earlier || node.kind == NG_NO_VALUE)
+    return;
+  uint32_t copy = ng_add_node(&fit->tree, NG_NO_VALUE);
+  if (copy)
+    *ng_fit_node(fit, copy) = node;
+  ng_fit_node(fit, number)->earlier = copy;
+}
+
+/* Asked for "amount (dollars)", a small model may write "dollars". That is no value at all. */
+static bool is_echo(struct ng_fit *fit, const struct ng_tree_node *node) {
+  ng_buffer_clear(&fit->scratch);
+  ng_json_print(&fit->scratch, "(%s", ng_fit_text(fit, node->text));
+  return is_in_prompt(fit, ng_buffer_text(&fit->scratch, ""));
+}
+
+/* Whether the scalar is one of several that the container has as good a claim for: the items of an
+ * array, or the numbers of an object such as {"min": 5, "max": 9}. */
+static bool has_rival(struct ng_fit *fit, uint32_t container, uint32_t number) {
+  bool picked = false, rival = false, array = ng_fit_node(fit, container)->kind == NG_ARRAY_VALUE;
+  NG_EACH_CHILD(child, container) {
+    const struct ng_tree_node *node = ng_fit_node(fit, child);
+    if (ng_is_scalar(node) && is_same(fit, child, number))
+      picked = true;
+    else if (ng_is_scalar(node))
+      rival |=
+          array || (node->kind == NG_BARE_VALUE &&
+                    ng_fit_node(fit, number)->kind == NG_BARE_VALUE && is_telling(fit, child, 0));
+  }
+  return picked && rival;
+}
+
+/* To spread a scalar over a container changes nothing that the model said. Nor does it to put a
+ * value from the prompt or from its own answer where it had written a container or an echo. */
+bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
+  const struct ng_tree_node *node = ng_fit_node(fit, number),
+                            *earlier = ng_fit_node(fit, node->earlier);
+  if (node->earlier && ng_is_absent(&fit->tree, earlier))
+    return true;
+  if (!ng_is_scalar(node))
+    return node->attempts == NG_MASKED_GAP;
+  if (!node->earlier) { /* it wrote nothing, or prose where a string is the whole answer */
+    bool is_text = number == NG_ROOT_NODE && node->kind == NG_QUOTED_VALUE;
+    return node->attempts >= (is_text ? NG_MASKED_GAP : NG_GUIDED_GAP);
+  }
+  if (ng_is_scalar(earlier) && is_same(fit, number, node->earlier))
+    return false;
+  if (ng_is_scalar(earlier) ? !is_echo(fit, earlier) : has_rival(fit, node->earlier, number))
+    return true;
+  return !is_known(fit, number, 0) && !ng_is_composed(fit, node);
+}
