@@ -76,13 +76,23 @@ static bool read_line(const struct chat *chat, const char *prompt, struct ng_buf
   return byte != EOF;
 }
 
+static bool warn_if_cut(const struct chat *chat, const char *line) {
+  bool cut = !chat->editor && ng_cli_may_be_cut(line);
+  if (cut)
+    ng_cli_warn(NG_CLI_CUT ", so the turn is dropped; break it into shorter lines between " QUOTES
+                           " and " QUOTES ", or use --prompt-file or `needlegen run`");
+  return cut;
+}
+
 /* A line, or the lines between triple quotes, which `quoted` tells. NULL at the end of the input.
- */
+ * If the terminal cut one of the lines, the text is empty. */
 static char *read_text(const struct chat *chat, struct ng_buffer *text, bool *quoted) {
   struct ng_buffer line = {0};
   char *whole = NULL;
+  bool cut = false;
   *quoted = false;
   while (!whole && read_line(chat, *quoted ? "... " : PROMPT, &line)) {
+    cut = warn_if_cut(chat, line.data) || (cut && !interrupted);
     const char *start = ng_tidy_text(line.data);
     if (*quoted && !interrupted) {
       ng_buffer_add(text, text->size ? "\n" : "");
@@ -99,6 +109,8 @@ static char *read_text(const struct chat *chat, struct ng_buffer *text, bool *qu
     if (closes || !*quoted)
       whole = ng_tidy_text(text->data);
   }
+  if (whole && cut)
+    *whole = 0;
   free(line.data);
   return whole;
 }
@@ -190,7 +202,7 @@ static void reset(struct chat *chat, const char *nothing) {
 
 static void save(struct chat *chat, const char *typed) {
   char *list = ng_write_transcript(&chat->transcript), *path = ng_cli_path(typed);
-  bool known = strcmp(path, ng_buffer_text(&chat->file, "")) == 0;
+  bool known = ng_cli_is_same(path, ng_buffer_text(&chat->file, ""));
   const char *problem = ng_cli_save(path, list, known ? &chat->content : NULL);
   if (problem) {
     ng_cli_warn("%s: %s; nothing was saved", path, problem);
@@ -251,7 +263,9 @@ static void load(struct chat *chat, const char *typed) {
   char *meant = ng_cli_path(typed);
   /* A file may have quotes or a backslash in its very name. */
   const char *path = access(meant, F_OK) != 0 && access(typed, F_OK) == 0 ? typed : meant;
-  if (!ng_cli_load(path, NG_CLI_MAX_TEXT, &content)) {
+  if (ng_cli_is_special(path)) {
+    ng_cli_warn("%s: this is not a regular file", path);
+  } else if (!ng_cli_load(path, NG_CLI_MAX_TEXT, &content)) {
     ng_cli_warn("%s: %s", path, strerror(errno));
   } else if (load_list(chat, path, &content)) {
     chat->behind = true;

@@ -62,6 +62,17 @@ void ng_cli_commit(void);
 /* file.c: as ng_cli_read, but a failure returns false and sets errno. */
 bool ng_cli_load(const char *path, size_t limit, struct ng_buffer *content);
 
+/* file.c: whether there is something other than a regular file at `path`, such as a pipe, which
+ * could make whoever opens it wait. */
+bool ng_cli_is_special(const char *path);
+
+/* file.c: whether two paths lead to one file, however they are spelt. */
+bool ng_cli_is_same(const char *path, const char *other);
+
+/* file.c: whether text that came from a terminal has a line that the terminal may have cut. */
+bool ng_cli_may_be_cut(const char *text);
+#define NG_CLI_CUT "a terminal cuts a line at 4,095 bytes, and this one is that long"
+
 /* file.c: writes a whole file. One that exists is replaced only if it holds just what `known` does,
  * which may be NULL. Returns NULL, or why nothing was written. */
 const char *ng_cli_save(const char *path, const char *text, const struct ng_buffer *known);

@@ -118,6 +118,27 @@ struct ng_buffer ng_cli_read(const char *path, size_t limit) {
   fail_on(name);
 }
 
+/* Linux drops what is typed past this size without telling the program that reads the line. */
+bool ng_cli_may_be_cut(const char *text) {
+  enum { TERMINAL_LINE_BYTES = 4095 };
+  for (size_t size; *text; text += size + (text[size] == '\n'))
+    if ((size = strcspn(text, "\n")) >= TERMINAL_LINE_BYTES)
+      return true;
+  return false;
+}
+
+bool ng_cli_is_special(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+bool ng_cli_is_same(const char *path, const char *other) {
+  char *first = realpath(path, NULL), *second = realpath(other, NULL);
+  bool same = first && second ? strcmp(first, second) == 0 : strcmp(path, other) == 0;
+  NG_FREE(first, second);
+  return same;
+}
+
 /* Removes what was not committed, and leaves errno as it is. */
 static void discard(void) {
   int error = errno;
@@ -183,6 +204,15 @@ void ng_cli_commit(void) {
     fail_on(output.path);
 }
 
+/* Renaming over a file needs no right to write it, so that is asked for here. The mode is looked at
+ * too, because the superuser has the right to write any file. */
+static bool is_read_only(const char *path) {
+  struct stat status;
+  return access(path, W_OK) != 0 || (stat(path, &status) == 0 && !(status.st_mode & 0222));
+}
+
+#define NOT_OURS "it exists and is not this chat's file, so choose another name or remove it first"
+
 /* Returns NULL if there is no such file, or if it holds what is known of it. */
 static const char *check_unchanged(const char *path, const struct ng_buffer *known) {
   struct ng_buffer content = {0};
@@ -190,7 +220,9 @@ static const char *check_unchanged(const char *path, const struct ng_buffer *kno
   if (access(path, F_OK) != 0)
     return NULL;
   if (!known)
-    return strerror(EEXIST);
+    return NOT_OURS;
+  if (is_read_only(path))
+    return "the file is read-only, so choose another name or make it writable";
   bool whole = ng_cli_load(path, known->size, &content);
   if (!whole && errno != EFBIG)
     problem = strerror(errno);
@@ -203,8 +235,8 @@ static const char *check_unchanged(const char *path, const struct ng_buffer *kno
 
 const char *ng_cli_save(const char *path, const char *text, const struct ng_buffer *known) {
   const char *problem = NULL;
-  if (!known && access(path, F_OK) == 0) /* opening a pipe would wait for a reader */
-    return strerror(EEXIST);
+  if (ng_cli_is_special(path) || (!known && access(path, F_OK) == 0))
+    return NOT_OURS;
   if (!create(path, true))
     problem = errno == EEXIST ? "another chat is saving it, or has left its name with .part behind"
                               : strerror(errno);

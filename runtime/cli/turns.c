@@ -2,6 +2,7 @@
 #include "text.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define OVERFLOW_ADVICE "give less text, or build with a larger max_seq_len"
 
@@ -123,6 +124,8 @@ static bool take_file(ng_session *session, ng_options options, const char *path)
   bool piped = strcmp(path, "-") == 0;
   const char *where = piped ? "standard input" : path;
   struct ng_buffer file = ng_cli_read(piped ? NULL : path, NG_CLI_MAX_TEXT);
+  if (piped && isatty(STDIN_FILENO) && ng_cli_may_be_cut(ng_buffer_text(&file, "")))
+    ng_cli_exit(1, "%s: " NG_CLI_CUT "; give the text in a file or through a pipe", where);
   const char *text = ng_cli_tidy(&file, where);
   if (!*text)
     ng_cli_exit(1, "%s: holds no text", where);

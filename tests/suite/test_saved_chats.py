@@ -1,6 +1,7 @@
 """The chat's /save and /load."""
 
 import json
+import os
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from support import succeed
@@ -68,7 +69,7 @@ class Files(RunCase):
         calm.say("one")
         before = self.saved(terminal)
         for message, cause in [
-            (said("robot", "x"), "each role must be"),
+            (said("robot", "x"), r"messages\[3\]: each role must be"),
             (said("user", [{"type": "image_url"}]), "images"),
             (said("user", "so on " * 9000), "context overflow"),
         ]:
@@ -101,6 +102,35 @@ class Files(RunCase):
         (self.home / "chat.json.part").unlink()
         self.assertEqual(self.asked(first), ["b", "one"])
         self.assertEqual({path.name for path in self.home.iterdir()}, {"chat.json", "other.json"})
+
+    def test_its_own_file_by_any_path_unless_read_only(self):
+        terminal, path = self.chat(self.program, *SHORT), self.home / "n.json"
+        (self.home / "link").symlink_to("n.json")
+        for count, typed in enumerate(["n.json", "./n.json", path, "link", "n.json"], 1):
+            terminal.say("a")
+            self.assertIn("Saved", terminal.say(f"/save {typed}"))
+            self.assertEqual(len(self.read("n.json")), 2 * count)
+        path.chmod(0o444)
+        terminal.say("a")
+        self.assertIn("read-only", terminal.say("/save n.json"))
+        self.assertEqual(len(self.read("n.json")), 10)
+        path.unlink()
+        os.mkfifo(path)
+        self.assertIn("not a regular file", terminal.say("/load n.json"))
+        self.assertIn("nothing was saved", terminal.say("/save n.json"))
+
+    def test_a_line_that_the_terminal_cut_is_not_answered(self):
+        terminal, long = self.chat(self.program, *SHORT), "-" * 4500 + " Why?"
+        self.assertRegex(terminal.say(long), "4,095 bytes.*--prompt-file")
+        for line in '"""a', long:
+            terminal.type(line + "\r")
+            terminal.expect(r"(?m)^\.\.\. \Z")
+        terminal.say('b"""')
+        self.assert_asks(terminal, [])
+        terminal = self.start(self.program, "--prompt-file", "-")
+        terminal.type(long + "\r\x04")
+        terminal.expect("4,095 bytes")
+        self.assertEqual(terminal.end(), 1)
 
     def test_paths_as_a_shell_reads_them(self):
         names = {
