@@ -6,10 +6,12 @@
 #include "support/file.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_PIPED_BYTES = 16 << 20 }; /* a program's limit for a turn */
-enum { QUIET_MILLISECONDS = 1000 };
+enum { QUIET_MILLISECONDS = 1000, GLANCE_MILLISECONDS = 100 };
 
 static bool has_flag(const struct command *passed, const char *flag) {
   for (size_t i = 0; i < passed->count; i += 1 + equal(passed->words[i], "--prompt"))
@@ -51,6 +53,16 @@ static void add_to_input(const char *prompt) {
   close_file(joined, name);
 }
 
+/* Whether standard input holds text, or is a pipe that may yet bring some. Nothing is read. */
+static bool may_have_input(void) {
+  struct stat status;
+  int waiting = 0;
+  if (fstat(STDIN_FILENO, &status) || !(S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode)))
+    return false;
+  return !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, GLANCE_MILLISECONDS) ||
+         (!ioctl(STDIN_FILENO, FIONREAD, &waiting) && waiting > 0);
+}
+
 /* The words before the first flag are a prompt, which comes after any text that is piped in. */
 static void add_passed(struct command *command, const struct command *passed) {
   size_t count = 0;
@@ -63,6 +75,10 @@ static void add_passed(struct command *command, const struct command *passed) {
   } else if (count) {
     add_to_input(finish(&prompt));
     add_words(command, "--prompt-file -");
+  } else if (has_flag(passed, "--prompt") && may_have_input()) {
+    /* The input may be that of a shell's loop around this command, so it is left where it is. */
+    notify("--prompt does not read standard input; to have its text go before the prompt, give the "
+           "words right after SPEC, without --prompt; if there is none, add < /dev/null");
   }
   for (size_t i = count; i < passed->count; i++)
     add_word(command, passed->words[i]);

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from calling import CallingCase, call, tool
@@ -116,7 +117,7 @@ class Chat(RunCase):
         (self.home / "notes").write_text("[1]")
         self.assertIn("Loaded", terminal.say("/load ~/old.json"))
         for line, cause in [
-            ("/save notes", "File exists"),
+            ("/save notes", "choose another name"),
             ("/save no/such", "No such file"),
             ("/load absent", "No such file"),
             ("/load notes", "not a list of messages"),
@@ -239,6 +240,20 @@ class Chat(RunCase):
         ]:
             result = succeed(*self.command(self.model, *flags, *SHORT), stdin=stdin, env=self.cache)
             self.assertEqual((result.out, [ids_in(result.err)]), expected)
+        for stdin in "", "piped":
+            command = self.command(self.model, "--prompt", text, *SHORT)
+            with self.file("input.txt", stdin).open() as file:
+                result = subprocess.run(
+                    list(map(str, command)),
+                    stdin=file,
+                    env=os.environ | self.cache,
+                    capture_output=True,
+                    text=True,
+                    check=True,
+                )
+                self.assertEqual(file.read(), stdin)
+            self.assertEqual([ids_in(result.stderr)], expected[1])
+            self.assertEqual("does not read standard input" in result.stderr, bool(stdin))
         terminal = self.start(*self.command(self.model, text, *SHORT))
         self.assertEqual([ids_in(terminal.expect(r"\]\}\n"))], expected[1])
         self.assertEqual(terminal.end(), 0)
