@@ -47,11 +47,19 @@ class Merging(AdapterCase):
             {"weights": merged},
             {"weights": self.base, "adapter": write_adapter(self.folder(), "/not/here")},
             {"weights": self.file("base.gguf", convert(BASE).pack()), "adapter": adapter},
+            {"weights": self.adapter(target_modules=r".*\.(embed_tokens|([qk]|down)_proj)")},
+            {"weights": self.adapter(target_modules=r"(.)\1*.*", exclude_modules=["proj"])},
+            {"weights": self.adapter(target_modules=None, layers_to_transform=[])},
             {"weights": self.adapter(later_setting=None, later_list=[], later_flag=False)},
             {"weights": self.adapter(unsloth_training_method="qlora", unsloth_load_in_4bit=True)},
         ]:
             with self.subTest(keys):
                 self.assertTrue(self.sources(**keys) == expected)
+
+    def test_a_base_in_the_home_folder(self):
+        adapter = write_adapter(self.folder(), f"~/{self.base.name}")
+        home = {"HOME": str(self.base.parent)}
+        succeed(NEEDLEGEN, adapter, "--emit-c", "-o", self.folder(), env=home)
 
     def test_a_changed_adapter_is_built_again(self):
         adapter, tensors = self.adapter(), adapter_tensors()
@@ -98,6 +106,19 @@ class BadAdapters(AdapterCase):
             with self.subTest(key):
                 adapter = self.adapter(**{key: value})
                 self.assert_refused(adapter, "adapter_config.json:", *(words or [key]))
+
+    def test_factors_of_a_module_that_the_config_leaves_out(self):
+        for key, value, module in [
+            ("target_modules", ["embed_tokens", "q_proj", "k_proj", "own_proj"], "down_proj"),
+            ("target_modules", r"model\.embed_tokens|.*[qk]_proj|down_proj", "down_proj"),
+            ("target_modules", "all-linear", "embed_tokens"),
+            ("exclude_modules", ["1.self_attn.k_proj"], "1.self_attn.k_proj"),
+            ("exclude_modules", ".*mlp.*", "down_proj"),
+            ("layers_to_transform", [0], "layers.1."),
+            ("layers_to_transform", 1, "layers.0."),
+        ]:
+            with self.subTest(value):
+                self.assert_refused(self.adapter(**{key: value}), module, f"not used, since {key}")
 
     def test_one_from_mlx(self):
         config = '{"fine_tune_type": "lora", "lora_parameters": {"rank": 8}, "model": "owner/Base"}'
@@ -165,6 +186,9 @@ class OnTheHub(HubCase):
         self.assertIn("/owner/Base/resolve/v2/config.json", [path for _, path, _ in self.requests])
         self.assert_built(self.get(HF_HUB_OFFLINE=1))
         self.assert_built(self.get(self.spec(name="tiny", weights=base, adapter="hf:owner/Tiny")))
+        self.assert_built(
+            self.get(write_adapter(self.folder() / "tiny", "owner/Base", revision=""))
+        )
 
     def test_a_base_in_four_bits_stands_for_the_one_in_sixteen(self):
         base = self.local

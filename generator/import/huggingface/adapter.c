@@ -39,9 +39,9 @@ static const char *find_base(const struct adapter *adapter) {
   struct node node = member(adapter->config.root, "base_model_name_or_path");
   struct node revision = member(adapter->config.root, "revision");
   const char *name = node.value ? json_text(node) : "";
-  const char *const paths[] = {name, join_path(adapter->source->folder, name)};
+  const char *const paths[] = {expand_home(name), join_path(adapter->source->folder, name)};
   if (!adapter->source->repository)
-    watch_relative(name);
+    watch_relative(paths[0]);
   for (size_t i = 0; *name && !adapter->source->repository && i < COUNT(paths); i++)
     if (is_folder(paths[i]) && !starts_with(paths[i], "hf:"))
       return paths[i];
@@ -54,6 +54,8 @@ static const char *find_base(const struct adapter *adapter) {
     notify("the adapter's base, %s, is quantised; using the 16-bit hf:%s", name, original);
     return format("hf:%s", original);
   }
+  if (revision.value && !*json_text(revision))
+    revision.value = NULL; /* an empty one stands for none */
   const char *base = format("hf:%s@%s", name, revision.value ? json_text(revision) : "main");
   if (!parse_repository(base))
     fail_on_node(revision, "revision must be a branch, a tag or a commit");

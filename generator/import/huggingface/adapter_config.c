@@ -1,11 +1,13 @@
-/* The saved tensors say which modules an adapter changes, so the settings that choose them are not
- * read. What is left is each module's scale, and whatever would make W + scale * B A wrong. */
+/* The saved tensors say which modules an adapter changes, so the settings that choose them serve
+ * only as a check. What is left is each module's scale, and whatever would make W + scale * B A
+ * wrong. */
 #include "adapter_config.h"
 
 #include "../../../runtime/grammar/pattern.h"
 #include "../../../runtime/support/names.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { PEFT_DEFAULT = 8, MAX_LORA_RANK = 1 << 14, MAX_PATTERNS = 4096 };
@@ -62,12 +64,24 @@ static void refuse_others(struct node root) {
                    node.name);
 }
 
-/* As PEFT has it, a key must match the end of a name, from its start or from after a dot. */
-static const struct ng_automaton *compile(struct ng_arena *arena, struct node item) {
-  const char *text = format("^(?:.*\\.)?(?:%s)$", item.name);
+static const struct ng_automaton *try_compile(struct ng_arena *arena, const char *text) {
   struct ng_patterns patterns = {0};
   ng_add_pattern(arena, &patterns, text, strlen(text), false, NULL);
-  const struct ng_automaton *automaton = ng_make_automaton(arena, &patterns, 0);
+  return ng_make_automaton(arena, &patterns, 0);
+}
+
+/* A string that chooses modules must match the whole of a name. Returns NULL for a list, and for a
+ * regular expression that is beyond our syntax or limits. */
+static const struct ng_automaton *compile_choice(struct node choice) {
+  if (!has_type(choice, NG_JSON_STRING) || !*json_text(choice))
+    return NULL;
+  return try_compile(allocate(1, sizeof(struct ng_arena)), format("^(?:%s)$", json_text(choice)));
+}
+
+/* As PEFT has it, a key must match the end of a name, from its start or from after a dot. */
+static const struct ng_automaton *compile(struct ng_arena *arena, struct node item) {
+  const struct ng_automaton *automaton =
+      try_compile(arena, format("^(?:.*\\.)?(?:%s)$", item.name));
   if (!automaton)
     fail_on_node(item, "%s", arena->error);
   return automaton;
@@ -103,9 +117,13 @@ struct adapter_config read_adapter_config(const struct file *file) {
   struct node root = read_json(file);
   refuse_others(root);
   return (struct adapter_config){
-      root, read_patterned(member(root, "r"), member(root, "rank_pattern")),
+      root,
+      read_patterned(member(root, "r"), member(root, "rank_pattern")),
       read_patterned(member(root, "lora_alpha"), member(root, "alpha_pattern")),
-      json_flag(member(root, "use_rslora"), false), json_flag(member(root, "use_dora"), false)};
+      json_flag(member(root, "use_rslora"), false),
+      json_flag(member(root, "use_dora"), false),
+      compile_choice(member(root, "target_modules")),
+      compile_choice(member(root, "exclude_modules"))};
 }
 
 size_t lora_rank(const struct adapter_config *config, const char *module) {
@@ -118,6 +136,58 @@ float lora_scale(const struct adapter_config *config, const char *module) {
   double rank = (double)lora_rank(config, module);
   return (float)((alpha.value ? json_real(alpha, -1e9, 1e9) : PEFT_DEFAULT) /
                  (config->rslora ? sqrt(rank) : rank));
+}
+
+/* Whether a list has the module's whole name or, if `by_end`, what follows one of its dots. */
+static bool lists(struct node list, const char *module, bool by_end) {
+  if (!has_type(list, NG_JSON_ARRAY))
+    return false;
+  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+    if (by_end ? ends_with(module, format(".%s", json_text(item))) : equal(module, json_text(item)))
+      return true;
+  return false;
+}
+
+static bool is_layer_left_out(struct node root, size_t layer) {
+  struct node layers = member(root, "layers_to_transform"), name = member(root, "layers_pattern");
+  if (name.value && !is_unset(name.value) && !ng_json_is(name.value, "layers") &&
+      !(lists(name, "layers", false) && name.value->size == 1))
+    return false;
+  if (has_type(layers, NG_JSON_NUMBER))
+    return json_real(layers, -1e9, 1e9) != (double)layer;
+  if (!has_type(layers, NG_JSON_ARRAY))
+    return false;
+  for (struct node item = first_child(layers, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+    if (json_real(item, -1e9, 1e9) == (double)layer)
+      return false;
+  return layers.value->size > 0;
+}
+
+/* This follows PEFT's check_target_module_exists(). It leaves alone the modules of a multimodal
+ * model, which PEFT may rename, and an embedding or head that PEFT may add for the sake of a tie.
+ */
+const char *excluding_key(const struct adapter_config *config, const char *module) {
+  static const char layers[] = "model.layers.";
+  struct node root = config->root, targets = member(root, "target_modules");
+  struct node excluded = member(root, "exclude_modules");
+  bool in_layer = starts_with(module, layers);
+  if (!in_layer && (!ng_is_listed(module, "model.embed_tokens lm_head") ||
+                    json_flag(member(root, "ensure_weight_tying"), false)))
+    return NULL;
+  if ((config->exclusions && matches(config->exclusions, module)) ||
+      lists(excluded, module, false) || lists(excluded, module, true))
+    return "exclude_modules";
+  if (has_type(targets, NG_JSON_STRING) && equal(lower_case(json_text(targets)), "all-linear"))
+    return in_layer ? NULL : "target_modules";
+  if (config->targets)
+    return matches(config->targets, module) ? NULL : "target_modules";
+  if (!has_type(targets, NG_JSON_ARRAY) || !targets.value->size || lists(targets, module, false))
+    return NULL;
+  if (!lists(targets, module, true))
+    return "target_modules";
+  return in_layer && is_layer_left_out(root, strtoul(module + strlen(layers), NULL, 10))
+             ? "layers_to_transform"
+             : NULL;
 }
 
 bool saves_module(const struct adapter_config *config, const char *module) {

@@ -137,6 +137,12 @@ static void take_factors(struct module module, const struct tensor *base, struct
   size_t rank = lora_rank(config, module.name);
   struct entry *down = find_part(module, "lora_A.weight");
   const struct entry *first = down ? down : find_part(module, "lora_embedding_A");
+  const char *key = excluding_key(config, module.name);
+  if (key)
+    fail(
+        "%s: tensor %s: it is not used, since %s in %s leaves its module out; correct that key, or "
+        "remove the tensor",
+        first->file->path, first->name, key, config->root.file->path);
   if (first->shape[0] != rank)
     fail("%s: tensor %s: its rank is %zu, but %s makes it %zu", first->file->path, first->name,
          first->shape[0], config->root.file->path, rank);
