@@ -180,4 +180,7 @@ void ng_track_buffer(struct ng_checkpoint *checkpoint, struct ng_buffer *buffer)
 int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
                        bool resumes, const ng_options *options, ng_answer *answer);
 
+/* messages.c: why a message with this role and content would be refused, or NULL. */
+const char *ng_message_fault(const struct ng_json *role, const struct ng_json *content);
+
 #endif

@@ -1,4 +1,5 @@
 /* OpenAI's list of messages, as a session's conversation. */
+#include "../support/names.h"
 #include "conversation.h"
 
 static bool has_role(const struct ng_json *message, const char *role) {
@@ -9,32 +10,93 @@ static bool is_system(const struct ng_json *message) {
   return has_role(message, "system") || has_role(message, "developer");
 }
 
-/* A tool may give nothing, or a value that its caller did not turn into text. An object with a type
- * may be a part such as an image, so that is not taken for a value. */
-static bool is_plain_result(const struct ng_json *message, const struct ng_json *content) {
-  return has_role(message, "tool") &&
-         (!content || (content->type != NG_JSON_STRING && content->type != NG_JSON_ARRAY &&
-                       !ng_json_get(content, "type")));
+static bool is_among(const struct ng_json *value, const char *words) {
+  return ng_is_text(value) && ng_is_listed(value->text, words);
 }
 
-/* A string, a list of text parts, or a tool's plain result. */
+/* An image, a sound or a file, as OpenAI, Anthropic or MCP writes one. A tool's own data may have
+ * a type such as "file" too, so those types count only beside the member that holds the media. */
+static bool is_media(const struct ng_json *part) {
+  const struct ng_json *type = ng_json_get(part, "type");
+  if (is_among(type, "image_url audio_url video_url input_image input_audio input_file"))
+    return true;
+  if (ng_json_is(type, "file"))
+    return ng_given(ng_given(part, "file"), "file_data") ||
+           ng_given(ng_given(part, "file"), "file_id");
+  return is_among(type, "image audio video document") &&
+         (ng_given(part, type->text) || ng_given(ng_given(part, "source"), "type") ||
+          (ng_given(part, "data") && ng_given(part, "mimeType")));
+}
+
+/* A tool's own data may have a member named text too, and must not lose the others. */
+static bool is_text_part(const struct ng_json *part) {
+  const struct ng_json *text = ng_json_get(part, "text");
+  return text && text->type == NG_JSON_STRING &&
+         (part->size == 1 || is_among(ng_json_get(part, "type"), "text input_text output_text"));
+}
+
+/* A tool may give nothing, or a value that its caller did not turn into text. That is any value but
+ * a string, media, or a list of content parts. */
+static bool is_plain_result(const struct ng_json *role, const struct ng_json *content) {
+  if (!ng_json_is_in_any_case(role, "tool"))
+    return false;
+  if (!content || content->type != NG_JSON_ARRAY)
+    return !content || (content->type != NG_JSON_STRING && !is_media(content));
+  bool plain = !content->first;
+  for (const struct ng_json *part = content->first; part; part = part->next) {
+    if (is_media(part))
+      return false;
+    plain |= !is_text_part(part);
+  }
+  return plain;
+}
+
+static bool is_list_of_texts(const struct ng_json *content) {
+  if (!content || content->type != NG_JSON_ARRAY)
+    return false;
+  for (const struct ng_json *part = content->first; part; part = part->next)
+    if (!ng_is_text(ng_json_get(part, "text")))
+      return false;
+  return true;
+}
+
+const char *ng_message_fault(const struct ng_json *role, const struct ng_json *content) {
+  static const char *const roles[] = {"system", "developer", "user", "assistant", "tool"};
+  bool known = false;
+  for (size_t i = 0; i < sizeof roles / sizeof *roles; i++)
+    known |= ng_json_is_in_any_case(role, roles[i]);
+  if (!known)
+    return "each role must be system, developer, user, assistant or tool";
+  /* Of an assistant's message, Needle reads only the calls. */
+  if (ng_json_is_in_any_case(role, "assistant") && (!content || ng_model.description.reports))
+    return NULL;
+  if (ng_is_text(content) || is_list_of_texts(content) || is_plain_result(role, content))
+    return NULL;
+  return "a message's content must be text, with no NUL; images, audio and files are not supported";
+}
+
+static int check_messages(ng_session *session, const struct ng_json *first) {
+  size_t index = 0;
+  for (const struct ng_json *message = first; message; message = message->next, index++) {
+    const char *fault =
+        ng_message_fault(ng_json_get(message, "role"), ng_given(message, "content"));
+    if (fault)
+      return ng_fail(session, NG_BAD_ARGUMENT, "messages[%zu]: %s", index, fault);
+  }
+  return NG_OK;
+}
+
+/* A string, a list of text parts, or a tool's plain result. The message has been checked. */
 static int read_content(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
   const struct ng_json *content = ng_given(message, "content");
-  bool list = content && content->type == NG_JSON_ARRAY, plain = is_plain_result(message, content);
-  bool valid = list || plain || ng_is_text(content) || (!content && has_role(message, "assistant"));
-  if (plain && content)
+  if (!content || ng_is_text(content))
+    ng_buffer_add(out, content ? content->text : "");
+  else if (is_plain_result(ng_json_get(message, "role"), content))
     ng_json_write(out, content);
-  ng_buffer_add(out, content && ng_is_text(content) ? content->text : "");
-  for (const struct ng_json *part = list ? content->first : NULL; valid && part;
-       part = part->next) {
-    if ((valid = ng_is_text(ng_json_get(part, "text"))))
-      ng_buffer_add(out, ng_json_get(part, "text")->text);
-    ng_buffer_add(out, part->next ? "\n" : "");
-  }
-  if (!valid)
-    return ng_fail(
-        session, NG_BAD_ARGUMENT,
-        "a message's content must be text, with no NUL; images, audio and files are not supported");
+  else
+    for (const struct ng_json *part = content->first; part; part = part->next)
+      ng_json_print(out, part->next ? "%s\n" : "%s", ng_json_get(part, "text")->text);
+  ng_buffer_add(out, ""); /* so that an empty list gives a string too */
   return out->failed ? ng_out_of_memory(session) : NG_OK;
 }
 
@@ -91,12 +153,9 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
   bool needle = ng_model.description.reports;
   if (needle && has_role(*at, "tool"))
     return read_results(session, at, out);
-  if (has_role(*at, "assistant"))
-    return (needle ? read_calls : read_content)(session, *at, out);
-  if (has_role(*at, "user") || has_role(*at, "tool") || is_system(*at))
-    return read_content(session, *at, out);
-  return ng_fail(session, NG_BAD_ARGUMENT,
-                 "each role must be system, developer, user, assistant or tool");
+  if (needle && has_role(*at, "assistant"))
+    return read_calls(session, *at, out);
+  return read_content(session, *at, out);
 }
 
 /* The first message that is a turn. The system messages before it open the conversation: all of
@@ -190,8 +249,8 @@ static int answer_list(ng_session *session, const struct ng_json *messages, cons
       messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
   const struct ng_json *last = NULL;
   struct ng_buffer text = {0};
-  int status = start(session, first, system, &last);
-  if (status)
+  int status = check_messages(session, first);
+  if (status || (status = start(session, first, system, &last)))
     return status;
   if (!last)
     return ng_fail(session, NG_BAD_ARGUMENT,

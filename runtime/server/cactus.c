@@ -1,6 +1,19 @@
 /* POST /complete and /reset: the one conversation of Cactus's runner. */
-#include "../conversation/conversation.h"
-#include "serve.h"
+#include "../support/names.h"
+#include "openai.h"
+
+/* Refuses the fields that would change an answer at the other endpoints. Those of sampling change
+ * nothing where both the server and the request are greedy. */
+static int check_fields(ng_session *session, const struct ng_json *request, float temperature) {
+  const struct ng_json *asked = ng_given(request, "temperature");
+  size_t zero = 0;
+  bool greedy = temperature == 0 && (!asked || ng_read_whole(asked, 0, 0, &zero));
+  for (const struct ng_json *field = request->first; field && !greedy; field = field->next)
+    if (field->type != NG_JSON_NULL &&
+        ng_is_listed(field->key, "temperature top_k top_p min_p seed"))
+      return ng_fail(session, NG_UNSUPPORTED, "%s is not supported" NG_TURN_ADVICE, field->key);
+  return ng_check_fields(session, request, NG_IN_TURN);
+}
 
 void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_server *server) {
   const struct ng_json *input = ng_json_get(job->request.root, "input");
@@ -15,7 +28,9 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   struct ng_buffer body = {0};
   options.callback = ng_is_unwanted;
   options.user = job;
-  int status = ng_load_min_confidence(session, server, job->request.root);
+  int status = check_fields(session, job->request.root, options.temperature);
+  if (!status)
+    status = ng_load_min_confidence(session, server, job->request.root);
   if (!status)
     status = ng_chat(session, input->text, &options, &answer);
   if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {

@@ -13,10 +13,10 @@ static const struct field {
   unsigned places; /* where it is refused; 0 for every request that generates text */
 } fields[] = {
     /* More than the text. */
-    {"n", {"1"}, .places = NG_IN_RESPONSE},
+    {"n", {"1"}, .places = NG_IN_RESPONSE | NG_IN_TURN},
     {"n_cmpl", .neutral = {"1"}},
     {"best_of", .neutral = {"1"}},
-    {"logprobs", {"false"}, .places = NG_IN_RESPONSE},
+    {"logprobs", {"false"}, .places = NG_IN_RESPONSE | NG_IN_TURN},
     {"top_logprobs", {"0"}, .places = NG_IN_COMPLETION},
     {"n_probs", .neutral = {"0"}},
     {.name = "prompt_logprobs"},
@@ -76,13 +76,35 @@ static const struct field {
     {"function_call", {"\"auto\"", "\"none\""}, .models = NOT_NEEDLE},
     /* What a raw text has no place for. */
     {"suffix", {"\"\""}, .places = NG_IN_COMPLETION},
-    {"tools", {"[]"}, .places = NG_IN_COMPLETION},
-    {"response_format", {"{\"type\":\"text\"}"}, .places = NG_IN_COMPLETION},
-    {"json_schema", .places = NG_IN_COMPLETION},
+    {"tools", {"[]"}, .places = NG_IN_COMPLETION | NG_IN_TURN},
+    {"response_format", {"{\"type\":\"text\"}"}, .places = NG_IN_COMPLETION | NG_IN_TURN},
+    {"json_schema", .places = NG_IN_COMPLETION | NG_IN_TURN},
     {"add_special_tokens", {"true"}, .places = NG_IN_COMPLETION},
     /* Making a conversation shorter. */
     {"truncation", {"\"disabled\""}, .places = NG_IN_RESPONSE},
     {"context_management", {"[]"}, .places = NG_IN_RESPONSE},
+    /* /complete takes its settings from the server's flags. cactus.c checks those of sampling. */
+    {"max_tokens", .places = NG_IN_TURN},
+    {"max_completion_tokens", .places = NG_IN_TURN},
+    {"max_output_tokens", .places = NG_IN_TURN},
+    {"n_predict", .places = NG_IN_TURN},
+    {"messages", .places = NG_IN_TURN},
+    {"system", .places = NG_IN_TURN},
+    {"instructions", .places = NG_IN_TURN},
+    {"reasoning", .places = NG_IN_TURN},
+    {"reasoning_effort", .places = NG_IN_TURN},
+    {"enable_thinking", .places = NG_IN_TURN},
+    {"think", .places = NG_IN_TURN},
+    {"chat_template_kwargs", .places = NG_IN_TURN},
+    {"repeat_penalty", .places = NG_IN_TURN},
+    {"repetition_penalty", .places = NG_IN_TURN},
+    {"presence_penalty", .places = NG_IN_TURN},
+    {"frequency_penalty", .places = NG_IN_TURN},
+    {"stop", {"[]"}, .places = NG_IN_TURN},
+    {"stream", {"false"}, .places = NG_IN_TURN},
+    {"logit_bias", {"{}"}, .places = NG_IN_TURN},
+    {"tool_choice", {"\"auto\""}, .places = NG_IN_TURN},
+    {"parallel_tool_calls", {"true"}, .places = NG_IN_TURN},
     /* Messages. */
     {"function_call", .places = NG_IN_MESSAGE},
     {"audio", .places = NG_IN_MESSAGE},
@@ -107,17 +129,18 @@ static bool is_neutral(const struct field *field, const struct ng_buffer *text) 
   return false;
 }
 
-static int check_field(ng_session *session, const struct field *field,
-                       const struct ng_json *value) {
+static int check_field(ng_session *session, const struct field *field, const struct ng_json *value,
+                       enum ng_place place) {
+  bool elsewhere = place == NG_IN_TURN && field->places;
   struct ng_buffer text = {0};
   int status = NG_OK;
   ng_json_write(&text, value);
   if (text.failed)
     status = ng_out_of_memory(session);
   else if (!is_neutral(field, &text))
-    status = ng_fail(session, NG_UNSUPPORTED, "%s%s is not supported, and was given as %.100s",
+    status = ng_fail(session, NG_UNSUPPORTED, "%s%s is not supported, and was given as %.100s%s",
                      field->places == NG_IN_MESSAGE ? "a message's " : "", field->name,
-                     (char *)text.data);
+                     (char *)text.data, elsewhere ? NG_TURN_ADVICE : "");
   free(text.data);
   return status;
 }
@@ -128,7 +151,7 @@ int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_p
     const struct field *field = &fields[i];
     bool refused = field->places ? field->places & place : place != NG_IN_MESSAGE;
     if (refused && ng_given(object, field->name))
-      status = check_field(session, field, ng_given(object, field->name));
+      status = check_field(session, field, ng_given(object, field->name), place);
   }
   return status;
 }

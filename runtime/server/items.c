@@ -8,7 +8,7 @@
 struct list {
   ng_session *session;
   struct ng_buffer *out;
-  size_t count;
+  size_t count, item; /* the messages written, and the index in `input` */
   enum stage { NO_TURN_OPEN, AFTER_THOUGHT, AFTER_TEXT, AMONG_CALLS } stage; /* of the assistant */
 };
 
@@ -71,27 +71,37 @@ static int add_call(struct list *list, const struct ng_json *item) {
   return NG_OK;
 }
 
+/* The error names the item, since its place among the messages may be another. */
+static int check_message(const struct list *list, const struct ng_json *role,
+                         const struct ng_json *content) {
+  const char *fault = ng_message_fault(role, content);
+  return fault ? ng_fail(list->session, NG_BAD_ARGUMENT, "input[%zu]: %s", list->item, fault)
+               : NG_OK;
+}
+
 static int add_result(struct list *list, const struct ng_json *item) {
+  static const struct ng_json tool = {.type = NG_JSON_STRING, .text = "tool", .size = 4};
   if (!ng_json_get(item, "output"))
     return ng_fail(list->session, NG_BAD_ARGUMENT,
                    "input: a function_call_output must have an output");
   open_message(list, "tool");
   copy_member(list->out, "tool_call_id", ng_given(item, "call_id"));
   ng_json_print(list->out, ",\"content\":%j}", ng_json_get(item, "output"));
-  return NG_OK;
+  return check_message(list, &tool, ng_given(item, "output"));
 }
 
 static int add_said(struct list *list, const struct ng_json *item) {
   const struct ng_json *role = ng_given(item, "role"), *content = ng_given(item, "content");
   if (!ng_is_text(role) || !content)
-    return ng_fail(list->session, NG_BAD_ARGUMENT, "input: a message must have a role and content");
+    return ng_fail(list->session, NG_BAD_ARGUMENT,
+                   "input[%zu]: a message must have a role and content", list->item);
   if (ng_json_is(role, "assistant")) {
     enter(list, AFTER_TEXT);
     ng_json_print(list->out, ",\"content\":%j", content);
   } else {
     add_message(list, role->text, content);
   }
-  return NG_OK;
+  return check_message(list, role, content);
 }
 
 static int add_item(struct list *list, const struct ng_json *item) {
@@ -128,7 +138,7 @@ static int write_messages(ng_session *session, const struct ng_json *request,
   if (ng_is_text(input))
     add_message(&list, "user", input);
   int status = NG_OK;
-  for (const struct ng_json *item = input->first; item && !status; item = item->next)
+  for (const struct ng_json *item = input->first; item && !status; item = item->next, list.item++)
     status = add_item(&list, item);
   close_turn(&list);
   ng_buffer_add(out, "]");

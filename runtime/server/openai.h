@@ -9,7 +9,16 @@
 
 enum { NG_MAX_STOPS = 64, NG_MAX_ANSWERS = 128, NG_MAX_RIVALS = 20 };
 
-enum ng_place { NG_IN_CHAT = 1, NG_IN_COMPLETION = 2, NG_IN_RESPONSE = 4, NG_IN_MESSAGE = 8 };
+enum ng_place {
+  NG_IN_CHAT = 1,
+  NG_IN_COMPLETION = 2,
+  NG_IN_RESPONSE = 4,
+  NG_IN_MESSAGE = 8,
+  NG_IN_TURN = 16 /* the body of /complete */
+};
+
+#define NG_TURN_ADVICE                                                                             \
+  "; /complete follows the server's flags, so use those or /v1/chat/completions"
 
 struct ng_chance {
   int32_t id;

@@ -17,8 +17,7 @@ static const struct number {
                {"repeat_penalty", 0, 100},
                {"repetition_penalty", 0, 100},
                {"presence_penalty", -2, 2},
-               {"frequency_penalty", -2, 2},
-               {"seed", -1e20, 1e20}};
+               {"frequency_penalty", -2, 2}};
 
 static const char *const switches[] = {"stream",
                                        "echo",
@@ -115,9 +114,10 @@ static bool read_64_bits(const char *number, uint64_t *out) {
 }
 
 static int read_seed(ng_session *session, const struct ng_json *seed, ng_options *options) {
-  if (seed ? number_of(seed) == -1 : !ng_cli_value("--seed"))
+  bool number = seed && seed->type == NG_JSON_NUMBER;
+  if (seed ? number && number_of(seed) == -1 : !ng_cli_value("--seed"))
     options->seed = (uint64_t)(ng_seconds() * 1e9);
-  else if (seed && !read_64_bits(seed->text, &options->seed))
+  else if (seed && !(number && read_64_bits(seed->text, &options->seed)))
     return ng_fail(session, NG_BAD_ARGUMENT, "seed must be a whole number of up to 64 bits");
   return NG_OK;
 }

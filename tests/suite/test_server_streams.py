@@ -63,6 +63,17 @@ class Endless(ServerCase):
         limited = self.serve(self.program, "--threads", 1, "--max", 5)
         self.assertEqual(answer(limited, CHAT, said("hi"))["usage"]["completion_tokens"], 5)
 
+    def test_complete_refuses_what_it_would_ignore(self):
+        server = self.serve(self.program, "--threads", 1, "--max", 5)
+        expected = answer(server, "/complete", {"input": "hi"})
+        server.ask("/reset", {})
+        for name, value in {"max_tokens": 2, "stop": "a", "temperature": 1, "mirostat": 2}.items():
+            refusal = server.refusal("/complete", {"input": "hi", name: value})
+            self.assertIn(name, refusal["message"])
+        neutral = {"temperature": 0, "seed": 1, "stop": [], "stream": False, "model": "x"}
+        self.assertEqual(answer(server, "/complete", {"input": "hi"} | neutral), expected)
+        self.assertIn("64 bits", server.refusal(CHAT, said("hi", seed="1"))["message"])
+
     def test_a_stream_outlasts_a_long_silence(self):
         # Suspending the server stands in for a long prompt or a slow board.
         connections = []
@@ -226,8 +237,17 @@ class Scripted(ChatCase):
         made = {"type": "function_call", "call_id": "0", "name": "set_fan", "arguments": "{}"}
         for result, text in (None, ""), (21.5, "21.5"), (False, "false"), ({"a": 1}, '{"a":1}'):
             self.assertEqual(lengths(result), lengths(text), result)
-        image = message("tool", {"type": "image_url", "image_url": {"url": "data:,"}})
-        self.assertIn("images", server.refusal(CHAT, {"messages": [image]})["message"])
+        data = [{"type": "file", "name": "a"}], [{"text": "a", "by": "b"}], {"type": "cat"}
+        for result in [{"a": 1}], [1, 2], ["x"], [], *data:
+            text = json.dumps(result, separators=(",", ":"))
+            self.assertEqual(lengths(result), lengths(text), result)
+        self.assertEqual(lengths([{"type": "text", "text": "a"}] * 2), lengths("a\na"))
+        image = {"type": "image_url", "image_url": {"url": "data:,"}}
+        for result in image, [1, image], [{"type": "file", "file": {"file_id": "a"}}]:
+            body = {"messages": [message("user", "Hi"), message("tool", result)]}
+            self.assertRegex(server.refusal(CHAT, body)["message"], r"messages\[1\]: .*images")
+            body = {"input": [made, made, {"type": "function_call_output", "output": result}]}
+            self.assertRegex(server.refusal(RESPONSES, body)["message"], r"input\[2\]: .*images")
 
 
 @slow
