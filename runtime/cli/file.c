@@ -205,10 +205,12 @@ void ng_cli_commit(void) {
 }
 
 /* Renaming over a file needs no right to write it, so that is asked for here. The mode is looked at
- * too, because the superuser has the right to write any file. */
+ * too, because the superuser has the right to write any file. Under WASI a mode has no rights at
+ * all. */
 static bool is_read_only(const char *path) {
   struct stat status;
-  return access(path, W_OK) != 0 || (stat(path, &status) == 0 && !(status.st_mode & 0222));
+  return access(path, W_OK) != 0 ||
+         (stat(path, &status) == 0 && (status.st_mode & 0444) && !(status.st_mode & 0222));
 }
 
 #define NOT_OURS "it exists and is not this chat's file, so choose another name or remove it first"
