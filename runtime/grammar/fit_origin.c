@@ -142,6 +142,13 @@ static bool is_echo(struct ng_fit *fit, const struct ng_tree_node *node) {
   return is_in_prompt(fit, ng_buffer_text(&fit->scratch, ""));
 }
 
+/* Whether the prompt has a member's value right after its key, as "Track 7" has. */
+static bool is_stated(struct ng_fit *fit, const struct ng_tree_node *node) {
+  ng_buffer_clear(&fit->scratch);
+  ng_json_print(&fit->scratch, "%s %s", ng_fit_text(fit, node->key), ng_fit_text(fit, node->text));
+  return node->key && is_in_prompt(fit, ng_buffer_text(&fit->scratch, ""));
+}
+
 /* Whether the scalar is one of several that the container has as good a claim for: the items of an
  * array, or the numbers of an object such as {"min": 5, "max": 9}. */
 static bool has_rival(struct ng_fit *fit, uint32_t container, uint32_t number) {
@@ -159,7 +166,8 @@ static bool has_rival(struct ng_fit *fit, uint32_t container, uint32_t number) {
 }
 
 /* To spread a scalar over a container changes nothing that the model said. Nor does it to put a
- * value from the prompt or from its own answer where it had written a container or an echo. */
+ * value from the prompt or from its own answer where it had written a container or an echo, or to
+ * put the number that the prompt states for this key where it had written no number. */
 bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
   const struct ng_tree_node *node = ng_fit_node(fit, number),
                             *earlier = ng_fit_node(fit, node->earlier);
@@ -172,6 +180,12 @@ bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
     return node->attempts >= (is_text ? NG_MASKED_GAP : NG_GUIDED_GAP);
   }
   if (ng_is_scalar(earlier) && is_same(fit, number, node->earlier))
+    return false;
+  char digits[NG_NUMBER_BYTES];
+  bool had_number =
+      ng_is_scalar(earlier) && ng_coerce_number(ng_fit_text(fit, earlier->text), digits);
+  if (node->kind == NG_BARE_VALUE && node->attempts == NG_GUIDED_GAP && !had_number &&
+      is_stated(fit, node))
     return false;
   if (ng_is_scalar(earlier) ? !is_echo(fit, earlier) : has_rival(fit, node->earlier, number))
     return true;

@@ -166,13 +166,13 @@ bool ng_stream_try(struct ng_stream *stream, const char *bytes, size_t size) {
   return false;
 }
 
-/* Whether the text ends in a string that is valid however it goes on, between two characters. */
+/* Whether the text ends in a string whose characters so far will stay, between two of them. */
 static bool is_in_plain_string(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
     const struct ng_frame *frame = ng_live(matcher, i);
     const struct ng_form *form = frame->form;
     if (form->type != NG_JSON_STRING || form->automaton || form->exceptions || frame->may_repeat ||
-        frame->count < form->least || frame->character != matcher->now.text)
+        frame->character != matcher->now.text)
       return false;
   }
   return matcher->now.quoted;

@@ -270,7 +270,7 @@ class Needle(Values, CallingCase):
 
 
 class Chat(Values, ChatCase):
-    opening, prompt = "", "As JSON, with cost (dollars): Bo lives in Oslo for 25"
+    opening, prompt = "", "As JSON, with cost (dollars): Bo lives in Oslo for 25, and has v 7"
 
     @classmethod
     def setUpClass(cls):
@@ -308,6 +308,7 @@ class Chat(Values, ChatCase):
     def test_a_value_that_is_asked_for_again_is_reported_if_the_first_was_one(self):
         for schema, first, second, changed in (
             (NUMBER, '"free"', "25", True),
+            (NUMBER, '"free"', "7", False),
             (NUMBER, '"dollars"', "25", False),
             (NUMBER, '{"min": 25, "max": 30}', "25", True),
             (NUMBER, '{"value": 25, "unit": "kg"}', "25", False),
