@@ -101,5 +101,5 @@ int32_t ng_choose_constrained(struct ng_decoder *decoder) {
   int32_t id = ng_choose(&decoder->chooser);
   if (is_masked(decoder))
     return ng_choose_masked(decoder, id);
-  return take_own(decoder, id) ? id : ng_look_ahead(decoder, id);
+  return !ng_is_idling(constraint) && take_own(decoder, id) ? id : ng_look_ahead(decoder, id);
 }

@@ -73,7 +73,7 @@ int32_t ng_choose_masked(struct ng_decoder *decoder, int32_t id) {
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
   stream->matcher.lenient = false;
-  bool own = ng_stream_try(stream, text, size);
+  bool own = !ng_is_idling(constraint) && ng_stream_try(stream, text, size);
   bool mended = !own && constraint->gap.kind == NG_MASKED_GAP && step_by_intent(stream, text, size);
   id = own || mended ? id : step_by_mask(decoder);
   if (id < 0)

@@ -40,6 +40,15 @@ static inline bool ng_has_plan(const struct ng_constraint *constraint) {
   return constraint->plan_tokens < ng_count(&constraint->plan_ids);
 }
 
+/* Whether the model has written nothing but white space for so long that it may be in a loop, which
+ * would use up its budget. Its next token is then treated as if the grammar had refused it. */
+static inline bool ng_is_idling(const struct ng_constraint *constraint) {
+  enum { MAX_BLANK_TOKENS = 12 };
+  size_t last = ng_count_tokens(constraint) - 1;
+  return last >= MAX_BLANK_TOKENS && ng_token_at(constraint, last - MAX_BLANK_TOKENS)->compact ==
+                                         ng_token_at(constraint, last)->compact;
+}
+
 /* Records the token whose bytes the stream has taken since the mark. It is `of_value`
  * if it has a byte of a scalar, or if it `counts_anyway`. */
 static inline void ng_commit_token(struct ng_decoder *decoder, const struct ng_stream_mark *before,

@@ -91,6 +91,13 @@ class Values:
                 self.assertTrue(validator(schema).is_valid(json.loads(result.out)), (schema, env))
         self.assertGreater(answered, 110)
 
+    def test_endless_white_space_does_not_use_up_the_budget(self):
+        env = {"SCRIPT": self.opening + '{"v":1' + "\n" * 400}
+        flags = ["--schema", self.file("s.json", compact(record(v=INTEGER))), "--max", 100]
+        self.assertEqual(
+            json.loads(run(self.program, *flags, "--prompt", "x", env=env).out), {"v": 1}
+        )
+
     def test_numbers_as_json_has_them(self):
         self.check(NUMBER | {"minimum": 0}, "1.5e-7", "1.5e-7")
         self.check(NUMBER | {"maximum": 1}, "7.25e-3", "7.25e-3")
