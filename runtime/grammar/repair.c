@@ -8,7 +8,8 @@ struct reader {
   const char *text;
   size_t at, size, strict;
   bool ended;
-  bool fenced; /* the answer opens with a fence */
+  bool in_call; /* within the parentheses of a call in Python's syntax */
+  bool fenced;  /* the answer opens with a fence */
 };
 
 /* Where a value stands, which decides what can end it. */
@@ -120,7 +121,8 @@ static enum verdict starts_member(const struct reader *reader, size_t at) {
   size_t end = find_key_end(reader, at), colon = skip(reader, end);
   if (colon >= reader->size)
     return reader->ended ? (enum verdict)is_quote(byte_at(reader, at)) : UNDECIDED;
-  return end > at && !ng_is_digit(reader->text[at]) && reader->text[colon] == ':';
+  return end > at && !ng_is_digit(reader->text[at]) &&
+         ng_is_among(reader->text[colon], reader->in_call ? ":=" : ":");
 }
 
 /* Whether the comma here leads to another member or item, and so is not part of a value. `wary` is
@@ -151,7 +153,7 @@ static enum verdict closes_string(const struct reader *reader, size_t quote, str
     return !wary || !ng_is_letter(byte);
   if (byte == ',')
     return separates(reader, next, setting, wary);
-  if (byte == (setting.within == NG_OBJECT_VALUE ? '}' : ']'))
+  if (byte == (setting.within == NG_OBJECT_VALUE ? '}' : ']') || (byte == ')' && reader->in_call))
     return setting.within != NG_NO_VALUE;
   if (ng_is_among(byte, "]};)"))
     return next + 1 == reader->size ? at_end(reader)
@@ -306,7 +308,7 @@ static enum verdict ends_bare(const struct reader *reader, size_t start, size_t 
     return at_end(reader);
   if (setting.within == NG_NO_VALUE)
     return reader->fenced && has_at(reader, at, "\n```");
-  if (ng_is_among(byte, "\r\n}]") || starts_comment(reader, at))
+  if (ng_is_among(byte, reader->in_call ? "\r\n}])" : "\r\n}]") || starts_comment(reader, at))
     return YES;
   if (byte == '"' && at > start && reader->text[at - 1] == ' ' && setting.within == NG_OBJECT_VALUE)
     return starts_member(reader, at); /* the comma is missing */
@@ -365,16 +367,17 @@ static bool is_spaced(const struct reader *reader, size_t at) {
 static void read_container(struct reader *reader, struct ng_tree_node *node,
                            struct setting setting) {
   struct ng_tree *tree = reader->tree;
-  bool object = reader->text[reader->at++] == '{';
+  bool object = reader->text[reader->at++] != '[';
   node->kind = object ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;
   setting =
       (struct setting){node->kind, setting.depth + 1, !object && is_spaced(reader, reader->at)};
   for (uint32_t last = 0;;) {
     size_t from = reader->at;
-    while (ng_is_among(byte_at(reader, reader->at = skip(reader, reader->at)), ",;)"))
+    while (ng_is_among(byte_at(reader, reader->at = skip(reader, reader->at)),
+                       reader->in_call ? ",;" : ",;)"))
       reader->at++;
     char byte = byte_at(reader, reader->at);
-    if (byte == '}' || byte == ']') {
+    if (ng_is_among(byte, "}])")) {
       reader->at++;
       return;
     }
@@ -408,6 +411,41 @@ static void read_container(struct reader *reader, struct ng_tree_node *node,
   }
 }
 
+/* Whether a call in Python's syntax starts here, such as `f()` or `f(x=1)`. */
+static bool starts_call(const struct reader *reader, size_t at) {
+  size_t end = find_key_end(reader, at), first = skip(reader, end + 1);
+  return ng_is_letter(byte_at(reader, at)) && byte_at(reader, end) == '(' &&
+         (byte_at(reader, first) == ')' ||
+          byte_at(reader, skip(reader, find_key_end(reader, first))) == '=');
+}
+
+static uint32_t add_member(struct reader *reader, const char *key, struct ng_tree_node node) {
+  uint32_t number = ng_add_node(reader->tree, NG_NO_VALUE);
+  node.key = ng_add_text(reader->tree, key, strlen(key));
+  if (number)
+    *ng_node_at(reader->tree, number) = node;
+  return number;
+}
+
+/* Some models were trained to list their calls in Python. Each is read as the object of a JSON
+ * call. */
+static void read_call(struct reader *reader, struct ng_tree_node *node, struct setting setting) {
+  size_t start = reader->at, end = reader->at = find_key_end(reader, start);
+  struct ng_tree_node arguments = {.chance = 1};
+  reader->in_call = true;
+  read_container(reader, &arguments, setting);
+  reader->in_call = false;
+  struct ng_tree_node name = {.next = add_member(reader, "arguments", arguments),
+                              .start = (uint32_t)start,
+                              .end = (uint32_t)end,
+                              .chance = 1,
+                              .kind = NG_QUOTED_VALUE};
+  name.text = add_plain_text(reader, start, end);
+  node->kind = NG_OBJECT_VALUE;
+  node->open = arguments.open;
+  node->first = add_member(reader, "name", name);
+}
+
 static uint32_t read_value(struct reader *reader, struct setting setting) {
   struct ng_tree_node node = {.chance = 1};
   char byte = byte_at(reader, reader->at = skip(reader, reader->at));
@@ -415,6 +453,9 @@ static uint32_t read_value(struct reader *reader, struct setting setting) {
     reader->at = reader->size;
   else if (byte == '{' || byte == '[')
     read_container(reader, &node, setting);
+  else if (setting.within == NG_ARRAY_VALUE && setting.depth == 1 &&
+           starts_call(reader, reader->at))
+    read_call(reader, &node, setting);
   else if (is_quote(byte))
     read_string(reader, &node, setting);
   else
@@ -494,8 +535,8 @@ static uint32_t read_list(struct reader *reader) {
 }
 
 uint32_t ng_repair(struct ng_tree *tree, const struct ng_repair *source) {
-  struct reader reader = {tree,           source->text,  source->start, source->size,
-                          source->strict, source->ended, false};
+  struct reader reader = {tree,         source->text,   source->start,
+                          source->size, source->strict, .ended = source->ended};
   if (source->within == NG_NO_VALUE && !find_json(&reader))
     return ng_add_node(tree, NG_NO_VALUE);
   bool is_prose =

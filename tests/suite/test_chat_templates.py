@@ -242,4 +242,7 @@ class Scripted(TemplateCase):
         )
         script = "<|tool_call_start|>[get_weather(city='Lima')]<|tool_call_end|>"
         answer = self.answer(program, "Hi", *flags, env={"SCRIPT": script, "SECOND": '{"'})
-        self.assertEqual([made["name"] for made in answer["function_calls"]], ["get_weather"])
+        self.assertEqual((answer["function_calls"], answer["overruled"]), ([LIMA], []))
+        script = '<|tool_call_start|>[get_weather(city="Lima"), set_fan(speed=1)]<|tool_call_end|>'
+        answer = self.answer(program, "Hi", *self.tools(TOOLS), env={"SCRIPT": script})
+        self.assertEqual(answer["function_calls"], [LIMA, SLOW])
