@@ -174,7 +174,7 @@ static bool is_cold(const char *path) {
                      "grammar/dialect. grammar/forms. grammar/overlap. grammar/pattern. "
                      "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
                      "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
-                     "grammar/repair.");
+                     "grammar/repair. grammar/stream. session/constrain");
   for (size_t i = 0; i < starts.count; i++)
     if (starts_with(path, format("runtime/%s", starts.words[i])))
       return true;
