@@ -38,8 +38,8 @@ static const struct {
   const char *files;
 } runtime[] = {
     {0, UNIT_LIBRARY,
-     "api/session. support/libc. support/ascii. support/hash. support/pool.h support/buffer. "
-     "support/system. "
+     "api/session. support/libc. support/ascii. support/assert. support/hash. support/pool.h "
+     "support/buffer. support/system. "
      "support/cpu. model/interface. model/baked. session/session."},
     {THREADS, UNIT_LIBRARY, "support/pool.c"},
     {ONE_THREAD, UNIT_LIBRARY, "support/pool_single."},

@@ -24,7 +24,7 @@ SANITIZE = os.environ.get("TEST_SANITIZE", "").split()
 # Under __SCE__, Clang's immintrin.h leaves out the instruction sets that are not enabled. The object
 # is the same, and a layer compiles in little over half the time.
 CLANG_FLAGS = "-Werror -D__SCE__"
-UNSANITIZED = f"ccache clang {CLANG_FLAGS}"
+UNSANITIZED = f"ccache clang {CLANG_FLAGS} -DNG_ASSERTS"
 CC = [*UNSANITIZED.split(), *SANITIZE]
 os.environ |= {"CCACHE_DIR": str(BUILD / "ccache"), "CCACHE_NOHASHDIR": "1"}
 os.environ["NEEDLE_TELEMETRY"] = "0"
