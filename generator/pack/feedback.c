@@ -184,9 +184,10 @@ static void read_block(const struct job *job, struct block *block, const struct 
 void round_with_feedback(const struct piece *matrix, size_t bits, const struct moments *moments,
                          struct ng_pool *pool, uint8_t *rounded, float *errors) {
   size_t most = BLOCKS_PER_THREAD * ng_pool_threads(pool), groups = matrix->kernel->stride;
-  struct tile *tiles = borrow(most * groups, sizeof *tiles);
-  float *row = borrow(matrix->kernel->columns, sizeof *row);
-  struct job job = {matrix->kernel, bits, moments, .blocks = borrow(most, sizeof(struct block))};
+  struct tile *tiles = allocate_temporary(most * groups, sizeof *tiles);
+  float *row = allocate_temporary(matrix->kernel->columns, sizeof *row);
+  struct job job = {matrix->kernel, bits, moments,
+                    .blocks = allocate_temporary(most, sizeof(struct block))};
   job.rounded = rounded;
   job.errors = errors;
   size_t count = 0, done = 0;

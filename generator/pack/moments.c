@@ -25,8 +25,8 @@ static int compare_floats(const void *a, const void *b) {
 /* A few tokens, such as the first, have inputs thousands of times the usual, and would be all that
  * counts. So none weighs more than the median. */
 static float *weigh_tokens(const struct inputs *inputs) {
-  float *weights = borrow(inputs->tokens, sizeof *weights);
-  float *sorted = borrow(inputs->tokens, sizeof *sorted);
+  float *weights = allocate_temporary(inputs->tokens, sizeof *weights);
+  float *sorted = allocate_temporary(inputs->tokens, sizeof *sorted);
   const struct ng_rounded *group = inputs->groups;
   for (size_t t = 0; t < inputs->tokens; t++) {
     double squares = 1e-30;
@@ -88,7 +88,7 @@ static void enclose(struct tile *tile, const struct tile *left, const struct til
 /* A column with large inputs gets finer steps, at the cost of the others in its group. Feedback
  * does most of that already, so the fourth root of their size is enough. */
 static float *choose_sizes(const struct job *job, size_t columns) {
-  float *sizes = borrow(job->products.side * TILE, sizeof *sizes);
+  float *sizes = allocate_temporary(job->products.side * TILE, sizeof *sizes);
   double mean = 1e-30;
   for (size_t g = 0; g < job->products.side; g++) {
     struct tile plain = *tile_at(job->products, g, g);
@@ -102,7 +102,7 @@ static float *choose_sizes(const struct job *job, size_t columns) {
 }
 
 static struct tile *find_changes(const struct inputs *inputs, const float *sizes, size_t columns) {
-  struct tile *changes = borrow(inputs->group_count, sizeof *changes);
+  struct tile *changes = allocate_temporary(inputs->group_count, sizeof *changes);
   for (size_t i = 0; i < columns; i++)
     changes[i / TILE].at[i % TILE][i % TILE] = sizes[i] / inputs->sizes[i] / TILE;
   for (size_t g = 0; g < inputs->group_count; g++)
@@ -131,7 +131,7 @@ static void damp(struct triangle products, size_t tokens) {
 
 /* Divides each row of R by its diagonal, which it returns squared, and transposes each tile. */
 static float *turn_to_feedback(struct triangle factor) {
-  float *costs = borrow(factor.side * TILE, sizeof *costs);
+  float *costs = allocate_temporary(factor.side * TILE, sizeof *costs);
   for (size_t row = 0; row < factor.side; row++) {
     struct tile diagonal = *tile_at(factor, row, row);
     for (size_t column = row; column < factor.side; column++) {
@@ -150,7 +150,7 @@ static void change_trial(const struct job *job, struct moments *moments) {
   const struct inputs *inputs = job->inputs;
   size_t groups = inputs->group_count;
   moments->trial_tiles = round_up(inputs->trial_tokens, TILE) / TILE;
-  moments->trial = borrow(moments->trial_tiles * groups, sizeof *moments->trial);
+  moments->trial = allocate_temporary(moments->trial_tiles * groups, sizeof *moments->trial);
   for (size_t index = 0; index < moments->trial_tiles * groups; index++) {
     struct tile before = {0};
     for (size_t first = index / groups * TILE, t = first;
@@ -168,7 +168,7 @@ struct moments find_moments(const struct inputs *inputs, size_t columns, struct 
   size_t groups = inputs->group_count, panel_tokens = (size_t)PANEL_TILES * TILE;
   float *weights = weigh_tokens(inputs);
   struct job job = {inputs, new_triangle(groups), weights,
-                    .panel = borrow(groups * PANEL_TILES, sizeof(struct tile))};
+                    .panel = allocate_temporary(groups * PANEL_TILES, sizeof(struct tile))};
   for (; job.first_token < inputs->tokens; job.first_token += panel_tokens) {
     ng_pool_run(pool, fill_panel, &job, panel_tokens, TILE);
     ng_pool_run(pool, add_panel, &job, groups, 1);

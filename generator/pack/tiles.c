@@ -40,7 +40,7 @@ const struct tile *hadamard_tile(void) {
 }
 
 struct triangle new_triangle(size_t side) {
-  return (struct triangle){side, borrow(side * (side + 1) / 2, sizeof(struct tile))};
+  return (struct triangle){side, allocate_temporary(side * (side + 1) / 2, sizeof(struct tile))};
 }
 
 /* Row `row` of a tile in the factor's row of tiles whose first is `diagonal`. */

@@ -61,7 +61,7 @@ void *allocate(size_t count, size_t size) {
   return header + 1;
 }
 
-void *borrow(size_t count, size_t size) {
+void *allocate_temporary(size_t count, size_t size) {
   enum { CACHE_LINE = 64 };
   size_t bytes = 0;
   void *memory = NULL;

@@ -29,7 +29,7 @@ void show_bar(const char *what, size_t done, size_t total);
 void *allocate(size_t count, size_t size);
 
 /* The same on a cache line, for what is too large to keep. The caller frees it. */
-void *borrow(size_t count, size_t size);
+void *allocate_temporary(size_t count, size_t size);
 
 /* Returns `array` or a copy of it, with room for an element after the first `count`. The array
  * must have been grown by this function alone, from NULL. */

@@ -29,9 +29,10 @@ static void find_likely(const struct trial *trial, float *logits, float *weights
 struct trial start_trial(const struct subject *subject, struct texts texts) {
   const struct model *model = subject->plan->model;
   size_t length = smaller(TRIAL_LENGTH, texts.length);
-  struct trial trial = {subject, texts, length, borrow(length * model->vocabulary, sizeof(float)),
-                        borrow(texts.count * length * LIKELY_TOKENS, sizeof(struct likely))};
-  float *weights = borrow(model->vocabulary, sizeof *weights);
+  struct trial trial = {
+      subject, texts, length, allocate_temporary(length * model->vocabulary, sizeof(float)),
+      allocate_temporary(texts.count * length * LIKELY_TOKENS, sizeof(struct likely))};
+  float *weights = allocate_temporary(model->vocabulary, sizeof *weights);
   for (size_t text = 0; text < texts.count; text++) {
     run_subject(subject, (struct ng_observer){.end_layer = model->layers},
                 texts.ids + text * texts.length, length, trial.logits);

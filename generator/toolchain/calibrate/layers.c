@@ -38,8 +38,8 @@ static struct tapped tap_layer(const struct calibrator *calibrator, const struct
       continue;
     tapped.matrices[tapped.count] = piece;
     tapped.inputs[tapped.count++] =
-        borrow((calibrator->tokens + calibrator->trial_tokens) * piece->kernel->stride,
-               sizeof(struct ng_rounded));
+        allocate_temporary((calibrator->tokens + calibrator->trial_tokens) * piece->kernel->stride,
+                           sizeof(struct ng_rounded));
   }
   return tapped;
 }
@@ -72,11 +72,12 @@ static void embed(const struct calibrator *calibrator, struct texts texts, size_
 /* Writes a matrix's record, and returns its errors at the fewest bits. */
 static float *round_matrix(const struct calibrator *calibrator, const struct piece *matrix,
                            const struct moments *moments) {
-  float *errors = borrow(moments->trial_tiles * TILE * matrix->kernel->rows, sizeof *errors);
+  float *errors =
+      allocate_temporary(moments->trial_tiles * TILE * matrix->kernel->rows, sizeof *errors);
   write_bytes(calibrator->stream, calibrator->path, moments->sizes, size_bytes(matrix));
   for (size_t bits = LEAST_BITS; bits < LEAST_BITS + CALIBRATED_WIDTHS; bits++) {
     size_t bytes = round_up(rounded_bytes(matrix, bits), sizeof(float));
-    uint8_t *rounded = borrow(bytes, 1);
+    uint8_t *rounded = allocate_temporary(bytes, 1);
     round_with_feedback(matrix, bits, moments, calibrator->subject->machine.pool, rounded,
                         bits == LEAST_BITS ? errors : NULL);
     write_bytes(calibrator->stream, calibrator->path, rounded, bytes);
@@ -107,9 +108,9 @@ static void calibrate_layer(const struct calibrator *calibrator, size_t index, f
   const struct pieces *layer = &plan->layer[index];
   size_t width = plan->model->width;
   size_t trial_bytes = calibrator->trial_tokens * width * sizeof(float);
-  float *entering = memcpy(borrow(trial_bytes, 1),
+  float *entering = memcpy(allocate_temporary(trial_bytes, 1),
                            calibrator->residuals + calibrator->tokens * width, trial_bytes);
-  float **errors = borrow(layer->count, sizeof *errors);
+  float **errors = allocate_temporary(layer->count, sizeof *errors);
   release_subject(calibrator->subject);
   struct tapped tapped = tap_layer(calibrator, layer);
   run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &tapped);
@@ -137,8 +138,8 @@ void calibrate_layers(const struct subject *subject, struct texts texts, const c
   calibrator.trial =
       start_trial(subject, (struct texts){TEXT_KINDS, texts.length, texts.ids + calibrator.tokens});
   calibrator.trial_tokens = TEXT_KINDS * calibrator.trial.length;
-  calibrator.residuals =
-      borrow((calibrator.tokens + calibrator.trial_tokens) * model->width, sizeof(float));
+  calibrator.residuals = allocate_temporary(
+      (calibrator.tokens + calibrator.trial_tokens) * model->width, sizeof(float));
   float *harms = allocate(subject->plan->equalised_count, sizeof *harms);
   embed(&calibrator, calibrator.texts, texts.length, 0);
   embed(&calibrator, calibrator.trial.texts, calibrator.trial.length, calibrator.tokens);

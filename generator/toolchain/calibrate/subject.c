@@ -25,7 +25,7 @@ struct subject open_subject(const struct plan *plan, const struct toolchain *too
   subject.observer = find_symbol(subject.handle, plan->name, "observer");
   subject.machine = (struct ng_machine){
       subject.library->kernels(&problem), ng_pool_open(smaller(toolchain->jobs, NG_MAX_THREADS)),
-      .state = borrow(plan->state_bytes, 1), .work = untouched(plan->work_bytes)};
+      .state = allocate_temporary(plan->state_bytes, 1), .work = untouched(plan->work_bytes)};
   if (!subject.machine.kernels || !subject.machine.pool)
     fail("cannot calibrate: %s", problem);
   return subject;

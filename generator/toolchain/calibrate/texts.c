@@ -103,7 +103,8 @@ static void write_together(struct writing *job, size_t count, size_t total) {
   size_t length = job->subject->plan->model->context;
   struct ng_run runs[NG_MAX_KEPT];
   size_t state_bytes = job->subject->plan->state_bytes;
-  char *states = borrow(count, state_bytes); /* in one block, which goes back to the system */
+  char *states =
+      allocate_temporary(count, state_bytes); /* in one block, which goes back to the system */
   for (size_t i = 0; i < count; i++)
     runs[i] = (struct ng_run){(void *)(states + i * state_bytes), .count = 1, .kept = 1};
   for (job->position = 1; job->position < length; job->position++) {
@@ -137,10 +138,10 @@ static void cut_sample(const struct model *model, const char *sample, struct tex
 struct texts gather_texts(const struct subject *subject, const char *sample, size_t count) {
   const struct model *model = subject->plan->model;
   struct texts texts = {count, model->context, allocate(count * model->context, sizeof(int32_t))};
-  size_t *given = borrow(count, sizeof *given);
+  size_t *given = allocate_temporary(count, sizeof *given);
   size_t most = smaller(larger(MOST_STATE_BYTES / subject->plan->state_bytes, 1), NG_MAX_KEPT);
   struct writing job = {subject, .ids = texts.ids, .given = given,
-                        .logits = borrow(most * model->vocabulary, sizeof(float))};
+                        .logits = allocate_temporary(most * model->vocabulary, sizeof(float))};
   if (sample)
     cut_sample(model, sample, texts, given);
   for (size_t i = 0; i < count; i++)
