@@ -56,7 +56,7 @@ struct calibrated {
   const struct file *file; /* that holds these two */
   const float *sizes;
   const uint8_t *rounded[CALIBRATED_WIDTHS];
-  float harm; /* the KL divergence that the least width adds */
+  float sensitivity; /* the KL divergence that the least width adds */
 };
 
 /* Before it is quantised, each row of a matrix loses its share of their mean: the multiple of it

@@ -46,13 +46,14 @@ const size_t *choose_widths(const struct plan *plan, const struct calibrated *ca
     if (!is_equalised(matrix))
       continue;
     size_t bit_bytes = matrix->kernel->rows * matrix->kernel->stride * GROUP_SIZE / 8;
-    double harm = calibrated ? fmax(calibrated[matrix->number].harm, 0) : (double)bit_bytes;
+    double sensitivity =
+        calibrated ? fmax(calibrated[matrix->number].sensitivity, 0) : (double)bit_bytes;
     widths[matrix->number] = LEAST_BITS;
     least -= (matrix->kernel->bits - LEAST_BITS) * bit_bytes;
     for (size_t step = 0; step < COUNT(steps); step++) {
       size_t bytes = (steps[step].to - steps[step].from) * bit_bytes;
-      widenings[count++] =
-          (struct widening){matrix->number, step, bytes, harm * steps[step].share / (double)bytes};
+      widenings[count++] = (struct widening){matrix->number, step, bytes,
+                                             sensitivity * steps[step].share / (double)bytes};
     }
   }
   qsort(widenings, count, sizeof *widenings, compare_widenings);

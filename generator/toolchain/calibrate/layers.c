@@ -4,7 +4,7 @@
 
 #include "../../pack/feedback.h"
 #include "../../pack/quantise.h"
-#include "harm.h"
+#include "sensitivity.h"
 
 #include <stdlib.h>
 
@@ -102,8 +102,9 @@ static void round_sharers(const struct calibrator *calibrator, const struct piec
   free(moments.trial);
 }
 
-/* Puts each matrix's harm at its place among the model's. */
-static void calibrate_layer(const struct calibrator *calibrator, size_t index, float *harms) {
+/* Puts each matrix's sensitivity at its place among the model's. */
+static void calibrate_layer(const struct calibrator *calibrator, size_t index,
+                            float *sensitivities) {
   const struct plan *plan = calibrator->subject->plan;
   const struct pieces *layer = &plan->layer[index];
   size_t width = plan->model->width;
@@ -122,8 +123,8 @@ static void calibrate_layer(const struct calibrator *calibrator, size_t index, f
   }
   for (size_t i = 0; i < layer->count; i++) {
     if (errors[i])
-      harms[layer->items[i]->number] =
-          (float)measure_harm(&calibrator->trial, index, layer->items[i], entering, errors[i]);
+      sensitivities[layer->items[i]->number] = (float)measure_sensitivity(
+          &calibrator->trial, index, layer->items[i], entering, errors[i]);
     free(errors[i]);
   }
   free((void *)errors);
@@ -140,14 +141,15 @@ void calibrate_layers(const struct subject *subject, struct texts texts, const c
   calibrator.trial_tokens = TEXT_KINDS * calibrator.trial.length;
   calibrator.residuals = allocate_temporary(
       (calibrator.tokens + calibrator.trial_tokens) * model->width, sizeof(float));
-  float *harms = allocate(subject->plan->equalised_count, sizeof *harms);
+  float *sensitivities = allocate(subject->plan->equalised_count, sizeof *sensitivities);
   embed(&calibrator, calibrator.texts, texts.length, 0);
   embed(&calibrator, calibrator.trial.texts, calibrator.trial.length, calibrator.tokens);
   for (size_t layer = 0; layer < model->layers; layer++) {
     show_bar("layers calibrated", layer, model->layers);
-    calibrate_layer(&calibrator, layer, harms);
+    calibrate_layer(&calibrator, layer, sensitivities);
   }
-  write_bytes(calibrator.stream, path, harms, subject->plan->equalised_count * sizeof *harms);
+  write_bytes(calibrator.stream, path, sensitivities,
+              subject->plan->equalised_count * sizeof *sensitivities);
   close_file(calibrator.stream, path);
   end_trial(&calibrator.trial);
   free(calibrator.residuals);
@@ -169,6 +171,6 @@ const struct calibrated *read_calibrated(const struct plan *plan, const struct f
     }
   }
   for (size_t i = 0; i < plan->equalised_count; i++)
-    memcpy(&all[i].harm, data + at + i * sizeof(float), sizeof(float));
+    memcpy(&all[i].sensitivity, data + at + i * sizeof(float), sizeof(float));
   return all;
 }

@@ -4,9 +4,9 @@
 
 #include "texts.h"
 
-/* The last TEXT_KINDS texts serve to measure harm. The file has, for each equalised matrix in the
- * order of the plan, its equaliser's sizes and its rows at each calibrated width; and then their
- * harms. */
+/* The last TEXT_KINDS texts serve to measure sensitivity. The file has, for each equalised matrix
+ * in the order of the plan, its equaliser's sizes and its rows at each calibrated width; and then
+ * their sensitivities. */
 void calibrate_layers(const struct subject *subject, struct texts texts, const char *path);
 
 /* What that file holds, for each equalised matrix. */

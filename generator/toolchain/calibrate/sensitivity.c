@@ -1,6 +1,6 @@
 /* A small change of the logits has a KL divergence of half its variance, under the model's own
  * probabilities. The likeliest tokens stand for them all. */
-#include "harm.h"
+#include "sensitivity.h"
 
 #include <stdlib.h>
 
@@ -59,8 +59,8 @@ static double divergence(const struct likely *likely, const float *logits) {
   return (squares - mean * mean) / 2;
 }
 
-double measure_harm(const struct trial *trial, size_t layer, const struct piece *matrix,
-                    const float *residuals, float *errors) {
+double measure_sensitivity(const struct trial *trial, size_t layer, const struct piece *matrix,
+                           const float *residuals, float *errors) {
   const struct model *model = trial->subject->plan->model;
   size_t rows = matrix->kernel->rows, tokens = trial->texts.count * trial->length;
   double total = 0;

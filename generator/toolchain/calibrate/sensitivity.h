@@ -1,6 +1,6 @@
 /* What the rounding of one matrix does to the model's predictions. */
-#ifndef HARM_H
-#define HARM_H
+#ifndef SENSITIVITY_H
+#define SENSITIVITY_H
 
 #include "texts.h"
 
@@ -21,7 +21,7 @@ void end_trial(struct trial *trial);
 
 /* The mean KL divergence that comes of adding `errors` to a matrix's outputs, which it overwrites.
  * `residuals` enter the matrix's layer. Both have a row for each token of the trial. */
-double measure_harm(const struct trial *trial, size_t layer, const struct piece *matrix,
-                    const float *residuals, float *errors);
+double measure_sensitivity(const struct trial *trial, size_t layer, const struct piece *matrix,
+                           const float *residuals, float *errors);
 
 #endif
