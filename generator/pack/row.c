@@ -1,6 +1,6 @@
 #include "row.h"
 
-#include "feedback.h"
+#include "gptq.h"
 #include "quantise.h"
 
 struct row new_row(size_t columns) {

@@ -2,7 +2,7 @@
  * one layer's inputs are held. */
 #include "layers.h"
 
-#include "../../pack/feedback.h"
+#include "../../pack/gptq.h"
 #include "../../pack/quantise.h"
 #include "sensitivity.h"
 
@@ -71,15 +71,15 @@ static void embed(const struct calibrator *calibrator, struct texts texts, size_
 
 /* Writes a matrix's record, and returns its errors at the fewest bits. */
 static float *round_matrix(const struct calibrator *calibrator, const struct piece *matrix,
-                           const struct moments *moments) {
+                           const struct hessian *hessian) {
   float *errors =
-      allocate_temporary(moments->trial_tiles * TILE * matrix->kernel->rows, sizeof *errors);
-  write_bytes(calibrator->stream, calibrator->path, moments->sizes, size_bytes(matrix));
+      allocate_temporary(hessian->trial_tiles * TILE * matrix->kernel->rows, sizeof *errors);
+  write_bytes(calibrator->stream, calibrator->path, hessian->sizes, size_bytes(matrix));
   for (size_t bits = LEAST_BITS; bits < LEAST_BITS + CALIBRATED_WIDTHS; bits++) {
     size_t bytes = round_up(rounded_bytes(matrix, bits), sizeof(float));
     uint8_t *rounded = allocate_temporary(bytes, 1);
-    round_with_feedback(matrix, bits, moments, calibrator->subject->machine.pool, rounded,
-                        bits == LEAST_BITS ? errors : NULL);
+    round_with_gptq(matrix, bits, hessian, calibrator->subject->machine.pool, rounded,
+                    bits == LEAST_BITS ? errors : NULL);
     write_bytes(calibrator->stream, calibrator->path, rounded, bytes);
     free(rounded);
   }
@@ -91,15 +91,15 @@ static void round_sharers(const struct calibrator *calibrator, const struct piec
                           float **errors) {
   struct inputs inputs = {groups, first->kernel->stride, calibrator->tokens,
                           calibrator->trial_tokens, equaliser_sizes(first->equaliser)};
-  struct moments moments =
-      find_moments(&inputs, first->kernel->columns, calibrator->subject->machine.pool);
+  struct hessian hessian =
+      estimate_hessian(&inputs, first->kernel->columns, calibrator->subject->machine.pool);
   for (size_t i = 0; i < layer->count; i++)
     if (is_equalised(layer->items[i]) && layer->items[i]->equaliser == first->equaliser)
-      errors[i] = round_matrix(calibrator, layer->items[i], &moments);
-  free(moments.sizes);
-  free(moments.feedback.tiles);
-  free(moments.costs);
-  free(moments.trial);
+      errors[i] = round_matrix(calibrator, layer->items[i], &hessian);
+  free(hessian.sizes);
+  free(hessian.feedback.tiles);
+  free(hessian.costs);
+  free(hessian.trial);
 }
 
 /* Puts each matrix's sensitivity at its place among the model's. */

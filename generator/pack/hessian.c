@@ -2,7 +2,7 @@
  * a sum of squares, the j-th of which has only the errors of column j and those after it. So each
  * column, taken from the last to the first, can be aimed to cancel the rest of its square. This is
  * GPTQ (Frantar and others, 2022) in the form of LDLQ (Chee and others, 2023). */
-#include "moments.h"
+#include "hessian.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -146,12 +146,12 @@ static float *turn_to_feedback(struct triangle factor) {
   return costs;
 }
 
-static void change_trial(const struct job *job, struct moments *moments) {
+static void change_trial(const struct job *job, struct hessian *hessian) {
   const struct inputs *inputs = job->inputs;
   size_t groups = inputs->group_count;
-  moments->trial_tiles = round_up(inputs->trial_tokens, TILE) / TILE;
-  moments->trial = allocate_temporary(moments->trial_tiles * groups, sizeof *moments->trial);
-  for (size_t index = 0; index < moments->trial_tiles * groups; index++) {
+  hessian->trial_tiles = round_up(inputs->trial_tokens, TILE) / TILE;
+  hessian->trial = allocate_temporary(hessian->trial_tiles * groups, sizeof *hessian->trial);
+  for (size_t index = 0; index < hessian->trial_tiles * groups; index++) {
     struct tile before = {0};
     for (size_t first = index / groups * TILE, t = first;
          t < smaller(first + TILE, inputs->trial_tokens); t++) {
@@ -160,11 +160,11 @@ static void change_trial(const struct job *job, struct moments *moments) {
       for (size_t i = 0; i < TILE; i++)
         before.at[i][t - first] = (float)group->values[i] * group->scale;
     }
-    set_product(&moments->trial[index], &job->changes[index % groups], &before);
+    set_product(&hessian->trial[index], &job->changes[index % groups], &before);
   }
 }
 
-struct moments find_moments(const struct inputs *inputs, size_t columns, struct ng_pool *pool) {
+struct hessian estimate_hessian(const struct inputs *inputs, size_t columns, struct ng_pool *pool) {
   size_t groups = inputs->group_count, panel_tokens = (size_t)PANEL_TILES * TILE;
   float *weights = weigh_tokens(inputs);
   struct job job = {inputs, new_triangle(groups), weights,
@@ -173,15 +173,15 @@ struct moments find_moments(const struct inputs *inputs, size_t columns, struct 
     ng_pool_run(pool, fill_panel, &job, panel_tokens, TILE);
     ng_pool_run(pool, add_panel, &job, groups, 1);
   }
-  struct moments moments = {choose_sizes(&job, columns), .feedback = job.products};
-  job.changes = find_changes(inputs, moments.sizes, columns);
+  struct hessian hessian = {choose_sizes(&job, columns), .feedback = job.products};
+  job.changes = find_changes(inputs, hessian.sizes, columns);
   ng_pool_run(pool, change_columns, &job, groups, 1);
   damp(job.products, inputs->tokens);
   factorise(job.products, pool);
-  moments.costs = turn_to_feedback(job.products);
-  change_trial(&job, &moments);
+  hessian.costs = turn_to_feedback(job.products);
+  change_trial(&job, &hessian);
   free(job.changes);
   free(job.panel);
   free(weights);
-  return moments;
+  return hessian;
 }

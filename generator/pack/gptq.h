@@ -1,8 +1,8 @@
 /* Rounds a matrix so that each column makes good the errors of others. */
-#ifndef FEEDBACK_H
-#define FEEDBACK_H
+#ifndef GPTQ_H
+#define GPTQ_H
 
-#include "moments.h"
+#include "hessian.h"
 
 /* A rounded matrix has the rows of its parts end to end. Each group of a row is a bfloat16 scale
  * and then its levels, the first in the lowest bits. */
@@ -13,7 +13,7 @@ uint16_t read_rounded(const uint8_t *rounded, size_t bits, size_t group, uint8_t
 
 /* Fills `rounded`. Unless `errors` is NULL, it also gets what rounding adds to the outputs for the
  * trial's tokens, as [token][kernel's row]. */
-void round_with_feedback(const struct piece *matrix, size_t bits, const struct moments *moments,
-                         struct ng_pool *pool, uint8_t *rounded, float *errors);
+void round_with_gptq(const struct piece *matrix, size_t bits, const struct hessian *hessian,
+                     struct ng_pool *pool, uint8_t *rounded, float *errors);
 
 #endif

@@ -1,7 +1,7 @@
 /* Rows are independent, so 64 of them go together, one to a lane: a tile here is [column][row].
  * Groups go from the last to the first. Each is rounded with several steps, feedback and all, and
  * every row keeps the step that cost it least. */
-#include "feedback.h"
+#include "gptq.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ struct block {
 struct job {
   const struct kernel *kernel;
   size_t bits;
-  const struct moments *moments;
+  const struct hessian *hessian;
   uint8_t *rounded;
   float *errors;
   struct block *blocks;
@@ -111,8 +111,8 @@ static void find_largest(const struct tile *tile, float *largest) {
 /* Leaves the best trial. Each clips the largest values a little more than the one before. */
 static void round_group(const struct job *job, const struct tile *weights, const struct tile *aims,
                         size_t group, struct trial *trial) {
-  const struct tile *feedback = tile_at(job->moments->feedback, group, group);
-  const float *costs = job->moments->costs + group * TILE;
+  const struct tile *feedback = tile_at(job->hessian->feedback, group, group);
+  const float *costs = job->hessian->costs + group * TILE;
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
   float span = job->bits == LEAST_BITS ? 2.4F : 3.4F; /* of the trials, in levels */
   find_largest(aims, largest);
@@ -133,10 +133,10 @@ static void round_group(const struct job *job, const struct tile *weights, const
 
 static void find_errors(const struct job *job, const struct block *block) {
   size_t groups = job->kernel->stride;
-  for (size_t index = 0; index < job->moments->trial_tiles; index++) {
+  for (size_t index = 0; index < job->hessian->trial_tiles; index++) {
     struct tile errors = {0};
     for (size_t g = 0; g < groups; g++)
-      add_product(&errors, &job->moments->trial[index * groups + g], &block->weights[g], -1);
+      add_product(&errors, &job->hessian->trial[index * groups + g], &block->weights[g], -1);
     for (size_t t = 0; t < TILE; t++)
       memcpy(job->errors + (index * TILE + t) * job->kernel->rows + block->first_output,
              errors.at[t], block->count * sizeof(float));
@@ -151,7 +151,7 @@ static void round_block(const struct job *job, const struct block *block) {
     set_product(&weights, hadamard_tile(), &block->weights[g]);
     struct tile aims = weights;
     for (size_t later = g + 1; later < groups; later++)
-      add_product(&aims, tile_at(job->moments->feedback, g, later), &block->weights[later], 1);
+      add_product(&aims, tile_at(job->hessian->feedback, g, later), &block->weights[later], 1);
     round_group(job, &weights, &aims, g, &trial);
     block->weights[g] = trial.errors;
     for (size_t row = 0; row < block->count; row++)
@@ -177,16 +177,16 @@ static void read_block(const struct job *job, struct block *block, const struct 
   for (size_t r = 0; r < block->count; r++) {
     read_row(tensor, first + r, row);
     for (size_t i = 0; i < tensor->columns; i++)
-      block->weights[i / TILE].at[i % TILE][r] = row[i] / (job->moments->sizes[i] * TILE);
+      block->weights[i / TILE].at[i % TILE][r] = row[i] / (job->hessian->sizes[i] * TILE);
   }
 }
 
-void round_with_feedback(const struct piece *matrix, size_t bits, const struct moments *moments,
-                         struct ng_pool *pool, uint8_t *rounded, float *errors) {
+void round_with_gptq(const struct piece *matrix, size_t bits, const struct hessian *hessian,
+                     struct ng_pool *pool, uint8_t *rounded, float *errors) {
   size_t most = BLOCKS_PER_THREAD * ng_pool_threads(pool), groups = matrix->kernel->stride;
   struct tile *tiles = allocate_temporary(most * groups, sizeof *tiles);
   float *row = allocate_temporary(matrix->kernel->columns, sizeof *row);
-  struct job job = {matrix->kernel, bits, moments,
+  struct job job = {matrix->kernel, bits, hessian,
                     .blocks = allocate_temporary(most, sizeof(struct block))};
   job.rounded = rounded;
   job.errors = errors;

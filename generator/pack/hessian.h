@@ -1,6 +1,6 @@
 /* What a matrix's inputs say of how to round it. */
-#ifndef MOMENTS_H
-#define MOMENTS_H
+#ifndef HESSIAN_H
+#define HESSIAN_H
 
 #include "../../runtime/model/observer.h"
 #include "tiles.h"
@@ -9,12 +9,12 @@
 struct inputs {
   const struct ng_rounded *groups; /* [token][group] */
   size_t group_count;
-  size_t tokens, trial_tokens; /* the trial's follow the others, and take no part in the moments */
+  size_t tokens, trial_tokens; /* the trial's follow the others, and take no part in the hessian */
   const float *sizes;          /* of the equaliser that they have been through */
 };
 
 /* All in the rotated columns that the new sizes give. The caller frees the pointers. */
-struct moments {
+struct hessian {
   float *sizes;
   /* At [i][j] of tile (J, I), how much of the error of column i of group I is made good by adding
    * it to column j of group J, which comes before it; and what a squared error in each column
@@ -25,6 +25,6 @@ struct moments {
   size_t trial_tiles;
 };
 
-struct moments find_moments(const struct inputs *inputs, size_t columns, struct ng_pool *pool);
+struct hessian estimate_hessian(const struct inputs *inputs, size_t columns, struct ng_pool *pool);
 
 #endif
