@@ -5,7 +5,7 @@
 
 #include "interface.h"
 
-enum { NG_MAX_TAPS = 8 };
+enum { NG_MAX_HOOKS = 8 };
 
 /* A group of a matrix's input. */
 struct ng_rounded {
@@ -14,7 +14,7 @@ struct ng_rounded {
 };
 
 /* Each array has a row for each position, and may be NULL. */
-struct ng_tap {
+struct ng_hook {
   size_t offset; /* of the matrix, in the weights */
   struct ng_rounded *inputs;
   const float *errors; /* to add to its outputs */
@@ -24,8 +24,8 @@ struct ng_observer {
   size_t first_layer, end_layer;
   const float *entering; /* the residual stream to start from, in place of the embedding */
   float *leaving;        /* and the one that the layers leave */
-  struct ng_tap taps[NG_MAX_TAPS];
-  size_t tap_count;
+  struct ng_hook hooks[NG_MAX_HOOKS];
+  size_t hook_count;
 };
 
 /* The library exports these two. The first applies to every pass. */

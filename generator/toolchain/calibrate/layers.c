@@ -19,9 +19,9 @@ struct calibrator {
 };
 
 /* A layer's matrices, by the input that they share. */
-struct tapped {
-  const struct piece *matrices[NG_MAX_TAPS];
-  struct ng_rounded *inputs[NG_MAX_TAPS];
+struct hooked {
+  const struct piece *matrices[NG_MAX_HOOKS];
+  struct ng_rounded *inputs[NG_MAX_HOOKS];
   size_t count;
 };
 
@@ -29,32 +29,32 @@ static size_t size_bytes(const struct piece *matrix) {
   return matrix->kernel->stride * GROUP_SIZE * sizeof(float);
 }
 
-static struct tapped tap_layer(const struct calibrator *calibrator, const struct pieces *layer) {
-  struct tapped tapped = {0};
+static struct hooked hook_layer(const struct calibrator *calibrator, const struct pieces *layer) {
+  struct hooked hooked = {0};
   for (size_t i = 0; i < layer->count; i++) {
     const struct piece *piece = layer->items[i];
     if (!is_equalised(piece) ||
-        (tapped.count && tapped.matrices[tapped.count - 1]->equaliser == piece->equaliser))
+        (hooked.count && hooked.matrices[hooked.count - 1]->equaliser == piece->equaliser))
       continue;
-    tapped.matrices[tapped.count] = piece;
-    tapped.inputs[tapped.count++] =
+    hooked.matrices[hooked.count] = piece;
+    hooked.inputs[hooked.count++] =
         allocate_temporary((calibrator->tokens + calibrator->trial_tokens) * piece->kernel->stride,
                            sizeof(struct ng_rounded));
   }
-  return tapped;
+  return hooked;
 }
 
 /* Takes the first `length` tokens of each text through a layer. Their rows start at `first`. */
 static void run_layer(const struct calibrator *calibrator, size_t layer, struct texts texts,
-                      size_t length, size_t first, const struct tapped *tapped) {
+                      size_t length, size_t first, const struct hooked *hooked) {
   for (size_t text = 0; text < texts.count; text++, first += length) {
     float *residuals = calibrator->residuals + first * calibrator->subject->plan->model->width;
     struct ng_observer observer = {layer, layer + 1, residuals, residuals,
-                                   .tap_count = tapped->count};
-    for (size_t i = 0; i < tapped->count; i++)
-      observer.taps[i] = (struct ng_tap){tapped->matrices[i]->offset,
-                                         .inputs = tapped->inputs[i] +
-                                                   first * tapped->matrices[i]->kernel->stride};
+                                   .hook_count = hooked->count};
+    for (size_t i = 0; i < hooked->count; i++)
+      observer.hooks[i] = (struct ng_hook){hooked->matrices[i]->offset,
+                                           .inputs = hooked->inputs[i] +
+                                                     first * hooked->matrices[i]->kernel->stride};
     run_subject(calibrator->subject, observer, texts.ids + text * texts.length, length, NULL);
   }
 }
@@ -113,13 +113,13 @@ static void calibrate_layer(const struct calibrator *calibrator, size_t index,
                            calibrator->residuals + calibrator->tokens * width, trial_bytes);
   float **errors = allocate_temporary(layer->count, sizeof *errors);
   release_subject(calibrator->subject);
-  struct tapped tapped = tap_layer(calibrator, layer);
-  run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &tapped);
+  struct hooked hooked = hook_layer(calibrator, layer);
+  run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &hooked);
   run_layer(calibrator, index, calibrator->trial.texts, calibrator->trial.length,
-            calibrator->tokens, &tapped);
-  for (size_t i = 0; i < tapped.count; i++) {
-    round_sharers(calibrator, layer, tapped.matrices[i], tapped.inputs[i], errors);
-    free(tapped.inputs[i]);
+            calibrator->tokens, &hooked);
+  for (size_t i = 0; i < hooked.count; i++) {
+    round_sharers(calibrator, layer, hooked.matrices[i], hooked.inputs[i], errors);
+    free(hooked.inputs[i]);
   }
   for (size_t i = 0; i < layer->count; i++) {
     if (errors[i])

@@ -68,8 +68,8 @@ double measure_sensitivity(const struct trial *trial, size_t layer, const struct
     errors[i] *= MAGNIFICATION;
   for (size_t text = 0, first = 0; text < trial->texts.count; text++, first += trial->length) {
     struct ng_observer observer = {layer, model->layers, residuals + first * model->width,
-                                   .taps = {{matrix->offset, .errors = errors + first * rows}},
-                                   .tap_count = 1};
+                                   .hooks = {{matrix->offset, .errors = errors + first * rows}},
+                                   .hook_count = 1};
     run_subject(trial->subject, observer, trial->texts.ids + text * trial->texts.length,
                 trial->length, trial->logits);
     for (size_t t = 0; t < trial->length; t++)
