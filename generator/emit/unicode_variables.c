@@ -11,7 +11,7 @@ static const char *separator(size_t index, size_t per_line) {
   return index % per_line ? ", " : ",\n    ";
 }
 
-static const char *list_runs(struct ng_runs runs) {
+static const char *list_runs(struct ng_rle_table runs) {
   struct ng_buffer text = {0};
   for (size_t i = 0; i < runs.size; i++)
     append(&text, format("%s0x%02X", separator(i, BYTES_PER_LINE), runs.bytes[i]));

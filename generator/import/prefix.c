@@ -67,7 +67,7 @@ void import_prefix(struct model *model, const struct spec *spec) {
   struct ng_toolset set = {0};
   if (tools && !ng_read_tools(&set, tools->data, tools->size,
                               (struct ng_call_style){model->family->generation == 3, NULL}))
-    fail_at(tools, set.arena.place, "%s", set.arena.error);
+    fail_at(tools, set.arena.offset, "%s", set.arena.error);
   ng_arena_free(&set.arena);
   model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;
   model->system = system ? ng_tidy_text(copy(system->data, system->size)) : NULL;

@@ -24,7 +24,7 @@ static unsigned is_pictograph(int32_t code) {
 }
 
 /* A run lasts while `key_of` stays the same. `value_of` may be slow, as it is asked once a run. */
-static struct ng_runs make_runs(unsigned (*key_of)(int32_t), unsigned (*value_of)(int32_t)) {
+static struct ng_rle_table make_runs(unsigned (*key_of)(int32_t), unsigned (*value_of)(int32_t)) {
   struct ng_buffer bytes = {0};
   for (int32_t first = 0, end = 1; first <= NG_LAST_CODE; first = end++) {
     for (unsigned key = key_of(first); end <= NG_LAST_CODE && key_of(end) == key;)
@@ -36,7 +36,7 @@ static struct ng_runs make_runs(unsigned (*key_of)(int32_t), unsigned (*value_of
     for (; !fits && length; length >>= 7)
       append_bytes(&bytes, &(uint8_t){(uint8_t)(length % 128 | (length >= 128) << 7)}, 1);
   }
-  return (struct ng_runs){bytes.data, bytes.size};
+  return (struct ng_rle_table){bytes.data, bytes.size};
 }
 
 /* utf8proc has only full case folding, which may give several characters. Going to the capital and

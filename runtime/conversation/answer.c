@@ -107,8 +107,8 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   ng_start_calls(reader->conversation, reader->listed);
   ng_supply(reader->decoder, reader->lead);
   if (reader->listed && *reader->lead)
-    ng_assume(decoder, "[", 1);
-  ng_assume(decoder, written, size);
+    ng_prefill_grammar(decoder, "[", 1);
+  ng_prefill_grammar(decoder, written, size);
   return true;
 }
 
@@ -297,7 +297,8 @@ static bool read_value(struct reader *reader, int32_t id) {
   if (decoder->text.size > start || chooser_of(reader)->stream.matcher.now.quoted)
     ng_show_token(decoder, id, start);
   ng_emit(decoder, id);
-  return deliver_text(reader, smaller(settled, decoder->text.size)) && !ng_is_finished(decoder);
+  return deliver_text(reader, smaller(settled, decoder->text.size)) &&
+         !ng_is_value_finished(decoder);
 }
 
 /* A later turn must find the answer in the conversation as it was given, which is on one line. */
@@ -306,7 +307,7 @@ static void finish_value(struct reader *reader) {
   const struct ng_stream *stream = &chooser_of(reader)->stream;
   copy_value(reader);
   reader->faithful &= stream->raw.size == stream->tidy.size;
-  conversation->told.confidence = ng_weakest(reader->decoder, 0, SIZE_MAX, true);
+  conversation->told.confidence = ng_lowest_probability(reader->decoder, 0, SIZE_MAX, true);
   struct ng_json_document value =
       ng_json_parse(ng_matcher_text(&stream->matcher), stream->now.at.compact);
   ng_note_overruled(conversation, value.root, "");
@@ -345,7 +346,7 @@ static bool read_call(struct reader *reader, int32_t id) {
   ng_emit(reader->decoder, id);
   if (!wanted)
     return false;
-  if (!ng_is_finished(reader->decoder))
+  if (!ng_is_value_finished(reader->decoder))
     return true;
   ng_finish_calls(conversation);
   if (!conversation->told.finished) /* an empty list, which is how SmolLM2 declines to call */

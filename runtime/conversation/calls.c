@@ -53,13 +53,13 @@ const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options 
   }
   bool one = offer->schema.tools && ng_model.description.reports,
        any = count && !offer->keys.failed;
-  offer->call =
-      (struct ng_form){.type = NG_JSON_OBJECT, 1, 1, offer->keys.data, count, .possible = any};
-  offer->list = (struct ng_form){.type = NG_JSON_ARRAY,
-                                 any && (one || options->must_call),
-                                 one || options->one_call ? 1 : UINT32_MAX,
-                                 .item = &offer->calls,
-                                 .possible = true};
+  offer->call = (struct ng_alternative){
+      .type = NG_JSON_OBJECT, 1, 1, offer->keys.data, count, .possible = any};
+  offer->list = (struct ng_alternative){.type = NG_JSON_ARRAY,
+                                        any && (one || options->must_call),
+                                        one || options->one_call ? 1 : UINT32_MAX,
+                                        .item = &offer->calls,
+                                        .possible = true};
   offer->calls = (struct ng_rule){&offer->call, .possible = any};
   offer->root = (struct ng_rule){&offer->list, .possible = true};
   if (any)

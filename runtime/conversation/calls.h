@@ -16,7 +16,7 @@ struct ng_offer {
   struct ng_buffer names;          /* of those offered, as JSON */
   bool called;                     /* the last answer did, so a result may follow */
   struct ng_buffer keys;           /* these are the grammar's */
-  struct ng_form call, list;
+  struct ng_alternative call, list;
   struct ng_rule calls, root;
 };
 

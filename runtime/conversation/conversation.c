@@ -123,7 +123,7 @@ int ng_set_system(ng_session *session, const char *text) {
 /* Reports the error in compiling `text`, with its line and column, and frees the arena. */
 static int fail_in(ng_session *session, struct ng_arena *arena, const char *text) {
   size_t line = 1, column = 1;
-  for (size_t at = ng_utf8_bom(text, strlen(text)); at < arena->place && text[at]; at++) {
+  for (size_t at = ng_utf8_bom(text, strlen(text)); at < arena->offset && text[at]; at++) {
     line += text[at] == '\n';
     column = text[at] == '\n' ? 1 : column + ((text[at] & 0xC0) != 0x80);
   }

@@ -130,7 +130,7 @@ static bool tell_arguments(struct ng_conversation *conversation, const char *tex
 /* Lowers a probability to that of the token which wrote the next byte. */
 static void weigh_byte(struct ng_conversation *conversation, float *least) {
   size_t at = conversation->told.scan.at;
-  lower(least, ng_weakest(&conversation->decoder, at, at + 1, false));
+  lower(least, ng_lowest_probability(&conversation->decoder, at, at + 1, false));
 }
 
 bool ng_tell_calls(struct ng_conversation *conversation) {
@@ -142,7 +142,7 @@ bool ng_tell_calls(struct ng_conversation *conversation) {
   for (bool wanted = true; scan->at < end;) {
     if (is_decisive(conversation, text))
       weigh_byte(conversation, &told->decision);
-    struct ng_json_place before = scan->place;
+    struct ng_json_cursor before = scan->place;
     ng_json_advance(&scan->place, text[scan->at++]);
     size_t depth = scan->place.depth;
     scan->strings += scan->place.quoted && !before.quoted;
@@ -155,7 +155,7 @@ bool ng_tell_calls(struct ng_conversation *conversation) {
     } else if (before.depth > IN_CALL && depth == IN_CALL) {
       if (!told->held)
         lower(&told->weakest,
-              ng_weakest(&conversation->decoder, scan->arguments + 1, scan->at, false));
+              ng_lowest_probability(&conversation->decoder, scan->arguments + 1, scan->at, false));
       wanted = tell_arguments(conversation, text + start, scan->at - start);
     } else if (before.depth == IN_CALL && depth < IN_CALL) {
       scan->whole = scan->at;

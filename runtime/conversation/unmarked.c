@@ -95,8 +95,8 @@ bool ng_match_unmarked(const struct ng_unmarked *scan, const struct ng_offer *of
       ng_json_parse((const char *)text->data + scan->start, scan->end - scan->start);
   struct ng_buffer call = {0};
   restate(&call, document.root, offer);
-  bool valid = call.size && !call.failed && ng_assume(decoder, call.data, call.size) &&
-               ng_is_finished(decoder);
+  bool valid = call.size && !call.failed && ng_prefill_grammar(decoder, call.data, call.size) &&
+               ng_is_value_finished(decoder);
   ng_json_free(&document);
   free(call.data);
   return valid;

@@ -15,11 +15,12 @@ __attribute__((format(printf, 4, 0))) static void record(struct ng_arena *arena,
   if (*arena->error)
     return;
   vsnprintf(arena->error, sizeof arena->error, format, arguments);
-  arena->place = where ? where->offset : arena->place;
+  arena->offset = where ? where->offset : arena->offset;
   arena->unsupported = unsupported;
 }
 
-void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char *format, ...) {
+void *ng_schema_error(struct ng_arena *arena, const struct ng_json *where, const char *format,
+                      ...) {
   va_list arguments;
   va_start(arguments, format);
   record(arena, where, false, format, arguments);
@@ -27,7 +28,8 @@ void *ng_refuse(struct ng_arena *arena, const struct ng_json *where, const char 
   return NULL;
 }
 
-void *ng_give_up(struct ng_arena *arena, const struct ng_json *where, const char *format, ...) {
+void *ng_schema_unsupported(struct ng_arena *arena, const struct ng_json *where, const char *format,
+                            ...) {
   va_list arguments;
   va_start(arguments, format);
   record(arena, where, true, format, arguments);
@@ -60,23 +62,24 @@ bool ng_end_attempt(struct ng_arena *arena, size_t reserve) {
   return true;
 }
 
-bool ng_spend(struct ng_arena *arena, size_t steps) {
+bool ng_arena_spend(struct ng_arena *arena, size_t steps) {
   if (steps > steps_left(arena))
-    ng_give_up(arena, NULL, "the schema is too complex: it passes the limit of %d steps", MAX_WORK);
+    ng_schema_unsupported(arena, NULL, "the schema is too complex: it passes the limit of %d steps",
+                          MAX_WORK);
   else
     arena->work += steps;
   return !*arena->error;
 }
 
-void *ng_take(struct ng_arena *arena, size_t count, size_t size) {
+void *ng_arena_alloc(struct ng_arena *arena, size_t count, size_t size) {
   size_t words = count < MAX_WORK / size ? count * size / 8 + 1 : MAX_WORK;
-  if (!ng_spend(arena, 8 * words))
+  if (!ng_arena_spend(arena, 8 * words))
     return NULL;
   if (words > arena->left) {
     size_t capacity = words > BLOCK_BYTES / 8 ? words : BLOCK_BYTES / 8;
     struct ng_arena_block *block = calloc(1, sizeof *block + 8 * capacity);
     if (!block)
-      return ng_refuse(arena, NULL, "out of memory");
+      return ng_schema_error(arena, NULL, "out of memory");
     block->next = arena->blocks;
     arena->blocks = block;
     arena->left = capacity;
@@ -84,9 +87,9 @@ void *ng_take(struct ng_arena *arena, size_t count, size_t size) {
   return &arena->blocks->words[arena->left -= words];
 }
 
-void *ng_keep(struct ng_arena *arena, struct ng_buffer *buffer) {
-  void *copy =
-      buffer->failed ? ng_refuse(arena, NULL, "out of memory") : ng_take(arena, buffer->size, 1);
+void *ng_arena_keep(struct ng_arena *arena, struct ng_buffer *buffer) {
+  void *copy = buffer->failed ? ng_schema_error(arena, NULL, "out of memory")
+                              : ng_arena_alloc(arena, buffer->size, 1);
   if (copy && buffer->size)
     memcpy(copy, buffer->data, buffer->size);
   free(buffer->data);
@@ -96,12 +99,12 @@ void *ng_keep(struct ng_arena *arena, struct ng_buffer *buffer) {
 
 struct ng_json_document ng_read_schema_text(struct ng_arena *arena, const char *text, size_t size) {
   if (size > MAX_TEXT_BYTES)
-    return (struct ng_json_document){.root =
-                                         ng_refuse(arena, NULL, "longer than the limit of 4 MiB")};
+    return (struct ng_json_document){
+        .root = ng_schema_error(arena, NULL, "longer than the limit of 4 MiB")};
   struct ng_json_document document = ng_json_parse(text, size);
   if (!document.root)
-    ng_refuse(arena, &(struct ng_json){.offset = document.error_offset}, "not valid JSON: %s",
-              document.error);
+    ng_schema_error(arena, &(struct ng_json){.offset = document.error_offset}, "not valid JSON: %s",
+                    document.error);
   return document;
 }
 

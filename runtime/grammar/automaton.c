@@ -42,7 +42,7 @@ struct reached {
 
 struct builder {
   struct ng_arena *arena;
-  const struct ng_patterns *patterns;
+  const struct ng_nfa *patterns;
   const struct ng_node *nodes;
   struct ng_buffer sets, states; /* pointers, by number and by place */
   struct set **buckets;
@@ -60,10 +60,10 @@ static bool failed(const struct builder *builder) {
 
 static void append(struct builder *builder, struct ng_buffer *buffer, const void *item,
                    size_t size) {
-  if (ng_spend(builder->arena, size))
+  if (ng_arena_spend(builder->arena, size))
     ng_buffer_append(buffer, item, size);
   if (buffer->failed)
-    ng_refuse(builder->arena, NULL, "out of memory");
+    ng_schema_error(builder->arena, NULL, "out of memory");
 }
 
 static void push(struct builder *builder, uint32_t item) {
@@ -118,7 +118,7 @@ static void add_to_bucket(struct builder *builder, struct set *set) {
 
 static void grow_buckets(struct builder *builder) {
   size_t count = builder->bucket_count ? 4 * builder->bucket_count : FIRST_BUCKETS;
-  struct set **buckets = ng_take(builder->arena, count, sizeof(struct set *));
+  struct set **buckets = ng_arena_alloc(builder->arena, count, sizeof(struct set *));
   if (!buckets)
     return;
   builder->buckets = buckets;
@@ -131,10 +131,11 @@ static uint16_t add_set(struct builder *builder, enum kind kind, const uint32_t 
                         size_t count, uint32_t hash) {
   size_t number = count_pointers(&builder->sets), place = count_pointers(&builder->states);
   if (number == MAX_SETS || (kind == STATE && place == MAX_STATES))
-    ng_give_up(builder->arena, NULL, "pattern: it passes the limit of %d states", MAX_STATES);
+    ng_schema_unsupported(builder->arena, NULL, "pattern: it passes the limit of %d states",
+                          MAX_STATES);
   if (number >= 2 * builder->bucket_count)
     grow_buckets(builder);
-  struct set *set = ng_take(builder->arena, 1, sizeof *set + count * sizeof *items);
+  struct set *set = ng_arena_alloc(builder->arena, 1, sizeof *set + count * sizeof *items);
   if (!set || !builder->bucket_count)
     return FAILS;
   *set = (struct set){.hash = hash, (uint32_t)count, .kind = kind};
@@ -164,7 +165,7 @@ static uint16_t settle(struct builder *builder, enum kind kind, size_t base) {
       return FAILS; /* It asks for something and for its opposite. */
   uint32_t hash = (uint32_t)ng_hash(kind, items, count * sizeof *items);
   for (const struct set *set = builder->buckets[hash % builder->bucket_count];
-       set && ng_spend(builder->arena, 1); set = set->next_in_bucket)
+       set && ng_arena_spend(builder->arena, 1); set = set->next_in_bucket)
     if (set->kind == kind && set->count == count &&
         memcmp(set->items, items, count * sizeof *items) == 0)
       return set->number;
@@ -207,7 +208,7 @@ static struct reached reached_at(const struct builder *builder, size_t index) {
 static void reach(struct builder *builder, uint32_t node, uint16_t guard) {
   if (!node || guard == FAILS)
     return;
-  for (uint32_t at = builder->latest[node]; at && ng_spend(builder->arena, 1);
+  for (uint32_t at = builder->latest[node]; at && ng_arena_spend(builder->arena, 1);
        at = reached_at(builder, at - 1).earlier)
     if (reached_at(builder, at - 1).guard == guard || reached_at(builder, at - 1).guard == HOLDS)
       return;
@@ -264,7 +265,7 @@ static uint16_t advance(struct builder *builder, uint32_t number);
 /* Pushes what becomes of the threads that take the code in hand. One that has matched stays, until
  * its guard is decided. */
 static void push_advanced(struct builder *builder, const struct set *threads) {
-  for (size_t i = 0; i < threads->count && ng_spend(builder->arena, 2); i++) {
+  for (size_t i = 0; i < threads->count && ng_arena_spend(builder->arena, 2); i++) {
     uint32_t thread = threads->items[i];
     const struct ng_node *node = &builder->nodes[(uint16_t)thread];
     bool matched = (uint16_t)thread == NG_MATCH;
@@ -289,7 +290,7 @@ static uint16_t advance(struct builder *builder, uint32_t number) {
     return set->result = collect(builder, WAITING | MATCHED);
   }
   bool possible = true;
-  for (size_t i = 0; i < set->count && possible && ng_spend(builder->arena, 2); i++)
+  for (size_t i = 0; i < set->count && possible && ng_arena_spend(builder->arena, 2); i++)
     possible = push_condition(builder, advance(builder, set->items[i] >> 1), set->items[i] & 1);
   return set->result = settle_guard(builder, base, possible);
 }
@@ -301,7 +302,8 @@ static void update_looks(struct builder *builder, const struct set *state) {
   /* Apart from ^, a look-ahead depends on the position only through the subpatterns before it. */
   bool changed = builder->step <= 2;
   for (size_t i = 0, behind = 0;
-       i < builder->patterns->subpatterns.size / sizeof *all && ng_spend(builder->arena, 1); i++) {
+       i < builder->patterns->subpatterns.size / sizeof *all && ng_arena_spend(builder->arena, 1);
+       i++) {
     if (state && all[i].kind != NG_BEHIND && !(all[i].kind == NG_AHEAD && changed))
       continue;
     size_t base = count_items(builder);
@@ -348,27 +350,28 @@ static uint32_t interval_start(uint32_t code) {
   return code >= 0xD800 && code < 0xE000 ? 0xE000 : code;
 }
 
-static void find_intervals(struct ng_arena *arena, const struct ng_patterns *patterns,
-                           struct ng_automaton *automaton) {
-  const struct ng_codes *ranges = patterns->ranges.data;
+static void find_intervals(struct ng_arena *arena, const struct ng_nfa *patterns,
+                           struct ng_dfa *automaton) {
+  const struct ng_code_range *ranges = patterns->ranges.data;
   size_t count = ng_count_ranges(&patterns->ranges);
-  uint32_t *starts = ng_spend(arena, 16 * count) ? calloc(2 * count + 1, sizeof *starts) : NULL;
+  uint32_t *starts =
+      ng_arena_spend(arena, 16 * count) ? calloc(2 * count + 1, sizeof *starts) : NULL;
   for (size_t i = 0; starts && i < count; i++) {
     starts[2 * i] = interval_start(ranges[i].first);
     starts[2 * i + 1] = interval_start(ranges[i].last + 1);
   }
   automaton->intervals = starts ? sort_values(starts, 2 * count + 1) : 0;
-  automaton->starts = ng_keep(
+  automaton->starts = ng_arena_keep(
       arena, &(struct ng_buffer){starts, automaton->intervals * sizeof *starts, .failed = !starts});
 }
 
 /* Starts with one class, and lets each set split every class that it has only a part of. \p{L} has
  * over 600 ranges, but adds just one class. Returns a code of each class. */
 static const uint32_t *find_classes(struct builder *builder, struct ng_arena *lasting,
-                                    struct ng_automaton *automaton) {
+                                    struct ng_dfa *automaton) {
   size_t intervals = automaton->intervals;
-  uint32_t *class_of = ng_take(lasting, intervals, sizeof *class_of),
-           *parts = ng_take(builder->arena, 2 * intervals, sizeof *parts), done = 0;
+  uint32_t *class_of = ng_arena_alloc(lasting, intervals, sizeof *class_of),
+           *parts = ng_arena_alloc(builder->arena, 2 * intervals, sizeof *parts), done = 0;
   if (!class_of || !parts)
     return NULL;
   automaton->classes = 1;
@@ -376,7 +379,8 @@ static const uint32_t *find_classes(struct builder *builder, struct ng_arena *la
   for (size_t n = 0; n < builder->patterns->nodes.size / sizeof *builder->nodes; n++) {
     const struct ng_node *node = &builder->nodes[n];
     /* The copies of a repeated set have ranges that came before. */
-    if (node->kind != NG_NODE_SET || node->end <= done || !ng_spend(builder->arena, 4 * intervals))
+    if (node->kind != NG_NODE_SET || node->end <= done ||
+        !ng_arena_spend(builder->arena, 4 * intervals))
       continue;
     done = node->end;
     memset(parts, 0, 2 * automaton->classes * sizeof *parts);
@@ -393,10 +397,10 @@ static const uint32_t *find_classes(struct builder *builder, struct ng_arena *la
   return parts;
 }
 
-static void find_distances(struct ng_arena *arena, const struct ng_automaton *automaton,
+static void find_distances(struct ng_arena *arena, const struct ng_dfa *automaton,
                            uint16_t *distance, size_t states) {
   size_t classes = automaton->classes;
-  for (bool changed = true; changed && ng_spend(arena, states * classes);) {
+  for (bool changed = true; changed && ng_arena_spend(arena, states * classes);) {
     changed = false;
     for (size_t i = states * classes; i-- > 0;)
       if (distance[automaton->next[i]] + 1 < distance[i / classes]) {
@@ -406,17 +410,17 @@ static void find_distances(struct ng_arena *arena, const struct ng_automaton *au
   }
 }
 
-static void find_longest(struct ng_arena *arena, struct ng_automaton *automaton, size_t states,
+static void find_longest(struct ng_arena *arena, struct ng_dfa *automaton, size_t states,
                          size_t least) {
-  uint16_t *longest = ng_take(arena, states, sizeof *longest);
+  uint16_t *longest = ng_arena_alloc(arena, states, sizeof *longest);
   size_t classes = automaton->classes;
-  for (bool changed = longest && least; changed && ng_spend(arena, states * classes);) {
+  for (bool changed = longest && least; changed && ng_arena_spend(arena, states * classes);) {
     changed = false;
     for (size_t i = states * classes; i-- > 0;) {
       uint16_t next = automaton->next[i], *own = &longest[i / classes];
-      if (automaton->distance[next] != NG_NEVER && *own < least && *own <= longest[next] &&
-          *own < NG_NEVER) {
-        *own = longest[next] < NG_NEVER ? longest[next] + 1 : NG_NEVER;
+      if (automaton->distance[next] != NG_UNREACHABLE && *own < least && *own <= longest[next] &&
+          *own < NG_UNREACHABLE) {
+        *own = longest[next] < NG_UNREACHABLE ? longest[next] + 1 : NG_UNREACHABLE;
         changed = true;
       }
     }
@@ -424,14 +428,14 @@ static void find_longest(struct ng_arena *arena, struct ng_automaton *automaton,
   automaton->longest = longest;
 }
 
-static void build(struct builder *builder, struct ng_automaton *automaton, struct ng_arena *lasting,
+static void build(struct builder *builder, struct ng_dfa *automaton, struct ng_arena *lasting,
                   size_t least) {
   struct ng_buffer next = {0}, distances = {0};
   const uint32_t *codes = find_classes(builder, lasting, automaton);
   add_set(builder, THREADS, NULL, 0, 0); /* FAILS */
   add_set(builder, GUARD, NULL, 0, 0);   /* HOLDS */
   if (!ng_buffer_reserve(&builder->reached, sizeof(struct reached)))
-    ng_refuse(builder->arena, NULL, "out of memory");
+    ng_schema_error(builder->arena, NULL, "out of memory");
   if (!codes || failed(builder))
     return;
   step(builder, NULL, 0);
@@ -439,14 +443,14 @@ static void build(struct builder *builder, struct ng_automaton *automaton, struc
     const struct set *state = ((struct set **)builder->states.data)[place];
     for (size_t i = 0; i < automaton->classes && !failed(builder); i++)
       append(builder, &next, &(uint16_t){step(builder, state, codes[i])}, 2);
-    append(builder, &distances, &(uint16_t){state->holds_at_end ? 0 : NG_NEVER}, 2);
+    append(builder, &distances, &(uint16_t){state->holds_at_end ? 0 : NG_UNREACHABLE}, 2);
   }
   if (failed(builder)) {
     NG_FREE(next.data, distances.data);
     return;
   }
-  automaton->next = ng_keep(lasting, &next);
-  uint16_t *distance = ng_keep(lasting, &distances);
+  automaton->next = ng_arena_keep(lasting, &next);
+  uint16_t *distance = ng_arena_keep(lasting, &distances);
   automaton->distance = distance;
   if (distance) {
     find_distances(lasting, automaton, distance, distances.size / 2);
@@ -454,31 +458,32 @@ static void build(struct builder *builder, struct ng_automaton *automaton, struc
   }
 }
 
-const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns,
-                                             size_t least) {
-  struct ng_automaton *automaton = ng_take(arena, 1, sizeof *automaton);
+const struct ng_dfa *ng_make_dfa(struct ng_arena *arena, struct ng_nfa *patterns, size_t least) {
+  struct ng_dfa *automaton = ng_arena_alloc(arena, 1, sizeof *automaton);
   if (automaton)
     find_intervals(arena, patterns, automaton);
   struct ng_arena scratch = {.work = arena->work, .reserve = arena->reserve};
   size_t before = arena->work;
   struct builder builder = {
       &scratch, patterns, patterns->nodes.data,
-      .latest = ng_take(&scratch, patterns->nodes.size / sizeof(struct ng_node), sizeof(uint32_t)),
-      .looks = ng_take(&scratch, patterns->subpatterns.size / sizeof(struct ng_subpattern),
-                       sizeof(uint16_t))};
+      .latest =
+          ng_arena_alloc(&scratch, patterns->nodes.size / sizeof(struct ng_node), sizeof(uint32_t)),
+      .looks = ng_arena_alloc(&scratch, patterns->subpatterns.size / sizeof(struct ng_subpattern),
+                              sizeof(uint16_t))};
   if (automaton && !*arena->error && !*scratch.error)
     build(&builder, automaton, arena, least);
-  ng_spend(arena, scratch.work - before);
+  ng_arena_spend(arena, scratch.work - before);
   if (*scratch.error)
-    (scratch.unsupported ? ng_give_up : ng_refuse)(arena, NULL, "%s", scratch.error);
+    (scratch.unsupported ? ng_schema_unsupported : ng_schema_error)(arena, NULL, "%s",
+                                                                    scratch.error);
   ng_arena_free(&scratch);
   NG_FREE(builder.sets.data, builder.states.data, builder.items.data, builder.reached.data,
           patterns->nodes.data, patterns->ranges.data, patterns->subpatterns.data);
   return *arena->error ? NULL : automaton;
 }
 
-uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct ng_codes codes,
-                   struct ng_lengths room) {
+uint16_t ng_dfa_step(const struct ng_dfa *automaton, uint16_t state, struct ng_code_range codes,
+                     struct ng_lengths room) {
   size_t interval = 0;
   for (size_t high = automaton->intervals; high - interval > 1;) {
     size_t middle = interval + (high - interval) / 2;
@@ -486,9 +491,9 @@ uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct 
   }
   for (; interval < automaton->intervals && automaton->starts[interval] <= codes.last; interval++) {
     uint16_t next = automaton->next[state * automaton->classes + automaton->class_of[interval]];
-    if (automaton->distance[next] != NG_NEVER && automaton->distance[next] <= room.most &&
+    if (automaton->distance[next] != NG_UNREACHABLE && automaton->distance[next] <= room.most &&
         automaton->longest[next] >= room.least)
       return next;
   }
-  return NG_NEVER;
+  return NG_UNREACHABLE;
 }

@@ -13,7 +13,7 @@ struct entry {
 
 struct search {
   struct ng_arena *arena;
-  const struct ng_patterns *patterns;
+  const struct ng_nfa *patterns;
   const char *text;
   uint32_t size;
   /* For each loop's fork, where the way in hand last passed it; then, from `captures` on, where
@@ -25,9 +25,9 @@ struct search {
 static void push(struct search *search, struct entry entry) {
   size_t capacity = search->stack.capacity;
   ng_buffer_append(&search->stack, &entry, sizeof entry);
-  ng_spend(search->arena, search->stack.capacity - capacity);
+  ng_arena_spend(search->arena, search->stack.capacity - capacity);
   if (search->stack.failed)
-    ng_refuse(search->arena, NULL, "out of memory");
+    ng_schema_error(search->arena, NULL, "out of memory");
 }
 
 static void set_slot(struct search *search, uint32_t *slot, uint32_t position) {
@@ -53,7 +53,7 @@ static struct entry back_up(struct search *search, size_t base) {
 static void commit(struct search *search, size_t base) {
   struct entry *entries = search->stack.data;
   size_t kept = base / sizeof *entries, end = search->stack.size / sizeof *entries;
-  ng_spend(search->arena, end - kept);
+  ng_arena_spend(search->arena, end - kept);
   for (size_t i = end; i-- > kept;)
     if (entries[i].slot && entries[i].slot < search->captures)
       *entries[i].slot = entries[i].position;
@@ -73,7 +73,7 @@ static uint32_t read_code(const struct search *search, uint32_t *position) {
 /* As ECMA-262 has it, a group that has captured nothing counts as empty. */
 static bool take_capture(struct search *search, const struct ng_node *node, uint32_t *position) {
   uint32_t at = search->captures[node->first], end = search->captures[node->first + 1];
-  while (end != NOWHERE && at < end && ng_spend(search->arena, node->caseless ? 64 : 1)) {
+  while (end != NOWHERE && at < end && ng_arena_spend(search->arena, node->caseless ? 64 : 1)) {
     if (*position == search->size)
       return false;
     uint32_t wanted = read_code(search, &at), found = read_code(search, position);
@@ -139,7 +139,7 @@ static uint32_t take_node(struct search *search, uint32_t index, uint32_t *posit
 static uint32_t match(struct search *search, uint32_t entry, uint32_t start, uint32_t goal) {
   size_t base = search->stack.size;
   struct entry way = {NULL, entry, start};
-  while (way.node && ng_spend(search->arena, 4)) {
+  while (way.node && ng_arena_spend(search->arena, 4)) {
     if (way.node == NG_MATCH && (goal == NOWHERE || way.position == goal)) {
       commit(search, base);
       return way.position;
@@ -153,12 +153,12 @@ static uint32_t match(struct search *search, uint32_t entry, uint32_t start, uin
 
 bool ng_search(struct ng_arena *arena, const char *pattern, size_t size,
                const struct ng_json *string) {
-  struct ng_patterns patterns = {.backtracking = true, .length = string->size};
+  struct ng_nfa patterns = {.backtracking = true, .length = string->size};
   ng_add_pattern(arena, &patterns, pattern, size, false, NULL);
   size_t nodes = patterns.nodes.size / sizeof(struct ng_node),
          slots = nodes + 2 * (size_t)patterns.groups;
   struct search search = {arena, &patterns, string->text, (uint32_t)string->size,
-                          .slots = ng_take(arena, slots, sizeof(uint32_t))};
+                          .slots = ng_arena_alloc(arena, slots, sizeof(uint32_t))};
   bool found = false;
   if (search.slots) {
     const struct ng_subpattern *all = patterns.subpatterns.data;

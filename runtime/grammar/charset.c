@@ -5,10 +5,10 @@
 #include "unicode.h"
 
 void ng_add_range(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t first, uint32_t last) {
-  if (ng_spend(arena, sizeof(struct ng_codes)))
-    ng_buffer_append(ranges, &(struct ng_codes){first, last}, sizeof(struct ng_codes));
+  if (ng_arena_spend(arena, sizeof(struct ng_code_range)))
+    ng_buffer_append(ranges, &(struct ng_code_range){first, last}, sizeof(struct ng_code_range));
   if (ranges->failed)
-    ng_refuse(arena, NULL, "out of memory");
+    ng_schema_error(arena, NULL, "out of memory");
 }
 
 /* A set that is small enough to list. Its text has the first and the last character of each range,
@@ -115,10 +115,10 @@ static uint32_t find_categories(const char *name) {
 }
 
 /* Adds the code points whose value has its bit in `wanted`. */
-static void add_runs(struct ng_arena *arena, struct ng_buffer *ranges, struct ng_runs runs,
+static void add_runs(struct ng_arena *arena, struct ng_buffer *ranges, struct ng_rle_table runs,
                      uint32_t wanted) {
   uint32_t code = 0, first = 0;
-  ng_spend(arena, runs.size);
+  ng_arena_spend(arena, runs.size);
   for (const uint8_t *at = runs.bytes; at < runs.bytes + runs.size;) {
     bool within = wanted >> (*at >> NG_RUN_LENGTH_BITS) & 1;
     uint32_t length = *at++ % (1U << NG_RUN_LENGTH_BITS);
@@ -153,13 +153,14 @@ bool ng_add_property(struct ng_arena *arena, struct ng_buffer *ranges, const cha
 }
 
 static int by_first(const void *a, const void *b) {
-  return (int)((const struct ng_codes *)a)->first - (int)((const struct ng_codes *)b)->first;
+  return (int)((const struct ng_code_range *)a)->first -
+         (int)((const struct ng_code_range *)b)->first;
 }
 
 static void merge_ranges(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t start) {
-  struct ng_codes *codes = ranges->data;
+  struct ng_code_range *codes = ranges->data;
   uint32_t end = ng_count_ranges(ranges), kept = start + 1;
-  if (end <= kept || !ng_spend(arena, 8 * (size_t)(end - start)))
+  if (end <= kept || !ng_arena_spend(arena, 8 * (size_t)(end - start)))
     return;
   qsort(codes + start, end - start, sizeof *codes, by_first);
   for (uint32_t i = kept; i < end; i++)
@@ -171,7 +172,7 @@ static void merge_ranges(struct ng_arena *arena, struct ng_buffer *ranges, uint3
 }
 
 bool ng_set_has(const struct ng_buffer *ranges, uint32_t start, uint32_t end, uint32_t code) {
-  const struct ng_codes *codes = ranges->data;
+  const struct ng_code_range *codes = ranges->data;
   while (start < end) {
     uint32_t middle = start + (end - start) / 2;
     if (code < codes[middle].first)
@@ -201,7 +202,7 @@ static void add_other_cases(struct ng_arena *arena, struct ng_buffer *ranges, ui
   uint32_t end = ng_count_ranges(ranges);
   for (size_t i = 0; i < unicode->folding_count; i++) {
     struct ng_folding folding = unicode->foldings[i];
-    for (uint32_t k = 0; k < (uint32_t)folding.count && ng_spend(arena, 2); k++) {
+    for (uint32_t k = 0; k < (uint32_t)folding.count && ng_arena_spend(arena, 2); k++) {
       uint32_t code = folding.first + k * folding.stride, folded = code + (uint32_t)folding.shift;
       bool has_code = ng_set_has(ranges, start, end, code);
       if (has_code != ng_set_has(ranges, start, end, folded))
@@ -212,12 +213,12 @@ static void add_other_cases(struct ng_arena *arena, struct ng_buffer *ranges, ui
 }
 
 static void complement(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t start) {
-  struct ng_codes *codes = ranges->data;
+  struct ng_code_range *codes = ranges->data;
   uint32_t next = 0, kept = start;
   for (uint32_t i = start; i < ng_count_ranges(ranges); i++) {
-    struct ng_codes taken = codes[i];
+    struct ng_code_range taken = codes[i];
     if (taken.first > next)
-      codes[kept++] = (struct ng_codes){next, taken.first - 1};
+      codes[kept++] = (struct ng_code_range){next, taken.first - 1};
     next = taken.last + 1;
   }
   ranges->size = kept * sizeof *codes;

@@ -1,7 +1,7 @@
 /* The sets of code points that a pattern names: its classes and Unicode properties.
  *
- * A set is built at the end of a buffer of struct ng_codes. Ranges may be added in any order until
- * ng_finish_set. */
+ * A set is built at the end of a buffer of struct ng_code_range. Ranges may be added in any order
+ * until ng_finish_set. */
 #ifndef NG_CHARSET_H
 #define NG_CHARSET_H
 
@@ -9,12 +9,12 @@
 
 enum { NG_LAST_CODE = 0x10FFFF };
 
-struct ng_codes {
+struct ng_code_range {
   uint32_t first, last;
 };
 
 static inline uint32_t ng_count_ranges(const struct ng_buffer *ranges) {
-  return (uint32_t)(ranges->size / sizeof(struct ng_codes));
+  return (uint32_t)(ranges->size / sizeof(struct ng_code_range));
 }
 
 void ng_add_range(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t first, uint32_t last);

@@ -88,7 +88,7 @@ static inline bool ng_same_schema(const struct ng_json *a, const struct ng_json 
 }
 
 /* forms.c: the forms of parts that have no more choices in them. */
-struct ng_form *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts);
+struct ng_alternative *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts);
 
 /* forms.c: a bit for each ng_json_type that `type` names. A number's brings this one along. */
 enum { NG_INTEGER = 64, NG_ALL_TYPES = 127 };
@@ -102,20 +102,20 @@ const struct ng_json *ng_find_any(const struct ng_parts *parts, const char *cons
 const char *ng_format_pattern(const struct ng_json *format);
 
 /* forms.c: gives the form its range. */
-void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
-                    bool integer);
+void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts,
+                    struct ng_alternative *form, bool integer);
 
 size_t ng_read_count(struct ng_arena *arena, const struct ng_json *value);
-void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
-                    const char *least, const char *most);
+void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts,
+                    struct ng_alternative *form, const char *least, const char *most);
 struct ng_literal ng_literal_of(struct ng_arena *arena, const struct ng_json *json);
-void ng_keep_literals(struct ng_arena *arena, struct ng_form *form, struct ng_buffer *list);
+void ng_keep_literals(struct ng_arena *arena, struct ng_alternative *form, struct ng_buffer *list);
 
 /* containers.c */
 void ng_read_array(struct ng_compiler *compiler, const struct ng_parts *parts,
-                   struct ng_form *form);
+                   struct ng_alternative *form);
 void ng_read_object(struct ng_compiler *compiler, const struct ng_parts *parts,
-                    struct ng_form *form);
+                    struct ng_alternative *form);
 
 /* overlap.c: adds to the compiler's conflicts. */
 void ng_find_conflicts(struct ng_compiler *compiler, const struct ng_rule *rule);

@@ -36,7 +36,7 @@ static const struct ng_json *prefix_of(struct ng_arena *arena, const struct ng_j
 static const struct ng_parts *add_for_item(struct ng_arena *arena, const struct ng_json *schema,
                                            size_t index, const struct ng_parts *list) {
   const struct ng_json *prefix = prefix_of(arena, schema), *rest = ng_json_get(schema, "items");
-  if (!prefix || index >= prefix->size || !ng_spend(arena, index))
+  if (!prefix || index >= prefix->size || !ng_arena_spend(arena, index))
     return ng_with(arena, prefix && rest == prefix ? ng_json_get(schema, "additionalItems") : rest,
                    list);
   const struct ng_json *item = prefix->first;
@@ -51,7 +51,7 @@ static const struct ng_parts *add_for_member(struct ng_arena *arena, const struc
   const struct ng_json *properties = ng_keyword(arena, schema, "properties", NG_JSON_OBJECT);
   const struct ng_json *patterns = ng_json_get(schema, "patternProperties");
   const struct ng_parts *longer = list;
-  if (child->key && properties && ng_spend(arena, properties->size))
+  if (child->key && properties && ng_arena_spend(arena, properties->size))
     longer = ng_with(arena, ng_json_get(properties, child->key), longer);
   for (const struct ng_json *entry = patterns ? patterns->first : NULL; entry; entry = entry->next)
     if (child->matched >> find_pattern(child->patterns, entry->key) & 1)
@@ -105,7 +105,7 @@ static bool is_loose(const struct ng_parts *parts, const char *keyword) {
 }
 
 void ng_read_array(struct ng_compiler *compiler, const struct ng_parts *parts,
-                   struct ng_form *form) {
+                   struct ng_alternative *form) {
   struct ng_arena *arena = compiler->arena;
   ng_read_counts(arena, parts, form, "minItems", "maxItems");
   NG_EACH(part, parts) {
@@ -115,7 +115,7 @@ void ng_read_array(struct ng_compiler *compiler, const struct ng_parts *parts,
     if (prefix && prefix->size > form->prefix_count)
       form->prefix_count = prefix->size;
   }
-  form->prefix = ng_take(arena, form->prefix_count, sizeof(const struct ng_rule *));
+  form->prefix = ng_arena_alloc(arena, form->prefix_count, sizeof(const struct ng_rule *));
   for (size_t i = 0; i < form->prefix_count && !*arena->error; i++)
     form->prefix[i] = rule_of(compiler, parts, (struct child){.index = i});
   form->item = rule_of(compiler, parts, (struct child){.index = SIZE_MAX});
@@ -124,11 +124,11 @@ void ng_read_array(struct ng_compiler *compiler, const struct ng_parts *parts,
 
 /* A member of `properties`, or an item of `required`. */
 static struct ng_literal key_of(struct ng_arena *arena, const struct ng_json *json) {
-  struct ng_json *name = json->key ? ng_take(arena, 1, sizeof *name) : NULL;
+  struct ng_json *name = json->key ? ng_arena_alloc(arena, 1, sizeof *name) : NULL;
   if (name)
     *name = (struct ng_json){NG_JSON_STRING, json->offset, json->key, .size = json->key_size};
   else if (json->type != NG_JSON_STRING)
-    ng_refuse(arena, json, "required must list strings");
+    ng_schema_error(arena, json, "required must list strings");
   return ng_literal_of(arena, name ? name : json);
 }
 
@@ -146,7 +146,7 @@ static void list_keys(struct ng_arena *arena, const struct ng_parts *parts, cons
 }
 
 static void read_keys(struct ng_compiler *compiler, const struct ng_parts *parts,
-                      struct ng_form *form) {
+                      struct ng_alternative *form) {
   struct ng_arena *arena = compiler->arena;
   struct ng_buffer keys = {0}, sorted = {0};
   list_keys(arena, parts, "properties", NG_JSON_OBJECT, &keys);
@@ -156,8 +156,9 @@ static void read_keys(struct ng_compiler *compiler, const struct ng_parts *parts
   sorted.failed |= keys.failed;
   ng_keep_literals(arena, form, &sorted);
   if (form->count > NG_MAX_KEYS)
-    ng_give_up(arena, NULL, "an object has more than the limit of %d properties", NG_MAX_KEYS);
-  uint8_t *order = ng_take(arena, form->count, 1);
+    ng_schema_unsupported(arena, NULL, "an object has more than the limit of %d properties",
+                          NG_MAX_KEYS);
+  uint8_t *order = ng_arena_alloc(arena, form->count, 1);
   struct ng_key_set placed = {0};
   for (size_t i = 0; order && i < keys.size / sizeof(struct ng_literal); i++) {
     const char *text = ((const struct ng_literal *)keys.data)[i].text;
@@ -181,8 +182,9 @@ static void read_key_patterns(struct ng_arena *arena, const struct ng_parts *par
     for (const struct ng_json *entry = map ? map->first : NULL; entry; entry = entry->next) {
       size_t index = find_pattern(patterns, entry->key);
       if (index == MAX_KEY_PATTERNS)
-        ng_give_up(arena, entry, "an object has more than the limit of %d patternProperties",
-                   MAX_KEY_PATTERNS);
+        ng_schema_unsupported(arena, entry,
+                              "an object has more than the limit of %d patternProperties",
+                              MAX_KEY_PATTERNS);
       else if (index == patterns->count)
         patterns->texts[patterns->count++] =
             (struct ng_json){NG_JSON_STRING, entry->offset, entry->key, .size = entry->key_size};
@@ -191,22 +193,22 @@ static void read_key_patterns(struct ng_arena *arena, const struct ng_parts *par
 }
 
 static void read_declared(struct ng_compiler *compiler, const struct ng_parts *parts,
-                          const struct key_patterns *patterns, struct ng_form *form) {
+                          const struct key_patterns *patterns, struct ng_alternative *form) {
   struct ng_arena *arena = compiler->arena;
-  const struct ng_automaton *automata[MAX_KEY_PATTERNS];
+  const struct ng_dfa *automata[MAX_KEY_PATTERNS];
   for (size_t i = 0; i < patterns->count; i++) {
     const struct ng_json *text = &patterns->texts[i];
-    struct ng_patterns one = {0};
+    struct ng_nfa one = {0};
     ng_add_pattern(arena, &one, text->text, text->size, false, text);
-    automata[i] = ng_make_automaton(arena, &one, 0);
+    automata[i] = ng_make_dfa(arena, &one, 0);
   }
   for (size_t key = 0; key < form->count && !*arena->error; key++) {
     const struct ng_json *name = form->literals[key].json;
     struct child child = {.key = name->text, .patterns = patterns};
     for (size_t i = 0; i < patterns->count; i++) {
-      struct ng_form matching = {
+      struct ng_alternative matching = {
           .type = NG_JSON_STRING, .most = SIZE_MAX, .automaton = automata[i]};
-      child.matched |= (unsigned)ng_admits(&matching, name) << i;
+      child.matched |= (unsigned)ng_alternative_allows(&matching, name) << i;
     }
     form->literals[key].value = rule_of(compiler, parts, child);
   }
@@ -215,10 +217,10 @@ static void read_declared(struct ng_compiler *compiler, const struct ng_parts *p
 /* With `anywhere`, keys that match no pattern may come too. */
 static void read_others(struct ng_compiler *compiler, const struct ng_parts *parts,
                         const struct key_patterns *patterns, const struct ng_parts *names,
-                        bool anywhere, struct ng_form *form) {
+                        bool anywhere, struct ng_alternative *form) {
   struct ng_arena *arena = compiler->arena;
   for (unsigned matched = !anywhere; matched < 1U << patterns->count; matched++) {
-    struct ng_others *others = ng_take(arena, 1, sizeof *others);
+    struct ng_extra_members *others = ng_arena_alloc(arena, 1, sizeof *others);
     const struct ng_parts *key = names;
     if (!others)
       return;
@@ -228,14 +230,14 @@ static void read_others(struct ng_compiler *compiler, const struct ng_parts *par
           ng_derive(arena, matched >> i & 1 ? "pattern" : NG_NOT_PATTERN, &patterns->texts[i]),
           key);
     struct child child = {.patterns = patterns, .matched = matched};
-    *others = (struct ng_others){ng_rule_for(compiler, key), rule_of(compiler, parts, child),
-                                 form->others};
+    *others = (struct ng_extra_members){ng_rule_for(compiler, key), rule_of(compiler, parts, child),
+                                        form->others};
     form->others = others;
   }
 }
 
 void ng_read_object(struct ng_compiler *compiler, const struct ng_parts *parts,
-                    struct ng_form *form) {
+                    struct ng_alternative *form) {
   static struct ng_json type = {NG_JSON_STRING, .text = "string", .size = 6, .key = "type",
                                 .key_size = 4};
   static const struct ng_json a_string = {NG_JSON_OBJECT, .size = 1, .first = &type};

@@ -22,9 +22,9 @@ bool ng_is_derived(const struct ng_json *schema) {
 
 /* These builders take and give NULL once the arena has an error. */
 static struct ng_json *make(struct ng_arena *arena, enum ng_json_type type, const char *text) {
-  struct ng_json *json = ng_take(arena, 1, sizeof *json);
+  struct ng_json *json = ng_arena_alloc(arena, 1, sizeof *json);
   if (json)
-    *json = (struct ng_json){type, arena->place, text ? text : derived,
+    *json = (struct ng_json){type, arena->offset, text ? text : derived,
                              .size = text ? strlen(text) : 0};
   return json;
 }
@@ -36,7 +36,7 @@ static struct ng_json *make_list(struct ng_arena *arena) {
 /* Adds a copy of `value`, first. Returns the container. */
 static struct ng_json *add(struct ng_arena *arena, struct ng_json *container, const char *key,
                            const struct ng_json *value) {
-  struct ng_json *member = container && value ? ng_take(arena, 1, sizeof *member) : NULL;
+  struct ng_json *member = container && value ? ng_arena_alloc(arena, 1, sizeof *member) : NULL;
   if (!member)
     return container;
   *member = *value;
@@ -81,7 +81,7 @@ static struct ng_json *having(struct ng_arena *arena, const char *key) {
 
 static struct ng_json *make_count(struct ng_arena *arena, size_t count) {
   enum { DIGITS = 24 };
-  char *text = ng_take(arena, DIGITS, 1);
+  char *text = ng_arena_alloc(arena, DIGITS, 1);
   if (text)
     snprintf(text, DIGITS, "%lu", (unsigned long)count);
   return make(arena, NG_JSON_NUMBER, text);
@@ -290,12 +290,12 @@ static const struct ng_json *gather_conditions(struct ng_compiler *compiler,
 static const struct ng_json *derive_once(struct ng_compiler *compiler, const struct ng_json *source,
                                          bool negation) {
   struct ng_derivation **bucket = &compiler->derivations[ng_mix(0, source->offset) % NG_BUCKETS];
-  for (const struct ng_derivation *known = *bucket; known && ng_spend(compiler->arena, 4);
+  for (const struct ng_derivation *known = *bucket; known && ng_arena_spend(compiler->arena, 4);
        known = known->next)
     if (known->negation == negation && ng_same_schema(known->source, source))
       return known->result;
   const struct ng_json *result = (negation ? negate : gather_conditions)(compiler, source);
-  struct ng_derivation *entry = ng_take(compiler->arena, 1, sizeof *entry);
+  struct ng_derivation *entry = ng_arena_alloc(compiler->arena, 1, sizeof *entry);
   if (!entry)
     return NULL;
   *entry = (struct ng_derivation){source, result, negation, *bucket};

@@ -22,14 +22,14 @@ void ng_fit_free(struct ng_fit *fit) {
           fit->choices.data, fit->scratch.data);
 }
 
-void ng_graft(struct ng_fit *fit, struct ng_gap gap, uint32_t value) {
-  struct ng_tree_node *node = ng_fit_node(fit, gap.node), fresh = *ng_fit_node(fit, value);
+void ng_fill_hole(struct ng_fit *fit, struct ng_hole hole, uint32_t value) {
+  struct ng_tree_node *node = ng_fit_node(fit, hole.node), fresh = *ng_fit_node(fit, value);
   fresh.key = node->key;
   fresh.next = node->next;
   fresh.earlier = node->earlier;
   fresh.supplied = node->supplied;
   fresh.on_trial = node->on_trial;
-  fresh.attempts = gap.kind > node->attempts ? (uint8_t)gap.kind : node->attempts;
+  fresh.attempts = hole.kind > node->attempts ? (uint8_t)hole.kind : node->attempts;
   *ng_fit_node(fit, value) = (struct ng_tree_node){0};
   *node = fresh;
 }
@@ -39,7 +39,7 @@ void ng_abandon_tree(struct ng_fit *fit) {
     ng_fit_node(fit, number)->abandoned = ng_fit_node(fit, number)->open;
 }
 
-void ng_close_gap(struct ng_fit *fit) {
+void ng_close_hole(struct ng_fit *fit) {
   struct ng_tree_node *node = ng_fit_node(fit, fit->innermost);
   node->open = false;
   node->unsure = node->kind == NG_QUOTED_VALUE || node->kind == NG_ARRAY_VALUE;
@@ -49,7 +49,7 @@ void ng_close_gap(struct ng_fit *fit) {
 bool ng_is_short_answer(struct ng_fit *fit) {
   struct ng_matcher *matcher = &fit->matcher;
   ng_matcher_start(matcher, matcher->root);
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   bool is_short = !ng_matcher_allows_any(matcher, "{[") &&
                   (!ng_matcher_try(matcher, "\"", 1) || ng_list_choices(fit));
   matcher->now = before;
@@ -70,11 +70,11 @@ static void overrule(struct ng_fit *fit, size_t start) {
   add_span(fit, start, 1, true);
 }
 
-static enum outcome stop_at(struct ng_fit *fit, enum ng_gap_kind kind, uint32_t number,
+static enum outcome stop_at(struct ng_fit *fit, enum ng_hole_kind kind, uint32_t number,
                             size_t start) {
   fit->innermost = number;
-  fit->gap = (struct ng_gap){
-      ng_fit_node(fit, number)->attempts == NG_MASKED_GAP ? NG_DEAD_END : kind, number, start};
+  fit->hole = (struct ng_hole){
+      ng_fit_node(fit, number)->attempts == NG_MASKED_HOLE ? NG_DEAD_END : kind, number, start};
   return STOPPED;
 }
 
@@ -84,15 +84,15 @@ static enum outcome stop_at(struct ng_fit *fit, enum ng_gap_kind kind, uint32_t 
 static enum outcome hand_back(struct ng_fit *fit, uint32_t number, size_t start, bool continues) {
   if (continues)
     ng_matcher_try(&fit->matcher, ",", 1);
-  return stop_at(fit, NG_FREE_GAP, number, start);
+  return stop_at(fit, NG_FREE_HOLE, number, start);
 }
 
 /* For the same reason the model goes on with all of the unfinished values around a gap at once. */
 static enum outcome widen_gap(struct ng_fit *fit, uint32_t child, uint32_t number, size_t start) {
-  if (fit->gap.node == child && fit->gap.kind == NG_FREE_GAP && ng_fit_node(fit, child)->open &&
+  if (fit->hole.node == child && fit->hole.kind == NG_FREE_HOLE && ng_fit_node(fit, child)->open &&
       !ng_fit_node(fit, child)->supplied && !ng_fit_node(fit, child)->attempts &&
       ng_fit_node(fit, number)->open)
-    fit->gap = (struct ng_gap){NG_FREE_GAP, number, start};
+    fit->hole = (struct ng_hole){NG_FREE_HOLE, number, start};
   return STOPPED;
 }
 
@@ -111,7 +111,7 @@ static uint32_t supply_child(struct ng_fit *fit, uint32_t parent, uint32_t key) 
  */
 static enum outcome ask_again(struct ng_fit *fit, uint32_t number) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   const struct ng_tree_node *node = ng_fit_node(fit, number);
   bool is_string = node->kind == NG_QUOTED_VALUE && ng_matcher_try(matcher, "\"", 1);
   size_t most = SIZE_MAX;
@@ -119,11 +119,11 @@ static enum outcome ask_again(struct ng_fit *fit, uint32_t number) {
     most = fit->retries || fit->written <= before.text ? 0 : fit->written - before.text - 1;
   matcher->now = before;
   if (!is_string)
-    return stop_at(fit, node->attempts < NG_GUIDED_GAP ? NG_GUIDED_GAP : NG_MASKED_GAP, number,
+    return stop_at(fit, node->attempts < NG_GUIDED_HOLE ? NG_GUIDED_HOLE : NG_MASKED_HOLE, number,
                    before.text);
   matcher->lenient = false;
   ng_fit_string_start(fit, node, most);
-  return stop_at(fit, NG_MASKED_GAP, number, before.text);
+  return stop_at(fit, NG_MASKED_HOLE, number, before.text);
 }
 
 static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool optional);
@@ -133,7 +133,7 @@ static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool option
  */
 static enum outcome write_prose(struct ng_fit *fit) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   const struct ng_tree_node *node = ng_fit_node(fit, NG_ROOT_NODE);
   const char *text = ng_fit_text(fit, node->text);
   bool converts = !ng_matcher_allows_any(matcher, "{[");
@@ -155,7 +155,7 @@ static enum outcome write_prose(struct ng_fit *fit) {
  * for the model to split. */
 static bool wrap_in_array(struct ng_fit *fit, uint32_t number) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   struct ng_tree_node item = *ng_fit_node(fit, number);
   char digits[NG_NUMBER_BYTES];
   bool fits = !item.cut && ng_coerce_number(ng_fit_text(fit, item.text), digits) == NG_CERTAIN &&
@@ -175,14 +175,14 @@ static bool wrap_in_array(struct ng_fit *fit, uint32_t number) {
 
 static enum outcome write_scalar(struct ng_fit *fit, uint32_t number, bool optional) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   const struct ng_tree_node *node = ng_fit_node(fit, number);
   if (node->open) {
     if (node->kind != NG_QUOTED_VALUE || !ng_fit_string_start(fit, node, SIZE_MAX))
       matcher->now = before;
-    return stop_at(fit, NG_FREE_GAP, number, before.text);
+    return stop_at(fit, NG_FREE_HOLE, number, before.text);
   }
-  if (number == NG_ROOT_NODE && node->kind == NG_BARE_VALUE && node->attempts < NG_GUIDED_GAP)
+  if (number == NG_ROOT_NODE && node->kind == NG_BARE_VALUE && node->attempts < NG_GUIDED_HOLE)
     return write_prose(fit);
   enum ng_reading reading = node->cut ? NG_UNREADABLE : ng_fit_scalar(fit, node, true);
   if (reading == NG_CERTAIN || (reading && !node->on_trial)) {
@@ -203,7 +203,7 @@ static enum outcome write_scalar(struct ng_fit *fit, uint32_t number, bool optio
  * reported. Asking the model for another would only make it invent one. */
 static bool has_no_place(struct ng_fit *fit, uint32_t array, uint32_t item) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   const struct ng_tree_node *node = ng_fit_node(fit, item);
   if (ng_matcher_text(matcher)[before.text - 1] == '[' &&
       !ng_matcher_allows_any(matcher, value_starts))
@@ -228,14 +228,14 @@ static enum outcome write_array(struct ng_fit *fit, uint32_t array) {
   struct ng_matcher *matcher = &fit->matcher;
   size_t start = matcher->now.text - 1;
   for (uint32_t item = ng_fit_node(fit, array)->first;; item = ng_fit_node(fit, item)->next) {
-    const struct ng_progress before = matcher->now;
+    const struct ng_matcher_state before = matcher->now;
     if (!item && ng_fit_node(fit, array)->open)
       return hand_back(fit, array, start, ng_fit_node(fit, array)->continues);
     if (!item && ng_matcher_try(matcher, "]", 1))
       return WRITTEN;
     bool has_room = before.text == start + 1 || ng_matcher_try(matcher, ",", 1);
     if (!item && (!has_room || !(item = supply_child(fit, array, 0))))
-      return stop_at(fit, NG_MASKED_GAP, array, start);
+      return stop_at(fit, NG_MASKED_HOLE, array, start);
     if (!has_room || ng_fit_node(fit, item)->left_out ||
         (!ng_fit_node(fit, item)->supplied && has_no_place(fit, array, item))) {
       ng_fit_node(fit, item)->left_out = true;
@@ -253,9 +253,9 @@ static enum outcome write_array(struct ng_fit *fit, uint32_t array) {
           sizeof(struct ng_span));
     if (write_value(fit, item, false) == STOPPED) {
       /* If the model mistook what an item is, it had better write the others anew too. */
-      if (fit->gap.node == item && fit->gap.kind == NG_GUIDED_GAP &&
+      if (fit->hole.node == item && fit->hole.kind == NG_GUIDED_HOLE &&
           !ng_is_scalar(ng_fit_node(fit, item)))
-        return stop_at(fit, NG_GUIDED_GAP, array, start);
+        return stop_at(fit, NG_GUIDED_HOLE, array, start);
       for (uint32_t later = item; later; later = ng_fit_node(fit, later)->next)
         fit->waiting++;
       return widen_gap(fit, item, array, start);
@@ -289,7 +289,7 @@ static bool finish_key(struct ng_fit *fit, const char *key) {
 /* After open_key, counts the members that have not been written although their keys have a place.
  */
 static size_t count_placed(struct ng_fit *fit, uint32_t object) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   size_t count = 0;
   ng_list_choices(fit);
   NG_EACH_CHILD(member, object) {
@@ -302,7 +302,7 @@ static size_t count_placed(struct ng_fit *fit, uint32_t object) {
 
 /* A model often puts the object that is due inside another, as in {"person": {"name": "Bo"}}. */
 static uint32_t unwrap(struct ng_fit *fit, uint32_t object, size_t start) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   uint32_t inner = object;
   if (open_key(fit, start) && !count_placed(fit, object))
     NG_EACH_CHILD(member, object)
@@ -349,7 +349,7 @@ static bool has_member(const struct ng_fit *fit, uint32_t object, struct ng_choi
  * under another name, such as "location" for "city". So if one of its spare values would fit, it is
  * asked for that key on trial, and the member stays only if it writes such a value again. */
 static bool supply_member(struct ng_fit *fit, struct object *object, bool closes) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   size_t count = ng_list_choices(fit);
   for (size_t i = 0; i < 2 * count; i++) { /* the required keys first */
     ng_list_choices(fit);
@@ -389,7 +389,7 @@ static enum outcome write_member(struct ng_fit *fit, struct object *object, uint
   object->trials += node.on_trial;
   if (object->has_reasoned && ng_is_scalar(&node) && !node.supplied && !node.attempts) {
     ng_remember_value(fit, member);
-    return stop_at(fit, NG_FREE_GAP, member, start);
+    return stop_at(fit, NG_FREE_HOLE, member, start);
   }
   bool is_copy = node.supplied && node.attempts && ng_claim_spare(fit, object->node, member);
   if (node.left_out || (node.on_trial && node.attempts && !is_copy))
@@ -421,7 +421,7 @@ static enum outcome write_object(struct ng_fit *fit, uint32_t number) {
   struct object object = {.start = matcher->now.text - 1};
   object.node = unwrap(fit, number, object.start);
   for (;;) {
-    const struct ng_progress before = matcher->now;
+    const struct ng_matcher_state before = matcher->now;
     bool closes = ng_matcher_allows_any(matcher, "}"), optional = false;
     bool has_room = open_key(fit, object.start);
     size_t placed =
@@ -446,7 +446,7 @@ static enum outcome write_object(struct ng_fit *fit, uint32_t number) {
     if (!awaited && ng_matcher_try(matcher, "}", 1))
       return WRITTEN;
     if (!awaited)
-      return stop_at(fit, NG_MASKED_GAP, object.node, object.start);
+      return stop_at(fit, NG_MASKED_HOLE, object.node, object.start);
     return hand_back(fit, object.node, object.start,
                      ng_fit_node(fit, object.node)->continues ||
                          has_spare_member(fit, object.node));
@@ -455,7 +455,7 @@ static enum outcome write_object(struct ng_fit *fit, uint32_t number) {
 
 /* Whether an object has none of the keys of the one that is due, and so is about something else. */
 static bool is_foreign(struct ng_fit *fit, uint32_t object) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   bool foreign = ng_fit_node(fit, object)->first && ng_matcher_try(&fit->matcher, "{\"", 2) &&
                  !count_placed(fit, object);
   fit->matcher.now = before;
@@ -486,7 +486,7 @@ static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool option
   const struct ng_tree_node node = *ng_fit_node(fit, number);
   size_t start = matcher->now.text;
   if (node.supplied && !node.attempts)
-    return stop_at(fit, NG_FREE_GAP, number, start);
+    return stop_at(fit, NG_FREE_HOLE, number, start);
   if (ng_is_scalar(&node))
     return write_scalar(fit, number, optional);
   bool object = node.kind == NG_OBJECT_VALUE;
@@ -499,7 +499,7 @@ static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool option
   bool may_grow = !inner || ng_is_scalar(ng_fit_node(fit, inner)) ||
                   (!object && !ng_fit_node(fit, node.first)->next);
   if (node.open && !node.abandoned && may_grow)
-    return stop_at(fit, NG_FREE_GAP, number, start);
+    return stop_at(fit, NG_FREE_HOLE, number, start);
   if (!inner && (node.on_trial || (optional && !node.first)))
     return LEFT_OUT;
   if (!inner) {
@@ -515,14 +515,14 @@ void ng_fit(struct ng_fit *fit) {
   ng_matcher_start(&fit->matcher, fit->matcher.root);
   fit->matcher.lenient = true;
   ng_buffer_clear(&fit->spans);
-  fit->gap = (struct ng_gap){.kind = NG_NO_GAP};
+  fit->hole = (struct ng_hole){.kind = NG_NO_HOLE};
   fit->waiting = 0;
   for (uint32_t number = 0; number < ng_tree_size(&fit->tree); number++)
     ng_fit_node(fit, number)->written = ng_fit_node(fit, number)->claimed = false;
   if (!fit->tree.nodes.failed && !fit->tree.texts.failed)
     write_value(fit, NG_ROOT_NODE, false);
   if (fit->tree.nodes.failed || fit->tree.texts.failed || fit->spans.failed || fit->choices.failed)
-    fit->gap.kind = NG_DEAD_END;
+    fit->hole.kind = NG_DEAD_END;
 }
 
 bool ng_has_offset(const struct ng_buffer *offsets, size_t offset) {

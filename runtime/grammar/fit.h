@@ -15,7 +15,7 @@ void ng_fit_start(struct ng_fit *fit, const struct ng_rule *rule);
 void ng_fit_free(struct ng_fit *fit);
 
 /* Makes `value`, a node that is not yet part of the tree, the value of the gap's node. */
-void ng_graft(struct ng_fit *fit, struct ng_gap gap, uint32_t value);
+void ng_fill_hole(struct ng_fit *fit, struct ng_hole hole, uint32_t value);
 
 void ng_fit(struct ng_fit *fit);
 
@@ -28,7 +28,7 @@ bool ng_may_be_list(struct ng_fit *fit);
 void ng_abandon_tree(struct ng_fit *fit);
 
 /* Takes the unfinished value at the gap to be all that there is of it. */
-void ng_close_gap(struct ng_fit *fit);
+void ng_close_hole(struct ng_fit *fit);
 
 /* Whether a list of size_t has this one. */
 bool ng_has_offset(const struct ng_buffer *offsets, size_t offset);

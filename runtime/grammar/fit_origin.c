@@ -44,7 +44,7 @@ static uint32_t find_spare_leaf(struct ng_fit *fit, uint32_t object, leaf_test *
 }
 
 static bool fits_here(struct ng_fit *fit, uint32_t leaf, bool converts) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   bool fits = ng_fit_scalar(fit, ng_fit_node(fit, leaf), converts) == NG_CERTAIN;
   fit->matcher.now = before;
   return fits;
@@ -174,17 +174,17 @@ bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
   if (node->earlier && ng_is_absent(&fit->tree, earlier))
     return true;
   if (!ng_is_scalar(node))
-    return node->attempts == NG_MASKED_GAP;
+    return node->attempts == NG_MASKED_HOLE;
   if (!node->earlier) { /* it wrote nothing, or prose where a string is the whole answer */
     bool is_text = number == NG_ROOT_NODE && node->kind == NG_QUOTED_VALUE;
-    return node->attempts >= (is_text ? NG_MASKED_GAP : NG_GUIDED_GAP);
+    return node->attempts >= (is_text ? NG_MASKED_HOLE : NG_GUIDED_HOLE);
   }
   if (ng_is_scalar(earlier) && is_same(fit, number, node->earlier))
     return false;
   char digits[NG_NUMBER_BYTES];
   bool had_number =
       ng_is_scalar(earlier) && ng_coerce_number(ng_fit_text(fit, earlier->text), digits);
-  if (node->kind == NG_BARE_VALUE && node->attempts == NG_GUIDED_GAP && !had_number &&
+  if (node->kind == NG_BARE_VALUE && node->attempts == NG_GUIDED_HOLE && !had_number &&
       is_stated(fit, node))
     return false;
   if (ng_is_scalar(earlier) ? !is_echo(fit, earlier) : has_rival(fit, node->earlier, number))

@@ -9,7 +9,7 @@ static bool try_text(struct ng_fit *fit, const char *text) {
 
 /* Steps by a whole number or constant. */
 static bool try_word(struct ng_fit *fit, const char *word) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   size_t size = 0;
   while (ng_is_word_byte(word[size]))
     size++;
@@ -22,7 +22,7 @@ static bool try_word(struct ng_fit *fit, const char *word) {
 /* `followers` are the bytes of which one must be able to come next, or NULL after a value. */
 static bool try_content(struct ng_fit *fit, const char *text, size_t size, const char *followers) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   if ((!size || ng_matcher_try(matcher, text, size)) && try_text(fit, "\"") &&
       (followers ? ng_matcher_allows_any(matcher, followers) : ng_matcher_can_end(matcher)))
     return true;
@@ -81,7 +81,7 @@ bool ng_fit_string(struct ng_fit *fit, const char *text, const char *followers) 
 }
 
 static bool try_string(struct ng_fit *fit, const char *text) {
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   if (try_text(fit, "\"") && ng_fit_string(fit, text, NULL))
     return true;
   fit->matcher.now = before;
@@ -151,8 +151,8 @@ static bool try_number(struct ng_fit *fit, char *number) {
 /* The valid number that has the most leading digits in common with this one. */
 static bool try_nearest_number(struct ng_fit *fit, const char *number) {
   struct ng_matcher *matcher = &fit->matcher;
-  const struct ng_progress before = matcher->now;
-  struct ng_progress after_digit = before;
+  const struct ng_matcher_state before = matcher->now;
+  struct ng_matcher_state after_digit = before;
   matcher->lenient = false;
   for (; *number && ng_matcher_try(matcher, number, 1); number++)
     if (ng_is_digit(*number))
@@ -193,7 +193,7 @@ bool ng_fit_sentence(struct ng_fit *fit, const char *text) {
     if (try_string(fit, word) || try_word(fit, truth % 2 ? "true" : "false"))
       return true;
   }
-  const struct ng_progress before = fit->matcher.now;
+  const struct ng_matcher_state before = fit->matcher.now;
   size_t count = try_text(fit, "\"") ? ng_list_choices(fit) : 0, mentions = 0;
   struct ng_choice found = {0};
   for (size_t i = 0; i < count; i++) {

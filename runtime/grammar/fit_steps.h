@@ -7,16 +7,16 @@
 #include "repair.h"
 
 /* How the model is to fill a gap. Each kind is tried only if the one before it has failed. */
-enum ng_gap_kind {
-  NG_NO_GAP,
-  NG_FREE_GAP,   /* it writes what it likes */
-  NG_GUIDED_GAP, /* the grammar masks its next token, which settles a value's type */
-  NG_MASKED_GAP, /* the grammar masks every token */
+enum ng_hole_kind {
+  NG_NO_HOLE,
+  NG_FREE_HOLE,   /* it writes what it likes */
+  NG_GUIDED_HOLE, /* the grammar masks its next token, which settles a value's type */
+  NG_MASKED_HOLE, /* the grammar masks every token */
   NG_DEAD_END
 };
 
-struct ng_gap {
-  enum ng_gap_kind kind;
+struct ng_hole {
+  enum ng_hole_kind kind;
   uint32_t node;
   size_t start; /* of its value in the text, which may hold the first part of that value */
 };
@@ -37,7 +37,7 @@ struct ng_fit {
   /* What ng_fit gives. */
   struct ng_matcher matcher;
   struct ng_buffer spans;
-  struct ng_gap gap;
+  struct ng_hole hole;
   uint32_t innermost; /* the node at which the text stops; the gap's own may be one around it */
   size_t waiting;     /* members and items that have a place, after the gap */
   struct ng_buffer choices, scratch;

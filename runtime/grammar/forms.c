@@ -42,7 +42,8 @@ unsigned ng_type_bits(struct ng_arena *arena, const struct ng_json *type) {
        item = item->next)
     bits |= ng_type_bits(arena, item);
   if (!bits)
-    ng_refuse(arena, type, "type must be string, integer, number, boolean, null, array or object");
+    ng_schema_error(arena, type,
+                    "type must be string, integer, number, boolean, null, array or object");
   return bits;
 }
 
@@ -69,12 +70,12 @@ static const char *const of_objects[] = {"properties",
 size_t ng_read_count(struct ng_arena *arena, const struct ng_json *value) {
   const char *rest = value->text + strspn(value->text, "0123456789");
   if (*rest && (*rest != '.' || rest[1 + strspn(rest + 1, "0")]))
-    ng_refuse(arena, value, "%s must be a whole number, 0 or more", value->key);
+    ng_schema_error(arena, value, "%s must be a whole number, 0 or more", value->key);
   return strtoul(value->text, NULL, 10);
 }
 
-void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
-                    const char *least, const char *most) {
+void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts,
+                    struct ng_alternative *form, const char *least, const char *most) {
   form->most = UINT32_MAX;
   NG_EACH(part, parts) {
     const struct ng_json *low = ng_keyword(arena, part->schema, least, NG_JSON_NUMBER);
@@ -86,16 +87,16 @@ void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts, struct
   }
 }
 
-static void add_exception(struct ng_arena *arena, struct ng_form *form, uint64_t hash,
+static void add_exception(struct ng_arena *arena, struct ng_alternative *form, uint64_t hash,
                           const struct ng_range *multiples) {
-  struct ng_exception *exception = ng_take(arena, 1, sizeof *exception);
+  struct ng_exception *exception = ng_arena_alloc(arena, 1, sizeof *exception);
   if (!exception)
     return;
   *exception = (struct ng_exception){hash, multiples, form->exceptions};
   form->exceptions = exception;
 }
 
-bool ng_is_excepted(const struct ng_form *form, const char *text, size_t size) {
+bool ng_is_excepted(const struct ng_alternative *form, const char *text, size_t size) {
   uint64_t hash = form->exceptions ? ng_json_hash(text, size) : 0;
   for (const struct ng_exception *one = form->exceptions; one; one = one->next)
     if (one->multiples ? ng_range_may_have(one->multiples, text, size) : one->hash == hash)
@@ -104,7 +105,7 @@ bool ng_is_excepted(const struct ng_form *form, const char *text, size_t size) {
 }
 
 static struct ng_range *all_numbers(struct ng_arena *arena) {
-  struct ng_range *range = ng_take(arena, 1, sizeof *range);
+  struct ng_range *range = ng_arena_alloc(arena, 1, sizeof *range);
   if (range)
     *range = ng_all_numbers();
   return range;
@@ -113,12 +114,12 @@ static struct ng_range *all_numbers(struct ng_arena *arena) {
 static void read_step(struct ng_arena *arena, struct ng_range *range, const struct ng_json *step) {
   bool positive = *step->text != '-' && strspn(step->text, "0.") < strcspn(step->text, "eE");
   if (range && !ng_range_step(range, step->text))
-    (positive ? ng_give_up : ng_refuse)(arena, step,
-                                        "multipleOf must be above 0, with at most 17 digits");
+    (positive ? ng_schema_unsupported
+              : ng_schema_error)(arena, step, "multipleOf must be above 0, with at most 17 digits");
 }
 
-void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts, struct ng_form *form,
-                    bool integer) {
+void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts,
+                    struct ng_alternative *form, bool integer) {
   static const char *const bounds[] = {"minimum", "maximum", "exclusiveMinimum",
                                        "exclusiveMaximum"};
   struct ng_range *range = all_numbers(arena);
@@ -155,8 +156,8 @@ const char *ng_format_pattern(const struct ng_json *format) {
   return find_format(format) < FORMATS ? formats[find_format(format)].pattern : NULL;
 }
 
-static void add_format(struct ng_arena *arena, struct ng_patterns *patterns,
-                       const struct ng_json *format, bool unwanted, struct ng_form *form) {
+static void add_format(struct ng_arena *arena, struct ng_nfa *patterns,
+                       const struct ng_json *format, bool unwanted, struct ng_alternative *form) {
   const char *pattern = ng_format_pattern(format);
   form->dated |= pattern && !unwanted && formats[find_format(format)].dated;
   if (!pattern && unwanted)
@@ -166,8 +167,8 @@ static void add_format(struct ng_arena *arena, struct ng_patterns *patterns,
 }
 
 static void make_automaton(struct ng_arena *arena, const struct ng_parts *parts,
-                           struct ng_form *form, bool formats_only) {
-  struct ng_patterns patterns = {0};
+                           struct ng_alternative *form, bool formats_only) {
+  struct ng_nfa patterns = {0};
   NG_EACH(part, parts)
   for (int unwanted = 0; unwanted < 2; unwanted++) {
     const struct ng_json *pattern =
@@ -178,14 +179,14 @@ static void make_automaton(struct ng_arena *arena, const struct ng_parts *parts,
                unwanted, form);
   }
   if (patterns.subpatterns.size)
-    form->automaton = ng_make_automaton(arena, &patterns, form->least);
+    form->automaton = ng_make_dfa(arena, &patterns, form->least);
   else
     NG_FREE(patterns.nodes.data, patterns.ranges.data);
 }
 
 /* A string whose patterns cannot be enforced still keeps to its lengths and its format. */
 static void read_string(struct ng_compiler *compiler, const struct ng_parts *parts,
-                        struct ng_form *form) {
+                        struct ng_alternative *form) {
   struct ng_arena *arena = compiler->arena;
   ng_read_counts(arena, parts, form, "minLength", "maxLength");
   if (!compiler->tolerant) {
@@ -204,7 +205,7 @@ static int by_text(const void *a, const void *b) {
   return strcmp(((const struct ng_literal *)a)->text, ((const struct ng_literal *)b)->text);
 }
 
-void ng_sort_literals(struct ng_form *form) {
+void ng_sort_literals(struct ng_alternative *form) {
   size_t kept = 0;
   qsort(form->literals, form->count, sizeof *form->literals, by_text);
   for (size_t i = 0; i < form->count; i++)
@@ -213,7 +214,7 @@ void ng_sort_literals(struct ng_form *form) {
   form->count = kept;
 }
 
-const struct ng_literal *ng_find_literal(const struct ng_form *form, const char *text) {
+const struct ng_literal *ng_find_literal(const struct ng_alternative *form, const char *text) {
   return form->count ? bsearch(&(struct ng_literal){.text = text}, form->literals, form->count,
                                sizeof *form->literals, by_text)
                      : NULL;
@@ -222,34 +223,34 @@ const struct ng_literal *ng_find_literal(const struct ng_form *form, const char 
 struct ng_literal ng_literal_of(struct ng_arena *arena, const struct ng_json *json) {
   struct ng_buffer buffer = {0};
   ng_json_write(&buffer, json);
-  const char *text = ng_keep(arena, &buffer);
+  const char *text = ng_arena_keep(arena, &buffer);
   return (struct ng_literal){text ? text : "", text ? ng_json_hash(text, buffer.size) : 0, json,
                              NULL};
 }
 
-void ng_keep_literals(struct ng_arena *arena, struct ng_form *form, struct ng_buffer *list) {
-  form->literals = ng_keep(arena, list);
+void ng_keep_literals(struct ng_arena *arena, struct ng_alternative *form, struct ng_buffer *list) {
+  form->literals = ng_arena_keep(arena, list);
   form->count = form->literals ? list->size / sizeof *form->literals : 0;
   if (form->literals)
     ng_sort_literals(form);
 }
 
-bool ng_admits(const struct ng_form *form, const struct ng_json *value) {
+bool ng_alternative_allows(const struct ng_alternative *form, const struct ng_json *value) {
   if (value->type != form->type)
     return false;
   if (value->type != NG_JSON_STRING)
     return value->type != NG_JSON_NUMBER || ng_range_has(form->range, value->text, value->size);
   size_t count = 0;
   uint16_t state = 0;
-  for (size_t at = 0; at < value->size && state != NG_NEVER; count++) {
+  for (size_t at = 0; at < value->size && state != NG_UNREACHABLE; count++) {
     struct ng_character next = ng_utf8_decode(value->text + at, value->size - at);
     if (form->automaton)
-      state = ng_follow(form->automaton, state,
-                        (struct ng_codes){(uint32_t)next.code, (uint32_t)next.code},
-                        (struct ng_lengths){0, NG_NEVER});
+      state = ng_dfa_step(form->automaton, state,
+                          (struct ng_code_range){(uint32_t)next.code, (uint32_t)next.code},
+                          (struct ng_lengths){0, NG_UNREACHABLE});
     at += next.size;
   }
-  return count >= form->least && count <= form->most && state != NG_NEVER &&
+  return count >= form->least && count <= form->most && state != NG_UNREACHABLE &&
          (!form->automaton || !form->automaton->distance[state]);
 }
 
@@ -269,7 +270,7 @@ static bool is_listed(struct ng_arena *arena, const struct ng_parts *parts,
 }
 
 static void read_exceptions(struct ng_arena *arena, const struct ng_parts *parts,
-                            struct ng_form *form) {
+                            struct ng_alternative *form) {
   NG_EACH(part, parts) {
     const struct ng_json *list = ng_json_get(part->schema, NG_EXCEPT);
     for (const struct ng_json *value = list ? list->first : NULL; value; value = value->next)
@@ -279,12 +280,13 @@ static void read_exceptions(struct ng_arena *arena, const struct ng_parts *parts
 }
 
 /* The form of a type's keywords, which `next` follows. */
-static struct ng_form *form_of(struct ng_compiler *compiler, const struct ng_parts *parts,
-                               enum ng_json_type type, unsigned types, struct ng_form *next) {
-  struct ng_form *form = ng_take(compiler->arena, 1, sizeof *form);
+static struct ng_alternative *form_of(struct ng_compiler *compiler, const struct ng_parts *parts,
+                                      enum ng_json_type type, unsigned types,
+                                      struct ng_alternative *next) {
+  struct ng_alternative *form = ng_arena_alloc(compiler->arena, 1, sizeof *form);
   if (!form)
     return NULL;
-  *form = (struct ng_form){.next = next, .type = type};
+  *form = (struct ng_alternative){.next = next, .type = type};
   if (type == NG_JSON_NUMBER)
     ng_read_number(compiler->arena, parts, form, !(types & 1 << NG_JSON_NUMBER));
   else if (type == NG_JSON_STRING)
@@ -301,25 +303,26 @@ static struct ng_form *form_of(struct ng_compiler *compiler, const struct ng_par
 
 /* Whether the types and the forms after `list` allow one of its values. */
 static bool is_allowed(struct ng_arena *arena, const struct ng_parts *parts, unsigned types,
-                       const struct ng_form *list, const struct ng_literal *literal) {
+                       const struct ng_alternative *list, const struct ng_literal *literal) {
   const struct ng_json *value = literal->json;
   size_t size = strlen(literal->text);
   bool allowed = value->type < NG_JSON_NUMBER && types >> value->type & 1;
-  for (const struct ng_form *form = list->next; form; form = form->next)
-    allowed |= ng_admits(form, value) && !ng_is_excepted(form, literal->text, size);
+  for (const struct ng_alternative *form = list->next; form; form = form->next)
+    allowed |= ng_alternative_allows(form, value) && !ng_is_excepted(form, literal->text, size);
   if (allowed && value->type >= NG_JSON_ARRAY) {
     const struct ng_json *clash =
         ng_find_any(parts, value->type == NG_JSON_ARRAY ? of_arrays : of_objects);
     if (clash)
-      ng_give_up(arena, clash, "%s is not supported beside an enum or const of that type",
-                 clash->key);
+      ng_schema_unsupported(arena, clash,
+                            "%s is not supported beside an enum or const of that type", clash->key);
   }
   return allowed && !ng_is_excepted(list, literal->text, size);
 }
 
 /* The values of an enum or const, or else null and the booleans, as far as the forms allow them. */
 static void list_literals(struct ng_arena *arena, const struct ng_parts *parts,
-                          const struct ng_json *source, unsigned types, struct ng_form *form) {
+                          const struct ng_json *source, unsigned types,
+                          struct ng_alternative *form) {
   static struct ng_json words[] = {{NG_JSON_NULL, .text = "null", .size = 4, .next = &words[1]},
                                    {NG_JSON_BOOLEAN, .text = "true", .size = 4, .next = &words[2]},
                                    {NG_JSON_BOOLEAN, .text = "false", .size = 5}};
@@ -337,7 +340,7 @@ static void list_literals(struct ng_arena *arena, const struct ng_parts *parts,
   form->exceptions = NULL;
 }
 
-struct ng_form *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts) {
+struct ng_alternative *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts) {
   struct ng_arena *arena = compiler->arena;
   unsigned types = NG_ALL_TYPES;
   NG_EACH(part, parts) {
@@ -352,7 +355,7 @@ struct ng_form *ng_make_forms(struct ng_compiler *compiler, const struct ng_part
                    (ng_find_any(parts, of_arrays) ? 1U << NG_JSON_ARRAY : 0);
   bool inferred = types == NG_ALL_TYPES && meant && !source;
   types = inferred ? meant : types;
-  struct ng_form *forms = NULL;
+  struct ng_alternative *forms = NULL;
   for (enum ng_json_type type = NG_JSON_NUMBER; type <= NG_JSON_OBJECT; type++)
     if (types & (type == NG_JSON_NUMBER ? NG_INTEGER : 1U << type) &&
         (forms = form_of(compiler, parts, type, types, forms)))

@@ -30,9 +30,9 @@ struct ng_literal {
 };
 
 /* Members that an object does not declare. */
-struct ng_others {
+struct ng_extra_members {
   const struct ng_rule *key, *value;
-  const struct ng_others *next;
+  const struct ng_extra_members *next;
 };
 
 /* What `not` takes from a form: one value by its hash, or some multiples. */
@@ -42,17 +42,17 @@ struct ng_exception {
   const struct ng_exception *next;
 };
 
-struct ng_form {
-  struct ng_form *next;
+struct ng_alternative {
+  struct ng_alternative *next;
   enum ng_json_type type;      /* NG_JSON_NULL for a list of literals, whatever their types */
   size_t least, most;          /* characters, items or members */
   struct ng_literal *literals; /* or keys; in the order of their text */
   size_t count;
   const struct ng_range *range;
-  const struct ng_automaton *automaton; /* NULL for any string */
+  const struct ng_dfa *automaton;       /* NULL for any string */
   const struct ng_rule **prefix, *item; /* for an array's first items, and for the rest */
   size_t prefix_count;
-  const struct ng_others *others;
+  const struct ng_extra_members *others;
   const uint8_t *order; /* the keys in the order that they were declared in */
   struct ng_key_set required, barred;
   const struct ng_rule *names; /* that a declared key must satisfy; NULL for any */
@@ -69,12 +69,12 @@ struct ng_form {
 };
 
 struct ng_rule {
-  struct ng_form *first;
+  struct ng_alternative *first;
   bool possible;
   const char *unenforced; /* a tool's schema as JSON, if its rule allows some invalid values */
 };
 
-static inline const struct ng_rule *ng_item_rule(const struct ng_form *array, size_t index) {
+static inline const struct ng_rule *ng_item_rule(const struct ng_alternative *array, size_t index) {
   return index < array->prefix_count ? array->prefix[index] : array->item;
 }
 
@@ -90,14 +90,14 @@ void ng_find_invalid(const struct ng_rule *rule, const struct ng_json *value,
                      struct ng_buffer *offsets);
 
 /* Sorts a form's literals; and finds one by its text, or returns NULL. */
-void ng_sort_literals(struct ng_form *form);
-const struct ng_literal *ng_find_literal(const struct ng_form *form, const char *text);
+void ng_sort_literals(struct ng_alternative *form);
+const struct ng_literal *ng_find_literal(const struct ng_alternative *form, const char *text);
 
 /* Whether a form that is no list of literals allows the value, but for its exceptions. Of an array
  * or object, only the type is compared. */
-bool ng_admits(const struct ng_form *form, const struct ng_json *value);
+bool ng_alternative_allows(const struct ng_alternative *form, const struct ng_json *value);
 
 /* Whether this JSON text is one of the form's exceptions. */
-bool ng_is_excepted(const struct ng_form *form, const char *text, size_t size);
+bool ng_is_excepted(const struct ng_alternative *form, const char *text, size_t size);
 
 #endif

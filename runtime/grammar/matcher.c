@@ -24,7 +24,7 @@ static void keep(struct ng_matcher *matcher, const struct ng_frame *frame) {
 
 /* Whether what starts now is an item, or a key, that must differ from others. */
 static bool must_differ(const struct ng_frame *parent) {
-  const struct ng_form *form = parent->form;
+  const struct ng_alternative *form = parent->form;
   return form->unique && (form->type == NG_JSON_ARRAY || parent->phase == NG_IN_KEY) &&
          (parent->count || form->count);
 }
@@ -47,7 +47,7 @@ static void begin_value(struct ng_matcher *matcher, const struct ng_frame *paren
   struct ng_frame fresh;
   if (!make_child(matcher, parent, &fresh))
     return;
-  for (const struct ng_form *form = rule->first; form; form = form->next) {
+  for (const struct ng_alternative *form = rule->first; form; form = form->next) {
     struct ng_frame frame = fresh;
     frame.form = form;
     if (!form->possible)
@@ -77,12 +77,12 @@ static bool has_room_for_optional(const struct ng_frame *object) {
   return object->count + count_missing(object) < object->form->most;
 }
 
-static bool is_open_to(const struct ng_others *others) {
+static bool is_open_to(const struct ng_extra_members *others) {
   return others->key->possible && others->value->possible;
 }
 
 static bool takes_others(const struct ng_frame *object) {
-  for (const struct ng_others *others = object->form->others; others; others = others->next)
+  for (const struct ng_extra_members *others = object->form->others; others; others = others->next)
     if (is_open_to(others))
       return has_room_for_optional(object);
   return false;
@@ -90,7 +90,7 @@ static bool takes_others(const struct ng_frame *object) {
 
 /* Of the required keys that are missing, only the one that was declared first may come next. */
 static void add_out_of_order(const struct ng_frame *object, struct ng_key_set *keys) {
-  const struct ng_form *form = object->form;
+  const struct ng_alternative *form = object->form;
   bool blocked = false;
   for (size_t rank = 0; rank < form->count; rank++) {
     size_t key = form->order[rank];
@@ -113,7 +113,7 @@ static struct ng_key_set unavailable_keys(const struct ng_frame *object) {
 }
 
 static bool has_room(const struct ng_frame *frame) {
-  const struct ng_form *form = frame->form;
+  const struct ng_alternative *form = frame->form;
   if (frame->count >= form->most)
     return false;
   if (form->type == NG_JSON_ARRAY)
@@ -141,7 +141,7 @@ static void begin_key(struct ng_matcher *matcher, struct ng_frame object) {
     key.may_repeat = object.may_repeat;
     step_key(matcher, key);
   }
-  for (const struct ng_others *others = object.form->others; others; others = others->next) {
+  for (const struct ng_extra_members *others = object.form->others; others; others = others->next) {
     object.value = others->value;
     if (is_open_to(others) && has_room_for_optional(&object))
       begin_value(matcher, &object, others->key);
@@ -157,7 +157,7 @@ static void try_closing(struct ng_matcher *matcher, struct ng_frame frame) {
 }
 
 static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
-  const struct ng_form *form = frame.form;
+  const struct ng_alternative *form = frame.form;
   if (frame.phase == NG_OPEN)
     try_closing(matcher, frame);
   if (frame.phase == NG_AFTER_COLON) {
@@ -227,7 +227,7 @@ static void step_frame(struct ng_matcher *matcher, struct ng_frame frame) {
 }
 
 static bool is_in_word(const struct ng_matcher *matcher) {
-  const struct ng_progress *now = &matcher->now;
+  const struct ng_matcher_state *now = &matcher->now;
   return !now->quoted && now->text && ng_is_word_byte(ng_matcher_text(matcher)[now->text - 1]);
 }
 
@@ -241,7 +241,7 @@ static bool step_blank(struct ng_matcher *matcher) {
 }
 
 bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
-  struct ng_progress before = matcher->now;
+  struct ng_matcher_state before = matcher->now;
   if (!before.quoted && ng_is_blank(byte))
     return step_blank(matcher);
   if (before.blanks && ng_is_word_byte(byte) && is_in_word(matcher))
@@ -256,13 +256,14 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
     begin_value(matcher, NULL, matcher->root);
   for (size_t i = before.first; i < before.end; i++)
     step_frame(matcher, *ng_live(matcher, i));
-  matcher->now = (struct ng_progress){.first = before.end,
-                                      .end = matcher->live.size / sizeof(struct ng_frame),
-                                      .frozen = matcher->frozen.size,
-                                      .text = before.text + 1,
-                                      .distinct = matcher->now.distinct,
-                                      .quoted = before.quoted != (byte == '"' && !before.escaped),
-                                      .escaped = byte == '\\' && !before.escaped};
+  matcher->now =
+      (struct ng_matcher_state){.first = before.end,
+                                .end = matcher->live.size / sizeof(struct ng_frame),
+                                .frozen = matcher->frozen.size,
+                                .text = before.text + 1,
+                                .distinct = matcher->now.distinct,
+                                .quoted = before.quoted != (byte == '"' && !before.escaped),
+                                .escaped = byte == '\\' && !before.escaped};
   if (matcher->now.end > before.end && (matcher->lenient || !ng_matcher_is_provisional(matcher)))
     return true;
   matcher->now = before;
@@ -270,7 +271,7 @@ bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
 }
 
 bool ng_matcher_step_forced(struct ng_matcher *matcher) {
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   char only = 0;
   for (int byte = before.quoted ? ' ' : '!'; byte <= '~'; byte++) {
     if (!ng_matcher_step(matcher, (char)byte))
@@ -292,7 +293,7 @@ bool ng_matcher_is_provisional(const struct ng_matcher *matcher) {
 
 /* Most frames allow no byte that cannot be followed to an end. These are the others. */
 static bool may_be_stuck(const struct ng_frame *frame) {
-  const struct ng_form *form = frame->form;
+  const struct ng_alternative *form = frame->form;
   return frame->may_repeat || form->exceptions ||
          (form->unique && frame->phase == NG_AFTER_COMMA) ||
          (form->automaton && form->least && frame->phase == NG_OPEN);
@@ -307,7 +308,7 @@ static bool opens_exponent(const struct ng_matcher *matcher) {
 /* A search that runs out of steps or depth gives the benefit of the doubt. */
 static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   static const char likely[] = "\"]}:,";
-  struct ng_progress before = matcher->now;
+  struct ng_matcher_state before = matcher->now;
   for (size_t i = before.first; i < before.end; i++)
     if (!may_be_stuck(ng_live(matcher, i)))
       return true;
@@ -335,7 +336,7 @@ bool ng_matcher_can_go_on(struct ng_matcher *matcher) {
 }
 
 bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) {
-  struct ng_progress before = matcher->now;
+  struct ng_matcher_state before = matcher->now;
   size_t taken = 0;
   while (taken < size && ng_matcher_step(matcher, bytes[taken]))
     taken++;
@@ -346,7 +347,7 @@ bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) 
 }
 
 void ng_matcher_commit(struct ng_matcher *matcher) {
-  struct ng_progress *now = &matcher->now;
+  struct ng_matcher_state *now = &matcher->now;
   if (!now->first)
     return;
   memmove(matcher->live.data, ng_live(matcher, now->first),
@@ -370,7 +371,7 @@ bool ng_matcher_try_any(struct ng_matcher *matcher, const char *bytes) {
 }
 
 bool ng_matcher_allows_any(struct ng_matcher *matcher, const char *bytes) {
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   bool allowed = ng_matcher_try_any(matcher, bytes);
   matcher->now = before;
   return allowed;
@@ -393,7 +394,7 @@ static size_t bytes_left(const struct ng_matcher *matcher) {
  * says least, such as a zero. */
 static bool step_towards_end(struct ng_matcher *matcher) {
   static const char plain[] = "\" 0123456789.Zabcdefghijklmnopqrstuvwxyz";
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   size_t least = SIZE_MAX;
   char best = 0;
   for (size_t i = 0; i < sizeof plain + UINT8_MAX; i++) {
@@ -409,7 +410,7 @@ static bool step_towards_end(struct ng_matcher *matcher) {
 }
 
 bool ng_matcher_finish_scalar(struct ng_matcher *matcher) {
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   while (matcher->now.quoted || (is_in_word(matcher) && !ng_matcher_can_end(matcher)))
     if (matcher->now.text - before.text == MAX_COMPLETION_BYTES || !step_towards_end(matcher)) {
       matcher->now = before;
@@ -423,7 +424,7 @@ bool ng_matcher_finish_scalar(struct ng_matcher *matcher) {
 void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer *choices) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
     const struct ng_frame *frame = ng_live(matcher, i);
-    const struct ng_form *form = frame->form;
+    const struct ng_alternative *form = frame->form;
     size_t depth = matcher->now.text - frame->start;
     bool declared = frame->phase == NG_IN_KEY && form->order;
     for (size_t rank = 0; rank < form->count; rank++) {
@@ -451,7 +452,7 @@ void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root) {
   matcher->root = root;
   matcher->most_blanks = NG_MAX_BLANKS;
   matcher->lenient = false;
-  matcher->now = (struct ng_progress){0};
+  matcher->now = (struct ng_matcher_state){0};
   ng_buffer_clear(&matcher->live);
   ng_buffer_clear(&matcher->frozen);
   ng_buffer_clear(&matcher->text);

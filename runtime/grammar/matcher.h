@@ -14,12 +14,12 @@
 enum { NG_MAX_NESTING = 48, NG_MAX_BLANKS = 200 };
 
 /* Where a byte is in JSON text that is read as it arrives. Starts as all zero. */
-struct ng_json_place {
+struct ng_json_cursor {
   size_t depth; /* the number of open arrays and objects */
   bool quoted, escaped;
 };
 
-static inline void ng_json_advance(struct ng_json_place *place, char byte) {
+static inline void ng_json_advance(struct ng_json_cursor *place, char byte) {
   if (place->quoted) {
     place->quoted = place->escaped || byte != '"';
     place->escaped = !place->escaped && byte == '\\';
@@ -31,7 +31,7 @@ static inline void ng_json_advance(struct ng_json_place *place, char byte) {
 }
 
 struct ng_frame {
-  const struct ng_form *form;
+  const struct ng_alternative *form;
   uint32_t parent; /* the number of a frozen frame, from 1; 0 for none */
   uint32_t start;  /* in the text */
   uint32_t count;  /* of characters, items or members so far */
@@ -57,7 +57,7 @@ struct ng_frame {
 
 enum ng_phase { NG_FRESH, NG_OPEN, NG_AFTER_COMMA, NG_AFTER_COLON, NG_IN_KEY, NG_CLOSED };
 
-struct ng_progress {
+struct ng_matcher_state {
   size_t first, end; /* of the live frames */
   size_t frozen, text;
   size_t distinct;      /* items found to differ from earlier ones */
@@ -71,7 +71,7 @@ struct ng_matcher {
   uint8_t most_blanks; /* in a row */
   bool lenient;        /* whether a step may leave only provisional frames */
   struct ng_buffer live, frozen, text;
-  struct ng_progress now;
+  struct ng_matcher_state now;
 };
 
 void ng_matcher_start(struct ng_matcher *matcher, const struct ng_rule *root);

@@ -4,22 +4,22 @@
 
 enum { MAX_DEPTH = 4 };
 
-static bool forms_differ(struct ng_arena *arena, const struct ng_form *a, const struct ng_form *b,
-                         size_t depth);
+static bool forms_differ(struct ng_arena *arena, const struct ng_alternative *a,
+                         const struct ng_alternative *b, size_t depth);
 
 static bool rules_differ(struct ng_arena *arena, const struct ng_rule *a, const struct ng_rule *b,
                          size_t depth) {
-  for (const struct ng_form *ours = a->first; ours; ours = ours->next)
-    for (const struct ng_form *theirs = b->first; theirs; theirs = theirs->next)
+  for (const struct ng_alternative *ours = a->first; ours; ours = ours->next)
+    for (const struct ng_alternative *theirs = b->first; theirs; theirs = theirs->next)
       if (depth == MAX_DEPTH || !forms_differ(arena, ours, theirs, depth + 1))
         return false;
   return true;
 }
 
-static bool has_none_of(const struct ng_form *form, const struct ng_form *list) {
+static bool has_none_of(const struct ng_alternative *form, const struct ng_alternative *list) {
   for (size_t i = 0; i < list->count; i++) {
     const struct ng_literal *literal = &list->literals[i];
-    if (form->type != NG_JSON_NULL && ng_admits(form, literal->json))
+    if (form->type != NG_JSON_NULL && ng_alternative_allows(form, literal->json))
       return false;
     if (form->type == NG_JSON_NUMBER && literal->json->type == NG_JSON_NUMBER &&
         form->range->step && ng_range_may_have(form->range, literal->text, strlen(literal->text)))
@@ -31,8 +31,8 @@ static bool has_none_of(const struct ng_form *form, const struct ng_form *list) 
   return true;
 }
 
-static bool objects_differ(struct ng_arena *arena, const struct ng_form *a, const struct ng_form *b,
-                           size_t depth) {
+static bool objects_differ(struct ng_arena *arena, const struct ng_alternative *a,
+                           const struct ng_alternative *b, size_t depth) {
   for (size_t key = 0; key < b->count; key++)
     if (ng_has_key(&b->required, key) && !a->others && !ng_find_literal(a, b->literals[key].text))
       return true;
@@ -47,8 +47,8 @@ static bool objects_differ(struct ng_arena *arena, const struct ng_form *a, cons
   return false;
 }
 
-static bool arrays_differ(struct ng_arena *arena, const struct ng_form *a, const struct ng_form *b,
-                          size_t depth) {
+static bool arrays_differ(struct ng_arena *arena, const struct ng_alternative *a,
+                          const struct ng_alternative *b, size_t depth) {
   for (size_t i = 0; (i < a->least || i < b->least) && i <= a->prefix_count + b->prefix_count; i++)
     if (rules_differ(arena, ng_item_rule(a, i), ng_item_rule(b, i), depth))
       return true;
@@ -56,9 +56,9 @@ static bool arrays_differ(struct ng_arena *arena, const struct ng_form *a, const
 }
 
 /* Whether nothing that is written by `a` satisfies `b`. */
-static bool forms_differ(struct ng_arena *arena, const struct ng_form *a, const struct ng_form *b,
-                         size_t depth) {
-  if (!a->possible || !ng_spend(arena, 16 + (a->count + 1) * (b->count + 1)))
+static bool forms_differ(struct ng_arena *arena, const struct ng_alternative *a,
+                         const struct ng_alternative *b, size_t depth) {
+  if (!a->possible || !ng_arena_spend(arena, 16 + (a->count + 1) * (b->count + 1)))
     return true;
   if (a->type != b->type && b->inferred)
     return false;
@@ -75,23 +75,23 @@ static bool forms_differ(struct ng_arena *arena, const struct ng_form *a, const 
 
 static bool is_known(struct ng_compiler *compiler, const struct ng_json *taken,
                      const struct ng_json *other) {
-  for (const struct ng_conflict *known = compiler->conflicts; known && ng_spend(compiler->arena, 1);
-       known = known->next)
+  for (const struct ng_conflict *known = compiler->conflicts;
+       known && ng_arena_spend(compiler->arena, 1); known = known->next)
     if (known->taken == taken && known->other == other)
       return true;
   return false;
 }
 
-static void compare_branches(struct ng_compiler *compiler, const struct ng_form *a,
-                             const struct ng_form *b) {
+static void compare_branches(struct ng_compiler *compiler, const struct ng_alternative *a,
+                             const struct ng_alternative *b) {
   struct ng_arena *arena = compiler->arena;
   for (const struct ng_branch *ours = a->branch; ours; ours = ours->outer)
-    for (const struct ng_branch *theirs = b->branch; theirs && ng_spend(arena, 1);
+    for (const struct ng_branch *theirs = b->branch; theirs && ng_arena_spend(arena, 1);
          theirs = theirs->outer) {
       if (ours->list->first != theirs->list->first || ours->taken == theirs->taken ||
           is_known(compiler, ours->taken, theirs->taken) || forms_differ(arena, a, b, 0))
         continue;
-      struct ng_conflict *conflict = ng_take(arena, 1, sizeof *conflict);
+      struct ng_conflict *conflict = ng_arena_alloc(arena, 1, sizeof *conflict);
       if (!conflict)
         return;
       *conflict = (struct ng_conflict){ours->taken, theirs->taken, compiler->conflicts};
@@ -100,8 +100,8 @@ static void compare_branches(struct ng_compiler *compiler, const struct ng_form 
 }
 
 void ng_find_conflicts(struct ng_compiler *compiler, const struct ng_rule *rule) {
-  for (const struct ng_form *a = rule->first; a; a = a->next)
-    for (const struct ng_form *b = rule->first; a->branch && b && ng_spend(compiler->arena, 1);
-         b = b->next)
+  for (const struct ng_alternative *a = rule->first; a; a = a->next)
+    for (const struct ng_alternative *b = rule->first;
+         a->branch && b && ng_arena_spend(compiler->arena, 1); b = b->next)
       compare_branches(compiler, a, b);
 }

@@ -14,7 +14,7 @@ static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdefABCDE
 
 struct parser {
   struct ng_arena *arena;
-  struct ng_patterns *patterns;
+  struct ng_nfa *patterns;
   const struct ng_json *where;
   const char *at, *end;
   size_t depth;
@@ -38,11 +38,11 @@ static bool failed(const struct parser *parser) {
 
 /* This is for a mistake in any dialect, and `give_up` for what may be right in some. */
 static void refuse(struct parser *parser, const char *cause) {
-  ng_refuse(parser->arena, parser->where, "pattern: %s", cause);
+  ng_schema_error(parser->arena, parser->where, "pattern: %s", cause);
 }
 
 static void give_up(struct parser *parser, const char *cause) {
-  ng_give_up(parser->arena, parser->where, "pattern: %s", cause);
+  ng_schema_unsupported(parser->arena, parser->where, "pattern: %s", cause);
 }
 
 static bool comes(const struct parser *parser, const char *text) {
@@ -61,7 +61,7 @@ static struct name take_name(struct parser *parser, const char *closer) {
   struct name name = {parser->at, strcspn(parser->at, closer)};
   parser->at += name.size;
   if (!take(parser, closer))
-    ng_refuse(parser->arena, parser->where, "pattern: a closing %s is missing", closer);
+    ng_schema_error(parser->arena, parser->where, "pattern: a closing %s is missing", closer);
   return name;
 }
 
@@ -87,7 +87,7 @@ static struct fragment add_node(struct parser *parser, struct ng_node node) {
   uint32_t index = node_count(parser);
   if (index >= MAX_NODES)
     give_up(parser, "it is too large: with repeats written out, the limit is 32768 parts");
-  if (ng_spend(parser->arena, sizeof node))
+  if (ng_arena_spend(parser->arena, sizeof node))
     ng_buffer_append(&parser->patterns->nodes, &node, sizeof node);
   if (parser->patterns->nodes.failed)
     refuse(parser, "out of memory");
@@ -231,8 +231,9 @@ static void read_property(struct parser *parser, bool negated) {
     parser->at += name.size;
   }
   if (!ng_add_property(parser->arena, &parser->patterns->ranges, name.text, name.size))
-    ng_give_up(parser->arena, parser->where, "pattern: the property \\p{%.*s} is not supported",
-               (int)ng_utf8_valid(name.text, smaller(name.size, 40)), name.text);
+    ng_schema_unsupported(parser->arena, parser->where,
+                          "pattern: the property \\p{%.*s} is not supported",
+                          (int)ng_utf8_valid(name.text, smaller(name.size, 40)), name.text);
   finish_set(parser, start, negated);
 }
 
@@ -273,7 +274,8 @@ static int32_t read_character(struct parser *parser) {
   else if (strchr("pP", name))
     read_property(parser, name == 'P');
   else
-    ng_give_up(parser->arena, parser->where, "pattern: the escape \\%c is not supported", name);
+    ng_schema_unsupported(parser->arena, parser->where, "pattern: the escape \\%c is not supported",
+                          name);
   return A_CLASS;
 }
 
@@ -342,7 +344,7 @@ static struct fragment parse_named_reference(struct parser *parser, const char *
   struct name name = take_name(parser, closer);
   const struct name *names = parser->names.data;
   size_t group = parser->names.size / sizeof name;
-  ng_spend(parser->arena, group);
+  ng_arena_spend(parser->arena, group);
   while (group && (names[group - 1].size != name.size ||
                    memcmp(names[group - 1].text, name.text, name.size) != 0))
     group--;
@@ -537,8 +539,8 @@ static struct fragment parse_choice(struct parser *parser) {
   return all;
 }
 
-void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
-                    size_t size, bool unwanted, const struct ng_json *where) {
+void ng_add_pattern(struct ng_arena *arena, struct ng_nfa *patterns, const char *text, size_t size,
+                    bool unwanted, const struct ng_json *where) {
   struct parser parser = {arena, patterns, where, text, .end = text + size};
   if (size > MAX_BYTES && !patterns->backtracking)
     give_up(&parser, "it is longer than the limit of 4096 bytes");

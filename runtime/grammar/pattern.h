@@ -8,7 +8,7 @@
 
 #include "charset.h"
 
-enum { NG_NEVER = UINT16_MAX };
+enum { NG_UNREACHABLE = UINT16_MAX };
 
 /* Node 0 stands for none. Every pattern and every look-around ends in node 1. */
 enum { NG_MATCH = 1 };
@@ -47,7 +47,7 @@ enum ng_neighbour {
 };
 
 /* Starts as all zero. */
-struct ng_patterns {
+struct ng_nfa {
   struct ng_buffer nodes, ranges, subpatterns;
   uint32_t neighbours[NG_NEIGHBOURS]; /* the numbers of their subpatterns plus 1, or 0 */
   bool backtracking;                  /* they are for backtrack.c, which supports more */
@@ -57,8 +57,8 @@ struct ng_patterns {
 
 /* Adds a pattern, which must be found somewhere in a string, or with `unwanted` nowhere. Errors are
  * placed at `where`. */
-void ng_add_pattern(struct ng_arena *arena, struct ng_patterns *patterns, const char *text,
-                    size_t size, bool unwanted, const struct ng_json *where);
+void ng_add_pattern(struct ng_arena *arena, struct ng_nfa *patterns, const char *text, size_t size,
+                    bool unwanted, const struct ng_json *where);
 
 /* backtrack.c: whether a pattern is found in a string. The answer means nothing after an error. */
 bool ng_search(struct ng_arena *arena, const char *pattern, size_t size,
@@ -66,26 +66,26 @@ bool ng_search(struct ng_arena *arena, const char *pattern, size_t size,
 
 /* State 0 is the first. Code points that no pattern tells apart form a class, which may consist of
  * many intervals. */
-struct ng_automaton {
+struct ng_dfa {
   size_t intervals, classes;
   const uint32_t *starts;   /* [intervals]: the first code of each */
   const uint32_t *class_of; /* [intervals] */
   const uint16_t *next;     /* [state][class] */
-  const uint16_t *distance; /* [state]: the fewest characters to a match, or NG_NEVER */
+  const uint16_t *distance; /* [state]: the fewest characters to a match, or NG_UNREACHABLE */
   const uint16_t *longest;  /* [state]: the most, counted up to the least length of the string */
 };
 
 /* For strings that match all of the patterns, which it frees. NULL on an error. */
-const struct ng_automaton *ng_make_automaton(struct ng_arena *arena, struct ng_patterns *patterns,
-                                             size_t least);
+const struct ng_dfa *ng_make_dfa(struct ng_arena *arena, struct ng_nfa *patterns, size_t least);
 
 /* How many more characters a string must have, and may. */
 struct ng_lengths {
   size_t least, most;
 };
 
-/* A state that one of the codes leads to and that has a match within those lengths; or NG_NEVER. */
-uint16_t ng_follow(const struct ng_automaton *automaton, uint16_t state, struct ng_codes codes,
-                   struct ng_lengths room);
+/* A state that one of the codes leads to and that has a match within those lengths; or
+ * NG_UNREACHABLE. */
+uint16_t ng_dfa_step(const struct ng_dfa *automaton, uint16_t state, struct ng_code_range codes,
+                     struct ng_lengths room);
 
 #endif

@@ -52,7 +52,7 @@ static const char *resolve_uri(struct ng_arena *arena, const char *base, const c
   if (kept && kept == origin && *reference != '/' && base[origin - 1] != ':')
     ng_buffer_add(&uri, "/");
   ng_buffer_append(&uri, reference, strcspn(reference, "#"));
-  const char *text = ng_keep(arena, &uri);
+  const char *text = ng_arena_keep(arena, &uri);
   return text ? text : "";
 }
 
@@ -74,7 +74,7 @@ static void add_place(struct ng_compiler *compiler, const struct ng_json *keywor
 
 static void index_schema(struct ng_compiler *compiler, const struct ng_json *schema,
                          const struct scope *outer, const char *draft) {
-  struct scope *scope = schema->first ? ng_take(compiler->arena, 1, sizeof *scope) : NULL;
+  struct scope *scope = schema->first ? ng_arena_alloc(compiler->arena, 1, sizeof *scope) : NULL;
   if (!scope)
     return;
   const struct ng_json *id = string_of(schema, strstr(draft, "draft-04") ? "id" : "$id");
@@ -120,7 +120,7 @@ void ng_index_references(struct ng_compiler *compiler, const struct ng_json *roo
   const struct ng_json *draft = string_of(root, "$schema");
   index_schema(compiler, root, NULL, draft ? draft->text : "");
   if (compiler->places.failed)
-    ng_refuse(compiler->arena, NULL, "out of memory");
+    ng_schema_error(compiler->arena, NULL, "out of memory");
   else if (compiler->places.size)
     qsort(compiler->places.data, place_count(compiler), sizeof(struct place), by_place);
 }
@@ -150,7 +150,7 @@ static const struct ng_json *follow_pointer(struct ng_arena *arena, const struct
     size_t index = 0;
     for (found = found->first; found && !names(step, found, index); found = found->next)
       index++;
-    ng_spend(arena, index + 1);
+    ng_arena_spend(arena, index + 1);
   }
   return found;
 }
@@ -162,7 +162,7 @@ static const struct scope *find_name(struct ng_compiler *compiler, const struct 
   const struct place *places = compiler->places.data;
   for (; from; from = from->outer)
     for (size_t i = place_count(compiler);
-         i-- && places[i].anchor && ng_spend(compiler->arena, 8);) {
+         i-- && places[i].anchor && ng_arena_spend(compiler->arena, 8);) {
       if (strcmp(places[i].anchor, anchor) != 0 || strcmp(places[i].scope->base, uri) != 0)
         continue;
       for (const struct scope *around = places[i].scope; around; around = around->outer)
@@ -201,6 +201,7 @@ const struct ng_json *ng_referred(struct ng_compiler *compiler, const struct ng_
                     place_count(compiler), sizeof *place, by_place);
   const struct ng_json *target = place ? resolve(compiler, place->scope, reference->text) : NULL;
   if (!target)
-    ng_give_up(compiler->arena, reference, "$ref %.60s is not in this schema", reference->text);
+    ng_schema_unsupported(compiler->arena, reference, "$ref %.60s is not in this schema",
+                          reference->text);
   return target;
 }

@@ -31,7 +31,7 @@ struct ng_tree_node {
   bool written;     /* as a member of the fitted text */
   bool left_out;    /* of the fitted text, as it must be again once the text after it is settled */
   bool claimed;     /* the model wrote the same scalar again, for a supplied key */
-  uint8_t attempts; /* the strictest ng_gap_kind that it has been asked for with */
+  uint8_t attempts; /* the strictest ng_hole_kind that it has been asked for with */
   uint32_t earlier; /* the node of what the model wrote here before it was asked again */
 };
 

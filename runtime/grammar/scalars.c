@@ -31,9 +31,9 @@ static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte,
 enum { ESCAPE_BYTES = 6 }; /* \uXXXX */
 
 /* The UTF-16 units that the start of a \u escape may become. */
-static bool read_unit(const char *text, size_t size, struct ng_codes *units) {
+static bool read_unit(const char *text, size_t size, struct ng_code_range *units) {
   static const char hex[] = "0123456789abcdefABCDEF";
-  *units = (struct ng_codes){0, 0xFFFF};
+  *units = (struct ng_code_range){0, 0xFFFF};
   for (size_t at = 2; at < size && at < ESCAPE_BYTES; at++) {
     const char *digit = text[at] ? strchr(hex, text[at]) : NULL;
     if (!digit)
@@ -45,14 +45,14 @@ static bool read_unit(const char *text, size_t size, struct ng_codes *units) {
   return (size < 1 || text[0] == '\\') && (size < 2 || text[1] == 'u');
 }
 
-static bool intersect(struct ng_codes *codes, uint32_t first, uint32_t last) {
+static bool intersect(struct ng_code_range *codes, uint32_t first, uint32_t last) {
   codes->first = codes->first > first ? codes->first : first;
   codes->last = codes->last < last ? codes->last : last;
   return codes->first <= codes->last;
 }
 
 /* These two find the codes that a character may still become. */
-static enum progress read_escape(const char *text, size_t size, struct ng_codes *codes) {
+static enum progress read_escape(const char *text, size_t size, struct ng_code_range *codes) {
   static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
   if (size == 2 && text[1] != 'u') {
     const char *name = text[1] ? strchr(names, text[1]) : NULL;
@@ -63,51 +63,51 @@ static enum progress read_escape(const char *text, size_t size, struct ng_codes 
     return REFUSED;
   if (codes->first < 0xD800 || codes->first > 0xDFFF)
     return size == ESCAPE_BYTES ? COMPLETE : PARTIAL;
-  struct ng_codes low = {0xDC00, 0xDFFF};
+  struct ng_code_range low = {0xDC00, 0xDFFF};
   if (!ng_is_high_surrogate(codes->first) ||
       (size > ESCAPE_BYTES && !read_unit(text + ESCAPE_BYTES, size - ESCAPE_BYTES, &low)) ||
       !intersect(&low, 0xDC00, 0xDFFF))
     return REFUSED;
-  *codes = (struct ng_codes){ng_join_surrogates(codes->first, low.first),
-                             ng_join_surrogates(codes->last, low.last)};
+  *codes = (struct ng_code_range){ng_join_surrogates(codes->first, low.first),
+                                  ng_join_surrogates(codes->last, low.last)};
   return size == 2 * (size_t)ESCAPE_BYTES ? COMPLETE : PARTIAL;
 }
 
-static enum progress read_raw(const char *text, size_t size, struct ng_codes *codes) {
+static enum progress read_raw(const char *text, size_t size, struct ng_code_range *codes) {
   static const uint32_t lowest[] = {[2] = 0x80, 0x800, 0x10000};
   int32_t code = ng_utf8_decode(text, size).code;
-  *codes = (struct ng_codes){(uint32_t)code, (uint32_t)code};
+  *codes = (struct ng_code_range){(uint32_t)code, (uint32_t)code};
   if (code != NG_UTF8_CUT)
     return code >= ' ' ? COMPLETE : REFUSED;
   size_t length = ng_utf8_length((uint8_t)*text);
   uint32_t first = (uint8_t)*text & 0x7FU >> length;
   for (size_t at = 1; at < length; at++)
     first = first << 6 | (at < size ? (uint8_t)text[at] & 0x3FU : 0);
-  *codes = (struct ng_codes){first > lowest[length] ? first : lowest[length],
-                             first + (1U << 6 * (length - size)) - 1};
+  *codes = (struct ng_code_range){first > lowest[length] ? first : lowest[length],
+                                  first + (1U << 6 * (length - size)) - 1};
   return PARTIAL;
 }
 
 /* Under a pattern, an escape is provisional unless it may be of something that JSON must escape: a
  * model that wants a new line where a digit is due should not be led into \u0030. */
-static uint16_t follow_escape(struct ng_frame *frame, struct ng_codes codes, enum progress progress,
-                              struct ng_lengths room) {
-  static const struct ng_codes escaped[] = {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
-  const struct ng_automaton *automaton = frame->form->automaton;
+static uint16_t follow_escape(struct ng_frame *frame, struct ng_code_range codes,
+                              enum progress progress, struct ng_lengths room) {
+  static const struct ng_code_range escaped[] = {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
+  const struct ng_dfa *automaton = frame->form->automaton;
   frame->provisional = progress == PARTIAL;
   for (size_t i = 0; i < sizeof escaped / sizeof *escaped; i++) {
-    struct ng_codes both = codes;
+    struct ng_code_range both = codes;
     if (intersect(&both, escaped[i].first, escaped[i].last) &&
-        ng_follow(automaton, frame->state, both, room) != NG_NEVER)
+        ng_dfa_step(automaton, frame->state, both, room) != NG_UNREACHABLE)
       frame->provisional = false;
   }
   if (progress == PARTIAL && codes.first <= 0xD800 && codes.last >= 0xD800) /* or a pair */
     codes.last = NG_LAST_CODE;
-  return ng_follow(automaton, frame->state, codes, room);
+  return ng_dfa_step(automaton, frame->state, codes, room);
 }
 
 static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
-  const struct ng_form *form = frame->form;
+  const struct ng_alternative *form = frame->form;
   if (frame->phase != NG_OPEN) {
     frame->character = (uint32_t)size;
     return frame->phase++ == NG_FRESH && text[size - 1] == '"';
@@ -118,7 +118,7 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
     return frame->count >= form->least &&
            (!form->automaton || !form->automaton->distance[frame->state]);
   }
-  struct ng_codes codes;
+  struct ng_code_range codes;
   size_t length = size - frame->character, count = frame->count + 1;
   struct ng_lengths room = {form->least > count ? form->least - count : 0, form->most - count};
   enum progress progress = (*character == '\\' ? read_escape : read_raw)(character, length, &codes);
@@ -128,13 +128,13 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
   if (form->automaton && *character == '\\')
     next = follow_escape(frame, codes, progress, room);
   else if (form->automaton)
-    next = ng_follow(form->automaton, frame->state, codes, room);
+    next = ng_dfa_step(form->automaton, frame->state, codes, room);
   if (progress == COMPLETE) {
     frame->count++;
     frame->character = (uint32_t)size;
     frame->state = next;
   }
-  return next != NG_NEVER;
+  return next != NG_UNREACHABLE;
 }
 
 static bool step_number(struct ng_frame *frame, const char *text, size_t size) {
@@ -153,7 +153,7 @@ bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size,
 }
 
 bool ng_is_whole(const struct ng_frame *frame, const char *text, size_t size) {
-  const struct ng_form *form = frame->form;
+  const struct ng_alternative *form = frame->form;
   text += frame->start;
   size -= frame->start;
   if (form->type == NG_JSON_NULL || frame->phase == NG_IN_KEY)
@@ -165,7 +165,7 @@ bool ng_is_whole(const struct ng_frame *frame, const char *text, size_t size) {
 }
 
 size_t ng_bytes_left(const struct ng_frame *frame, const char *text, size_t size) {
-  const struct ng_form *form = frame->form;
+  const struct ng_alternative *form = frame->form;
   size_t left = SIZE_MAX;
   if (ng_is_whole(frame, text, size))
     return 0;

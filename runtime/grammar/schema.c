@@ -36,15 +36,16 @@ const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *s
                                  const char *name, enum ng_json_type type) {
   static const char *const types[] = {"null",     "true or false", "a number",
                                       "a string", "an array",      "an object"};
-  const struct ng_json *value = ng_spend(arena, schema->size) ? ng_json_get(schema, name) : NULL;
+  const struct ng_json *value =
+      ng_arena_spend(arena, schema->size) ? ng_json_get(schema, name) : NULL;
   return !value || value->type == type
              ? value
-             : ng_refuse(arena, value, "%s must be %s", name, types[type]);
+             : ng_schema_error(arena, value, "%s must be %s", name, types[type]);
 }
 
 const struct ng_parts *ng_with(struct ng_arena *arena, const struct ng_json *schema,
                                const struct ng_parts *rest) {
-  struct ng_parts *parts = schema ? ng_take(arena, 1, sizeof *parts) : NULL;
+  struct ng_parts *parts = schema ? ng_arena_alloc(arena, 1, sizeof *parts) : NULL;
   if (!parts)
     return rest;
   *parts = (struct ng_parts){.schema = schema, .next = rest};
@@ -60,10 +61,10 @@ static bool same_parts(const struct ng_parts *a, const struct ng_parts *b) {
 static struct ng_job *job_for(struct ng_compiler *compiler, const struct ng_parts *parts) {
   size_t hash = parts ? ng_mix(0, parts->schema->offset) % NG_BUCKETS : 0;
   struct ng_job **bucket = &compiler->buckets[hash], *job;
-  for (job = *bucket; job && ng_spend(compiler->arena, 4); job = job->next_in_bucket)
+  for (job = *bucket; job && ng_arena_spend(compiler->arena, 4); job = job->next_in_bucket)
     if (same_parts(job->parts, parts))
       return job;
-  if (!(job = ng_take(compiler->arena, 1, sizeof *job)))
+  if (!(job = ng_arena_alloc(compiler->arena, 1, sizeof *job)))
     return NULL;
   *job = (struct ng_job){.parts = parts, .previous = compiler->last, .next_in_bucket = *bucket};
   *(compiler->last ? &compiler->last->next : &compiler->first) = job;
@@ -85,12 +86,12 @@ void ng_expect_values(struct ng_compiler *compiler, const struct ng_json *proper
 bool ng_check_schema(struct ng_compiler *compiler, const struct ng_json *schema) {
   struct ng_arena *arena = compiler->arena;
   if (schema->type != NG_JSON_OBJECT && schema->type != NG_JSON_BOOLEAN)
-    ng_refuse(arena, schema, "a schema must be an object, true or false");
-  for (const struct ng_json *member = schema->first; member && ng_spend(arena, 16);
+    ng_schema_error(arena, schema, "a schema must be an object, true or false");
+  for (const struct ng_json *member = schema->first; member && ng_arena_spend(arena, 16);
        member = member->next)
     if (ng_is_listed(member->key, "contains $dynamicRef $recursiveRef")) {
       if (!compiler->tolerant)
-        ng_give_up(arena, member, "the keyword %s is not supported", member->key);
+        ng_schema_unsupported(arena, member, "the keyword %s is not supported", member->key);
       return compiler->relaxed = true;
     }
   return false;
@@ -115,7 +116,7 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
     return;
   }
   if (!*arena->error)
-    arena->place = schema->offset;
+    arena->offset = schema->offset;
   ng_check_schema(compiler, schema);
   if (ng_json_is_true(ng_json_get(schema, "nullable"))) /* OpenAPI's */
     merge(compiler, path, ng_of_type(arena, "null"), owner, rest);
@@ -138,20 +139,21 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
 }
 
 static void add_forms(struct ng_compiler *compiler, const struct path *path) {
-  for (struct ng_form *form = ng_make_forms(compiler, path->parts), *next; form; form = next) {
+  for (struct ng_alternative *form = ng_make_forms(compiler, path->parts), *next; form;
+       form = next) {
     next = form->next;
     form->branch = path->branch;
     form->next = path->job->rule.first;
     path->job->rule.first = form;
     if (++path->job->choices > NG_MAX_CHOICES)
-      ng_give_up(compiler->arena, NULL, "a value has more than the limit of %d choices",
-                 NG_MAX_CHOICES);
+      ng_schema_unsupported(compiler->arena, NULL, "a value has more than the limit of %d choices",
+                            NG_MAX_CHOICES);
   }
 }
 
 static void choose_one(struct ng_compiler *compiler, struct path path, const struct agenda *agenda,
                        const struct ng_json *taken) {
-  struct ng_branch *branch = ng_take(compiler->arena, 1, sizeof *branch);
+  struct ng_branch *branch = ng_arena_alloc(compiler->arena, 1, sizeof *branch);
   if (!branch)
     return;
   *branch = (struct ng_branch){agenda->json, taken, path.branch};
@@ -162,7 +164,7 @@ static void choose_one(struct ng_compiler *compiler, struct path path, const str
 
 static void exclude_next(struct ng_compiler *compiler, struct path path, struct agenda later) {
   const struct ng_conflict *conflict = later.conflicts;
-  while (conflict && conflict->taken != later.json && ng_spend(compiler->arena, 1))
+  while (conflict && conflict->taken != later.json && ng_arena_spend(compiler->arena, 1))
     conflict = conflict->next;
   later.conflicts = conflict ? conflict->next : NULL;
   if (conflict)
@@ -173,9 +175,9 @@ static void exclude_next(struct ng_compiler *compiler, struct path path, struct 
 
 static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda) {
   if (path.depth++ > MAX_PARTS)
-    ng_give_up(compiler->arena, NULL, "more than the limit of %d schemas apply to one value",
-               MAX_PARTS);
-  if (!ng_spend(compiler->arena, 64 + path.depth))
+    ng_schema_unsupported(compiler->arena, NULL,
+                          "more than the limit of %d schemas apply to one value", MAX_PARTS);
+  if (!ng_arena_spend(compiler->arena, 64 + path.depth))
     return;
   if (!agenda) {
     add_forms(compiler, &path);
@@ -208,15 +210,15 @@ static void expand(struct ng_compiler *compiler, struct path path, const struct 
 }
 
 static bool is_name(const struct ng_rule *names, const struct ng_literal *key) {
-  for (const struct ng_form *form = names->first; form; form = form->next)
-    if (form->type == NG_JSON_NULL
-            ? ng_find_literal(form, key->text) != NULL
-            : ng_admits(form, key->json) && !ng_is_excepted(form, key->text, strlen(key->text)))
+  for (const struct ng_alternative *form = names->first; form; form = form->next)
+    if (form->type == NG_JSON_NULL ? ng_find_literal(form, key->text) != NULL
+                                   : ng_alternative_allows(form, key->json) &&
+                                         !ng_is_excepted(form, key->text, strlen(key->text)))
       return true;
   return false;
 }
 
-static bool is_possible_object(struct ng_form *form) {
+static bool is_possible_object(struct ng_alternative *form) {
   size_t open = 0, required = 0;
   form->barred = (struct ng_key_set){0};
   for (size_t key = 0; key < form->count; key++) {
@@ -229,23 +231,23 @@ static bool is_possible_object(struct ng_form *form) {
     open += possible;
     required += ng_has_key(&form->required, key);
   }
-  for (const struct ng_others *others = form->others; others; others = others->next)
+  for (const struct ng_extra_members *others = form->others; others; others = others->next)
     if (others->key->possible && others->value->possible)
       open = SIZE_MAX;
   return required <= form->most && form->least <= open;
 }
 
 /* Whether a finite value has this form, as far as that is known of its parts. */
-static bool is_possible(struct ng_form *form) {
-  const struct ng_automaton *automaton = form->automaton;
+static bool is_possible(struct ng_alternative *form) {
+  const struct ng_dfa *automaton = form->automaton;
   if (form->unwritten || form->least > form->most)
     return false;
   switch (form->type) {
   case NG_JSON_NUMBER:
     return !ng_range_is_empty(form->range);
   case NG_JSON_STRING:
-    return !automaton || (*automaton->distance != NG_NEVER && *automaton->distance <= form->most &&
-                          *automaton->longest >= form->least);
+    return !automaton || (*automaton->distance != NG_UNREACHABLE &&
+                          *automaton->distance <= form->most && *automaton->longest >= form->least);
   case NG_JSON_ARRAY:
     for (size_t i = 0; i < form->least && i <= form->prefix_count; i++)
       if (!ng_item_rule(form, i)->possible)
@@ -262,8 +264,8 @@ static void find_possible(struct ng_compiler *compiler) {
   for (bool changed = true; changed && !*compiler->arena->error;) {
     changed = false;
     for (struct ng_job *job = compiler->last; job; job = job->previous)
-      for (struct ng_form *form = job->rule.first;
-           form && ng_spend(compiler->arena, 64 + form->count); form = form->next)
+      for (struct ng_alternative *form = job->rule.first;
+           form && ng_arena_spend(compiler->arena, 64 + form->count); form = form->next)
         if (is_possible(form) && !form->possible)
           changed = job->rule.possible = form->possible = true;
   }
@@ -323,7 +325,7 @@ static const struct ng_rule *compile(struct ng_compiler *compiler, const struct 
 /* A property that may have valid values, of which none can be written; or NULL. */
 static const struct ng_json *find_unwritten(const struct ng_compiler *compiler) {
   for (const struct ng_job *job = compiler->last; job; job = job->previous)
-    for (const struct ng_form *form = job->rule.first; form; form = form->next)
+    for (const struct ng_alternative *form = job->rule.first; form; form = form->next)
       if (job->property && !job->rule.possible && form->unwritten)
         return job->property;
   return NULL;
@@ -331,7 +333,7 @@ static const struct ng_json *find_unwritten(const struct ng_compiler *compiler) 
 
 /* A required property that no value satisfies, in one of the rule's objects; or NULL. */
 static const struct ng_literal *find_unsatisfied(const struct ng_rule *rule) {
-  for (const struct ng_form *form = rule->first; form; form = form->next)
+  for (const struct ng_alternative *form = rule->first; form; form = form->next)
     for (size_t key = 0; form->type == NG_JSON_OBJECT && key < form->count; key++)
       if (ng_has_key(&form->required, key) && !form->literals[key].value->possible)
         return &form->literals[key];
@@ -341,10 +343,11 @@ static const struct ng_literal *find_unsatisfied(const struct ng_rule *rule) {
 static void refuse_empty(struct ng_compiler *compiler, const struct ng_json *schema,
                          const char *what, const char *name) {
   if (compiler->unwritten && !compiler->writes_all)
-    ng_give_up(compiler->arena, schema,
-               "no value satisfies %s%.60s, or only by failing %s, which is not supported", what,
-               name, compiler->unwritten);
-  ng_refuse(compiler->arena, schema, "no value satisfies %s%.60s", what, name);
+    ng_schema_unsupported(
+        compiler->arena, schema,
+        "no value satisfies %s%.60s, or only by failing %s, which is not supported", what, name,
+        compiler->unwritten);
+  ng_schema_error(compiler->arena, schema, "no value satisfies %s%.60s", what, name);
 }
 
 /* An optional property that no value satisfies is never written. A required one leaves its object
@@ -405,8 +408,8 @@ const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_
   /* The schema's document does not last, so its text is kept for ng_find_invalid. */
   struct ng_buffer text = {0};
   ng_json_write(&text, schema);
-  const char *kept = ng_keep(arena, &text);
-  struct ng_rule *checked = ng_take(arena, 1, sizeof *checked);
+  const char *kept = ng_arena_keep(arena, &text);
+  struct ng_rule *checked = ng_arena_alloc(arena, 1, sizeof *checked);
   if (checked)
     *checked = (struct ng_rule){rule->first, true, kept};
   return checked;

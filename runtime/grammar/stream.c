@@ -124,7 +124,7 @@ static void learn_gap(struct ng_stream *stream, char punctuation, size_t size) {
 static bool step(struct ng_stream *stream, char byte) {
   struct ng_stream_state *now = &stream->now;
   struct ng_matcher *matcher = &stream->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   bool within_fence = now->fence && now->fence != BARE_FENCE && fence[now->fence];
   bool fenced = step_fence(stream, byte);
   if (!fenced && (within_fence || !ng_matcher_step(matcher, byte)))
@@ -170,7 +170,7 @@ bool ng_stream_try(struct ng_stream *stream, const char *bytes, size_t size) {
 static bool is_in_plain_string(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
     const struct ng_frame *frame = ng_live(matcher, i);
-    const struct ng_form *form = frame->form;
+    const struct ng_alternative *form = frame->form;
     if (form->type != NG_JSON_STRING || form->automaton || form->exceptions || frame->may_repeat ||
         frame->character != matcher->now.text)
       return false;
@@ -214,10 +214,10 @@ void ng_stream_rewind(struct ng_stream *stream, size_t compact) {
   free(raw.data);
 }
 
-void ng_stream_lay_out(const struct ng_stream *stream, const char *text, size_t end,
-                       struct ng_buffer *out) {
-  const struct ng_progress *now = &stream->matcher.now;
-  struct ng_json_place place = {.quoted = now->quoted, .escaped = now->escaped};
+void ng_stream_format(const struct ng_stream *stream, const char *text, size_t end,
+                      struct ng_buffer *out) {
+  const struct ng_matcher_state *now = &stream->matcher.now;
+  struct ng_json_cursor place = {.quoted = now->quoted, .escaped = now->escaped};
   bool spaced = now->blanks;
   for (size_t at = now->text; at < end; at++) {
     if (at && !place.quoted && !spaced && ng_is_among(text[at - 1], gap_kinds) && text[at] != '}') {

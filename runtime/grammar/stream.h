@@ -52,7 +52,7 @@ void ng_stream_free(struct ng_stream *stream);
 /* A stream and its matcher as they were, for taking back bytes that have not been committed. */
 struct ng_stream_mark {
   struct ng_stream_state state;
-  struct ng_progress progress;
+  struct ng_matcher_state progress;
 };
 
 static inline struct ng_stream_mark ng_stream_mark(const struct ng_stream *stream) {
@@ -83,7 +83,7 @@ size_t ng_stream_raw_offset(const struct ng_stream *stream, size_t compact);
 
 /* `text` is compact JSON that starts with the stream's own. Appends the rest of it, up to `end`,
  * with the white space that the model has been using. */
-void ng_stream_lay_out(const struct ng_stream *stream, const char *text, size_t end,
-                       struct ng_buffer *out);
+void ng_stream_format(const struct ng_stream *stream, const char *text, size_t end,
+                      struct ng_buffer *out);
 
 #endif

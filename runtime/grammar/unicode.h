@@ -12,7 +12,7 @@
  * value above NG_RUN_LENGTH_BITS bits of length. Where those bits are 0, the length follows in
  * LEB128. */
 enum { NG_RUN_LENGTH_BITS = 3 };
-struct ng_runs {
+struct ng_rle_table {
   const uint8_t *bytes;
   size_t size;
 };
@@ -24,8 +24,8 @@ struct ng_folding {
 };
 
 struct ng_unicode {
-  struct ng_runs categories;
-  struct ng_runs pictographs; /* 1 for Extended_Pictographic */
+  struct ng_rle_table categories;
+  struct ng_rle_table pictographs; /* 1 for Extended_Pictographic */
   const struct ng_folding *foldings;
   size_t folding_count;
 };

@@ -79,7 +79,7 @@ static enum verdict apply_to_child(struct check check, const struct ng_json *sch
 
 static enum verdict check_count(const struct check *check, size_t count, const char *least,
                                 const char *most) {
-  struct ng_form form = {0};
+  struct ng_alternative form = {0};
   ng_read_counts(check->compiler->arena, &(struct ng_parts){.schema = check->schema}, &form, least,
                  most);
   return verdict_of(count >= form.least && count <= form.most);
@@ -97,7 +97,7 @@ static enum verdict check_string(const struct check *check) {
   const struct ng_json *string = check->value, *pattern = keyword(check, "pattern", NG_JSON_STRING);
   const char *format = ng_format_pattern(ng_json_get(check->schema, "format"));
   size_t length = 0;
-  for (size_t at = 0; at < string->size && ng_spend(arena, 1); length++)
+  for (size_t at = 0; at < string->size && ng_arena_spend(arena, 1); length++)
     at += ng_utf8_decode(string->text + at, string->size - at).size;
   enum verdict verdict = check_count(check, length, "minLength", "maxLength");
   if (pattern)
@@ -108,7 +108,7 @@ static enum verdict check_string(const struct check *check) {
 static enum verdict check_number(const struct check *check, bool integer) {
   struct ng_arena *arena = check->compiler->arena;
   const struct ng_json *number = check->value;
-  struct ng_form form = {0};
+  struct ng_alternative form = {0};
   size_t reserve = ng_begin_attempt(arena);
   ng_read_number(arena, &(struct ng_parts){.schema = check->schema}, &form, integer);
   if (ng_end_attempt(arena, reserve) || *arena->error)
@@ -151,9 +151,9 @@ static enum verdict check_listed(const struct check *check) {
 
 static enum verdict check_unique(const struct check *check) {
   struct ng_arena *arena = check->compiler->arena;
-  uint64_t *hashes = ng_take(arena, check->value->size, sizeof *hashes);
+  uint64_t *hashes = ng_arena_alloc(arena, check->value->size, sizeof *hashes);
   size_t count = 0;
-  for (const struct ng_json *item = check->value->first; item && ng_spend(arena, count);
+  for (const struct ng_json *item = check->value->first; item && ng_arena_spend(arena, count);
        item = item->next, count++) {
     hashes[count] = ng_literal_of(arena, item).hash;
     for (size_t i = 0; i < count; i++)
@@ -164,7 +164,7 @@ static enum verdict check_unique(const struct check *check) {
 }
 
 static enum verdict check_contains(struct check check, const struct ng_json *schema) {
-  struct ng_form bounds = {.least = !keyword(&check, "minContains", NG_JSON_NUMBER)};
+  struct ng_alternative bounds = {.least = !keyword(&check, "minContains", NG_JSON_NUMBER)};
   ng_read_counts(check.compiler->arena, &(struct ng_parts){.schema = check.schema}, &bounds,
                  "minContains", "maxContains");
   bool *evaluated = check.evaluated;
@@ -197,7 +197,7 @@ static enum verdict check_object(const struct check *check) {
   const struct ng_json *object = check->value;
   enum verdict verdict = check_count(check, object->size, "minProperties", "maxProperties");
   for (const struct ng_json *key = first_of(check, "required", NG_JSON_ARRAY);
-       key && ng_spend(check->compiler->arena, object->size); key = key->next)
+       key && ng_arena_spend(check->compiler->arena, object->size); key = key->next)
     verdict =
         both(verdict, verdict_of(key->type == NG_JSON_STRING && ng_json_get(object, key->text)));
   return verdict;
@@ -240,7 +240,8 @@ static enum verdict check_choices(struct check check) {
 
 static enum verdict report(const struct check *check, const struct ng_json *value,
                            enum verdict verdict) {
-  if (verdict != VALID && check->offsets && ng_spend(check->compiler->arena, sizeof value->offset))
+  if (verdict != VALID && check->offsets &&
+      ng_arena_spend(check->compiler->arena, sizeof value->offset))
     ng_buffer_append(check->offsets, &value->offset, sizeof value->offset);
   return verdict;
 }
@@ -258,8 +259,9 @@ static enum verdict apply_to_member(const struct check *check, const struct ng_j
                                     size_t index) {
   struct ng_arena *arena = check->compiler->arena;
   const struct ng_json *properties = keyword(check, "properties", NG_JSON_OBJECT);
-  const struct ng_json *declared =
-      properties && ng_spend(arena, properties->size) ? ng_json_get(properties, member->key) : NULL;
+  const struct ng_json *declared = properties && ng_arena_spend(arena, properties->size)
+                                       ? ng_json_get(properties, member->key)
+                                       : NULL;
   struct ng_json name = name_of(member);
   struct check of_name = {check->compiler, ng_json_get(check->schema, "propertyNames"), &name,
                           check->offsets, .depth = check->depth};
@@ -289,7 +291,7 @@ static enum verdict apply_to_children(const struct check *check,
   }
   enum verdict verdict = VALID;
   size_t index = 0;
-  for (const struct ng_json *child = check->value->first; child && ng_spend(arena, 8);
+  for (const struct ng_json *child = check->value->first; child && ng_arena_spend(arena, 8);
        child = child->next, index++) {
     if (check->value->type == NG_JSON_OBJECT)
       verdict = both(verdict, apply_to_member(check, child, index));
@@ -319,7 +321,7 @@ static enum verdict validate(struct check check) {
       (value->type == NG_JSON_NULL && ng_json_is_true(ng_json_get(schema, "nullable"))))
     return VALID;
   if (schema->type != NG_JSON_OBJECT || check.depth++ == MAX_DEPTH || is_circular(&check) ||
-      !ng_spend(arena, 64 + 16 * schema->size))
+      !ng_arena_spend(arena, 64 + 16 * schema->size))
     return report(&check, value, ng_json_is_false(schema) ? INVALID : UNKNOWN);
   const struct check current = check;
   check.outer = &current;
@@ -327,7 +329,7 @@ static enum verdict validate(struct check check) {
       schema, value->type == NG_JSON_ARRAY ? "unevaluatedItems" : "unevaluatedProperties");
   size_t children = value->first ? value->size : 0;
   bool *outer = check.evaluated;
-  if ((outer || unevaluated) && !(check.evaluated = ng_take(arena, children, sizeof(bool))))
+  if ((outer || unevaluated) && !(check.evaluated = ng_arena_alloc(arena, children, sizeof(bool))))
     return UNKNOWN;
   enum verdict verdict = report(&check, value, both(check_value(&check), check_choices(check)));
   verdict = both(verdict, apply_references(&check));
@@ -347,7 +349,7 @@ void ng_find_invalid(const struct ng_rule *rule, const struct ng_json *value,
   struct ng_arena arena = {0};
   struct ng_json_document schema = ng_json_parse(rule->unenforced, strlen(rule->unenforced));
   struct ng_compiler compiler = {
-      &arena, .derivations = ng_take(&arena, NG_BUCKETS, sizeof(struct ng_derivation *))};
+      &arena, .derivations = ng_arena_alloc(&arena, NG_BUCKETS, sizeof(struct ng_derivation *))};
   if (schema.root && compiler.derivations) {
     ng_index_references(&compiler, schema.root);
     validate((struct check){&compiler, schema.root, value, .offsets = offsets});

@@ -81,7 +81,7 @@ static bool read_token(void *context, int32_t id) {
   ng_emit(reader->decoder, id);
   if (reader->stage == THINKING)
     ng_exempt_thoughts(reader->decoder);
-  return wanted && reader->stage != STOPPED && !ng_is_finished(reader->decoder) &&
+  return wanted && reader->stage != STOPPED && !ng_is_value_finished(reader->decoder) &&
          ng_deliver(reader->decoder, "", 0);
 }
 
@@ -122,7 +122,7 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     decoder->ids.size -= sizeof end;
     state->size = strlen(state->calls = "[]");
   } else {
-    if (ng_is_finished(decoder)) {
+    if (ng_is_value_finished(decoder)) {
       state->calls = matcher->text.data;
       state->size = matcher->now.text;
       ng_emit(decoder, marker("</tool_call>"));
@@ -130,7 +130,7 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     ng_add_id(&conversation->sequence.pending, end);
   }
   float judged = state->calls ? judge(conversation) : 0;
-  told->weakest = ng_weakest(decoder, 0, SIZE_MAX, conversation->offer.schema.tools);
+  told->weakest = ng_lowest_probability(decoder, 0, SIZE_MAX, conversation->offer.schema.tools);
   told->confidence = told->decision = judged < told->weakest ? judged : told->weakest;
   if (state->calls && reader.stage == CALLING)
     tell_calls(conversation, true);

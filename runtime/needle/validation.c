@@ -121,28 +121,31 @@ static bool is_exempt(const struct ng_rule *rule, const struct ng_json *value) {
   struct ng_buffer text = {0};
   bool exempt = value->type < NG_JSON_NUMBER;
   ng_json_write(&text, value);
-  for (const struct ng_form *form = rule->first; form && !text.failed; form = form->next)
-    exempt |= form->type == NG_JSON_NULL ? ng_find_literal(form, text.data) != NULL
-                                         : form->dated && ng_admits(form, value);
+  for (const struct ng_alternative *alternative = rule->first; alternative && !text.failed;
+       alternative = alternative->next)
+    exempt |= alternative->type == NG_JSON_NULL
+                  ? ng_find_literal(alternative, text.data) != NULL
+                  : alternative->dated && ng_alternative_allows(alternative, value);
   free(text.data);
   return exempt;
 }
 
-/* The rule for a child of the value, if the form has such a child. */
-static const struct ng_rule *rule_of(const struct ng_form *form, const struct ng_json *child,
-                                     size_t index) {
+/* The rule for a child of the value, if the alternative has such a child. */
+static const struct ng_rule *rule_of(const struct ng_alternative *alternative,
+                                     const struct ng_json *child, size_t index) {
   struct ng_buffer key = {0};
   if (!child->key)
-    return ng_item_rule(form, index);
+    return ng_item_rule(alternative, index);
   ng_json_quote(&key, child->key, child->key_size);
-  const struct ng_literal *literal = key.failed ? NULL : ng_find_literal(form, key.data);
+  const struct ng_literal *literal = key.failed ? NULL : ng_find_literal(alternative, key.data);
   free(key.data);
   if (literal)
     return literal->value;
   struct ng_json name = {NG_JSON_STRING, .text = child->key, .size = child->key_size};
-  for (const struct ng_others *others = form->others; others; others = others->next)
-    for (const struct ng_form *naming = others->key->first; naming; naming = naming->next)
-      if (naming->type == NG_JSON_NULL || ng_admits(naming, &name))
+  for (const struct ng_extra_members *others = alternative->others; others; others = others->next)
+    for (const struct ng_alternative *key_alternative = others->key->first; key_alternative;
+         key_alternative = key_alternative->next)
+      if (key_alternative->type == NG_JSON_NULL || ng_alternative_allows(key_alternative, &name))
         return others->value;
   return NULL;
 }
@@ -150,13 +153,14 @@ static const struct ng_rule *rule_of(const struct ng_form *form, const struct ng
 static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
                  const struct ng_json *value, const char *heard);
 
-/* False if the form has no place for one of the children. */
-static bool walk_children(struct ng_buffer *out, struct ng_buffer *path, const struct ng_form *form,
-                          const struct ng_json *value, const char *heard) {
+/* False if the alternative has no place for one of the children. */
+static bool walk_children(struct ng_buffer *out, struct ng_buffer *path,
+                          const struct ng_alternative *alternative, const struct ng_json *value,
+                          const char *heard) {
   size_t index = 0, length = path->size;
   for (const struct ng_json *child = value->first; child;
        child = child->next, path->size = length) {
-    const struct ng_rule *rule = rule_of(form, child, index);
+    const struct ng_rule *rule = rule_of(alternative, child, index);
     if (!rule)
       return false;
     ng_json_add_step(path, child, index++);
@@ -176,11 +180,11 @@ static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_
       ng_json_print(out, "%b,", (char *)path->data, path->size);
     return;
   }
-  /* Of the forms that it may have, the one with the least to flag counts. */
-  for (const struct ng_form *form = rule->first; form && fewest && !out->failed;
-       form = form->next) {
+  /* Of the alternatives that it may have, the one with the least to flag counts. */
+  for (const struct ng_alternative *alternative = rule->first;
+       alternative && fewest && !out->failed; alternative = alternative->next) {
     size_t end = out->size;
-    if (form->type == value->type && walk_children(out, path, form, value, heard) &&
+    if (alternative->type == value->type && walk_children(out, path, alternative, value, heard) &&
         out->size - end < fewest) {
       fewest = out->size - end;
       memmove((char *)out->data + start, (char *)out->data + end, fewest);

@@ -41,10 +41,10 @@ static void collect(struct ng_json *json, struct ng_buffer *tools) {
 
 void ng_find_tools(struct ng_arena *arena, struct ng_json *file, struct ng_buffer *tools) {
   if (file->type != NG_JSON_ARRAY && !contents_of(file))
-    ng_refuse(arena, file, "expected a list of tools");
+    ng_schema_error(arena, file, "expected a list of tools");
   collect(file, tools);
   if (tools->failed)
-    ng_refuse(arena, NULL, "out of memory");
+    ng_schema_error(arena, NULL, "out of memory");
 }
 
 static bool is_empty(const struct ng_json *value) {
@@ -73,7 +73,7 @@ static void refuse_key(struct ng_arena *arena, const struct ng_json *member) {
   for (size_t i = 1; i < sizeof known / sizeof *known; i++)
     if (ng_edit_distance(member->key, known[i]) < ng_edit_distance(member->key, nearest))
       nearest = known[i];
-  ng_refuse(arena, member, "unknown key '%.40s'; the nearest is '%s'", member->key, nearest);
+  ng_schema_error(arena, member, "unknown key '%.40s'; the nearest is '%s'", member->key, nearest);
 }
 
 /* Leaves a tool with at most one member for its arguments, and returns it. */
@@ -83,7 +83,7 @@ static struct ng_json *find_arguments(struct ng_arena *arena, struct ng_json *to
     if (!ng_is_listed(member->key, ARGUMENT_KEYS))
       continue;
     if (found && !is_empty(found) && !is_empty(member))
-      ng_refuse(arena, member, "both %s and %s hold its arguments", found->key, member->key);
+      ng_schema_error(arena, member, "both %s and %s hold its arguments", found->key, member->key);
     found = !found || is_empty(found) ? member : found;
   }
   for (struct ng_json **link = &tool->first; *link;) {
@@ -101,10 +101,10 @@ static struct ng_json *find_arguments(struct ng_arena *arena, struct ng_json *to
 
 static struct ng_json *append(struct ng_arena *arena, struct ng_json *container,
                               struct ng_json child, const char *key) {
-  struct ng_json **link = &container->first, *copy = ng_take(arena, 1, sizeof *copy);
+  struct ng_json **link = &container->first, *copy = ng_arena_alloc(arena, 1, sizeof *copy);
   if (!copy)
     return NULL;
-  while (*link && ng_spend(arena, 1))
+  while (*link && ng_arena_spend(arena, 1))
     link = &(*link)->next;
   *copy = child;
   copy->next = NULL;
@@ -175,7 +175,8 @@ static void standardise_parameters(struct ng_arena *arena, struct ng_json *param
       !ng_json_get(parameters, "$ref")) {
     const char *type = ng_standard_type(ng_json_get(parameters, "type"));
     if (type && strcmp(type, "object") == 0)
-      ng_refuse(arena, field, "unknown key '%.40s'; arguments go under 'properties'", field->key);
+      ng_schema_error(arena, field, "unknown key '%.40s'; arguments go under 'properties'",
+                      field->key);
     wrap_fields(arena, parameters);
   }
   ng_standardise(parameters);

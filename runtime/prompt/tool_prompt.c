@@ -63,7 +63,7 @@ static void unescape(struct ng_arena *arena, struct ng_json *function) {
     if (member->type != NG_JSON_STRING)
       continue;
     ng_json_print(&quoted, "\"%s\"", member->text);
-    const char *text = ng_keep(arena, &quoted);
+    const char *text = ng_arena_keep(arena, &quoted);
     member->type = NG_JSON_NUMBER;
     member->text = text ? text : "";
     member->size = strlen(member->text);

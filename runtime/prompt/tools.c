@@ -23,11 +23,11 @@ static const char *snake_name(struct ng_arena *arena, const char *name) {
     char lower = (char)(is_upper(*at) ? *at - 'A' + 'a' : *at);
     ng_buffer_append(&out, strchr("-. ", *at) ? "_" : &lower, 1);
   }
-  return ng_keep(arena, &out);
+  return ng_arena_keep(arena, &out);
 }
 
 static const char *keep_text(struct ng_arena *arena, const char *text, size_t size) {
-  char *copy = ng_take(arena, size + 1, 1);
+  char *copy = ng_arena_alloc(arena, size + 1, 1);
   return copy ? memcpy(copy, text, size) : NULL;
 }
 
@@ -36,8 +36,8 @@ static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct 
   struct ng_buffer text = {0}, call = {0};
   ng_json_write(&text, json);
   ng_json_print(&call, "\"name\":%q,%q", tool->shown, key ? key : "arguments");
-  tool->text = ng_keep(arena, &text);
-  tool->call = ng_keep(arena, &call);
+  tool->text = ng_arena_keep(arena, &text);
+  tool->call = ng_arena_keep(arena, &call);
 }
 
 static const struct ng_json *find_parameters(const struct ng_json *tool) {
@@ -53,7 +53,7 @@ static void name_in_error(struct ng_arena *arena, const char *name) {
   char cause[sizeof arena->error];
   memcpy(cause, arena->error, sizeof cause);
   *arena->error = 0;
-  ng_refuse(arena, NULL, "tool %.40s: %s", name, cause);
+  ng_schema_error(arena, NULL, "tool %.40s: %s", name, cause);
 }
 
 static void read_tool(struct ng_toolset *set, struct ng_json *json, struct ng_call_style style) {
@@ -61,8 +61,8 @@ static void read_tool(struct ng_toolset *set, struct ng_json *json, struct ng_ca
   struct ng_tool *tool = &set->tools[set->count];
   struct ng_json *name = (struct ng_json *)ng_json_get(json, "name");
   if (!name || name->type != NG_JSON_STRING || !name->size || strlen(name->text) != name->size) {
-    ng_refuse(arena, json, "tool %d of the list must be an object with a name",
-              (int)set->count + 1);
+    ng_schema_error(arena, json, "tool %d of the list must be an object with a name",
+                    (int)set->count + 1);
     return;
   }
   tool->name = keep_text(arena, name->text, name->size);
@@ -70,7 +70,7 @@ static void read_tool(struct ng_toolset *set, struct ng_json *json, struct ng_ca
     return;
   for (size_t i = 0; i < set->count; i++)
     if (strcmp(set->tools[i].shown, tool->shown) == 0)
-      ng_refuse(arena, name, "two tools have the name %.60s", tool->shown);
+      ng_schema_error(arena, name, "two tools have the name %.60s", tool->shown);
   name->text = tool->shown;
   name->size = strlen(tool->shown);
   if (*arena->error)
@@ -92,8 +92,8 @@ bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
     ng_find_tools(arena, document.root, &list);
   size_t count = list.size / sizeof(struct ng_json *);
   if (count > MAX_TOOLS)
-    ng_refuse(arena, document.root, "there are more than the limit of %d tools", MAX_TOOLS);
-  set->tools = ng_take(arena, count, sizeof *set->tools);
+    ng_schema_error(arena, document.root, "there are more than the limit of %d tools", MAX_TOOLS);
+  set->tools = ng_arena_alloc(arena, count, sizeof *set->tools);
   for (size_t i = 0; i < count && !*arena->error; i++)
     read_tool(set, ((struct ng_json **)list.data)[i], style);
   free(list.data);
@@ -105,7 +105,7 @@ bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
 bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {
   struct ng_arena *arena = &set->arena;
   struct ng_json_document document = ng_read_schema(arena, text, size);
-  if (document.root && (set->tools = ng_take(arena, 1, sizeof *set->tools))) {
+  if (document.root && (set->tools = ng_arena_alloc(arena, 1, sizeof *set->tools))) {
     const struct ng_json *title = ng_json_get(document.root, "title");
     bool titled = title && title->type == NG_JSON_STRING && *title->text;
     const char *shown = titled ? title->text : "extract";

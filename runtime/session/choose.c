@@ -98,7 +98,7 @@ static void set_bit(uint32_t *mask, int32_t id, bool on) {
 /* Sets the bits of the tokens in these subtrees that the matcher allows. */
 static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_trie_node *node,
                   const struct ng_trie_node *end) {
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   for (; node < end; node += node->size_and_byte >> 8) {
     if (!ng_matcher_step(matcher, (char)node->size_and_byte))
       continue;
@@ -128,7 +128,7 @@ const char *ng_text_of(int32_t id, size_t *size) {
 
 static bool is_allowed(struct ng_chooser *chooser, int32_t id) {
   struct ng_matcher *matcher = &chooser->stream.matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
   bool allowed = ng_matcher_try(matcher, text, size);

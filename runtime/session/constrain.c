@@ -10,10 +10,10 @@ void ng_start_grammar(struct ng_decoder *decoder, const struct ng_rule *rule, bo
   ng_buffer_clear(&constraint->plan_ids);
   ng_buffer_clear(&constraint->fit.prompt);
   ng_buffer_clear(&constraint->fit.tree.nodes);
-  constraint->plan_tokens = constraint->handed_back = 0;
+  constraint->plan_tokens = constraint->resumed_size = 0;
   constraint->furthest = constraint->stalls = 0;
   constraint->trailer = "";
-  constraint->gap = (struct ng_gap){NG_FREE_GAP, NG_ROOT_NODE, 0};
+  constraint->hole = (struct ng_hole){NG_FREE_HOLE, NG_ROOT_NODE, 0};
 }
 
 void ng_free_constraint(struct ng_constraint *constraint) {
@@ -22,27 +22,28 @@ void ng_free_constraint(struct ng_constraint *constraint) {
           constraint->plan_ids.data);
 }
 
-bool ng_assume(struct ng_decoder *decoder, const char *text, size_t size) {
+bool ng_prefill_grammar(struct ng_decoder *decoder, const char *text, size_t size) {
   bool valid = ng_stream_step(ng_stream_of(decoder), text, size) == size;
   ng_stream_commit(ng_stream_of(decoder));
   return valid;
 }
 
-bool ng_is_planned(const struct ng_decoder *decoder) {
+bool ng_is_token_forced(const struct ng_decoder *decoder) {
   const struct ng_constraint *constraint = &decoder->constraint;
   if (!ng_has_plan(constraint))
-    return decoder->chooser.stream.matcher.root && constraint->gap.kind == NG_NO_GAP;
-  return !decoder->chooser.follower.adjust && !(constraint->measures && decoder->needs_logits);
+    return decoder->chooser.stream.matcher.root && constraint->hole.kind == NG_NO_HOLE;
+  return !decoder->chooser.follower.adjust && !(constraint->rescores && decoder->needs_logits);
 }
 
-bool ng_is_finished(const struct ng_decoder *decoder) {
+bool ng_is_value_finished(const struct ng_decoder *decoder) {
   const struct ng_constraint *constraint = &decoder->constraint;
   const struct ng_stream *stream = &decoder->chooser.stream;
   return stream->matcher.root && !ng_has_plan(constraint) &&
-         (constraint->gap.kind == NG_NO_GAP || ng_stream_is_closed(stream));
+         (constraint->hole.kind == NG_NO_HOLE || ng_stream_is_closed(stream));
 }
 
-float ng_weakest(const struct ng_decoder *decoder, size_t start, size_t end, bool of_values) {
+float ng_lowest_probability(const struct ng_decoder *decoder, size_t start, size_t end,
+                            bool of_values) {
   const struct ng_constraint *constraint = &decoder->constraint;
   float weakest = 1;
   for (size_t i = ng_count_tokens(constraint);
@@ -68,7 +69,7 @@ static bool take_own(struct ng_decoder *decoder, int32_t id) {
   bool whole = !rest || (ng_stream_is_closed(stream) && rest <= strlen(constraint->trailer) &&
                          memcmp(text + taken, constraint->trailer, rest) == 0);
   if (!taken || !whole || stream->now.suspect ||
-      (constraint->gap.start && stream->now.watched_has_ended) ||
+      (constraint->hole.start && stream->now.watched_has_ended) ||
       !ng_matcher_can_go_on(&stream->matcher)) {
     ng_stream_restore(stream, &before);
     return false;
@@ -82,19 +83,19 @@ static bool take_own(struct ng_decoder *decoder, int32_t id) {
 static bool is_masked(const struct ng_decoder *decoder) {
   const struct ng_matcher *matcher = &decoder->chooser.stream.matcher;
   size_t start = decoder->constraint.fit.matcher.now.text;
-  if (decoder->constraint.gap.kind != NG_GUIDED_GAP)
-    return decoder->constraint.gap.kind == NG_MASKED_GAP;
+  if (decoder->constraint.hole.kind != NG_GUIDED_HOLE)
+    return decoder->constraint.hole.kind == NG_MASKED_HOLE;
   return matcher->now.text == start ||
          (matcher->now.text == start + 1 && ng_matcher_text(matcher)[start] == '{');
 }
 
-int32_t ng_choose_constrained(struct ng_decoder *decoder) {
+int32_t ng_sample_constrained(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   const struct ng_offsets at = ng_stream_of(decoder)->now.at;
   if (!constraint->tokens.size) /* nothing can be taken back past this first record */
     ng_add_token(constraint,
                  (struct ng_token_record){at.raw, at.compact, ng_count(&decoder->ids), 1, false});
-  if (constraint->tokens.failed || ng_is_finished(decoder))
+  if (constraint->tokens.failed || ng_is_value_finished(decoder))
     return NG_NO_TOKEN;
   if (ng_has_plan(constraint))
     return ng_follow_plan(decoder);

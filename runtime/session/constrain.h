@@ -23,20 +23,21 @@ void ng_free_constraint(struct ng_constraint *constraint);
 
 /* Takes text of the value that was written before the grammar started. Returns whether it is valid.
  */
-bool ng_assume(struct ng_decoder *decoder, const char *text, size_t size);
+bool ng_prefill_grammar(struct ng_decoder *decoder, const char *text, size_t size);
 
 /* Whether the next token is known without a pass of the model. */
-bool ng_is_planned(const struct ng_decoder *decoder);
+bool ng_is_token_forced(const struct ng_decoder *decoder);
 
 /* The next token, which the stream has taken and the caller must emit. NG_CHOOSE_AGAIN means that
  * tokens were taken back instead, and NG_NO_TOKEN that the value is finished or cannot be. */
-int32_t ng_choose_constrained(struct ng_decoder *decoder);
+int32_t ng_sample_constrained(struct ng_decoder *decoder);
 
 /* Whether the value is whole, and nothing can be added to it. */
-bool ng_is_finished(const struct ng_decoder *decoder);
+bool ng_is_value_finished(const struct ng_decoder *decoder);
 
 /* The lowest probability among the tokens that wrote this part of the matcher's text; with
  * `of_values`, only among those within a scalar value. The decoder must have needed logits. */
-float ng_weakest(const struct ng_decoder *decoder, size_t start, size_t end, bool of_values);
+float ng_lowest_probability(const struct ng_decoder *decoder, size_t start, size_t end,
+                            bool of_values);
 
 #endif

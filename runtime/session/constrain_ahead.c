@@ -64,40 +64,41 @@ static void weigh_node(const struct ng_constraint *constraint, struct ng_tree_no
 static bool read_ahead(struct ng_decoder *decoder, const struct ahead *ahead) {
   struct ng_constraint *constraint = &decoder->constraint;
   const struct ng_stream *stream = ng_stream_of(decoder);
-  const struct ng_gap gap = constraint->gap;
+  const struct ng_hole hole = constraint->hole;
   struct ng_tree *tree = &constraint->fit.tree;
   memcpy(tree->nodes.data, ahead->nodes.data, tree->nodes.size = ahead->nodes.size);
   tree->texts.size = ahead->texts_size;
   struct ng_repair source = {ng_buffer_text(&ahead->text, ""),
-                             ng_stream_raw_offset(stream, gap.start),
+                             ng_stream_raw_offset(stream, hole.start),
                              ahead->text.size,
-                             gap.kind == NG_MASKED_GAP ? ahead->text.size : stream->now.settled.raw,
+                             hole.kind == NG_MASKED_HOLE ? ahead->text.size
+                                                         : stream->now.settled.raw,
                              ahead->ended,
                              NG_NO_VALUE,
                              ahead->lists};
-  if (gap.start)
+  if (hole.start)
     source.within =
-        ng_matcher_text(&stream->matcher)[gap.start - 1] == ':' ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;
+        ng_matcher_text(&stream->matcher)[hole.start - 1] == ':' ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;
   uint32_t first = ng_tree_size(tree), value = ahead->text.failed ? 0 : ng_repair(tree, &source);
   for (uint32_t number = first; number < ng_tree_size(tree); number++)
     weigh_node(constraint, ng_node_at(tree, number));
   tree->nodes.failed |= !value;
-  ng_graft(&constraint->fit, gap, value);
-  return !ng_node_at(tree, gap.node)->open;
+  ng_fill_hole(&constraint->fit, hole, value);
+  return !ng_node_at(tree, hole.node)->open;
 }
 
 /* An unfinished value goes back to the model, unless that could only lead to the same refusal. */
 static void fit_for_good(struct ng_constraint *constraint) {
   struct ng_fit *fit = &constraint->fit;
-  for (ng_fit(fit); fit->gap.kind == NG_FREE_GAP && ng_node_at(&fit->tree, fit->innermost)->open;
+  for (ng_fit(fit); fit->hole.kind == NG_FREE_HOLE && ng_node_at(&fit->tree, fit->innermost)->open;
        ng_fit(fit)) {
     size_t size = fit->matcher.now.text;
-    if (size > constraint->handed_back &&
-        (size > fit->written || constraint->gap.start > fit->gap.start)) {
-      constraint->handed_back = size;
+    if (size > constraint->resumed_size &&
+        (size > fit->written || constraint->hole.start > fit->hole.start)) {
+      constraint->resumed_size = size;
       return;
     }
-    ng_close_gap(fit);
+    ng_close_hole(fit);
   }
 }
 
@@ -132,8 +133,8 @@ static bool is_promising(const struct ng_constraint *constraint, const struct ah
     if (count >= (size_t)REPEATS * (*key ? 1 : REPEATS))
       return false;
   }
-  return ng_node_at(tree, constraint->gap.node)->kind == NG_OBJECT_VALUE &&
-         constraint->fit.gap.kind == NG_FREE_GAP;
+  return ng_node_at(tree, constraint->hole.node)->kind == NG_OBJECT_VALUE &&
+         constraint->fit.hole.kind == NG_FREE_HOLE;
 }
 
 /* Lets the model write on from a token that was refused, until the value in hand is whole or more
@@ -152,7 +153,7 @@ static bool write_ahead(struct ng_decoder *decoder, struct ahead *ahead, int32_t
       break;
     if (count <= TOKENS_BETWEEN_FITS || count % TOKENS_BETWEEN_FITS == 0) {
       ng_fit(fit);
-      if (fit->gap.kind == NG_NO_GAP)
+      if (fit->hole.kind == NG_NO_HOLE)
         break;
       if (fit->matcher.now.text + fit->waiting > best) {
         best = fit->matcher.now.text + fit->waiting;

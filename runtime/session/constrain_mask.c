@@ -4,7 +4,7 @@
 /* Steps the stream by the fewest bytes that finish the scalar in hand, or else its container. */
 static bool step_to_end(struct ng_stream *stream, bool closes) {
   struct ng_matcher *matcher = &stream->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   bool in_word = stream->now.in_word;
   if (ng_matcher_finish_scalar(matcher) && (in_word || (closes && !before.quoted)))
     ng_matcher_try_any(matcher, "]},");
@@ -57,7 +57,7 @@ static int32_t step_by_mask(struct ng_decoder *decoder) {
   int32_t id = -1;
   stream->matcher.most_blanks = stream->now.at.compact ? 1 : 0;
   while ((id = ng_choose_allowed(&decoder->chooser)) >= 0 &&
-         decoder->constraint.gap.kind == NG_GUIDED_GAP && says_too_much(id))
+         decoder->constraint.hole.kind == NG_GUIDED_HOLE && says_too_much(id))
     ng_ban(&decoder->chooser, id);
   size_t size = 0;
   const char *text = id >= 0 ? ng_text_of(id, &size) : "";
@@ -74,7 +74,8 @@ int32_t ng_choose_masked(struct ng_decoder *decoder, int32_t id) {
   const char *text = ng_text_of(id, &size);
   stream->matcher.lenient = false;
   bool own = !ng_is_idling(constraint) && ng_stream_try(stream, text, size);
-  bool mended = !own && constraint->gap.kind == NG_MASKED_GAP && step_by_intent(stream, text, size);
+  bool mended =
+      !own && constraint->hole.kind == NG_MASKED_HOLE && step_by_intent(stream, text, size);
   id = own || mended ? id : step_by_mask(decoder);
   if (id < 0)
     return NG_NO_TOKEN;
@@ -82,7 +83,7 @@ int32_t ng_choose_masked(struct ng_decoder *decoder, int32_t id) {
   float chance =
       mended && decoder->needs_logits ? 1 - ng_measure(decoder, id) : ng_measure(decoder, id);
   if (stream->now.watched_has_ended || (mended && ng_matcher_is_whole(&stream->matcher))) {
-    if (constraint->gap.kind == NG_MASKED_GAP)
+    if (constraint->hole.kind == NG_MASKED_HOLE)
       return ng_finish_masked(decoder, &before, chance);
     ng_stream_restore(stream, &before);
     return ng_look_ahead(decoder, id);
@@ -95,6 +96,6 @@ int32_t ng_choose_masked(struct ng_decoder *decoder, int32_t id) {
   ng_buffer_append(&constraint->plan, (const char *)stream->raw.data + before.state.at.raw,
                    stream->raw.size - before.state.at.raw);
   ng_stream_restore(stream, &before);
-  constraint->measures = true;
+  constraint->rescores = true;
   return ng_encode_plan(constraint, 0) ? NG_CHOOSE_AGAIN : NG_NO_TOKEN;
 }

@@ -17,20 +17,20 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
   size_t end = ng_has_plan(constraint) ? smaller(start + size, constraint->plan.size)
                                        : constraint->plan.size;
   constraint->plan_bytes = end;
-  start = start > constraint->plan_known ? start : smaller(constraint->plan_known, end);
+  start = start > constraint->plan_overlap ? start : smaller(constraint->plan_overlap, end);
   stream->matcher.lenient = true;
   if (ng_stream_step(stream, (const char *)constraint->plan.data + start, end - start) <
       end - start)
     return NG_NO_TOKEN;
   if (decoder->chooser.follower.adjust)
     ng_next_logits(&decoder->chooser); /* the follower scores each token by its own row */
-  float chance = constraint->measures ? ng_measure(decoder, id) : 1;
+  float chance = constraint->rescores ? ng_measure(decoder, id) : 1;
   size_t from = ng_token_at(constraint, ng_count_tokens(constraint) - 1)->compact;
   const struct ng_span *spans = constraint->fit.spans.data;
   for (size_t i = 0; i < constraint->fit.spans.size / sizeof *spans; i++)
     if (spans[i].start < stream->now.at.compact && spans[i].end > from)
       chance = ng_lesser(chance, spans[i].chance);
-  ng_commit_token(decoder, &before, chance, constraint->measures || from < before.state.at.compact);
+  ng_commit_token(decoder, &before, chance, constraint->rescores || from < before.state.at.compact);
   return id;
 }
 
@@ -38,7 +38,7 @@ bool ng_encode_plan(struct ng_constraint *constraint, size_t known) {
   const struct ng_buffer *plan = &constraint->plan;
   ng_buffer_clear(&constraint->plan_ids);
   constraint->plan_bytes = constraint->plan_tokens = 0;
-  constraint->plan_known = known;
+  constraint->plan_overlap = known;
   if (plan->size && !plan->failed)
     ng_encode_inside(ng_language.tokenizer, (struct ng_passage){plan->data, plan->size, false},
                      &constraint->plan_ids);
@@ -54,12 +54,12 @@ static void note_overruled(struct ng_constraint *constraint, size_t kept) {
     if (offsets[i] < kept)
       offsets[count++] = offsets[i];
   list->size = count * sizeof *offsets;
-  constraint->measures = false;
+  constraint->rescores = false;
   for (size_t i = 0; i < constraint->fit.spans.size / sizeof *spans; i++) {
     if (!spans[i].overruled || ng_has_offset(list, spans[i].start))
       continue;
     ng_buffer_append(list, &spans[i].start, sizeof(size_t));
-    constraint->measures = true;
+    constraint->rescores = true;
   }
 }
 
@@ -78,24 +78,24 @@ int32_t ng_adopt_fit(struct ng_decoder *decoder) {
   ng_buffer_clear(&constraint->plan_ids);
   constraint->stalls = size > constraint->furthest ? 0 : constraint->stalls + 1;
   constraint->furthest = size > constraint->furthest ? size : constraint->furthest;
-  if (fit->gap.kind == NG_DEAD_END || constraint->stalls > MAX_STALLS ||
+  if (fit->hole.kind == NG_DEAD_END || constraint->stalls > MAX_STALLS ||
       kept < stream->now.settled.compact) {
     /* No reading of the model's text agrees with the schema and with what has been shown. */
-    bool again = constraint->gap.kind == NG_MASKED_GAP && !constraint->gap.start;
-    constraint->gap = (struct ng_gap){NG_MASKED_GAP, NG_ROOT_NODE, 0};
+    bool again = constraint->hole.kind == NG_MASKED_HOLE && !constraint->hole.start;
+    constraint->hole = (struct ng_hole){NG_MASKED_HOLE, NG_ROOT_NODE, 0};
     ng_buffer_append(&constraint->overruled, &(size_t){NG_EVERY_VALUE}, sizeof(size_t));
     if (again)
       return NG_NO_TOKEN;
     constraint->stalls = 0;
     kept = size = stream->now.at.compact;
   } else {
-    constraint->gap = fit->gap;
+    constraint->hole = fit->hole;
     note_overruled(constraint, kept);
   }
-  stream->watched = constraint->gap.start;
+  stream->watched = constraint->hole.start;
   stream->holds = false;
   ng_stream_rewind(stream, kept);
-  stream->holds = constraint->gap.kind && ng_node_at(&fit->tree, constraint->gap.node)->on_trial;
+  stream->holds = constraint->hole.kind && ng_node_at(&fit->tree, constraint->hole.node)->on_trial;
   while (count > 1 && ng_token_at(constraint, count - 1)->raw > stream->raw.size)
     count--;
   constraint->tokens.size = count * sizeof(struct ng_token_record);
@@ -108,6 +108,6 @@ int32_t ng_adopt_fit(struct ng_decoder *decoder) {
     ng_take_back(decoder, last->ids);
   size_t known = stream->raw.size - last->raw;
   ng_buffer_append(&constraint->plan, ng_buffer_text(&stream->raw, "") + last->raw, known);
-  ng_stream_lay_out(stream, text, size, &constraint->plan);
+  ng_stream_format(stream, text, size, &constraint->plan);
   return !stream->raw.failed && ng_encode_plan(constraint, known) ? NG_CHOOSE_AGAIN : NG_NO_TOKEN;
 }

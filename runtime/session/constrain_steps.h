@@ -1,4 +1,4 @@
-/* What the steps of constrain.h share. Those that return int32_t do so as ng_choose_constrained. */
+/* What the steps of constrain.h share. Those that return int32_t do so as ng_sample_constrained. */
 #ifndef NG_CONSTRAIN_STEPS_H
 #define NG_CONSTRAIN_STEPS_H
 

@@ -24,7 +24,7 @@ static int32_t likeliest_among(struct ng_decoder *decoder) {
 static int32_t choose(struct ng_decoder *decoder) {
   if (decoder->among[0] >= 0)
     return likeliest_among(decoder);
-  return decoder->chooser.stream.matcher.root ? ng_choose_constrained(decoder)
+  return decoder->chooser.stream.matcher.root ? ng_sample_constrained(decoder)
                                               : ng_choose(&decoder->chooser);
 }
 
@@ -50,12 +50,12 @@ void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_
   if (chooser->follower.start)
     chooser->follower.start(chooser->follower.user);
   while (going && ng_tokens_left(decoder)) {
-    if (!ng_is_planned(decoder))
+    if (!ng_is_token_forced(decoder))
       ng_step(decoder, ng_tokens_left(decoder) - 1);
     int32_t id = choose(decoder);
     if (id == NG_CHOOSE_AGAIN)
       continue;
-    if (id < 0 && decoder->ending == NG_ENDED_BY_MODEL && !ng_is_finished(decoder))
+    if (id < 0 && decoder->ending == NG_ENDED_BY_MODEL && !ng_is_value_finished(decoder))
       decoder->ending = NG_ENDED_BY_GRAMMAR;
     going = id >= 0 && read(context, id);
   }

@@ -14,19 +14,21 @@ enum { NG_NO_TOKEN = -1, NG_CHOOSE_AGAIN = -2 };
 /* Among the overruled offsets, this stands for the whole of the answer, or of each of its calls. */
 #define NG_EVERY_VALUE SIZE_MAX
 
-/* The state of constrain.h. It starts as all zero. The text so far is in the chooser's stream. */
+/* The state of constrained decoding; constrain.h explains the method and its terms. Zero-initialise
+ * it. The JSON that has been written so far is not here, but in a struct ng_stream. */
 struct ng_constraint {
   struct ng_fit fit;
-  struct ng_gap gap;          /* the value that the model is writing: at first the whole answer */
-  const char *trailer;        /* what is still to follow the value; a token may span both */
-  struct ng_buffer tokens;    /* a record of each token under the grammar */
-  struct ng_buffer overruled; /* size_t: where such values start in the matcher's text */
-  struct ng_buffer plan, plan_ids;
-  size_t plan_bytes, plan_tokens; /* that have been given out */
-  size_t plan_known;              /* bytes at its start that the stream has already */
-  size_t handed_back;             /* the length of the text when the model last went on with it */
-  size_t furthest, stalls;        /* the longest fitted text, and the fits made since that one */
-  bool measures;                  /* the plan overrules a value, so its tokens are weighed anew */
+  struct ng_hole hole;        /* the value that the model is writing: at first the whole answer */
+  const char *trailer;        /* text that must follow the JSON; one token may span both */
+  struct ng_buffer tokens;    /* a struct ng_token_record for each token of the JSON */
+  struct ng_buffer overruled; /* size_t: the offset of each overruled value in the compact text */
+  struct ng_buffer plan, plan_ids; /* the text to force on the model, and its token ids */
+  size_t plan_bytes, plan_tokens;  /* how much of the plan has been emitted */
+  size_t plan_overlap;             /* leading bytes of the plan that the stream already holds */
+  size_t resumed_size; /* the size of the fitted text when the model last resumed an open value */
+  size_t furthest;     /* the size of the longest fitted text so far */
+  size_t stalls;       /* how many plans in a row have not exceeded that size */
+  bool rescores;       /* the plan overrules a value, so its tokens' probabilities are computed */
 };
 
 struct ng_decoder {

@@ -115,14 +115,14 @@ static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *ch
 
 static void draft_from_grammar(struct ng_guesser *guesser, struct ng_stream *stream) {
   struct ng_matcher *matcher = &stream->matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   while (matcher->now.text - before.text < MAX_FORCED_BYTES && ng_matcher_step_forced(matcher))
     continue;
   size_t end = matcher->now.text;
   matcher->now = before;
   ng_buffer_clear(&guesser->forced);
   ng_buffer_clear(&guesser->forced_text);
-  ng_stream_lay_out(stream, ng_matcher_text(matcher), end, &guesser->forced_text);
+  ng_stream_format(stream, ng_matcher_text(matcher), end, &guesser->forced_text);
   const char *text = ng_buffer_text(&guesser->forced_text, "");
   if (*text)
     ng_encode_inside(ng_language.tokenizer, ng_plain(text), &guesser->forced);
@@ -152,7 +152,7 @@ static size_t best_count(const struct ng_guesser *guesser, size_t most) {
 
 size_t ng_draft(struct ng_guesser *guesser, struct ng_chooser *chooser, size_t most) {
   struct ng_matcher *matcher = &chooser->stream.matcher;
-  const struct ng_progress before = matcher->now;
+  const struct ng_matcher_state before = matcher->now;
   guesser->count = guesser->checked = 0;
   most = most < guesser->most ? most : guesser->most;
   if (!most || guesser->seconds == 0)

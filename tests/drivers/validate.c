@@ -43,8 +43,8 @@ static const struct ng_rule *leave_unenforced(struct ng_arena *arena,
                                               const struct ng_json *schema) {
   struct ng_buffer text = {0};
   ng_json_write(&text, schema);
-  const char *kept = ng_keep(arena, &text);
-  struct ng_rule *rule = ng_take(arena, 1, sizeof *rule);
+  const char *kept = ng_arena_keep(arena, &text);
+  struct ng_rule *rule = ng_arena_alloc(arena, 1, sizeof *rule);
   if (rule)
     rule->unenforced = kept;
   return rule;

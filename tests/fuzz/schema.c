@@ -21,9 +21,10 @@ static void fit_answer(const struct ng_rule *rule, const char *text, size_t size
   struct ng_stream stream = {0};
   ng_fit_start(&fit, rule);
   struct ng_repair source = {text, 0, size, 0, size % 2, NG_NO_VALUE, size % 5};
-  ng_graft(&fit, (struct ng_gap){NG_FREE_GAP, NG_ROOT_NODE, 0}, ng_repair(&fit.tree, &source));
+  ng_fill_hole(&fit, (struct ng_hole){NG_FREE_HOLE, NG_ROOT_NODE, 0},
+               ng_repair(&fit.tree, &source));
   ng_fit(&fit);
-  if (fit.gap.kind == NG_NO_GAP) {
+  if (fit.hole.kind == NG_NO_HOLE) {
     CHECK(ng_matcher_is_whole(&fit.matcher));
     check_whole(&fit.matcher);
   }

@@ -34,7 +34,7 @@ void go_deeper(struct jinja *jinja) {
 
 static void *take_memory(struct jinja *jinja, size_t size) {
   spend_on_jinja(jinja, STEP_WORK + size);
-  void *memory = ng_take(&jinja->arena, size, 1);
+  void *memory = ng_arena_alloc(&jinja->arena, size, 1);
   if (!memory)
     fail("out of memory");
   return memory;

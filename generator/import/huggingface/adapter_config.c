@@ -30,7 +30,7 @@ enum { PEFT_DEFAULT = 8, MAX_LORA_RANK = 1 << 14, MAX_PATTERNS = 4096 };
 #define HARMLESS_STARTS "true false gaussian eva orthogonal"
 
 struct module_pattern {
-  const struct ng_automaton *automaton;
+  const struct ng_dfa *automaton;
   struct node value;
 };
 
@@ -64,24 +64,23 @@ static void refuse_others(struct node root) {
                    node.name);
 }
 
-static const struct ng_automaton *try_compile(struct ng_arena *arena, const char *text) {
-  struct ng_patterns patterns = {0};
+static const struct ng_dfa *try_compile(struct ng_arena *arena, const char *text) {
+  struct ng_nfa patterns = {0};
   ng_add_pattern(arena, &patterns, text, strlen(text), false, NULL);
-  return ng_make_automaton(arena, &patterns, 0);
+  return ng_make_dfa(arena, &patterns, 0);
 }
 
 /* A string that chooses modules must match the whole of a name. Returns NULL for a list, and for a
  * regular expression that is beyond our syntax or limits. */
-static const struct ng_automaton *compile_choice(struct node choice) {
+static const struct ng_dfa *compile_choice(struct node choice) {
   if (!has_type(choice, NG_JSON_STRING) || !*json_text(choice))
     return NULL;
   return try_compile(allocate(1, sizeof(struct ng_arena)), format("^(?:%s)$", json_text(choice)));
 }
 
 /* As PEFT has it, a key must match the end of a name, from its start or from after a dot. */
-static const struct ng_automaton *compile(struct ng_arena *arena, struct node item) {
-  const struct ng_automaton *automaton =
-      try_compile(arena, format("^(?:.*\\.)?(?:%s)$", item.name));
+static const struct ng_dfa *compile(struct ng_arena *arena, struct node item) {
+  const struct ng_dfa *automaton = try_compile(arena, format("^(?:.*\\.)?(?:%s)$", item.name));
   if (!automaton)
     fail_on_node(item, "%s", arena->error);
   return automaton;
@@ -98,12 +97,12 @@ static struct patterned read_patterned(struct node usual, struct node map) {
   return patterned;
 }
 
-static bool matches(const struct ng_automaton *automaton, const char *name) {
+static bool matches(const struct ng_dfa *automaton, const char *name) {
   uint16_t state = 0;
-  for (; *name && state != NG_NEVER; name++)
-    state = ng_follow(automaton, state, (struct ng_codes){(uint8_t)*name, (uint8_t)*name},
-                      (struct ng_lengths){0, NG_NEVER});
-  return state != NG_NEVER && !automaton->distance[state];
+  for (; *name && state != NG_UNREACHABLE; name++)
+    state = ng_dfa_step(automaton, state, (struct ng_code_range){(uint8_t)*name, (uint8_t)*name},
+                        (struct ng_lengths){0, NG_UNREACHABLE});
+  return state != NG_UNREACHABLE && !automaton->distance[state];
 }
 
 static struct node value_for(const struct patterned *patterned, const char *module) {

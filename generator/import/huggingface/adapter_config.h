@@ -16,7 +16,7 @@ struct adapter_config {
   struct patterned rank, alpha;
   bool rslora, dora;
   /* From target_modules and exclude_modules, if they are regular expressions that we can match. */
-  const struct ng_automaton *targets, *exclusions;
+  const struct ng_dfa *targets, *exclusions;
 };
 
 /* Fails on a setting that changes the mathematics and is not supported, or that is not known. */
