@@ -7,17 +7,17 @@ static void set_texts(struct scope *scope, const char *list, size_t form, const 
     set_text(scope, element(list, form * count + i), texts[i]);
 }
 
-void set_chat_variables(struct scope *scope, const struct ng_chat_form *chat) {
+void set_chat_variables(struct scope *scope, const struct ng_chat_format *chat) {
   size_t count = 0;
   set_number(scope, "CHAT_STRINGS", 0);
-  set_number(scope, "CHAT_WAYS", NG_CHAT_WAYS);
-  for (const struct ng_chat_form *form = chat; form; form = form->switched, count++) {
+  set_number(scope, "CHAT_MODES", NG_TEXT_MODES);
+  for (const struct ng_chat_format *form = chat; form; form = form->switched, count++) {
     set_texts(scope, "CHAT_STRING", count, form->strings, NG_CHAT_STRINGS);
     set_texts(scope, "TOOL_STRING", count, form->tool_strings, NG_TOOL_STRINGS);
     set_texts(scope, "CHAT_WORD", count, form->words, NG_CHAT_WORDS);
-    for (size_t i = 0; i < NG_CHAT_WAYS; i++)
-      set_number(scope, element("CHAT_WAY", count * NG_CHAT_WAYS + i), form->ways[i]);
-    set_number(scope, element("CHAT_HABITS", count), form->habits);
+    for (size_t i = 0; i < NG_TEXT_MODES; i++)
+      set_number(scope, element("CHAT_MODE", count * NG_TEXT_MODES + i), form->modes[i]);
+    set_number(scope, element("CHAT_FLAGS", count), form->flags);
     set_number(scope, element("CHAT_REFUSED", count), form->refused);
     set_number(scope, element("TOOL_INDENT", count), (int64_t)form->tool_indent);
   }

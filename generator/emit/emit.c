@@ -48,7 +48,8 @@ static const struct {
     {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
     {TEXT, UNIT_LIBRARY,
      "api/text. support/heap. support/utf8. support/names. support/lock. json/ tokenizer/ grammar/ "
-     "prompt/tools. prompt/tool_forms. prompt/chat_form.h model/language. session/sequence. "
+     "prompt/tools. prompt/tool_definitions. prompt/chat_format.h model/language. "
+     "session/sequence. "
      "session/sample. session/choose. session/guess. session/constrain session/decode "
      "session/batch. "
      "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
@@ -57,7 +58,7 @@ static const struct {
      "cli/text. cli/settings. cli/turns. cli/chat. cli/transcript. entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web."},
     {CHAT, UNIT_LIBRARY,
-     "prompt/chat_form.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
+     "prompt/chat_format.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
      "conversation/answer. conversation/chat. conversation/unmarked."},
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},

@@ -31,7 +31,7 @@ static float choose_min_confidence(const struct model *model, const struct spec 
     check_takes_tools(model, spec, KEY_MIN_CONFIDENCE);
     return (float)spec->settings[KEY_MIN_CONFIDENCE].real;
   }
-  if (model->chat && model->chat->habits & NG_CHAT_CALLS_EAGERLY)
+  if (model->chat && model->chat->flags & NG_CHAT_CALLS_EAGERLY)
     return 0.9F;
   return model->chat || model->family->generation == 3 ? 0.1F : 0;
 }

@@ -84,7 +84,7 @@ struct model {
   struct layer *layer;
 
   const struct ng_tokenizer *tokenizer; /* NULL for none */
-  const struct ng_chat_form *chat;      /* likewise */
+  const struct ng_chat_format *chat;    /* likewise */
   struct sampling sampling;
   int32_t *stops;
   size_t stop_count;

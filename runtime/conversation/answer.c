@@ -355,7 +355,7 @@ static bool read_call(struct reader *reader, int32_t id) {
   ng_start_grammar(reader->decoder, NULL, false);
   reader->stage = AFTER_CALL;
   return !reader->listed && !reader->options->one_call &&
-         !(ng_language.chat->habits & NG_CHAT_ONE_CALL);
+         !(ng_language.chat->flags & NG_CHAT_ONE_CALL);
 }
 
 /* Only another call may follow one. */
@@ -399,7 +399,7 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
                     size_t room) {
   struct ng_decoder *decoder = &conversation->decoder;
   const struct ng_offer *offer = &conversation->offer;
-  const struct ng_chat_form *chat = ng_language.chat;
+  const struct ng_chat_format *chat = ng_language.chat;
   struct reader reader = {conversation,
                           decoder,
                           decoder->chooser.options,

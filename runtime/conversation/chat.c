@@ -12,7 +12,7 @@
 struct history {
   struct ng_tail tail;
   struct ng_buffer messages;
-  struct ng_place place; /* after the tail */
+  struct ng_transcript_progress progress; /* after the tail */
   enum ng_speaker last;
   size_t start;
 };
@@ -25,7 +25,7 @@ struct ng_form_state {
 };
 
 static void reset(struct ng_conversation *conversation) {
-  conversation->state->kept.place = (struct ng_place){0};
+  conversation->state->kept.progress = (struct ng_transcript_progress){0};
   conversation->state->kept.last = NG_BY_NOBODY;
   conversation->state->end = NO_TAIL;
   ng_buffer_clear(&conversation->state->queued);
@@ -38,7 +38,7 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
   ng_track_buffer(checkpoint, &state->kept.messages);
   ng_track_buffer(checkpoint, &state->queued);
   NG_TRACK(checkpoint, state->kept.tail.inside);
-  NG_TRACK(checkpoint, state->kept.place);
+  NG_TRACK(checkpoint, state->kept.progress);
   NG_TRACK(checkpoint, state->kept.last);
   NG_TRACK(checkpoint, state->kept.start);
   NG_TRACK(checkpoint, state->end);
@@ -55,7 +55,7 @@ static void close_form(struct ng_conversation *conversation) {
 static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
   (void)parts;
   if ((!conversation->system.data && !conversation->offer.declared.count) ||
-      ng_language.chat->habits & NG_CHAT_DATED)
+      ng_language.chat->flags & NG_CHAT_DATED)
     return NG_OK;
   return ng_prepare(conversation->session);
 }
@@ -78,7 +78,7 @@ static struct ng_message message_of(const struct ng_conversation *conversation,
                                     const struct ng_turn *turn, const char *calls) {
   static const uint8_t speakers[NG_NO_MESSAGE + 1] = {
       [NG_SYSTEM] = NG_BY_SYSTEM,   [NG_USER] = NG_BY_USER,   [NG_ASSISTANT] = NG_BY_ASSISTANT,
-      [NG_CALLS] = NG_BY_ASSISTANT, [NG_RESULT] = NG_BY_TOOL, [NG_OPENING] = NG_TO_RESUME};
+      [NG_CALLS] = NG_BY_ASSISTANT, [NG_RESULT] = NG_BY_TOOL, [NG_OPENING] = NG_ASSISTANT_PREFILL};
   bool answers = turn->role == NG_ASSISTANT || turn->role == NG_CALLS || turn->role == NG_OPENING;
   return (struct ng_message){speakers[turn->role], turn->text,
                              answers ? text_in(conversation->message, "reasoning_content") : "",
@@ -88,17 +88,17 @@ static struct ng_message message_of(const struct ng_conversation *conversation,
 static int check_turn(const struct ng_conversation *conversation, const struct ng_turn *turn,
                       const struct ng_writer *writer, struct ng_message message) {
   ng_session *session = conversation->session;
-  uint32_t oddities = ng_oddities(writer, conversation->state->kept.last, message);
+  uint32_t edge_cases = ng_edge_cases(writer, conversation->state->kept.last, message);
   struct ng_passage word = ng_refused_word(writer, message);
-  oddities &= turn->role == NG_PREFIX ? 1U << NG_ODD_SYSTEM : ~0U;
-  if (oddities & writer->chat->refused)
+  edge_cases &= turn->role == NG_PREFIX ? 1U << NG_EDGE_SYSTEM : ~0U;
+  if (edge_cases & writer->chat->refused)
     return ng_fail(session, NG_UNSUPPORTED, "this model's chat template takes no %s",
-                   ng_name_oddity(oddities & writer->chat->refused));
+                   ng_name_edge_case(edge_cases & writer->chat->refused));
   if (word.size)
     return ng_fail(session, NG_UNSUPPORTED,
                    "what this model's chat template does with '%.*s' is not supported",
                    (int)word.size, word.text);
-  if (turn->calls && turn->calls->size > 1 && writer->form->habits & NG_CHAT_ONE_CALL)
+  if (turn->calls && turn->calls->size > 1 && writer->format->flags & NG_CHAT_ONE_CALL)
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model's chat template takes only one call in a turn");
   if (turn->role == NG_OPENING && conversation->offer.schema.tools)
@@ -137,8 +137,8 @@ static void start_trial(const struct ng_conversation *conversation) {
   ng_buffer_append(&trial->messages, kept->messages.data, has_text ? kept->messages.size : 0);
   ng_buffer_append(&trial->messages, state->queued.data, state->queued.size);
   trial->start = has_text ? kept->start : length;
-  trial->place = kept->place;
-  trial->place.opened = has_text || length;
+  trial->progress = kept->progress;
+  trial->progress.has_preamble = has_text || length;
 }
 
 /* A turn is encoded together with the tail, so that the ids are those of the conversation as one
@@ -148,10 +148,10 @@ static void encode_turn(struct ng_conversation *conversation, struct ng_turn *tu
   struct history *trial = &conversation->state->trial;
   struct ng_buffer *prompt = &conversation->prompt;
   struct ng_tail whole = {0};
-  writer->place = trial->place;
+  writer->progress = trial->progress;
   writer->out = &trial->tail;
   ng_write_settled(writer, &trial->messages);
-  trial->place = writer->place;
+  trial->progress = writer->progress;
   if (trial->start < turn->cursor.position)
     turn->cursor.position = (uint32_t)trial->start;
   if (!prompt->failed)
@@ -182,7 +182,7 @@ static int select_tools(struct ng_conversation *conversation, const ng_options *
 static void encode_prefix(struct ng_conversation *conversation, struct ng_writer *writer) {
   struct ng_tail opening = {0};
   writer->out = &opening;
-  ng_write_opening(writer);
+  ng_write_preamble(writer);
   ng_encode_tail(ng_language.tokenizer, &opening, &conversation->prompt);
   ng_free_tail(&opening);
 }
@@ -280,10 +280,11 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
 }
 
 static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct ng_turn *turn) {
-  const char *asking = turn->role == NG_OPENING ? "" : writer->form->strings[NG_CHAT_ASKING];
-  if (strstr(asking, NG_END_THINK) || !(writer->form->habits & NG_CHAT_THINKS))
+  const char *generation_prompt =
+      turn->role == NG_OPENING ? "" : writer->format->strings[NG_CHAT_GENERATION_PROMPT];
+  if (strstr(generation_prompt, NG_END_THINK) || !(writer->format->flags & NG_CHAT_THINKS))
     return NG_NO_THINKING;
-  if (strstr(asking, NG_THINK))
+  if (strstr(generation_prompt, NG_THINK))
     return NG_IS_THINKING;
   return writer->thinks ? NG_MAY_THINK : NG_NO_THINKING;
 }
@@ -297,16 +298,17 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
   const struct ng_buffer *ids = &conversation->decoder.ids;
   bool thought =
       ids->size && *(int32_t *)ids->data == ng_find_added(ng_language.tokenizer, NG_THINK);
-  bool drops_thought = thought && writer->form->ways[NG_WAY_SOURCES] & NG_THOUGHT_IN_TEXT;
+  bool drops_thought =
+      thought && writer->format->modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_IN_TEXT;
   struct ng_message bare = answer;
   bare.thought = "";
   kept->last = NG_BY_ASSISTANT;
-  writer->place = kept->place;
+  writer->progress = kept->progress;
   if (faithful &&
       (resumed || (!drops_thought && ng_keep_as_written(writer, &kept->messages, bare)))) {
-    kept->place = writer->place;
-    kept->place.last = NG_TO_RESUME;
-    kept->place.questioned = true;
+    kept->progress = writer->progress;
+    kept->progress.last = NG_ASSISTANT_PREFILL;
+    kept->progress.has_question = true;
     return;
   }
   ng_pack_message(&kept->messages, answer);

@@ -216,7 +216,7 @@ int ng_set_min_confidence(ng_session *session, float least) {
 
 int ng_set_thinking(ng_session *session, int on) {
   bool always = ng_model.description.reports ||
-                (ng_language.chat && ng_language.chat->habits & NG_CHAT_THINKS);
+                (ng_language.chat && ng_language.chat->flags & NG_CHAT_THINKS);
   if (!ng_model.description.thinks && !on != !always)
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model's chat template has no switch for thinking");

@@ -111,7 +111,7 @@ struct ng_turn_form {
 extern const struct ng_turn_form ng_turn_form;
 
 static inline bool ng_thinks_by_default(void) {
-  return !ng_language.chat || !(ng_language.chat->habits & NG_CHAT_THINKING_OFF);
+  return !ng_language.chat || !(ng_language.chat->flags & NG_CHAT_THINKING_OFF);
 }
 
 int ng_check_text(ng_session *session, const char *text, size_t size);

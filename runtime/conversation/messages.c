@@ -161,7 +161,7 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
 /* The first message that is a turn. The system messages before it open the conversation: all of
  * those at the start if the template has no place for a second, and else only the first. */
 static const struct ng_json *find_first_turn(const struct ng_json *first) {
-  bool joins = !ng_language.chat || ng_language.chat->refused >> NG_ODD_ASIDE & 1;
+  bool joins = !ng_language.chat || ng_language.chat->refused >> NG_EDGE_LATER_SYSTEM & 1;
   const struct ng_json *message = first;
   while (message && is_system(message) && (joins || message == first))
     message = message->next;

@@ -2,11 +2,11 @@
 #ifndef NG_LANGUAGE_H
 #define NG_LANGUAGE_H
 
-#include "../prompt/chat_form.h"
+#include "../prompt/chat_format.h"
 
 struct ng_language {
   const struct ng_tokenizer *tokenizer; /* NULL if the weights came without one */
-  const struct ng_chat_form *chat;      /* NULL without a template */
+  const struct ng_chat_format *chat;    /* NULL without a template */
   const int32_t *stops;                 /* the ids that end an answer, and then -1 */
   int32_t sink_end;                     /* the marker that ends the sink, or -1 */
   /* From generation_config.json. */

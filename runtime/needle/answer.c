@@ -20,7 +20,7 @@ static int32_t marker(const char *text) {
 static int32_t token_of(const struct reader *reader, const char *text) {
   struct ng_buffer *ids = &reader->conversation->state->scratch;
   ng_buffer_clear(ids);
-  ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked(text)}, 1, ids);
+  ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_with_specials(text)}, 1, ids);
   return ng_count(ids) == 1 ? *(int32_t *)ids->data : -1;
 }
 

@@ -66,20 +66,20 @@ static void show_names(const struct ng_toolset *set, const struct ng_json *calls
 /* Appends a message, and the opening of the answer if it is not the assistant's. */
 static void encode_message(struct ng_conversation *conversation, const struct ng_turn *turn) {
   struct ng_form_state *state = conversation->state;
-  struct ng_passage passages[] = {ng_marked(state->begun ? "\n<|im_start|>user\n" : "\n"),
-                                  ng_plain(turn->text), ng_marked(""),
-                                  ng_marked("<|im_end|>\n<|im_start|>assistant\n")};
+  struct ng_passage passages[] = {ng_with_specials(state->begun ? "\n<|im_start|>user\n" : "\n"),
+                                  ng_plain(turn->text), ng_with_specials(""),
+                                  ng_with_specials("<|im_end|>\n<|im_start|>assistant\n")};
   ng_buffer_clear(&state->scratch);
   if (state->message.root) {
     ng_json_write(&state->scratch, state->message.root);
-    passages[0] = ng_marked("\n<|im_start|>tool\n<tool_result>");
+    passages[0] = ng_with_specials("\n<|im_start|>tool\n<tool_result>");
     passages[1] = (struct ng_passage){state->scratch.data, state->scratch.size, false};
-    passages[2] = ng_marked("</tool_result>");
+    passages[2] = ng_with_specials("</tool_result>");
   }
   if (turn->role == NG_ASSISTANT) {
-    passages[0] = ng_marked("<tool_call>");
-    passages[2] = ng_marked("</tool_call>");
-    passages[3] = ng_marked("<|im_end|>");
+    passages[0] = ng_with_specials("<tool_call>");
+    passages[2] = ng_with_specials("</tool_call>");
+    passages[3] = ng_with_specials("<|im_end|>");
   }
   ng_encode(ng_language.tokenizer, passages, 4, &conversation->prompt);
   conversation->prompt.failed |= state->scratch.failed;
@@ -125,7 +125,8 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
   if (turn->role == NG_PREFIX)
     return ng_retrieves(&conversation->offer) ? NG_OK : ng_enter_prefix(conversation);
   if (ng_language.thinks_first)
-    ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_marked("<think>\n")}, 1, prompt);
+    ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_with_specials("<think>\n")}, 1,
+              prompt);
   double start = ng_seconds();
   ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
   size_t earlier = history->size, known = ng_count(history);

@@ -105,13 +105,13 @@ static void render(const struct ng_conversation *conversation) {
     ng_json_print(tools, i ? ",%s" : "%s", ng_tool_at(&offer->trial, i)->text);
   ng_buffer_add(tools, "]");
   struct ng_passage system = ng_trim(ng_plain(ng_buffer_text(&conversation->system, "")));
-  const struct ng_passage passages[] = {ng_marked(tokenizer->dummy_prefix ? " " : ""),
-                                        ng_marked(system.size ? "<|im_start|>system\n" : ""),
+  const struct ng_passage passages[] = {ng_with_specials(tokenizer->dummy_prefix ? " " : ""),
+                                        ng_with_specials(system.size ? "<|im_start|>system\n" : ""),
                                         system,
-                                        ng_marked(system.size ? "<|im_end|>\n" : ""),
-                                        ng_marked("<|im_start|>user\n<tools>"),
+                                        ng_with_specials(system.size ? "<|im_end|>\n" : ""),
+                                        ng_with_specials("<|im_start|>user\n<tools>"),
                                         {tools->data, tools->size, false},
-                                        ng_marked("</tools>")};
+                                        ng_with_specials("</tools>")};
   ng_buffer_clear(&state->prefix);
   ng_add_id(&state->prefix, tokenizer->bos);
   ng_encode(tokenizer, passages, sizeof passages / sizeof *passages, &state->prefix);

@@ -70,7 +70,7 @@ static void unescape(struct ng_arena *arena, struct ng_json *function) {
   }
 }
 
-void ng_show_tool(struct ng_buffer *out, const struct ng_chat_form *form,
+void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
                   const struct ng_tool *tool) {
   struct ng_buffer text = {0};
   struct ng_arena arena = {0};
@@ -79,18 +79,18 @@ void ng_show_tool(struct ng_buffer *out, const struct ng_chat_form *form,
   ng_buffer_clear(&text);
   if (document.root) {
     struct ng_json *list = document.root, *function = list->first->first->next;
-    if (form->habits & NG_CHAT_UNESCAPED_TOOLS)
+    if (format->flags & NG_CHAT_UNESCAPED_TOOLS)
       unescape(&arena, function);
-    if (form->habits & NG_CHAT_BARE_TOOLS)
+    if (format->flags & NG_CHAT_BARE_TOOLS)
       list->first = function;
-    if (form->habits & NG_CHAT_PYTHON_TOOLS)
+    if (format->flags & NG_CHAT_PYTHON_TOOLS)
       write_python(&text, list->first);
     else
-      ng_json_write_spaced(&text, form->habits & NG_CHAT_NESTED_TOOLS ? list : list->first,
-                           form->tool_indent);
+      ng_json_write_spaced(&text, format->flags & NG_CHAT_NESTED_TOOLS ? list : list->first,
+                           format->tool_indent);
   }
   /* Without the list's own two lines. */
-  size_t edge = form->habits & NG_CHAT_NESTED_TOOLS ? strlen("[\n") : 0;
+  size_t edge = format->flags & NG_CHAT_NESTED_TOOLS ? strlen("[\n") : 0;
   if (!(out->failed |= !document.root || text.failed || *arena.error))
     ng_buffer_append(out, (char *)text.data + edge, text.size - 2 * edge);
   ng_arena_free(&arena);

@@ -2,10 +2,10 @@
 #ifndef NG_TOOL_PROMPT_H
 #define NG_TOOL_PROMPT_H
 
-#include "chat_form.h"
+#include "chat_format.h"
 #include "tools.h"
 
-void ng_show_tool(struct ng_buffer *out, const struct ng_chat_form *form,
+void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
                   const struct ng_tool *tool);
 
 /* As Python's repr has it. */

@@ -1,7 +1,7 @@
 #include "tools.h"
 
 #include "../grammar/dialect.h"
-#include "tool_forms.h"
+#include "tool_definitions.h"
 
 enum { MAX_TOOLS = 4096 };
 

@@ -35,7 +35,7 @@ static bool erase(struct ng_buffer *text, const char *word) {
   return true;
 }
 
-struct ng_writer ng_new_writer(const struct ng_chat_form *chat, bool thinks, const char *system,
+struct ng_writer ng_new_writer(const struct ng_chat_format *chat, bool thinks, const char *system,
                                const struct ng_toolset *tools) {
   struct ng_writer writer = {chat, chat, .tools = tools};
   if (system)
@@ -43,8 +43,8 @@ struct ng_writer ng_new_writer(const struct ng_chat_form *chat, bool thinks, con
   bool off = erase(&writer.system, chat->words[NG_WORD_THINKING_OFF]);
   bool on = erase(&writer.system, chat->words[NG_WORD_THINKING_ON]);
   writer.thinks = !off && (on || thinks);
-  if (chat->switched && writer.thinks != !(chat->habits & NG_CHAT_THINKING_OFF))
-    writer.form = chat->switched;
+  if (chat->switched && writer.thinks != !(chat->flags & NG_CHAT_THINKING_OFF))
+    writer.format = chat->switched;
   return writer;
 }
 
@@ -60,19 +60,19 @@ static void add_written(const struct ng_writer *writer, struct ng_buffer *text) 
   free(text->data);
 }
 
-static struct ng_passage trimmed(const struct ng_writer *writer, const char *text, size_t way) {
-  return ng_trim_ends(ng_plain(text), writer->form->ways[way]);
+static struct ng_passage trimmed(const struct ng_writer *writer, const char *text, size_t mode) {
+  return ng_trim_ends(ng_plain(text), writer->format->modes[mode]);
 }
 
 static struct ng_passage shown_system(const struct ng_writer *writer) {
-  return trimmed(writer, ng_buffer_text(&writer->system, ""), NG_WAY_SYSTEM);
+  return trimmed(writer, ng_buffer_text(&writer->system, ""), NG_MODE_SYSTEM);
 }
 
 static void add_tools(const struct ng_writer *writer) {
   for (size_t i = 0; i < writer->tools->count; i++) {
     struct ng_buffer text = {0};
-    add_passage(writer, ng_marked(i ? writer->form->tool_strings[NG_TOOL_BETWEEN] : ""));
-    ng_show_tool(&text, writer->form, &writer->tools->tools[i]);
+    add_passage(writer, ng_with_specials(i ? writer->format->tool_strings[NG_TOOL_BETWEEN] : ""));
+    ng_show_tool(&text, writer->format, &writer->tools->tools[i]);
     add_written(writer, &text);
   }
 }
@@ -80,7 +80,7 @@ static void add_tools(const struct ng_writer *writer) {
 /* Returns where the format ends. */
 static const char *add_date(const struct ng_writer *writer, const char *at) {
   char format[NG_DATE_FORMAT_BYTES], today[4 * NG_DATE_FORMAT_BYTES];
-  size_t size = strcspn(at, NG_CHAT_DATE);
+  size_t size = strcspn(at, NG_PLACEHOLDER_DATE);
   snprintf(format, sizeof format, "%.*s", (int)size, at);
   ng_today(today, sizeof today, format);
   add_passage(writer, ng_plain(today));
@@ -91,9 +91,10 @@ static const char *add_date(const struct ng_writer *writer, const char *at) {
 enum { TEXT, THOUGHT, NAME, ID, FILLINGS };
 
 static void fill(struct ng_writer *writer, const char *at, const struct ng_passage *fillings) {
-  static const char own[] = NG_BLANK_TEXT NG_BLANK_THOUGHT NG_BLANK_NAME NG_BLANK_ID;
+  static const char own[] =
+      NG_PLACEHOLDER_TEXT NG_PLACEHOLDER_THOUGHT NG_PLACEHOLDER_NAME NG_PLACEHOLDER_ID;
   /* The generator compares strings whose dates are still blanks. */
-  const char *blanks = &NG_CHAT_BLANKS[!(writer->chat->habits & NG_CHAT_DATED)];
+  const char *blanks = &NG_PLACEHOLDERS[!(writer->chat->flags & NG_CHAT_DATED)];
   for (;;) {
     size_t size = strcspn(at, blanks);
     add_passage(writer, (struct ng_passage){at, size, true});
@@ -101,34 +102,34 @@ static void fill(struct ng_writer *writer, const char *at, const struct ng_passa
     if (!blank)
       return;
     at += size + 1;
-    if (blank == *NG_CHAT_DATE)
+    if (blank == *NG_PLACEHOLDER_DATE)
       at = add_date(writer, at);
-    else if (blank == *NG_BLANK_SYSTEM)
+    else if (blank == *NG_PLACEHOLDER_SYSTEM)
       add_passage(writer, shown_system(writer));
-    else if (blank == *NG_BLANK_TOOLS)
+    else if (blank == *NG_PLACEHOLDER_TOOLS)
       add_tools(writer);
-    else if (blank == *NG_BLANK_USER)
-      writer->place.in_user = true;
+    else if (blank == *NG_PLACEHOLDER_IN_USER)
+      writer->progress.in_user = true;
     else if (fillings)
       add_passage(writer, fillings[strchr(own, blank) - own]);
   }
 }
 
 static void add_string(struct ng_writer *writer, size_t which) {
-  fill(writer, writer->form->strings[which], NULL);
+  fill(writer, writer->format->strings[which], NULL);
 }
 
 static void add_tool_string(struct ng_writer *writer, enum ng_tool_string which) {
-  fill(writer, writer->form->tool_strings[which], NULL);
+  fill(writer, writer->format->tool_strings[which], NULL);
 }
 
-void ng_write_opening(struct ng_writer *writer) {
+void ng_write_preamble(struct ng_writer *writer) {
   const char *system = writer->system.data;
-  size_t opening = writer->tools->count ? NG_CHAT_TOOL_OPENING : NG_CHAT_OPENING;
-  if (writer->place.opened)
+  size_t opening = writer->tools->count ? NG_CHAT_TOOL_PREAMBLE : NG_CHAT_PREAMBLE;
+  if (writer->progress.has_preamble)
     return;
-  writer->place.opened = true;
-  if (system && writer->form->habits & NG_CHAT_BLANK_IS_EMPTY)
+  writer->progress.has_preamble = true;
+  if (system && writer->format->flags & NG_CHAT_BLANK_IS_EMPTY)
     opening += shown_system(writer).size ? NG_SOME_SYSTEM : NG_EMPTY_SYSTEM;
   else if (system)
     opening += *system ? NG_SOME_SYSTEM : NG_EMPTY_SYSTEM;
@@ -144,18 +145,19 @@ static void add_with_id(struct ng_writer *writer, enum ng_tool_string which, con
     ng_json_print(&padded, "000000000%s", id);
   else
     ng_json_print(&padded, "000000000%u", number);
-  size_t kept = *id && !(writer->form->habits & NG_CHAT_SHORT_IDS) ? strlen(id) : NG_SHORT_ID_BYTES;
+  size_t kept =
+      *id && !(writer->format->flags & NG_CHAT_SHORT_IDS) ? strlen(id) : NG_SHORT_ID_BYTES;
   fillings[ID] = ng_plain(padded.failed ? "" : (char *)padded.data + padded.size - kept);
   while ((*fillings[ID].text & 0xC0) == 0x80) /* in the middle of a character */
     fillings[ID] = ng_plain(fillings[ID].text + 1);
-  fill(writer, writer->form->tool_strings[which], fillings);
+  fill(writer, writer->format->tool_strings[which], fillings);
   writer->out->text.failed |= padded.failed;
   free(padded.data);
 }
 
 static void add_calls(struct ng_writer *writer, const char *calls) {
   struct ng_json_document list = ng_json_parse(calls, strlen(calls));
-  writer->place.results = writer->place.calls;
+  writer->progress.results = writer->progress.calls;
   for (const struct ng_json *call = list.root ? list.root->first : NULL; call; call = call->next) {
     const struct ng_json *id = ng_json_get(call, "tool_call_id");
     struct ng_buffer arguments = {0};
@@ -163,7 +165,7 @@ static void add_calls(struct ng_writer *writer, const char *calls) {
     struct ng_passage fillings[FILLINGS] = {[TEXT] = ng_plain(ng_buffer_text(&arguments, "")),
                                             [NAME] = ng_plain(ng_json_get(call, "name")->text)};
     add_tool_string(writer, call == list.root->first ? NG_TOOL_CALL_BEFORE : NG_TOOL_CALL_BETWEEN);
-    add_with_id(writer, NG_TOOL_CALL, ng_is_text(id) ? id->text : "", writer->place.calls++,
+    add_with_id(writer, NG_TOOL_CALL, ng_is_text(id) ? id->text : "", writer->progress.calls++,
                 fillings);
     writer->out->text.failed |= arguments.failed;
     free(arguments.data);
@@ -176,34 +178,36 @@ static void add_calls(struct ng_writer *writer, const char *calls) {
 /* The markers around an answer's thinking are its own. */
 static void add_answer_text(const struct ng_writer *writer, struct ng_passage rest) {
   static const char *const markers[] = {NG_THINK, NG_END_THINK};
-  for (size_t i = 0; i < 2 && writer->form->habits & NG_CHAT_THINKS; i++) {
+  for (size_t i = 0; i < 2 && writer->format->flags & NG_CHAT_THINKS; i++) {
     const char *marker = strstr(rest.text, markers[i]);
     if (!marker || marker >= rest.text + rest.size)
       continue;
     size_t before = (size_t)(marker - rest.text), both = before + strlen(markers[i]);
     add_passage(writer, (struct ng_passage){rest.text, before, false});
-    add_passage(writer, ng_marked(markers[i]));
+    add_passage(writer, ng_with_specials(markers[i]));
     rest = (struct ng_passage){rest.text + both, rest.size - both, false};
   }
   add_passage(writer, rest);
 }
 
 static void add_answer(struct ng_writer *writer, struct ng_message message, enum ng_age age) {
-  const struct ng_chat_form *form = writer->form;
-  uint32_t habits = *message.calls ? form->habits : 0;
-  if (habits & NG_CHAT_CALLS_ALONE)
+  const struct ng_chat_format *format = writer->format;
+  uint32_t flags = *message.calls ? format->flags : 0;
+  if (flags & NG_CHAT_CALLS_ALONE)
     message.text = message.thought = "";
-  if (form->habits & NG_CHAT_NEEDS_QUESTION && !writer->place.questioned)
+  if (format->flags & NG_CHAT_NEEDS_QUESTION && !writer->progress.has_question)
     age = NG_EARLIER;
-  struct ng_shown_answer shown = ng_show_answer(form, age, message.thought, message.text);
-  fill(writer, habits & NG_CHAT_CALLS_AS_ASKED ? form->strings[NG_CHAT_ASKING] : shown.before,
+  struct ng_shown_answer shown = ng_show_answer(format, age, message.thought, message.text);
+  fill(writer,
+       flags & NG_CHAT_CALLS_AFTER_PROMPT ? format->strings[NG_CHAT_GENERATION_PROMPT]
+                                          : shown.before,
        (struct ng_passage[FILLINGS]){[THOUGHT] = shown.thought});
   add_answer_text(writer, shown.text);
   if (*message.calls && shown.has_text)
     add_tool_string(writer, NG_TOOL_AFTER_TEXT);
   if (*message.calls)
     add_calls(writer, message.calls);
-  if (message.speaker != NG_TO_RESUME)
+  if (message.speaker != NG_ASSISTANT_PREFILL)
     add_string(writer, age == NG_LAST ? NG_CHAT_LAST_AFTER : NG_CHAT_ASSISTANT_AFTER);
 }
 
@@ -212,41 +216,42 @@ static bool is_question(const struct ng_writer *writer, struct ng_message messag
   bool is_result = size >= start + end && memcmp(message.text, NG_RESULT_START, start) == 0 &&
                    strcmp(message.text + size - end, NG_RESULT_END) == 0;
   return message.speaker == NG_BY_USER &&
-         !(is_result && writer->form->habits & NG_CHAT_NEEDS_QUESTION);
+         !(is_result && writer->format->flags & NG_CHAT_NEEDS_QUESTION);
 }
 
 static void add_user(struct ng_writer *writer, struct ng_message message, enum ng_age age) {
-  size_t way = writer->place.last ? NG_WAY_USER : NG_WAY_FIRST_USER + (writer->system.data != NULL);
+  size_t mode =
+      writer->progress.last ? NG_MODE_USER : NG_MODE_FIRST_USER + (writer->system.data != NULL);
   if (age != NG_EARLIER && writer->tools->count)
     add_string(writer, NG_CHAT_RECENT_TOOLS);
-  if (!writer->place.in_user)
+  if (!writer->progress.in_user)
     add_string(writer, NG_CHAT_USER_BEFORE);
   if (age == NG_LAST && writer->system.data)
     add_string(writer, NG_CHAT_LAST_SYSTEM);
-  add_passage(writer, trimmed(writer, message.text, way));
+  add_passage(writer, trimmed(writer, message.text, mode));
   add_string(writer, NG_CHAT_USER_AFTER);
-  writer->place.questioned |= is_question(writer, message);
+  writer->progress.has_question |= is_question(writer, message);
 }
 
 static void add_result(struct ng_writer *writer, struct ng_message message) {
-  struct ng_passage fillings[FILLINGS] = {[TEXT] = trimmed(writer, message.text, NG_WAY_RESULT)};
+  struct ng_passage fillings[FILLINGS] = {[TEXT] = trimmed(writer, message.text, NG_MODE_RESULT)};
   struct ng_buffer quoted = {0};
-  if (writer->form->habits & NG_CHAT_QUOTES_RESULTS) {
+  if (writer->format->flags & NG_CHAT_QUOTES_RESULTS) {
     ng_json_quote(&quoted, fillings[TEXT].text, fillings[TEXT].size);
     fillings[TEXT] = ng_plain(ng_buffer_text(&quoted, ""));
   }
-  add_tool_string(writer, writer->place.last == NG_BY_TOOL ? NG_TOOL_RESULT_BETWEEN
-                                                           : NG_TOOL_RESULT_BEFORE);
-  add_with_id(writer, NG_TOOL_RESULT, message.id, writer->place.results++, fillings);
+  add_tool_string(writer, writer->progress.last == NG_BY_TOOL ? NG_TOOL_RESULT_BETWEEN
+                                                              : NG_TOOL_RESULT_BEFORE);
+  add_with_id(writer, NG_TOOL_RESULT, message.id, writer->progress.results++, fillings);
   writer->out->text.failed |= quoted.failed;
   free(quoted.data);
 }
 
 /* Closes what the last message left open. */
 static void close_last(struct ng_writer *writer, enum ng_speaker next) {
-  if (writer->place.last == NG_TO_RESUME)
+  if (writer->progress.last == NG_ASSISTANT_PREFILL)
     add_string(writer, NG_CHAT_ASSISTANT_AFTER);
-  if (writer->place.last == NG_BY_TOOL && next != NG_BY_TOOL)
+  if (writer->progress.last == NG_BY_TOOL && next != NG_BY_TOOL)
     add_tool_string(writer, next ? NG_TOOL_RESULT_AFTER : NG_TOOL_LAST_RESULT_AFTER);
 }
 
@@ -257,14 +262,14 @@ static void add_message(struct ng_writer *writer, struct ng_message message, enu
   } else if (message.speaker == NG_BY_TOOL) {
     add_result(writer, message);
   } else if (message.speaker == NG_BY_SYSTEM) {
-    add_string(writer, NG_CHAT_ASIDE_BEFORE);
-    add_passage(writer, trimmed(writer, message.text, NG_WAY_ASIDE));
-    add_string(writer, NG_CHAT_ASIDE_AFTER);
+    add_string(writer, NG_CHAT_LATER_SYSTEM_BEFORE);
+    add_passage(writer, trimmed(writer, message.text, NG_MODE_LATER_SYSTEM));
+    add_string(writer, NG_CHAT_LATER_SYSTEM_AFTER);
   } else {
     add_answer(writer, message, age);
   }
-  writer->place.last = message.speaker;
-  writer->place.in_user = false;
+  writer->progress.last = message.speaker;
+  writer->progress.in_user = false;
 }
 
 /* Where the last question and the last answer end among the messages. */
@@ -278,7 +283,7 @@ static struct ends find_ends(const struct ng_writer *writer, const struct ng_buf
     struct ng_message message = ng_unpack_message(messages, &ends.all);
     if (is_question(writer, message))
       ends.question = ends.all;
-    if (message.speaker == NG_BY_ASSISTANT || message.speaker == NG_TO_RESUME)
+    if (message.speaker == NG_BY_ASSISTANT || message.speaker == NG_ASSISTANT_PREFILL)
       ends.answer = ends.all;
   }
   return ends;
@@ -286,7 +291,7 @@ static struct ends find_ends(const struct ng_writer *writer, const struct ng_buf
 
 static enum ng_age age_of(const struct ng_writer *writer, struct ends ends, enum ng_speaker speaker,
                           size_t end) {
-  bool by_answers = speaker != NG_BY_USER && writer->form->habits & NG_CHAT_LAST_ANSWER;
+  bool by_answers = speaker != NG_BY_USER && writer->format->flags & NG_CHAT_LAST_ANSWER;
   if (end == ends.all)
     return NG_LAST;
   return end >= (by_answers ? ends.answer : ends.question) ? NG_RECENT : NG_EARLIER;
@@ -324,7 +329,7 @@ void ng_write_settled(struct ng_writer *writer, struct ng_buffer *messages) {
   struct ends ends = find_ends(writer, messages);
   size_t done = 0;
   writer->out->text.failed |= messages->failed;
-  ng_write_opening(writer);
+  ng_write_preamble(writer);
   for (size_t at = 0; at < ends.all; done = at) {
     struct ng_message message = ng_unpack_message(messages, &at);
     if (!is_settled(writer, message, age_of(writer, ends, message.speaker, at)))
@@ -336,23 +341,23 @@ void ng_write_settled(struct ng_writer *writer, struct ng_buffer *messages) {
 
 void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages, bool asks) {
   struct ends ends = find_ends(writer, messages);
-  ng_write_opening(writer);
+  ng_write_preamble(writer);
   for (size_t at = 0; at < ends.all;) {
     struct ng_message message = ng_unpack_message(messages, &at);
     add_message(writer, message, age_of(writer, ends, message.speaker, at));
   }
   if (asks) {
     close_last(writer, NG_BY_NOBODY);
-    add_string(writer, NG_CHAT_ASKING);
+    add_string(writer, NG_CHAT_GENERATION_PROMPT);
   }
 }
 
 bool ng_keep_as_written(struct ng_writer *writer, const struct ng_buffer *messages,
                         struct ng_message answer) {
   struct ng_writer later = *writer;
-  if (*answer.calls && writer->form->habits & NG_CHAT_REWRITES_CALLS)
+  if (*answer.calls && writer->format->flags & NG_CHAT_REWRITES_CALLS)
     return false;
-  answer.speaker = NG_TO_RESUME;
+  answer.speaker = NG_ASSISTANT_PREFILL;
   answer.calls = "";
   for (enum ng_age age = NG_EARLIER; age < NG_LAST; age++) {
     struct ng_tail written = {0}, shown = {0};
@@ -366,6 +371,6 @@ bool ng_keep_as_written(struct ng_writer *writer, const struct ng_buffer *messag
     if (!are_alike(&written, &shown))
       return false;
   }
-  writer->place = later.place;
+  writer->progress = later.progress;
   return true;
 }

@@ -3,7 +3,7 @@
 #ifndef NG_TRANSCRIPT_H
 #define NG_TRANSCRIPT_H
 
-#include "chat_form.h"
+#include "chat_format.h"
 #include "tools.h"
 
 enum ng_speaker {
@@ -12,7 +12,7 @@ enum ng_speaker {
   NG_BY_USER,
   NG_BY_ASSISTANT,
   NG_BY_TOOL,
-  NG_TO_RESUME /* the start of an answer, which is left open */
+  NG_ASSISTANT_PREFILL /* the start of an answer, which is left open */
 };
 
 /* A string that it lacks is NULL or empty. `calls` is a JSON list of objects with `name`,
@@ -27,27 +27,27 @@ void ng_pack_message(struct ng_buffer *messages, struct ng_message message);
 struct ng_message ng_unpack_message(const struct ng_buffer *messages, size_t *at);
 
 /* How far a conversation has been written. Starts as all zero. */
-struct ng_place {
+struct ng_transcript_progress {
   enum ng_speaker last;
-  bool opened, in_user, questioned;
+  bool has_preamble, in_user, has_question;
   size_t calls, results; /* they number the calls that came without ids */
 };
 
 struct ng_writer {
-  const struct ng_chat_form *chat, *form; /* the model's, and that for its way of thinking */
+  const struct ng_chat_format *chat, *format; /* the model's, and that for its way of thinking */
   bool thinks;
   struct ng_buffer system; /* `data` is NULL for none */
   const struct ng_toolset *tools;
-  struct ng_place place;
+  struct ng_transcript_progress progress;
   struct ng_tail *out;
 };
 
 /* `system` may be NULL. The caller sets `place` and `out`, and frees the writer's `system`. */
-struct ng_writer ng_new_writer(const struct ng_chat_form *chat, bool thinks, const char *system,
+struct ng_writer ng_new_writer(const struct ng_chat_format *chat, bool thinks, const char *system,
                                const struct ng_toolset *tools);
 
 /* Writes all that comes before the first message, unless that has been done. */
-void ng_write_opening(struct ng_writer *writer);
+void ng_write_preamble(struct ng_writer *writer);
 
 /* Writes the first messages, as far as nothing that follows can change how they are shown, and
  * removes them from the buffer. */

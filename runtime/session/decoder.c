@@ -63,7 +63,7 @@ void ng_show_token(const struct ng_decoder *decoder, int32_t id, size_t start) {
 
 void ng_supply(struct ng_decoder *decoder, const char *text) {
   struct ng_buffer ids = {0};
-  ng_encode_inside(ng_language.tokenizer, ng_marked(text), &ids);
+  ng_encode_inside(ng_language.tokenizer, ng_with_specials(text), &ids);
   for (size_t i = 0; i < ng_count(&ids); i++)
     ng_emit(decoder, ((const int32_t *)ids.data)[i]);
   decoder->ids.failed |= ids.failed;

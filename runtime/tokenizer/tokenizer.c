@@ -35,7 +35,7 @@ struct ng_passage ng_trim(struct ng_passage passage) {
     at += next.size;
     end = space ? end : at;
   }
-  return (struct ng_passage){passage.text + first, end - first, passage.markers};
+  return (struct ng_passage){passage.text + first, end - first, passage.allow_special};
 }
 
 uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id) {
@@ -96,7 +96,7 @@ static bool allows_markers(struct encoder *encoder, size_t first, size_t end) {
   size_t start = encoder->passage_start;
   for (size_t i = encoder->passage; i < encoder->passage_count && start < end;
        start += passages[i++].size) {
-    if (!passages[i].markers && passages[i].size)
+    if (!passages[i].allow_special && passages[i].size)
       return false;
   }
   return true;

@@ -105,10 +105,10 @@ struct ng_tokenizer {
 struct ng_passage {
   const char *text; /* valid UTF-8 */
   size_t size;
-  bool markers; /* whether control markers in it are tokens */
+  bool allow_special; /* whether control markers in it are tokens */
 };
 
-static inline struct ng_passage ng_marked(const char *text) {
+static inline struct ng_passage ng_with_specials(const char *text) {
   return (struct ng_passage){text, strlen(text), true};
 }
 

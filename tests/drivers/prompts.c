@@ -31,27 +31,26 @@ static struct ng_message read_message(const struct ng_json *json) {
 static const char *write_talk(struct ng_writer *writer, const struct ng_json *first,
                               struct ng_buffer *messages) {
   enum ng_speaker last = NG_BY_NOBODY;
-  for (const struct ng_json *json = first; last != NG_TO_RESUME; json = json->next) {
+  for (const struct ng_json *json = first; last != NG_ASSISTANT_PREFILL; json = json->next) {
     struct ng_message message = read_message(json);
-    uint32_t refused = ng_oddities(writer, last, message) & writer->chat->refused;
+    uint32_t refused = ng_edge_cases(writer, last, message) & writer->chat->refused;
     struct ng_passage word = ng_refused_word(writer, message);
     if (refused || word.size)
-      return refused ? ng_name_oddity(refused) : copy(word.text, word.size);
+      return refused ? ng_name_edge_case(refused) : copy(word.text, word.size);
     if (!json)
       break;
     ng_pack_message(messages, message);
     ng_write_settled(writer, messages);
     last = message.speaker;
   }
-  ng_write_messages(writer, messages, last != NG_TO_RESUME);
+  ng_write_messages(writer, messages, last != NG_ASSISTANT_PREFILL);
   return NULL;
 }
 
 static void print_prompt(const struct model *model, const struct ng_json *talk) {
   const char *tools = text_in(talk, "tools");
   const struct ng_json *switched = ng_given(talk, "thinking");
-  bool thinks =
-      switched ? ng_json_is_true(switched) : !(model->chat->habits & NG_CHAT_THINKING_OFF);
+  bool thinks = switched ? ng_json_is_true(switched) : !(model->chat->flags & NG_CHAT_THINKING_OFF);
   struct ng_toolset set = {0};
   struct ng_buffer messages = {0}, ids = {0}, line = {0};
   struct ng_tail text = {0};

@@ -128,7 +128,7 @@ void encode_sample(const struct ng_tokenizer *imported) {
   struct ng_tokenizer tokenizer = *imported;
   struct ng_buffer ids = {0};
   tokenizer.trie = make_trie(&tokenizer, &tokenizer.trie_nodes);
-  ng_encode(&tokenizer, (struct ng_passage[]){ng_marked(text), ng_plain(text)}, 2, &ids);
+  ng_encode(&tokenizer, (struct ng_passage[]){ng_with_specials(text), ng_plain(text)}, 2, &ids);
   for (size_t i = 0; i < ids.size / sizeof(int32_t); i++)
     CHECK((size_t)((int32_t *)ids.data)[i] < tokenizer.count);
 }

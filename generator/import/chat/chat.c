@@ -65,7 +65,7 @@ static void find_template(struct chat_source *chat, struct source *source, struc
 static const char *spelling_of(const struct ng_json *token) {
   const struct ng_json *text =
       token->type == NG_JSON_OBJECT ? ng_json_get(token, "content") : token;
-  return ng_is_text(text) && !strpbrk(text->text, NG_CHAT_BLANKS) ? text->text : NULL;
+  return ng_is_text(text) && !strpbrk(text->text, NG_PLACEHOLDERS) ? text->text : NULL;
 }
 
 static void write_tokens(struct ng_buffer *variables, const struct ng_json *settings) {
@@ -90,8 +90,9 @@ static const char *variables_of(const char *template, struct source *source, str
   return finish(&text);
 }
 
-const struct ng_chat_form *import_chat(const struct spec *spec, struct source *source,
-                                       struct node settings, const struct ng_tokenizer *tokenizer) {
+const struct ng_chat_format *import_chat(const struct spec *spec, struct source *source,
+                                         struct node settings,
+                                         const struct ng_tokenizer *tokenizer) {
   struct chat_source chat = {.tokenizer = tokenizer};
   if (spec->settings[KEY_CHAT].given)
     return given_form(spec);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define ASIDE(words) ((struct ng_message){NG_BY_SYSTEM, .text = (words)})
-#define RESUMED(words) ((struct ng_message){NG_TO_RESUME, .text = (words)})
+#define RESUMED(words) ((struct ng_message){NG_ASSISTANT_PREFILL, .text = (words)})
 #define SIGNS "<b> & \"c\" 'd' \\ {e} %f #G\r\n\n\n h  \xC3\x89\xF0\x9F\x98\x80."
 #define THINKING NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n" ANSWER
 
@@ -16,11 +16,12 @@ static bool is_refused(const struct learner *learner, struct talk talk) {
   struct ng_writer writer = ng_new_writer(learner->chat, learner->thinks, talk.system, NULL);
   enum ng_speaker last = NG_BY_NOBODY;
   bool refused = false;
-  for (const struct ng_message *turn = talk.turns; last != NG_TO_RESUME; last = turn++->speaker) {
+  for (const struct ng_message *turn = talk.turns; last != NG_ASSISTANT_PREFILL;
+       last = turn++->speaker) {
     struct ng_message message = {turn->speaker, turn->text ? turn->text : "",
                                  turn->thought ? turn->thought : "", turn->calls ? turn->calls : "",
                                  ""};
-    refused |= ng_oddities(&writer, last, message) & learner->chat->refused ||
+    refused |= ng_edge_cases(&writer, last, message) & learner->chat->refused ||
                ng_refused_word(&writer, message).size;
     if (!turn->speaker)
       break;
@@ -45,7 +46,7 @@ static bool check_ordinary(struct learner *learner, struct talk talk) {
          reject(learner, talk, "it does more than put strings around each turn");
 }
 
-static void check_odd(const struct learner *learner, enum ng_oddity oddity, const char *system,
+static void check_odd(const struct learner *learner, enum ng_edge_case oddity, const char *system,
                       const struct ng_message *turns) {
   if (!is_safe(learner, (struct talk){system, .turns = turns}))
     learner->chat->refused |= 1U << oddity;
@@ -57,49 +58,50 @@ static void check_systems(const struct learner *learner) {
   const struct ng_message *aside =
       TURNS(SAID(USER), ANSWERED(ANSWER), ASIDE(PADDED(SYSTEM)), SAID(LATER));
   if (run_template(learner, (struct talk){SYSTEM, .turns = three}).raised)
-    learner->chat->refused |= 1U << NG_ODD_SYSTEM;
+    learner->chat->refused |= 1U << NG_EDGE_SYSTEM;
   if (!strstr(text_of(learner, (struct talk){.turns = aside}), SYSTEM))
-    learner->chat->refused |= 1U << NG_ODD_ASIDE;
-  check_odd(learner, NG_ODD_ASIDE, NULL, aside);
-  check_odd(learner, NG_ODD_ASIDE, SYSTEM, TURNS(ASIDE("a"), SAID(USER), ASIDE("")));
+    learner->chat->refused |= 1U << NG_EDGE_LATER_SYSTEM;
+  check_odd(learner, NG_EDGE_LATER_SYSTEM, NULL, aside);
+  check_odd(learner, NG_EDGE_LATER_SYSTEM, SYSTEM, TURNS(ASIDE("a"), SAID(USER), ASIDE("")));
   for (size_t i = 0; i < 2; i++) {
-    check_odd(learner, NG_ODD_BLANK_SYSTEM, i ? "" : PADDED(""), three);
-    check_odd(learner, NG_ODD_BLANK_SYSTEM, i ? "" : PADDED(""), TURNS(SAID(PADDED(USER))));
+    check_odd(learner, NG_EDGE_BLANK_SYSTEM, i ? "" : PADDED(""), three);
+    check_odd(learner, NG_EDGE_BLANK_SYSTEM, i ? "" : PADDED(""), TURNS(SAID(PADDED(USER))));
   }
 }
 
 static void check_order(const struct learner *learner, const char *system) {
-  check_odd(learner, NG_ODD_SECOND_USER, system, TURNS(SAID(USER), SAID(PADDED(LATER))));
-  check_odd(learner, NG_ODD_SECOND_USER, system,
+  check_odd(learner, NG_EDGE_SECOND_USER, system, TURNS(SAID(USER), SAID(PADDED(LATER))));
+  check_odd(learner, NG_EDGE_SECOND_USER, system,
             TURNS(SAID(USER), SAID("a"), ANSWERED(ANSWER), SAID("b"), SAID(LATER)));
-  check_odd(learner, NG_ODD_FIRST_ANSWER, system, TURNS(ANSWERED(ANSWER), SAID(PADDED(USER))));
-  check_odd(learner, NG_ODD_FIRST_ANSWER, system,
+  check_odd(learner, NG_EDGE_FIRST_ANSWER, system, TURNS(ANSWERED(ANSWER), SAID(PADDED(USER))));
+  check_odd(learner, NG_EDGE_FIRST_ANSWER, system,
             TURNS(ANSWERED(ANSWER), SAID(USER), ANSWERED("a"), SAID(LATER)));
-  check_odd(learner, NG_ODD_SECOND_ANSWER, system, TURNS(SAID(USER), ANSWERED(PADDED(ANSWER))));
-  check_odd(learner, NG_ODD_SECOND_ANSWER, system,
+  check_odd(learner, NG_EDGE_SECOND_ANSWER, system, TURNS(SAID(USER), ANSWERED(PADDED(ANSWER))));
+  check_odd(learner, NG_EDGE_SECOND_ANSWER, system,
             TURNS(SAID(USER), ANSWERED(ANSWER), ANSWERED("a"), SAID(LATER)));
-  check_odd(learner, NG_ODD_RESUMED, system, TURNS(SAID(USER), RESUMED("\n " ANSWER " ")));
-  check_odd(learner, NG_ODD_RESUMED, system,
+  check_odd(learner, NG_EDGE_PREFILL, system, TURNS(SAID(USER), RESUMED("\n " ANSWER " ")));
+  check_odd(learner, NG_EDGE_PREFILL, system,
             TURNS(SAID(USER), ANSWERED("a"), SAID(LATER), RESUMED(ANSWER "\n")));
 }
 
 static void check_blanks(const struct learner *learner, const char *system, const char *blank) {
-  check_odd(learner, NG_ODD_BLANK_FIRST_USER, system, TURNS(SAID(blank)));
-  check_odd(learner, NG_ODD_BLANK_USER, system, TURNS(SAID(USER), ANSWERED(ANSWER), SAID(blank)));
-  check_odd(learner, NG_ODD_BLANK_USER, system,
+  check_odd(learner, NG_EDGE_BLANK_FIRST_USER, system, TURNS(SAID(blank)));
+  check_odd(learner, NG_EDGE_BLANK_USER, system, TURNS(SAID(USER), ANSWERED(ANSWER), SAID(blank)));
+  check_odd(learner, NG_EDGE_BLANK_USER, system,
             TURNS(SAID(USER), ANSWERED(ANSWER), SAID(blank), ANSWERED("a"), SAID(LATER)));
-  check_odd(learner, NG_ODD_BLANK_ANSWER, system, TURNS(SAID(USER), ANSWERED(blank), SAID(LATER)));
+  check_odd(learner, NG_EDGE_BLANK_ANSWER, system, TURNS(SAID(USER), ANSWERED(blank), SAID(LATER)));
 }
 
 /* An answer at each age. A failure at the rarer ages does not rule out the answer at the others. */
-static void check_thought(const struct learner *learner, enum ng_oddity oddity,
+static void check_thought(const struct learner *learner, enum ng_edge_case oddity,
                           struct ng_message answer) {
-  bool by_answers = learner->form->habits & NG_CHAT_LAST_ANSWER;
-  const enum ng_oddity blamed[NG_AGES] = {oddity, by_answers ? oddity : NG_ODD_SECOND_ANSWER,
-                                          oddity == NG_ODD_MARKERS ? oddity : NG_ODD_RESUMED};
+  bool by_answers = learner->form->flags & NG_CHAT_LAST_ANSWER;
+  const enum ng_edge_case blamed[NG_AGES] = {oddity, by_answers ? oddity : NG_EDGE_SECOND_ANSWER,
+                                             oddity == NG_EDGE_STRAY_THINK_TAGS ? oddity
+                                                                                : NG_EDGE_PREFILL};
   for (enum ng_age age = NG_EARLIER; age < NG_AGES; age++)
     check_odd(learner, blamed[age], NULL, talk_with(learner->form, age, answer).turns);
-  check_odd(learner, NG_ODD_SECOND_ANSWER, NULL, TURNS(SAID(USER), answer));
+  check_odd(learner, NG_EDGE_SECOND_ANSWER, NULL, TURNS(SAID(USER), answer));
 }
 
 static void check_thoughts(const struct learner *learner) {
@@ -111,15 +113,15 @@ static void check_thoughts(const struct learner *learner) {
                                     " a" THINKING,
                                     THINKING NG_END_THINK "\n a",
                                     NG_THINK "a" THINKING " " THINKING};
-  check_thought(learner, NG_ODD_THOUGHT, ANSWERED(THINKING));
-  check_thought(learner, NG_ODD_THOUGHT,
+  check_thought(learner, NG_EDGE_THOUGHT, ANSWERED(THINKING));
+  check_thought(learner, NG_EDGE_THOUGHT,
                 ANSWERED(NG_THINK PADDED(THOUGHT) NG_END_THINK PADDED(ANSWER)));
-  check_odd(learner, NG_ODD_THOUGHT, NULL,
+  check_odd(learner, NG_EDGE_THOUGHT, NULL,
             TURNS(SAID(USER), ANSWERED(NG_THINK THOUGHT NG_END_THINK "\n"), SAID(LATER)));
-  check_thought(learner, NG_ODD_GIVEN_THOUGHT,
+  check_thought(learner, NG_EDGE_GIVEN_THOUGHT,
                 (struct ng_message){NG_BY_ASSISTANT, PADDED(ANSWER), .thought = PADDED(THOUGHT)});
   for (size_t i = 0; i < COUNT(odd); i++)
-    check_thought(learner, NG_ODD_MARKERS, ANSWERED(odd[i]));
+    check_thought(learner, NG_EDGE_STRAY_THINK_TAGS, ANSWERED(odd[i]));
 }
 
 /* No prose has one by chance. */
@@ -132,7 +134,7 @@ static bool is_safe_in(const struct learner *learner, enum ng_chat_word list, co
   const struct ng_message said = SAID(list == NG_WORDS_OF_USER ? text : USER);
   const struct ng_message answer = ANSWERED(list == NG_WORDS_OF_ANSWER ? text : ANSWER);
   const struct ng_message earlier =
-      ANSWERED(learner->chat->refused >> NG_ODD_THOUGHT & 1 ? ANSWER : THINKING);
+      ANSWERED(learner->chat->refused >> NG_EDGE_THOUGHT & 1 ? ANSWER : THINKING);
   return is_safe(learner, (struct talk){system, .turns = TURNS(said)}) &&
          is_safe(learner, (struct talk){system, .turns = TURNS(SAID("a"), earlier, said)}) &&
          is_safe(learner,
@@ -157,7 +159,8 @@ static bool check_word(struct learner *learner, const char *word, const char *ot
       learner->problem = format("it looks for '%.30s' in messages", word);
       return false;
     }
-    learner->chat->words[list] = format("%s%s" NG_BLANK_TEXT, learner->chat->words[list], word);
+    learner->chat->words[list] =
+        format("%s%s" NG_PLACEHOLDER_TEXT, learner->chat->words[list], word);
   }
   return true;
 }

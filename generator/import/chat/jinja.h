@@ -7,7 +7,7 @@
 #include "jinja_program.h"
 
 /* `variables` is an object. Its strings named `content`, `reasoning_content` and `thinking`, at any
- * depth, are the text of messages. Today's date comes as NG_CHAT_DATE has it. */
+ * depth, are the text of messages. Today's date comes as NG_PLACEHOLDER_DATE has it. */
 struct rendering render_jinja(struct program *program, const struct ng_json *variables);
 
 #endif

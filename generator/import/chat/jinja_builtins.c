@@ -1,6 +1,6 @@
 #include "jinja_builtins.h"
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/names.h"
 #include "jinja_operators.h"
 #include "jinja_print.h"
@@ -255,16 +255,16 @@ static struct datum gather(struct jinja *jinja, enum datum_type type,
 static struct datum today(struct jinja *jinja, struct datum pattern) {
   const char *text = characters_of(jinja, pattern);
   bool portable =
-      !pattern.said && strlen(text) < NG_DATE_FORMAT_BYTES && !strstr(text, NG_CHAT_DATE);
+      !pattern.said && strlen(text) < NG_DATE_FORMAT_BYTES && !strstr(text, NG_PLACEHOLDER_DATE);
   for (const char *at = text; portable && (at = strchr(at, '%')); at += 2)
     if (!(portable = at[1] && strchr("aAbBdHIjmMpSyYZ%", at[1])))
       break;
   if (!portable)
     give_up(jinja, "this format of a date");
   struct text_start start = start_text(jinja);
-  write_text(jinja, NG_CHAT_DATE);
+  write_text(jinja, NG_PLACEHOLDER_DATE);
   write_text(jinja, text);
-  write_text(jinja, NG_CHAT_DATE);
+  write_text(jinja, NG_PLACEHOLDER_DATE);
   return end_text(jinja, start);
 }
 

@@ -1,6 +1,6 @@
 #include "jinja_operators.h"
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/names.h"
 #include "jinja_print.h"
 #include "jinja_strings.h"
@@ -145,7 +145,7 @@ static const char *skip_characters(const char *at, int64_t count) {
 }
 
 static struct datum substring(struct jinja *jinja, struct datum whole, int64_t first, int64_t end) {
-  if (strstr(whole.text, NG_CHAT_DATE))
+  if (strstr(whole.text, NG_PLACEHOLDER_DATE))
     give_up(jinja, "calculating with the date");
   const char *start = skip_characters(whole.text, first);
   return part_of(jinja, whole, start, (size_t)(skip_characters(start, end - first) - start));

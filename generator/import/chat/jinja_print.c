@@ -29,7 +29,7 @@ static void write_in_ascii(struct jinja *jinja, const char *text) {
 
 static void write_quoted(struct jinja *jinja, struct datum string, struct notation notation) {
   const char *text = characters_of(jinja, string);
-  if (strstr(text, NG_CHAT_DATE))
+  if (strstr(text, NG_PLACEHOLDER_DATE))
     give_up(jinja, "quoting the date");
   struct text_start start = start_text(jinja);
   (notation.python ? ng_quote_as_python : ng_json_quote)(&jinja->output, text, strlen(text));

@@ -1,6 +1,6 @@
 #include "jinja_strings.h"
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/names.h"
 #include "jinja_print.h"
 
@@ -158,7 +158,7 @@ static struct datum find(struct method_call call) {
 
 static struct datum change_case(struct method_call call) {
   const char *text = call.self.text;
-  if (call.self.said || !is_ascii(text) || strstr(text, NG_CHAT_DATE))
+  if (call.self.said || !is_ascii(text) || strstr(text, NG_PLACEHOLDER_DATE))
     give_up(call.jinja, format("'%s' on a message, or on other letters than ASCII's", call.name));
   struct text_start start = start_text(call.jinja);
   for (const char *at = text; *at; at++) {

@@ -1,6 +1,6 @@
 #include "jinja_tokens.h"
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/utf8.h"
 
 #include <ctype.h>
@@ -19,7 +19,7 @@ struct lexer {
 static void add(struct lexer *lexer, enum lexeme_kind kind, const char *text) {
   for (; lexer->counted < lexer->at; lexer->counted++)
     lexer->line += *lexer->counted == '\n';
-  if (strpbrk(text, NG_CHAT_BLANKS))
+  if (strpbrk(text, NG_PLACEHOLDERS))
     lexer->problem = "a control character";
   PUSH(lexer->lexemes, lexer->count) = (struct lexeme){kind, text, lexer->line};
 }

@@ -1,6 +1,6 @@
 #include "jinja_values.h"
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/utf8.h"
 
 #include <string.h>
@@ -144,7 +144,8 @@ const char *characters_of(struct jinja *jinja, struct datum datum) {
 const char *sought(struct jinja *jinja, struct datum within, struct datum wanted) {
   struct program *program = jinja->program;
   const char *word = characters_of(jinja, wanted), *text = characters_of(jinja, within);
-  if (*word && !within.said && !wanted.said && (*text == *NG_CHAT_DATE || *word == *NG_CHAT_DATE))
+  if (*word && !within.said && !wanted.said &&
+      (*text == *NG_PLACEHOLDER_DATE || *word == *NG_PLACEHOLDER_DATE))
     give_up(jinja, "calculating with the date");
   if (!within.said || wanted.said || !*word)
     return word;
@@ -202,7 +203,7 @@ struct datum as_list(struct jinja *jinja, struct datum datum) {
     for (size_t i = 0; i < datum.items->count; i++)
       add_item(jinja, list, datum.items->at[i].key);
   } else if (datum.type == STRING) {
-    if (strstr(datum.text, NG_CHAT_DATE))
+    if (strstr(datum.text, NG_PLACEHOLDER_DATE))
       give_up(jinja, "calculating with the date");
     for (const char *at = datum.text, *end = at + strlen(at); at < end;) {
       size_t size = ng_utf8_decode(at, (size_t)(end - at)).size;

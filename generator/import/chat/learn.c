@@ -71,10 +71,10 @@ static void start_form(struct learner *learner) {
 static bool learn_both(struct learner *usual, struct learner *other) {
   start_form(usual);
   start_form(other);
-  struct ng_chat_form *chat = other->chat = usual->chat;
+  struct ng_chat_format *chat = other->chat = usual->chat;
   const struct learner *on = other->thinks ? other : usual, *off = other->thinks ? usual : other;
   usual->thinks = !other->thinks;
-  chat->habits |= other->thinks ? NG_CHAT_THINKING_OFF : 0;
+  chat->flags |= other->thinks ? NG_CHAT_THINKING_OFF : 0;
   chat->switched = other->form;
   chat->words[NG_WORD_THINKING_OFF] = find_switch_word(on, off);
   chat->words[NG_WORD_THINKING_ON] = find_switch_word(off, on);
@@ -82,7 +82,7 @@ static bool learn_both(struct learner *usual, struct learner *other) {
 }
 
 /* The reader of answers knows one kind of call. */
-static bool call_alike(const struct ng_chat_form *a, const struct ng_chat_form *b) {
+static bool call_alike(const struct ng_chat_format *a, const struct ng_chat_format *b) {
   for (size_t i = 0; i <= NG_TOOL_ARGUMENTS_KEY; i++)
     if (!equal(a->tool_strings[i], b->tool_strings[i]))
       return false;
@@ -92,8 +92,8 @@ static bool call_alike(const struct ng_chat_form *a, const struct ng_chat_form *
 /* `other` is NULL without a switch. */
 static enum tool_fit learn_tools(const struct learner *usual, const struct learner *other,
                                  const struct ng_tokenizer *tokenizer) {
-  const struct ng_chat_form usual_before = *usual->form,
-                            other_before = *(other ? other : usual)->form;
+  const struct ng_chat_format usual_before = *usual->form,
+                              other_before = *(other ? other : usual)->form;
   enum tool_fit fit = usual->tool_template ? find_tools(usual, tokenizer) : TOOLS_IN_OWN_WORDS;
   if (fit != TOOLS_IN_OWN_WORDS &&
       (!other || (find_tools(other, tokenizer) == fit && call_alike(usual->form, other->form))))
@@ -107,10 +107,10 @@ static enum tool_fit learn_tools(const struct learner *usual, const struct learn
   return TOOLS_IN_OWN_WORDS;
 }
 
-static bool has_date(const struct ng_chat_form *form) {
+static bool has_date(const struct ng_chat_format *form) {
   for (size_t i = 0; i < NG_CHAT_STRINGS + NG_TOOL_STRINGS; i++)
     if (strstr(i < NG_CHAT_STRINGS ? form->strings[i] : form->tool_strings[i - NG_CHAT_STRINGS],
-               NG_CHAT_DATE))
+               NG_PLACEHOLDER_DATE))
       return true;
   return form->switched && has_date(form->switched);
 }
@@ -130,7 +130,7 @@ static void tell_of(const struct learner *learner, struct chat_source source, en
     notify("%s: the chat template %s", source.path, notes[fit]);
 }
 
-const struct ng_chat_form *learn_form(struct chat_source source) {
+const struct ng_chat_format *learn_form(struct chat_source source) {
   struct learner usual = {.variables = source.variables, .bos = source.bos, .thinks = true}, other;
   if (!(usual.template = read_template(source.template, &usual.problem)))
     refuse(source.path, usual.problem);
@@ -144,6 +144,6 @@ const struct ng_chat_form *learn_form(struct chat_source source) {
       refuse(source.path, usual.problem);
   }
   tell_of(&usual, source, learn_tools(&usual, switches ? &other : NULL, source.tokenizer));
-  usual.chat->habits |= has_date(usual.chat) ? NG_CHAT_DATED : 0;
+  usual.chat->flags |= has_date(usual.chat) ? NG_CHAT_DATED : 0;
   return usual.chat;
 }

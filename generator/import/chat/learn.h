@@ -4,7 +4,7 @@
 #ifndef CHAT_LEARN_H
 #define CHAT_LEARN_H
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 
 struct chat_source {
   const char *path;                 /* for messages */
@@ -14,6 +14,6 @@ struct chat_source {
   const struct ng_tokenizer *tokenizer;
 };
 
-const struct ng_chat_form *learn_form(struct chat_source source);
+const struct ng_chat_format *learn_form(struct chat_source source);
 
 #endif

@@ -9,7 +9,7 @@
   "You are skilled at using functions. You get a request and a set of functions, and make the "    \
   "calls that serve it. If none of the functions can serve the request, or the request lacks a "   \
   "parameter that is required, make no call: say so, or answer in plain words.\n\n"                \
-  "These are the functions:\n<tools>[" NG_BLANK_TOOLS "]</tools>\n\n"                              \
+  "These are the functions:\n<tools>[" NG_PLACEHOLDER_TOOLS "]</tools>\n\n"                        \
   "Calls must have exactly this form, with one call for each thing that is asked:\n"               \
   "<tool_call>[{\"name\": \"function_name\", \"arguments\": {\"parameter\": \"value\"}}]"          \
   "</tool_call>\n"                                                                                 \
@@ -22,17 +22,18 @@ struct markers {
   const char *sign, *after_text, *before, *between, *after;
 };
 
-static void set_calls(struct ng_chat_form *form, struct markers markers) {
+static void set_calls(struct ng_chat_format *form, struct markers markers) {
   const char **strings = form->tool_strings;
   strings[NG_TOOL_AFTER_TEXT] = markers.after_text;
   strings[NG_TOOL_CALL_BEFORE] = markers.before;
   strings[NG_TOOL_CALL_BETWEEN] = markers.between;
   strings[NG_TOOL_CALL_AFTER] = markers.after;
   strings[NG_TOOL_ARGUMENTS_KEY] = "arguments";
-  strings[NG_TOOL_CALL] = "{\"name\": \"" NG_BLANK_NAME "\", \"arguments\": " NG_BLANK_TEXT "}";
+  strings[NG_TOOL_CALL] =
+      "{\"name\": \"" NG_PLACEHOLDER_NAME "\", \"arguments\": " NG_PLACEHOLDER_TEXT "}";
 }
 
-bool use_known_markers(struct ng_chat_form *form, const char *template,
+bool use_known_markers(struct ng_chat_format *form, const char *template,
                        const struct ng_tokenizer *tokenizer) {
   static const struct markers known[] = {
       {"<|tool_call_start|>", "", "<|tool_call_start|>[", ", ", "]<|tool_call_end|>"},
@@ -52,23 +53,25 @@ bool use_known_markers(struct ng_chat_form *form, const char *template,
 }
 
 /* The tools go after the system message, or where the opening has none, before the user's. */
-static const char *own_opening(const struct ng_chat_form *form, const char *system) {
-  const char *const *openings = form->strings + NG_CHAT_OPENING, *plain = openings[NG_NO_SYSTEM];
-  if (strstr(openings[NG_SOME_SYSTEM], NG_BLANK_SYSTEM))
-    return replace_all(openings[NG_SOME_SYSTEM], NG_BLANK_SYSTEM, format("%s" GUIDANCE, system));
-  return format("%s%s" GUIDANCE "\n\n" NG_BLANK_USER, plain,
-                ends_with(plain, NG_BLANK_USER) ? "" : form->strings[NG_CHAT_USER_BEFORE]);
+static const char *own_opening(const struct ng_chat_format *form, const char *system) {
+  const char *const *openings = form->strings + NG_CHAT_PREAMBLE, *plain = openings[NG_NO_SYSTEM];
+  if (strstr(openings[NG_SOME_SYSTEM], NG_PLACEHOLDER_SYSTEM))
+    return replace_all(openings[NG_SOME_SYSTEM], NG_PLACEHOLDER_SYSTEM,
+                       format("%s" GUIDANCE, system));
+  return format("%s%s" GUIDANCE "\n\n" NG_PLACEHOLDER_IN_USER, plain,
+                ends_with(plain, NG_PLACEHOLDER_IN_USER) ? "" : form->strings[NG_CHAT_USER_BEFORE]);
 }
 
-void use_own_words(struct ng_chat_form *form) {
+void use_own_words(struct ng_chat_format *form) {
   const char **chat = form->strings, **strings = form->tool_strings;
   for (size_t kind = 0; kind < NG_SYSTEM_KINDS; kind++)
-    chat[NG_CHAT_TOOL_OPENING + kind] = own_opening(form, kind ? NG_BLANK_SYSTEM "\n\n" : "");
+    chat[NG_CHAT_TOOL_PREAMBLE + kind] =
+        own_opening(form, kind ? NG_PLACEHOLDER_SYSTEM "\n\n" : "");
   set_calls(form, (struct markers){NULL, "\n", "<tool_call>[", ", ", "]</tool_call>"});
-  form->habits |= NG_CHAT_CALLS_EAGERLY;
+  form->flags |= NG_CHAT_CALLS_EAGERLY;
   strings[NG_TOOL_BETWEEN] = ", ";
   strings[NG_TOOL_RESULT_BEFORE] = format("%s" RESULT_BEFORE, chat[NG_CHAT_USER_BEFORE]);
-  strings[NG_TOOL_RESULT] = NG_BLANK_TEXT;
+  strings[NG_TOOL_RESULT] = NG_PLACEHOLDER_TEXT;
   strings[NG_TOOL_RESULT_BETWEEN] = RESULT_BETWEEN;
   strings[NG_TOOL_LAST_RESULT_AFTER] = strings[NG_TOOL_RESULT_AFTER] =
       format(RESULT_AFTER "%s", chat[NG_CHAT_USER_AFTER]);

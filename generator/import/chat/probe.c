@@ -19,7 +19,7 @@ static struct ng_json_document parse(const char *text) {
 }
 
 /* As the model would write them. */
-static const char *spell_calls(const struct ng_chat_form *form, struct ng_message turn) {
+static const char *spell_calls(const struct ng_chat_format *form, struct ng_message turn) {
   const char *const *strings = form->tool_strings;
   struct ng_json_document calls = parse(turn.calls);
   struct ng_buffer text = {0};
@@ -52,7 +52,7 @@ static void write_message(struct ng_buffer *out, const struct learner *learner,
   const char *text =
       turn.calls && learner->calls_in_text ? spell_calls(learner->form, turn) : turn.text;
   ng_json_print(out, "{\"role\":%q,\"content\":%q", roles[turn.speaker],
-                turn.speaker == NG_TO_RESUME ? format("%s" RESUMING " ", text) : text);
+                turn.speaker == NG_ASSISTANT_PREFILL ? format("%s" RESUMING " ", text) : text);
   if (turn.thought) /* transformers gives it under both names */
     ng_json_print(out, ",\"thinking\":%q,\"reasoning_content\":%q", turn.thought, turn.thought);
   if (turn.calls && !learner->calls_in_text)
@@ -65,7 +65,7 @@ static void write_message(struct ng_buffer *out, const struct learner *learner,
 static bool resumes(struct talk talk) {
   while (talk.turns[1].speaker)
     talk.turns++;
-  return talk.turns->speaker == NG_TO_RESUME;
+  return talk.turns->speaker == NG_ASSISTANT_PREFILL;
 }
 
 static void write_variables(struct ng_buffer *out, const struct learner *learner,
@@ -151,19 +151,19 @@ void fit_trimming(const struct learner *learner, size_t way, struct talk talk) {
   static const uint8_t ends[] = {0, NG_TRIM_END, NG_TRIM_LAST_NEWLINES};
   for (size_t start = 0; start < COUNT(starts); start++)
     for (size_t end = 0; end < COUNT(ends); end++) {
-      learner->form->ways[way] = starts[start] | ends[end];
+      learner->form->modes[way] = starts[start] | ends[end];
       if (agrees(learner, talk))
         return;
     }
-  learner->form->ways[way] = 0;
+  learner->form->modes[way] = 0;
 }
 
-void fit_habit(const struct learner *learner, enum ng_chat_habit habit, struct talk talk) {
+void fit_habit(const struct learner *learner, enum ng_chat_flag habit, struct talk talk) {
   if (agrees(learner, talk))
     return;
-  learner->form->habits |= habit;
+  learner->form->flags |= habit;
   if (!agrees(learner, talk))
-    learner->form->habits &= ~(uint32_t)habit;
+    learner->form->flags &= ~(uint32_t)habit;
 }
 
 const char *before(const char *text, const char *word) {
@@ -186,8 +186,8 @@ const char *without_end(const char *text, const char *end) {
   return ends_with(text, end) ? copy(text, strlen(text) - strlen(end)) : "";
 }
 
-struct ng_chat_form *new_form(void) {
-  struct ng_chat_form *form = allocate(1, sizeof *form);
+struct ng_chat_format *new_form(void) {
+  struct ng_chat_format *form = allocate(1, sizeof *form);
   for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
     form->strings[i] = "";
   for (size_t i = 0; i < NG_TOOL_STRINGS; i++)

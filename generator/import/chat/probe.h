@@ -39,8 +39,8 @@ struct learner {
   struct template *template, *tool_template;
   const char *variables; /* members of a JSON object, each with a comma after it */
   const char *bos;       /* starts each prompt that lacks it; NULL for none */
-  struct ng_chat_form *form;
-  struct ng_chat_form *chat; /* the model's: the same form, or one that switches to it */
+  struct ng_chat_format *form;
+  struct ng_chat_format *chat; /* the model's: the same form, or one that switches to it */
   bool thinks;
   bool calls_in_text;           /* the template is given calls as the text that the model wrote */
   const char *listed, *listing; /* its own list of tools, and what stands in for that */
@@ -60,7 +60,7 @@ bool agrees(const struct learner *learner, struct talk talk);
 void fit_trimming(const struct learner *learner, size_t way, struct talk talk);
 
 /* Gives the form a habit, if it agrees only with that. */
-void fit_habit(const struct learner *learner, enum ng_chat_habit habit, struct talk talk);
+void fit_habit(const struct learner *learner, enum ng_chat_flag habit, struct talk talk);
 
 /* These give "" for what is not there, and so a form that fails its checks. */
 const char *before(const char *text, const char *word);
@@ -70,6 +70,6 @@ const char *without_start(const char *text, const char *start);
 const char *without_end(const char *text, const char *end);
 
 /* With every string empty. */
-struct ng_chat_form *new_form(void);
+struct ng_chat_format *new_form(void);
 
 #endif

@@ -37,7 +37,7 @@
 #define WITH_TOOLS(...) ((struct talk){NULL, TURNS(__VA_ARGS__), .tools = TOOLS})
 
 /* Of the two tools, as the form shows each. */
-static const char *shown_tool(const struct ng_chat_form *form, size_t index) {
+static const char *shown_tool(const struct ng_chat_format *form, size_t index) {
   struct ng_toolset set = {0};
   struct ng_buffer text = {0};
   if (!ng_read_tools(&set, TOOLS, strlen(TOOLS), (struct ng_call_style){0}))
@@ -52,9 +52,9 @@ static const char *list_of(const char *first, const char *separator, const char 
 }
 
 /* Returns the list as `text` has it, or NULL. */
-static const char *find_style(struct ng_chat_form *form, const char *text) {
+static const char *find_style(struct ng_chat_format *form, const char *text) {
   static const struct {
-    uint32_t habits;
+    uint32_t flags;
     size_t indent;
   } styles[] = {{0, 0},
                 {0, 2},
@@ -64,8 +64,8 @@ static const char *find_style(struct ng_chat_form *form, const char *text) {
                 {NG_CHAT_PYTHON_TOOLS, 0},
                 {NG_CHAT_UNESCAPED_TOOLS, 0}};
   for (size_t i = 0; i < 2 * COUNT(styles); i++) {
-    struct ng_chat_form trial = *form;
-    trial.habits |= styles[i % COUNT(styles)].habits | (i < COUNT(styles) ? 0 : NG_CHAT_BARE_TOOLS);
+    struct ng_chat_format trial = *form;
+    trial.flags |= styles[i % COUNT(styles)].flags | (i < COUNT(styles) ? 0 : NG_CHAT_BARE_TOOLS);
     trial.tool_indent = styles[i % COUNT(styles)].indent;
     const char *first = shown_tool(&trial, 0), *second = shown_tool(&trial, 1);
     if (!strstr(after(text, first), second))
@@ -95,7 +95,7 @@ static const char *find_reworded(const char *text, const char *name) {
 }
 
 static bool find_list(struct learner *learner) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   struct talk talk = WITH_TOOLS(SAID(USER), ANSWERED(ANSWER), SAID(LATER));
   const char *text = text_of(learner, talk), *listed = find_style(form, text);
   if (!listed) {
@@ -107,11 +107,11 @@ static bool find_list(struct learner *learner) {
     learner->listed = list_of(first, separator, second);
     learner->listing = listed = list_of(shown_tool(form, 0), separator, shown_tool(form, 1));
   }
-  find_openings(learner, NG_CHAT_TOOL_OPENING, TOOLS, listed);
+  find_openings(learner, NG_CHAT_TOOL_PREAMBLE, TOOLS, listed);
   text = without_start(between(text_of(learner, talk), ANSWER, LATER),
                        form->strings[NG_CHAT_ASSISTANT_AFTER]);
-  form->strings[NG_CHAT_RECENT_TOOLS] =
-      replace_all(without_end(text, form->strings[NG_CHAT_USER_BEFORE]), listed, NG_BLANK_TOOLS);
+  form->strings[NG_CHAT_RECENT_TOOLS] = replace_all(
+      without_end(text, form->strings[NG_CHAT_USER_BEFORE]), listed, NG_PLACEHOLDER_TOOLS);
   return true;
 }
 
@@ -135,7 +135,7 @@ static const char *find_call(const char *text) {
 }
 
 static void find_call_strings(const struct learner *learner, const char *text, const char *call) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   const char **strings = form->tool_strings, *opening = before(text, call);
   const char *usual = form->strings[NG_CHAT_ANSWER_BEFORE + NG_RECENT];
   const char *two = reply_in(learner, WITH_TOOLS(SAID(USER), CALLED("", TWO_CALLS),
@@ -144,22 +144,22 @@ static void find_call_strings(const struct learner *learner, const char *text, c
       reply_in(learner, WITH_TOOLS(SAID(USER), CALLED(ANSWER, ONE_CALL), GAVE("a", FIRST_ID)));
   bool as_asked = !starts_with(opening, usual);
   strings[NG_TOOL_CALL_BEFORE] =
-      without_start(opening, as_asked ? form->strings[NG_CHAT_ASKING] : usual);
+      without_start(opening, as_asked ? form->strings[NG_CHAT_GENERATION_PROMPT] : usual);
   strings[NG_TOOL_CALL_BETWEEN] =
       between(two, call, replace_all(replace_all(call, FIRST, SECOND), FIRST_ID, SECOND_ID));
   strings[NG_TOOL_CALL_AFTER] = between(text, call, form->strings[NG_CHAT_ASSISTANT_AFTER]);
   strings[NG_TOOL_AFTER_TEXT] =
       without_end(between(worded, ANSWER, call), strings[NG_TOOL_CALL_BEFORE]);
-  strings[NG_TOOL_CALL] =
-      replace_all(replace_all(replace_all(call, FIRST, NG_BLANK_NAME), ARGUMENTS, NG_BLANK_TEXT),
-                  FIRST_ID, NG_BLANK_ID);
+  strings[NG_TOOL_CALL] = replace_all(
+      replace_all(replace_all(call, FIRST, NG_PLACEHOLDER_NAME), ARGUMENTS, NG_PLACEHOLDER_TEXT),
+      FIRST_ID, NG_PLACEHOLDER_ID);
   strings[NG_TOOL_ARGUMENTS_KEY] = strstr(call, "\"parameters\"") ? "parameters" : "arguments";
   const char *written =
       format("{\"name\": \"" FIRST "\", \"%s\": " ARGUMENTS "}", strings[NG_TOOL_ARGUMENTS_KEY]);
-  form->habits |= as_asked ? NG_CHAT_CALLS_AS_ASKED : 0;
-  form->habits |= *two ? 0 : NG_CHAT_ONE_CALL;
-  form->habits |= strstr(worded, ANSWER) ? 0 : NG_CHAT_CALLS_ALONE;
-  form->habits |= equal(call, written) ? 0 : NG_CHAT_REWRITES_CALLS;
+  form->flags |= as_asked ? NG_CHAT_CALLS_AFTER_PROMPT : 0;
+  form->flags |= *two ? 0 : NG_CHAT_ONE_CALL;
+  form->flags |= strstr(worded, ANSWER) ? 0 : NG_CHAT_CALLS_ALONE;
+  form->flags |= equal(call, written) ? 0 : NG_CHAT_REWRITES_CALLS;
 }
 
 static void find_result_role(struct learner *learner) {
@@ -174,7 +174,7 @@ static void find_result_role(struct learner *learner) {
 }
 
 static void find_results(const struct learner *learner) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   const char **strings = form->tool_strings, *closing = form->strings[NG_CHAT_ASSISTANT_AFTER];
   const struct ng_message call = CALLED("", ONE_CALL), result = GAVE(RESULT, FIRST_ID);
   const char *text = after(reply_in(learner, WITH_TOOLS(SAID(USER), call, result)), closing);
@@ -188,16 +188,16 @@ static void find_results(const struct learner *learner) {
       reply_in(learner, WITH_TOOLS(SAID(USER), call, result, ANSWERED(ANSWER), SAID(LATER)));
   strings[NG_TOOL_RESULT_BEFORE] = before(text, whole);
   strings[NG_TOOL_RESULT] =
-      replace_all(replace_all(whole, shown, NG_BLANK_TEXT), FIRST_ID, NG_BLANK_ID);
+      replace_all(replace_all(whole, shown, NG_PLACEHOLDER_TEXT), FIRST_ID, NG_PLACEHOLDER_ID);
   strings[NG_TOOL_RESULT_BETWEEN] = between(two, whole, whole);
   strings[NG_TOOL_RESULT_AFTER] =
       without_end(between(answered, whole, ANSWER), form->strings[NG_CHAT_ANSWER_BEFORE]);
   strings[NG_TOOL_LAST_RESULT_AFTER] =
-      without_end(after(text, whole), form->strings[NG_CHAT_ASKING]);
-  form->habits |= equal(shown, RESULT) ? 0 : NG_CHAT_QUOTES_RESULTS;
+      without_end(after(text, whole), form->strings[NG_CHAT_GENERATION_PROMPT]);
+  form->flags |= equal(shown, RESULT) ? 0 : NG_CHAT_QUOTES_RESULTS;
   if (run_template(learner, WITH_TOOLS(SAID(USER), call, GAVE(RESULT, "call_" FIRST_ID))).raised)
-    form->habits |= NG_CHAT_SHORT_IDS;
-  fit_trimming(learner, NG_WAY_RESULT,
+    form->flags |= NG_CHAT_SHORT_IDS;
+  fit_trimming(learner, NG_MODE_RESULT,
                WITH_TOOLS(SAID(USER), call, GAVE(PADDED(RESULT), FIRST_ID)));
 }
 
@@ -212,7 +212,7 @@ static const char *hard_result(const struct learner *learner) {
 }
 
 static bool check_tools(const struct learner *learner, const char *system) {
-  const char *calls = learner->form->habits & NG_CHAT_ONE_CALL ? ONE_CALL : TWO_CALLS;
+  const char *calls = learner->form->flags & NG_CHAT_ONE_CALL ? ONE_CALL : TWO_CALLS;
   const char *thought = NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n";
   const struct ng_message first = GAVE(hard_result(learner), FIRST_ID),
                           second = GAVE(PADDED("b"), SECOND_ID);
@@ -234,16 +234,16 @@ static bool check_tools(const struct learner *learner, const char *system) {
 }
 
 /* A call must be known by its opener, unless it is an object with nothing before it. */
-static bool can_be_read(const struct ng_chat_form *form) {
+static bool can_be_read(const struct ng_chat_format *form) {
   const char *opener = form->tool_strings[NG_TOOL_CALL_BEFORE];
   if (*form->tool_strings[NG_TOOL_CALL] == '{' && !*opener)
     return true;
   return strpbrk(opener, ">]");
 }
 
-static bool lists_tools(const struct ng_chat_form *form) {
-  return strstr(form->strings[NG_CHAT_TOOL_OPENING], NG_BLANK_TOOLS) ||
-         strstr(form->strings[NG_CHAT_RECENT_TOOLS], NG_BLANK_TOOLS);
+static bool lists_tools(const struct ng_chat_format *form) {
+  return strstr(form->strings[NG_CHAT_TOOL_PREAMBLE], NG_PLACEHOLDER_TOOLS) ||
+         strstr(form->strings[NG_CHAT_RECENT_TOOLS], NG_PLACEHOLDER_TOOLS);
 }
 
 static bool check_all(const struct learner *learner) {
@@ -252,7 +252,7 @@ static bool check_all(const struct learner *learner) {
 }
 
 static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *tokenizer) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   if (!find_list(learner) || !lists_tools(form))
     return TOOLS_IN_OWN_WORDS;
   const char *text =
@@ -266,7 +266,7 @@ static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *t
   find_result_role(learner);
   find_results(learner);
   if (!check_all(learner))
-    form->habits |= NG_CHAT_THOUGHT_IS_TEXT;
+    form->flags |= NG_CHAT_THOUGHT_IS_TEXT;
   if (!check_all(learner) || !can_be_read(form))
     return TOOLS_IN_OWN_WORDS;
   if (learner->listed)
@@ -279,7 +279,7 @@ static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *t
 enum tool_fit find_tools(const struct learner *learner, const struct ng_tokenizer *tokenizer) {
   struct learner trial = *learner;
   trial.result_role = "tool";
-  struct ng_chat_form without = *learner->form;
+  struct ng_chat_format without = *learner->form;
   enum tool_fit fit = learn(&trial, tokenizer);
   if (fit == TOOLS_IN_OWN_WORDS)
     *learner->form = without;

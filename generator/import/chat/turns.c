@@ -33,7 +33,7 @@ static void find_strings(const struct learner *learner) {
   }
   strings[NG_CHAT_USER_BEFORE] = user_before;
   strings[NG_CHAT_USER_AFTER] = user_after;
-  strings[NG_CHAT_ASKING] = without_start(asked, user_after);
+  strings[NG_CHAT_GENERATION_PROMPT] = without_start(asked, user_after);
   strings[NG_CHAT_LAST_AFTER] = strings[NG_CHAT_ASSISTANT_AFTER] =
       without_end(to_user, user_before);
   for (size_t age = 0; age < NG_AGES; age++)
@@ -48,30 +48,31 @@ void find_openings(const struct learner *learner, size_t first, const char *tool
   for (size_t kind = 0; kind < NG_SYSTEM_KINDS; kind++) {
     const char *text =
         before(text_of(learner, (struct talk){systems[kind], THREE_TURNS, .tools = tools}), USER);
-    text = replace_all(text, SYSTEM, NG_BLANK_SYSTEM);
-    text = tools ? replace_all(text, listed, NG_BLANK_TOOLS) : text;
-    strings[first + kind] = ends_with(text, user_before) ? without_end(text, user_before)
-                                                         : format("%s" NG_BLANK_USER, text);
+    text = replace_all(text, SYSTEM, NG_PLACEHOLDER_SYSTEM);
+    text = tools ? replace_all(text, listed, NG_PLACEHOLDER_TOOLS) : text;
+    strings[first + kind] = ends_with(text, user_before)
+                                ? without_end(text, user_before)
+                                : format("%s" NG_PLACEHOLDER_IN_USER, text);
   }
 }
 
 static void find_system(const struct learner *learner) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   const char *last =
       between(text_of(learner, (struct talk){SYSTEM, .turns = THREE_TURNS}), ANSWER, LATER);
   last = without_start(without_start(last, form->strings[NG_CHAT_ASSISTANT_AFTER]),
                        form->strings[NG_CHAT_USER_BEFORE]);
-  form->strings[NG_CHAT_LAST_SYSTEM] = replace_all(last, SYSTEM, NG_BLANK_SYSTEM);
-  find_openings(learner, NG_CHAT_OPENING, NULL, NULL);
-  fit_trimming(learner, NG_WAY_SYSTEM, (struct talk){PADDED(SYSTEM), .turns = THREE_TURNS});
+  form->strings[NG_CHAT_LAST_SYSTEM] = replace_all(last, SYSTEM, NG_PLACEHOLDER_SYSTEM);
+  find_openings(learner, NG_CHAT_PREAMBLE, NULL, NULL);
+  fit_trimming(learner, NG_MODE_SYSTEM, (struct talk){PADDED(SYSTEM), .turns = THREE_TURNS});
   fit_habit(learner, NG_CHAT_BLANK_IS_EMPTY, (struct talk){PADDED(""), .turns = THREE_TURNS});
 }
 
 static void find_users(const struct learner *learner) {
   const struct ng_message *first = TURNS(SAID(PADDED(USER)));
-  fit_trimming(learner, NG_WAY_FIRST_USER, (struct talk){.turns = first});
-  fit_trimming(learner, NG_WAY_FIRST_USER + 1, (struct talk){SYSTEM, .turns = first});
-  fit_trimming(learner, NG_WAY_USER,
+  fit_trimming(learner, NG_MODE_FIRST_USER, (struct talk){.turns = first});
+  fit_trimming(learner, NG_MODE_FIRST_USER + 1, (struct talk){SYSTEM, .turns = first});
+  fit_trimming(learner, NG_MODE_USER,
                (struct talk){.turns = TURNS(SAID(USER), ANSWERED(ANSWER), SAID(PADDED(LATER)))});
 }
 
@@ -79,18 +80,21 @@ static void find_aside(const struct learner *learner) {
   const char **strings = learner->form->strings;
   struct ng_message turns[] = {SAID(USER), {NG_BY_SYSTEM, .text = SYSTEM}, {0}};
   const char *text = after(text_of(learner, (struct talk){.turns = turns}), USER);
-  strings[NG_CHAT_ASIDE_BEFORE] = without_start(before(text, SYSTEM), strings[NG_CHAT_USER_AFTER]);
-  strings[NG_CHAT_ASIDE_AFTER] = without_end(after(text, SYSTEM), strings[NG_CHAT_ASKING]);
+  strings[NG_CHAT_LATER_SYSTEM_BEFORE] =
+      without_start(before(text, SYSTEM), strings[NG_CHAT_USER_AFTER]);
+  strings[NG_CHAT_LATER_SYSTEM_AFTER] =
+      without_end(after(text, SYSTEM), strings[NG_CHAT_GENERATION_PROMPT]);
   turns[1].text = PADDED(SYSTEM);
-  fit_trimming(learner, NG_WAY_ASIDE, (struct talk){.turns = turns});
+  fit_trimming(learner, NG_MODE_LATER_SYSTEM, (struct talk){.turns = turns});
 }
 
-struct talk talk_with(const struct ng_chat_form *form, enum ng_age age, struct ng_message answer) {
+struct talk talk_with(const struct ng_chat_format *form, enum ng_age age,
+                      struct ng_message answer) {
   struct ng_message all[] = {SAID(USER), answer, SAID(LATER), ANSWERED("a"), SAID("b"), {0}};
   struct ng_message *turns = memcpy(allocate(1, sizeof all), all, sizeof all);
   if (age == NG_LAST)
-    turns[1].speaker = NG_TO_RESUME;
-  if (age == NG_RECENT && !(form->habits & NG_CHAT_LAST_ANSWER))
+    turns[1].speaker = NG_ASSISTANT_PREFILL;
+  if (age == NG_RECENT && !(form->flags & NG_CHAT_LAST_ANSWER))
     turns[2] = ANSWERED(LATER);
   if (age != NG_EARLIER)
     turns[age == NG_LAST ? 2 : 3].speaker = NG_BY_NOBODY;
@@ -105,12 +109,12 @@ static const char *opening_of(const struct learner *learner, enum ng_age age,
                               struct ng_message answer) {
   const char *text = between(text_of(learner, talk_with(learner->form, age, answer)), USER, ANSWER);
   return replace_all(without_start(text, learner->form->strings[NG_CHAT_USER_AFTER]), THOUGHT,
-                     NG_BLANK_THOUGHT);
+                     NG_PLACEHOLDER_THOUGHT);
 }
 
 /* Returns how many answers the form then shows as the template does. */
 static size_t try_sources(const struct learner *learner, enum ng_age age, unsigned sources) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   const struct ng_message tight = ANSWERED(NG_THINK THOUGHT NG_END_THINK ANSWER);
   const struct ng_message trials[] = {
       sources & NG_THOUGHT_IN_TEXT ? ANSWERED(NG_THINK PADDED(THOUGHT) NG_END_THINK ANSWER)
@@ -121,12 +125,12 @@ static size_t try_sources(const struct learner *learner, enum ng_age age, unsign
       thoughtful(PADDED(THOUGHT), PADDED(ANSWER)),
       thoughtful(LATER "c", NG_THINK THOUGHT NG_END_THINK ANSWER),
       tight};
-  form->ways[NG_WAY_SOURCES + age] = (uint8_t)sources;
-  form->ways[NG_WAY_AFTER_THOUGHT + age] = 0;
+  form->modes[NG_MODE_THOUGHT_SOURCES + age] = (uint8_t)sources;
+  form->modes[NG_MODE_AFTER_THOUGHT + age] = 0;
   form->strings[NG_CHAT_THOUGHT_BEFORE + age] =
       opening_of(learner, age, sources & NG_THOUGHT_IN_TEXT ? tight : thoughtful(THOUGHT, ANSWER));
-  fit_trimming(learner, NG_WAY_THOUGHT + age, talk_with(form, age, trials[0]));
-  fit_trimming(learner, NG_WAY_AFTER_THOUGHT + age, talk_with(form, age, trials[1]));
+  fit_trimming(learner, NG_MODE_THOUGHT + age, talk_with(form, age, trials[0]));
+  fit_trimming(learner, NG_MODE_AFTER_THOUGHT + age, talk_with(form, age, trials[1]));
   size_t count = 0;
   for (size_t i = 0; i < COUNT(trials); i++)
     count += agrees(learner, talk_with(form, age, trials[i]));
@@ -134,22 +138,22 @@ static size_t try_sources(const struct learner *learner, enum ng_age age, unsign
 }
 
 /* Where a template takes no conversation with an answer of some age, it is as an earlier one. */
-static void copy_earlier(struct ng_chat_form *form, enum ng_age age) {
+static void copy_earlier(struct ng_chat_format *form, enum ng_age age) {
   form->strings[NG_CHAT_ANSWER_BEFORE + age] = form->strings[NG_CHAT_ANSWER_BEFORE];
   form->strings[NG_CHAT_THOUGHT_BEFORE + age] = form->strings[NG_CHAT_THOUGHT_BEFORE];
-  for (size_t way = NG_WAY_ANSWER; way < NG_CHAT_WAYS; way += NG_AGES)
-    form->ways[way + age] = form->ways[way];
+  for (size_t way = NG_MODE_ANSWER; way < NG_TEXT_MODES; way += NG_AGES)
+    form->modes[way + age] = form->modes[way];
 }
 
 static void find_answers(const struct learner *learner, enum ng_age age) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   struct talk plain = talk_with(form, age, ANSWERED(ANSWER));
   form->strings[NG_CHAT_ANSWER_BEFORE + age] = opening_of(learner, age, ANSWERED(ANSWER));
   if (!*text_of(learner, plain) || !agrees(learner, plain)) {
     copy_earlier(form, age);
     return;
   }
-  fit_trimming(learner, NG_WAY_ANSWER + age, talk_with(form, age, ANSWERED(PADDED(ANSWER))));
+  fit_trimming(learner, NG_MODE_ANSWER + age, talk_with(form, age, ANSWERED(PADDED(ANSWER))));
   size_t most = 0;
   unsigned best = 0;
   for (unsigned sources = 0; sources <= (NG_THOUGHT_GIVEN | NG_THOUGHT_IN_TEXT); sources++) {
@@ -173,18 +177,18 @@ static void find_last_closing(const struct learner *learner) {
   const char **strings = learner->form->strings;
   const char *text =
       after(text_of(learner, (struct talk){.turns = TURNS(SAID(USER), ANSWERED(ANSWER))}), ANSWER);
-  if (*text && ends_with(text, strings[NG_CHAT_ASKING]))
-    strings[NG_CHAT_LAST_AFTER] = without_end(text, strings[NG_CHAT_ASKING]);
+  if (*text && ends_with(text, strings[NG_CHAT_GENERATION_PROMPT]))
+    strings[NG_CHAT_LAST_AFTER] = without_end(text, strings[NG_CHAT_GENERATION_PROMPT]);
 }
 
 void find_turns(const struct learner *learner) {
-  struct ng_chat_form *form = learner->form;
+  struct ng_chat_format *form = learner->form;
   find_strings(learner);
   find_system(learner);
   find_users(learner);
   find_aside(learner);
   find_last_closing(learner);
-  form->habits |= favours_last_answer(learner) ? NG_CHAT_LAST_ANSWER : 0;
+  form->flags |= favours_last_answer(learner) ? NG_CHAT_LAST_ANSWER : 0;
   find_answers(learner, NG_EARLIER);
   find_answers(learner, NG_LAST);
   find_answers(learner, NG_RECENT);
@@ -192,5 +196,5 @@ void find_turns(const struct learner *learner) {
             (struct talk){.turns = TURNS(SAID(USER), thoughtful(THOUGHT, ANSWER),
                                          SAID(NG_RESULT_START NG_RESULT_END))});
   if (strstr(learner->template->text, NG_END_THINK) || strstr(learner->template->text, NG_THINK))
-    form->habits |= NG_CHAT_THINKS;
+    form->flags |= NG_CHAT_THINKS;
 }

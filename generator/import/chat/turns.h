@@ -12,6 +12,6 @@ void find_openings(const struct learner *learner, size_t first, const char *tool
                    const char *listed);
 
 /* A conversation in which this answer has this age. */
-struct talk talk_with(const struct ng_chat_form *form, enum ng_age age, struct ng_message answer);
+struct talk talk_with(const struct ng_chat_format *form, enum ng_age age, struct ng_message answer);
 
 #endif

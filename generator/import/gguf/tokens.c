@@ -5,8 +5,8 @@
 #include "../../../runtime/support/names.h"
 #include "../../../runtime/support/utf8.h"
 #include "../tokenizer/pipeline.h"
-#include "markers.h"
 #include "metadata.h"
+#include "special_tokens.h"
 
 #include <string.h>
 
@@ -124,7 +124,8 @@ static void convert_tokens(const struct converter *converter, struct node vocab)
     if (is_mistyped_stop(type, text))
       type = TOKEN_CONTROL;
     if ((type == TOKEN_NORMAL || type == TOKEN_UNUSED) && looks_like_marker(text))
-      put(member(converter->tokenizer, POSSIBLE_MARKERS), NULL, added_token(token, id, true));
+      put(member(converter->tokenizer, POSSIBLE_SPECIAL_TOKENS), NULL,
+          added_token(token, id, true));
     if (type == TOKEN_UNUSED || !checked_text(token).value->size)
       continue;
     if (type == TOKEN_ADDED && converter->style->scheme == NG_SCHEME_PIECES)
@@ -272,7 +273,7 @@ struct text_files gguf_text_files(struct node metadata, struct source *source) {
     return (struct text_files){.source = source};
   const struct style *style = converter.style = find_style(&converter);
   converter.tokenizer = made_json(model,
-                                  "{\"added_tokens\": [], \"" POSSIBLE_MARKERS "\": [], "
+                                  "{\"added_tokens\": [], \"" POSSIBLE_SPECIAL_TOKENS "\": [], "
                                   "\"model\": {\"vocab\": {}, "
                                   "\"byte_fallback\": %s, \"ignore_merges\": %s}}",
                                   style->scheme == NG_SCHEME_PIECES ? "true" : "false",
@@ -286,5 +287,5 @@ struct text_files gguf_text_files(struct node metadata, struct source *source) {
                              converter.tokenizer,
                              converter.settings,
                              convert_generation(&converter),
-                             add_written_markers};
+                             add_chat_special_tokens};
 }

@@ -48,7 +48,7 @@ static void mark_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer
     for (size_t string = 0; string < NG_TOOL_STRINGS; string++)
       if (*spelling == '<' && strstr(model->chat->tool_strings[string], spelling))
         added[i].flags |= NG_ADDED_CONTROL;
-    if (model->chat->habits & NG_CHAT_THINKS &&
+    if (model->chat->flags & NG_CHAT_THINKS &&
         (equal(spelling, NG_THINK) || equal(spelling, NG_END_THINK)))
       added[i].flags |= NG_ADDED_CONTROL;
     if (starts_with(model->chat->strings[NG_CHAT_ASSISTANT_AFTER], spelling))
@@ -92,7 +92,7 @@ struct text_files read_text_files(struct source *source, const struct text_files
                              .tokenizer = read_json(optional_file(source, "tokenizer.json"))};
   if (beneath && !files.tokenizer.value) {
     files.tokenizer = beneath->tokenizer;
-    files.add_markers = beneath->add_markers;
+    files.add_special_tokens = beneath->add_special_tokens;
   }
   if (!files.tokenizer.value)
     return files;
@@ -119,7 +119,8 @@ void import_text(struct model *model, const struct spec *spec, struct node confi
   model->chat = import_chat(spec, files.source, files.settings, tokenizer);
   if (!model->chat && files.beneath)
     model->chat = import_chat(spec, files.beneath->source, files.beneath->settings, tokenizer);
-  if (model->chat && files.add_markers && files.add_markers(files.tokenizer, model->chat)) {
+  if (model->chat && files.add_special_tokens &&
+      files.add_special_tokens(files.tokenizer, model->chat)) {
     unembedded = (struct tokens){0};
     tokenizer = import_tokenizer(files.tokenizer, files.settings, model->vocabulary, &unembedded);
   }

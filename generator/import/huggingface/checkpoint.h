@@ -13,7 +13,7 @@ struct text_files {
   struct node tokenizer, settings, generation; /* `settings` is tokenizer_config.json */
   /* Adds to the tokenizer those of the chat's markers that it takes for ordinary tokens, and
    * returns whether there were any. NULL where the tokenizer's own list is to be trusted. */
-  bool (*add_markers)(struct node tokenizer, const struct ng_chat_form *chat);
+  bool (*add_special_tokens)(struct node tokenizer, const struct ng_chat_format *chat);
 };
 
 struct text_files read_text_files(struct source *source, const struct text_files *beneath);

@@ -2,7 +2,7 @@
  * set. Openings only spread its texts over prose, code and conversation. */
 #include "texts.h"
 
-#include "../../import/chat/bare.h"
+#include "../../import/chat/calibration_prompt.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ static const char *const questions[] = {
 
 static struct ng_buffer encode_all(const struct model *model, const char *text) {
   struct ng_buffer all = {0};
-  struct ng_passage passage = ng_marked(text);
+  struct ng_passage passage = ng_with_specials(text);
   ng_encode(model->tokenizer, &passage, 1, &all);
   if (all.failed)
     fail("out of memory");
@@ -61,9 +61,9 @@ static size_t open_text(const struct model *model, size_t index, int32_t *ids) {
   if (model->chat && (kind == KIND_QUESTION || kind == KIND_OPEN_TURN)) {
     const char *question = kind == KIND_QUESTION ? questions[turn % COUNT(questions)] : NULL;
     /* Every request starts with the usual opening, so some texts do, if it leaves them room. */
-    count = encode(model, open_bare_turn(model->chat, question, question), ids, model->context);
+    count = encode(model, calibration_prompt(model->chat, question, question), ids, model->context);
     if (count > model->context / 2)
-      count = encode(model, open_bare_turn(model->chat, question, false), ids, model->context);
+      count = encode(model, calibration_prompt(model->chat, question, false), ids, model->context);
   }
   if (count)
     return count;

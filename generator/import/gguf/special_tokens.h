@@ -2,21 +2,21 @@
  *
  * Some exporters lose the types of a model's added tokens. The chat's markers would then be spelled
  * out letter by letter, and none of them would end an answer. */
-#ifndef MARKERS_H
-#define MARKERS_H
+#ifndef SPECIAL_TOKENS_H
+#define SPECIAL_TOKENS_H
 
-#include "../../../runtime/prompt/chat_form.h"
+#include "../../../runtime/prompt/chat_format.h"
 #include "../../support/json_file.h"
 
 /* The member of the restated tokenizer.json that lists, in the form of added tokens, those that
  * look like markers and are not typed as such. */
-#define POSSIBLE_MARKERS "possible_markers"
+#define POSSIBLE_SPECIAL_TOKENS "possible_markers"
 
 /* Whether a token is spelled as <start_of_turn> or [INST] is. */
 bool looks_like_marker(const char *text);
 
 /* Makes an added token of each possible marker that the chat writes. Returns whether there was any.
  */
-bool add_written_markers(struct node tokenizer, const struct ng_chat_form *chat);
+bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tool_forms.h"
+#include "tool_definitions.h"
 
 #include "../grammar/dialect.h"
 #include "../support/names.h"

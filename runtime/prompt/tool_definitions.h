@@ -1,7 +1,7 @@
 /* Tools as each maker's API has them, turned in place into Needle's: a name, maybe a description,
  * and maybe `parameters`, which is a JSON Schema. */
-#ifndef NG_TOOL_FORMS_H
-#define NG_TOOL_FORMS_H
+#ifndef NG_TOOL_DEFINITIONS_H
+#define NG_TOOL_DEFINITIONS_H
 
 #include "../grammar/arena.h"
 

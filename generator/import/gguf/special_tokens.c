@@ -1,6 +1,6 @@
 /* The chat's strings decide, and not the template's source, because a template may put a marker
  * together from pieces, as in '<|' + role + '|>', and may mention others that it never writes. */
-#include "markers.h"
+#include "special_tokens.h"
 
 #include "metadata.h"
 
@@ -17,22 +17,22 @@ bool looks_like_marker(const char *text) {
          !strpbrk(text, SMALL_LETTERS);
 }
 
-static bool is_written(const struct ng_chat_form *chat, const char *marker) {
+static bool is_written(const struct ng_chat_format *chat, const char *marker) {
   for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
     if (strstr(chat->strings[i], marker))
       return true;
   for (size_t i = 0; i < NG_TOOL_STRINGS; i++)
     if (strstr(chat->tool_strings[i], marker))
       return true;
-  if (chat->habits & NG_CHAT_THINKS && (equal(marker, NG_THINK) || equal(marker, NG_END_THINK)))
+  if (chat->flags & NG_CHAT_THINKS && (equal(marker, NG_THINK) || equal(marker, NG_END_THINK)))
     return true;
   return chat->switched && is_written(chat->switched, marker);
 }
 
-bool add_written_markers(struct node tokenizer, const struct ng_chat_form *chat) {
+bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat) {
   struct node added = member(tokenizer, "added_tokens");
   size_t before = added.value->size;
-  for (struct node token = first_child(member(tokenizer, POSSIBLE_MARKERS), NG_JSON_ARRAY);
+  for (struct node token = first_child(member(tokenizer, POSSIBLE_SPECIAL_TOKENS), NG_JSON_ARRAY);
        token.value; token = next_sibling(token))
     if (is_written(chat, json_text(member(token, "content"))))
       put(added, NULL, token);

@@ -1,20 +1,21 @@
 /* A chat template, as the strings around each message and what it does to the message. transcript.h
  * writes conversations by it. */
-#ifndef NG_CHAT_FORM_H
-#define NG_CHAT_FORM_H
+#ifndef NG_CHAT_FORMAT_H
+#define NG_CHAT_FORMAT_H
 
 #include "../tokenizer/tokenizer.h"
 
 /* Blanks in the strings. Today's date stands as a strftime format between two of the first. */
-#define NG_CHAT_DATE "\x01"
-#define NG_BLANK_SYSTEM "\x02"
-#define NG_BLANK_TOOLS "\x03"
-#define NG_BLANK_TEXT "\x04" /* a result, or a call's arguments */
-#define NG_BLANK_THOUGHT "\x05"
-#define NG_BLANK_NAME "\x06"
-#define NG_BLANK_ID "\x0E"
-#define NG_BLANK_USER "\x0F" /* ends an opening that has opened the first user's turn too */
-#define NG_CHAT_BLANKS "\x01\x02\x03\x04\x05\x06\x0E\x0F"
+#define NG_PLACEHOLDER_DATE "\x01"
+#define NG_PLACEHOLDER_SYSTEM "\x02"
+#define NG_PLACEHOLDER_TOOLS "\x03"
+#define NG_PLACEHOLDER_TEXT "\x04" /* a result, or a call's arguments */
+#define NG_PLACEHOLDER_THOUGHT "\x05"
+#define NG_PLACEHOLDER_NAME "\x06"
+#define NG_PLACEHOLDER_ID "\x0E"
+#define NG_PLACEHOLDER_IN_USER                                                                     \
+  "\x0F" /* ends an opening that has opened the first user's turn too */
+#define NG_PLACEHOLDERS "\x01\x02\x03\x04\x05\x06\x0E\x0F"
 
 #define NG_BARE_OPENER "{\"name\"" /* of a call with nothing before it */
 #define NG_THINK "<think>"
@@ -32,19 +33,19 @@ enum ng_system_kind { NG_NO_SYSTEM, NG_SOME_SYSTEM, NG_EMPTY_SYSTEM, NG_SYSTEM_K
 enum ng_age { NG_EARLIER, NG_RECENT, NG_LAST, NG_AGES };
 
 enum ng_chat_string {
-  NG_CHAT_OPENING, /* all before the first message, for each kind of system message */
-  NG_CHAT_TOOL_OPENING = NG_CHAT_OPENING + NG_SYSTEM_KINDS,
-  NG_CHAT_RECENT_TOOLS = NG_CHAT_TOOL_OPENING + NG_SYSTEM_KINDS, /* before the last user's turn */
+  NG_CHAT_PREAMBLE, /* all before the first message, for each kind of system message */
+  NG_CHAT_TOOL_PREAMBLE = NG_CHAT_PREAMBLE + NG_SYSTEM_KINDS,
+  NG_CHAT_RECENT_TOOLS = NG_CHAT_TOOL_PREAMBLE + NG_SYSTEM_KINDS, /* before the last user's turn */
   NG_CHAT_USER_BEFORE,
   NG_CHAT_LAST_SYSTEM, /* after that, in the last message */
   NG_CHAT_USER_AFTER,
   NG_CHAT_ANSWER_BEFORE, /* for each age; and the same for an answer with a thought */
   NG_CHAT_THOUGHT_BEFORE = NG_CHAT_ANSWER_BEFORE + NG_AGES,
   NG_CHAT_ASSISTANT_AFTER = NG_CHAT_THOUGHT_BEFORE + NG_AGES,
-  NG_CHAT_LAST_AFTER,   /* in its place, after an answer that is the last message */
-  NG_CHAT_ASIDE_BEFORE, /* a system message that is not the first */
-  NG_CHAT_ASIDE_AFTER,
-  NG_CHAT_ASKING, /* opens the answer that the model is to write */
+  NG_CHAT_LAST_AFTER,          /* in its place, after an answer that is the last message */
+  NG_CHAT_LATER_SYSTEM_BEFORE, /* a system message that is not the first */
+  NG_CHAT_LATER_SYSTEM_AFTER,
+  NG_CHAT_GENERATION_PROMPT, /* opens the answer that the model is to write */
   NG_CHAT_STRINGS
 };
 
@@ -66,8 +67,8 @@ enum ng_tool_string {
   NG_TOOL_STRINGS
 };
 
-/* Those that a template looks for in messages. The last three are lists, with NG_BLANK_TEXT after
- * each word, of those on which it does what no form can say. */
+/* Those that a template looks for in messages. The last three are lists, with NG_PLACEHOLDER_TEXT
+ * after each word, of those on which it does what no form can say. */
 enum ng_chat_word {
   NG_WORD_THINKING_OFF, /* in the system message, from which it is then removed */
   NG_WORD_THINKING_ON,
@@ -89,20 +90,20 @@ enum ng_trimming {
 enum ng_thought_source { NG_THOUGHT_GIVEN = 1, NG_THOUGHT_IN_TEXT = 2 };
 
 /* Each is a trimming, but for the sources. */
-enum ng_chat_way {
-  NG_WAY_SYSTEM,
-  NG_WAY_FIRST_USER, /* without a system message, and with one */
-  NG_WAY_USER = NG_WAY_FIRST_USER + 2,
-  NG_WAY_ASIDE,
-  NG_WAY_RESULT,
-  NG_WAY_ANSWER, /* this and the rest are for each age */
-  NG_WAY_THOUGHT = NG_WAY_ANSWER + NG_AGES,
-  NG_WAY_AFTER_THOUGHT = NG_WAY_THOUGHT + NG_AGES,
-  NG_WAY_SOURCES = NG_WAY_AFTER_THOUGHT + NG_AGES,
-  NG_CHAT_WAYS = NG_WAY_SOURCES + NG_AGES
+enum ng_text_mode {
+  NG_MODE_SYSTEM,
+  NG_MODE_FIRST_USER, /* without a system message, and with one */
+  NG_MODE_USER = NG_MODE_FIRST_USER + 2,
+  NG_MODE_LATER_SYSTEM,
+  NG_MODE_RESULT,
+  NG_MODE_ANSWER, /* this and the rest are for each age */
+  NG_MODE_THOUGHT = NG_MODE_ANSWER + NG_AGES,
+  NG_MODE_AFTER_THOUGHT = NG_MODE_THOUGHT + NG_AGES,
+  NG_MODE_THOUGHT_SOURCES = NG_MODE_AFTER_THOUGHT + NG_AGES,
+  NG_TEXT_MODES = NG_MODE_THOUGHT_SOURCES + NG_AGES
 };
 
-enum ng_chat_habit {
+enum ng_chat_flag {
   NG_CHAT_DATED = 1 << 0,
   NG_CHAT_THINKS = 1 << 1,          /* between the two markers above */
   NG_CHAT_THINKING_OFF = 1 << 2,    /* unless it is turned on */
@@ -114,42 +115,42 @@ enum ng_chat_habit {
   NG_CHAT_PYTHON_TOOLS = 1 << 8,    /* as Python prints a dict */
   NG_CHAT_UNESCAPED_TOOLS = 1 << 9, /* in their names and descriptions */
   NG_CHAT_ONE_CALL = 1 << 10,
-  NG_CHAT_CALLS_ALONE = 1 << 11,     /* a turn with calls shows no text */
-  NG_CHAT_CALLS_AS_ASKED = 1 << 12,  /* and opens with NG_CHAT_ASKING */
-  NG_CHAT_THOUGHT_IS_TEXT = 1 << 13, /* as far as NG_TOOL_AFTER_TEXT goes */
-  NG_CHAT_REWRITES_CALLS = 1 << 14,  /* shows them otherwise than the model writes them */
+  NG_CHAT_CALLS_ALONE = 1 << 11,        /* a turn with calls shows no text */
+  NG_CHAT_CALLS_AFTER_PROMPT = 1 << 12, /* and opens with NG_CHAT_GENERATION_PROMPT */
+  NG_CHAT_THOUGHT_IS_TEXT = 1 << 13,    /* as far as NG_TOOL_AFTER_TEXT goes */
+  NG_CHAT_REWRITES_CALLS = 1 << 14,     /* shows them otherwise than the model writes them */
   NG_CHAT_SHORT_IDS = 1 << 15,
   NG_CHAT_QUOTES_RESULTS = 1 << 16,
   NG_CHAT_CALLS_EAGERLY = 1 << 17 /* as a model does that is shown a call in words not its own */
 };
 
 /* What a conversation may have that a template has no place for, or none that a form can say. */
-enum ng_oddity {
-  NG_ODD_SYSTEM,
-  NG_ODD_BLANK_SYSTEM,
-  NG_ODD_ASIDE,
-  NG_ODD_BLANK_USER,
-  NG_ODD_BLANK_FIRST_USER,
-  NG_ODD_SECOND_USER,
-  NG_ODD_RESUMED,
-  NG_ODD_FIRST_ANSWER,
-  NG_ODD_SECOND_ANSWER,
-  NG_ODD_BLANK_ANSWER,
-  NG_ODD_GIVEN_THOUGHT,
-  NG_ODD_THOUGHT,
-  NG_ODD_MARKERS, /* of thinking, other than one pair around a thought at the start */
-  NG_ODDITIES
+enum ng_edge_case {
+  NG_EDGE_SYSTEM,
+  NG_EDGE_BLANK_SYSTEM,
+  NG_EDGE_LATER_SYSTEM,
+  NG_EDGE_BLANK_USER,
+  NG_EDGE_BLANK_FIRST_USER,
+  NG_EDGE_SECOND_USER,
+  NG_EDGE_PREFILL,
+  NG_EDGE_FIRST_ANSWER,
+  NG_EDGE_SECOND_ANSWER,
+  NG_EDGE_BLANK_ANSWER,
+  NG_EDGE_GIVEN_THOUGHT,
+  NG_EDGE_THOUGHT,
+  NG_EDGE_STRAY_THINK_TAGS, /* of thinking, other than one pair around a thought at the start */
+  NG_EDGE_CASES
 };
 
-struct ng_chat_form {
+struct ng_chat_format {
   const char *strings[NG_CHAT_STRINGS], *tool_strings[NG_TOOL_STRINGS], *words[NG_CHAT_WORDS];
-  uint8_t ways[NG_CHAT_WAYS];
-  uint32_t habits;
+  uint8_t modes[NG_TEXT_MODES];
+  uint32_t flags;
   uint32_t refused; /* a bit for each oddity */
   size_t tool_indent;
   /* With thinking turned the other way; NULL without a switch. Its words and refusals are unused.
    */
-  const struct ng_chat_form *switched;
+  const struct ng_chat_format *switched;
 };
 
 struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming);
@@ -160,7 +161,7 @@ struct ng_shown_answer {
   struct ng_passage thought, text;
   bool has_text; /* for the template, which may test it before it trims it */
 };
-struct ng_shown_answer ng_show_answer(const struct ng_chat_form *form, enum ng_age age,
+struct ng_shown_answer ng_show_answer(const struct ng_chat_format *format, enum ng_age age,
                                       const char *given, const char *text);
 
 #endif

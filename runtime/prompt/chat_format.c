@@ -1,4 +1,4 @@
-#include "chat_form.h"
+#include "chat_format.h"
 
 struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming) {
   struct ng_passage inner = ng_trim(passage);
@@ -10,7 +10,7 @@ struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming) {
     start++;
   while (trimming & NG_TRIM_LAST_NEWLINES && start < end && passage.text[end - 1] == '\n')
     end--;
-  return (struct ng_passage){passage.text + start, end - start, passage.markers};
+  return (struct ng_passage){passage.text + start, end - start, passage.allow_special};
 }
 
 /* What follows the last marker that starts before `end`. */
@@ -20,27 +20,27 @@ static const char *after_last(const char *text, const char *end, const char *mar
   return text;
 }
 
-struct ng_shown_answer ng_show_answer(const struct ng_chat_form *form, enum ng_age age,
+struct ng_shown_answer ng_show_answer(const struct ng_chat_format *format, enum ng_age age,
                                       const char *given, const char *text) {
-  const uint8_t *ways = form->ways + age;
-  const char *thoughtful = form->strings[NG_CHAT_THOUGHT_BEFORE + age];
+  const uint8_t *modes = format->modes + age;
+  const char *thoughtful = format->strings[NG_CHAT_THOUGHT_BEFORE + age];
   const char *end = strstr(text, NG_END_THINK);
-  bool is_given = ways[NG_WAY_SOURCES] & NG_THOUGHT_GIVEN && *given;
-  bool is_cut = !is_given && ways[NG_WAY_SOURCES] & NG_THOUGHT_IN_TEXT && end;
-  struct ng_shown_answer shown = {form->strings[NG_CHAT_ANSWER_BEFORE + age],
+  bool is_given = modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_GIVEN && *given;
+  bool is_cut = !is_given && modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_IN_TEXT && end;
+  struct ng_shown_answer shown = {format->strings[NG_CHAT_ANSWER_BEFORE + age],
                                   ng_plain(is_given ? given : ""), ng_plain(text), *text};
   if (is_cut) {
     const char *start = after_last(text, end, NG_THINK);
     shown.thought = (struct ng_passage){start, (size_t)(end - start), false};
     shown.text = ng_plain(after_last(text, text + shown.text.size, NG_END_THINK));
   }
-  bool follows_thought = is_cut || (is_given && strstr(thoughtful, NG_BLANK_THOUGHT));
-  shown.thought = ng_trim_ends(shown.thought, ways[NG_WAY_THOUGHT]);
+  bool follows_thought = is_cut || (is_given && strstr(thoughtful, NG_PLACEHOLDER_THOUGHT));
+  shown.thought = ng_trim_ends(shown.thought, modes[NG_MODE_THOUGHT]);
   shown.text =
-      ng_trim_ends(shown.text, ways[follows_thought ? NG_WAY_AFTER_THOUGHT : NG_WAY_ANSWER]);
+      ng_trim_ends(shown.text, modes[follows_thought ? NG_MODE_AFTER_THOUGHT : NG_MODE_ANSWER]);
   if (is_given || shown.thought.size)
     shown.before = thoughtful;
-  if (is_cut && !(form->habits & NG_CHAT_THOUGHT_IS_TEXT))
+  if (is_cut && !(format->flags & NG_CHAT_THOUGHT_IS_TEXT))
     shown.has_text = shown.text.size;
   return shown;
 }
