@@ -6,8 +6,8 @@ python3 tests/lint/layout.py
 tools=build/lint/bin
 $tools/ruff format --check tests models docs
 $tools/ruff check tests models docs
-$tools/mypy $(find tests models docs -name '*.py' ! -name 'test_*' ! -path tests/run.py ! -name support.py ! -name devices.py \
-  ! -name calling.py ! -name serving.py)
+# Tests are not typed. Nor is a module that defines a base class of tests, whose name ends in Case.
+$tools/mypy $(find tests models docs -name '*.py' ! -name 'test_*' ! -path tests/run.py -exec grep -L '^class [A-Za-z]*Case(' {} +)
 
 sources="generator runtime tests docs"
 find $sources -name '*.[ch]' -exec clang-format --dry-run --Werror {} +

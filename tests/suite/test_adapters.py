@@ -6,8 +6,8 @@ import math
 from adapters import BASE, IDS, PREFIX, adapter_tensors, write_adapter
 from checkpoints import SAMPLED, Tensor, llama_tensors, noise, write_llama, write_tokenizer
 from gguf_files import convert
+from hub_case import Hub, HubCase
 from support import NEEDLEGEN, TINY_HOME, Case, run, snapshot, succeed
-from test_hub import Hub, HubCase
 from texts import TEMPLATES, tokenizer_variant
 
 Q = f"{PREFIX}model.layers.0.self_attn.q_proj"

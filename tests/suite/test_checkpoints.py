@@ -15,8 +15,8 @@ from checkpoints import (
     write_safetensors,
     write_tokenizer,
 )
+from hub_case import COMMIT, HubCase
 from support import NEEDLEGEN, ROOT, Case, snapshot, succeed
-from test_hub import COMMIT, HubCase
 from texts import tokenizer_variant
 
 SMALL = LLAMA["small"]

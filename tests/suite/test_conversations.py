@@ -5,9 +5,9 @@ import json
 from checkpoints import LLAMA, llama_config, write_llama, write_tokenizer
 from library import INTERRUPTED, Session, prompt_ids
 from support import TINY_HOME, Case, need, steady
-from test_vocabularies import VocabularyCase
 from texts import TEMPLATES, tokenizer_variant
 from vocabularies import real_tokenizer
+from vocabulary_case import VocabularyCase
 
 # As TinyLlama's, whose roles are plain text.
 ZEPHYR = (

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 from checkpoints import LLAMA, write_llama
-from devices import DeviceCase, require, targets
+from devices import ARM64, DeviceCase, require, targets
 from packages import TIMER, compile_java, talk
 from quantised import write_large_head
 from support import (
@@ -24,7 +24,6 @@ from support import (
     slow,
     succeed,
 )
-from test_targets import ARM64
 
 
 @slow

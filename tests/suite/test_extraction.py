@@ -3,9 +3,9 @@
 import json
 
 from calling import CallingCase
+from records import INTEGER, NUMBER, TEXT, overruled, record
 from serving import ServerCase, said
 from support import ROOT, require_hub, slow, succeed
-from test_intent import INTEGER, NUMBER, TEXT, overruled, record
 
 PAYMENT = record(company=TEXT, total=NUMBER)
 TICKET = record(

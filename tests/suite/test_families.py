@@ -1,49 +1,11 @@
 """Mistral, SmolLM3, Granite, LFM2 and multimodal Gemma 3, from their released configs."""
 
-import json
 import random
 
-from checkpoints import LLAMA, llama_config, llama_tensors, write_llama, write_tokenizer
-from support import CC, ROOT, need, snapshot, succeed
-from test_llama import IDS, LlamaCase
-from texts import TEMPLATES, tokenizer_variant
-from vocabularies import LFM2_WORDS, TEKKEN_WORDS, WORDS
-
-
-class FamilyCase(LlamaCase):
-    def sources(self, folder):
-        return snapshot(self.emit(weights=folder, max_seq_len=64, kernels="portable"))
-
-    def assert_same(self, first, second):
-        self.assertTrue(self.sources(first) == self.sources(second))
-
-    def chatting(self, name):
-        folder = write_llama(
-            self.folder(), LLAMA[name] | {"vocab_size": 640, "tie_word_embeddings": True}
-        )
-        write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"])
-        return folder
-
-    def cutting(self, pattern, text):
-        """A checkpoint in which each word of the text is a token, so that every cut shows; and the ids."""
-        tokenizers = need("tokenizers")
-        steps, decoders = tokenizers.pre_tokenizers, tokenizers.decoders
-        split = steps.Split(tokenizers.Regex(pattern), "isolated")
-        cutter = steps.Sequence([split, steps.ByteLevel(False, use_regex=False)])
-        words = {word for word, _ in cutter.pre_tokenize_str(text)} | {*steps.ByteLevel.alphabet()}
-        vocab = {word: i for i, word in enumerate(sorted(words))}
-        tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, [], ignore_merges=True))
-        tokenizer.pre_tokenizer = cutter
-        tokenizer.decoder = decoders.Sequence([decoders.ByteLevel()])  # as LFM2 has it
-        config = llama_config(1, 1, 2, num_hidden_layers=1, vocab_size=len(vocab))
-        folder = write_llama(self.folder(), config)
-        write_tokenizer(folder, json.loads(tokenizer.to_str()), None)
-        return folder, tokenizer.encode(text).ids
-
-    def check_tekken(self, text):
-        folder, expected = self.cutting(TEKKEN_WORDS, text)
-        ids = succeed(self.build(weights=folder, kernels="portable"), "--tokenize", stdin=text).out
-        self.assertTrue(list(map(int, ids.split())) == expected)
+from checkpoints import LLAMA, llama_tensors
+from llama_case import IDS, FamilyCase
+from support import CC, ROOT, succeed
+from vocabularies import LFM2_WORDS, WORDS
 
 
 class MatchTransformers(FamilyCase):

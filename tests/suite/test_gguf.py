@@ -22,11 +22,11 @@ from checkpoints import (
     write_tokenizer,
 )
 from devices import DeviceCase
-from gguf_files import Model, Stored, convert, convert_tokenizer, interleave, tokenizer_keys
-from support import NEEDLEGEN, Case, need, run, slow, snapshot, succeed
-from test_hub import HubCase
+from gguf_case import GgufCase
+from gguf_files import Model, Stored, convert, convert_tokenizer, interleave
+from hub_case import HubCase
+from support import NEEDLEGEN, need, run, slow, snapshot, succeed
 from texts import TEMPLATES, tokenizer_variant
-from vocabularies import MODELS, expected_ids, read_gguf
 
 SMALL = LLAMA["small"]
 EMBEDDING = "token_embd.weight"
@@ -35,31 +35,6 @@ EMBEDDING = "token_embd.weight"
 def chatting():
     tokenizer = convert_tokenizer(tokenizer_variant("plain"), TEMPLATES["chatml"])
     return convert(SAMPLED).changed(tokenizer)
-
-
-class GgufCase(Case):
-    def gguf(self, model):
-        return self.file("model.gguf", model.pack())
-
-    def sources(self, weights, **keys):
-        return snapshot(self.emit(weights=weights, dtype="float32", kernels="portable", **keys))
-
-    def assert_same(self, first, second):
-        self.assertEqual(
-            [name for name in first | second if first.get(name) != second.get(name)], []
-        )
-
-    def check_vocabulary(self, name, **changes):
-        """One of llama.cpp's, against the ids that its tests expect."""
-        if not MODELS.exists():
-            self.skipTest("llama.cpp's source is not there: `make test-upstream` fetches it")
-        keys = {key: value for key, value in read_gguf(name).items() if "." not in key} | changes
-        model = convert(llama_config(1, 1, 2, num_hidden_layers=1, vocab_size=len(keys["tokens"])))
-        path = self.gguf(model.changed(tokenizer_keys(keys)))
-        program = self.build(weights=path, kernels="portable")
-        for text, ids in expected_ids(name):
-            actual = succeed(program, "--tokenize", stdin=text).out.split()
-            self.assertEqual(list(map(int, actual)), ids, ascii(text))
 
 
 class Families(GgufCase):

@@ -2,9 +2,9 @@
 that it was made from."""
 
 from checkpoints import GEMMA, LLAMA, LLAMA_TOKENS, llama_config, token_ids
+from gguf_case import GgufCase
 from gguf_files import Model, Stored, convert, tokenizer_keys
 from support import NEEDLEGEN, succeed
-from test_gguf import GgufCase
 from texts import GEMMA_TEMPLATE
 
 NORMAL, CONTROL, ADDED, UNUSED, BYTE = 1, 3, 4, 5, 6

@@ -5,18 +5,10 @@ import json
 import random
 import unittest
 
+from calling import compact
+from matching import ask
 from schemas import Schemas, Tangle
-from support import BUILD, ROOT, Case, need, succeed
-
-
-def ask(*lines):
-    return succeed(BUILD / "tests/match", stdin="".join(f"{line}\n" for line in lines)).out.split(
-        "\n"
-    )[:-1]
-
-
-def compact(value):
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+from support import ROOT, Case, need
 
 
 def exactly(text):

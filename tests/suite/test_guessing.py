@@ -2,50 +2,11 @@
 
 import json
 
-from calling import CallingCase, held_out
+from calling import held_out
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from support import ROOT, TINY_HOME, archive, run
+from speculation_case import SCHEMA, SETTINGS, GuessingCase
+from support import TINY_HOME, archive
 from texts import TEMPLATES, tokenizer_variant
-
-SETTINGS = [
-    [],
-    ["--max", 23],
-    ["--temperature", 0.05, "--seed", 3],
-    ["--temperature", 1, "--seed", 4, "--top-k", 2],
-    ["--frequency-penalty", 0.002, "--repeat-penalty", 1.01],
-]
-ITEM = {"type": "object", "properties": {"long_name": {"maximum": 1, "type": "number"}}}
-ITEM |= {"required": ["long_name"]}
-SCHEMA = {"type": "array", "items": ITEM, "minItems": 6, "maxItems": 6}
-
-
-class GuessingCase(CallingCase):
-    @classmethod
-    def eager(cls, **keys):
-        """A build that feeds every guess, however cheap its passes are."""
-        source = cls.emit(**keys)
-        (source / "runtime/support/system.c").write_text(
-            (source / "runtime/support/system.c")
-            .read_text()
-            .replace("model_seconds", "real_seconds")
-            + (ROOT / "tests/clients/clock.c").read_text()
-        )
-        return cls.make(source)
-
-    def check(self, program, lines, *flags):
-        """Returns how many passes guessing has saved."""
-
-        def outcome(most):
-            result = run(program, "--show-ids", "--speculate", most, *flags, stdin="\n".join(lines))
-            *messages, readings = result.err.splitlines()
-            out = [line.partition(',"prefill_tps"')[0] for line in result.out.split("\n")]
-            return (result.returncode, out, messages), int(readings) // 2
-
-        plain, passes = outcome(0)
-        self.assertEqual(outcome(2)[0], plain, flags)
-        guessed, fewer = outcome(15)
-        self.assertEqual(guessed, plain, flags)
-        return passes - fewer
 
 
 class Guessing(GuessingCase):

@@ -9,25 +9,13 @@ import re
 from unittest import mock
 
 from calling import CallingCase, compact
+from chat_case import ChatCase
 from library import Session
+from records import DATE, INTEGER, NUMBER, TEXT, TIME, overruled, record
 from schemas import Schemas, Tangle
 from serving import said
 from support import TINY_HOME, need, run
-from test_chat_tools import ChatCase
 from texts import TEMPLATES
-
-INTEGER, TEXT = {"type": "integer"}, {"type": "string"}
-NUMBER, DATE = {"type": "number"}, {"type": "string", "format": "date"}
-TIME = {"type": "string", "format": "time"}
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-def overruled(errors):
-    """The list of fields on a program's standard error."""
-    return json.loads("[" + (errors.partition("[")[2] or "]"))
 
 
 def array(items):

@@ -5,25 +5,11 @@ import math
 
 from checkpoints import (
     LLAMA,
-    LLAMA_TOKENS,
     llama_tensors,
-    token_ids,
-    write_llama,
     write_safetensors,
 )
-from support import CC, NEEDLEGEN, ROOT, Case, kernels_here, slow, snapshot, succeed
-
-IDS = token_ids(LLAMA_TOKENS, 101)
-
-
-class LlamaCase(Case):
-    def checkpoint(self, name, tensors=None, dtype="F32", **changes):
-        config = {k: v for k, v in (LLAMA[name] | changes).items() if v is not None}
-        return write_llama(self.folder(), config, tensors or llama_tensors(LLAMA[name]), dtype)
-
-    def check(self, folder, fixture, bound=1e-4, **keys):
-        program = self.build(weights=folder, **({"dtype": "float32"} | keys))
-        self.assert_close(self.logits(program, IDS), f"llama/{fixture}", bound)
+from llama_case import IDS, LlamaCase
+from support import CC, NEEDLEGEN, ROOT, kernels_here, slow, snapshot, succeed
 
 
 class LlamaMatches(LlamaCase):

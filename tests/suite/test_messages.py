@@ -7,7 +7,6 @@ import re
 import shutil
 import unittest
 
-import test_targets
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from devices import DeviceCase
 from library import INTERRUPTED, Answer, Session
@@ -163,8 +162,6 @@ class Needle(Case):
 @slow
 class JavaScript(DeviceCase):
     """It takes no list of messages, but a turn may bring results and tools with it."""
-
-    evaluate = staticmethod(test_targets.JavaScript.evaluate)
 
     def test_a_refused_turn_keeps_neither_its_results_nor_its_tools(self):
         weights = write_llama(self.folder(), LLAMA["chat"] | {"vocab_size": 640})

@@ -6,22 +6,26 @@ import math
 
 from archives import ARCHIVES
 from arrays import load_npy, relative_error, thin
+from chat_case import FUNCTIONS, LIMA, QWEN3, SLOW, TOOLS, ChatCase, hermes
+from chat_case import message as turn
 from checkpoints import FIXTURES, LLAMA, write_llama, write_tokenizer
-from serving import ServerCase, said, sent, validated
+from llama_case import IDS
+from serving import (
+    CHAT,
+    COMPLETIONS,
+    EMBEDDINGS,
+    RESPONSES,
+    TOO_LONG,
+    ServerCase,
+    chat,
+    said,
+    sent,
+    types,
+    validated,
+)
 from support import archive, need
-from test_chat_tools import FAN, LIMA, QWEN3, SLOW, TOOLS, WEATHER, ChatCase, hermes
-from test_chat_tools import message as turn
-from test_llama import IDS
-from test_serve import CHAT, TOO_LONG
 from texts import ALL_TEXTS, TEMPLATES, tokenizer_variant
 from vocabularies import chat_template
-
-COMPLETIONS, RESPONSES, EMBEDDINGS = "/v1/completions", "/v1/responses", "/v1/embeddings"
-
-
-def types():
-    need("openai.types.chat"), need("openai.types.responses")
-    return need("openai.types")
 
 
 def complete(client, **keys):
@@ -37,13 +41,6 @@ def complete(client, **keys):
                 scores["token_logprobs"][0], scores["top_logprobs"][0] = 0.0, {}
         validated(types().Completion, part)
     return reply
-
-
-def chat(client, **keys):
-    reply = sent(client.chat.completions, **keys)
-    if keys.get("stream"):
-        return [validated(types().chat.ChatCompletionChunk, chunk) for chunk in reply]
-    return validated(types().chat.ChatCompletion, reply)
 
 
 def log_softmax(row):
@@ -233,9 +230,6 @@ class Seeded(ServerCase):
             self.assertRegex(refusal["message"], rf"^{name}\b")
         self.assertIn("max_tokens", self.server.refusal(CHAT, said("a", max_tokens=0))["message"])
         self.assertIn("no head", self.server.refusal(EMBEDDINGS, {"input": "a"})["message"])
-
-
-FUNCTIONS = [{"type": "function", "strict": False} | each for each in (WEATHER, FAN)]
 
 
 def without_ids(items):

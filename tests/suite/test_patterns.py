@@ -7,10 +7,10 @@ import sys
 import unicodedata
 import unittest
 
-from calling import CallingCase, call
+from calling import CallingCase, call, compact
+from matching import ask
 from schemas import Tangle
 from support import BUILD, ROOT, TINY_HOME, Case, need, succeed
-from test_grammar import ask, compact
 
 NODE = """
 const cases = JSON.parse(require("fs").readFileSync(0, "utf8"));

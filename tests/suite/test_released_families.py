@@ -6,14 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from checkpoints import LLAMA, llama_config, write_llama
 from devices import DeviceCase
+from llama_case import IDS, FamilyCase
 from quantised import CONVOLUTIONS
-from serving import ServerCase, said
+from serving import CHAT, ServerCase, choice, said
+from speculation_case import SETTINGS, GuessingCase
 from support import ROOT, kernels_here, need, require_hub, succeed
-from test_families import FamilyCase
-from test_guessing import SETTINGS, GuessingCase
-from test_llama import IDS
-from test_serve import CHAT
-from test_together import choice
 from texts import ALL_TEXTS
 
 

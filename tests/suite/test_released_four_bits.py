@@ -2,8 +2,8 @@
 
 import json
 
+from smollm2 import PROSE, SPEC
 from support import BUILD, Case, require_hub, succeed
-from test_smollm2 import PROSE, SPEC
 
 
 class SmolLM2(Case):

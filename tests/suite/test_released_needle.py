@@ -5,8 +5,8 @@ import struct
 
 from archives import ARCHIVES
 from arrays import load_npy
+from needle_case import NeedleCase
 from support import archive
-from test_needle import NeedleCase
 
 
 class ReleasedThird(NeedleCase):

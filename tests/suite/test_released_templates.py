@@ -3,7 +3,7 @@
 from collections import Counter
 
 from real_templates import distinct, from_llama_cpp, from_wheels, is_held_out
-from test_chat_templates import TemplateCase
+from template_case import TemplateCase
 
 
 class Packages(TemplateCase):

@@ -5,8 +5,8 @@ import unittest
 from adapters import CASES, IDS
 from arrays import load_npy, relative_error
 from checkpoints import LLAMA, LLAMA_TOKENS, llama_tensors, token_ids, write_llama, write_tokenizer
+from gguf_case import GgufCase
 from support import ROOT, Case, succeed
-from test_gguf import GgufCase
 from texts import ALL_TEXTS, QUESTIONS, TEMPLATES, tokenizer_variant
 
 PYTHON = ROOT / "build/oracles/bin/python"

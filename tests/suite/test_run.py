@@ -10,57 +10,17 @@ import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from calling import CallingCase, call, tool
+from calling import call, tool
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from support import CC, NEEDLEGEN, ROOT, TINY_HOME, run, snapshot, succeed
-from terminal import CTRL_C, CTRL_D, CTRL_Z, LEFT, UP, Terminal, pasted
-from test_hub import HubCase
+from hub_case import HubCase
+from run_case import SHORT, RunCase, ids_in, said
+from support import NEEDLEGEN, ROOT, TINY_HOME, run, snapshot, succeed
+from terminal import CTRL_C, CTRL_D, CTRL_Z, LEFT, UP, pasted
 from texts import TEMPLATES, tokenizer_variant
 
 CONTEXT = 16384
-SHORT = ("--max", 4, "--show-ids")
 SPEED = r"\[4 tokens, \d+\.\d tokens/s, the first in \d+\.\d\d s; context \d+ of \d+\]"
 TIMER = call("start_timer", minutes=5)
-
-
-def said(role, content):
-    return {"role": role, "content": content}
-
-
-def ids_in(shown):
-    return json.loads(re.search(r'\{"prompt":.*', shown)[0])
-
-
-class RunCase(CallingCase):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        cls.cache = {"NEEDLEGEN_CACHE": str(cls.root / "cache")}
-
-    @classmethod
-    def command(cls, spec, *flags):
-        return [NEEDLEGEN, "run", spec, *flags, "--cc", " ".join(CC)]
-
-    def setUp(self):
-        self.home = self.folder()
-
-    def start(self, *command, **env):
-        env |= self.cache | {"HOME": str(self.home)}
-        terminal = Terminal(*command, env=env, cwd=self.home)
-        self.addCleanup(terminal.close)
-        return terminal
-
-    def chat(self, *command, **env):
-        terminal = self.start(*command, **env)
-        terminal.expect()
-        return terminal
-
-    def saved(self, terminal):
-        self.assertIn("Saved", terminal.say("/save chat.json"))
-        return json.loads((self.home / "chat.json").read_text())
-
-    def asked(self, terminal):
-        return [each["content"] for each in self.saved(terminal) if each["role"] == "user"]
 
 
 class Chat(RunCase):

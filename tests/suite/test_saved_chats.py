@@ -4,8 +4,8 @@ import json
 import os
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
+from run_case import SHORT, RunCase, ids_in, said
 from support import succeed
-from test_run import SHORT, RunCase, ids_in, said
 from texts import TEMPLATES, tokenizer_variant
 
 PLAIN = [said("user", "b"), said("assistant", "B")]

@@ -9,12 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from calling import held_out
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from serving import ServerCase, said
+from serving import CHAT, TOO_LONG, ServerCase, said
 from support import CC, SANITIZE, TINY_HOME, UNSANITIZED, run, slow, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
 
-CHAT = "/v1/chat/completions"
-TOO_LONG = "context_length_exceeded"
 # For each field, a value that asks for nothing and one that would change the answer.
 UNHONOURED = {
     "n": (1, 0),

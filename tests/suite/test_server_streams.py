@@ -6,12 +6,10 @@ import signal
 import time
 
 from calling import call
+from chat_case import FUNCTIONS, LIMA, QWEN3, SLOW, TOOLS, ChatCase, hermes, message, turn_with
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from serving import ServerCase, said, sent
+from serving import CHAT, COMPLETIONS, RESPONSES, ServerCase, chat, said, sent
 from support import TINY_HOME, need, slow, succeed
-from test_chat_tools import LIMA, QWEN3, SLOW, TOOLS, ChatCase, hermes, message, turn_with
-from test_openai import COMPLETIONS, FUNCTIONS, RESPONSES, chat
-from test_serve import CHAT
 from texts import TEMPLATES, tokenizer_variant
 from vocabularies import chat_template
 

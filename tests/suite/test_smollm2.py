@@ -5,17 +5,13 @@ import json
 import shutil
 
 from checkpoints import FIXTURES
-from serving import ServerCase, said
-from support import BUILD, ROOT, SANITIZE, Case, need, require_hub, slow, succeed
-from test_intent import INTEGER, TEXT, TIME, overruled, record
-from test_output import check_specialised, code_bytes
-from test_serve import CHAT, TOO_LONG
-from test_text import tokenize
+from generated_code import check_specialised, code_bytes
+from records import INTEGER, TEXT, TIME, overruled, record
+from serving import CHAT, TOO_LONG, ServerCase, said
+from smollm2 import EXPECTED, PROSE, SPEC
+from support import BUILD, SANITIZE, Case, need, require_hub, slow, succeed, tokenize
 from texts import ALL_TEXTS, SYSTEM
 
-SPEC = ROOT / "models/smollm2.yaml"
-EXPECTED = json.loads((FIXTURES / "smollm2.json").read_text())
-PROSE = EXPECTED["prose"][:2000]
 RECORD = {
     "type": "object",
     "properties": {

@@ -4,9 +4,8 @@ import select
 import signal
 
 from packages import ENDLESS_PROMPT, TRIPWIRE, chat_model
-from serving import ServerCase, said
+from serving import CHAT, ServerCase, said
 from support import CC, run
-from test_serve import CHAT
 
 
 class LongPrefill(ServerCase):

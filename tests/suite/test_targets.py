@@ -5,16 +5,10 @@ import os
 import re
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from devices import REQUEST, DeviceCase, relaxed_node, require, targets
+from devices import ARM64, REQUEST, DeviceCase, relaxed_node, require, targets
 from packages import ENDLESS, TRIPWIRE, chat_model, check_worker, run_module
 from support import NEEDLEGEN, ROOT, TINY_HOME, UNSANITIZED, Case, run, slow, steady, succeed
 from texts import TEMPLATES, tokenizer_variant
-
-ARM64 = {
-    "qemu-aarch64 -cpu cortex-a53": "neon",
-    "qemu-aarch64 -cpu cortex-a76": "dotprod",
-    "qemu-aarch64 -cpu max": "i8mm",
-}
 
 
 @slow
@@ -50,17 +44,6 @@ class JavaScript(DeviceCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.needle, cls.host = cls.cross("wasm32-wasi", **TINY_HOME), cls.build(**TINY_HOME)
-
-    @staticmethod
-    def evaluate(program, body, **more):
-        """What a function returns, given a fresh `model`. `fault` gives what its argument throws."""
-        script = f"""
-            import {{ load }} from "./model.mjs";
-            const model = await load(), request = {json.dumps(REQUEST)};
-            const fault = (action) => {{ try {{ action(); }} catch (error) {{ return error.message; }} }};
-            console.log(JSON.stringify(await (async () => {{ {body} }})()));
-        """
-        return run_module(program.parent, script, **more)
 
     def assert_as_host(self, answer, *flags):
         self.assertEqual(

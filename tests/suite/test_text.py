@@ -3,15 +3,11 @@
 import json
 
 from checkpoints import FIXTURES, LLAMA, write_llama, write_tokenizer
-from support import Case, run, succeed
+from support import Case, run, succeed, tokenize
 from texts import ALL_TEXTS, QUESTIONS, SYSTEM, TEMPLATES, TOKENIZERS, tokenizer_variant
 
 EXPECTED = json.loads((FIXTURES / "tokens.json").read_text())
 START, END = 1, 2
-
-
-def tokenize(program, text):
-    return [int(word) for word in succeed(program, "--tokenize", stdin=text).out.split()]
 
 
 class TextCase(Case):

@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from calling import tool
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from serving import ServerCase, said
+from serving import CHAT, ServerCase, choice, said
+from speculation_case import SCHEMA
 from support import CC, ROOT, SANITIZE, UNSANITIZED, archive, slow, steady, succeed
-from test_guessing import SCHEMA
-from test_serve import CHAT
 from texts import TEMPLATES, tokenizer_variant
 
 SETTINGS = [
@@ -33,13 +32,6 @@ REQUESTS = [(CHAT, body) for body in BODIES] + [
     ("/v1/responses", ITEMS | {"input": "a b a b"}),
     ("/v1/responses", ITEMS | {"input": "a", "text": {"format": {"type": "json_object"}}}),
 ]
-
-
-def choice(server, request):
-    status, text = server.ask(*request)
-    assert status == 200, text
-    reply = json.loads(text)
-    return reply.get("choices") or [item["content"] for item in reply["output"]]
 
 
 @slow

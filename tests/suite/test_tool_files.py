@@ -1,8 +1,8 @@
 """Tools as each maker's API has them give the prompt that a clean file does."""
 
 from calling import compact
+from matching import ask
 from support import Case
-from test_grammar import ask
 
 CITY = {"type": "string", "description": "Where"}
 DAYS = {"type": "array", "items": {"type": "number"}, "minItems": 1}

@@ -6,9 +6,15 @@ import shutil
 import unittest
 
 from checkpoints import LLAMA, token_ids, write_llama
+from packages import run_module
 from support import CLANG_FLAGS, NEEDLEGEN, ROOT, TINY_HOME, Case, archive, steady, succeed
 
 REQUEST = "Turn on the kitchen light and set a timer for 5 minutes, café"
+ARM64 = {
+    "qemu-aarch64 -cpu cortex-a53": "neon",
+    "qemu-aarch64 -cpu cortex-a76": "dotprod",
+    "qemu-aarch64 -cpu max": "i8mm",
+}
 
 
 @functools.cache
@@ -49,6 +55,17 @@ class DeviceCase(Case):
         flags = "-Werror" if newer else CLANG_FLAGS  # the assembler refuses a macro it does not use
         compiler = "zig cc" if "macos" in target else f"ccache clang{'-19' * newer} {flags}"
         return cls.compile(cls.spec(target=target, **keys), "--cc", f"{wrapper} {compiler}".strip())
+
+    @staticmethod
+    def evaluate(program, body, **more):
+        """What a function returns, given a fresh `model`. `fault` gives what its argument throws."""
+        script = f"""
+            import {{ load }} from "./model.mjs";
+            const model = await load(), request = {json.dumps(REQUEST)};
+            const fault = (action) => {{ try {{ action(); }} catch (error) {{ return error.message; }} }};
+            console.log(JSON.stringify(await (async () => {{ {body} }})()));
+        """
+        return run_module(program.parent, script, **more)
 
     def check(self, target, runners, models=None, tokens=100):
         """`runners` maps each command to the kernels that the program must choose under it."""

@@ -11,6 +11,10 @@ from pathlib import Path
 
 from support import Case, need
 
+CHAT = "/v1/chat/completions"
+TOO_LONG = "context_length_exceeded"
+COMPLETIONS, RESPONSES, EMBEDDINGS = "/v1/completions", "/v1/responses", "/v1/embeddings"
+
 
 class Server:
     def __init__(self, program, *flags, env=None):
@@ -113,3 +117,22 @@ def sent(endpoint, **keys):
             return reply.json()
         lines = [line.removeprefix("data: ") for line in reply.iter_lines() if line[:5] == "data:"]
     return [json.loads(line) for line in lines if line != "[DONE]"]
+
+
+def types():
+    need("openai.types.chat"), need("openai.types.responses")
+    return need("openai.types")
+
+
+def chat(client, **keys):
+    reply = sent(client.chat.completions, **keys)
+    if keys.get("stream"):
+        return [validated(types().chat.ChatCompletionChunk, chunk) for chunk in reply]
+    return validated(types().chat.ChatCompletion, reply)
+
+
+def choice(server, request):
+    status, text = server.ask(*request)
+    assert status == 200, text
+    reply = json.loads(text)
+    return reply.get("choices") or [item["content"] for item in reply["output"]]

@@ -245,3 +245,7 @@ def released(name):
             env={"PYTHONPATH": str(ROOT / "tests/support")},
         )
     return folder / name
+
+
+def tokenize(program, text):
+    return [int(word) for word in succeed(program, "--tokenize", stdin=text).out.split()]
