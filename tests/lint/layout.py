@@ -1,4 +1,5 @@
-"""Checks the tree in this folder: includes go one way and form no cycle; templates fit a line."""
+"""Checks the tree in this folder: includes go one way and form no cycle; templates fit a line; no
+test module imports another."""
 
 import graphlib
 import os
@@ -70,6 +71,13 @@ def long_lines(path: Path) -> Iterator[str]:
             yield f"{path}:{number}: {len(line)} columns, and the limit is {TEMPLATE_COLUMNS}"
 
 
+def imports_of_tests(path: Path) -> Iterator[str]:
+    """Reports each import of a test module. What two test modules share belongs in tests/support."""
+    for number, line in enumerate(path.read_text().split("\n"), 1):
+        if found := re.match(r"\s*(?:from|import) (test_\w+)", line):
+            yield f"{path}:{number}: imports {found[1]}; move what is shared to tests/support"
+
+
 def faults() -> Iterator[str]:
     sources = sorted(path for tree in ORDER for path in Path(tree).rglob("*.[ch]"))
     for path in sources:
@@ -77,6 +85,8 @@ def faults() -> Iterator[str]:
     yield from cycles(sources)
     for path in sorted(Path("templates").rglob("*.in")):
         yield from long_lines(path)
+    for path in sorted(Path("tests").rglob("*.py")):
+        yield from imports_of_tests(path)
 
 
 if __name__ == "__main__":

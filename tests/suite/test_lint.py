@@ -49,6 +49,11 @@ class Layout(Case):
         result = self.lint(GOOD | {"runtime/session/b.c": '#include "a.h"'})
         self.assert_fails(result, "cycle", "runtime/session/a -> runtime/session/b")
 
+    def test_a_test_module_that_imports_another(self):
+        for line in "import test_b", "from test_b import Base":
+            result = self.lint(GOOD | {"tests/suite/test_a.py": f"import support\n{line}"})
+            self.assert_fails(result, "tests/suite/test_a.py:2: imports test_b")
+
     def test_a_long_template_line(self):
         result = self.lint(GOOD | {"templates/web/x.in": "x" * 121})
         self.assert_fails(result, "templates/web/x.in:1: 121 columns")
