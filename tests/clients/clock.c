@@ -1,12 +1,14 @@
-/* A clock by which every pass takes 10 ms, whatever its rows, so that every guess is worth one. At
- * the end it prints how often it was read, which is twice for each pass. */
+/* A stand-in for the runtime's clock, which the linker puts in place with --wrap=model_seconds.
+ * By this clock every forward pass takes 10 ms however many tokens it has, so the drafter finds
+ * every draft token worth verifying. At exit it prints how often it was read. A forward pass reads
+ * it twice, which lets support/speculation_case.py count forward passes. */
 #include <stdio.h>
 
-double model_seconds(void);
+double steady_seconds(void) __asm__("__wrap_model_seconds");
 
 static unsigned long readings;
 
-double model_seconds(void) {
+double steady_seconds(void) {
   return 0.01 * (double)++readings;
 }
 

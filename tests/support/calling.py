@@ -44,8 +44,8 @@ class CallingCase(Case):
         return cls.make(source)
 
     @staticmethod
-    def make(source):
-        succeed("make", "-C", source, f"CC={' '.join(CC)}")
+    def make(source, *variables):
+        succeed("make", "-C", source, f"CC={' '.join(CC)}", *variables)
         return source / "build/model"
 
     @classmethod

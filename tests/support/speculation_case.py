@@ -19,15 +19,10 @@ SCHEMA = {"type": "array", "items": ITEM, "minItems": 6, "maxItems": 6}
 class GuessingCase(CallingCase):
     @classmethod
     def eager(cls, **keys):
-        """A build that feeds every guess, however cheap its passes are."""
-        source = cls.emit(**keys)
-        (source / "runtime/support/system.c").write_text(
-            (source / "runtime/support/system.c")
-            .read_text()
-            .replace("model_seconds", "real_seconds")
-            + (ROOT / "tests/clients/clock.c").read_text()
-        )
-        return cls.make(source)
+        """Builds a program that verifies every draft token. The drafter drafts only as much as
+        its timings say is worthwhile, so the linker gives it the clock of clients/clock.c."""
+        clock = ROOT / "tests/clients/clock.c"
+        return cls.make(cls.emit(**keys), f"LDFLAGS=-Wl,--wrap=model_seconds {clock}")
 
     def check(self, program, lines, *flags):
         """Returns how many passes guessing has saved."""
