@@ -79,7 +79,6 @@ def together() -> None:
     with ExitStack() as stack:
         own = stack.enter_context(servers.start(1, served(SMALLEST), "--serve"))
         generate = stack.enter_context(worker.start(1, *batch))
-        generate(PROSE[:8], 1)  # or it would still be loading, on the same core
         figures = []
         for clients in COUNTS:
             figures.append(beside_llama(own, clients))

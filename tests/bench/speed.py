@@ -39,7 +39,6 @@ WORKLOADS = {
     "long-decode": Work("decode after 2,048", 2048, "decode"),
 }
 DECODED = 64
-WARM_UP = PROSE[:32], 2
 # A peer's SETTINGS has the candidates for each workload, and the best of them counts. A quick run
 # tries only the first, which is the same for both long workloads, to read that prompt once.
 PEERS = llama_peer, openvino_peer
@@ -82,8 +81,6 @@ def take_turns(entrants: list[Engine], threads: int) -> list[dict[Work, float]]:
     prompts = sorted({work.prompt for engine in entrants for work in engine.work})
     with ExitStack() as stack:
         workers = [stack.enter_context(worker.start(threads, *e.command)) for e in entrants]
-        for generate in workers:
-            generate(*WARM_UP)
         for _, prompt in itertools.product(range(ROUNDS), prompts):
             for generate, own in zip(workers, rates, strict=True):
                 served = [work for work in own if work.prompt == prompt]

@@ -28,6 +28,8 @@ def serve(generate: Generate) -> None:
 
 @contextmanager
 def start(threads: int, *command: object) -> Iterator[Generate]:
+    """Starts a worker on `threads` cores, and waits until it has answered a short first request.
+    A worker that was still loading its model would slow whatever is timed on those cores."""
     words = [str(word) for word in (*on_cores(threads), *command)]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
 
@@ -39,4 +41,5 @@ def start(threads: int, *command: object) -> Iterator[Generate]:
                 raise SystemExit(f"{' '.join(words)} failed")
             return Rates(*map(float, reply.split()))
 
+        generate(list(range(1, 33)), 2)
         yield generate
