@@ -107,7 +107,7 @@ def scores() -> None:
 
     for dtype in chosen("BENCH_DTYPES", ("int8", "int4")):
         score("needlegen", dtype, own_calls(cases, dtype))
-        command = servers.llama_command(llama_peer.convert(checkpoint(MODEL), dtype), 1)
+        command = servers.llama_command(llama_peer.convert(checkpoint(MODEL), dtype))
         with servers.start(len(os.sched_getaffinity(0)), *command) as server:
             score(llama_peer.NAME, dtype, [peer_calls(server, case) for case in cases])
 

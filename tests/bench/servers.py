@@ -68,13 +68,5 @@ def start(threads: int, *command: object) -> Iterator[Server]:
             child.terminate()
 
 
-def llama_command(model: Path, slots: int) -> list[object]:
-    return [
-        llama_peer.tool("llama-server"),
-        "-m",
-        model,
-        "--parallel",
-        slots,
-        "--ctx-size",
-        2048 * slots,
-    ]
+def llama_command(model: Path) -> list[object]:
+    return [llama_peer.tool("llama-server"), "-m", model, "--parallel", 1, "--ctx-size", 2048]
