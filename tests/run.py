@@ -48,21 +48,20 @@ def list_classes():
 
 
 def preload_sanitizer():
-    """For tests that load a library themselves. The programs that they start have their own."""
-    modules = [importlib.import_module(name.partition(".")[0]) for name in sys.argv[1:]]
+    """Restarts Python with ASan's runtime preloaded, without which a test could not load an
+    instrumented library. The restarted Python takes the variables out of its environment again,
+    since the programs that tests start bring their own runtime."""
     needed = importlib.import_module("support").python_sanitizer()
-    if needed.items() <= os.environ.items():
-        for name in needed:
-            del os.environ[name]
-    elif "library" in sys.modules or any(hasattr(module, "ctypes") for module in modules):
+    if not needed.items() <= os.environ.items():
         os.execle(sys.executable, sys.executable, *sys.argv, os.environ | needed)
+    for name in needed:
+        del os.environ[name]
 
 
 def run_tests():
     if (UPSTREAM / "installed").exists() and Path(sys.prefix).resolve() != UPSTREAM.resolve():
         os.execl(UPSTREAM / "bin/python", str(UPSTREAM / "bin/python"), *sys.argv)
-    if os.environ.get("TEST_SANITIZE"):
-        preload_sanitizer()
+    preload_sanitizer()
     result = unittest.main(module=None, testRunner=Runner, exit=False, verbosity=2).result
     if not result.wasSuccessful():
         return 1

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 from checkpoints import FIXTURES
-from support import CC, NEEDLEGEN, SANITIZE, TINY_HOME, Case, run, snapshot, steady, succeed
+from support import CC, NEEDLEGEN, TINY_HOME, Case, python_sanitizer, run, snapshot, steady, succeed
 
 # These depend on the machine, or may get better.
 CHOSEN = {"kernels", "tiles", "state_bytes", "ram_bytes", "weight_bytes", "bits_per_weight"}
@@ -56,11 +56,9 @@ class FirstRelease(Case):
     def test_its_examples_and_its_header_with_todays_library(self):
         examples, built = self.home / "examples", self.program.parent
         succeed(*CC, examples / "chat.c", built / "libmodel.a", "-pthread", "-o", examples / "chat")
-        commands = [[examples / "chat"]]
-        if not SANITIZE:  # Python cannot load an instrumented library
-            commands.append([sys.executable, examples / "chat.py", built / "libmodel.so"])
-        for command in commands:
-            answer = succeed(*command, self.expected["stdin"].strip()).out
+        in_python = [sys.executable, examples / "chat.py", built / "libmodel.so"]
+        for command, env in ([examples / "chat"], {}), (in_python, python_sanitizer()):
+            answer = succeed(*command, self.expected["stdin"].strip(), env=env).out
             self.assert_same_answer(answer, self.expected["runs"][""])
 
     def test_its_output_folder_is_rebuilt_with_nothing_stale(self):

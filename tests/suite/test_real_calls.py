@@ -5,7 +5,7 @@ import json
 
 from calling import CallingCase, call, tool
 from library import Session
-from support import ROOT, SANITIZE, require_hub, slow
+from support import ROOT, require_hub, slow
 
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
 TOOLS = [
@@ -74,8 +74,6 @@ class Unsure(CallingCase):
         self.assertEqual(required["function_calls"], [FORTY])
 
     def test_the_c_interface(self):
-        if SANITIZE:
-            self.skipTest("Python cannot load an instrumented library")
         with Session(self.small.with_name("libmodel.so")) as session:
             session.model.model_suppressed_calls.restype = ctypes.c_char_p
 
