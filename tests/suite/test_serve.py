@@ -375,7 +375,7 @@ class Crowd(ServerCase):
         expected = {
             text: steady(succeed(program, "--prompt", text).out) for text, _ in held_out()[:40]
         }
-        if SANITIZE:  # instrumented, Needle's kernels for batches take minutes to compile
+        if SANITIZE:  # instrumented kernels compile slowly, and tiles of one token are less code
             spec = self.spec(**TINY_HOME, serve=True, tiles={"tokens": 1})
             for compiler in " ".join(CC), "ccache clang -fsanitize=thread":
                 self.crowd(
