@@ -48,6 +48,7 @@ set_tests_properties(
   test_cross.OtherArithmetic test_cross.LargeWasm test_cross_large.Slices test_smollm2.SmolLM2
   test_released.Qwen2 test_released.Qwen3 test_released.Gemma3 test_released_needle.Released
   test_released_needle.ReleasedThird test_released_weights.Converted test_upstream.Reference
-  test_targets.Arm64 test_targets.Wasm test_serve.Crowd test_needle.SameBits test_llama.SameBits
+  test_targets.Arm64 test_targets.Wasm test_serve.BatchingUnderLoad test_needle.SameBits
+  test_llama.SameBits
   PROPERTIES COST 200)
 set_tests_properties(test_llama.LlamaMatches test_llama.Families test_run.Chat PROPERTIES COST 100)

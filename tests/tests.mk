@@ -53,7 +53,7 @@ test-upstream: test-programs references build/cross/installed
 	@$(call ctest,-L '^(quick|slow)$$')
 
 # The unit tests, what reads files and requests that may be bad, and the server's threads.
-SANITIZED = ^test_[a-z]+$$|test_fuzz|test_bad_input|test_tool_files|BadArchives|BadGguf|BadAdapters|Importing|Keywords|Crowd
+SANITIZED = ^test_[a-z]+$$|test_fuzz|test_bad_input|test_tool_files|BadArchives|BadGguf|BadAdapters|Importing|Keywords|Batching
 test-sanitized:
 	@$(MAKE) --no-print-directory test SANITIZE=1 LABELS='quick|slow' CTEST_FLAGS='-R "$$(SANITIZED)"'
 

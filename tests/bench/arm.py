@@ -1,4 +1,6 @@
-"""Arm's kernels, which cannot be timed here: their inner loops under llvm-mca."""
+"""Estimates the speed of the Arm kernels on a machine that cannot time them. It compiles a matrix
+product for each set of kernels and each weight width, finds the inner loops in the assembly, and
+has llvm-mca count their cycles on a model of an Arm CPU."""
 
 import re
 

@@ -1,7 +1,7 @@
-/* attention TOKENS POSITIONS...: the microseconds of a lone layer's attention for a token after so
- * many positions, as JSON. With GENERIC, also those of the same kernel with its shapes as
- * arguments. Computing a long cache would take minutes, so it is filled with arbitrary values
- * instead. */
+/* attention TOKENS POSITIONS...: times the attention of a single generated layer, for gqa.py. For
+ * each of POSITIONS it prints, as JSON, the microseconds that one token takes with that many
+ * positions in the KV cache. With GENERIC defined it also times generic.c. Computing a long KV
+ * cache would take minutes, so it is filled with arbitrary values. */
 #include "../support/check.h"
 #include "public.h"
 #include "runtime/session/session.h"

@@ -1,5 +1,6 @@
-"""SmolLM2-1.7B calling tools, on a seeded sample of the Berkeley Function Calling Leaderboard
-(Patil and others, Apache-2.0), whose data comes from the bfcl-eval package."""
+"""Measures how accurately and how fast SmolLM2-1.7B calls tools. Accuracy is scored on a seeded
+sample of the Berkeley Function Calling Leaderboard (Patil and others, Apache-2.0), whose data comes
+from the bfcl-eval package. llama.cpp gets the same prompt ids, without constrained decoding."""
 
 import functools
 import itertools
@@ -113,7 +114,10 @@ def scores() -> None:
 
 
 def speed() -> None:
-    table("SmolLM2-1.7B with ten tools, `int8`", "Figure", "As it is", "Beside", "That", "Ratio")
+    table(
+        "SmolLM2-1.7B with ten tools, `int8`",
+        *("Figure", "Measured", "Compared with", "Measured there", "Ratio"),
+    )
     cases = sample("simple_python", 10)
     tools = [case["tools"][0] for case in cases]
     baked, other = WORK / "ten-tools.json", WORK / "ten-tools-reversed.json"
@@ -124,7 +128,7 @@ def speed() -> None:
     soon, late = alternate(lambda: first("--max", 1), lambda: first("--max", 1, "--tools", other))
     row("seconds to the first token", soon, "tools not baked", late, f"{late / soon:.1f}x")
     with (
-        servers.start(1, program, "--serve") as guessing,
+        servers.start(1, program, "--serve") as drafting,
         servers.start(1, program, "--serve", "--speculate", 0) as plain,
     ):
 
@@ -132,8 +136,13 @@ def speed() -> None:
             bodies = (servers.request(c["query"], 40, tool_choice=choice) for c in cases[:3])
             return 3 / sum(1 / server.decode_rate(body) for body in bodies)
 
-        guessed, held, free = alternate(
-            lambda: rate(guessing, "auto"), lambda: rate(plain, "auto"), lambda: rate(plain, "none")
+        drafted, constrained, free = alternate(
+            lambda: rate(drafting, "auto"), lambda: rate(plain, "auto"), lambda: rate(plain, "none")
         )
-    row("tokens a second in calls", guessed, "`--speculate 0`", *beside(guessed, [held]))
-    row("the same with `--speculate 0`", held, "text without a grammar", *beside(held, [free]))
+    row("tokens a second in calls", drafted, "`--speculate 0`", *beside(drafted, [constrained]))
+    row(
+        "the same with `--speculate 0`",
+        constrained,
+        "unconstrained text",
+        *beside(constrained, [free]),
+    )

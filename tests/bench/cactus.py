@@ -1,4 +1,6 @@
-"""The released Needle geometries, with random weights from upstream's exporter, beside needle-rs."""
+"""Measures the speed, tool-calling overhead and footprint of Cactus's Needle 2 and Needle 3, with
+needle-rs for comparison. The models have the released geometries and random weights, written by
+Needle's own exporter."""
 
 import json
 import shutil

@@ -1,6 +1,7 @@
-/* calls TOOLS REQUEST: the time of a token within a grammar, over that of its logits alone.
- * calls TOOLS REQUEST TOKENS: the seconds of a request with the baked tools, from opening a
- * session. */
+/* calls TOOLS REQUEST [TOKENS]: times tool calling, for cactus.py. Without TOKENS it prints the
+ * time of a token of constrained decoding divided by the time of a bare forward pass. With TOKENS
+ * it prints the seconds from opening a session to the end of an answer of that length, with the
+ * baked tools. */
 #include "../support/check.h"
 #include "clock.h"
 #include "model.h"

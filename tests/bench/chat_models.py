@@ -1,4 +1,5 @@
-"""The table of chat models, their checkpoints, and needlegen's builds of them."""
+"""The chat models that the benchmarks run. This module downloads or writes each checkpoint into
+build/bench/models, and builds it with needlegen as a library, a program or a server."""
 
 import functools
 import json
@@ -31,7 +32,7 @@ SMALLEST = "smollm2-135m"
 PROSE: list[int] = json.loads((FIXTURES / "smollm2.json").read_text())["prose"]
 
 
-def borrow_tokenizer(folder: Path) -> None:
+def copy_tokenizer(folder: Path) -> None:
     """SmolLM2's, filled up to the model's vocabulary: llama.cpp drops Gemma's rows beyond it."""
     tokenizer = json.loads((checkpoint(SMALLEST) / "tokenizer.json").read_text())
     ids = tokenizer["model"]["vocab"]
@@ -52,7 +53,7 @@ def checkpoint(name: str) -> Path:
         snapshot_download(MODELS[name].repository, allow_patterns=patterns, local_dir=unfinished)
     else:
         shutil.copytree(released(name), unfinished, dirs_exist_ok=True)
-        borrow_tokenizer(unfinished)
+        copy_tokenizer(unfinished)
     return unfinished.rename(folder)
 
 

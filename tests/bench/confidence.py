@@ -1,4 +1,4 @@
-"""Missed and needless calls at each value of --min-confidence.
+"""Helps to choose --min-confidence, by counting missed and needless tool calls at each value.
 
     python3 tests/bench/confidence.py SPEC TOOLS REQUESTS... [--sample N]
 

@@ -1,4 +1,5 @@
-"""Whether a schema makes answers worse. Each prompt is asked with its schema and without it.
+"""Measures whether constrained decoding makes answers worse. Each prompt is asked with its JSON
+schema and without it; the unconstrained answer is called the free one here.
 
 A line of the cases has `prompt`, maybe `system`, `schema`, and the right `value`. The free answer is
 read by Python's own parsers, so that the comparison owes nothing to needlegen's reading of it."""
@@ -102,13 +103,17 @@ def ask(program: Path, case: dict[str, Any], number: int) -> dict[str, Any]:
     command += ["--system", str(system)] * ("system" in case)
     free = run(*command).stdout
     command += ["--schema", str(schema)]
-    held = subprocess.run(command, input="", capture_output=True, text=True, check=False)
-    if held.returncode and "the answer was cut" not in held.stderr:
-        raise SystemExit(held.stderr)
-    if held.returncode:
+    constrained = subprocess.run(command, input="", capture_output=True, text=True, check=False)
+    if constrained.returncode and "the answer was cut" not in constrained.stderr:
+        raise SystemExit(constrained.stderr)
+    if constrained.returncode:
         return {"free": free, "text": "", "reported": ["$"]}
-    report = re.search(r"\[.*\]", held.stderr)
-    return {"free": free, "text": held.stdout, "reported": json.loads(report[0]) if report else []}
+    report = re.search(r"\[.*\]", constrained.stderr)
+    return {
+        "free": free,
+        "text": constrained.stdout,
+        "reported": json.loads(report[0]) if report else [],
+    }
 
 
 def score(case: dict[str, Any], answers: dict[str, Any]) -> Counter[str]:
@@ -147,13 +152,13 @@ def differences() -> None:
     table(
         f"Extraction with and without a schema: {len(cases)} prompts",
         "Model",
-        "Valid values in free answers",
+        "Valid values in unconstrained answers",
         "Of those, changed unreported",
         "Right values",
         "Of those, reported",
-        "Right answers, free",
+        "Right answers, unconstrained",
         "With the schema",
-        "Right only when free",
+        "Right only when unconstrained",
         "Cut short",
     )
     for model in MODELS:

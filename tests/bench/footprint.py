@@ -1,4 +1,5 @@
-"""What it takes to build a chat model and to run it."""
+"""Measures what each chat model costs in time and memory: a build from nothing, a second build with
+nothing changed, and the built program's resident memory with a long context in its KV cache."""
 
 import shutil
 from pathlib import Path

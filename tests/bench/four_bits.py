@@ -1,5 +1,6 @@
-"""Calibrated int4 beside llama.cpp's 4-bit types, whose importance matrix is from the text that
-needlegen calibrated on. The divergence is from transformers' float32 logits, on other texts."""
+"""Measures the quality and the build time of calibrated `int4` (GPTQ), with llama.cpp's 4-bit types
+for comparison. llama.cpp's importance matrix is computed from the text that needlegen calibrated
+on. Quality is the KL divergence from transformers' float32 logits, on other texts."""
 
 import json
 import shutil

@@ -1,5 +1,6 @@
-/* The flash attention of a generated layer, on the same cache and with the same vectors, softmax
- * and prefetching, but with the heads, their sharing and their size as run-time arguments. */
+/* The flash attention of a generated layer, rewritten to take the number of query heads and KV
+ * heads and their size as run-time arguments. It has the same KV cache, vectors, softmax and
+ * prefetching, so timing the two shows what specialising the code for a shape gains. */
 #include "../support/check.h"
 #include "kernels.h"
 #include "public.h"

@@ -1,4 +1,6 @@
-"""What needlegen adds to a GGUF file's own error, for each type that llama.cpp quantises to."""
+"""Measures how much error needlegen adds when it imports a quantised GGUF file. llama.cpp quantises
+SmolLM2-135M to each of its types. The table gives the KL divergence from float32 of the file's own
+weights, run in transformers, and that of needlegen's build of the file."""
 
 import json
 import tempfile
@@ -64,6 +66,6 @@ def errors() -> None:
         whole, file = llama_peer.unquantised(source), Path(scratch, "model.gguf")
         exact = save_exact(source, None, Path(scratch, "exact.npy"))
         title = f"SmolLM2-135M from GGUF, mean KL divergence from float32 over {len(IDS):,} tokens"
-        table(title, "Type", "File, MB", "Its own KL", "Built as", "MB", "KL", "Added")
+        table(title, "Type", "File, MB", "KL of the file", "Built as", "MB", "KL", "Added")
         for name in names:
             row(name, *measure(llama_peer.quantise(whole, name, file), exact))

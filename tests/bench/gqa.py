@@ -1,4 +1,6 @@
-"""What sharing KV heads saves, and what writing out the shapes does."""
+"""Benchmarks of attention alone. `savings` measures the bytes read and the time that grouped-query
+attention saves as 12 query heads share fewer KV heads. `attention` compares the generated kernel
+with one that takes its shapes at run time, and with Needle's own layer under JAX."""
 
 import functools
 import json
@@ -37,7 +39,7 @@ def layer(
     kernels: str = "auto",
     generic: bool = False,
 ) -> Path:
-    """12 heads of 64 with a 16-bit cache, linked to attention.c."""
+    """12 heads of 64 with a 16-bit KV cache, linked to attention.c."""
     keys = {
         "name": "model",
         "architecture": "attention",

@@ -1,7 +1,9 @@
-"""One answer of SmolLM2-135M through each interface, timed by when its text reaches the reader.
+"""Measures the overhead of each interface: the command line, C, Python, Java, HTTP and JavaScript.
+Each streams the same answer of SmolLM2-135M, which is timed by when its text reaches the reader.
 
-Each measurement has a new process, which is given time to start. It answers greedily and without
-guessing, and must give the text that the command line does. askers/ has the programs."""
+Each measurement has a new process, which is given time to start. It decodes greedily, without
+speculative decoding, and must give the text that the command line does. The programs are in
+callers/."""
 
 import functools
 import json
@@ -31,7 +33,7 @@ from measure import (
     thread_counts,
 )
 
-ASKERS = HERE / "askers"
+CALLERS = HERE / "callers"
 TOKENS, START_SECONDS = 96, 0.7
 PROSE = " ".join((FIXTURES / "prose.txt").read_text()[:4400].split())
 INPUTS = {"small": "Write a long essay about rivers.", "large": f"{PROSE} Explain this at length."}
@@ -52,7 +54,7 @@ class Timing(NamedTuple):
     text: str
 
 
-Asker = Callable[[Work], Timing]
+Caller = Callable[[Work], Timing]
 
 
 def build(name: str, **more: object) -> Path:
@@ -106,25 +108,25 @@ def by_http(program: Path, threads: int, work: Work) -> Timing:
         return listen(time.perf_counter(), pieces(server), work)
 
 
-def prepare_askers(folder: Path) -> dict[str, list[object]]:
+def prepare_callers(folder: Path) -> dict[str, list[object]]:
     """Each command takes the threads and the tokens."""
-    made = WORK / "askers"
+    made = WORK / "callers"
     shutil.rmtree(made, ignore_errors=True)
     wheel = next(folder.glob("*.whl"))
     run(sys.executable, "-m", "pip", "install", "--no-index", "--target", made, wheel)
     linking = f"-I{folder}", folder / "libmodel.so", f"-Wl,-rpath,{folder}"
-    run("clang", "-O2", ASKERS / "ask.c", *linking, "-o", made / "ask")
-    run("javac", "-d", made, folder / "ModelSession.java", ASKERS / "Ask.java")
+    run("clang", "-O2", CALLERS / "ask.c", *linking, "-o", made / "ask")
+    run("javac", "-d", made, folder / "ModelSession.java", CALLERS / "Ask.java")
     return {
         "C": [made / "ask"],
-        "Python": [sys.executable, shutil.copy(ASKERS / "ask.py", made)],
+        "Python": [sys.executable, shutil.copy(CALLERS / "ask.py", made)],
         "Java": ["java", f"-Djava.library.path={folder}", "-cp", made, "Ask"],
     }
 
 
 def script(base: str, loader: str, work: Work) -> str:
     return f"""
-        const {{ ask }} = await import("{base}/askers/ask.mjs");
+        const {{ ask }} = await import("{base}/callers/ask.mjs");
         const model = await (await import("{base}/{SMALLEST}-web/model.mjs")).{loader}();
         const timing = await ask(model, {json.dumps(work.prompt)}, {TOKENS});
     """
@@ -140,14 +142,14 @@ def by_worker(browser: Browser, work: Work) -> Timing:
     return Timing(*browser.evaluate(text))
 
 
-def compare(title: str, askers: dict[str, Asker], works: dict[str, Work]) -> None:
-    """The first asker is the measure of the others."""
-    over = f"Over {next(iter(askers))}"
+def compare(title: str, callers: dict[str, Caller], works: dict[str, Work]) -> None:
+    """The first caller is the measure of the others."""
+    over = f"Over {next(iter(callers))}"
     table(title, "Input", "Interface", "Prefill", over, "Decode", over)
     for size, work in works.items():
-        rounds = [[ask(work) for ask in askers.values()] for _ in range(ROUNDS)]
+        rounds = [[ask(work) for ask in callers.values()] for _ in range(ROUNDS)]
         rates = []
-        for name, timings in zip(askers, zip(*rounds, strict=True), strict=True):
+        for name, timings in zip(callers, zip(*rounds, strict=True), strict=True):
             if any(timing.text != work.answer for timing in timings):
                 raise SystemExit(f"{name} gave another answer: {timings}")
             prefill = work.prompt_tokens / statistics.median(t.first for t in timings)
@@ -160,18 +162,18 @@ def compare(title: str, askers: dict[str, Asker], works: dict[str, Work]) -> Non
 def overheads() -> None:
     folder = build("interfaces", outputs=["executable", "shared", "python", "jni"], serve=True)
     build("web", target="wasm32-wasi")
-    program, commands = folder / "model", prepare_askers(folder)
+    program, commands = folder / "model", prepare_callers(folder)
     works = {size: work_of(program, prompt) for size, prompt in INPUTS.items()}
     for threads in thread_counts():
         lines = {"the command line": [program, *program_flags(threads)]}
         lines |= {name: [*command, threads, TOKENS] for name, command in commands.items()}
-        askers: dict[str, Asker] = {
+        callers: dict[str, Caller] = {
             name: functools.partial(by_pipe, [*on_cores(threads), *line])
             for name, line in lines.items()
         }
-        askers["HTTP"] = functools.partial(by_http, program, threads)
-        compare(f"Interfaces: tokens a second, threads: {threads}", askers, works)
-    shutil.copy(ASKERS / "ask.mjs", WORK / "askers")
+        callers["HTTP"] = functools.partial(by_http, program, threads)
+        compare(f"Interfaces: tokens a second, threads: {threads}", callers, works)
+    shutil.copy(CALLERS / "ask.mjs", WORK / "callers")
     with open_browser(WORK) as browser:
-        askers = {"Node": by_node, "a Chromium worker": functools.partial(by_worker, browser)}
-        compare("WebAssembly: tokens a second", askers, works)
+        callers = {"Node": by_node, "a Chromium worker": functools.partial(by_worker, browser)}
+        compare("WebAssembly: tokens a second", callers, works)

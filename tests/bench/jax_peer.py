@@ -1,4 +1,5 @@
-"""Prints the tokens a second of upstream's attention layer under jax.jit, on (2, 128, 768)."""
+"""Times Needle's own attention layer under jax.jit, for gqa.py. It prints the tokens a second on a
+batch of 2 sequences of 128 tokens, 768 wide."""
 
 import statistics
 import time

@@ -1,4 +1,5 @@
-"""A checkpoint of Qwen3-4B's geometry with seeded weights, built and run. It takes 21 GB of disk."""
+"""Checks that a large model builds and runs, and measures the time and memory that it takes. It
+writes a checkpoint of Qwen3-4B's geometry with seeded weights, and needs 21 GB of disk."""
 
 import json
 import math

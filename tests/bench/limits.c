@@ -1,5 +1,6 @@
-/* limits THREADS [BYTES [huge]]: this machine's streaming read of so many bytes, in GB/s; or
- * without them its peak of 8-bit multiply-adds, in G/s. */
+/* limits THREADS [BYTES [huge]]: measures the machine's limits for roofline.py. With BYTES it
+ * prints the rate of a streaming read of a buffer of that size, in GB/s, on huge pages if asked.
+ * Without, it prints the peak rate of 8-bit multiply-adds, in billions a second. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -1,6 +1,8 @@
-"""llama.cpp, built for this machine from the llama-cpp-python source package, whose bindings call it.
+"""Runs llama.cpp for comparison. This module builds it for this machine from the llama-cpp-python
+source package, converts and quantises checkpoints with its tools, and calls it through that
+package's bindings.
 
-llama_peer.py MODEL THREADS SETTINGS   is a worker"""
+llama_peer.py MODEL THREADS SETTINGS   serves requests as worker.py describes"""
 
 import functools
 import json
@@ -109,7 +111,7 @@ def command(model: Path, threads: int, settings: dict[str, Any]) -> list[object]
 
 
 def load_copies(model: str, threads: int, copies: int) -> worker.Generate:
-    """Decodes so many sequences together, as its server does with as many slots."""
+    """Decodes `copies` sequences in one batch, as llama.cpp's server does with that many slots."""
     llama = bindings()
     llama.llama_backend_init()
     weights = llama.llama_model_load_from_file(model.encode(), llama.llama_model_default_params())

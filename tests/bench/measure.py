@@ -1,4 +1,6 @@
-"""Running programs in turn, and printing their figures side by side."""
+"""What all benchmarks share: building and running programs, timing them, and printing Markdown
+tables. Programs that are compared take turns for several rounds, and each figure is a median, so
+that a change in the machine's load falls on all of them alike."""
 
 import json
 import os
@@ -13,9 +15,9 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 WORK = ROOT / "build/bench"
 NEEDLEGEN = ROOT / "build/needlegen"
-# Another needlegen, such as the last release, whose programs get a column of their own.
+# Another build of needlegen, whose programs get columns of their own. There is none by default.
 BASELINE = [Path(path).resolve() for path in [os.environ.get("BENCH_BASELINE")] if path]
-BASELINE_COLUMNS = ["Baseline", "Over it"] if BASELINE else []
+BASELINE_COLUMNS = ["Baseline", "Speedup over baseline"] if BASELINE else []
 QUICK = bool(os.environ.get("BENCH_QUICK"))
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
 
@@ -54,7 +56,7 @@ def resident_megabytes(*command: object) -> float:
 
 
 def on_cores(count: int) -> list[str]:
-    """The start of a command that is held to that many cores."""
+    """The start of a command that may run on only `count` cores."""
     return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))]
 
 

@@ -1,5 +1,6 @@
-"""needle_peer.py VERSION ARCHIVE TOOLS TOKENS: needle-rs's prompt length, and its seconds for the
-first token and for them all."""
+"""needle_peer.py VERSION ARCHIVE TOOLS TOKENS: times one request in needle-rs, for cactus.py. It
+prints a JSON list of the prompt's length, the answer's length, the seconds to the first token and
+the seconds for the whole answer."""
 
 import json
 import sys

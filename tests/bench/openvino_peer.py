@@ -1,7 +1,8 @@
-"""OpenVINO GenAI. Its packages are in an environment of their own, which runs this file:
+"""Runs OpenVINO GenAI for comparison. Its packages are in a Python environment of their own, so the
+benchmarks start this file as a program in that environment:
 
 openvino_peer.py export CHECKPOINT FOLDER       writes FOLDER/int8 and FOLDER/int4
-openvino_peer.py serve MODEL THREADS SETTINGS   is a worker"""
+openvino_peer.py serve MODEL THREADS SETTINGS   serves requests as worker.py describes"""
 
 import json
 import os

@@ -1,4 +1,5 @@
-"""Draws the plots in docs/."""
+"""Draws the SVG plots of docs/performance.md, with the standard library alone. gqa.py, batching.py
+and four_bits.py call it with their figures and write the result into build/bench."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,6 @@
-"""What `int8` costs SmolLM2-135M, beside what it costs in llama.cpp."""
+"""Measures how far `int8` moves SmolLM2-135M's predictions, as the mean KL divergence from a
+float32 build over a long text and over the end of that text. llama.cpp's Q8_0 is measured in the
+same way."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,6 @@
-"""Results as shares of this machine's limits, and where a token's time goes."""
+"""Shows where the time goes. `shares` compares decoding with the machine's memory bandwidth and
+prefill with its peak arithmetic, both from limits.c. `profiles` splits a token's time by part of
+the model. `busy_core` measures what two threads lose when another process occupies one core."""
 
 import functools
 import json

@@ -1,8 +1,8 @@
 """Prints the tables of docs/performance.md. Arguments choose some of them; `prepare` does the
 downloads, conversions and builds of `speed`, and times nothing.
 
-BENCH_ROUNDS     the turns that each figure is the median of
-BENCH_BASELINE   another needlegen to compare with, in `speed`, `footprint` and `needle`
+BENCH_ROUNDS     how many runs each figure is the median of
+BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint` and `needle`
 BENCH_THREADS    1, 2 or both, in `speed`, `interfaces` and `needle`
 BENCH_MODELS     names from chat_models.py, in `speed`, `footprint`, `calibration` and `four-bits`
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
@@ -17,28 +17,28 @@ BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, and 
 import sys
 
 import arm
+import batching
 import bfcl
 import cactus
-import clients
 import extraction
 import footprint
 import four_bits
 import gguf_types
 import gqa
-import guessing
 import interfaces
 import large
 import quality
 import roofline
 import scaling
+import speculation
 import speed
 from measure import WORK
 
 BENCHMARKS = {
     "speed": speed.speed,
-    "guessing": guessing.gains,
-    "guessing-demo": guessing.demo,
-    "clients": clients.together,
+    "speculation": speculation.gains,
+    "speculation-demo": speculation.demo,
+    "batching": batching.many_clients,
     "interfaces": interfaces.overheads,
     "bfcl": bfcl.scores,
     "tools": bfcl.speed,

@@ -1,4 +1,5 @@
-"""Time and memory at ten times the usual size."""
+"""Looks for costs that grow faster than their input. It measures CPU time and memory at a usual
+size and at ten times that, for layers, vocabulary, tools, prompt length and text to tokenize."""
 
 import json
 import shutil

@@ -1,4 +1,5 @@
-"""needlegen's and llama.cpp's servers, on the loopback address, and a client for both."""
+"""Starts needlegen's or llama.cpp's HTTP server on a free port of the loopback address, pinned to
+some cores, and gives the benchmarks one client that times requests to either."""
 
 import json
 import socket
@@ -33,7 +34,7 @@ class Server(NamedTuple):
         return int(self.ask(CHAT, body)["usage"]["completion_tokens"])
 
     def decode_rate(self, body: dict[str, Any]) -> float:
-        """The first request leaves the prompt in the cache."""
+        """Tokens a second without prefill: a first request leaves the prompt in the KV cache."""
         self.ask(CHAT, body | {"max_tokens": 1})
         start = time.perf_counter()
         return self.tokens(body) / (time.perf_counter() - start)

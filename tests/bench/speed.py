@@ -1,4 +1,6 @@
-"""Every chat model beside the faster of llama.cpp and OpenVINO GenAI."""
+"""Measures the prefill and decode rates of every chat model, with llama.cpp and OpenVINO GenAI (the
+peers) for comparison. Each engine runs as a worker (see worker.py) on the same cores. A peer is
+tried with several settings, and its best counts."""
 
 import itertools
 from contextlib import ExitStack
@@ -122,7 +124,7 @@ def speed() -> None:
     table(
         "Chat models, tokens a second",
         *("Model", "Weights", "Threads", "Work", "needlegen", *(peer.NAME for peer in PEERS)),
-        *("Over the faster peer", *BASELINE_COLUMNS),
+        *("Speedup over the faster peer", *BASELINE_COLUMNS),
     )
     for name, dtype in variants():
         clients = [client(name, dtype, compiler) for compiler in (NEEDLEGEN, *BASELINE)]

@@ -1,4 +1,5 @@
-"""An engine as a process that loads its model once and then generates on request.
+"""Runs an inference engine as a worker: a process that loads its model once and then generates on
+request. Engines can then take turns on the same cores without loading being timed.
 
 A request is a line of numbers: the tokens to decode, and then the prompt's ids. The reply is a line
 with the tokens a second of the prefill and of the decoding. greedy.c is needlegen's side of this."""

@@ -1,5 +1,6 @@
-/* Holds a model's `best` to the first of the highest of its full logits, under masks of every
- * density. Prints how many of the answers were ties. */
+/* Checks a generated model's `best` kernel, which finds the likeliest allowed token without
+ * returning the logits. Its answer must be the first of the highest among the full logits, under
+ * token masks of every density. Prints how many of the answers were ties. */
 #include "../support/check.h"
 #include "runtime/model/interface.h"
 

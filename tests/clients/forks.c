@@ -1,4 +1,6 @@
-/* A child of fork goes on with the conversation that it inherits, and gives its parent's answer. */
+/* Checks that a session survives fork, although the child has none of its worker threads. The child
+ * and then the parent continue the same conversation and print their answers, which must be
+ * equal. */
 #define _POSIX_C_SOURCE 200809L
 #include "../support/check.h"
 #include "model.h"

@@ -1,5 +1,6 @@
-/* Reads a JSON list of messages from standard input, and has a session do all that comes before the
- * model's first pass over them. */
+/* Reads a JSON list of messages from standard input, passes it to a session, and interrupts the
+ * call before the first forward pass. test_messages.py counts this program's instructions, to check
+ * that building a prompt takes time in proportion to the number of messages. */
 #include "../support/check.h"
 #include "model.h"
 

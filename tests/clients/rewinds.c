@@ -1,4 +1,7 @@
-/* However a sequence has gone back and forth, it gets the logits of one that was fed in one go. */
+/* Checks that rewinding the KV cache changes no logit. It moves a sequence back and forth at
+ * random, by interrupted prefills, tokens that are taken back and rejected draft tokens. After each
+ * move the logits must be bit for bit those of a fresh session that is fed the same ids in one
+ * go. */
 #include "../support/check.h"
 #include "../support/draw.h"
 #include "public.h"

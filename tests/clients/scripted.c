@@ -1,9 +1,15 @@
-/* Stands in for a model's forward.c. It wants to write $SCRIPT, which has \f between its turns,
- * byte by byte or with $WORDS in the longest tokens, and then to stop. A turn may have \v between
- * versions, and it follows the first that starts with what it has written. It has "}" and "]" as
- * second thoughts, or before them the bytes of $SECOND. Once it has written just the text $DOUBT,
- * every capital letter is nearly as likely as its next token. Its confidence logit is $LOGIT, and a
- * text's embedding counts its digits. */
+/* Stands in for a generated model's forward.c, so that a test can dictate what the model tries to
+ * write. The logits depend only on the text so far and on these environment variables:
+ *
+ *   SCRIPT  The text to write, followed by a stop token. \f separates turns. Within a turn, \v
+ *           separates versions, and the first that starts with the text so far is followed.
+ *   WORDS   If set, the script is written in the longest tokens instead of byte by byte.
+ *   SECOND  Bytes that are the next likeliest after the script's token. Then come "}" and "]".
+ *   DOUBT   When the answer so far is exactly this text, every capital letter is nearly as likely
+ *           as the script's token.
+ *   LOGIT   The output of the confidence head, 20 by default.
+ *
+ * Element i of a text's embedding is the number of times that the digit i occurs in the text. */
 #include "runtime/model/language.h"
 #include "stages.h"
 

@@ -1,4 +1,7 @@
-/* Sessions of a Needle model that has set_fan and add_note baked in. */
+/* Checks that sessions of one library are independent, on a Needle model that has the tools set_fan
+ * and add_note baked in. Sessions must answer alike on separate threads and taking turns, and a
+ * reset session like a new one. The baked prefix must give the same logits as one computed at run
+ * time. */
 #include "../support/check.h"
 #include "model.h"
 

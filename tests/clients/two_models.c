@@ -1,4 +1,5 @@
-/* Talks to two models in turn and prints their answers' ids; checks the interface on the way. */
+/* Checks that two generated libraries can be linked into one program. It talks to both models in
+ * turn, prints the token ids of their answers, and checks the C interface on the way. */
 #include "../support/check.h"
 #include "2nd.one.h"
 #include "first-one.h"

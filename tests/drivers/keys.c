@@ -1,4 +1,5 @@
-/* Prints the parser's table of keys, one to a line: its name, kind, range and choices. */
+/* Prints the spec parser's table of keys, one to a line: the key's name, kind, range and choices.
+ * test_install.py checks the JSON schema of specs and docs/spec.md against it. */
 #include "../../generator/spec/spec.h"
 
 int main(void) {

@@ -1,4 +1,5 @@
-/* What is read must be written as JSON that reads back alike. */
+/* Fuzzes the JSON parser and writer. A document that parses must be written as JSON that parses
+ * too, and that is written the same way a second time. */
 #include "../../runtime/json/json.h"
 #include "fuzz.h"
 

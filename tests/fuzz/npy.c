@@ -1,3 +1,5 @@
+/* Fuzzes the reader of .npy headers. The shape of a header that it accepts must account for exactly
+ * the bytes that follow. */
 #include "../../runtime/cli/npy.h"
 #include "fuzz.h"
 

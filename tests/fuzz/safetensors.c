@@ -1,3 +1,4 @@
+/* Fuzzes the importer of safetensors files, and the planning of any model that it accepts. */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,6 @@
-/* A schema with its patterns; and after a NUL, bytes to offer to its grammar, and to fit to it
- * as a model's answer. */
+/* Fuzzes constrained decoding. The input starts with a JSON schema or a list of tools, which is
+ * compiled to a grammar. The bytes after a NUL are offered to that grammar's matcher one by one,
+ * and are also repaired to fit the schema as a model's answer would be. */
 #include "../../runtime/grammar/fit.h"
 #include "../../runtime/grammar/stream.h"
 #include "../../runtime/prompt/tools.h"

@@ -1,4 +1,6 @@
-"""seeds.py FOLDER: writes a first corpus for each fuzzer."""
+"""seeds.py FOLDER: writes a starting corpus for each fuzzer into a folder of its name. The inputs
+are small valid files, mostly from the writers in support/, so that fuzzing gets past a parser's
+first checks."""
 
 import json
 import sys

@@ -1,4 +1,5 @@
-/* Both kinds: a checkpoint's chat template, and one of ours if it starts with a dollar sign. */
+/* Fuzzes both template languages. An input that starts with a dollar sign is expanded as one of
+ * needlegen's code templates, and any other is imported as a checkpoint's Jinja chat template. */
 #include "../../generator/template/template.h"
 #include "../../generator/import/chat/chat.h"
 #include "fuzz.h"

@@ -1,3 +1,5 @@
+/* Fuzzes the importer of tokenizer.json. A tokenizer that it accepts must encode a sample text to
+ * ids within the vocabulary. */
 #include "../../generator/import/tokenizer/tokenizer_json.h"
 #include "fuzz.h"
 

@@ -1,4 +1,6 @@
-"""Writes fixtures/attention: what Needle's own attention layer gives."""
+"""Writes fixtures/attention. For each case of checkpoints.ATTENTION it runs Needle's own attention
+layer in JAX, on the seeded weights and input that the tests use, and stores a sample of the
+output."""
 
 import jax.numpy as jnp
 import numpy as np

@@ -1,4 +1,6 @@
-"""converted.py FOLDER...: has llama.cpp's converter write each checkpoint as FOLDER.gguf."""
+"""converted.py FOLDER...: has llama.cpp's converter write each checkpoint as FOLDER.gguf, so that
+the GGUF importer is tested on files from the real converter as well as on those of
+gguf_files.py."""
 
 import runpy
 import sys

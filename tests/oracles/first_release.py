@@ -1,4 +1,6 @@
-"""first_release.py CHECKOUT: what commit b5880b0, built in that folder, reads and writes."""
+"""first_release.py CHECKOUT: writes fixtures/first-release.tar.xz from the first release, commit
+b5880b0, which must be built in CHECKOUT. The archive has that release's specs, examples, header, an
+output folder and its program's answers. test_compatibility.py checks that they all still work."""
 
 import json
 import shlex

@@ -1,5 +1,6 @@
-"""geometries.py FOLDER NAME: a checkpoint of that released geometry with seeded weights, written by
-transformers, and its logits."""
+"""geometries.py FOLDER NAME: has transformers write a checkpoint with the geometry of a released
+model (one of checkpoints.RELEASED) and seeded weights, and stores its logits beside it.
+support.released runs this the first time that a test needs the model."""
 
 import sys
 from pathlib import Path

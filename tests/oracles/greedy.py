@@ -1,4 +1,6 @@
-"""greedy.py ARCHIVE TOOLS < requests: upstream's prompt ids and greedy answers, in float32."""
+"""greedy.py ARCHIVE TOOLS < requests: answers a JSON list of requests greedily with Needle's own
+model code, in float32. For each it prints a line of JSON with the prompt and the answer, as text
+and as token ids, which test_upstream.py compares with needlegen's."""
 
 import json
 import sys

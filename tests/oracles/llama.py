@@ -1,4 +1,5 @@
-"""Writes fixtures/llama and SmolLM2's fixtures: what transformers gives."""
+"""Writes the reference results that transformers gives for the chat models: the logits of the small
+checkpoints in fixtures/llama, and the fixtures of Gemma 3 and SmolLM2. `make fixtures` runs it."""
 
 import json
 import tempfile

@@ -1,5 +1,6 @@
-"""needles.py FOLDER [NAME...]: writes those of archives.py, and what upstream gives for them. With
-no name, the small ones of this release of upstream."""
+"""needles.py FOLDER [NAME...]: writes the named archives of support/archives.py with Needle's own
+exporter, and beside each the results of Needle's own model code. With no name, it writes the small
+archives that belong to the release of Needle which is on the path."""
 
 import io
 import json
@@ -21,7 +22,8 @@ from arrays import save_npy, thin
 from checkpoints import FIXTURES
 from texts import ALL_TEXTS
 
-# Mean and spread, by the end of a name. Fresh weights would hide mistakes in most of these parts.
+# Mean and standard deviation, by the end of a name. Freshly initialised weights would hide mistakes
+# in most of these parts.
 VALUES = {
     "d1": (1, 0.3),
     "d2": (1, 0.3),
@@ -39,21 +41,21 @@ VALUES = {
 
 
 def perturb(parameters: Any, archive: Archive, width: int) -> Any:
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     loudness = archive.embedding * width**0.5 or 1  # of the residual stream
 
     def make(path: Any, blank: Any) -> Any:
         name, last = "/".join(part.key for part in path), path[-1].key
-        mean, spread = VALUES.get("taps" if last.endswith("taps") else last, (0, 0.3))
+        mean, deviation = VALUES.get("taps" if last.endswith("taps") else last, (0, 0.3))
         if last in ("kernel", "cond_v") or last.startswith(("mhc_phi", "w")):
-            spread = blank.shape[-2] ** -0.5
+            deviation = blank.shape[-2] ** -0.5
         elif last == "embedding":
-            spread = 0.7 if "engram" in name else loudness * width**-0.5
+            deviation = 0.7 if "engram" in name else loudness * width**-0.5
         if archive.mixing and last.startswith("mhc_phi"):
-            spread = archive.mixing[0]
+            deviation = archive.mixing[0]
         elif archive.mixing and last.startswith("mhc_a"):
-            mean, spread = archive.mixing[1], 0
-        values = mean + spread * chance.standard_normal(blank.shape, np.float32)
+            mean, deviation = archive.mixing[1], 0
+        values = mean + deviation * rng.standard_normal(blank.shape, np.float32)
         if name == "embedding/embedding" and archive.embedding:
             values[::97, 5] = 88
         if "post_attn_norm" in name:
@@ -65,10 +67,10 @@ def perturb(parameters: Any, archive: Archive, width: int) -> Any:
 
 
 def train_tokenizer(size: int, folder: Path) -> Any:
-    chance = random.Random(0)
+    rng = random.Random(0)
     prose = (FIXTURES / "prose.txt").read_text().splitlines()
     tools = [json.dumps(smart_home.TOOLS, separators=(",", ":"), default=lambda f: f._needle_tool)]
-    words = ["".join(chance.choices("etaoinshrdlu", k=6)) for _ in range(size)]
+    words = ["".join(rng.choices("etaoinshrdlu", k=6)) for _ in range(size)]
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter((prose + tools + ["今天 é"]) * 20 + words),

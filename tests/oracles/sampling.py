@@ -1,4 +1,5 @@
-"""Writes fixtures/sampling.json: what transformers' penalties and filters make of a small model."""
+"""Writes fixtures/sampling.json: what transformers' penalties and sampling filters make of a small
+model's logits. The tests check needlegen's sampler against it."""
 
 import json
 import tempfile

@@ -1,4 +1,6 @@
-"""Trains fixtures/tokenizer.json, and writes the ids that tokenizers and transformers give."""
+"""Trains the small tokenizer in fixtures/tokenizer.json, and writes the token ids that the
+tokenizers and transformers packages give with it for the texts and chat templates of
+support/texts.py."""
 
 import json
 import tempfile

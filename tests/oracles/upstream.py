@@ -1,4 +1,6 @@
-"""Upstream's Needle model and exporter, of whichever release is on the path."""
+"""Wraps Needle's own model code and exporter, which the tests call upstream, so that the other
+oracles can write an archive, read one and compute logits with either Needle 2 or Needle 3. The
+release that is first on Python's path is the one used."""
 
 from pathlib import Path
 from typing import Any

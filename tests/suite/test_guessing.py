@@ -4,12 +4,12 @@ import json
 
 from calling import held_out
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from speculation_case import SCHEMA, SETTINGS, GuessingCase
+from speculation_case import SCHEMA, SETTINGS, SpeculationCase
 from support import TINY_HOME, archive
 from texts import TEMPLATES, tokenizer_variant
 
 
-class Guessing(GuessingCase):
+class Guessing(SpeculationCase):
     def test_a_chat_model_to_the_end_of_its_context(self):
         folder = write_llama(self.folder(), LLAMA["gemma3"] | {"vocab_size": 640})
         write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"])

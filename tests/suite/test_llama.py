@@ -133,7 +133,7 @@ class Together(LlamaCase):
         ):
             with self.subTest(name):
                 library = self.build(weights=self.checkpoint(name), outputs=["static"], **keys)
-                source, client = ROOT / "tests/clients/together.c", self.folder() / "client"
+                source, client = ROOT / "tests/clients/batching.c", self.folder() / "client"
                 succeed(*CC, source, f"-I{library.parent}/src", library, "-pthread", "-o", client)
                 self.assertEqual(succeed(client).out, "alike\n")
 

@@ -9,7 +9,7 @@ from devices import DeviceCase
 from llama_case import IDS, FamilyCase
 from quantised import CONVOLUTIONS
 from serving import CHAT, ServerCase, choice, said
-from speculation_case import SETTINGS, GuessingCase
+from speculation_case import SETTINGS, SpeculationCase
 from support import ROOT, kernels_here, need, require_hub, succeed
 from texts import ALL_TEXTS
 
@@ -53,7 +53,7 @@ class Yarn(FamilyCase):
         self.check(self.checkpoint("gemma3-yarn"), "gemma3-yarn")
 
 
-class Guessing(GuessingCase, FamilyCase):
+class Guessing(SpeculationCase, FamilyCase):
     def test_no_byte_changes(self):
         for name in "lfm2", "mistral":
             program = self.eager(weights=self.chatting(name), max_seq_len=500)

@@ -326,7 +326,7 @@ class Chat(ServerCase):
 
 
 @slow
-class Crowd(ServerCase):
+class BatchingUnderLoad(ServerCase):
     BAD = [
         b"{",
         b"\xff",

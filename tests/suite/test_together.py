@@ -35,7 +35,7 @@ REQUESTS = [(CHAT, body) for body in BODIES] + [
 
 
 @slow
-class Crowd(ServerCase):
+class ContinuousBatching(ServerCase):
     def crowd(self, server, expected, count):
         def one(number):
             chance = random.Random(number)
@@ -77,7 +77,7 @@ class Crowd(ServerCase):
 class Needle(ServerCase):
     def test_taps_engrams_and_probes_stay_with_their_sequence(self):
         spec = self.spec(weights=archive("third"), outputs=["executable", "static"], serve=True)
-        program, source = self.compile(spec), ROOT / "tests/clients/together.c"
+        program, source = self.compile(spec), ROOT / "tests/clients/batching.c"
         folder = program.parent
         client = folder / "client"
         succeed(*CC, source, f"-I{folder}/src", folder / "libmodel.a", "-pthread", "-o", client)

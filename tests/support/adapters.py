@@ -1,4 +1,6 @@
-"""LoRA adapters for the small checkpoints: one with seeded weights, and settings for PEFT's own."""
+"""LoRA adapters for the small checkpoints. write_adapter writes one with seeded weights in PEFT's
+file format, without needing PEFT. CASES lists the settings with which oracles/peft_models.py has
+PEFT itself make adapters, so that tests also see the files that it really writes."""
 
 import json
 from pathlib import Path

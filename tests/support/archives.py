@@ -1,4 +1,6 @@
-"""The Needle archives that oracles/needles.py has upstream's exporter write."""
+"""The table of Needle archives (.cact files) that tests build. Each entry gives a geometry and bit
+widths, for which oracles/needles.py has Needle's own exporter write an archive with seeded weights
+and the reference results. support.archive returns the file of an entry."""
 
 from typing import Any, NamedTuple
 
@@ -10,12 +12,12 @@ class Archive(NamedTuple):
     bits: dict[str, float]  # by a part of the tensor's name; "" for the rest
     version: int = 2
     window: int = 16  # one that is off by one shows only when it is short
-    tokens: int = 600  # wraps the ring twice
+    tokens: int = 600  # wraps the ring buffer twice
     sinks: tuple[int, ...] = (0, 70)
     embedding: float = 0  # its RMS, if that is not 1 / sqrt(d_model)
     rungs: tuple[int, ...] = ()
     group: int = 128  # columns that share a scale
-    mixing: tuple[float, float] | None = None  # the lane-mixing matrices' RMS, and their gains
+    mixing: tuple[float, float] | None = None  # hyper-connections: their RMS and their gain
 
     def ids(self) -> list[int]:
         """Without 0, which upstream's heads take for padding."""
@@ -36,7 +38,7 @@ def third(**more: object) -> dict[str, Any]:
 RELEASED_BITS: dict[str, float] = {"embedding": 4, "mhc": 4, "head": 4, "": 2}
 MIXED_BITS = {"layer01.k_proj": 3, "gate": 1.58, "v_proj": 4, "phi_post": 2} | RELEASED_BITS
 BASE = {"num_layers": 27, "vocab_size": 8192}
-WIDE = small(d_model=512, num_layers=4)  # as wide as Needle 2, which sizes the lanes' logits
+WIDE = small(d_model=512, num_layers=4)  # as wide as Needle 2, for hyper-connection logits as large
 
 ARCHIVES = {
     "mixed": Archive(small(d_model=72), MIXED_BITS),

@@ -1,4 +1,5 @@
-"""float32 arrays as files, with the standard library alone."""
+"""Reads, writes and compares float32 .npy files with the standard library alone, so that the quick
+tests need no NumPy. A fixture stores only the sample of an output that `thin` takes."""
 
 import array
 import ast

@@ -1,4 +1,5 @@
-"""Headless Chromium, on a folder that is served on the loopback address."""
+"""Runs JavaScript in headless Chromium, on a folder that is served on the loopback address. The
+browser tests and bench/interfaces.py use it to run a WebAssembly build as a web page would."""
 
 import functools
 import http.server

@@ -1,4 +1,6 @@
-"""What the tests of tool calling share."""
+"""The base class of tests of tool calling, and short ways to write a tool and a call. CallingCase
+can build a program whose forward pass is clients/scripted.c, so that a test dictates what the model
+tries to write and checks what the runtime makes of it."""
 
 import json
 import shutil

@@ -1,4 +1,5 @@
-/* An assertion that no build flag turns off. */
+/* CHECK, the assertion of the C programs in tests/. It prints the condition that failed and exits
+ * with status 1. Unlike assert, no build flag turns it off. */
 #ifndef CHECK_H
 #define CHECK_H
 

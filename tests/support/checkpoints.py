@@ -1,4 +1,6 @@
-"""Small models with seeded weights, which tests and oracles both write and so need not store."""
+"""The configurations of small models, and writers of their checkpoints in Hugging Face's format.
+The weights come from a seed. A test and the oracle that made its expected results therefore write
+the same checkpoint, and the repository stores only the results."""
 
 import array
 import json
@@ -22,10 +24,10 @@ Tensors = dict[str, Tensor]
 Config = dict[str, Any]
 
 
-def noise(name: str, shape: tuple[int, ...], spread: float, mean: float = 0) -> Tensor:
+def noise(name: str, shape: tuple[int, ...], deviation: float, mean: float = 0) -> Tensor:
     # random() alone is promised to stay the same from one Python to the next.
     draw = random.Random(name).random
-    width = spread * math.sqrt(12)
+    width = deviation * math.sqrt(12)
     return Tensor(shape, [mean + (draw() - 0.5) * width for _ in range(math.prod(shape))])
 
 

@@ -1,4 +1,5 @@
-"""The config.json of released models, with every key that bears on loading them."""
+"""The config.json of released models, with every key that bears on loading them. checkpoints.py
+gives them seeded weights, so that a released geometry can be tested without its real weights."""
 
 from typing import Any
 

@@ -1,4 +1,6 @@
-"""Builds for another target, and compares what runs there with the host."""
+"""The base class of cross-compilation tests. DeviceCase builds a model for another target, runs it
+under an emulator or Node, and checks that its logits are bit for bit those of a build for the host.
+A test is skipped if the target's tools are not installed."""
 
 import functools
 import json

@@ -1,4 +1,5 @@
-/* Seeded numbers, the same everywhere. */
+/* A pseudo-random generator for the C programs in tests/. Its seed is fixed and it does not use the
+ * C library's, so a program draws the same numbers on every platform. */
 #ifndef DRAW_H
 #define DRAW_H
 

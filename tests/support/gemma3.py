@@ -1,5 +1,6 @@
-"""Gemma 3 270M's files, with the released sizes, settings and 6,415 added tokens, the last of which
-has no embedding. The other pieces and the weights are stand-ins."""
+"""Writes stand-ins for Gemma 3 270M's files, so that tests can cover that model without downloading
+it. They have the released sizes, settings and 6,415 added tokens, the last of which has no
+embedding. The rest of the vocabulary and the weights are made up."""
 
 import itertools
 import json

@@ -6,7 +6,7 @@ from unittest import TestCase
 
 from support import succeed
 
-# For each kv_bits: a term of a head's score, and the dimensions that it takes.
+# For each kv_bits: a term of a query head's attention score, and how many dimensions it covers.
 PRODUCTS = {
     8: (r"dot_keys\(dot{head}_0, k, load_inputs\(query{head}->values \+ (\d+)\)", 16),
     16: (r"add_exact_product\(dot{head}_0, splat\(q{head}\[(\d+)\]\), k\);", 1),

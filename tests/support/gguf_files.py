@@ -1,4 +1,5 @@
-"""Writes GGUF files with the standard library alone, and small checkpoints as such files."""
+"""Writes GGUF files with the standard library alone. `convert` turns a small model of
+checkpoints.py into such a file, whose keys and tensors a test can change before it packs them."""
 
 import array
 import struct

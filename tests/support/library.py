@@ -1,4 +1,5 @@
-"""A generated shared library, through ctypes."""
+"""Calls the C interface of a generated shared library through ctypes, for tests that need to look
+at a session between calls: at its prompt's token ids, its position or a status code."""
 
 import ctypes
 import runpy

@@ -1,4 +1,6 @@
-"""What the tests of wheels, of Java and of JavaScript share."""
+"""What the tests of the Python wheel, the Java class and the JavaScript module share: a small chat
+model, jobs that are long enough to be cancelled, and functions that run the programs in
+clients/."""
 
 import json
 from pathlib import Path
@@ -9,8 +11,8 @@ from checkpoints import LLAMA, write_llama, write_tokenizer
 from support import ROOT, succeed
 from texts import TEMPLATES, tokenizer_variant
 
-# In front of a compiler, this makes a model that crashes if it gets far into a sequence. An answer
-# under the schema and the prompt both get that far, unless they are stopped.
+# In front of a compiler, this makes a model that crashes if it gets far into a sequence. Unless
+# it is stopped, ENDLESS_PROMPT gets that far, and so does an answer that is constrained to ENDLESS.
 TRIPWIRE = "tripwire-cc"
 ENDLESS_PROMPT = "so on " * 70000
 ENDLESS = {"type": "array", "items": {"const": 1}, "minItems": 100_000}

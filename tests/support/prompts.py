@@ -1,4 +1,6 @@
-"""Compares the prompts of a learnt chat form with those of transformers' apply_chat_template."""
+"""Conversations for testing chat templates, and the comparison of their prompts. needlegen learns a
+chat format from a template at build time. `compare` has drivers/prompts.c write each conversation
+in that format, and checks the token ids against those of transformers' apply_chat_template."""
 
 import json
 import re
@@ -105,7 +107,7 @@ CALLS = [
 
 
 def write_checkpoint(folder: Path, template: Any) -> Path:
-    """A small model whose tokenizer has the template's markers. Its weights are written once."""
+    """A small model with the template's special tokens. Its weights are written only once."""
     if not (folder / "config.json").exists():
         write_llama(folder, llama_config(1, 1, 2, vocab_size=704, max_position_embeddings=4096))
     tokenizer: Config = tokenizer_variant("plain")

@@ -1,4 +1,6 @@
-"""Quantised builds that are held to transformers' results for the same rounded weights."""
+"""The quantised builds whose logits are compared with a reference that has the same rounded
+weights. oracles/quantised_models.py computes that reference with transformers. Rounding of the
+weights then cancels out, so the error bound need only allow for the rounding of activations."""
 
 import json
 from pathlib import Path
@@ -27,7 +29,7 @@ MARGIN = 1.1
 
 
 def write_large_head(folder: Path, tied: bool) -> Path:
-    """The head repeats its first rows: as they are, to tie, or changed in their low bits.
+    """The LM head repeats its first rows: as they are, to tie, or changed in their low bits.
     All share a mean."""
     shape = {"vocab_size": HEAD_ROWS, "num_hidden_layers": 1, "tie_word_embeddings": tied}
     config = llama_config(2, 1, HEAD_WIDTH, **shape)
@@ -51,7 +53,7 @@ class Quantised(NamedTuple):
         return token_ids(LLAMA_TOKENS, 101 if self.model in LLAMA else HEAD_ROWS)
 
     def write(self, folder: Path) -> dict[str, Any]:
-        """Writes the checkpoint, and returns the keys of its spec. The cache is not rounded."""
+        """Writes the checkpoint, and returns the keys of its spec. The KV cache is not rounded."""
         if self.model in LLAMA:
             write_llama(folder, LLAMA[self.model])
         else:

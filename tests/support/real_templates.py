@@ -1,4 +1,6 @@
-"""Real chat templates of models that needlegen runs, read from the packages that carry them."""
+"""Collects real chat templates of the model families that needlegen runs. They are read from
+llama.cpp's source package and from the wheels in build/chat-templates, so the repository holds no
+copies."""
 
 import ast
 import hashlib

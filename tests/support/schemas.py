@@ -1,4 +1,6 @@
-"""Seeded schemas, each with a way to make values that satisfy it."""
+"""Generates random JSON schemas from a seed, for the tests of constrained decoding. Schemas gives
+each schema with a function that makes values which satisfy it. Tangle gives small schemas whose
+combinators overlap."""
 
 import datetime
 import random
@@ -14,7 +16,7 @@ LETTERS = string.printable + "é中😀\x00"
 
 class Schemas:
     def __init__(self, seed: int) -> None:
-        self.chance = random.Random(seed)
+        self.rng = random.Random(seed)
         self.definitions: Schema = {}
 
     def whole(self) -> Made:
@@ -24,39 +26,37 @@ class Schemas:
     def any(self, depth: int) -> Made:
         simple = [self.integer, self.number, self.text, self.shaped, self.listed]
         nested = [self.array, self.record, self.record, self.choice, self.both, self.referred]
-        if depth and self.chance.random() < 0.7:
-            return self.chance.choice(nested)(depth - 1)
-        return self.chance.choice(simple)()
+        if depth and self.rng.random() < 0.7:
+            return self.rng.choice(nested)(depth - 1)
+        return self.rng.choice(simple)()
 
     def integer(self) -> Made:
-        step, low = self.chance.choice([1, 1, 5, 7]), self.chance.randint(-300, 300)
-        high = low + self.chance.choice([0, 3, 40, 10**6])
+        step, low = self.rng.choice([1, 1, 5, 7]), self.rng.randint(-300, 300)
+        high = low + self.rng.choice([0, 3, 40, 10**6])
         schema = {"type": "integer", "minimum": low * step, "exclusiveMaximum": high * step + 1}
-        return schema | {"multipleOf": step}, lambda: self.chance.randint(low, high) * step
+        return schema | {"multipleOf": step}, lambda: self.rng.randint(low, high) * step
 
     def number(self) -> Made:
-        low = self.chance.randint(-40, 40)
-        if self.chance.random() < 0.3:
+        low = self.rng.randint(-40, 40)
+        if self.rng.random() < 0.3:
             schema = {"type": "number", "multipleOf": 0.25, "minimum": low}
-            return schema, lambda: low + self.chance.randint(0, 99) / 4
-        if self.chance.random() < 0.3:
-            return {"type": "number"}, lambda: self.chance.gauss(0, 1) * 10.0**low
-        if self.chance.random() < 0.3:
+            return schema, lambda: low + self.rng.randint(0, 99) / 4
+        if self.rng.random() < 0.3:
+            return {"type": "number"}, lambda: self.rng.gauss(0, 1) * 10.0**low
+        if self.rng.random() < 0.3:
             schema = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
-            return schema, lambda: self.chance.uniform(1, 9) / 10.0 ** (abs(low) + 1)
+            return schema, lambda: self.rng.uniform(1, 9) / 10.0 ** (abs(low) + 1)
         schema = {"type": "number", "exclusiveMinimum": low, "maximum": low + 1.5}
-        return schema, lambda: low + self.chance.uniform(0.01, 0.99)
+        return schema, lambda: low + self.rng.uniform(0.01, 0.99)
 
     def text(self) -> Made:
-        least = self.chance.randint(0, 3)
-        most = least + self.chance.randint(0, 6)
+        least = self.rng.randint(0, 3)
+        most = least + self.rng.randint(0, 6)
         schema = {"type": "string", "minLength": least, "maxLength": most, "description": "any"}
-        return schema, lambda: "".join(
-            self.chance.choices(LETTERS, k=self.chance.randint(least, most))
-        )
+        return schema, lambda: "".join(self.rng.choices(LETTERS, k=self.rng.randint(least, most)))
 
     def shaped(self) -> Made:
-        number = self.chance.randrange
+        number = self.rng.randrange
 
         def day() -> str:
             return str(datetime.date.fromordinal(1 + number(3_000_000)))
@@ -72,43 +72,41 @@ class Schemas:
             ({"pattern": r"^(ab|é)*[^a-z]?$", "minLength": 3, "maxLength": 5}, lambda: "abé\n"),
             ({"pattern": r"x{2}\.[\]y]"}, lambda: f"{number(9)}xx.]!"),
         ]
-        keywords, make = self.chance.choice(shapes)
+        keywords, make = self.rng.choice(shapes)
         return {"type": "string"} | keywords, make
 
     def listed(self) -> Made:
-        values = self.chance.sample([1, 10, 1.5, "a", "ab", 'é"', None, True, [1], {"k": 2}], 3)
-        if self.chance.random() < 0.3:
-            return {"type": ["boolean", "null"]}, lambda: self.chance.choice([True, False, None])
-        return {"enum": values}, lambda: self.chance.choice(values)
+        values = self.rng.sample([1, 10, 1.5, "a", "ab", 'é"', None, True, [1], {"k": 2}], 3)
+        if self.rng.random() < 0.3:
+            return {"type": ["boolean", "null"]}, lambda: self.rng.choice([True, False, None])
+        return {"enum": values}, lambda: self.rng.choice(values)
 
     def array(self, depth: int) -> Made:
-        if self.chance.random() < 0.3:
+        if self.rng.random() < 0.3:
             schema: dict[str, Any] = {
                 "type": "array",
                 "items": {"type": "number", "multipleOf": 1, "minimum": 9, "maximum": 12},
             }
-            return schema | {"uniqueItems": True}, lambda: self.chance.sample(range(9, 13), 4)
+            return schema | {"uniqueItems": True}, lambda: self.rng.sample(range(9, 13), 4)
         items, make = self.any(depth)
         schema = {"type": "array", "items": items, "minItems": 1, "maxItems": 3}
-        return schema, lambda: [make() for _ in range(self.chance.randint(1, 3))]
+        return schema, lambda: [make() for _ in range(self.rng.randint(1, 3))]
 
     def record(self, depth: int) -> Made:
-        fields = {
-            key: self.any(depth) for key in self.chance.sample(["a", "ab", "é", 'x"', "z,"], 3)
-        }
-        required = list(fields)[: self.chance.randint(0, 3)]
+        fields = {key: self.any(depth) for key in self.rng.sample(["a", "ab", "é", 'x"', "z,"], 3)}
+        required = list(fields)[: self.rng.randint(0, 3)]
 
         def make() -> Any:
-            keys = [key for key in fields if key in required or self.chance.random() < 0.5]
+            keys = [key for key in fields if key in required or self.rng.random() < 0.5]
             return {key: fields[key][1]() for key in keys}
 
         properties = {key: field[0] for key, field in fields.items()}
         return {"type": "object", "properties": properties, "required": required}, make
 
     def choice(self, depth: int) -> Made:
-        if self.chance.random() < 0.5:
+        if self.rng.random() < 0.5:
             branches = [self.any(depth) for _ in range(3)]
-            return {"anyOf": [b[0] for b in branches]}, lambda: self.chance.choice(branches)[1]()
+            return {"anyOf": [b[0] for b in branches]}, lambda: self.rng.choice(branches)[1]()
         records = [self.record(depth) for _ in range(2)]
         for kind, (schema, _) in enumerate(records):
             schema["properties"]["kind"] = {"const": kind}
@@ -133,21 +131,21 @@ class Tangle:
     """Schemas of few keys and values, so that their negations and choices run into each other."""
 
     def __init__(self, seed: int) -> None:
-        self.chance = random.Random(seed)
+        self.rng = random.Random(seed)
 
     def schema(self, depth: int) -> Schema:
-        return dict(self.keyword(depth) for _ in range(self.chance.randint(1, 2)))
+        return dict(self.keyword(depth) for _ in range(self.rng.randint(1, 2)))
 
     def keyword(self, depth: int) -> tuple[str, Any]:
-        pick, small = self.chance.choice, self.chance.randint(1, 2)
+        pick, small = self.rng.choice, self.rng.randint(1, 2)
         counts = ["minimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"]
         counts += ["minItems", "maxItems", "minProperties", "maxProperties"]
-        if not depth or self.chance.random() < 0.3:
+        if not depth or self.rng.random() < 0.3:
             return pick(
                 [
                     ("type", pick(["integer", "number", "string", "array", "object", "null"])),
                     (pick(counts), small),
-                    ("enum", self.chance.sample([0, 1, 2, "", "a", None, True], 2)),
+                    ("enum", self.rng.sample([0, 1, 2, "", "a", None, True], 2)),
                     ("required", [pick("ab")]),
                     ("pattern", pick(["^a", "b$", "^(?!a)"])),
                     ("dependentRequired", {"a": ["b"]}),

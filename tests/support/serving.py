@@ -1,4 +1,6 @@
-"""A generated program's server, on a free port of the loopback address."""
+"""Starts a generated program's HTTP server on a free port of the loopback address, and talks to it,
+either directly or through the openai package. ServerCase stops each server when its test ends, and
+fails the test unless the server exits cleanly."""
 
 import functools
 import http.client

@@ -16,7 +16,7 @@ ITEM |= {"required": ["long_name"]}
 SCHEMA = {"type": "array", "items": ITEM, "minItems": 6, "maxItems": 6}
 
 
-class GuessingCase(CallingCase):
+class SpeculationCase(CallingCase):
     @classmethod
     def eager(cls, **keys):
         """Builds a program that verifies every draft token. The drafter drafts only as much as
@@ -25,7 +25,8 @@ class GuessingCase(CallingCase):
         return cls.make(cls.emit(**keys), f"LDFLAGS=-Wl,--wrap=model_seconds {clock}")
 
     def check(self, program, lines, *flags):
-        """Returns how many passes guessing has saved."""
+        """Checks that the output is the same with up to 0, 2 and 15 draft tokens at a time, and
+        returns how many forward passes the last saves over the first."""
 
         def outcome(most):
             result = run(program, "--show-ids", "--speculate", most, *flags, stdin="\n".join(lines))
@@ -35,6 +36,6 @@ class GuessingCase(CallingCase):
 
         plain, passes = outcome(0)
         self.assertEqual(outcome(2)[0], plain, flags)
-        guessed, fewer = outcome(15)
-        self.assertEqual(guessed, plain, flags)
+        drafted, fewer = outcome(15)
+        self.assertEqual(drafted, plain, flags)
         return passes - fewer

@@ -1,4 +1,9 @@
-"""What the tests share."""
+"""What nearly every test needs: the paths of the build, the compiler command, functions that run a
+program, and Case, the base class that writes a spec and builds it in a temporary folder.
+
+Two environment variables are set by tests/CMakeLists.txt. TEST_BUILD names the folder that holds
+needlegen, and TEST_SANITIZE has the sanitizer flags for generated programs. A test that needs a
+reference package or a download which is absent skips itself through the functions here."""
 
 import fcntl
 import importlib

@@ -1,4 +1,5 @@
-"""A command on a pseudo-terminal of its own, and the person who types at it."""
+"""Runs a command on a pseudo-terminal of its own, types at it and waits for what it shows. The
+tests of the interactive chat use it, since line editing and Ctrl-C need a terminal."""
 
 import fcntl
 import os

@@ -1,4 +1,5 @@
-"""Texts, tokenizer variants and chat templates, for the tests and their oracles."""
+"""The texts, tokenizer variants and chat templates on which tokenizing and prompts are tested. The
+oracles compute the expected ids from the same values that the tests give to needlegen."""
 
 import json
 import random
@@ -81,7 +82,7 @@ def tokenizer_variant(name: str) -> Config:
 
 
 def with_markers(template: str) -> Config:
-    """The plain tokenizer, with the template's markers as added tokens."""
+    """The plain tokenizer, with the template's special tokens as added tokens."""
     tokenizer = tokenizer_variant("plain")
     known = {token["content"] for token in tokenizer["added_tokens"]}
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)

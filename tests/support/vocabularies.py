@@ -1,4 +1,6 @@
-"""Real vocabularies and chat templates, from llama.cpp's source package."""
+"""Reads the vocabularies of real models, with the token ids that llama.cpp's own tests expect of
+them, and real chat templates. All come from llama.cpp's source package, which `make test-upstream`
+fetches."""
 
 import struct
 import unittest

@@ -12,7 +12,7 @@ from vocabularies import MODELS
 
 
 def random_texts(added):
-    chance = random.Random(0)
+    rng = random.Random(0)
     codes = [c for c in range(0x20000) if not 0xD800 <= c < 0xE000]
     marks = [chr(c) for c in codes if unicodedata.combining(chr(c))]
     composed = [
@@ -20,7 +20,7 @@ def random_texts(added):
     ]
     common = [*"   \n\r\t'sSſtLl0123.,!▁한\u1100\u1161\u11a8\u0338", "▁▁", " the", *added]
     pools = [list(map(chr, codes)), marks, composed, common, common]
-    texts = ["".join(chance.choice(chance.choice(pools)) for _ in range(60)) for _ in range(150)]
+    texts = ["".join(rng.choice(rng.choice(pools)) for _ in range(60)) for _ in range(150)]
     return [*texts, "".join(f"a{c}1{c} " for c in map(chr, codes[::3]))]
 
 

@@ -1,4 +1,5 @@
-/* A microcontroller's snprintf against this machine's, in buffers of every size. */
+/* Tests the snprintf that the runtime brings for microcontrollers against the C library's, in
+ * buffers of every size. */
 #include "../support/check.h"
 
 #include <limits.h>

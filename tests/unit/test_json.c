@@ -1,3 +1,5 @@
+/* Tests the runtime's JSON parser: a document with every kind of value, each truncation of that
+ * document, and the offset and message of the error for malformed texts. */
 #include "../../runtime/json/json.h"
 #include "../support/check.h"
 

@@ -1,5 +1,5 @@
-/* Every item of every job is done once, also after the workers have gone to sleep, and in a
- * child of fork, which has none of them. */
+/* Tests the thread pool. Every item of every job must be done exactly once, also after the workers
+ * have gone to sleep, and in a child of fork, which has none of the workers. */
 #include "../../runtime/support/pool.h"
 #include "../support/check.h"
 

@@ -1,4 +1,5 @@
-/* The sampler's frequencies against the probabilities that its options define. */
+/* Tests the sampler by drawing many tokens and comparing their frequencies with the probabilities
+ * that its options define. */
 #include "../../runtime/session/sample.h"
 #include "../support/check.h"
 

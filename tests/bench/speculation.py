@@ -1,4 +1,6 @@
-"""What guessing gains, over the same program without it and over OpenVINO's prompt lookup."""
+"""Measures what speculative decoding gains, on tasks that copy much of their prompt and on one that
+copies none. Each is compared with the same program at `--speculate 0`, and the chat model also with
+OpenVINO GenAI's prompt lookup."""
 
 import functools
 import json
@@ -40,22 +42,22 @@ WORKLOADS = {
     "editing a text with many errors": servers.request(
         f"Correct the spelling of this letter:\n\n{LETTER}", 100
     ),
-    "editing one with two": servers.request(
+    "editing a text with two errors": servers.request(
         f"Correct the spelling of this notice:\n\n{NOTICE}", 100
     ),
     "editing code": servers.request(f"Rename `result` to `total` here:\n\n```\n{CODE}```", 100),
-    "extracting under a schema": servers.request(
+    "extracting with a JSON schema": servers.request(
         f"Give the {', '.join(FIELDS)} as JSON.\n\n{BOOKING}",
         120,
         json_schema=RECORD | {"required": FIELDS},
     ),
-    "writing freely": servers.request("Tell me a story about a lighthouse keeper.", 100),
+    "writing a story": servers.request("Tell me a story about a lighthouse keeper.", 100),
 }
 
 
 def gains() -> None:
-    columns = "needlegen", "`--speculate 0`", "Over it", "OpenVINO with lookup", "Over it"
-    table("Guessing: SmolLM2-360M, `int8`, tokens a second", "Work", *columns)
+    columns = "needlegen", "`--speculate 0`", "Speedup", "OpenVINO with prompt lookup", "Speedup"
+    table("Speculative decoding: SmolLM2-360M, `int8`, tokens a second", "Work", *columns)
     tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint(MODEL))
     model = openvino_peer.convert(checkpoint(MODEL), "int8")
     with ExitStack() as stack:
@@ -80,7 +82,10 @@ def gains() -> None:
 
 def demo() -> None:
     table(
-        "Guessing: the demo model's requests, a second", "needlegen", "`--speculate 0`", "Over it"
+        "Speculative decoding: the demo model, requests a second",
+        "needlegen",
+        "`--speculate 0`",
+        "Speedup",
     )
     program = run(NEEDLEGEN, ROOT / "models/tiny-home.yaml", "-o", WORK / "demo").stdout.split()[0]
     lines = (ROOT / "models/tiny-home/held-out.jsonl").read_text().splitlines()

@@ -1,4 +1,5 @@
-/* What is drafted. A token is one character here, and a capital starts a word. */
+/* Tests which tokens the drafter of speculative decoding proposes by prompt lookup. Each token is
+ * one character here: a capital letter starts a word, and "|" is a stop token. */
 #include "../../runtime/session/guess.h"
 #include "../support/check.h"
 

@@ -1,4 +1,6 @@
-"""The server under many clients, beside batches of llama.cpp's and OpenVINO's."""
+"""Measures continuous batching: the server's throughput and latency with 1 to 16 clients at once,
+on one core. llama.cpp and OpenVINO GenAI decode as many sequences in one batch for comparison. It
+also draws the plot docs/clients.svg, into build/bench."""
 
 import itertools
 import time
@@ -16,8 +18,8 @@ from measure import WORK, alternate, ratio, row, table
 
 COUNTS, SLOTS, TOKENS = (1, 2, 4, 8, 16), 8, 64
 TOPICS = "rivers", "bread", "chess", "bees", "glass", "trains", "sleep", "maps"
-FORMS = "Write a long essay about {}.", "Tell me a long story about {}."
-PROMPTS = [form.format(topic) for form in FORMS for topic in TOPICS]
+REQUESTS = "Write a long essay about {}.", "Tell me a long story about {}."
+PROMPTS = [text.format(topic) for text in REQUESTS for topic in TOPICS]
 
 
 def throughput(server: servers.Server, clients: int) -> float:
@@ -42,7 +44,8 @@ def latency(server: servers.Server, clients: int) -> float:
 
 
 def longest_pause(server: servers.Server) -> float:
-    """Of a stream, in its usual steps, while a prompt of 4,000 tokens is read."""
+    """The longest gap between two tokens of a stream while another client's prompt of 4,000 tokens
+    is prefilled, as a multiple of the stream's usual gap."""
     stream = server.arrivals(servers.request(PROMPTS[0], 2000, temperature=1, seed=1))
     usual = median(b - a for a, b in itertools.pairwise(itertools.islice(stream, 40)))
     longest, last = 0.0, time.perf_counter()
@@ -71,9 +74,12 @@ def beside_llama(own: servers.Server, clients: int) -> list[float]:
     return [*figures, clients * TOKENS / figures[-1]]
 
 
-def together() -> None:
-    columns = "Over one client", "Seconds for an answer", "llama.cpp", "Its seconds"
-    table("The server: SmolLM2-135M, `int8`, tokens a second", "Clients", "needlegen", *columns)
+def many_clients() -> None:
+    table(
+        "Continuous batching: SmolLM2-135M, `int8`",
+        *("Clients", "needlegen, tokens/s", "Speedup over one client", "needlegen, latency in s"),
+        *("llama.cpp, tokens/s", "llama.cpp, latency in s"),
+    )
     model = openvino_peer.convert(checkpoint(SMALLEST), "int8")
     batch = openvino_peer.command(model, 1, openvino_peer.PAGED | {"copies": SLOTS})
     with ExitStack() as stack:
@@ -87,5 +93,7 @@ def together() -> None:
         ours, theirs = alternate(
             lambda: throughput(own, SLOTS), lambda: generate(PROSE[:8], TOKENS).decode
         )
-        print(f"\nOpenVINO's batch of {SLOTS}: {theirs:.0f}; over it: {ratio(ours, theirs)}")
+        print(
+            f"\nOpenVINO's batch of {SLOTS}: {theirs:.0f} tokens/s; speedup: {ratio(ours, theirs)}"
+        )
         print(f"The longest pause beside a long prompt: {longest_pause(own):.1f} steps")

@@ -1,4 +1,6 @@
-/* Sequences that share their passes get the logits that each gets alone. */
+/* Checks the forward pass of continuous batching. Several sequences are fed random numbers of
+ * tokens in one forward pass, and each must get bit for bit the logits and the state that it gets
+ * alone. */
 #include "../support/check.h"
 #include "../support/draw.h"
 #include "public.h"
