@@ -12,7 +12,7 @@ static void build(const struct options *options, const struct plan *plan,
   const char *folder = options->folder ? options->folder : join_path("out", plan->name);
   struct products products =
       options->emit_only ? (struct products){0} : list_products(plan, toolchain);
-  if (update_folder(plan, toolchain, folder, options->emit_only))
+  if (update_folder(plan, toolchain, folder, options->emit_only ? BUILD_SOURCES : BUILD_PRODUCTS))
     notify("%s: %zu weights at %.2f bits each", plan->name, plan->parameters,
            bits_per_weight(plan));
   else

@@ -4,8 +4,6 @@
 #include "../plan/planner.h"
 #include "embedded.h"
 
-#include <string.h>
-
 const char *plan_identity(const struct plan *plan) {
   if (plan->calibrated) /* which may change the widths, after the products were named */
     plan = plan_calibrated(plan, NULL);
@@ -13,7 +11,6 @@ const char *plan_identity(const struct plan *plan) {
   const char *inputs = format("%s\n%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
                               plan->spec->file ? file_sha256(plan->spec->file) : "",
                               model->tools ? model->tools : "", model->system ? model->system : "");
-  inputs = format("%s\n%s\n%s", inputs, model->sample ? model->sample : "",
-                  model->source ? source_identity(model->source) : "");
-  return digest("SHA256", inputs, strlen(inputs));
+  return text_sha256(format("%s\n%s\n%s", inputs, model->sample ? model->sample : "",
+                            model->source ? source_identity(model->source) : ""));
 }

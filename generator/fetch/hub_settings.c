@@ -55,8 +55,7 @@ const char *cache_root(void) {
 
 const char *cache_entry(const char *kind, const char *identity) {
   enum { DIGITS = 16 };
-  return format("%s/.%s/%.*s", cache_root(), kind, DIGITS,
-                digest("SHA256", identity, strlen(identity)));
+  return format("%s/.%s/%.*s", cache_root(), kind, DIGITS, text_sha256(identity));
 }
 
 static const char *in_hub_home(const char *name) {

@@ -34,6 +34,6 @@ const char *cached_folder(const struct spec *spec, const char *purpose) {
 const char *build_cached(const struct plan *plan, const struct toolchain *toolchain,
                          const char *purpose) {
   const char *folder = cached_folder(plan->spec, purpose);
-  update_folder(plan, toolchain, folder, false);
+  update_folder(plan, toolchain, folder, BUILD_CACHED);
   return join_path(folder, list_products(plan, toolchain).items[0].name);
 }

@@ -81,6 +81,10 @@ const char *digest(const char *algorithm, const void *bytes, size_t size) {
   return digest_of(algorithm, bytes, size, false);
 }
 
+const char *text_sha256(const char *text) {
+  return digest("SHA256", text, strlen(text));
+}
+
 const char *file_sha256(struct file *file) {
   if (!file->sha256)
     file->sha256 = digest_of("SHA256", file->data, file->size, !file->fill);

@@ -26,6 +26,7 @@ void release_bytes(const void *bytes, size_t size); /* of any file that is mappe
 
 /* Both in lower-case hexadecimal; `algorithm` is OpenSSL's name. */
 const char *digest(const char *algorithm, const void *bytes, size_t size);
+const char *text_sha256(const char *text);
 const char *file_sha256(struct file *file);
 
 /* Fails with `path:line:column: message`, and under it that line and a caret. */

@@ -2,6 +2,7 @@
  * The lists that they read change only while signals are deferred. */
 #include "signals.h"
 
+#include "../../runtime/support/assert.h"
 #include "file.h"
 
 #include <errno.h>
@@ -159,4 +160,10 @@ void remove_at_exit(const char *folder) {
   defer_signals();
   PUSH(folders, folder_count) = folder;
   allow_signals();
+}
+
+void remove_now(const char *folder) {
+  NG_ASSERT(folder_count && folders[folder_count - 1] == folder);
+  remove_tree(folder);
+  folder_count--;
 }

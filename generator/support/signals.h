@@ -24,5 +24,6 @@ void forget_child(pid_t child);
 
 /* Has the folder removed when this process exits, or is stopped by a signal. */
 void remove_at_exit(const char *folder);
+void remove_now(const char *folder); /* the last that was given to remove_at_exit */
 
 #endif

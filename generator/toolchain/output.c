@@ -28,16 +28,19 @@ static void read_manifest(struct output_folder *output) {
           (struct record){copy(line, HASH_BYTES), line + HASH_BYTES + 2, NULL};
 }
 
-struct output_folder *open_output(const char *path) {
+struct output_folder *open_output(const char *path, bool cached) {
   struct output_folder *output = allocate(1, sizeof *output);
-  output->path = path;
-  output->stamp = "";
-  lock_folder(join_path(path, ".needlegen"));
+  *output = (struct output_folder){path, join_path(path, ".needlegen/stage"), "", cached,
+                                   .lock = lock_folder(join_path(path, ".needlegen"))};
   read_manifest(output);
-  output->stage = join_path(path, ".needlegen/stage");
   remove_tree(output->stage); /* what a killed run left */
   remove_at_exit(output->stage);
   return output;
+}
+
+void close_output(const struct output_folder *output) {
+  remove_now(output->stage);
+  close(output->lock);
 }
 
 /* Empty for anything but a regular file. */
@@ -70,7 +73,7 @@ static void check_place(const struct output_folder *output, const char *path, co
     if (path_exists(above) && !is_folder(above))
       fail("%s: is in the way of a folder; move it, or choose another folder with -o", above);
   }
-  if (!path_exists(place))
+  if (output->cached || !path_exists(place))
     return;
   const char *hash = hash_of(output, path);
   if (is_listed(&output->earlier, path, hash) ||
@@ -81,9 +84,11 @@ static void check_place(const struct output_folder *output, const char *path, co
                                                : "needlegen did not write this");
 }
 
-void claim(struct output_folder *output, const char *path, const char *staged) {
+const char *claim(struct output_folder *output, const char *path, const char *staged) {
+  staged = join_path(output->stage, staged);
   check_place(output, path, staged);
   PUSH(output->new.items, output->new.count) = (struct record){NULL, path, staged};
+  return staged;
 }
 
 static const char *lines_of(const struct records *records) {

@@ -20,17 +20,20 @@ struct output_folder {
   const char *path;
   const char *stage; /* empty, to build in; removed at exit */
   const char *stamp; /* of the earlier build */
+  bool cached;       /* whether it is in the cache, where any file may be replaced */
+  int lock;
   struct records earlier, new;
 };
 
 /* Waits for any other needlegen that is building there. */
-struct output_folder *open_output(const char *path);
+struct output_folder *open_output(const char *path, bool cached);
+void close_output(const struct output_folder *output);
 
 /* Whether the earlier build has this stamp, and all its files are as they were written. */
 bool is_current(const struct output_folder *output, const char *stamp);
 
 /* Announces a file, and fails if one that needlegen did not write is in its place. */
-void claim(struct output_folder *output, const char *path, const char *staged);
+const char *claim(struct output_folder *output, const char *path, const char *staged);
 
 /* Moves the claimed files into place, and removes the earlier build's other files. */
 void publish(struct output_folder *output, const char *stamp);

@@ -7,35 +7,25 @@
 #include "calibrate/calibrate.h"
 #include "output.h"
 
-#include <string.h>
-
-/* A hash of all that a build depends on. */
-static const char *stamp_of(const struct plan *plan, const struct toolchain *toolchain,
-                            bool emit_only) {
-  const char *inputs = format("%s\n%s\n%d", plan_identity(plan), toolchain->identity, emit_only);
-  return digest("SHA256", inputs, strlen(inputs));
-}
-
 bool update_folder(const struct plan *plan, const struct toolchain *toolchain, const char *folder,
-                   bool emit_only) {
-  const struct spec *spec = plan->spec;
-  const char *stamp = stamp_of(plan, toolchain, emit_only);
+                   enum build_kind kind) {
+  bool emit_only = kind == BUILD_SOURCES;
+  const char *stamp =
+      text_sha256(format("%s\n%s\n%d", plan_identity(plan), toolchain->identity, emit_only));
   struct products products = emit_only ? (struct products){0} : list_products(plan, toolchain);
-  struct output_folder *output = open_output(folder);
+  struct output_folder *output = open_output(folder, kind == BUILD_CACHED);
   if (is_current(output, stamp))
     return false;
   const struct project *project = start_project(
       calibrate(plan, toolchain, join_path(output->stage, "observed")), toolchain, output->stage);
   for (size_t i = 0; i < project->files.count; i++)
-    claim(output, join_path("src", project->files.items[i]),
-          join_path(output->stage, project->files.items[i]));
+    claim(output, join_path("src", project->files.items[i]), project->files.items[i]);
   for (size_t i = 0; i < products.count; i++)
-    claim(output, products.items[i].name,
-          format("%s/build/%s", output->stage, products.items[i].name));
+    claim(output, products.items[i].name, join_path("build", products.items[i].name));
   if (!emit_only || must_bake(plan))
     bake_project(project);
   if (!emit_only)
-    build_project(project, spec);
+    build_project(project, plan->spec);
   publish(output, stamp);
   progress(NULL);
   return true;

@@ -5,9 +5,10 @@
 #include "../../emit/embedded.h"
 #include "../../fetch/hub_settings.h"
 #include "../../plan/planner.h"
+#include "../output.h"
 #include "layers.h"
 
-#include <unistd.h>
+#define RESULT "rounded.bin"
 
 enum { TEXT_LENGTH = 256 };
 
@@ -26,44 +27,37 @@ static const char *cache_folder(const struct model *model) {
   return cache_entry("calibrations", identity);
 }
 
-/* Of what else the result depends on, and of the result itself, which may have been damaged. */
-static const char *stamp_of(const struct plan *observed, const char *path) {
-  const struct model *model = observed->model;
-  const char *inputs = format("%s\n%zu %zu\n%s\n", generator_identity, model->context,
-                              model->layers, file_sha256(open_file(path)));
+/* Of what else the result depends on. */
+static const char *stamp_of(const struct model *model) {
+  const char *inputs = format("%s\n%zu %zu\n", generator_identity,
+                              smaller(model->context, TEXT_LENGTH), model->layers);
   for (size_t i = 0; model->chat && i < NG_CHAT_STRINGS; i++)
     inputs = format("%s%s\n", inputs, model->chat->strings[i]);
-  return digest("SHA256", inputs, strlen(inputs));
+  return text_sha256(inputs);
 }
 
 static void run_calibration(const struct plan *observed, const struct toolchain *toolchain,
-                            const char *scratch, const char *path) {
+                            const char *scratch, struct output_folder *output) {
   const struct model *model = observed->model;
   notify("calibrating int4, once for these weights; 'calibration: none' skips it");
   struct subject subject = open_subject(observed, toolchain, scratch);
   remove_tree(scratch);
   struct texts texts = gather_texts(&subject, model->sample, count_texts(model));
   if (model->tokenizer)
-    save_texts(model, texts, join_path(folder_of(path), "text.txt"));
-  calibrate_layers(&subject, texts, format("%s.new", path));
+    save_texts(model, texts, claim(output, "text.txt", "text.txt"));
+  calibrate_layers(&subject, texts, claim(output, RESULT, RESULT));
   close_subject(&subject);
-  move_file(format("%s.new", path), path);
+  publish(output, stamp_of(model));
 }
 
 const struct plan *calibrate(const struct plan *plan, const struct toolchain *toolchain,
                              const char *scratch) {
   if (!plan->calibrates)
     return plan;
-  const struct plan *observed = plan_to_observe(plan, TEXT_LENGTH);
-  const char *folder = cache_folder(plan->model), *path = join_path(folder, "rounded.bin");
-  const char *stamp_path = join_path(folder, "stamp");
-  int lock = lock_folder(folder);
-  const char *stamp = read_note(stamp_path);
-  if (!stamp || !path_exists(path) || !equal(stamp, stamp_of(observed, path))) {
-    run_calibration(observed, toolchain, scratch, path);
-    replace_file(stamp_path, stamp_of(observed, path));
-  }
-  const struct calibrated *calibrated = read_calibrated(observed, open_file(path));
-  close(lock);
-  return plan_calibrated(plan, calibrated);
+  struct output_folder *output = open_output(cache_folder(plan->model), true);
+  if (!is_current(output, stamp_of(plan->model)))
+    run_calibration(plan_to_observe(plan, TEXT_LENGTH), toolchain, scratch, output);
+  const struct file *result = open_file(join_path(output->path, RESULT));
+  close_output(output);
+  return plan_calibrated(plan, read_calibrated(plan, result));
 }
