@@ -1,8 +1,8 @@
 /* A build's stamp hashes the weights, which takes seconds. So each program has a receipt beside it,
  * and the stamp is asked only when a line of that is no longer true:
  *
- *     KEY           a hash of what counts besides files
  *     chat | layer  the kind of program
+ *     KEY           a hash of what counts besides files
  *     STATE PATH    of the program,
  *     STATE PATH    and of each file that the build looked at, as watch.h has them */
 #include "program.h"
@@ -17,7 +17,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct order {
   const struct spec *spec;
@@ -26,41 +25,21 @@ struct order {
   const char *folder, *key;
 };
 
-struct receipt {
-  const char *key, *kind, *program, *inputs; /* `inputs` is NULL if there is no whole receipt */
-};
-
 static const char *receipt_path(const struct order *order) {
   return join_path(order->folder, ".receipt/lines");
-}
-
-static const char *program_path(const struct order *order) {
-  return join_path(order->folder, order->spec->name);
 }
 
 /* Machines of different kinds may share a home folder. */
 static const char *key_of(const struct order *order) {
   struct choice host = choose_host();
-  const char *inputs =
-      format("%s\n%s\n%s\n%s", generator_identity, host.isas[0]->name, order->spec->name,
-             name_toolchain(host.target, order->compiler, 1).identity);
-  return digest("SHA256", inputs, strlen(inputs));
+  return text_sha256(format("%s\n%s\n%s\n%s", generator_identity, host.isas[0]->name,
+                            order->spec->name,
+                            name_toolchain(host.target, order->compiler, 1).identity));
 }
 
-static struct receipt read_receipt(const struct order *order) {
-  const char *text = read_note(receipt_path(order));
-  char *rest = text ? format("%s", text) : NULL;
-  struct receipt receipt = {0};
-  receipt.key = strsep(&rest, "\n");
-  receipt.kind = strsep(&rest, "\n");
-  receipt.program = strsep(&rest, "\n");
-  receipt.inputs = rest;
-  return receipt;
-}
-
-static bool is_good(const struct order *order, struct receipt receipt) {
-  return receipt.inputs && equal(receipt.key, order->key) && is_unchanged(receipt.program) &&
-         is_unchanged(receipt.inputs);
+static bool is_valid(const char *receipt, const char *key) {
+  const char *line = format("\n%s\n", key), *found = receipt ? strstr(receipt, line) : NULL;
+  return found && found[strlen(line)] && is_unchanged(found + strlen(line));
 }
 
 static void build(const struct order *order) {
@@ -73,17 +52,10 @@ static void build(const struct order *order) {
   if (spec->settings[KEY_SERVE].given && !model->tokenizer)
     fail("%s: --serve is for a model with a tokenizer", spec->argument);
   const struct plan *plan = make_plan(spec, model, choice);
-  lock_folder(folder_of(receipt_path(order)));
-  struct receipt receipt = read_receipt(order);
-  progress(NULL);
-  if (is_good(order, receipt))
-    return; /* another run was first */
-  if (receipt.inputs && !is_unchanged(receipt.program))
-    remove(program_path(order)); /* it may be damaged, and the cache holds nothing of the user's */
   progress("checking the weights");
   const char *program = build_cached(plan, &toolchain, order->purpose);
   replace_file(receipt_path(order),
-               format("%s\n%s\n%s%s", order->key, model->vocabulary ? "chat" : "layer",
+               format("%s\n%s\n%s%s", model->vocabulary ? "chat" : "layer", order->key,
                       describe_path(program), list_watched(cache_root(), order->folder)));
   progress(NULL);
 }
@@ -112,8 +84,9 @@ struct program obtain_program(const char *argument, bool serves, const char *com
   struct order order = {native, serves ? "serve" : "run", compiler, .jobs = jobs};
   order.folder = cached_folder(spec, order.purpose);
   order.key = key_of(&order);
-  if (!is_good(&order, read_receipt(&order)))
+  if (!is_valid(read_note(receipt_path(&order)), order.key))
     build_apart(&order);
-  struct receipt receipt = read_receipt(&order);
-  return (struct program){program_path(&order), receipt.inputs && equal(receipt.kind, "chat")};
+  const char *receipt = read_note(receipt_path(&order));
+  return (struct program){join_path(order.folder, spec->name),
+                          receipt && starts_with(receipt, "chat\n")};
 }
