@@ -68,7 +68,7 @@ def build(name: str, dtype: str, compiler: Path = NEEDLEGEN) -> Path:
     """The folder of libmodel.so, with default settings. Each output holds a copy of the weights, so
     only the smallest model gets an executable too."""
     keys = {"name": "model", "weights": str(checkpoint(name).resolve()), "dtype": dtype}
-    if QUICK and dtype == "int4" and name != SMALLEST and compiler == NEEDLEGEN:
+    if QUICK and dtype == "int4" and name != SMALLEST:
         keys["calibration"] = "none"
     use_cache(name)
     outputs = ["executable", "shared"] if name == SMALLEST else ["shared"]

@@ -1,15 +1,13 @@
-/* greedy THREADS: needlegen as the worker of worker.py, through the public interface alone. */
+/* greedy THREADS: needlegen's side of the protocol that worker.py describes. It prefills each
+ * prompt and decodes greedily, through the public C interface alone, and prints both rates. */
 #include "../support/check.h"
 #include "clock.h"
 #include "model.h"
 
-/* Weak, since a baseline's library may be older than guessing. */
-void model_set_speculation(model_session *session, size_t most) __attribute__((weak));
-
 enum { MAX_PROMPT = 4096, MAX_LINE = 8 * MAX_PROMPT };
 
 /* A stop token ends an answer, so the text is taken up again until there are enough tokens. Each
- * position that is added costs one pass and one choice. */
+ * position that is added costs one forward pass and one sample. */
 static double decode_rate(model_session *session, size_t tokens) {
   size_t end = model_position(session) + tokens;
   double start = now();
@@ -28,8 +26,9 @@ int main(int argument_count, char **arguments) {
   model_session *session = model_open((int)strtol(arguments[1], NULL, 10), NULL);
   float *logits = calloc(model_describe()->vocabulary, sizeof *logits);
   CHECK(session && logits);
-  if (model_set_speculation) /* the peers do not guess here, and seeded models repeat themselves */
-    model_set_speculation(session, 0);
+  /* The peers run without speculative decoding, and a model with random weights repeats itself so
+   * much that drafts would flatter it. */
+  model_set_speculation(session, 0);
   while (fgets(line, sizeof line, stdin)) {
     char *rest = NULL;
     size_t tokens = strtoul(line, &rest, 10), count = 0;
