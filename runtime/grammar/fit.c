@@ -416,6 +416,19 @@ static bool is_unfinished(struct ng_fit *fit, uint32_t object) {
          (!ng_fit_node(fit, object)->abandoned || (last && ng_fit_node(fit, last)->written));
 }
 
+/* Writes the closing brace. Dropping a member is expected where the schema lists the properties
+ * that it wants, but the object is reported if its schema asked for other members too. A comma at
+ * the end of an open object shows a member that the look-ahead did not wait for. */
+static enum outcome close_object(struct ng_fit *fit, const struct object *object) {
+  const struct ng_tree_node *node = ng_fit_node(fit, object->node);
+  if (!ng_matcher_try(&fit->matcher, "}", 1))
+    return stop_at(fit, NG_MASKED_HOLE, object->node, object->start);
+  if ((has_spare_member(fit, object->node) || (node->open && node->continues)) &&
+      ng_matcher_wanted_more_members(&fit->matcher))
+    overrule(fit, object->start);
+  return WRITTEN;
+}
+
 static enum outcome write_object(struct ng_fit *fit, uint32_t number) {
   struct ng_matcher *matcher = &fit->matcher;
   struct object object = {.start = matcher->now.text - 1};
@@ -436,17 +449,12 @@ static enum outcome write_object(struct ng_fit *fit, uint32_t number) {
       ng_matcher_commit(matcher);
       continue;
     }
-    bool is_map = !member && has_room && !ng_list_choices(fit);
     bool goes_on = member || (has_room && !awaited && supply_member(fit, &object, closes));
     matcher->now = before;
     if (goes_on)
       continue;
-    if (!awaited && is_map && has_spare_member(fit, object.node))
-      overrule(fit, object.start); /* a key of a map is data, so to lose one is news */
-    if (!awaited && ng_matcher_try(matcher, "}", 1))
-      return WRITTEN;
     if (!awaited)
-      return stop_at(fit, NG_MASKED_HOLE, object.node, object.start);
+      return close_object(fit, &object);
     return hand_back(fit, object.node, object.start,
                      ng_fit_node(fit, object.node)->continues ||
                          has_spare_member(fit, object.node));

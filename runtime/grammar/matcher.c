@@ -440,6 +440,19 @@ void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer 
   }
 }
 
+bool ng_matcher_wanted_more_members(const struct ng_matcher *matcher) {
+  for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
+    const struct ng_frame *frame = ng_live(matcher, i);
+    const struct ng_alternative *form = frame->form;
+    if (form->order && frame->count == form->most && frame->count < form->count)
+      return true;
+    for (const struct ng_extra_members *others = form->others; others; others = others->next)
+      if (is_open_to(others))
+        return true;
+  }
+  return false;
+}
+
 bool ng_matcher_is_whole(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++)
     if (!ng_live(matcher, i)->parent &&

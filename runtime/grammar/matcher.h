@@ -116,6 +116,11 @@ struct ng_choice {
  * place. Keys are in the order declared, and include those that cannot come next. */
 void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer *choices);
 
+/* Call this right after a closing brace. Returns whether the schema of that object has a use for
+ * more members than it got: it accepts undeclared keys, or maxProperties shut out a declared key.
+ * A member that was dropped from such an object is data that the caller asked for. */
+bool ng_matcher_wanted_more_members(const struct ng_matcher *matcher);
+
 bool ng_matcher_is_provisional(const struct ng_matcher *matcher);
 
 /* It has `now.text` bytes. */

@@ -170,6 +170,16 @@ class Values:
         self.check(digits, '{"1":"a","two":"b"}', '{"1":"a"}', True)
         self.check(record(n=INTEGER), '[{"n":1},{"n":2}]', '{"n":1}', True)
 
+    def test_a_dropped_member_is_reported_if_the_schema_asks_for_such_members(self):
+        optional = {"type": "object", "properties": {"a": INTEGER, "b": INTEGER}}
+        extended = optional | {"patternProperties": {"^x": INTEGER}}
+        self.check(extended, '{"a":1,"y":2,"x":3}', '{"a":1,"x":3}', True)
+        self.check(optional | {"maxProperties": 1}, '{"a":1,"b":2}', '{"a":1}', True)
+        self.check({"type": "object", "maxProperties": 1}, '{"a":"x","b":2}', '{"a":"x"}', True)
+        self.check(optional | {"maxProperties": 1}, '{"a":"1"}', '{"a":1}')
+        self.check(optional | {"additionalProperties": True}, '{"a":"1","y":2}', '{"a":1,"y":2}')
+        self.check(record(a=INTEGER), '{"a":1,"y":2}', '{"a":1}')
+
     def test_a_value_is_not_taken_from_another_record(self):
         schema = record(name=TEXT, age=INTEGER) | {"required": ["name"]}
         scripts = '{"name":"Bo","boss":{"name":"Al","age":6}}', '{"name":"Bo","age":6}'
