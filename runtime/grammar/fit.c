@@ -391,13 +391,16 @@ static enum outcome write_member(struct ng_fit *fit, struct object *object, uint
     ng_remember_value(fit, member);
     return stop_at(fit, NG_FREE_HOLE, member, start);
   }
-  bool is_copy = node.supplied && node.attempts && ng_claim_spare(fit, object->node, member);
-  if (node.left_out || (node.on_trial && node.attempts && !is_copy))
+  uint32_t original =
+      node.supplied && node.attempts ? ng_claim_spare(fit, object->node, member) : 0;
+  if (node.left_out || (node.on_trial && node.attempts && !original))
     return LEFT_OUT;
   enum outcome outcome =
       write_value(fit, member, optional && !node.supplied && start >= fit->settled);
   ng_fit_node(fit, member)->left_out = outcome == LEFT_OUT;
-  if (outcome != WRITTEN || !node.supplied || is_copy || !ng_is_new_value(fit, member))
+  if (outcome == WRITTEN && node.on_trial && ng_is_doubtful_rename(fit, original, member))
+    overrule(fit, start);
+  if (outcome != WRITTEN || !node.supplied || original || !ng_is_new_value(fit, member))
     return outcome;
   if (ng_is_composed(fit, &node))
     object->has_reasoned = true;

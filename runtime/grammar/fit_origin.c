@@ -90,14 +90,15 @@ static bool is_unclaimed_and_same(struct ng_fit *fit, uint32_t leaf, uint32_t ot
   return is_unclaimed(fit, leaf) && is_same(fit, leaf, other);
 }
 
-static bool claim(struct ng_fit *fit, uint32_t leaf, uint32_t object) {
-  uint32_t found = find_spare_leaf(fit, object, is_unclaimed_and_same, leaf);
-  ng_fit_node(fit, found)->claimed = true;
-  return found;
+static bool repeats_spare(struct ng_fit *fit, uint32_t leaf, uint32_t object) {
+  return find_spare_leaf(fit, object, is_unclaimed_and_same, leaf);
 }
 
-bool ng_claim_spare(struct ng_fit *fit, uint32_t object, uint32_t member) {
-  return find_leaf(fit, member, claim, object);
+uint32_t ng_claim_spare(struct ng_fit *fit, uint32_t object, uint32_t member) {
+  uint32_t leaf = find_leaf(fit, member, repeats_spare, object);
+  uint32_t spare = leaf ? find_spare_leaf(fit, object, is_unclaimed_and_same, leaf) : 0;
+  ng_fit_node(fit, spare)->claimed = true;
+  return spare;
 }
 
 static bool is_in_prompt(const struct ng_fit *fit, const char *text) {
@@ -147,6 +148,23 @@ static bool is_stated(struct ng_fit *fit, const struct ng_tree_node *node) {
   ng_buffer_clear(&fit->scratch);
   ng_json_print(&fit->scratch, "%s %s", ng_fit_text(fit, node->key), ng_fit_text(fit, node->text));
   return node->key && is_in_prompt(fit, ng_buffer_text(&fit->scratch, ""));
+}
+
+/* Whether the first four letters of `word` occur in `text`, as those of "directed_by" do in
+ * "director". */
+static bool has_stem_of(const char *text, const char *word) {
+  size_t size = smaller(strlen(word), 4);
+  for (; strlen(text) >= size; text++)
+    if (ng_is_alike(text, size, word, size))
+      return true;
+  return false;
+}
+
+bool ng_is_doubtful_rename(struct ng_fit *fit, uint32_t spare, uint32_t member) {
+  const char *old_key = ng_fit_text(fit, ng_fit_node(fit, spare)->key);
+  const char *new_key = ng_fit_text(fit, ng_fit_node(fit, member)->key);
+  return is_in_prompt(fit, old_key) && !has_stem_of(old_key, new_key) &&
+         !has_stem_of(new_key, old_key) && !is_stated(fit, ng_fit_node(fit, member));
 }
 
 /* Whether the scalar is one of several that the container has as good a claim for: the items of an

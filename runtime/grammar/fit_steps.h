@@ -97,8 +97,14 @@ uint32_t ng_find_only_fit(struct ng_fit *fit, uint32_t container);
 /* Whether a spare scalar could be the value that is due. */
 bool ng_has_spare_fit(struct ng_fit *fit, uint32_t object);
 
-/* Whether a supplied member repeats a spare scalar, which no other member can then do. */
-bool ng_claim_spare(struct ng_fit *fit, uint32_t object, uint32_t member);
+/* If the value of a supplied member repeats a spare scalar, marks that scalar as claimed, so that
+ * no other member can repeat it too, and returns it. Otherwise returns 0. */
+uint32_t ng_claim_spare(struct ng_fit *fit, uint32_t object, uint32_t member);
+
+/* Returns whether moving a spare scalar to the key of `member` may have changed its meaning. That
+ * is so if the prompt itself uses the scalar's old key, as "a discount of 5" uses "discount",
+ * unless the two keys share a stem or the prompt has the value right after the new key. */
+bool ng_is_doubtful_rename(struct ng_fit *fit, uint32_t spare, uint32_t member);
 
 /* Whether a supplied value is found neither in the prompt nor in what the model wrote before. */
 bool ng_is_new_value(struct ng_fit *fit, uint32_t number);

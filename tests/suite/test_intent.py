@@ -340,6 +340,13 @@ class Chat(Values, ChatCase):
         ]
         self.assertEqual(self.write(schema, *scripts), ('{"name":"Bo","city":"Oslo"}', []))
 
+    def test_a_value_that_moves_from_a_key_of_the_prompt_to_an_unrelated_one_is_reported(self):
+        self.prompt = "As JSON: Bo has a discount of 5"
+        for key, fields in ("price", ["price"]), ("discounted_by", []):
+            schema = record(name=TEXT, **{key: NUMBER}) | {"required": ["name"]}
+            scripts = [f'{{"name": "Bo", "{written}": 5}}' for written in ("discount", key)]
+            self.assertEqual(self.write(schema, *scripts), (f'{{"name":"Bo","{key}":5}}', fields))
+
     def test_a_missing_field_is_reported_if_its_value_is_invented(self):
         for city, fields in ("Oslo", []), ("Rome", ["city"]):
             whole = f'{{"name": "Bo", "city": "{city}"}}'
