@@ -179,10 +179,11 @@ static size_t read_scale(struct number *number, const char *word, size_t size, b
 
 /* After the digits there may be words of scale, and then a unit, which is dropped. */
 static void read_tail(struct number *number, const char *text) {
-  static const char changes_value[] = "and or to plus minus half halves third thirds quarter "
-                                      "quarters dozen cent cents pence squared hundred thousand "
-                                      "million billion millionen millones milliarden milliard "
-                                      "milliards mio mrd bis below under negative ish ";
+  static const char changes_value[] =
+      "and or to plus minus half halves third thirds quarter "
+      "quarters dozen cent cents pence squared hundred thousand "
+      "thousands millions billions million billion millionen millones milliarden milliard "
+      "milliards mio mrd bis below under negative ish ";
   struct number other = {0};
   for (size_t power = 1; power;) {
     size_t space = *text == ' ', size = ng_count_letters(text + space);

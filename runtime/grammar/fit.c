@@ -517,8 +517,8 @@ static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool option
     ng_remember_value(fit, number);
     return ask_again(fit, number);
   }
-  if (!object && (node.open || ng_fit_node(fit, node.first)->next))
-    overrule(fit, start); /* the other items are lost */
+  if (object ? ng_loses_scale(fit, number, inner) : node.open || ng_fit_node(fit, node.first)->next)
+    overrule(fit, start); /* a scale word is lost, or the array's other items are */
   return write_value(fit, inner, optional);
 }
 

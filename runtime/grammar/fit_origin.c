@@ -183,6 +183,25 @@ static bool has_rival(struct ng_fit *fit, uint32_t container, uint32_t number) {
   return picked && rival;
 }
 
+/* Whether a short text would change a number if it stood after it, as "million" and "cents" would.
+ */
+static bool changes_number(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
+  (void)unused;
+  const char *text = ng_fit_text(fit, ng_fit_node(fit, leaf)->text);
+  char phrase[32], digits[NG_NUMBER_BYTES];
+  if (!ng_is_letter(*text) || text[strcspn(text, "0123456789")] ||
+      snprintf(phrase, sizeof phrase, "1 %s", text) >= (int)sizeof phrase)
+    return false;
+  return ng_coerce_number(phrase, digits) != NG_CERTAIN || strcmp(digits, "1") != 0;
+}
+
+bool ng_loses_scale(struct ng_fit *fit, uint32_t container, uint32_t number) {
+  const char *text = ng_fit_text(fit, ng_fit_node(fit, number)->text);
+  char digits[NG_NUMBER_BYTES];
+  return !ng_is_letter(*text) && ng_coerce_number(text, digits) == NG_CERTAIN &&
+         find_leaf(fit, container, is_same, number) && find_leaf(fit, container, changes_number, 0);
+}
+
 /* To spread a scalar over a container changes nothing that the model said. Nor does it to put a
  * value from the prompt or from its own answer where it had written a container or an echo, or to
  * put the number that the prompt states for this key where it had written no number. */
@@ -199,6 +218,8 @@ bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
   }
   if (ng_is_scalar(earlier) && is_same(fit, number, node->earlier))
     return false;
+  if (!ng_is_scalar(earlier) && ng_loses_scale(fit, node->earlier, number))
+    return true;
   char digits[NG_NUMBER_BYTES];
   bool had_number =
       ng_is_scalar(earlier) && ng_coerce_number(ng_fit_text(fit, earlier->text), digits);

@@ -112,6 +112,10 @@ bool ng_is_new_value(struct ng_fit *fit, uint32_t number);
 /* Text of several words is composed, as reasoning or a summary is, and is not a guess at a fact. */
 bool ng_is_composed(const struct ng_fit *fit, const struct ng_tree_node *node);
 
+/* Returns whether the scalar `number` is a number from `container`, which also has a word that
+ * changes its value, as {"amount": 5, "unit": "million"} has. */
+bool ng_loses_scale(struct ng_fit *fit, uint32_t container, uint32_t number);
+
 /* The first keeps a value that the model is to be asked for again. The second says whether what it
  * then wrote differs from that. */
 void ng_remember_value(struct ng_fit *fit, uint32_t number);

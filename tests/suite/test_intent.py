@@ -317,6 +317,8 @@ class Chat(Values, ChatCase):
             (NUMBER, '"dollars"', "25", False),
             (NUMBER, '{"min": 25, "max": 30}', "25", True),
             (NUMBER, '{"value": 25, "unit": "kg"}', "25", False),
+            (NUMBER, '{"amount": 25, "unit": "million"}', "25", True),
+            (NUMBER, '{"amount": 7, "unit": "USD millions"}', "7", True),
             (TEXT, "null", '"null"', True),
             ({"enum": ["MW", "kW"]}, '"mW"', '"kW"', True),
             ({"enum": ["A", "B"]}, '"A-"', '"A"', True),
@@ -326,6 +328,11 @@ class Chat(Values, ChatCase):
                 record(v=schema), *scripts, SECOND=second[0] + "k" * ("k" in second)
             )
             self.assertEqual(answer[1], ["v"] * changed, first)
+
+    def test_a_number_that_loses_its_scale_word_is_reported(self):
+        for unit, fields in ("million", ["$"]), ("cents", ["$"]), ("kg", []):
+            script = f'{{"amount": 5, "unit": "{unit}"}}'
+            self.assertEqual(self.write(NUMBER, script), ("5", fields), unit)
 
     def test_a_wanted_key_is_found_after_many_that_are_not(self):
         others = "".join(f'"{key}": 1, ' for key in "bcdefghijklmnopqrstu")
