@@ -10,6 +10,7 @@ struct reader {
   bool ended;
   bool in_call; /* within the parentheses of a call in Python's syntax */
   bool fenced;  /* the answer opens with a fence */
+  const char *prompt;
 };
 
 /* Where a value stands, which decides what can end it. */
@@ -49,6 +50,32 @@ uint32_t ng_add_text(struct ng_tree *tree, const char *text, size_t size) {
 /* "A:" and "Q:" open a line of dialogue more often than a path. */
 bool ng_is_drive(const char *text, size_t size) {
   return size == 2 && ng_is_letter(*text) && !ng_is_among(*text, "ABQabq") && text[1] == ':';
+}
+
+/* Whether the word at `at` stands by itself, and is neither part of a JSON string nor all of one.
+ */
+static bool starts_plain_word(const char *prompt, const char *at) {
+  if (at == prompt || at[-1] != '"')
+    return at == prompt || ng_is_among(at[-1], " \n`'(");
+  for (at--; at > prompt && ng_is_blank(at[-1]);)
+    at--;
+  return at == prompt ||
+         !(ng_is_among(at[-1], "[,\\") || (at[-1] == ':' && at - 1 > prompt && at[-2] == '"'));
+}
+
+bool ng_is_copied_path(const char *prompt, const char *text, size_t size) {
+  bool has_control = false;
+  for (size_t at = 0; at < size; at++) {
+    if (!ng_continues_path(text[at]) && (uint8_t)text[at] < 0x80)
+      return false;
+    if (text[at] == '\\' && ++at < size)
+      has_control |= ng_is_among(text[at], "bfnrt") && at + 1 < size;
+  }
+  for (const char *at = prompt; has_control && at && (at = strchr(at, *text)); at++)
+    if (strncmp(at, text, size) == 0 && starts_plain_word(prompt, at) && !ng_is_letter(at[size]) &&
+        !ng_is_digit(at[size]))
+      return true;
+  return false;
 }
 
 /* Past the end there is a NUL. */
@@ -218,6 +245,7 @@ struct string {
   char quote;
   size_t start; /* of its content, in the source */
   bool own_backslashes, has_quotes;
+  bool copied; /* ng_is_copied_path holds for the text up to its first quote */
 };
 
 /* Adds what the backslash here stands for, and returns the length of that in the source. */
@@ -227,7 +255,7 @@ static size_t add_backslash(struct reader *reader, size_t at, struct string *str
   char next = byte_at(reader, at + 1);
   if (at >= reader->strict && !string->own_backslashes)
     string->own_backslashes =
-        has_own_backslashes(reader, at) ||
+        has_own_backslashes(reader, at) || string->copied ||
         (next != '\\' && ng_is_drive(reader->text + string->start, at - string->start));
   if (next == '\'' && !string->own_backslashes) {
     ng_buffer_add(&reader->tree->texts, "'");
@@ -257,6 +285,9 @@ static void read_string(struct reader *reader, struct ng_tree_node *node, struct
   size_t at = string.start, offset = texts->size;
   size_t first_quote = 0, first_quote_offset = 0;
   enum verdict closed = NO;
+  size_t end = find(reader, at, (char[]){string.quote, 0});
+  string.copied =
+      end < reader->size && ng_is_copied_path(reader->prompt, reader->text + at, end - at);
   while (at < reader->size && !is_cut(reader, at)) {
     if (reader->text[at] == string.quote) {
       closed = closes_string(reader, at, setting, string.has_quotes);
@@ -535,8 +566,9 @@ static uint32_t read_list(struct reader *reader) {
 }
 
 uint32_t ng_repair(struct ng_tree *tree, const struct ng_repair *source) {
-  struct reader reader = {tree,         source->text,   source->start,
-                          source->size, source->strict, .ended = source->ended};
+  struct reader reader = {
+      tree,           source->text,           source->start,           source->size,
+      source->strict, .ended = source->ended, .prompt = source->prompt};
   if (source->within == NG_NO_VALUE && !find_json(&reader))
     return ng_add_node(tree, NG_NO_VALUE);
   bool is_prose =

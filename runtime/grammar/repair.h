@@ -67,7 +67,8 @@ struct ng_repair {
   bool ended;         /* no more text will come */
   /* What holds the value. With NG_NO_VALUE it is the whole answer, and prose may lead up to it. */
   enum ng_node_kind within;
-  bool lists; /* a Markdown list in place of the whole answer is read as an array */
+  bool lists;         /* a Markdown list in place of the whole answer is read as an array */
+  const char *prompt; /* for ng_is_copied_path; may be NULL */
 };
 
 /* Adds the value's nodes to the tree, and returns its own. */
@@ -76,6 +77,12 @@ uint32_t ng_repair(struct ng_tree *tree, const struct ng_repair *source);
 /* Whether a string's text so far is a Windows drive, such as `C:`. A backslash after that starts no
  * escape, although `C:\temp\new` is valid JSON. */
 bool ng_is_drive(const char *text, size_t size);
+
+/* Returns whether the content of a string, as the model spelled it, is a path such as `src\test`
+ * that was copied from the prompt, so that its `\t` is no tab. The content must have no space, and
+ * must be a whole word of the prompt that is not a string of some JSON there. `prompt` may be NULL.
+ */
+bool ng_is_copied_path(const char *prompt, const char *text, size_t size);
 
 /* Whether the byte can be within a stretch of a path whose backslashes are all of one kind. */
 static inline bool ng_continues_path(char byte) {

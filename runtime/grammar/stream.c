@@ -17,6 +17,7 @@ void ng_stream_start(struct ng_stream *stream, const struct ng_rule *rule, bool 
   stream->matcher.root = rule;
   restart(stream);
   stream->watched = 0;
+  stream->prompt = NULL;
   stream->holds = false;
   stream->now.gaps[COMMA][0] = stream->now.gaps[COLON][0] = spaces ? ' ' : 0;
 }
@@ -138,6 +139,10 @@ static bool step(struct ng_stream *stream, char byte) {
     read_syntax(stream, byte, before.blanks);
   else if (!fenced && !now->in_key && !closes)
     read_in_string(stream, byte, before.escaped);
+  else if (closes && now->after_escape)
+    now->suspect |=
+        ng_is_copied_path(stream->prompt, ng_matcher_text(matcher) + now->value_start + 1,
+                          before.text - now->value_start - 1);
   if (kept)
     ng_buffer_append(&stream->tidy, &byte, 1);
   else if (!before.blanks && ng_is_among(last, ",:"))

@@ -41,8 +41,9 @@ struct ng_stream {
   struct ng_matcher matcher;
   struct ng_buffer raw, tidy;
   struct ng_stream_state now;
-  size_t watched; /* where the value starts whose end is awaited, in the compact text */
-  bool holds;     /* nothing more is settled while this is set */
+  size_t watched;     /* where the value starts whose end is awaited, in the compact text */
+  const char *prompt; /* for ng_is_copied_path; may be NULL until the text has a backslash */
+  bool holds;         /* nothing more is settled while this is set */
 };
 
 /* `spaces` is whether the model is expected to put a space after a comma or a colon. */

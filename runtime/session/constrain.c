@@ -65,6 +65,9 @@ static bool take_own(struct ng_decoder *decoder, int32_t id) {
   const struct ng_stream_mark before = ng_stream_mark(stream);
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
+  for (size_t i = 0; i < size; i++)
+    if (text[i] == '\\')
+      ng_load_prompt(decoder);
   size_t taken = ng_stream_step(stream, text, size), rest = size - taken;
   bool whole = !rest || (ng_stream_is_closed(stream) && rest <= strlen(constraint->trailer) &&
                          memcmp(text + taken, constraint->trailer, rest) == 0);

@@ -21,17 +21,25 @@ struct ahead {
   bool lists; /* the whole answer may be an array */
 };
 
+void ng_load_prompt(struct ng_decoder *decoder) {
+  const struct ng_chooser *chooser = &decoder->chooser;
+  struct ng_buffer *prompt = &decoder->constraint.fit.prompt;
+  if (chooser->stream.prompt)
+    return;
+  for (size_t i = 0, size = 0; i < chooser->answer_start; i++) {
+    const char *text = ng_text_of(((const int32_t *)chooser->context.data)[i], &size);
+    ng_buffer_append(prompt, text, size);
+  }
+  ng_stream_of(decoder)->prompt = ng_buffer_text(prompt, "");
+}
+
 /* Nothing here is needed unless the grammar refuses a token, so the first refusal sets it up. */
 static bool start_ahead(struct ng_decoder *decoder, struct ahead *ahead) {
   const struct ng_chooser *chooser = &decoder->chooser;
   struct ng_fit *fit = &decoder->constraint.fit;
-  if (!fit->tree.nodes.size) {
+  ng_load_prompt(decoder);
+  if (!fit->tree.nodes.size)
     ng_fit_start(fit, chooser->stream.matcher.root);
-    for (size_t i = 0, size = 0; i < chooser->answer_start; i++) {
-      const char *text = ng_text_of(((const int32_t *)chooser->context.data)[i], &size);
-      ng_buffer_append(&fit->prompt, text, size);
-    }
-  }
   fit->retries = !ng_model.description.window;
   fit->settled = chooser->stream.now.settled.compact;
   fit->written = chooser->stream.now.at.compact;
@@ -75,7 +83,8 @@ static bool read_ahead(struct ng_decoder *decoder, const struct ahead *ahead) {
                                                          : stream->now.settled.raw,
                              ahead->ended,
                              NG_NO_VALUE,
-                             ahead->lists};
+                             ahead->lists,
+                             stream->prompt};
   if (hole.start)
     source.within =
         ng_matcher_text(&stream->matcher)[hole.start - 1] == ':' ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;

@@ -68,6 +68,10 @@ bool ng_encode_plan(struct ng_constraint *constraint, size_t known);
 int32_t ng_adopt_fit(struct ng_decoder *decoder);
 int32_t ng_follow_plan(struct ng_decoder *decoder);
 
+/* constrain_ahead.c: decodes the prompt's tokens to text for the fitter and the stream, unless that
+ * has been done. It is put off until it is needed, which for most answers is never. */
+void ng_load_prompt(struct ng_decoder *decoder);
+
 /* constrain_ahead.c. The first is for a token that the stream has refused. The second is for a
  * masked value, whose last bytes the stream has taken since the mark. */
 int32_t ng_look_ahead(struct ng_decoder *decoder, int32_t id);

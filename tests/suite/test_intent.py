@@ -212,6 +212,12 @@ class Values:
         self.assertEqual(self.write(record(v=TEXT), '{"v":"abc'), ('{"v":"abc"}', []))
         self.assertEqual(self.write(TEXT, '"a\n'), (r'"a\n"', []))
 
+    def test_a_path_that_is_copied_from_the_prompt_keeps_its_backslashes(self):
+        for self.prompt in r"Open src\test.", r'Open "src\test"':
+            self.check(TEXT, r'"src\test"', r'"src\\test"')
+        for self.prompt in "x", r"Open src\tests", r'{"cells": "src\test"}':
+            self.check(TEXT, r'"src\test"', r'"src\test"')
+
     def test_stray_text_after_a_value_is_reported(self):
         self.assertEqual(self.write(record(v=TEXT), '{"v":"a" + b}'), ('{"v":"a"}', ["v"]))
 
