@@ -103,24 +103,64 @@ static void standardise_empty(struct ng_json *object) {
     object->type = NG_JSON_OBJECT;
 }
 
-void ng_standardise(struct ng_json *schema) {
+struct ng_json *ng_append_json(struct ng_arena *arena, struct ng_json *container,
+                               struct ng_json child, const char *key) {
+  struct ng_json **link = &container->first, *copy = ng_arena_alloc(arena, 1, sizeof *copy);
+  if (!copy)
+    return NULL;
+  while (*link && ng_arena_spend(arena, 1))
+    link = &(*link)->next;
+  *copy = child;
+  copy->next = NULL;
+  copy->key = NULL;
+  if (key)
+    ng_json_rename(copy, key);
+  container->size++;
+  return *link = copy;
+}
+
+/* Draft 3 marks a required property with "required": true in the property's own schema. This adds
+ * the names of such properties to the `required` list of their object. */
+static void gather_required(struct ng_arena *arena, struct ng_json *schema) {
+  const struct ng_json *properties = ng_json_get(schema, "properties");
+  struct ng_json *list = (struct ng_json *)ng_json_get(schema, "required");
+  for (const struct ng_json *property = properties ? properties->first : NULL;
+       property && property->key; property = property->next) {
+    if (!ng_json_is_true(ng_json_get(property, "required")))
+      continue;
+    if (!list)
+      list = ng_append_json(arena, schema,
+                            (struct ng_json){NG_JSON_ARRAY, .offset = schema->offset}, "required");
+    if (list && list->type == NG_JSON_ARRAY)
+      ng_append_json(arena, list,
+                     (struct ng_json){NG_JSON_STRING, property->offset, property->key,
+                                      .size = property->key_size},
+                     NULL);
+  }
+}
+
+void ng_standardise(struct ng_arena *arena, struct ng_json *schema) {
   for (struct ng_json *member = schema->first; member && member->key; member = member->next)
     standardise_keyword(member);
   remove_nulls(schema);
+  const struct ng_json *required = ng_json_get(schema, "required");
+  if (required && required->type == NG_JSON_BOOLEAN) /* the enclosing object has read the flag */
+    ng_json_remove(schema, "required");
+  gather_required(arena, schema);
   standardise_type(schema);
   standardise_bound(schema, "minimum", "exclusiveMinimum");
   standardise_bound(schema, "maximum", "exclusiveMaximum");
   for (struct ng_json *member = schema->first; member; member = member->next) {
     enum ng_contents contents = ng_contents_of(member);
     if (contents == NG_HOLDS_SCHEMA)
-      ng_standardise(member);
+      ng_standardise(arena, member);
     if (contents != NG_HOLDS_MAP)
       continue;
     standardise_empty(member);
     for (struct ng_json *child = member->first; child; child = child->next) {
       if (strcmp(member->key, "properties") == 0)
         standardise_empty(child);
-      ng_standardise(child);
+      ng_standardise(arena, child);
     }
   }
 }
@@ -147,7 +187,7 @@ struct ng_json_document ng_read_schema(struct ng_arena *arena, const char *text,
   if (document.root) {
     document.root = unwrap(document.root);
     document.root->next = NULL;
-    ng_standardise(document.root);
+    ng_standardise(arena, document.root);
   }
   return document;
 }

@@ -99,22 +99,6 @@ static struct ng_json *find_arguments(struct ng_arena *arena, struct ng_json *to
   return found;
 }
 
-static struct ng_json *append(struct ng_arena *arena, struct ng_json *container,
-                              struct ng_json child, const char *key) {
-  struct ng_json **link = &container->first, *copy = ng_arena_alloc(arena, 1, sizeof *copy);
-  if (!copy)
-    return NULL;
-  while (*link && ng_arena_spend(arena, 1))
-    link = &(*link)->next;
-  *copy = child;
-  copy->next = NULL;
-  copy->key = NULL;
-  if (key)
-    ng_json_rename(copy, key);
-  container->size++;
-  return *link = copy;
-}
-
 static struct ng_json string_at(const struct ng_json *place, const char *text) {
   return (struct ng_json){NG_JSON_STRING, place->offset, text, .size = strlen(text)};
 }
@@ -139,27 +123,20 @@ static bool is_field(const struct ng_json *member) {
 
 /* {"city": {"type": "string", "required": true}, "days": "integer"} becomes an object's schema. */
 static void wrap_fields(struct ng_arena *arena, struct ng_json *parameters) {
-  struct ng_json fields = *parameters, required = {NG_JSON_ARRAY, .offset = parameters->offset};
+  struct ng_json fields = *parameters;
   for (struct ng_json *field = fields.first; field; field = field->next) {
-    const struct ng_json *flag = ng_json_get(field, "required");
-    if (ng_json_is_true(flag))
-      append(arena, &required, string_at(field, field->key), NULL);
-    if (flag && flag->type == NG_JSON_BOOLEAN)
-      ng_json_remove(field, "required");
     if (field->type == NG_JSON_STRING) {
       struct ng_json type = *field;
       field->type = NG_JSON_OBJECT;
       field->text = NULL;
       field->size = 0;
-      append(arena, field, type, "type");
+      ng_append_json(arena, field, type, "type");
     }
   }
   parameters->first = NULL;
   parameters->size = 0;
-  append(arena, parameters, string_at(parameters, "object"), "type");
-  append(arena, parameters, fields, "properties");
-  if (required.size)
-    append(arena, parameters, required, "required");
+  ng_append_json(arena, parameters, string_at(parameters, "object"), "type");
+  ng_append_json(arena, parameters, fields, "properties");
 }
 
 static void standardise_parameters(struct ng_arena *arena, struct ng_json *parameters) {
@@ -179,7 +156,7 @@ static void standardise_parameters(struct ng_arena *arena, struct ng_json *param
                       field->key);
     wrap_fields(arena, parameters);
   }
-  ng_standardise(parameters);
+  ng_standardise(arena, parameters);
 }
 
 static void move_to_front(struct ng_json *object, const char *key) {

@@ -254,6 +254,14 @@ class Values:
         self.assertEqual(self.write(schema, script), (script, []))
         self.assertEqual(self.write(schema, '{"name":"Bo","age":null}'), ('{"name":"Bo"}', []))
 
+    def test_a_property_that_is_required_as_in_draft_3(self):
+        inner = {"properties": {"n": {"const": 1, "required": True}}, "required": True}
+        properties = {"a": inner, "b": INTEGER | {"required": False}}
+        schema = {"properties": properties, "required": False}
+        self.assertEqual(self.write(schema, '{"a":{"n":1}}'), ('{"a":{"n":1}}', []))
+        self.assertEqual(self.write(schema, '{"a":{}}', SECOND=""), ('{"a":{"n":1}}', ["a.n"]))
+        self.assertEqual(self.write(schema, "{}", SECOND="")[0], '{"a":{"n":1}}')
+
     def test_the_field_is_named(self):
         inner = record(stops=array(record(at=TIME)))
         script = '{"stops":[{"at":"07:30:00Z"},{"at":"08:00"'
