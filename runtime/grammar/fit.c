@@ -534,6 +534,9 @@ void ng_fit(struct ng_fit *fit) {
     write_value(fit, NG_ROOT_NODE, false);
   if (fit->tree.nodes.failed || fit->tree.texts.failed || fit->spans.failed || fit->choices.failed)
     fit->hole.kind = NG_DEAD_END;
+  /* The fitted text is a complete value, unless it stops at or within a hole. */
+  NG_ASSERT(fit->hole.kind != NG_NO_HOLE || ng_matcher_is_whole(&fit->matcher));
+  NG_ASSERT(fit->hole.kind == NG_DEAD_END || fit->hole.start <= fit->matcher.now.text);
 }
 
 bool ng_has_offset(const struct ng_buffer *offsets, size_t offset) {

@@ -10,6 +10,8 @@ enum {
 };
 
 static const struct ng_frame *frozen(const struct ng_matcher *matcher, uint32_t number) {
+  /* A frame refers only to frames that were frozen before it, and undoing drops the later first. */
+  NG_ASSERT(number && number * sizeof(struct ng_frame) <= matcher->frozen.size);
   return (const struct ng_frame *)matcher->frozen.data + number - 1;
 }
 
@@ -35,6 +37,9 @@ static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent
   *child = (struct ng_frame){.start = (uint32_t)matcher->text.size - 1};
   if (!parent)
     return true;
+  /* Only an open container has children, and begin_value opens none past the nesting limit. */
+  NG_ASSERT(parent->form->type >= NG_JSON_ARRAY && parent->phase != NG_CLOSED);
+  NG_ASSERT(parent->depth < NG_MAX_NESTING);
   ng_buffer_append(&matcher->frozen, parent, sizeof *parent);
   child->parent = (uint32_t)(matcher->frozen.size / sizeof *parent);
   child->depth = parent->depth + 1;
@@ -158,6 +163,9 @@ static void try_closing(struct ng_matcher *matcher, struct ng_frame frame) {
 
 static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
   const struct ng_alternative *form = frame.form;
+  /* A container is on top of its stack only between its children. */
+  NG_ASSERT(frame.phase == NG_OPEN || frame.phase == NG_AFTER_COMMA ||
+            frame.phase == NG_AFTER_COLON);
   if (frame.phase == NG_OPEN)
     try_closing(matcher, frame);
   if (frame.phase == NG_AFTER_COLON) {
@@ -188,6 +196,8 @@ static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
 }
 
 static void take_declared_key(struct ng_frame *object, size_t key) {
+  /* step_key skips the keys that the object has, so no key is accepted twice. */
+  NG_ASSERT(key < object->form->count && !ng_has_key(&object->seen, key));
   ng_add_key(&object->seen, key);
   object->value = object->form->literals[key].value;
 }
@@ -197,6 +207,8 @@ static void leave(struct ng_matcher *matcher, const struct ng_frame *child) {
   struct ng_frame frame = *frozen(matcher, child->parent);
   bool key = frame.phase == NG_IN_KEY;
   char byte = last_byte(matcher, 0);
+  /* A child is one level below its parent, and was begun only because the parent had room. */
+  NG_ASSERT(child->depth == frame.depth + 1 && frame.count < frame.form->most);
   if (key != (byte == ':'))
     return;
   if (child->phase == NG_IN_KEY)
@@ -242,6 +254,13 @@ static bool step_blank(struct ng_matcher *matcher) {
 
 bool ng_matcher_step(struct ng_matcher *matcher, char byte) {
   struct ng_matcher_state before = matcher->now;
+  /* A caller may restore only a state that the current text still extends. A state from an
+   * abandoned branch, or from before a commit, refers to data that has been overwritten. */
+  NG_ASSERT(before.text <= matcher->text.size && before.frozen <= matcher->frozen.size);
+  NG_ASSERT(before.end * sizeof(struct ng_frame) <= matcher->live.size);
+  /* Every accepted byte leaves a live frame, and a backslash is accepted only in a string. */
+  NG_ASSERT(before.text ? before.first < before.end : !before.end);
+  NG_ASSERT(before.quoted || !before.escaped);
   if (!before.quoted && ng_is_blank(byte))
     return step_blank(matcher);
   if (before.blanks && ng_is_word_byte(byte) && is_in_word(matcher))
@@ -330,7 +349,11 @@ bool ng_matcher_can_go_on(struct ng_matcher *matcher) {
   if (!matcher->now.text || ng_matcher_is_provisional(matcher))
     return true;
   matcher->lenient = false; /* or the search would wander among numbers that await an exponent */
+  const struct ng_matcher_state before = matcher->now;
   bool found = can_go_on(matcher, 0, &steps);
+  /* The search has undone every byte that it tried, whether that was accepted or refused. */
+  NG_ASSERT(matcher->now.text == before.text && matcher->now.first == before.first &&
+            matcher->now.end == before.end && matcher->now.frozen == before.frozen);
   matcher->lenient = lenient;
   return found;
 }

@@ -8,6 +8,7 @@
 #define NG_MATCHER_H
 
 #include "../support/ascii.h"
+#include "../support/assert.h"
 #include "grammar.h"
 
 /* The limit on a run of white space only keeps a model from writing it for ever. */

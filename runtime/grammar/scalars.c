@@ -156,6 +156,9 @@ bool ng_is_whole(const struct ng_frame *frame, const char *text, size_t size) {
   const struct ng_alternative *form = frame->form;
   text += frame->start;
   size -= frame->start;
+  /* step_literal keeps a frame alive only while some literal starts with its text. */
+  NG_ASSERT((form->type != NG_JSON_NULL && frame->phase != NG_IN_KEY) ||
+            (frame->low < frame->high && frame->high <= form->count));
   if (form->type == NG_JSON_NULL || frame->phase == NG_IN_KEY)
     return !form->literals[frame->low].text[size];
   bool whole = form->type == NG_JSON_NUMBER

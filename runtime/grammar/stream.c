@@ -93,6 +93,8 @@ static void read_syntax(struct ng_stream *stream, char byte, bool after_blank) {
   if (byte == ',' || byte == ':') {
     now->in_key = byte == ',' && !is_in_array(now);
   } else if (byte == '}' || byte == ']') {
+    /* The matcher accepts a closing bracket only within a container. */
+    NG_ASSERT(now->depth);
     now->objects >>= 1;
     now->depth--;
     now->in_key = now->tight = now->spaced = false;
@@ -157,6 +159,8 @@ static bool step(struct ng_stream *stream, char byte) {
 }
 
 size_t ng_stream_step(struct ng_stream *stream, const char *bytes, size_t size) {
+  /* Whoever steps the matcher directly undoes those steps before the stream is used again. */
+  NG_ASSERT(stream->now.at.compact == stream->matcher.now.text);
   size_t taken = 0;
   while (taken < size && !ng_stream_is_closed(stream) && step(stream, bytes[taken]))
     taken++;
@@ -205,6 +209,8 @@ size_t ng_stream_raw_offset(const struct ng_stream *stream, size_t compact) {
 void ng_stream_rewind(struct ng_stream *stream, size_t compact) {
   const struct ng_stream_state old = stream->now;
   size_t size = ng_stream_raw_offset(stream, compact);
+  /* Settled text may have been shown to the caller, so it can never be taken back. */
+  NG_ASSERT(old.settled.compact <= compact && compact <= old.at.compact);
   struct ng_buffer raw = stream->raw;
   stream->raw = (struct ng_buffer){0};
   restart(stream);

@@ -10,6 +10,10 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
   const struct ng_stream_mark before = ng_stream_mark(stream);
+  /* A token of the plan is left, and the offsets into its text are within that text. */
+  NG_ASSERT(ng_has_plan(constraint));
+  NG_ASSERT(constraint->plan_bytes <= constraint->plan.size);
+  NG_ASSERT(constraint->plan_overlap <= constraint->plan.size);
   int32_t id = ((const int32_t *)constraint->plan_ids.data)[constraint->plan_tokens++];
   size_t size = 0, start = constraint->plan_bytes;
   /* A tokenizer may normalise the text, so the plan's own bytes are what the stream gets. */
@@ -74,6 +78,9 @@ int32_t ng_adopt_fit(struct ng_decoder *decoder) {
   size_t kept = 0, size = fit->matcher.now.text, count = ng_count_tokens(constraint);
   while (kept < smaller(size, stream->now.at.compact) && text[kept] == old[kept])
     kept++;
+  /* The model writes only once the previous plan is used up. The first token record marks where
+   * the grammar began, and is never removed. */
+  NG_ASSERT(!ng_has_plan(constraint) && count);
   ng_buffer_clear(&constraint->plan);
   ng_buffer_clear(&constraint->plan_ids);
   constraint->stalls = size > constraint->furthest ? 0 : constraint->stalls + 1;
@@ -106,6 +113,8 @@ int32_t ng_adopt_fit(struct ng_decoder *decoder) {
   }
   if (fit->retries)
     ng_take_back(decoder, last->ids);
+  /* The tokens that remain spell a prefix of the stream, whose remainder starts the plan. */
+  NG_ASSERT(last->raw <= stream->raw.size);
   size_t known = stream->raw.size - last->raw;
   ng_buffer_append(&constraint->plan, ng_buffer_text(&stream->raw, "") + last->raw, known);
   ng_stream_format(stream, text, size, &constraint->plan);

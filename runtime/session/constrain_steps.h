@@ -54,6 +54,9 @@ static inline bool ng_is_idling(const struct ng_constraint *constraint) {
 static inline void ng_commit_token(struct ng_decoder *decoder, const struct ng_stream_mark *before,
                                    float chance, bool counts_anyway) {
   struct ng_stream *stream = ng_stream_of(decoder);
+  /* The records ascend by offset, which the searches through them rely on. */
+  NG_ASSERT(ng_token_at(&decoder->constraint, ng_count_tokens(&decoder->constraint) - 1)->raw <=
+            stream->now.at.raw);
   ng_stream_commit(stream);
   ng_add_token(&decoder->constraint,
                (struct ng_token_record){
