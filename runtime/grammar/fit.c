@@ -5,7 +5,7 @@
 /* How many optional keys of one object the model is asked about. */
 enum { MAX_TRIALS = 8 };
 
-enum outcome { WRITTEN, STOPPED, LEFT_OUT };
+enum outcome { WRITTEN, STOPPED, LEFT_OUT, REPLACED };
 
 static const char value_starts[] = "\"{[-0123456789tfn";
 
@@ -173,7 +173,9 @@ static bool wrap_in_array(struct ng_fit *fit, uint32_t number) {
   return true;
 }
 
-static enum outcome write_scalar(struct ng_fit *fit, uint32_t number, bool optional) {
+/* This is kept out of line so that its buffers are not in every frame of the recursion. */
+__attribute__((noinline)) static enum outcome write_scalar(struct ng_fit *fit, uint32_t number,
+                                                           bool optional) {
   struct ng_matcher *matcher = &fit->matcher;
   const struct ng_matcher_state before = matcher->now;
   const struct ng_tree_node *node = ng_fit_node(fit, number);
@@ -194,7 +196,7 @@ static enum outcome write_scalar(struct ng_fit *fit, uint32_t number, bool optio
   if (node->on_trial || (optional && ng_is_absent(&fit->tree, node)))
     return LEFT_OUT;
   if (wrap_in_array(fit, number))
-    return write_value(fit, number, optional);
+    return REPLACED;
   ng_remember_value(fit, number);
   return ask_again(fit, number);
 }
@@ -492,7 +494,10 @@ static uint32_t find_contained(struct ng_fit *fit, uint32_t number) {
   return count == 1 ? found : 0;
 }
 
-static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool optional) {
+/* Writes the node `*current`; or, if the value that the schema expects is nested in that node, sets
+ * `*current` to the nested value and returns REPLACED. */
+static enum outcome write_node(struct ng_fit *fit, uint32_t *current, bool optional) {
+  const uint32_t number = *current;
   struct ng_matcher *matcher = &fit->matcher;
   const struct ng_tree_node node = *ng_fit_node(fit, number);
   size_t start = matcher->now.text;
@@ -519,7 +524,18 @@ static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool option
   }
   if (object ? ng_loses_scale(fit, number, inner) : node.open || ng_fit_node(fit, node.first)->next)
     overrule(fit, start); /* a scale word is lost, or the array's other items are */
-  return write_value(fit, inner, optional);
+  *current = inner;
+  return REPLACED;
+}
+
+/* Writes one value. This loops where it could recurse, so that it recurses only after the matcher
+ * has accepted an opening bracket. NG_MAX_NESTING therefore bounds the stack, however deep the tree
+ * or recursive the schema: fitting needs at most 16 KiB on a Cortex-M. */
+static enum outcome write_value(struct ng_fit *fit, uint32_t number, bool optional) {
+  enum outcome outcome = REPLACED;
+  while (outcome == REPLACED)
+    outcome = write_node(fit, &number, optional);
+  return outcome;
 }
 
 void ng_fit(struct ng_fit *fit) {

@@ -2,13 +2,15 @@
 
 import decimal
 import json
+import os
 import random
 import unittest
 
 from calling import compact
+from devices import require
 from matching import ask
 from schemas import Schemas, Tangle
-from support import ROOT, Case, need
+from support import ROOT, Case, need, slow, succeed
 
 
 def exactly(text):
@@ -250,6 +252,34 @@ class Keywords(Case):
             ),
             ["ok"],
         )
+
+
+@slow
+class Stack(Case):
+    def test_the_deepest_answer_is_fitted_within_the_documented_stack(self):
+        require("cortex-m7", "arm-none-eabi-gcc", "qemu-system-arm")
+        if not os.access("/usr/lib/arm-none-eabi/newlib", os.R_OK):
+            self.skipTest("libnewlib-arm-none-eabi is not installed")
+        folder, cpu = self.folder(), ["-mcpu=cortex-m7", "-mfloat-abi=hard", "-fshort-enums"]
+        patterns = (
+            "grammar/*.c",
+            "json/*.c",
+            *(f"support/{n}.c" for n in ("buffer", "utf8", "names")),
+        )
+        sources = [path for pattern in patterns for path in (ROOT / "runtime").glob(pattern)]
+        flags = ["--target=arm-none-eabi", *cpu, "-Os", "-nostdlibinc", "-DNG_NO_HEADERS"]
+        succeed("clang", *flags, "-c", *sources, cwd=folder)
+        succeed(
+            *("arm-none-eabi-gcc", *cpu, "-Os", f"-I{ROOT}", "--specs=rdimon.specs"),
+            "-Wl,--section-start=.vectors=0,-Ttext-segment=0x60000000",
+            *(ROOT / f"tests/clients/{name}.c" for name in ("stack", "reset")),
+            *(*folder.glob("*.o"), "-o", folder / "stack"),
+        )
+        board = ["-M", "mps2-an500", "-display", "none", "-semihosting"]
+        result = succeed("qemu-system-arm", *board, "-kernel", folder / "stack")
+        fitted, stack = map(int, (result.out + result.err).split())
+        self.assertGreater(fitted, 46 * len('{"a":') + 70)
+        self.assertLessEqual(stack, 16 << 10)
 
 
 class Suite(Case):
