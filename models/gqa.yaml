@@ -1,4 +1,4 @@
-# Needle's attention layer alone: 12 query heads share 6 KV heads.
+# A single attention layer of Needle, with random weights: 12 query heads share 6 KV heads.
 architecture: attention
 weights: random
 d_model: 768

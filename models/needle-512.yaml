@@ -1,4 +1,5 @@
-# Needle 2's "base" preset, with random weights. Change num_kv_heads to try another ratio.
+# The "base" preset of Needle 2's code, with random weights. Change num_kv_heads to try another
+# ratio of query heads to KV heads.
 architecture: needle2
 weights: random
 d_model: 512
