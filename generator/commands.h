@@ -7,11 +7,13 @@
 struct options {
   const char *spec, *folder, *target, *compiler, *text, *requests; /* NULL where not given */
   size_t jobs;                                                     /* 0 where not given */
-  bool json, emit_only;
-  struct command passed; /* what `run` hands on to the program */
+  bool json, emit_only, all;
+  struct command operands; /* the words after the command's name that are not flags */
+  struct command passed;   /* what `run` hands on to the program */
 };
 
 void run_build(const struct options *options);
+void run_cache(const struct options *options);
 void run_eval(const struct options *options);
 void run_inspect(const struct options *options);
 void run_program(const struct options *options); /* in run.c */

@@ -17,6 +17,8 @@ static const char usage[] =
     "       needlegen run SPEC [PROMPT] [the program's flags] [--cc COMMAND] [-j N] [-v]\n"
     "       needlegen inspect SPEC [--json]\n"
     "       needlegen eval SPEC --text FILE | --requests FILE [--json]\n"
+    "       needlegen cache [--json]\n"
+    "       needlegen cache remove NAME... | --all\n"
     "       needlegen targets [--json]\n"
     "       needlegen tune SPEC\n";
 
@@ -34,6 +36,8 @@ static const char help[] =
     "  inspect        show the shapes and what GQA saves, and build nothing\n"
     "  eval           measure what quantisation costs on a --text, or score the calls for a\n"
     "                 file of --requests\n"
+    "  cache          list the downloads, builds and calibrations in the cache by model, with\n"
+    "                 their sizes; `cache remove` removes those of the named models, or --all\n"
     "  targets        list the targets, and what this machine lacks for each\n"
     "  tune           time the choices of `tiles` here, and print the best\n"
     "  --json         as one line of JSON\n"
@@ -49,6 +53,7 @@ static const struct subcommand {
 } subcommands[] = {{"run", run_program, .takes_spec = true},
                    {"inspect", run_inspect, .takes_spec = true, .takes_json = true},
                    {"eval", run_eval, .takes_spec = true, .takes_json = true, .takes_file = true},
+                   {"cache", run_cache, .takes_json = true},
                    {"targets", run_targets, .takes_json = true},
                    {"tune", run_tune, .takes_spec = true},
                    {NULL, run_build, .takes_spec = true, .writes_folder = true}};
@@ -94,6 +99,9 @@ static void read_flag(struct options *options, int flag) {
   case 'J':
     options->json = true;
     break;
+  case 'a':
+    options->all = true;
+    break;
   case 'v':
     verbose = true;
     break;
@@ -115,6 +123,7 @@ static void read_flags(struct options *options, const struct command *words) {
                                         {"text", required_argument, NULL, 'T'},
                                         {"requests", required_argument, NULL, 'R'},
                                         {"json", no_argument, NULL, 'J'},
+                                        {"all", no_argument, NULL, 'a'},
                                         {"help", no_argument, NULL, 'h'},
                                         {"version", no_argument, NULL, 'V'},
                                         {0}};
@@ -173,14 +182,27 @@ static void check_command(struct options *options, const char *word, const char 
     fail_usage(format("there is no command '%s'", word));
 }
 
-/* `words` is how many arguments are not flags. */
-static void check_usage(const struct subcommand *command, const struct options *options,
-                        int words) {
-  if (words != (command->name != NULL) + command->takes_spec)
+static void check_cache_usage(const struct options *options) {
+  size_t words = options->operands.count;
+  if (words && !equal(options->operands.words[0], "remove"))
+    fail_usage("`needlegen cache` lists the cache, and the only word that may follow is remove");
+  if (words && (words > 1) == options->all)
+    fail_usage("cache remove takes either names that `needlegen cache` lists, or --all");
+  if (words && options->json)
+    fail_usage("cache remove takes no --json");
+}
+
+static void check_usage(const struct subcommand *command, const struct options *options) {
+  if (command->run == run_cache)
+    check_cache_usage(options);
+  else if (options->operands.count != command->takes_spec)
     fail_usage(command->takes_spec ? "give one SPEC" : "targets takes no SPEC");
+  if (options->all && !(command->run == run_cache && options->operands.count))
+    fail_usage("--all goes with cache remove");
   if ((options->json && !command->takes_json) ||
       ((options->folder || options->emit_only) && !command->writes_folder))
-    fail_usage("--json goes with inspect, eval and targets; -o and --emit-c go with a build");
+    fail_usage(
+        "--json goes with inspect, eval, cache and targets; -o and --emit-c go with a build");
   if ((options->text != NULL) + (options->requests != NULL) != command->takes_file)
     fail_usage("eval, and only eval, takes one of --text and --requests");
   if (options->target && command->run == run_program)
@@ -198,7 +220,9 @@ int main(int count, char **arguments) {
   read_flags(&options, &own);
   int words = (int)own.count - optind;
   const struct subcommand *command = find_subcommand(words ? own.words[optind] : "");
-  check_usage(command, &options, words);
+  for (size_t i = (size_t)optind + (command->name != NULL); i < own.count; i++)
+    add_word(&options.operands, own.words[i]);
+  check_usage(command, &options);
   if (command->takes_spec)
     check_spec_exists(options.spec = own.words[own.count - 1]);
   handle_signals();

@@ -88,11 +88,14 @@ const char *suggest_command(const char *word, const char *const *commands, size_
       {"chat generate start", "`needlegen run SPEC` starts a chat, or answers a prompt"},
       {"build compile create", "`needlegen SPEC` builds a program"},
       {"pull download", "`needlegen run SPEC` and `needlegen SPEC` download what they need"},
+      {"rm remove delete clean prune", "`needlegen cache remove NAME` removes a cached model"},
       {"show info", "`needlegen inspect SPEC` describes a model"},
       {"bench benchmark", "`needlegen run SPEC --bench` measures speed"}};
   word = lower_case(word);
   if (ng_is_listed(word, "list ls models"))
-    return format("`needlegen targets` lists the targets. %s", describe_examples());
+    return format(
+        "`needlegen cache` lists the cached models, and `needlegen targets` the targets. %s",
+        describe_examples());
   for (size_t i = 0; i < COUNT(foreign); i++)
     if (ng_is_listed(word, foreign[i].words))
       return foreign[i].advice;

@@ -5,6 +5,15 @@ _needlegen_offer() {
   while IFS= read -r word; do COMPREPLY+=("$word"); done < <(compgen "$@")
 }
 
+# Names are compared here, since compgen -W would expand whatever a path has in it.
+_needlegen_cached() {
+  local name
+  while IFS= read -r name; do
+    name=${name#hf:} # bash would split the word at the colon
+    if [[ $name == "$1"* ]]; then COMPREPLY+=("$name"); fi
+  done < <(needlegen cache | sed -nE 's/^( *([0-9.]+ [kMG]?B|-)){3}  //p' | sed 's/ ([^(]*)$//')
+}
+
 _needlegen() {
   local word=$2 previous=$3 command='' each
   local program='--prompt --prompt-file --system --schema --raw --max --temperature --top-k --top-p
@@ -15,7 +24,7 @@ _needlegen() {
     --profile --self-test --info --version --serve --host --port --api-key-file --parallel
     --allow-origin'
   for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-    case $each in run | inspect | eval | targets | tune) command=${command:-$each} ;; esac
+    case $each in run | inspect | eval | cache | targets | tune) command=${command:-$each} ;; esac
   done
   COMPREPLY=()
   case $command:$previous:$word in
@@ -26,11 +35,14 @@ _needlegen() {
   run:*:-*) _needlegen_offer -W "$program --cc -j -v --help" -- "$word" ;;
   inspect:*:-*) _needlegen_offer -W '--json --target --help' -- "$word" ;;
   eval:*:-*) _needlegen_offer -W '--text --requests --json --cc -j -v --help' -- "$word" ;;
+  cache:cache:*) _needlegen_offer -W 'remove --json --help' -- "$word" ;;
+  cache:*:-*) _needlegen_offer -W '--all --help' -- "$word" ;;
+  cache:*) _needlegen_cached "$word" ;;
   targets:*) _needlegen_offer -W '--json --help' -- "$word" ;;
   tune:*:-*) _needlegen_offer -W '--cc -j -v --help' -- "$word" ;;
   :*:-*) _needlegen_offer -W '-o --target --emit-c --cc -j -v --help --version' -- "$word" ;;
   *)
-    [ "$COMP_CWORD" = 1 ] && _needlegen_offer -W 'run inspect eval targets tune' -- "$word"
+    [ "$COMP_CWORD" = 1 ] && _needlegen_offer -W 'run inspect eval cache targets tune' -- "$word"
     _needlegen_offer -f -- "$word"
     ;;
   esac

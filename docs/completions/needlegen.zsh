@@ -5,8 +5,12 @@ _needlegen_targets() {
   compadd -- $(needlegen targets | awk 'NR > 1 { print $1 }')
 }
 
+_needlegen_cached() {
+  compadd -- ${(f)"$(needlegen cache | sed -nE 's/^( *([0-9.]+ [kMG]?B|-)){3}  //p' | sed 's/ ([^(]*)$//')"}
+}
+
 _needlegen_first() {
-  _alternative 'commands:command:(run inspect eval targets tune)' 'files:spec:_files'
+  _alternative 'commands:command:(run inspect eval cache targets tune)' 'files:spec:_files'
 }
 
 _needlegen() {
@@ -65,12 +69,19 @@ _needlegen() {
     '--parallel[requests decoded together]:value: '
     '--allow-origin[a web origin that may call]:value: '
   )
-  case ${${words[2,CURRENT-1]}[(r)(run|inspect|eval|targets|tune)]} in
+  case ${${words[2,CURRENT-1]}[(r)(run|inspect|eval|cache|targets|tune)]} in
   run) _arguments $spec $compiling $program $help $version '*:prompt: ' ;;
   inspect) _arguments $spec $json $target $help ;;
   eval)
     _arguments $spec $compiling $json $help '--text[measure quantisation on this text]:file:_files' \
       '--requests[score the calls for these requests]:file:_files'
+    ;;
+  cache)
+    if ((${${words[2,CURRENT-1]}[(I)remove]})); then
+      _arguments '1:command: ' '2:action: ' $help '--all[remove every model]' '*:model:_needlegen_cached'
+    else
+      _arguments '1:command: ' '2:action:(remove)' $json $help
+    fi
     ;;
   targets) _arguments '1:command: ' $json $help ;;
   tune) _arguments $spec $compiling $help ;;

@@ -377,15 +377,25 @@ static struct file *fetch(struct repository *repository, const char *name) {
   return absent || rare ? NULL : do_without_hub(repository, name, reply);
 }
 
-struct file *hub_file(struct repository *repository, const char *name) {
+/* The lock is held for one file at a time, so that builds from one repository can run together. The
+ * mark lasts for the whole build, which goes on reading the files. */
+static int lock_repository(struct repository *repository) {
   int lock = lock_folder(repository->cache);
+  if (!repository->in_use)
+    mark_in_use(repository->cache);
+  repository->in_use = true;
+  return lock;
+}
+
+struct file *hub_file(struct repository *repository, const char *name) {
+  int lock = lock_repository(repository);
   struct file *file = fetch(repository, name);
   close(lock);
   return file;
 }
 
 bool hub_may_lack(struct repository *repository, const char *const *names, size_t count) {
-  int lock = lock_folder(repository->cache);
+  int lock = lock_repository(repository);
   if (!repository->commit)
     find_commit(repository);
   bool lacks = true;
@@ -440,7 +450,7 @@ static void list_cached(struct listing *listing, const char *folder) {
 
 struct listing hub_listing(struct repository *repository) {
   struct listing listing = {0};
-  int lock = lock_folder(repository->cache);
+  int lock = lock_repository(repository);
   if (!repository->commit)
     find_commit(repository);
   if (!path_exists(listing_path(repository)))

@@ -15,6 +15,7 @@ struct repository {
   const char *trouble;  /* why the hub is asked no more, or NULL */
   long status;          /* of the reply that was the trouble */
   long patience;        /* with which that was waited out */
+  bool in_use;          /* whether mark_in_use has been called for `cache` */
 };
 
 /* Whether weights that are not cached stay on the hub, and arrive only by `need_bytes`. */

@@ -1,11 +1,9 @@
 #include "cache.h"
 
 #include "../emit/products.h"
+#include "../fetch/cache_label.h"
 #include "../fetch/hub_settings.h"
 #include "../toolchain/update.h"
-
-#include <limits.h>
-#include <stdlib.h>
 
 struct spec *for_this_machine(const struct spec *spec, enum output output) {
   static const enum key unused[] = {KEY_TARGET, KEY_KERNELS, KEY_SERVE, KEY_FLASH_LIMIT,
@@ -18,17 +16,9 @@ struct spec *for_this_machine(const struct spec *spec, enum output output) {
   return native;
 }
 
-/* A link to a file is not followed, since what lies beside the link counts. */
-static const char *identity_of(const struct spec *spec) {
-  const char *path = spec->file ? spec->argument : spec->weights;
-  char folder[PATH_MAX];
-  if (starts_with(path, "hf:") || !realpath(is_folder(path) ? path : folder_of(path), folder))
-    return path;
-  return join_path(folder, is_folder(path) ? "" : base_name(path));
-}
-
 const char *cached_folder(const struct spec *spec, const char *purpose) {
-  return format("%s-%s", cache_entry("builds", identity_of(spec)), purpose);
+  const char *identity = absolute_name(spec->file ? spec->argument : spec->weights);
+  return format("%s-%s", cache_entry("builds", identity), purpose);
 }
 
 const char *build_cached(const struct plan *plan, const struct toolchain *toolchain,

@@ -132,9 +132,13 @@ static const char *default_name(const struct spec *spec) {
   return *name ? copy(name, smaller(strlen(name), MAX_NAME_BYTES)) : "model";
 }
 
-static void settle_name(struct spec *spec) {
+const char *name_of_spec(const struct spec *spec) {
   const struct setting *name = &spec->settings[KEY_NAME];
-  spec->name = name->given ? name->text : default_name(spec);
+  return name->given ? name->text : default_name(spec);
+}
+
+static void settle_name(struct spec *spec) {
+  spec->name = name_of_spec(spec);
   if (!is_word(spec->name, "-._") || !isalnum((unsigned char)*spec->name) ||
       strlen(spec->name) > MAX_NAME_BYTES)
     fail_on_key(spec, KEY_NAME,

@@ -234,18 +234,32 @@ void replace_file(const char *path, const char *text) {
   move_file(temporary, path);
 }
 
+static bool is_file_at(int descriptor, const char *path) {
+  struct stat opened, named;
+  return !fstat(descriptor, &opened) && !lstat(path, &named) && opened.st_ino == named.st_ino;
+}
+
 int lock_folder(const char *folder) {
   make_folders(folder);
   const char *path = join_path(folder, "lock");
   int descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0666);
   if (descriptor < 0)
     fail_on(path);
-  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+  if (flock(descriptor, LOCK_EX | LOCK_NB)) {
+    notify("waiting for another needlegen that is using %s", folder);
+    if (flock(descriptor, LOCK_EX))
+      fail_on(path);
+  }
+  if (is_file_at(descriptor, path))
     return descriptor;
-  notify("waiting for another needlegen that is using %s", folder);
-  if (flock(descriptor, LOCK_EX))
-    fail_on(path);
-  return descriptor;
+  close(descriptor); /* `needlegen cache remove` held the lock, and has removed its file */
+  return lock_folder(folder);
+}
+
+void mark_in_use(const char *folder) {
+  int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+  if (descriptor >= 0 && flock(descriptor, LOCK_SH))
+    close(descriptor); /* the file system has no such locks */
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {

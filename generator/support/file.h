@@ -71,6 +71,10 @@ void replace_file(const char *path, const char *text);
  * closed the returned descriptor. */
 int lock_folder(const char *folder);
 
+/* Keeps `needlegen cache remove` away from `folder` until this process ends, by a shared lock on
+ * the folder itself. Any number of processes may mark one folder, and lock_folder still works. */
+void mark_in_use(const char *folder);
+
 /* Follows no link, and leaves what it cannot remove. */
 void remove_tree(const char *path);
 

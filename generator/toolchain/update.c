@@ -2,6 +2,7 @@
 
 #include "../emit/identity.h"
 #include "../emit/products.h"
+#include "../fetch/cache_label.h"
 #include "bake.h"
 #include "build.h"
 #include "calibrate/calibrate.h"
@@ -16,6 +17,8 @@ bool update_folder(const struct plan *plan, const struct toolchain *toolchain, c
   struct output_folder *output = open_output(folder, kind == BUILD_CACHED);
   if (is_current(output, stamp))
     return false;
+  if (output->cached)
+    write_label(folder, plan->spec);
   const struct project *project = start_project(
       calibrate(plan, toolchain, join_path(output->stage, "observed")), toolchain, output->stage);
   for (size_t i = 0; i < project->files.count; i++)

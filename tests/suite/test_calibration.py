@@ -86,6 +86,12 @@ class Calibration(Case):
         kept.write_bytes(kept.read_bytes()[:-9] + bytes(9))
         mended = self.make("--emit-c", cache=cache)
         self.assertEqual((mended.calibrated, mended.blob), (True, first.blob))
+        env = {"NEEDLEGEN_CACHE": str(cache)}
+        (listed,) = json.loads(succeed(NEEDLEGEN, "cache", "--json", env=env).out)["models"]
+        self.assertEqual(listed["name"], str(self.weights.resolve()))
+        self.assertGreater(listed["calibration_bytes"], kept.stat().st_size)
+        succeed(NEEDLEGEN, "cache", "remove", self.weights, env=env)
+        self.assertFalse(kept.parent.exists())
 
     def test_the_users_text(self):
         cache, text = self.folder(), self.file("text.txt", PROSE[:500])

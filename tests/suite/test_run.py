@@ -321,14 +321,21 @@ class Completions(RunCase):
         sources = "".join(path.read_text() for path in ROOT.glob("runtime/*/*.c"))
         cls.passed = set(re.findall(r'\{"(--[a-z-]+)",', sources)) - {"--editor"}
         cls.help = succeed(NEEDLEGEN, "--help").out
-        cls.path = {"PATH": f"{NEEDLEGEN.parent}:{os.environ['PATH']}"}
+        cls.path = {"PATH": f"{NEEDLEGEN.parent}:{os.environ['PATH']}"} | cls.cache
+        label = cls.root / f"cache/.builds/{'a' * 16}-run/.needlegen/label"
+        label.parent.mkdir(parents=True)
+        label.write_text("/my/weights\nmine\n/my/mine.yaml\n")
 
     def check(self, offer):
         commands = set(re.findall(r"(?m)^ +needlegen ([a-z]+)", self.help))
         self.assertEqual(offer("needlegen "), commands)
         self.assertEqual(offer("needlegen run x --"), self.passed | {"--cc"})
-        own = [offer(f"needlegen {words} --") for words in ("x", "eval x", "inspect x")]
+        own = [
+            offer(f"needlegen {words} --") for words in ("x", "eval x", "inspect x", "cache remove")
+        ]
         self.assertEqual(set().union(*own), set(re.findall(r"--[a-z-]+", self.help)))
+        self.assertIn("remove", offer("needlegen cache "))
+        self.assertEqual(offer("needlegen cache remove /"), {"/my/weights"})
         self.assertEqual(offer("needlegen run x --think "), {"on", "off"})
         targets = json.loads(succeed(NEEDLEGEN, "targets", "--json").out)
         self.assertEqual(offer("needlegen x --target "), {each["name"] for each in targets})

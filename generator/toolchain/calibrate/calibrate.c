@@ -3,6 +3,7 @@
 #include "calibrate.h"
 
 #include "../../emit/embedded.h"
+#include "../../fetch/cache_label.h"
 #include "../../fetch/hub_settings.h"
 #include "../../plan/planner.h"
 #include "../output.h"
@@ -55,8 +56,10 @@ const struct plan *calibrate(const struct plan *plan, const struct toolchain *to
   if (!plan->calibrates)
     return plan;
   struct output_folder *output = open_output(cache_folder(plan->model), true);
-  if (!is_current(output, stamp_of(plan->model)))
+  if (!is_current(output, stamp_of(plan->model))) {
+    write_label(output->path, plan->spec);
     run_calibration(plan_to_observe(plan, TEXT_LENGTH), toolchain, scratch, output);
+  }
   const struct file *result = open_file(join_path(output->path, RESULT));
   close_output(output);
   return plan_calibrated(plan, read_calibrated(plan, result));
