@@ -14,16 +14,16 @@ struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming) {
 }
 
 /* What follows the last marker that starts before `end`. */
-static const char *after_last(const char *text, const char *end, const char *marker) {
-  for (const char *found; (found = strstr(text, marker)) && found < end;)
-    text = found + strlen(marker);
+static const char *after_last(const char *text, const char *end, const char *tag) {
+  for (const char *found; (found = strstr(text, tag)) && found < end;)
+    text = found + strlen(tag);
   return text;
 }
 
 struct ng_shown_answer ng_show_answer(const struct ng_chat_format *format, enum ng_age age,
                                       const char *given, const char *text) {
   const uint8_t *modes = format->modes + age;
-  const char *thoughtful = format->strings[NG_CHAT_THOUGHT_BEFORE + age];
+  const char *with_thought = format->strings[NG_CHAT_THOUGHT_BEFORE + age];
   const char *end = strstr(text, NG_END_THINK);
   bool is_given = modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_GIVEN && *given;
   bool is_cut = !is_given && modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_IN_TEXT && end;
@@ -34,12 +34,12 @@ struct ng_shown_answer ng_show_answer(const struct ng_chat_format *format, enum 
     shown.thought = (struct ng_passage){start, (size_t)(end - start), false};
     shown.text = ng_plain(after_last(text, text + shown.text.size, NG_END_THINK));
   }
-  bool follows_thought = is_cut || (is_given && strstr(thoughtful, NG_PLACEHOLDER_THOUGHT));
+  bool follows_thought = is_cut || (is_given && strstr(with_thought, NG_PLACEHOLDER_THOUGHT));
   shown.thought = ng_trim_ends(shown.thought, modes[NG_MODE_THOUGHT]);
   shown.text =
       ng_trim_ends(shown.text, modes[follows_thought ? NG_MODE_AFTER_THOUGHT : NG_MODE_ANSWER]);
   if (is_given || shown.thought.size)
-    shown.before = thoughtful;
+    shown.before = with_thought;
   if (is_cut && !(format->flags & NG_CHAT_THOUGHT_IS_TEXT))
     shown.has_text = shown.text.size;
   return shown;

@@ -99,8 +99,8 @@ static struct ng_json *find_arguments(struct ng_arena *arena, struct ng_json *to
   return found;
 }
 
-static struct ng_json string_at(const struct ng_json *place, const char *text) {
-  return (struct ng_json){NG_JSON_STRING, place->offset, text, .size = strlen(text)};
+static struct ng_json string_at(const struct ng_json *origin, const char *text) {
+  return (struct ng_json){NG_JSON_STRING, origin->offset, text, .size = strlen(text)};
 }
 
 /* Of a member of `parameters`: whether it describes an argument, where a schema has keywords. */

@@ -91,27 +91,27 @@ static const char *add_date(const struct ng_writer *writer, const char *at) {
 enum { TEXT, THOUGHT, NAME, ID, FILLINGS };
 
 static void fill(struct ng_writer *writer, const char *at, const struct ng_passage *fillings) {
-  static const char own[] =
+  static const char of_message[] =
       NG_PLACEHOLDER_TEXT NG_PLACEHOLDER_THOUGHT NG_PLACEHOLDER_NAME NG_PLACEHOLDER_ID;
   /* The generator compares strings whose dates are still blanks. */
-  const char *blanks = &NG_PLACEHOLDERS[!(writer->chat->flags & NG_CHAT_DATED)];
+  const char *placeholders = &NG_PLACEHOLDERS[!(writer->chat->flags & NG_CHAT_DATED)];
   for (;;) {
-    size_t size = strcspn(at, blanks);
+    size_t size = strcspn(at, placeholders);
     add_passage(writer, (struct ng_passage){at, size, true});
-    char blank = at[size];
-    if (!blank)
+    char placeholder = at[size];
+    if (!placeholder)
       return;
     at += size + 1;
-    if (blank == *NG_PLACEHOLDER_DATE)
+    if (placeholder == *NG_PLACEHOLDER_DATE)
       at = add_date(writer, at);
-    else if (blank == *NG_PLACEHOLDER_SYSTEM)
+    else if (placeholder == *NG_PLACEHOLDER_SYSTEM)
       add_passage(writer, shown_system(writer));
-    else if (blank == *NG_PLACEHOLDER_TOOLS)
+    else if (placeholder == *NG_PLACEHOLDER_TOOLS)
       add_tools(writer);
-    else if (blank == *NG_PLACEHOLDER_IN_USER)
+    else if (placeholder == *NG_PLACEHOLDER_IN_USER)
       writer->progress.in_user = true;
     else if (fillings)
-      add_passage(writer, fillings[strchr(own, blank) - own]);
+      add_passage(writer, fillings[strchr(of_message, placeholder) - of_message]);
   }
 }
 
@@ -125,15 +125,15 @@ static void add_tool_string(struct ng_writer *writer, enum ng_tool_string which)
 
 void ng_write_preamble(struct ng_writer *writer) {
   const char *system = writer->system.data;
-  size_t opening = writer->tools->count ? NG_CHAT_TOOL_PREAMBLE : NG_CHAT_PREAMBLE;
+  size_t preamble = writer->tools->count ? NG_CHAT_TOOL_PREAMBLE : NG_CHAT_PREAMBLE;
   if (writer->progress.has_preamble)
     return;
   writer->progress.has_preamble = true;
   if (system && writer->format->flags & NG_CHAT_BLANK_IS_EMPTY)
-    opening += shown_system(writer).size ? NG_SOME_SYSTEM : NG_EMPTY_SYSTEM;
+    preamble += shown_system(writer).size ? NG_SOME_SYSTEM : NG_EMPTY_SYSTEM;
   else if (system)
-    opening += *system ? NG_SOME_SYSTEM : NG_EMPTY_SYSTEM;
-  add_string(writer, opening);
+    preamble += *system ? NG_SOME_SYSTEM : NG_EMPTY_SYSTEM;
+  add_string(writer, preamble);
   writer->out->text.failed |= writer->system.failed;
 }
 
@@ -177,14 +177,14 @@ static void add_calls(struct ng_writer *writer, const char *calls) {
 
 /* The markers around an answer's thinking are its own. */
 static void add_answer_text(const struct ng_writer *writer, struct ng_passage rest) {
-  static const char *const markers[] = {NG_THINK, NG_END_THINK};
+  static const char *const tags[] = {NG_THINK, NG_END_THINK};
   for (size_t i = 0; i < 2 && writer->format->flags & NG_CHAT_THINKS; i++) {
-    const char *marker = strstr(rest.text, markers[i]);
-    if (!marker || marker >= rest.text + rest.size)
+    const char *tag = strstr(rest.text, tags[i]);
+    if (!tag || tag >= rest.text + rest.size)
       continue;
-    size_t before = (size_t)(marker - rest.text), both = before + strlen(markers[i]);
+    size_t before = (size_t)(tag - rest.text), both = before + strlen(tags[i]);
     add_passage(writer, (struct ng_passage){rest.text, before, false});
-    add_passage(writer, ng_with_specials(markers[i]));
+    add_passage(writer, ng_with_specials(tags[i]));
     rest = (struct ng_passage){rest.text + both, rest.size - both, false};
   }
   add_passage(writer, rest);
@@ -298,10 +298,10 @@ static enum ng_age age_of(const struct ng_writer *writer, struct ends ends, enum
 }
 
 /* A copy that writes to a tail of its own, to be compared. */
-static struct ng_writer draft_of(const struct ng_writer *writer, struct ng_tail *out) {
-  struct ng_writer draft = *writer;
-  draft.out = out;
-  return draft;
+static struct ng_writer trial_writer(const struct ng_writer *writer, struct ng_tail *out) {
+  struct ng_writer trial = *writer;
+  trial.out = out;
+  return trial;
 }
 
 /* Frees both. */
@@ -316,9 +316,9 @@ static bool are_alike(struct ng_tail *a, struct ng_tail *b) {
 static bool is_settled(const struct ng_writer *writer, struct ng_message message, enum ng_age age) {
   for (enum ng_age older = NG_EARLIER; older < age; older++) {
     struct ng_tail now = {0}, later = {0};
-    struct ng_writer drafts[] = {draft_of(writer, &now), draft_of(writer, &later)};
-    add_message(&drafts[0], message, age);
-    add_message(&drafts[1], message, older);
+    struct ng_writer trials[] = {trial_writer(writer, &now), trial_writer(writer, &later)};
+    add_message(&trials[0], message, age);
+    add_message(&trials[1], message, older);
     if (!are_alike(&now, &later))
       return false;
   }
@@ -339,14 +339,15 @@ void ng_write_settled(struct ng_writer *writer, struct ng_buffer *messages) {
   ng_buffer_keep_last(messages, ends.all - done);
 }
 
-void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages, bool asks) {
+void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages,
+                       bool add_generation_prompt) {
   struct ends ends = find_ends(writer, messages);
   ng_write_preamble(writer);
   for (size_t at = 0; at < ends.all;) {
     struct ng_message message = ng_unpack_message(messages, &at);
     add_message(writer, message, age_of(writer, ends, message.speaker, at));
   }
-  if (asks) {
+  if (add_generation_prompt) {
     close_last(writer, NG_BY_NOBODY);
     add_string(writer, NG_CHAT_GENERATION_PROMPT);
   }
@@ -361,10 +362,10 @@ bool ng_keep_as_written(struct ng_writer *writer, const struct ng_buffer *messag
   answer.calls = "";
   for (enum ng_age age = NG_EARLIER; age < NG_LAST; age++) {
     struct ng_tail written = {0}, shown = {0};
-    struct ng_writer now = draft_of(writer, &written);
+    struct ng_writer now = trial_writer(writer, &written);
     ng_write_messages(&now, messages, true);
     add_passage(&now, ng_plain(answer.text));
-    later = draft_of(writer, &shown);
+    later = trial_writer(writer, &shown);
     for (size_t at = 0; at < messages->size;)
       add_message(&later, ng_unpack_message(messages, &at), age);
     add_message(&later, answer, age);

@@ -54,7 +54,8 @@ void ng_write_preamble(struct ng_writer *writer);
 void ng_write_settled(struct ng_writer *writer, struct ng_buffer *messages);
 
 /* Writes all the messages, and if it `asks`, what opens the model's answer. */
-void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages, bool asks);
+void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages,
+                       bool add_generation_prompt);
 
 /* Whether the messages and the model's answer to them will stay as they were written. If so, the
  * place moves past them. */

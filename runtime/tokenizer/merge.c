@@ -27,8 +27,8 @@ static const struct ng_merge *find_merge(const struct ng_tokenizer *tokenizer,
   return NULL;
 }
 
-static void offer(const struct ng_tokenizer *tokenizer, const struct symbol *symbols, int32_t at,
-                  struct ng_heap *pairs) {
+static void push_pair(const struct ng_tokenizer *tokenizer, const struct symbol *symbols,
+                      int32_t at, struct ng_heap *pairs) {
   const struct ng_merge *merge = find_merge(tokenizer, symbols, at);
   if (merge)
     ng_heap_push(pairs, (uint64_t)merge->rank << 32 | (uint32_t)at);
@@ -71,7 +71,7 @@ void ng_encode_word(const struct ng_tokenizer *tokenizer, const char *text, size
     return;
   symbols[count - 1].next = -1;
   for (int32_t at = 0; at < count; at++)
-    offer(tokenizer, symbols, at, &pairs);
+    push_pair(tokenizer, symbols, at, &pairs);
   while (pairs.count) {
     uint64_t pair = ng_heap_pop(&pairs);
     int32_t at = (int32_t)(pair & UINT32_MAX);
@@ -84,8 +84,8 @@ void ng_encode_word(const struct ng_tokenizer *tokenizer, const char *text, size
     right->id = -1;
     if (left->next >= 0)
       symbols[left->next].previous = at;
-    offer(tokenizer, symbols, left->previous, &pairs);
-    offer(tokenizer, symbols, at, &pairs);
+    push_pair(tokenizer, symbols, left->previous, &pairs);
+    push_pair(tokenizer, symbols, at, &pairs);
   }
   for (int32_t at = 0; at >= 0; at = symbols[at].next)
     ng_buffer_append(ids, &symbols[at].id, sizeof symbols[at].id);

@@ -61,7 +61,7 @@ static size_t narrow(const struct ng_tokenizer *tokenizer, size_t low, size_t hi
 
 /* The longest added token of this pass that the text starts with; stores its length. */
 static const struct ng_added *match(const struct ng_tokenizer *tokenizer, const char *text,
-                                    size_t size, uint32_t pass, size_t *length) {
+                                    size_t size, uint32_t stage, size_t *length) {
   const struct ng_added *best = NULL;
   size_t low = 0, high = tokenizer->added_count;
   for (size_t depth = 0; depth < size; depth++) {
@@ -70,7 +70,7 @@ static const struct ng_added *match(const struct ng_tokenizer *tokenizer, const 
     if (low == high)
       break;
     size_t spelled = tokenizer->added[low].size;
-    if (spelled == depth + 1 && (tokenizer->added[low].flags & NG_ADDED_LATE) == pass) {
+    if (spelled == depth + 1 && (tokenizer->added[low].flags & NG_ADDED_LATE) == stage) {
       best = &tokenizer->added[low];
       *length = spelled;
     }
@@ -86,7 +86,7 @@ int32_t ng_find_added(const struct ng_tokenizer *tokenizer, const char *text) {
 
 /* The search goes on from where the last one ended. A long conversation has as many passages as
  * markers, so to start from the first each time would take quadratic time. */
-static bool allows_markers(struct encoder *encoder, size_t first, size_t end) {
+static bool allows_special(struct encoder *encoder, size_t first, size_t end) {
   const struct ng_passage *passages = encoder->passages;
   while (encoder->passage_start > first)
     encoder->passage_start -= passages[--encoder->passage].size;
@@ -122,7 +122,7 @@ static size_t strip_right(const struct encoder *encoder, size_t at, size_t end) 
   return at;
 }
 
-static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass);
+static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t stage);
 
 static void encode_words(struct encoder *encoder, size_t first, size_t end) {
   enum ng_prepend prepend =
@@ -143,12 +143,12 @@ static void encode_words(struct encoder *encoder, size_t first, size_t end) {
   free(spaced.data);
 }
 
-static void encode_between(struct encoder *encoder, size_t first, size_t end, uint32_t pass) {
+static void encode_between(struct encoder *encoder, size_t first, size_t end, uint32_t stage) {
   struct ng_buffer normal = {0};
-  if (pass == NG_ADDED_LATE) {
+  if (stage == NG_ADDED_LATE) {
     encode_words(encoder, first, end);
   } else if (ng_normalise(&encoder->tokenizer->nfc, encoder->text + first, end - first, &normal)) {
-    struct ng_passage passage = {normal.data, normal.size, allows_markers(encoder, first, end)};
+    struct ng_passage passage = {normal.data, normal.size, allows_special(encoder, first, end)};
     struct encoder inner = {encoder->tokenizer,
                             &passage,
                             1,
@@ -165,18 +165,18 @@ static void encode_between(struct encoder *encoder, size_t first, size_t end, ui
   }
 }
 
-static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t pass) {
+static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t stage) {
   for (size_t at = first; at < end;) {
     size_t length = 1;
     const struct ng_added *added =
-        match(encoder->tokenizer, encoder->text + at, end - at, pass, &length);
-    if (!added || (added->flags & NG_ADDED_CONTROL && !allows_markers(encoder, at, at + length))) {
+        match(encoder->tokenizer, encoder->text + at, end - at, stage, &length);
+    if (!added || (added->flags & NG_ADDED_CONTROL && !allows_special(encoder, at, at + length))) {
       at += length;
       continue;
     }
     encode_between(encoder, first,
-                   added->flags & NG_ADDED_STRIP_LEFT ? strip_left(encoder, first, at) : at, pass);
-    if (pass != NG_ADDED_LATE) {
+                   added->flags & NG_ADDED_STRIP_LEFT ? strip_left(encoder, first, at) : at, stage);
+    if (stage != NG_ADDED_LATE) {
       encoder->cut = at;
       encoder->cut_ids = encoder->ids->size;
     }
@@ -184,7 +184,7 @@ static void encode_range(struct encoder *encoder, size_t first, size_t end, uint
     at += length;
     first = at = added->flags & NG_ADDED_STRIP_RIGHT ? strip_right(encoder, at, end) : at;
   }
-  encode_between(encoder, first, end, pass);
+  encode_between(encoder, first, end, stage);
 }
 
 static void encode_text(struct encoder *encoder, const struct ng_buffer *text) {

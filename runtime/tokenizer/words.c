@@ -45,7 +45,7 @@ static size_t contraction_length(const char *text, size_t size, bool any_case) {
   return 0;
 }
 
-struct run {
+struct span {
   size_t last, end; /* where its last character starts, and where it ends */
 };
 
@@ -55,15 +55,15 @@ enum {
   SYMBOLS = 1 << NG_CLASS_OTHER | 1 << NG_CLASS_MARK
 };
 
-static struct run find_run(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
-                           size_t first, unsigned kinds, size_t most) {
-  struct run run = {first, first};
+static struct span match_classes(const struct ng_tokenizer *tokenizer, const char *text,
+                                 size_t size, size_t first, unsigned kinds, size_t most) {
+  struct span span = {first, first};
   for (size_t length = 0;
-       most-- && run.end < size &&
-       kinds >> ng_classify(tokenizer, text + run.end, size - run.end, &length) & 1;
-       run.end += length)
-    run.last = run.end;
-  return run;
+       most-- && span.end < size &&
+       kinds >> ng_classify(tokenizer, text + span.end, size - span.end, &length) & 1;
+       span.end += length)
+    span.last = span.end;
+  return span;
 }
 
 static bool is_newline(char byte) {
@@ -81,7 +81,7 @@ static size_t cased_length(const struct ng_tokenizer *tokenizer, const char *tex
   for (; at < size; at += length) {
     kind = ng_classify(tokenizer, text + at, size - at, &length);
     if (kind == NG_CLASS_LOWER)
-      return find_run(tokenizer, text, size, at, CASELESS | 1 << kind, SIZE_MAX).end;
+      return match_classes(tokenizer, text, size, at, CASELESS | 1 << kind, SIZE_MAX).end;
     if (CASELESS >> kind & 1)
       caseless_end = at + length;
     else if (kind != NG_CLASS_UPPER)
@@ -103,24 +103,24 @@ static size_t word_length(const struct ng_tokenizer *tokenizer, const char *text
   enum ng_class next =
       first < size ? ng_classify(tokenizer, text + first, size - first, &length) : kind;
   if (newer && kind == NG_CLASS_NUMBER)
-    return find_run(tokenizer, text, size, 0, 1 << kind,
-                    tokenizer->scheme == NG_SCHEME_LLAMA3 ? 3 : 1)
+    return match_classes(tokenizer, text, size, 0, 1 << kind,
+                         tokenizer->scheme == NG_SCHEME_LLAMA3 ? 3 : 1)
         .end;
   if (newer && next == NG_CLASS_LETTER ? !is_newline(*text)
                                        : *text == ' ' && (!newer || next == NG_CLASS_OTHER))
     kind = next; /* the first character joins what follows it */
   else
     first = 0;
-  struct run run = find_run(tokenizer, text, size, first,
-                            kind == NG_CLASS_OTHER ? SYMBOLS : 1 << kind, SIZE_MAX);
-  while (newer && kind == NG_CLASS_OTHER && run.end < size &&
-         (is_newline(text[run.end]) || (tekken && text[run.end] == '/')))
-    run.end++;
-  for (size_t end = run.end; newer && kind == NG_CLASS_SPACE && end; end--)
+  struct span span = match_classes(tokenizer, text, size, first,
+                                   kind == NG_CLASS_OTHER ? SYMBOLS : 1 << kind, SIZE_MAX);
+  while (newer && kind == NG_CLASS_OTHER && span.end < size &&
+         (is_newline(text[span.end]) || (tekken && text[span.end] == '/')))
+    span.end++;
+  for (size_t end = span.end; newer && kind == NG_CLASS_SPACE && end; end--)
     if (is_newline(text[end - 1]))
       return end;
   /* A run of white space leaves its last character to the next word. */
-  return kind == NG_CLASS_SPACE && run.end < size && run.last ? run.last : run.end;
+  return kind == NG_CLASS_SPACE && span.end < size && span.last ? span.last : span.end;
 }
 
 /* The token that is this word, or -1. */
@@ -140,7 +140,7 @@ static int32_t find_whole(const struct ng_tokenizer *tokenizer, const char *text
 }
 
 /* The length of the first stretch that is all number or has none. */
-static size_t stretch_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
+static size_t segment_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
   if (tokenizer->digits == NG_DIGITS_KEPT)
     return size;
   size_t end = 0, length = 0;
@@ -161,7 +161,7 @@ void ng_encode_words(const struct ng_tokenizer *tokenizer, const char *text, siz
     return;
   }
   for (size_t at = 0; at < size;) {
-    size_t end = at + stretch_length(tokenizer, text + at, size - at);
+    size_t end = at + segment_length(tokenizer, text + at, size - at);
     while (at < end) {
       size_t length = word_length(tokenizer, text + at, end - at);
       int32_t whole = tokenizer->whole_words ? find_whole(tokenizer, text + at, length) : -1;

@@ -7,6 +7,6 @@
 /* Opens the user's turn, or with a `question` the answer to that. Only `as_usual` does it have the
  * template's own system message, and then none with a date. */
 const char *calibration_prompt(const struct ng_chat_format *chat, const char *question,
-                               bool as_usual);
+                               bool with_preamble);
 
 #endif

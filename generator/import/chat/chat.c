@@ -2,7 +2,7 @@
 #include "chat.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "given.h"
+#include "from_spec.h"
 #include "learn.h"
 
 #include <string.h>
@@ -95,10 +95,10 @@ const struct ng_chat_format *import_chat(const struct spec *spec, struct source 
                                          const struct ng_tokenizer *tokenizer) {
   struct chat_source chat = {.tokenizer = tokenizer};
   if (spec->settings[KEY_CHAT].given)
-    return given_form(spec);
+    return chat_format_from_spec(spec);
   find_template(&chat, source, settings);
   if (!chat.template)
     return NULL;
   chat.variables = variables_of(chat.template, source, settings);
-  return learn_form(chat);
+  return learn_chat_format(chat);
 }

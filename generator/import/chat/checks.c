@@ -5,18 +5,18 @@
 
 #include <string.h>
 
-#define ASIDE(words) ((struct ng_message){NG_BY_SYSTEM, .text = (words)})
-#define RESUMED(words) ((struct ng_message){NG_ASSISTANT_PREFILL, .text = (words)})
+#define FROM_SYSTEM(words) ((struct ng_message){NG_BY_SYSTEM, .text = (words)})
+#define PREFILLED(words) ((struct ng_message){NG_ASSISTANT_PREFILL, .text = (words)})
 #define SIGNS "<b> & \"c\" 'd' \\ {e} %f #G\r\n\n\n h  \xC3\x89\xF0\x9F\x98\x80."
 #define THINKING NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n" ANSWER
 
 enum { MAX_THRESHOLD = 200, LEAST_TURNS = 12 };
 
-static bool is_refused(const struct learner *learner, struct talk talk) {
-  struct ng_writer writer = ng_new_writer(learner->chat, learner->thinks, talk.system, NULL);
+static bool is_refused(const struct learner *learner, struct probe probe) {
+  struct ng_writer writer = ng_new_writer(learner->chat, learner->thinks, probe.system, NULL);
   enum ng_speaker last = NG_BY_NOBODY;
   bool refused = false;
-  for (const struct ng_message *turn = talk.turns; last != NG_ASSISTANT_PREFILL;
+  for (const struct ng_message *turn = probe.turns; last != NG_ASSISTANT_PREFILL;
        last = turn++->speaker) {
     struct ng_message message = {turn->speaker, turn->text ? turn->text : "",
                                  turn->thought ? turn->thought : "", turn->calls ? turn->calls : "",
@@ -30,115 +30,131 @@ static bool is_refused(const struct learner *learner, struct talk talk) {
   return refused;
 }
 
-bool is_safe(const struct learner *learner, struct talk talk) {
-  return is_refused(learner, talk) || agrees(learner, talk);
+bool is_safe(const struct learner *learner, struct probe probe) {
+  return is_refused(learner, probe) || agrees(learner, probe);
 }
 
-static bool reject(struct learner *learner, struct talk talk, const char *otherwise) {
-  const char *problem = run_template(learner, talk).problem;
+static bool reject(struct learner *learner, struct probe probe, const char *otherwise) {
+  const char *problem = run_template(learner, probe).problem;
   learner->problem = problem ? problem : otherwise;
   return false;
 }
 
-static bool check_ordinary(struct learner *learner, struct talk talk) {
-  bool renders = talk.system || run_template(learner, talk).text;
-  return (renders && is_safe(learner, talk)) ||
-         reject(learner, talk, "it does more than put strings around each turn");
+static bool check_ordinary(struct learner *learner, struct probe probe) {
+  bool renders = probe.system || run_template(learner, probe).text;
+  return (renders && is_safe(learner, probe)) ||
+         reject(learner, probe, "it does more than put strings around each turn");
 }
 
-static void check_odd(const struct learner *learner, enum ng_edge_case oddity, const char *system,
-                      const struct ng_message *turns) {
-  if (!is_safe(learner, (struct talk){system, .turns = turns}))
-    learner->chat->refused |= 1U << oddity;
+static void check_edge_case(const struct learner *learner, enum ng_edge_case edge_case,
+                            const char *system, const struct ng_message *turns) {
+  if (!is_safe(learner, (struct probe){system, .turns = turns}))
+    learner->chat->refused |= 1U << edge_case;
 }
 
 /* These are refused too where the template raises an exception. */
 static void check_systems(const struct learner *learner) {
-  const struct ng_message *three = TURNS(SAID(PADDED(USER)), ANSWERED(ANSWER), SAID(LATER));
-  const struct ng_message *aside =
-      TURNS(SAID(USER), ANSWERED(ANSWER), ASIDE(PADDED(SYSTEM)), SAID(LATER));
-  if (run_template(learner, (struct talk){SYSTEM, .turns = three}).raised)
+  const struct ng_message *three =
+      TURNS(FROM_USER(PADDED(USER)), FROM_ASSISTANT(ANSWER), FROM_USER(LATER));
+  const struct ng_message *later_system =
+      TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_SYSTEM(PADDED(SYSTEM)), FROM_USER(LATER));
+  if (run_template(learner, (struct probe){SYSTEM, .turns = three}).raised)
     learner->chat->refused |= 1U << NG_EDGE_SYSTEM;
-  if (!strstr(text_of(learner, (struct talk){.turns = aside}), SYSTEM))
+  if (!strstr(text_of(learner, (struct probe){.turns = later_system}), SYSTEM))
     learner->chat->refused |= 1U << NG_EDGE_LATER_SYSTEM;
-  check_odd(learner, NG_EDGE_LATER_SYSTEM, NULL, aside);
-  check_odd(learner, NG_EDGE_LATER_SYSTEM, SYSTEM, TURNS(ASIDE("a"), SAID(USER), ASIDE("")));
+  check_edge_case(learner, NG_EDGE_LATER_SYSTEM, NULL, later_system);
+  check_edge_case(learner, NG_EDGE_LATER_SYSTEM, SYSTEM,
+                  TURNS(FROM_SYSTEM("a"), FROM_USER(USER), FROM_SYSTEM("")));
   for (size_t i = 0; i < 2; i++) {
-    check_odd(learner, NG_EDGE_BLANK_SYSTEM, i ? "" : PADDED(""), three);
-    check_odd(learner, NG_EDGE_BLANK_SYSTEM, i ? "" : PADDED(""), TURNS(SAID(PADDED(USER))));
+    check_edge_case(learner, NG_EDGE_BLANK_SYSTEM, i ? "" : PADDED(""), three);
+    check_edge_case(learner, NG_EDGE_BLANK_SYSTEM, i ? "" : PADDED(""),
+                    TURNS(FROM_USER(PADDED(USER))));
   }
 }
 
 static void check_order(const struct learner *learner, const char *system) {
-  check_odd(learner, NG_EDGE_SECOND_USER, system, TURNS(SAID(USER), SAID(PADDED(LATER))));
-  check_odd(learner, NG_EDGE_SECOND_USER, system,
-            TURNS(SAID(USER), SAID("a"), ANSWERED(ANSWER), SAID("b"), SAID(LATER)));
-  check_odd(learner, NG_EDGE_FIRST_ANSWER, system, TURNS(ANSWERED(ANSWER), SAID(PADDED(USER))));
-  check_odd(learner, NG_EDGE_FIRST_ANSWER, system,
-            TURNS(ANSWERED(ANSWER), SAID(USER), ANSWERED("a"), SAID(LATER)));
-  check_odd(learner, NG_EDGE_SECOND_ANSWER, system, TURNS(SAID(USER), ANSWERED(PADDED(ANSWER))));
-  check_odd(learner, NG_EDGE_SECOND_ANSWER, system,
-            TURNS(SAID(USER), ANSWERED(ANSWER), ANSWERED("a"), SAID(LATER)));
-  check_odd(learner, NG_EDGE_PREFILL, system, TURNS(SAID(USER), RESUMED("\n " ANSWER " ")));
-  check_odd(learner, NG_EDGE_PREFILL, system,
-            TURNS(SAID(USER), ANSWERED("a"), SAID(LATER), RESUMED(ANSWER "\n")));
+  check_edge_case(learner, NG_EDGE_SECOND_USER, system,
+                  TURNS(FROM_USER(USER), FROM_USER(PADDED(LATER))));
+  check_edge_case(learner, NG_EDGE_SECOND_USER, system,
+                  TURNS(FROM_USER(USER), FROM_USER("a"), FROM_ASSISTANT(ANSWER), FROM_USER("b"),
+                        FROM_USER(LATER)));
+  check_edge_case(learner, NG_EDGE_FIRST_ANSWER, system,
+                  TURNS(FROM_ASSISTANT(ANSWER), FROM_USER(PADDED(USER))));
+  check_edge_case(
+      learner, NG_EDGE_FIRST_ANSWER, system,
+      TURNS(FROM_ASSISTANT(ANSWER), FROM_USER(USER), FROM_ASSISTANT("a"), FROM_USER(LATER)));
+  check_edge_case(learner, NG_EDGE_SECOND_ANSWER, system,
+                  TURNS(FROM_USER(USER), FROM_ASSISTANT(PADDED(ANSWER))));
+  check_edge_case(
+      learner, NG_EDGE_SECOND_ANSWER, system,
+      TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_ASSISTANT("a"), FROM_USER(LATER)));
+  check_edge_case(learner, NG_EDGE_PREFILL, system,
+                  TURNS(FROM_USER(USER), PREFILLED("\n " ANSWER " ")));
+  check_edge_case(
+      learner, NG_EDGE_PREFILL, system,
+      TURNS(FROM_USER(USER), FROM_ASSISTANT("a"), FROM_USER(LATER), PREFILLED(ANSWER "\n")));
 }
 
 static void check_blanks(const struct learner *learner, const char *system, const char *blank) {
-  check_odd(learner, NG_EDGE_BLANK_FIRST_USER, system, TURNS(SAID(blank)));
-  check_odd(learner, NG_EDGE_BLANK_USER, system, TURNS(SAID(USER), ANSWERED(ANSWER), SAID(blank)));
-  check_odd(learner, NG_EDGE_BLANK_USER, system,
-            TURNS(SAID(USER), ANSWERED(ANSWER), SAID(blank), ANSWERED("a"), SAID(LATER)));
-  check_odd(learner, NG_EDGE_BLANK_ANSWER, system, TURNS(SAID(USER), ANSWERED(blank), SAID(LATER)));
+  check_edge_case(learner, NG_EDGE_BLANK_FIRST_USER, system, TURNS(FROM_USER(blank)));
+  check_edge_case(learner, NG_EDGE_BLANK_USER, system,
+                  TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(blank)));
+  check_edge_case(learner, NG_EDGE_BLANK_USER, system,
+                  TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(blank),
+                        FROM_ASSISTANT("a"), FROM_USER(LATER)));
+  check_edge_case(learner, NG_EDGE_BLANK_ANSWER, system,
+                  TURNS(FROM_USER(USER), FROM_ASSISTANT(blank), FROM_USER(LATER)));
 }
 
 /* An answer at each age. A failure at the rarer ages does not rule out the answer at the others. */
-static void check_thought(const struct learner *learner, enum ng_edge_case oddity,
+static void check_thought(const struct learner *learner, enum ng_edge_case edge_case,
                           struct ng_message answer) {
-  bool by_answers = learner->form->flags & NG_CHAT_LAST_ANSWER;
-  const enum ng_edge_case blamed[NG_AGES] = {oddity, by_answers ? oddity : NG_EDGE_SECOND_ANSWER,
-                                             oddity == NG_EDGE_STRAY_THINK_TAGS ? oddity
-                                                                                : NG_EDGE_PREFILL};
+  bool by_answers = learner->format->flags & NG_CHAT_LAST_ANSWER;
+  const enum ng_edge_case blamed[NG_AGES] = {
+      edge_case, by_answers ? edge_case : NG_EDGE_SECOND_ANSWER,
+      edge_case == NG_EDGE_STRAY_THINK_TAGS ? edge_case : NG_EDGE_PREFILL};
   for (enum ng_age age = NG_EARLIER; age < NG_AGES; age++)
-    check_odd(learner, blamed[age], NULL, talk_with(learner->form, age, answer).turns);
-  check_odd(learner, NG_EDGE_SECOND_ANSWER, NULL, TURNS(SAID(USER), answer));
+    check_edge_case(learner, blamed[age], NULL,
+                    probe_with_answer(learner->format, age, answer).turns);
+  check_edge_case(learner, NG_EDGE_SECOND_ANSWER, NULL, TURNS(FROM_USER(USER), answer));
 }
 
 static void check_thoughts(const struct learner *learner) {
-  static const char *const odd[] = {THOUGHT "\n" NG_END_THINK "\n\n" ANSWER " ",
-                                    NG_THINK "\n" THOUGHT,
-                                    NG_THINK "\n\n" NG_END_THINK "\n\n" ANSWER,
-                                    NG_THINK NG_END_THINK ANSWER,
-                                    NG_THINK " " NG_END_THINK " " ANSWER,
-                                    " a" THINKING,
-                                    THINKING NG_END_THINK "\n a",
-                                    NG_THINK "a" THINKING " " THINKING};
-  check_thought(learner, NG_EDGE_THOUGHT, ANSWERED(THINKING));
+  static const char *const stray[] = {THOUGHT "\n" NG_END_THINK "\n\n" ANSWER " ",
+                                      NG_THINK "\n" THOUGHT,
+                                      NG_THINK "\n\n" NG_END_THINK "\n\n" ANSWER,
+                                      NG_THINK NG_END_THINK ANSWER,
+                                      NG_THINK " " NG_END_THINK " " ANSWER,
+                                      " a" THINKING,
+                                      THINKING NG_END_THINK "\n a",
+                                      NG_THINK "a" THINKING " " THINKING};
+  check_thought(learner, NG_EDGE_THOUGHT, FROM_ASSISTANT(THINKING));
   check_thought(learner, NG_EDGE_THOUGHT,
-                ANSWERED(NG_THINK PADDED(THOUGHT) NG_END_THINK PADDED(ANSWER)));
-  check_odd(learner, NG_EDGE_THOUGHT, NULL,
-            TURNS(SAID(USER), ANSWERED(NG_THINK THOUGHT NG_END_THINK "\n"), SAID(LATER)));
+                FROM_ASSISTANT(NG_THINK PADDED(THOUGHT) NG_END_THINK PADDED(ANSWER)));
+  check_edge_case(
+      learner, NG_EDGE_THOUGHT, NULL,
+      TURNS(FROM_USER(USER), FROM_ASSISTANT(NG_THINK THOUGHT NG_END_THINK "\n"), FROM_USER(LATER)));
   check_thought(learner, NG_EDGE_GIVEN_THOUGHT,
                 (struct ng_message){NG_BY_ASSISTANT, PADDED(ANSWER), .thought = PADDED(THOUGHT)});
-  for (size_t i = 0; i < COUNT(odd); i++)
-    check_thought(learner, NG_EDGE_STRAY_THINK_TAGS, ANSWERED(odd[i]));
+  for (size_t i = 0; i < COUNT(stray); i++)
+    check_thought(learner, NG_EDGE_STRAY_THINK_TAGS, FROM_ASSISTANT(stray[i]));
 }
 
 /* No prose has one by chance. */
-static bool is_marker(const char *word) {
+static bool looks_like_markup(const char *word) {
   return strlen(word) > 3 && strpbrk(word, "<[/_|");
 }
 
 static bool is_safe_in(const struct learner *learner, enum ng_chat_word list, const char *text) {
   const char *system = list == NG_WORDS_OF_SYSTEM ? text : NULL;
-  const struct ng_message said = SAID(list == NG_WORDS_OF_USER ? text : USER);
-  const struct ng_message answer = ANSWERED(list == NG_WORDS_OF_ANSWER ? text : ANSWER);
+  const struct ng_message user = FROM_USER(list == NG_WORDS_OF_USER ? text : USER);
+  const struct ng_message answer = FROM_ASSISTANT(list == NG_WORDS_OF_ANSWER ? text : ANSWER);
   const struct ng_message earlier =
-      ANSWERED(learner->chat->refused >> NG_EDGE_THOUGHT & 1 ? ANSWER : THINKING);
-  return is_safe(learner, (struct talk){system, .turns = TURNS(said)}) &&
-         is_safe(learner, (struct talk){system, .turns = TURNS(SAID("a"), earlier, said)}) &&
-         is_safe(learner,
-                 (struct talk){system, .turns = TURNS(said, answer, SAID("a"), answer, SAID("b"))});
+      FROM_ASSISTANT(learner->chat->refused >> NG_EDGE_THOUGHT & 1 ? ANSWER : THINKING);
+  return is_safe(learner, (struct probe){system, .turns = TURNS(user)}) &&
+         is_safe(learner, (struct probe){system, .turns = TURNS(FROM_USER("a"), earlier, user)}) &&
+         is_safe(learner, (struct probe){system, .turns = TURNS(user, answer, FROM_USER("a"),
+                                                                answer, FROM_USER("b"))});
 }
 
 /* The word alone, at either end and inside, and with each word that is sought after it. */
@@ -155,7 +171,7 @@ static bool check_word(struct learner *learner, const char *word, const char *ot
   for (enum ng_chat_word list = NG_WORDS_OF_SYSTEM; list < NG_CHAT_WORDS; list++) {
     if (is_safe_with(learner, list, word, other))
       continue;
-    if (!is_marker(word)) {
+    if (!looks_like_markup(word)) {
       learner->problem = format("it looks for '%.30s' in messages", word);
       return false;
     }
@@ -168,13 +184,13 @@ static bool check_word(struct learner *learner, const char *word, const char *ot
 /* A word may bring others to light, and the count grows meanwhile. */
 static bool check_words(struct learner *learner) {
   const struct program *program = &learner->template->program;
-  for (size_t i = 0; i < program->sought_count; i++) {
-    const char *word = program->sought[i];
+  for (size_t i = 0; i < program->searched_count; i++) {
+    const char *word = program->searched[i];
     if (!check_word(learner, word, NULL))
       return false;
     for (size_t j = 0; j < i; j++)
-      if (!check_word(learner, program->sought[j], word) ||
-          !check_word(learner, word, program->sought[j]))
+      if (!check_word(learner, program->searched[j], word) ||
+          !check_word(learner, word, program->searched[j]))
         return false;
   }
   return true;
@@ -182,32 +198,34 @@ static bool check_words(struct learner *learner) {
 
 /* More turns, and longer ones, than any number that the template measures them by. */
 static bool check_length(struct learner *learner) {
-  int64_t largest = learner->template->program.largest;
-  if (largest > MAX_THRESHOLD) {
-    learner->problem = format("it measures something against %lld", (long long)largest);
+  int64_t largest_constant = learner->template->program.largest_constant;
+  if (largest_constant > MAX_THRESHOLD) {
+    learner->problem = format("it measures something against %lld", (long long)largest_constant);
     return false;
   }
-  size_t count = (size_t)largest + LEAST_TURNS;
+  size_t count = (size_t)largest_constant + LEAST_TURNS;
   struct ng_message *turns = allocate(2 * count, sizeof *turns);
   for (size_t i = 0; i + 1 < 2 * count; i++) {
     turns[i].speaker = i % 2 ? NG_BY_ASSISTANT : NG_BY_USER;
     turns[i].text = format("%0*zu", (int)(i / 2 + 1), i % 10);
   }
-  return check_ordinary(learner, (struct talk){.turns = turns}) &&
-         check_ordinary(learner, (struct talk){turns[2 * count - 2].text, .turns = turns});
+  return check_ordinary(learner, (struct probe){.turns = turns}) &&
+         check_ordinary(learner, (struct probe){turns[2 * count - 2].text, .turns = turns});
 }
 
-static bool check_ordinary_ones(struct learner *learner, const char *system) {
-  return check_ordinary(learner, (struct talk){system, .turns = TURNS(SAID(USER))}) &&
-         check_ordinary(learner, (struct talk){system, .turns = TURNS(SAID(PADDED(SIGNS)))}) &&
+static bool check_ordinary_probes(struct learner *learner, const char *system) {
+  return check_ordinary(learner, (struct probe){system, .turns = TURNS(FROM_USER(USER))}) &&
+         check_ordinary(learner,
+                        (struct probe){system, .turns = TURNS(FROM_USER(PADDED(SIGNS)))}) &&
          check_ordinary(
-             learner, (struct talk){system, .turns = TURNS(SAID(" " USER), ANSWERED(PADDED(SIGNS)),
-                                                           SAID(PADDED(SIGNS)), ANSWERED(" a\n"),
-                                                           SAID("\tb "))});
+             learner, (struct probe){
+                          system, .turns = TURNS(FROM_USER(" " USER), FROM_ASSISTANT(PADDED(SIGNS)),
+                                                 FROM_USER(PADDED(SIGNS)), FROM_ASSISTANT(" a\n"),
+                                                 FROM_USER("\tb "))});
 }
 
 bool check_turns(struct learner *learner) {
-  if (!check_ordinary_ones(learner, NULL) || !check_ordinary_ones(learner, PADDED(SIGNS)))
+  if (!check_ordinary_probes(learner, NULL) || !check_ordinary_probes(learner, PADDED(SIGNS)))
     return false;
   check_systems(learner);
   for (size_t i = 0; i < 2; i++) {

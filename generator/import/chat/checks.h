@@ -9,6 +9,6 @@
 bool check_turns(struct learner *learner);
 
 /* As `agrees`, or else whether the program would refuse the conversation. */
-bool is_safe(const struct learner *learner, struct talk talk);
+bool is_safe(const struct learner *learner, struct probe probe);
 
 #endif

@@ -79,14 +79,14 @@ static struct datum capture(struct jinja *jinja, struct items *scope, const stru
 static struct datum call_macro(struct jinja *jinja, struct datum macro,
                                const struct items *arguments) {
   struct items *scope = new_scope(jinja, macro.items);
-  size_t place = 0, used = 0;
+  size_t position = 0, used = 0;
   for (const struct syntax *parameter = macro.macro->second; parameter;
-       parameter = parameter->next, place++) {
+       parameter = parameter->next, position++) {
     struct datum name = string_datum(parameter->keyword);
-    bool given = (place < arguments->count && !arguments->at[place].key.type) ||
+    bool given = (position < arguments->count && !arguments->at[position].key.type) ||
                  find_member(jinja, arguments, name);
     put_member(jinja, scope, name,
-               given ? argument(arguments, place, name.text)
+               given ? argument(arguments, position, name.text)
                      : evaluate_jinja(jinja, scope, parameter));
     used += given;
   }
@@ -192,7 +192,7 @@ static void assign(struct jinja *jinja, struct items *scope, const struct syntax
     give_up(jinja, "this assignment");
 }
 
-static struct datum describe_turn(struct jinja *jinja, const struct items *items, size_t index) {
+static struct datum loop_variable(struct jinja *jinja, const struct items *items, size_t index) {
   int64_t done = (int64_t)index, left = (int64_t)(items->count - index - 1);
   const struct {
     const char *name;
@@ -234,7 +234,7 @@ static enum flow run_for(struct jinja *jinja, struct items *scope, const struct 
   bool completed = false;
   for (size_t i = 0; i < items->count && flow != BREAKS; i++) {
     struct items *inner = new_scope(jinja, scope);
-    put_member(jinja, inner, string_datum("loop"), describe_turn(jinja, items, i));
+    put_member(jinja, inner, string_datum("loop"), loop_variable(jinja, items, i));
     assign(jinja, inner, loop->target, items->at[i].value);
     flow = run_statements(jinja, inner, loop->third);
     completed |= flow == GOES_ON;
@@ -286,9 +286,9 @@ static enum flow run_statements(struct jinja *jinja, struct items *scope,
 
 static struct datum datum_of(struct jinja *jinja, const struct ng_json *json) {
   if (json->type == NG_JSON_STRING)
-    return (struct datum){STRING, .text = json->text,
-                          .said = json->key &&
-                                  ng_is_listed(json->key, "content reasoning_content thinking")};
+    return (struct datum){
+        STRING, .text = json->text,
+        .from_message = json->key && ng_is_listed(json->key, "content reasoning_content thinking")};
   if (json->type == NG_JSON_NUMBER)
     return integer(strtol(json->text, NULL, 10));
   if (json->type < NG_JSON_NUMBER)

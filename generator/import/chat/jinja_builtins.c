@@ -77,7 +77,7 @@ static struct datum filter_integer(struct call call) {
   if (call.self.type != STRING)
     return call.self.type == INTEGER ? call.self : integer(number_of(call.jinja, call.self));
   const char *digits = characters_of(call.jinja, call.self);
-  if (call.self.said || digits[strspn(digits, "0123456789")] || strlen(digits) > MAX_DIGITS)
+  if (call.self.from_message || digits[strspn(digits, "0123456789")] || strlen(digits) > MAX_DIGITS)
     give_up(call.jinja, "'int' on such a string, or on the date");
   return (struct datum){INTEGER, .constant = true, .number = strtol(digits, NULL, 10)};
 }
@@ -254,8 +254,8 @@ static struct datum gather(struct jinja *jinja, enum datum_type type,
 /* The program fills it in, so only what every C library has may be asked for. */
 static struct datum today(struct jinja *jinja, struct datum pattern) {
   const char *text = characters_of(jinja, pattern);
-  bool portable =
-      !pattern.said && strlen(text) < NG_DATE_FORMAT_BYTES && !strstr(text, NG_PLACEHOLDER_DATE);
+  bool portable = !pattern.from_message && strlen(text) < NG_DATE_FORMAT_BYTES &&
+                  !strstr(text, NG_PLACEHOLDER_DATE);
   for (const char *at = text; portable && (at = strchr(at, '%')); at += 2)
     if (!(portable = at[1] && strchr("aAbBdHIjmMpSyYZ%", at[1])))
       break;

@@ -10,10 +10,10 @@
 enum { MAX_NUMBER = 1 << 30 };
 
 static bool contains(struct jinja *jinja, struct datum whole, struct datum wanted) {
-  if (whole.type == STRING && wanted.said)
+  if (whole.type == STRING && wanted.from_message)
     give_up(jinja, "looking for a message in a string");
   if (whole.type == STRING)
-    return find_word(jinja, whole.text, sought(jinja, whole, wanted));
+    return find_word(jinja, whole.text, note_search(jinja, whole, wanted));
   const struct items *items = as_list(jinja, whole).items;
   for (size_t i = 0; i < items->count; i++)
     if (same_datum(jinja, items->at[i].value, wanted))

@@ -68,7 +68,7 @@ static void write_value(struct jinja *jinja, struct datum datum, struct notation
                         int64_t level) {
   static const char *const words[][3] = {{"false", "true", "null"}, {"False", "True", "None"}};
   char digits[32];
-  jinja->said |= datum.said;
+  jinja->from_message |= datum.from_message;
   if (datum.type == UNDEFINED || datum.type > MAPPING || datum.variety == GENERATOR ||
       (notation.python && datum.variety))
     give_up(jinja, "printing such a value");
@@ -85,7 +85,7 @@ static void write_value(struct jinja *jinja, struct datum datum, struct notation
 }
 
 void write_datum(struct jinja *jinja, struct datum datum) {
-  jinja->said |= datum.said;
+  jinja->from_message |= datum.from_message;
   if (datum.type == STRING)
     write_text(jinja, datum.text);
   else if (datum.type != UNDEFINED)

@@ -4,15 +4,15 @@
 
 #include "jinja_syntax.h"
 
-enum { MAX_SOUGHT = 32, MAX_TOTAL_WORK = 1 << 30 };
+enum { MAX_SEARCHED = 32, MAX_TOTAL_WORK = 1 << 30 };
 
 /* A template, and what all its runs so far have shown of it. It could act on messages that are
  * unlike any that it was tried on, so what it looks for in them is noted. */
 struct program {
   const struct syntax *syntax;
-  const char *sought[MAX_SOUGHT];
-  size_t sought_count;
-  int64_t largest; /* of the constants that it compares with, divides by or cuts at */
+  const char *searched[MAX_SEARCHED];
+  size_t searched_count;
+  int64_t largest_constant; /* of the constants that it compares with, divides by or cuts at */
   size_t work;
 };
 

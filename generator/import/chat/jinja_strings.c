@@ -22,15 +22,15 @@ const char *find_word(struct jinja *jinja, const char *text, const char *word) {
 
 /* The first argument, which the method looks for. */
 static const char *word_of(struct method_call call, const char *name) {
-  const char *word = sought(call.jinja, call.self, argument(call.arguments, 0, name));
+  const char *word = note_search(call.jinja, call.self, argument(call.arguments, 0, name));
   if (!*word)
     give_up(call.jinja, "looking for an empty string");
   return word;
 }
 
 /* Negative for no limit. */
-static int64_t limit_of(struct method_call call, size_t place, const char *name) {
-  struct datum limit = argument(call.arguments, place, name);
+static int64_t limit_of(struct method_call call, size_t position, const char *name) {
+  struct datum limit = argument(call.arguments, position, name);
   return limit.type > NONE ? number_of(call.jinja, limit) : -1;
 }
 
@@ -49,7 +49,7 @@ static struct datum strip(struct method_call call) {
     return part_of(call.jinja, call.self, kept.text, kept.size);
   }
   const char *set = characters_of(call.jinja, characters);
-  if (!is_ascii(set) || (call.self.said && ng_trim(ng_plain(set)).size))
+  if (!is_ascii(set) || (call.self.from_message && ng_trim(ng_plain(set)).size))
     give_up(call.jinja, "stripping these characters");
   spend_on_jinja(call.jinja, strlen(set) * kept.size);
   kept = ng_plain(kept.text + (start ? strspn(kept.text, set) : 0));
@@ -132,7 +132,7 @@ static struct datum has_end(struct method_call call) {
   const struct items *ends = given.type == LIST ? given.items : call.arguments;
   bool has = false;
   for (size_t i = 0; i < ends->count; i++) {
-    const char *end = sought(call.jinja, call.self, ends->at[i].value);
+    const char *end = note_search(call.jinja, call.self, ends->at[i].value);
     has |= (equal(call.name, "startswith") ? starts_with : ends_with)(call.self.text, end);
   }
   return truth(has);
@@ -158,7 +158,7 @@ static struct datum find(struct method_call call) {
 
 static struct datum change_case(struct method_call call) {
   const char *text = call.self.text;
-  if (call.self.said || !is_ascii(text) || strstr(text, NG_PLACEHOLDER_DATE))
+  if (call.self.from_message || !is_ascii(text) || strstr(text, NG_PLACEHOLDER_DATE))
     give_up(call.jinja, format("'%s' on a message, or on other letters than ASCII's", call.name));
   struct text_start start = start_text(call.jinja);
   for (const char *at = text; *at; at++) {
@@ -179,12 +179,12 @@ static struct datum fill_fields(struct method_call call) {
       at += strchr("{}", *at) && at[1] == *at;
       continue;
     }
-    size_t size = strcspn(++at, "}"), place = size ? SIZE_MAX : next++;
+    size_t size = strcspn(++at, "}"), position = size ? SIZE_MAX : next++;
     const char *name = part_of(call.jinja, call.self, at, size).text;
     if (size && !name[strspn(name, "0123456789")])
-      place = strtoul(name, NULL, 10);
-    struct datum value = argument(call.arguments, place, name);
-    if (call.self.said || !*(at += size) || value.type == UNDEFINED)
+      position = strtoul(name, NULL, 10);
+    struct datum value = argument(call.arguments, position, name);
+    if (call.self.from_message || !*(at += size) || value.type == UNDEFINED)
       give_up(call.jinja, "this format");
     write_datum(call.jinja, value);
   }
@@ -197,7 +197,7 @@ struct datum escape_html(struct jinja *jinja, struct datum string) {
   if (string.variety == MARKUP)
     return string;
   struct text_start start = start_text(jinja);
-  jinja->said = string.said;
+  jinja->from_message = string.from_message;
   for (const char *at = string.text; *at; at++)
     if (strchr(signs, *at))
       write_text(jinja, entities[strchr(signs, *at) - signs]);

@@ -356,7 +356,7 @@ static struct syntax *read_statements(struct parser *parser, const char *ends) {
 
 const struct syntax *parse_jinja(const char *template, const char **problem) {
   struct parser *parser = allocate(1, sizeof *parser);
-  parser->at = cut_jinja(template);
+  parser->at = tokenize_jinja(template);
   parser->problem = problem;
   if (setjmp(parser->exit))
     return NULL;

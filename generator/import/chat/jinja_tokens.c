@@ -171,7 +171,7 @@ static const char *find_tag(const char *at, bool raw) {
   return at;
 }
 
-const struct lexeme *cut_jinja(const char *template) {
+const struct lexeme *tokenize_jinja(const char *template) {
   char *text = replace_all(replace_all(template, "\r\n", "\n"), "\r", "\n");
   if (ends_with(text, "\n"))
     text[strlen(text) - 1] = 0;

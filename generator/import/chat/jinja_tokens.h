@@ -24,6 +24,6 @@ struct lexeme {
 };
 
 /* `template` is UTF-8. */
-const struct lexeme *cut_jinja(const char *template);
+const struct lexeme *tokenize_jinja(const char *template);
 
 #endif

@@ -80,7 +80,8 @@ struct datum *find_member(struct jinja *jinja, const struct items *items, struct
   spend_on_jinja(jinja, items->count);
   for (size_t i = 0; i < items->count; i++) {
     struct item *item = &items->at[i];
-    bool names = key.type == STRING && item->key.type == STRING && !key.said && !item->key.said;
+    bool names = key.type == STRING && item->key.type == STRING && !key.from_message &&
+                 !item->key.from_message;
     if (names ? equal(item->key.text, key.text) : same_datum(jinja, item->key, key))
       return &item->value;
   }
@@ -95,18 +96,18 @@ void put_member(struct jinja *jinja, struct items *items, struct datum key, stru
     push(jinja, items, (struct item){key, value});
 }
 
-struct datum argument(const struct items *arguments, size_t place, const char *name) {
+struct datum argument(const struct items *arguments, size_t position, const char *name) {
   for (size_t i = 0; i < arguments->count; i++) {
     const struct item *item = &arguments->at[i];
-    if (item->key.type ? equal(item->key.text, name) : i == place)
+    if (item->key.type ? equal(item->key.text, name) : i == position)
       return item->value;
   }
   return (struct datum){0};
 }
 
 struct text_start start_text(struct jinja *jinja) {
-  struct text_start start = {jinja->output.size, jinja->said};
-  jinja->said = false;
+  struct text_start start = {jinja->output.size, jinja->from_message};
+  jinja->from_message = false;
   return start;
 }
 
@@ -121,10 +122,10 @@ void write_text(struct jinja *jinja, const char *text) {
 
 struct datum end_text(struct jinja *jinja, struct text_start start) {
   struct datum text =
-      part_of(jinja, (struct datum){STRING, .said = jinja->said},
+      part_of(jinja, (struct datum){STRING, .from_message = jinja->from_message},
               ng_buffer_text(&jinja->output, "") + start.size, jinja->output.size - start.size);
   jinja->output.size = start.size;
-  jinja->said = start.said;
+  jinja->from_message = start.from_message;
   return text;
 }
 
@@ -141,26 +142,26 @@ const char *characters_of(struct jinja *jinja, struct datum datum) {
   return datum.text;
 }
 
-const char *sought(struct jinja *jinja, struct datum within, struct datum wanted) {
+const char *note_search(struct jinja *jinja, struct datum within, struct datum wanted) {
   struct program *program = jinja->program;
   const char *word = characters_of(jinja, wanted), *text = characters_of(jinja, within);
-  if (*word && !within.said && !wanted.said &&
+  if (*word && !within.from_message && !wanted.from_message &&
       (*text == *NG_PLACEHOLDER_DATE || *word == *NG_PLACEHOLDER_DATE))
     give_up(jinja, "calculating with the date");
-  if (!within.said || wanted.said || !*word)
+  if (!within.from_message || wanted.from_message || !*word)
     return word;
-  for (size_t i = 0; i < program->sought_count; i++)
-    if (equal(program->sought[i], word))
+  for (size_t i = 0; i < program->searched_count; i++)
+    if (equal(program->searched[i], word))
       return word;
-  if (program->sought_count == MAX_SOUGHT)
+  if (program->searched_count == MAX_SEARCHED)
     give_up(jinja, "looking for so many words in messages");
-  program->sought[program->sought_count++] = format("%s", word);
+  program->searched[program->searched_count++] = format("%s", word);
   return word;
 }
 
 void note_number(struct jinja *jinja, struct datum datum) {
-  if (datum.constant && llabs(datum.number) > jinja->program->largest)
-    jinja->program->largest = llabs(datum.number);
+  if (datum.constant && llabs(datum.number) > jinja->program->largest_constant)
+    jinja->program->largest_constant = llabs(datum.number);
 }
 
 bool is_true(struct datum datum) {
@@ -185,7 +186,7 @@ static bool same_items(struct jinja *jinja, struct datum a, struct datum b) {
 
 bool same_datum(struct jinja *jinja, struct datum a, struct datum b) {
   if (a.type == STRING && b.type == STRING)
-    return equal(sought(jinja, a, b), sought(jinja, b, a));
+    return equal(note_search(jinja, a, b), note_search(jinja, b, a));
   note_number(jinja, b.constant ? (struct datum){0} : a);
   note_number(jinja, a.constant ? (struct datum){0} : b);
   if ((a.type == INTEGER || a.type == BOOLEAN) && (b.type == INTEGER || b.type == BOOLEAN))

@@ -15,8 +15,8 @@ enum datum_variety { USUAL, MARKUP, TUPLE, GENERATOR };
 struct datum {
   enum datum_type type;
   enum datum_variety variety;
-  bool said;     /* it depends on the text of a message */
-  bool constant; /* a number that depends on no length or index */
+  bool from_message; /* it depends on the text of a message */
+  bool constant;     /* a number that depends on no length or index */
   int64_t number;
   const char *text;           /* also the name of a function */
   struct items *items;        /* shared by copies; a macro's are the scope that it was made in */
@@ -36,7 +36,7 @@ struct jinja {
   struct program *program;
   struct ng_arena arena;
   struct ng_buffer output; /* and after it, each text that is being built */
-  bool said;               /* of the last of those */
+  bool from_message;       /* of the last of those */
   size_t depth, work, line;
   struct rendering failure;
   jmp_buf exit;
@@ -65,12 +65,12 @@ void put_member(struct jinja *jinja, struct items *items, struct datum key, stru
 struct datum *find_member(struct jinja *jinja, const struct items *items, struct datum key);
 
 /* The argument at this place or of this name; undefined if there is neither. */
-struct datum argument(const struct items *arguments, size_t place, const char *name);
+struct datum argument(const struct items *arguments, size_t position, const char *name);
 
 /* A text is built after the output: start it, write to it, and end it. */
 struct text_start {
   size_t size;
-  bool said;
+  bool from_message;
 };
 struct text_start start_text(struct jinja *jinja);
 void write_part(struct jinja *jinja, const char *bytes, size_t size);
@@ -82,7 +82,7 @@ int64_t number_of(struct jinja *jinja, struct datum datum);
 const char *characters_of(struct jinja *jinja, struct datum datum);
 
 /* Gives the characters of `wanted`, and notes them if they are looked for in a message. */
-const char *sought(struct jinja *jinja, struct datum within, struct datum wanted);
+const char *note_search(struct jinja *jinja, struct datum within, struct datum wanted);
 
 /* Notes a constant that may be the threshold of some behaviour. */
 void note_number(struct jinja *jinja, struct datum datum);

@@ -1,7 +1,7 @@
 #include "learn.h"
 
 #include "checks.h"
-#include "own_words.h"
+#include "fallback_tools.h"
 #include "tools.h"
 #include "turns.h"
 
@@ -34,7 +34,8 @@ static struct learner with_switch(struct learner learner, const char *name, bool
 /* All that a switch for thinking may change. */
 static const char *sample(const struct learner *learner, const char *system) {
   return text_of(learner,
-                 (struct talk){system, .turns = TURNS(SAID(USER), ANSWERED(ANSWER), SAID(LATER))});
+                 (struct probe){system, .turns = TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER),
+                                                       FROM_USER(LATER))});
 }
 
 static bool is_alike(const struct learner *a, const struct learner *b) {
@@ -55,27 +56,27 @@ static bool find_switch(const struct learner *usual, struct learner *other) {
 /* A word of the system message that turns the one's way of thinking into the other's. */
 static const char *find_switch_word(const struct learner *from, const struct learner *to) {
   const struct program *program = &from->template->program;
-  for (size_t i = 0; i < program->sought_count; i++) {
-    const char *switched = sample(from, format(SYSTEM "%s", program->sought[i]));
+  for (size_t i = 0; i < program->searched_count; i++) {
+    const char *switched = sample(from, format(SYSTEM "%s", program->searched[i]));
     if (equal(switched, sample(to, SYSTEM)) && !equal(switched, sample(from, SYSTEM)))
-      return program->sought[i];
+      return program->searched[i];
   }
   return "";
 }
 
-static void start_form(struct learner *learner) {
-  learner->chat = learner->form = new_form();
+static void start_format(struct learner *learner) {
+  learner->chat = learner->format = new_chat_format();
   find_turns(learner);
 }
 
 static bool learn_both(struct learner *usual, struct learner *other) {
-  start_form(usual);
-  start_form(other);
+  start_format(usual);
+  start_format(other);
   struct ng_chat_format *chat = other->chat = usual->chat;
   const struct learner *on = other->thinks ? other : usual, *off = other->thinks ? usual : other;
   usual->thinks = !other->thinks;
   chat->flags |= other->thinks ? NG_CHAT_THINKING_OFF : 0;
-  chat->switched = other->form;
+  chat->switched = other->format;
   chat->words[NG_WORD_THINKING_OFF] = find_switch_word(on, off);
   chat->words[NG_WORD_THINKING_ON] = find_switch_word(off, on);
   return check_turns(usual) && check_turns(other);
@@ -92,36 +93,38 @@ static bool call_alike(const struct ng_chat_format *a, const struct ng_chat_form
 /* `other` is NULL without a switch. */
 static enum tool_fit learn_tools(const struct learner *usual, const struct learner *other,
                                  const struct ng_tokenizer *tokenizer) {
-  const struct ng_chat_format usual_before = *usual->form,
-                              other_before = *(other ? other : usual)->form;
-  enum tool_fit fit = usual->tool_template ? find_tools(usual, tokenizer) : TOOLS_IN_OWN_WORDS;
-  if (fit != TOOLS_IN_OWN_WORDS &&
-      (!other || (find_tools(other, tokenizer) == fit && call_alike(usual->form, other->form))))
+  const struct ng_chat_format usual_before = *usual->format,
+                              other_before = *(other ? other : usual)->format;
+  enum tool_fit fit = usual->tool_template ? find_tools(usual, tokenizer) : TOOLS_FALLBACK;
+  if (fit != TOOLS_FALLBACK &&
+      (!other || (find_tools(other, tokenizer) == fit && call_alike(usual->format, other->format))))
     return fit;
-  *usual->form = usual_before;
-  use_own_words(usual->form);
+  *usual->format = usual_before;
+  use_fallback_tools(usual->format);
   if (other) {
-    *other->form = other_before;
-    use_own_words(other->form);
+    *other->format = other_before;
+    use_fallback_tools(other->format);
   }
-  return TOOLS_IN_OWN_WORDS;
+  return TOOLS_FALLBACK;
 }
 
-static bool has_date(const struct ng_chat_format *form) {
+static bool has_date(const struct ng_chat_format *chat_format) {
   for (size_t i = 0; i < NG_CHAT_STRINGS + NG_TOOL_STRINGS; i++)
-    if (strstr(i < NG_CHAT_STRINGS ? form->strings[i] : form->tool_strings[i - NG_CHAT_STRINGS],
+    if (strstr(i < NG_CHAT_STRINGS ? chat_format->strings[i]
+                                   : chat_format->tool_strings[i - NG_CHAT_STRINGS],
                NG_PLACEHOLDER_DATE))
       return true;
-  return form->switched && has_date(form->switched);
+  return chat_format->switched && has_date(chat_format->switched);
 }
 
-static void tell_of(const struct learner *learner, struct chat_source source, enum tool_fit fit) {
+static void report_differences(const struct learner *learner, struct chat_source source,
+                               enum tool_fit fit) {
   static const char *const notes[] = {
       [TOOLS_AS_JSON] = "rewords each tool, but a prompt will list them as plain JSON",
       [CALLS_AS_JSON] = "does not write calls as JSON, but the model will be held to JSON",
       [CALLS_AS_TEXT] =
           "leaves out earlier calls, but a prompt will have them as they were written",
-      [TOOLS_IN_OWN_WORDS] = "has tools that are not recognised; needlegen will use its own words"};
+      [TOOLS_FALLBACK] = "has tools that are not recognised; needlegen will use its own words"};
   const char *with_system = sample(learner, SYSTEM);
   if (*with_system && !strstr(with_system, SYSTEM))
     notify("%s: the chat template leaves out a system message, and so will the program",
@@ -130,7 +133,7 @@ static void tell_of(const struct learner *learner, struct chat_source source, en
     notify("%s: the chat template %s", source.path, notes[fit]);
 }
 
-const struct ng_chat_format *learn_form(struct chat_source source) {
+const struct ng_chat_format *learn_chat_format(struct chat_source source) {
   struct learner usual = {.variables = source.variables, .bos = source.bos, .thinks = true}, other;
   if (!(usual.template = read_template(source.template, &usual.problem)))
     refuse(source.path, usual.problem);
@@ -139,11 +142,12 @@ const struct ng_chat_format *learn_form(struct chat_source source) {
   bool switches = find_switch(&usual, &other) && learn_both(&usual, &other);
   if (!switches) {
     usual.thinks = true;
-    start_form(&usual);
+    start_format(&usual);
     if (!check_turns(&usual))
       refuse(source.path, usual.problem);
   }
-  tell_of(&usual, source, learn_tools(&usual, switches ? &other : NULL, source.tokenizer));
+  report_differences(&usual, source,
+                     learn_tools(&usual, switches ? &other : NULL, source.tokenizer));
   usual.chat->flags |= has_date(usual.chat) ? NG_CHAT_DATED : 0;
   return usual.chat;
 }

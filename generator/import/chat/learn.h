@@ -14,6 +14,6 @@ struct chat_source {
   const struct ng_tokenizer *tokenizer;
 };
 
-const struct ng_chat_format *learn_form(struct chat_source source);
+const struct ng_chat_format *learn_chat_format(struct chat_source source);
 
 #endif

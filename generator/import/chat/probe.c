@@ -3,9 +3,9 @@
 #include <string.h>
 
 /* transformers puts this after an answer that is to be continued, and cuts the text there. */
-#define RESUMING "CONTINUE_FINAL_MESSAGE_TAG"
+#define CONTINUE_TAG "CONTINUE_FINAL_MESSAGE_TAG"
 
-struct remembered {
+struct cached_rendering {
   const char *variables;
   struct rendering rendering;
 };
@@ -19,8 +19,8 @@ static struct ng_json_document parse(const char *text) {
 }
 
 /* As the model would write them. */
-static const char *spell_calls(const struct ng_chat_format *form, struct ng_message turn) {
-  const char *const *strings = form->tool_strings;
+static const char *spell_calls(const struct ng_chat_format *chat_format, struct ng_message turn) {
+  const char *const *strings = chat_format->tool_strings;
   struct ng_json_document calls = parse(turn.calls);
   struct ng_buffer text = {0};
   ng_json_print(&text, "%s%s", turn.text, *turn.text ? strings[NG_TOOL_AFTER_TEXT] : "");
@@ -50,9 +50,9 @@ static void write_message(struct ng_buffer *out, const struct learner *learner,
                           struct ng_message turn) {
   const char *roles[] = {NULL, "system", "user", "assistant", learner->result_role, "assistant"};
   const char *text =
-      turn.calls && learner->calls_in_text ? spell_calls(learner->form, turn) : turn.text;
+      turn.calls && learner->calls_in_text ? spell_calls(learner->format, turn) : turn.text;
   ng_json_print(out, "{\"role\":%q,\"content\":%q", roles[turn.speaker],
-                turn.speaker == NG_ASSISTANT_PREFILL ? format("%s" RESUMING " ", text) : text);
+                turn.speaker == NG_ASSISTANT_PREFILL ? format("%s" CONTINUE_TAG " ", text) : text);
   if (turn.thought) /* transformers gives it under both names */
     ng_json_print(out, ",\"thinking\":%q,\"reasoning_content\":%q", turn.thought, turn.thought);
   if (turn.calls && !learner->calls_in_text)
@@ -62,32 +62,32 @@ static void write_message(struct ng_buffer *out, const struct learner *learner,
   append(out, "}");
 }
 
-static bool resumes(struct talk talk) {
-  while (talk.turns[1].speaker)
-    talk.turns++;
-  return talk.turns->speaker == NG_ASSISTANT_PREFILL;
+static bool ends_in_prefill(struct probe probe) {
+  while (probe.turns[1].speaker)
+    probe.turns++;
+  return probe.turns->speaker == NG_ASSISTANT_PREFILL;
 }
 
 static void write_variables(struct ng_buffer *out, const struct learner *learner,
-                            struct talk talk) {
+                            struct probe probe) {
   ng_json_print(out,
                 "{%s\"documents\":null,\"tools\":%s,\"add_generation_prompt\":%s,\"messages\":[",
-                learner->variables, talk.tools ? talk.tools : "null",
-                talk.closed || resumes(talk) ? "false" : "true");
-  if (talk.system)
-    ng_json_print(out, "{\"role\":\"system\",\"content\":%q},", talk.system);
-  for (const struct ng_message *turn = talk.turns; turn->speaker; turn++) {
+                learner->variables, probe.tools ? probe.tools : "null",
+                probe.no_generation_prompt || ends_in_prefill(probe) ? "false" : "true");
+  if (probe.system)
+    ng_json_print(out, "{\"role\":\"system\",\"content\":%q},", probe.system);
+  for (const struct ng_message *turn = probe.turns; turn->speaker; turn++) {
     write_message(out, learner, *turn);
     append(out, turn[1].speaker ? "," : "]}");
   }
 }
 
-static struct rendering cut_for_resuming(struct rendering rendering) {
-  const char *tag = strstr(rendering.text, RESUMING);
+static struct rendering cut_at_continue_tag(struct rendering rendering) {
+  const char *tag = strstr(rendering.text, CONTINUE_TAG);
   if (!tag)
     return (struct rendering){.problem = "it does not show the last answer"};
   struct ng_passage kept = {rendering.text, (size_t)(tag - rendering.text), true};
-  kept = ng_trim_ends(kept, starts_with(tag, RESUMING " ") ? 0 : NG_TRIM_END);
+  kept = ng_trim_ends(kept, starts_with(tag, CONTINUE_TAG " ") ? 0 : NG_TRIM_END);
   return (struct rendering){.text = copy(kept.text, kept.size)};
 }
 
@@ -101,44 +101,44 @@ static struct rendering render_once(struct template *template, struct ng_buffer 
   struct rendering rendering = render_jinja(&template->program, document.root);
   ng_json_free(&document);
   PUSH(template->renderings, template->rendering_count) =
-      (struct remembered){finish(variables), rendering};
+      (struct cached_rendering){finish(variables), rendering};
   return rendering;
 }
 
-struct rendering run_template(const struct learner *learner, struct talk talk) {
+struct rendering run_template(const struct learner *learner, struct probe probe) {
   struct ng_buffer variables = {0};
-  write_variables(&variables, learner, talk);
+  write_variables(&variables, learner, probe);
   struct rendering rendering =
-      render_once(talk.tools ? learner->tool_template : learner->template, &variables);
+      render_once(probe.tools ? learner->tool_template : learner->template, &variables);
   free(variables.data);
   if (rendering.text && learner->bos &&
       !starts_with(rendering.text + strspn(rendering.text, " \n"), learner->bos))
     rendering.text = format("%s%s", learner->bos, rendering.text);
   if (rendering.text && learner->listed)
-    rendering.text = replace_all(rendering.text, learner->listed, learner->listing);
-  return rendering.text && resumes(talk) ? cut_for_resuming(rendering) : rendering;
+    rendering.text = replace_all(rendering.text, learner->listed, learner->plain_list);
+  return rendering.text && ends_in_prefill(probe) ? cut_at_continue_tag(rendering) : rendering;
 }
 
-const char *text_of(const struct learner *learner, struct talk talk) {
-  return or_empty(run_template(learner, talk).text);
+const char *text_of(const struct learner *learner, struct probe probe) {
+  return or_empty(run_template(learner, probe).text);
 }
 
-bool agrees(const struct learner *learner, struct talk talk) {
-  struct rendering theirs = run_template(learner, talk);
+bool agrees(const struct learner *learner, struct probe probe) {
+  struct rendering theirs = run_template(learner, probe);
   if (!theirs.text)
     return theirs.raised;
   struct ng_toolset tools = {0};
   struct ng_buffer messages = {0};
   struct ng_tail ours = {0};
-  if (talk.tools)
-    ng_read_tools(&tools, talk.tools, strlen(talk.tools), (struct ng_call_style){0});
-  struct ng_writer writer = ng_new_writer(learner->chat, learner->thinks, talk.system, &tools);
+  if (probe.tools)
+    ng_read_tools(&tools, probe.tools, strlen(probe.tools), (struct ng_call_style){0});
+  struct ng_writer writer = ng_new_writer(learner->chat, learner->thinks, probe.system, &tools);
   writer.out = &ours;
-  for (const struct ng_message *turn = talk.turns; turn->speaker; turn++) {
+  for (const struct ng_message *turn = probe.turns; turn->speaker; turn++) {
     ng_pack_message(&messages, *turn);
     ng_write_settled(&writer, &messages);
   }
-  ng_write_messages(&writer, &messages, !talk.closed && !resumes(talk));
+  ng_write_messages(&writer, &messages, !probe.no_generation_prompt && !ends_in_prefill(probe));
   bool same = equal(ng_buffer_text(&ours.text, ""), theirs.text);
   ng_arena_free(&tools.arena);
   ng_free_tail(&ours);
@@ -146,24 +146,24 @@ bool agrees(const struct learner *learner, struct talk talk) {
   return same;
 }
 
-void fit_trimming(const struct learner *learner, size_t way, struct talk talk) {
+void fit_trimming(const struct learner *learner, size_t mode, struct probe probe) {
   static const uint8_t starts[] = {0, NG_TRIM_START, NG_TRIM_FIRST_NEWLINES};
   static const uint8_t ends[] = {0, NG_TRIM_END, NG_TRIM_LAST_NEWLINES};
   for (size_t start = 0; start < COUNT(starts); start++)
     for (size_t end = 0; end < COUNT(ends); end++) {
-      learner->form->modes[way] = starts[start] | ends[end];
-      if (agrees(learner, talk))
+      learner->format->modes[mode] = starts[start] | ends[end];
+      if (agrees(learner, probe))
         return;
     }
-  learner->form->modes[way] = 0;
+  learner->format->modes[mode] = 0;
 }
 
-void fit_habit(const struct learner *learner, enum ng_chat_flag habit, struct talk talk) {
-  if (agrees(learner, talk))
+void fit_flag(const struct learner *learner, enum ng_chat_flag flag, struct probe probe) {
+  if (agrees(learner, probe))
     return;
-  learner->form->flags |= habit;
-  if (!agrees(learner, talk))
-    learner->form->flags &= ~(uint32_t)habit;
+  learner->format->flags |= flag;
+  if (!agrees(learner, probe))
+    learner->format->flags &= ~(uint32_t)flag;
 }
 
 const char *before(const char *text, const char *word) {
@@ -186,13 +186,13 @@ const char *without_end(const char *text, const char *end) {
   return ends_with(text, end) ? copy(text, strlen(text) - strlen(end)) : "";
 }
 
-struct ng_chat_format *new_form(void) {
-  struct ng_chat_format *form = allocate(1, sizeof *form);
+struct ng_chat_format *new_chat_format(void) {
+  struct ng_chat_format *chat_format = allocate(1, sizeof *chat_format);
   for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
-    form->strings[i] = "";
+    chat_format->strings[i] = "";
   for (size_t i = 0; i < NG_TOOL_STRINGS; i++)
-    form->tool_strings[i] = "";
+    chat_format->tool_strings[i] = "";
   for (size_t i = 0; i < NG_CHAT_WORDS; i++)
-    form->words[i] = "";
-  return form;
+    chat_format->words[i] = "";
+  return chat_format;
 }

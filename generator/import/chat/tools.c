@@ -4,7 +4,7 @@
 
 #include "../../../runtime/prompt/tool_prompt.h"
 #include "checks.h"
-#include "own_words.h"
+#include "fallback_tools.h"
 #include "turns.h"
 
 #include <string.h>
@@ -32,17 +32,17 @@
 #define TWO_CALLS "[" CALL(FIRST, ARGUMENTS, FIRST_ID) "," CALL(SECOND, ARGUMENTS, SECOND_ID) "]"
 #define HARD_CALL "[" CALL(SECOND, "{\"c\":\"<é>\\\"\\n\",\"a\":[true,{},null]}", SECOND_ID) "]"
 
-#define CALLED(words, list) ((struct ng_message){NG_BY_ASSISTANT, (words), .calls = (list)})
-#define GAVE(words, call) ((struct ng_message){NG_BY_TOOL, (words), .id = (call)})
-#define WITH_TOOLS(...) ((struct talk){NULL, TURNS(__VA_ARGS__), .tools = TOOLS})
+#define CALLING(words, list) ((struct ng_message){NG_BY_ASSISTANT, (words), .calls = (list)})
+#define FROM_TOOL(words, call) ((struct ng_message){NG_BY_TOOL, (words), .id = (call)})
+#define WITH_TOOLS(...) ((struct probe){NULL, TURNS(__VA_ARGS__), .tools = TOOLS})
 
 /* Of the two tools, as the form shows each. */
-static const char *shown_tool(const struct ng_chat_format *form, size_t index) {
+static const char *shown_tool(const struct ng_chat_format *chat_format, size_t index) {
   struct ng_toolset set = {0};
   struct ng_buffer text = {0};
   if (!ng_read_tools(&set, TOOLS, strlen(TOOLS), (struct ng_call_style){0}))
     fail("%s", set.arena.error);
-  ng_show_tool(&text, form, &set.tools[index]);
+  ng_show_tool(&text, chat_format, &set.tools[index]);
   ng_arena_free(&set.arena);
   return finish(&text);
 }
@@ -52,7 +52,7 @@ static const char *list_of(const char *first, const char *separator, const char 
 }
 
 /* Returns the list as `text` has it, or NULL. */
-static const char *find_style(struct ng_chat_format *form, const char *text) {
+static const char *find_style(struct ng_chat_format *chat_format, const char *text) {
   static const struct {
     uint32_t flags;
     size_t indent;
@@ -64,14 +64,14 @@ static const char *find_style(struct ng_chat_format *form, const char *text) {
                 {NG_CHAT_PYTHON_TOOLS, 0},
                 {NG_CHAT_UNESCAPED_TOOLS, 0}};
   for (size_t i = 0; i < 2 * COUNT(styles); i++) {
-    struct ng_chat_format trial = *form;
+    struct ng_chat_format trial = *chat_format;
     trial.flags |= styles[i % COUNT(styles)].flags | (i < COUNT(styles) ? 0 : NG_CHAT_BARE_TOOLS);
     trial.tool_indent = styles[i % COUNT(styles)].indent;
     const char *first = shown_tool(&trial, 0), *second = shown_tool(&trial, 1);
     if (!strstr(after(text, first), second))
       continue;
-    *form = trial;
-    return list_of(first, form->tool_strings[NG_TOOL_BETWEEN] = between(text, first, second),
+    *chat_format = trial;
+    return list_of(first, chat_format->tool_strings[NG_TOOL_BETWEEN] = between(text, first, second),
                    second);
   }
   return NULL;
@@ -95,30 +95,32 @@ static const char *find_reworded(const char *text, const char *name) {
 }
 
 static bool find_list(struct learner *learner) {
-  struct ng_chat_format *form = learner->form;
-  struct talk talk = WITH_TOOLS(SAID(USER), ANSWERED(ANSWER), SAID(LATER));
-  const char *text = text_of(learner, talk), *listed = find_style(form, text);
+  struct ng_chat_format *chat_format = learner->format;
+  struct probe probe = WITH_TOOLS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(LATER));
+  const char *text = text_of(learner, probe), *listed = find_style(chat_format, text);
   if (!listed) {
     const char *first = find_reworded(text, FIRST);
     const char *second = first ? find_reworded(after(text, first), SECOND) : NULL;
     if (!second)
       return false;
-    const char *separator = form->tool_strings[NG_TOOL_BETWEEN] = between(text, first, second);
+    const char *separator = chat_format->tool_strings[NG_TOOL_BETWEEN] =
+        between(text, first, second);
     learner->listed = list_of(first, separator, second);
-    learner->listing = listed = list_of(shown_tool(form, 0), separator, shown_tool(form, 1));
+    learner->plain_list = listed =
+        list_of(shown_tool(chat_format, 0), separator, shown_tool(chat_format, 1));
   }
-  find_openings(learner, NG_CHAT_TOOL_PREAMBLE, TOOLS, listed);
-  text = without_start(between(text_of(learner, talk), ANSWER, LATER),
-                       form->strings[NG_CHAT_ASSISTANT_AFTER]);
-  form->strings[NG_CHAT_RECENT_TOOLS] = replace_all(
-      without_end(text, form->strings[NG_CHAT_USER_BEFORE]), listed, NG_PLACEHOLDER_TOOLS);
+  find_preambles(learner, NG_CHAT_TOOL_PREAMBLE, TOOLS, listed);
+  text = without_start(between(text_of(learner, probe), ANSWER, LATER),
+                       chat_format->strings[NG_CHAT_ASSISTANT_AFTER]);
+  chat_format->strings[NG_CHAT_RECENT_TOOLS] = replace_all(
+      without_end(text, chat_format->strings[NG_CHAT_USER_BEFORE]), listed, NG_PLACEHOLDER_TOOLS);
   return true;
 }
 
 /* What the template gives after the user's turn. */
-static const char *reply_in(const struct learner *learner, struct talk talk) {
-  return without_start(after(text_of(learner, talk), USER),
-                       learner->form->strings[NG_CHAT_USER_AFTER]);
+static const char *reply_in(const struct learner *learner, struct probe probe) {
+  return without_start(after(text_of(learner, probe), USER),
+                       learner->format->strings[NG_CHAT_USER_AFTER]);
 }
 
 /* The first call: an object, or a name and then its arguments. NULL if it is neither. */
@@ -135,19 +137,20 @@ static const char *find_call(const char *text) {
 }
 
 static void find_call_strings(const struct learner *learner, const char *text, const char *call) {
-  struct ng_chat_format *form = learner->form;
-  const char **strings = form->tool_strings, *opening = before(text, call);
-  const char *usual = form->strings[NG_CHAT_ANSWER_BEFORE + NG_RECENT];
-  const char *two = reply_in(learner, WITH_TOOLS(SAID(USER), CALLED("", TWO_CALLS),
-                                                 GAVE("a", FIRST_ID), GAVE("b", SECOND_ID)));
-  const char *worded =
-      reply_in(learner, WITH_TOOLS(SAID(USER), CALLED(ANSWER, ONE_CALL), GAVE("a", FIRST_ID)));
-  bool as_asked = !starts_with(opening, usual);
-  strings[NG_TOOL_CALL_BEFORE] =
-      without_start(opening, as_asked ? form->strings[NG_CHAT_GENERATION_PROMPT] : usual);
+  struct ng_chat_format *chat_format = learner->format;
+  const char **strings = chat_format->tool_strings, *opening = before(text, call);
+  const char *usual = chat_format->strings[NG_CHAT_ANSWER_BEFORE + NG_RECENT];
+  const char *two =
+      reply_in(learner, WITH_TOOLS(FROM_USER(USER), CALLING("", TWO_CALLS),
+                                   FROM_TOOL("a", FIRST_ID), FROM_TOOL("b", SECOND_ID)));
+  const char *worded = reply_in(
+      learner, WITH_TOOLS(FROM_USER(USER), CALLING(ANSWER, ONE_CALL), FROM_TOOL("a", FIRST_ID)));
+  bool after_prompt = !starts_with(opening, usual);
+  strings[NG_TOOL_CALL_BEFORE] = without_start(
+      opening, after_prompt ? chat_format->strings[NG_CHAT_GENERATION_PROMPT] : usual);
   strings[NG_TOOL_CALL_BETWEEN] =
       between(two, call, replace_all(replace_all(call, FIRST, SECOND), FIRST_ID, SECOND_ID));
-  strings[NG_TOOL_CALL_AFTER] = between(text, call, form->strings[NG_CHAT_ASSISTANT_AFTER]);
+  strings[NG_TOOL_CALL_AFTER] = between(text, call, chat_format->strings[NG_CHAT_ASSISTANT_AFTER]);
   strings[NG_TOOL_AFTER_TEXT] =
       without_end(between(worded, ANSWER, call), strings[NG_TOOL_CALL_BEFORE]);
   strings[NG_TOOL_CALL] = replace_all(
@@ -156,94 +159,97 @@ static void find_call_strings(const struct learner *learner, const char *text, c
   strings[NG_TOOL_ARGUMENTS_KEY] = strstr(call, "\"parameters\"") ? "parameters" : "arguments";
   const char *written =
       format("{\"name\": \"" FIRST "\", \"%s\": " ARGUMENTS "}", strings[NG_TOOL_ARGUMENTS_KEY]);
-  form->flags |= as_asked ? NG_CHAT_CALLS_AFTER_PROMPT : 0;
-  form->flags |= *two ? 0 : NG_CHAT_ONE_CALL;
-  form->flags |= strstr(worded, ANSWER) ? 0 : NG_CHAT_CALLS_ALONE;
-  form->flags |= equal(call, written) ? 0 : NG_CHAT_REWRITES_CALLS;
+  chat_format->flags |= after_prompt ? NG_CHAT_CALLS_AFTER_PROMPT : 0;
+  chat_format->flags |= *two ? 0 : NG_CHAT_ONE_CALL;
+  chat_format->flags |= strstr(worded, ANSWER) ? 0 : NG_CHAT_CALLS_ALONE;
+  chat_format->flags |= equal(call, written) ? 0 : NG_CHAT_REWRITES_CALLS;
 }
 
 static void find_result_role(struct learner *learner) {
   static const char *const roles[] = {"tool", "tool_response", "ipython", "function"};
   for (size_t i = 0; i < COUNT(roles); i++) {
     learner->result_role = roles[i];
-    if (strstr(
-            text_of(learner, WITH_TOOLS(SAID(USER), CALLED("", ONE_CALL), GAVE(RESULT, FIRST_ID))),
-            RESULT))
+    if (strstr(text_of(learner, WITH_TOOLS(FROM_USER(USER), CALLING("", ONE_CALL),
+                                           FROM_TOOL(RESULT, FIRST_ID))),
+               RESULT))
       return;
   }
 }
 
 static void find_results(const struct learner *learner) {
-  struct ng_chat_format *form = learner->form;
-  const char **strings = form->tool_strings, *closing = form->strings[NG_CHAT_ASSISTANT_AFTER];
-  const struct ng_message call = CALLED("", ONE_CALL), result = GAVE(RESULT, FIRST_ID);
-  const char *text = after(reply_in(learner, WITH_TOOLS(SAID(USER), call, result)), closing);
+  struct ng_chat_format *chat_format = learner->format;
+  const char **strings = chat_format->tool_strings,
+             *closing = chat_format->strings[NG_CHAT_ASSISTANT_AFTER];
+  const struct ng_message call = CALLING("", ONE_CALL), result = FROM_TOOL(RESULT, FIRST_ID);
+  const char *text = after(reply_in(learner, WITH_TOOLS(FROM_USER(USER), call, result)), closing);
   const char *shown = strstr(text, "\"" RESULT "\"") ? "\"" RESULT "\"" : RESULT, *whole = shown;
   if (strstr(after(text, shown), FIRST_ID))
     whole = list_of(shown, between(text, shown, FIRST_ID), FIRST_ID);
   else if (strstr(text, FIRST_ID))
     whole = list_of(FIRST_ID, between(text, FIRST_ID, shown), shown);
-  const char *two = reply_in(learner, WITH_TOOLS(SAID(USER), call, result, result));
-  const char *answered =
-      reply_in(learner, WITH_TOOLS(SAID(USER), call, result, ANSWERED(ANSWER), SAID(LATER)));
+  const char *two = reply_in(learner, WITH_TOOLS(FROM_USER(USER), call, result, result));
+  const char *answered = reply_in(
+      learner, WITH_TOOLS(FROM_USER(USER), call, result, FROM_ASSISTANT(ANSWER), FROM_USER(LATER)));
   strings[NG_TOOL_RESULT_BEFORE] = before(text, whole);
   strings[NG_TOOL_RESULT] =
       replace_all(replace_all(whole, shown, NG_PLACEHOLDER_TEXT), FIRST_ID, NG_PLACEHOLDER_ID);
   strings[NG_TOOL_RESULT_BETWEEN] = between(two, whole, whole);
   strings[NG_TOOL_RESULT_AFTER] =
-      without_end(between(answered, whole, ANSWER), form->strings[NG_CHAT_ANSWER_BEFORE]);
+      without_end(between(answered, whole, ANSWER), chat_format->strings[NG_CHAT_ANSWER_BEFORE]);
   strings[NG_TOOL_LAST_RESULT_AFTER] =
-      without_end(after(text, whole), form->strings[NG_CHAT_GENERATION_PROMPT]);
-  form->flags |= equal(shown, RESULT) ? 0 : NG_CHAT_QUOTES_RESULTS;
-  if (run_template(learner, WITH_TOOLS(SAID(USER), call, GAVE(RESULT, "call_" FIRST_ID))).raised)
-    form->flags |= NG_CHAT_SHORT_IDS;
+      without_end(after(text, whole), chat_format->strings[NG_CHAT_GENERATION_PROMPT]);
+  chat_format->flags |= equal(shown, RESULT) ? 0 : NG_CHAT_QUOTES_RESULTS;
+  if (run_template(learner, WITH_TOOLS(FROM_USER(USER), call, FROM_TOOL(RESULT, "call_" FIRST_ID)))
+          .raised)
+    chat_format->flags |= NG_CHAT_SHORT_IDS;
   fit_trimming(learner, NG_MODE_RESULT,
-               WITH_TOOLS(SAID(USER), call, GAVE(PADDED(RESULT), FIRST_ID)));
+               WITH_TOOLS(FROM_USER(USER), call, FROM_TOOL(PADDED(RESULT), FIRST_ID)));
 }
 
-static bool renders(const struct learner *learner, struct talk talk) {
-  return *text_of(learner, talk) && agrees(learner, talk);
+static bool renders(const struct learner *learner, struct probe probe) {
+  return *text_of(learner, probe) && agrees(learner, probe);
 }
 
 /* A result has each word that the template looks for. */
 static const char *hard_result(const struct learner *learner) {
   const struct program *program = &learner->tool_template->program;
-  return format("{\"a\": \"<%s>\"}", join_words(program->sought, program->sought_count, ", "));
+  return format("{\"a\": \"<%s>\"}", join_words(program->searched, program->searched_count, ", "));
 }
 
 static bool check_tools(const struct learner *learner, const char *system) {
-  const char *calls = learner->form->flags & NG_CHAT_ONE_CALL ? ONE_CALL : TWO_CALLS;
+  const char *calls = learner->format->flags & NG_CHAT_ONE_CALL ? ONE_CALL : TWO_CALLS;
   const char *thought = NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n";
-  const struct ng_message first = GAVE(hard_result(learner), FIRST_ID),
-                          second = GAVE(PADDED("b"), SECOND_ID);
+  const struct ng_message first = FROM_TOOL(hard_result(learner), FIRST_ID),
+                          second = FROM_TOOL(PADDED("b"), SECOND_ID);
   const struct ng_message given = {NG_BY_ASSISTANT, "", THOUGHT, .calls = ONE_CALL};
   const struct ng_message *plain =
-      TURNS(SAID(PADDED(USER)), CALLED("", calls), first, second, ANSWERED(PADDED(ANSWER)),
-            SAID(PADDED(LATER)), CALLED("c", HARD_CALL), second, CALLED("", ONE_CALL),
-            GAVE("", FIRST_ID));
-  const struct ng_message *thinking =
-      TURNS(SAID(USER), CALLED(format("%sc", thought), calls), first, second, given, first,
-            ANSWERED(ANSWER), SAID(LATER), given, first, CALLED(thought, ONE_CALL), first);
+      TURNS(FROM_USER(PADDED(USER)), CALLING("", calls), first, second,
+            FROM_ASSISTANT(PADDED(ANSWER)), FROM_USER(PADDED(LATER)), CALLING("c", HARD_CALL),
+            second, CALLING("", ONE_CALL), FROM_TOOL("", FIRST_ID));
+  const struct ng_message *thinking = TURNS(
+      FROM_USER(USER), CALLING(format("%sc", thought), calls), first, second, given, first,
+      FROM_ASSISTANT(ANSWER), FROM_USER(LATER), given, first, CALLING(thought, ONE_CALL), first);
   const char *other = learner->listed ? TOOLS : OTHER_TOOLS;
-  return (system ? is_safe : renders)(learner, (struct talk){system, plain, .tools = TOOLS}) &&
-         is_safe(learner, (struct talk){system, thinking, .tools = TOOLS}) &&
-         is_safe(learner, (struct talk){system, TURNS(SAID(USER)), .tools = other}) &&
+  return (system ? is_safe : renders)(learner, (struct probe){system, plain, .tools = TOOLS}) &&
+         is_safe(learner, (struct probe){system, thinking, .tools = TOOLS}) &&
+         is_safe(learner, (struct probe){system, TURNS(FROM_USER(USER)), .tools = other}) &&
          is_safe(learner,
-                 (struct talk){system, TURNS(SAID(USER), CALLED("", ONE_CALL), first, SAID(LATER)),
-                               .tools = TOOLS});
+                 (struct probe){
+                     system, TURNS(FROM_USER(USER), CALLING("", ONE_CALL), first, FROM_USER(LATER)),
+                     .tools = TOOLS});
 }
 
 /* A call must be known by its opener, unless it is an object with nothing before it. */
-static bool can_be_read(const struct ng_chat_format *form) {
-  const char *opener = form->tool_strings[NG_TOOL_CALL_BEFORE];
-  if (*form->tool_strings[NG_TOOL_CALL] == '{' && !*opener)
+static bool can_be_read(const struct ng_chat_format *chat_format) {
+  const char *opener = chat_format->tool_strings[NG_TOOL_CALL_BEFORE];
+  if (*chat_format->tool_strings[NG_TOOL_CALL] == '{' && !*opener)
     return true;
   return strpbrk(opener, ">]");
 }
 
-static bool lists_tools(const struct ng_chat_format *form) {
-  return strstr(form->strings[NG_CHAT_TOOL_PREAMBLE], NG_PLACEHOLDER_TOOLS) ||
-         strstr(form->strings[NG_CHAT_RECENT_TOOLS], NG_PLACEHOLDER_TOOLS);
+static bool lists_tools(const struct ng_chat_format *chat_format) {
+  return strstr(chat_format->strings[NG_CHAT_TOOL_PREAMBLE], NG_PLACEHOLDER_TOOLS) ||
+         strstr(chat_format->strings[NG_CHAT_RECENT_TOOLS], NG_PLACEHOLDER_TOOLS);
 }
 
 static bool check_all(const struct learner *learner) {
@@ -252,23 +258,23 @@ static bool check_all(const struct learner *learner) {
 }
 
 static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *tokenizer) {
-  struct ng_chat_format *form = learner->form;
-  if (!find_list(learner) || !lists_tools(form))
-    return TOOLS_IN_OWN_WORDS;
-  const char *text =
-      reply_in(learner, WITH_TOOLS(SAID(USER), CALLED("", ONE_CALL), GAVE(RESULT, FIRST_ID)));
+  struct ng_chat_format *chat_format = learner->format;
+  if (!find_list(learner) || !lists_tools(chat_format))
+    return TOOLS_FALLBACK;
+  const char *text = reply_in(
+      learner, WITH_TOOLS(FROM_USER(USER), CALLING("", ONE_CALL), FROM_TOOL(RESULT, FIRST_ID)));
   const char *call = find_call(text);
   if (call)
     find_call_strings(learner, text, call);
   else if (!(learner->calls_in_text =
-                 use_known_markers(form, learner->tool_template->text, tokenizer)))
-    return TOOLS_IN_OWN_WORDS;
+                 use_known_delimiters(chat_format, learner->tool_template->text, tokenizer)))
+    return TOOLS_FALLBACK;
   find_result_role(learner);
   find_results(learner);
   if (!check_all(learner))
-    form->flags |= NG_CHAT_THOUGHT_IS_TEXT;
-  if (!check_all(learner) || !can_be_read(form))
-    return TOOLS_IN_OWN_WORDS;
+    chat_format->flags |= NG_CHAT_THOUGHT_IS_TEXT;
+  if (!check_all(learner) || !can_be_read(chat_format))
+    return TOOLS_FALLBACK;
   if (learner->listed)
     return TOOLS_AS_JSON;
   if (call)
@@ -279,9 +285,9 @@ static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *t
 enum tool_fit find_tools(const struct learner *learner, const struct ng_tokenizer *tokenizer) {
   struct learner trial = *learner;
   trial.result_role = "tool";
-  struct ng_chat_format without = *learner->form;
+  struct ng_chat_format without = *learner->format;
   enum tool_fit fit = learn(&trial, tokenizer);
-  if (fit == TOOLS_IN_OWN_WORDS)
-    *learner->form = without;
+  if (fit == TOOLS_FALLBACK)
+    *learner->format = without;
   return fit;
 }

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-#define THREE_TURNS TURNS(SAID(USER), ANSWERED(ANSWER), SAID(LATER))
+#define THREE_TURNS TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(LATER))
 
 /* What two texts start with, but no part of a marker or of a character. */
 static const char *common_start(const char *a, const char *b) {
   size_t size = 0, whole = 0;
-  bool in_marker = false;
+  bool in_tag = false;
   for (; a[size] && a[size] == b[size]; size++) {
-    in_marker = a[size] == '<' || (in_marker && a[size] != '>');
-    whole = in_marker || (a[size + 1] & 0xC0) == 0x80 ? whole : size + 1;
+    in_tag = a[size] == '<' || (in_tag && a[size] != '>');
+    whole = in_tag || (a[size + 1] & 0xC0) == 0x80 ? whole : size + 1;
   }
   return copy(a, a[size] && b[size] ? whole : size);
 }
@@ -18,17 +18,20 @@ static const char *common_start(const char *a, const char *b) {
 /* What lies between two messages must be split in two. The last message of a conversation shows
  * where, and so do two from the user in a row. */
 static void find_strings(const struct learner *learner) {
-  const char **strings = learner->form->strings;
-  const char *three = text_of(learner, (struct talk){.turns = THREE_TURNS});
+  const char **strings = learner->format->strings;
+  const char *three = text_of(learner, (struct probe){.turns = THREE_TURNS});
   const char *to_answer = between(three, USER, ANSWER), *to_user = between(three, ANSWER, LATER);
   const char *asked = after(three, LATER);
-  const char *one = text_of(learner, (struct talk){.turns = TURNS(SAID(USER)), .closed = true});
+  const char *one = text_of(
+      learner, (struct probe){.turns = TURNS(FROM_USER(USER)), .no_generation_prompt = true});
   const char *user_after = common_start(common_start(after(one, USER), to_answer), asked);
-  const char *twice = text_of(learner, (struct talk){.turns = TURNS(SAID(USER), SAID(LATER))});
+  const char *twice =
+      text_of(learner, (struct probe){.turns = TURNS(FROM_USER(USER), FROM_USER(LATER))});
   const char *user_before = without_start(between(twice, USER, LATER), user_after);
   if (!*user_before || !ends_with(to_user, user_before)) {
-    const char *two = text_of(
-        learner, (struct talk){.turns = TURNS(SAID(USER), ANSWERED(ANSWER)), .closed = true});
+    const char *two =
+        text_of(learner, (struct probe){.turns = TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER)),
+                                        .no_generation_prompt = true});
     user_before = to_user + strlen(common_start(after(two, ANSWER), to_user));
   }
   strings[NG_CHAT_USER_BEFORE] = user_before;
@@ -41,13 +44,13 @@ static void find_strings(const struct learner *learner) {
         without_start(to_answer, user_after);
 }
 
-void find_openings(const struct learner *learner, size_t first, const char *tools,
-                   const char *listed) {
+void find_preambles(const struct learner *learner, size_t first, const char *tools,
+                    const char *listed) {
   static const char *const systems[NG_SYSTEM_KINDS] = {NULL, SYSTEM, ""};
-  const char **strings = learner->form->strings, *user_before = strings[NG_CHAT_USER_BEFORE];
+  const char **strings = learner->format->strings, *user_before = strings[NG_CHAT_USER_BEFORE];
   for (size_t kind = 0; kind < NG_SYSTEM_KINDS; kind++) {
     const char *text =
-        before(text_of(learner, (struct talk){systems[kind], THREE_TURNS, .tools = tools}), USER);
+        before(text_of(learner, (struct probe){systems[kind], THREE_TURNS, .tools = tools}), USER);
     text = replace_all(text, SYSTEM, NG_PLACEHOLDER_SYSTEM);
     text = tools ? replace_all(text, listed, NG_PLACEHOLDER_TOOLS) : text;
     strings[first + kind] = ends_with(text, user_before)
@@ -57,103 +60,109 @@ void find_openings(const struct learner *learner, size_t first, const char *tool
 }
 
 static void find_system(const struct learner *learner) {
-  struct ng_chat_format *form = learner->form;
+  struct ng_chat_format *chat_format = learner->format;
   const char *last =
-      between(text_of(learner, (struct talk){SYSTEM, .turns = THREE_TURNS}), ANSWER, LATER);
-  last = without_start(without_start(last, form->strings[NG_CHAT_ASSISTANT_AFTER]),
-                       form->strings[NG_CHAT_USER_BEFORE]);
-  form->strings[NG_CHAT_LAST_SYSTEM] = replace_all(last, SYSTEM, NG_PLACEHOLDER_SYSTEM);
-  find_openings(learner, NG_CHAT_PREAMBLE, NULL, NULL);
-  fit_trimming(learner, NG_MODE_SYSTEM, (struct talk){PADDED(SYSTEM), .turns = THREE_TURNS});
-  fit_habit(learner, NG_CHAT_BLANK_IS_EMPTY, (struct talk){PADDED(""), .turns = THREE_TURNS});
+      between(text_of(learner, (struct probe){SYSTEM, .turns = THREE_TURNS}), ANSWER, LATER);
+  last = without_start(without_start(last, chat_format->strings[NG_CHAT_ASSISTANT_AFTER]),
+                       chat_format->strings[NG_CHAT_USER_BEFORE]);
+  chat_format->strings[NG_CHAT_LAST_SYSTEM] = replace_all(last, SYSTEM, NG_PLACEHOLDER_SYSTEM);
+  find_preambles(learner, NG_CHAT_PREAMBLE, NULL, NULL);
+  fit_trimming(learner, NG_MODE_SYSTEM, (struct probe){PADDED(SYSTEM), .turns = THREE_TURNS});
+  fit_flag(learner, NG_CHAT_BLANK_IS_EMPTY, (struct probe){PADDED(""), .turns = THREE_TURNS});
 }
 
 static void find_users(const struct learner *learner) {
-  const struct ng_message *first = TURNS(SAID(PADDED(USER)));
-  fit_trimming(learner, NG_MODE_FIRST_USER, (struct talk){.turns = first});
-  fit_trimming(learner, NG_MODE_FIRST_USER + 1, (struct talk){SYSTEM, .turns = first});
+  const struct ng_message *first = TURNS(FROM_USER(PADDED(USER)));
+  fit_trimming(learner, NG_MODE_FIRST_USER, (struct probe){.turns = first});
+  fit_trimming(learner, NG_MODE_FIRST_USER + 1, (struct probe){SYSTEM, .turns = first});
   fit_trimming(learner, NG_MODE_USER,
-               (struct talk){.turns = TURNS(SAID(USER), ANSWERED(ANSWER), SAID(PADDED(LATER)))});
+               (struct probe){.turns = TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER),
+                                             FROM_USER(PADDED(LATER)))});
 }
 
-static void find_aside(const struct learner *learner) {
-  const char **strings = learner->form->strings;
-  struct ng_message turns[] = {SAID(USER), {NG_BY_SYSTEM, .text = SYSTEM}, {0}};
-  const char *text = after(text_of(learner, (struct talk){.turns = turns}), USER);
+static void find_later_system(const struct learner *learner) {
+  const char **strings = learner->format->strings;
+  struct ng_message turns[] = {FROM_USER(USER), {NG_BY_SYSTEM, .text = SYSTEM}, {0}};
+  const char *text = after(text_of(learner, (struct probe){.turns = turns}), USER);
   strings[NG_CHAT_LATER_SYSTEM_BEFORE] =
       without_start(before(text, SYSTEM), strings[NG_CHAT_USER_AFTER]);
   strings[NG_CHAT_LATER_SYSTEM_AFTER] =
       without_end(after(text, SYSTEM), strings[NG_CHAT_GENERATION_PROMPT]);
   turns[1].text = PADDED(SYSTEM);
-  fit_trimming(learner, NG_MODE_LATER_SYSTEM, (struct talk){.turns = turns});
+  fit_trimming(learner, NG_MODE_LATER_SYSTEM, (struct probe){.turns = turns});
 }
 
-struct talk talk_with(const struct ng_chat_format *form, enum ng_age age,
-                      struct ng_message answer) {
-  struct ng_message all[] = {SAID(USER), answer, SAID(LATER), ANSWERED("a"), SAID("b"), {0}};
+struct probe probe_with_answer(const struct ng_chat_format *chat_format, enum ng_age age,
+                               struct ng_message answer) {
+  struct ng_message all[] = {FROM_USER(USER),     answer,         FROM_USER(LATER),
+                             FROM_ASSISTANT("a"), FROM_USER("b"), {0}};
   struct ng_message *turns = memcpy(allocate(1, sizeof all), all, sizeof all);
   if (age == NG_LAST)
     turns[1].speaker = NG_ASSISTANT_PREFILL;
-  if (age == NG_RECENT && !(form->flags & NG_CHAT_LAST_ANSWER))
-    turns[2] = ANSWERED(LATER);
+  if (age == NG_RECENT && !(chat_format->flags & NG_CHAT_LAST_ANSWER))
+    turns[2] = FROM_ASSISTANT(LATER);
   if (age != NG_EARLIER)
     turns[age == NG_LAST ? 2 : 3].speaker = NG_BY_NOBODY;
-  return (struct talk){.turns = turns};
+  return (struct probe){.turns = turns};
 }
 
-static struct ng_message thoughtful(const char *thought, const char *text) {
+static struct ng_message with_thought(const char *thought, const char *text) {
   return (struct ng_message){NG_BY_ASSISTANT, text, .thought = thought};
 }
 
-static const char *opening_of(const struct learner *learner, enum ng_age age,
-                              struct ng_message answer) {
-  const char *text = between(text_of(learner, talk_with(learner->form, age, answer)), USER, ANSWER);
-  return replace_all(without_start(text, learner->form->strings[NG_CHAT_USER_AFTER]), THOUGHT,
+static const char *text_before_answer(const struct learner *learner, enum ng_age age,
+                                      struct ng_message answer) {
+  const char *text =
+      between(text_of(learner, probe_with_answer(learner->format, age, answer)), USER, ANSWER);
+  return replace_all(without_start(text, learner->format->strings[NG_CHAT_USER_AFTER]), THOUGHT,
                      NG_PLACEHOLDER_THOUGHT);
 }
 
 /* Returns how many answers the form then shows as the template does. */
 static size_t try_sources(const struct learner *learner, enum ng_age age, unsigned sources) {
-  struct ng_chat_format *form = learner->form;
-  const struct ng_message tight = ANSWERED(NG_THINK THOUGHT NG_END_THINK ANSWER);
+  struct ng_chat_format *chat_format = learner->format;
+  const struct ng_message tight = FROM_ASSISTANT(NG_THINK THOUGHT NG_END_THINK ANSWER);
   const struct ng_message trials[] = {
-      sources & NG_THOUGHT_IN_TEXT ? ANSWERED(NG_THINK PADDED(THOUGHT) NG_END_THINK ANSWER)
-                                   : thoughtful(PADDED(THOUGHT), ANSWER),
-      sources & NG_THOUGHT_IN_TEXT ? ANSWERED(NG_THINK THOUGHT NG_END_THINK PADDED(ANSWER))
-                                   : thoughtful(THOUGHT, PADDED(ANSWER)),
-      ANSWERED(NG_THINK PADDED(THOUGHT) NG_END_THINK PADDED(ANSWER)),
-      thoughtful(PADDED(THOUGHT), PADDED(ANSWER)),
-      thoughtful(LATER "c", NG_THINK THOUGHT NG_END_THINK ANSWER),
+      sources & NG_THOUGHT_IN_TEXT ? FROM_ASSISTANT(NG_THINK PADDED(THOUGHT) NG_END_THINK ANSWER)
+                                   : with_thought(PADDED(THOUGHT), ANSWER),
+      sources & NG_THOUGHT_IN_TEXT ? FROM_ASSISTANT(NG_THINK THOUGHT NG_END_THINK PADDED(ANSWER))
+                                   : with_thought(THOUGHT, PADDED(ANSWER)),
+      FROM_ASSISTANT(NG_THINK PADDED(THOUGHT) NG_END_THINK PADDED(ANSWER)),
+      with_thought(PADDED(THOUGHT), PADDED(ANSWER)),
+      with_thought(LATER "c", NG_THINK THOUGHT NG_END_THINK ANSWER),
       tight};
-  form->modes[NG_MODE_THOUGHT_SOURCES + age] = (uint8_t)sources;
-  form->modes[NG_MODE_AFTER_THOUGHT + age] = 0;
-  form->strings[NG_CHAT_THOUGHT_BEFORE + age] =
-      opening_of(learner, age, sources & NG_THOUGHT_IN_TEXT ? tight : thoughtful(THOUGHT, ANSWER));
-  fit_trimming(learner, NG_MODE_THOUGHT + age, talk_with(form, age, trials[0]));
-  fit_trimming(learner, NG_MODE_AFTER_THOUGHT + age, talk_with(form, age, trials[1]));
+  chat_format->modes[NG_MODE_THOUGHT_SOURCES + age] = (uint8_t)sources;
+  chat_format->modes[NG_MODE_AFTER_THOUGHT + age] = 0;
+  chat_format->strings[NG_CHAT_THOUGHT_BEFORE + age] = text_before_answer(
+      learner, age, sources & NG_THOUGHT_IN_TEXT ? tight : with_thought(THOUGHT, ANSWER));
+  fit_trimming(learner, NG_MODE_THOUGHT + age, probe_with_answer(chat_format, age, trials[0]));
+  fit_trimming(learner, NG_MODE_AFTER_THOUGHT + age,
+               probe_with_answer(chat_format, age, trials[1]));
   size_t count = 0;
   for (size_t i = 0; i < COUNT(trials); i++)
-    count += agrees(learner, talk_with(form, age, trials[i]));
+    count += agrees(learner, probe_with_answer(chat_format, age, trials[i]));
   return count;
 }
 
 /* Where a template takes no conversation with an answer of some age, it is as an earlier one. */
-static void copy_earlier(struct ng_chat_format *form, enum ng_age age) {
-  form->strings[NG_CHAT_ANSWER_BEFORE + age] = form->strings[NG_CHAT_ANSWER_BEFORE];
-  form->strings[NG_CHAT_THOUGHT_BEFORE + age] = form->strings[NG_CHAT_THOUGHT_BEFORE];
-  for (size_t way = NG_MODE_ANSWER; way < NG_TEXT_MODES; way += NG_AGES)
-    form->modes[way + age] = form->modes[way];
+static void copy_earlier(struct ng_chat_format *chat_format, enum ng_age age) {
+  chat_format->strings[NG_CHAT_ANSWER_BEFORE + age] = chat_format->strings[NG_CHAT_ANSWER_BEFORE];
+  chat_format->strings[NG_CHAT_THOUGHT_BEFORE + age] = chat_format->strings[NG_CHAT_THOUGHT_BEFORE];
+  for (size_t mode = NG_MODE_ANSWER; mode < NG_TEXT_MODES; mode += NG_AGES)
+    chat_format->modes[mode + age] = chat_format->modes[mode];
 }
 
 static void find_answers(const struct learner *learner, enum ng_age age) {
-  struct ng_chat_format *form = learner->form;
-  struct talk plain = talk_with(form, age, ANSWERED(ANSWER));
-  form->strings[NG_CHAT_ANSWER_BEFORE + age] = opening_of(learner, age, ANSWERED(ANSWER));
+  struct ng_chat_format *chat_format = learner->format;
+  struct probe plain = probe_with_answer(chat_format, age, FROM_ASSISTANT(ANSWER));
+  chat_format->strings[NG_CHAT_ANSWER_BEFORE + age] =
+      text_before_answer(learner, age, FROM_ASSISTANT(ANSWER));
   if (!*text_of(learner, plain) || !agrees(learner, plain)) {
-    copy_earlier(form, age);
+    copy_earlier(chat_format, age);
     return;
   }
-  fit_trimming(learner, NG_MODE_ANSWER + age, talk_with(form, age, ANSWERED(PADDED(ANSWER))));
+  fit_trimming(learner, NG_MODE_ANSWER + age,
+               probe_with_answer(chat_format, age, FROM_ASSISTANT(PADDED(ANSWER))));
   size_t most = 0;
   unsigned best = 0;
   for (unsigned sources = 0; sources <= (NG_THOUGHT_GIVEN | NG_THOUGHT_IN_TEXT); sources++) {
@@ -166,35 +175,36 @@ static void find_answers(const struct learner *learner, enum ng_age age) {
 
 /* Whether an answer stays recent after the user has spoken. */
 static bool favours_last_answer(const struct learner *learner) {
-  const struct ng_message answer = thoughtful("c", NG_THINK THOUGHT NG_END_THINK ANSWER);
+  const struct ng_message answer = with_thought("c", NG_THINK THOUGHT NG_END_THINK ANSWER);
   const char *last =
-      text_of(learner, (struct talk){.turns = TURNS(SAID(USER), answer, SAID(LATER))});
-  const char *earlier = text_of(learner, talk_with(learner->form, NG_EARLIER, answer));
+      text_of(learner, (struct probe){.turns = TURNS(FROM_USER(USER), answer, FROM_USER(LATER))});
+  const char *earlier = text_of(learner, probe_with_answer(learner->format, NG_EARLIER, answer));
   return !equal(between(last, USER, LATER), between(earlier, USER, LATER));
 }
 
 static void find_last_closing(const struct learner *learner) {
-  const char **strings = learner->form->strings;
-  const char *text =
-      after(text_of(learner, (struct talk){.turns = TURNS(SAID(USER), ANSWERED(ANSWER))}), ANSWER);
+  const char **strings = learner->format->strings;
+  const char *text = after(
+      text_of(learner, (struct probe){.turns = TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER))}),
+      ANSWER);
   if (*text && ends_with(text, strings[NG_CHAT_GENERATION_PROMPT]))
     strings[NG_CHAT_LAST_AFTER] = without_end(text, strings[NG_CHAT_GENERATION_PROMPT]);
 }
 
 void find_turns(const struct learner *learner) {
-  struct ng_chat_format *form = learner->form;
+  struct ng_chat_format *chat_format = learner->format;
   find_strings(learner);
   find_system(learner);
   find_users(learner);
-  find_aside(learner);
+  find_later_system(learner);
   find_last_closing(learner);
-  form->flags |= favours_last_answer(learner) ? NG_CHAT_LAST_ANSWER : 0;
+  chat_format->flags |= favours_last_answer(learner) ? NG_CHAT_LAST_ANSWER : 0;
   find_answers(learner, NG_EARLIER);
   find_answers(learner, NG_LAST);
   find_answers(learner, NG_RECENT);
-  fit_habit(learner, NG_CHAT_NEEDS_QUESTION,
-            (struct talk){.turns = TURNS(SAID(USER), thoughtful(THOUGHT, ANSWER),
-                                         SAID(NG_RESULT_START NG_RESULT_END))});
+  fit_flag(learner, NG_CHAT_NEEDS_QUESTION,
+           (struct probe){.turns = TURNS(FROM_USER(USER), with_thought(THOUGHT, ANSWER),
+                                         FROM_USER(NG_RESULT_START NG_RESULT_END))});
   if (strstr(learner->template->text, NG_END_THINK) || strstr(learner->template->text, NG_THINK))
-    form->flags |= NG_CHAT_THINKS;
+    chat_format->flags |= NG_CHAT_THINKS;
 }

@@ -8,10 +8,11 @@
 void find_turns(const struct learner *learner);
 
 /* Sets the openings from `first` on. With tools, `listed` is how the template writes those. */
-void find_openings(const struct learner *learner, size_t first, const char *tools,
-                   const char *listed);
+void find_preambles(const struct learner *learner, size_t first, const char *tools,
+                    const char *listed);
 
 /* A conversation in which this answer has this age. */
-struct talk talk_with(const struct ng_chat_format *form, enum ng_age age, struct ng_message answer);
+struct probe probe_with_answer(const struct ng_chat_format *chat_format, enum ng_age age,
+                               struct ng_message answer);
 
 #endif

@@ -246,13 +246,13 @@ static struct entry read_entry(struct reader *reader) {
   return entry;
 }
 
-static int by_place(const void *left, const void *right) {
+static int by_offset(const void *left, const void *right) {
   const struct storage *a = storage_of(left), *b = storage_of(right);
   return (a->first > b->first) - (a->first < b->first);
 }
 
-static void place_entries(struct entry *entries, size_t count, size_t start) {
-  qsort(entries, count, sizeof *entries, by_place);
+static void locate_entries(struct entry *entries, size_t count, size_t start) {
+  qsort(entries, count, sizeof *entries, by_offset);
   for (size_t i = 0, end = 0; i < count; i++) {
     const struct file *file = entries[i].file;
     struct storage *storage = (struct storage *)storage_of(&entries[i]);
@@ -289,7 +289,7 @@ static struct node read_file(struct tensor_source *stored, const struct file *fi
   for (size_t i = 0; i < count; i++)
     PUSH(stored->entries, stored->count) = read_entry(&reader);
   if (count)
-    place_entries(stored->entries + before, count, round_up(reader.at, alignment));
+    locate_entries(stored->entries + before, count, round_up(reader.at, alignment));
   return metadata;
 }
 

@@ -2,20 +2,20 @@
 
 #include <string.h>
 
-struct node made_json(struct node place, const char *pattern, ...) {
+struct node made_json(struct node origin, const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);
   const char *text = format_list(pattern, arguments);
   va_end(arguments);
-  place.value = read_json(&(struct file){place.file->path, text, .size = strlen(text)}).value;
-  return place;
+  origin.value = read_json(&(struct file){origin.file->path, text, .size = strlen(text)}).value;
+  return origin;
 }
 
-struct node made_value(struct node place, enum ng_json_type type, const char *text) {
+struct node made_value(struct node origin, enum ng_json_type type, const char *text) {
   struct ng_json *value = allocate(1, sizeof *value);
-  *value = (struct ng_json){type, place.offset, text, .size = text ? strlen(text) : 0};
-  place.value = value;
-  return place;
+  *value = (struct ng_json){type, origin.offset, text, .size = text ? strlen(text) : 0};
+  origin.value = value;
+  return origin;
 }
 
 struct ng_json *put(struct node parent, const char *key, struct node value) {

@@ -10,23 +10,23 @@
 #define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
 
 /* Vocabularies also have pieces of code, such as <> and [i], which must stay ordinary tokens. */
-bool looks_like_marker(const char *text) {
+bool looks_special(const char *text) {
   if (*text == '<' && ends_with(text, ">"))
     return strpbrk(text, CAPITALS SMALL_LETTERS);
   return *text == '[' && ends_with(text, "]") && strpbrk(text, CAPITALS) &&
          !strpbrk(text, SMALL_LETTERS);
 }
 
-static bool is_written(const struct ng_chat_format *chat, const char *marker) {
+static bool is_written(const struct ng_chat_format *chat, const char *spelling) {
   for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
-    if (strstr(chat->strings[i], marker))
+    if (strstr(chat->strings[i], spelling))
       return true;
   for (size_t i = 0; i < NG_TOOL_STRINGS; i++)
-    if (strstr(chat->tool_strings[i], marker))
+    if (strstr(chat->tool_strings[i], spelling))
       return true;
-  if (chat->flags & NG_CHAT_THINKS && (equal(marker, NG_THINK) || equal(marker, NG_END_THINK)))
+  if (chat->flags & NG_CHAT_THINKS && (equal(spelling, NG_THINK) || equal(spelling, NG_END_THINK)))
     return true;
-  return chat->switched && is_written(chat->switched, marker);
+  return chat->switched && is_written(chat->switched, spelling);
 }
 
 bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat) {

@@ -13,7 +13,7 @@
 #define POSSIBLE_SPECIAL_TOKENS "possible_markers"
 
 /* Whether a token is spelled as <start_of_turn> or [INST] is. */
-bool looks_like_marker(const char *text);
+bool looks_special(const char *text);
 
 /* Makes an added token of each possible marker that the chat writes. Returns whether there was any.
  */

@@ -48,12 +48,12 @@ struct converter {
   const struct style *style;
 };
 
-static struct node own(const struct converter *converter, const char *key) {
+static struct node tokenizer_key(const struct converter *converter, const char *key) {
   return member(converter->metadata, format("tokenizer.ggml.%s", key));
 }
 
 static const struct style *find_style(const struct converter *converter) {
-  struct node model = own(converter, "model"), pre = own(converter, "pre");
+  struct node model = tokenizer_key(converter, "model"), pre = tokenizer_key(converter, "pre");
   if (equal(json_text(model), "llama"))
     return &sentencepiece;
   if (!ng_is_listed(json_text(model), "gpt2 gemma4"))
@@ -82,8 +82,8 @@ static struct node checked_text(struct node node) {
 
 /* A list with an item for each token, or none. */
 static struct node by_token(const struct converter *converter, const char *key) {
-  struct node list = own(converter, key);
-  size_t count = own(converter, "tokens").value->size;
+  struct node list = tokenizer_key(converter, key);
+  size_t count = tokenizer_key(converter, "tokens").value->size;
   if (list.value && (!has_type(list, NG_JSON_ARRAY) || list.value->size != count))
     fail_on_node(list, "%s must have one item for each of %zu tokens", list.name, count);
   return list;
@@ -112,7 +112,7 @@ static bool is_mistyped_stop(enum token_type type, const char *text) {
 }
 
 static void convert_tokens(const struct converter *converter, struct node vocab) {
-  struct node token = first_child(own(converter, "tokens"), NG_JSON_ARRAY);
+  struct node token = first_child(tokenizer_key(converter, "tokens"), NG_JSON_ARRAY);
   if (!token.value)
     fail_on_node(token, "tokenizer.ggml.tokens is missing or empty");
   struct node types = first_child(by_token(converter, "token_type"), NG_JSON_ARRAY);
@@ -123,7 +123,7 @@ static void convert_tokens(const struct converter *converter, struct node vocab)
     const char *text = json_text(token);
     if (is_mistyped_stop(type, text))
       type = TOKEN_CONTROL;
-    if ((type == TOKEN_NORMAL || type == TOKEN_UNUSED) && looks_like_marker(text))
+    if ((type == TOKEN_NORMAL || type == TOKEN_UNUSED) && looks_special(text))
       put(member(converter->tokenizer, POSSIBLE_SPECIAL_TOKENS), NULL,
           added_token(token, id, true));
     if (type == TOKEN_UNUSED || !checked_text(token).value->size)
@@ -140,34 +140,34 @@ static void convert_tokens(const struct converter *converter, struct node vocab)
 static void convert_model(const struct converter *converter) {
   struct node model = member(converter->tokenizer, "model");
   convert_tokens(converter, member(model, "vocab"));
-  struct node order =
-      converter->style == &sentencepiece ? by_token(converter, "scores") : own(converter, "merges");
+  struct node order = converter->style == &sentencepiece ? by_token(converter, "scores")
+                                                         : tokenizer_key(converter, "merges");
   if (!order.value)
     fail_on_node(order, "%s is missing", order.name);
   put(model, converter->style == &sentencepiece ? "scores" : "merges", order);
 }
 
-static struct node byte_words(const struct style *style, struct node place) {
-  struct node steps = made_value(place, NG_JSON_ARRAY, NULL);
+static struct node byte_words(const struct style *style, struct node origin) {
+  struct node steps = made_value(origin, NG_JSON_ARRAY, NULL);
   const char *split = split_pattern(style->scheme);
-  put(steps, NULL, made_json(place, BYTE_LEVEL("%s"), split ? "false" : "true"));
+  put(steps, NULL, made_json(origin, BYTE_LEVEL("%s"), split ? "false" : "true"));
   if (split) {
     struct node step =
-        made_json(place, "{\"type\": \"Split\", \"behavior\": \"Isolated\", \"pattern\": {}}");
-    put(member(step, "pattern"), "Regex", made_value(place, NG_JSON_STRING, split));
+        made_json(origin, "{\"type\": \"Split\", \"behavior\": \"Isolated\", \"pattern\": {}}");
+    put(member(step, "pattern"), "Regex", made_value(origin, NG_JSON_STRING, split));
     put(steps, NULL, step);
   }
   if (style->digits)
-    put(steps, NULL, made_json(place, "{\"type\": \"Digits\", \"individual_digits\": true}"));
-  struct node sequence = made_json(place, "{\"type\": \"Sequence\"}");
+    put(steps, NULL, made_json(origin, "{\"type\": \"Digits\", \"individual_digits\": true}"));
+  struct node sequence = made_json(origin, "{\"type\": \"Sequence\"}");
   put(sequence, "pretokenizers", steps);
   return sequence;
 }
 
 /* Older files do not say where a space is put, and llama.cpp then puts one after every marker. */
 static void convert_spaces(const struct converter *converter) {
-  struct node scheme = own(converter, "metaspace.prepend_scheme");
-  bool prefix = json_flag(own(converter, "add_space_prefix"), converter->style->prefix);
+  struct node scheme = tokenizer_key(converter, "metaspace.prepend_scheme");
+  bool prefix = json_flag(tokenizer_key(converter, "add_space_prefix"), converter->style->prefix);
   refuse_unless(scheme, "never first always");
   if (scheme.value)
     put(converter->tokenizer, "pre_tokenizer",
@@ -185,10 +185,10 @@ static void convert_spaces(const struct converter *converter) {
 
 static void convert_pipeline(const struct converter *converter) {
   const struct style *style = converter->style;
-  struct node nfc = own(converter, "normalizer.nfc");
-  refuse_unless(own(converter, "normalizer.lowercase"), "false");
-  refuse_unless(own(converter, "normalizer.strip_accents"), "false");
-  refuse_unless(own(converter, "remove_extra_whitespaces"), "false");
+  struct node nfc = tokenizer_key(converter, "normalizer.nfc");
+  refuse_unless(tokenizer_key(converter, "normalizer.lowercase"), "false");
+  refuse_unless(tokenizer_key(converter, "normalizer.strip_accents"), "false");
+  refuse_unless(tokenizer_key(converter, "remove_extra_whitespaces"), "false");
   if (style->scheme == NG_SCHEME_PIECES) {
     refuse_unless(nfc, "false");
     convert_spaces(converter);
@@ -202,7 +202,8 @@ static void convert_pipeline(const struct converter *converter) {
 /* Gives the template the text of the token "bos", "eos" and so on, and returns its id or none. */
 static struct node convert_special(const struct converter *converter, const char *role,
                                    const char *sentencepiece_id) {
-  struct node id = own(converter, format("%s_token_id", role)), tokens = own(converter, "tokens");
+  struct node id = tokenizer_key(converter, format("%s_token_id", role)),
+              tokens = tokenizer_key(converter, "tokens");
   if (!id.value && sentencepiece_id && converter->style == &sentencepiece)
     id = made_value(id, NG_JSON_NUMBER, sentencepiece_id);
   if (!id.value)
@@ -219,14 +220,14 @@ static struct node convert_special(const struct converter *converter, const char
 
 static void convert_specials(const struct converter *converter) {
   struct node bos = convert_special(converter, "bos", "1");
-  for (struct node id = first_child(own(converter, "eos_token_ids"), NG_JSON_ARRAY); id.value;
-       id = next_sibling(id))
+  for (struct node id = first_child(tokenizer_key(converter, "eos_token_ids"), NG_JSON_ARRAY);
+       id.value; id = next_sibling(id))
     put(converter->stops, NULL, id); /* Ollama's list of them all */
   put(converter->stops, NULL, convert_special(converter, "eom", NULL));
   put(converter->stops, NULL, convert_special(converter, "eot", NULL));
   put(converter->stops, NULL, convert_special(converter, "eos", "2"));
   convert_special(converter, "unk", NULL);
-  if (!bos.value || !json_flag(own(converter, "add_bos_token"), converter->style->bos))
+  if (!bos.value || !json_flag(tokenizer_key(converter, "add_bos_token"), converter->style->bos))
     return;
   /* llama.cpp starts a chat with one BOS whether or not the template writes it, and Unsloth relies
    * on that when it takes BOS out of the templates that it exports. */
@@ -268,7 +269,7 @@ static void convert_templates(const struct converter *converter) {
 struct text_files gguf_text_files(struct node metadata, struct source *source) {
   struct converter converter = {metadata, .settings = made_value(metadata, NG_JSON_OBJECT, NULL),
                                 .stops = made_value(metadata, NG_JSON_ARRAY, NULL)};
-  struct node model = own(&converter, "model");
+  struct node model = tokenizer_key(&converter, "model");
   if (!model.value || ng_is_listed(json_text(model), "none no_vocab"))
     return (struct text_files){.source = source};
   const struct style *style = converter.style = find_style(&converter);

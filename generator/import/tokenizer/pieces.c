@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum piece_type { PIECE_NORMAL, PIECE_UNKNOWN, PIECE_CONTROL, PIECE_MARKER, PIECE_BYTE };
+enum piece_type { PIECE_NORMAL, PIECE_UNKNOWN, PIECE_CONTROL, PIECE_SPECIAL, PIECE_BYTE };
 
 /* A stored piece is a float score, a byte of type, a 16-bit length, and the text. */
 enum { TYPE_AT = 4, LENGTH_AT = 5, TEXT_AT = 7 };
@@ -52,7 +52,7 @@ static void add_piece(struct pieces *pieces, int32_t id, unsigned type, const ch
     uint8_t byte = (uint8_t)strtoul(text + 3, NULL, 16);
     vocabulary->byte_ids[byte] = id;
     token = (struct token){copy((const char *)&byte, 1), 1, id, 0};
-  } else if (type == PIECE_MARKER) {
+  } else if (type == PIECE_SPECIAL) {
     PUSH(vocabulary->added.items, vocabulary->added.count) = token;
   } else if (type == PIECE_NORMAL) {
     PUSH(pieces->written.items, pieces->written.count) = (struct token){text, size, id, 0};
@@ -126,17 +126,17 @@ struct ng_tokenizer *import_pieces(const char *where, const uint8_t *bytes, size
 }
 
 struct ng_tokenizer *byte_tokenizer(size_t limit) {
-  static const char *const markers[] = {
+  static const char *const specials[] = {
       "<|im_start|>", "<|im_end|>",  "<think>",      "</think>",      "<tools>",
       "</tools>",     "<tool_call>", "</tool_call>", "<tool_result>", "</tool_result>"};
   struct header header = {
-      .count = CONTROL_PIECES + COUNT(markers) + 256, .eos = 1, .bos = 2, .byte_fallback = true};
+      .count = CONTROL_PIECES + COUNT(specials) + 256, .eos = 1, .bos = 2, .byte_fallback = true};
   if (limit < header.count)
     return NULL;
   struct pieces *pieces = new_pieces("", header.count);
   int32_t id = CONTROL_PIECES;
-  for (size_t i = 0; i < COUNT(markers); i++)
-    add_piece(pieces, id++, PIECE_MARKER, markers[i], strlen(markers[i]));
+  for (size_t i = 0; i < COUNT(specials); i++)
+    add_piece(pieces, id++, PIECE_SPECIAL, specials[i], strlen(specials[i]));
   for (int byte = 0; byte < 256; byte++)
     add_piece(pieces, id++, PIECE_BYTE, format("<0x%02X>", byte), 6);
   return finish_pieces(pieces, &header);

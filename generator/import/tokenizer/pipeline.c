@@ -97,14 +97,15 @@ static enum ng_prepend read_prepend_scheme(struct node step) {
 
 /* `marked` is whether the normalizer has turned spaces into marks, which leaves none to split at.
  */
-static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage, bool marked) {
+static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage,
+                             bool replaces_spaces) {
   struct node step = first_step(stage, "pretokenizers");
   if (is_type(step, "Metaspace") && has_text(step, "replacement", SPACE_MARK) &&
       !json_flag(member(step, "split"), true) && !tokenizer->prepend)
     tokenizer->prepend = read_prepend_scheme(step);
-  else if (!marked || (step.value && !(is_type(step, "Split") &&
-                                       has_text(member(step, "pattern"), "String", " ") &&
-                                       !json_flag(member(step, "invert"), false))))
+  else if (!replaces_spaces || (step.value && !(is_type(step, "Split") &&
+                                                has_text(member(step, "pattern"), "String", " ") &&
+                                                !json_flag(member(step, "invert"), false))))
     unsupported(stage, "this pre_tokenizer");
   if (step.value && next_step(step).value)
     unsupported(stage, "this pre_tokenizer");
@@ -113,7 +114,7 @@ static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage, 
 
 /* Returns whether it turns spaces into marks. */
 static bool read_normalizer(struct ng_tokenizer *tokenizer, struct node stage, bool pieces) {
-  bool marked = false;
+  bool replaces_spaces = false;
   for (struct node step = first_step(stage, "normalizers"); step.value; step = next_step(step))
     if (!pieces && is_type(step, "NFC") && !tokenizer->nfc.marks)
       tabulate_nfc(tokenizer);
@@ -123,13 +124,13 @@ static bool read_normalizer(struct ng_tokenizer *tokenizer, struct node stage, b
     else if (pieces && is_type(step, "Replace") &&
              has_text(member(step, "pattern"), "String", " ") &&
              has_text(step, "content", SPACE_MARK))
-      marked = true;
+      replaces_spaces = true;
     else
       unsupported(step, "this normalizer");
   for (size_t i = 0; tokenizer->prepend == NG_PREPEND_ALL && i < tokenizer->added_count; i++)
     if (tokenizer->added[i].flags & NG_ADDED_LATE)
       unsupported(stage, "Prepend, with an added token that is normalized,");
-  return marked;
+  return replaces_spaces;
 }
 
 static int32_t read_bos(struct node stage, size_t limit) {
@@ -161,9 +162,9 @@ void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vo
   }
   if ((tokenizer->whole_words = json_flag(member(model, "ignore_merges"), false)) && pieces)
     unsupported(member(model, "ignore_merges"), "ignore_merges with byte_fallback");
-  bool marked = read_normalizer(tokenizer, member(root, "normalizer"), pieces);
+  bool replaces_spaces = read_normalizer(tokenizer, member(root, "normalizer"), pieces);
   if (pieces)
-    read_piece_words(tokenizer, member(root, "pre_tokenizer"), marked);
+    read_piece_words(tokenizer, member(root, "pre_tokenizer"), replaces_spaces);
   else
     read_byte_words(tokenizer, member(root, "pre_tokenizer"));
   struct node decoder = first_step(member(root, "decoder"), "decoders");

@@ -83,15 +83,15 @@ static enum ng_class cased_class_of(int32_t code) {
 }
 
 void classify_characters(struct ng_tokenizer *tokenizer) {
-  uint32_t *runs = NULL;
+  uint32_t *ranges = NULL;
   size_t count = 0;
   for (int32_t code = 0; code <= LAST_CODE; code++) {
     enum ng_class kind =
         tokenizer->scheme == NG_SCHEME_TEKKEN ? cased_class_of(code) : class_of(code);
-    if (!count || runs[count - 1] % (1 << NG_CLASS_BITS) != kind)
-      PUSH(runs, count) = (uint32_t)code << NG_CLASS_BITS | kind;
+    if (!count || ranges[count - 1] % (1 << NG_CLASS_BITS) != kind)
+      PUSH(ranges, count) = (uint32_t)code << NG_CLASS_BITS | kind;
   }
-  tokenizer->classes = runs;
+  tokenizer->classes = ranges;
   tokenizer->class_count = count;
 }
 

@@ -1,4 +1,4 @@
-#include "own_words.h"
+#include "fallback_tools.h"
 
 #include "probe.h"
 
@@ -18,34 +18,34 @@
 #define RESULT_BETWEEN "\nThe next call gave:\n"
 #define RESULT_AFTER "\n\nNow tell me the answer in plain words."
 
-struct markers {
+struct delimiters {
   const char *sign, *after_text, *before, *between, *after;
 };
 
-static void set_calls(struct ng_chat_format *form, struct markers markers) {
-  const char **strings = form->tool_strings;
-  strings[NG_TOOL_AFTER_TEXT] = markers.after_text;
-  strings[NG_TOOL_CALL_BEFORE] = markers.before;
-  strings[NG_TOOL_CALL_BETWEEN] = markers.between;
-  strings[NG_TOOL_CALL_AFTER] = markers.after;
+static void set_calls(struct ng_chat_format *chat_format, struct delimiters delimiters) {
+  const char **strings = chat_format->tool_strings;
+  strings[NG_TOOL_AFTER_TEXT] = delimiters.after_text;
+  strings[NG_TOOL_CALL_BEFORE] = delimiters.before;
+  strings[NG_TOOL_CALL_BETWEEN] = delimiters.between;
+  strings[NG_TOOL_CALL_AFTER] = delimiters.after;
   strings[NG_TOOL_ARGUMENTS_KEY] = "arguments";
   strings[NG_TOOL_CALL] =
       "{\"name\": \"" NG_PLACEHOLDER_NAME "\", \"arguments\": " NG_PLACEHOLDER_TEXT "}";
 }
 
-bool use_known_markers(struct ng_chat_format *form, const char *template,
-                       const struct ng_tokenizer *tokenizer) {
-  static const struct markers known[] = {
+bool use_known_delimiters(struct ng_chat_format *chat_format, const char *template,
+                          const struct ng_tokenizer *tokenizer) {
+  static const struct delimiters known[] = {
       {"<|tool_call_start|>", "", "<|tool_call_start|>[", ", ", "]<|tool_call_end|>"},
       {"<|tool_list_start|>", "", "<|tool_call_start|>[", ", ", "]<|tool_call_end|>"},
       {"<|tool_call|>", "", "<|tool_call|>[", ", ", "]"},
       {"[TOOL_CALLS]", "", "[TOOL_CALLS][", ", ", "]"},
       {"<tool_call>", "\n", "<tool_call>\n", "\n</tool_call>\n<tool_call>\n", "\n</tool_call>"}};
   for (size_t i = 0; i < 2 * COUNT(known); i++) {
-    struct markers markers = known[i % COUNT(known)];
-    if (i < COUNT(known) ? strstr(template, markers.sign) != NULL
-                         : ng_find_added(tokenizer, markers.sign) >= 0) {
-      set_calls(form, markers);
+    struct delimiters delimiters = known[i % COUNT(known)];
+    if (i < COUNT(known) ? strstr(template, delimiters.sign) != NULL
+                         : ng_find_added(tokenizer, delimiters.sign) >= 0) {
+      set_calls(chat_format, delimiters);
       return true;
     }
   }
@@ -53,22 +53,24 @@ bool use_known_markers(struct ng_chat_format *form, const char *template,
 }
 
 /* The tools go after the system message, or where the opening has none, before the user's. */
-static const char *own_opening(const struct ng_chat_format *form, const char *system) {
-  const char *const *openings = form->strings + NG_CHAT_PREAMBLE, *plain = openings[NG_NO_SYSTEM];
-  if (strstr(openings[NG_SOME_SYSTEM], NG_PLACEHOLDER_SYSTEM))
-    return replace_all(openings[NG_SOME_SYSTEM], NG_PLACEHOLDER_SYSTEM,
+static const char *fallback_preamble(const struct ng_chat_format *chat_format, const char *system) {
+  const char *const *preambles = chat_format->strings + NG_CHAT_PREAMBLE,
+                    *plain = preambles[NG_NO_SYSTEM];
+  if (strstr(preambles[NG_SOME_SYSTEM], NG_PLACEHOLDER_SYSTEM))
+    return replace_all(preambles[NG_SOME_SYSTEM], NG_PLACEHOLDER_SYSTEM,
                        format("%s" GUIDANCE, system));
-  return format("%s%s" GUIDANCE "\n\n" NG_PLACEHOLDER_IN_USER, plain,
-                ends_with(plain, NG_PLACEHOLDER_IN_USER) ? "" : form->strings[NG_CHAT_USER_BEFORE]);
+  return format(
+      "%s%s" GUIDANCE "\n\n" NG_PLACEHOLDER_IN_USER, plain,
+      ends_with(plain, NG_PLACEHOLDER_IN_USER) ? "" : chat_format->strings[NG_CHAT_USER_BEFORE]);
 }
 
-void use_own_words(struct ng_chat_format *form) {
-  const char **chat = form->strings, **strings = form->tool_strings;
+void use_fallback_tools(struct ng_chat_format *chat_format) {
+  const char **chat = chat_format->strings, **strings = chat_format->tool_strings;
   for (size_t kind = 0; kind < NG_SYSTEM_KINDS; kind++)
     chat[NG_CHAT_TOOL_PREAMBLE + kind] =
-        own_opening(form, kind ? NG_PLACEHOLDER_SYSTEM "\n\n" : "");
-  set_calls(form, (struct markers){NULL, "\n", "<tool_call>[", ", ", "]</tool_call>"});
-  form->flags |= NG_CHAT_CALLS_EAGERLY;
+        fallback_preamble(chat_format, kind ? NG_PLACEHOLDER_SYSTEM "\n\n" : "");
+  set_calls(chat_format, (struct delimiters){NULL, "\n", "<tool_call>[", ", ", "]</tool_call>"});
+  chat_format->flags |= NG_CHAT_CALLS_EAGERLY;
   strings[NG_TOOL_BETWEEN] = ", ";
   strings[NG_TOOL_RESULT_BEFORE] = format("%s" RESULT_BEFORE, chat[NG_CHAT_USER_BEFORE]);
   strings[NG_TOOL_RESULT] = NG_PLACEHOLDER_TEXT;
