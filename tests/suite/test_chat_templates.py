@@ -38,7 +38,7 @@ class Real(TemplateCase):
             "ibm-granite-granite-4.0": "exact",
             "Qwen-QwQ-32B": "exact",
             "ibm-granite-granite-3.3-2B-Instruct": "as they were written",
-            "LFM2.5-8B-A1B": "held to JSON",
+            "LFM2.5-8B-A1B": "constrained to JSON",
         }.items():
             self.assertEqual(ways[f"llama.cpp/{name}"], way)
 
@@ -75,7 +75,7 @@ class Written(TemplateCase):
         for old, new, cause in (
             ("in messages", "in messages[-40:]", "more than put strings"),
             ("['content']", "['content'][:150]", "more than put strings"),
-            ("['content']", "['content'][:4000]", "measures something against 4000"),
+            ("['content']", "['content'][:4000]", "uses the number 4000"),
             ("['content']", "['content'].replace('colour', 'color')", "looks for 'colour'"),
             ("['content']", "['content'].strip('.')", "stripping these characters"),
             ("['content']", "['content'] | e", "more than put strings"),

@@ -30,8 +30,8 @@ class TemplateCase(CallingCase):
                 self.assertTrue(outcomes, note)
                 ordinary, odd, offers, calls = outcomes
                 self.assertEqual(ordinary.refused + ordinary.wrong + odd.wrong, [])
-                ways[name] = "own words" if "tools" not in template else way_in(note)
-                if ways[name] != "own words":
+                ways[name] = "own tool prompt" if "tools" not in template else way_in(note)
+                if ways[name] != "own tool prompt":
                     self.assertEqual(offers.wrong, [])
                 if ways[name] == "exact":
                     self.assertEqual(calls.wrong, [])
@@ -39,5 +39,5 @@ class TemplateCase(CallingCase):
 
 
 def way_in(note):
-    ways = ("own words", "held to JSON", "as they were written", "plain JSON")
+    ways = ("own tool prompt", "constrained to JSON", "as they were written", "plain JSON")
     return next((way for way in ways if way in note), "exact")

@@ -200,7 +200,9 @@ static bool check_words(struct learner *learner) {
 static bool check_length(struct learner *learner) {
   int64_t largest_constant = learner->template->program.largest_constant;
   if (largest_constant > MAX_THRESHOLD) {
-    learner->problem = format("it measures something against %lld", (long long)largest_constant);
+    learner->problem =
+        format("it uses the number %lld as a length or an index, which is too large to test",
+               (long long)largest_constant);
     return false;
   }
   size_t count = (size_t)largest_constant + LEAST_TURNS;
@@ -237,6 +239,6 @@ bool check_turns(struct learner *learner) {
   check_thoughts(learner);
   if (!check_words(learner) || !check_length(learner))
     return false;
-  learner->problem = "it passes the limit on work";
+  learner->problem = "running it takes more work than the interpreter's limit";
   return !is_spent(&learner->template->program);
 }

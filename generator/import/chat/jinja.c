@@ -35,7 +35,7 @@ static struct datum look_up(struct jinja *jinja, const struct items *scope, cons
       return *found;
   }
   if (ng_is_listed(name, "varargs kwargs caller cycler joiner lipsum"))
-    give_up(jinja, name);
+    give_up(jinja, format("the variable %s", name));
   return (struct datum){*name && ng_is_listed(name, JINJA_FUNCTIONS) ? FUNCTION : UNDEFINED,
                         .text = name};
 }
@@ -104,7 +104,7 @@ static struct datum evaluate_call(struct jinja *jinja, struct items *scope,
   if (method)
     return call_method(jinja, callee->text, self, arguments);
   if (self.type != FUNCTION)
-    raise_error(jinja, "calling what is no function");
+    raise_error(jinja, "calling a value that is not a function");
   return self.macro ? call_macro(jinja, self, arguments)
                     : call_function(jinja, self.text, arguments);
 }
@@ -179,7 +179,7 @@ static void assign(struct jinja *jinja, struct items *scope, const struct syntax
   if (target->kind == SYNTAX_MEMBER) {
     struct datum space = evaluate_jinja(jinja, scope, target->first);
     if (space.type != NAMESPACE)
-      raise_error(jinja, "setting a member of what is no namespace");
+      raise_error(jinja, "setting an attribute of a value that is not a namespace");
     put_member(jinja, space.items, string_datum(target->text), value);
     return;
   }
@@ -189,7 +189,7 @@ static void assign(struct jinja *jinja, struct items *scope, const struct syntax
   for (; target->kind == SYNTAX_TUPLE && part && count < items->count; part = part->next)
     assign(jinja, scope, part, items->at[count++].value);
   if (target->kind != SYNTAX_TUPLE || part || count < items->count)
-    give_up(jinja, "this assignment");
+    give_up(jinja, "this kind of assignment");
 }
 
 static struct datum loop_variable(struct jinja *jinja, const struct items *items, size_t index) {
@@ -308,7 +308,7 @@ static struct rendering attempt(struct jinja *jinja, const struct ng_json *varia
   struct items *scope = datum_of(jinja, variables).items;
   const char *text = capture(jinja, scope, jinja->program->syntax).text;
   if (strlen(text) > MAX_OUTPUT_BYTES)
-    give_up(jinja, "it passes the limit on output");
+    give_up(jinja, "more than 256 KiB of output");
   return (struct rendering){.text = format("%s", text)};
 }
 

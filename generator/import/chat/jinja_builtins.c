@@ -63,7 +63,7 @@ static struct datum filter_by_method(struct call call) {
     string.variety = USUAL;
   /* The filter and the method differ on where a word starts. */
   if (equal(call.name, "title") && string.text[strspn(string.text, "abcdefghijklmnopqrstuvwxyz ")])
-    give_up(call.jinja, "'title' on such words");
+    give_up(call.jinja, "'title' on anything but lower-case ASCII words");
   return call_string_method(call.jinja, equal(call.name, "trim") ? "strip" : call.name, string,
                             call.arguments);
 }
@@ -78,7 +78,7 @@ static struct datum filter_integer(struct call call) {
     return call.self.type == INTEGER ? call.self : integer(number_of(call.jinja, call.self));
   const char *digits = characters_of(call.jinja, call.self);
   if (call.self.from_message || digits[strspn(digits, "0123456789")] || strlen(digits) > MAX_DIGITS)
-    give_up(call.jinja, "'int' on such a string, or on the date");
+    give_up(call.jinja, "'int' on this string or on the date");
   return (struct datum){INTEGER, .constant = true, .number = strtol(digits, NULL, 10)};
 }
 
@@ -150,7 +150,7 @@ static struct datum list_members(struct call call) {
   struct datum list = new_container(call.jinja, LIST);
   list.variety = TUPLE; /* Python prints it as no list */
   if (call.self.type != MAPPING && call.self.type != UNDEFINED)
-    give_up(call.jinja, "the items of what is no mapping");
+    give_up(call.jinja, "listing the items of a value that is not a mapping");
   for (size_t i = 0; call.self.type && i < call.self.items->count; i++) {
     struct item member = call.self.items->at[i];
     struct datum item = equal(call.name, "keys") ? member.key : member.value;
@@ -210,7 +210,7 @@ struct datum apply_filter(struct jinja *jinja, const char *name, struct datum se
 struct datum call_method(struct jinja *jinja, const char *name, struct datum self,
                          const struct items *arguments) {
   if (self.type == UNDEFINED || self.type == NONE)
-    raise_error(jinja, "a method of what is undefined or none");
+    raise_error(jinja, "calling a method of an undefined value or of none");
   if (self.type == STRING)
     return call_string_method(jinja, name, self, arguments);
   if (self.type != MAPPING || !ng_is_listed(name, "get items keys values"))
@@ -242,7 +242,7 @@ static struct datum gather(struct jinja *jinja, enum datum_type type,
   for (size_t i = 0; i < arguments->count; i++) {
     struct item given = arguments->at[i];
     if (!given.key.type && given.value.type != MAPPING)
-      give_up(jinja, "a mapping made of what is none");
+      give_up(jinja, "making a mapping from a value that is not one");
     const struct items *members =
         given.key.type ? &(struct items){&given, 1, NULL} : given.value.items;
     for (size_t j = 0; j < members->count; j++)

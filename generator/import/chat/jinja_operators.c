@@ -29,7 +29,7 @@ static bool is_ordered(struct jinja *jinja, const char *sign, struct datum a, st
 /* As in Python, division rounds down. */
 static int64_t calculate(struct jinja *jinja, const char *sign, int64_t a, int64_t b) {
   if (llabs(a) > MAX_NUMBER || llabs(b) > MAX_NUMBER)
-    give_up(jinja, "so large a number");
+    give_up(jinja, "arithmetic on a number this large");
   if (equal(sign, "+") || equal(sign, "-"))
     return *sign == '+' ? a + b : a - b;
   if (equal(sign, "*"))
@@ -112,7 +112,7 @@ struct datum length_of(struct jinja *jinja, struct datum datum) {
   } else if ((datum.type == LIST && datum.variety != GENERATOR) || datum.type == MAPPING) {
     length = (int64_t)datum.items->count;
   } else if (datum.type != UNDEFINED) {
-    raise_error(jinja, "the length of what has none");
+    raise_error(jinja, "taking the length of a value that has no length");
   }
   return integer(length);
 }
@@ -125,7 +125,7 @@ static bool has_method(struct datum whole, const char *name) {
 
 static struct datum keyed(struct jinja *jinja, struct datum whole, struct datum key) {
   if (whole.type == UNDEFINED)
-    raise_error(jinja, "a part of what is undefined");
+    raise_error(jinja, "taking an attribute or item of an undefined value");
   bool has_keys = whole.type == MAPPING || whole.type == NAMESPACE;
   const struct datum *found = has_keys ? find_member(jinja, whole.items, key) : NULL;
   return found ? *found : (struct datum){0};

@@ -71,7 +71,7 @@ static void write_value(struct jinja *jinja, struct datum datum, struct notation
   jinja->from_message |= datum.from_message;
   if (datum.type == UNDEFINED || datum.type > MAPPING || datum.variety == GENERATOR ||
       (notation.python && datum.variety))
-    give_up(jinja, "printing such a value");
+    give_up(jinja, "printing this type of value");
   if (datum.type == STRING) {
     write_quoted(jinja, datum, notation);
   } else if (datum.type == INTEGER) {

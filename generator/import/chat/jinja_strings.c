@@ -159,7 +159,7 @@ static struct datum find(struct method_call call) {
 static struct datum change_case(struct method_call call) {
   const char *text = call.self.text;
   if (call.self.from_message || !is_ascii(text) || strstr(text, NG_PLACEHOLDER_DATE))
-    give_up(call.jinja, format("'%s' on a message, or on other letters than ASCII's", call.name));
+    give_up(call.jinja, format("'%s' on a message or on letters outside ASCII", call.name));
   struct text_start start = start_text(call.jinja);
   for (const char *at = text; *at; at++) {
     bool upper = equal(call.name, "upper") || (at == text && !equal(call.name, "lower")) ||
@@ -185,7 +185,7 @@ static struct datum fill_fields(struct method_call call) {
       position = strtoul(name, NULL, 10);
     struct datum value = argument(call.arguments, position, name);
     if (call.self.from_message || !*(at += size) || value.type == UNDEFINED)
-      give_up(call.jinja, "this format");
+      give_up(call.jinja, "this format string");
     write_datum(call.jinja, value);
   }
   return end_text(call.jinja, start);

@@ -52,9 +52,9 @@ static void read_escape(struct lexer *lexer, struct ng_buffer *text) {
   } else if (strchr("xuU01234567", name)) {
     uint32_t code = read_code(lexer);
     append_bytes(text, bytes, ng_utf8_encode(code, bytes));
-    lexer->problem = code ? lexer->problem : "this escape in a string";
+    lexer->problem = code ? lexer->problem : "an unsupported escape in a string";
   } else if (name == 'N' || name & 0x80) {
-    lexer->problem = "this escape in a string";
+    lexer->problem = "an unsupported escape in a string";
   } else {
     append(text, "\\");
   }

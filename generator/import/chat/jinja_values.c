@@ -12,8 +12,8 @@ static _Noreturn void end_rendering(struct jinja *jinja, const char *problem, bo
   longjmp(jinja->exit, 1);
 }
 
-void give_up(struct jinja *jinja, const char *problem) {
-  end_rendering(jinja, problem, false);
+void give_up(struct jinja *jinja, const char *feature) {
+  end_rendering(jinja, format("%s is not supported", feature), false);
 }
 
 void raise_error(struct jinja *jinja, const char *message) {
@@ -23,13 +23,13 @@ void raise_error(struct jinja *jinja, const char *message) {
 void spend_on_jinja(struct jinja *jinja, size_t work) {
   jinja->program->work += work;
   if ((jinja->work += work) > MAX_WORK || is_spent(jinja->program))
-    give_up(jinja, "it passes the limit on work");
+    give_up(jinja, "more work than the interpreter's limit");
 }
 
 void go_deeper(struct jinja *jinja) {
   spend_on_jinja(jinja, STEP_WORK);
   if (++jinja->depth > MAX_DEPTH)
-    give_up(jinja, "it passes the limit on nesting");
+    give_up(jinja, format("nesting deeper than %d levels", MAX_DEPTH));
 }
 
 static void *take_memory(struct jinja *jinja, size_t size) {
@@ -131,13 +131,13 @@ struct datum end_text(struct jinja *jinja, struct text_start start) {
 
 int64_t number_of(struct jinja *jinja, struct datum datum) {
   if (datum.type != INTEGER && datum.type != BOOLEAN)
-    give_up(jinja, "something else where a number is expected");
+    give_up(jinja, "another type of value in place of a number");
   return datum.number;
 }
 
 const char *characters_of(struct jinja *jinja, struct datum datum) {
   if (datum.type != STRING)
-    give_up(jinja, "something else where a string is expected");
+    give_up(jinja, "another type of value in place of a string");
   spend_on_jinja(jinja, strlen(datum.text));
   return datum.text;
 }
@@ -154,7 +154,7 @@ const char *note_search(struct jinja *jinja, struct datum within, struct datum w
     if (equal(program->searched[i], word))
       return word;
   if (program->searched_count == MAX_SEARCHED)
-    give_up(jinja, "looking for so many words in messages");
+    give_up(jinja, format("searching messages for more than %d strings", MAX_SEARCHED));
   program->searched[program->searched_count++] = format("%s", word);
   return word;
 }
@@ -212,7 +212,7 @@ struct datum as_list(struct jinja *jinja, struct datum datum) {
       at += size;
     }
   } else if (datum.type != UNDEFINED) {
-    raise_error(jinja, "a loop over what is not iterable");
+    raise_error(jinja, "a loop over a value that is not iterable");
   }
   return list;
 }

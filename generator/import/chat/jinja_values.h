@@ -43,7 +43,7 @@ struct jinja {
 };
 
 /* These end the rendering: for what is not supported, and for what fails in Jinja too. */
-_Noreturn void give_up(struct jinja *jinja, const char *problem);
+_Noreturn void give_up(struct jinja *jinja, const char *feature);
 _Noreturn void raise_error(struct jinja *jinja, const char *message);
 
 /* Work is counted in bytes. Going deeper costs some too; the caller then lowers `depth`. */

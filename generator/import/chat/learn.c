@@ -121,10 +121,11 @@ static void report_differences(const struct learner *learner, struct chat_source
                                enum tool_fit fit) {
   static const char *const notes[] = {
       [TOOLS_AS_JSON] = "rewords each tool, but a prompt will list them as plain JSON",
-      [CALLS_AS_JSON] = "does not write calls as JSON, but the model will be held to JSON",
+      [CALLS_AS_JSON] = "does not write calls as JSON, but the model will be constrained to JSON",
       [CALLS_AS_TEXT] =
-          "leaves out earlier calls, but a prompt will have them as they were written",
-      [TOOLS_FALLBACK] = "has tools that are not recognised; needlegen will use its own words"};
+          "leaves out earlier tool calls, but a prompt will have them as they were written",
+      [TOOLS_FALLBACK] =
+          "shows tools in a way that is not recognised; needlegen will use its own tool prompt"};
   const char *with_system = sample(learner, SYSTEM);
   if (*with_system && !strstr(with_system, SYSTEM))
     notify("%s: the chat template leaves out a system message, and so will the program",
