@@ -1,5 +1,6 @@
-/* Hashes JSON text by its value, for uniqueItems and enum: 1 is 1.0, "a" is "\u0061", and the
- * members of an object have no order. */
+/* Hashes JSON text by its value, without building a tree: 1 equals 1.0, "a" equals "\u0061", and
+ * the members of an object have no order. Constrained decoding uses it to compare values for
+ * `uniqueItems` and `enum`. */
 #include "../support/hash.h"
 #include "../support/utf8.h"
 #include "json.h"
@@ -37,7 +38,8 @@ static uint64_t hash_string(struct text *text) {
   return hash;
 }
 
-/* Its first 15 significant digits, which is what a double is sure to keep, and its power of ten. */
+/* Hashes a number's sign, its power of ten, and its first 15 significant digits, which are as
+ * many as a double is sure to keep. */
 static uint64_t hash_number(struct text *text) {
   uint64_t digits = 0, power = 0, exponent = 0;
   bool negative = is_next(text, "-"), fraction = false;

@@ -1,5 +1,7 @@
-/* Recursive descent. Values come from blocks, and strings from one allocation: no scalar's text,
- * with its NUL, is longer than its source and the byte that follows it. */
+/* The JSON parser, by recursive descent, and the functions that query a tree. Values are
+ * allocated in blocks. All the strings share one allocation of the source's size plus one, which
+ * is enough because no scalar's text, with its NUL, is longer than its source and the byte that
+ * follows it. */
 #include "json.h"
 
 #include "../support/ascii.h"
@@ -87,7 +89,7 @@ static bool read_escape(struct reader *reader) {
   return true;
 }
 
-/* Starts after the opening quote. */
+/* Decodes a string, starting after its opening quote. */
 static bool read_string(struct reader *reader, const char **text, size_t *size) {
   *text = reader->out;
   while (!take(reader, "\"")) {

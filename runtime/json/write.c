@@ -1,3 +1,6 @@
+/* Writes JSON into a buffer, from a parsed tree or from a printf-like format. json.h describes
+ * the functions. None reports an error: the caller checks the buffer's `failed` once, at the
+ * end. */
 #include "../support/utf8.h"
 #include "json.h"
 

@@ -1,3 +1,5 @@
+/* Applies a chat format's text modes to one message: trimming, and separating an answer's
+ * thought from its text. transcript.c calls these functions as it renders. */
 #include "chat_format.h"
 
 struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming) {
@@ -13,7 +15,8 @@ struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming) {
   return (struct ng_passage){passage.text + start, end - start, passage.allow_special};
 }
 
-/* What follows the last marker that starts before `end`. */
+/* Returns the text after the last occurrence of `tag` that starts before `end`, or all of `text`
+ * if there is none. */
 static const char *after_last(const char *text, const char *end, const char *tag) {
   for (const char *found; (found = strstr(text, tag)) && found < end;)
     text = found + strlen(tag);

@@ -1,9 +1,11 @@
+/* Classifies a message by the edge cases and the refused words that it has. See refusals.h. */
 #include "refusals.h"
 
 static bool is_blank(const char *text) {
   return !ng_trim(ng_plain(text)).size;
 }
 
+/* The usual use of the tags is one pair, at the very start, around a thought that is not blank. */
 static uint32_t thinking_edge_cases(const char *text) {
   const char *start = strstr(text, NG_THINK), *end = strstr(text, NG_END_THINK);
   if (!start && !end)
@@ -39,6 +41,7 @@ uint32_t ng_edge_cases(const struct ng_writer *writer, enum ng_speaker last,
   return edge_cases;
 }
 
+/* Returns the first of `words` that occurs in `text`. A separator follows each word of the list. */
 static struct ng_passage find_listed(const char *text, const char *words) {
   for (size_t size = 0; *words; words += size + 1) {
     size = strcspn(words, NG_PLACEHOLDER_TEXT);
@@ -50,6 +53,7 @@ static struct ng_passage find_listed(const char *text, const char *words) {
 }
 
 struct ng_passage ng_refused_word(const struct ng_writer *writer, struct ng_message message) {
+  /* The list that applies to each ng_speaker. A tool's result is checked like a user's message. */
   static const uint8_t lists[] = {NG_WORDS_OF_ANSWER, NG_WORDS_OF_SYSTEM, NG_WORDS_OF_USER,
                                   NG_WORDS_OF_ANSWER, NG_WORDS_OF_USER,   NG_WORDS_OF_ANSWER};
   const char *const *words = writer->chat->words;

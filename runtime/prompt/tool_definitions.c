@@ -1,22 +1,28 @@
+/* Finds and standardises tool definitions. The code never decides which API a file is for. It
+ * recognises each wrapper and each key by name, so a file may mix them. */
 #include "tool_definitions.h"
 
 #include "../grammar/dialect.h"
 #include "../support/names.h"
 
+/* The names that the APIs give to the schema of a tool's arguments. */
 #define ARGUMENT_KEYS                                                                              \
   "parameters input_schema inputSchema parametersJsonSchema parameters_json_schema arguments "     \
   "schema parameter_definitions"
 
-/* These are for an API or its user, and say nothing to the model of how to call the tool. */
+/* Keys that are dropped, because they configure an API and tell the model nothing about the
+ * call. */
 #define API_KEYS                                                                                   \
   "type strict cache_control defer_loading allowed_callers input_examples eager_input_streaming "  \
   "title annotations icons execution _meta outputSchema output_schema response "                   \
   "responseJsonSchema response_json_schema behavior"
 
-enum { NEAR = 2 }; /* edits */
+/* A key within this edit distance of a known one is taken for a misspelling. */
+enum { NEAR = 2 };
 
-/* The member that holds a wrapper's tools: MCP's list or its whole reply, a request to an API,
- * Gemini's declarations, a line of BFCL, or OpenAI's or Bedrock's one tool. */
+/* Returns the member that holds a wrapper's tools, or NULL if this is not a wrapper. The
+ * wrappers are MCP's list or its whole reply, a request to an API, Gemini's declarations, a line
+ * of the BFCL benchmark, and the object that OpenAI or Bedrock puts around one tool. */
 static struct ng_json *contents_of(struct ng_json *wrapper) {
   if (ng_json_get(wrapper, "name"))
     return NULL;
@@ -51,7 +57,9 @@ static bool is_empty(const struct ng_json *value) {
   return value->type == NG_JSON_NULL || (value->type >= NG_JSON_ARRAY && !value->size);
 }
 
-/* Misspelt, named for the purpose, or the only schema that a tool has. */
+/* Whether an unknown member was probably meant to hold the arguments; ignoring it would silently
+ * make a tool without any. A near misspelling always counts. If the tool has no other schema
+ * (`alone`), so does a suggestive name, or a value that looks like a schema. */
 static bool may_hold_arguments(const struct ng_json *member, bool alone) {
   char key[NG_MAX_NAME_BYTES + 1];
   ng_lower_name(member->key, key);
@@ -76,7 +84,8 @@ static void refuse_key(struct ng_arena *arena, const struct ng_json *member) {
   ng_schema_error(arena, member, "unknown key '%.40s'; the nearest is '%s'", member->key, nearest);
 }
 
-/* Leaves a tool with at most one member for its arguments, and returns it. */
+/* Returns the member with the schema of the arguments, or NULL. Removes API_KEYS and any other
+ * member that has one of ARGUMENT_KEYS. */
 static struct ng_json *find_arguments(struct ng_arena *arena, struct ng_json *tool) {
   struct ng_json *found = NULL;
   for (struct ng_json *member = tool->first; member; member = member->next) {
@@ -103,7 +112,8 @@ static struct ng_json string_at(const struct ng_json *origin, const char *text) 
   return (struct ng_json){NG_JSON_STRING, origin->offset, text, .size = strlen(text)};
 }
 
-/* Of a member of `parameters`: whether it describes an argument, where a schema has keywords. */
+/* Whether a member of `parameters` describes an argument, as in {"city": {"type": "string"}},
+ * instead of being a keyword of JSON Schema. */
 static bool is_field(const struct ng_json *member) {
   if (member->type == NG_JSON_STRING)
     return ng_standard_type(member) && !ng_is_listed(member->key, "type title description");

@@ -1,8 +1,12 @@
+/* Prints a tool's definition by parsing its stored JSON and writing that again in the template's
+ * notation. transcript.c calls this for each tool. */
 #include "tool_prompt.h"
 
 #include "../support/utf8.h"
 
-/* Python's rule, for the controls, spaces and formatting characters that texts commonly have. */
+/* Whether Python's repr() escapes this character. The table has the control, space and
+ * formatting characters that are common in text, and not all that Python's str.isprintable
+ * rejects. */
 static bool is_unprintable(int32_t code) {
   static const uint16_t ranges[][2] = {{0, 0x1F},        {0x7F, 0xA0},     {0xAD, 0xAD},
                                        {0x2000, 0x200F}, {0x2028, 0x202F}, {0x205F, 0x206F},
@@ -56,7 +60,9 @@ static void write_python(struct ng_buffer *out, const struct ng_json *value) {
   }
 }
 
-/* The writer takes a number as it stands, so each string becomes one, with its quotes. */
+/* Makes the tool's string members print without escapes (NG_CHAT_UNESCAPED_TOOLS). The JSON
+ * writer copies a number's text as it is, so each string is retyped as a number whose text has
+ * the quotes. */
 static void unescape(struct ng_arena *arena, struct ng_json *function) {
   for (struct ng_json *member = function->first; member; member = member->next) {
     struct ng_buffer quoted = {0};
@@ -89,7 +95,7 @@ void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
       ng_json_write_spaced(&text, format->flags & NG_CHAT_NESTED_TOOLS ? list : list->first,
                            format->tool_indent);
   }
-  /* Without the list's own two lines. */
+  /* A nested tool was printed inside a list to get its indentation. Drop the list's brackets. */
   size_t edge = format->flags & NG_CHAT_NESTED_TOOLS ? strlen("[\n") : 0;
   if (!(out->failed |= !document.root || text.failed || *arena.error))
     ng_buffer_append(out, (char *)text.data + edge, text.size - 2 * edge);

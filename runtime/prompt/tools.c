@@ -1,3 +1,5 @@
+/* Builds a toolset. Each tool is standardised (tool_definitions.h), named, written as compact
+ * JSON for the prompt, and given a grammar by the schema compiler. */
 #include "tools.h"
 
 #include "../grammar/dialect.h"
@@ -40,6 +42,8 @@ static void describe(struct ng_arena *arena, struct ng_tool *tool, const struct 
   tool->call = ng_arena_keep(arena, &call);
 }
 
+/* Returns the schema of the tool's arguments. A tool without one takes an object with no
+ * members. */
 static const struct ng_json *find_parameters(const struct ng_json *tool) {
   static struct ng_json no_properties = {NG_JSON_OBJECT, .key = "properties", .key_size = 10};
   static const struct ng_json none = {NG_JSON_OBJECT, .size = 1, .first = &no_properties};
@@ -49,6 +53,7 @@ static const struct ng_json *find_parameters(const struct ng_json *tool) {
   return found;
 }
 
+/* Puts the tool's name before the arena's error message. */
 static void name_in_error(struct ng_arena *arena, const char *name) {
   char cause[sizeof arena->error];
   memcpy(cause, arena->error, sizeof cause);

@@ -1,3 +1,10 @@
+/* The renderer behind transcript.h. fill() expands one of the format's strings, and
+ * add_message() renders one message at a given age. The format's strings are written with
+ * special tokens allowed and the text of messages without, so that a user who types "<|im_end|>"
+ * cannot end a turn.
+ *
+ * There are no rules about which messages are settled. The code renders a message at each age
+ * that it can still reach, and compares the texts. */
 #include "transcript.h"
 
 #include "../support/system.h"
@@ -20,7 +27,7 @@ struct ng_message ng_unpack_message(const struct ng_buffer *messages, size_t *at
   return message;
 }
 
-/* Removes each of its occurrences, and returns whether there was one. */
+/* Removes every occurrence of `word` from the text, and returns whether there was one. */
 static bool erase(struct ng_buffer *text, const char *word) {
   char *to = *word && text->data ? strstr(text->data, word) : NULL;
   size_t size = strlen(word);
@@ -53,7 +60,7 @@ static void add_passage(const struct ng_writer *writer, struct ng_passage passag
     ng_extend_tail(writer->out, &passage, 1);
 }
 
-/* Frees the buffer. */
+/* Writes the buffer as plain text, passes on a failed allocation, and frees the buffer. */
 static void add_written(const struct ng_writer *writer, struct ng_buffer *text) {
   add_passage(writer, ng_plain(ng_buffer_text(text, "")));
   writer->out->text.failed |= text->failed;
@@ -77,7 +84,8 @@ static void add_tools(const struct ng_writer *writer) {
   }
 }
 
-/* Returns where the format ends. */
+/* Writes today's date by the strftime format at `at`. Returns the position after the placeholder
+ * that closes that format. */
 static const char *add_date(const struct ng_writer *writer, const char *at) {
   char format[NG_DATE_FORMAT_BYTES], today[4 * NG_DATE_FORMAT_BYTES];
   size_t size = strcspn(at, NG_PLACEHOLDER_DATE);
@@ -87,13 +95,17 @@ static const char *add_date(const struct ng_writer *writer, const char *at) {
   return at + size + (at[size] != 0);
 }
 
-/* For the blanks of a message, in the order of theirs. */
+/* Indexes into the `fillings` of fill(), in the order of its string `of_message`. */
 enum { TEXT, THOUGHT, NAME, ID, FILLINGS };
 
+/* Writes one of the format's strings, and expands its placeholders. `fillings` has the values
+ * that come from the current message, and may be NULL. */
 static void fill(struct ng_writer *writer, const char *at, const struct ng_passage *fillings) {
   static const char of_message[] =
       NG_PLACEHOLDER_TEXT NG_PLACEHOLDER_THOUGHT NG_PLACEHOLDER_NAME NG_PLACEHOLDER_ID;
-  /* The generator compares strings whose dates are still blanks. */
+  /* NG_CHAT_DATED is set only after learning. Until then the date's placeholder is copied as it
+   * is, which is also how the Jinja interpreter prints the date, so the two texts can be
+   * compared. */
   const char *placeholders = &NG_PLACEHOLDERS[!(writer->chat->flags & NG_CHAT_DATED)];
   for (;;) {
     size_t size = strcspn(at, placeholders);
@@ -137,7 +149,8 @@ void ng_write_preamble(struct ng_writer *writer) {
   writer->out->text.failed |= writer->system.failed;
 }
 
-/* Writes a call or a result. A template that wants short ids gets the end of a longer one. */
+/* Writes a call or a result, with its id. Without an id, `number` padded to nine digits is used.
+ * Under NG_CHAT_SHORT_IDS, a given id is cut or padded to that length too. */
 static void add_with_id(struct ng_writer *writer, enum ng_tool_string which, const char *id,
                         size_t number, struct ng_passage *fillings) {
   struct ng_buffer padded = {0};
@@ -175,7 +188,8 @@ static void add_calls(struct ng_writer *writer, const char *calls) {
   ng_json_free(&list);
 }
 
-/* The markers around an answer's thinking are its own. */
+/* Writes an answer as plain text, except that for a thinking model the first <think> and the
+ * first </think> after it are special tokens, as they were when the model wrote them. */
 static void add_answer_text(const struct ng_writer *writer, struct ng_passage rest) {
   static const char *const tags[] = {NG_THINK, NG_END_THINK};
   for (size_t i = 0; i < 2 && writer->format->flags & NG_CHAT_THINKS; i++) {
@@ -211,6 +225,7 @@ static void add_answer(struct ng_writer *writer, struct ng_message message, enum
     add_string(writer, age == NG_LAST ? NG_CHAT_LAST_AFTER : NG_CHAT_ASSISTANT_AFTER);
 }
 
+/* Whether this is a user message that makes the messages before it NG_EARLIER. */
 static bool is_question(const struct ng_writer *writer, struct ng_message message) {
   size_t size = strlen(message.text), start = strlen(NG_RESULT_START), end = strlen(NG_RESULT_END);
   bool is_result = size >= start + end && memcmp(message.text, NG_RESULT_START, start) == 0 &&
@@ -247,7 +262,7 @@ static void add_result(struct ng_writer *writer, struct ng_message message) {
   free(quoted.data);
 }
 
-/* Closes what the last message left open. */
+/* Closes a turn that the previous message left open: a prefill, or a series of tool results. */
 static void close_last(struct ng_writer *writer, enum ng_speaker next) {
   if (writer->progress.last == NG_ASSISTANT_PREFILL)
     add_string(writer, NG_CHAT_ASSISTANT_AFTER);
@@ -272,7 +287,8 @@ static void add_message(struct ng_writer *writer, struct ng_message message, enu
   writer->progress.in_user = false;
 }
 
-/* Where the last question and the last answer end among the messages. */
+/* Byte offsets in a buffer of messages: the ends of the last question, of the last answer, and
+ * of all the messages. */
 struct ends {
   size_t question, answer, all;
 };
@@ -289,6 +305,7 @@ static struct ends find_ends(const struct ng_writer *writer, const struct ng_buf
   return ends;
 }
 
+/* The age of the message that ends at the offset `end`. */
 static enum ng_age age_of(const struct ng_writer *writer, struct ends ends, enum ng_speaker speaker,
                           size_t end) {
   bool by_answers = speaker != NG_BY_USER && writer->format->flags & NG_CHAT_LAST_ANSWER;
@@ -297,14 +314,14 @@ static enum ng_age age_of(const struct ng_writer *writer, struct ends ends, enum
   return end >= (by_answers ? ends.answer : ends.question) ? NG_RECENT : NG_EARLIER;
 }
 
-/* A copy that writes to a tail of its own, to be compared. */
+/* Returns a copy of the writer with another output, for trying a rendering without effect. */
 static struct ng_writer trial_writer(const struct ng_writer *writer, struct ng_tail *out) {
   struct ng_writer trial = *writer;
   trial.out = out;
   return trial;
 }
 
-/* Frees both. */
+/* Returns whether two outputs have the same text, and frees both. */
 static bool are_alike(struct ng_tail *a, struct ng_tail *b) {
   bool alike = !a->text.failed && !b->text.failed &&
                strcmp(ng_buffer_text(&a->text, ""), ng_buffer_text(&b->text, "")) == 0;
@@ -313,6 +330,7 @@ static bool are_alike(struct ng_tail *a, struct ng_tail *b) {
   return alike;
 }
 
+/* Whether the message renders the same at its present age and at every older one. */
 static bool is_settled(const struct ng_writer *writer, struct ng_message message, enum ng_age age) {
   for (enum ng_age older = NG_EARLIER; older < age; older++) {
     struct ng_tail now = {0}, later = {0};

@@ -4,6 +4,7 @@
 
 #include "libc.h"
 
+/* Whether the byte is one of the characters of `set`. Unlike with strchr, a NUL never is. */
 static inline bool ng_is_among(char byte, const char *set) {
   return byte && strchr(set, byte);
 }
@@ -24,10 +25,12 @@ static inline char ng_lower(char byte) {
   return (char)(ng_is_letter(byte) ? byte | ' ' : byte);
 }
 
+/* Returns how many digits the text starts with. */
 static inline size_t ng_count_digits(const char *text) {
   return strspn(text, "0123456789");
 }
 
+/* Returns how many letters the text starts with. */
 static inline size_t ng_count_letters(const char *text) {
   size_t count = 0;
   while (ng_is_letter(text[count]))

@@ -1,3 +1,5 @@
+/* The growable buffer of buffer.h. Its capacity always exceeds its size, to leave room for a
+ * NUL. */
 #include "buffer.h"
 
 bool ng_buffer_reserve(struct ng_buffer *buffer, size_t size) {

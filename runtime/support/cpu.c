@@ -1,3 +1,6 @@
+/* Detects CPU features at run time, so that a program can choose among its kernels. x86-64 uses
+ * CPUID, Apple's systems sysctl, and Linux on Arm the auxiliary vector. Other targets report
+ * none. */
 #include "system.h"
 
 #if defined(__x86_64__)
@@ -7,7 +10,7 @@ bool ng_cpu_has(const char *feature) {
   enum { EAX, EBX, ECX, EDX, YMM = 0x06, ZMM = 0xE6 };
   static const struct {
     const char *name;
-    unsigned leaf, subleaf, reg, bit, saved; /* the registers that the system must save */
+    unsigned leaf, subleaf, reg, bit, saved; /* `saved`: XCR0 bits that the OS must have set */
   } features[] = {{"avx2", 7, 0, EBX, 5, YMM},       {"f16c", 1, 0, ECX, 29, YMM},
                   {"fma", 1, 0, ECX, 12, YMM},       {"avxvnni", 7, 1, EAX, 4, YMM},
                   {"avx512f", 7, 0, EBX, 16, ZMM},   {"avx512dq", 7, 0, EBX, 17, ZMM},

@@ -1,11 +1,12 @@
-/* A microcontroller's snprintf. Its C library's may lack %zu and %llu, as newlib-nano's does, and
- * brings a heap with it. This one has %s, %c, %d, %u and %x, with a width, the 0 flag, a string's
- * precision and the lengths l, ll and z. The library formats no floating point this way. */
+/* snprintf for a microcontroller. The C library's own may lack %zu and %llu, as newlib-nano's
+ * does, and links in a heap. This version has %s, %c, %d, %u and %x, with a width, the 0 flag, a
+ * string's precision and the lengths l, ll and z. It has no floating point, which the runtime
+ * never formats with snprintf. */
 #include "libc.h"
 
 struct output {
   char *text;
-  size_t capacity, size; /* the size counts what did not fit */
+  size_t capacity, size; /* `size` also counts the bytes that did not fit */
 };
 
 struct conversion {
@@ -52,7 +53,7 @@ static void put_number(struct output *out, const struct conversion *conversion, 
     put(out, digits[--count]);
 }
 
-/* A signed one comes in two's complement. */
+/* Reads the next integer argument. A negative one is returned in two's complement. */
 static uint64_t take_integer(const struct conversion *conversion, va_list *arguments) {
   bool has_sign = conversion->letter == 'd';
   if (conversion->longs == 2)

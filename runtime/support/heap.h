@@ -1,5 +1,5 @@
-/* A binary heap of 64-bit keys that gives the least first. Callers pack a priority in the high
- * half and an index in the low half, which also settles ties. */
+/* A binary min-heap of 64-bit keys. Callers pack a priority in the high half and an index in the
+ * low half, so that ties go to the lower index. */
 #ifndef NG_HEAP_H
 #define NG_HEAP_H
 
@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 struct ng_heap {
-  uint64_t *keys; /* the caller's, with room for all that it pushes */
+  uint64_t *keys; /* the caller allocates this, with room for all that it pushes */
   size_t count;
 };
 
@@ -18,6 +18,7 @@ static inline void ng_heap_push(struct ng_heap *heap, uint64_t key) {
   heap->keys[at] = key;
 }
 
+/* Removes and returns the least key. The heap must not be empty. */
 static inline uint64_t ng_heap_pop(struct ng_heap *heap) {
   uint64_t least = heap->keys[0], key = heap->keys[--heap->count];
   size_t at = 0;

@@ -1,5 +1,7 @@
-/* All that the library takes from the C library. Phones and microcontrollers are built without
- * their vendors' headers, so for them it is declared here. */
+/* The runtime's access to the C library. Usually this only includes the standard headers. Phones
+ * and microcontrollers are cross-compiled without their vendors' headers (NG_NO_HEADERS), so for
+ * them every function that the runtime uses is declared here. NG_BARE means that there is no
+ * operating system either. */
 #ifndef NG_LIBC_H
 #define NG_LIBC_H
 
@@ -13,12 +15,13 @@
 #include <stdlib.h>
 #include <string.h>
 #else
-#ifdef NG_BARE /* memory.c serves these from one static array */
+#ifdef NG_BARE /* memory.c implements these four, over one static array */
 #define malloc ng_malloc
 #define calloc ng_calloc
 #define realloc ng_realloc
 #define free ng_free
-/* and format.c these */
+
+/* format.c implements these two. */
 #define snprintf ng_snprintf
 #define vsnprintf ng_vsnprintf
 #endif

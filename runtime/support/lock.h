@@ -1,4 +1,5 @@
-/* A mutex with one condition. Where there is only one thread, it does nothing. */
+/* A mutex paired with one condition variable. On targets without threads (microcontrollers and
+ * WebAssembly), every function here does nothing. */
 #ifndef NG_LOCK_H
 #define NG_LOCK_H
 
@@ -41,6 +42,8 @@ static inline void ng_unlock(struct ng_lock *lock) {
   NG_WITH_THREADS(pthread_mutex_unlock(&lock->mutex));
 }
 
+/* Releases the lock, which the caller holds, until ng_wake_all is called. It may return early,
+ * so call it in a loop that tests the condition. */
 static inline void ng_wait(struct ng_lock *lock) {
   NG_WITH_THREADS(pthread_cond_wait(&lock->changed, &lock->mutex));
 }

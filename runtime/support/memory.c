@@ -1,9 +1,12 @@
-/* A microcontroller's library has no heap: it allocates from this array, which the linker counts.
- */
+/* malloc and its relatives for a microcontroller. They allocate first-fit from one static array
+ * of NG_MEMORY_BYTES, so the linker reports a program that does not fit in RAM. Each block
+ * starts with a header, and free blocks are joined only when an allocation looks at them. */
 #include "libc.h"
 
 struct header {
-  _Alignas(16) size_t size; /* in headers, itself too; 0 where the array's untouched rest starts */
+  /* The block's size in units of one header, including this one. It is 0 at the start of the
+   * part of the array that has never been used. */
+  _Alignas(16) size_t size;
   bool used;
 };
 
@@ -11,8 +14,8 @@ enum { UNITS = NG_MEMORY_BYTES / sizeof(struct header) };
 
 static struct header memory[UNITS];
 
-/* Joins the free blocks after this one to it, and if that is enough, splits off what is too much.
- */
+/* Tries to make `block` hold `size` bytes, by joining the free blocks that follow it. On success
+ * it marks the block as used, and splits off the excess. */
 static bool fit(struct header *block, size_t size) {
   size_t units = size / sizeof *block + 2, had = block->size;
   const struct header *end = memory + UNITS;

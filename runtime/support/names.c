@@ -1,3 +1,4 @@
+/* Matching of names, as names.h describes. Nothing here allocates memory. */
 #include "names.h"
 
 #include "buffer.h"

@@ -1,4 +1,5 @@
-/* The names that files give to keys and choices. */
+/* Helpers for matching the keys and option names in users' files, and for suggesting the nearest
+ * known name when one is misspelt. */
 #ifndef NG_NAMES_H
 #define NG_NAMES_H
 
@@ -6,13 +7,13 @@
 
 enum { NG_MAX_NAME_BYTES = 64 };
 
-/* Whether `name` is one of the words of `list`, which has a space between each two. */
+/* Whether `name` is one of the space-separated words of `list`, as "b" is of "a b c". */
 bool ng_is_listed(const char *name, const char *list);
 
-/* Copies the first NG_MAX_NAME_BYTES, with ASCII in lower case. */
+/* Copies up to NG_MAX_NAME_BYTES of the name to `lower`, with ASCII letters in lower case. */
 void ng_lower_name(const char *name, char lower[NG_MAX_NAME_BYTES + 1]);
 
-/* Levenshtein's distance, over the first NG_MAX_NAME_BYTES of `a`. */
+/* Returns the Levenshtein distance between `b` and the first NG_MAX_NAME_BYTES of `a`. */
 size_t ng_edit_distance(const char *a, const char *b);
 
 #endif

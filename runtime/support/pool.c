@@ -1,9 +1,12 @@
-/* A job is cut into chunks, and each thread is dealt a run of them, so that it streams through
- * neighbouring weights. A thread that finishes takes chunks from the others. The caller thus waits
- * only for chunks that are under way, never for a thread that is asleep or has lost its core.
+/* The thread pool, with work stealing. A job is split into chunks, and each thread is assigned a
+ * contiguous range of them, so that it streams through neighbouring weights. A thread that
+ * finishes steals chunks from the others. The caller thus waits only for chunks that are under
+ * way, never for a thread that is asleep or has lost its core. An idle worker spins for about a
+ * millisecond before it sleeps, since the next job usually comes sooner than a thread can be
+ * woken.
  *
- * A child of fork inherits the pool without its workers, and perhaps with the lock held. There the
- * caller takes every chunk, and leaves the lock and the threads alone. */
+ * A child of fork() inherits the pool without its workers, and perhaps with the lock held. There
+ * the caller takes every chunk, and leaves the lock and the threads alone. */
 #include "pool.h"
 
 #include "system.h"
@@ -35,7 +38,7 @@ struct ng_pool {
   const void *context;
   size_t count, chunks, threads;
   void *memory;
-  pid_t process; /* that has the workers */
+  pid_t process; /* the process that started the workers */
   _Alignas(64) atomic_size_t unfinished;
   _Alignas(64) atomic_uint sleepers;
   atomic_bool closing;
@@ -142,7 +145,7 @@ void ng_pool_run(struct ng_pool *pool, ng_task *task, const void *context, size_
     relax(spins);
 }
 
-/* Ends the workers before the `end`th. */
+/* Stops the workers whose index is below `end`, and destroys the lock. */
 static void end_workers(struct ng_pool *pool, size_t end) {
   atomic_store(&pool->closing, true);
   wake_all(pool);

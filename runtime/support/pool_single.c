@@ -1,4 +1,4 @@
-/* The pool of a target without threads. */
+/* The interface of pool.h for a target without threads. The caller runs each job whole. */
 #include "pool.h"
 
 struct ng_pool *ng_pool_open(size_t threads) {

@@ -1,3 +1,5 @@
+/* The clock, memory use, the date and the count of cores, for each operating system. Most of the
+ * file counts cores on Linux, where the affinity mask, cgroup quotas and big.LITTLE all matter. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -49,8 +51,8 @@ double ng_peak_megabytes(void) {
 #if defined(__linux__)
 enum { MAX_CORES = 1024, PATH_BYTES = 1024 };
 
-/* A core is slow below this share of the fastest one's capacity. Arm's in-order cores have from 15%
- * to 55%, and the lesser cores of a design that has none of those about 70%. */
+/* A core is slow below this percentage of the fastest core's capacity. Arm's in-order cores have
+ * from 15% to 55%. In a design without in-order cores, the smaller cores have about 70%. */
 enum { SLOW_PERCENT = 60 };
 
 static size_t fewer(size_t a, size_t b) {
@@ -72,8 +74,8 @@ static size_t read_number(const char *folder, const char *name, size_t index) {
   return number > 0 ? (size_t)number : 0;
 }
 
-/* The cores' worth of time that a cgroup may use, rounded up. Version 2 has both numbers in one
- * file. */
+/* Returns a cgroup's CPU quota in cores, rounded up, or SIZE_MAX if it has none. `unified` means
+ * cgroup v2, which has the quota and the period in one file. */
 static size_t group_quota(const char *folder, bool unified) {
   size_t quota = read_number(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
   size_t period = read_number(folder, unified ? "cpu.max" : "cpu.cfs_period_us", unified);
@@ -104,7 +106,8 @@ static bool lists_cpu(const char *controllers) {
   return false;
 }
 
-/* Each line is ID:CONTROLLERS:GROUP, and that of version 2 lists no controller. */
+/* Returns the tightest quota of the process's cgroups. Each line of /proc/self/cgroup is
+ * ID:CONTROLLERS:GROUP, and the line for cgroup v2 lists no controller. */
 static size_t cpu_quota(void) {
   size_t quota = SIZE_MAX;
   FILE *file = fopen("/proc/self/cgroup", "re");

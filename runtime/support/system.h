@@ -1,4 +1,5 @@
-/* What each system tells in its own way. */
+/* What the runtime asks of the operating system: the time, memory use, the number of cores and
+ * the CPU's features. Each system has its own calls for these, which stay behind this header. */
 #ifndef NG_SYSTEM_H
 #define NG_SYSTEM_H
 
@@ -8,19 +9,25 @@
 int sysctlbyname(const char *name, void *value, size_t *size, void *new_value, size_t new_size);
 #endif
 
-/* system.c: both are 0 where there is no operating system to ask. */
+/* system.c: returns the seconds on a monotonic clock, or 0 if there is no operating system. */
 double ng_seconds(void);
+
+/* system.c: returns the process's peak resident memory in MiB, or 0 if there is no operating
+ * system. */
 double ng_peak_megabytes(void);
 
-/* system.c: how many cores the process may run on, within its CPU quota; and how many of those are
- * fast. A slow core helps with separate jobs, but holds up threads that wait for each other. */
+/* system.c: returns how many cores the process may run on, within its CPU quota. */
 size_t ng_usable_cores(void);
+
+/* system.c: like ng_usable_cores, but without slow efficiency cores. Such a core helps with
+ * independent jobs, but holds up threads that wait for each other. */
 size_t ng_fast_cores(void);
 
-/* system.c: the local date by a strftime format; empty where there is no clock. */
+/* system.c: writes the local date by a strftime format, or "" if there is no clock. */
 void ng_today(char *out, size_t size, const char *format);
 
-/* cpu.c: whether the CPU, and the system, can use a feature, by its name in target.c. */
+/* cpu.c: whether both the CPU and the operating system support a feature, such as "avx2" or
+ * "dotprod". An unknown name gives false. */
 bool ng_cpu_has(const char *feature);
 
 #endif

@@ -1,3 +1,4 @@
+/* UTF-8 decoding and encoding, as utf8.h describes. */
 #include "utf8.h"
 
 struct ng_character ng_utf8_decode(const char *text, size_t size) {
@@ -8,7 +9,8 @@ struct ng_character ng_utf8_decode(const char *text, size_t size) {
   if (lead < 0xC2 || lead > 0xF4)
     return (struct ng_character){NG_UTF8_INVALID, 1};
   uint32_t length = ng_utf8_length(lead);
-  /* The second byte's range is what rules out the forbidden forms. */
+  /* Narrowing the second byte's range rules out overlong encodings, surrogates, and code points
+   * past U+10FFFF. */
   int low = 0x80 + 0x20 * (lead == 0xE0) + 0x10 * (lead == 0xF0);
   int high = 0xBF - 0x20 * (lead == 0xED) - 0x30 * (lead == 0xF4);
   int32_t code = lead & (0x7F >> length);

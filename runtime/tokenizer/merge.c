@@ -1,5 +1,7 @@
-/* Byte-pair merging of one word. A linked list of symbols and a heap of pairs keep the cost at
- * n log n, however long the word. */
+/* The last step of encoding: BPE on one word. The word starts as a linked list with a symbol for
+ * each byte, or for SentencePiece each character. A heap holds the adjacent pairs that can
+ * merge, lowest rank first and then leftmost. The cost is O(n log n), which matters because
+ * SentencePiece treats a whole text as one word. */
 #include "../support/heap.h"
 #include "../support/utf8.h"
 #include "tokenizer.h"
@@ -9,6 +11,7 @@ struct symbol {
   int32_t previous, next; /* -1 at the ends */
 };
 
+/* Returns the merge of the symbol at `at` with its right neighbour, or NULL. */
 static const struct ng_merge *find_merge(const struct ng_tokenizer *tokenizer,
                                          const struct symbol *symbols, int32_t at) {
   if (at < 0 || symbols[at].id < 0 || symbols[at].next < 0)
@@ -49,7 +52,7 @@ static int32_t find_character(const struct ng_tokenizer *tokenizer, int32_t code
 
 void ng_encode_word(const struct ng_tokenizer *tokenizer, const char *text, size_t size,
                     struct ng_buffer *scratch, struct ng_buffer *ids) {
-  /* Each merge takes one pair from the heap and offers two, so it never holds over 2 * size. */
+  /* Each merge pops one pair and pushes at most two, so the heap never holds over 2 * size. */
   if (!ng_buffer_reserve(scratch, size * (2 * sizeof(uint64_t) + sizeof(struct symbol))))
     return;
   struct ng_heap pairs = {scratch->data, 0};

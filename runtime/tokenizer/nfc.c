@@ -1,7 +1,10 @@
-/* Unicode's Normalization Form C: decompose, order the marks, and compose. */
+/* Unicode Normalization Form C, which tokenizers such as Qwen's apply before BPE. It decomposes
+ * each character, sorts each sequence of combining marks by combining class, and composes what
+ * it can. tokenizer.c calls it, with tables from generator/import/tokenizer/unicode.c. */
 #include "../support/utf8.h"
 #include "tokenizer.h"
 
+/* The constants of Unicode's arithmetic for composing Hangul syllables. */
 enum {
   SYLLABLES = 0xAC00,
   SYLLABLE_COUNT = 11172,
@@ -13,7 +16,8 @@ enum {
   TAIL_COUNT = 28
 };
 
-/* A character is kept as class << 56 | place << 24 | code, so that a run of marks sorts stably. */
+/* A character is kept as combining class << 56 | position << 24 | code point. The position makes
+ * qsort stable. */
 #define CLASS(key) ((unsigned)((key) >> 56))
 #define CODE(key) ((int32_t)((key)&0xFFFFFF))
 
@@ -57,7 +61,7 @@ static void decompose(const struct ng_nfc *nfc, const char *text, size_t size,
   }
 }
 
-/* 0 if the two make nothing. */
+/* Returns the character that the two compose to, or 0. */
 static int32_t compose(const struct ng_nfc *nfc, int32_t first, int32_t second) {
   if (first >= LEADS && first < LEADS + LEAD_COUNT && second >= VOWELS &&
       second < VOWELS + VOWEL_COUNT)

@@ -1,4 +1,9 @@
-/* Finds added tokens, leftmost first and then longest, and hands the text between them on. */
+/* The first step of encoding: finds the added tokens, and passes the text between them to
+ * words.c. The leftmost match wins, and then the longest.
+ *
+ * As in Hugging Face's `tokenizers`, there are two stages. Stage 0 matches added tokens in the
+ * raw text. The text between them is then normalised, and stage NG_ADDED_LATE matches the added
+ * tokens that have that flag. This file also has the functions of struct ng_tail. */
 #include "tokenizer.h"
 
 #include "../support/utf8.h"
@@ -9,8 +14,9 @@ struct encoder {
   size_t passage_count;
   const char *text; /* the passages, joined */
   struct ng_buffer scratch, *ids;
-  bool inside;
-  size_t cut, cut_ids; /* the bytes of the text and of the ids before the last added token */
+  bool inside; /* no space is prepended at the start of the text */
+  /* Where the last added token of stage 0 starts: a byte offset in `text`, and one in `ids`. */
+  size_t cut, cut_ids;
   /* The passage that was looked at last, and where it starts in the text. */
   size_t passage, passage_start;
 };
@@ -45,7 +51,8 @@ uint32_t ng_added_flags(const struct ng_tokenizer *tokenizer, int32_t id) {
   return 0;
 }
 
-/* Of added tokens that share `depth` bytes, the first whose next byte is at least `byte`. */
+/* The added tokens from `low` up to `high` share their first `depth` bytes. Returns the index of
+ * the first whose next byte is at least `byte`. */
 static size_t narrow(const struct ng_tokenizer *tokenizer, size_t low, size_t high, size_t depth,
                      int byte) {
   while (low < high) {
@@ -59,7 +66,8 @@ static size_t narrow(const struct ng_tokenizer *tokenizer, size_t low, size_t hi
   return low;
 }
 
-/* The longest added token of this pass that the text starts with; stores its length. */
+/* Returns the longest added token of this stage that the text starts with, and stores its
+ * length. Returns NULL if there is none. */
 static const struct ng_added *match(const struct ng_tokenizer *tokenizer, const char *text,
                                     size_t size, uint32_t stage, size_t *length) {
   const struct ng_added *best = NULL;
@@ -84,8 +92,9 @@ int32_t ng_find_added(const struct ng_tokenizer *tokenizer, const char *text) {
   return added && length == strlen(text) ? added->id : -1;
 }
 
-/* The search goes on from where the last one ended. A long conversation has as many passages as
- * markers, so to start from the first each time would take quadratic time. */
+/* Whether every passage that overlaps the bytes from `first` up to `end` allows special tokens.
+ * The search resumes where the last one ended: a long conversation has about as many passages as
+ * special tokens, so starting from the first each time would take quadratic time. */
 static bool allows_special(struct encoder *encoder, size_t first, size_t end) {
   const struct ng_passage *passages = encoder->passages;
   while (encoder->passage_start > first)
@@ -124,6 +133,8 @@ static size_t strip_right(const struct encoder *encoder, size_t at, size_t end) 
 
 static void encode_range(struct encoder *encoder, size_t first, size_t end, uint32_t stage);
 
+/* Encodes a range that has no added tokens, with a space before it if the tokenizer prepends
+ * one. U+2581, which SentencePiece writes for a space, counts as a space that is already there. */
 static void encode_words(struct encoder *encoder, size_t first, size_t end) {
   enum ng_prepend prepend =
       encoder->inside && !first ? NG_PREPEND_NONE : encoder->tokenizer->prepend;
@@ -143,6 +154,7 @@ static void encode_words(struct encoder *encoder, size_t first, size_t end) {
   free(spaced.data);
 }
 
+/* Passes the text between two of this stage's added tokens to the next step. */
 static void encode_between(struct encoder *encoder, size_t first, size_t end, uint32_t stage) {
   struct ng_buffer normal = {0};
   if (stage == NG_ADDED_LATE) {

@@ -1,8 +1,10 @@
-/* Cuts text into the words that merges stay within, by a pattern that is written out here. GPT-2's:
+/* The pre-tokenizer: splits text into the "words" that BPE merges stay within, and passes each to
+ * merge.c. A tokenizer defines its words by a regular expression. The runtime has no regex engine,
+ * so the patterns that are supported are coded by hand here, in word_length(). GPT-2's is:
  *
  *     's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
  *
- * Llama 3's, and with single digits Qwen2's:
+ * Llama 3's, which is also Qwen2's with \p{N} in place of \p{N}{1,3}:
  *
  *     (?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|
  *     \s*[\r\n]+|\s+(?!\S)|\s+
@@ -45,6 +47,7 @@ static size_t contraction_length(const char *text, size_t size, bool any_case) {
   return 0;
 }
 
+/* A sequence of characters, as byte offsets into the text. */
 struct span {
   size_t last, end; /* where its last character starts, and where it ends */
 };
@@ -55,6 +58,8 @@ enum {
   SYMBOLS = 1 << NG_CLASS_OTHER | 1 << NG_CLASS_MARK
 };
 
+/* Matches up to `most` characters from the offset `first`, while their class is in the set
+ * `kinds`. */
 static struct span match_classes(const struct ng_tokenizer *tokenizer, const char *text,
                                  size_t size, size_t first, unsigned kinds, size_t most) {
   struct span span = {first, first};
@@ -70,8 +75,9 @@ static bool is_newline(char byte) {
   return byte == '\r' || byte == '\n';
 }
 
-/* Tekken's first two choices; 0 if neither matches. Where no small letter follows the capitals, the
- * first ends after the last character that is both U and W. */
+/* Returns the length that Tekken's first two alternatives match, or 0. If no lower-case letter
+ * follows the capitals, a regex engine backtracks, and the first alternative ends after the last
+ * character that is in both U and W. */
 static size_t cased_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
   size_t length = 0, caseless_end = 0;
   enum ng_class kind = ng_classify(tokenizer, text, size, &length);
@@ -92,6 +98,8 @@ static size_t cased_length(const struct ng_tokenizer *tokenizer, const char *tex
   return at > first ? at : 0;
 }
 
+/* Returns the length in bytes of the word that the scheme's pattern matches at the start of the
+ * text. */
 static size_t word_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
   bool newer = tokenizer->scheme != NG_SCHEME_GPT2, tekken = tokenizer->scheme == NG_SCHEME_TEKKEN;
   size_t first =
@@ -123,7 +131,7 @@ static size_t word_length(const struct ng_tokenizer *tokenizer, const char *text
   return kind == NG_CLASS_SPACE && span.end < size && span.last ? span.last : span.end;
 }
 
-/* The token that is this word, or -1. */
+/* Returns the token that spells exactly this word, or -1. */
 static int32_t find_whole(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
   const struct ng_trie_node *node = tokenizer->trie, *end = node + tokenizer->trie_nodes;
   while (node < end) {
@@ -139,7 +147,8 @@ static int32_t find_whole(const struct ng_tokenizer *tokenizer, const char *text
   return -1;
 }
 
-/* The length of the first stretch that is all number or has none. */
+/* Applies the `Digits` pre-tokenizer: returns the length of the text's first segment, which has
+ * either only digits or none. */
 static size_t segment_length(const struct ng_tokenizer *tokenizer, const char *text, size_t size) {
   if (tokenizer->digits == NG_DIGITS_KEPT)
     return size;
