@@ -8,7 +8,7 @@
 
 enum { MAX_TEXT_BYTES = 4 << 20 };
 
-/* The file that a key names. */
+/* Opens the file that a key of the spec names, and checks its size. */
 static const struct file *open_limited(const struct spec *spec, enum key key) {
   const struct file *file = open_file(spec_path(spec, key));
   if (file->size > MAX_TEXT_BYTES)
@@ -22,10 +22,11 @@ static void check_takes_tools(const struct model *model, const struct spec *spec
                 key_rules[key].name);
 }
 
-/* A model whose template has no tools is shown an example of a call, which draws it to call
- * whatever is asked. Its default was measured by tests/bench/confidence.py. Needle 3's engine uses
- * 0.1, which also stops a chat model's call of a tool that the grammar chose for it. Needle 2's has
- * none. */
+/* Returns the spec's `min_confidence`, or a default. The fallback prompt for tools has an
+ * example of a call, which draws a model to call whatever it is asked; its default of 0.9 was
+ * measured by tests/bench/confidence.py. Needle 3's own engine uses 0.1. That value also serves
+ * other chat models, where it stops a call of a tool that constrained decoding forced on the
+ * model. Needle 2's engine has no threshold. */
 static float choose_min_confidence(const struct model *model, const struct spec *spec) {
   if (spec->settings[KEY_MIN_CONFIDENCE].given) {
     check_takes_tools(model, spec, KEY_MIN_CONFIDENCE);

@@ -1,17 +1,20 @@
+/* Joins a chat format's strings into a calibration prompt. It does not use the runtime's
+ * renderer, which can neither leave a user turn open nor leave out the preamble. */
 #include "calibration_prompt.h"
 
 #include "../../support/base.h"
 
 #include <string.h>
 
-/* The marker that starts a conversation, unless it starts each turn too. */
+/* Returns the <...> token that starts the preamble, or "" if that token starts user turns too. */
 static const char *first_special_token(const struct ng_chat_format *chat) {
   const char *start = chat->strings[NG_CHAT_PREAMBLE], *end = strchr(start, '>');
   const char *token = *start == '<' && end ? copy(start, (size_t)(end + 1 - start)) : "";
   return strstr(chat->strings[NG_CHAT_USER_BEFORE], token) ? "" : token;
 }
 
-/* NULL if it has today's date, which a build must not depend on. */
+/* Returns the default preamble and the opening of the first user turn. Returns NULL if the
+ * preamble has today's date, on which a build must not depend. */
 static const char *usual_preamble(const struct ng_chat_format *chat) {
   const char *start = chat->strings[NG_CHAT_PREAMBLE];
   if (strstr(start, NG_PLACEHOLDER_DATE))

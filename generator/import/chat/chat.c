@@ -1,4 +1,5 @@
-/* Finds a checkpoint's chat template, where transformers would, and the tokens that it may name. */
+/* Finds a checkpoint's chat template in the files where transformers looks for it, and collects
+ * the variables that the template may use, such as `bos_token`. Both go to learn_chat_format. */
 #include "chat.h"
 
 #include "../../../runtime/support/utf8.h"
@@ -7,7 +8,7 @@
 
 #include <string.h>
 
-/* NULL without the file. */
+/* Returns the file's text without a byte order mark, or NULL if `file` is NULL. */
 static const char *text_of_file(const struct file *file) {
   if (!file)
     return NULL;
@@ -17,7 +18,8 @@ static const char *text_of_file(const struct file *file) {
   return copy(file->data + start, file->size - start);
 }
 
-/* Of a list of names and templates, or an object of them. NULL if there is none. */
+/* Returns the template with this name, or NULL. `templates` is a list of {"name": ...,
+ * "template": ...}, or an object whose keys are the names. */
 static const char *named(struct node templates, const char *name) {
   struct node found = {0};
   if (has_type(templates, NG_JSON_OBJECT))
@@ -61,7 +63,8 @@ static void find_template(struct chat_source *chat, struct source *source, struc
     chat->bos = json_text(member(settings, "chat_template_bos"));
 }
 
-/* A token is its text, or an object with that as its `content`. NULL for anything else. */
+/* Returns the text of a token that is given as a string or as {"content": ...}. Returns NULL for
+ * any other value, and for a text with a placeholder's control character. */
 static const char *spelling_of(const struct ng_json *token) {
   const struct ng_json *text =
       token->type == NG_JSON_OBJECT ? ng_json_get(token, "content") : token;
@@ -74,7 +77,8 @@ static void write_tokens(struct ng_buffer *variables, const struct ng_json *sett
       ng_json_print(variables, "%q:%q,", token->key, spelling_of(token));
 }
 
-/* An older checkpoint may name its first and last token only in a file of their own. */
+/* Whether the template uses a BOS or EOS that tokenizer_config.json does not name. An older
+ * checkpoint may name them only in special_tokens_map.json. */
 static bool lacks_token(const char *template, struct node settings) {
   return !member(settings, "added_tokens_decoder").value &&
          ((strstr(template, "bos_token") && !ng_json_get(settings.value, "bos_token")) ||

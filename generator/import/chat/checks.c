@@ -1,3 +1,6 @@
+/* The probes that a learnt format must pass. Besides a fixed set, there are probes for what the
+ * interpreter saw the template do. Each string that it searched a message for is put into
+ * messages, and a conversation is made longer than any number that it compared with. */
 #include "checks.h"
 
 #include "../../../runtime/prompt/refusals.h"
@@ -7,6 +10,8 @@
 
 #define FROM_SYSTEM(words) ((struct ng_message){NG_BY_SYSTEM, .text = (words)})
 #define PREFILLED(words) ((struct ng_message){NG_ASSISTANT_PREFILL, .text = (words)})
+
+/* Characters that a template might escape, reformat or change the case of. */
 #define SIGNS "<b> & \"c\" 'd' \\ {e} %f #G\r\n\n\n h  \xC3\x89\xF0\x9F\x98\x80."
 #define THINKING NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n" ANSWER
 
@@ -46,13 +51,15 @@ static bool check_ordinary(struct learner *learner, struct probe probe) {
          reject(learner, probe, "it does more than put strings around each turn");
 }
 
+/* Makes the program refuse the edge case if this conversation is not safe. */
 static void check_edge_case(const struct learner *learner, enum ng_edge_case edge_case,
                             const char *system, const struct ng_message *turns) {
   if (!is_safe(learner, (struct probe){system, .turns = turns}))
     learner->chat->refused |= 1U << edge_case;
 }
 
-/* These are refused too where the template raises an exception. */
+/* Checks system messages. Unlike other edge cases, these are also refused if the template raises
+ * an exception for them, or drops a later one. */
 static void check_systems(const struct learner *learner) {
   const struct ng_message *three =
       TURNS(FROM_USER(PADDED(USER)), FROM_ASSISTANT(ANSWER), FROM_USER(LATER));
@@ -106,7 +113,9 @@ static void check_blanks(const struct learner *learner, const char *system, cons
                   TURNS(FROM_USER(USER), FROM_ASSISTANT(blank), FROM_USER(LATER)));
 }
 
-/* An answer at each age. A failure at the rarer ages does not rule out the answer at the others. */
+/* Checks an answer with a thought at each age. To be NG_LAST the answer must be a prefill, and
+ * to be NG_RECENT it must usually precede a second answer. A mismatch there refuses that rarer
+ * construction, so that the thought stays allowed in ordinary conversations. */
 static void check_thought(const struct learner *learner, enum ng_edge_case edge_case,
                           struct ng_message answer) {
   bool by_answers = learner->format->flags & NG_CHAT_LAST_ANSWER;
@@ -140,7 +149,8 @@ static void check_thoughts(const struct learner *learner) {
     check_thought(learner, NG_EDGE_STRAY_THINK_TAGS, FROM_ASSISTANT(stray[i]));
 }
 
-/* No prose has one by chance. */
+/* Whether a word, such as <image> or /no_think, is unlikely to occur in prose by chance, so that
+ * refusing messages that have it does little harm. */
 static bool looks_like_markup(const char *word) {
   return strlen(word) > 3 && strpbrk(word, "<[/_|");
 }
@@ -157,7 +167,8 @@ static bool is_safe_in(const struct learner *learner, enum ng_chat_word list, co
                                                                 answer, FROM_USER("b"))});
 }
 
-/* The word alone, at either end and inside, and with each word that is sought after it. */
+/* Tries the word alone, at either end of a message, and inside one. Given `other`, it instead
+ * tries a message that starts with `word` and ends with `other`. */
 static bool is_safe_with(const struct learner *learner, enum ng_chat_word list, const char *word,
                          const char *other) {
   if (other)
@@ -181,7 +192,8 @@ static bool check_word(struct learner *learner, const char *word, const char *ot
   return true;
 }
 
-/* A word may bring others to light, and the count grows meanwhile. */
+/* Checks each string that the template searches for, and each pair of them. A probe with one
+ * word may reach a branch that searches for another, so the list can grow during the loop. */
 static bool check_words(struct learner *learner) {
   const struct program *program = &learner->template->program;
   for (size_t i = 0; i < program->searched_count; i++) {
@@ -196,7 +208,8 @@ static bool check_words(struct learner *learner) {
   return true;
 }
 
-/* More turns, and longer ones, than any number that the template measures them by. */
+/* Checks a conversation with more turns, and longer messages, than any number that the template
+ * compares with. This catches a template that keeps only the last 40 messages, say. */
 static bool check_length(struct learner *learner) {
   int64_t largest_constant = learner->template->program.largest_constant;
   if (largest_constant > MAX_THRESHOLD) {

@@ -1,10 +1,11 @@
+/* The text of the fallback prompt for tools, and the table of well-known delimiters of calls. */
 #include "fallback_tools.h"
 
 #include "probe.h"
 
 #include <string.h>
 
-/* The form of a call is the one that SmolLM2 was trained on. */
+/* The syntax of a call here is the one that SmolLM2 was trained on. */
 #define GUIDANCE                                                                                   \
   "You are skilled at using functions. You get a request and a set of functions, and make the "    \
   "calls that serve it. If none of the functions can serve the request, or the request lacks a "   \
@@ -18,6 +19,7 @@
 #define RESULT_BETWEEN "\nThe next call gave:\n"
 #define RESULT_AFTER "\n\nNow tell me the answer in plain words."
 
+/* The strings around calls. `sign` is the token that shows that a model uses them. */
 struct delimiters {
   const char *sign, *after_text, *before, *between, *after;
 };
@@ -52,7 +54,8 @@ bool use_known_delimiters(struct ng_chat_format *chat_format, const char *templa
   return false;
 }
 
-/* The tools go after the system message, or where the opening has none, before the user's. */
+/* Returns a preamble with the instructions after the system message. If the format's preamble
+ * has no system message, they start the first user turn. */
 static const char *fallback_preamble(const struct ng_chat_format *chat_format, const char *system) {
   const char *const *preambles = chat_format->strings + NG_CHAT_PREAMBLE,
                     *plain = preambles[NG_NO_SYSTEM];

@@ -1,3 +1,4 @@
+/* Arranges the spec's eight strings as a chat format. No template is run. */
 #include "from_spec.h"
 
 #include "fallback_tools.h"

@@ -1,5 +1,6 @@
-/* Walks a template's tree. A loop's body, a macro and a block of transformers' each have a scope of
- * their own; a branch does not. */
+/* Evaluates a template by walking its syntax tree. As in Jinja, a loop's body and a macro each
+ * have their own scope, as does transformers' `generation` block, but the branches of an `if` do
+ * not. An error leaves by longjmp, and the rendering's memory is then freed with its arena. */
 #include "jinja.h"
 
 #include "../../../runtime/support/names.h"
@@ -109,7 +110,7 @@ static struct datum evaluate_call(struct jinja *jinja, struct items *scope,
                     : call_function(jinja, self.text, arguments);
 }
 
-/* The kinds that start by evaluating their first part. */
+/* Evaluates an expression whose operand `syntax->first` has already been evaluated to `first`. */
 static struct datum evaluate_from(struct jinja *jinja, struct items *scope,
                                   const struct syntax *syntax, struct datum first) {
   const char *text = syntax->text;
@@ -192,6 +193,7 @@ static void assign(struct jinja *jinja, struct items *scope, const struct syntax
     give_up(jinja, "this kind of assignment");
 }
 
+/* Makes Jinja's `loop` variable for one iteration. */
 static struct datum loop_variable(struct jinja *jinja, const struct items *items, size_t index) {
   int64_t done = (int64_t)index, left = (int64_t)(items->count - index - 1);
   const struct {
@@ -227,7 +229,7 @@ static const struct items *items_of_loop(struct jinja *jinja, struct items *scop
   return kept.items;
 }
 
-/* As in Jinja, `else` runs unless some turn reaches the end of the body. */
+/* As in Jinja, the `else` block runs unless some iteration reaches the end of the body. */
 static enum flow run_for(struct jinja *jinja, struct items *scope, const struct syntax *loop) {
   const struct items *items = items_of_loop(jinja, scope, loop);
   enum flow flow = GOES_ON;

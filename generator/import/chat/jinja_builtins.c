@@ -1,3 +1,5 @@
+/* Jinja's filters, the methods of mappings, and the global functions, which jinja.c calls by
+ * name. Filters on strings mostly defer to the methods in jinja_strings.c. */
 #include "jinja_builtins.h"
 
 #include "../../../runtime/prompt/chat_format.h"
@@ -148,7 +150,7 @@ static struct datum filter_select(struct call call) {
 /* A mapping's items, keys or values. */
 static struct datum list_members(struct call call) {
   struct datum list = new_container(call.jinja, LIST);
-  list.variety = TUPLE; /* Python prints it as no list */
+  list.variety = TUPLE; /* Python does not print it as a list */
   if (call.self.type != MAPPING && call.self.type != UNDEFINED)
     give_up(call.jinja, "listing the items of a value that is not a mapping");
   for (size_t i = 0; call.self.type && i < call.self.items->count; i++) {
@@ -229,7 +231,7 @@ static struct datum count_up(struct jinja *jinja, const struct items *arguments)
   int64_t first = has_start ? number_of(jinja, argument(arguments, 0, "")) : 0;
   int64_t end = number_of(jinja, argument(arguments, has_start, ""));
   int64_t step = arguments->count > 2 ? number_of(jinja, argument(arguments, 2, "")) : 1;
-  list.variety = TUPLE; /* Python prints it as no list */
+  list.variety = TUPLE; /* Python does not print it as a list */
   note_number(jinja, argument(arguments, has_start, ""));
   for (int64_t i = first; step > 0 ? i < end : i > end; i += step)
     add_item(jinja, list, integer(i));
@@ -251,7 +253,8 @@ static struct datum gather(struct jinja *jinja, enum datum_type type,
   return gathered;
 }
 
-/* The program fills it in, so only what every C library has may be asked for. */
+/* strftime_now(). The generated program formats the date when it runs, so only conversions that
+ * every C library has are allowed. */
 static struct datum today(struct jinja *jinja, struct datum pattern) {
   const char *text = characters_of(jinja, pattern);
   bool portable = !pattern.from_message && strlen(text) < NG_DATE_FORMAT_BYTES &&

@@ -6,10 +6,15 @@
 
 #define JINJA_FUNCTIONS "range dict namespace raise_exception strftime_now"
 
+/* Evaluates `self | name(arguments)`. */
 struct datum apply_filter(struct jinja *jinja, const char *name, struct datum self,
                           const struct items *arguments);
+
+/* Evaluates `self.name(arguments)`. */
 struct datum call_method(struct jinja *jinja, const char *name, struct datum self,
                          const struct items *arguments);
+
+/* Evaluates `name(arguments)`, where the name is one of JINJA_FUNCTIONS. */
 struct datum call_function(struct jinja *jinja, const char *name, const struct items *arguments);
 
 #endif

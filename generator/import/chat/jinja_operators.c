@@ -1,3 +1,5 @@
+/* Operators, subscripts and tests, with Python's semantics: strings are indexed by character,
+ * and division rounds down. Comparisons and subscripts record their constants for checks.c. */
 #include "jinja_operators.h"
 
 #include "../../../runtime/prompt/chat_format.h"

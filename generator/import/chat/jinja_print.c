@@ -1,3 +1,4 @@
+/* Prints values. One recursive writer serves both Python's notation and JSON. */
 #include "jinja_print.h"
 
 #include "../../../runtime/prompt/tool_prompt.h"

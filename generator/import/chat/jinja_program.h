@@ -1,4 +1,4 @@
-/* What goes into a rendering, and what comes out. */
+/* A parsed template, with what its renderings have revealed, and the result of one rendering. */
 #ifndef JINJA_PROGRAM_H
 #define JINJA_PROGRAM_H
 
@@ -6,23 +6,26 @@
 
 enum { MAX_SEARCHED = 32, MAX_TOTAL_WORK = 1 << 30 };
 
-/* A template, and what all its runs so far have shown of it. It could act on messages that are
- * unlike any that it was tried on, so what it looks for in them is noted. */
+/* A template can behave differently on messages unlike any probe: it may search them for a word,
+ * or treat the 100th specially. So the interpreter records such words and numbers, over all
+ * renderings, and checks.c builds probes from them. */
 struct program {
   const struct syntax *syntax;
-  const char *searched[MAX_SEARCHED];
+  const char *searched[MAX_SEARCHED]; /* strings looked for in a message, or compared with one */
   size_t searched_count;
-  int64_t largest_constant; /* of the constants that it compares with, divides by or cuts at */
-  size_t work;
+  /* The largest constant that was used as an index or a bound, or that met a length or an index
+   * in a comparison or in arithmetic. */
+  int64_t largest_constant;
+  size_t work; /* the total over all renderings */
 };
 
 struct rendering {
   const char *text;    /* NULL if it failed */
-  const char *problem; /* why */
-  bool raised;         /* Jinja fails too */
+  const char *problem; /* why it failed, with the template's line */
+  bool raised;         /* Jinja would fail too; false means that this interpreter lacks something */
 };
 
-/* Whether its runs have together passed the limit on work, after which each fails. */
+/* Whether the renderings have together passed the limit on work. Every later one then fails. */
 static inline bool is_spent(const struct program *program) {
   return program->work > MAX_TOTAL_WORK;
 }

@@ -1,3 +1,5 @@
+/* Python's string methods, such as strip, split and replace. A method that searches a message
+ * records what it searches for (note_search), so that checks.c can try that string. */
 #include "jinja_strings.h"
 
 #include "../../../runtime/prompt/chat_format.h"
@@ -69,7 +71,7 @@ static struct datum count(struct method_call call) {
   return integer(count_words(call, word_of(call, "")));
 }
 
-/* Cuts at `most` of the words, after passing over `passed` of them. */
+/* Splits the string at up to `most` occurrences of `word`, after skipping the first `passed`. */
 static struct datum cut(struct method_call call, const char *word, int64_t passed, int64_t most) {
   struct datum list = new_container(call.jinja, LIST);
   const char *start = call.self.text;
@@ -126,7 +128,7 @@ static struct datum replace(struct method_call call) {
   return join_items(call.jinja, parts, argument(call.arguments, 1, "new"));
 }
 
-/* The argument is a string, or a tuple of them. */
+/* startswith() and endswith(). The argument is a string, or a tuple of strings. */
 static struct datum has_end(struct method_call call) {
   struct datum given = argument(call.arguments, 0, "");
   const struct items *ends = given.type == LIST ? given.items : call.arguments;
@@ -145,7 +147,7 @@ static struct datum remove_end(struct method_call call) {
   return part_of(call.jinja, call.self, text + (prefix ? size : 0), strlen(text) - size);
 }
 
-/* In characters. */
+/* Returns a position in characters, not bytes. */
 static struct datum find(struct method_call call) {
   const char *word = word_of(call, ""), *found = find_word(call.jinja, call.self.text, word);
   for (const char *at = found; at && *call.name == 'r'; at = find_word(call.jinja, at + 1, word))
@@ -169,7 +171,7 @@ static struct datum change_case(struct method_call call) {
   return end_text(call.jinja, start);
 }
 
-/* Each field is {}, {NUMBER} or {NAME}. */
+/* format(). Each field is {}, {NUMBER} or {NAME}. */
 static struct datum fill_fields(struct method_call call) {
   struct text_start start = start_text(call.jinja);
   size_t next = 0;

@@ -1,4 +1,5 @@
-/* Recursive descent, with Jinja's levels of precedence. */
+/* The Jinja parser: recursive descent over the lexemes of jinja_tokens.h, with Jinja's levels of
+ * precedence. An error leaves by longjmp. */
 #include "jinja_syntax.h"
 
 #include "../../../runtime/support/names.h"
@@ -31,7 +32,7 @@ static void descend(struct parser *parser) {
     reject(parser, format("nesting deeper than the limit of %d", MAX_NESTING));
 }
 
-/* Whether the next is one of these names or signs. */
+/* Whether the lexeme is a name or a sign among the space-separated `words`. */
 static bool sees(const struct lexeme *lexeme, const char *words) {
   return (lexeme->kind == LEXEME_NAME || lexeme->kind == LEXEME_SIGN) &&
          ng_is_listed(lexeme->text, words);
@@ -241,7 +242,8 @@ static struct syntax *read_expression(struct parser *parser) {
 
 static struct syntax *read_statements(struct parser *parser, const char *ends);
 
-/* From the end of a tag up to and with one of the statements that may end its block. */
+/* Reads the end of the current tag, and then statements through one of the keywords in `ends`,
+ * such as endif. */
 static struct syntax *read_block(struct parser *parser, const char *ends) {
   takes(parser, ":");
   need_kind(parser, LEXEME_CLOSE);

@@ -4,7 +4,9 @@
 
 #include "../../support/base.h"
 
-/* With what each has. A list goes on through `next`. */
+/* The kinds of node. Each comment shows which fields of struct syntax the kind uses. A field
+ * that holds several nodes, such as arguments or statements, points to the first, and `next`
+ * links them. */
 enum syntax_kind {
   SYNTAX_STRING,   /* text */
   SYNTAX_NUMBER,   /* text */
@@ -40,7 +42,8 @@ struct syntax {
   size_t line;
 };
 
-/* Gives a scope; or NULL, with the cause in `problem`. */
+/* Returns the template's tree, whose root is a SYNTAX_SCOPE. On a syntax error it returns NULL,
+ * with the line and the cause in `*problem`. */
 const struct syntax *parse_jinja(const char *template, const char **problem);
 
 #endif

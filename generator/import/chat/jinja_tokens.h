@@ -1,4 +1,5 @@
-/* Cuts a Jinja template into tokens, with transformers' rules for white space. */
+/* The Jinja lexer. It applies the white space control that transformers turns on, trim_blocks
+ * and lstrip_blocks. Its tokens are called lexemes, to tell them from a model's tokens. */
 #ifndef JINJA_TOKENS_H
 #define JINJA_TOKENS_H
 
@@ -6,11 +7,11 @@
 
 enum lexeme_kind {
   LEXEME_END,
-  LEXEME_PROBLEM, /* the only one, whose text is the cause */
+  LEXEME_PROBLEM, /* an error: it is the only lexeme, and its text is the cause */
   LEXEME_TEXT,
   LEXEME_PRINT,     /* {{ */
   LEXEME_STATEMENT, /* {% */
-  LEXEME_CLOSE,     /* of either */
+  LEXEME_CLOSE,     /* }} or %} */
   LEXEME_NAME,
   LEXEME_NUMBER,
   LEXEME_STRING,
@@ -23,7 +24,7 @@ struct lexeme {
   size_t line;
 };
 
-/* `template` is UTF-8. */
+/* Returns the lexemes of a UTF-8 template, as an array that ends with LEXEME_END. */
 const struct lexeme *tokenize_jinja(const char *template);
 
 #endif

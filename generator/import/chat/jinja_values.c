@@ -1,3 +1,5 @@
+/* Creates and compares the interpreter's values, and enforces the limits on work and nesting.
+ * See jinja_values.h. */
 #include "jinja_values.h"
 
 #include "../../../runtime/prompt/chat_format.h"

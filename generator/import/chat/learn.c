@@ -1,3 +1,5 @@
+/* Runs the steps that learn.h lists, and finds the template's switch for thinking. If the two
+ * settings of a switch cannot both be learnt, the template is learnt as if it had no switch. */
 #include "learn.h"
 
 #include "checks.h"
@@ -15,7 +17,7 @@ static _Noreturn void refuse(const char *path, const char *cause) {
        path, cause);
 }
 
-/* NULL after a problem. */
+/* Parses a template. On failure it returns NULL, with the cause in `*problem`. */
 static struct template *read_template(const char *text, const char **problem) {
   struct template *template = allocate(1, sizeof *template);
   template->text = text;
@@ -31,7 +33,8 @@ static struct learner with_switch(struct learner learner, const char *name, bool
   return learner;
 }
 
-/* All that a switch for thinking may change. */
+/* Renders a probe with every part that a switch for thinking may change: the preamble, an
+ * earlier answer and the generation prompt. */
 static const char *sample(const struct learner *learner, const char *system) {
   return text_of(learner,
                  (struct probe){system, .turns = TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER),
@@ -42,7 +45,8 @@ static bool is_alike(const struct learner *a, const struct learner *b) {
   return equal(sample(a, NULL), sample(b, NULL)) && equal(sample(a, SYSTEM), sample(b, SYSTEM));
 }
 
-/* Whether some setting of a switch changes the prompt. `other` is then a learner for it. */
+/* Returns whether setting `enable_thinking` or `thinking`, to either value, changes the prompt.
+ * If so, `*other` is a learner with that setting. */
 static bool find_switch(const struct learner *usual, struct learner *other) {
   static const char *const names[] = {"enable_thinking", "thinking"};
   for (size_t i = 0; i < 2 * COUNT(names); i++) {
@@ -53,7 +57,8 @@ static bool find_switch(const struct learner *usual, struct learner *other) {
   return false;
 }
 
-/* A word of the system message that turns the one's way of thinking into the other's. */
+/* Returns a word, such as "/no_think", that makes `from` render as `to` does when it is in the
+ * system message. Returns "" if there is none. */
 static const char *find_switch_word(const struct learner *from, const struct learner *to) {
   const struct program *program = &from->template->program;
   for (size_t i = 0; i < program->searched_count; i++) {
@@ -82,7 +87,8 @@ static bool learn_both(struct learner *usual, struct learner *other) {
   return check_turns(usual) && check_turns(other);
 }
 
-/* The reader of answers knows one kind of call. */
+/* Whether the model writes calls the same way in both formats. The runtime parses an answer by
+ * the default format's strings, whichever way the switch is set. */
 static bool call_alike(const struct ng_chat_format *a, const struct ng_chat_format *b) {
   for (size_t i = 0; i <= NG_TOOL_ARGUMENTS_KEY; i++)
     if (!equal(a->tool_strings[i], b->tool_strings[i]))
@@ -90,7 +96,8 @@ static bool call_alike(const struct ng_chat_format *a, const struct ng_chat_form
   return true;
 }
 
-/* `other` is NULL without a switch. */
+/* Learns the tools for both settings of the switch, or gives both the fallback prompt. `other`
+ * is NULL if there is no switch. */
 static enum tool_fit learn_tools(const struct learner *usual, const struct learner *other,
                                  const struct ng_tokenizer *tokenizer) {
   const struct ng_chat_format usual_before = *usual->format,

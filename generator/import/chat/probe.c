@@ -1,8 +1,11 @@
+/* Renders a probe in both ways: with the template, by writing the probe as the JSON variables
+ * that transformers would pass, and with the runtime's renderer. See probe.h. */
 #include "probe.h"
 
 #include <string.h>
 
-/* transformers puts this after an answer that is to be continued, and cuts the text there. */
+/* For continue_final_message, transformers appends this to the final message and cuts the
+ * rendering where it appears. */
 #define CONTINUE_TAG "CONTINUE_FINAL_MESSAGE_TAG"
 
 struct cached_rendering {
@@ -18,7 +21,7 @@ static struct ng_json_document parse(const char *text) {
   return ng_json_parse(text, strlen(text));
 }
 
-/* As the model would write them. */
+/* Returns the message's text followed by its calls, as the model would have written them. */
 static const char *spell_calls(const struct ng_chat_format *chat_format, struct ng_message turn) {
   const char *const *strings = chat_format->tool_strings;
   struct ng_json_document calls = parse(turn.calls);

@@ -1,5 +1,6 @@
-/* As with the turns, the strings are cut from the template's output, and kept only if the runtime
- * then renders longer conversations exactly as the template does. */
+/* Learns the strings for tools. As for the turns, they are cut from the template's output for
+ * probes with two made-up tools, and kept only if the runtime's renderer then reproduces longer
+ * conversations exactly. */
 #include "tools.h"
 
 #include "../../../runtime/prompt/tool_prompt.h"
@@ -36,7 +37,7 @@
 #define FROM_TOOL(words, call) ((struct ng_message){NG_BY_TOOL, (words), .id = (call)})
 #define WITH_TOOLS(...) ((struct probe){NULL, TURNS(__VA_ARGS__), .tools = TOOLS})
 
-/* Of the two tools, as the form shows each. */
+/* Returns the definition of the first or the second of TOOLS, as the format prints it. */
 static const char *shown_tool(const struct ng_chat_format *chat_format, size_t index) {
   struct ng_toolset set = {0};
   struct ng_buffer text = {0};
@@ -51,7 +52,9 @@ static const char *list_of(const char *first, const char *separator, const char 
   return format("%s%s%s", first, separator, second);
 }
 
-/* Returns the list as `text` has it, or NULL. */
+/* Tries each notation for tools until both definitions appear in `text`, and sets the format's
+ * flags and indent to it. Returns the part of `text` that lists the tools, or NULL if no
+ * notation fits. */
 static const char *find_style(struct ng_chat_format *chat_format, const char *text) {
   static const struct {
     uint32_t flags;
@@ -84,7 +87,8 @@ static const char *find_last(const char *text, const char *end, const char *word
   return last;
 }
 
-/* A tool that a template writes as JSON of its own making, as Hermes' does, or NULL. */
+/* Returns the template's text for the named tool, if it builds JSON of its own around the tool's
+ * parameters, as Hermes' does. Otherwise returns NULL. */
 static const char *find_reworded(const char *text, const char *name) {
   const char *named = strstr(text, name), *end = named ? strstr(named, PARAMETERS) : NULL;
   const char *start = end ? find_last(text, named, "{\"type\"") : NULL;
@@ -117,13 +121,14 @@ static bool find_list(struct learner *learner) {
   return true;
 }
 
-/* What the template gives after the user's turn. */
+/* Returns the part of the rendering that follows the first user turn. */
 static const char *reply_in(const struct learner *learner, struct probe probe) {
   return without_start(after(text_of(learner, probe), USER),
                        learner->format->strings[NG_CHAT_USER_AFTER]);
 }
 
-/* The first call: an object, or a name and then its arguments. NULL if it is neither. */
+/* Returns the template's text for the first call: a JSON object, or the tool's name followed by
+ * JSON arguments. Returns NULL if it is neither. */
 static const char *find_call(const char *text) {
   const char *name = strstr(text, FIRST), *arguments = strstr(text, ARGUMENTS);
   if (!name || !arguments)
@@ -210,7 +215,7 @@ static bool renders(const struct learner *learner, struct probe probe) {
   return *text_of(learner, probe) && agrees(learner, probe);
 }
 
-/* A result has each word that the template looks for. */
+/* Returns a tool's result that contains every string that the template searches for. */
 static const char *hard_result(const struct learner *learner) {
   const struct program *program = &learner->tool_template->program;
   return format("{\"a\": \"<%s>\"}", join_words(program->searched, program->searched_count, ", "));
@@ -239,7 +244,8 @@ static bool check_tools(const struct learner *learner, const char *system) {
                      .tools = TOOLS});
 }
 
-/* A call must be known by its opener, unless it is an object with nothing before it. */
+/* Whether the runtime can tell where a call starts in the model's output. It needs a delimiter
+ * such as <tool_call> or [TOOL_CALLS], or else a JSON object with nothing before it. */
 static bool can_be_read(const struct ng_chat_format *chat_format) {
   const char *opener = chat_format->tool_strings[NG_TOOL_CALL_BEFORE];
   if (*chat_format->tool_strings[NG_TOOL_CALL] == '{' && !*opener)

@@ -1,10 +1,15 @@
+/* Finds a format's strings by cutting the template's output at the probe's messages. For
+ * example, the text between USER and ANSWER is NG_CHAT_USER_AFTER followed by
+ * NG_CHAT_ANSWER_BEFORE. Modes and flags are found by trying each value until the runtime's
+ * renderer agrees with the template. */
 #include "turns.h"
 
 #include <string.h>
 
 #define THREE_TURNS TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(LATER))
 
-/* What two texts start with, but no part of a marker or of a character. */
+/* Returns the common prefix of two texts, shortened so that it does not end inside a <...> tag
+ * or a UTF-8 character. */
 static const char *common_start(const char *a, const char *b) {
   size_t size = 0, whole = 0;
   bool in_tag = false;
@@ -15,8 +20,11 @@ static const char *common_start(const char *a, const char *b) {
   return copy(a, a[size] && b[size] ? whole : size);
 }
 
-/* What lies between two messages must be split in two. The last message of a conversation shows
- * where, and so do two from the user in a row. */
+/* The text between two messages must be split into the end of one turn and the start of the
+ * next. The end of a user turn is what follows the message in every case: before an answer,
+ * before the generation prompt, and at the end of the conversation. The start of a user turn is
+ * then found from two user messages in a row, or failing that from a conversation that ends in
+ * an answer. */
 static void find_strings(const struct learner *learner) {
   const char **strings = learner->format->strings;
   const char *three = text_of(learner, (struct probe){.turns = THREE_TURNS});
@@ -118,7 +126,8 @@ static const char *text_before_answer(const struct learner *learner, enum ng_age
                      NG_PLACEHOLDER_THOUGHT);
 }
 
-/* Returns how many answers the form then shows as the template does. */
+/* Fits the handling of thoughts at one age, supposing that the template takes them from
+ * `sources` (ng_thought_source bits). Returns how many of six trial answers then agree. */
 static size_t try_sources(const struct learner *learner, enum ng_age age, unsigned sources) {
   struct ng_chat_format *chat_format = learner->format;
   const struct ng_message tight = FROM_ASSISTANT(NG_THINK THOUGHT NG_END_THINK ANSWER);
@@ -144,7 +153,8 @@ static size_t try_sources(const struct learner *learner, enum ng_age age, unsign
   return count;
 }
 
-/* Where a template takes no conversation with an answer of some age, it is as an earlier one. */
+/* Makes answers of this age render as NG_EARLIER ones do. This is for a template that fails on
+ * the probe for the age, or that the format cannot follow there. */
 static void copy_earlier(struct ng_chat_format *chat_format, enum ng_age age) {
   chat_format->strings[NG_CHAT_ANSWER_BEFORE + age] = chat_format->strings[NG_CHAT_ANSWER_BEFORE];
   chat_format->strings[NG_CHAT_THOUGHT_BEFORE + age] = chat_format->strings[NG_CHAT_THOUGHT_BEFORE];
@@ -173,7 +183,8 @@ static void find_answers(const struct learner *learner, enum ng_age age) {
   try_sources(learner, age, best);
 }
 
-/* Whether an answer stays recent after the user has spoken. */
+/* Whether the latest answer is still shown specially after the user has replied
+ * (NG_CHAT_LAST_ANSWER). */
 static bool favours_last_answer(const struct learner *learner) {
   const struct ng_message answer = with_thought("c", NG_THINK THOUGHT NG_END_THINK ANSWER);
   const char *last =

@@ -1,6 +1,7 @@
-/* A file is "GGUF", a version, the numbers of tensors and of keys, the keys with their values, a
- * record of each tensor, and after padding the tensors' bytes. A string is a 64-bit length and that
- * much UTF-8. */
+/* Parses a GGUF file's header. The file is "GGUF", a version, the numbers of tensors and of
+ * keys, the keys with their values, a record of each tensor, and after padding the tensors'
+ * data. A string is a 64-bit length and that many bytes of UTF-8. The header is requested in
+ * growing pieces, so a remote file can be inspected without downloading its weights. */
 #include "container.h"
 
 #include "../../../runtime/support/utf8.h"
@@ -22,7 +23,7 @@ enum value_type {
   VALUE_TYPES
 };
 
-/* By the file's number for each. */
+/* The size and signedness of each type of value, indexed by GGUF's number for the type. */
 static const struct {
   size_t bytes;
   bool is_signed;
@@ -79,12 +80,12 @@ static const struct tensor_type {
 
 struct storage {
   uint64_t type;
-  size_t first, bytes; /* of the file; no bytes for a type that is not supported */
+  size_t first, bytes; /* the tensor's range in its file; `bytes` is 0 for an unsupported type */
 };
 
 struct reader {
   const struct file *file;
-  size_t at, arrived; /* bytes */
+  size_t at, arrived; /* the bytes read, and those already requested from a remote file */
   size_t items, nesting;
 };
 
@@ -140,7 +141,7 @@ static enum value_type read_type(struct reader *reader) {
   return (enum value_type)type;
 }
 
-/* With the digits that give the same number back. */
+/* Returns a scalar as JSON text. A float gets enough digits to be read back exactly. */
 static const char *scalar_text(enum value_type type, uint64_t bits) {
   uint64_t sign = UINT64_C(1) << (8 * value_types[type].bytes - 1);
   double real = 0;
@@ -213,7 +214,7 @@ static struct tensor_type type_of(const struct entry *entry) {
   return (struct tensor_type){.name = format("number %" PRIu64, type)};
 }
 
-/* SIZE_MAX if they are more than that. */
+/* Returns the size of a tensor's data, or SIZE_MAX if that overflows. */
 static size_t count_bytes(const struct entry *entry) {
   struct tensor_type type = type_of(entry);
   size_t count = entry->shape[entry->rank - 1], bytes = type.element == ELEMENT_FLOAT32 ? 4 : 2;
@@ -230,7 +231,8 @@ static size_t count_bytes(const struct entry *entry) {
   return bytes;
 }
 
-/* The file lists a row's length first, and a place from where the tensors' bytes start. */
+/* Reads a tensor's record. GGUF lists the dimensions innermost first, so they are reversed here.
+ * The offset is relative to the start of the tensor data, until locate_entries adds that start. */
 static struct entry read_entry(struct reader *reader) {
   struct storage *storage = allocate(1, sizeof *storage);
   struct entry entry = {read_name(reader), .file = reader->file, .storage = storage};
@@ -279,7 +281,7 @@ static void read_version(struct reader *reader) {
     fail("%s: byte 4: GGUF's version %" PRIu64 " is not supported; 2 and 3 are", path, version);
 }
 
-/* Adds its tensors, and returns its metadata. */
+/* Reads one file's header, adds its tensors to `stored`, and returns its metadata. */
 static struct node read_file(struct tensor_source *stored, const struct file *file) {
   struct reader reader = {.file = file};
   read_version(&reader);
@@ -293,7 +295,8 @@ static struct node read_file(struct tensor_source *stored, const struct file *fi
   return metadata;
 }
 
-/* Any part stands for them all. The first has the model's metadata. */
+/* Reads the other parts of a split model. The user may name any part, but only the first has the
+ * model's metadata. */
 static void read_parts(struct gguf *gguf, struct source *source, size_t count) {
   struct node named = member(gguf->metadata, "split.no");
   size_t known = json_whole(named, 0, count - 1);

@@ -1,4 +1,6 @@
-/* A GGUF file, or the files that one was split into: metadata and tensors, whatever the model. */
+/* Reads the GGUF container format, whatever model it holds: the metadata, and where each tensor
+ * lies. A model that is split over several files is read as one. The other files of this folder
+ * interpret the contents. */
 #ifndef CONTAINER_H
 #define CONTAINER_H
 
@@ -7,11 +9,14 @@
 #include "../../support/json_file.h"
 
 struct gguf {
-  struct node metadata; /* as a JSON object with the file's keys; errors give a value's byte */
-  struct tensor_source tensors; /* by the file's own names */
+  /* The key-value pairs, as a JSON object. An error about a value gives its byte offset in the
+   * file. */
+  struct node metadata;
+  struct tensor_source tensors; /* under their GGUF names, such as blk.0.ffn_gate.weight */
 };
 
-/* Checks that each tensor lies within its file and apart from the others. */
+/* Reads the header of the source's GGUF file, and of its other parts if it is split. Ends the
+ * build if a header is malformed, or if a tensor lies outside its file or overlaps another. */
 struct gguf *open_gguf(const struct spec *spec, struct source *source);
 
 #endif

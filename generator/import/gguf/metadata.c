@@ -1,3 +1,4 @@
+/* Builds JSON values whose errors point into a GGUF file. See metadata.h. */
 #include "metadata.h"
 
 #include <string.h>

@@ -65,7 +65,8 @@ static bool has_gemma3_quirk(struct node metadata) {
   return !member(metadata, "gemma3.attention.layer_norm_rms_epsilon").value;
 }
 
-/* The list of tokens may go on past the embedding, with markers for images. */
+/* Cuts the lists of tokens to the embedding's size. They may go on with special tokens for
+ * images. */
 static void trim_vocabulary(struct gguf *gguf) {
   static const char *const keys[] = {"tokens", "scores", "token_type"};
   const struct entry *embedding = find_entry(&gguf->tensors, "token_embd.weight");
@@ -125,8 +126,7 @@ static void correct_lfm2(struct gguf *gguf) {
   replace(gguf->metadata, "tokenizer.ggml.pre", NG_JSON_STRING, "lfm2");
 }
 
-/* A file of Llama 3 may not say how its text is cut into words. It is known by one of its markers.
- */
+/* A Llama 3 file may not name its pre-tokenizer. It is recognised by the id of <|eot_id|>. */
 static void correct_llama(struct gguf *gguf) {
   enum { END_OF_TURN = 128009 };
   struct node pre = member(gguf->metadata, "tokenizer.ggml.pre");

@@ -1,5 +1,6 @@
-/* The chat's strings decide, and not the template's source, because a template may put a marker
- * together from pieces, as in '<|' + role + '|>', and may mention others that it never writes. */
+/* Decides which candidates are special tokens. It searches the learnt chat format and not the
+ * template's source, because a template may assemble a token from parts, as in '<|' + role +
+ * '|>', and may mention tokens that it never writes. */
 #include "special_tokens.h"
 
 #include "metadata.h"

@@ -1,5 +1,7 @@
-/* The file lists tokens with a type each, and merges or SentencePiece's scores. It has no patterns:
- * tokenizer.ggml.pre names a model whose way of cutting words it shares. */
+/* Translates the tokenizer.* keys of a GGUF file. The file lists tokens with a type for each,
+ * and either merges or SentencePiece's scores. It does not store the pre-tokenizer's regular
+ * expression. Instead, tokenizer.ggml.pre names a model that has the same one, and `styles` maps
+ * those names. */
 #include "tokens.h"
 
 #include "../../../runtime/support/names.h"
@@ -19,18 +21,20 @@ enum token_type {
   TOKEN_BYTE
 };
 
-/* The converter keeps one of a model's stop tokens. These are the others that our families have. */
+/* llama.cpp's converter keeps only one of a model's stop tokens. A special token with one of
+ * these spellings is taken as a stop token too. */
 #define STOPS                                                                                      \
   "</s> <eos> <end_of_turn> <|endoftext|> <|end_of_text|> <|im_end|> <|eot_id|> <|eom_id|>"
 
 #define BYTE_LEVEL(regex)                                                                          \
   "{\"type\": \"ByteLevel\", \"add_prefix_space\": false, \"use_regex\": " regex "}"
 
+/* What each value of tokenizer.ggml.pre implies. `names` lists the values that share the row. */
 static const struct style {
   const char *names;
   enum ng_scheme scheme;
   bool digits, whole_words; /* as in struct ng_tokenizer */
-  bool nfc, bos, prefix;    /* unless the file says */
+  bool nfc, bos, prefix;    /* defaults for NFC, adding BOS, and a leading space */
 } styles[] = {
     {"gpt-2 phi-2 granite-docling", .scheme = NG_SCHEME_GPT2},
     {"smollm starcoder refact", NG_SCHEME_GPT2, .digits = true},
@@ -80,7 +84,7 @@ static struct node checked_text(struct node node) {
   return node;
 }
 
-/* A list with an item for each token, or none. */
+/* Returns a list that must have one item for each token, unless it is absent. */
 static struct node by_token(const struct converter *converter, const char *key) {
   struct node list = tokenizer_key(converter, key);
   size_t count = tokenizer_key(converter, "tokens").value->size;
@@ -164,7 +168,8 @@ static struct node byte_words(const struct style *style, struct node origin) {
   return sequence;
 }
 
-/* Older files do not say where a space is put, and llama.cpp then puts one after every marker. */
+/* Translates where SentencePiece prepends a space. Older files have no scheme for that, and
+ * llama.cpp then prepends one after every special token. */
 static void convert_spaces(const struct converter *converter) {
   struct node scheme = tokenizer_key(converter, "metaspace.prepend_scheme");
   bool prefix = json_flag(tokenizer_key(converter, "add_space_prefix"), converter->style->prefix);
@@ -199,7 +204,9 @@ static void convert_pipeline(const struct converter *converter) {
   put(converter->tokenizer, "pre_tokenizer", byte_words(style, converter->metadata));
 }
 
-/* Gives the template the text of the token "bos", "eos" and so on, and returns its id or none. */
+/* Defines the template's variable for the token with this role, such as `bos_token` for "bos".
+ * Returns the token's id, which is absent if the file has no such token. `sentencepiece_id` is
+ * the default for a SentencePiece model, or NULL. */
 static struct node convert_special(const struct converter *converter, const char *role,
                                    const char *sentencepiece_id) {
   struct node id = tokenizer_key(converter, format("%s_token_id", role)),
@@ -210,7 +217,7 @@ static struct node convert_special(const struct converter *converter, const char
     return id;
   size_t number = json_whole(id, 0, UINT32_MAX);
   if (number >= tokens.value->size)
-    return (struct node){0}; /* as llama.cpp, which some files tell so that they have none */
+    return (struct node){0}; /* as in llama.cpp, an id out of range means none */
   struct node token = first_child(tokens, NG_JSON_ARRAY);
   while (number--)
     token = next_sibling(token);

@@ -1,6 +1,7 @@
-/* The SentencePiece tokenizer in a .cact. It has no list of merges: any two neighbours merge if
- * they spell a piece, the highest score first. Every such pair is listed here, ranked by that
- * score. */
+/* Reads the SentencePiece tokenizer of a Needle archive: a header, and then each piece with its
+ * score and type. SentencePiece has no list of merges. Any two neighbours merge if they spell a
+ * piece, the highest score first. This file lists every such pair, so that the runtime needs
+ * only ordinary BPE. */
 #include "pieces.h"
 
 #include "../../../runtime/support/utf8.h"
@@ -26,7 +27,7 @@ struct header {
 struct pieces {
   const char *where;
   struct vocabulary vocabulary;
-  struct tokens written; /* the normal ones, with their space marks */
+  struct tokens written; /* the normal pieces as stored, with U+2581 for a space */
   float *scores;         /* by id */
 };
 
@@ -62,7 +63,8 @@ static void add_piece(struct pieces *pieces, int32_t id, unsigned type, const ch
   vocabulary->by_id[id] = token;
 }
 
-/* Floats sort as their bits do, once those of negative ones are turned over. */
+/* Maps a score to a rank, so that a higher score has a lower rank. A float's bits rise with its
+ * magnitude, so they serve for a negative score as they are, and inverted for a positive one. */
 static uint32_t rank_of(float score) {
   uint32_t bits = float_bits(score + 0.F);
   return bits >> 31 ? bits : ~bits & INT32_MAX;

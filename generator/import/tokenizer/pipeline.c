@@ -1,5 +1,6 @@
-/* The steps around tokenizer.json's model. A setting that would change the ids and is not supported
- * is an error. */
+/* Matches a tokenizer.json's steps against the few pipelines that the runtime implements.
+ * Regular expressions are recognised by their exact text. A setting that would change the ids
+ * and is not supported is an error, and is never ignored. */
 #include "pipeline.h"
 
 #include "unicode.h"
@@ -14,7 +15,8 @@
 #define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
 #define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
 
-/* Each matches all of a text, so dropping what it does not match changes nothing. */
+/* Each pattern matches every part of a text, so a `Split` that drops what does not match is the
+ * same as one that keeps it. */
 static const struct {
   const char *pattern;
   enum ng_scheme scheme;
@@ -50,7 +52,8 @@ static bool is_type(struct node node, const char *type) {
   return has_text(node, "type", type);
 }
 
-/* The first of a stage's steps, which may be one alone or a Sequence with the list `key`. */
+/* Returns a stage's first step. A stage is one step, or a `Sequence` whose steps are under
+ * `key`. */
 static struct node first_step(struct node stage, const char *key) {
   return is_type(stage, "Sequence") ? first_child(member(stage, key), NG_JSON_ARRAY) : stage;
 }
@@ -95,8 +98,9 @@ static enum ng_prepend read_prepend_scheme(struct node step) {
   return NG_PREPEND_IF_LACKING;
 }
 
-/* `marked` is whether the normalizer has turned spaces into marks, which leaves none to split at.
- */
+/* Reads a SentencePiece model's pre-tokenizer, which must not split the text. `replaces_spaces`
+ * is whether the normalizer has turned spaces into U+2581; a `Split` at spaces then has no
+ * effect. */
 static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage,
                              bool replaces_spaces) {
   struct node step = first_step(stage, "pretokenizers");
@@ -112,7 +116,7 @@ static void read_piece_words(struct ng_tokenizer *tokenizer, struct node stage,
   classify_characters(tokenizer);
 }
 
-/* Returns whether it turns spaces into marks. */
+/* Reads the normalizer, and returns whether it replaces spaces by U+2581. */
 static bool read_normalizer(struct ng_tokenizer *tokenizer, struct node stage, bool pieces) {
   bool replaces_spaces = false;
   for (struct node step = first_step(stage, "normalizers"); step.value; step = next_step(step))

@@ -1,5 +1,7 @@
-/* The vocabulary of a tokenizer.json: BPE over bytes, or over characters with bytes to fall back
- * on. */
+/* Reads the vocabulary, the added tokens and the merges of a tokenizer.json; pipeline.c reads
+ * the rest. The model is either byte-level BPE, whose file writes each byte as a visible
+ * character, or SentencePiece BPE with byte fallback, whose file writes a space as U+2581. Both
+ * are decoded here, so that the runtime's tables hold the real bytes. */
 #include "tokenizer_json.h"
 
 #include "../../../runtime/support/utf8.h"
@@ -12,13 +14,15 @@
 struct importer {
   struct vocabulary *vocabulary;
   struct tokens written; /* the model's tokens, as the file spells them */
-  size_t limit;          /* of ids */
+  size_t limit;          /* the model's vocabulary size */
   struct tokens *unembedded;
-  bool pieces;
+  bool pieces;        /* SentencePiece, not byte-level */
   int byte_of[0x144]; /* the byte that a character stands for, plus one */
 };
 
-/* Each byte is written as a visible character: itself if it is one, else the next from U+0100. */
+/* Builds GPT-2's mapping between bytes and characters, and finds each byte's token. A byte that
+ * is a visible character stands for itself, and the others take the code points from U+0100 in
+ * order. */
 static void map_bytes(struct importer *importer, struct node model) {
   for (uint32_t byte = 0, spare = 0x100; byte < 256; byte++) {
     bool visible = byte > ' ' && (byte < 0x7F || byte > 0xA0) && byte != 0xAD;
@@ -171,7 +175,8 @@ static void read_merge(struct importer *importer, struct node item, uint32_t ran
     return;
   if (pair.left < 0 || pair.merge.right < 0 || pair.merge.result < 0)
     fail_on_node(item, "this merge has or makes a token that is not in the vocab");
-  if (!(vocabulary->by_id[pair.merge.result].flags & NG_ADDED_CONTROL)) /* or text could spell it */
+  /* No merge may make a special token, or a user's text could produce it. */
+  if (!(vocabulary->by_id[pair.merge.result].flags & NG_ADDED_CONTROL))
     PUSH(vocabulary->pairs, vocabulary->pair_count) = pair;
 }
 
@@ -181,8 +186,9 @@ static bool is_spaces(struct token token) {
   return !token.size;
 }
 
-/* Scores are all alike in a GGUF file that was made without SentencePiece's own. Llama's and
- * Mistral's fall as the ids rise, but for runs of spaces, which merge last. */
+/* Derives the merges from scores. In a GGUF file that was converted without SentencePiece's
+ * model, all the scores are equal. They are then reconstructed as Llama and Mistral have them:
+ * falling as the ids rise, except that tokens of spaces merge last. */
 static void read_scores(struct importer *importer, struct node list) {
   float *scores = allocate(importer->limit, sizeof *scores);
   size_t count = 0;

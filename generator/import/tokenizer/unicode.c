@@ -1,6 +1,7 @@
-/* Unicode's tables, from utf8proc, but as the `tokenizers` library sees them: its patterns know
- * Unicode 16, and its normaliser Unicode 9. The lists below are what that changes from Unicode 15.
- */
+/* Derives the tables from utf8proc, corrected to match Hugging Face's `tokenizers`. That
+ * library's regular expressions know Unicode 16, but its normaliser only Unicode 9. The `later_`
+ * lists are what Unicode 16 added to 15, and `unknown_marks` covers the combining marks that
+ * Unicode 9 lacks. */
 #include "unicode.h"
 
 #include <stdlib.h>
