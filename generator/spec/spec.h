@@ -51,7 +51,7 @@ enum key {
   KEY_FLASH_LIMIT,
   KEY_RAM_LIMIT,
   KEY_CHAT,
-  KEY_CHAT_STRINGS, /* the first of the keys that import/chat/given.c reads */
+  KEY_CHAT_STRINGS, /* the first of the keys that import/chat/from_spec.c reads */
   KEY_COUNT = KEY_CHAT_STRINGS + 8
 };
 
