@@ -172,7 +172,7 @@ static unsigned needs_of(const struct plan *plan) {
 static bool is_cold(const char *path) {
   struct command starts = {0};
   add_words(&starts, "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
-                     "grammar/dialect. grammar/forms. grammar/overlap. grammar/pattern. "
+                     "grammar/dialect. grammar/alternatives. grammar/overlap. grammar/pattern. "
                      "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
                      "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
                      "grammar/repair. grammar/stream. session/constrain");

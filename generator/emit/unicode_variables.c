@@ -1,3 +1,5 @@
+/* Prints the tables that ng_unicode_tables returns as comma-separated C initialisers, a fixed
+ * number to a line, for the template of unicode.c. */
 #include "unicode_variables.h"
 
 #include "../../runtime/grammar/unicode.h"

@@ -1,6 +1,8 @@
+/* The arena of arena.h: a list of zeroed blocks, each of which is handed out from its end towards
+ * its start, with a counter of work and one error message. */
 #include "arena.h"
 
-/* A byte taken counts as a step, so this bounds the memory too. */
+/* Each allocated byte is charged as a step, so MAX_WORK bounds the memory as well as the time. */
 enum { BLOCK_BYTES = 2048, MAX_WORK = 200000000, MAX_TEXT_BYTES = 4 << 20 };
 
 struct ng_arena_block {
@@ -41,7 +43,7 @@ static size_t steps_left(const struct ng_arena *arena) {
   return MAX_WORK - arena->reserve - arena->work;
 }
 
-/* An error from before an attempt is not the attempt's to forget. */
+/* What ng_begin_attempt returns if the arena has an error already, which must not be cleared. */
 #define FAILED_BEFORE SIZE_MAX
 
 size_t ng_begin_attempt(struct ng_arena *arena) {

@@ -1,3 +1,5 @@
+/* Builds the sets of code points that charset.h describes. Small sets are listed in this file;
+ * general categories and case folding come from the tables of unicode.h. */
 #include "charset.h"
 
 #include "../support/names.h"
@@ -11,8 +13,9 @@ void ng_add_range(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t fir
     ng_schema_error(arena, NULL, "out of memory");
 }
 
-/* A set that is small enough to list. Its text has the first and the last character of each range,
- * and may start with a NUL. */
+/* A set that is small enough to list. `names` are its names, separated by spaces. `ranges` holds
+ * the first and the last character of each range in UTF-8, so "09AZ" is [0-9A-Z]. Its first
+ * character may be a NUL. */
 struct listed_set {
   const char *names, *ranges;
 };
@@ -47,6 +50,7 @@ static const struct listed_set properties[] = {
                              "\U0001F3FB\U0001F3FF\U0001F9B0\U0001F9B3\U000E0020\U000E007F"},
     {NULL, NULL}};
 
+/* Adds the set of this name from a table that ends with a NULL entry, or returns false. */
 static bool add_listed(struct ng_arena *arena, struct ng_buffer *ranges,
                        const struct listed_set *set, const char *name) {
   while (set->names && !ng_is_listed(name, set->names))
@@ -64,7 +68,8 @@ static bool add_listed(struct ng_arena *arena, struct ng_buffer *ranges,
   return true;
 }
 
-/* Unicode's names are compared without regard to case, spaces, hyphens and underscores. */
+/* Lower-cases a name and removes its spaces, hyphens and underscores, which Unicode's loose
+ * matching of property names ignores. */
 static void loosen_name(const char *name, size_t size, char loose[NG_MAX_NAME_BYTES + 1]) {
   size_t kept = 0;
   for (size_t i = 0; i < size && kept < NG_MAX_NAME_BYTES; i++)
@@ -80,7 +85,8 @@ bool ng_add_class(struct ng_arena *arena, struct ng_buffer *ranges, const char *
   return add_listed(arena, ranges, classes, loose);
 }
 
-/* Returns a bit for each general category that the name stands for. */
+/* Returns a bit for each general category that the name covers, in the order of NG_CATEGORIES. For
+ * example, "lu" covers one category and "letter" covers five. */
 static uint32_t find_categories(const char *name) {
   static const char *const long_names[] = {
       "uppercaseletter",     "lowercaseletter",  "titlecaseletter",  "modifierletter",
@@ -114,7 +120,8 @@ static uint32_t find_categories(const char *name) {
   return found;
 }
 
-/* Adds the code points whose value has its bit in `wanted`. */
+/* Adds every code point whose value `v` in the run-length-encoded table has bit `v` set in
+ * `wanted`. */
 static void add_runs(struct ng_arena *arena, struct ng_buffer *ranges, struct ng_rle_table runs,
                      uint32_t wanted) {
   uint32_t code = 0, first = 0;
@@ -196,7 +203,8 @@ uint32_t ng_fold_case(uint32_t code) {
   return code;
 }
 
-/* Wherever the set has just one of a code point and its folded form, this adds the other. */
+/* Adds the missing one of each pair of a code point and its case folding, where the set has only
+ * one of the two. */
 static void add_other_cases(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t start) {
   const struct ng_unicode *unicode = ng_unicode_tables();
   uint32_t end = ng_count_ranges(ranges);
@@ -229,7 +237,8 @@ static void complement(struct ng_arena *arena, struct ng_buffer *ranges, uint32_
 void ng_finish_set(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t start, bool caseless,
                    bool negated) {
   merge_ranges(arena, ranges, start);
-  /* It takes two rounds to get from K, by way of k, to the Kelvin sign. */
+  /* Two rounds are needed, since K and the Kelvin sign are related only through their folding,
+   * k. */
   for (int round = 0; caseless && round < 2; round++)
     add_other_cases(arena, ranges, start);
   if (negated)

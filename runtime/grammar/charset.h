@@ -1,7 +1,9 @@
-/* The sets of code points that a pattern names: its classes and Unicode properties.
+/* Sets of Unicode code points, for the character classes and properties of a regular expression.
+ * pattern.c builds the sets, and dfa.c and backtrack.c test them.
  *
- * A set is built at the end of a buffer of struct ng_code_range. Ranges may be added in any order
- * until ng_finish_set. */
+ * All sets of an NFA share one buffer of struct ng_code_range, and each set is a span of that
+ * buffer. A new set is built at the buffer's end: add its ranges in any order, and then call
+ * ng_finish_set. */
 #ifndef NG_CHARSET_H
 #define NG_CHARSET_H
 
@@ -9,6 +11,7 @@
 
 enum { NG_LAST_CODE = 0x10FFFF };
 
+/* The code points from `first` to `last`, inclusive. */
 struct ng_code_range {
   uint32_t first, last;
 };
@@ -19,21 +22,25 @@ static inline uint32_t ng_count_ranges(const struct ng_buffer *ranges) {
 
 void ng_add_range(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t first, uint32_t last);
 
-/* These return false for a name that they do not know. The first takes the name of a POSIX class,
- * the letter of \d, \s or \w, or "newline". The second takes what stands in the braces of \p{}. */
+/* Adds the ranges of a named class: a POSIX class such as "alpha", the letter of \d, \s or \w, or
+ * "newline". Returns false if the name is unknown. */
 bool ng_add_class(struct ng_arena *arena, struct ng_buffer *ranges, const char *name, size_t size);
+
+/* Adds the ranges of a Unicode property, whose name is the text between the braces of \p{...}.
+ * Returns false if the name is unknown. */
 bool ng_add_property(struct ng_arena *arena, struct ng_buffer *ranges, const char *name,
                      size_t size);
 
-/* Makes the ranges from index `start` on ascending and disjoint. With `caseless` the set first
- * gains the other cases of its members, and with `negated` it then becomes its complement. */
+/* Sorts and merges the ranges from index `start` on, so that they are ascending and disjoint. With
+ * `caseless` the set also gains the other letter cases of its members. With `negated` it is then
+ * replaced by its complement. */
 void ng_finish_set(struct ng_arena *arena, struct ng_buffer *ranges, uint32_t start, bool caseless,
                    bool negated);
 
-/* Whether the finished set in the ranges from `start` up to `end` has this code point. */
+/* Returns whether the finished set at indices `start` up to `end` contains the code point. */
 bool ng_set_has(const struct ng_buffer *ranges, uint32_t start, uint32_t end, uint32_t code);
 
-/* The code point that stands for all of this one's cases. */
+/* Applies Unicode's simple case folding, so that all cases of a letter give the same code point. */
 uint32_t ng_fold_case(uint32_t code);
 
 #endif

@@ -1,4 +1,7 @@
-/* Numbers as people write them. */
+/* Parses numbers as people write them, for ng_coerce_number. A text is read in three parts: what
+ * precedes the digits (sign, currency, words), the digits themselves, and what follows them (scale
+ * words, unit). Anything that might change the value, but that cannot be applied to it, marks the
+ * result as doubtful. */
 #include "../support/ascii.h"
 #include "../support/buffer.h"
 #include "coerce.h"
@@ -9,12 +12,14 @@ static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* A decimal number, as its digits and the place of the point among them. */
+/* A decimal number, held as text so that no digit is rounded. */
 struct number {
   char digits[MAX_DIGITS + 1];
-  size_t count, whole; /* all of the digits, and those before the point */
+  /* `count` is the number of digits, and `whole` the number before the decimal point. A scale word
+   * can make `whole` the greater, and the missing digits are then zeros. */
+  size_t count, whole;
   bool negative, money, doubtful;
-  char exponent[8]; /* as it was written, from its `e` */
+  char exponent[8]; /* as it was written, including its `e` */
 };
 
 static void add_digits(struct number *number, const char *digits, size_t count) {
@@ -34,7 +39,7 @@ static void set_integer(struct number *number, uint64_t value) {
   number->whole = number->count;
 }
 
-/* Reads an English number below a hundred, or returns NULL. */
+/* Parses an English number below a hundred, such as "twenty-one". Returns its end, or NULL. */
 static const char *read_words(struct number *number, const char *text) {
   static const char ones[] = "zero one two three four five six seven eight nine ten eleven twelve "
                              "thirteen fourteen fifteen sixteen seventeen eighteen nineteen ";
@@ -54,8 +59,9 @@ static const char *read_words(struct number *number, const char *text) {
   return text;
 }
 
-/* Before the digits there may be a sign, a currency's symbol or code, and words that only lead up
- * to the number. Letters that touch it make it part of a name, as in `B12` or `QX-48`. */
+/* Reads the text before the digits, which may hold a sign, a currency's symbol or code, and
+ * ordinary words. The number is doubtful after a qualifier such as "about", and after letters that
+ * make it part of a name, as in `B12` or `QX-48`. */
 static void read_lead(struct number *number, const char *text, const char *end) {
   static const char qualifiers[] = "about approx approximately around roughly nearly almost over "
                                    "under above below than least most up from between before after "
@@ -85,8 +91,10 @@ static void read_lead(struct number *number, const char *text, const char *end) 
   }
 }
 
-/* A comma or a point is the decimal one if it comes last and only once. But a lone comma before
- * three digits separates thousands, as in English. */
+/* Returns whether the last group of digits is a decimal fraction. It is if its separator is a comma
+ * or a point that occurs only once. The exception is a lone comma before three digits, which
+ * separates thousands as in English, unless the first group has more than three digits or starts
+ * with 0 (`zero`). */
 static bool ends_in_fraction(const char *marks, const size_t *sizes, size_t groups, bool zero) {
   char last = marks[groups - 1];
   if (!ng_is_among(last, ".,") || strchr(marks + 1, last) != marks + groups - 1)
@@ -94,7 +102,8 @@ static bool ends_in_fraction(const char *marks, const size_t *sizes, size_t grou
   return last == '.' || groups > 2 || sizes[1] != 3 || sizes[0] > 3 || zero;
 }
 
-/* Reads digits with any separators of thousands and any decimal mark. Returns their end. */
+/* Parses digits with optional thousands separators, decimal mark and exponent. Returns their
+ * end. */
 static const char *read_decimal(struct number *number, const char *text) {
   char marks[MAX_GROUPS + 1] = " "; /* what comes before each group of digits */
   size_t sizes[MAX_GROUPS], groups = 0;
@@ -123,8 +132,9 @@ static const char *read_decimal(struct number *number, const char *text) {
   return text + sign + power;
 }
 
-/* Reads `1/2` or `2 3/4`, or returns NULL. Only halves to sixteenths are certain, since `4/5` may
- * be a rating, `24/7` a phrase and `3/10` a date. */
+/* Parses `1/2` or `2 3/4`, and returns its end or NULL. Only proper fractions in halves, quarters,
+ * eighths and sixteenths are certain, since `4/5` may be a rating, `24/7` a phrase and `3/10` a
+ * date. */
 static const char *read_fraction(struct number *number, const char *text) {
   size_t first = ng_count_digits(text);
   bool mixed = text[first] == ' ' && ng_count_digits(text + first + 1);
@@ -141,7 +151,7 @@ static const char *read_fraction(struct number *number, const char *text) {
   return below + ng_count_digits(below);
 }
 
-/* Reads `0x1F`, `0o17` or `0b101`, or returns NULL. */
+/* Parses `0x1F`, `0o17` or `0b101`, and returns its end or NULL. */
 static const char *read_other_base(struct number *number, const char *text) {
   static const char digits[] = "0123456789abcdef";
   if (*text != '0' || !ng_is_among(ng_lower(text[1]), "xob"))
@@ -159,9 +169,9 @@ static const char *read_other_base(struct number *number, const char *text) {
   return at;
 }
 
-/* The power of ten that a word after a number stands for, or 0. A lone letter may be a unit, as in
- * `5m` and `300K`, so it is certain only for money. `5k` and `5M` are common enough to be
- * exceptions. */
+/* Returns the power of ten that a word after a number stands for, or 0. `attached` means that no
+ * space precedes the word. A single letter may be a unit, as in `5m` and `300K`, so it is certain
+ * only in an amount of money. `5k` and `5M` are common enough to be certain anywhere. */
 static size_t read_scale(struct number *number, const char *word, size_t size, bool attached) {
   static const uint8_t powers[] = {2, 3, 3, 5, 5, 6, 6, 6, 6, 7, 7, 9, 9, 9, 12, 12};
   int index = ng_find_word("hundred thousand grand lakh lakhs million millions mn mil crore crores "
@@ -177,7 +187,8 @@ static size_t read_scale(struct number *number, const char *word, size_t size, b
                                                                        : 0;
 }
 
-/* After the digits there may be words of scale, and then a unit, which is dropped. */
+/* Reads the text after the digits. Scale words such as "million" are applied. The rest is taken for
+ * a unit and dropped, and makes the number doubtful if it may change the value. */
 static void read_tail(struct number *number, const char *text) {
   static const char changes_value[] =
       "and or to plus minus half halves third thirds quarter "
@@ -194,7 +205,7 @@ static void read_tail(struct number *number, const char *text) {
   }
   for (size_t size = 0; *text; text += size ? size : 1) {
     size = ng_count_letters(text);
-    /* Another script's word may be one of scale, as 万 and тыс are. */
+    /* A word in another script may be a scale word, as 万 and тыс are. */
     bool foreign = (uint8_t)*text >= 0xD0 && (uint8_t)*text != 0xE2;
     bool superscript = ng_is_digit(text[-1]) && (starts_with(text, "²") || starts_with(text, "³"));
     bool fraction = starts_with(text, "¼") || starts_with(text, "½") || starts_with(text, "¾");
@@ -224,9 +235,9 @@ static void write_number(const struct number *number, char *out) {
   memcpy(out, number->exponent, sizeof number->exponent);
 }
 
-enum ng_reading ng_coerce_number(const char *text, char out[NG_NUMBER_BYTES]) {
+enum ng_conversion ng_coerce_number(const char *text, char out[NG_NUMBER_BYTES]) {
   struct number number = {0};
-  for (const char *equals; (equals = strchr(text, '='));) /* the result of a sum is what counts */
+  for (const char *equals; (equals = strchr(text, '='));) /* in "17 + 25 = 42", read only the 42 */
     text = equals + 1;
   const char *start = text + strcspn(text, "0123456789"), *end = NULL;
   if (!*start) {

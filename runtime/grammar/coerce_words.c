@@ -1,4 +1,6 @@
-/* Words that are the same but for how they are written. */
+/* The loose comparisons of coerce.h, which ignore ASCII letter case and the separators between
+ * words. The fitter uses them to match keys and enum values, and to look for a value in the
+ * prompt. */
 #include "../support/ascii.h"
 #include "coerce.h"
 
@@ -13,8 +15,9 @@ int ng_find_word(const char *list, const char *word, size_t size) {
   return -1;
 }
 
-/* Skips what only separates words, and backslashes, which may or may not have been escaped.
- * A sign or a point before a digit is part of a number. */
+/* Returns the offset of the next byte that matters. Backslashes are skipped like separators,
+ * because one text may have them escaped and the other not. Three bytes do matter: a point before a
+ * digit, a leading minus sign, and a final hyphen, as in the grade "A-". */
 static size_t skip_separators(const char *text, size_t at, size_t size) {
   for (; at < size && ng_is_among(text[at], " _-.,!\\"); at++) {
     bool before_digit = at + 1 < size && ng_is_digit(text[at + 1]);
@@ -27,7 +30,8 @@ static size_t skip_separators(const char *text, size_t at, size_t size) {
   return at;
 }
 
-/* If `text` starts with `part`, returns where that ends in it, and otherwise SIZE_MAX. */
+/* If `text` starts with something like `part`, returns the offset in `text` where that ends.
+ * Otherwise returns SIZE_MAX. */
 static size_t match_start(const char *text, size_t size, const char *part, size_t part_size) {
   size_t at = 0;
   for (size_t i = 0; (i = skip_separators(part, i, part_size)) < part_size; i++, at++) {
@@ -43,7 +47,7 @@ bool ng_is_alike(const char *a, size_t a_size, const char *b, size_t b_size) {
   return end != SIZE_MAX && skip_separators(a, end, a_size) == a_size;
 }
 
-/* Whether the byte here belongs to a word or a number. */
+/* Returns whether the byte at `at` is a letter, a digit, or a separator between two digits. */
 static bool is_in_word(const char *text, size_t at, size_t size) {
   return at < size && (ng_is_letter(text[at]) || ng_is_digit(text[at]) ||
                        (ng_is_among(text[at], ".,") && at && at + 1 < size &&

@@ -1,18 +1,22 @@
-/* Rewrites not, if and the dependencies as schemas of the keywords that the other stages read.
+/* Rewrites not, if/then/else and the dependency keywords as "derived" schemas, which use only
+ * keywords that the rest of the compiler reads.
  *
- * A value fails a schema by failing one of its keywords, so a negation is an anyOf with a choice
- * for each: not {minimum: 5} is {type: number, exclusiveMaximum: 5}. Each schema is rewritten once,
- * so that one which refers to itself comes to an end. */
+ * A value fails a schema by failing any one of its keywords, so a negation is an anyOf with a
+ * branch for each keyword. For example, not {minimum: 5} becomes {type: number, exclusiveMaximum:
+ * 5}. Subschemas are negated lazily, by wrapping them in `not`, and each result is memoised, so a
+ * schema that refers to itself gives a finite result. */
 #include "../support/hash.h"
 #include "compiler.h"
 
+/* A memoised result: the negation of `source`, or else the rewriting of its conditions. */
 struct ng_derivation {
   const struct ng_json *source, *result;
   bool negation;
   struct ng_derivation *next;
 };
 
-static const char derived[] = "derived"; /* as the text of an object, which others lack */
+/* Derived containers have this as their `text`, which identifies them. */
+static const char derived[] = "derived";
 static const struct ng_json nothing = {NG_JSON_BOOLEAN, .text = "false", .size = 5};
 static const struct ng_json one = {NG_JSON_NUMBER, .text = "1", .size = 1};
 
@@ -20,7 +24,8 @@ bool ng_is_derived(const struct ng_json *schema) {
   return schema->text == derived;
 }
 
-/* These builders take and give NULL once the arena has an error. */
+/* Makes a scalar with this text, or if `text` is NULL, an empty container. This and the builders
+ * below return NULL once the arena has an error, and accept NULL in turn. */
 static struct ng_json *make(struct ng_arena *arena, enum ng_json_type type, const char *text) {
   struct ng_json *json = ng_arena_alloc(arena, 1, sizeof *json);
   if (json)
@@ -33,7 +38,7 @@ static struct ng_json *make_list(struct ng_arena *arena) {
   return make(arena, NG_JSON_ARRAY, NULL);
 }
 
-/* Adds a copy of `value`, first. Returns the container. */
+/* Inserts a shallow copy of `value` as the container's first child. Returns the container. */
 static struct ng_json *add(struct ng_arena *arena, struct ng_json *container, const char *key,
                            const struct ng_json *value) {
   struct ng_json *member = container && value ? ng_arena_alloc(arena, 1, sizeof *member) : NULL;
@@ -57,6 +62,7 @@ static struct ng_json *list_of(struct ng_arena *arena, const struct ng_json *a,
   return add(arena, add(arena, make_list(arena), NULL, b), NULL, a);
 }
 
+/* Returns {"type": type, keyword: value}. */
 static struct ng_json *typed(struct ng_arena *arena, const char *type, const char *keyword,
                              const struct ng_json *value) {
   return add(arena, ng_derive(arena, "type", make(arena, NG_JSON_STRING, type)), keyword, value);
@@ -75,6 +81,7 @@ static struct ng_json *both(struct ng_arena *arena, const struct ng_json *a,
   return ng_derive(arena, "allOf", list_of(arena, a, b));
 }
 
+/* Returns the schema of an object that has this key. */
 static struct ng_json *having(struct ng_arena *arena, const char *key) {
   return typed(arena, "object", "required", list_of(arena, make(arena, NG_JSON_STRING, key), NULL));
 }
@@ -87,16 +94,17 @@ static struct ng_json *make_count(struct ng_arena *arena, size_t count) {
   return make(arena, NG_JSON_NUMBER, text);
 }
 
-/* Each `fail_` function adds the ways in which a value fails some keywords. */
+/* The state of negating one schema. Each `fail_` function below adds to `failures` a schema for
+ * each way in which a value can fail a group of keywords. */
 struct failing {
   struct ng_compiler *compiler;
   struct ng_arena *arena;
   const struct ng_json *schema;
-  struct ng_json *ways;
+  struct ng_json *failures;
 };
 
-static void add_way(const struct failing *failing, const struct ng_json *way) {
-  add(failing->arena, failing->ways, NULL, way);
+static void add_failure(const struct failing *failing, const struct ng_json *failure) {
+  add(failing->arena, failing->failures, NULL, failure);
 }
 
 static const struct ng_json *keyword(const struct failing *failing, const char *name,
@@ -118,14 +126,14 @@ static void fail_type(const struct failing *failing) {
   unsigned bits = ng_type_bits(arena, type);
   struct ng_json *others = make_list(arena);
   if (bits & NG_INTEGER && !(bits >> NG_JSON_NUMBER & 1))
-    add_way(failing, typed(arena, "number", NG_NOT_MULTIPLE_OF, &one));
+    add_failure(failing, typed(arena, "number", NG_NOT_MULTIPLE_OF, &one));
   if (bits & NG_INTEGER)
     bits |= 1U << NG_JSON_NUMBER;
   for (enum ng_json_type other = NG_JSON_NULL; other <= NG_JSON_OBJECT; other++)
     if (!(bits >> other & 1))
       add(arena, others, NULL, make(arena, NG_JSON_STRING, ng_type_names[other]));
   if (others && others->size)
-    add_way(failing, ng_derive(arena, "type", others));
+    add_failure(failing, ng_derive(arena, "type", others));
 }
 
 static void fail_scalars(const struct failing *failing) {
@@ -143,14 +151,14 @@ static void fail_scalars(const struct failing *failing) {
   for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
     const struct ng_json *value = keyword(failing, pairs[i].keyword, pairs[i].holds);
     if (value)
-      add_way(failing, typed(arena, pairs[i].type, pairs[i].opposite, value));
+      add_failure(failing, typed(arena, pairs[i].type, pairs[i].opposite, value));
   }
   const struct ng_json *listed = keyword(failing, "enum", NG_JSON_ARRAY);
   const struct ng_json *only = ng_json_get(failing->schema, "const");
   if (listed)
-    add_way(failing, ng_derive(arena, NG_EXCEPT, listed));
+    add_failure(failing, ng_derive(arena, NG_EXCEPT, listed));
   if (only)
-    add_way(failing, ng_derive(arena, NG_EXCEPT, list_of(arena, only, NULL)));
+    add_failure(failing, ng_derive(arena, NG_EXCEPT, list_of(arena, only, NULL)));
 }
 
 static void fail_counts(const struct failing *failing, const char *type, const char *least,
@@ -159,9 +167,11 @@ static void fail_counts(const struct failing *failing, const char *type, const c
   const struct ng_json *low = keyword(failing, least, NG_JSON_NUMBER);
   const struct ng_json *high = keyword(failing, most, NG_JSON_NUMBER);
   if (low && ng_read_count(arena, low))
-    add_way(failing, typed(arena, type, most, make_count(arena, ng_read_count(arena, low) - 1)));
+    add_failure(failing,
+                typed(arena, type, most, make_count(arena, ng_read_count(arena, low) - 1)));
   if (high && ng_read_count(arena, high) < UINT32_MAX)
-    add_way(failing, typed(arena, type, least, make_count(arena, ng_read_count(arena, high) + 1)));
+    add_failure(failing,
+                typed(arena, type, least, make_count(arena, ng_read_count(arena, high) + 1)));
 }
 
 static void fail_members(const struct failing *failing) {
@@ -169,11 +179,12 @@ static void fail_members(const struct failing *failing) {
   for (const struct ng_json *key = first_of(failing, "required", NG_JSON_ARRAY); key;
        key = key->next)
     if (key->type == NG_JSON_STRING)
-      add_way(failing, typed(arena, "object", "properties", ng_derive(arena, key->text, &nothing)));
+      add_failure(failing,
+                  typed(arena, "object", "properties", ng_derive(arena, key->text, &nothing)));
   for (const struct ng_json *property = first_of(failing, "properties", NG_JSON_OBJECT); property;
        property = property->next)
-    add_way(failing, add(arena, having(arena, property->key), "properties",
-                         ng_derive(arena, property->key, opposite(arena, property))));
+    add_failure(failing, add(arena, having(arena, property->key), "properties",
+                             ng_derive(arena, property->key, opposite(arena, property))));
 }
 
 static void fail_prefix(const struct failing *failing) {
@@ -185,13 +196,14 @@ static void fail_prefix(const struct failing *failing) {
     struct ng_json *prefix = list_of(arena, opposite(arena, item), NULL);
     for (size_t i = 0; i < count && !*arena->error; i++)
       add(arena, prefix, NULL, anything);
-    add_way(failing, add(arena, typed(arena, "array", "prefixItems", prefix), "minItems",
-                         make_count(arena, ++count)));
+    add_failure(failing, add(arena, typed(arena, "array", "prefixItems", prefix), "minItems",
+                             make_count(arena, ++count)));
   }
 }
 
-/* To fail these, some item or member must be wrong, which no form can ask for. */
-static void fail_unwritten(const struct failing *failing) {
+/* A value fails these keywords when any one of its children is wrong, which an alternative cannot
+ * express. Such a failure is added with the marker NG_INEXPRESSIBLE. */
+static void fail_inexpressible(const struct failing *failing) {
   static const char *const keywords[][2] = {{"items", "array"},
                                             {"uniqueItems", "array"},
                                             {"unevaluatedItems", "array"},
@@ -203,8 +215,8 @@ static void fail_unwritten(const struct failing *failing) {
     const struct ng_json *name = make(failing->arena, NG_JSON_STRING, keywords[i][0]);
     if (!ng_json_get(failing->schema, keywords[i][0]))
       continue;
-    failing->compiler->unwritten = keywords[i][0];
-    add_way(failing, typed(failing->arena, keywords[i][1], NG_UNWRITTEN, name));
+    failing->compiler->inexpressible = keywords[i][0];
+    add_failure(failing, typed(failing->arena, keywords[i][1], NG_INEXPRESSIBLE, name));
   }
 }
 
@@ -215,6 +227,8 @@ static struct ng_json *none_of(struct ng_arena *arena, const struct ng_json *lis
   return ng_derive(arena, "allOf", all);
 }
 
+/* Negates the keywords that combine schemas. A value fails a oneOf by satisfying none of its
+ * branches, or by satisfying two. */
 static void fail_combinations(const struct failing *failing) {
   struct ng_arena *arena = failing->arena;
   const struct ng_json *any = keyword(failing, "anyOf", NG_JSON_ARRAY);
@@ -223,19 +237,19 @@ static void fail_combinations(const struct failing *failing) {
   const struct ng_json *conditions = ng_conditions(failing->compiler, failing->schema);
   for (const struct ng_json *part = first_of(failing, "allOf", NG_JSON_ARRAY); part;
        part = part->next)
-    add_way(failing, opposite(arena, part));
+    add_failure(failing, opposite(arena, part));
   if (any)
-    add_way(failing, none_of(arena, any));
+    add_failure(failing, none_of(arena, any));
   if (single)
-    add_way(failing, none_of(arena, single));
+    add_failure(failing, none_of(arena, single));
   for (const struct ng_json *a = single ? single->first : NULL; a && !*arena->error; a = a->next)
     for (const struct ng_json *b = a->next; b; b = b->next)
-      add_way(failing, both(arena, a, b));
+      add_failure(failing, both(arena, a, b));
   if (referred)
-    add_way(failing, opposite(arena, referred));
+    add_failure(failing, opposite(arena, referred));
   if (conditions)
-    add_way(failing, opposite(arena, conditions));
-  add_way(failing, ng_json_get(failing->schema, "not"));
+    add_failure(failing, opposite(arena, conditions));
+  add_failure(failing, ng_json_get(failing->schema, "not"));
 }
 
 static const struct ng_json *negate(struct ng_compiler *compiler, const struct ng_json *schema) {
@@ -244,7 +258,7 @@ static const struct ng_json *negate(struct ng_compiler *compiler, const struct n
   if (ng_json_is_false(schema))
     return NULL;
   if (ng_check_schema(compiler, schema))
-    return NULL; /* Any value might fail by the keyword that is left out. */
+    return NULL; /* any value might fail the keyword that cannot be enforced */
   fail_type(&failing);
   fail_scalars(&failing);
   fail_counts(&failing, "string", "minLength", "maxLength");
@@ -252,15 +266,16 @@ static const struct ng_json *negate(struct ng_compiler *compiler, const struct n
   fail_counts(&failing, "object", "minProperties", "maxProperties");
   fail_members(&failing);
   fail_prefix(&failing);
-  fail_unwritten(&failing);
+  fail_inexpressible(&failing);
   fail_combinations(&failing);
-  struct ng_json *negation = ng_derive(arena, "anyOf", failing.ways);
+  struct ng_json *negation = ng_derive(arena, "anyOf", failing.failures);
   if (ng_json_is_true(ng_json_get(schema, "nullable")))
     add(arena, negation, "not", ng_of_type(arena, "null"));
   return negation;
 }
 
-/* `then` and `otherwise` may be NULL. */
+/* Returns (condition and then) or (not condition and otherwise). `then` and `otherwise` may be
+ * NULL, which allows every value. */
 static struct ng_json *either(struct ng_arena *arena, const struct ng_json *condition,
                               const struct ng_json *then, const struct ng_json *otherwise) {
   return ng_derive(arena, "anyOf",

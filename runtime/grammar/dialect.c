@@ -1,3 +1,5 @@
+/* Rewrites the parsed JSON of a schema in place, from the dialects that dialect.h lists to standard
+ * JSON Schema. Each function here handles one dialect's difference. */
 #include "dialect.h"
 
 #include "../support/names.h"
@@ -67,7 +69,9 @@ static void standardise_keyword(struct ng_json *member) {
   }
 }
 
-/* In draft 4 and OpenAPI 3.0, the second keyword is a flag on the first. */
+/* In draft 4 and OpenAPI 3.0, exclusiveMinimum is a boolean that modifies `minimum`. This turns
+ * {"minimum": 5, "exclusiveMinimum": true} into {"exclusiveMinimum": 5}, and likewise for
+ * maxima. */
 static void standardise_bound(struct ng_json *schema, const char *inclusive,
                               const char *exclusive) {
   const struct ng_json *flag = ng_json_get(schema, exclusive);
@@ -79,7 +83,8 @@ static void standardise_bound(struct ng_json *schema, const char *inclusive,
     ng_json_rename(bound, exclusive);
 }
 
-/* Go writes null for a keyword that is not set. For these it has no meaning of its own. */
+/* Go writes null for a keyword that is not set, so such keywords are removed. Those for which null
+ * is a real value, such as `const`, are kept. */
 static void remove_nulls(struct ng_json *schema) {
   for (struct ng_json **link = &schema->first; *link && (*link)->key;) {
     const struct ng_json *member = *link;
@@ -165,8 +170,9 @@ void ng_standardise(struct ng_arena *arena, struct ng_json *schema) {
   }
 }
 
-/* OpenAI's response_format and its {name, strict, schema}, or a tool. Read as a schema, such an
- * object would allow any value. */
+/* Returns the schema inside a wrapper, such as OpenAI's response_format, its {name, strict,
+ * schema}, or a tool definition. Returns `wrapper` itself if it is no wrapper. A wrapper has no
+ * keyword that constrains anything, so if it were compiled as a schema it would allow any value. */
 static struct ng_json *unwrap(struct ng_json *wrapper) {
   struct ng_json *inner = NULL;
   for (struct ng_json *member = wrapper->first; member && member->key; member = member->next) {

@@ -1,40 +1,52 @@
-/* Fits what a model meant to a schema.
+/* The fitter, which rewrites what a model wrote as JSON that is valid under the schema. It is step
+ * 3 of constrained decoding; see session/constrain.h.
  *
- * The tree holds the values that the model wrote when it was left alone. Fitting writes them out as
- * JSON that the grammar allows: it converts scalars, puts required keys in their order and leaves
- * out members that the schema has no place for. It stops at the first gap, which is a value that
- * only the model can give. Once that value has been grafted into the tree, fitting starts again
- * from the top, and writes the same text as before up to there. */
+ * Its input is a tree from JSON repair (repair.h), with the values that the model wrote when it was
+ * not constrained. The fitter writes that tree out through a matcher: it coerces scalars to the
+ * expected types, puts required keys in order, and drops members that the schema does not ask for.
+ * It stops at the first "hole", which is a value that only the model can provide, because it is
+ * missing, unfinished or unusable. Once the caller has filled that hole, the fitter runs again from
+ * the root, and writes the same text as before up to there.
+ *
+ * A value that differs from what the model wrote is marked as "overruled", for the caller to
+ * report. */
 #ifndef NG_FIT_H
 #define NG_FIT_H
 
-#include "fit_steps.h"
+#include "fit_internal.h"
 
-/* Leaves a tree whose root is the gap. */
+/* Starts fitting to `rule`, with a tree whose root is an empty node for the caller to fill. */
 void ng_fit_start(struct ng_fit *fit, const struct ng_rule *rule);
 void ng_fit_free(struct ng_fit *fit);
 
-/* Makes `value`, a node that is not yet part of the tree, the value of the gap's node. */
+/* Moves the node `value`, which is not yet linked into the tree, into the hole's node. The hole's
+ * node keeps its key, its siblings and its history. */
 void ng_fill_hole(struct ng_fit *fit, struct ng_hole hole, uint32_t value);
 
+/* Fits the tree. Afterwards `fit->matcher` holds the fitted text, `fit->spans` describes its
+ * values, and `fit->hole` says what the model must write next, if anything. */
 void ng_fit(struct ng_fit *fit);
 
-/* Whether the whole answer is to be a number, a constant or a value of an enum; and whether it may
- * be an array. These empty the fitted text. */
+/* Returns whether the whole answer must be a number, a literal such as `true`, or a value of an
+ * enum, and so could be picked out of a sentence. This discards the fitted text. */
 bool ng_is_short_answer(struct ng_fit *fit);
+
+/* Returns whether the whole answer may be an array. This discards the fitted text. */
 bool ng_may_be_list(struct ng_fit *fit);
 
-/* Notes that the look-ahead gave up on the values that are unfinished. */
+/* Marks every open node as abandoned, after the look-ahead has given up. */
 void ng_abandon_tree(struct ng_fit *fit);
 
-/* Takes the unfinished value at the gap to be all that there is of it. */
+/* Marks the unfinished value at which the fitted text stopped as finished, so that the next run
+ * makes do with what there is of it. */
 void ng_close_hole(struct ng_fit *fit);
 
-/* Whether a list of size_t has this one. */
+/* Returns whether a buffer of size_t contains `offset`. */
 bool ng_has_offset(const struct ng_buffer *offsets, size_t offset);
 
-/* Appends a JSON string and a comma for each value within `value` whose offset is in the list. The
- * string is its path, and `name` is that of `value` itself, or "" to show it as $. */
+/* For each value within `value` whose offset is in `offsets`, appends its path as a JSON string and
+ * a comma, as in `"stops[0].time",`. Paths start with `name`. If that is "", the path of `value`
+ * itself is "$". */
 void ng_list_paths(struct ng_buffer *out, const struct ng_buffer *offsets,
                    const struct ng_json *value, const char *name);
 

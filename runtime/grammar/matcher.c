@@ -1,12 +1,16 @@
-/* Arrays and objects, and the set of frames. A value ends only with the byte after it, since a
- * number has no other end. */
+/* The pushdown automaton of matcher.h: the set of live frames, and the syntax of arrays and
+ * objects. scalars.c steps the frames of other values.
+ *
+ * A step offers the new byte to each live frame, and each frame appends its successors, if it has
+ * any. A value is popped only at the byte after it, a comma, colon or closing bracket, because
+ * nothing else shows where a number ends. */
 #include "matcher.h"
 
 enum {
-  MAX_READINGS = NG_MAX_CHOICES,
+  MAX_LIVE_FRAMES = NG_MAX_ALTERNATIVES,
   MAX_COMPLETION_BYTES = 1024,
-  LOOK_AHEAD_STEPS = 500,
-  LOOK_AHEAD_BYTES = 64
+  MAX_SEARCH_STEPS = 500,
+  MAX_SEARCH_DEPTH = 64
 };
 
 static const struct ng_frame *frozen(const struct ng_matcher *matcher, uint32_t number) {
@@ -19,67 +23,77 @@ static char last_byte(const struct ng_matcher *matcher, size_t back) {
   return ((const char *)matcher->text.data)[matcher->text.size - 1 - back];
 }
 
-static void keep(struct ng_matcher *matcher, const struct ng_frame *frame) {
-  if (matcher->live.size / sizeof *frame - matcher->now.end < MAX_READINGS)
+/* Adds a frame to the live frames that the current step produces. Parses beyond the limit are
+ * dropped, which can only make the matcher stricter. */
+static void add_live_frame(struct ng_matcher *matcher, const struct ng_frame *frame) {
+  if (matcher->live.size / sizeof *frame - matcher->now.end < MAX_LIVE_FRAMES)
     ng_buffer_append(&matcher->live, frame, sizeof *frame);
 }
 
-/* Whether what starts now is an item, or a key, that must differ from others. */
+/* Returns whether the child that starts now is an item or a key that must differ from others. */
 static bool must_differ(const struct ng_frame *parent) {
-  const struct ng_alternative *form = parent->form;
-  return form->unique && (form->type == NG_JSON_ARRAY || parent->phase == NG_IN_KEY) &&
-         (parent->count || form->count);
+  const struct ng_alternative *alternative = parent->alternative;
+  return alternative->unique &&
+         (alternative->type == NG_JSON_ARRAY || parent->phase == NG_IN_KEY) &&
+         (parent->count || alternative->count);
 }
 
-/* A fresh frame within `parent`, which may be NULL. False if memory has run out. */
+/* Freezes `parent`, and initialises `child` as a frame within it that starts at the latest byte.
+ * `parent` is NULL for the root value. Returns false if memory has run out. */
 static bool make_child(struct ng_matcher *matcher, const struct ng_frame *parent,
                        struct ng_frame *child) {
   *child = (struct ng_frame){.start = (uint32_t)matcher->text.size - 1};
   if (!parent)
     return true;
   /* Only an open container has children, and begin_value opens none past the nesting limit. */
-  NG_ASSERT(parent->form->type >= NG_JSON_ARRAY && parent->phase != NG_CLOSED);
+  NG_ASSERT(parent->alternative->type >= NG_JSON_ARRAY && parent->phase != NG_CLOSED);
   NG_ASSERT(parent->depth < NG_MAX_NESTING);
   ng_buffer_append(&matcher->frozen, parent, sizeof *parent);
   child->parent = (uint32_t)(matcher->frozen.size / sizeof *parent);
   child->depth = parent->depth + 1;
-  child->may_repeat = parent->may_repeat || parent->form->exceptions || must_differ(parent);
+  child->may_repeat = parent->may_repeat || parent->alternative->exceptions || must_differ(parent);
   return !matcher->frozen.failed;
 }
 
+/* Starts a frame for each alternative of the rule that can begin with the latest byte. */
 static void begin_value(struct ng_matcher *matcher, const struct ng_frame *parent,
                         const struct ng_rule *rule) {
   struct ng_frame fresh;
   if (!make_child(matcher, parent, &fresh))
     return;
-  for (const struct ng_alternative *form = rule->first; form; form = form->next) {
+  for (const struct ng_alternative *alternative = rule->first; alternative;
+       alternative = alternative->next) {
     struct ng_frame frame = fresh;
-    frame.form = form;
-    if (!form->possible)
+    frame.alternative = alternative;
+    if (!alternative->possible)
       continue;
-    if (form->type < NG_JSON_ARRAY) {
+    if (alternative->type < NG_JSON_ARRAY) {
       memset(&frame.seen, 0, sizeof frame.seen);
       if (ng_step_scalar(&frame, matcher->text.data, matcher->text.size, NULL))
-        keep(matcher, &frame);
-    } else if (last_byte(matcher, 0) == (form->type == NG_JSON_ARRAY ? '[' : '{') &&
+        add_live_frame(matcher, &frame);
+    } else if (last_byte(matcher, 0) == (alternative->type == NG_JSON_ARRAY ? '[' : '{') &&
                frame.depth < NG_MAX_NESTING) {
       frame.phase = NG_OPEN;
-      frame.seen = form->barred;
+      frame.seen = alternative->barred;
       frame.earlier = 0;
-      keep(matcher, &frame);
+      add_live_frame(matcher, &frame);
     }
   }
 }
 
+/* Returns how many required keys an object still lacks. */
 static size_t count_missing(const struct ng_frame *frame) {
   size_t missing = 0;
   for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
-    missing += (size_t)__builtin_popcount(frame->form->required.words[i] & ~frame->seen.words[i]);
+    missing +=
+        (size_t)__builtin_popcount(frame->alternative->required.words[i] & ~frame->seen.words[i]);
   return missing;
 }
 
+/* Returns whether maxProperties leaves room for one more member besides the missing required
+ * ones. */
 static bool has_room_for_optional(const struct ng_frame *object) {
-  return object->count + count_missing(object) < object->form->most;
+  return object->count + count_missing(object) < object->alternative->most;
 }
 
 static bool is_open_to(const struct ng_extra_members *others) {
@@ -87,19 +101,21 @@ static bool is_open_to(const struct ng_extra_members *others) {
 }
 
 static bool takes_others(const struct ng_frame *object) {
-  for (const struct ng_extra_members *others = object->form->others; others; others = others->next)
+  for (const struct ng_extra_members *others = object->alternative->others; others;
+       others = others->next)
     if (is_open_to(others))
       return has_room_for_optional(object);
   return false;
 }
 
-/* Of the required keys that are missing, only the one that was declared first may come next. */
+/* Adds to `keys` every missing required key but the one that was declared first, which is the only
+ * one of them that may come next. */
 static void add_out_of_order(const struct ng_frame *object, struct ng_key_set *keys) {
-  const struct ng_alternative *form = object->form;
+  const struct ng_alternative *alternative = object->alternative;
   bool blocked = false;
-  for (size_t rank = 0; rank < form->count; rank++) {
-    size_t key = form->order[rank];
-    if (ng_has_key(&object->seen, key) || !ng_has_key(&form->required, key))
+  for (size_t rank = 0; rank < alternative->count; rank++) {
+    size_t key = alternative->order[rank];
+    if (ng_has_key(&object->seen, key) || !ng_has_key(&alternative->required, key))
       continue;
     if (blocked)
       ng_add_key(keys, key);
@@ -107,24 +123,26 @@ static void add_out_of_order(const struct ng_frame *object, struct ng_key_set *k
   }
 }
 
+/* Returns the declared keys that may not come next. */
 static struct ng_key_set unavailable_keys(const struct ng_frame *object) {
   struct ng_key_set keys = object->seen;
   if (!has_room_for_optional(object))
     for (size_t i = 0; i < NG_MAX_KEYS / 32; i++)
-      keys.words[i] |= ~object->form->required.words[i];
-  if (object->form->ordered)
+      keys.words[i] |= ~object->alternative->required.words[i];
+  if (object->alternative->ordered)
     add_out_of_order(object, &keys);
   return keys;
 }
 
+/* Returns whether a container can take one more item or member. */
 static bool has_room(const struct ng_frame *frame) {
-  const struct ng_alternative *form = frame->form;
-  if (frame->count >= form->most)
+  const struct ng_alternative *alternative = frame->alternative;
+  if (frame->count >= alternative->most)
     return false;
-  if (form->type == NG_JSON_ARRAY)
-    return ng_item_rule(form, frame->count)->possible;
+  if (alternative->type == NG_JSON_ARRAY)
+    return ng_item_rule(alternative, frame->count)->possible;
   struct ng_key_set unavailable = unavailable_keys(frame);
-  for (size_t key = 0; key < form->count; key++)
+  for (size_t key = 0; key < alternative->count; key++)
     if (!ng_has_key(&unavailable, key))
       return true;
   return takes_others(frame);
@@ -133,20 +151,22 @@ static bool has_room(const struct ng_frame *frame) {
 static void step_key(struct ng_matcher *matcher, struct ng_frame key) {
   struct ng_key_set seen = unavailable_keys(frozen(matcher, key.parent));
   if (ng_step_scalar(&key, matcher->text.data, matcher->text.size, &seen))
-    keep(matcher, &key);
+    add_live_frame(matcher, &key);
 }
 
+/* Starts one frame for all declared keys, and frames for each kind of undeclared key. */
 static void begin_key(struct ng_matcher *matcher, struct ng_frame object) {
   struct ng_frame key;
   object.phase = NG_IN_KEY;
-  if (object.form->count && make_child(matcher, &object, &key)) {
+  if (object.alternative->count && make_child(matcher, &object, &key)) {
     memset(&key.seen, 0, sizeof key.seen);
-    key.form = object.form;
+    key.alternative = object.alternative;
     key.phase = NG_IN_KEY;
     key.may_repeat = object.may_repeat;
     step_key(matcher, key);
   }
-  for (const struct ng_extra_members *others = object.form->others; others; others = others->next) {
+  for (const struct ng_extra_members *others = object.alternative->others; others;
+       others = others->next) {
     object.value = others->value;
     if (is_open_to(others) && has_room_for_optional(&object))
       begin_value(matcher, &object, others->key);
@@ -154,15 +174,16 @@ static void begin_key(struct ng_matcher *matcher, struct ng_frame object) {
 }
 
 static void try_closing(struct ng_matcher *matcher, struct ng_frame frame) {
-  if (last_byte(matcher, 0) != (frame.form->type == NG_JSON_ARRAY ? ']' : '}') ||
-      frame.count < frame.form->least || count_missing(&frame))
+  if (last_byte(matcher, 0) != (frame.alternative->type == NG_JSON_ARRAY ? ']' : '}') ||
+      frame.count < frame.alternative->least || count_missing(&frame))
     return;
   frame.phase = NG_CLOSED;
-  keep(matcher, &frame);
+  add_live_frame(matcher, &frame);
 }
 
+/* Steps a container that is between its children: the byte closes it or begins a child. */
 static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
-  const struct ng_alternative *form = frame.form;
+  const struct ng_alternative *alternative = frame.alternative;
   /* A container is on top of its stack only between its children. */
   NG_ASSERT(frame.phase == NG_OPEN || frame.phase == NG_AFTER_COMMA ||
             frame.phase == NG_AFTER_COLON);
@@ -171,20 +192,21 @@ static void step_container(struct ng_matcher *matcher, struct ng_frame frame) {
   if (frame.phase == NG_AFTER_COLON) {
     begin_value(matcher, &frame, frame.value);
   } else if (has_room(&frame)) {
-    if (form->type == NG_JSON_ARRAY)
-      begin_value(matcher, &frame, ng_item_rule(form, frame.count));
+    if (alternative->type == NG_JSON_ARRAY)
+      begin_value(matcher, &frame, ng_item_rule(alternative, frame.count));
     else
       begin_key(matcher, frame);
   }
 }
 
-/* Whether the item or key that has just ended differs from those before it. If so, notes it. */
+/* Returns whether the item or undeclared key that has just ended differs from the earlier ones, and
+ * from all declared keys. If it does, its hash is recorded in `parent`. */
 static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
                    const struct ng_frame *child) {
   uint64_t hash = ng_json_hash((char *)matcher->text.data + child->start,
                                matcher->text.size - 1 - child->start);
-  for (size_t key = 0; key < parent->form->count; key++)
-    if (parent->form->literals[key].hash == hash)
+  for (size_t key = 0; key < parent->alternative->count; key++)
+    if (parent->alternative->literals[key].hash == hash)
       return false;
   for (const struct ng_frame *past = parent; past->earlier; past = frozen(matcher, past->earlier))
     if (past->hash == hash)
@@ -197,29 +219,29 @@ static bool is_new(struct ng_matcher *matcher, struct ng_frame *parent,
 
 static void take_declared_key(struct ng_frame *object, size_t key) {
   /* step_key skips the keys that the object has, so no key is accepted twice. */
-  NG_ASSERT(key < object->form->count && !ng_has_key(&object->seen, key));
+  NG_ASSERT(key < object->alternative->count && !ng_has_key(&object->seen, key));
   ng_add_key(&object->seen, key);
-  object->value = object->form->literals[key].value;
+  object->value = object->alternative->literals[key].value;
 }
 
-/* Hands the byte after a whole value, or key, to the frame around it. */
-static void leave(struct ng_matcher *matcher, const struct ng_frame *child) {
+/* Pops a complete value or key, and gives the byte after it to a copy of the enclosing frame. */
+static void pop_frame(struct ng_matcher *matcher, const struct ng_frame *child) {
   struct ng_frame frame = *frozen(matcher, child->parent);
   bool key = frame.phase == NG_IN_KEY;
   char byte = last_byte(matcher, 0);
   /* A child is one level below its parent, and was begun only because the parent had room. */
-  NG_ASSERT(child->depth == frame.depth + 1 && frame.count < frame.form->most);
+  NG_ASSERT(child->depth == frame.depth + 1 && frame.count < frame.alternative->most);
   if (key != (byte == ':'))
     return;
   if (child->phase == NG_IN_KEY)
     take_declared_key(&frame, child->low);
-  else if (frame.form->unique && (key || frame.form->type == NG_JSON_ARRAY) &&
+  else if (frame.alternative->unique && (key || frame.alternative->type == NG_JSON_ARRAY) &&
            !is_new(matcher, &frame, child))
     return;
   frame.count += !key;
   frame.phase = key ? NG_AFTER_COLON : NG_AFTER_COMMA;
   if (key || (byte == ',' && has_room(&frame)))
-    keep(matcher, &frame);
+    add_live_frame(matcher, &frame);
   else
     try_closing(matcher, frame);
 }
@@ -228,14 +250,14 @@ static void step_frame(struct ng_matcher *matcher, struct ng_frame frame) {
   char byte = last_byte(matcher, 0);
   bool ends = byte == ',' || byte == ':' || byte == ']' || byte == '}';
   if (ends && frame.parent && ng_is_whole(&frame, matcher->text.data, matcher->text.size - 1))
-    leave(matcher, &frame);
+    pop_frame(matcher, &frame);
   else if (frame.phase == NG_IN_KEY)
     step_key(matcher, frame);
-  else if (frame.form->type >= NG_JSON_ARRAY && frame.phase != NG_CLOSED)
+  else if (frame.alternative->type >= NG_JSON_ARRAY && frame.phase != NG_CLOSED)
     step_container(matcher, frame);
   else if (frame.phase != NG_CLOSED &&
            ng_step_scalar(&frame, matcher->text.data, matcher->text.size, NULL))
-    keep(matcher, &frame);
+    add_live_frame(matcher, &frame);
 }
 
 static bool is_in_word(const struct ng_matcher *matcher) {
@@ -243,7 +265,8 @@ static bool is_in_word(const struct ng_matcher *matcher) {
   return !now->quoted && now->text && ng_is_word_byte(ng_matcher_text(matcher)[now->text - 1]);
 }
 
-/* White space changes no frame and is left out of the text. It does end a number or a word. */
+/* Consumes a byte of white space outside a string, which changes no frame and is not stored. It
+ * does end a number or a literal, which must therefore be complete. */
 static bool step_blank(struct ng_matcher *matcher) {
   if (matcher->now.blanks >= matcher->most_blanks ||
       (!matcher->now.blanks && is_in_word(matcher) && !ng_matcher_can_end(matcher)))
@@ -310,47 +333,51 @@ bool ng_matcher_is_provisional(const struct ng_matcher *matcher) {
   return true;
 }
 
-/* Most frames allow no byte that cannot be followed to an end. These are the others. */
+/* Returns whether a frame might be at a dead end. Most frames accept only bytes after which their
+ * value can be completed, and so need no search. */
 static bool may_be_stuck(const struct ng_frame *frame) {
-  const struct ng_alternative *form = frame->form;
-  return frame->may_repeat || form->exceptions ||
-         (form->unique && frame->phase == NG_AFTER_COMMA) ||
-         (form->automaton && form->least && frame->phase == NG_OPEN);
+  const struct ng_alternative *alternative = frame->alternative;
+  return frame->may_repeat || alternative->exceptions ||
+         (alternative->unique && frame->phase == NG_AFTER_COMMA) ||
+         (alternative->dfa && alternative->least && frame->phase == NG_OPEN);
 }
 
-/* An exponent only spells in other ways what digits can. */
+/* Returns whether the latest byte begins a number's exponent. The search for a completion skips
+ * exponents, which only respell numbers that it can reach by digits. */
 static bool opens_exponent(const struct ng_matcher *matcher) {
   return (last_byte(matcher, 0) == 'e' || last_byte(matcher, 0) == 'E') &&
-         ng_live(matcher, matcher->now.first)->form->type == NG_JSON_NUMBER;
+         ng_live(matcher, matcher->now.first)->alternative->type == NG_JSON_NUMBER;
 }
 
-/* A search that runs out of steps or depth gives the benefit of the doubt. */
-static bool can_go_on(struct ng_matcher *matcher, size_t depth, size_t *steps) {
+/* Searches depth first for bytes that lead to a frame which cannot be stuck, to the end of the
+ * value, or past a check for repeats. Closing punctuation is tried first. If the search runs out of
+ * steps or depth, it assumes that such bytes exist. */
+static bool search_completion(struct ng_matcher *matcher, size_t depth, size_t *steps) {
   static const char likely[] = "\"]}:,";
   struct ng_matcher_state before = matcher->now;
   for (size_t i = before.first; i < before.end; i++)
     if (!may_be_stuck(ng_live(matcher, i)))
       return true;
-  bool found = depth == LOOK_AHEAD_BYTES || ng_matcher_is_whole(matcher);
+  bool found = depth == MAX_SEARCH_DEPTH || ng_matcher_is_whole(matcher);
   for (int i = 1 - (int)sizeof likely; i < 256 && !found; i++) {
     char byte = (char)(i < 0 ? likely[i + (int)sizeof likely - 1] : i);
     if ((before.quoted || !ng_is_blank(byte)) && ng_matcher_step(matcher, byte) &&
         !opens_exponent(matcher))
-      found = ++*steps > LOOK_AHEAD_STEPS || matcher->now.distinct > before.distinct ||
-              can_go_on(matcher, depth + 1, steps);
+      found = ++*steps > MAX_SEARCH_STEPS || matcher->now.distinct > before.distinct ||
+              search_completion(matcher, depth + 1, steps);
     matcher->now = before;
   }
   return found;
 }
 
-bool ng_matcher_can_go_on(struct ng_matcher *matcher) {
+bool ng_matcher_is_viable(struct ng_matcher *matcher) {
   size_t steps = 0;
   bool lenient = matcher->lenient;
   if (!matcher->now.text || ng_matcher_is_provisional(matcher))
     return true;
-  matcher->lenient = false; /* or the search would wander among numbers that await an exponent */
+  matcher->lenient = false; /* keeps the search out of numbers that need an exponent */
   const struct ng_matcher_state before = matcher->now;
-  bool found = can_go_on(matcher, 0, &steps);
+  bool found = search_completion(matcher, 0, &steps);
   /* The search has undone every byte that it tried, whether that was accepted or refused. */
   NG_ASSERT(matcher->now.text == before.text && matcher->now.first == before.first &&
             matcher->now.end == before.end && matcher->now.frozen == before.frozen);
@@ -363,7 +390,7 @@ bool ng_matcher_try(struct ng_matcher *matcher, const char *bytes, size_t size) 
   size_t taken = 0;
   while (taken < size && ng_matcher_step(matcher, bytes[taken]))
     taken++;
-  if (size && taken == size && ng_matcher_can_go_on(matcher))
+  if (size && taken == size && ng_matcher_is_viable(matcher))
     return true;
   matcher->now = before;
   return false;
@@ -413,8 +440,8 @@ static size_t bytes_left(const struct ng_matcher *matcher) {
   return least;
 }
 
-/* Steps by the byte that leaves a scalar nearest to its end. Among equals it prefers the byte that
- * says least, such as a zero. */
+/* Consumes the byte that leaves the current scalar nearest to its end. Among equals it prefers the
+ * one that adds the least meaning, such as a space or a zero. */
 static bool step_towards_end(struct ng_matcher *matcher) {
   static const char plain[] = "\" 0123456789.Zabcdefghijklmnopqrstuvwxyz";
   const struct ng_matcher_state before = matcher->now;
@@ -442,23 +469,24 @@ bool ng_matcher_finish_scalar(struct ng_matcher *matcher) {
   return true;
 }
 
-/* A tool's name and the key of its arguments are parts of one literal, and so are the strings of a
- * constant object. That is why a choice may start anywhere within a literal. */
-void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer *choices) {
+/* A candidate may start in the middle of a literal. The strings of a constant object are parts of
+ * one literal, and so are a tool call's name and the key of its arguments. */
+void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer *candidates) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
     const struct ng_frame *frame = ng_live(matcher, i);
-    const struct ng_alternative *form = frame->form;
+    const struct ng_alternative *alternative = frame->alternative;
     size_t depth = matcher->now.text - frame->start;
-    bool declared = frame->phase == NG_IN_KEY && form->order;
-    for (size_t rank = 0; rank < form->count; rank++) {
-      size_t index = declared ? form->order[rank] : rank;
-      struct ng_choice choice = {.text = form->literals[index].text,
-                                 .optional = declared && !ng_has_key(&form->required, index)};
-      if (strncmp(choice.text, ng_matcher_text(matcher) + frame->start, depth) != 0)
+    bool declared = frame->phase == NG_IN_KEY && alternative->order;
+    for (size_t rank = 0; rank < alternative->count; rank++) {
+      size_t index = declared ? alternative->order[rank] : rank;
+      struct ng_candidate candidate = {.text = alternative->literals[index].text,
+                                       .optional =
+                                           declared && !ng_has_key(&alternative->required, index)};
+      if (strncmp(candidate.text, ng_matcher_text(matcher) + frame->start, depth) != 0)
         continue;
-      for (choice.text += depth; choice.text[choice.size] != '"'; choice.size++)
-        choice.size += choice.text[choice.size] == '\\';
-      ng_buffer_append(choices, &choice, sizeof choice);
+      for (candidate.text += depth; candidate.text[candidate.size] != '"'; candidate.size++)
+        candidate.size += candidate.text[candidate.size] == '\\';
+      ng_buffer_append(candidates, &candidate, sizeof candidate);
     }
   }
 }
@@ -466,10 +494,11 @@ void ng_matcher_list_strings(const struct ng_matcher *matcher, struct ng_buffer 
 bool ng_matcher_wanted_more_members(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
     const struct ng_frame *frame = ng_live(matcher, i);
-    const struct ng_alternative *form = frame->form;
-    if (form->order && frame->count == form->most && frame->count < form->count)
+    const struct ng_alternative *alternative = frame->alternative;
+    if (alternative->order && frame->count == alternative->most &&
+        frame->count < alternative->count)
       return true;
-    for (const struct ng_extra_members *others = form->others; others; others = others->next)
+    for (const struct ng_extra_members *others = alternative->others; others; others = others->next)
       if (is_open_to(others))
         return true;
   }

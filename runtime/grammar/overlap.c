@@ -1,36 +1,45 @@
-/* oneOf is matched as anyOf, which is right where no value satisfies two branches. Where that is
- * not plain, the one branch is compiled again with the other's negation. */
+/* Makes oneOf exclusive. The compiler first treats oneOf as anyOf, which is right as long as no
+ * value satisfies two branches. This file tries to prove that for each pair of branches, from their
+ * types, bounds, literals and required keys. Where it cannot, it records a conflict, and schema.c
+ * compiles the one branch again together with the negation of the other. */
 #include "compiler.h"
 
+/* How many levels of children are compared before the proof is abandoned. */
 enum { MAX_DEPTH = 4 };
 
-static bool forms_differ(struct ng_arena *arena, const struct ng_alternative *a,
-                         const struct ng_alternative *b, size_t depth);
+static bool alternatives_differ(struct ng_arena *arena, const struct ng_alternative *a,
+                                const struct ng_alternative *b, size_t depth);
 
+/* Returns true only if no value that matches `a` satisfies `b`. */
 static bool rules_differ(struct ng_arena *arena, const struct ng_rule *a, const struct ng_rule *b,
                          size_t depth) {
   for (const struct ng_alternative *ours = a->first; ours; ours = ours->next)
     for (const struct ng_alternative *theirs = b->first; theirs; theirs = theirs->next)
-      if (depth == MAX_DEPTH || !forms_differ(arena, ours, theirs, depth + 1))
+      if (depth == MAX_DEPTH || !alternatives_differ(arena, ours, theirs, depth + 1))
         return false;
   return true;
 }
 
-static bool has_none_of(const struct ng_alternative *form, const struct ng_alternative *list) {
+/* Returns true only if the alternative allows none of the literals of `list`. */
+static bool has_none_of(const struct ng_alternative *alternative,
+                        const struct ng_alternative *list) {
   for (size_t i = 0; i < list->count; i++) {
     const struct ng_literal *literal = &list->literals[i];
-    if (form->type != NG_JSON_NULL && ng_alternative_allows(form, literal->json))
+    if (alternative->type != NG_JSON_NULL && ng_alternative_allows(alternative, literal->json))
       return false;
-    if (form->type == NG_JSON_NUMBER && literal->json->type == NG_JSON_NUMBER &&
-        form->range->step && ng_range_may_have(form->range, literal->text, strlen(literal->text)))
+    if (alternative->type == NG_JSON_NUMBER && literal->json->type == NG_JSON_NUMBER &&
+        alternative->range->step &&
+        ng_range_may_have(alternative->range, literal->text, strlen(literal->text)))
       return false;
-    for (size_t k = 0; form->type == NG_JSON_NULL && k < form->count; k++)
-      if (form->literals[k].hash == literal->hash)
+    for (size_t k = 0; alternative->type == NG_JSON_NULL && k < alternative->count; k++)
+      if (alternative->literals[k].hash == literal->hash)
         return false;
   }
   return true;
 }
 
+/* Two objects are disjoint if `b` requires a key that `a` never writes, if `a` requires a key that
+ * `b` forbids, or if they have disjoint values for a key that either requires. */
 static bool objects_differ(struct ng_arena *arena, const struct ng_alternative *a,
                            const struct ng_alternative *b, size_t depth) {
   for (size_t key = 0; key < b->count; key++)
@@ -55,9 +64,10 @@ static bool arrays_differ(struct ng_arena *arena, const struct ng_alternative *a
   return false;
 }
 
-/* Whether nothing that is written by `a` satisfies `b`. */
-static bool forms_differ(struct ng_arena *arena, const struct ng_alternative *a,
-                         const struct ng_alternative *b, size_t depth) {
+/* Returns true only if no value that matches `a` satisfies the schema that `b` comes from. False
+ * means that this could not be proved. */
+static bool alternatives_differ(struct ng_arena *arena, const struct ng_alternative *a,
+                                const struct ng_alternative *b, size_t depth) {
   if (!a->possible || !ng_arena_spend(arena, 16 + (a->count + 1) * (b->count + 1)))
     return true;
   if (a->type != b->type && b->inferred)
@@ -82,6 +92,8 @@ static bool is_known(struct ng_compiler *compiler, const struct ng_json *taken,
   return false;
 }
 
+/* Records a conflict for each oneOf of which `a` and `b` take different branches, unless the two
+ * alternatives are disjoint. */
 static void compare_branches(struct ng_compiler *compiler, const struct ng_alternative *a,
                              const struct ng_alternative *b) {
   struct ng_arena *arena = compiler->arena;
@@ -89,7 +101,7 @@ static void compare_branches(struct ng_compiler *compiler, const struct ng_alter
     for (const struct ng_branch *theirs = b->branch; theirs && ng_arena_spend(arena, 1);
          theirs = theirs->outer) {
       if (ours->list->first != theirs->list->first || ours->taken == theirs->taken ||
-          is_known(compiler, ours->taken, theirs->taken) || forms_differ(arena, a, b, 0))
+          is_known(compiler, ours->taken, theirs->taken) || alternatives_differ(arena, a, b, 0))
         continue;
       struct ng_conflict *conflict = ng_arena_alloc(arena, 1, sizeof *conflict);
       if (!conflict)

@@ -1,4 +1,6 @@
-/* Parses a pattern by recursive descent, and builds its automaton by Thompson's construction. */
+/* Parses a regular expression by recursive descent, and builds its NFA by Thompson's construction.
+ * A counted repeat such as a{3} is expanded into copies. Errors go to the arena; after one, the
+ * builders return empty fragments, so callers need not check each step. */
 #include "pattern.h"
 
 #include "../support/ascii.h"
@@ -6,7 +8,8 @@
 
 enum { MAX_BYTES = 4096, MAX_NODES = 32768, MAX_DEPTH = 32, A_CLASS = -1 };
 
-/* The inline flags, in the order of their letters. Patterns are always read as Unicode. */
+/* The letters of the inline flags, in the order of their bits below. `u` has no effect, since
+ * patterns are always read as Unicode. */
 static const char flag_letters[] = "imsxu";
 enum { CASELESS = 1, MULTILINE = 2, DOT_ALL = 4, VERBOSE = 8 };
 
@@ -14,7 +17,7 @@ static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdefABCDE
 
 struct parser {
   struct ng_arena *arena;
-  struct ng_nfa *patterns;
+  struct ng_nfa *nfa;
   const struct ng_json *where;
   const char *at, *end;
   size_t depth;
@@ -27,7 +30,7 @@ struct name {
   size_t size;
 };
 
-/* Its last node has no `next` yet. */
+/* A piece of the NFA with one entry and one exit. The `next` of its last node is not yet set. */
 struct fragment {
   uint32_t first, last;
 };
@@ -36,12 +39,13 @@ static bool failed(const struct parser *parser) {
   return *parser->arena->error;
 }
 
-/* This is for a mistake in any dialect, and `give_up` for what may be right in some. */
-static void refuse(struct parser *parser, const char *cause) {
+/* Records an error for syntax that is wrong in every dialect. */
+static void syntax_error(struct parser *parser, const char *cause) {
   ng_schema_error(parser->arena, parser->where, "pattern: %s", cause);
 }
 
-static void give_up(struct parser *parser, const char *cause) {
+/* Records an error for syntax that may be valid in some dialect, but is not supported here. */
+static void unsupported(struct parser *parser, const char *cause) {
   ng_schema_unsupported(parser->arena, parser->where, "pattern: %s", cause);
 }
 
@@ -56,7 +60,7 @@ static bool take(struct parser *parser, const char *text) {
   return found;
 }
 
-/* Takes the text up to `closer`, and that too. */
+/* Consumes the text up to and including `closer`, and returns the text before `closer`. */
 static struct name take_name(struct parser *parser, const char *closer) {
   struct name name = {parser->at, strcspn(parser->at, closer)};
   parser->at += name.size;
@@ -76,26 +80,27 @@ static void skip_comments(struct parser *parser) {
 }
 
 static uint32_t node_count(const struct parser *parser) {
-  return (uint32_t)(parser->patterns->nodes.size / sizeof(struct ng_node));
+  return (uint32_t)(parser->nfa->nodes.size / sizeof(struct ng_nfa_node));
 }
 
-static struct ng_node *node_at(const struct parser *parser, uint32_t index) {
-  return (struct ng_node *)parser->patterns->nodes.data + index;
+static struct ng_nfa_node *node_at(const struct parser *parser, uint32_t index) {
+  return (struct ng_nfa_node *)parser->nfa->nodes.data + index;
 }
 
-static struct fragment add_node(struct parser *parser, struct ng_node node) {
+static struct fragment add_node(struct parser *parser, struct ng_nfa_node node) {
   uint32_t index = node_count(parser);
   if (index >= MAX_NODES)
-    give_up(parser, "it is too large: with repeats written out, the limit is 32768 parts");
+    unsupported(parser, "it is too large: with repeats written out, the limit is 32768 parts");
   if (ng_arena_spend(parser->arena, sizeof node))
-    ng_buffer_append(&parser->patterns->nodes, &node, sizeof node);
-  if (parser->patterns->nodes.failed)
-    refuse(parser, "out of memory");
+    ng_buffer_append(&parser->nfa->nodes, &node, sizeof node);
+  if (parser->nfa->nodes.failed)
+    syntax_error(parser, "out of memory");
   return failed(parser) ? (struct fragment){0} : (struct fragment){index, index};
 }
 
+/* Adds a fork. With `other` 0, that is an empty node which matches the empty string. */
 static struct fragment fork_to(struct parser *parser, uint32_t other) {
-  return add_node(parser, (struct ng_node){.other = other});
+  return add_node(parser, (struct ng_nfa_node){.other = other});
 }
 
 static struct fragment join(struct parser *parser, struct fragment a, struct fragment b) {
@@ -105,54 +110,55 @@ static struct fragment join(struct parser *parser, struct fragment a, struct fra
 }
 
 static struct fragment loop(struct parser *parser, struct fragment body, bool lazy) {
-  struct fragment fork =
-      add_node(parser, (struct ng_node){.loops = true, .next_first = lazy, .other = body.first});
+  struct fragment fork = add_node(
+      parser, (struct ng_nfa_node){.loops = true, .next_first = lazy, .other = body.first});
   join(parser, body, fork);
   return fork;
 }
 
 static uint32_t range_count(const struct parser *parser) {
-  return ng_count_ranges(&parser->patterns->ranges);
+  return ng_count_ranges(&parser->nfa->ranges);
 }
 
 static void add_range(struct parser *parser, int32_t first, int32_t last) {
-  ng_add_range(parser->arena, &parser->patterns->ranges, (uint32_t)first, (uint32_t)last);
+  ng_add_range(parser->arena, &parser->nfa->ranges, (uint32_t)first, (uint32_t)last);
 }
 
 static void finish_set(struct parser *parser, uint32_t start, bool negated) {
-  ng_finish_set(parser->arena, &parser->patterns->ranges, start, parser->flags & CASELESS, negated);
+  ng_finish_set(parser->arena, &parser->nfa->ranges, start, parser->flags & CASELESS, negated);
 }
 
-/* Makes a node of the ranges from `start` on. */
+/* Finishes the set whose ranges start at index `start`, and adds a node that consumes one of its
+ * code points. */
 static struct fragment add_set(struct parser *parser, uint32_t start, bool negated) {
   finish_set(parser, start, negated);
   return add_node(parser,
-                  (struct ng_node){NG_NODE_SET, .first = start, .end = range_count(parser)});
+                  (struct ng_nfa_node){NG_NODE_SET, .first = start, .end = range_count(parser)});
 }
 
-/* Returns the subpattern's number. */
+/* Ends `body` at the accepting node and registers it as a subpattern, whose number is returned. */
 static uint32_t add_subpattern(struct parser *parser, enum ng_subpattern_kind kind,
                                struct fragment body) {
-  struct ng_buffer *all = &parser->patterns->subpatterns;
+  struct ng_buffer *all = &parser->nfa->subpatterns;
   struct ng_subpattern subpattern = {kind, body.first};
-  if (kind == NG_ATOMIC && !parser->patterns->backtracking)
-    give_up(parser, "atomic groups and possessive repeats are not supported");
+  if (kind == NG_ATOMIC && !parser->nfa->backtracking)
+    unsupported(parser, "atomic groups and possessive repeats are not supported");
   join(parser, body, (struct fragment){NG_MATCH, NG_MATCH});
   ng_buffer_append(all, &subpattern, sizeof subpattern);
   if (all->failed)
-    refuse(parser, "out of memory");
+    syntax_error(parser, "out of memory");
   return (uint32_t)(all->size / sizeof subpattern - 1);
 }
 
 static struct fragment look(struct parser *parser, uint32_t subpattern, bool negated) {
-  return add_node(parser, (struct ng_node){NG_NODE_LOOK, negated, .first = subpattern});
+  return add_node(parser, (struct ng_nfa_node){NG_NODE_LOOK, negated, .first = subpattern});
 }
 
 static struct fragment parse_choice(struct parser *parser);
 
-/* Parses a pattern of our own, without the flags in force. */
+/* Parses a built-in pattern into the same NFA, ignoring the inline flags that are in force. */
 static struct fragment parse_text(struct parser *parser, const char *text) {
-  return parse_choice(&(struct parser){parser->arena, parser->patterns, parser->where, text,
+  return parse_choice(&(struct parser){parser->arena, parser->nfa, parser->where, text,
                                        .end = text + strlen(text)});
 }
 
@@ -162,7 +168,7 @@ static struct fragment look_at(struct parser *parser, enum ng_neighbour which, b
                                       [NG_LINE_BEHIND] = ".",
                                       [NG_WORD_AHEAD] = "\\w",
                                       [NG_WORD_BEHIND] = "\\w"};
-  uint32_t *known = &parser->patterns->neighbours[which];
+  uint32_t *known = &parser->nfa->neighbours[which];
   bool behind = which == NG_LINE_BEHIND || which == NG_WORD_BEHIND;
   if (!*known)
     *known =
@@ -170,7 +176,8 @@ static struct fragment look_at(struct parser *parser, enum ng_neighbour which, b
   return look(parser, *known - 1, negated);
 }
 
-/* At a boundary there is a word's character on just one side. */
+/* Builds \b, or if `negated`, \B. At a word boundary there is a word character on exactly one
+ * side. */
 static struct fragment add_boundary(struct parser *parser, bool negated) {
   struct fragment all = {0, fork_to(parser, 0).last};
   for (int after_word = 0; after_word < 2; after_word++) {
@@ -182,20 +189,20 @@ static struct fragment add_boundary(struct parser *parser, bool negated) {
   return all;
 }
 
-/* Takes `count` of these digits, or as many as there are if that is 0. */
+/* Parses `count` hexadecimal digits as a code point, or if `count` is 0, all that follow. */
 static int32_t read_code(struct parser *parser, size_t count) {
   char text[9] = {0};
   size_t found = strspn(parser->at, hex_digits);
   count = count ? count : found;
   if (!found || found < count || count >= sizeof text) {
-    refuse(parser, "an escape lacks its hexadecimal digits");
+    syntax_error(parser, "an escape lacks its hexadecimal digits");
     return 0;
   }
   memcpy(text, parser->at, count);
   parser->at += count;
   unsigned long code = strtoul(text, NULL, 16);
   if (code > NG_LAST_CODE)
-    refuse(parser, "an escape is past U+10FFFF");
+    syntax_error(parser, "an escape is past U+10FFFF");
   return failed(parser) ? 0 : (int32_t)code;
 }
 
@@ -204,7 +211,7 @@ static int32_t read_hex_escape(struct parser *parser, char name) {
   if (take(parser, "{")) {
     int32_t code = read_code(parser, 0);
     if (!take(parser, "}"))
-      refuse(parser, "a closing } is missing");
+      syntax_error(parser, "a closing } is missing");
     return code;
   }
   if (name != 'u')
@@ -230,7 +237,7 @@ static void read_property(struct parser *parser, bool negated) {
   } else {
     parser->at += name.size;
   }
-  if (!ng_add_property(parser->arena, &parser->patterns->ranges, name.text, name.size))
+  if (!ng_add_property(parser->arena, &parser->nfa->ranges, name.text, name.size))
     ng_schema_unsupported(parser->arena, parser->where,
                           "pattern: the property \\p{%.*s} is not supported",
                           (int)ng_utf8_valid(name.text, smaller(name.size, 40)), name.text);
@@ -239,17 +246,18 @@ static void read_property(struct parser *parser, bool negated) {
 
 static void add_class(struct parser *parser, struct name name, bool negated) {
   uint32_t start = range_count(parser);
-  if (!ng_add_class(parser->arena, &parser->patterns->ranges, name.text, name.size))
-    give_up(parser, "a class in [: :] is none of POSIX's");
+  if (!ng_add_class(parser->arena, &parser->nfa->ranges, name.text, name.size))
+    unsupported(parser, "a class in [: :] is none of POSIX's");
   finish_set(parser, start, negated);
 }
 
-/* Returns a code; or adds the ranges of a class, and returns A_CLASS. */
+/* Parses one character or escape, and returns its code point. For a class such as \d, it adds the
+ * class's ranges to the current set and returns A_CLASS. */
 static int32_t read_character(struct parser *parser) {
   static const char names[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
   bool escaped = take(parser, "\\");
   if (parser->at == parser->end) {
-    refuse(parser, "it ends inside a class or an escape");
+    syntax_error(parser, "it ends inside a class or an escape");
     return 0;
   }
   struct ng_character next = ng_utf8_decode(parser->at, (size_t)(parser->end - parser->at));
@@ -279,11 +287,12 @@ static int32_t read_character(struct parser *parser) {
   return A_CLASS;
 }
 
-/* As read_character, within brackets. */
+/* Like read_character, but within brackets, where POSIX classes such as [:alpha:] are allowed
+ * too. */
 static int32_t read_member(struct parser *parser) {
   if (comes(parser, "&&[") || comes(parser, "--[") || comes(parser, "&&\\p") ||
       comes(parser, "--\\p"))
-    give_up(parser, "intersections and differences of classes are not supported");
+    unsupported(parser, "intersections and differences of classes are not supported");
   if (!comes(parser, "[:"))
     return read_character(parser);
   bool negated = parser->at[2] == '^';
@@ -297,9 +306,9 @@ static int32_t read_member(struct parser *parser) {
   return A_CLASS;
 }
 
-/* In ECMA-262 a ] that comes first closes an empty class, and in other dialects it is a member.
- * The second is meant where the next bracket is a closing one too, which the first does not allow.
- */
+/* Returns whether a ] at the start of a class is a literal, as in `[]a]`. In ECMA-262 it would
+ * close an empty class, and in other dialects it is a member. It is taken for a member if the next
+ * bracket is also a ], since ECMA-262 would reject that one as unmatched. */
 static bool starts_with_bracket(const struct parser *parser) {
   const char *at = parser->at;
   if (!comes(parser, "]"))
@@ -324,20 +333,21 @@ static struct fragment parse_brackets(struct parser *parser) {
       last = first;
     }
     if (last < first)
-      refuse(parser, "a range in [] runs backwards");
+      syntax_error(parser, "a range in [] runs backwards");
     add_range(parser, first, last);
   }
   return add_set(parser, start, negated);
 }
 
-/* `group` counts from 1. */
+/* Adds a back-reference to a capturing group. Groups are numbered from 1. */
 static struct fragment add_reference(struct parser *parser, unsigned long group) {
-  if (!parser->patterns->backtracking)
-    give_up(parser, "back-references are not supported");
-  if (!group || group > parser->patterns->groups)
-    give_up(parser, "a back-reference names no earlier group");
-  return add_node(parser, (struct ng_node){NG_NODE_REFERENCE, .caseless = parser->flags & CASELESS,
-                                           .first = 2 * (uint32_t)(group - 1)});
+  if (!parser->nfa->backtracking)
+    unsupported(parser, "back-references are not supported");
+  if (!group || group > parser->nfa->groups)
+    unsupported(parser, "a back-reference names no earlier group");
+  return add_node(parser,
+                  (struct ng_nfa_node){NG_NODE_REFERENCE, .caseless = parser->flags & CASELESS,
+                                       .first = 2 * (uint32_t)(group - 1)});
 }
 
 static struct fragment parse_named_reference(struct parser *parser, const char *closer) {
@@ -351,33 +361,35 @@ static struct fragment parse_named_reference(struct parser *parser, const char *
   return add_reference(parser, group);
 }
 
-/* Parses the rest of a group. The flags that are set within it end with it. */
+/* Parses a group's content and its closing parenthesis under the given flags. Flags that are set
+ * within the group end with it. */
 static struct fragment parse_inside(struct parser *parser, unsigned flags) {
   unsigned outer = parser->flags;
   if (++parser->depth > MAX_DEPTH)
-    give_up(parser, "its groups nest deeper than the limit of 32");
+    unsupported(parser, "its groups nest deeper than the limit of 32");
   parser->flags = flags;
   struct fragment inner = failed(parser) ? (struct fragment){0} : parse_choice(parser);
   if (!take(parser, ")"))
-    refuse(parser, "a ( is not closed");
+    syntax_error(parser, "a ( is not closed");
   parser->flags = outer;
   parser->depth--;
   return inner;
 }
 
-/* What a group captured matters only to back-references. */
+/* Parses a capturing group. Only back-references read captures, so an NFA that is not for
+ * backtracking records none. */
 static struct fragment parse_capture(struct parser *parser, struct name name) {
-  if (!parser->patterns->backtracking)
+  if (!parser->nfa->backtracking)
     return parse_inside(parser, parser->flags);
-  uint32_t slot = 2 * parser->patterns->groups++;
+  uint32_t cell = 2 * parser->nfa->groups++;
   ng_buffer_append(&parser->names, &name, sizeof name);
-  struct fragment all = add_node(parser, (struct ng_node){NG_NODE_SAVE, .first = slot});
+  struct fragment all = add_node(parser, (struct ng_nfa_node){NG_NODE_SAVE, .first = cell});
   all = join(parser, all, parse_inside(parser, parser->flags));
-  return join(parser, all, add_node(parser, (struct ng_node){NG_NODE_SAVE, .first = slot + 1}));
+  return join(parser, all, add_node(parser, (struct ng_nfa_node){NG_NODE_SAVE, .first = cell + 1}));
 }
 
-/* Flags hold within a group of their own, as in (?i:a), or else until the group around them ends.
- */
+/* Parses inline flags. In (?i:a) they apply to that group; in (?i) they apply until the enclosing
+ * group ends. */
 static struct fragment parse_flags(struct parser *parser) {
   unsigned flags = parser->flags;
   for (bool on = true; *parser->at; parser->at++) {
@@ -392,7 +404,7 @@ static struct fragment parse_flags(struct parser *parser) {
   if (take(parser, ":"))
     return parse_inside(parser, flags);
   if (!take(parser, ")"))
-    give_up(parser, "a (? starts a kind of group, or has a flag, that is not supported");
+    unsupported(parser, "a (? starts a kind of group, or has a flag, that is not supported");
   parser->flags = flags;
   return fork_to(parser, 0);
 }
@@ -427,7 +439,7 @@ static struct fragment parse_atom(struct parser *parser) {
   if (parser->flags & MULTILINE && (take(parser, "^") || take(parser, "$")))
     return look_at(parser, parser->at[-1] == '^' ? NG_LINE_BEHIND : NG_LINE_AHEAD, true);
   if (take(parser, "^") || take(parser, "\\A"))
-    return add_node(parser, (struct ng_node){.kind = NG_NODE_START});
+    return add_node(parser, (struct ng_nfa_node){.kind = NG_NODE_START});
   if (take(parser, "$") || take(parser, "\\z") || take(parser, "\\Z"))
     return look_at(parser, NG_ANY_AHEAD, true);
   if (take(parser, "\\b") || take(parser, "\\B"))
@@ -440,7 +452,7 @@ static struct fragment parse_atom(struct parser *parser) {
     return add_reference(parser, strtoul(number, NULL, 10));
   }
   if (take(parser, "*") || take(parser, "+") || take(parser, "?"))
-    refuse(parser, "there is nothing to repeat");
+    syntax_error(parser, "there is nothing to repeat");
   uint32_t start = range_count(parser);
   if (take(parser, ".")) {
     if (!(parser->flags & DOT_ALL))
@@ -453,7 +465,8 @@ static struct fragment parse_atom(struct parser *parser) {
   return add_set(parser, start, false);
 }
 
-/* Returns false if no quantifier follows. */
+/* Parses a quantifier into its bounds, with -1UL for no upper bound. Returns false if no quantifier
+ * follows. */
 static bool read_quantifier(struct parser *parser, unsigned long *least, unsigned long *most) {
   const char *at = parser->at;
   if (take(parser, "*") || take(parser, "+") || take(parser, "?")) {
@@ -472,7 +485,7 @@ static bool read_quantifier(struct parser *parser, unsigned long *least, unsigne
   *most = close == comma + 1 ? -1UL : strtoul(close == comma ? at + 1 : comma + 1, NULL, 10);
   parser->at = close + 1;
   if (*most < *least)
-    refuse(parser, "a repeat's counts run backwards");
+    syntax_error(parser, "a repeat's counts run backwards");
   return true;
 }
 
@@ -482,7 +495,7 @@ static struct fragment copy_atom(struct parser *parser, struct fragment atom, ui
                                  uint32_t end) {
   uint32_t shift = node_count(parser) - start;
   for (uint32_t i = start; i < end && !failed(parser); i++) {
-    struct ng_node node = *node_at(parser, i);
+    struct ng_nfa_node node = *node_at(parser, i);
     node.next += node.next >= start ? shift : 0;
     node.other += node.other >= start ? shift : 0;
     node.next = i == atom.last ? 0 : node.next;
@@ -500,10 +513,9 @@ static struct fragment parse_repeat(struct parser *parser) {
   if (!read_quantifier(parser, &least, &most))
     return atom;
   bool lazy = take(parser, "?"), possessive = !lazy && take(parser, "+");
-  /* A string cannot tell apart counts that are above its length, so they need not be written out.
-   */
-  if (parser->patterns->backtracking && most > parser->patterns->length) {
-    least = smaller(least, parser->patterns->length + 1);
+  /* All counts above the string's length behave alike, so no more copies than that are needed. */
+  if (parser->nfa->backtracking && most > parser->nfa->length) {
+    least = smaller(least, parser->nfa->length + 1);
     most = -1UL;
   }
   struct fragment all = fork_to(parser, 0), exit = fork_to(parser, 0);
@@ -515,7 +527,7 @@ static struct fragment parse_repeat(struct parser *parser) {
     }
     if (i >= least)
       all = join(parser, all,
-                 add_node(parser, (struct ng_node){.next_first = !lazy, .other = exit.first}));
+                 add_node(parser, (struct ng_nfa_node){.next_first = !lazy, .other = exit.first}));
     all = join(parser, all, copy);
   }
   all = join(parser, all, exit);
@@ -539,20 +551,20 @@ static struct fragment parse_choice(struct parser *parser) {
   return all;
 }
 
-void ng_add_pattern(struct ng_arena *arena, struct ng_nfa *patterns, const char *text, size_t size,
+void ng_add_pattern(struct ng_arena *arena, struct ng_nfa *nfa, const char *text, size_t size,
                     bool unwanted, const struct ng_json *where) {
-  struct parser parser = {arena, patterns, where, text, .end = text + size};
-  if (size > MAX_BYTES && !patterns->backtracking)
-    give_up(&parser, "it is longer than the limit of 4096 bytes");
+  struct parser parser = {arena, nfa, where, text, .end = text + size};
+  if (size > MAX_BYTES && !nfa->backtracking)
+    unsupported(&parser, "it is longer than the limit of 4096 bytes");
   while (node_count(&parser) <= NG_MATCH && !failed(&parser))
     fork_to(&parser, 0);
-  /* The match may start anywhere. */
+  /* A match may start anywhere, so the pattern is preceded by a lazy loop over any character. */
   struct fragment body = loop(&parser, add_set(&parser, range_count(&parser), true), true);
   body = join(&parser, body, parse_choice(&parser));
   if (parser.at < parser.end)
-    refuse(&parser, "a ) closes nothing");
+    syntax_error(&parser, "a ) closes nothing");
   if (parser.names.failed)
-    refuse(&parser, "out of memory");
+    syntax_error(&parser, "out of memory");
   add_subpattern(&parser, unwanted ? NG_UNWANTED : NG_WANTED, body);
   free(parser.names.data);
 }

@@ -1,20 +1,24 @@
+/* Implements the number ranges of range.h. A prefix of a number stands for intervals of magnitudes:
+ * "12" can become 12 to 12.99..., 120 to 129.99..., and so on. The prefix is allowed if one of
+ * those intervals holds a multiple of the step within the bounds. */
 #include "range.h"
 
 static const uint64_t max_step = 100000000000000000U;
 
 enum { SURE_DIGITS = 15, MAX_POWER = 307, MAX_EXPONENT_DIGITS = 3, HUGE_EXPONENT = 1 << 28 };
 
-/* A JSON number, or the start of one, in its parts. */
+/* The text of a JSON number, or of a prefix of one, split into its parts. */
 struct spelling {
   bool negative, point;
-  const char *digits;   /* with the point among them */
-  size_t before, after; /* the point */
-  bool has_exponent, down, has_sign;
+  const char *digits;                /* the first digit; the point, if any, lies among the digits */
+  size_t before, after;              /* how many digits come before the point, and after it */
+  bool has_exponent, down, has_sign; /* `down` means that the exponent is negative */
   size_t exponent_digits;
-  int32_t exponent; /* its magnitude */
-  bool more;        /* something else follows */
+  int32_t exponent; /* the exponent's magnitude */
+  bool more;        /* the text goes on with something that is no part of a number */
 };
 
+/* A number in fixed point. `inexact` means that it was too large or too precise to be held. */
 struct number {
   struct ng_decimal size;
   bool negative, inexact;
@@ -37,7 +41,8 @@ static size_t first_digit(const struct ng_decimal *decimal) {
   return at;
 }
 
-/* Adds so many units of the digit before `end`. False if the sum is out of range. */
+/* Adds `units`, which may be negative, at the digit whose index is `end` - 1. Returns false if the
+ * sum overflows or is negative. */
 static bool add(struct ng_decimal *decimal, size_t end, int64_t units) {
   while (units && end--) {
     units += decimal->digits[end];
@@ -80,7 +85,7 @@ static uint8_t digit_at(const struct spelling *spelling, size_t index) {
   return (uint8_t)(spelling->digits[index + (index >= spelling->before)] - '0');
 }
 
-/* The power of ten of a digit. */
+/* Returns the power of ten of the digit at this index. */
 static int32_t power_at(const struct spelling *spelling, size_t index) {
   int32_t exponent = spelling->down ? -spelling->exponent : spelling->exponent;
   return exponent + (int32_t)spelling->before - 1 - (int32_t)index;
@@ -117,7 +122,8 @@ static struct ng_scientific scientific(const struct spelling *spelling) {
   return value;
 }
 
-/* Negative if `a` is less; 0 if their first digits are the same. */
+/* Returns a negative number, 0 or a positive number as `a` is below, equal to or above `b` in their
+ * first 15 digits. */
 static int compare(struct ng_scientific a, struct ng_scientific b) {
   if (a.sign != b.sign)
     return a.sign - b.sign;
@@ -126,7 +132,8 @@ static int compare(struct ng_scientific a, struct ng_scientific b) {
   return a.sign * ((a.digits > b.digits) - (a.digits < b.digits));
 }
 
-/* Positive if the value is on the limit's inner side. */
+/* Returns a positive number if the value is on the allowed side of a limit, 0 if it equals the
+ * limit, and otherwise a negative number. */
 static int margin(const struct ng_range *range, bool upper, struct ng_scientific value) {
   const struct ng_limit *limit = &range->limits[upper];
   if (!limit->set)
@@ -162,6 +169,7 @@ struct ng_range ng_all_numbers(void) {
   return range;
 }
 
+/* Removes all numbers on one side of zero: the negative ones if `side` is 1. */
 static void close_side(struct ng_range *range, int side) {
   range->least[side] = filled(9);
   range->most[side] = filled(0);
@@ -173,7 +181,8 @@ void ng_range_bound(struct ng_range *range, const char *number, bool upper, bool
   tighten_limit(range, scientific(&spelling), upper, exclusive);
   int side = bound.negative;
   bool outer = upper != bound.negative;
-  /* An exclusive bound moves by its 15th digit, so that a reader's double keeps clear of it too. */
+  /* An exclusive bound becomes an inclusive one by moving one unit of its 15th significant digit,
+   * so that the value still differs from the bound after a caller has parsed it as a double. */
   size_t end = first_digit(&bound.size) + SURE_DIGITS;
   if (end > NG_DIGITS)
     end = NG_DIGITS;
@@ -210,12 +219,13 @@ bool ng_range_step(struct ng_range *range, const char *number) {
   return times < max_step / units;
 }
 
-/* Whether the range has a magnitude from `low` to `high` on that side of zero. */
-static bool holds(const struct ng_range *range, int side, struct ng_decimal low,
-                  struct ng_decimal high) {
+/* Returns whether the range has a number whose magnitude is from `low` to `high`, on the given side
+ * of zero. */
+static bool has_magnitude_between(const struct ng_range *range, int side, struct ng_decimal low,
+                                  struct ng_decimal high) {
   low = is_less(&low, &range->least[side]) ? range->least[side] : low;
   high = is_less(&range->most[side], &high) ? range->most[side] : high;
-  if (range->step && !is_less(&high, &low)) { /* up to the next multiple */
+  if (range->step && !is_less(&high, &low)) { /* round `low` up to a multiple of the step */
     size_t end = NG_WHOLE_DIGITS + range->places;
     uint64_t rest = 0;
     bool beyond = false;
@@ -233,7 +243,7 @@ static bool has(const struct ng_range *range, const struct spelling *spelling) {
   struct number value = fixed(spelling);
   if (value.inexact)
     return !range->step && is_within_limits(range, scientific(spelling));
-  return holds(range, value.negative, value.size, value.size);
+  return has_magnitude_between(range, value.negative, value.size, value.size);
 }
 
 bool ng_range_has(const struct ng_range *range, const char *number, size_t size) {
@@ -252,7 +262,8 @@ void ng_range_clear(struct ng_range *range) {
 }
 
 static bool meet_in_digits(const struct ng_range *a, const struct ng_range *b) {
-  return holds(a, 0, b->least[0], b->most[0]) || holds(a, 1, b->least[1], b->most[1]);
+  return has_magnitude_between(a, 0, b->least[0], b->most[0]) ||
+         has_magnitude_between(a, 1, b->least[1], b->most[1]);
 }
 
 bool ng_range_is_empty(const struct ng_range *range) {
@@ -271,7 +282,8 @@ bool ng_ranges_meet(const struct ng_range *a, const struct ng_range *b) {
   return meet_in_digits(a, b) || (!a->step && !is_below(a, b) && !is_below(b, a));
 }
 
-/* Whether an exponent that starts as this one does gives a number of the range. */
+/* Returns whether the exponent can be completed so that the number is in the range. It tries every
+ * completion of up to three digits. */
 static bool has_exponent(const struct ng_range *range, struct spelling spelling) {
   if (spelling.exponent_digits && has(range, &spelling))
     return true;
@@ -290,8 +302,8 @@ static bool has_exponent(const struct ng_range *range, struct spelling spelling)
   return false;
 }
 
-/* Whether more digits can give a number of the range. Each count of digits that may still come
- * before the point gives one interval. */
+/* Returns whether more digits can make the text a number of the range. Each count of digits that
+ * may still come before the point gives one interval to test. */
 static bool has_digits(const struct ng_range *range, const struct spelling *spelling) {
   bool ended = spelling->point || !digit_at(spelling, 0);
   if (spelling->after > NG_DIGITS - NG_WHOLE_DIGITS ||
@@ -303,13 +315,14 @@ static bool has_digits(const struct ng_range *range, const struct spelling *spel
     for (size_t i = 0; i < spelling->before + spelling->after; i++)
       low.digits[at++] = digit_at(spelling, i);
     memcpy(high.digits, low.digits, at);
-    if (holds(range, spelling->negative, low, high))
+    if (has_magnitude_between(range, spelling->negative, low, high))
       return true;
   }
   return false;
 }
 
-/* Whether it is JSON so far, within the limits on digits. An integer has no fraction to write. */
+/* Returns whether the text is a prefix of a JSON number within the limits on digits. An integer may
+ * have neither a point nor a negative exponent. */
 static bool is_well_formed(const struct ng_range *range, const struct spelling *spelling) {
   if (spelling->more || spelling->before > NG_WHOLE_DIGITS || spelling->after > NG_DIGITS ||
       spelling->exponent_digits > MAX_EXPONENT_DIGITS)
@@ -332,7 +345,7 @@ bool ng_range_allows(const struct ng_range *range, const char *text, size_t size
     return spelling.before && (spelling.after || !spelling.point) &&
            (spelling.exponent_digits || !spelling.has_exponent) && has(range, &spelling);
   if (!spelling.before)
-    return holds(range, spelling.negative, filled(0), filled(9));
+    return has_magnitude_between(range, spelling.negative, filled(0), filled(9));
   if (spelling.has_exponent)
     return has_exponent(range, spelling);
   return (kind == NG_NUMBER_LENIENT_START && !range->integer) || has_digits(range, &spelling);

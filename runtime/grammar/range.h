@@ -1,4 +1,10 @@
-/* The numbers that a schema allows, in exact decimal arithmetic. */
+/* The set of numbers that a schema allows: its bounds and its multipleOf. The schema compiler
+ * builds a range, and the matcher asks it whether the digits written so far can still become a
+ * number of the range.
+ *
+ * The arithmetic is exact and decimal, so 0.3 is a multiple of 0.1. Numbers are held in fixed
+ * point, with 20 digits before the point and 24 after it. A number outside that precision, such as
+ * 1e-300, is compared in scientific notation by its first 15 digits. */
 #ifndef NG_RANGE_H
 #define NG_RANGE_H
 
@@ -6,17 +12,17 @@
 
 enum { NG_WHOLE_DIGITS = 20, NG_DIGITS = NG_WHOLE_DIGITS + 24 };
 
-/* A magnitude, the most significant digit first. */
+/* A magnitude in fixed point, one decimal digit to a byte, the most significant first. */
 struct ng_decimal {
   uint8_t digits[NG_DIGITS];
 };
 
-/* A number of any size, as far as a double is sure to keep it. */
+/* A number of any size, to the 15 significant digits that a double is sure to preserve. */
 struct ng_scientific {
   int sign;        /* -1, 0 or 1 */
-  int32_t power;   /* of ten, of the first digit */
-  uint64_t digits; /* the first 15 */
-  bool cut;        /* it has more */
+  int32_t power;   /* the power of ten of the first digit */
+  uint64_t digits; /* the first 15 digits, as an integer */
+  bool cut;        /* a digit after those is not zero */
 };
 
 struct ng_limit {
@@ -25,39 +31,48 @@ struct ng_limit {
 };
 
 struct ng_range {
-  struct ng_decimal least[2], most[2]; /* from zero up, and below zero */
-  struct ng_limit limits[2]; /* the lower and the upper bound, for what those cannot hold */
-  uint64_t step;             /* 0 for none; in units of the last of `places` decimals */
+  /* The inclusive bounds on a number's magnitude: index 0 for numbers from zero up, and index 1 for
+   * negative numbers. A side that has no numbers has `least` above `most`. */
+  struct ng_decimal least[2], most[2];
+  struct ng_limit limits[2]; /* the lower and upper bound, for numbers beyond fixed point */
+  uint64_t step;             /* multipleOf is step / 10^places; 0 means that there is none */
   size_t places;
-  bool integer; /* written without a fraction */
+  bool integer; /* the number must be written without a point or a negative exponent */
 };
 
+/* Returns the range that has no bounds and no step. */
 struct ng_range ng_all_numbers(void);
 
-/* These narrow a range by a JSON number. A step is refused unless it is above 0 and, joined with
- * the earlier ones, has at most 17 digits. */
+/* Narrows a range by a lower or an upper bound, which is the text of a JSON number. */
 void ng_range_bound(struct ng_range *range, const char *number, bool upper, bool exclusive);
+
+/* Narrows a range to the multiples of a JSON number. Returns false if that number is not above 0,
+ * or if its least common multiple with the earlier steps has more than 17 digits. */
 bool ng_range_step(struct ng_range *range, const char *number);
 
-/* Whether a JSON number, which need not end with a NUL, is in the range. */
+/* Returns whether a JSON number is certainly in the range. The text need not end with a NUL. */
 bool ng_range_has(const struct ng_range *range, const char *number, size_t size);
 
-/* The same, but true where a number has too many digits to tell. */
+/* Like ng_range_has, but also true for any number that fixed point cannot hold exactly. */
 bool ng_range_may_have(const struct ng_range *range, const char *number, size_t size);
 
+/* Removes all numbers from the range. */
 void ng_range_clear(struct ng_range *range);
 bool ng_range_is_empty(const struct ng_range *range);
 
-/* Whether some number of `a` may lie within the bounds of `b`. */
+/* Returns whether some number of `a` may lie within the bounds of `b`. The step of `b` is
+ * ignored. */
 bool ng_ranges_meet(const struct ng_range *a, const struct ng_range *b);
 
+/* What ng_range_allows is asked about a text. */
 enum ng_number_text {
-  NG_NUMBER_WHOLE,
-  NG_NUMBER_START,        /* more digits, or an exponent that has begun, can make it whole */
-  NG_NUMBER_LENIENT_START /* or it only lacks an exponent, as 1.5 does for 1.5e-7 */
+  NG_NUMBER_WHOLE, /* Is it a complete number of the range? */
+  NG_NUMBER_START, /* Can more digits, or the rest of an exponent that has begun, make it one? */
+  /* As NG_NUMBER_START, but an exponent may yet begin: 1.5 may become 1.5e-7. */
+  NG_NUMBER_LENIENT_START
 };
 
-/* Whether the text is a number of the range, or the start of one. */
+/* Returns whether the text is a number of the range or a prefix of one, as `kind` selects. */
 bool ng_range_allows(const struct ng_range *range, const char *text, size_t size,
                      enum ng_number_text kind);
 

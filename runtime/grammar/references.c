@@ -1,38 +1,41 @@
-/* Resolves $ref within one document: by $id and $anchor, and by JSON Pointer. */
+/* Resolves $ref within one schema document, by $id, by $anchor and by JSON Pointer. One walk over
+ * the document records each reference and each name together with its base URI. The schema compiler
+ * and the validator then look references up in that index. Nothing is ever fetched. */
 #include "compiler.h"
 
-/* A schema, within those around it. */
+/* A schema, with its position among the schemas that enclose it. */
 struct scope {
   const struct ng_json *schema;
   const char *base;             /* the URI that its references are relative to */
-  const struct scope *resource; /* the schema that gave that URI */
+  const struct scope *resource; /* the schema whose $id gave that URI, or the root */
   const struct scope *outer;
 };
 
-/* A $ref, or a name of a schema. */
-struct place {
+/* An entry of the index: a $ref, or a name that an $id or an anchor gives to a schema. */
+struct symbol {
   const struct ng_json *keyword;
   const struct scope *scope;
-  const char *anchor; /* "" for the name of a resource, NULL for a $ref */
+  const char *anchor; /* the anchor's name; "" for an $id, and NULL for a $ref */
 };
 
 static bool has_scheme(const char *uri) {
   return uri[strcspn(uri, ":/?#")] == ':';
 }
 
-/* The length of a URI's scheme and host. */
+/* Returns the length of a URI's scheme and host. */
 static size_t origin_size(const char *uri) {
   size_t size = has_scheme(uri) ? strcspn(uri, ":") + 1 : 0;
   return strncmp(uri + size, "//", 2) == 0 ? size + 2 + strcspn(uri + size + 2, "/") : size;
 }
 
+/* Returns the length of the first `size` bytes of a URI without their last path segment. */
 static size_t folder_size(const char *uri, size_t origin, size_t size) {
   while (size > origin && uri[size - 1] != '/')
     size--;
   return size;
 }
 
-/* RFC 3986's resolution, without the fragment. */
+/* Resolves a reference against a base URI as in RFC 3986, and returns it without its fragment. */
 static const char *resolve_uri(struct ng_arena *arena, const char *base, const char *reference) {
   struct ng_buffer uri = {0};
   size_t origin = origin_size(base), kept = folder_size(base, origin, strlen(base));
@@ -66,12 +69,13 @@ static const struct ng_json *string_of(const struct ng_json *schema, const char 
   return value && value->type == NG_JSON_STRING ? value : NULL;
 }
 
-static void add_place(struct ng_compiler *compiler, const struct ng_json *keyword,
-                      const struct scope *scope, const char *anchor) {
-  ng_buffer_append(&compiler->places, &(struct place){keyword, scope, anchor},
-                   sizeof(struct place));
+static void add_symbol(struct ng_compiler *compiler, const struct ng_json *keyword,
+                       const struct scope *scope, const char *anchor) {
+  ng_buffer_append(&compiler->symbols, &(struct symbol){keyword, scope, anchor},
+                   sizeof(struct symbol));
 }
 
+/* Indexes a schema and all schemas within it. `draft` is the document's $schema, or "". */
 static void index_schema(struct ng_compiler *compiler, const struct ng_json *schema,
                          const struct scope *outer, const char *draft) {
   struct scope *scope = schema->first ? ng_arena_alloc(compiler->arena, 1, sizeof *scope) : NULL;
@@ -80,20 +84,20 @@ static void index_schema(struct ng_compiler *compiler, const struct ng_json *sch
   const struct ng_json *id = string_of(schema, strstr(draft, "draft-04") ? "id" : "$id");
   const struct ng_json *anchor = string_of(schema, "$anchor");
   if (strstr(draft, "draft-0") && outer && string_of(schema, "$ref"))
-    id = NULL; /* up to draft 7, $ref hides it */
+    id = NULL; /* up to draft 7, an $id beside a $ref is ignored */
   *scope = (struct scope){schema, outer ? outer->base : "", outer ? outer->resource : scope, outer};
   if (id && strcspn(id->text, "#")) {
     scope->base = resolve_uri(compiler->arena, scope->base, id->text);
     scope->resource = scope;
-    add_place(compiler, id, scope, "");
+    add_symbol(compiler, id, scope, "");
   }
   if (id && *fragment_of(id->text)) /* an anchor, up to draft 7 */
-    add_place(compiler, id, scope, fragment_of(id->text));
+    add_symbol(compiler, id, scope, fragment_of(id->text));
   if (anchor || (anchor = string_of(schema, "$dynamicAnchor")))
-    add_place(compiler, anchor, scope, anchor->text);
+    add_symbol(compiler, anchor, scope, anchor->text);
   if (string_of(schema, "$ref"))
-    add_place(compiler, string_of(schema, "$ref"), scope, NULL);
-  /* A pointer may lead into any keyword, such as OpenAPI's components. */
+    add_symbol(compiler, string_of(schema, "$ref"), scope, NULL);
+  /* Unknown keywords are indexed too, since a pointer may lead into OpenAPI's `components`. */
   for (const struct ng_json *member = schema->first; member; member = member->next) {
     enum ng_contents contents = ng_contents_of(member);
     if (contents == NG_HOLDS_MAP)
@@ -104,29 +108,30 @@ static void index_schema(struct ng_compiler *compiler, const struct ng_json *sch
   }
 }
 
-/* References first, by their place in the text, and then the names. */
-static int by_place(const void *left, const void *right) {
-  const struct place *a = left, *b = right;
+/* Orders the index: first the references, by their offset in the text, and then the names. */
+static int compare_symbols(const void *left, const void *right) {
+  const struct symbol *a = left, *b = right;
   if (!a->anchor != !b->anchor)
     return a->anchor ? 1 : -1;
   return (a->keyword->offset > b->keyword->offset) - (a->keyword->offset < b->keyword->offset);
 }
 
-static size_t place_count(const struct ng_compiler *compiler) {
-  return compiler->places.size / sizeof(struct place);
+static size_t symbol_count(const struct ng_compiler *compiler) {
+  return compiler->symbols.size / sizeof(struct symbol);
 }
 
 void ng_index_references(struct ng_compiler *compiler, const struct ng_json *root) {
   const struct ng_json *draft = string_of(root, "$schema");
   index_schema(compiler, root, NULL, draft ? draft->text : "");
-  if (compiler->places.failed)
+  if (compiler->symbols.failed)
     ng_schema_error(compiler->arena, NULL, "out of memory");
-  else if (compiler->places.size)
-    qsort(compiler->places.data, place_count(compiler), sizeof(struct place), by_place);
+  else if (compiler->symbols.size)
+    qsort(compiler->symbols.data, symbol_count(compiler), sizeof(struct symbol), compare_symbols);
 }
 
-/* Whether a step of a JSON Pointer, with its ~ and % escapes, names this child. */
-static bool names(const char *step, const struct ng_json *child, size_t index) {
+/* Returns whether the step at the start of a JSON Pointer, with its ~ and % escapes, names this
+ * child, which is at `index` in its parent. */
+static bool step_names(const char *step, const struct ng_json *child, size_t index) {
   if (!child->key)
     return *step >= '0' && *step <= '9' && strtoul(step, NULL, 10) == index;
   const char *key = child->key;
@@ -148,26 +153,27 @@ static const struct ng_json *follow_pointer(struct ng_arena *arena, const struct
                                             const char *pointer) {
   for (const char *step = pointer; found && *step++; step += strcspn(step, "/")) {
     size_t index = 0;
-    for (found = found->first; found && !names(step, found, index); found = found->next)
+    for (found = found->first; found && !step_names(step, found, index); found = found->next)
       index++;
     ng_arena_spend(arena, index + 1);
   }
   return found;
 }
 
-/* With the anchor "", a resource. Two models nested in one schema may bring the same name, so of
- * several the one that shares the innermost schema with `from` counts. */
+/* Returns the schema that has this base URI and anchor, or NULL. The anchor "" finds the schema
+ * whose $id is the URI. Schemas that were pasted into one document may have the same name, so the
+ * one that shares the innermost enclosing schema with `from` is preferred. */
 static const struct scope *find_name(struct ng_compiler *compiler, const struct scope *from,
                                      const char *uri, const char *anchor) {
-  const struct place *places = compiler->places.data;
+  const struct symbol *symbols = compiler->symbols.data;
   for (; from; from = from->outer)
-    for (size_t i = place_count(compiler);
-         i-- && places[i].anchor && ng_arena_spend(compiler->arena, 8);) {
-      if (strcmp(places[i].anchor, anchor) != 0 || strcmp(places[i].scope->base, uri) != 0)
+    for (size_t i = symbol_count(compiler);
+         i-- && symbols[i].anchor && ng_arena_spend(compiler->arena, 8);) {
+      if (strcmp(symbols[i].anchor, anchor) != 0 || strcmp(symbols[i].scope->base, uri) != 0)
         continue;
-      for (const struct scope *around = places[i].scope; around; around = around->outer)
+      for (const struct scope *around = symbols[i].scope; around; around = around->outer)
         if (around == from)
-          return places[i].scope;
+          return symbols[i].scope;
     }
   return NULL;
 }
@@ -184,8 +190,9 @@ static const struct ng_json *resolve(struct ng_compiler *compiler, const struct 
   const struct scope *resource = local ? from->resource : find_name(compiler, from, uri, "");
   const struct ng_json *found =
       resource ? follow_pointer(compiler->arena, resource->schema, fragment) : NULL;
-  /* Needle's package nests a Pydantic model with its $defs in a parameter, and leaves its
-   * references as they were. So what the root lacks is looked for from the inside out. */
+  /* Needle's Python package nests a Pydantic schema, with its $defs, inside a parameter, and does
+   * not adjust its references. So a pointer that fails from the root is tried from each enclosing
+   * schema, the innermost first. */
   for (; local && !found && from; from = from->outer)
     found = follow_pointer(compiler->arena, from->schema, fragment);
   return found;
@@ -195,11 +202,11 @@ const struct ng_json *ng_referred(struct ng_compiler *compiler, const struct ng_
   const struct ng_json *reference = ng_keyword(compiler->arena, schema, "$ref", NG_JSON_STRING);
   if (!reference)
     return NULL;
-  const struct place *place = NULL;
-  if (compiler->places.size)
-    place = bsearch(&(struct place){.keyword = reference}, compiler->places.data,
-                    place_count(compiler), sizeof *place, by_place);
-  const struct ng_json *target = place ? resolve(compiler, place->scope, reference->text) : NULL;
+  const struct symbol *symbol = NULL;
+  if (compiler->symbols.size)
+    symbol = bsearch(&(struct symbol){.keyword = reference}, compiler->symbols.data,
+                     symbol_count(compiler), sizeof *symbol, compare_symbols);
+  const struct ng_json *target = symbol ? resolve(compiler, symbol->scope, reference->text) : NULL;
   if (!target)
     ng_schema_unsupported(compiler->arena, reference, "$ref %.60s is not in this schema",
                           reference->text);

@@ -1,3 +1,7 @@
+/* The lenient JSON parser of repair.h, by recursive descent. Its hard part is deciding where a
+ * string or a bare value ends, which it does by looking at what follows: a quote closes a string
+ * only if what comes next could follow a value. When the text runs out before that is known, the
+ * value is marked as open, and the caller parses again once the model has written more. */
 #include "repair.h"
 
 #include "../support/utf8.h"
@@ -13,13 +17,14 @@ struct reader {
   const char *prompt;
 };
 
-/* Where a value stands, which decides what can end it. */
-struct setting {
-  enum ng_node_kind within;
+/* The context of a value, which decides what can end it. */
+struct context {
+  enum ng_value_kind within;
   size_t depth;
-  bool spaced; /* it is in an array that has white space after some comma */
+  bool spaced; /* the value is in an array that has white space after some comma */
 };
 
+/* UNDECIDED means that the answer depends on text which the model has not written yet. */
 enum verdict { NO, YES, UNDECIDED };
 
 bool ng_tree_clear(struct ng_tree *tree) {
@@ -30,8 +35,8 @@ bool ng_tree_clear(struct ng_tree *tree) {
   return !tree->nodes.failed && !tree->texts.failed;
 }
 
-uint32_t ng_add_node(struct ng_tree *tree, enum ng_node_kind kind) {
-  ng_buffer_append(&tree->nodes, &(struct ng_tree_node){.kind = kind, .chance = 1},
+uint32_t ng_add_node(struct ng_tree *tree, enum ng_value_kind kind) {
+  ng_buffer_append(&tree->nodes, &(struct ng_tree_node){.kind = kind, .probability = 1},
                    sizeof(struct ng_tree_node));
   return tree->nodes.failed ? 0 : ng_tree_size(tree) - 1;
 }
@@ -47,7 +52,7 @@ uint32_t ng_add_text(struct ng_tree *tree, const char *text, size_t size) {
   return end_text(tree, start);
 }
 
-/* "A:" and "Q:" open a line of dialogue more often than a path. */
+/* "A:", "B:" and "Q:" start a line of dialogue more often than a path, so they are excluded. */
 bool ng_is_drive(const char *text, size_t size) {
   return size == 2 && ng_is_letter(*text) && !ng_is_among(*text, "ABQabq") && text[1] == ':';
 }
@@ -78,7 +83,7 @@ bool ng_is_copied_path(const char *prompt, const char *text, size_t size) {
   return false;
 }
 
-/* Past the end there is a NUL. */
+/* Returns the byte at an offset, or NUL past the end of the text. */
 static char byte_at(const struct reader *reader, size_t at) {
   return (char)(at < reader->size ? reader->text[at] : 0);
 }
@@ -87,6 +92,7 @@ static bool has_at(const struct reader *reader, size_t at, const char *word) {
   return at + strlen(word) <= reader->size && memcmp(reader->text + at, word, strlen(word)) == 0;
 }
 
+/* Returns the offset of the next occurrence of `word`, or the size of the text. */
 static size_t find(const struct reader *reader, size_t at, const char *word) {
   while (at < reader->size && !has_at(reader, at, word))
     at++;
@@ -118,7 +124,7 @@ static bool has_line_break(const struct reader *reader, size_t start, size_t end
   return start < end;
 }
 
-/* What a question comes to if the text runs out before its answer. */
+/* Answers whether a value ends where the text runs out: it does if the model has stopped. */
 static enum verdict at_end(const struct reader *reader) {
   return reader->ended ? YES : UNDECIDED;
 }
@@ -131,7 +137,7 @@ static bool is_in_name(char byte) {
   return ng_is_letter(byte) || ng_is_digit(byte) || byte == '_' || (uint8_t)byte > '~';
 }
 
-/* Where the key that starts here ends, after any closing quote. */
+/* Returns the end of the quoted or bare key that starts at `at`, after any closing quote. */
 static size_t find_key_end(const struct reader *reader, size_t at) {
   char quote = byte_at(reader, at);
   if (!is_quote(quote)) {
@@ -144,6 +150,7 @@ static size_t find_key_end(const struct reader *reader, size_t at) {
   return smaller(at + 1, reader->size);
 }
 
+/* Decides whether a key and its colon start at `at`. */
 static enum verdict starts_member(const struct reader *reader, size_t at) {
   size_t end = find_key_end(reader, at), colon = skip(reader, end);
   if (colon >= reader->size)
@@ -152,9 +159,10 @@ static enum verdict starts_member(const struct reader *reader, size_t at) {
          ng_is_among(reader->text[colon], reader->in_call ? ":=" : ":");
 }
 
-/* Whether the comma here leads to another member or item, and so is not part of a value. `wary` is
- * for a string with quotes inside it, in which a quote and a comma prove less. */
-static enum verdict separates(const struct reader *reader, size_t comma, struct setting setting,
+/* Decides whether a comma leads to another member or item, and so is not part of a value. `wary`
+ * asks for stronger evidence. It is set for a string that has had unescaped quotes, as `"He said
+ * "no", then left"` has. */
+static enum verdict separates(const struct reader *reader, size_t comma, struct context context,
                               bool wary) {
   size_t next = skip(reader, comma + 1);
   char byte = byte_at(reader, next);
@@ -162,13 +170,13 @@ static enum verdict separates(const struct reader *reader, size_t comma, struct 
     return at_end(reader);
   if (byte == '}' || byte == ']' || has_line_break(reader, comma, next) || (byte == '"' && !wary))
     return YES;
-  if (setting.within == NG_OBJECT_VALUE)
+  if (context.within == NG_OBJECT_VALUE)
     return starts_member(reader, next);
-  return setting.within == NG_ARRAY_VALUE && (!wary || !ng_is_letter(byte));
+  return context.within == NG_ARRAY_VALUE && (!wary || !ng_is_letter(byte));
 }
 
-/* Whether the quote here closes its string. One that does not is a quote that lacks its escape. */
-static enum verdict closes_string(const struct reader *reader, size_t quote, struct setting setting,
+/* Decides whether a quote closes its string, or is part of the string and lacks its escape. */
+static enum verdict closes_string(const struct reader *reader, size_t quote, struct context context,
                                   bool wary) {
   size_t next = skip(reader, quote + 1);
   char byte = byte_at(reader, next);
@@ -179,18 +187,18 @@ static enum verdict closes_string(const struct reader *reader, size_t quote, str
   if (has_line_break(reader, quote, next))
     return !wary || !ng_is_letter(byte);
   if (byte == ',')
-    return separates(reader, next, setting, wary);
-  if (byte == (setting.within == NG_OBJECT_VALUE ? '}' : ']') || (byte == ')' && reader->in_call))
-    return setting.within != NG_NO_VALUE;
+    return separates(reader, next, context, wary);
+  if (byte == (context.within == NG_OBJECT_VALUE ? '}' : ']') || (byte == ')' && reader->in_call))
+    return context.within != NG_NO_VALUE;
   if (ng_is_among(byte, "]};)"))
     return next + 1 == reader->size ? at_end(reader)
                                     : ng_is_among(reader->text[next + 1], "\r\n]}");
-  if (setting.within == NG_OBJECT_VALUE && byte == '"' && next > quote + 1)
+  if (context.within == NG_OBJECT_VALUE && byte == '"' && next > quote + 1)
     return starts_member(reader, next); /* the comma is missing */
   return NO;
 }
 
-/* The UTF-16 unit of the \u escape that starts here, or -1. */
+/* Returns the UTF-16 code unit of the \u escape at `at`, or -1 if there is no such escape. */
 static long unit_at(const struct reader *reader, size_t at) {
   char digits[5] = {0};
   for (size_t i = 0; i < 4; i++)
@@ -199,7 +207,8 @@ static long unit_at(const struct reader *reader, size_t at) {
   return has_at(reader, at, "\\u") ? strtol(digits, NULL, 16) : -1;
 }
 
-/* The length of the valid escape that starts here, or 0. Half of a surrogate pair is not valid. */
+/* Returns the length of the valid JSON escape at `at`, or 0. Half of a surrogate pair is
+ * invalid. */
 static size_t escape_length(const struct reader *reader, size_t at) {
   long unit = unit_at(reader, at);
   if (unit < 0)
@@ -209,9 +218,9 @@ static size_t escape_length(const struct reader *reader, size_t at) {
   return unit < 0xDC00 && unit_at(reader, at + 6) >> 10 == 0xDC00 >> 10 ? 12 : 0;
 }
 
-/* Whether the backslashes from here on are the text's own, as in a path or a regular expression.
- * That shows in an escape that JSON lacks, before the next space. */
-static bool has_own_backslashes(const struct reader *reader, size_t at) {
+/* Returns whether the backslashes from `at` on are literal, as in a path or a regular expression.
+ * The evidence is an escape that JSON lacks, such as `\U` or `\d`, before the next space. */
+static bool has_literal_backslashes(const struct reader *reader, size_t at) {
   while (ng_continues_path(byte_at(reader, at)) && reader->text[at] != '"') {
     size_t length = reader->text[at] == '\\' ? escape_length(reader, at) : 1;
     if (!length && is_in_name(byte_at(reader, at + 1)))
@@ -221,7 +230,8 @@ static bool has_own_backslashes(const struct reader *reader, size_t at) {
   return false;
 }
 
-/* Adds the character that starts here to the text in hand, and returns its length in the source. */
+/* Appends the character at `at` to the tree's newest text, escaped if JSON requires that. Returns
+ * its length in the source. */
 static size_t add_character(struct reader *reader, size_t at) {
   struct ng_buffer *texts = &reader->tree->texts;
   size_t size = ng_utf8_decode(reader->text + at, reader->size - at).size, start = texts->size;
@@ -243,33 +253,34 @@ static uint32_t add_plain_text(struct reader *reader, size_t start, size_t end) 
 /* A string that is being read. */
 struct string {
   char quote;
-  size_t start; /* of its content, in the source */
-  bool own_backslashes, has_quotes;
+  size_t start;                         /* of its content, in the source */
+  bool literal_backslashes, has_quotes; /* its backslashes are literal; it has unescaped quotes */
   bool copied; /* ng_is_copied_path holds for the text up to its first quote */
 };
 
-/* Adds what the backslash here stands for, and returns the length of that in the source. */
+/* Appends the escape or the literal backslash at `at` to the tree's newest text. Returns its length
+ * in the source. */
 static size_t add_backslash(struct reader *reader, size_t at, struct string *string,
-                            struct setting setting) {
+                            struct context context) {
   size_t length = escape_length(reader, at);
   char next = byte_at(reader, at + 1);
-  if (at >= reader->strict && !string->own_backslashes)
-    string->own_backslashes =
-        has_own_backslashes(reader, at) || string->copied ||
+  if (at >= reader->strict && !string->literal_backslashes)
+    string->literal_backslashes =
+        has_literal_backslashes(reader, at) || string->copied ||
         (next != '\\' && ng_is_drive(reader->text + string->start, at - string->start));
-  if (next == '\'' && !string->own_backslashes) {
+  if (next == '\'' && !string->literal_backslashes) {
     ng_buffer_add(&reader->tree->texts, "'");
     return 2;
   }
-  bool doubled = next == '\\' && at > string->start; /* a network path starts with two */
-  bool escapes_quote = next == '"' && closes_string(reader, at + 1, setting, true) == NO;
-  if (!length || (string->own_backslashes && !doubled && !escapes_quote))
+  bool doubled = next == '\\' && at > string->start; /* but \\server keeps both */
+  bool escapes_quote = next == '"' && closes_string(reader, at + 1, context, true) == NO;
+  if (!length || (string->literal_backslashes && !doubled && !escapes_quote))
     return add_character(reader, at);
   ng_buffer_append(&reader->tree->texts, reader->text + at, length);
   return length;
 }
 
-/* Whether the text may stop within the character or the escape that starts here. */
+/* Returns whether the text may have run out within the character or escape at `at`. */
 static bool is_cut(const struct reader *reader, size_t at) {
   enum { LONGEST_ESCAPE = 12 };
   if (reader->ended || at < reader->strict)
@@ -279,7 +290,7 @@ static bool is_cut(const struct reader *reader, size_t at) {
   return ng_utf8_decode(reader->text + at, reader->size - at).code == NG_UTF8_CUT;
 }
 
-static void read_string(struct reader *reader, struct ng_tree_node *node, struct setting setting) {
+static void read_string(struct reader *reader, struct ng_tree_node *node, struct context context) {
   struct ng_buffer *texts = &reader->tree->texts;
   struct string string = {reader->text[reader->at], .start = reader->at + 1};
   size_t at = string.start, offset = texts->size;
@@ -290,7 +301,7 @@ static void read_string(struct reader *reader, struct ng_tree_node *node, struct
       end < reader->size && ng_is_copied_path(reader->prompt, reader->text + at, end - at);
   while (at < reader->size && !is_cut(reader, at)) {
     if (reader->text[at] == string.quote) {
-      closed = closes_string(reader, at, setting, string.has_quotes);
+      closed = closes_string(reader, at, context, string.has_quotes);
       if (closed != NO)
         break;
       if (!string.has_quotes) {
@@ -299,15 +310,15 @@ static void read_string(struct reader *reader, struct ng_tree_node *node, struct
       }
       string.has_quotes = true;
     }
-    at += reader->text[at] == '\\' ? add_backslash(reader, at, &string, setting)
+    at += reader->text[at] == '\\' ? add_backslash(reader, at, &string, context)
                                    : add_character(reader, at);
   }
   node->open = closed != YES && !reader->ended;
   if (closed != YES && reader->ended && string.has_quotes && string.quote == '"') {
-    at = first_quote; /* it was the end after all, and what follows is stray text */
+    at = first_quote; /* no later quote closed the string, so the first one did */
     texts->size = smaller(texts->size, first_quote_offset);
     node->unsure = true;
-  } else if (closed != YES && reader->ended && setting.within) {
+  } else if (closed != YES && reader->ended && context.within) {
     node->unsure = find(reader, string.start, "}") < at || find(reader, string.start, "]") < at;
   }
   node->kind = NG_QUOTED_VALUE;
@@ -317,56 +328,59 @@ static void read_string(struct reader *reader, struct ng_tree_node *node, struct
   reader->at = node->open ? reader->size : smaller(at + 1, reader->size);
 }
 
-/* Whether a comma between digits is part of the number that starts at `start`. In an array it might
- * as well separate two items. */
+/* Decides whether a comma between digits is part of the number that starts at `start`. In an array
+ * it could separate two items instead, so there it needs three digits after it and further
+ * evidence: white space after other commas, a leading zero as in `1,000`, or a prefix such as
+ * `$`. */
 static enum verdict groups_digits(const struct reader *reader, size_t start, size_t comma,
-                                  struct setting setting) {
+                                  struct context context) {
   size_t digits = 0;
   while (ng_is_digit(byte_at(reader, comma + 1 + digits)))
     digits++;
   if (comma + 1 + digits >= reader->size && !reader->ended)
     return UNDECIDED;
-  if (!digits || setting.within != NG_ARRAY_VALUE)
+  if (!digits || context.within != NG_ARRAY_VALUE)
     return digits > 0;
-  return digits == 3 && (setting.spaced || reader->text[comma + 1] == '0' ||
+  return digits == 3 && (context.spaced || reader->text[comma + 1] == '0' ||
                          !ng_is_word_byte(reader->text[start]));
 }
 
+/* Decides whether the bare value that starts at `start` ends at `at`. */
 static enum verdict ends_bare(const struct reader *reader, size_t start, size_t at,
-                              struct setting setting) {
+                              struct context context) {
   char byte = byte_at(reader, at);
   if (at >= reader->size)
     return at_end(reader);
-  if (setting.within == NG_NO_VALUE)
+  if (context.within == NG_NO_VALUE)
     return reader->fenced && has_at(reader, at, "\n```");
   if (ng_is_among(byte, reader->in_call ? "\r\n}])" : "\r\n}]") || starts_comment(reader, at))
     return YES;
-  if (byte == '"' && at > start && reader->text[at - 1] == ' ' && setting.within == NG_OBJECT_VALUE)
+  if (byte == '"' && at > start && reader->text[at - 1] == ' ' && context.within == NG_OBJECT_VALUE)
     return starts_member(reader, at); /* the comma is missing */
   if (byte != ',' || at <= reader->strict)
     return byte == ',';
   enum verdict grouped = at > start && ng_is_digit(reader->text[at - 1])
-                             ? groups_digits(reader, start, at, setting)
+                             ? groups_digits(reader, start, at, context)
                              : NO;
   if (grouped != NO)
     return grouped == YES ? NO : UNDECIDED;
-  return separates(reader, at, setting, false);
+  return separates(reader, at, context, false);
 }
 
-static void read_bare(struct reader *reader, struct ng_tree_node *node, struct setting setting) {
+static void read_bare(struct reader *reader, struct ng_tree_node *node, struct context context) {
   size_t start = reader->at, end = start;
   enum verdict ended = NO;
-  while ((ended = ends_bare(reader, start, end, setting)) == NO)
+  while ((ended = ends_bare(reader, start, end, context)) == NO)
     end++;
   node->open = ended == UNDECIDED;
   reader->at = node->open ? reader->size : end;
   while (end > start && ng_is_among(reader->text[end - 1], " \t\r\n;"))
     end--;
-  /* Items that are valid JSON as they stand have been joined only for their spacing. */
+  /* `1,500` in an array is also valid JSON for two items, so reading it as one is doubtful. */
   size_t comma = start;
   while (comma < end && reader->text[comma] != ',')
     comma++;
-  node->unsure = setting.within == NG_ARRAY_VALUE && comma + 1 < end &&
+  node->unsure = context.within == NG_ARRAY_VALUE && comma + 1 < end &&
                  ng_is_word_byte(reader->text[start]) && ng_is_digit(reader->text[comma + 1]) &&
                  reader->text[comma + 1] != '0';
   node->kind = end > start ? NG_BARE_VALUE : NG_NO_VALUE;
@@ -375,7 +389,7 @@ static void read_bare(struct reader *reader, struct ng_tree_node *node, struct s
   node->end = (uint32_t)end;
 }
 
-static uint32_t read_value(struct reader *reader, struct setting setting);
+static uint32_t read_value(struct reader *reader, struct context context);
 
 /* Reads a key and its colon. */
 static uint32_t read_key(struct reader *reader) {
@@ -387,6 +401,7 @@ static uint32_t read_key(struct reader *reader) {
   return add_plain_text(reader, start + quotes, end - quotes);
 }
 
+/* Returns whether white space follows some comma between `at` and the next bracket. */
 static bool is_spaced(const struct reader *reader, size_t at) {
   for (; at < reader->size && !ng_is_among(reader->text[at], "[]{"); at++)
     if (reader->text[at] == ',' && ng_is_blank(byte_at(reader, at + 1)))
@@ -394,14 +409,15 @@ static bool is_spaced(const struct reader *reader, size_t at) {
   return false;
 }
 
-/* Any closing bracket ends a container. So does text that can be no part of it, such as a fence. */
+/* Parses an array, an object, or the arguments of a call in Python's syntax. A closing bracket of
+ * any kind ends the container. So does text that cannot be part of it, such as a Markdown fence. */
 static void read_container(struct reader *reader, struct ng_tree_node *node,
-                           struct setting setting) {
+                           struct context context) {
   struct ng_tree *tree = reader->tree;
   bool object = reader->text[reader->at++] != '[';
   node->kind = object ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;
-  setting =
-      (struct setting){node->kind, setting.depth + 1, !object && is_spaced(reader, reader->at)};
+  context =
+      (struct context){node->kind, context.depth + 1, !object && is_spaced(reader, reader->at)};
   for (uint32_t last = 0;;) {
     size_t from = reader->at;
     while (ng_is_among(byte_at(reader, reader->at = skip(reader, reader->at)),
@@ -426,7 +442,7 @@ static void read_container(struct reader *reader, struct ng_tree_node *node,
       return;
     }
     size_t start = reader->at;
-    uint32_t key = object ? read_key(reader) : 0, child = read_value(reader, setting);
+    uint32_t key = object ? read_key(reader) : 0, child = read_value(reader, context);
     if (!child)
       return;
     if (!object && strcmp(ng_tree_text(tree, ng_node_at(tree, child)->text), "...") == 0 &&
@@ -458,18 +474,18 @@ static uint32_t add_member(struct reader *reader, const char *key, struct ng_tre
   return number;
 }
 
-/* Some models were trained to list their calls in Python. Each is read as the object of a JSON
- * call. */
-static void read_call(struct reader *reader, struct ng_tree_node *node, struct setting setting) {
+/* Parses a call in Python's syntax, which some models were trained to write. `f(x=1)` gives the
+ * same tree as {"name": "f", "arguments": {"x": 1}}. */
+static void read_call(struct reader *reader, struct ng_tree_node *node, struct context context) {
   size_t start = reader->at, end = reader->at = find_key_end(reader, start);
-  struct ng_tree_node arguments = {.chance = 1};
+  struct ng_tree_node arguments = {.probability = 1};
   reader->in_call = true;
-  read_container(reader, &arguments, setting);
+  read_container(reader, &arguments, context);
   reader->in_call = false;
   struct ng_tree_node name = {.next = add_member(reader, "arguments", arguments),
                               .start = (uint32_t)start,
                               .end = (uint32_t)end,
-                              .chance = 1,
+                              .probability = 1,
                               .kind = NG_QUOTED_VALUE};
   name.text = add_plain_text(reader, start, end);
   node->kind = NG_OBJECT_VALUE;
@@ -477,27 +493,27 @@ static void read_call(struct reader *reader, struct ng_tree_node *node, struct s
   node->first = add_member(reader, "name", name);
 }
 
-static uint32_t read_value(struct reader *reader, struct setting setting) {
-  struct ng_tree_node node = {.chance = 1};
+static uint32_t read_value(struct reader *reader, struct context context) {
+  struct ng_tree_node node = {.probability = 1};
   char byte = byte_at(reader, reader->at = skip(reader, reader->at));
-  if (setting.depth > NG_MAX_NESTING)
+  if (context.depth > NG_MAX_NESTING)
     reader->at = reader->size;
   else if (byte == '{' || byte == '[')
-    read_container(reader, &node, setting);
-  else if (setting.within == NG_ARRAY_VALUE && setting.depth == 1 &&
+    read_container(reader, &node, context);
+  else if (context.within == NG_ARRAY_VALUE && context.depth == 1 &&
            starts_call(reader, reader->at))
-    read_call(reader, &node, setting);
+    read_call(reader, &node, context);
   else if (is_quote(byte))
-    read_string(reader, &node, setting);
+    read_string(reader, &node, context);
   else
-    read_bare(reader, &node, setting);
+    read_bare(reader, &node, context);
   uint32_t number = ng_add_node(reader->tree, NG_NO_VALUE);
   if (number)
     *ng_node_at(reader->tree, number) = node;
   return number;
 }
 
-/* Whether a bracket in prose opens JSON. */
+/* Returns whether the byte at `at`, within prose, is a bracket that opens JSON. */
 static bool opens_json(const struct reader *reader, size_t at) {
   size_t next = skip(reader, at + 1);
   if (reader->text[at] == '{')
@@ -506,9 +522,9 @@ static bool opens_json(const struct reader *reader, size_t at) {
          (next == reader->size || ng_is_among(reader->text[next], "{[\"'-0123456789"));
 }
 
-/* Moves to where an answer's JSON starts, past any prose and fence. A text without a container is
- * all one scalar. Returns false at a fence of code in some other language, which holds no answer.
- */
+/* Moves to where the answer's JSON starts, past any prose and Markdown fence. If the text has no
+ * container, all of it is one scalar. Returns false at a fence of code in another language, which
+ * is taken to hold no answer. */
 static bool find_json(struct reader *reader) {
   size_t start = skip(reader, reader->at);
   for (size_t at = start; at < reader->size && !ng_is_among(reader->text[start], "\"{["); at++) {
@@ -529,8 +545,8 @@ static bool find_json(struct reader *reader) {
   return true;
 }
 
-/* Where the text of a Markdown list's item starts, if the line that starts here is one; or else 0.
- */
+/* If the line at `at` is an item of a Markdown list, returns where the item's text starts.
+ * Otherwise returns 0. */
 static size_t find_item(const struct reader *reader, size_t at) {
   size_t digits = 0;
   while (ng_is_digit(byte_at(reader, at + digits)))
@@ -539,8 +555,8 @@ static size_t find_item(const struct reader *reader, size_t at) {
   return marked && byte_at(reader, at + digits + 1) == ' ' ? at + digits + 2 : 0;
 }
 
-/* Reads the first Markdown list in the prose, or returns 0. A line that is too short to tell may
- * yet be an item. */
+/* Parses the first Markdown list in the prose as an array, or returns 0 if there is none. The array
+ * stays open while the last line is too short to tell whether it is an item. */
 static uint32_t read_list(struct reader *reader) {
   enum { LONGEST_MARK = 4 };
   struct ng_tree *tree = reader->tree;
@@ -554,7 +570,7 @@ static uint32_t read_list(struct reader *reader) {
     *ng_node_at(tree, item) = (struct ng_tree_node){.text = text,
                                                     (uint32_t)start,
                                                     (uint32_t)end,
-                                                    .chance = 1,
+                                                    .probability = 1,
                                                     .kind = NG_BARE_VALUE,
                                                     .open = end == reader->size && !reader->ended};
     *(last ? &ng_node_at(tree, last)->next : &ng_node_at(tree, list)->first) = item;
@@ -574,5 +590,5 @@ uint32_t ng_repair(struct ng_tree *tree, const struct ng_repair *source) {
   bool is_prose =
       source->within == NG_NO_VALUE && !ng_is_among(byte_at(&reader, reader.at), "\"{[");
   uint32_t list = is_prose && source->lists ? read_list(&reader) : 0;
-  return list ? list : read_value(&reader, (struct setting){.within = source->within});
+  return list ? list : read_value(&reader, (struct context){.within = source->within});
 }

@@ -1,15 +1,18 @@
-/* One byte of a literal, a number or a string. */
+/* Steps the matcher's frames for scalars by one byte. A literal or a declared key narrows a span of
+ * the sorted literals, much like a walk down a trie. A number is checked against its range
+ * (range.h). A string is decoded one character at a time, whether UTF-8 or escaped, and steps its
+ * DFA (pattern.h). */
 #include "../support/utf8.h"
 #include "matcher.h"
 
 enum progress { REFUSED, PARTIAL, COMPLETE };
 
-/* The first literal in the frame's range whose next byte is at least `byte`. */
+/* Returns the first literal in the frame's span whose byte at offset `depth` is at least `byte`. */
 static uint32_t narrow(const struct ng_frame *frame, size_t depth, int byte) {
   uint32_t low = frame->low;
   for (uint32_t high = frame->high; low < high;) {
     uint32_t middle = low + (high - low) / 2;
-    if ((uint8_t)frame->form->literals[middle].text[depth] < byte)
+    if ((uint8_t)frame->alternative->literals[middle].text[depth] < byte)
       low = middle + 1;
     else
       high = middle;
@@ -20,7 +23,7 @@ static uint32_t narrow(const struct ng_frame *frame, size_t depth, int byte) {
 static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte,
                          const struct ng_key_set *seen) {
   if (!depth)
-    frame->high = (uint32_t)frame->form->count;
+    frame->high = (uint32_t)frame->alternative->count;
   frame->low = narrow(frame, depth, byte);
   frame->high = narrow(frame, depth, byte + 1);
   while (seen && frame->low < frame->high && ng_has_key(seen, frame->low))
@@ -30,7 +33,8 @@ static bool step_literal(struct ng_frame *frame, size_t depth, uint8_t byte,
 
 enum { ESCAPE_BYTES = 6 }; /* \uXXXX */
 
-/* The UTF-16 units that the start of a \u escape may become. */
+/* Finds the UTF-16 code units that a possibly incomplete \u escape can still become. Returns false
+ * if the text is no prefix of such an escape. */
 static bool read_unit(const char *text, size_t size, struct ng_code_range *units) {
   static const char hex[] = "0123456789abcdefABCDEF";
   *units = (struct ng_code_range){0, 0xFFFF};
@@ -51,7 +55,8 @@ static bool intersect(struct ng_code_range *codes, uint32_t first, uint32_t last
   return codes->first <= codes->last;
 }
 
-/* These two find the codes that a character may still become. */
+/* Finds the code points that a possibly incomplete escape can still become. A surrogate is accepted
+ * only as half of a pair. */
 static enum progress read_escape(const char *text, size_t size, struct ng_code_range *codes) {
   static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
   if (size == 2 && text[1] != 'u') {
@@ -73,6 +78,8 @@ static enum progress read_escape(const char *text, size_t size, struct ng_code_r
   return size == 2 * (size_t)ESCAPE_BYTES ? COMPLETE : PARTIAL;
 }
 
+/* Finds the code points that a possibly incomplete UTF-8 sequence can still become. Control
+ * characters are rejected, since JSON requires them to be escaped. */
 static enum progress read_raw(const char *text, size_t size, struct ng_code_range *codes) {
   static const uint32_t lowest[] = {[2] = 0x80, 0x800, 0x10000};
   int32_t code = ng_utf8_decode(text, size).code;
@@ -88,26 +95,28 @@ static enum progress read_raw(const char *text, size_t size, struct ng_code_rang
   return PARTIAL;
 }
 
-/* Under a pattern, an escape is provisional unless it may be of something that JSON must escape: a
- * model that wants a new line where a digit is due should not be led into \u0030. */
+/* Steps a string's DFA by an escape. An incomplete escape is provisional unless it can become a
+ * character that JSON must escape. Otherwise a model that wants \n where a digit is required would
+ * be allowed its backslash, and would then be forced into \u0030. */
 static uint16_t follow_escape(struct ng_frame *frame, struct ng_code_range codes,
                               enum progress progress, struct ng_lengths room) {
   static const struct ng_code_range escaped[] = {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
-  const struct ng_dfa *automaton = frame->form->automaton;
+  const struct ng_dfa *dfa = frame->alternative->dfa;
   frame->provisional = progress == PARTIAL;
   for (size_t i = 0; i < sizeof escaped / sizeof *escaped; i++) {
     struct ng_code_range both = codes;
     if (intersect(&both, escaped[i].first, escaped[i].last) &&
-        ng_dfa_step(automaton, frame->state, both, room) != NG_UNREACHABLE)
+        ng_dfa_step(dfa, frame->state, both, room) != NG_UNREACHABLE)
       frame->provisional = false;
   }
-  if (progress == PARTIAL && codes.first <= 0xD800 && codes.last >= 0xD800) /* or a pair */
+  /* It may become a surrogate pair. */
+  if (progress == PARTIAL && codes.first <= 0xD800 && codes.last >= 0xD800)
     codes.last = NG_LAST_CODE;
-  return ng_dfa_step(automaton, frame->state, codes, room);
+  return ng_dfa_step(dfa, frame->state, codes, room);
 }
 
 static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
-  const struct ng_alternative *form = frame->form;
+  const struct ng_alternative *alternative = frame->alternative;
   if (frame->phase != NG_OPEN) {
     frame->character = (uint32_t)size;
     return frame->phase++ == NG_FRESH && text[size - 1] == '"';
@@ -115,20 +124,21 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
   const char *character = text + frame->character;
   if (*character == '"') {
     frame->phase = NG_CLOSED;
-    return frame->count >= form->least &&
-           (!form->automaton || !form->automaton->distance[frame->state]);
+    return frame->count >= alternative->least &&
+           (!alternative->dfa || !alternative->dfa->distance[frame->state]);
   }
   struct ng_code_range codes;
   size_t length = size - frame->character, count = frame->count + 1;
-  struct ng_lengths room = {form->least > count ? form->least - count : 0, form->most - count};
+  struct ng_lengths room = {alternative->least > count ? alternative->least - count : 0,
+                            alternative->most - count};
   enum progress progress = (*character == '\\' ? read_escape : read_raw)(character, length, &codes);
-  if (progress == REFUSED || frame->count >= form->most)
+  if (progress == REFUSED || frame->count >= alternative->most)
     return false;
   uint16_t next = 0;
-  if (form->automaton && *character == '\\')
+  if (alternative->dfa && *character == '\\')
     next = follow_escape(frame, codes, progress, room);
-  else if (form->automaton)
-    next = ng_dfa_step(form->automaton, frame->state, codes, room);
+  else if (alternative->dfa)
+    next = ng_dfa_step(alternative->dfa, frame->state, codes, room);
   if (progress == COMPLETE) {
     frame->count++;
     frame->character = (uint32_t)size;
@@ -138,50 +148,50 @@ static bool step_string(struct ng_frame *frame, const char *text, size_t size) {
 }
 
 static bool step_number(struct ng_frame *frame, const char *text, size_t size) {
-  frame->provisional = !ng_range_allows(frame->form->range, text, size, NG_NUMBER_START);
+  frame->provisional = !ng_range_allows(frame->alternative->range, text, size, NG_NUMBER_START);
   return !frame->provisional ||
-         ng_range_allows(frame->form->range, text, size, NG_NUMBER_LENIENT_START);
+         ng_range_allows(frame->alternative->range, text, size, NG_NUMBER_LENIENT_START);
 }
 
 bool ng_step_scalar(struct ng_frame *frame, const char *text, size_t size,
                     const struct ng_key_set *seen) {
-  if (frame->form->type == NG_JSON_STRING)
+  if (frame->alternative->type == NG_JSON_STRING)
     return step_string(frame, text, size);
-  if (frame->form->type == NG_JSON_NUMBER)
+  if (frame->alternative->type == NG_JSON_NUMBER)
     return step_number(frame, text + frame->start, size - frame->start);
   return step_literal(frame, size - 1 - frame->start, (uint8_t)text[size - 1], seen);
 }
 
 bool ng_is_whole(const struct ng_frame *frame, const char *text, size_t size) {
-  const struct ng_alternative *form = frame->form;
+  const struct ng_alternative *alternative = frame->alternative;
   text += frame->start;
   size -= frame->start;
   /* step_literal keeps a frame alive only while some literal starts with its text. */
-  NG_ASSERT((form->type != NG_JSON_NULL && frame->phase != NG_IN_KEY) ||
-            (frame->low < frame->high && frame->high <= form->count));
-  if (form->type == NG_JSON_NULL || frame->phase == NG_IN_KEY)
-    return !form->literals[frame->low].text[size];
-  bool whole = form->type == NG_JSON_NUMBER
-                   ? ng_range_allows(form->range, text, size, NG_NUMBER_WHOLE)
+  NG_ASSERT((alternative->type != NG_JSON_NULL && frame->phase != NG_IN_KEY) ||
+            (frame->low < frame->high && frame->high <= alternative->count));
+  if (alternative->type == NG_JSON_NULL || frame->phase == NG_IN_KEY)
+    return !alternative->literals[frame->low].text[size];
+  bool whole = alternative->type == NG_JSON_NUMBER
+                   ? ng_range_allows(alternative->range, text, size, NG_NUMBER_WHOLE)
                    : frame->phase == NG_CLOSED;
-  return whole && !ng_is_excepted(form, text, size);
+  return whole && !ng_is_excepted(alternative, text, size);
 }
 
 size_t ng_bytes_left(const struct ng_frame *frame, const char *text, size_t size) {
-  const struct ng_alternative *form = frame->form;
+  const struct ng_alternative *alternative = frame->alternative;
   size_t left = SIZE_MAX;
   if (ng_is_whole(frame, text, size))
     return 0;
-  if (form->type == NG_JSON_NULL) {
+  if (alternative->type == NG_JSON_NULL) {
     for (size_t i = frame->low; i < frame->high; i++)
-      if (strlen(form->literals[i].text) < left)
-        left = strlen(form->literals[i].text);
+      if (strlen(alternative->literals[i].text) < left)
+        left = strlen(alternative->literals[i].text);
     return left - (size - frame->start);
   }
-  if (form->type != NG_JSON_STRING)
+  if (alternative->type != NG_JSON_STRING)
     return 1;
-  left = form->automaton ? form->automaton->distance[frame->state] : 0;
-  if (frame->count + left < form->least)
-    left = form->least - frame->count;
+  left = alternative->dfa ? alternative->dfa->distance[frame->state] : 0;
+  if (frame->count + left < alternative->least)
+    left = alternative->least - frame->count;
   return left + (size > frame->character) + 1;
 }

@@ -1,21 +1,40 @@
-/* Expands the keywords that combine schemas into plain choices. Rules are queued, and made once for
- * each list of schemas, so a schema may refer to itself. */
+/* The driver of the schema compiler: ng_compile_schema, and the expansion of the keywords that
+ * combine schemas.
+ *
+ * Each distinct conjunction of schemas becomes one job in a queue, and gives one rule. Because a
+ * rule's address is known before it is compiled, a schema may refer to itself. A job is expanded by
+ * a depth-first search: allOf and $ref add schemas to the conjunction, while anyOf and oneOf fork
+ * the search. At each leaf of the search, alternatives.c turns the conjunction into alternatives of
+ * the rule.
+ *
+ * When the queue is empty, a fixed-point iteration finds which rules have any finite value. If
+ * overlap.c then finds oneOf branches that are not exclusive, everything is compiled again with
+ * negations added. */
 #include "../support/hash.h"
 #include "../support/names.h"
 #include "compiler.h"
 
+/* The depth limit of the search, which bounds the stack. */
 enum { MAX_PARTS = 128 };
 
+/* One conjunction of schemas, and the rule that is compiled for it. */
 struct ng_job {
   struct ng_rule rule;
-  size_t choices;
+  size_t alternative_count; /* the number of alternatives in the rule so far */
   const struct ng_parts *parts;
   const struct ng_json *property; /* the member of `properties` that this is the rule of */
   struct ng_job *next, *previous, *next_in_bucket;
 };
 
-/* What is still to be merged: one schema, it and its siblings, one of a list, the parts of a job,
- * or the negations of the branches that a oneOf's choice is in conflict with. */
+/* A linked list of what the search has yet to merge into the conjunction. By its kind, an entry
+ * stands for:
+ *
+ *  - ONE: the schema `json`.
+ *  - ALL: `json` and its later siblings, which are the rest of an allOf.
+ *  - ANY_OF or ONE_OF: one of the schemas in the array `json`.
+ *  - PARTS: every schema in `parts`.
+ *  - CONFLICTS: the negation of each branch that conflicts with the oneOf branch `json`, among the
+ *    entries from `conflicts` on. */
 struct agenda {
   enum { ONE, ALL, ANY_OF, ONE_OF, PARTS, CONFLICTS } kind;
   const struct ng_json *json;
@@ -25,6 +44,7 @@ struct agenda {
   const struct ng_conflict *conflicts;
 };
 
+/* What the search has collected on its way from the job to the current point. */
 struct path {
   struct ng_job *job;
   const struct ng_parts *parts;
@@ -43,8 +63,8 @@ const struct ng_json *ng_keyword(struct ng_arena *arena, const struct ng_json *s
              : ng_schema_error(arena, value, "%s must be %s", name, types[type]);
 }
 
-const struct ng_parts *ng_with(struct ng_arena *arena, const struct ng_json *schema,
-                               const struct ng_parts *rest) {
+const struct ng_parts *ng_prepend_part(struct ng_arena *arena, const struct ng_json *schema,
+                                       const struct ng_parts *rest) {
   struct ng_parts *parts = schema ? ng_arena_alloc(arena, 1, sizeof *parts) : NULL;
   if (!parts)
     return rest;
@@ -58,6 +78,7 @@ static bool same_parts(const struct ng_parts *a, const struct ng_parts *b) {
   return !a && !b;
 }
 
+/* Returns the job for a conjunction, which is queued if it is new. Returns NULL on an error. */
 static struct ng_job *job_for(struct ng_compiler *compiler, const struct ng_parts *parts) {
   size_t hash = parts ? ng_mix(0, parts->schema->offset) % NG_BUCKETS : 0;
   struct ng_job **bucket = &compiler->buckets[hash], *job;
@@ -78,7 +99,7 @@ const struct ng_rule *ng_rule_for(struct ng_compiler *compiler, const struct ng_
 }
 
 void ng_expect_values(struct ng_compiler *compiler, const struct ng_json *property) {
-  struct ng_job *job = job_for(compiler, ng_with(compiler->arena, property, NULL));
+  struct ng_job *job = job_for(compiler, ng_prepend_part(compiler->arena, property, NULL));
   if (job)
     job->property = property;
 }
@@ -106,6 +127,8 @@ static bool is_merged(const struct path *path, const struct ng_json *schema) {
   return false;
 }
 
+/* Adds one schema to the conjunction, puts its subschemas on the agenda before `rest`, and
+ * continues the search. The schema `false` ends this path of the search with no alternative. */
 static void merge(struct ng_compiler *compiler, struct path path, const struct ng_json *schema,
                   const struct ng_parts *owner, const struct agenda *rest) {
   struct ng_arena *arena = compiler->arena;
@@ -118,7 +141,7 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
   if (!*arena->error)
     arena->offset = schema->offset;
   ng_check_schema(compiler, schema);
-  if (ng_json_is_true(ng_json_get(schema, "nullable"))) /* OpenAPI's */
+  if (ng_json_is_true(ng_json_get(schema, "nullable"))) /* OpenAPI's way to allow null */
     merge(compiler, path, ng_of_type(arena, "null"), owner, rest);
   struct ng_parts part = {schema, path.parts, owner};
   const struct ng_json *all = ng_keyword(arena, schema, "allOf", NG_JSON_ARRAY);
@@ -138,21 +161,25 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
   expand(compiler, path, rest);
 }
 
-static void add_forms(struct ng_compiler *compiler, const struct path *path) {
-  for (struct ng_alternative *form = ng_make_forms(compiler, path->parts), *next; form;
-       form = next) {
-    next = form->next;
-    form->branch = path->branch;
-    form->next = path->job->rule.first;
-    path->job->rule.first = form;
-    if (++path->job->choices > NG_MAX_CHOICES)
-      ng_schema_unsupported(compiler->arena, NULL, "a value has more than the limit of %d choices",
-                            NG_MAX_CHOICES);
+/* Handles a leaf of the search, by adding the conjunction's alternatives to the job's rule. */
+static void add_alternatives(struct ng_compiler *compiler, const struct path *path) {
+  for (struct ng_alternative *alternative = ng_make_alternatives(compiler, path->parts), *next;
+       alternative; alternative = next) {
+    next = alternative->next;
+    alternative->branch = path->branch;
+    alternative->next = path->job->rule.first;
+    path->job->rule.first = alternative;
+    if (++path->job->alternative_count > NG_MAX_ALTERNATIVES)
+      ng_schema_unsupported(compiler->arena, NULL,
+                            "a value has more than the limit of %d alternatives",
+                            NG_MAX_ALTERNATIVES);
   }
 }
 
-static void choose_one(struct ng_compiler *compiler, struct path path, const struct agenda *agenda,
-                       const struct ng_json *taken) {
+/* Continues the search with one branch of a oneOf, and then with the negations of the branches that
+ * are known to conflict with that one. */
+static void take_branch(struct ng_compiler *compiler, struct path path, const struct agenda *agenda,
+                        const struct ng_json *taken) {
   struct ng_branch *branch = ng_arena_alloc(compiler->arena, 1, sizeof *branch);
   if (!branch)
     return;
@@ -162,6 +189,7 @@ static void choose_one(struct ng_compiler *compiler, struct path path, const str
         &(struct agenda){CONFLICTS, taken, .next = agenda->next, .conflicts = compiler->conflicts});
 }
 
+/* Handles a CONFLICTS entry: merges the next negation that it calls for, if one is left. */
 static void exclude_next(struct ng_compiler *compiler, struct path path, struct agenda later) {
   const struct ng_conflict *conflict = later.conflicts;
   while (conflict && conflict->taken != later.json && ng_arena_spend(compiler->arena, 1))
@@ -173,6 +201,7 @@ static void exclude_next(struct ng_compiler *compiler, struct path path, struct 
     expand(compiler, path, later.next);
 }
 
+/* Continues the search with the first entry of the agenda. */
 static void expand(struct ng_compiler *compiler, struct path path, const struct agenda *agenda) {
   if (path.depth++ > MAX_PARTS)
     ng_schema_unsupported(compiler->arena, NULL,
@@ -180,7 +209,7 @@ static void expand(struct ng_compiler *compiler, struct path path, const struct 
   if (!ng_arena_spend(compiler->arena, 64 + path.depth))
     return;
   if (!agenda) {
-    add_forms(compiler, &path);
+    add_alternatives(compiler, &path);
     return;
   }
   struct agenda later = *agenda;
@@ -202,85 +231,96 @@ static void expand(struct ng_compiler *compiler, struct path path, const struct 
     break;
   case ONE_OF:
     for (const struct ng_json *taken = agenda->json->first; taken; taken = taken->next)
-      choose_one(compiler, path, agenda, taken);
+      take_branch(compiler, path, agenda, taken);
     break;
   case CONFLICTS:
     exclude_next(compiler, path, later);
   }
 }
 
+/* Returns whether a declared key satisfies the rule of propertyNames. */
 static bool is_name(const struct ng_rule *names, const struct ng_literal *key) {
-  for (const struct ng_alternative *form = names->first; form; form = form->next)
-    if (form->type == NG_JSON_NULL ? ng_find_literal(form, key->text) != NULL
-                                   : ng_alternative_allows(form, key->json) &&
-                                         !ng_is_excepted(form, key->text, strlen(key->text)))
+  for (const struct ng_alternative *alternative = names->first; alternative;
+       alternative = alternative->next)
+    if (alternative->type == NG_JSON_NULL
+            ? ng_find_literal(alternative, key->text) != NULL
+            : ng_alternative_allows(alternative, key->json) &&
+                  !ng_is_excepted(alternative, key->text, strlen(key->text)))
       return true;
   return false;
 }
 
-static bool is_possible_object(struct ng_alternative *form) {
+/* Returns whether an object can have all of its required keys and a permitted number of members.
+ * Also sets `barred` to the optional keys that cannot be written. */
+static bool is_possible_object(struct ng_alternative *alternative) {
   size_t open = 0, required = 0;
-  form->barred = (struct ng_key_set){0};
-  for (size_t key = 0; key < form->count; key++) {
-    const struct ng_literal *literal = &form->literals[key];
-    bool possible = literal->value->possible && (!form->names || is_name(form->names, literal));
-    if (!possible && ng_has_key(&form->required, key))
+  alternative->barred = (struct ng_key_set){0};
+  for (size_t key = 0; key < alternative->count; key++) {
+    const struct ng_literal *literal = &alternative->literals[key];
+    bool possible =
+        literal->value->possible && (!alternative->names || is_name(alternative->names, literal));
+    if (!possible && ng_has_key(&alternative->required, key))
       return false;
     if (!possible)
-      ng_add_key(&form->barred, key);
+      ng_add_key(&alternative->barred, key);
     open += possible;
-    required += ng_has_key(&form->required, key);
+    required += ng_has_key(&alternative->required, key);
   }
-  for (const struct ng_extra_members *others = form->others; others; others = others->next)
+  for (const struct ng_extra_members *others = alternative->others; others; others = others->next)
     if (others->key->possible && others->value->possible)
       open = SIZE_MAX;
-  return required <= form->most && form->least <= open;
+  return required <= alternative->most && alternative->least <= open;
 }
 
-/* Whether a finite value has this form, as far as that is known of its parts. */
-static bool is_possible(struct ng_alternative *form) {
-  const struct ng_dfa *automaton = form->automaton;
-  if (form->unwritten || form->least > form->most)
+/* Returns whether some finite value matches the alternative, given the rules that are known to be
+ * possible so far. */
+static bool is_possible(struct ng_alternative *alternative) {
+  const struct ng_dfa *dfa = alternative->dfa;
+  if (alternative->inexpressible || alternative->least > alternative->most)
     return false;
-  switch (form->type) {
+  switch (alternative->type) {
   case NG_JSON_NUMBER:
-    return !ng_range_is_empty(form->range);
+    return !ng_range_is_empty(alternative->range);
   case NG_JSON_STRING:
-    return !automaton || (*automaton->distance != NG_UNREACHABLE &&
-                          *automaton->distance <= form->most && *automaton->longest >= form->least);
+    return !dfa || (*dfa->distance != NG_UNREACHABLE && *dfa->distance <= alternative->most &&
+                    *dfa->longest >= alternative->least);
   case NG_JSON_ARRAY:
-    for (size_t i = 0; i < form->least && i <= form->prefix_count; i++)
-      if (!ng_item_rule(form, i)->possible)
+    for (size_t i = 0; i < alternative->least && i <= alternative->prefix_count; i++)
+      if (!ng_item_rule(alternative, i)->possible)
         return false;
     return true;
   case NG_JSON_OBJECT:
-    return is_possible_object(form);
+    return is_possible_object(alternative);
   default:
-    return form->count;
+    return alternative->count;
   }
 }
 
+/* Marks the possible rules and alternatives, by iterating to the least fixed point. A rule that
+ * requires itself without end, such as an object with a required child of its own kind, stays
+ * impossible. */
 static void find_possible(struct ng_compiler *compiler) {
   for (bool changed = true; changed && !*compiler->arena->error;) {
     changed = false;
     for (struct ng_job *job = compiler->last; job; job = job->previous)
-      for (struct ng_alternative *form = job->rule.first;
-           form && ng_arena_spend(compiler->arena, 64 + form->count); form = form->next)
-        if (is_possible(form) && !form->possible)
-          changed = job->rule.possible = form->possible = true;
+      for (struct ng_alternative *alternative = job->rule.first;
+           alternative && ng_arena_spend(compiler->arena, 64 + alternative->count);
+           alternative = alternative->next)
+        if (is_possible(alternative) && !alternative->possible)
+          changed = job->rule.possible = alternative->possible = true;
   }
 }
 
 static void expand_parts(struct ng_compiler *compiler, struct ng_job *job,
                          const struct ng_parts *parts) {
   job->rule.first = NULL;
-  job->choices = 0;
+  job->alternative_count = 0;
   expand(compiler, (struct path){.job = job},
          parts ? &(struct agenda){PARTS, .parts = parts} : NULL);
 }
 
-/* A value whose schemas cannot be enforced keeps only its type, so that the values around it are
- * still held to theirs. */
+/* Expands a job of a tool's schema. If its schemas cannot be enforced, the value is constrained
+ * only by its `type`, so that the values around it are still constrained in full. */
 static void expand_tolerantly(struct ng_compiler *compiler, struct ng_job *job) {
   struct ng_arena *arena = compiler->arena;
   size_t reserve = ng_begin_attempt(arena);
@@ -289,7 +329,8 @@ static void expand_tolerantly(struct ng_compiler *compiler, struct ng_job *job) 
     return;
   const struct ng_parts *types = NULL;
   NG_EACH(part, job->parts)
-  types = ng_with(arena, ng_derive(arena, "type", ng_json_get(part->schema, "type")), types);
+  types =
+      ng_prepend_part(arena, ng_derive(arena, "type", ng_json_get(part->schema, "type")), types);
   compiler->relaxed = true;
   expand_parts(compiler, job, types);
 }
@@ -311,7 +352,7 @@ static const struct ng_rule *compile_once(struct ng_compiler *compiler,
   return rule;
 }
 
-/* Compiles until no more conflicts between the branches of a oneOf come to light. */
+/* Compiles repeatedly, until a round finds no new conflict between the branches of a oneOf. */
 static const struct ng_rule *compile(struct ng_compiler *compiler, const struct ng_parts *parts) {
   const struct ng_rule *rule = NULL;
   const struct ng_conflict *known = NULL;
@@ -322,41 +363,46 @@ static const struct ng_rule *compile(struct ng_compiler *compiler, const struct 
   return *compiler->arena->error ? NULL : rule;
 }
 
-/* A property that may have valid values, of which none can be written; or NULL. */
-static const struct ng_json *find_unwritten(const struct ng_compiler *compiler) {
+/* Returns a property that may have valid values although the grammar can express none, or NULL. */
+static const struct ng_json *find_inexpressible(const struct ng_compiler *compiler) {
   for (const struct ng_job *job = compiler->last; job; job = job->previous)
-    for (const struct ng_alternative *form = job->rule.first; form; form = form->next)
-      if (job->property && !job->rule.possible && form->unwritten)
+    for (const struct ng_alternative *alternative = job->rule.first; alternative;
+         alternative = alternative->next)
+      if (job->property && !job->rule.possible && alternative->inexpressible)
         return job->property;
   return NULL;
 }
 
-/* A required property that no value satisfies, in one of the rule's objects; or NULL. */
+/* Returns a required key that no value satisfies, in one of the rule's objects, or NULL. */
 static const struct ng_literal *find_unsatisfied(const struct ng_rule *rule) {
-  for (const struct ng_alternative *form = rule->first; form; form = form->next)
-    for (size_t key = 0; form->type == NG_JSON_OBJECT && key < form->count; key++)
-      if (ng_has_key(&form->required, key) && !form->literals[key].value->possible)
-        return &form->literals[key];
+  for (const struct ng_alternative *alternative = rule->first; alternative;
+       alternative = alternative->next)
+    for (size_t key = 0; alternative->type == NG_JSON_OBJECT && key < alternative->count; key++)
+      if (ng_has_key(&alternative->required, key) && !alternative->literals[key].value->possible)
+        return &alternative->literals[key];
   return NULL;
 }
 
+/* Records the error that no value satisfies `schema`, which the message calls `what` and `name`. */
 static void refuse_empty(struct ng_compiler *compiler, const struct ng_json *schema,
                          const char *what, const char *name) {
-  if (compiler->unwritten && !compiler->writes_all)
+  if (compiler->inexpressible && !compiler->ignores_inexpressible)
     ng_schema_unsupported(
         compiler->arena, schema,
         "no value satisfies %s%.60s, or only by failing %s, which is not supported", what, name,
-        compiler->unwritten);
+        compiler->inexpressible);
   ng_schema_error(compiler->arena, schema, "no value satisfies %s%.60s", what, name);
 }
 
-/* An optional property that no value satisfies is never written. A required one leaves its object
- * without a value too, so the error names the innermost. */
+/* Records an error if the rule has no possible value, or if a property is impossible only for want
+ * of a negation. An impossible required property makes every object around it impossible too, so
+ * the message names the innermost one. An impossible optional property is no error, and is just
+ * never written. */
 static void expect_value(struct ng_compiler *compiler, const struct ng_rule *rule,
                          const struct ng_json *schema, const char *what) {
-  const struct ng_json *unwritten = find_unwritten(compiler), *name = NULL;
-  if (unwritten)
-    refuse_empty(compiler, unwritten, "the property ", unwritten->key);
+  const struct ng_json *inexpressible = find_inexpressible(compiler), *name = NULL;
+  if (inexpressible)
+    refuse_empty(compiler, inexpressible, "the property ", inexpressible->key);
   if (rule->possible)
     return;
   const struct ng_literal *key = find_unsatisfied(rule);
@@ -369,24 +415,26 @@ static void expect_value(struct ng_compiler *compiler, const struct ng_rule *rul
   refuse_empty(compiler, schema, what, "");
 }
 
-/* Sets `relaxed` if the rule leaves something out, which only that of a tool's arguments may. */
+/* Compiles a whole document. Sets `*relaxed` if the grammar leaves a keyword unenforced, which
+ * happens only with `arguments`. */
 static const struct ng_rule *compile_root(struct ng_arena *arena, const struct ng_json *schema,
                                           bool arguments, bool *relaxed) {
   struct ng_job *buckets[NG_BUCKETS];
   struct ng_derivation *derivations[NG_BUCKETS] = {0};
   struct ng_compiler compiler = {arena, !arguments, .buckets = buckets, .derivations = derivations,
                                  .tolerant = arguments};
-  const struct ng_parts *parts =
-      ng_with(arena, schema, arguments ? ng_with(arena, ng_of_type(arena, "object"), NULL) : NULL);
+  const struct ng_parts *parts = ng_prepend_part(
+      arena, schema, arguments ? ng_prepend_part(arena, ng_of_type(arena, "object"), NULL) : NULL);
   ng_index_references(&compiler, schema);
   const struct ng_rule *rule = compile(&compiler, parts);
-  if (rule && arguments && compiler.unwritten && (!rule->possible || find_unwritten(&compiler))) {
-    compiler.writes_all = compiler.relaxed = true;
+  if (rule && arguments && compiler.inexpressible &&
+      (!rule->possible || find_inexpressible(&compiler))) {
+    compiler.ignores_inexpressible = compiler.relaxed = true;
     rule = compile(&compiler, parts);
   }
   if (rule)
     expect_value(&compiler, rule, schema, arguments ? "this schema as an object" : "this schema");
-  free(compiler.places.data);
+  free(compiler.symbols.data);
   *relaxed |= compiler.relaxed;
   return *arena->error ? NULL : rule;
 }
@@ -405,7 +453,7 @@ const struct ng_rule *ng_compile_schema(struct ng_arena *arena, const struct ng_
   }
   if (!rule || !relaxed)
     return rule;
-  /* The schema's document does not last, so its text is kept for ng_find_invalid. */
+  /* The caller will free the schema's document, so its text is kept for ng_find_invalid. */
   struct ng_buffer text = {0};
   ng_json_write(&text, schema);
   const char *kept = ng_arena_keep(arena, &text);

@@ -1,8 +1,11 @@
+/* Implements the stream of stream.h. Each byte goes first to the matcher. If it is accepted, a
+ * small scanner here tracks where values begin and end, which decides what is settled, and learns
+ * how the model uses white space. */
 #include "stream.h"
 
 #include "repair.h"
 
-static const char fence[] = "```json", gap_kinds[NG_GAP_KINDS + 1] = "{,:";
+static const char fence[] = "```json", spacing_kinds[NG_SPACING_KINDS + 1] = "{,:";
 
 enum { BARE_FENCE = 3, COMMA = 1, COLON = 2 };
 
@@ -18,8 +21,8 @@ void ng_stream_start(struct ng_stream *stream, const struct ng_rule *rule, bool 
   restart(stream);
   stream->watched = 0;
   stream->prompt = NULL;
-  stream->holds = false;
-  stream->now.gaps[COMMA][0] = stream->now.gaps[COLON][0] = spaces ? ' ' : 0;
+  stream->holds_back = false;
+  stream->now.spacing[COMMA][0] = stream->now.spacing[COLON][0] = spaces ? ' ' : 0;
 }
 
 void ng_stream_free(struct ng_stream *stream) {
@@ -27,15 +30,15 @@ void ng_stream_free(struct ng_stream *stream) {
   NG_FREE(stream->raw.data, stream->tidy.data);
 }
 
-void ng_stream_restore(struct ng_stream *stream, const struct ng_stream_mark *mark) {
-  stream->now = mark->state;
-  stream->matcher.now = mark->progress;
-  stream->raw.size = smaller(stream->raw.size, mark->state.at.raw);
-  stream->tidy.size = smaller(stream->tidy.size, mark->state.at.tidy);
+void ng_stream_restore(struct ng_stream *stream, const struct ng_stream_snapshot *snapshot) {
+  stream->now = snapshot->state;
+  stream->matcher.now = snapshot->progress;
+  stream->raw.size = smaller(stream->raw.size, snapshot->state.at.raw);
+  stream->tidy.size = smaller(stream->tidy.size, snapshot->state.at.tidy);
 }
 
 static void settle(struct ng_stream *stream, struct ng_offsets end) {
-  if (!stream->holds && end.compact > stream->now.settled.compact)
+  if (!stream->holds_back && end.compact > stream->now.settled.compact)
     stream->now.settled = end;
 }
 
@@ -50,8 +53,9 @@ static void end_value(struct ng_stream *stream) {
   now->watched_has_ended |= now->at.compact > stream->watched && now->depth == now->watched_depth;
 }
 
-/* In `[1,500, 2,300]` two of the commas separate thousands. A comma between digits therefore
- * settles nothing, and an array that has both kinds of comma is suspect. */
+/* Handles the first byte of a value, which normally settles the value before it. But in `[1,500,
+ * 2,300]` two of the commas separate thousands. So a comma directly between digits settles nothing,
+ * and an array that has commas both with and without white space is suspect. */
 static void begin_value(struct ng_stream *stream, char byte, bool after_blank) {
   struct ng_stream_state *now = &stream->now;
   const char *end = ng_matcher_text(&stream->matcher) + now->at.compact;
@@ -76,6 +80,7 @@ static void begin_value(struct ng_stream *stream, char byte, bool after_blank) {
   }
 }
 
+/* Handles a byte within a string value. An escape after a drive letter makes the text suspect. */
 static void read_in_string(struct ng_stream *stream, char byte, bool escaped) {
   struct ng_stream_state *now = &stream->now;
   const char *content = ng_matcher_text(&stream->matcher) + now->value_start + 1;
@@ -85,7 +90,7 @@ static void read_in_string(struct ng_stream *stream, char byte, bool escaped) {
   now->after_escape = byte == '\\' || (now->after_escape && ng_continues_path(byte));
 }
 
-/* Takes note of a byte outside of any string, before `at` moves past it. */
+/* Handles a byte that is outside any string, before `at` moves past it. */
 static void read_syntax(struct ng_stream *stream, char byte, bool after_blank) {
   struct ng_stream_state *now = &stream->now;
   if (now->in_word && !ng_is_word_byte(byte))
@@ -104,8 +109,8 @@ static void read_syntax(struct ng_stream *stream, char byte, bool after_blank) {
   now->value_bytes += now->in_word;
 }
 
-/* Many models put JSON in a Markdown fence. Its opening is taken for white space, so that such an
- * answer streams like any other. */
+/* Consumes a byte of an opening Markdown fence, or returns false. Many models put JSON in a fence,
+ * and treating its opening as white space lets such an answer stream like any other. */
 static bool step_fence(struct ng_stream *stream, char byte) {
   uint8_t *count = &stream->now.fence;
   bool continues = !stream->now.at.compact && byte && byte == fence[*count];
@@ -113,15 +118,15 @@ static bool step_fence(struct ng_stream *stream, char byte) {
   return continues;
 }
 
-/* Keeps the white space that the raw text ends in as the model's habit after that punctuation. An
- * array's commas are often laid out otherwise than an object's, and matter less. */
-static void learn_gap(struct ng_stream *stream, char punctuation, size_t size) {
-  if (!ng_is_among(punctuation, gap_kinds) || size >= NG_MAX_GAP || is_in_array(&stream->now) ||
-      stream->raw.failed)
+/* Remembers the last `size` bytes of the raw text as the white space that the model puts after this
+ * punctuation. Arrays are ignored, because models often format them unlike objects. */
+static void learn_spacing(struct ng_stream *stream, char punctuation, size_t size) {
+  if (!ng_is_among(punctuation, spacing_kinds) || size >= NG_MAX_SPACING ||
+      is_in_array(&stream->now) || stream->raw.failed)
     return;
-  char *gap = stream->now.gaps[strchr(gap_kinds, punctuation) - gap_kinds];
-  memcpy(gap, (const char *)stream->raw.data + stream->raw.size - size, size);
-  gap[size] = 0;
+  char *blanks = stream->now.spacing[strchr(spacing_kinds, punctuation) - spacing_kinds];
+  memcpy(blanks, (const char *)stream->raw.data + stream->raw.size - size, size);
+  blanks[size] = 0;
 }
 
 static bool step(struct ng_stream *stream, char byte) {
@@ -136,7 +141,7 @@ static bool step(struct ng_stream *stream, char byte) {
   bool closes = before.quoted ? !matcher->now.quoted && !now->in_key : byte == '}' || byte == ']';
   char last = (char)(before.text && !before.quoted ? ng_matcher_text(matcher)[before.text - 1] : 0);
   if (kept)
-    learn_gap(stream, last, before.blanks);
+    learn_spacing(stream, last, before.blanks);
   if (!fenced && !before.quoted)
     read_syntax(stream, byte, before.blanks);
   else if (!fenced && !now->in_key && !closes)
@@ -168,20 +173,21 @@ size_t ng_stream_step(struct ng_stream *stream, const char *bytes, size_t size) 
 }
 
 bool ng_stream_try(struct ng_stream *stream, const char *bytes, size_t size) {
-  const struct ng_stream_mark before = ng_stream_mark(stream);
-  if (size && ng_stream_step(stream, bytes, size) == size && ng_matcher_can_go_on(&stream->matcher))
+  const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
+  if (size && ng_stream_step(stream, bytes, size) == size && ng_matcher_is_viable(&stream->matcher))
     return true;
   ng_stream_restore(stream, &before);
   return false;
 }
 
-/* Whether the text ends in a string whose characters so far will stay, between two of them. */
+/* Returns whether the text ends between two characters of a string that has no pattern and no
+ * values to avoid. The fitter never rewrites the start of such a string. */
 static bool is_in_plain_string(const struct ng_matcher *matcher) {
   for (size_t i = matcher->now.first; i < matcher->now.end; i++) {
     const struct ng_frame *frame = ng_live(matcher, i);
-    const struct ng_alternative *form = frame->form;
-    if (form->type != NG_JSON_STRING || form->automaton || form->exceptions || frame->may_repeat ||
-        frame->character != matcher->now.text)
+    const struct ng_alternative *alternative = frame->alternative;
+    if (alternative->type != NG_JSON_STRING || alternative->dfa || alternative->exceptions ||
+        frame->may_repeat || frame->character != matcher->now.text)
       return false;
   }
   return matcher->now.quoted;
@@ -197,7 +203,8 @@ void ng_stream_commit(struct ng_stream *stream) {
 size_t ng_stream_raw_offset(const struct ng_stream *stream, size_t compact) {
   const char *raw = stream->raw.data, *text = ng_matcher_text(&stream->matcher);
   size_t at = 0;
-  /* No JSON starts with the fence's bytes, and white space is missing only outside of strings. */
+  /* Skip any fence, and then match the two texts byte by byte. The raw text differs only by white
+   * space outside strings, where the compact text has none, so a greedy match is exact. */
   for (size_t ticks = 0; compact && ticks < stream->now.fence && at < stream->raw.size; at++)
     ticks += !ng_is_blank(raw[at]);
   for (size_t matched = 0; matched < compact && at < stream->raw.size; at++)
@@ -205,7 +212,8 @@ size_t ng_stream_raw_offset(const struct ng_stream *stream, size_t compact) {
   return at;
 }
 
-/* The matcher has freed the frames that it would need to go back, so it reads the text again. */
+/* Committing has discarded the frames that undoing would need, so the text is matched again from
+ * its start. */
 void ng_stream_rewind(struct ng_stream *stream, size_t compact) {
   const struct ng_stream_state old = stream->now;
   size_t size = ng_stream_raw_offset(stream, compact);
@@ -220,7 +228,7 @@ void ng_stream_rewind(struct ng_stream *stream, size_t compact) {
     ng_matcher_commit(&stream->matcher);
   }
   stream->now.settled = old.settled;
-  memcpy(stream->now.gaps, old.gaps, sizeof old.gaps);
+  memcpy(stream->now.spacing, old.spacing, sizeof old.spacing);
   stream->raw.failed |= raw.failed;
   free(raw.data);
 }
@@ -228,15 +236,17 @@ void ng_stream_rewind(struct ng_stream *stream, size_t compact) {
 void ng_stream_format(const struct ng_stream *stream, const char *text, size_t end,
                       struct ng_buffer *out) {
   const struct ng_matcher_state *now = &stream->matcher.now;
-  struct ng_json_cursor place = {.quoted = now->quoted, .escaped = now->escaped};
+  struct ng_json_cursor cursor = {.quoted = now->quoted, .escaped = now->escaped};
   bool spaced = now->blanks;
   for (size_t at = now->text; at < end; at++) {
-    if (at && !place.quoted && !spaced && ng_is_among(text[at - 1], gap_kinds) && text[at] != '}') {
+    if (at && !cursor.quoted && !spaced && ng_is_among(text[at - 1], spacing_kinds) &&
+        text[at] != '}') {
       bool in_array = text[at - 1] == ',' && text[at] != '"';
-      size_t kind = in_array ? COLON : (size_t)(strchr(gap_kinds, text[at - 1]) - gap_kinds);
-      ng_buffer_add(out, stream->now.gaps[kind]);
+      size_t kind =
+          in_array ? COLON : (size_t)(strchr(spacing_kinds, text[at - 1]) - spacing_kinds);
+      ng_buffer_add(out, stream->now.spacing[kind]);
     }
-    ng_json_advance(&place, text[at]);
+    ng_json_advance(&cursor, text[at]);
     ng_buffer_append(out, text + at, 1);
     spaced = false;
   }

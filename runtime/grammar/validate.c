@@ -1,20 +1,26 @@
-/* Validates a tool's finished arguments against its whole schema, for the sake of what its grammar
- * had to leave out. A value passes only if it is known to be valid. */
+/* A JSON Schema validator for a tool's finished arguments. It runs only if the tool's grammar had
+ * to leave something unenforced, such as `contains` or a back-reference, and it then interprets the
+ * whole schema. It is conservative: a value that cannot be checked is reported just as an invalid
+ * one is. */
 #include "../support/utf8.h"
 #include "compiler.h"
 
-/* The most schemas that may apply within one another, which bounds the stack. */
+/* The deepest that subschemas may be applied within one another, which bounds the stack. */
 enum { MAX_DEPTH = 256 };
 
 /* Three-valued logic: "and" is the lesser of two verdicts, and "or" the greater. */
 enum verdict { INVALID, UNKNOWN, VALID };
 
-/* A value, and one schema that applies to it. */
+/* One application of a schema to a value. */
 struct check {
   struct ng_compiler *compiler;
   const struct ng_json *schema, *value;
-  struct ng_buffer *offsets; /* NULL where failing need not be a fault, as in a branch of anyOf */
-  bool *evaluated;           /* [child of the value]; NULL unless a schema asks which are not */
+  /* Where failing values are listed. It is NULL where a failure need not make the arguments
+   * invalid, as in a branch of anyOf. */
+  struct ng_buffer *offsets;
+  /* For each child of the value, whether some keyword has evaluated it. It is NULL unless an
+   * unevaluatedItems or unevaluatedProperties keyword needs to know. */
+  bool *evaluated;
   const struct check *outer; /* the check that led to this one */
   size_t depth;
 };
@@ -38,7 +44,8 @@ struct tally {
   size_t of[VALID + 1];
 };
 
-/* Whether the number of those that are valid is within these bounds. */
+/* Decides whether the number of valid checks is from `least` to `most`, allowing for the checks
+ * whose verdict is unknown. */
 static enum verdict count_within(struct tally tally, size_t least, size_t most) {
   size_t sure = tally.of[VALID], possible = sure + tally.of[UNKNOWN];
   if (possible < least || sure > most)
@@ -63,6 +70,7 @@ static enum verdict apply(struct check check, const struct ng_json *schema) {
   return validate(check);
 }
 
+/* Applies another schema to the same value, without listing any failure. */
 static enum verdict apply_quietly(struct check check, const struct ng_json *schema) {
   check.offsets = NULL;
   return apply(check, schema);
@@ -79,10 +87,10 @@ static enum verdict apply_to_child(struct check check, const struct ng_json *sch
 
 static enum verdict check_count(const struct check *check, size_t count, const char *least,
                                 const char *most) {
-  struct ng_alternative form = {0};
-  ng_read_counts(check->compiler->arena, &(struct ng_parts){.schema = check->schema}, &form, least,
-                 most);
-  return verdict_of(count >= form.least && count <= form.most);
+  struct ng_alternative alternative = {0};
+  ng_read_counts(check->compiler->arena, &(struct ng_parts){.schema = check->schema}, &alternative,
+                 least, most);
+  return verdict_of(count >= alternative.least && count <= alternative.most);
 }
 
 static enum verdict check_pattern(struct ng_arena *arena, const char *pattern, size_t size,
@@ -108,17 +116,18 @@ static enum verdict check_string(const struct check *check) {
 static enum verdict check_number(const struct check *check, bool integer) {
   struct ng_arena *arena = check->compiler->arena;
   const struct ng_json *number = check->value;
-  struct ng_alternative form = {0};
+  struct ng_alternative alternative = {0};
   size_t reserve = ng_begin_attempt(arena);
-  ng_read_number(arena, &(struct ng_parts){.schema = check->schema}, &form, integer);
+  ng_read_number(arena, &(struct ng_parts){.schema = check->schema}, &alternative, integer);
   if (ng_end_attempt(arena, reserve) || *arena->error)
     return UNKNOWN;
-  if (ng_range_has(form.range, number->text, number->size))
+  if (ng_range_has(alternative.range, number->text, number->size))
     return VALID;
-  return ng_range_may_have(form.range, number->text, number->size) ? UNKNOWN : INVALID;
+  return ng_range_may_have(alternative.range, number->text, number->size) ? UNKNOWN : INVALID;
 }
 
-/* A hash takes in only the first 15 digits of a number. */
+/* Returns whether a JSON text may hold a number of more than 15 digits. ng_json_hash ignores the
+ * digits after those, so equal hashes then do not prove equal values. */
 static bool has_long_number(const char *text) {
   for (; *text; text++)
     if (strspn(text, "0123456789.") > 15)
@@ -134,6 +143,7 @@ static enum verdict compare(struct ng_literal a, struct ng_literal b) {
              : VALID;
 }
 
+/* Checks enum and const. */
 static enum verdict check_listed(const struct check *check) {
   struct ng_arena *arena = check->compiler->arena;
   const struct ng_json *only = ng_json_get(check->schema, "const"),
@@ -203,7 +213,8 @@ static enum verdict check_object(const struct check *check) {
   return verdict;
 }
 
-/* The keywords whose failure is the value's own, and no child's. */
+/* Checks the keywords whose failure is blamed on the value itself, and not on one of its
+ * children. */
 static enum verdict check_value(const struct check *check) {
   const struct ng_json *type = ng_json_get(check->schema, "type");
   unsigned types = type ? ng_type_bits(check->compiler->arena, type) : NG_ALL_TYPES;
@@ -228,7 +239,8 @@ static enum verdict check_branches(const struct check *check, const char *name, 
   return list ? count_within(tally, 1, most) : VALID;
 }
 
-/* The keywords that choose among schemas, where no one of those is to blame. */
+/* Checks anyOf, oneOf, not and the conditional keywords. No single subschema is to blame when one
+ * of those fails, so the failure is listed for the value as a whole. */
 static enum verdict check_choices(struct check check) {
   const struct ng_json *negated = ng_json_get(check.schema, "not");
   enum verdict verdict = check_branches(&check, "anyOf", SIZE_MAX);
@@ -238,6 +250,7 @@ static enum verdict check_choices(struct check check) {
   return negated ? both(verdict, opposite(apply_quietly(check, negated))) : verdict;
 }
 
+/* Lists `value` among the failures unless the verdict is VALID. Returns the verdict. */
 static enum verdict report(const struct check *check, const struct ng_json *value,
                            enum verdict verdict) {
   if (verdict != VALID && check->offsets &&
@@ -304,7 +317,7 @@ static enum verdict apply_to_children(const struct check *check,
   return verdict;
 }
 
-/* Whether a $ref has led back to a schema that is already being applied to this value. */
+/* Returns whether a $ref has led back to a schema that is already being applied to this value. */
 static bool is_circular(const struct check *check) {
   for (const struct check *outer = check->outer; outer && outer->value == check->value;
        outer = outer->outer)
@@ -313,7 +326,7 @@ static bool is_circular(const struct check *check) {
   return false;
 }
 
-/* A schema of NULL allows every value. */
+/* Applies a schema to a value and to its children. A NULL schema allows every value. */
 static enum verdict validate(struct check check) {
   struct ng_arena *arena = check.compiler->arena;
   const struct ng_json *schema = check.schema, *value = check.value;
@@ -357,7 +370,7 @@ void ng_find_invalid(const struct ng_rule *rule, const struct ng_json *value,
   /* After an error, any part of the value may have gone unchecked. */
   if (!schema.root || *arena.error)
     ng_buffer_append(offsets, &value->offset, sizeof value->offset);
-  free(compiler.places.data);
+  free(compiler.symbols.data);
   ng_json_free(&schema);
   ng_arena_free(&arena);
 }

@@ -1,6 +1,8 @@
+/* The entry points of constrained decoding, and its common case, in which the grammar accepts the
+ * token that the model sampled. constrain.h explains the method and names the other steps. */
 #include "constrain.h"
 
-#include "constrain_steps.h"
+#include "constrain_internal.h"
 
 void ng_start_grammar(struct ng_decoder *decoder, const struct ng_rule *rule, bool spaces) {
   struct ng_constraint *constraint = &decoder->constraint;
@@ -50,19 +52,21 @@ float ng_lowest_probability(const struct ng_decoder *decoder, size_t start, size
        i-- > 1 && ng_token_at(constraint, i)->compact > start;) {
     const struct ng_token_record *token = ng_token_at(constraint, i);
     if (token[-1].compact < smaller(end, token->compact) && (token->of_value || !of_values))
-      weakest = ng_lesser(weakest, token->chance);
+      weakest = ng_min_float(weakest, token->probability);
   }
   return weakest;
 }
 
-/* Whether the stream takes the model's own token as it stands. The one that ends a gap's value does
- * not count, as the tree decides what follows that value. */
-static bool take_own(struct ng_decoder *decoder, int32_t id) {
+/* Commits the token that the model sampled and returns true, if that token can stand as it is. It
+ * cannot if the grammar rejects it, if it leads to a dead end, or if it makes the text suspect (see
+ * struct ng_stream_state). Nor can the token that ends a hole's value, because the tree, and not
+ * the model, decides what follows that value. */
+static bool accept_model_token(struct ng_decoder *decoder, int32_t id) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
   stream->now.suspect = false;
   stream->matcher.lenient = true;
-  const struct ng_stream_mark before = ng_stream_mark(stream);
+  const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
   for (size_t i = 0; i < size; i++)
@@ -73,16 +77,17 @@ static bool take_own(struct ng_decoder *decoder, int32_t id) {
                          memcmp(text + taken, constraint->trailer, rest) == 0);
   if (!taken || !whole || stream->now.suspect ||
       (constraint->hole.start && stream->now.watched_has_ended) ||
-      !ng_matcher_can_go_on(&stream->matcher)) {
+      !ng_matcher_is_viable(&stream->matcher)) {
     ng_stream_restore(stream, &before);
     return false;
   }
   constraint->trailer += rest;
-  ng_commit_token(decoder, &before, ng_measure(decoder, id), false);
+  ng_commit_token(decoder, &before, ng_probability_if_needed(decoder, id), false);
   return true;
 }
 
-/* A guided value is masked up to its first byte, and an object up to the quote of its first key. */
+/* Returns whether the next token must be selected under the token mask. In a guided hole the mask
+ * applies only to the value's first byte, or for an object up to the quote of its first key. */
 static bool is_masked(const struct ng_decoder *decoder) {
   const struct ng_matcher *matcher = &decoder->chooser.stream.matcher;
   size_t start = decoder->constraint.fit.matcher.now.text;
@@ -95,7 +100,7 @@ static bool is_masked(const struct ng_decoder *decoder) {
 int32_t ng_sample_constrained(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   const struct ng_offsets at = ng_stream_of(decoder)->now.at;
-  if (!constraint->tokens.size) /* nothing can be taken back past this first record */
+  if (!constraint->tokens.size) /* record 0 marks how far back a rewind may go */
     ng_add_token(constraint,
                  (struct ng_token_record){at.raw, at.compact, ng_count(&decoder->ids), 1, false});
   if (constraint->tokens.failed || ng_is_value_finished(decoder))
@@ -104,6 +109,8 @@ int32_t ng_sample_constrained(struct ng_decoder *decoder) {
     return ng_follow_plan(decoder);
   int32_t id = ng_choose(&decoder->chooser);
   if (is_masked(decoder))
-    return ng_choose_masked(decoder, id);
-  return !ng_is_idling(constraint) && take_own(decoder, id) ? id : ng_look_ahead(decoder, id);
+    return ng_sample_masked(decoder, id);
+  return !ng_is_stuck_in_white_space(constraint) && accept_model_token(decoder, id)
+             ? id
+             : ng_look_ahead(decoder, id);
 }

@@ -1,42 +1,60 @@
-/* Constrained decoding that keeps the model's own answer.
+/* Constrained decoding: makes a model's answer valid under a JSON Schema while keeping the values
+ * that the model meant. The decode loop calls this module for every token while a grammar is
+ * active.
  *
- * The usual method masks the tokens that the grammar refuses and takes the likeliest of the rest.
- * But a model's second choice says little about what it meant: one that wants the comma of `12,500`
- * may have a closing brace as its second choice, and every later value comes from a context that it
- * did not write. So here the mask is the last resort:
+ * The usual method is a token mask, which forbids the tokens that the grammar rejects and samples
+ * among the rest. But a model's second choice says little about what it meant. A model that wants
+ * the comma of `12,500` may have `}` as its second choice, so the answer becomes 12, and every
+ * later value is predicted from a context that the model did not write. Here the mask is therefore
+ * the last resort:
  *
- *  1. The model writes freely for as long as the grammar allows its tokens.
- *  2. At the first refusal it writes on to the end of its answer, and none of that is shown. This
- * is the look-ahead. grammar/repair.h reads the text as a tree of values.
- *  3. grammar/fit.h writes that tree as valid JSON. The model's context is taken back to where the
- *     two texts part, and the fitted text is fed in its place. This is the plan.
- *  4. Where the tree lacks a value, the plan ends and the model writes that one value, by the same
- *     steps. Only a value that it twice fails to write is decoded under the mask. */
+ *  1. The model samples freely for as long as the grammar accepts its tokens (constrain.c).
+ *  2. At the first rejected token, the model goes on to the end of its answer, and none of that
+ *     text is shown. This is the "look-ahead" (constrain_ahead.c). JSON repair (grammar/repair.h)
+ *     parses the text into a tree of values.
+ *  3. The fitter (grammar/fit.h) writes that tree as valid JSON. The model's context is rewound to
+ *     where the fitted text first differs from what the model wrote, and the rest of the fitted
+ *     text is forced on the model, as in jump-forward decoding. The text to be forced is the "plan"
+ *     (constrain_plan.c).
+ *  4. Where the tree lacks a value, which is a "hole", the plan ends and the model writes that one
+ *     value, by the same steps. Only a value that the model has twice failed to write is decoded
+ *     under the token mask (constrain_mask.c).
+ *
+ * A value of the answer that differs from what the model wrote is "overruled", and is reported to
+ * the caller. */
 #ifndef NG_CONSTRAIN_H
 #define NG_CONSTRAIN_H
 
 #include "decoder.h"
 
-/* `rule` may be NULL. `spaces` is whether the model puts a space after a comma or a colon. */
+/* Constrains the tokens that follow to one JSON value that `rule` allows, or lifts the constraint
+ * if `rule` is NULL. `spaces` says whether the model is expected to put a space after a comma or a
+ * colon; forced text is formatted that way until the model has shown its own style. */
 void ng_start_grammar(struct ng_decoder *decoder, const struct ng_rule *rule, bool spaces);
+
+/* Frees the buffers of the constraint. */
 void ng_free_constraint(struct ng_constraint *constraint);
 
-/* Takes text of the value that was written before the grammar started. Returns whether it is valid.
- */
+/* Gives the grammar the start of its value, where the model wrote that text before the grammar was
+ * started. Returns whether the grammar accepts all of the text. */
 bool ng_prefill_grammar(struct ng_decoder *decoder, const char *text, size_t size);
 
-/* Whether the next token is known without a pass of the model. */
+/* Returns whether ng_sample_constrained can give its next result without logits, so that the caller
+ * need not run a forward pass first. */
 bool ng_is_token_forced(const struct ng_decoder *decoder);
 
-/* The next token, which the stream has taken and the caller must emit. NG_CHOOSE_AGAIN means that
- * tokens were taken back instead, and NG_NO_TOKEN that the value is finished or cannot be. */
+/* Returns the next token of the answer. The stream has already consumed the token's text, and the
+ * caller must emit the token. There are two other results. NG_CHOOSE_AGAIN means that a new plan
+ * was made, which may have rewound the answer, so the caller must call again. NG_NO_TOKEN means
+ * that the value is finished, or that it cannot be finished. */
 int32_t ng_sample_constrained(struct ng_decoder *decoder);
 
-/* Whether the value is whole, and nothing can be added to it. */
+/* Returns whether a grammar is active, its value is complete, and no byte can be added to it. */
 bool ng_is_value_finished(const struct ng_decoder *decoder);
 
-/* The lowest probability among the tokens that wrote this part of the matcher's text; with
- * `of_values`, only among those within a scalar value. The decoder must have needed logits. */
+/* Returns the lowest probability among the tokens that wrote the bytes from `start` up to `end` of
+ * the matcher's text. With `of_values`, tokens that hold only keys and punctuation are ignored. The
+ * result is 1 unless the decoder's `needs_logits` was set while those tokens were decoded. */
 float ng_lowest_probability(const struct ng_decoder *decoder, size_t start, size_t end,
                             bool of_values);
 

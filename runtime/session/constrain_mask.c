@@ -1,7 +1,12 @@
-/* The last resort: decoding among the tokens that the grammar allows. */
-#include "constrain_steps.h"
+/* The token mask, which is the last resort of constrained decoding (step 4 in constrain.h). It is
+ * used for the first token of a guided hole and for every token of a masked hole. Even here the
+ * model's own token is preferred, and then the text that the token was meant to produce; only after
+ * that is the likeliest allowed token selected. */
+#include "constrain_internal.h"
 
-/* Steps the stream by the fewest bytes that finish the scalar in hand, or else its container. */
+/* Steps the stream by the fewest bytes that finish the current scalar. A number or a literal such
+ * as `true` ends only with the byte after it, so a bracket or comma is added then. With `closes`,
+ * one is also added if the text is not within a string. Returns whether this made progress. */
 static bool step_to_end(struct ng_stream *stream, bool closes) {
   struct ng_matcher *matcher = &stream->matcher;
   const struct ng_matcher_state before = matcher->now;
@@ -16,11 +21,12 @@ static bool step_to_end(struct ng_stream *stream, bool closes) {
   return taken || (in_word && ng_matcher_is_whole(matcher));
 }
 
-/* A refused token that would have ended a scalar still ends it, and so does any refused token once
- * the scalar could end. A model's second choice there is mostly one more digit. */
-static bool step_by_intent(struct ng_stream *stream, const char *text, size_t size) {
+/* Handles a rejected token by ending the current scalar, if the token would have ended it or if the
+ * scalar is valid as it stands. Returns whether it did so. The mask would do worse here, because
+ * the likeliest allowed token is usually one more digit. */
+static bool end_scalar_instead(struct ng_stream *stream, const char *text, size_t size) {
   struct ng_matcher *matcher = &stream->matcher;
-  const struct ng_stream_mark before = ng_stream_mark(stream);
+  const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
   size_t taken = ng_stream_step(stream, text, size);
   if (stream->now.watched_has_ended)
     return true;
@@ -39,9 +45,10 @@ static bool step_by_intent(struct ng_stream *stream, const char *text, size_t si
   return false;
 }
 
-/* Guiding is only to settle a value's type. A model that is guided to an item wanted one, so it may
- * not end the array instead; and a token such as `[-` would choose a part of the value too. */
-static bool says_too_much(int32_t id) {
+/* Returns whether a token does more than select a type, which is all that the mask is for in a
+ * guided hole. `]` would end an array to which the model wanted to add an item, and `[-` would
+ * select a part of the value as well. */
+static bool selects_more_than_type(int32_t id) {
   size_t size = 0, at = 0;
   const char *text = ng_text_of(id, &size);
   while (at < size && ng_is_blank(text[at]))
@@ -50,14 +57,15 @@ static bool says_too_much(int32_t id) {
          (text[at] == ']' || (text[at] == '[' && at + 1 < size && ng_is_word_byte(text[at + 1])));
 }
 
-/* Steps by the likeliest token that the grammar allows. White space is cut short, since a model
- * that has lost its way prefers it to anything else. */
+/* Selects a token among those that the grammar allows, steps the stream by it, and returns it; or
+ * returns a negative number if there is none. At most one byte of white space is allowed, because a
+ * confused model prefers white space to anything else. */
 static int32_t step_by_mask(struct ng_decoder *decoder) {
   struct ng_stream *stream = ng_stream_of(decoder);
   int32_t id = -1;
   stream->matcher.most_blanks = stream->now.at.compact ? 1 : 0;
   while ((id = ng_choose_allowed(&decoder->chooser)) >= 0 &&
-         decoder->constraint.hole.kind == NG_GUIDED_HOLE && says_too_much(id))
+         decoder->constraint.hole.kind == NG_GUIDED_HOLE && selects_more_than_type(id))
     ng_ban(&decoder->chooser, id);
   size_t size = 0;
   const char *text = id >= 0 ? ng_text_of(id, &size) : "";
@@ -66,30 +74,30 @@ static int32_t step_by_mask(struct ng_decoder *decoder) {
   return id;
 }
 
-int32_t ng_choose_masked(struct ng_decoder *decoder, int32_t id) {
+int32_t ng_sample_masked(struct ng_decoder *decoder, int32_t id) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
-  const struct ng_stream_mark before = ng_stream_mark(stream);
+  const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
   stream->matcher.lenient = false;
-  bool own = !ng_is_idling(constraint) && ng_stream_try(stream, text, size);
-  bool mended =
-      !own && constraint->hole.kind == NG_MASKED_HOLE && step_by_intent(stream, text, size);
-  id = own || mended ? id : step_by_mask(decoder);
+  bool own = !ng_is_stuck_in_white_space(constraint) && ng_stream_try(stream, text, size);
+  bool repaired =
+      !own && constraint->hole.kind == NG_MASKED_HOLE && end_scalar_instead(stream, text, size);
+  id = own || repaired ? id : step_by_mask(decoder);
   if (id < 0)
     return NG_NO_TOKEN;
-  /* Whatever else ended the value, the model gave it no more than the rest of the probability. */
-  float chance =
-      mended && decoder->needs_logits ? 1 - ng_measure(decoder, id) : ng_measure(decoder, id);
-  if (stream->now.watched_has_ended || (mended && ng_matcher_is_whole(&stream->matcher))) {
+  /* Text that replaces a rejected token can have at most the probability that the token left. */
+  float probability = repaired && decoder->needs_logits ? 1 - ng_probability_if_needed(decoder, id)
+                                                        : ng_probability_if_needed(decoder, id);
+  if (stream->now.watched_has_ended || (repaired && ng_matcher_is_whole(&stream->matcher))) {
     if (constraint->hole.kind == NG_MASKED_HOLE)
-      return ng_finish_masked(decoder, &before, chance);
+      return ng_finish_masked(decoder, &before, probability);
     ng_stream_restore(stream, &before);
     return ng_look_ahead(decoder, id);
   }
-  if (!mended) {
-    ng_commit_token(decoder, &before, chance, false);
+  if (!repaired) {
+    ng_commit_token(decoder, &before, probability, false);
     return id;
   }
   ng_buffer_clear(&constraint->plan);

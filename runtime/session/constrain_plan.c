@@ -1,22 +1,28 @@
-/* The plan: fitted text that is fed to the model in place of what it wrote. */
-#include "constrain_steps.h"
+/* The plan of constrained decoding (step 3 in constrain.h): fitted text that is forced on the model
+ * in place of what it wrote. This file makes a plan from the fitter's result, tokenizes it, and
+ * gives out its tokens one at a time. */
+#include "constrain_internal.h"
 
-/* Taking tokens back returns them to the budget. So that an answer ends all the same, it is masked
- * once so many fits in a row have not made it longer. */
+/* Rewound tokens do not count towards the token limit, so the limit alone would not end an answer
+ * that is rewound again and again. After this many plans in a row that have not made the text
+ * longer, the rest of the answer is decoded under the token mask. */
 enum { MAX_STALLS = 64 };
 
-/* A planned token is as likely as the model's own spelling of the values that it is part of. */
+/* A forced token is given the probability with which the model wrote the values that the token
+ * overlaps. For example, the tokens of `12500` get the lowest probability among those of
+ * `12,500`. */
 int32_t ng_follow_plan(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
-  const struct ng_stream_mark before = ng_stream_mark(stream);
+  const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
   /* A token of the plan is left, and the offsets into its text are within that text. */
   NG_ASSERT(ng_has_plan(constraint));
   NG_ASSERT(constraint->plan_bytes <= constraint->plan.size);
   NG_ASSERT(constraint->plan_overlap <= constraint->plan.size);
   int32_t id = ((const int32_t *)constraint->plan_ids.data)[constraint->plan_tokens++];
   size_t size = 0, start = constraint->plan_bytes;
-  /* A tokenizer may normalise the text, so the plan's own bytes are what the stream gets. */
+  /* A tokenizer may normalise text, so the stream gets the plan's own bytes, and not the
+   * token's. */
   ng_spelling(ng_language.tokenizer, id, &size);
   size_t end = ng_has_plan(constraint) ? smaller(start + size, constraint->plan.size)
                                        : constraint->plan.size;
@@ -27,14 +33,15 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
       end - start)
     return NG_NO_TOKEN;
   if (decoder->chooser.follower.adjust)
-    ng_next_logits(&decoder->chooser); /* the follower scores each token by its own row */
-  float chance = constraint->rescores ? ng_measure(decoder, id) : 1;
+    ng_next_logits(&decoder->chooser); /* log-probabilities need this token's logits */
+  float probability = constraint->rescores ? ng_probability_if_needed(decoder, id) : 1;
   size_t from = ng_token_at(constraint, ng_count_tokens(constraint) - 1)->compact;
   const struct ng_span *spans = constraint->fit.spans.data;
   for (size_t i = 0; i < constraint->fit.spans.size / sizeof *spans; i++)
     if (spans[i].start < stream->now.at.compact && spans[i].end > from)
-      chance = ng_lesser(chance, spans[i].chance);
-  ng_commit_token(decoder, &before, chance, constraint->rescores || from < before.state.at.compact);
+      probability = ng_min_float(probability, spans[i].probability);
+  ng_commit_token(decoder, &before, probability,
+                  constraint->rescores || from < before.state.at.compact);
   return id;
 }
 
@@ -49,7 +56,8 @@ bool ng_encode_plan(struct ng_constraint *constraint, size_t known) {
   return !plan->failed && !constraint->plan_ids.failed && (ng_has_plan(constraint) || !plan->size);
 }
 
-/* What was overruled before `kept` stays so, although the tree may no longer show it. */
+/* Updates the list of overruled values from the fitter's spans. Entries before the offset `kept`
+ * stay, because that text is not rewritten and the tree may no longer show why they were listed. */
 static void note_overruled(struct ng_constraint *constraint, size_t kept) {
   struct ng_buffer *list = &constraint->overruled;
   const struct ng_span *spans = constraint->fit.spans.data;
@@ -67,10 +75,7 @@ static void note_overruled(struct ng_constraint *constraint, size_t kept) {
   }
 }
 
-/* Takes the stream and the model's context back to where the fitted text parts from them, and plans
- * the rest of that text. A model with a window cannot go back that far. Its context keeps the few
- * tokens that it wrote past that point, and the plan follows them. */
-int32_t ng_adopt_fit(struct ng_decoder *decoder) {
+int32_t ng_plan_fitted_text(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
   const struct ng_fit *fit = &constraint->fit;
@@ -87,7 +92,9 @@ int32_t ng_adopt_fit(struct ng_decoder *decoder) {
   constraint->furthest = size > constraint->furthest ? size : constraint->furthest;
   if (fit->hole.kind == NG_DEAD_END || constraint->stalls > MAX_STALLS ||
       kept < stream->now.settled.compact) {
-    /* No reading of the model's text agrees with the schema and with what has been shown. */
+    /* The fitter found no text that both satisfies the schema and extends what has been shown. The
+     * text so far is kept, the rest is decoded under the token mask, and the whole answer is
+     * reported as overruled. If that has been tried already, decoding fails. */
     bool again = constraint->hole.kind == NG_MASKED_HOLE && !constraint->hole.start;
     constraint->hole = (struct ng_hole){NG_MASKED_HOLE, NG_ROOT_NODE, 0};
     ng_buffer_append(&constraint->overruled, &(size_t){NG_EVERY_VALUE}, sizeof(size_t));
@@ -100,18 +107,19 @@ int32_t ng_adopt_fit(struct ng_decoder *decoder) {
     note_overruled(constraint, kept);
   }
   stream->watched = constraint->hole.start;
-  stream->holds = false;
+  stream->holds_back = false;
   ng_stream_rewind(stream, kept);
-  stream->holds = constraint->hole.kind && ng_node_at(&fit->tree, constraint->hole.node)->on_trial;
+  stream->holds_back =
+      constraint->hole.kind && ng_node_at(&fit->tree, constraint->hole.node)->on_trial;
   while (count > 1 && ng_token_at(constraint, count - 1)->raw > stream->raw.size)
     count--;
   constraint->tokens.size = count * sizeof(struct ng_token_record);
   struct ng_token_record *last = ng_token_at(constraint, count - 1);
-  if (!fit->retries || last->raw > stream->raw.size) {
+  if (!fit->can_rewind || last->raw > stream->raw.size) {
     last->raw = stream->raw.size;
     last->compact = kept;
   }
-  if (fit->retries)
+  if (fit->can_rewind)
     ng_take_back(decoder, last->ids);
   /* The tokens that remain spell a prefix of the stream, whose remainder starts the plan. */
   NG_ASSERT(last->raw <= stream->raw.size);

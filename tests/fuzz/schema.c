@@ -15,10 +15,11 @@ static void check_whole(const struct ng_matcher *matcher) {
   ng_json_free(&value);
 }
 
-/* Whatever the answer, the fitted text is one that the stream takes, and without a gap it is whole.
+/* Whatever the answer, the fitted text is one that the stream takes, and without a hole it is
+ * whole.
  */
 static void fit_answer(const struct ng_rule *rule, const char *text, size_t size) {
-  struct ng_fit fit = {.retries = size % 3};
+  struct ng_fit fit = {.can_rewind = size % 3};
   struct ng_stream stream = {0};
   ng_fit_start(&fit, rule);
   struct ng_repair source = {text, 0, size, 0, size % 2, NG_NO_VALUE, size % 5, "a\\tb"};

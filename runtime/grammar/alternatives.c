@@ -1,8 +1,12 @@
-/* Reads the keywords of schemas that all apply to one value, and makes a form for each type left.
- */
+/* Turns a conjunction of schemas into alternatives of the grammar, one for each JSON type that all
+ * of the schemas allow. schema.c calls this file once it has expanded the keywords that combine
+ * schemas. The keywords of numbers, strings, enum and const are read here, and those of arrays and
+ * objects in containers.c. */
 #include "../support/utf8.h"
 #include "compiler.h"
 
+/* Pieces of the regular expressions for the formats. DAYS is a month and day other than 29
+ * February, and FOURTH is a two-digit multiple of 4, for leap years. */
 #define DAYS                                                                                       \
   "(?:0[13578]|1[02])-(?:0[1-9]|[12]\\d|3[01])|(?:0[469]|11)-(?:0[1-9]|[12]\\d|30)|02-(?:0[1-9]|"  \
   "1\\d|2[0-8])"
@@ -55,6 +59,7 @@ const struct ng_json *ng_find_any(const struct ng_parts *parts, const char *cons
   return NULL;
 }
 
+/* The keywords that apply only to arrays, and those that apply only to objects. */
 static const char *const of_arrays[] = {"items",       "prefixItems",      "minItems", "maxItems",
                                         "uniqueItems", "unevaluatedItems", NULL};
 static const char *const of_objects[] = {"properties",
@@ -75,30 +80,30 @@ size_t ng_read_count(struct ng_arena *arena, const struct ng_json *value) {
 }
 
 void ng_read_counts(struct ng_arena *arena, const struct ng_parts *parts,
-                    struct ng_alternative *form, const char *least, const char *most) {
-  form->most = UINT32_MAX;
+                    struct ng_alternative *alternative, const char *least, const char *most) {
+  alternative->most = UINT32_MAX;
   NG_EACH(part, parts) {
     const struct ng_json *low = ng_keyword(arena, part->schema, least, NG_JSON_NUMBER);
     const struct ng_json *high = ng_keyword(arena, part->schema, most, NG_JSON_NUMBER);
-    if (low && ng_read_count(arena, low) > form->least)
-      form->least = ng_read_count(arena, low);
-    if (high && ng_read_count(arena, high) < form->most)
-      form->most = ng_read_count(arena, high);
+    if (low && ng_read_count(arena, low) > alternative->least)
+      alternative->least = ng_read_count(arena, low);
+    if (high && ng_read_count(arena, high) < alternative->most)
+      alternative->most = ng_read_count(arena, high);
   }
 }
 
-static void add_exception(struct ng_arena *arena, struct ng_alternative *form, uint64_t hash,
+static void add_exception(struct ng_arena *arena, struct ng_alternative *alternative, uint64_t hash,
                           const struct ng_range *multiples) {
   struct ng_exception *exception = ng_arena_alloc(arena, 1, sizeof *exception);
   if (!exception)
     return;
-  *exception = (struct ng_exception){hash, multiples, form->exceptions};
-  form->exceptions = exception;
+  *exception = (struct ng_exception){hash, multiples, alternative->exceptions};
+  alternative->exceptions = exception;
 }
 
-bool ng_is_excepted(const struct ng_alternative *form, const char *text, size_t size) {
-  uint64_t hash = form->exceptions ? ng_json_hash(text, size) : 0;
-  for (const struct ng_exception *one = form->exceptions; one; one = one->next)
+bool ng_is_excepted(const struct ng_alternative *alternative, const char *text, size_t size) {
+  uint64_t hash = alternative->exceptions ? ng_json_hash(text, size) : 0;
+  for (const struct ng_exception *one = alternative->exceptions; one; one = one->next)
     if (one->multiples ? ng_range_may_have(one->multiples, text, size) : one->hash == hash)
       return true;
   return false;
@@ -111,6 +116,7 @@ static struct ng_range *all_numbers(struct ng_arena *arena) {
   return range;
 }
 
+/* Restricts a range to the multiples of a multipleOf keyword. */
 static void read_step(struct ng_arena *arena, struct ng_range *range, const struct ng_json *step) {
   bool positive = *step->text != '-' && strspn(step->text, "0.") < strcspn(step->text, "eE");
   if (range && !ng_range_step(range, step->text))
@@ -119,11 +125,11 @@ static void read_step(struct ng_arena *arena, struct ng_range *range, const stru
 }
 
 void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts,
-                    struct ng_alternative *form, bool integer) {
+                    struct ng_alternative *alternative, bool integer) {
   static const char *const bounds[] = {"minimum", "maximum", "exclusiveMinimum",
                                        "exclusiveMaximum"};
   struct ng_range *range = all_numbers(arena);
-  if (!(form->range = range))
+  if (!(alternative->range = range))
     return;
   range->integer = integer && ng_range_step(range, "1");
   NG_EACH(part, parts) {
@@ -136,7 +142,7 @@ void ng_read_number(struct ng_arena *arena, const struct ng_parts *parts,
     if ((value = ng_json_get(part->schema, NG_NOT_MULTIPLE_OF))) {
       struct ng_range *multiples = all_numbers(arena);
       read_step(arena, multiples, value);
-      add_exception(arena, form, 0, multiples);
+      add_exception(arena, alternative, 0, multiples);
       if (integer && strcmp(value->text, "1") == 0)
         ng_range_clear(range);
     }
@@ -156,48 +162,51 @@ const char *ng_format_pattern(const struct ng_json *format) {
   return find_format(format) < FORMATS ? formats[find_format(format)].pattern : NULL;
 }
 
-static void add_format(struct ng_arena *arena, struct ng_nfa *patterns,
-                       const struct ng_json *format, bool unwanted, struct ng_alternative *form) {
+/* Adds the pattern of a `format` keyword, which may be NULL. `unwanted` negates the format. */
+static void add_format(struct ng_arena *arena, struct ng_nfa *nfa, const struct ng_json *format,
+                       bool unwanted, struct ng_alternative *alternative) {
   const char *pattern = ng_format_pattern(format);
-  form->dated |= pattern && !unwanted && formats[find_format(format)].dated;
+  alternative->dated |= pattern && !unwanted && formats[find_format(format)].dated;
   if (!pattern && unwanted)
-    pattern = ""; /* every string has a format that is not enforced */
+    pattern = ""; /* a format that is not enforced matches every string */
   if (format && pattern)
-    ng_add_pattern(arena, patterns, pattern, strlen(pattern), unwanted, format);
+    ng_add_pattern(arena, nfa, pattern, strlen(pattern), unwanted, format);
 }
 
-static void make_automaton(struct ng_arena *arena, const struct ng_parts *parts,
-                           struct ng_alternative *form, bool formats_only) {
-  struct ng_nfa patterns = {0};
+/* Builds one DFA for all patterns and formats of the parts, if they have any. */
+static void make_string_dfa(struct ng_arena *arena, const struct ng_parts *parts,
+                            struct ng_alternative *alternative, bool formats_only) {
+  struct ng_nfa nfa = {0};
   NG_EACH(part, parts)
   for (int unwanted = 0; unwanted < 2; unwanted++) {
     const struct ng_json *pattern =
         ng_keyword(arena, part->schema, unwanted ? NG_NOT_PATTERN : "pattern", NG_JSON_STRING);
     if (pattern && !formats_only)
-      ng_add_pattern(arena, &patterns, pattern->text, pattern->size, unwanted, pattern);
-    add_format(arena, &patterns, ng_json_get(part->schema, unwanted ? NG_NOT_FORMAT : "format"),
-               unwanted, form);
+      ng_add_pattern(arena, &nfa, pattern->text, pattern->size, unwanted, pattern);
+    add_format(arena, &nfa, ng_json_get(part->schema, unwanted ? NG_NOT_FORMAT : "format"),
+               unwanted, alternative);
   }
-  if (patterns.subpatterns.size)
-    form->automaton = ng_make_dfa(arena, &patterns, form->least);
+  if (nfa.subpatterns.size)
+    alternative->dfa = ng_make_dfa(arena, &nfa, alternative->least);
   else
-    NG_FREE(patterns.nodes.data, patterns.ranges.data);
+    NG_FREE(nfa.nodes.data, nfa.ranges.data);
 }
 
-/* A string whose patterns cannot be enforced still keeps to its lengths and its format. */
+/* Fills in a string's alternative. If a tool's patterns cannot be enforced, the string is still
+ * constrained by its lengths and its format. */
 static void read_string(struct ng_compiler *compiler, const struct ng_parts *parts,
-                        struct ng_alternative *form) {
+                        struct ng_alternative *alternative) {
   struct ng_arena *arena = compiler->arena;
-  ng_read_counts(arena, parts, form, "minLength", "maxLength");
+  ng_read_counts(arena, parts, alternative, "minLength", "maxLength");
   if (!compiler->tolerant) {
-    make_automaton(arena, parts, form, false);
+    make_string_dfa(arena, parts, alternative, false);
     return;
   }
   size_t reserve = ng_begin_attempt(arena);
-  make_automaton(arena, parts, form, false);
+  make_string_dfa(arena, parts, alternative, false);
   if (ng_end_attempt(arena, reserve)) {
     compiler->relaxed = true;
-    make_automaton(arena, parts, form, true);
+    make_string_dfa(arena, parts, alternative, true);
   }
 }
 
@@ -205,19 +214,20 @@ static int by_text(const void *a, const void *b) {
   return strcmp(((const struct ng_literal *)a)->text, ((const struct ng_literal *)b)->text);
 }
 
-void ng_sort_literals(struct ng_alternative *form) {
+void ng_sort_literals(struct ng_alternative *alternative) {
   size_t kept = 0;
-  qsort(form->literals, form->count, sizeof *form->literals, by_text);
-  for (size_t i = 0; i < form->count; i++)
-    if (!kept || by_text(&form->literals[kept - 1], &form->literals[i]))
-      form->literals[kept++] = form->literals[i];
-  form->count = kept;
+  qsort(alternative->literals, alternative->count, sizeof *alternative->literals, by_text);
+  for (size_t i = 0; i < alternative->count; i++)
+    if (!kept || by_text(&alternative->literals[kept - 1], &alternative->literals[i]))
+      alternative->literals[kept++] = alternative->literals[i];
+  alternative->count = kept;
 }
 
-const struct ng_literal *ng_find_literal(const struct ng_alternative *form, const char *text) {
-  return form->count ? bsearch(&(struct ng_literal){.text = text}, form->literals, form->count,
-                               sizeof *form->literals, by_text)
-                     : NULL;
+const struct ng_literal *ng_find_literal(const struct ng_alternative *alternative,
+                                         const char *text) {
+  return alternative->count ? bsearch(&(struct ng_literal){.text = text}, alternative->literals,
+                                      alternative->count, sizeof *alternative->literals, by_text)
+                            : NULL;
 }
 
 struct ng_literal ng_literal_of(struct ng_arena *arena, const struct ng_json *json) {
@@ -228,33 +238,36 @@ struct ng_literal ng_literal_of(struct ng_arena *arena, const struct ng_json *js
                              NULL};
 }
 
-void ng_keep_literals(struct ng_arena *arena, struct ng_alternative *form, struct ng_buffer *list) {
-  form->literals = ng_arena_keep(arena, list);
-  form->count = form->literals ? list->size / sizeof *form->literals : 0;
-  if (form->literals)
-    ng_sort_literals(form);
+void ng_keep_literals(struct ng_arena *arena, struct ng_alternative *alternative,
+                      struct ng_buffer *list) {
+  alternative->literals = ng_arena_keep(arena, list);
+  alternative->count = alternative->literals ? list->size / sizeof *alternative->literals : 0;
+  if (alternative->literals)
+    ng_sort_literals(alternative);
 }
 
-bool ng_alternative_allows(const struct ng_alternative *form, const struct ng_json *value) {
-  if (value->type != form->type)
+bool ng_alternative_allows(const struct ng_alternative *alternative, const struct ng_json *value) {
+  if (value->type != alternative->type)
     return false;
   if (value->type != NG_JSON_STRING)
-    return value->type != NG_JSON_NUMBER || ng_range_has(form->range, value->text, value->size);
+    return value->type != NG_JSON_NUMBER ||
+           ng_range_has(alternative->range, value->text, value->size);
   size_t count = 0;
   uint16_t state = 0;
   for (size_t at = 0; at < value->size && state != NG_UNREACHABLE; count++) {
     struct ng_character next = ng_utf8_decode(value->text + at, value->size - at);
-    if (form->automaton)
-      state = ng_dfa_step(form->automaton, state,
+    if (alternative->dfa)
+      state = ng_dfa_step(alternative->dfa, state,
                           (struct ng_code_range){(uint32_t)next.code, (uint32_t)next.code},
                           (struct ng_lengths){0, NG_UNREACHABLE});
     at += next.size;
   }
-  return count >= form->least && count <= form->most && state != NG_UNREACHABLE &&
-         (!form->automaton || !form->automaton->distance[state]);
+  return count >= alternative->least && count <= alternative->most && state != NG_UNREACHABLE &&
+         (!alternative->dfa || !alternative->dfa->distance[state]);
 }
 
-/* Whether every enum and const of the parts has this value, which is one of `source`. */
+/* Returns whether every enum and const of the parts includes the value with this hash. The keyword
+ * `source`, from which the value was taken, is not searched again. */
 static bool is_listed(struct ng_arena *arena, const struct ng_parts *parts,
                       const struct ng_json *source, uint64_t hash) {
   NG_EACH(part, parts) {
@@ -269,46 +282,51 @@ static bool is_listed(struct ng_arena *arena, const struct ng_parts *parts,
   return true;
 }
 
+/* Gives the alternative an exception for each value of its type in a negated enum or const. */
 static void read_exceptions(struct ng_arena *arena, const struct ng_parts *parts,
-                            struct ng_alternative *form) {
+                            struct ng_alternative *alternative) {
   NG_EACH(part, parts) {
     const struct ng_json *list = ng_json_get(part->schema, NG_EXCEPT);
     for (const struct ng_json *value = list ? list->first : NULL; value; value = value->next)
-      if (form->type == NG_JSON_NULL || form->type == value->type)
-        add_exception(arena, form, ng_literal_of(arena, value).hash, NULL);
+      if (alternative->type == NG_JSON_NULL || alternative->type == value->type)
+        add_exception(arena, alternative, ng_literal_of(arena, value).hash, NULL);
   }
 }
 
-/* The form of a type's keywords, which `next` follows. */
-static struct ng_alternative *form_of(struct ng_compiler *compiler, const struct ng_parts *parts,
-                                      enum ng_json_type type, unsigned types,
-                                      struct ng_alternative *next) {
-  struct ng_alternative *form = ng_arena_alloc(compiler->arena, 1, sizeof *form);
-  if (!form)
+/* Returns a new alternative for one type, linked before `next`, or NULL on an error. `types` is the
+ * set of all allowed types, which tells integers from other numbers. */
+static struct ng_alternative *alternative_of(struct ng_compiler *compiler,
+                                             const struct ng_parts *parts, enum ng_json_type type,
+                                             unsigned types, struct ng_alternative *next) {
+  struct ng_alternative *alternative = ng_arena_alloc(compiler->arena, 1, sizeof *alternative);
+  if (!alternative)
     return NULL;
-  *form = (struct ng_alternative){.next = next, .type = type};
+  *alternative = (struct ng_alternative){.next = next, .type = type};
   if (type == NG_JSON_NUMBER)
-    ng_read_number(compiler->arena, parts, form, !(types & 1 << NG_JSON_NUMBER));
+    ng_read_number(compiler->arena, parts, alternative, !(types & 1 << NG_JSON_NUMBER));
   else if (type == NG_JSON_STRING)
-    read_string(compiler, parts, form);
+    read_string(compiler, parts, alternative);
   else if (type == NG_JSON_ARRAY)
-    ng_read_array(compiler, parts, form);
+    ng_read_array(compiler, parts, alternative);
   else if (type == NG_JSON_OBJECT)
-    ng_read_object(compiler, parts, form);
-  read_exceptions(compiler->arena, parts, form);
-  form->unwritten =
-      !compiler->writes_all && ng_find_any(parts, (const char *[]){NG_UNWRITTEN, NULL});
-  return *compiler->arena->error ? NULL : form;
+    ng_read_object(compiler, parts, alternative);
+  read_exceptions(compiler->arena, parts, alternative);
+  alternative->inexpressible = !compiler->ignores_inexpressible &&
+                               ng_find_any(parts, (const char *[]){NG_INEXPRESSIBLE, NULL});
+  return *compiler->arena->error ? NULL : alternative;
 }
 
-/* Whether the types and the forms after `list` allow one of its values. */
+/* Returns whether a candidate for the list of literals `list` satisfies the parts' other keywords.
+ * The alternatives that follow `list` hold those keywords, one for each type. */
 static bool is_allowed(struct ng_arena *arena, const struct ng_parts *parts, unsigned types,
                        const struct ng_alternative *list, const struct ng_literal *literal) {
   const struct ng_json *value = literal->json;
   size_t size = strlen(literal->text);
   bool allowed = value->type < NG_JSON_NUMBER && types >> value->type & 1;
-  for (const struct ng_alternative *form = list->next; form; form = form->next)
-    allowed |= ng_alternative_allows(form, value) && !ng_is_excepted(form, literal->text, size);
+  for (const struct ng_alternative *alternative = list->next; alternative;
+       alternative = alternative->next)
+    allowed |= ng_alternative_allows(alternative, value) &&
+               !ng_is_excepted(alternative, literal->text, size);
   if (allowed && value->type >= NG_JSON_ARRAY) {
     const struct ng_json *clash =
         ng_find_any(parts, value->type == NG_JSON_ARRAY ? of_arrays : of_objects);
@@ -319,10 +337,12 @@ static bool is_allowed(struct ng_arena *arena, const struct ng_parts *parts, uns
   return allowed && !ng_is_excepted(list, literal->text, size);
 }
 
-/* The values of an enum or const, or else null and the booleans, as far as the forms allow them. */
+/* Fills in a list of literals. The candidates are the values of `source`, which is an enum or a
+ * const, or if that is NULL they are null, true and false. Only those that all parts allow are
+ * kept. */
 static void list_literals(struct ng_arena *arena, const struct ng_parts *parts,
                           const struct ng_json *source, unsigned types,
-                          struct ng_alternative *form) {
+                          struct ng_alternative *alternative) {
   static struct ng_json words[] = {{NG_JSON_NULL, .text = "null", .size = 4, .next = &words[1]},
                                    {NG_JSON_BOOLEAN, .text = "true", .size = 4, .next = &words[2]},
                                    {NG_JSON_BOOLEAN, .text = "false", .size = 5}};
@@ -332,15 +352,16 @@ static void list_literals(struct ng_arena *arena, const struct ng_parts *parts,
   for (const struct ng_json *value = alone ? source : first; value && !*arena->error;
        value = alone ? NULL : value->next) {
     struct ng_literal literal = ng_literal_of(arena, value);
-    if (!*arena->error && is_allowed(arena, parts, types, form, &literal) &&
+    if (!*arena->error && is_allowed(arena, parts, types, alternative, &literal) &&
         is_listed(arena, parts, source, literal.hash))
       ng_buffer_append(&list, &literal, sizeof literal);
   }
-  ng_keep_literals(arena, form, &list);
-  form->exceptions = NULL;
+  ng_keep_literals(arena, alternative, &list);
+  alternative->exceptions = NULL;
 }
 
-struct ng_alternative *ng_make_forms(struct ng_compiler *compiler, const struct ng_parts *parts) {
+struct ng_alternative *ng_make_alternatives(struct ng_compiler *compiler,
+                                            const struct ng_parts *parts) {
   struct ng_arena *arena = compiler->arena;
   unsigned types = NG_ALL_TYPES;
   NG_EACH(part, parts) {
@@ -350,20 +371,21 @@ struct ng_alternative *ng_make_forms(struct ng_compiler *compiler, const struct 
                  : NG_ALL_TYPES;
   }
   const struct ng_json *source = ng_find_any(parts, (const char *[]){"const", "enum", NULL});
-  /* Whoever gives properties and no type means an object. */
+  /* A schema that has `properties` and no `type` is meant for an object, although the standard
+   * would allow any other type too. The same goes for `items` and arrays. */
   unsigned meant = (ng_find_any(parts, of_objects) ? 1U << NG_JSON_OBJECT : 0) |
                    (ng_find_any(parts, of_arrays) ? 1U << NG_JSON_ARRAY : 0);
   bool inferred = types == NG_ALL_TYPES && meant && !source;
   types = inferred ? meant : types;
-  struct ng_alternative *forms = NULL;
+  struct ng_alternative *alternatives = NULL;
   for (enum ng_json_type type = NG_JSON_NUMBER; type <= NG_JSON_OBJECT; type++)
     if (types & (type == NG_JSON_NUMBER ? NG_INTEGER : 1U << type) &&
-        (forms = form_of(compiler, parts, type, types, forms)))
-      forms->inferred = inferred;
+        (alternatives = alternative_of(compiler, parts, type, types, alternatives)))
+      alternatives->inferred = inferred;
   if ((source || types & (1 << NG_JSON_NULL | 1 << NG_JSON_BOOLEAN)) &&
-      (forms = form_of(compiler, parts, NG_JSON_NULL, types, forms))) {
-    list_literals(arena, parts, source, types, forms);
-    forms->next = source ? NULL : forms->next;
+      (alternatives = alternative_of(compiler, parts, NG_JSON_NULL, types, alternatives))) {
+    list_literals(arena, parts, source, types, alternatives);
+    alternatives->next = source ? NULL : alternatives->next;
   }
-  return *arena->error ? NULL : forms;
+  return *arena->error ? NULL : alternatives;
 }

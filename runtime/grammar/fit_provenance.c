@@ -1,10 +1,13 @@
-/* Where a value came from: whether the model had written it before, copied it from the prompt, or
- * made it up when it was asked. That decides which values are reported as overruled. */
-#include "fit_steps.h"
+/* Decides where a value came from: whether the model had written it before, copied it from the
+ * prompt, or invented it when it was asked. fit.c uses the answers to move values between keys, and
+ * to decide which values to report as overruled. These are heuristics, which compare texts loosely
+ * (coerce.h). */
+#include "fit_internal.h"
 
+/* A predicate on a scalar node. `other` is passed through from find_leaf. */
 typedef bool leaf_test(struct ng_fit *fit, uint32_t leaf, uint32_t other);
 
-/* The first of the scalars within a value that passes the test, or 0. */
+/* Returns the first scalar within a value, at any depth, that passes the test; or 0. */
 static uint32_t find_leaf(struct ng_fit *fit, uint32_t number, leaf_test *test, uint32_t other) {
   if (ng_is_scalar(ng_fit_node(fit, number)))
     return test(fit, number, other) ? number : 0;
@@ -16,9 +19,9 @@ static uint32_t find_leaf(struct ng_fit *fit, uint32_t number, leaf_test *test, 
   return 0;
 }
 
-/* Whether a member describes something other than its object does. A list of several things does,
- * and so does an object with a key that has been written here too, as a manager has a name of her
- * own. */
+/* Returns whether a member describes something other than its object does, so that its scalars must
+ * not be moved into that object. A list of several containers does. So does an object that shares a
+ * key with the outer one, as "boss" does in {"name": "Bo", "boss": {"name": "Al"}}. */
 static bool is_other_record(const struct ng_fit *fit, uint32_t object, uint32_t member) {
   NG_EACH_CHILD(inner, member) {
     const char *key = ng_fit_text(fit, ng_fit_node(fit, inner)->key);
@@ -59,9 +62,9 @@ uint32_t ng_find_only_fit(struct ng_fit *fit, uint32_t container) {
   return find_leaf(fit, container, is_another_that_fits, found) ? 0 : found;
 }
 
-/* True, false and null are the same in many fields and are never quoted from a prompt, so they say
- * nothing about where they came from. */
-static bool is_telling(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
+/* Returns false for true, false and null. Those occur in many fields and are not quoted from a
+ * prompt, so finding one elsewhere says nothing about where it came from. */
+static bool is_distinctive(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
   (void)unused;
   const char *text = ng_fit_text(fit, ng_fit_node(fit, leaf)->text);
   return ng_find_word("true false null ", text, strlen(text)) < 0;
@@ -69,7 +72,7 @@ static bool is_telling(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
 
 static bool is_unclaimed(struct ng_fit *fit, uint32_t leaf) {
   const struct ng_tree_node *node = ng_fit_node(fit, leaf);
-  return !node->claimed && !ng_is_absent(&fit->tree, node) && is_telling(fit, leaf, 0);
+  return !node->claimed && !ng_is_absent(&fit->tree, node) && is_distinctive(fit, leaf, 0);
 }
 
 static bool could_be_due(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
@@ -106,7 +109,8 @@ static bool is_in_prompt(const struct ng_fit *fit, const char *text) {
   return ng_is_within(text, prompt, strlen(prompt));
 }
 
-/* The tree keeps all that the model has written, even where that has no place. */
+/* Returns whether a scalar occurs in the prompt or anywhere else in the tree, which keeps all that
+ * the model has written, including what was dropped. */
 static bool is_known(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
   (void)unused;
   for (uint32_t other = NG_ROOT_NODE; other < ng_tree_size(&fit->tree); other++)
@@ -116,10 +120,10 @@ static bool is_known(struct ng_fit *fit, uint32_t leaf, uint32_t unused) {
 }
 
 bool ng_is_new_value(struct ng_fit *fit, uint32_t number) {
-  return find_leaf(fit, number, is_telling, 0) && !find_leaf(fit, number, is_known, 0);
+  return find_leaf(fit, number, is_distinctive, 0) && !find_leaf(fit, number, is_known, 0);
 }
 
-bool ng_is_composed(const struct ng_fit *fit, const struct ng_tree_node *node) {
+bool ng_is_prose(const struct ng_fit *fit, const struct ng_tree_node *node) {
   size_t spaces = 0;
   for (const char *text = ng_fit_text(fit, node->text); *text; text++)
     spaces += *text == ' ';
@@ -136,14 +140,16 @@ void ng_remember_value(struct ng_fit *fit, uint32_t number) {
   ng_fit_node(fit, number)->earlier = copy;
 }
 
-/* Asked for "amount (dollars)", a small model may write "dollars". That is no value at all. */
+/* Returns whether a scalar only repeats a hint in the prompt's parentheses. Asked for "amount
+ * (dollars)", a small model may write "dollars", which is no value at all. */
 static bool is_echo(struct ng_fit *fit, const struct ng_tree_node *node) {
   ng_buffer_clear(&fit->scratch);
   ng_json_print(&fit->scratch, "(%s", ng_fit_text(fit, node->text));
   return is_in_prompt(fit, ng_buffer_text(&fit->scratch, ""));
 }
 
-/* Whether the prompt has a member's value right after its key, as "Track 7" has. */
+/* Returns whether the prompt has a member's value right after its key, as "Track 7" has for
+ * "track": 7. */
 static bool is_stated(struct ng_fit *fit, const struct ng_tree_node *node) {
   ng_buffer_clear(&fit->scratch);
   ng_json_print(&fit->scratch, "%s %s", ng_fit_text(fit, node->key), ng_fit_text(fit, node->text));
@@ -167,20 +173,22 @@ bool ng_is_doubtful_rename(struct ng_fit *fit, uint32_t spare, uint32_t member) 
          !has_stem_of(new_key, old_key) && !is_stated(fit, ng_fit_node(fit, member));
 }
 
-/* Whether the scalar is one of several that the container has as good a claim for: the items of an
- * array, or the numbers of an object such as {"min": 5, "max": 9}. */
-static bool has_rival(struct ng_fit *fit, uint32_t container, uint32_t number) {
-  bool picked = false, rival = false, array = ng_fit_node(fit, container)->kind == NG_ARRAY_VALUE;
+/* Returns whether the scalar `number` was picked from a container that has an equally good
+ * candidate: another item of an array, or another number in an object such as {"min": 5, "max":
+ * 9}. */
+static bool has_competitor(struct ng_fit *fit, uint32_t container, uint32_t number) {
+  bool picked = false, competitor = false,
+       array = ng_fit_node(fit, container)->kind == NG_ARRAY_VALUE;
   NG_EACH_CHILD(child, container) {
     const struct ng_tree_node *node = ng_fit_node(fit, child);
     if (ng_is_scalar(node) && is_same(fit, child, number))
       picked = true;
     else if (ng_is_scalar(node))
-      rival |=
-          array || (node->kind == NG_BARE_VALUE &&
-                    ng_fit_node(fit, number)->kind == NG_BARE_VALUE && is_telling(fit, child, 0));
+      competitor |= array || (node->kind == NG_BARE_VALUE &&
+                              ng_fit_node(fit, number)->kind == NG_BARE_VALUE &&
+                              is_distinctive(fit, child, 0));
   }
-  return picked && rival;
+  return picked && competitor;
 }
 
 /* Whether a short text would change a number if it stood after it, as "million" and "cents" would.
@@ -202,9 +210,13 @@ bool ng_loses_scale(struct ng_fit *fit, uint32_t container, uint32_t number) {
          find_leaf(fit, container, is_same, number) && find_leaf(fit, container, changes_number, 0);
 }
 
-/* To spread a scalar over a container changes nothing that the model said. Nor does it to put a
- * value from the prompt or from its own answer where it had written a container or an echo, or to
- * put the number that the prompt states for this key where it had written no number. */
+/* Three kinds of second attempt are not counted as changes:
+ *
+ *  - A container replaces the first attempt, unless that said there is no value, or the container
+ *    had to be masked.
+ *  - A value from the prompt or from the model's own answer, or prose, replaces a container or an
+ *    echo, unless a competing value or a scale word is lost.
+ *  - The number that the prompt states for this key replaces something that was no number. */
 bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
   const struct ng_tree_node *node = ng_fit_node(fit, number),
                             *earlier = ng_fit_node(fit, node->earlier);
@@ -212,7 +224,7 @@ bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
     return true;
   if (!ng_is_scalar(node))
     return node->attempts == NG_MASKED_HOLE;
-  if (!node->earlier) { /* it wrote nothing, or prose where a string is the whole answer */
+  if (!node->earlier) { /* the model wrote nothing, or prose where a string is the whole answer */
     bool is_text = number == NG_ROOT_NODE && node->kind == NG_QUOTED_VALUE;
     return node->attempts >= (is_text ? NG_MASKED_HOLE : NG_GUIDED_HOLE);
   }
@@ -226,7 +238,7 @@ bool ng_has_changed(struct ng_fit *fit, uint32_t number) {
   if (node->kind == NG_BARE_VALUE && node->attempts == NG_GUIDED_HOLE && !had_number &&
       is_stated(fit, node))
     return false;
-  if (ng_is_scalar(earlier) ? !is_echo(fit, earlier) : has_rival(fit, node->earlier, number))
+  if (ng_is_scalar(earlier) ? !is_echo(fit, earlier) : has_competitor(fit, node->earlier, number))
     return true;
-  return !is_known(fit, number, 0) && !ng_is_composed(fit, node);
+  return !is_known(fit, number, 0) && !ng_is_prose(fit, node);
 }
