@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 enum { VECTORS = TILE / LANES, SCALE_BYTES = 2, BLOCKS_PER_THREAD = 2 };
-enum { TRIALS = 16 };
+enum { CANDIDATES = 16 };
 
 typedef int32_t masks __attribute__((vector_size(sizeof(lanes))));
-#define CHOOSE(mask, a, b) ((lanes)(((mask) & (masks)(a)) | (~(mask) & (masks)(b))))
+#define SELECT(mask, a, b) ((lanes)(((mask) & (masks)(a)) | (~(mask) & (masks)(b))))
 
 /* Up to TILE rows of one tensor. */
 struct block {
@@ -29,7 +29,7 @@ struct job {
 };
 
 /* One rounding of a group. */
-struct trial {
+struct candidate {
   float steps[TILE], costs[TILE];
   struct tile levels, errors; /* levels count from the lowest */
 };
@@ -58,45 +58,46 @@ uint16_t read_rounded(const uint8_t *rounded, size_t bits, size_t group, uint8_t
   return scale;
 }
 
-static void write_rounded(uint8_t *rounded, size_t bits, const struct trial *trial, size_t row) {
-  memcpy(rounded, &(uint16_t){nearest_bfloat16(trial->steps[row])}, SCALE_BYTES);
+static void write_rounded(uint8_t *rounded, size_t bits, const struct candidate *candidate,
+                          size_t row) {
+  memcpy(rounded, &(uint16_t){nearest_bfloat16(candidate->steps[row])}, SCALE_BYTES);
   for (size_t first = 0; first < TILE; first += 8) {
     uint64_t eight = 0;
     for (size_t i = 0; i < 8; i++)
-      eight |= (uint64_t)(int)trial->levels.at[first + i][row] << i * bits;
+      eight |= (uint64_t)(int)candidate->levels.at[first + i][row] << i * bits;
     memcpy(rounded + SCALE_BYTES + first / 8 * bits, &eight, bits);
   }
 }
 
 /* `aims` are the weights with the feedback of later groups. `top` is the highest level. */
-WIDEST static void try_steps(struct trial *trial, const struct tile *weights,
-                             const struct tile *aims, const struct tile *feedback,
+WIDEST static void try_steps(struct candidate *candidate, const struct tile *weights,
+                             const struct tile *targets, const struct tile *compensation,
                              const float *costs, float top) {
-  const lanes *steps = (const lanes *)trial->steps, zero = {0};
-  lanes inverses[VECTORS], spent[VECTORS] = {0};
+  const lanes *steps = (const lanes *)candidate->steps, zero = {0};
+  lanes inverses[VECTORS], cost[VECTORS] = {0};
   for (size_t v = 0; v < VECTORS; v++)
     inverses[v] = 1 / steps[v];
   for (size_t j = TILE; j-- > 0;) {
-    lanes aim[VECTORS];
+    lanes target[VECTORS];
 #pragma GCC unroll 8
     for (size_t v = 0; v < VECTORS; v++)
-      aim[v] = ((const lanes *)aims->at[j])[v];
+      target[v] = ((const lanes *)targets->at[j])[v];
     for (size_t i = TILE - 1; i > j; i--)
 #pragma GCC unroll 8
       for (size_t v = 0; v < VECTORS; v++)
-        aim[v] += ((const lanes *)trial->errors.at[i])[v] * feedback->at[i][j];
+        target[v] += ((const lanes *)candidate->errors.at[i])[v] * compensation->at[i][j];
 #pragma GCC unroll 8
     for (size_t v = 0; v < VECTORS; v++) {
-      lanes level = (aim[v] * inverses[v] + top / 2 + ROUNDER) - ROUNDER;
-      level = CHOOSE(level > 0, level, zero);
-      level = CHOOSE(level < top, level, zero + top);
+      lanes level = (target[v] * inverses[v] + top / 2 + ROUNDER) - ROUNDER;
+      level = SELECT(level > 0, level, zero);
+      level = SELECT(level < top, level, zero + top);
       lanes value = (level - top / 2) * steps[v];
-      ((lanes *)trial->levels.at[j])[v] = level;
-      ((lanes *)trial->errors.at[j])[v] = ((const lanes *)weights->at[j])[v] - value;
-      spent[v] += (aim[v] - value) * (aim[v] - value) * costs[j];
+      ((lanes *)candidate->levels.at[j])[v] = level;
+      ((lanes *)candidate->errors.at[j])[v] = ((const lanes *)weights->at[j])[v] - value;
+      cost[v] += (target[v] - value) * (target[v] - value) * costs[j];
     }
   }
-  memcpy(trial->costs, spent, sizeof spent);
+  memcpy(candidate->costs, cost, sizeof cost);
 }
 
 static void find_largest(const struct tile *tile, float *largest) {
@@ -109,34 +110,34 @@ static void find_largest(const struct tile *tile, float *largest) {
 }
 
 /* Leaves the best trial. Each clips the largest values a little more than the one before. */
-static void round_group(const struct job *job, const struct tile *weights, const struct tile *aims,
-                        size_t group, struct trial *trial) {
-  const struct tile *feedback = tile_at(job->hessian->feedback, group, group);
+static void round_group(const struct job *job, const struct tile *weights,
+                        const struct tile *targets, size_t group, struct candidate *candidate) {
+  const struct tile *compensation = tile_at(job->hessian->compensation, group, group);
   const float *costs = job->hessian->costs + group * TILE;
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
   float span = job->bits == LEAST_BITS ? 2.4F : 3.4F; /* of the trials, in levels */
-  find_largest(aims, largest);
-  for (size_t i = 0; i < TRIALS; i++) {
-    float steps_to_largest = top / 2 + ((float)i / TRIALS - 0.25F) * span;
+  find_largest(targets, largest);
+  for (size_t i = 0; i < CANDIDATES; i++) {
+    float steps_to_largest = top / 2 + ((float)i / CANDIDATES - 0.25F) * span;
     for (size_t row = 0; row < TILE; row++)
-      trial->steps[row] = bfloat16_value(nearest_bfloat16(largest[row] / steps_to_largest));
-    try_steps(trial, weights, aims, feedback, costs, top);
+      candidate->steps[row] = bfloat16_value(nearest_bfloat16(largest[row] / steps_to_largest));
+    try_steps(candidate, weights, targets, compensation, costs, top);
     for (size_t row = 0; row < TILE; row++)
-      if (!i || trial->costs[row] < least[row]) {
-        least[row] = trial->costs[row];
-        best[row] = trial->steps[row];
+      if (!i || candidate->costs[row] < least[row]) {
+        least[row] = candidate->costs[row];
+        best[row] = candidate->steps[row];
       }
   }
-  memcpy(trial->steps, best, sizeof best);
-  try_steps(trial, weights, aims, feedback, costs, top);
+  memcpy(candidate->steps, best, sizeof best);
+  try_steps(candidate, weights, targets, compensation, costs, top);
 }
 
 static void find_errors(const struct job *job, const struct block *block) {
   size_t groups = job->kernel->stride;
-  for (size_t index = 0; index < job->hessian->trial_tiles; index++) {
+  for (size_t index = 0; index < job->hessian->held_out_tiles; index++) {
     struct tile errors = {0};
     for (size_t g = 0; g < groups; g++)
-      add_product(&errors, &job->hessian->trial[index * groups + g], &block->weights[g], -1);
+      add_product(&errors, &job->hessian->held_out[index * groups + g], &block->weights[g], -1);
     for (size_t t = 0; t < TILE; t++)
       memcpy(job->errors + (index * TILE + t) * job->kernel->rows + block->first_output,
              errors.at[t], block->count * sizeof(float));
@@ -145,19 +146,20 @@ static void find_errors(const struct job *job, const struct block *block) {
 
 static void round_block(const struct job *job, const struct block *block) {
   size_t groups = job->kernel->stride;
-  struct trial trial;
+  struct candidate candidate;
   for (size_t g = groups; g-- > 0;) {
     struct tile weights;
     set_product(&weights, hadamard_tile(), &block->weights[g]);
-    struct tile aims = weights;
+    struct tile targets = weights;
     for (size_t later = g + 1; later < groups; later++)
-      add_product(&aims, tile_at(job->hessian->feedback, g, later), &block->weights[later], 1);
-    round_group(job, &weights, &aims, g, &trial);
-    block->weights[g] = trial.errors;
+      add_product(&targets, tile_at(job->hessian->compensation, g, later), &block->weights[later],
+                  1);
+    round_group(job, &weights, &targets, g, &candidate);
+    block->weights[g] = candidate.errors;
     for (size_t row = 0; row < block->count; row++)
       write_rounded(job->rounded +
                         ((block->first_rounded + row) * groups + g) * group_bytes(job->bits),
-                    job->bits, &trial, row);
+                    job->bits, &candidate, row);
   }
   if (job->errors)
     find_errors(job, block);
@@ -177,7 +179,7 @@ static void read_block(const struct job *job, struct block *block, const struct 
   for (size_t r = 0; r < block->count; r++) {
     read_row(tensor, first + r, row);
     for (size_t i = 0; i < tensor->columns; i++)
-      block->weights[i / TILE].at[i % TILE][r] = row[i] / (job->hessian->sizes[i] * TILE);
+      block->weights[i / TILE].at[i % TILE][r] = row[i] / (job->hessian->scales[i] * TILE);
   }
 }
 

@@ -39,9 +39,9 @@ static float *weigh_tokens(const struct inputs *inputs) {
     sorted[t] = weights[t] = (float)sqrt(squares);
   }
   qsort(sorted, inputs->tokens, sizeof *sorted, compare_floats);
-  float usual = sorted[inputs->tokens / 2];
+  float median = sorted[inputs->tokens / 2];
   for (size_t t = 0; t < inputs->tokens; t++)
-    weights[t] = 1 / fmaxf(usual, weights[t]);
+    weights[t] = 1 / fmaxf(median, weights[t]);
   free(sorted);
   return weights;
 }
@@ -79,7 +79,7 @@ static void add_panel(const void *context, size_t first, size_t end, size_t thre
 }
 
 /* tile = transposed(left) * tile * right */
-static void enclose(struct tile *tile, const struct tile *left, const struct tile *right) {
+static void change_basis(struct tile *tile, const struct tile *left, const struct tile *right) {
   struct tile half;
   set_product(&half, tile, left);
   set_product(tile, &half, right);
@@ -87,26 +87,26 @@ static void enclose(struct tile *tile, const struct tile *left, const struct til
 
 /* A column with large inputs gets finer steps, at the cost of the others in its group. Feedback
  * does most of that already, so the fourth root of their size is enough. */
-static float *choose_sizes(const struct job *job, size_t columns) {
-  float *sizes = allocate_temporary(job->products.side * TILE, sizeof *sizes);
+static float *choose_scales(const struct job *job, size_t columns) {
+  float *scales = allocate_temporary(job->products.side * TILE, sizeof *scales);
   double mean = 1e-30;
   for (size_t g = 0; g < job->products.side; g++) {
     struct tile plain = *tile_at(job->products, g, g);
-    enclose(&plain, hadamard_tile(), hadamard_tile());
+    change_basis(&plain, hadamard_tile(), hadamard_tile());
     for (size_t i = 0; i < TILE && g * TILE + i < columns; i++)
-      mean += (sizes[g * TILE + i] = fmaxf(plain.at[i][i], 0)) / (double)columns;
+      mean += (scales[g * TILE + i] = fmaxf(plain.at[i][i], 0)) / (double)columns;
   }
   for (size_t i = 0; i < columns; i++)
-    sizes[i] = job->inputs->sizes[i] / (float)sqrt(sqrt(sqrt(sizes[i] / mean + 0.01)));
-  return sizes;
+    scales[i] = job->inputs->scales[i] / (float)sqrt(sqrt(sqrt(scales[i] / mean + 0.01)));
+  return scales;
 }
 
-static struct tile *find_changes(const struct inputs *inputs, const float *sizes, size_t columns) {
+static struct tile *find_changes(const struct inputs *inputs, const float *scales, size_t columns) {
   struct tile *changes = allocate_temporary(inputs->group_count, sizeof *changes);
   for (size_t i = 0; i < columns; i++)
-    changes[i / TILE].at[i % TILE][i % TILE] = sizes[i] / inputs->sizes[i] / TILE;
+    changes[i / TILE].at[i % TILE][i % TILE] = scales[i] / inputs->scales[i] / TILE;
   for (size_t g = 0; g < inputs->group_count; g++)
-    enclose(&changes[g], hadamard_tile(), hadamard_tile());
+    change_basis(&changes[g], hadamard_tile(), hadamard_tile());
   return changes;
 }
 
@@ -115,7 +115,7 @@ static void change_columns(const void *context, size_t first, size_t end, size_t
   (void)thread;
   for (size_t turn = first; turn < end; turn++)
     for (size_t column = column_for(job->products, turn), row = 0; row <= column; row++)
-      enclose(tile_at(job->products, row, column), &job->changes[row], &job->changes[column]);
+      change_basis(tile_at(job->products, row, column), &job->changes[row], &job->changes[column]);
 }
 
 /* Other text will have inputs in directions that this one lacks, the more so the shorter it is. */
@@ -130,7 +130,7 @@ static void damp(struct triangle products, size_t tokens) {
 }
 
 /* Divides each row of R by its diagonal, which it returns squared, and transposes each tile. */
-static float *turn_to_feedback(struct triangle factor) {
+static float *to_compensation(struct triangle factor) {
   float *costs = allocate_temporary(factor.side * TILE, sizeof *costs);
   for (size_t row = 0; row < factor.side; row++) {
     struct tile diagonal = *tile_at(factor, row, row);
@@ -146,21 +146,22 @@ static float *turn_to_feedback(struct triangle factor) {
   return costs;
 }
 
-static void change_trial(const struct job *job, struct hessian *hessian) {
+static void change_held_out(const struct job *job, struct hessian *hessian) {
   const struct inputs *inputs = job->inputs;
   size_t groups = inputs->group_count;
-  hessian->trial_tiles = round_up(inputs->trial_tokens, TILE) / TILE;
-  hessian->trial = allocate_temporary(hessian->trial_tiles * groups, sizeof *hessian->trial);
-  for (size_t index = 0; index < hessian->trial_tiles * groups; index++) {
+  hessian->held_out_tiles = round_up(inputs->held_out_tokens, TILE) / TILE;
+  hessian->held_out =
+      allocate_temporary(hessian->held_out_tiles * groups, sizeof *hessian->held_out);
+  for (size_t index = 0; index < hessian->held_out_tiles * groups; index++) {
     struct tile before = {0};
     for (size_t first = index / groups * TILE, t = first;
-         t < smaller(first + TILE, inputs->trial_tokens); t++) {
+         t < smaller(first + TILE, inputs->held_out_tokens); t++) {
       const struct ng_rounded *group =
           &inputs->groups[(inputs->tokens + t) * groups + index % groups];
       for (size_t i = 0; i < TILE; i++)
         before.at[i][t - first] = (float)group->values[i] * group->scale;
     }
-    set_product(&hessian->trial[index], &job->changes[index % groups], &before);
+    set_product(&hessian->held_out[index], &job->changes[index % groups], &before);
   }
 }
 
@@ -173,13 +174,13 @@ struct hessian estimate_hessian(const struct inputs *inputs, size_t columns, str
     ng_pool_run(pool, fill_panel, &job, panel_tokens, TILE);
     ng_pool_run(pool, add_panel, &job, groups, 1);
   }
-  struct hessian hessian = {choose_sizes(&job, columns), .feedback = job.products};
-  job.changes = find_changes(inputs, hessian.sizes, columns);
+  struct hessian hessian = {choose_scales(&job, columns), .compensation = job.products};
+  job.changes = find_changes(inputs, hessian.scales, columns);
   ng_pool_run(pool, change_columns, &job, groups, 1);
   damp(job.products, inputs->tokens);
   factorise(job.products, pool);
-  hessian.costs = turn_to_feedback(job.products);
-  change_trial(&job, &hessian);
+  hessian.costs = to_compensation(job.products);
+  change_held_out(&job, &hessian);
   free(job.changes);
   free(job.panel);
   free(weights);

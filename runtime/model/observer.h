@@ -36,7 +36,8 @@ extern const struct ng_observed {
   const uint8_t *weights;
   const struct ng_kernels *(*kernels)(const char **problem);
   /* Overwrites the logits with their exponentials, the highest being 1, and draws a token. */
-  int32_t (*draw)(const struct ng_kernels *kernels, float *logits, uint64_t seed, size_t position);
+  int32_t (*sample)(const struct ng_kernels *kernels, float *logits, uint64_t seed,
+                    size_t position);
 } ng_observed;
 #pragma GCC visibility pop
 

@@ -37,17 +37,17 @@ static const char *stamp_of(const struct model *model) {
   return text_sha256(inputs);
 }
 
-static void run_calibration(const struct plan *observed, const struct toolchain *toolchain,
+static void run_calibration(const struct plan *plan, const struct toolchain *toolchain,
                             const char *scratch, struct output_folder *output) {
-  const struct model *model = observed->model;
+  const struct model *model = plan->model;
   notify("calibrating int4, once for these weights; 'calibration: none' skips it");
-  struct subject subject = open_subject(observed, toolchain, scratch);
+  struct observed_model observed = open_observed(plan, toolchain, scratch);
   remove_tree(scratch);
-  struct texts texts = gather_texts(&subject, model->sample, count_texts(model));
+  struct texts texts = gather_texts(&observed, model->sample, count_texts(model));
   if (model->tokenizer)
     save_texts(model, texts, claim(output, "text.txt", "text.txt"));
-  calibrate_layers(&subject, texts, claim(output, RESULT, RESULT));
-  close_subject(&subject);
+  calibrate_layers(&observed, texts, claim(output, RESULT, RESULT));
+  close_observed(&observed);
   publish(output, stamp_of(model));
 }
 

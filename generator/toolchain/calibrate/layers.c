@@ -9,10 +9,10 @@
 #include <stdlib.h>
 
 struct calibrator {
-  const struct subject *subject;
+  const struct observed_model *observed;
   struct texts texts; /* without the trial's */
-  struct trial trial;
-  size_t tokens, trial_tokens;
+  struct held_out held_out;
+  size_t tokens, held_out_tokens;
   float *residuals; /* of the texts, and then of the trial */
   const char *path;
   FILE *stream;
@@ -25,7 +25,7 @@ struct hooked {
   size_t count;
 };
 
-static size_t size_bytes(const struct piece *matrix) {
+static size_t scale_bytes(const struct piece *matrix) {
   return matrix->kernel->stride * GROUP_SIZE * sizeof(float);
 }
 
@@ -37,9 +37,9 @@ static struct hooked hook_layer(const struct calibrator *calibrator, const struc
         (hooked.count && hooked.matrices[hooked.count - 1]->equaliser == piece->equaliser))
       continue;
     hooked.matrices[hooked.count] = piece;
-    hooked.inputs[hooked.count++] =
-        allocate_temporary((calibrator->tokens + calibrator->trial_tokens) * piece->kernel->stride,
-                           sizeof(struct ng_rounded));
+    hooked.inputs[hooked.count++] = allocate_temporary(
+        (calibrator->tokens + calibrator->held_out_tokens) * piece->kernel->stride,
+        sizeof(struct ng_rounded));
   }
   return hooked;
 }
@@ -48,37 +48,37 @@ static struct hooked hook_layer(const struct calibrator *calibrator, const struc
 static void run_layer(const struct calibrator *calibrator, size_t layer, struct texts texts,
                       size_t length, size_t first, const struct hooked *hooked) {
   for (size_t text = 0; text < texts.count; text++, first += length) {
-    float *residuals = calibrator->residuals + first * calibrator->subject->plan->model->width;
+    float *residuals = calibrator->residuals + first * calibrator->observed->plan->model->width;
     struct ng_observer observer = {layer, layer + 1, residuals, residuals,
                                    .hook_count = hooked->count};
     for (size_t i = 0; i < hooked->count; i++)
       observer.hooks[i] = (struct ng_hook){hooked->matrices[i]->offset,
                                            .inputs = hooked->inputs[i] +
                                                      first * hooked->matrices[i]->kernel->stride};
-    run_subject(calibrator->subject, observer, texts.ids + text * texts.length, length, NULL);
+    run_observed(calibrator->observed, observer, texts.ids + text * texts.length, length, NULL);
   }
 }
 
 /* With no layer to run, the residual stream leaves as the embedding made it. */
 static void embed(const struct calibrator *calibrator, struct texts texts, size_t length,
                   size_t first) {
-  size_t width = calibrator->subject->plan->model->width;
+  size_t width = calibrator->observed->plan->model->width;
   for (size_t text = 0; text < texts.count; text++, first += length)
-    run_subject(calibrator->subject,
-                (struct ng_observer){.leaving = calibrator->residuals + first * width},
-                texts.ids + text * texts.length, length, NULL);
+    run_observed(calibrator->observed,
+                 (struct ng_observer){.leaving = calibrator->residuals + first * width},
+                 texts.ids + text * texts.length, length, NULL);
 }
 
 /* Writes a matrix's record, and returns its errors at the fewest bits. */
 static float *round_matrix(const struct calibrator *calibrator, const struct piece *matrix,
                            const struct hessian *hessian) {
   float *errors =
-      allocate_temporary(hessian->trial_tiles * TILE * matrix->kernel->rows, sizeof *errors);
-  write_bytes(calibrator->stream, calibrator->path, hessian->sizes, size_bytes(matrix));
+      allocate_temporary(hessian->held_out_tiles * TILE * matrix->kernel->rows, sizeof *errors);
+  write_bytes(calibrator->stream, calibrator->path, hessian->scales, scale_bytes(matrix));
   for (size_t bits = LEAST_BITS; bits < LEAST_BITS + CALIBRATED_WIDTHS; bits++) {
     size_t bytes = round_up(rounded_bytes(matrix, bits), sizeof(float));
     uint8_t *rounded = allocate_temporary(bytes, 1);
-    round_with_gptq(matrix, bits, hessian, calibrator->subject->machine.pool, rounded,
+    round_with_gptq(matrix, bits, hessian, calibrator->observed->machine.pool, rounded,
                     bits == LEAST_BITS ? errors : NULL);
     write_bytes(calibrator->stream, calibrator->path, rounded, bytes);
     free(rounded);
@@ -86,72 +86,72 @@ static float *round_matrix(const struct calibrator *calibrator, const struct pie
   return errors;
 }
 
-static void round_sharers(const struct calibrator *calibrator, const struct pieces *layer,
-                          const struct piece *first, const struct ng_rounded *groups,
-                          float **errors) {
+static void round_matrices_of_input(const struct calibrator *calibrator, const struct pieces *layer,
+                                    const struct piece *first, const struct ng_rounded *groups,
+                                    float **errors) {
   struct inputs inputs = {groups, first->kernel->stride, calibrator->tokens,
-                          calibrator->trial_tokens, equaliser_sizes(first->equaliser)};
+                          calibrator->held_out_tokens, equaliser_sizes(first->equaliser)};
   struct hessian hessian =
-      estimate_hessian(&inputs, first->kernel->columns, calibrator->subject->machine.pool);
+      estimate_hessian(&inputs, first->kernel->columns, calibrator->observed->machine.pool);
   for (size_t i = 0; i < layer->count; i++)
     if (is_equalised(layer->items[i]) && layer->items[i]->equaliser == first->equaliser)
       errors[i] = round_matrix(calibrator, layer->items[i], &hessian);
-  free(hessian.sizes);
-  free(hessian.feedback.tiles);
+  free(hessian.scales);
+  free(hessian.compensation.tiles);
   free(hessian.costs);
-  free(hessian.trial);
+  free(hessian.held_out);
 }
 
 /* Puts each matrix's sensitivity at its place among the model's. */
 static void calibrate_layer(const struct calibrator *calibrator, size_t index,
                             float *sensitivities) {
-  const struct plan *plan = calibrator->subject->plan;
+  const struct plan *plan = calibrator->observed->plan;
   const struct pieces *layer = &plan->layer[index];
   size_t width = plan->model->width;
-  size_t trial_bytes = calibrator->trial_tokens * width * sizeof(float);
-  float *entering = memcpy(allocate_temporary(trial_bytes, 1),
-                           calibrator->residuals + calibrator->tokens * width, trial_bytes);
+  size_t held_out_bytes = calibrator->held_out_tokens * width * sizeof(float);
+  float *entering = memcpy(allocate_temporary(held_out_bytes, 1),
+                           calibrator->residuals + calibrator->tokens * width, held_out_bytes);
   float **errors = allocate_temporary(layer->count, sizeof *errors);
-  release_subject(calibrator->subject);
+  release_observed_weights(calibrator->observed);
   struct hooked hooked = hook_layer(calibrator, layer);
   run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &hooked);
-  run_layer(calibrator, index, calibrator->trial.texts, calibrator->trial.length,
+  run_layer(calibrator, index, calibrator->held_out.texts, calibrator->held_out.length,
             calibrator->tokens, &hooked);
   for (size_t i = 0; i < hooked.count; i++) {
-    round_sharers(calibrator, layer, hooked.matrices[i], hooked.inputs[i], errors);
+    round_matrices_of_input(calibrator, layer, hooked.matrices[i], hooked.inputs[i], errors);
     free(hooked.inputs[i]);
   }
   for (size_t i = 0; i < layer->count; i++) {
     if (errors[i])
       sensitivities[layer->items[i]->number] = (float)measure_sensitivity(
-          &calibrator->trial, index, layer->items[i], entering, errors[i]);
+          &calibrator->held_out, index, layer->items[i], entering, errors[i]);
     free(errors[i]);
   }
   free((void *)errors);
   free(entering);
 }
 
-void calibrate_layers(const struct subject *subject, struct texts texts, const char *path) {
-  const struct model *model = subject->plan->model;
-  struct calibrator calibrator = {subject, texts, .path = path, .stream = create_file(path)};
+void calibrate_layers(const struct observed_model *observed, struct texts texts, const char *path) {
+  const struct model *model = observed->plan->model;
+  struct calibrator calibrator = {observed, texts, .path = path, .stream = create_file(path)};
   calibrator.texts.count -= TEXT_KINDS;
   calibrator.tokens = calibrator.texts.count * texts.length;
-  calibrator.trial =
-      start_trial(subject, (struct texts){TEXT_KINDS, texts.length, texts.ids + calibrator.tokens});
-  calibrator.trial_tokens = TEXT_KINDS * calibrator.trial.length;
+  calibrator.held_out = open_held_out(
+      observed, (struct texts){TEXT_KINDS, texts.length, texts.ids + calibrator.tokens});
+  calibrator.held_out_tokens = TEXT_KINDS * calibrator.held_out.length;
   calibrator.residuals = allocate_temporary(
-      (calibrator.tokens + calibrator.trial_tokens) * model->width, sizeof(float));
-  float *sensitivities = allocate(subject->plan->equalised_count, sizeof *sensitivities);
+      (calibrator.tokens + calibrator.held_out_tokens) * model->width, sizeof(float));
+  float *sensitivities = allocate(observed->plan->equalised_count, sizeof *sensitivities);
   embed(&calibrator, calibrator.texts, texts.length, 0);
-  embed(&calibrator, calibrator.trial.texts, calibrator.trial.length, calibrator.tokens);
+  embed(&calibrator, calibrator.held_out.texts, calibrator.held_out.length, calibrator.tokens);
   for (size_t layer = 0; layer < model->layers; layer++) {
     show_bar("layers calibrated", layer, model->layers);
     calibrate_layer(&calibrator, layer, sensitivities);
   }
   write_bytes(calibrator.stream, path, sensitivities,
-              subject->plan->equalised_count * sizeof *sensitivities);
+              observed->plan->equalised_count * sizeof *sensitivities);
   close_file(calibrator.stream, path);
-  end_trial(&calibrator.trial);
+  close_held_out(&calibrator.held_out);
   free(calibrator.residuals);
 }
 
@@ -164,7 +164,7 @@ const struct calibrated *read_calibrated(const struct plan *plan, const struct f
     if (!is_equalised(matrix))
       continue;
     all[matrix->number] = (struct calibrated){file, .sizes = (const void *)(data + at)};
-    at += size_bytes(matrix);
+    at += scale_bytes(matrix);
     for (size_t width = 0; width < CALIBRATED_WIDTHS; width++) {
       all[matrix->number].rounded[width] = data + at;
       at += round_up(rounded_bytes(matrix, LEAST_BITS + width), sizeof(float));

@@ -4,77 +4,78 @@
 
 #include <stdlib.h>
 
-enum { TRIAL_LENGTH = 96, LIKELY_TOKENS = 16 };
+enum { HELD_OUT_LENGTH = 96, TOP_TOKENS = 16 };
 
 /* Any change makes later activations round the other way, which has a divergence of its own. Errors
  * are magnified until they drown that. */
 enum { MAGNIFICATION = 6 };
 
-static void find_likely(const struct trial *trial, float *logits, float *weights,
-                        struct likely *likely) {
-  const struct ng_kernels *kernels = trial->subject->machine.kernels;
+static void find_top_tokens(const struct held_out *held_out, float *logits, float *weights,
+                            struct top_token *top_token) {
+  const struct ng_kernels *kernels = held_out->observed->machine.kernels;
   float total = 0;
-  memcpy(weights, logits, trial->subject->plan->model->vocabulary * sizeof *logits);
-  trial->subject->library->draw(kernels, weights, 0, 0);
-  for (size_t i = 0; i < LIKELY_TOKENS; i++) {
+  memcpy(weights, logits, held_out->observed->plan->model->vocabulary * sizeof *logits);
+  held_out->observed->library->sample(kernels, weights, 0, 0);
+  for (size_t i = 0; i < TOP_TOKENS; i++) {
     int32_t id = kernels->likeliest(weights);
-    likely[i] = (struct likely){id, logits[id], weights[id]};
+    top_token[i] = (struct top_token){id, logits[id], weights[id]};
     total += weights[id];
     weights[id] = 0;
   }
-  for (size_t i = 0; i < LIKELY_TOKENS; i++)
-    likely[i].chance /= total;
+  for (size_t i = 0; i < TOP_TOKENS; i++)
+    top_token[i].probability /= total;
 }
 
-struct trial start_trial(const struct subject *subject, struct texts texts) {
-  const struct model *model = subject->plan->model;
-  size_t length = smaller(TRIAL_LENGTH, texts.length);
-  struct trial trial = {
-      subject, texts, length, allocate_temporary(length * model->vocabulary, sizeof(float)),
-      allocate_temporary(texts.count * length * LIKELY_TOKENS, sizeof(struct likely))};
+struct held_out open_held_out(const struct observed_model *observed, struct texts texts) {
+  const struct model *model = observed->plan->model;
+  size_t length = smaller(HELD_OUT_LENGTH, texts.length);
+  struct held_out held_out = {
+      observed, texts, length, allocate_temporary(length * model->vocabulary, sizeof(float)),
+      allocate_temporary(texts.count * length * TOP_TOKENS, sizeof(struct top_token))};
   float *weights = allocate_temporary(model->vocabulary, sizeof *weights);
   for (size_t text = 0; text < texts.count; text++) {
-    run_subject(subject, (struct ng_observer){.end_layer = model->layers},
-                texts.ids + text * texts.length, length, trial.logits);
+    run_observed(observed, (struct ng_observer){.end_layer = model->layers},
+                 texts.ids + text * texts.length, length, held_out.logits);
     for (size_t t = 0; t < length; t++)
-      find_likely(&trial, trial.logits + t * model->vocabulary, weights,
-                  trial.likely + (text * length + t) * LIKELY_TOKENS);
+      find_top_tokens(&held_out, held_out.logits + t * model->vocabulary, weights,
+                      held_out.top_tokens + (text * length + t) * TOP_TOKENS);
   }
   free(weights);
-  return trial;
+  return held_out;
 }
 
-void end_trial(struct trial *trial) {
-  free(trial->logits);
-  free(trial->likely);
+void close_held_out(struct held_out *held_out) {
+  free(held_out->logits);
+  free(held_out->top_tokens);
 }
 
-static double divergence(const struct likely *likely, const float *logits) {
+static double divergence(const struct top_token *top_token, const float *logits) {
   double mean = 0, squares = 0;
-  for (size_t i = 0; i < LIKELY_TOKENS; i++) {
-    double change = logits[likely[i].id] - likely[i].logit;
-    mean += likely[i].chance * change;
-    squares += likely[i].chance * change * change;
+  for (size_t i = 0; i < TOP_TOKENS; i++) {
+    double change = logits[top_token[i].id] - top_token[i].logit;
+    mean += top_token[i].probability * change;
+    squares += top_token[i].probability * change * change;
   }
   return (squares - mean * mean) / 2;
 }
 
-double measure_sensitivity(const struct trial *trial, size_t layer, const struct piece *matrix,
-                           const float *residuals, float *errors) {
-  const struct model *model = trial->subject->plan->model;
-  size_t rows = matrix->kernel->rows, tokens = trial->texts.count * trial->length;
+double measure_sensitivity(const struct held_out *held_out, size_t layer,
+                           const struct piece *matrix, const float *residuals, float *errors) {
+  const struct model *model = held_out->observed->plan->model;
+  size_t rows = matrix->kernel->rows, tokens = held_out->texts.count * held_out->length;
   double total = 0;
   for (size_t i = 0; i < tokens * rows; i++)
     errors[i] *= MAGNIFICATION;
-  for (size_t text = 0, first = 0; text < trial->texts.count; text++, first += trial->length) {
+  for (size_t text = 0, first = 0; text < held_out->texts.count;
+       text++, first += held_out->length) {
     struct ng_observer observer = {layer, model->layers, residuals + first * model->width,
                                    .hooks = {{matrix->offset, .errors = errors + first * rows}},
                                    .hook_count = 1};
-    run_subject(trial->subject, observer, trial->texts.ids + text * trial->texts.length,
-                trial->length, trial->logits);
-    for (size_t t = 0; t < trial->length; t++)
-      total += divergence(trial->likely + (first + t) * LIKELY_TOKENS,
-                          trial->logits + t * model->vocabulary);
+    run_observed(held_out->observed, observer, held_out->texts.ids + text * held_out->texts.length,
+                 held_out->length, held_out->logits);
+    for (size_t t = 0; t < held_out->length; t++)
+      total += divergence(held_out->top_tokens + (first + t) * TOP_TOKENS,
+                          held_out->logits + t * model->vocabulary);
   }
   return total / (double)tokens / (MAGNIFICATION * MAGNIFICATION);
 }

@@ -5,23 +5,23 @@
 #include "texts.h"
 
 /* The starts of a few texts that play no other part, and what the model predicts in them. */
-struct trial {
-  const struct subject *subject;
+struct held_out {
+  const struct observed_model *observed;
   struct texts texts;
-  size_t length;  /* that is used of each */
-  float *logits;  /* room for one text's */
-  struct likely { /* [token][LIKELY_TOKENS] */
+  size_t length;     /* that is used of each */
+  float *logits;     /* room for one text's */
+  struct top_token { /* [token][LIKELY_TOKENS] */
     int32_t id;
-    float logit, chance;
-  } * likely;
+    float logit, probability;
+  } * top_tokens;
 };
 
-struct trial start_trial(const struct subject *subject, struct texts texts);
-void end_trial(struct trial *trial);
+struct held_out open_held_out(const struct observed_model *observed, struct texts texts);
+void close_held_out(struct held_out *held_out);
 
 /* The mean KL divergence that comes of adding `errors` to a matrix's outputs, which it overwrites.
  * `residuals` enter the matrix's layer. Both have a row for each token of the trial. */
-double measure_sensitivity(const struct trial *trial, size_t layer, const struct piece *matrix,
-                           const float *residuals, float *errors);
+double measure_sensitivity(const struct held_out *held_out, size_t layer,
+                           const struct piece *matrix, const float *residuals, float *errors);
 
 #endif

@@ -9,9 +9,9 @@
 /* Of the sequences that are written together. Their number changes no token. */
 enum { MOST_STATE_BYTES = 384 << 20 };
 
-enum kind { KIND_OPENING, KIND_QUESTION, KIND_RANDOM_TOKEN, KIND_OPEN_TURN };
+enum kind { KIND_STARTER, KIND_QUESTION, KIND_RANDOM_TOKEN, KIND_OPEN_TURN };
 
-static const char *const openings[] = {
+static const char *const starters[] = {
     "The",        "import ",        "It was",        "#include <", "In 19", "function ",
     "Abstract\n", "{\n  \"",        "\"I",           "def ",       "# ",    "public class ",
     "Chapter ",   "<!DOCTYPE html", "Problem: Find", "SELECT "};
@@ -47,7 +47,7 @@ static size_t encode(const struct model *model, const char *text, int32_t *ids, 
   return count;
 }
 
-static size_t begin_plainly(const struct model *model, int32_t *ids) {
+static size_t add_bos(const struct model *model, int32_t *ids) {
   if (!model->tokenizer || model->tokenizer->bos < 0)
     return 0;
   *ids = model->tokenizer->bos;
@@ -55,7 +55,7 @@ static size_t begin_plainly(const struct model *model, int32_t *ids) {
 }
 
 /* Returns how many ids it gave, which is at least one. */
-static size_t open_text(const struct model *model, size_t index, int32_t *ids) {
+static size_t start_text(const struct model *model, size_t index, int32_t *ids) {
   enum kind kind = index % TEXT_KINDS;
   size_t turn = index / TEXT_KINDS, count = 0;
   if (model->chat && (kind == KIND_QUESTION || kind == KIND_OPEN_TURN)) {
@@ -67,10 +67,10 @@ static size_t open_text(const struct model *model, size_t index, int32_t *ids) {
   }
   if (count)
     return count;
-  count = begin_plainly(model, ids);
+  count = add_bos(model, ids);
   if (model->tokenizer && kind != KIND_RANDOM_TOKEN) {
-    const char *opening = openings[(turn + kind) % COUNT(openings)];
-    count += encode(model, opening, ids + count, model->context - count);
+    const char *starter = starters[(turn + kind) % COUNT(starters)];
+    count += encode(model, starter, ids + count, model->context - count);
   }
   size_t tokens = model->tokenizer ? model->tokenizer->count : model->vocabulary;
   if (count < model->context && (!count || kind == KIND_RANDOM_TOKEN))
@@ -79,30 +79,30 @@ static size_t open_text(const struct model *model, size_t index, int32_t *ids) {
 }
 
 /* Texts that are being written together. */
-struct writing {
-  const struct subject *subject;
+struct generation {
+  const struct observed_model *observed;
   size_t first, position; /* of the token to draw */
   int32_t *ids;
   const size_t *given;
   float *logits;
 };
 
-static void draw_tokens(const void *context, size_t first, size_t end, size_t thread) {
-  const struct writing *job = context;
-  const struct model *model = job->subject->plan->model;
+static void sample_tokens(const void *context, size_t first, size_t end, size_t thread) {
+  const struct generation *job = context;
+  const struct model *model = job->observed->plan->model;
   (void)thread;
   for (size_t row = first, text = job->first + first; row < end; row++, text++)
     if (job->position >= job->given[text])
-      job->ids[text * model->context + job->position] =
-          job->subject->library->draw(job->subject->machine.kernels,
-                                      job->logits + row * model->vocabulary, text, job->position);
+      job->ids[text * model->context + job->position] = job->observed->library->sample(
+          job->observed->machine.kernels, job->logits + row * model->vocabulary, text,
+          job->position);
 }
 
-static void write_together(struct writing *job, size_t count, size_t total) {
-  const struct ng_machine *machine = &job->subject->machine;
-  size_t length = job->subject->plan->model->context;
+static void generate_batch(struct generation *job, size_t count, size_t total) {
+  const struct ng_machine *machine = &job->observed->machine;
+  size_t length = job->observed->plan->model->context;
   struct ng_run runs[NG_MAX_KEPT];
-  size_t state_bytes = job->subject->plan->state_bytes;
+  size_t state_bytes = job->observed->plan->state_bytes;
   char *states =
       allocate_temporary(count, state_bytes); /* in one block, which goes back to the system */
   for (size_t i = 0; i < count; i++)
@@ -114,7 +114,7 @@ static void write_together(struct writing *job, size_t count, size_t total) {
       runs[i].ids = &job->ids[(job->first + i) * length + job->position - 1];
     machine->kernels->feed_together(machine, runs, count);
     machine->kernels->logits(machine, 0, count, job->logits);
-    ng_pool_run(machine->pool, draw_tokens, job, count, 1);
+    ng_pool_run(machine->pool, sample_tokens, job, count, 1);
   }
   free(states);
 }
@@ -127,7 +127,7 @@ static void cut_sample(const struct model *model, const char *sample, struct tex
   size_t total = all.size / sizeof(int32_t), at = 0;
   for (size_t i = 0; i < texts.count && at < total; i++) {
     int32_t *ids = texts.ids + i * texts.length;
-    size_t begun = begin_plainly(model, ids), taken = smaller(texts.length - begun, total - at);
+    size_t begun = add_bos(model, ids), taken = smaller(texts.length - begun, total - at);
     memcpy(ids + begun, (const int32_t *)all.data + at, taken * sizeof *ids);
     given[i] = begun + taken;
     at = larger(at + taken, total / texts.count * (i + 1));
@@ -135,25 +135,25 @@ static void cut_sample(const struct model *model, const char *sample, struct tex
   free(all.data);
 }
 
-struct texts gather_texts(const struct subject *subject, const char *sample, size_t count) {
-  const struct model *model = subject->plan->model;
+struct texts gather_texts(const struct observed_model *observed, const char *sample, size_t count) {
+  const struct model *model = observed->plan->model;
   struct texts texts = {count, model->context, allocate(count * model->context, sizeof(int32_t))};
   size_t *given = allocate_temporary(count, sizeof *given);
-  size_t most = smaller(larger(MOST_STATE_BYTES / subject->plan->state_bytes, 1), NG_MAX_KEPT);
-  struct writing job = {subject, .ids = texts.ids, .given = given,
-                        .logits = allocate_temporary(most * model->vocabulary, sizeof(float))};
+  size_t most = smaller(larger(MOST_STATE_BYTES / observed->plan->state_bytes, 1), NG_MAX_KEPT);
+  struct generation job = {observed, .ids = texts.ids, .given = given,
+                           .logits = allocate_temporary(most * model->vocabulary, sizeof(float))};
   if (sample)
     cut_sample(model, sample, texts, given);
   for (size_t i = 0; i < count; i++)
     if (!given[i])
-      given[i] = open_text(model, i, texts.ids + i * texts.length);
+      given[i] = start_text(model, i, texts.ids + i * texts.length);
   while (job.first < count && given[job.first] == texts.length)
     job.first++;
-  *subject->observer = (struct ng_observer){.end_layer = model->layers};
-  for (size_t together = 0; job.first < count; job.first += together) {
-    size_t left = count - job.first, passes = round_up(left, most) / most;
-    together = round_up(left, passes) / passes;
-    write_together(&job, together, count);
+  *observed->observer = (struct ng_observer){.end_layer = model->layers};
+  for (size_t batch_size = 0; job.first < count; job.first += batch_size) {
+    size_t left = count - job.first, batches = round_up(left, most) / most;
+    batch_size = round_up(left, batches) / batches;
+    generate_batch(&job, batch_size, count);
   }
   free(job.logits);
   free(given);

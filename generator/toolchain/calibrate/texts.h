@@ -2,7 +2,7 @@
 #ifndef TEXTS_H
 #define TEXTS_H
 
-#include "subject.h"
+#include "observed_model.h"
 
 /* Texts take turns at being of so many kinds. */
 enum { TEXT_KINDS = 4 };
@@ -13,7 +13,7 @@ struct texts {
 };
 
 /* Takes `count` texts from `sample`, which may be NULL, and has the model write what that lacks. */
-struct texts gather_texts(const struct subject *subject, const char *sample, size_t count);
+struct texts gather_texts(const struct observed_model *observed, const char *sample, size_t count);
 
 /* With a blank line after each. */
 void save_texts(const struct model *model, struct texts texts, const char *path);
