@@ -140,7 +140,7 @@ static int own_words(const char *word) {
 }
 
 /* Returns needlegen's own words. After `run SPEC`, all but those flags are passed on. */
-static struct command sort_words(int count, char **arguments, struct command *passed) {
+static struct command split_arguments(int count, char **arguments, struct command *passed) {
   struct command own = {0}, plain = {0};
   add_word(&own, arguments[0]);
   for (int at = 1; at < count;) {
@@ -216,7 +216,7 @@ int main(int count, char **arguments) {
   struct options options = {0};
   if (count > 1)
     check_command(&options, arguments[1], arguments[2]);
-  struct command own = sort_words(count, arguments, &options.passed);
+  struct command own = split_arguments(count, arguments, &options.passed);
   read_flags(&options, &own);
   int words = (int)own.count - optind;
   const struct subcommand *command = find_subcommand(words ? own.words[optind] : "");

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum { MAX_PIPED_BYTES = 16 << 20 }; /* a program's limit for a turn */
-enum { QUIET_MILLISECONDS = 1000, GLANCE_MILLISECONDS = 100 };
+enum { QUIET_MILLISECONDS = 1000, PEEK_MILLISECONDS = 100 };
 
 static bool has_flag(const struct command *passed, const char *flag) {
   for (size_t i = 0; i < passed->count; i += 1 + equal(passed->words[i], "--prompt"))
@@ -59,7 +59,7 @@ static bool may_have_input(void) {
   int waiting = 0;
   if (fstat(STDIN_FILENO, &status) || !(S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode)))
     return false;
-  return !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, GLANCE_MILLISECONDS) ||
+  return !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, PEEK_MILLISECONDS) ||
          (!ioctl(STDIN_FILENO, FIONREAD, &waiting) && waiting > 0);
 }
 
@@ -92,5 +92,5 @@ void run_program(const struct options *options) {
   add_passed(&command, &options->passed);
   if (program.chats && !serves && isatty(STDIN_FILENO) && isatty(STDERR_FILENO))
     run_with_editor(&command);
-  become_command(&command);
+  exec_command(&command);
 }

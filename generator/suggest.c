@@ -22,7 +22,7 @@ struct specs {
 };
 
 /* The edit distance, or SIZE_MAX if it is too large for one word to be a slip for the other. */
-static size_t slip_distance(const char *typed, const char *name) {
+static size_t typo_distance(const char *typed, const char *name) {
   size_t distance = ng_edit_distance(typed, name);
   return distance <= 2 && distance < strlen(typed) ? distance : SIZE_MAX;
 }
@@ -102,8 +102,8 @@ const char *suggest_command(const char *word, const char *const *commands, size_
   const char *nearest = NULL;
   size_t least = SIZE_MAX;
   for (size_t i = 0; i < count; i++)
-    if (slip_distance(word, commands[i]) < least) {
-      least = slip_distance(word, commands[i]);
+    if (typo_distance(word, commands[i]) < least) {
+      least = typo_distance(word, commands[i]);
       nearest = commands[i];
     }
   return nearest ? format("the nearest is `needlegen %s`", nearest) : NULL;
@@ -118,7 +118,7 @@ static const char *nearest_spec(const char *argument, const struct specs *specs)
     const char *stem = stem_of(specs->paths[i]);
     size_t distance = starts_with(stem, typed) || starts_with(typed, stem)
                           ? ng_edit_distance(typed, stem)
-                          : slip_distance(typed, stem);
+                          : typo_distance(typed, stem);
     if (distance < least && !equal(specs->paths[i], argument)) {
       least = distance;
       nearest = specs->paths[i];

@@ -315,7 +315,7 @@ static void add_copied(struct project *project, struct scope *scope) {
       set_text(scope, "LIBRARY_FILE", products->items[i].name);
   for (size_t i = 0; i < products->count; i++) {
     const char *source = products->items[i].flags;
-    if (products->items[i].way == WAY_COPY && strchr(source, '/'))
+    if (products->items[i].recipe == RECIPE_COPY && strchr(source, '/'))
       add_expanded(project, source, (struct unit){0}, format("%s.in", source), scope);
   }
 }

@@ -37,9 +37,9 @@ struct scope makefile_variables(const struct project *project, const struct scop
         append(&text, format("%s$(%s)", text.size ? " " : "", project->units[k].group));
     set_text(&scope, element("PRODUCT", i), product->name);
     set_text(&scope, element("PRODUCT_INPUTS", i),
-             product->way == WAY_COPY ? product->flags : finish(&text));
+             product->recipe == RECIPE_COPY ? product->flags : finish(&text));
     set_text(&scope, element("PRODUCT_FLAGS", i), product->flags);
-    set_number(&scope, element("PRODUCT_WAY", i), product->way);
+    set_number(&scope, element("PRODUCT_RECIPE", i), product->recipe);
   }
   for (size_t i = 0; i < project->files.count; i++)
     if (ends_with(project->files.items[i], ".h"))
@@ -49,7 +49,7 @@ struct scope makefile_variables(const struct project *project, const struct scop
   set_number(&scope, "PRODUCTS", (int64_t)project->products.count);
   set_text(&scope, "COMPILER", zig ? "zig cc" : project->plan->choice.target->compiler);
   set_text(&scope, "ARCHIVER", zig ? "zig ar" : project->archiver);
-  set_number(&scope, "WAY_WHEEL", WAY_WHEEL);
+  set_number(&scope, "RECIPE_WHEEL", RECIPE_WHEEL);
   set_text(&scope, "OPTIMISE", OPTIMISE);
   set_text(&scope, "TARGET_FLAGS", project->target_flags);
   set_text(&scope, "MODEL_FLAGS", project->model_flags);

@@ -41,7 +41,7 @@ const char *server_headers(const struct plan *plan, const struct toolchain *tool
 static struct product shared_library(const struct system *system, const char *file, unsigned kinds,
                                      const char *flags) {
   const char *naming = system->naming_flag ? format(" %s%s", system->naming_flag, file) : "";
-  return (struct product){file, WAY_LINK, kinds | UNIT_LIBRARY | UNIT_STUB,
+  return (struct product){file, RECIPE_LINK, kinds | UNIT_LIBRARY | UNIT_STUB,
                           format("-shared%s %s", naming, flags)};
 }
 
@@ -49,20 +49,20 @@ static void add_program(struct products *list, const struct plan *plan,
                         const struct toolchain *toolchain) {
   const struct target *target = plan->choice.target;
   const char *name = plan->name;
-  ADD(format("%s%s", name, target->system->executable_suffix), WAY_LINK,
+  ADD(format("%s%s", name, target->system->executable_suffix), RECIPE_LINK,
       UNIT_LIBRARY | UNIT_COMMAND,
       format("%s%s", program_flags(plan, toolchain), slices_flag(plan)));
   if (has_relaxed_module(plan))
-    ADD(format("%s.relaxed.wasm", name), WAY_LINK, UNIT_LIBRARY | UNIT_COMMAND | UNIT_RELAXED,
+    ADD(format("%s.relaxed.wasm", name), RECIPE_LINK, UNIT_LIBRARY | UNIT_COMMAND | UNIT_RELAXED,
         link_flags(plan, toolchain));
   if (target->system->web)
-    ADD("run.mjs", WAY_COPY, 0, "web/run.mjs");
+    ADD("run.mjs", RECIPE_COPY, 0, "web/run.mjs");
   if (has_web_package(plan)) {
-    ADD(format("%s.mjs", name), WAY_COPY, 0, "web/module.mjs");
-    ADD(format("%s.d.mts", name), WAY_COPY, 0, "web/module.d.mts");
-    ADD("index.html", WAY_COPY, 0, "web/index.html");
-    ADD(format("%s.worker.mjs", name), WAY_COPY, 0, "web/worker.mjs");
-    ADD("package.json", WAY_COPY, 0, "web/package.json");
+    ADD(format("%s.mjs", name), RECIPE_COPY, 0, "web/module.mjs");
+    ADD(format("%s.d.mts", name), RECIPE_COPY, 0, "web/module.d.mts");
+    ADD("index.html", RECIPE_COPY, 0, "web/index.html");
+    ADD(format("%s.worker.mjs", name), RECIPE_COPY, 0, "web/worker.mjs");
+    ADD("package.json", RECIPE_COPY, 0, "web/package.json");
   }
 }
 
@@ -70,7 +70,7 @@ static void add_libraries(struct products *list, const struct plan *plan, const 
   const struct system *system = plan->choice.target->system;
   const char *name = plan->name, *suffix = system->shared_suffix;
   if (plan->outputs & 1 << OUTPUT_STATIC)
-    ADD(format("lib%s.a", name), WAY_ARCHIVE, UNIT_LIBRARY, system->archive_flags);
+    ADD(format("lib%s.a", name), RECIPE_ARCHIVE, UNIT_LIBRARY, system->archive_flags);
   if (plan->outputs & 1 << OUTPUT_SHARED)
     PUSH(list->items, list->count) =
         shared_library(system, format("lib%s%s", name, suffix), 0, flags);
@@ -78,11 +78,11 @@ static void add_libraries(struct products *list, const struct plan *plan, const 
     PUSH(list->items, list->count) =
         shared_library(system, format("libneedle%s", suffix), UNIT_ABI, flags);
   if (plan->outputs & (1 << OUTPUT_STATIC | 1 << OUTPUT_SHARED)) {
-    ADD(format("%s.h", name), WAY_COPY, 0, "public.h");
-    ADD(format("%s.pc", name), WAY_COPY, 0, "project/library.pc");
-    ADD(format("%s-config.cmake", lower_case(name)), WAY_COPY, 0, "project/config.cmake");
+    ADD(format("%s.h", name), RECIPE_COPY, 0, "public.h");
+    ADD(format("%s.pc", name), RECIPE_COPY, 0, "project/library.pc");
+    ADD(format("%s-config.cmake", lower_case(name)), RECIPE_COPY, 0, "project/config.cmake");
     if (system->apple)
-      ADD("module.modulemap", WAY_COPY, 0, "project/module.modulemap");
+      ADD("module.modulemap", RECIPE_COPY, 0, "project/module.modulemap");
   }
 }
 
@@ -93,14 +93,14 @@ static void add_bindings(struct products *list, const struct plan *plan,
   if (plan->outputs & 1 << OUTPUT_PYTHON) {
     struct wheel wheel = name_wheel(plan, toolchain);
     struct product library = shared_library(system, wheel.library, UNIT_BINDING, flags);
-    ADD(wheel.file, WAY_WHEEL, library.kinds, library.flags);
+    ADD(wheel.file, RECIPE_WHEEL, library.kinds, library.flags);
   }
   if (plan->outputs & 1 << OUTPUT_JNI) {
     /* As System.loadLibrary looks for it. */
     const char *start = equal(system->shared_suffix, ".dll") ? "" : "lib";
     const char *file = format("%s%s_jni%s", start, plan->name, system->shared_suffix);
     PUSH(list->items, list->count) = shared_library(system, file, UNIT_BINDING | UNIT_JNI, flags);
-    ADD(format("%s.java", java_class(plan->name)), WAY_COPY, 0, "java/Session.java");
+    ADD(format("%s.java", java_class(plan->name)), RECIPE_COPY, 0, "java/Session.java");
   }
 }
 

@@ -34,7 +34,12 @@ struct unit {
 
 struct product {
   const char *name;
-  enum { WAY_LINK, WAY_ARCHIVE, WAY_COPY, WAY_WHEEL /* a link, and then a zip */ } way;
+  enum {
+    RECIPE_LINK,
+    RECIPE_ARCHIVE,
+    RECIPE_COPY,
+    RECIPE_WHEEL /* a link, and then a zip */
+  } recipe;
   unsigned kinds;    /* of its units */
   const char *flags; /* or what is copied */
 };

@@ -304,8 +304,8 @@ static void set_target(struct scope *scope, const struct plan *plan) {
   set_size(scope, "ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed));
   set_size(scope, "OBSERVED", plan->observed);
   set_size(scope, "LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc);
-  set_size(scope, "WAY_LINK", WAY_LINK);
-  set_size(scope, "WAY_ARCHIVE", WAY_ARCHIVE);
+  set_size(scope, "RECIPE_LINK", RECIPE_LINK);
+  set_size(scope, "RECIPE_ARCHIVE", RECIPE_ARCHIVE);
 }
 
 struct scope isa_variables(const struct tiling *tiling, const struct scope *parent) {

@@ -93,8 +93,8 @@ const char *choose_gguf(struct repository *repository) {
     return NULL;
   if (!models.count)
     fail("hf:%s: the tag %s is for choosing a GGUF file, but %s", repository->name, tag,
-         files.trouble ? format("the files cannot be listed: %s", files.trouble)
-                       : "the repository has none");
+         files.error ? format("the files cannot be listed: %s", files.error)
+                     : "the repository has none");
   if (tag && !equal(lower_case(tag), "latest"))
     name = find_tagged(repository, models, lower_case(tag));
   else
@@ -103,9 +103,9 @@ const char *choose_gguf(struct repository *repository) {
   if (!name)
     fail_with_list(
         repository, models,
-        format("no GGUF file %shas the tag %s", files.trouble ? "in the cache " : "", tag));
-  if (files.trouble)
+        format("no GGUF file %shas the tag %s", files.error ? "in the cache " : "", tag));
+  if (files.error)
     notify("hf:%s: its files cannot be listed (%s); of those in the cache, using %s",
-           repository->name, files.trouble, name);
+           repository->name, files.error, name);
   return name;
 }

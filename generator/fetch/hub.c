@@ -66,10 +66,9 @@ struct repository *parse_repository(const char *text) {
   repository->revision = replace_all(repository->revision, "/", "%2F");
   repository->commit = is_hash(repository->revision, SHA1_DIGITS) ? repository->revision : NULL;
   repository->cache = join_path(cache_root(), name);
-  repository->shared = format("%s/models--%s", shared_root(), replace_all(name, "/", "--"));
+  repository->hf_cache = format("%s/models--%s", hf_cache_root(), replace_all(name, "/", "--"));
   if (is_offline())
-    repository->trouble =
-        "it is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set";
+    repository->error = "it is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set";
   return repository;
 }
 
@@ -78,9 +77,9 @@ static const char *cached_path(const struct repository *repository, const char *
   return format("%s/%s/%s/%s", repository->cache, repository->commit, kind, name);
 }
 
-static const char *shared_path(const struct repository *repository, const char *kind,
-                               const char *name) {
-  return format("%s/%s/%s/%s", repository->shared, kind, repository->commit, name);
+static const char *hf_cache_path(const struct repository *repository, const char *kind,
+                                 const char *name) {
+  return format("%s/%s/%s/%s", repository->hf_cache, kind, repository->commit, name);
 }
 
 static const char *listing_path(const struct repository *repository) {
@@ -94,15 +93,16 @@ static const char *hub_path(const struct repository *repository, const char *nam
 
 /* Once the hub has failed us, the rest of the run takes the cache alone, unless a longer wait
  * might get a file that the cache lacks. */
-static struct reply ask(struct repository *repository, const char *name, long patience) {
-  if (repository->trouble && !(is_transient(repository->status) && patience > repository->patience))
-    return (struct reply){.status = repository->status, .trouble = repository->trouble};
+static struct reply request_headers(struct repository *repository, const char *name,
+                                    long max_wait) {
+  if (repository->error && !(is_transient(repository->status) && max_wait > repository->max_wait))
+    return (struct reply){.status = repository->status, .error = repository->error};
   struct reply reply =
-      send_request((struct request){hub_path(repository, name), .patience = patience});
-  repository->trouble =
-      reply.status == HTTP_OK || reply.status == HTTP_NOT_FOUND ? NULL : reply.trouble;
+      send_request((struct request){hub_path(repository, name), .max_wait = max_wait});
+  repository->error =
+      reply.status == HTTP_OK || reply.status == HTTP_NOT_FOUND ? NULL : reply.error;
   repository->status = reply.status;
-  repository->patience = patience;
+  repository->max_wait = max_wait;
   return reply;
 }
 
@@ -114,13 +114,13 @@ const char *hub_label(const struct repository *repository, const char *name) {
 
 static _Noreturn void fail_to_get(const struct repository *repository, const char *name,
                                   struct reply reply) {
-  fail("%s: cannot download: %s%s", hub_label(repository, name), reply.trouble,
+  fail("%s: cannot download: %s%s", hub_label(repository, name), reply.error,
        reply.status == HTTP_NOT_FOUND ? ": there is no such model, revision or file" : "");
 }
 
 static bool is_cached(const struct repository *repository, const char *name) {
   return path_exists(cached_path(repository, "files", name)) ||
-         path_exists(shared_path(repository, "snapshots", name));
+         path_exists(hf_cache_path(repository, "snapshots", name));
 }
 
 /* Whether a build has got past the small files of this commit, so that waiting may be needless. */
@@ -137,14 +137,15 @@ static bool has_weights(const struct repository *repository) {
 static void find_commit(struct repository *repository) {
   const char *name = repository->file ? repository->file : "config.json";
   const char *path = format("%s/refs/%s", repository->cache, repository->revision);
-  const char *shared =
-      format("%s/refs/%s", repository->shared, replace_all(repository->revision, "%2F", "/"));
+  const char *hf_cache =
+      format("%s/refs/%s", repository->hf_cache, replace_all(repository->revision, "%2F", "/"));
   struct repository last = *repository;
-  last.commit = read_note(path);
-  if (!has_weights(&last) && path_exists(shared))
-    last.commit = read_note(shared);
-  struct reply reply = ask(repository, name, has_weights(&last) ? IMPATIENT : PATIENT);
-  if (is_hash(reply.commit, SHA1_DIGITS) && !repository->trouble) {
+  last.commit = read_optional_text(path);
+  if (!has_weights(&last) && path_exists(hf_cache))
+    last.commit = read_optional_text(hf_cache);
+  struct reply reply =
+      request_headers(repository, name, has_weights(&last) ? SHORT_WAIT : LONG_WAIT);
+  if (is_hash(reply.commit, SHA1_DIGITS) && !repository->error) {
     repository->commit = reply.commit;
     replace_file(path, reply.commit);
     return;
@@ -155,7 +156,7 @@ static void find_commit(struct repository *repository) {
     fail_to_get(repository, name, reply);
   repository->commit = last.commit;
   if (!is_offline())
-    notify("%s; using the cached copy of %s", reply.trouble, repository->name);
+    notify("%s; using the cached copy of %s", reply.error, repository->name);
 }
 
 static bool has_hash(struct file *file, const char *hash) {
@@ -186,14 +187,14 @@ static const char *linked_hash(const char *path) {
 
 static struct file *find_cached(const struct repository *repository, const char *name) {
   const char *path = cached_path(repository, "files", name);
-  const char *hash = read_note(cached_path(repository, "hashes", name));
+  const char *hash = read_optional_text(cached_path(repository, "hashes", name));
   if (is_file_hash(hash) && access(path, R_OK) == 0) {
     struct file *file = open_verified(path, hash);
     if (file)
       return file;
     notify("%s: the cached copy is damaged", path);
   }
-  path = shared_path(repository, "snapshots", name);
+  path = hf_cache_path(repository, "snapshots", name);
   hash = linked_hash(path);
   return hash ? open_verified(path, hash) : NULL;
 }
@@ -205,13 +206,13 @@ static void add_matches(glob_t *found, const char *folder, const char *pattern) 
 }
 
 /* Looks for the same bytes in other commits and other models, and links the cache to them. */
-static struct file *link_to_twin(const struct repository *repository, const char *name,
-                                 struct reply reply) {
+static struct file *link_to_duplicate(const struct repository *repository, const char *name,
+                                      struct reply reply) {
   glob_t found = {0};
-  add_matches(&found, shared_root(), format("models--*/blobs/%s", reply.hash));
+  add_matches(&found, hf_cache_root(), format("models--*/blobs/%s", reply.hash));
   if (is_hash(reply.xet_hash, SHA256_DIGITS))
-    add_matches(&found, shared_root(), format("blobs/%.2s/%s", reply.xet_hash, reply.xet_hash));
-  add_matches(&found, repository->shared, format("snapshots/*/%s", name));
+    add_matches(&found, hf_cache_root(), format("blobs/%.2s/%s", reply.xet_hash, reply.xet_hash));
+  add_matches(&found, repository->hf_cache, format("snapshots/*/%s", name));
   add_matches(&found, repository->cache, format("*/files/%s", name));
   struct file *file = NULL;
   for (size_t i = 0; !file && i < found.gl_pathc; i++)
@@ -234,31 +235,31 @@ static struct file *link_to_twin(const struct repository *repository, const char
 }
 
 static struct file *download(const struct repository *repository, const char *name,
-                             struct reply about) {
+                             struct reply metadata) {
   enum { CURL_CANNOT_RESUME = 33 };
-  const char *partial = format("%s/%s.partial", repository->cache, about.hash);
-  double megabytes = (double)about.size / 1e6;
+  const char *partial = format("%s/%s.partial", repository->cache, metadata.hash);
+  double megabytes = (double)metadata.size / 1e6;
   bool resumes = path_exists(partial);
   notify("%s %s/%s (%.1f MB)", resumes ? "resuming" : "downloading", repository->name, name,
          megabytes);
   /* With a bar curl prints its own errors, so the same way must just have worked. */
-  bool progress = isatty(STDERR_FILENO) && megabytes > 1 && !about.failure;
+  bool progress = isatty(STDERR_FILENO) && megabytes > 1 && !metadata.curl_status;
   struct reply reply = send_request((struct request){hub_path(repository, name), partial,
-                                                     .patience = PATIENT, .progress = progress});
+                                                     .max_wait = LONG_WAIT, .progress = progress});
   struct file *file = path_exists(partial) ? open_file(partial) : NULL;
-  if (file && has_hash(file, about.hash)) {
+  if (file && has_hash(file, metadata.hash)) {
     file->path = cached_path(repository, "files", name);
     move_file(partial, file->path);
     return file;
   }
-  if (reply.failure && reply.failure != CURL_CANNOT_RESUME &&
-      !(file && about.size && file->size >= about.size))
+  if (reply.curl_status && reply.curl_status != CURL_CANNOT_RESUME &&
+      !(file && metadata.size && file->size >= metadata.size))
     fail("hf:%s/%s: cannot download: %s; the next try goes on from there", repository->name, name,
-         reply.trouble);
+         reply.error);
   if (remove(partial) || !resumes)
     fail("hf:%s/%s: cannot download: what arrived does not have the hash that the hub gave",
          repository->name, name);
-  return download(repository, name, about);
+  return download(repository, name, metadata);
 }
 
 /* A file that stays on the hub. Its bytes are zero until they are asked for. */
@@ -266,7 +267,7 @@ struct remote_file {
   struct file file;
   const struct repository *repository;
   const char *name;
-  struct reply about;
+  struct reply metadata;
   size_t filled; /* bytes from the start */
 };
 
@@ -277,17 +278,17 @@ static void fill_remote(struct file *file, size_t first, size_t size) {
     return;
   int lock = lock_folder(repository->cache);
   const char *path = join_path(repository->cache, "range");
-  struct reply reply = send_request(
-      (struct request){hub_path(repository, remote->name), path, first, size, .patience = PATIENT});
+  struct reply reply = send_request((struct request){hub_path(repository, remote->name), path,
+                                                     first, size, .max_wait = LONG_WAIT});
   if (reply.status == HTTP_OK) { /* this server sends whole files only */
-    const struct file *whole = download(repository, remote->name, remote->about);
-    replace_file(cached_path(repository, "hashes", remote->name), remote->about.hash);
+    const struct file *whole = download(repository, remote->name, remote->metadata);
+    replace_file(cached_path(repository, "hashes", remote->name), remote->metadata.hash);
     if (whole->size != file->size)
       fail("%s: the hub gave a wrong size for it", file->path);
     memcpy((char *)file->data, whole->data, whole->size);
     remote->filled = file->size;
   } else {
-    if (reply.failure || reply.status != HTTP_PARTIAL)
+    if (reply.curl_status || reply.status != HTTP_PARTIAL)
       fail_to_get(repository, remote->name, reply);
     const struct file *range = open_file(path);
     if (range->size != size)
@@ -300,43 +301,43 @@ static void fill_remote(struct file *file, size_t first, size_t size) {
 }
 
 static struct file *open_remote(const struct repository *repository, const char *name,
-                                struct reply about) {
+                                struct reply metadata) {
   struct remote_file *remote = allocate(1, sizeof *remote);
   const char *path = format("hf:%s/%s", repository->name, name);
-  void *data = mmap(NULL, about.size, PROT_READ | PROT_WRITE,
+  void *data = mmap(NULL, metadata.size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (data == MAP_FAILED)
     fail_on(path);
   *remote = (struct remote_file){
-      {path, data, about.size, about.hash, fill_remote}, repository, name, about, 0};
+      {path, data, metadata.size, metadata.hash, fill_remote}, repository, name, metadata, 0};
   return &remote->file;
 }
 
 static struct file *obtain(const struct repository *repository, const char *name,
-                           struct reply about) {
-  if (!is_file_hash(about.hash))
+                           struct reply metadata) {
+  if (!is_file_hash(metadata.hash))
     fail("hf:%s/%s: the reply has no hash to check the file against", repository->name, name);
-  struct file *file = link_to_twin(repository, name, about);
-  if (!file && headers_only && about.size && is_hash(about.hash, SHA256_DIGITS) &&
+  struct file *file = link_to_duplicate(repository, name, metadata);
+  if (!file && headers_only && metadata.size && is_hash(metadata.hash, SHA256_DIGITS) &&
       is_weights_file(name))
-    return open_remote(repository, name, about);
-  file = file ? file : download(repository, name, about);
-  replace_file(cached_path(repository, "hashes", name), about.hash);
+    return open_remote(repository, name, metadata);
+  file = file ? file : download(repository, name, metadata);
+  replace_file(cached_path(repository, "hashes", name), metadata.hash);
   return file;
 }
 
-static bool was_absent(const struct repository *repository, const char *name) {
-  const char *note = read_note(cached_path(repository, "hashes", name));
-  return note ? equal(note, ABSENT) : path_exists(shared_path(repository, ".no_exist", name));
+static bool is_known_absent(const struct repository *repository, const char *name) {
+  const char *note = read_optional_text(cached_path(repository, "hashes", name));
+  return note ? equal(note, ABSENT) : path_exists(hf_cache_path(repository, ".no_exist", name));
 }
 
 /* Without the hub, Hugging Face's snapshot is taken to be whole, as transformers takes it. */
-static struct file *do_without_hub(const struct repository *repository, const char *name,
-                                   struct reply reply) {
-  const char *path = shared_path(repository, "snapshots", name);
+static struct file *fetch_offline(const struct repository *repository, const char *name,
+                                  struct reply reply) {
+  const char *path = hf_cache_path(repository, "snapshots", name);
   if (!linked_hash(path) && access(path, R_OK) == 0)
     return open_file(path); /* a copy, whose hash only the hub knows */
-  if (reply.status || path_exists(path) || !is_folder(shared_path(repository, "snapshots", "")))
+  if (reply.status || path_exists(path) || !is_folder(hf_cache_path(repository, "snapshots", "")))
     fail_to_get(repository, name, reply);
   return NULL;
 }
@@ -348,11 +349,11 @@ static bool is_rare(const char *name) {
 }
 
 /* Only once the commit is known to exist does a 404 speak of the file. Returns whether it does. */
-static bool note_absence(const struct repository *repository, const char *name,
-                         struct reply reply) {
+static bool record_absence(const struct repository *repository, const char *name,
+                           struct reply reply) {
   if (reply.status != HTTP_NOT_FOUND ||
       !(reply.commit || is_folder(cached_path(repository, "hashes", "")) ||
-        is_folder(shared_path(repository, "snapshots", ""))))
+        is_folder(hf_cache_path(repository, "snapshots", ""))))
     return false;
   replace_file(cached_path(repository, "hashes", name), ABSENT);
   return true;
@@ -362,19 +363,19 @@ static struct file *fetch(struct repository *repository, const char *name) {
   if (!repository->commit)
     find_commit(repository);
   struct file *file = find_cached(repository, name);
-  bool absent = was_absent(repository, name), rare = is_rare(base_name(name));
+  bool absent = is_known_absent(repository, name), rare = is_rare(base_name(name));
   if (file || (absent && equal(repository->revision, repository->commit)))
     return file;
-  bool needless = (absent || rare) && has_weights(repository);
-  bool warned = repository->trouble;
-  struct reply reply = ask(repository, name, needless ? IMPATIENT : PATIENT);
-  if (needless && repository->trouble && !warned)
-    notify("%s; taking it that %s has no %s", reply.trouble, repository->name, name);
+  bool dispensable = (absent || rare) && has_weights(repository);
+  bool warned = repository->error;
+  struct reply reply = request_headers(repository, name, dispensable ? SHORT_WAIT : LONG_WAIT);
+  if (dispensable && repository->error && !warned)
+    notify("%s; taking it that %s has no %s", reply.error, repository->name, name);
   if (reply.status == HTTP_OK)
     return obtain(repository, name, reply);
-  if (note_absence(repository, name, reply))
+  if (record_absence(repository, name, reply))
     return NULL;
-  return absent || rare ? NULL : do_without_hub(repository, name, reply);
+  return absent || rare ? NULL : fetch_offline(repository, name, reply);
 }
 
 /* The lock is held for one file at a time, so that builds from one repository can run together. The
@@ -402,11 +403,11 @@ bool hub_may_lack(struct repository *repository, const char *const *names, size_
   for (size_t i = 0; lacks && i < count; i++)
     lacks = !is_cached(repository, names[i]);
   for (size_t i = 0; lacks && i < count && !path_exists(listing_path(repository)); i++) {
-    struct reply reply = ask(repository, names[i], PATIENT);
+    struct reply reply = request_headers(repository, names[i], LONG_WAIT);
     if (is_transient(reply.status))
       fail_to_get(repository, names[i], reply);
-    lacks =
-        reply.status ? note_absence(repository, names[i], reply) : was_absent(repository, names[i]);
+    lacks = reply.status ? record_absence(repository, names[i], reply)
+                         : is_known_absent(repository, names[i]);
   }
   close(lock);
   return lacks;
@@ -418,9 +419,9 @@ static const char *download_listing(const struct repository *repository) {
   remove(path);
   struct reply reply = send_request(
       (struct request){format("api/models/%s/revision/%s", repository->name, repository->commit),
-                       path, .patience = PATIENT});
-  if (reply.status != HTTP_OK || reply.failure)
-    return reply.trouble;
+                       path, .max_wait = LONG_WAIT});
+  if (reply.status != HTTP_OK || reply.curl_status)
+    return reply.error;
   const struct file *file = open_file(path);
   struct ng_json_document document = ng_json_parse(file->data, file->size);
   const struct ng_json *files = ng_json_get(document.root, "siblings");
@@ -454,10 +455,10 @@ struct listing hub_listing(struct repository *repository) {
   if (!repository->commit)
     find_commit(repository);
   if (!path_exists(listing_path(repository)))
-    listing.trouble = repository->trouble ? repository->trouble : download_listing(repository);
-  if (listing.trouble) {
+    listing.error = repository->error ? repository->error : download_listing(repository);
+  if (listing.error) {
     list_cached(&listing, format("%s/%s/files", repository->cache, repository->commit));
-    list_cached(&listing, format("%s/snapshots/%s", repository->shared, repository->commit));
+    list_cached(&listing, format("%s/snapshots/%s", repository->hf_cache, repository->commit));
   } else {
     const struct file *file = open_file(listing_path(repository));
     char *rest = NULL, *name = strtok_r(copy(file->data, file->size), "\n", &rest);

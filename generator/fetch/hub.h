@@ -11,10 +11,10 @@ struct repository {
   const char *revision; /* as asked for */
   const char *commit;   /* what that stands for, once known */
   const char *cache;    /* the folder of all its revisions */
-  const char *shared;   /* and that in Hugging Face's cache */
-  const char *trouble;  /* why the hub is asked no more, or NULL */
+  const char *hf_cache; /* and that in Hugging Face's cache */
+  const char *error;    /* why the hub is asked no more, or NULL */
   long status;          /* of the reply that was the trouble */
-  long patience;        /* with which that was waited out */
+  long max_wait;        /* with which that was waited out */
   bool in_use;          /* whether mark_in_use has been called for `cache` */
 };
 
@@ -37,7 +37,7 @@ bool hub_may_lack(struct repository *repository, const char *const *names, size_
 struct listing {
   const char **names;
   size_t count;
-  const char *trouble; /* why the hub gave no list, so that these are the cached files; or NULL */
+  const char *error; /* why the hub gave no list, so that these are the cached files; or NULL */
 };
 
 struct listing hub_listing(struct repository *repository);

@@ -87,17 +87,17 @@ static const char *curl_message(const char *output) {
   return format("%.*s%s", (int)size, message, message[size] == '\'' ? "..." : "");
 }
 
-static struct reply read_reply(const struct request *request, const char *all, int failure) {
+static struct reply read_reply(const struct request *request, const char *all, int curl_status) {
   const char *last = last_headers(all);
   struct reply reply = {.status = status_of(last),
-                        .failure = failure,
+                        .curl_status = curl_status,
                         .commit = header(all, "x-repo-commit"),
                         .hash = entity_tag(all, "x-linked-etag"),
                         .xet_hash = header(all, "x-xet-hash"),
                         .size = whole_size(all, last)};
   if (!request->output && reply.hash)
     reply.status = HTTP_OK; /* the hub has answered, whatever its file server makes of a HEAD */
-  else if (!request->output && failure)
+  else if (!request->output && curl_status)
     reply.status = 0; /* any status is a proxy's, or a redirect's */
   reply.hash = reply.hash ? reply.hash : entity_tag(last, "etag");
   return reply;
@@ -122,38 +122,38 @@ bool is_transient(long status) {
 }
 
 /* A connection that was made, and then lost. One that cannot be made means that we are offline. */
-static bool was_dropped(const struct request *request, const char *last, int failure) {
-  if (failure == CURL_TIMEOUT)
+static bool was_dropped(const struct request *request, const char *last, int curl_status) {
+  if (curl_status == CURL_TIMEOUT)
     return request->output != NULL;
   return status_of(last) < HTTP_FIRST_ERROR &&
-         (failure == CURL_NO_REPLY || failure == CURL_CANNOT_SEND ||
-          failure == CURL_CANNOT_RECEIVE);
+         (curl_status == CURL_NO_REPLY || curl_status == CURL_CANNOT_SEND ||
+          curl_status == CURL_CANNOT_RECEIVE);
 }
 
 static struct reply send_with(const struct request *request, const char *token) {
   struct command command = curl(request, token);
   for (int retry = 1;; retry++) {
     const char *output = NULL;
-    int failure = run_command(&command, &output);
+    int curl_status = run_command(&command, &output);
     const char *all = format("\n%s", lower_case(output)), *last = last_headers(all);
-    struct reply reply = read_reply(request, all, failure);
-    reply.trouble = format("the hub answered %ld", reply.status);
+    struct reply reply = read_reply(request, all, curl_status);
+    reply.error = format("the hub answered %ld", reply.status);
     if (!reply.status)
-      reply.trouble = format("the hub is out of reach (%s)", curl_message(output));
-    else if (reply.status < HTTP_FIRST_ERROR && failure)
-      reply.trouble = curl_message(output);
+      reply.error = format("the hub is out of reach (%s)", curl_message(output));
+    else if (reply.status < HTTP_FIRST_ERROR && curl_status)
+      reply.error = curl_message(output);
     bool answered = !request->output && reply.status;
     if (retry > RETRIES ||
-        !(is_transient(reply.status) || (!answered && was_dropped(request, last, failure))))
+        !(is_transient(reply.status) || (!answered && was_dropped(request, last, curl_status))))
       return reply;
     long wait = wait_asked(last);
-    if (wait > request->patience)
-      reply.trouble = format("%s, and asks for a wait of %ld s", reply.trouble, wait);
+    if (wait > request->max_wait)
+      reply.error = format("%s, and asks for a wait of %ld s", reply.error, wait);
     if (wait < 0)
       wait = (long)smaller((size_t)1 << (retry - 1), LONGEST_BACKOFF);
-    if (wait > request->patience)
+    if (wait > request->max_wait)
       return reply;
-    notify("%s; retry %d of %d in %ld s", reply.trouble, retry, RETRIES, wait);
+    notify("%s; retry %d of %d in %ld s", reply.error, retry, RETRIES, wait);
     sleep((unsigned)wait);
   }
 }
@@ -166,8 +166,8 @@ struct reply send_request(struct request request) {
     reply = send_with(&request, NULL);
   if (reply.status != HTTP_UNAUTHORIZED && reply.status != HTTP_FORBIDDEN)
     return reply;
-  const char *advice = token.text ? format("the token in %s may not read it", token.place)
+  const char *advice = token.text ? format("the token in %s may not read it", token.origin)
                                   : "needs a token: run 'hf auth login', or set HF_TOKEN";
-  reply.trouble = format("%s: the model does not exist, or %s", reply.trouble, advice);
+  reply.error = format("%s: the model does not exist, or %s", reply.error, advice);
   return reply;
 }

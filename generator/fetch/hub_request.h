@@ -5,7 +5,7 @@
 #include "hub_settings.h"
 
 /* The longest wait before another try, in seconds. The hub counts requests over five minutes. */
-enum { PATIENT = 600, IMPATIENT = 2 };
+enum { LONG_WAIT = 600, SHORT_WAIT = 2 };
 
 enum {
   HTTP_OK = 200,
@@ -23,14 +23,14 @@ struct request {
   const char *path;   /* on the endpoint */
   const char *output; /* receives the body; NULL asks for the headers alone */
   size_t first, size; /* of a range of the file. With no size, `output` is continued to the end */
-  long patience;
+  long max_wait;
   bool progress; /* whether to draw a bar */
 };
 
 struct reply {
-  long status;         /* 0 if there was none */
-  int failure;         /* curl's exit status */
-  const char *trouble; /* what went wrong, for messages; it holds no secret */
+  long status;       /* 0 if there was none */
+  int curl_status;   /* curl's exit status */
+  const char *error; /* what went wrong, for messages; it holds no secret */
   const char *commit, *hash, *xet_hash;
   size_t size; /* of the whole file; 0 if the reply does not say */
 };

@@ -65,13 +65,13 @@ static const char *in_hub_home(const char *name) {
   return format("%s/huggingface/%s", caches ? caches : expand_home("~/.cache"), name);
 }
 
-const char *shared_root(void) {
+const char *hf_cache_root(void) {
   const char *root =
       path_variable(variable("HF_HUB_CACHE") ? "HF_HUB_CACHE" : "HUGGINGFACE_HUB_CACHE");
   return root ? root : in_hub_home("hub");
 }
 
-const char *read_note(const char *path) {
+const char *read_optional_text(const char *path) {
   if (access(path, R_OK))
     return NULL;
   const struct file *file = open_file(path);
@@ -110,7 +110,7 @@ struct endpoint hub_endpoint(void) {
 
 /* stored_tokens is an INI file with a section for each login. */
 static const char *profile_token(const char *path, const char *profile) {
-  const char *text = read_note(path);
+  const char *text = read_optional_text(path);
   const char *section = text ? strstr(text, format("[oauth-%s]", profile)) : NULL;
   const char *key = section ? strstr(section, "\nhf_token") : NULL;
   const char *next = section ? strstr(section, "\n[") : NULL;
@@ -121,7 +121,7 @@ static const char *profile_token(const char *path, const char *profile) {
   return copy(key, strcspn(key, "\n"));
 }
 
-static struct access_token checked_token(const char *text, const char *place, bool saved) {
+static struct access_token checked_token(const char *text, const char *origin, bool saved) {
   text = text ? text + strspn(text, SPACES) : "";
   size_t size = strcspn(text, "\r\n");
   while (size && strchr(SPACES, text[size - 1]))
@@ -129,8 +129,8 @@ static struct access_token checked_token(const char *text, const char *place, bo
   if (!size)
     return (struct access_token){0};
   if (!is_word(copy(text, size), "-._~+/=") || size > MAX_TOKEN)
-    fail("%s does not look like a token: it has a space or a sign that tokens lack", place);
-  return (struct access_token){copy(text, size), place, saved};
+    fail("%s does not look like a token: it has a space or a sign that tokens lack", origin);
+  return (struct access_token){copy(text, size), origin, saved};
 }
 
 struct access_token hub_token(void) {
@@ -144,5 +144,5 @@ struct access_token hub_token(void) {
   }
   const char *name = variable("HF_TOKEN") ? "HF_TOKEN" : "HUGGING_FACE_HUB_TOKEN";
   struct access_token token = checked_token(variable(name), name, false);
-  return token.text || !may_use_saved ? token : checked_token(read_note(path), path, true);
+  return token.text || !may_use_saved ? token : checked_token(read_optional_text(path), path, true);
 }

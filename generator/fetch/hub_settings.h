@@ -10,9 +10,9 @@ struct endpoint {
 };
 
 struct access_token {
-  const char *text;  /* NULL if there is none */
-  const char *place; /* its variable or file, for messages */
-  bool saved;        /* by `hf auth login` */
+  const char *text;   /* NULL if there is none */
+  const char *origin; /* its variable or file, for messages */
+  bool saved;         /* by `hf auth login` */
 };
 
 bool is_offline(void);
@@ -26,9 +26,9 @@ const char *cache_root(void);
 const char *cache_entry(const char *kind, const char *identity);
 
 /* Hugging Face's cache, which may not exist. */
-const char *shared_root(void);
+const char *hf_cache_root(void);
 
 /* A small file's text; NULL if there is no such file that we may read. */
-const char *read_note(const char *path);
+const char *read_optional_text(const char *path);
 
 #endif

@@ -5,7 +5,7 @@
 #include "../spec/weights_name.h"
 #include "gguf_choice.h"
 
-static void settle_gguf(struct source *source) {
+static void resolve_gguf(struct source *source) {
   const char *name = choose_gguf(source->repository);
   if (!name)
     return;
@@ -26,7 +26,7 @@ struct source *open_source(const struct spec *spec, enum key key, const char *pa
       fail_on_key(spec, key,
                   "a tag chooses a GGUF file, and an adapter is a folder that PEFT saved");
     if (key == KEY_WEIGHTS && !source->repository->file)
-      settle_gguf(source);
+      resolve_gguf(source);
     path = source->repository->file;
     source->folder = ".";
     if (path && !strchr(base_name(path), '.'))

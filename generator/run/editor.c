@@ -69,7 +69,7 @@ void run_with_editor(const struct command *program) {
     add_word(&command, format("--editor=%d", ends[1]));
     for (size_t i = 1; i < program->count; i++)
       add_word(&command, program->words[i]);
-    become_command(&command);
+    exec_command(&command);
   }
   close(ends[1]);
   signal(SIGPIPE, SIG_IGN);

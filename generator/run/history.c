@@ -47,7 +47,7 @@ static FILE *open_history(void) {
   return fdopen(file, "w");
 }
 
-void remember(History *lines, const char *line) {
+void add_to_history(History *lines, const char *line) {
   HistEvent event;
   history(lines, &event, H_ENTER, line);
   FILE *stream = is_wanted() && strlen(line) <= MOST_SAVED_BYTES ? open_history() : NULL;

@@ -8,6 +8,6 @@
 History *load_history(void);
 
 /* Adds the line to `lines`, and to the file, which other chats may have added to. */
-void remember(History *lines, const char *line);
+void add_to_history(History *lines, const char *line);
 
 #endif

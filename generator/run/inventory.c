@@ -64,7 +64,7 @@ static const char *read_small_file(const char *folder, const char *name) {
   const char *path = join_path(folder, name);
   if (lstat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > MOST_NOTE_BYTES)
     return NULL;
-  return read_note(path);
+  return read_optional_text(path);
 }
 
 static size_t hex_digits(const char *text) {

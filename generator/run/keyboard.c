@@ -54,7 +54,7 @@ void pass_signals_to(pid_t program) {
 }
 
 /* After Ctrl-Z, a shell has had the terminal. */
-static void catch_up(void) {
+static void apply_signals(void) {
   if (resized) {
     resized = false;
     el_resize(editor);
@@ -71,7 +71,7 @@ static void catch_up(void) {
 /* False after Ctrl-C, and once the terminal or the program is gone. */
 static bool read_byte(char *byte) {
   struct pollfd awaited[] = {{STDIN_FILENO, .events = POLLIN}, {program_link, .events = POLLIN}};
-  for (catch_up(); !interrupted; catch_up()) {
+  for (apply_signals(); !interrupted; apply_signals()) {
     if (poll(awaited, COUNT(awaited), -1) >= 0)
       return !interrupted && !awaited[1].revents && read(STDIN_FILENO, byte, 1) == 1;
     if (errno != EINTR)
@@ -172,6 +172,6 @@ const char *read_typed(const char *prompt) {
     return NULL;
   const char *line = copy(typed, strlen(typed) - 1);
   if (*line)
-    remember(lines, line);
+    add_to_history(lines, line);
   return line;
 }

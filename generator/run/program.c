@@ -18,23 +18,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct order {
+struct build_request {
   const struct spec *spec;
   const char *purpose, *compiler;
   size_t jobs;
   const char *folder, *key;
 };
 
-static const char *receipt_path(const struct order *order) {
-  return join_path(order->folder, ".receipt/lines");
+static const char *receipt_path(const struct build_request *request) {
+  return join_path(request->folder, ".receipt/lines");
 }
 
 /* Machines of different kinds may share a home folder. */
-static const char *key_of(const struct order *order) {
+static const char *key_of(const struct build_request *request) {
   struct choice host = choose_host();
   return text_sha256(format("%s\n%s\n%s\n%s", generator_identity, host.isas[0]->name,
-                            order->spec->name,
-                            name_toolchain(host.target, order->compiler, 1).identity));
+                            request->spec->name,
+                            name_toolchain(host.target, request->compiler, 1).identity));
 }
 
 static bool is_valid(const char *receipt, const char *key) {
@@ -42,29 +42,29 @@ static bool is_valid(const char *receipt, const char *key) {
   return found && found[strlen(line)] && is_unchanged(found + strlen(line));
 }
 
-static void build(const struct order *order) {
-  const struct spec *spec = order->spec;
+static void build(const struct build_request *request) {
+  const struct spec *spec = request->spec;
   struct choice choice = choose_target(spec, NULL);
-  struct toolchain toolchain = name_toolchain(choice.target, order->compiler, order->jobs);
-  check_toolchain(&toolchain, choice.target, order->compiler); /* before any download */
+  struct toolchain toolchain = name_toolchain(choice.target, request->compiler, request->jobs);
+  check_toolchain(&toolchain, choice.target, request->compiler); /* before any download */
   progress("reading the model");
   const struct model *model = import_model(spec);
   if (spec->settings[KEY_SERVE].given && !model->tokenizer)
     fail("%s: --serve is for a model with a tokenizer", spec->argument);
   const struct plan *plan = make_plan(spec, model, choice);
   progress("checking the weights");
-  const char *program = build_cached(plan, &toolchain, order->purpose);
-  replace_file(receipt_path(order),
-               format("%s\n%s\n%s%s", model->vocabulary ? "chat" : "layer", order->key,
-                      describe_path(program), list_watched(cache_root(), order->folder)));
+  const char *program = build_cached(plan, &toolchain, request->purpose);
+  replace_file(receipt_path(request),
+               format("%s\n%s\n%s%s", model->vocabulary ? "chat" : "layer", request->key,
+                      describe_path(program), list_watched(cache_root(), request->folder)));
   progress(NULL);
 }
 
 /* In a process of its own, whose locks and memory do not last through a chat. */
-static void build_apart(const struct order *order) {
+static void build_in_child(const struct build_request *request) {
   pid_t child = start_process();
   if (!child) {
-    build(order);
+    build(request);
     exit(0);
   }
   int status = await_command(&child);
@@ -81,12 +81,12 @@ struct program obtain_program(const char *argument, bool serves, const char *com
   struct spec *native = for_this_machine(spec, OUTPUT_EXECUTABLE);
   if (serves)
     native->settings[KEY_SERVE] = (struct setting){true, .number = true};
-  struct order order = {native, serves ? "serve" : "run", compiler, .jobs = jobs};
-  order.folder = cached_folder(spec, order.purpose);
-  order.key = key_of(&order);
-  if (!is_valid(read_note(receipt_path(&order)), order.key))
-    build_apart(&order);
-  const char *receipt = read_note(receipt_path(&order));
-  return (struct program){join_path(order.folder, spec->name),
+  struct build_request request = {native, serves ? "serve" : "run", compiler, .jobs = jobs};
+  request.folder = cached_folder(spec, request.purpose);
+  request.key = key_of(&request);
+  if (!is_valid(read_optional_text(receipt_path(&request)), request.key))
+    build_in_child(&request);
+  const char *receipt = read_optional_text(receipt_path(&request));
+  return (struct program){join_path(request.folder, spec->name),
                           receipt && starts_with(receipt, "chat\n")};
 }

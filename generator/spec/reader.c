@@ -137,7 +137,7 @@ const char *name_of_spec(const struct spec *spec) {
   return name->given ? name->text : default_name(spec);
 }
 
-static void settle_name(struct spec *spec) {
+static void resolve_name(struct spec *spec) {
   spec->name = name_of_spec(spec);
   if (!is_word(spec->name, "-._") || !isalnum((unsigned char)*spec->name) ||
       strlen(spec->name) > MAX_NAME_BYTES)
@@ -147,7 +147,7 @@ static void settle_name(struct spec *spec) {
     fail_on_key(spec, KEY_NAME, "the name 'src' is that of the folder beside the program");
 }
 
-static void settle_weights(struct spec *spec, const char *written, const char *path) {
+static void resolve_weights(struct spec *spec, const char *written, const char *path) {
   spec->weights = locate(written, path);
   check_weights(spec, written);
 }
@@ -175,16 +175,16 @@ static void read_spec_file(struct spec *spec) {
     fail_on_key(spec, KEY_WEIGHTS,
                 "the key 'weights' is required: a path, hf:OWNER/NAME or random");
   if (!equal(lower_case(weights), "random"))
-    settle_weights(spec, weights, spec_path(spec, KEY_WEIGHTS));
+    resolve_weights(spec, weights, spec_path(spec, KEY_WEIGHTS));
 }
 
 struct spec *read_spec(const char *argument) {
   struct spec *spec = allocate(1, sizeof *spec);
   spec->argument = expand_home(argument);
   if (names_weights(spec->argument))
-    settle_weights(spec, argument, spec->argument);
+    resolve_weights(spec, argument, spec->argument);
   else
     read_spec_file(spec);
-  settle_name(spec);
+  resolve_name(spec);
   return spec;
 }

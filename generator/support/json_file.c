@@ -120,9 +120,9 @@ bool json_flag(struct node node, bool absent) {
   return equal(node.value->text, "true");
 }
 
-void refuse_unless(struct node node, const char *harmless) {
+void refuse_unless(struct node node, const char *allowed) {
   const char *text = node.value ? node.value->text : NULL;
-  if (node.value && (!text || !ng_is_listed(text, harmless)))
+  if (node.value && (!text || !ng_is_listed(text, allowed)))
     fail_on_node(node, "%s%s%.40s changes the mathematics, and is not supported", node.name,
                  text ? ": " : "", text ? text : "");
 }

@@ -38,7 +38,7 @@ double json_real(struct node node, double least, double most);
 bool json_flag(struct node node, bool absent);
 
 /* Fails, naming the key, unless it is absent or has one of these values, with a space between. */
-void refuse_unless(struct node node, const char *harmless);
+void refuse_unless(struct node node, const char *allowed);
 
 _Noreturn void fail_on_node(struct node node, const char *pattern, ...) PRINTF(2);
 

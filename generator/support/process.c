@@ -37,7 +37,7 @@ pid_t start_process(void) {
 }
 
 /* The words as exec takes them. */
-static char **announce(const struct command *command) {
+static char **prepare_argv(const struct command *command) {
   char **words = allocate(command->count + 1, sizeof *words);
   memcpy(words, command->words, command->count * sizeof *words);
   if (verbose)
@@ -46,17 +46,17 @@ static char **announce(const struct command *command) {
   return words;
 }
 
-void become_command(const struct command *command) {
-  char **words = announce(command);
+void exec_command(const struct command *command) {
+  char **words = prepare_argv(command);
   execvp(words[0], words);
   fail("cannot run %s: %s", words[0], strerror(errno));
 }
 
 static pid_t start_with_output(const struct command *command, int output) {
-  char **words = announce(command);
-  int input[2], trouble[2], error = 0;
+  char **words = prepare_argv(command);
+  int input[2], error_pipe[2], error = 0;
   open_pipe(input);
-  open_pipe(trouble); /* carries errno if the exec fails, and closes if it works */
+  open_pipe(error_pipe); /* carries errno if the exec fails, and closes if it works */
   if (command->input && write(input[1], command->input, strlen(command->input)) < 0)
     fail_on("pipe");
   close(input[1]);
@@ -66,14 +66,14 @@ static pid_t start_with_output(const struct command *command, int output) {
         (!command->folder || chdir(command->folder) == 0))
       execvp(words[0], words);
     error = errno;
-    _exit(write(trouble[1], &error, sizeof error) < 0 ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND);
+    _exit(write(error_pipe[1], &error, sizeof error) < 0 ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND);
   }
   close(input[0]);
-  close(trouble[1]);
-  if (read(trouble[0], &error, sizeof error) > 0)
+  close(error_pipe[1]);
+  if (read(error_pipe[0], &error, sizeof error) > 0)
     fail("cannot run %s: %s%s%s", words[0], strerror(error), command->hint ? "; " : "",
          command->hint ? command->hint : "");
-  close(trouble[0]);
+  close(error_pipe[0]);
   return child;
 }
 

@@ -28,7 +28,7 @@ void add_words(struct command *command, const char *words);
 pid_t start_process(void);
 
 /* Runs the words in place of this process, with its standard streams. */
-_Noreturn void become_command(const struct command *command);
+_Noreturn void exec_command(const struct command *command);
 
 /* These fail if the program cannot be started. Its messages go to our standard error. */
 pid_t start_command(const struct command *command);

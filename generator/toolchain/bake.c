@@ -26,7 +26,7 @@ static const struct project *emit_for_host(const struct project *project) {
 
 void bake_project(const struct project *project) {
   const struct project *host = is_host(&project->plan->choice) ? project : emit_for_host(project);
-  struct product baker = {".bake", WAY_LINK, UNIT_LIBRARY | UNIT_BAKE,
+  struct product baker = {".bake", RECIPE_LINK, UNIT_LIBRARY | UNIT_BAKE,
                           format("-pthread%s", slices_flag(host->plan))};
   struct command command = {.folder = host->folder};
   compile_units(host, baker.kinds);

@@ -47,7 +47,7 @@ static size_t flash_bytes(const struct project *project, const struct product *p
   const char *path = format("%s/build/%s", project->folder, product->name), *table = NULL;
   struct command command = {.folder = project->folder,
                             .hint = "install binutils, or llvm for another target"};
-  if (product->way != WAY_ARCHIVE)
+  if (product->recipe != RECIPE_ARCHIVE)
     return open_file(path)->size;
   const struct target *target = project->plan->choice.target;
   bool apple = target->system->apple;
@@ -68,7 +68,7 @@ void build_project(const struct project *project, const struct spec *spec) {
   for (size_t i = 0; i < project->products.count; i++) {
     const struct product *product = &project->products.items[i];
     make_product(project, product);
-    if (product->way == WAY_LINK)
+    if (product->recipe == RECIPE_LINK)
       check_module(project->plan, spec, flash_bytes(project, product));
     if (spec->settings[KEY_FLASH_LIMIT].given)
       check_flash(project->plan, spec, flash_bytes(project, product));

@@ -66,27 +66,28 @@ bool is_current(const struct output_folder *output, const char *stamp) {
   return current;
 }
 
-static void check_place(const struct output_folder *output, const char *path, const char *staged) {
-  const char *place = join_path(output->path, path);
+static void check_destination(const struct output_folder *output, const char *path,
+                              const char *staged) {
+  const char *destination = join_path(output->path, path);
   for (const char *folder = path; strchr(folder, '/');) {
     const char *above = join_path(output->path, folder = folder_of(folder));
     if (path_exists(above) && !is_folder(above))
       fail("%s: is in the way of a folder; move it, or choose another folder with -o", above);
   }
-  if (output->cached || !path_exists(place))
+  if (output->cached || !path_exists(destination))
     return;
   const char *hash = hash_of(output, path);
   if (is_listed(&output->earlier, path, hash) ||
       (path_exists(staged) && equal(hash, file_sha256(open_file(staged)))))
     return;
-  fail("%s: %s, so it is left as it is; move it, or choose another folder with -o", place,
+  fail("%s: %s, so it is left as it is; move it, or choose another folder with -o", destination,
        is_listed(&output->earlier, path, NULL) ? "this has changed since needlegen wrote it"
                                                : "needlegen did not write this");
 }
 
-const char *claim(struct output_folder *output, const char *path, const char *staged) {
+const char *declare_file(struct output_folder *output, const char *path, const char *staged) {
   staged = join_path(output->stage, staged);
-  check_place(output, path, staged);
+  check_destination(output, path, staged);
   PUSH(output->new.items, output->new.count) = (struct record){NULL, path, staged};
   return staged;
 }
@@ -110,8 +111,8 @@ static void remove_stale(const struct output_folder *output, const char *path) {
 void publish(struct output_folder *output, const char *stamp) {
   struct records *new = &output->new, stale = {0};
   for (size_t i = 0; i < new->count; i++) {
-    check_place(output, new->items[i].path,
-                new->items[i].staged); /* again: a build takes a while */
+    check_destination(output, new->items[i].path,
+                      new->items[i].staged); /* again: a build takes a while */
     new->items[i].sha256 = file_sha256(open_file(new->items[i].staged));
     make_folders(folder_of(join_path(output->path, new->items[i].path)));
   }

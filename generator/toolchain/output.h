@@ -33,7 +33,7 @@ void close_output(const struct output_folder *output);
 bool is_current(const struct output_folder *output, const char *stamp);
 
 /* Announces a file, and fails if one that needlegen did not write is in its place. */
-const char *claim(struct output_folder *output, const char *path, const char *staged);
+const char *declare_file(struct output_folder *output, const char *path, const char *staged);
 
 /* Moves the claimed files into place, and removes the earlier build's other files. */
 void publish(struct output_folder *output, const char *stamp);

@@ -76,12 +76,12 @@ static void archive_objects(const struct project *project, const struct product 
 void make_product(const struct project *project, const struct product *product) {
   const char *path = format("build/%s", product->name);
   make_folders(join_path(project->folder, "build"));
-  if (product->way == WAY_COPY) {
+  if (product->recipe == RECIPE_COPY) {
     const struct file *source = open_file(join_path(project->folder, product->flags));
     write_file(join_path(project->folder, path), copy(source->data, source->size));
-  } else if (product->way == WAY_ARCHIVE) {
+  } else if (product->recipe == RECIPE_ARCHIVE) {
     archive_objects(project, product, path);
-  } else if (product->way == WAY_WHEEL) {
+  } else if (product->recipe == RECIPE_WHEEL) {
     struct wheel wheel = name_wheel(project->plan, project->toolchain);
     const char *library = format("obj/%s", wheel.library);
     link_objects(project, product, library);

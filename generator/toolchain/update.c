@@ -22,9 +22,9 @@ bool update_folder(const struct plan *plan, const struct toolchain *toolchain, c
   const struct project *project = start_project(
       calibrate(plan, toolchain, join_path(output->stage, "observed")), toolchain, output->stage);
   for (size_t i = 0; i < project->files.count; i++)
-    claim(output, join_path("src", project->files.items[i]), project->files.items[i]);
+    declare_file(output, join_path("src", project->files.items[i]), project->files.items[i]);
   for (size_t i = 0; i < products.count; i++)
-    claim(output, products.items[i].name, join_path("build", products.items[i].name));
+    declare_file(output, products.items[i].name, join_path("build", products.items[i].name));
   if (!emit_only || must_bake(plan))
     bake_project(project);
   if (!emit_only)

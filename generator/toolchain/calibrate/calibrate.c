@@ -45,8 +45,8 @@ static void run_calibration(const struct plan *plan, const struct toolchain *too
   remove_tree(scratch);
   struct texts texts = gather_texts(&observed, model->sample, count_texts(model));
   if (model->tokenizer)
-    save_texts(model, texts, claim(output, "text.txt", "text.txt"));
-  calibrate_layers(&observed, texts, claim(output, RESULT, RESULT));
+    save_texts(model, texts, declare_file(output, "text.txt", "text.txt"));
+  calibrate_layers(&observed, texts, declare_file(output, RESULT, RESULT));
   close_observed(&observed);
   publish(output, stamp_of(model));
 }
