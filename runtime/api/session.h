@@ -40,7 +40,7 @@ typedef struct ng_description {
   const ng_cost *costs;
   size_t parts;
   /* The rest are Needle's, and 0 for other models. */
-  size_t window;         /* with one, `context` bounds the sink and one turn, not the sequence */
+  size_t window;         /* of its sliding-window attention */
   size_t max_prefix;     /* the most tokens in the sink */
   size_t embedding_size; /* of the contrastive head */
   int has_confidence;    /* whether there is a confidence head */
@@ -48,6 +48,7 @@ typedef struct ng_description {
   int calls_tools;
   int thinks;  /* its thinking can be turned off */
   int reports; /* each answer is Needle's JSON, or a schema's value, and comes whole */
+  int endless; /* `context` bounds the attention sink and one turn, and not the whole sequence */
 } ng_description;
 
 const ng_description *ng_describe(void);

@@ -46,8 +46,8 @@ static void print_profile(const char *name, const struct run *run) {
 
 void ng_cli_bench(ng_session *session, ng_cli_timer *time) {
   size_t context = ng_describe()->context;
-  size_t depth = ng_cli_integer("--depth", 0, ng_describe()->window ? 1 << 30 : context - 1, 0),
-         room = ng_describe()->window ? context : context - depth;
+  size_t depth = ng_cli_integer("--depth", 0, ng_describe()->endless ? 1 << 30 : context - 1, 0),
+         room = ng_describe()->endless ? context : context - depth;
   struct run prefill = {depth, 1,
                         .count = ng_cli_integer("--prefill", 0, room, room < 256 ? room : 256)};
   struct run decode = {depth, ng_cli_integer("--decode", 0, room, room < 64 ? room : 64),

@@ -125,7 +125,7 @@ static void print_speed(const struct chat *chat, const struct ng_cli_turn *turn,
   if (turn->first > 0 && seconds > 0)
     fprintf(stderr, ", %.1f tokens/s, the first in %.2f s", (double)passes / seconds,
             turn->first - start);
-  if (!ng_describe()->window)
+  if (!ng_describe()->endless)
     fprintf(stderr, "; context %zu of %zu", ng_position(chat->session), ng_describe()->context);
   fputs("]\n\n", stderr);
 }

@@ -102,7 +102,7 @@ int32_t *ng_cli_read_ids(const char *path, size_t *count) {
   free(file.data);
   if (!*count)
     ng_cli_exit(1, "%s: holds no token id", path);
-  if (*count > ng_describe()->context && !ng_describe()->window)
+  if (*count > ng_describe()->context && !ng_describe()->endless)
     ng_cli_exit(1, "%s: context overflow: %zu tokens do not fit the context of %zu (max_seq_len)",
                 path, *count, ng_describe()->context);
   return ids;

@@ -254,7 +254,7 @@ static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
 
 static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
   size_t position = ng_position(conversation->session);
-  int status = ng_feed_prompt(conversation, turn->cursor, turn->options);
+  int status = ng_feed_prompt(conversation, turn->cursor.position, turn->options);
   if (status == NG_INTERRUPTED && turn->cursor.position < position) {
     ng_buffer_clear(&conversation->sequence.pending);
     conversation->state->end =
@@ -274,7 +274,7 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
     state->end = NO_TAIL;
     ng_offer_trial(&conversation->offer);
   } else {
-    *conversation->session->machine.state = turn->cursor;
+    ng_seek(&conversation->sequence, turn->cursor.position);
     state->end = length_of(conversation);
   }
 }

@@ -59,36 +59,27 @@ static void restore_offered(struct ng_offer *offer, const struct ng_buffer *indi
 int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint) {
   struct ng_conversation *conversation = session->conversation;
   const struct ng_sequence *sequence = &conversation->sequence;
-  size_t count = smaller(ng_position(session), ng_count(&sequence->cached));
+
   *checkpoint =
-      (struct ng_checkpoint){.cursor = *session->machine.state, .prefilled = sequence->prefilled};
+      (struct ng_checkpoint){.cursor = *session->machine.state, .revision = sequence->revision};
   conversation->checkpoints++;
-  ng_buffer_append(&checkpoint->ids, sequence->cached.data, count * sizeof(int32_t));
+  ng_copy_ids(sequence, &checkpoint->ids);
   save_offered(&conversation->offer, &checkpoint->offered);
   track(conversation, checkpoint);
   checkpoint->saved.failed |= checkpoint->ids.failed || checkpoint->offered.failed;
   return checkpoint->saved.failed ? ng_out_of_memory(session) : NG_OK;
 }
 
-/* The ids that the cache has lost since the checkpoint are pending again. A model with a window
- * keeps no list of them, but its form reads the history again when the cursor is at the start. */
-static void restore_cursor(struct ng_sequence *sequence, struct ng_checkpoint *checkpoint) {
-  struct ng_cursor *cursor = sequence->session->machine.state;
-  struct ng_buffer *ids = &checkpoint->ids;
-  if (ng_model.description.window) {
-    bool fed = sequence->prefilled != checkpoint->prefilled;
-    *cursor = fed ? (struct ng_cursor){0} : checkpoint->cursor;
-    return;
+/* An endless sequence has no list of all its ids. If it has changed, it is left at the start, from
+ * where its protocol reads the latest turns again. */
+static void restore_sequence(struct ng_sequence *sequence, const struct ng_checkpoint *checkpoint) {
+  ng_restart(sequence, 0, NG_HEAD_NONE);
+  if (sequence->revision == checkpoint->revision) {
+    ng_restart(sequence, checkpoint->cursor.sink, checkpoint->cursor.head);
+    ng_seek(sequence, checkpoint->cursor.position);
+  } else if (!ng_model.description.endless) {
+    ng_extend(sequence, checkpoint->ids.data, ng_count(&checkpoint->ids));
   }
-  const int32_t *then = ids->data, *now = sequence->cached.data;
-  size_t kept = 0, most = smaller(ng_count(ids), ng_count(&sequence->cached));
-  while (kept < most && then[kept] == now[kept])
-    kept++;
-  *cursor = checkpoint->cursor;
-  cursor->position = (uint32_t)kept;
-  ng_buffer_keep_last(ids, ids->size - kept * sizeof *then);
-  ng_buffer_append(ids, sequence->pending.data, sequence->pending.size);
-  ng_buffer_swap(ids, &sequence->pending);
 }
 
 int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int status) {
@@ -98,7 +89,7 @@ int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int
     checkpoint->restores = true;
     track(conversation, checkpoint);
     restore_offered(&conversation->offer, &checkpoint->offered);
-    restore_cursor(&conversation->sequence, checkpoint);
+    restore_sequence(&conversation->sequence, checkpoint);
   }
   NG_FREE(checkpoint->saved.data, checkpoint->ids.data, checkpoint->offered.data);
   return status;

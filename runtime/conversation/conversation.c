@@ -13,7 +13,7 @@ static bool open_conversation(ng_session *session) {
   if (!conversation)
     return false;
   struct ng_chooser *chooser = &conversation->decoder.chooser;
-  conversation->session = conversation->sequence.session = session;
+  conversation->session = session;
   conversation->state = calloc(1, ng_turn_form.state_bytes);
   conversation->thinks = ng_thinks_by_default();
   session->min_confidence = ng_language.least_confidence;
@@ -23,14 +23,14 @@ static bool open_conversation(ng_session *session) {
   chooser->weights = malloc(model->vocabulary * sizeof *chooser->weights);
   chooser->candidates = malloc(model->vocabulary * sizeof *chooser->candidates);
   return conversation->state && chooser->logits && chooser->weights && chooser->candidates &&
-         ng_buffer_reserve(&conversation->sequence.cached,
-                           model->window ? 0 : model->context * sizeof(int32_t)) &&
-         !ng_set_system(session, NULL) && !ng_set_tools(session, NULL);
+         ng_open_sequence(&conversation->sequence, session) && !ng_set_system(session, NULL) &&
+         !ng_set_tools(session, NULL);
 }
 
 static void reset_conversation(ng_session *session) {
   struct ng_conversation *conversation = session->conversation;
   conversation->system = conversation->own_system;
+  ng_restart(&conversation->sequence, 0, NG_HEAD_NONE);
   ng_buffer_clear(&conversation->sequence.pending);
   ng_buffer_clear(&conversation->offer.offered);
   conversation->offer.called = false;
@@ -46,18 +46,18 @@ static void close_conversation(ng_session *session) {
     ng_turn_form.close(conversation);
   ng_arena_free(&offer->declared.arena);
   ng_arena_free(&offer->schema.arena);
+  ng_close_sequence(&conversation->sequence);
   ng_stream_free(&chooser->stream);
   ng_free_constraint(&decoder->constraint);
   NG_FREE(offer->embeddings.data, offer->offered.data, offer->trial.data, offer->names.data,
           offer->keys.data, decoder->guesser.forced_text.data, chooser->logits, chooser->weights,
           chooser->candidates, decoder->ids.data, decoder->text.data,
-          conversation->sequence.pending.data, conversation->sequence.cached.data,
+
           conversation->own_system.data, conversation->listed_system.data,
           conversation->prompt.data, conversation->told.overruled.data,
           conversation->told.thought.data, conversation->told.calls.data,
-          conversation->told.suppressed.data, conversation->sequence.passed.data,
-          conversation->sequence.before_pass.data, chooser->context.data,
-          decoder->guesser.forced.data, conversation->state, conversation);
+          conversation->told.suppressed.data, chooser->context.data, decoder->guesser.forced.data,
+          conversation->state, conversation);
 }
 
 /* A batch that passes the end of a block, and then single tokens. */
@@ -78,7 +78,7 @@ static uint64_t hash_logits(ng_session *session) {
 
 static int bake(ng_session *session, struct ng_buffer *parts) {
   int status = ng_turn_form.bake(session->conversation, parts);
-  ng_save_prefix(&session->conversation->sequence, parts);
+  ng_bake_prefix(&session->conversation->sequence, parts);
   return status;
 }
 

@@ -80,7 +80,7 @@ struct ng_checkpoint {
   struct ng_buffer ids;     /* of the sequence, as far as the cache had it */
   struct ng_buffer offered; /* the size_t index of each tool that the last turn could call */
   struct ng_cursor cursor;
-  size_t prefilled;
+  size_t revision; /* of the sequence */
 };
 
 /* Those that return int give a status. */
@@ -121,9 +121,9 @@ int ng_check_string(ng_session *session, const char *text);
  * with what is pending. */
 int ng_start_turn(struct ng_conversation *conversation, const ng_options **options);
 
-/* Starts an answer, if there are options for one, and feeds the prompt from `cursor` on. Returns a
- * status; an interruption leaves that cursor. */
-int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
+/* Starts an answer, if there are options for one, and feeds the prompt from `position` on. Returns
+ * a status. */
+int ng_feed_prompt(struct ng_conversation *conversation, size_t position,
                    const ng_options *options);
 
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
@@ -132,7 +132,7 @@ void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *a
 int ng_continue_prompt(ng_session *session, const ng_options *options, ng_answer *answer);
 
 /* raw.c: a prompt that opens a sequence makes a sink of all up to the model's marker for that. */
-void ng_find_sink(struct ng_cursor *cursor, const int32_t *ids, size_t count);
+void ng_find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t count);
 
 /* tell.c. Those that return bool give whether the listener wants more. */
 void ng_start_telling(struct ng_told *told);

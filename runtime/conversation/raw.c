@@ -26,17 +26,19 @@ static void encode_raw(const char *text, size_t size, bool first, bool inside,
 
 /* Whether the sequence ends with a marker, after which the tokenizer starts a text anew. */
 static bool starts_anew(const struct ng_sequence *sequence) {
-  const struct ng_buffer *ids = sequence->pending.size ? &sequence->pending : &sequence->cached;
+  const struct ng_buffer *ids = sequence->pending.size ? &sequence->pending : &sequence->log;
   size_t count = sequence->pending.size ? ng_count(ids) : ng_position(sequence->session);
-  return ng_language.tokenizer->prepend != NG_PREPEND_FIRST_IF_LACKING && count <= ng_count(ids) &&
+  bool known = sequence->pending.size || !ng_model.description.endless;
+  return ng_language.tokenizer->prepend != NG_PREPEND_FIRST_IF_LACKING && known &&
          ng_added_flags(ng_language.tokenizer, ((const int32_t *)ids->data)[count - 1]) &
              NG_ADDED_CONTROL;
 }
 
-void ng_find_sink(struct ng_cursor *cursor, const int32_t *ids, size_t count) {
+void ng_find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+  const struct ng_cursor *cursor = sequence->session->machine.state;
   for (size_t i = 0; i < count && i < ng_model.description.max_prefix; i++)
     if (!cursor->position && !cursor->sink && ids[i] == ng_language.sink_end)
-      cursor->sink = (uint32_t)i + 1;
+      ng_restart(sequence, i + 1, NG_HEAD_NONE);
 }
 
 int ng_continue_prompt(ng_session *session, const ng_options *options, ng_answer *answer) {
@@ -51,10 +53,11 @@ int ng_continue_prompt(ng_session *session, const ng_options *options, ng_answer
   if (status)
     return status;
   size_t room = ng_room(&cursor) - ng_count(prompt);
-  ng_find_sink(&cursor, prompt->data, ng_count(prompt));
-  status = ng_feed_prompt(conversation, cursor, options);
-  if (status == NG_INTERRUPTED && ng_model.description.window)
-    ng_reset(session); /* a window cannot go back, and raw text has no history to read again */
+  ng_find_sink(&conversation->sequence, prompt->data, ng_count(prompt));
+  status = ng_feed_prompt(conversation, cursor.position, options);
+  if (status == NG_INTERRUPTED && ng_model.description.endless)
+    ng_reset(
+        session); /* it may not be able to go back, and raw text has no history to read again */
   if (status)
     return status;
   ng_buffer_clear(&conversation->sequence.pending);
@@ -99,7 +102,7 @@ int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits
   int status = ng_check_room(session, session->machine.state, count + ng_count(&sequence->pending));
   if (status || (status = ng_check_ids(session, ids, count)))
     return status;
-  ng_catch_up(sequence);
+
   ng_advance(sequence, ids, count, logits, rows);
   return NG_OK;
 }

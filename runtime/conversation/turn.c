@@ -15,21 +15,19 @@ int ng_start_turn(struct ng_conversation *conversation, const ng_options **optio
   return NG_OK;
 }
 
-int ng_feed_prompt(struct ng_conversation *conversation, struct ng_cursor cursor,
+int ng_feed_prompt(struct ng_conversation *conversation, size_t position,
                    const ng_options *options) {
-  struct ng_cursor *state = conversation->session->machine.state;
+  struct ng_cursor cursor = *conversation->session->machine.state;
+  cursor.position = (uint32_t)position;
   if (options) {
     ng_start_answer(&conversation->decoder, options);
     ng_start_telling(&conversation->told);
     if (!ng_reserve_answer(&conversation->decoder, ng_room(&cursor)))
       return ng_out_of_memory(conversation->session);
   }
-  *state = cursor;
-  int status = ng_prefill(&conversation->sequence, conversation->prompt.data,
-                          ng_count(&conversation->prompt), options);
-  if (status)
-    *state = cursor;
-  return status;
+  ng_seek(&conversation->sequence, position);
+  return ng_prefill(&conversation->sequence, conversation->prompt.data,
+                    ng_count(&conversation->prompt), options);
 }
 
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer) {
@@ -122,7 +120,7 @@ int ng_prepare(ng_session *session) {
   int status = plan(conversation, &turn);
   if (!status && !ng_position(session)) {
     status = ng_turn_form.feed(conversation, &turn);
-    *session->machine.state = turn.cursor; /* the first turn finds it in the cache */
+    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* the first turn finds it in the cache */
   }
   return status < 0 ? status : (int)ng_count(&conversation->prompt);
 }

@@ -40,15 +40,21 @@ struct ng_cache {
   size_t block_positions, block_bytes;
 };
 
+/* How far a sequence can go back without computing anything again; sequence.c does the rest. Its
+ * ring buffers can resume from any position until the sequence passes `lasting`. After that they
+ * can go back by up to `slack` positions, or to any multiple of `restarts`. */
+struct ng_rewind_limits {
+  size_t lasting, slack, restarts;
+  bool recurrent; /* the state before the caches sums up the past, so it needs a snapshot too */
+};
+
 struct ng_model {
   ng_description description;
   size_t state_bytes;
   size_t work_bytes;
   const struct ng_cache *caches; /* they end the state; all before the first is its head */
   size_t cache_count;
-  /* Without a window, a sequence may go back to any position until it passes `lasting`, and after
-   * that by up to `slack`, or to any multiple of `restarts`. */
-  size_t lasting, slack, restarts;
+  struct ng_rewind_limits rewind;
   size_t kept; /* the most rows that `feed` keeps, up to NG_MAX_KEPT */
 };
 

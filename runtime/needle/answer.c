@@ -90,7 +90,7 @@ static float judge(struct ng_conversation *conversation) {
   float logit = 0;
   if (!ng_model.description.has_confidence)
     return 1;
-  ng_catch_up(&conversation->sequence);
+  ng_advance(&conversation->sequence, NULL, 0, NULL, 0);
   machine->kernels->read_head(machine->state, &logit);
   float odds = ng_exp(logit < 0 ? logit : -logit);
   return (logit < 0 ? odds : 1) / (1 + odds);

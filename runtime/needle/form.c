@@ -25,8 +25,7 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
 
 static void close_form(struct ng_conversation *conversation) {
   struct ng_form_state *state = conversation->state;
-  NG_FREE(state->prefix.data, state->after_prefix.data, state->history.data, state->heard.data,
-          state->scratch.data);
+  NG_FREE(state->prefix.data, state->history.data, state->heard.data, state->scratch.data);
   ng_json_free(&state->message);
 }
 
@@ -34,7 +33,7 @@ static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
   const struct ng_offer *offer = &conversation->offer;
   int status = offer->declared.tools ? ng_prepare(conversation->session) : NG_OK;
   ng_buffer_append(&parts[NG_BAKED_EMBEDDINGS], offer->embeddings.data, offer->embeddings.size);
-  if (conversation->sequence.cached.size)
+  if (conversation->sequence.log.size)
     ng_enter_prefix(conversation);
   return status;
 }
@@ -130,25 +129,26 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
   double start = ng_seconds();
   ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
   size_t earlier = history->size, known = ng_count(history);
-  int count = 0;
+  size_t prefilled = conversation->sequence.prefilled;
+  int status = NG_OK;
   if (!ng_buffer_reserve(history, prompt->size))
     return ng_out_of_memory(conversation->session);
   ng_buffer_append(history, prompt->data, prompt->size);
   if (!ng_has_prefix(conversation) || ng_position(conversation->session) > INT32_MAX) {
     known = 0;
-    count = ng_enter_prefix(conversation);
+    status = ng_enter_prefix(conversation);
     ng_buffer_clear(prompt);
     ng_buffer_append(prompt, state->prefix.data, state->prefix.size);
     ng_buffer_append(prompt, history->data, history->size);
   }
   size_t fresh = ng_count(history) - known;
-  if (count < 0 ||
+  if (status ||
       ng_prefill(&conversation->sequence, (int32_t *)history->data + known, fresh, true)) {
     history->size = earlier;
-    *conversation->session->machine.state = (struct ng_cursor){0}; /* to read the history again */
+    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* to read the history again */
     return NG_INTERRUPTED;
   }
-  state->prefill_rate = rate_of((size_t)count + fresh, start);
+  state->prefill_rate = rate_of(conversation->sequence.prefilled - prefilled, start);
   return NG_OK;
 }
 

@@ -1,6 +1,6 @@
 /* A Needle model's sink and heads. */
 #include "../api/needle.h"
-#include "../session/sequence.h"
+#include "../conversation/conversation.h"
 
 static int check_sink(ng_session *session, size_t sink) {
   if (sink <= ng_model.description.max_prefix)
@@ -15,7 +15,7 @@ int ng_start(ng_session *session, size_t sink) {
   if (status)
     return status;
   ng_reset(session);
-  session->machine.state->sink = (uint32_t)sink;
+  ng_restart(&session->conversation->sequence, sink, NG_HEAD_NONE);
   return NG_OK;
 }
 

@@ -8,10 +8,10 @@
 #include "../conversation/conversation.h"
 
 struct ng_form_state {
-  struct ng_buffer prefix;       /* ids for the tools on trial */
-  struct ng_buffer after_prefix; /* a mark */
-  struct ng_buffer history;      /* the last ids after the prefix, in case that changes */
-  struct ng_buffer heard;        /* the last text of the conversation, to ground values in */
+  struct ng_buffer prefix; /* ids for the tools on trial */
+
+  struct ng_buffer history; /* the last ids after the prefix, in case that changes */
+  struct ng_buffer heard;   /* the last text of the conversation, to ground values in */
   struct ng_buffer scratch;
   struct ng_json_document message; /* the turn's, if it is a result or the assistant's calls */
   bool begun;
@@ -30,7 +30,7 @@ bool ng_retrieves(const struct ng_offer *offer);
 void ng_encode_to_embed(const char *text, struct ng_buffer *ids);
 
 /* prefix.c: whether the sequence goes on from the planned prefix; and starts it from there, which
- * returns the number of tokens that had to be computed, or NG_INTERRUPTED. */
+ * returns a status. */
 bool ng_has_prefix(const struct ng_conversation *conversation);
 int ng_enter_prefix(struct ng_conversation *conversation);
 

@@ -1,5 +1,5 @@
 /* The prefix: the system facts and this turn's tools. It is the attention sink, so no later token
- * overwrites it in the cache, and going back to it takes only a mark. */
+ * overwrites it in the cache, and going back to it takes only a snapshot. */
 #include "../model/baked.h"
 #include "needle.h"
 
@@ -118,10 +118,6 @@ static void render(const struct ng_conversation *conversation) {
   state->prefix.failed |= tools->failed || offer->trial.failed;
 }
 
-static bool is_equal(const struct ng_buffer *a, const struct ng_buffer *b) {
-  return a->size == b->size && (!a->size || memcmp(a->data, b->data, a->size) == 0);
-}
-
 int ng_plan_prefix(struct ng_conversation *conversation, const char *request, const char *named) {
   ng_session *session = conversation->session;
   struct ng_offer *offer = &conversation->offer;
@@ -142,8 +138,7 @@ int ng_plan_prefix(struct ng_conversation *conversation, const char *request, co
     return status;
   render(conversation);
   size_t count = ng_count(&state->prefix), limit = ng_model.description.max_prefix;
-  if (state->prefix.failed ||
-      !ng_buffer_reserve(&conversation->sequence.cached, state->prefix.size))
+  if (state->prefix.failed)
     return ng_out_of_memory(session);
   if (count > limit)
     return ng_fail(session, NG_CONTEXT_OVERFLOW,
@@ -156,30 +151,24 @@ int ng_plan_prefix(struct ng_conversation *conversation, const char *request, co
   return NG_OK;
 }
 
+static enum ng_head followed_head(void) {
+  return ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE;
+}
+
 bool ng_has_prefix(const struct ng_conversation *conversation) {
-  return ng_position(conversation->session) &&
-         is_equal(&conversation->sequence.cached, &conversation->state->prefix);
+  const struct ng_cursor *cursor = conversation->session->machine.state;
+  const struct ng_buffer *prefix = &conversation->state->prefix;
+  return cursor->sink == ng_count(prefix) && cursor->position >= cursor->sink &&
+         cursor->head == followed_head() &&
+         memcmp(conversation->sequence.log.data, prefix->data, prefix->size) == 0;
 }
 
 int ng_enter_prefix(struct ng_conversation *conversation) {
   struct ng_sequence *sequence = &conversation->sequence;
-  struct ng_form_state *state = conversation->state;
-  const struct ng_buffer *prefix = &state->prefix;
-  size_t count = ng_count(prefix), baked = 0;
-  if (is_equal(&sequence->cached, prefix) && state->after_prefix.size) {
-    ng_rewind(sequence, &state->after_prefix);
-    return 0;
-  }
-  ng_baked(NG_BAKED_IDS, &baked);
-  if (baked == prefix->size && ng_load_baked(sequence, prefix->data, count)) {
-    count = 0;
-  } else {
-    enum ng_head head = ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE;
-    *conversation->session->machine.state = (struct ng_cursor){0, (uint32_t)count, head};
-    if (ng_prefill(sequence, prefix->data, count, false))
-      return NG_INTERRUPTED;
-    ng_buffer_append(&sequence->cached, prefix->data, prefix->size);
-  }
-  ng_mark(sequence, &state->after_prefix);
-  return (int)count;
+  const struct ng_buffer *prefix = &conversation->state->prefix;
+  ng_restart(sequence, ng_count(prefix), followed_head());
+  int status = ng_prefill(sequence, prefix->data, ng_count(prefix), false);
+  if (!status)
+    ng_snapshot(sequence, NG_SINK_SNAPSHOT); /* without one, it is only computed again */
+  return status;
 }

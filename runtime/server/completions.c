@@ -175,7 +175,7 @@ static int score_prompt(struct ng_exchange *exchange) {
   const int32_t *ids = completion->ids.data;
   size_t count = ng_count(&completion->ids);
   float *logits = session->conversation->decoder.chooser.logits;
-  ng_find_sink(session->machine.state, ids, count);
+  ng_find_sink(&session->conversation->sequence, ids, count);
   if (!completion->unseen)
     score_next(exchange, *ids, NULL);
   for (size_t at = 1, rows = 0; at < count; at += rows) {

@@ -17,7 +17,11 @@ static uint64_t hash_rows(ng_session *session) {
   return hash;
 }
 
-const struct ng_kind ng_kind = {.hash = hash_rows};
+static void reset(ng_session *session) {
+  session->machine.state->position = 0;
+}
+
+const struct ng_kind ng_kind = {.reset = reset, .hash = hash_rows};
 
 int ng_attend(ng_session *session, const float *input, float *output, size_t tokens) {
   size_t width = ng_model.description.width;

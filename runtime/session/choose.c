@@ -81,7 +81,7 @@ static int32_t draw(struct ng_chooser *chooser, const float *logits, size_t atte
   varied.seed += attempt * 0x632BE59BD9B4E019U;
   memmove(chooser->weights, logits, count * sizeof *logits);
   return ng_sample(chooser->weights, count, best, &varied, chooser->sampling.min_p,
-                   ng_next_position(chooser->sequence), chooser->candidates);
+                   ng_position(chooser->sequence->session), chooser->candidates);
 }
 
 int32_t ng_choose(struct ng_chooser *chooser) {

@@ -47,7 +47,7 @@ static bool start_ahead(struct ng_decoder *decoder, struct ahead *ahead) {
   ng_load_prompt(decoder);
   if (!fit->tree.nodes.size)
     ng_fit_start(fit, chooser->stream.matcher.root);
-  fit->can_rewind = !ng_model.description.window;
+  fit->can_rewind = !ng_model.rewind.recurrent;
   fit->settled = chooser->stream.now.settled.compact;
   fit->written = chooser->stream.now.at.compact;
   *ahead = (struct ahead){.texts_size = fit->tree.texts.size, .lists = ng_may_be_list(fit)};
@@ -138,7 +138,7 @@ static int32_t finish_ahead(struct ng_decoder *decoder, struct ahead *ahead, siz
 static size_t look_ahead_limit(const struct ng_decoder *decoder) {
   size_t limit = smaller(MAX_LOOK_AHEAD, ng_tokens_left(decoder) + SHORT_PATIENCE);
   return smaller(smaller(limit, decoder->room - ng_count(&decoder->ids)),
-                 ng_model.description.window ? NG_MAX_REWIND : SIZE_MAX);
+                 ng_model.rewind.recurrent ? NG_MAX_DETOUR : SIZE_MAX);
 }
 
 /* Returns whether prose from the model is worth reading at length: either JSON is likely to follow

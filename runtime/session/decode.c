@@ -28,12 +28,12 @@ static int32_t choose(struct ng_decoder *decoder) {
                                               : ng_choose(&decoder->chooser);
 }
 
-/* With a window, only the sink's ids and the prompt's are at hand. */
+/* Of an endless sequence, only the sink's ids and the prompt's are at hand. */
 static void start_context(struct ng_chooser *chooser, const struct ng_buffer *prompt, size_t room) {
-  const struct ng_buffer *cached = &chooser->sequence->cached;
+
   ng_buffer_clear(&chooser->context);
-  ng_buffer_append(&chooser->context, cached->data, cached->size);
-  if (ng_model.description.window)
+  ng_copy_ids(chooser->sequence, &chooser->context);
+  if (ng_model.description.endless)
     ng_buffer_append(&chooser->context, prompt->data, prompt->size);
   ng_buffer_reserve(&chooser->context, room * sizeof(int32_t));
   chooser->answer_start = ng_count(&chooser->context);
@@ -62,5 +62,4 @@ void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_
   if (going)
     decoder->ending =
         ng_token_limit(decoder) <= room ? NG_ENDED_BY_MAX_TOKENS : NG_ENDED_BY_CONTEXT;
-  ng_forget_guesses(chooser->sequence);
 }

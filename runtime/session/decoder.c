@@ -26,7 +26,7 @@ bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
   size_t longest = ng_language.tokenizer->longest * strlen(NG_UTF8_REPLACEMENT);
   tokens = smaller(ng_token_limit(decoder), tokens);
   return ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
-         ng_buffer_reserve(&sequence->passed, NG_MAX_KEPT * sizeof(int32_t)) &&
+
          ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
          ng_buffer_reserve(&decoder->text, tokens * longest);
 }
@@ -36,17 +36,17 @@ void ng_step(struct ng_decoder *decoder, size_t left) {
   struct ng_sequence *sequence = chooser->sequence;
   struct ng_guesser *guesser = &decoder->guesser;
   ng_check_draft(guesser, &sequence->pending);
-  if (!sequence->pending.size || ng_was_guessed(sequence))
+  if (!sequence->pending.size || ng_accept_drafts(sequence))
     return;
   const ng_session *session = sequence->session;
   size_t spare = (session->shared_rows ? session->shared_rows : ng_model.kept) - 1;
   size_t count = ng_draft(guesser, chooser, left < spare ? left : spare);
   double start = ng_seconds();
-  ng_pass(sequence, guesser->draft, count);
-  ng_start_rows(chooser, 1 + count);
+  size_t certain = ng_feed_drafts(sequence, guesser->draft, count);
+  ng_start_rows(chooser, sequence->rows);
   ng_read_rows(chooser, decoder->needs_logits);
-  if (sequence->certain == 1 && !session->shared_rows)
-    ng_time_pass(guesser, count, ng_seconds() - start);
+  if (certain == 1 && !session->shared_rows)
+    ng_time_pass(guesser, sequence->rows - 1, ng_seconds() - start);
 }
 
 void ng_emit(struct ng_decoder *decoder, int32_t id) {
@@ -70,6 +70,12 @@ void ng_supply(struct ng_decoder *decoder, const char *text) {
   free(ids.data);
 }
 
+static void cut_answer(struct ng_decoder *decoder, size_t count) {
+  decoder->ids.size = count * sizeof(int32_t);
+  decoder->chooser.context.size = (decoder->chooser.answer_start + count) * sizeof(int32_t);
+  ng_buffer_clear(&decoder->chooser.sequence->pending);
+}
+
 /* The last token that stays is fed again, for its row. */
 void ng_take_back(struct ng_decoder *decoder, size_t count) {
   struct ng_chooser *chooser = &decoder->chooser;
@@ -77,36 +83,34 @@ void ng_take_back(struct ng_decoder *decoder, size_t count) {
   size_t length = chooser->answer_start + count;
   if (chooser->context.failed)
     return;
-  ng_forget_guesses(sequence);
-  decoder->ids.size = count * sizeof(int32_t);
-  chooser->context.size = length * sizeof(int32_t);
-  sequence->session->machine.state->position = (uint32_t)length - 1;
-  ng_buffer_clear(&sequence->pending);
-  ng_add_id(&sequence->pending, ((const int32_t *)chooser->context.data)[length - 1]);
+  cut_answer(decoder, count);
+  size_t kept = smaller(length - 1, ng_position(sequence->session));
+  ng_seek(sequence, kept);
+  ng_buffer_append(&sequence->pending, (const int32_t *)chooser->context.data + kept,
+                   (length - kept) * sizeof(int32_t));
 }
 
-/* A model with a window cannot read its last token again, so the logits after it are saved. */
-static bool mark_detour(struct ng_chooser *chooser, struct ng_detour *detour) {
+/* A recurrent model has no snapshot from before its last token, so it cannot feed that again. The
+ * logits after it are saved instead. */
+static bool save_detour(struct ng_chooser *chooser, struct ng_detour *detour) {
   ng_buffer_append(&detour->logits, ng_next_logits(chooser),
                    ng_model.description.vocabulary * sizeof(float));
-  if (detour->logits.failed)
-    return false;
-  ng_forget_guesses(chooser->sequence);
-  return ng_mark(chooser->sequence, &detour->mark);
+  detour->position = ng_position(chooser->sequence->session);
+  return !detour->logits.failed && ng_snapshot(chooser->sequence, NG_RECENT_SNAPSHOT);
 }
 
 int32_t ng_go_ahead(struct ng_decoder *decoder, struct ng_detour *detour, int32_t id, size_t left) {
-  bool window = ng_model.description.window;
+  bool recurrent = ng_model.rewind.recurrent;
   if (!detour->started) {
     detour->started = decoder->chooser.looks_ahead = true;
     detour->ids = ng_count(&decoder->ids);
-    if (window && !mark_detour(&decoder->chooser, detour))
+    if (recurrent && !save_detour(&decoder->chooser, detour))
       return -1;
   }
   if (!ng_deliver(decoder, "", 0))
     return -1;
   ng_emit(decoder, id);
-  ng_step(decoder, window ? 0 : left);
+  ng_step(decoder, recurrent ? 0 : left); /* drafts would replace the snapshot */
   return ng_choose(&decoder->chooser);
 }
 
@@ -114,17 +118,14 @@ void ng_come_back(struct ng_decoder *decoder, struct ng_detour *detour) {
   struct ng_chooser *chooser = &decoder->chooser;
   chooser->looks_ahead = false;
   ng_forget_draft(&decoder->guesser);
-  if (detour->started && !ng_model.description.window)
+  if (detour->started && !ng_model.rewind.recurrent) {
     ng_take_back(decoder, detour->ids);
-  if (detour->mark.size) {
-    ng_forget_guesses(chooser->sequence);
-    ng_rewind(chooser->sequence, &detour->mark);
-    chooser->context.size -= decoder->ids.size - detour->ids * sizeof(int32_t);
-    decoder->ids.size = detour->ids * sizeof(int32_t);
-  }
-  if (detour->logits.size)
+  } else if (detour->logits.size) {
+    cut_answer(decoder, detour->ids);
+    ng_seek(chooser->sequence, detour->position);
     ng_restore_logits(chooser, detour->logits.data);
-  NG_FREE(detour->mark.data, detour->logits.data);
+  }
+  free(detour->logits.data);
 }
 
 void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size) {

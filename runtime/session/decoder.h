@@ -71,16 +71,18 @@ void ng_show_token(const struct ng_decoder *decoder, int32_t id, size_t start);
 /* Emits a template's own text. */
 void ng_supply(struct ng_decoder *decoder, const char *text);
 
-/* Goes back to so many tokens of the answer. Not for a model with a window. */
+/* Goes back to so many tokens of the answer. Not for a recurrent model. */
 void ng_take_back(struct ng_decoder *decoder, size_t count);
 
 /* Tokens that the model writes only so that they can be read, and that are then taken back. Starts
- * as all zero. With a window, a detour may have at most NG_MAX_REWIND tokens. */
+ * as all zero. A recurrent model's may have at most NG_MAX_DETOUR tokens. */
+enum { NG_MAX_DETOUR = 32 };
 struct ng_detour {
   bool started;
   size_t ids; /* of the answer, before it */
-  struct ng_buffer mark,
-      logits; /* with a window, the state and the next token's logits before it */
+              /* For a recurrent model: the position before it, and the logits there. */
+  size_t position;
+  struct ng_buffer logits;
 };
 
 /* Adds a token to the detour, and returns the model's own choice of the next. Up to `left` more may

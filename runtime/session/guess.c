@@ -132,11 +132,10 @@ static void draft_from_grammar(struct ng_guesser *guesser, struct ng_stream *str
   }
 }
 
-/* The count that gives the most tokens for the time. After a wrong guess, a model with a window
+/* The count that gives the most tokens for the time. After a wrong guess, a recurrent model
  * reads the right ones again, so its rows count for more. */
 static size_t best_count(const struct ng_guesser *guesser, size_t most) {
-  float chance = 1, tokens = 1, best_rate = least_gain,
-        weight = ng_model.description.window ? 2 : 1;
+  float chance = 1, tokens = 1, best_rate = least_gain, weight = ng_model.rewind.recurrent ? 2 : 1;
   size_t best = 0;
   for (size_t count = 1; count <= most && count <= guesser->count; count++) {
     chance *= guesser->right[guesser->kinds[count - 1]];

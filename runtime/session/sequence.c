@@ -2,146 +2,180 @@
 
 #include "../api/text.h"
 #include "../model/baked.h"
+#include "../support/assert.h"
 
 enum { BATCH_PER_THREAD = 64 };
 
-void ng_set_interrupt(ng_session *session, int (*interrupt)(void *user), void *user) {
-  session->interrupt = interrupt;
-  session->interrupt_user = user;
+static struct ng_cursor *cursor_of(const struct ng_sequence *sequence) {
+  return sequence->session->machine.state;
 }
 
-int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
-                    size_t count, bool keep) {
-  size_t most = session->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
-  for (size_t batch = 0; count; ids += batch, count -= batch) {
-    if (session->interrupt && session->interrupt(session->interrupt_user))
-      return ng_fail(session, NG_INTERRUPTED, "interrupted");
-    batch = count < most ? count : most;
-    machine->kernels->feed(machine, ids, batch, NULL, keep && batch == count);
+/* One call may add the context's worth of tokens, after a window's worth that are read again. */
+static size_t log_capacity(void) {
+  return ng_model.description.context + ng_model.description.window + 2 * ng_model.rewind.slack;
+}
+
+bool ng_open_sequence(struct ng_sequence *sequence, ng_session *session) {
+  sequence->session = session;
+  return ng_buffer_reserve(&sequence->log, log_capacity() * sizeof(int32_t));
+}
+
+void ng_close_sequence(struct ng_sequence *sequence) {
+  NG_FREE(sequence->pending.data, sequence->log.data, sequence->snapshots[NG_SINK_SNAPSHOT].data,
+          sequence->snapshots[NG_RECENT_SNAPSHOT].data);
+}
+
+/* Stores where the id at `position` is in the log, and returns how many ids follow there without a
+ * gap. The log is of no use to a sequence with another sink or head, whose state would differ. */
+static size_t find_logged(const struct ng_sequence *sequence, size_t position, int32_t **ids) {
+  const struct ng_cursor *cursor = cursor_of(sequence);
+  bool before_gap = sequence->dropped && position < cursor->sink + sequence->dropped;
+  size_t end = before_gap ? cursor->sink : ng_count(&sequence->log);
+  size_t index = smaller(before_gap ? position : position - sequence->dropped, end);
+  *ids = (int32_t *)sequence->log.data + index;
+  return cursor->sink == sequence->computed.sink && cursor->head == sequence->computed.head
+             ? end - index
+             : 0;
+}
+
+/* A snapshot starts with its cursor. An empty one counts as position 0, which needs none. */
+static size_t position_of(const struct ng_buffer *snapshot) {
+  return snapshot->size ? ((const struct ng_cursor *)snapshot->data)->position : 0;
+}
+
+/* The highest position up to `position` that the model's state can be put back to. Stores the
+ * snapshot that this takes, or NULL. */
+static size_t find_resumption(const struct ng_sequence *sequence, size_t position,
+                              const struct ng_buffer **snapshot) {
+  *snapshot = NULL;
+  if (position >= sequence->computed.position)
+    return sequence->computed.position;
+  if (!ng_model.rewind.recurrent)
+    return position - (position < sequence->earliest ? position % ng_model.rewind.restarts : 0);
+  for (size_t i = 0; i < NG_SNAPSHOTS; i++) {
+    size_t taken = position_of(&sequence->snapshots[i]);
+    if (taken && taken <= position && (i == NG_SINK_SNAPSHOT || taken >= sequence->earliest))
+      *snapshot = &sequence->snapshots[i];
   }
-  return NG_OK;
+  return *snapshot ? position_of(*snapshot) : 0;
 }
 
-/* Forgets the ids past the cursor. If a ring has lost what this position looks back to, moves the
- * cursor to where the model can start again, and returns how many cached ids lie past it. */
-static size_t go_back(struct ng_sequence *sequence) {
-  ng_session *session = sequence->session;
-  size_t position = ng_position(session), lost = position % ng_model.restarts;
-  if (position < ng_count(&sequence->cached))
-    sequence->cached.size = position * sizeof(int32_t);
-  if (position >= sequence->earliest)
-    return 0;
-  sequence->earliest = session->machine.state->position = (uint32_t)(position - lost);
-  return lost;
+bool ng_can_seek(const struct ng_sequence *sequence, size_t position) {
+  const struct ng_buffer *snapshot = NULL;
+  int32_t *ids = NULL;
+  size_t start = find_resumption(sequence, position, &snapshot);
+  return find_logged(sequence, start, &ids) >= position - start;
 }
 
-static const int32_t *ids_at_cursor(const struct ng_sequence *sequence) {
-  return (const int32_t *)sequence->cached.data + ng_position(sequence->session);
+void ng_seek(struct ng_sequence *sequence, size_t position) {
+  NG_ASSERT(ng_can_seek(sequence, position));
+  cursor_of(sequence)->position = (uint32_t)position;
+  sequence->rows = 0;
 }
 
-/* Notes those of the ids that were fed, and what the rings have lost to them. */
-static void note_fed(struct ng_sequence *sequence, const int32_t *ids) {
-  size_t position = ng_position(sequence->session);
-  if (ng_model.description.window)
-    return;
-  /* Opening the session made the room. */
-  ng_buffer_append(&sequence->cached, ids, position * sizeof *ids - sequence->cached.size);
-  if (position > ng_model.lasting && position > sequence->earliest + ng_model.slack)
-    sequence->earliest = position - ng_model.slack;
+void ng_restart(struct ng_sequence *sequence, size_t sink, uint32_t head) {
+  *cursor_of(sequence) = (struct ng_cursor){0, (uint32_t)sink, head};
+  sequence->rows = 0;
 }
 
-static void feed(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
-                 size_t rows) {
-  const struct ng_machine *machine = &sequence->session->machine;
+/* Puts the model's state back, so that it has read nothing past the cursor. */
+static void rewind_state(struct ng_sequence *sequence) {
+  struct ng_cursor *state = cursor_of(sequence), cursor = *state;
+  const struct ng_buffer *snapshot = NULL;
+  size_t start = find_resumption(sequence, cursor.position, &snapshot);
+  if (snapshot)
+    memcpy(state, snapshot->data, snapshot->size);
+  for (size_t i = 0; i < NG_SNAPSHOTS; i++)
+    if (position_of(&sequence->snapshots[i]) > start)
+      ng_buffer_clear(&sequence->snapshots[i]);
+  if (sequence->dropped && start <= sequence->computed.sink) {
+    sequence->log.size = sequence->computed.sink * sizeof(int32_t);
+    sequence->dropped = 0;
+  }
+  *state = sequence->computed = cursor;
+  sequence->computed.position = (uint32_t)start;
+  sequence->earliest = smaller(sequence->earliest, start);
+  sequence->revision++;
+}
+
+/* Replaces what the log has past the cursor by these ids, and moves the cursor past them. */
+static void append(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+  struct ng_cursor *cursor = cursor_of(sequence);
+  struct ng_buffer *log = &sequence->log;
   if (!count)
     return;
-  size_t lost = go_back(sequence);
-  if (lost)
-    machine->kernels->feed(machine, ids_at_cursor(sequence), lost, NULL, 0);
-  machine->kernels->feed(machine, ids, count, logits, rows);
-  note_fed(sequence, ids);
-}
-
-static size_t count_unconfirmed(const struct ng_sequence *sequence) {
-  return ng_count(&sequence->passed) - sequence->right;
-}
-
-/* Leaves in `passed` what must be fed again. Taps and probes have read past the wrong guess, so a
- * model with a window goes back to before the pass. */
-static void undo_guesses(struct ng_sequence *sequence) {
-  size_t wrong = count_unconfirmed(sequence);
-  bool again = wrong && ng_model.description.window;
-  if (again)
-    ng_rewind(sequence, &sequence->before_pass);
-  else
-    sequence->session->machine.state->position -= (uint32_t)wrong;
-  sequence->passed.size = again ? sequence->right * sizeof(int32_t) : 0;
-  sequence->certain = sequence->right = 0;
-}
-
-void ng_forget_guesses(struct ng_sequence *sequence) {
-  undo_guesses(sequence);
-  feed(sequence, sequence->passed.data, ng_count(&sequence->passed), NULL, 0);
-  ng_buffer_clear(&sequence->passed);
-}
-
-void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
-                size_t rows) {
-  ng_forget_guesses(sequence);
-  feed(sequence, ids, count, logits, rows);
-}
-
-void ng_catch_up(struct ng_sequence *sequence) {
-  ng_advance(sequence, sequence->pending.data, ng_count(&sequence->pending), NULL, 0);
-  ng_buffer_clear(&sequence->pending);
-}
-
-void ng_pass(struct ng_sequence *sequence, const int32_t *guesses, size_t count) {
-  struct ng_buffer *passed = &sequence->passed, *pending = &sequence->pending;
-  undo_guesses(sequence);
-  if (!ng_buffer_reserve(passed, pending->size + count * sizeof *guesses)) {
-    ng_advance(sequence, pending->data, ng_count(pending), NULL, 1);
-  } else {
-    if (count && ng_model.description.window && !ng_mark(sequence, &sequence->before_pass))
-      count = 0;
-    ng_buffer_append(passed, pending->data, pending->size);
-    sequence->certain = sequence->right = ng_count(passed);
-    ng_buffer_append(passed, guesses, count * sizeof *guesses);
-    feed(sequence, passed->data, ng_count(passed), NULL, 1 + count);
+  rewind_state(sequence);
+  size_t logged = cursor->position - sequence->dropped;
+  size_t unneeded = cursor->sink + sequence->dropped + ng_model.rewind.slack;
+  NG_ASSERT(logged <= ng_count(log));
+  if (logged + count > log_capacity() && sequence->computed.position > unneeded) {
+    int32_t *after_sink = (int32_t *)log->data + cursor->sink;
+    size_t old = sequence->computed.position - unneeded; /* no seek can reach these any more */
+    NG_ASSERT(ng_model.description.endless);
+    logged -= old;
+    memmove(after_sink, after_sink + old, (logged - cursor->sink) * sizeof *ids);
+    sequence->dropped += old;
   }
-  ng_buffer_clear(pending);
+  NG_ASSERT(logged + count <= log_capacity());
+  log->size = logged * sizeof *ids;
+  ng_buffer_append(log, ids, count * sizeof *ids);
+  cursor->position += (uint32_t)count;
 }
 
-bool ng_was_guessed(struct ng_sequence *sequence) {
-  struct ng_buffer *pending = &sequence->pending;
-  if (ng_count(pending) > count_unconfirmed(sequence) ||
-      memcmp(pending->data, (int32_t *)sequence->passed.data + sequence->right, pending->size) != 0)
-    return false;
-  sequence->right += ng_count(pending);
-  ng_buffer_clear(pending);
-  return true;
+/* Notes where a pass has left the state, and what the ring buffers have lost on the way. */
+static void note_computed(struct ng_sequence *sequence) {
+  const struct ng_rewind_limits *limits = &ng_model.rewind;
+  size_t position = (sequence->computed = *cursor_of(sequence)).position;
+  if (position > limits->lasting && position > sequence->earliest + limits->slack)
+    sequence->earliest = position - limits->slack;
 }
 
-size_t ng_next_row(const struct ng_sequence *sequence) {
-  return sequence->right - sequence->certain;
+/* Runs the model from where it can resume up to the cursor, and keeps the last `rows` rows. */
+static int compute(struct ng_sequence *sequence, float *logits, size_t rows, bool is_prompt) {
+  const struct ng_machine *machine = &sequence->session->machine;
+  size_t end = machine->state->position;
+  int32_t *ids = NULL;
+  int status = NG_OK;
+  rewind_state(sequence);
+  size_t start = sequence->computed.position, logged = find_logged(sequence, start, &ids);
+  NG_ASSERT(start + rows <= end && end <= start + logged);
+  machine->state->position = (uint32_t)start;
+  if (is_prompt)
+    status = ng_feed_batches(sequence->session, machine, ids, end - start, rows);
+  else if (start < end)
+    machine->kernels->feed(machine, ids, end - start, logits, rows);
+  NG_ASSERT(status || machine->state->position == end);
+  sequence->prefilled += is_prompt ? machine->state->position - start : 0;
+  note_computed(sequence);
+  machine->state->position = (uint32_t)end;
+  sequence->first_row = end + 1 - rows;
+  sequence->rows = logits ? 0 : rows;
+  return status;
 }
 
-size_t ng_next_position(const struct ng_sequence *sequence) {
-  return ng_position(sequence->session) - count_unconfirmed(sequence);
+/* Copies the state where the last pass or rewind has left it, which may be before the cursor. */
+static bool copy_state(struct ng_sequence *sequence, enum ng_snapshot which) {
+  struct ng_buffer *snapshot = &sequence->snapshots[which];
+  if (position_of(snapshot) == sequence->computed.position)
+    return true;
+  ng_buffer_clear(snapshot);
+  ng_buffer_append(snapshot, cursor_of(sequence), ng_model.caches[0].offset);
+  if (!snapshot->failed)
+    *(struct ng_cursor *)snapshot->data = sequence->computed;
+  return !snapshot->failed;
 }
 
-bool ng_mark(const struct ng_sequence *sequence, struct ng_buffer *mark) {
-  ng_buffer_clear(mark);
-  ng_buffer_append(mark, sequence->session->machine.state, ng_model.caches[0].offset);
-  return !mark->failed;
+bool ng_snapshot(struct ng_sequence *sequence, enum ng_snapshot which) {
+  NG_ASSERT(which != NG_SINK_SNAPSHOT ||
+            cursor_of(sequence)->position == cursor_of(sequence)->sink);
+  compute(sequence, NULL, 0, false);
+  return copy_state(sequence, which);
 }
 
-void ng_rewind(struct ng_sequence *sequence, const struct ng_buffer *mark) {
-  memcpy(sequence->session->machine.state, mark->data, mark->size);
-}
-
-/* The `index`th run of the state that so many positions have touched; false after the last. */
-static bool find_run(size_t index, size_t positions, size_t *offset, size_t *size) {
+/* The state that `positions` tokens have touched is a list of spans: all that precedes the caches,
+ * and then the filled blocks of each KV head. Finds one of them, or returns false after the last.
+ */
+static bool find_span(size_t index, size_t positions, size_t *offset, size_t *size) {
   *offset = 0;
   *size = ng_model.caches[0].offset;
   if (!index--)
@@ -158,58 +192,120 @@ static bool find_run(size_t index, size_t positions, size_t *offset, size_t *siz
   return true;
 }
 
-void ng_save_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts) {
-  const struct ng_buffer *ids = &sequence->cached;
+void ng_bake_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts) {
+  const struct ng_buffer *ids = &sequence->log;
+  NG_ASSERT(sequence->computed.position == ng_count(ids));
   ng_buffer_append(&parts[NG_BAKED_IDS], ids->data, ids->size);
-  for (size_t i = 0, offset, size; ids->size && find_run(i, ng_count(ids), &offset, &size); i++)
-    ng_buffer_append(&parts[NG_BAKED_STATE], (char *)sequence->session->machine.state + offset,
-                     size);
+  for (size_t i = 0, offset, size; ids->size && find_span(i, ng_count(ids), &offset, &size); i++)
+    ng_buffer_append(&parts[NG_BAKED_STATE], (char *)cursor_of(sequence) + offset, size);
 }
 
-bool ng_load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
-  ng_session *session = sequence->session;
+/* At position 0, takes the baked state if the ids start with the baked ones, and if it has more of
+ * them than `cached`. Returns whether it did. */
+static bool load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count,
+                       size_t cached) {
   size_t bytes = 0, size = 0, offset = 0;
   const int32_t *baked = ng_baked(NG_BAKED_IDS, &bytes);
   const char *state = ng_baked(NG_BAKED_STATE, &size);
-  if (!bytes || bytes > count * sizeof *ids || memcmp(baked, ids, bytes) != 0)
+  const struct ng_cursor *theirs = (const void *)state, *ours = cursor_of(sequence);
+  if (ours->position || bytes <= cached * sizeof *ids || bytes > count * sizeof *ids ||
+      theirs->sink != ours->sink || theirs->head != ours->head || memcmp(baked, ids, bytes) != 0)
     return false;
-  for (size_t i = 0; find_run(i, bytes / sizeof *ids, &offset, &size); i++, state += size)
-    memcpy((char *)session->machine.state + offset, state, size);
-  ng_buffer_clear(&sequence->cached);
-  ng_buffer_append(&sequence->cached, baked, bytes);
-  sequence->earliest = 0; /* until the next ids are fed */
+  append(sequence, baked, bytes / sizeof *ids);
+  for (size_t i = 0; find_span(i, bytes / sizeof *ids, &offset, &size); i++, state += size)
+    memcpy((char *)cursor_of(sequence) + offset, state, size);
+  cursor_of(sequence)->position = (uint32_t)(bytes / sizeof *ids);
+  note_computed(sequence);
   return true;
 }
 
-/* Moves the cursor past those of the ids that need no computing, and returns how many they are. */
-static size_t skip_known(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
-  size_t position = ng_position(sequence->session), known = 0, baked = 0;
-  const int32_t *cached = ids_at_cursor(sequence);
-  while (known < count && position + known < ng_count(&sequence->cached) &&
-         cached[known] == ids[known])
-    known++;
-  ng_baked(NG_BAKED_IDS, &baked);
-  if (!position && known < baked / sizeof *ids && ng_load_baked(sequence, ids, count))
-    known = baked / sizeof *ids;
-  sequence->session->machine.state->position = (uint32_t)(position + known);
-  return known;
+void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+  const struct ng_buffer *snapshot = NULL;
+  int32_t *logged = NULL;
+  size_t start = cursor_of(sequence)->position, same = 0;
+  size_t most = smaller(count, find_logged(sequence, start, &logged));
+  while (same < most && logged[same] == ids[same])
+    same++;
+  if (load_baked(sequence, ids, count, find_resumption(sequence, start + same, &snapshot)))
+    same = cursor_of(sequence)->position;
+  ng_seek(sequence, start + same);
+  append(sequence, ids + same, count - same);
 }
 
 int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, bool keep) {
-  ng_session *session = sequence->session;
-  size_t known = ng_model.description.window || !count ? 0 : skip_known(sequence, ids, count - 1);
-  size_t lost = go_back(sequence);
-  int status =
-      lost ? ng_feed_batches(session, &session->machine, ids_at_cursor(sequence), lost, false)
-           : NG_OK;
-  if (status) {
-    sequence->earliest = SIZE_MAX; /* the rings are still lost */
-    return status;
-  }
-  status = ng_feed_batches(session, &session->machine, ids + known, count - known, keep);
-  note_fed(sequence, ids + known);
-  sequence->prefilled += lost + count - known;
+  size_t start = cursor_of(sequence)->position;
+  ng_extend(sequence, ids, count - keep);
+  append(sequence, ids + count - keep, keep); /* a row is never cached */
+  int status = compute(sequence, NULL, keep, true);
+  if (status)
+    ng_seek(sequence, ng_can_seek(sequence, start) ? start : 0);
   return status;
+}
+
+static void append_pending(struct ng_sequence *sequence) {
+  append(sequence, sequence->pending.data, ng_count(&sequence->pending));
+  ng_buffer_clear(&sequence->pending);
+}
+
+void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
+                size_t rows) {
+  append_pending(sequence);
+  append(sequence, ids, count);
+  compute(sequence, logits, rows, false);
+}
+
+size_t ng_feed_drafts(struct ng_sequence *sequence, const int32_t *drafts, size_t count) {
+  NG_ASSERT(sequence->pending.size && count < ng_model.kept);
+  append_pending(sequence);
+  size_t end = cursor_of(sequence)->position, certain = end - sequence->computed.position;
+  if (count && ng_model.rewind.recurrent &&
+      (certain + count > ng_model.rewind.slack || !copy_state(sequence, NG_RECENT_SNAPSHOT)))
+    count = 0; /* it could not go back to before a rejected draft */
+  append(sequence, drafts, count);
+  compute(sequence, NULL, 1 + count, false);
+  ng_seek(sequence, end);
+  sequence->rows = 1 + count;
+  return certain;
+}
+
+bool ng_accept_drafts(struct ng_sequence *sequence) {
+  struct ng_buffer *pending = &sequence->pending;
+  size_t position = cursor_of(sequence)->position;
+  int32_t *drafts = NULL;
+  find_logged(sequence, position, &drafts);
+  if (!sequence->rows || position + ng_count(pending) >= sequence->first_row + sequence->rows ||
+      memcmp(pending->data, drafts, pending->size) != 0)
+    return false;
+  cursor_of(sequence)->position += (uint32_t)ng_count(pending);
+  ng_buffer_clear(pending);
+  return true;
+}
+
+size_t ng_next_row(const struct ng_sequence *sequence) {
+  return sequence->rows ? cursor_of(sequence)->position - sequence->first_row : 0;
+}
+
+void ng_copy_ids(const struct ng_sequence *sequence, struct ng_buffer *ids) {
+  const struct ng_cursor *cursor = cursor_of(sequence);
+  size_t count = smaller(cursor->position, ng_model.description.endless ? cursor->sink : SIZE_MAX);
+  ng_buffer_append(ids, sequence->log.data, count * sizeof(int32_t));
+}
+
+void ng_set_interrupt(ng_session *session, int (*interrupt)(void *user), void *user) {
+  session->interrupt = interrupt;
+  session->interrupt_user = user;
+}
+
+int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
+                    size_t count, bool keep) {
+  size_t most = session->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
+  for (size_t batch = 0; count; ids += batch, count -= batch) {
+    if (session->interrupt && session->interrupt(session->interrupt_user))
+      return ng_fail(session, NG_INTERRUPTED, "interrupted");
+    batch = count < most ? count : most;
+    machine->kernels->feed(machine, ids, batch, NULL, keep && batch == count);
+  }
+  return NG_OK;
 }
 
 int ng_check_ids(ng_session *session, const int32_t *ids, size_t count) {

@@ -1,21 +1,38 @@
-/* A language model's sequence of tokens: what the cache holds of it, how not to compute that again,
- * and how to go back. */
+/* A language model's sequence of tokens, and the only code that moves its cursor.
+ *
+ * The sequence logs the id of each token that it has fed. Going back is therefore one operation for
+ * every kind of model: ng_seek sets the position, and does nothing else. The next forward pass puts
+ * the model's state back to the nearest earlier point that it can resume from, and reads the logged
+ * tokens from there again. That point depends on the kind of state (see struct ng_rewind_limits):
+ *
+ *   a whole KV cache    any position, since entries past the cursor are never read;
+ *   a ring buffer       any recent position, and else the last one where the model can restart;
+ *   a recurrent state   a position where a snapshot was taken.
+ *
+ * Tokens past the cursor stay in the log until others replace them, so a prompt that starts as an
+ * earlier one did is not computed again. This is prefix caching. */
 #ifndef NG_SEQUENCE_H
 #define NG_SEQUENCE_H
 
 #include "session.h"
 
-/* All lists of ids are of int32_t. */
+/* A recurrent model has a snapshot at the end of its attention sink, and one near the cursor. */
+enum ng_snapshot { NG_SINK_SNAPSHOT, NG_RECENT_SNAPSHOT, NG_SNAPSHOTS };
+
+/* Every buffer of ids holds int32_t. */
 struct ng_sequence {
   ng_session *session;
-  struct ng_buffer pending; /* ids that the model has not read yet */
-  struct ng_buffer cached;  /* ids in the cache, which outlast a reset; with a window, the sink's */
-  size_t prefilled;         /* tokens of prompts that the cache lacked, in all */
-  size_t earliest;          /* the lowest position that the rings can go back to */
-  /* The ids of the last pass. The `certain` first ones were certain, and those after the `right`
-   * first are guesses that the model has not made yet. */
-  struct ng_buffer passed, before_pass; /* the second is a mark */
-  size_t certain, right;
+  struct ng_buffer pending; /* tokens that follow the cursor, to be fed with the next pass */
+  /* The id at each position. An endless sequence has dropped `dropped` ids that follow its sink. */
+  struct ng_buffer log;
+  size_t dropped;
+  struct ng_cursor computed; /* where the last forward pass left the model's state */
+  size_t earliest;           /* the lowest position that the ring buffers can still resume from */
+  struct ng_buffer snapshots[NG_SNAPSHOTS]; /* each is the state without its caches, or is empty */
+  size_t first_row,
+      rows;         /* the last pass kept `rows` rows, for the positions from `first_row` on */
+  size_t prefilled; /* counts the tokens that ng_prefill had to compute */
+  size_t revision;  /* counts the changes of the log and the state */
 };
 
 static inline size_t ng_count(const struct ng_buffer *ids) {
@@ -26,40 +43,54 @@ static inline void ng_add_id(struct ng_buffer *ids, int32_t id) {
   ng_buffer_append(ids, &id, sizeof id);
 }
 
-/* A mark is all of the state but its caches: the cursor, the taps, the engram and the probes. What
- * the caches hold past the cursor is never seen, so rewinding is a copy. With a window it is right
- * back to the end of the sink, or by up to NG_MAX_REWIND tokens: each ring has a block to spare. */
-enum { NG_MAX_REWIND = 32 };
-bool ng_mark(const struct ng_sequence *sequence, struct ng_buffer *mark);
-void ng_rewind(struct ng_sequence *sequence, const struct ng_buffer *mark);
+/* Allocates the whole log, so that feeding cannot fail. Returns false if memory has run out. */
+bool ng_open_sequence(struct ng_sequence *sequence, ng_session *session);
+void ng_close_sequence(struct ng_sequence *sequence);
 
-/* Feeds ids that have been checked, as the kernels' `feed` does. Guesses are forgotten first. */
-void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
-                size_t rows);
-void ng_forget_guesses(struct ng_sequence *sequence);
+/* Moves the cursor to a logged position, backwards or forwards. A sequence that is not endless can
+ * seek to any of them, and an endless one to those for which ng_can_seek is true. */
+void ng_seek(struct ng_sequence *sequence, size_t position);
+bool ng_can_seek(const struct ng_sequence *sequence, size_t position);
 
-/* Feeds what is pending. */
-void ng_catch_up(struct ng_sequence *sequence);
+/* Seeks to position 0, and starts a sequence with this attention sink and this ng_head. */
+void ng_restart(struct ng_sequence *sequence, size_t sink, uint32_t head);
 
-/* The same with guesses of what follows, and keeps a row for the last pending id and for each. */
-void ng_pass(struct ng_sequence *sequence, const int32_t *guesses, size_t count);
+/* Lets a recurrent model seek back to the cursor's position: for good if that is the end of the
+ * sink, and else for the next ng_model.rewind.slack tokens. Returns false if memory has run out. */
+bool ng_snapshot(struct ng_sequence *sequence, enum ng_snapshot which);
 
-/* If the pending ids were guessed, takes them as fed. */
-bool ng_was_guessed(struct ng_sequence *sequence);
+/* Moves the cursor past these tokens without a forward pass. Those that the cache lacks, and that
+ * were not baked, are computed with the next pass. */
+void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count);
 
-/* The kept row for the next token, and that token's position; with nothing pending. */
-size_t ng_next_row(const struct ng_sequence *sequence);
-size_t ng_next_position(const struct ng_sequence *sequence);
-
-/* Feeds a prompt, but for what the cache still holds of it or was baked, and may keep its last row.
- * An interruption leaves the cursor for the caller to put back. */
+/* Feeds a prompt, skipping what is cached, and keeps the row of its last token if `keep` is set.
+ * It returns NG_INTERRUPTED if the session's interrupt asks for that. The cursor is then where it
+ * was, or at 0 if an endless sequence cannot go back there. */
 int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, bool keep);
 
-/* At position 0, takes the baked state if the ids start with its own; and bakes the state. */
-bool ng_load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count);
-void ng_save_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts);
+/* Feeds the pending tokens and then these, whatever is cached. `logits` and `rows` are as for the
+ * kernels' `feed`. Afterwards the model's state is at the cursor, even if `count` is 0. */
+void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, float *logits,
+                size_t rows);
 
-/* Feeds any machine of the session, and asks its interrupt before each batch. */
+/* Speculative decoding. Feeds the pending tokens and up to `count` draft tokens in one pass, and
+ * keeps a row for the last pending token and for each draft. The cursor ends before the drafts.
+ * Returns the number of other tokens that the pass had to read. */
+size_t ng_feed_drafts(struct ng_sequence *sequence, const int32_t *drafts, size_t count);
+
+/* If the pending tokens are the next drafts of the last pass, moves the cursor past them. */
+bool ng_accept_drafts(struct ng_sequence *sequence);
+
+/* Which of the kept rows gives the logits of the next token. No token may be pending. */
+size_t ng_next_row(const struct ng_sequence *sequence);
+
+/* Appends the logged ids before the cursor to `ids`; of an endless sequence, only the sink's. */
+void ng_copy_ids(const struct ng_sequence *sequence, struct ng_buffer *ids);
+
+/* Appends the log and the model's state after it to the parts of baked.bin. */
+void ng_bake_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts);
+
+/* Feeds any machine of the session in batches, and asks the session's interrupt before each. */
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
                     size_t count, bool keep);
 

@@ -56,9 +56,7 @@ void ng_close(ng_session *session) {
 }
 
 void ng_reset(ng_session *session) {
-  *session->machine.state = (struct ng_cursor){0};
-  if (ng_kind.reset)
-    ng_kind.reset(session);
+  ng_kind.reset(session);
 }
 
 size_t ng_position(const ng_session *session) {
@@ -109,7 +107,7 @@ int ng_out_of_memory(ng_session *session) {
 
 size_t ng_room(const struct ng_cursor *cursor) {
   const ng_description *model = &ng_model.description;
-  if (!model->window || cursor->position <= cursor->sink)
+  if (!model->endless || cursor->position <= cursor->sink)
     return model->context - cursor->position;
   return cursor->position < INT32_MAX ? model->context - cursor->sink : 0;
 }

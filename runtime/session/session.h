@@ -18,8 +18,8 @@ struct ng_session {
   char error[240];
 };
 
-/* A program is linked with one: a conversation's, or a lone attention layer's. All but `hash` may
- * be NULL. */
+/* A program is linked with one: a conversation's, or a lone attention layer's. All but `reset` and
+ * `hash` may be NULL. */
 extern const struct ng_kind {
   bool (*open)(ng_session *session);
   void (*reset)(ng_session *session);

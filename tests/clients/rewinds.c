@@ -22,7 +22,7 @@ static void add_ids(size_t most) {
 
 /* By a little, to about the edge of a ring or a block, or to anywhere. */
 static void drop_ids(void) {
-  const size_t choices[] = {draw(20), model_model.slack - 3 + draw(7), count % 64 + draw(4),
+  const size_t choices[] = {draw(20), model_model.rewind.slack - 3 + draw(7), count % 64 + draw(4),
                             draw(count)};
   count -= smaller(choices[draw(4)], count - 1);
 }
@@ -65,7 +65,7 @@ static void take_back(void) {
   drop_ids();
   decoder->chooser.answer_start = count;
   model_take_back(decoder, 0);
-  model_pass(sequence, NULL, 0);
+  model_feed_drafts(sequence, NULL, 0);
   check_row(0);
 }
 
@@ -75,17 +75,16 @@ static void guess(void) {
   for (int pass = 0; pass < 2 && count < CONTEXT - 2 * MOST_GUESSES; pass++) {
     add_ids(1);
     model_add_id(&sequence->pending, ids[count - 1]);
-    model_pass(sequence, guesses, 1 + draw(MOST_GUESSES));
+    model_feed_drafts(sequence, guesses, 1 + draw(MOST_GUESSES));
     check_row(0);
   }
-  model_forget_guesses(sequence);
 }
 
 int main(void) {
   CHECK((session = model_open(3, NULL)) && (fresh = model_open(1, NULL)));
   sequence = &session->conversation->sequence;
   start_from_baked();
-  CHECK(count > model_model.slack + 64);
+  CHECK(count > model_model.rewind.slack + 64);
   for (size_t move = 1; move <= MOVES; move++) {
     if (move % 20 == 0)
       start_from_baked();
