@@ -21,9 +21,10 @@ struct ng_cursor {
 struct ng_machine {
   const struct ng_kernels *kernels;
   struct ng_pool *pool;
-  double *seconds;         /* for each part, while profiling */
-  struct ng_cursor *state; /* lasts from token to token */
-  void *work;              /* lasts for one batch */
+  double *seconds;          /* for each part, while profiling */
+  struct ng_cursor *state;  /* lasts from token to token */
+  void *work;               /* lasts for one batch */
+  struct ng_member *member; /* not NULL while a batcher runs its passes; see session/batch.h */
 };
 
 /* The tokens that one sequence adds in a pass that it shares with others. */

@@ -1,5 +1,6 @@
 #include "batch.h"
 
+#include "../support/assert.h"
 #include "../support/lock.h"
 
 /* A prompt's tokens cost several times a stream's, and more the later they stand. So beside a
@@ -9,10 +10,10 @@ enum { PASS_TOKENS = 64, PIECE_TOKENS = 16, LATE_PIECE_TOKENS = 8, LATE_POSITION
 /* Up to about so many rows, a pass waits for memory and not for arithmetic. */
 enum { CHEAP_ROWS = 8 };
 
-struct member {
+struct ng_member {
   struct ng_batch *batch;
   ng_session *session;
-  struct ng_machine own; /* as it was */
+
   bool working;
   struct ng_run run; /* what it waits to have fed */
   size_t first_row;  /* among those that the last pass has kept */
@@ -20,9 +21,8 @@ struct member {
 
 struct ng_batch {
   struct ng_lock lock;
-  struct ng_kernels kernels;
-  struct ng_machine machine;
-  struct member members[NG_MAX_SLOTS + 1]; /* the owner is the first */
+  struct ng_machine machine;                  /* the owner's threads and buffers */
+  struct ng_member members[NG_MAX_SLOTS + 1]; /* the owner is the first */
   size_t count, working, waiting, turn;
   bool running;
   size_t rows; /* that the last pass has kept */
@@ -33,12 +33,12 @@ struct ng_batch {
 
 struct pass {
   struct ng_run runs[PASS_TOKENS];
-  struct member *members[PASS_TOKENS];
+  struct ng_member *members[PASS_TOKENS];
   size_t count, tokens, rows;
 };
 
 /* Adds up to `most` of a member's tokens, and its kept rows only all at once. Returns how many. */
-static size_t add_run(struct pass *pass, struct member *member, size_t most) {
+static size_t add_run(struct pass *pass, struct ng_member *member, size_t most) {
   struct ng_run run = member->run;
   most = smaller(most, PASS_TOKENS - pass->tokens);
   if (run.count > most || pass->rows + run.kept > ng_model.kept) {
@@ -55,7 +55,7 @@ static size_t add_run(struct pass *pass, struct member *member, size_t most) {
   return run.count;
 }
 
-static bool is_stream(const struct member *member) {
+static bool is_stream(const struct ng_member *member) {
   return member->run.kept && member->run.count - member->run.kept < LATE_PIECE_TOKENS;
 }
 
@@ -66,7 +66,7 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
   bool full = false;
   for (size_t i = 0, turn = batch->turn; i < batch->count; i++) {
     size_t index = (turn + i) % batch->count;
-    struct member *member = &batch->members[index];
+    struct ng_member *member = &batch->members[index];
     planned[index] = is_stream(member);
     if (planned[index] && add_run(pass, member, PASS_TOKENS) < member->run.count && !full) {
       batch->turn = index;
@@ -75,8 +75,9 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
   }
   bool streams = pass->count;
   for (size_t room = streams ? PIECE_TOKENS : PASS_TOKENS; room;) {
-    struct member *next = NULL;
-    for (struct member *member = batch->members; member < batch->members + batch->count; member++)
+    struct ng_member *next = NULL;
+    for (struct ng_member *member = batch->members; member < batch->members + batch->count;
+         member++)
       if (member->run.count && !planned[member - batch->members] &&
           (!next || member->run.count < next->run.count))
         next = member;
@@ -90,7 +91,7 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
 }
 
 /* Called with the lock, which it gives up while it computes. */
-static void run_pass(struct ng_batch *batch, struct member *leader) {
+static void run_pass(struct ng_batch *batch, struct ng_member *leader) {
   struct ng_machine machine = batch->machine;
   struct pass pass = {.runs = {leader->run}, .members = {leader}, 1, .rows = leader->run.kept};
   bool alone = batch->working == 1;
@@ -100,6 +101,9 @@ static void run_pass(struct ng_batch *batch, struct member *leader) {
     pass.count = pass.rows = 0;
     plan_pass(batch, &pass);
   }
+  /* No other slot may still be reading the last pass's rows, and every pass must make progress. */
+  NG_ASSERT(!batch->running && batch->waiting == batch->working);
+  NG_ASSERT(pass.count && pass.rows <= ng_model.kept && pass.tokens <= PASS_TOKENS);
   batch->running = true;
   ng_unlock(&batch->lock);
   machine.state = pass.runs->state;
@@ -120,11 +124,16 @@ static void run_pass(struct ng_batch *batch, struct member *leader) {
   ng_wake_all(&batch->lock);
 }
 
-static void get_best(const struct ng_machine *machine, size_t first, size_t count,
-                     const uint32_t *allowed, int32_t *ids) {
-  const struct member *member = machine->work;
+void ng_read_best(const struct ng_machine *machine, size_t first, size_t count,
+                  const uint32_t *allowed, int32_t *ids) {
+  const struct ng_member *member = machine->member;
+  if (!member) {
+    machine->kernels->best(machine, first, count, allowed, ids);
+    return;
+  }
   struct ng_batch *batch = member->batch;
   ng_lock(&batch->lock);
+  NG_ASSERT(member->working && !batch->running && member->first_row + first + count <= batch->rows);
   if (allowed) {
     batch->machine.kernels->best(&batch->machine, member->first_row + first, count, allowed, ids);
   } else {
@@ -136,11 +145,16 @@ static void get_best(const struct ng_machine *machine, size_t first, size_t coun
   ng_unlock(&batch->lock);
 }
 
-static void get_logits(const struct ng_machine *machine, size_t first, size_t count, float *out) {
-  const struct member *member = machine->work;
+void ng_read_logits(const struct ng_machine *machine, size_t first, size_t count, float *out) {
+  const struct ng_member *member = machine->member;
+  if (!member) {
+    machine->kernels->logits(machine, first, count, out);
+    return;
+  }
   struct ng_batch *batch = member->batch;
   size_t vocabulary = ng_model.description.vocabulary;
   ng_lock(&batch->lock);
+  NG_ASSERT(member->working && !batch->running && member->first_row + first + count <= batch->rows);
   if (!batch->has_logits)
     batch->machine.kernels->logits(&batch->machine, 0, batch->rows, batch->logits);
   batch->has_logits = true;
@@ -149,15 +163,20 @@ static void get_logits(const struct ng_machine *machine, size_t first, size_t co
          count * vocabulary * sizeof *out);
 }
 
-static void feed(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
+void ng_run_pass(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
                  size_t rows) {
-  struct member *member = machine->work;
+  struct ng_member *member = machine->member;
+  if (!member) {
+    machine->kernels->feed(machine, ids, count, logits, rows);
+    return;
+  }
   struct ng_batch *batch = member->batch;
   ng_lock(&batch->lock);
   batch->working += !member->working;
   member->working = true;
   member->run = (struct ng_run){machine->state, ids, count, rows};
   batch->waiting++;
+  NG_ASSERT(count && batch->waiting <= batch->working && batch->working <= batch->count);
   while (member->run.count)
     if (batch->running || batch->waiting < batch->working)
       ng_wait(&batch->lock);
@@ -167,12 +186,16 @@ static void feed(const struct ng_machine *machine, const int32_t *ids, size_t co
   member->session->shared_rows = batch->working == 1 ? 0 : share + !share;
   ng_unlock(&batch->lock);
   if (logits)
-    get_logits(machine, 0, rows, logits);
+    ng_read_logits(machine, 0, rows, logits);
+}
+
+size_t ng_pass_threads(const struct ng_machine *machine) {
+  return ng_pool_threads(machine->member ? machine->member->batch->machine.pool : machine->pool);
 }
 
 void ng_rest(ng_session *session) {
-  struct member *member = session->machine.work;
-  if (session->machine.kernels->feed != feed)
+  struct ng_member *member = session->machine.member;
+  if (!member)
     return;
   ng_lock(&member->batch->lock);
   member->batch->working -= member->working;
@@ -183,13 +206,9 @@ void ng_rest(ng_session *session) {
 }
 
 static void join(struct ng_batch *batch, ng_session *session) {
-  struct member *member = &batch->members[batch->count++];
-  *member = (struct member){batch, session, .own = session->machine};
-  if (!batch->machine.kernels->feed_together)
-    return;
-  session->machine.kernels = &batch->kernels;
-  session->machine.pool = batch->machine.pool;
-  session->machine.work = member;
+  struct ng_member *member = &batch->members[batch->count++];
+  *member = (struct ng_member){batch, .session = session};
+  session->machine.member = batch->machine.kernels->feed_together ? member : NULL;
 }
 
 struct ng_batch *ng_open_batch(ng_session *owner, size_t slots) {
@@ -199,10 +218,7 @@ struct ng_batch *ng_open_batch(ng_session *owner, size_t slots) {
   if (batch) {
     ng_start_lock(&batch->lock);
     batch->machine = owner->machine;
-    batch->kernels = *owner->machine.kernels;
-    batch->kernels.feed = feed;
-    batch->kernels.best = get_best;
-    batch->kernels.logits = get_logits;
+
     batch->logits = malloc(ng_model.kept * ng_model.description.vocabulary * sizeof(float));
     error = batch->logits ? NULL : "out of memory";
     join(batch, owner);
@@ -225,7 +241,7 @@ void ng_close_batch(struct ng_batch *batch) {
   if (!batch)
     return;
   for (size_t i = 0; i < batch->count; i++) {
-    batch->members[i].session->machine = batch->members[i].own;
+    batch->members[i].session->machine.member = NULL;
     if (i)
       ng_close(batch->members[i].session);
   }

@@ -1,8 +1,10 @@
-/* Sessions that share their passes, so that the weights are read once for all of them.
+/* Continuous batching: several sessions share each forward pass, so that the weights are read once
+ * for all of them.
  *
- * Each is used as ever, by a thread of its own. Its kernels are replaced by ones that wait until
- * every session at work has tokens to feed; then one of the threads runs the pass. No bit depends
- * on the company. Between passes a session is at work from its first token until it rests. */
+ * Each session, called a slot, is used in the usual way by a thread of its own. When it has tokens
+ * to feed, it waits until every other working slot has some too, and then one of the threads runs
+ * the pass for all. A slot is working from its first token until ng_rest. No bit of a slot's logits
+ * depends on which other slots are in the pass. */
 #ifndef NG_BATCH_H
 #define NG_BATCH_H
 
@@ -22,5 +24,15 @@ ng_session *ng_slot(const struct ng_batch *batch, size_t index);
 
 /* Once a call on the session has returned, so that the others do not wait for it. */
 void ng_rest(ng_session *session);
+
+/* The kernels' `feed`, `best` and `logits`, through the machine's batcher if it has one. */
+void ng_run_pass(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
+                 size_t rows);
+void ng_read_best(const struct ng_machine *machine, size_t first, size_t count,
+                  const uint32_t *allowed, int32_t *ids);
+void ng_read_logits(const struct ng_machine *machine, size_t first, size_t count, float *out);
+
+/* The number of threads that compute the machine's passes. */
+size_t ng_pass_threads(const struct ng_machine *machine);
 
 #endif

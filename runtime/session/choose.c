@@ -1,5 +1,6 @@
 #include "choose.h"
 
+#include "batch.h"
 #include "sample.h"
 
 bool ng_is_stop(int32_t id) {
@@ -36,10 +37,9 @@ void ng_read_rows(struct ng_chooser *chooser, bool all_logits) {
   if (chooser->has_logits || (chooser->has_best && !all_logits))
     return;
   if (all_logits)
-    machine->kernels->logits(machine, row, count,
-                             chooser->logits + row * ng_model.description.vocabulary);
+    ng_read_logits(machine, row, count, chooser->logits + row * ng_model.description.vocabulary);
   else
-    machine->kernels->best(machine, row, count, NULL, chooser->best + row);
+    ng_read_best(machine, row, count, NULL, chooser->best + row);
   *(all_logits ? &chooser->has_logits : &chooser->has_best) = true;
 }
 
@@ -141,7 +141,7 @@ int32_t ng_choose_allowed(struct ng_chooser *chooser) {
   const uint32_t *allowed = find_allowed(chooser);
   int32_t id = -1;
   if (!chooser->has_logits) {
-    machine->kernels->best(machine, ng_next_row(chooser->sequence), 1, allowed, &id);
+    ng_read_best(machine, ng_next_row(chooser->sequence), 1, allowed, &id);
     if (id < 0 || is_allowed(chooser, id))
       return id;
   }

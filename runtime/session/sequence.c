@@ -3,6 +3,7 @@
 #include "../api/text.h"
 #include "../model/baked.h"
 #include "../support/assert.h"
+#include "batch.h"
 
 enum { BATCH_PER_THREAD = 64 };
 
@@ -143,7 +144,7 @@ static int compute(struct ng_sequence *sequence, float *logits, size_t rows, boo
   if (is_prompt)
     status = ng_feed_batches(sequence->session, machine, ids, end - start, rows);
   else if (start < end)
-    machine->kernels->feed(machine, ids, end - start, logits, rows);
+    ng_run_pass(machine, ids, end - start, logits, rows);
   NG_ASSERT(status || machine->state->position == end);
   sequence->prefilled += is_prompt ? machine->state->position - start : 0;
   note_computed(sequence);
@@ -298,12 +299,12 @@ void ng_set_interrupt(ng_session *session, int (*interrupt)(void *user), void *u
 
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
                     size_t count, bool keep) {
-  size_t most = session->interrupt ? BATCH_PER_THREAD * ng_pool_threads(machine->pool) : count;
+  size_t most = session->interrupt ? BATCH_PER_THREAD * ng_pass_threads(machine) : count;
   for (size_t batch = 0; count; ids += batch, count -= batch) {
     if (session->interrupt && session->interrupt(session->interrupt_user))
       return ng_fail(session, NG_INTERRUPTED, "interrupted");
     batch = count < most ? count : most;
-    machine->kernels->feed(machine, ids, batch, NULL, keep && batch == count);
+    ng_run_pass(machine, ids, batch, NULL, keep && batch == count);
   }
   return NG_OK;
 }
