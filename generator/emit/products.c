@@ -136,7 +136,8 @@ void choose_flags(struct project *project, const char *prefix) {
   if (system->bare)
     append(&flags, format(" -D%sBARE -D%sMEMORY_BYTES=%zu", prefix, prefix, plan->ram_bytes));
   if (plan->model->family->generation)
-    append(&flags, format(" -D%sGENERATION=%d", prefix, plan->model->family->generation));
+    append(&flags, format(" -D%sPROBE_HEADS -D%sCACTUS_ABI=%d", prefix, prefix,
+                          plan->model->family->generation));
   if (plan->serve)
     append(&flags, format(" -D%sSERVE", prefix));
   append(&flags, server_headers(plan, project->toolchain));

@@ -49,6 +49,11 @@ typedef struct ng_description {
   int thinks;  /* its thinking can be turned off */
   int reports; /* each answer is Needle's JSON, or a schema's value, and comes whole */
   int endless; /* `context` bounds the attention sink and one turn, and not the whole sequence */
+  int writes_text;           /* it can answer in text, and not only with calls */
+  int always_thinks;         /* it reasons before it answers, and has no switch for that */
+  int schema_replaces_tools; /* a schema is offered to it as its only tool */
+  int joins_results;         /* it reads the results of all its calls as one JSON list */
+  int joins_system;          /* every system message goes to the start of the conversation */
 } ng_description;
 
 const ng_description *ng_describe(void);

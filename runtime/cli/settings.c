@@ -80,7 +80,8 @@ struct ng_settings ng_cli_settle(ng_session *session) {
   ng_set_min_confidence(session, read_real("--min-confidence", 0, 1, "from 0 to 1", -1));
   ng_cli_set(session, "--system", ng_set_system);
   ng_cli_set(session, "--schema", ng_set_schema);
-  if (ng_cli_value("--schema") && ng_describe()->calls_tools && !ng_describe()->reports)
+  if (ng_cli_value("--schema") && ng_describe()->calls_tools &&
+      !ng_describe()->schema_replaces_tools)
     ng_set_tools(session, "[]"); /* the value is all that is asked for */
   return settings;
 }

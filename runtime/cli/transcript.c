@@ -41,7 +41,7 @@ void ng_transcribe_user(struct ng_transcript *transcript, const char *text) {
   if (!calls || !calls->first || !json)
     ng_json_print(start_message(transcript), "{\"role\":\"user\",\"content\":%q}", text);
   else if (json->type == NG_JSON_ARRAY && json->size == calls->size &&
-           (json->size > 1 || ng_describe()->reports))
+           (json->size > 1 || ng_describe()->joins_results))
     add_results(transcript, calls->first, json->first);
   else
     add_result(transcript, calls->first, text);

@@ -29,7 +29,7 @@ static int print_thought(int event, const char *text, size_t size, void *user) {
 
 /* A report says for itself that the turn did not fit. */
 static bool is_reported(int status) {
-  return status == NG_CONTEXT_OVERFLOW && ng_describe()->reports && !ng_cli_value("--raw") &&
+  return status == NG_CONTEXT_OVERFLOW && !ng_describe()->writes_text && !ng_cli_value("--raw") &&
          !ng_cli_value("--schema");
 }
 
@@ -50,7 +50,7 @@ static void print_notes(const ng_session *session, const ng_answer *answer) {
 int ng_cli_answer(ng_session *session, ng_options options, struct ng_cli_turn *turn) {
   options.callback = print_piece;
   options.user = turn;
-  ng_set_listener(session, ng_describe()->reports ? NULL : print_thought, turn);
+  ng_set_listener(session, ng_describe()->writes_text ? print_thought : NULL, turn);
   int status = NG_OK;
   if (turn->messages)
     status = ng_chat_messages(session, turn->messages, &options, &turn->answer);

@@ -51,7 +51,7 @@ const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options 
     ng_buffer_append(&offer->keys, &(struct ng_literal){tool->call, .value = tool->arguments},
                      sizeof(struct ng_literal));
   }
-  bool one = offer->schema.tools && ng_model.description.reports,
+  bool one = offer->schema.tools && ng_model.description.schema_replaces_tools,
        any = count && !offer->keys.failed;
   offer->call = (struct ng_alternative){
       .type = NG_JSON_OBJECT, 1, 1, offer->keys.data, count, .possible = any};

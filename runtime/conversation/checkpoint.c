@@ -41,7 +41,7 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
 /* The tools are saved by their places in the list, which may be read again before they are
  * restored. Under a schema Needle is offered only that, and needs no reminding of it. */
 static void save_offered(const struct ng_offer *offer, struct ng_buffer *indices) {
-  if (offer->schema.tools && ng_model.description.reports)
+  if (offer->schema.tools && ng_model.description.schema_replaces_tools)
     return;
   for (size_t i = 0; i < ng_tool_count(&offer->offered); i++) {
     size_t index = (size_t)(ng_tool_at(&offer->offered, i) - offer->declared.tools);

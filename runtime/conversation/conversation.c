@@ -215,7 +215,7 @@ int ng_set_min_confidence(ng_session *session, float least) {
 }
 
 int ng_set_thinking(ng_session *session, int on) {
-  bool always = ng_model.description.reports ||
+  bool always = ng_model.description.always_thinks ||
                 (ng_language.chat && ng_language.chat->flags & NG_CHAT_THINKS);
   if (!ng_model.description.thinks && !on != !always)
     return ng_fail(session, NG_UNSUPPORTED,

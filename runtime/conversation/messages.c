@@ -68,7 +68,7 @@ const char *ng_message_fault(const struct ng_json *role, const struct ng_json *c
   if (!known)
     return "each role must be system, developer, user, assistant or tool";
   /* Of an assistant's message, Needle reads only the calls. */
-  if (ng_json_is_in_any_case(role, "assistant") && (!content || ng_model.description.reports))
+  if (ng_json_is_in_any_case(role, "assistant") && (!content || !ng_model.description.writes_text))
     return NULL;
   if (ng_is_text(content) || is_list_of_texts(content) || is_plain_result(role, content))
     return NULL;
@@ -121,7 +121,7 @@ static int read_calls(ng_session *session, const struct ng_json *message, struct
       return ng_fail(session, NG_BAD_ARGUMENT,
                      "each of tool_calls must have a function with a name and arguments");
     ng_json_print(out, "{\"name\":%j,", name);
-    if (!ng_model.description.reports && ng_is_text(ng_json_get(call, "id")))
+    if (!ng_model.description.joins_results && ng_is_text(ng_json_get(call, "id")))
       ng_json_print(out, "\"tool_call_id\":%j,", ng_json_get(call, "id"));
     ng_buffer_add(out, "\"arguments\":");
     if (ng_is_text(arguments))
@@ -150,10 +150,9 @@ static int read_results(ng_session *session, const struct ng_json **at, struct n
 }
 
 static int read_turn(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
-  bool needle = ng_model.description.reports;
-  if (needle && has_role(*at, "tool"))
+  if (ng_model.description.joins_results && has_role(*at, "tool"))
     return read_results(session, at, out);
-  if (needle && has_role(*at, "assistant"))
+  if (!ng_model.description.writes_text && has_role(*at, "assistant"))
     return read_calls(session, *at, out);
   return read_content(session, *at, out);
 }
@@ -170,7 +169,7 @@ static const struct ng_json *find_first_turn(const struct ng_json *first) {
 
 /* Needle's facts open its conversation wherever they stand. */
 static bool is_fact(const struct ng_json *message) {
-  return ng_model.description.reports && is_system(message);
+  return ng_model.description.joins_system && is_system(message);
 }
 
 /* Starts the conversation. Its system message lasts only as long as it does, and leaves the
@@ -208,12 +207,11 @@ static bool has_calls(const struct ng_json *message) {
 }
 
 static int add_turn(ng_session *session, const struct ng_json *message, const char *text) {
-  bool needle = ng_model.description.reports;
   if (is_system(message))
     return ng_add_system(session, text);
-  if (!needle && has_role(message, "tool"))
+  if (!ng_model.description.joins_results && has_role(message, "tool"))
     return ng_add_result(session, text);
-  if (needle || !has_calls(message))
+  if (!ng_model.description.writes_text || !has_calls(message))
     return ng_add_message(session, has_role(message, "assistant"), text);
   struct ng_buffer calls = {0};
   int status = read_calls(session, message, &calls);
@@ -258,7 +256,8 @@ static int answer_list(ng_session *session, const struct ng_json *messages, cons
   if (!(status = add_turns(session, first, last, &text))) {
     if (resumes && has_role(last, "assistant") && !has_calls(last))
       status = ng_reply(session, text.data, options, answer);
-    else if (has_role(last, "user") || (has_role(last, "tool") && ng_model.description.reports))
+    else if (has_role(last, "user") ||
+             (has_role(last, "tool") && ng_model.description.joins_results))
       status = ng_chat(session, text.data, options, answer);
     else if (!(status = add_turn(session, last, text.data)))
       status = ng_reply(session, NULL, options, answer);

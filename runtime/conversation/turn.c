@@ -108,7 +108,7 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
     return status;
   }
   ng_describe_answer(conversation, answer);
-  bool reports = ng_model.description.reports || conversation->offer.declared.count;
+  bool reports = !ng_model.description.writes_text || conversation->offer.declared.count;
   if (reports && decoder->ending != NG_ENDED_BY_CALLBACK)
     ng_deliver(decoder, decoder->text.data, decoder->text.size);
   return status;

@@ -10,7 +10,7 @@
 #define EXPORT __attribute__((visibility("default")))
 
 /* Needle 3 adds samples of audio after the text. */
-#if NG_GENERATION == 3
+#if NG_CACTUS_ABI == 3
 #define AUDIO const float *audio, int samples,
 #define HAS_AUDIO (audio && samples)
 #else

@@ -80,7 +80,7 @@ static int add_result(ng_session *session, const struct ng_json *result) {
 /* Needle reads the list as it is. */
 static int answer_results(ng_session *session, const char *text, const ng_options *options,
                           ng_answer *answer) {
-  bool whole = ng_describe()->reports;
+  bool whole = ng_describe()->joins_results;
   struct ng_json_document list = ng_json_parse(text, strlen(text));
   int status = NG_OK;
   if (!list.root || !list.root->first)
@@ -174,13 +174,13 @@ static bool tell_overruled(const struct ng_question *question, const char *paths
  * Without a schema, a chat model is held to a grammar only while it writes one. */
 static bool was_calling(const struct ng_conversation *conversation, bool has_schema) {
   const struct ng_told *told = &conversation->told;
-  return ng_describe()->reports || told->made + told->held > told->finished ||
+  return !ng_describe()->writes_text || told->made + told->held > told->finished ||
          (!has_schema && conversation->decoder.chooser.stream.matcher.root);
 }
 
 static int tell_answer(ng_session *session, const struct ng_question *question,
                        const ng_answer *answer) {
-  bool whole = ng_describe()->reports;
+  bool whole = !ng_describe()->writes_text;
   bool reported = whole ? !question->schema : session->conversation->offer.declared.count > 0;
   if (whole && !reported && question->streams && answer->size)
     question->tell(NG_PART_PIECE, answer->text, answer->size, question->user);

@@ -6,7 +6,7 @@
 
 static void run(ng_session *session) {
   ng_cli_set(session, "--tools", ng_set_tools);
-#if NG_GENERATION
+#ifdef NG_PROBE_HEADS
   if (ng_cli_run_needle(session))
     return;
 #endif
@@ -25,7 +25,7 @@ static void run(ng_session *session) {
 
 int main(int count, char **arguments) {
   static const struct ng_program program = {{ng_cli_text_flags,
-#if NG_GENERATION
+#ifdef NG_PROBE_HEADS
                                              ng_cli_needle_flags,
 #endif
                                              ng_cli_common_flags,

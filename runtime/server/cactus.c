@@ -41,7 +41,7 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   }
   if (server->schema && ng_was_overruled(session))
     ng_buffer_add(&job->overruled, ng_overruled(session));
-  if (ng_describe()->reports || server->schema || session->conversation->offer.declared.count)
+  if (!ng_describe()->writes_text || server->schema || session->conversation->offer.declared.count)
     ng_buffer_append(&body, answer.text, answer.size);
   else
     ng_json_print(&body, "{\"text\":%b,\"truncated\":%s}", answer.text, answer.size,

@@ -77,7 +77,7 @@ static void end_choice(struct ng_exchange *exchange) {
   const char *reason = exchange->calls ? "tool_calls" : "stop";
   struct ng_buffer *out = &exchange->out;
   open_message(exchange);
-  if (exchange->calls && !text->size && !ng_describe()->reports)
+  if (exchange->calls && !text->size && ng_describe()->writes_text)
     ng_buffer_add(out, "\"content\":null");
   else
     ng_json_print(out, "\"content\":%b", (char *)text->data, exchange->streams ? 0 : text->size);

@@ -5,7 +5,7 @@ static int refuse_model(ng_session *session) {
   return ng_fail(session, NG_UNSUPPORTED, "this model has no head for embeddings");
 }
 
-#if NG_GENERATION
+#ifdef NG_PROBE_HEADS
 #include "../needle/needle.h"
 
 enum { MAX_INPUTS = 2048 };

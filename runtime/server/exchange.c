@@ -66,7 +66,7 @@ static void take_token(void *user, int32_t id, size_t start, size_t end) {
 static bool has_stopped(struct ng_exchange *exchange) {
   const struct ng_buffer *ids = &exchange->session->conversation->decoder.ids;
   exchange->checked = smaller(exchange->checked, ng_count(ids)); /* some may have been taken back */
-  while (!exchange->stopped && !ng_describe()->reports && exchange->checked < ng_count(ids))
+  while (!exchange->stopped && ng_describe()->writes_text && exchange->checked < ng_count(ids))
     if (ng_is_stop_token(&exchange->stops, ((const int32_t *)ids->data)[exchange->checked++])) {
       exchange->stopped = true;
       ng_restart_stops(&exchange->stops, exchange->text.size);
@@ -122,7 +122,7 @@ static void end_choice(struct ng_exchange *exchange, const ng_answer *answer) {
   const ng_session *session = exchange->session;
   const struct ng_offer *offer = &session->conversation->offer;
   bool chats = exchange->dialect->place != NG_IN_COMPLETION;
-  bool needle = chats && ng_describe()->reports;
+  bool needle = chats && !ng_describe()->writes_text;
   struct ng_json_document report = {0};
   if (needle && offer->schema.tools) { /* its value comes whole */
     add_text(exchange, answer->text, answer->size);

@@ -116,7 +116,7 @@ static bool is_among(enum models models) {
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   if (models == NOT_THINKING)
     return !tokenizer || ng_find_added(tokenizer, "<think>") < 0;
-  return models == ALL || !ng_describe()->reports;
+  return models == ALL || ng_describe()->writes_text;
 }
 
 static bool is_neutral(const struct field *field, const struct ng_buffer *text) {

@@ -304,7 +304,7 @@ int ng_load_chat_settings(struct ng_exchange *exchange, const struct ng_json *re
   ng_session *session = exchange->session;
   ng_options *options = &exchange->options;
   const struct ng_offer *offer = &session->conversation->offer;
-  if (exchange->scores.wanted && ng_describe()->reports)
+  if (exchange->scores.wanted && !ng_describe()->writes_text)
     return ng_fail(session, NG_UNSUPPORTED,
                    "logprobs are not supported: Needle answers with calls, and not with text");
   int status = read_thinking(session, request);
@@ -314,7 +314,7 @@ int ng_load_chat_settings(struct ng_exchange *exchange, const struct ng_json *re
     return status;
   if (options->must_call && !offer->declared.count)
     return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
-  if (options->must_call && offer->schema.tools && ng_describe()->reports)
+  if (options->must_call && offer->schema.tools && ng_describe()->schema_replaces_tools)
     return ng_fail(session, NG_UNSUPPORTED,
                    "tool_choice asks for a call, but a schema allows none");
   return NG_OK;
