@@ -1,4 +1,4 @@
-"""Values under a schema, on SmolLM2's real weights. Skipped when the hub is out of reach."""
+"""Constrained decoding of values, on SmolLM2's real weights. Skipped when the hub is out of reach."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The grammar, by itself and against Python's jsonschema."""
+"""The schema compiler and the matcher: on listed cases, and against Python's jsonschema."""
 
 import decimal
 import json

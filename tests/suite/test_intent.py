@@ -1,4 +1,7 @@
-"""The grammar never changes what a model meant. A scripted one has the worst second thoughts."""
+"""Constrained decoding keeps the values that a model meant, and reports those that it changes.
+
+The model is tests/clients/scripted.c, which writes a given script. Its second-likeliest tokens are
+closing brackets, so that a plain token mask would cut its values short."""
 
 import ctypes
 import json
@@ -23,11 +26,11 @@ def array(items):
 
 
 class Values:
-    """What holds for a chat model and for Needle, whose context cannot be taken back."""
+    """Tests that run both on a chat model and on Needle, whose context cannot be rewound."""
 
     def write(self, schema, *scripts, **env):
-        """The answer of a model that wants to write this, and the fields that were overruled. Once
-        it has been led away from one script, it follows the next that still applies."""
+        """Returns the answer of a model that wants to write the scripts, and its overruled paths.
+        The model follows the first script that starts with the text in its context."""
         env |= {"SCRIPT": "\v".join(self.opening + script for script in scripts)}
         flags = ["--schema", self.file("schema.json", compact(schema)), "--max", 1500]
         result = run(self.program, *flags, "--prompt", self.prompt, env={"SECOND": "0.e-"} | env)
@@ -35,7 +38,8 @@ class Values:
         return result.out[:-1], overruled(result.err)
 
     def check(self, schema, script, value, changed=False):
-        """The field after it must be none the worse, in tokens of bytes or of words."""
+        """Checks that a member written as `script` becomes `value`, is reported only if `changed`,
+        and leaves the next member intact. It runs with one-byte tokens and with the longest."""
         for words in {}, {"WORDS": "1"}:
             answer = self.write(record(v=schema, w=INTEGER), f'{{"v":{script},"w":7}}', **words)
             self.assertEqual(answer, (f'{{"v":{value},"w":7}}', ["v"] * changed), script)

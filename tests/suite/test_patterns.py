@@ -91,7 +91,7 @@ def inline(pattern, flags):
 
 class Matching(Case):
     def assert_matches(self, cases, enforced=True):
-        """Holds both the grammar and the validator to each (pattern, texts, whether each matches)."""
+        """Checks the grammar and the validator on each (pattern, texts, whether each matches)."""
         lines = [
             (compact(string(pattern)), [compact(text) for text in texts])
             for pattern, texts, _ in cases
