@@ -4,6 +4,7 @@
 #include "import/import.h"
 #include "plan/figures.h"
 #include "plan/planner.h"
+#include "plan/tiling.h"
 #include "spec/reader.h"
 #include "target/compiler.h"
 
@@ -31,8 +32,8 @@ static void print_plan(const struct plan *plan) {
   printf("  weights: %zu in %zu bytes, %s, %.2f bits each\n", plan->parameters, plan->weight_bytes,
          dtype_name(plan), bits_per_weight(plan));
   printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n",
-         kernel_names(plan), plan->flash ? "true" : "false", plan->tile_rows, plan->tilings->tokens,
-         plan->tilings->keys);
+         kernel_names(plan), plan->flash ? "true" : "false", plan->tile_rows,
+         tile_tokens(plan, plan->choice.isas[0]), tile_attention(plan, plan->choice.isas[0]).keys);
 }
 
 void run_inspect(const struct options *options) {

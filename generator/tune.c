@@ -8,6 +8,7 @@
 #include "import/import.h"
 #include "plan/limits.h"
 #include "plan/planner.h"
+#include "plan/tiling.h"
 #include "spec/reader.h"
 #include "support/signals.h"
 #include "toolchain/build.h"
@@ -165,8 +166,9 @@ struct search {
 static void start_search(struct search *search) {
   const struct plan *plan = search->plan;
   double start = ng_seconds();
-  search->trials[search->count++] = build_trial(plan, search->toolchain, plan->tile_rows,
-                                                plan->tilings->tokens, plan->tilings->keys);
+  search->trials[search->count++] =
+      build_trial(plan, search->toolchain, plan->tile_rows, tile_tokens(plan, plan->choice.isas[0]),
+                  tile_attention(plan, plan->choice.isas[0]).keys);
   double built = ng_seconds();
   run_trial(search->trials, 0, plan->model);
   double runs = RUNS * (ng_seconds() - built), each = built - start + runs;
@@ -182,14 +184,18 @@ static void add_trial(struct search *search, size_t rows, size_t tokens, size_t 
 static void try_tokens_and_keys(struct search *search) {
   static const size_t tokens[] = {2, 4, 6, 8, 12, 16};
   const struct trial *first = search->trials;
-  size_t keys = search->plan->tilings->isa->lanes;
+  size_t keys = search->plan->choice.isas[0]->lanes;
+  /* Where tokens take turns over integer weights, the tile's tokens hardly change the speed. */
+  bool only_keys = search->plan->choice.isas[0]->takes_turns && search->plan->group_size;
   for (size_t i = 0; i < COUNT(tokens) && search->room; i++) {
     if (tokens[i] == first->tokens)
       continue;
     if (keys == first->keys)
       keys *= 2;
     bool fits = keys <= BLOCK && fits_unrolled(search->plan, keys);
-    add_trial(search, first->rows, tokens[i], fits ? keys : first->keys);
+    if (fits || !only_keys)
+      add_trial(search, first->rows, only_keys ? first->tokens : tokens[i],
+                fits ? keys : first->keys);
     keys *= 2;
   }
   time_trials(search->trials, search->count, search->plan->model);

@@ -234,7 +234,7 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
              *flags = project->toolchain->zig ? isa->zig_flags : isa->flags;
   struct unit unit = {NULL, UNIT_LIBRARY, upper_case(isa->name),
                       format("%s%s-c", flags, *flags ? " " : "")};
-  struct scope scope = isa_variables(&plan->tilings[index], model);
+  struct scope scope = isa_variables(plan, isa, model);
   prefix.kernel = several ? format("%s%s_", prefix.lower, isa->name) : prefix.lower;
   set_text(model, element("ISA_PREFIX", index), prefix.kernel);
   set_text(&scope, "UP", several ? "../" : "");

@@ -6,6 +6,7 @@
 #include "../plan/figures.h"
 #include "../plan/footprint.h"
 #include "../plan/layout.h"
+#include "../plan/tiling.h"
 #include "chat_variables.h"
 #include "project.h"
 
@@ -17,7 +18,7 @@
 enum { PREFETCH_BYTES = 4096 };
 
 /* The least of one token's work that repays the trip to another core. */
-enum { SHARED_BYTES = 16384, SHARED_POSITIONS = 64 };
+enum { SHARED_POSITIONS = 64 };
 
 /* Beside 4-bit weights, whose error is far larger, activations leave room in a byte to add one. */
 enum { INT4_ACTIVATION = 82 };
@@ -28,6 +29,18 @@ enum { INT4_ACTIVATION = 82 };
 static void set_size(struct scope *scope, const char *name, size_t size) {
   set_number(scope, name, (int64_t)size);
 }
+
+struct named_size {
+  const char *name;
+  size_t size;
+};
+
+static void set_sizes(struct scope *scope, const struct named_size *sizes) {
+  for (; sizes->name; sizes++)
+    set_size(scope, sizes->name, sizes->size);
+}
+
+#define SET_SIZES(scope, ...) set_sizes(scope, (const struct named_size[]){__VA_ARGS__, {0}})
 
 /* Nine digits give back any float exactly. */
 static void set_float(struct scope *scope, const char *name, float value) {
@@ -103,43 +116,76 @@ static const char *weight_shape(const struct piece *piece) {
 static void set_weights(struct scope *scope, const struct plan *plan, const struct pieces *pieces) {
   for (size_t i = 0; i < pieces->count; i++) {
     const struct piece *piece = pieces->items[i];
+    struct scope *record = add_record(scope, "WEIGHTS");
     bool halves = piece->part_count && piece->parts[0].tensor->use == USE_HALVES;
-    set_text(scope, element("WEIGHT_NAME", i), weight_name(plan, piece));
-    set_text(scope, element("WEIGHT_SHAPE", i), weight_shape(piece));
-    set_size(scope, element("WEIGHT_OFFSET", i), piece->offset);
-    set_size(scope, element("WEIGHT_IS_FLOATS", i), !piece->kernel && !halves);
+    set_text(record, "WEIGHT", weight_name(plan, piece));
+    set_text(record, "SHAPE", weight_shape(piece));
+    set_size(record, "OFFSET", piece->offset);
+    set_size(record, "IS_FLOATS", !piece->kernel && !halves);
   }
-  set_size(scope, "WEIGHTS", pieces->count);
 }
 
-static void set_kernels(struct scope *scope, const struct plan *plan) {
-  size_t widths = 0;
-  for (size_t bits = 2; bits <= 8; bits++)
-    set_size(scope, element("USES_BITS", bits), false);
+/* Adds a record that has only SIZE to a list, unless one has that width already. */
+static void add_width(struct scope *scope, const char *list, size_t width) {
+  if (!has_variable(scope, element(list, width)))
+    set_size(add_record(scope, list), "SIZE", width);
+  set_size(scope, element(list, width), true);
+}
+
+static void add_strip(struct scope *scope, const char *list, const char *name, struct strip strip) {
+  struct scope *record = add_record(scope, list);
+  set_text(record, "FUNCTION", name);
+  set_size(record, "TOKENS", strip.tokens);
+  set_size(record, "STRIP", strip.vectors);
+  set_size(record, "CHAINS", strip.chains);
+  set_size(record, "LINES", strip.lines);
+  set_size(record, "PAIRED", strip.paired ? strip.tokens : 0);
+}
+
+/* With `bounds`, the kernel reads only the high bits of a split head. */
+static struct scope *add_kernel(struct scope *scope, const struct plan *plan, const struct isa *isa,
+                                const struct kernel *kernel, bool bounds) {
+  static const char *const turns[] = {"", "biased", "flipped", "winograd"};
+  struct scope *record = add_record(scope, "KERNELS");
+  struct matrix_tiling tiling = tile_matrix(plan, isa, kernel);
+  const char *name = bounds ? "head_bounds" : kernel->name;
+  size_t tiles = kernel->rows / plan->tile_rows, zero = kernel->twice_zero;
+  set_text(record, "KERNEL", name);
+  set_text(record, "TURNS", turns[tiling.encoding]);
+  set_text(record, "DOT", zero > 64 ? "dot_wide" : zero ? "dot_narrow" : "dot_signed");
+  set_text(record, "CENTRE",
+           zero % 2 ? format(" * %zu, 8", zero) : format(", %d", 8 - __builtin_ctzll(zero | 256)));
+  SET_SIZES(record, {"ROWS", kernel->rows}, {"COLUMNS", kernel->columns}, {"BITS", kernel->bits},
+            {"STRIDE", kernel->stride}, {"TILES", tiles}, {"TILE_BYTES", kernel->tile_bytes},
+            {"HEADER_BYTES", kernel->header_bytes}, {"PLANES", kernel->planes},
+            {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes}, {"RUN_BYTES", kernel->run_bytes},
+            {"PLANE_BYTES", tiles * kernel->run_bytes},
+            {"SCALES_AT", kernel->header_bytes + kernel->planes * tiles * kernel->run_bytes},
+            {"SPLIT", kernel->split}, {"FIELDS", has_fields(kernel)},
+            {"PARTS", kernel->split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
+            {"MULTIPLIES", kernel->multiplies}, {"LOOKS_UP", kernel->looks_up && !bounds},
+            {"LEAST_TURNS", tiling.least_turns}, {"LEAST_TILES", tiling.least_tiles}, {"STRIPS", 0},
+            {"HEAD_VECTOR", 0});
+  for (const struct strip *strip = tiling.strips; strip < tiling.strips + tiling.strip_count;
+       strip++)
+    add_strip(record, "STRIPS", format("%s_by_%zu", name, strip->tokens), *strip);
+  return record;
+}
+
+static void set_kernels(struct scope *scope, const struct plan *plan, const struct isa *isa) {
+  size_t used_bits = 0;
   for (size_t i = 0; i < plan->kernel_count; i++) {
     const struct kernel *kernel = plan->kernels[i];
-    size_t first = 0;
-    while (first <= i &&
-           !(plan->kernels[first]->multiplies && plan->kernels[first]->columns == kernel->columns))
-      first++;
-    if (first == i)
-      set_size(scope, element("OPERAND_WIDTH", widths++), kernel->columns);
-    set_size(scope, element("USES_BITS", kernel->bits), true);
-    set_text(scope, element("KERNEL_NAME", i), kernel->name);
-    set_size(scope, element("KERNEL_ROWS", i), kernel->rows);
-    set_size(scope, element("KERNEL_COLUMNS", i), kernel->columns);
-    set_size(scope, element("KERNEL_BITS", i), kernel->bits);
-    set_size(scope, element("KERNEL_SPLIT", i), kernel->split);
-    set_size(scope, element("KERNEL_STRIDE", i), kernel->stride);
-    set_size(scope, element("KERNEL_HEADER_BYTES", i), kernel->header_bytes);
-    set_size(scope, element("KERNEL_TILE_BYTES", i), kernel->tile_bytes);
-    set_size(scope, element("KERNEL_PLANES", i), kernel->planes);
-    set_size(scope, element("KERNEL_RUN_BYTES", i), kernel->run_bytes);
-    set_size(scope, element("KERNEL_MULTIPLIES", i), kernel->multiplies);
-    set_size(scope, element("KERNEL_LOOKS_UP", i), kernel->looks_up);
+    struct scope *record = add_kernel(scope, plan, isa, kernel, false);
+    if (kernel->split) {
+      add_strip(record, "HEAD_VECTOR", "head_vector", plan_strip(plan, isa, kernel, 1, 1));
+      add_kernel(scope, plan, isa, kernel, true);
+    }
+    if (kernel->multiplies)
+      add_width(scope, "OPERAND_WIDTHS", kernel->columns);
+    used_bits |= (size_t)1 << kernel->bits % 16;
   }
-  set_size(scope, "OPERANDS", widths);
-  set_size(scope, "KERNELS", plan->kernel_count);
+  set_size(scope, "USED_BITS", used_bits);
 }
 
 /* The number of the layer's engram, or -1. */
@@ -216,13 +262,12 @@ static void set_mixing(struct scope *scope, const struct model *model, size_t la
 
 static void set_buffers(struct scope *scope, const struct plan *plan) {
   for (size_t i = 0; i < plan->buffer_count; i++) {
-    const struct buffer *buffer = &plan->buffers[i];
-    set_text(scope, element("BUFFER_TYPE", i), buffer->type);
-    set_text(scope, element("BUFFER_NAME", i), buffer->name);
-    set_text(scope, element("BUFFER_NOTE", i), buffer->note);
-    set_size(scope, element("BUFFER_COLUMNS", i), buffer->columns);
+    struct scope *record = add_record(scope, "BUFFERS");
+    set_text(record, "TYPE", plan->buffers[i].type);
+    set_text(record, "BUFFER", plan->buffers[i].name);
+    set_text(record, "NOTE", plan->buffers[i].note);
+    set_size(record, "COLUMNS", plan->buffers[i].columns);
   }
-  set_size(scope, "BUFFERS", plan->buffer_count);
 }
 
 static void set_costs(struct scope *scope, const struct plan *plan) {
@@ -276,18 +321,16 @@ static void set_language(struct scope *scope, const struct model *model) {
     set_number(scope, element("STOP", i), model->stops[i]);
 }
 
-/* FEATURE lists those of all the instruction sets; ISA_FEATURES has where each one's start. */
 static void set_isas(struct scope *scope, const struct choice *choice) {
-  struct command features = {0};
   for (size_t i = 0; i < choice->count; i++) {
-    set_text(scope, element("ISA_NAME", i), choice->isas[i]->name);
-    set_size(scope, element("ISA_FEATURES", i), features.count);
+    struct scope *record = add_record(scope, "ISAS");
+    struct command features = {0};
     add_words(&features, choice->isas[i]->features);
+    set_text(record, "ISA", choice->isas[i]->name);
+    SET_SIZES(record, {"INDEX", i}, {"FEATURES", features.count});
+    for (size_t f = 0; f < features.count; f++)
+      set_text(record, element("FEATURE", f), features.words[f]);
   }
-  for (size_t i = 0; i < features.count; i++)
-    set_text(scope, element("FEATURE", i), features.words[i]);
-  set_size(scope, element("ISA_FEATURES", choice->count), features.count);
-  set_size(scope, "ISAS", choice->count);
 }
 
 static void set_target(struct scope *scope, const struct plan *plan) {
@@ -308,27 +351,23 @@ static void set_target(struct scope *scope, const struct plan *plan) {
   set_size(scope, "RECIPE_ARCHIVE", RECIPE_ARCHIVE);
 }
 
-struct scope isa_variables(const struct tiling *tiling, const struct scope *parent) {
+struct scope isa_variables(const struct plan *plan, const struct isa *isa,
+                           const struct scope *parent) {
   struct scope scope = {.parent = parent};
-  bool mixes_signs = strstr(tiling->isa->features, "avx");
-  bool is_wasm = equal(tiling->isa->template, "wasm");
-  set_text(&scope, "ISA", tiling->isa->name);
-  set_text(&scope, "ISA_TEMPLATE", tiling->isa->template);
-  set_size(&scope, "REGISTERS", tiling->isa->registers);
-  set_size(&scope, "HAS_DOT_PRODUCT", strstr(tiling->isa->features, "dotprod") != NULL);
-  set_size(&scope, "MIXES_SIGNS", mixes_signs);
-  set_size(&scope, "SIGNED_PROBS", !mixes_signs && !is_wasm);
-  set_size(&scope, "PACKS_FOUR", is_wasm || (mixes_signs && tiling->isa->lanes == 8));
-  set_size(&scope, "HAS_TABLE_LOOKUP", !tiling->isa->no_table_lookup);
-  set_size(&scope, "PREFETCHES_PLANES", !tiling->isa->prefetches_itself);
-  set_size(&scope, "LANES", tiling->isa->lanes);
-  set_size(&scope, "TILE_TOKENS", tiling->tokens);
-  set_size(&scope, "TILE_KEYS", tiling->keys);
-  set_size(&scope, "TILE_QUERIES", tiling->queries);
-  set_size(&scope, "TILE_STRIP", tiling->strip);
-  set_size(&scope, "VALUE_SLICE", tiling->value_slice);
-  set_size(&scope, "TAKES_TURNS", tiling->isa->takes_turns);
-  set_size(&scope, "PAIRS_TOKENS", tiling->pairs);
+  struct attention_tiling tiling = tile_attention(plan, isa);
+  struct strip transform = tile_transform(plan->model, isa);
+  set_text(&scope, "ISA", isa->name);
+  set_text(&scope, "ISA_TEMPLATE", isa->template);
+  SET_SIZES(&scope, {"LANES", isa->lanes}, {"HAS_DOT_PRODUCT", isa->dot_product},
+            {"AARCH32", isa->aarch32}, {"UNSIGNED_KEYS", isa->unsigned_keys},
+            {"SIGNED_PROBS", !isa->unsigned_probs}, {"PACKS_FOUR", isa->packs_four},
+            {"HAS_TABLE_LOOKUP", !isa->no_table_lookup}, {"TAKES_TURNS", isa->takes_turns},
+            {"PAIRS_TOKENS", isa->pairs_tokens}, {"TILE_TOKENS", tile_tokens(plan, isa)},
+            {"TILE_VECTORS", plan->tile_rows / isa->lanes}, {"TRANSFORM_ROWS", transform.tokens},
+            {"TRANSFORM_VECTORS", transform.vectors});
+  SET_SIZES(&scope, {"TILE_KEYS", tiling.keys}, {"TILE_QUERIES", tiling.queries},
+            {"VALUE_SLICE", tiling.value_slice});
+  set_kernels(&scope, plan, isa);
   return scope;
 }
 
@@ -342,70 +381,41 @@ static bool has_role(const struct model *model, enum role role) {
 
 struct scope *model_variables(const struct plan *plan) {
   const struct model *model = plan->model;
-  const struct {
-    const char *name;
-    size_t value;
-  } sizes[] = {{"WIDTH", model->width},
-               {"NUM_LAYERS", model->layers},
-               {"HEADS", model->heads},
-               {"KV_HEADS", model->kv_heads},
-               {"GROUP", model->heads / model->kv_heads},
-               {"HEAD_DIM", model->head_dim},
-               {"VALUE_DIM", model->value_dim},
-               {"HIDDEN", model->hidden},
-               {"VOCABULARY", model->vocabulary},
-               {"CONTEXT", model->context},
-               {"CAUSAL", model->causal},
-               {"ROPE", model->ropes},
-               {"QK_NORM", has_role(model, ROLE_Q_NORM)},
-               {"OUTPUT_GATE", has_role(model, ROLE_GATE)},
-               {"QUANTISED", plan->group_size != 0},
-               {"PADDED", round_up(model->width, 16)},
-               {"POST_NORMS", has_role(model, ROLE_POST_NORM)},
-               {"THREADED", plan->batches > 1},
-               {"WORK_BYTES", plan->work_bytes},
-               {"TRIE_NODES", plan->trie_nodes},
-               {"GENERATION", (size_t)model->family->generation},
-               {"CODED", plan->dtype == DTYPE_ARCHIVE},
-               {"EQUALISED", is_rounded_to_4_bits(plan)},
-               {"KEEPS_INTEGERS", plan->keeps_integers},
-               {"HOLDS_RAISED", count_operand_forms(plan) > 1},
-               {"HOLDS_FLIPS", count_operand_forms(plan) > 2},
-               {"KV_APART", splits_projections(plan)},
-               {"QKV_BIASES", has_role(model, ROLE_BIAS)},
-               {"QKV_TAPS", model->taps},
-               {"CONVOLVED", convolved_columns(plan)},
-               {"MLP_POST_NORMS", has_role(model, ROLE_MLP_POST_NORM)},
-               {"GELU", model->family->mlp == MLP_GEGLU},
-               {"CONV_LAYERS", count_convolving(model)},
-               {"CONV_WIDTH", model->conv_taps},
-               {"RECENT_ROWS", recent_rows(plan)},
-               {"MODEL_WINDOW", model->sliding_window},
-               {"SHARED_BYTES", SHARED_BYTES},
-               {"SHARED_POSITIONS", SHARED_POSITIONS},
-               {"FLASH", plan->flash},
-               {"KV_BITS", plan->kv_bits},
-               {"KEY_SPREAD", plan->key_spread},
-               {"VALUE_SPREAD", plan->value_spread},
-               {"BLOCK", BLOCK},
-               {"BLOCK_BYTES", plan->block_bytes},
-               {"STATE_BYTES", plan->state_bytes},
-               {"QUANT_GROUP", plan->group_size},
-               {"BATCH", plan->batch},
-               {"BATCHES", plan->batches},
-               {"ROUND", plan->round},
-               {"HIGH_BITS", HIGH_BITS},
-               {"LOW_BITS", LOW_BITS},
-               {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
-               {"LARGEST_LEVEL", is_rounded_to_4_bits(plan) ? INT4_ACTIVATION : INT8_MAX},
-               {"KEPT", plan->kept},
-               {"LOGIT_BATCH", plan->logit_batch},
-               {"TILE_ROWS", plan->tile_rows},
-               {"PREFETCH_BYTES", PREFETCH_BYTES}};
   struct scope *scope = allocate(1, sizeof *scope);
+  SET_SIZES(
+      scope, {"WIDTH", model->width}, {"NUM_LAYERS", model->layers}, {"HEADS", model->heads},
+      {"KV_HEADS", model->kv_heads}, {"GROUP", model->heads / model->kv_heads},
+      {"HEAD_DIM", model->head_dim}, {"VALUE_DIM", model->value_dim}, {"HIDDEN", model->hidden},
+      {"VOCABULARY", model->vocabulary}, {"CONTEXT", model->context}, {"CAUSAL", model->causal},
+      {"ROPE", model->ropes}, {"QK_NORM", has_role(model, ROLE_Q_NORM)},
+      {"OUTPUT_GATE", has_role(model, ROLE_GATE)}, {"QUANTISED", plan->group_size != 0},
+      {"PADDED", round_up(model->width, 16)}, {"POST_NORMS", has_role(model, ROLE_POST_NORM)},
+      {"THREADED", plan->batches > 1}, {"WORK_BYTES", plan->work_bytes},
+      {"TRIE_NODES", plan->trie_nodes}, {"GENERATION", (size_t)model->family->generation},
+      {"CODED", plan->dtype == DTYPE_ARCHIVE}, {"EQUALISED", is_rounded_to_4_bits(plan)},
+      {"KEEPS_INTEGERS", plan->keeps_integers},
+      {"HOLDS_BIASED", uses_encoding(plan, ENCODING_BIASED, true)},
+      {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},
+      {"HOLDS_FLIPS", uses_encoding(plan, ENCODING_FLIPPED, true)},
+      {"HOLDS_WINOGRAD", uses_encoding(plan, ENCODING_WINOGRAD, true)},
+      {"CHUNKS", plan->group_size / 16},
+      {"HALF_SCALES", plan->dtype == DTYPE_ARCHIVE || plan->keeps_integers},
+      {"KV_APART", splits_projections(plan)}, {"QKV_BIASES", has_role(model, ROLE_BIAS)},
+      {"QKV_TAPS", model->taps}, {"CONVOLVED", convolved_columns(plan)},
+      {"MLP_POST_NORMS", has_role(model, ROLE_MLP_POST_NORM)},
+      {"GELU", model->family->mlp == MLP_GEGLU}, {"CONV_LAYERS", count_convolving(model)},
+      {"CONV_WIDTH", model->conv_taps}, {"RECENT_ROWS", recent_rows(plan)},
+      {"MODEL_WINDOW", model->sliding_window}, {"SHARED_POSITIONS", SHARED_POSITIONS},
+      {"FLASH", plan->flash}, {"KV_BITS", plan->kv_bits}, {"KEY_SPREAD", plan->key_spread},
+      {"VALUE_SPREAD", plan->value_spread}, {"BLOCK", BLOCK}, {"BLOCK_BYTES", plan->block_bytes},
+      {"STATE_BYTES", plan->state_bytes}, {"QUANT_GROUP", plan->group_size}, {"BATCH", plan->batch},
+      {"BATCHES", plan->batches}, {"ROUND", plan->round}, {"HIGH_BITS", HIGH_BITS},
+      {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
+      {"LARGEST_LEVEL", is_rounded_to_4_bits(plan) ? INT4_ACTIVATION : INT8_MAX},
+      {"KEPT", plan->kept}, {"LOGIT_BATCH", plan->logit_batch}, {"TILE_ROWS", plan->tile_rows},
+      {"PREFETCH_BYTES", PREFETCH_BYTES});
   set_layers(scope, plan);
   set_needle(scope, model);
-  set_kernels(scope, plan);
   set_buffers(scope, plan);
   set_costs(scope, plan);
   set_language(scope, model);
@@ -420,6 +430,7 @@ struct scope *model_variables(const struct plan *plan) {
     set_size(scope, "HEAD_STRIDE", head->kernel->stride);
   }
   set_text(scope, "NAME", plan->name);
+  set_text(scope, "KV_TYPE", plan->kv_bits == 8 ? "int8" : "float");
   set_text(scope, "DESCRIPTION", plan_json(plan));
   set_multiplier(scope, "EMBEDDING_SCALE", model->multipliers.embedding);
   set_multiplier(scope, "ATTENTION_SCALE", model->multipliers.residual);
@@ -429,8 +440,6 @@ struct scope *model_variables(const struct plan *plan) {
     set_float(scope, element("ROPE_GAIN", i), model->rope_gains[i]);
   set_float(scope, "NORM_EPSILON", model->norm_epsilon);
   set_float(scope, "SCORE_SCALE", model->score_scale);
-  for (size_t i = 0; i < COUNT(sizes); i++)
-    set_size(scope, sizes[i].name, sizes[i].value);
   set_isas(scope, &plan->choice);
   set_target(scope, plan);
   set_text(scope, "VERSION", NG_VERSION);
@@ -445,7 +454,9 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   set_number(&scope, "SITE", site_of(model, layer));
   set_size(&scope, "RING", ring_blocks(plan, layer));
   set_size(&scope, "SLIDING_WINDOW", model->layer[layer].sliding_window);
-  set_size(&scope, "ROTATION_AT", model->layer[layer].rope * model->head_dim);
+  size_t at = model->layer[layer].rope * model->head_dim;
+  set_text(&scope, "ROTATION", format("step->work->rotation[t]%s", at ? format(" + %zu", at) : ""));
+  set_text(&scope, "NN", format("%02zu", layer));
   set_size(&scope, "ROPE", model->ropes && model->layer[layer].rotates);
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;

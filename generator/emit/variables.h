@@ -7,7 +7,8 @@
 #include "../template/expression.h"
 
 struct scope *model_variables(const struct plan *plan);
-struct scope isa_variables(const struct tiling *tiling, const struct scope *parent);
+struct scope isa_variables(const struct plan *plan, const struct isa *isa,
+                           const struct scope *parent);
 struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent);
 
 #endif

@@ -27,7 +27,7 @@ static double fit(const float *values, size_t count, double *step, int *levels) 
 }
 
 static void fill(struct codebook *book, const float *values, size_t count, bool wide, float unit) {
-  int centre = wide ? 64 : 16, levels[16] = {0};
+  int centre = codebook_centre(wide), levels[16] = {0};
   double largest = 0, least_error = INFINITY;
   for (size_t i = 0; i < count; i++)
     largest = fmax(largest, fabsf(values[i]));

@@ -1,6 +1,8 @@
 /* The JSON is part of the interface: programs print it, and a build's stamp hashes it. */
 #include "figures.h"
 
+#include "tiling.h"
+
 size_t cached_bytes(const struct plan *plan, size_t kv_heads) {
   return (plan->model->layers - count_convolving(plan->model)) * kv_heads * plan->block_bytes /
          BLOCK;
@@ -45,10 +47,10 @@ const char *plan_json(const struct plan *plan) {
                        plan->choice.target->name, family_name(model->family)));
   for (size_t i = 0; i < COUNT(figures); i++)
     append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
-  append(&json,
-         format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
-                "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
-                bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
-                kernel_names(plan), plan->tile_rows, plan->tilings->tokens, plan->tilings->keys));
+  append(&json, format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
+                       "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
+                       bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
+                       kernel_names(plan), plan->tile_rows, tile_tokens(plan, plan->choice.isas[0]),
+                       tile_attention(plan, plan->choice.isas[0]).keys));
   return finish(&json);
 }

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-enum { CACHE_LINE = 64 }; /* the state's header is one, and buffers and probes are padded to one */
 enum { OPERAND_HEADER = 16 }; /* bytes of a group of activations, besides its levels */
 enum { PLACE_BYTES = 16 };    /* of a token's state and position, at the most */
 
@@ -33,8 +32,10 @@ static void add_buffer(struct plan *plan, const char *name, size_t columns, cons
 }
 
 static size_t operand_bytes(const struct plan *plan) {
-  size_t forms = count_operand_forms(plan), headers = forms > 1 ? 2 : 1;
-  return plan->group_size ? forms * plan->group_size + headers * OPERAND_HEADER : sizeof(float);
+  size_t copies = 1 + uses_encoding(plan, ENCODING_BIASED, true) +
+                  2 * uses_encoding(plan, ENCODING_FLIPPED, true);
+  size_t headers = copies > 1 || uses_encoding(plan, ENCODING_WINOGRAD, true) ? 2 : 1;
+  return plan->group_size ? copies * plan->group_size + headers * OPERAND_HEADER : sizeof(float);
 }
 
 /* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */

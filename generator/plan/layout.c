@@ -7,9 +7,6 @@
 
 enum { ALIGNMENT = 64 };
 
-/* Rows of floats are padded to a multiple of this. */
-enum { WIDEST_VECTOR = 16 };
-
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
 
@@ -49,14 +46,19 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
                             rows,
                             columns,
                             bits,
-                            plan->dtype == DTYPE_ARCHIVE,
-                            split,
-                            round_up(columns, WIDEST_VECTOR),
+                            .split = split,
+                            .stride = round_up(columns, MAX_LANES),
                             .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
   if (plan->group_size) {
     kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
     kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
-    kernel->header_bytes = kernel->coded ? round_up(rows / plan->tile_rows, ALIGNMENT) : 0;
+    kernel->twice_zero = bits < 8 || split ? ((size_t)1 << (split ? HIGH_BITS : bits)) -
+                                                 (!split && !plan->keeps_integers)
+                                           : 0;
+  }
+  if (plan->dtype == DTYPE_ARCHIVE) {
+    kernel->header_bytes = round_up(rows / plan->tile_rows, ALIGNMENT);
+    kernel->twice_zero = 2 * (size_t)codebook_centre(bits == 4);
   }
   kernel->planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
   if (has_fields(kernel))
@@ -118,8 +120,8 @@ static bool splits(const struct plan *plan, const char *name) {
 static void centre(struct plan *plan, struct pieces *owner, struct piece *head) {
   const struct tensor *tensor = head->parts[0].tensor;
   head->centre = allocate(1, sizeof *head->centre);
-  *head->centre = (struct centre){tensor, .shares_at = round_up(tensor->columns, WIDEST_VECTOR)};
-  size_t bytes = (head->centre->shares_at + round_up(tensor->rows, WIDEST_VECTOR)) * sizeof(float);
+  *head->centre = (struct centre){tensor, .shares_at = round_up(tensor->columns, MAX_LANES)};
+  size_t bytes = (head->centre->shares_at + round_up(tensor->rows, MAX_LANES)) * sizeof(float);
   place(plan, owner, (struct piece){"HEAD_MEAN", .bytes = bytes, .centre = head->centre});
 }
 
@@ -130,7 +132,7 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     /* A tile has one codebook. Widths may differ from layer to layer, where parts must not move;
      * but each dense part is one record for all layers. */
     bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
-    size_t step = dense ? 1 : WIDEST_VECTOR;
+    size_t step = dense ? 1 : MAX_LANES;
     if (plan->dtype == DTYPE_ARCHIVE && !alike)
       step = plan->tile_rows;
     made.parts[i].first_row = round_up(rows, step);
@@ -157,7 +159,7 @@ static void place_vector(struct plan *plan, struct pieces *owner, struct piece m
     made.parts[i].first_row = equal(made.name, "TAPS")
                                   ? find_piece(owner, "PROJECTIONS")->parts[i].first_row
                                   : made.stride;
-    made.stride = made.parts[i].first_row + columns / segment * round_up(segment, WIDEST_VECTOR);
+    made.stride = made.parts[i].first_row + columns / segment * round_up(segment, MAX_LANES);
   }
   made.bytes =
       first->rows * made.stride * (first->use == USE_HALVES || first->use == USE_INDICES ? 2 : 4);

@@ -1,6 +1,8 @@
 /* Each check fails at the key of the spec that would bring the plan within its limit. */
 #include "limits.h"
 
+#include "tiling.h"
+
 /* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
  * with the first, and faster than that with the second. */
 enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_LAYER = 16384 };
@@ -85,7 +87,7 @@ static void check_blob(const struct plan *plan, const struct spec *spec) {
 
 static size_t unrolled_in_layer(const struct plan *plan, size_t keys) {
   const struct model *model = plan->model;
-  return model->head_dim * keys / plan->tilings->isa->lanes * model->heads / model->kv_heads;
+  return model->head_dim * keys / plan->choice.isas[0]->lanes * model->heads / model->kv_heads;
 }
 
 bool fits_unrolled(const struct plan *plan, size_t keys) {
@@ -95,8 +97,8 @@ bool fits_unrolled(const struct plan *plan, size_t keys) {
 
 void check_limits(const struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
-  size_t in_layer = unrolled_in_layer(plan, plan->tilings->keys);
-  if (!fits_unrolled(plan, plan->tilings->keys))
+  size_t in_layer = unrolled_in_layer(plan, tile_attention(plan, plan->choice.isas[0]).keys);
+  if (!fits_unrolled(plan, tile_attention(plan, plan->choice.isas[0]).keys))
     fail_on_key(spec, KEY_TILE_KEYS,
                 "too much unrolled code: %zu multiply-adds, and %zu for one layer, where the "
                 "limits are %d and %d. They grow with layers, the query heads of a KV head, "

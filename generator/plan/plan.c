@@ -11,15 +11,22 @@ bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4 || plan->keeps_integers;
 }
 
-size_t count_operand_forms(const struct plan *plan) {
-  bool takes_turns = false, has_bytes = false;
+enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
+                           const struct kernel *kernel) {
+  if (!isa->takes_turns || !plan->group_size || !kernel->multiplies)
+    return ENCODING_PLAIN;
+  if (kernel->bits == 4 && is_rounded_to_4_bits(plan))
+    return ENCODING_WINOGRAD;
+  return kernel->twice_zero ? ENCODING_BIASED : ENCODING_FLIPPED;
+}
+
+bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_split_head) {
   for (size_t i = 0; i < plan->choice.count; i++)
-    takes_turns |= plan->choice.isas[i]->takes_turns;
-  for (size_t i = 0; i < plan->kernel_count; i++) {
-    const struct kernel *kernel = plan->kernels[i];
-    has_bytes |= kernel->multiplies && kernel->bits == 8 && !kernel->split;
-  }
-  return !takes_turns ? 1 : has_bytes ? 4 : 2;
+    for (size_t k = 0; k < plan->kernel_count; k++)
+      if (encoding_for(plan, plan->choice.isas[i], plan->kernels[k]) == encoding &&
+          (with_split_head || !plan->kernels[k]->split))
+        return true;
+  return false;
 }
 
 bool can_slice_blob(const struct plan *plan) {

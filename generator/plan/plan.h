@@ -13,6 +13,8 @@ enum { BLOCK = 64 };
 /* Floats in the widest vector. Every row is padded to it, so that one layout serves all kernels. */
 enum { MAX_LANES = 16 };
 
+enum { CACHE_LINE = 64 };
+
 enum { GROUP_SIZE = 64 }; /* of int4 and int8 */
 
 enum { MAX_PARTS = 4 }; /* a part is one tensor of a piece */
@@ -26,10 +28,10 @@ struct kernel {
   const char *name;
   size_t rows; /* a whole number of tiles */
   size_t columns;
-  size_t bits;   /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
-  bool coded;    /* the integers index a codebook */
-  bool split;    /* its weights' high bits lie apart from their low ones */
-  size_t stride; /* operands for one token */
+  size_t bits;       /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
+  bool split;        /* its weights' high bits lie apart from their low ones */
+  size_t stride;     /* operands for one token */
+  size_t twice_zero; /* twice the stored integer that stands for 0 */
   size_t header_bytes, tile_bytes;
   size_t planes, run_bytes;  /* pack.c's planes, and what a tile has in each */
   bool multiplies, looks_up; /* which functions it needs */
@@ -102,16 +104,6 @@ struct buffer {
   size_t column_bytes;
 };
 
-/* The tiles of one instruction set, but for `rows`, which the packing fixes for all. */
-struct tiling {
-  const struct isa *isa;
-  size_t tokens, keys;
-  size_t queries;     /* tokens that go over the cache together */
-  size_t strip;       /* vectors of a tile's rows that a batch takes at once */
-  size_t value_slice; /* dimensions of V whose sums fit the registers at once */
-  bool pairs;         /* one instruction takes two tokens */
-};
-
 struct plan {
   const char *name;
   const struct model *model;
@@ -129,7 +121,6 @@ struct plan {
   size_t kept;        /* final hidden rows that wait for the head */
   size_t logit_batch; /* rows of logits computed at once */
   size_t tile_rows;
-  struct tiling tilings[MAX_ISAS]; /* for each of the choice's instruction sets */
 
   /* The weights' own integers and half-precision scales are packed as they are. Nothing is then
    * rotated, equalised or centred. */
@@ -165,9 +156,13 @@ bool has_relaxed_module(const struct plan *plan);
 /* Whether the packer does that itself, and so equalises the columns. */
 bool is_rounded_to_4_bits(const struct plan *plan);
 
-/* How often an operand holds its values: as they are; for AVX2 raised too; and for its 8-bit
- * weights as sizes and flips. */
-size_t count_operand_forms(const struct plan *plan);
+/* How a kernel of matrix/turns.c.in takes its activations; ENCODING_PLAIN for any other kernel. */
+enum encoding { ENCODING_PLAIN, ENCODING_BIASED, ENCODING_FLIPPED, ENCODING_WINOGRAD };
+enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
+                           const struct kernel *kernel);
+
+/* Whether a kernel of any of the plan's instruction sets, or any but the LM head's, takes it. */
+bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_split_head);
 
 /* An assembler holds what it includes twice over, and code reaches no further than 2 GB. So a large
  * blob is assembled in slices, which a linker script puts after all else. That takes a 64-bit ELF

@@ -7,7 +7,6 @@
 #include "integers.h"
 #include "layout.h"
 #include "limits.h"
-#include "tiling.h"
 #include "widths.h"
 
 #include <string.h>
@@ -18,21 +17,16 @@ enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };
  * bits save. */
 enum { LEAST_8_BIT_HEAD = 32 };
 
-/* The plan's fields of these names. */
-struct batching {
-  size_t batch, round, kept, logit_batch, tile_rows;
-};
-
-static struct batching choose_batching(const struct model *model, const struct system *system) {
-  if (system->bare)
-    return (struct batching){.batch = 2, .round = 2, .kept = 2, .logit_batch = 1, .tile_rows = 16};
-  /* A ring must hold a round besides its window. The sums of the usual tile, in WebAssembly's short
-   * vectors, would not fit an engine's registers. */
-  return (struct batching){.batch = 64,
-                           .round = model->window ? 128 : 256,
-                           .kept = NG_MAX_KEPT,
-                           .logit_batch = 8,
-                           .tile_rows = system->web ? USUAL_TILE_ROWS / 2 : USUAL_TILE_ROWS};
+/* A ring must hold a round besides its window. The sums of the usual tile, in WebAssembly's short
+ * vectors, would not fit an engine's registers. */
+static void choose_batching(struct plan *plan, const struct system *system) {
+  size_t rows = system->bare || system->web ? USUAL_TILE_ROWS / 2 : USUAL_TILE_ROWS;
+  size_t round = plan->model->window ? 128 : 256;
+  plan->tile_rows = round_up(spec_number(plan->spec, KEY_TILE_ROWS, rows), MAX_LANES);
+  plan->batch = system->bare ? 2 : 64;
+  plan->round = system->bare ? 2 : round;
+  plan->kept = system->bare ? 2 : NG_MAX_KEPT;
+  plan->logit_batch = system->bare ? 1 : 8;
 }
 
 /* Whether only the headers of the weights' files were read. */
@@ -130,8 +124,6 @@ static void fit_to_target(struct plan *plan, struct choice choice) {
   bool threads = choice.target->system->threads;
   plan->choice = choice;
   plan->batches = threads ? MAX_BATCHES : 1;
-  for (size_t i = 0; i < choice.count; i++)
-    plan->tilings[i] = choose_tiling(plan, choice.isas[i]);
   choose_buffers(plan);
   measure_memory(plan, threads ? NG_MAX_THREADS : 1);
 }
@@ -179,12 +171,7 @@ static struct plan *outline_plan(const struct spec *spec, const struct model *mo
   plan->flash = spec_number(spec, KEY_FLASH, true);
   plan->serve = spec_number(spec, KEY_SERVE, false);
   plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, system->default_outputs);
-  struct batching batching = choose_batching(model, system);
-  plan->batch = batching.batch;
-  plan->round = batching.round;
-  plan->kept = batching.kept;
-  plan->logit_batch = batching.logit_batch;
-  plan->tile_rows = round_up(spec_number(spec, KEY_TILE_ROWS, batching.tile_rows), MAX_LANES);
+  choose_batching(plan, system);
   choose_numbers(plan, spec);
   choose_calibration(plan, spec);
   return plan;

@@ -5,17 +5,62 @@ enum { INDEPENDENT_SUMS = 4 }; /* hide the latency of an addition */
 enum { TILE_HEADS = 24 };      /* whose queries and sums fit the first cache beside two blocks */
 enum { AMPLE_REGISTERS = 32 };
 
-struct tiling choose_tiling(const struct plan *plan, const struct isa *isa) {
+enum { SHARED_BYTES = 16384 }; /* of one token's weights, that repay the trip to another core */
+enum { LEAST_UNPACKED = 4 };   /* tokens that repay unpacking a group of weights to memory */
+
+size_t tile_tokens(const struct plan *plan, const struct isa *isa) {
+  size_t tokens = plan->group_size ? isa->integer_tokens : isa->float_tokens;
+  return smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
+}
+
+struct strip plan_strip(const struct plan *plan, const struct isa *isa, const struct kernel *kernel,
+                        size_t tokens, size_t vectors) {
+  struct strip strip = {tokens, vectors, 1, larger(4 * vectors * isa->lanes / CACHE_LINE, 1),
+                        false};
+  if (!plan->group_size)
+    return strip;
+  size_t strips = plan->tile_rows / isa->lanes / vectors;
+  bool prefetches = tokens > 1 || (!isa->prefetches_itself && strips == 1);
+  strip.lines =
+      prefetches * round_up(kernel->run_bytes / kernel->stride / strips, CACHE_LINE) / CACHE_LINE;
+  if (tokens == 1 && vectors <= 2) /* too few sums to hide the latency of a dot product */
+    strip.chains = smaller(plan->group_size / 16, INDEPENDENT_SUMS);
+  strip.paired = isa->pairs_tokens && tokens % 2 == 0 && tile_tokens(plan, isa) % 2 == 0;
+  return strip;
+}
+
+/* A strip of quantised weights takes four registers for each vector; sums get half of the rest. */
+static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size_t tokens) {
+  size_t all = plan->tile_rows / isa->lanes;
+  size_t vectors = (isa->registers >= AMPLE_REGISTERS || !plan->group_size) && all % 2 == 0 ? 2 : 1;
+  if (2 * tokens <= tile_tokens(plan, isa) && all % (2 * vectors) == 0)
+    vectors *= 2;
+  return tokens == 1 ? all : vectors;
+}
+
+/* Strips of four tokens repay their code only where unpacking is dear. */
+struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
+                                 const struct kernel *kernel) {
+  struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), LEAST_UNPACKED,
+                                 .least_tiles = larger(SHARED_BYTES / kernel->tile_bytes, 1)};
+  size_t tokens = smaller(tile_tokens(plan, isa), tiling.encoding ? 2 : SIZE_MAX);
+  for (; tokens && tiling.encoding != ENCODING_FLIPPED; /* which has nothing to unpack */
+       tokens = tokens > 4 && has_fields(kernel) ? 4 : smaller(tokens - 1, 2))
+    tiling.strips[tiling.strip_count++] =
+        plan_strip(plan, isa, kernel, tokens, strip_vectors(plan, isa, tokens));
+  return tiling;
+}
+
+struct strip tile_transform(const struct model *model, const struct isa *isa) {
+  size_t columns = model->transform / larger(model->factor, 1);
+  size_t vectors = smaller(larger(columns / isa->lanes, 1), model->factor ? isa->registers / 8 : 8);
+  return (struct strip){smaller(model->factor, isa->registers / 2 / vectors), .vectors = vectors};
+}
+
+struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa) {
   const struct model *model = plan->model;
   size_t lanes = isa->lanes, registers = isa->registers;
-  struct tiling tiling = {isa, .pairs = isa->pairs_tokens && plan->group_size};
-  /* A strip of quantised weights takes four registers for each vector; sums get half of the
-   * rest. */
-  tiling.strip = registers >= AMPLE_REGISTERS || !plan->group_size ? 2 : 1;
-  size_t tokens = plan->group_size ? isa->integer_tokens : isa->float_tokens;
-  tiling.tokens = smaller(spec_number(plan->spec, KEY_TILE_TOKENS, tokens), plan->batch);
-  tiling.pairs &= tiling.tokens % 2 == 0;
-
+  struct attention_tiling tiling;
   /* Where additions wait for each other, a few heads take two vectors of keys at once. */
   size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
   bool waits = !isa->slow_loads && !(isa->integer_scores && plan->kv_bits == 8);

@@ -12,24 +12,27 @@ static const struct isa isas[] = {
      .float_tokens = 2, .slow_loads = true, .no_table_lookup = true},
     {"avx2", "avx2", "avx2 f16c fma", "-mavx2 -mf16c -mfma", "-mcpu=x86_64+avx2+f16c+fma",
      .lanes = 8, .registers = 16, .integer_tokens = 8, .float_tokens = 4, .integer_scores = true,
-     .takes_turns = true, .prefetches_itself = true},
+     .takes_turns = true, .prefetches_itself = true, .unsigned_keys = true, .unsigned_probs = true,
+     .packs_four = true},
     {"avxvnni", "vnni", "avx2 f16c fma avxvnni", "-mavx2 -mf16c -mfma -mavxvnni",
      "-mcpu=x86_64+avx2+f16c+fma+avxvnni", .lanes = 8, .registers = 16, .integer_tokens = 8,
-     .float_tokens = 4},
+     .float_tokens = 4, .unsigned_keys = true, .unsigned_probs = true, .packs_four = true},
     {"avx512", "vnni", "avx512f avx512bw avx512dq avx512vl avx512vnni",
      "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni", "-mcpu=x86_64_v4+avx512vnni",
-     .lanes = 16, .registers = 32, .integer_tokens = 8, .float_tokens = 8},
+     .lanes = 16, .registers = 32, .integer_tokens = 8, .float_tokens = 8, .unsigned_keys = true,
+     .unsigned_probs = true},
     {"neon", "neon", "", "", "", .lanes = 4, .registers = 32, .integer_tokens = 4,
      .float_tokens = 4},
     {"dotprod", "neon", "dotprod", "-march=armv8.2-a+dotprod", "-mcpu=generic+v8_2a+dotprod",
-     .lanes = 4, .registers = 32, .integer_tokens = 8, .float_tokens = 8},
+     .lanes = 4, .registers = 32, .integer_tokens = 8, .float_tokens = 8, .dot_product = true},
     {"i8mm", "neon", "dotprod i8mm", "-march=armv8.2-a+dotprod+i8mm",
      "-mcpu=generic+v8_2a+dotprod+i8mm", .lanes = 4, .registers = 32, .integer_tokens = 8,
-     .float_tokens = 8, .pairs_tokens = true},
+     .float_tokens = 8, .dot_product = true, .pairs_tokens = true},
     {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", .lanes = 4,
-     .registers = 16, .integer_tokens = 2, .float_tokens = 2},
+     .registers = 16, .integer_tokens = 2, .float_tokens = 2, .aarch32 = true},
     {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", .lanes = 4, .registers = 16,
-     .integer_tokens = 1, .float_tokens = 2, .relaxed_flags = "-mrelaxed-simd"}};
+     .integer_tokens = 1, .float_tokens = 2, .relaxed_flags = "-mrelaxed-simd",
+     .unsigned_probs = true, .packs_four = true}};
 
 enum {
   EXECUTABLE = 1 << OUTPUT_EXECUTABLE,
@@ -214,7 +217,7 @@ static struct choice choose_all(const struct target *target) {
   struct command names = {0};
   add_words(&names, target->isas);
   for (size_t i = 0; i < names.count; i++)
-    choice.isas[choice.count++] = find_isa(names.words[i]);
+    PUSH(choice.isas, choice.count) = find_isa(names.words[i]);
   return choice;
 }
 
@@ -223,7 +226,7 @@ struct choice choose_host(void) {
   size_t best = 0;
   while (!runs_here(all.isas[best]))
     best++;
-  return (struct choice){targets, {all.isas[best]}, 1};
+  return (struct choice){targets, &all.isas[best], 1};
 }
 
 bool is_host(const struct choice *choice) {
@@ -246,10 +249,10 @@ struct choice choose_target(const struct spec *spec, const char *name) {
   struct choice all = choose_all(target);
   if (!kernels->given || strcasecmp(kernels->text, "auto") == 0)
     return is_native(target) ? choose_host() : all;
-  const struct isa *isa = find_isa(kernels->text);
+  PUSH(all.isas, all.count) = find_isa("portable"); /* which every target can run */
   for (size_t i = 0; i < all.count; i++)
-    if (isa == all.isas[i] || isa == isas)
-      return (struct choice){target, {isa}, 1};
+    if (all.isas[i] == find_isa(kernels->text))
+      return (struct choice){target, &all.isas[i], 1};
   fail_on_key(spec, KEY_KERNELS, "kernels for %s must be one of auto, %s, portable", target->name,
               replace_all(replace_all(target->isas, " portable", ""), " ", ", "));
 }

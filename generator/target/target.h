@@ -19,7 +19,12 @@ struct isa {
   bool takes_turns;       /* its batches are those of matrix/tile_turns.c.in */
   bool no_table_lookup;   /* of bytes, within a vector */
   bool prefetches_itself; /* its CPUs follow one token's streams best without hints */
-  bool slow_loads;        /* which hide the latency of attention's additions */
+  bool dot_product;       /* it has Arm's sdot */
+  bool aarch32;           /* many NEON operations take only half a register */
+  bool unsigned_keys; /* it multiplies unsigned bytes by signed ones, and has a key_step for that */
+  bool unsigned_probs; /* its dot_probs takes the softmax's weights as unsigned bytes */
+  bool packs_four;     /* it has store_four */
+  bool slow_loads;     /* which hide the latency of attention's additions */
   bool integer_scores; /* an 8-bit cache's scores are integer sums, which have no latency to hide */
 };
 
@@ -59,12 +64,10 @@ struct target {
 extern const struct target targets[];
 extern const size_t target_count;
 
-enum { MAX_ISAS = 4 };
-
 /* What one build is for. */
 struct choice {
   const struct target *target;
-  const struct isa *isas[MAX_ISAS];
+  const struct isa **isas;
   size_t count;
 };
 

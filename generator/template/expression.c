@@ -11,6 +11,7 @@ struct variable {
   const char *name;
   size_t size;
   struct value value;
+  struct scope **records; /* of a list, whose length is the value */
 };
 
 static struct variable *find_here(const struct scope *scope, const char *name, size_t size) {
@@ -24,7 +25,7 @@ void set_value(struct scope *scope, const char *name, struct value value) {
   struct variable *variable = find_here(scope, name, strlen(name));
   if (!variable)
     variable = &PUSH(scope->variables, scope->count);
-  *variable = (struct variable){name, strlen(name), value};
+  *variable = (struct variable){name, strlen(name), value, NULL};
 }
 
 void set_number(struct scope *scope, const char *name, int64_t number) {
@@ -33,6 +34,17 @@ void set_number(struct scope *scope, const char *name, int64_t number) {
 
 void set_text(struct scope *scope, const char *name, const char *text) {
   set_value(scope, name, (struct value){text, 0});
+}
+
+bool has_variable(const struct scope *scope, const char *name) {
+  return find_here(scope, name, strlen(name));
+}
+
+struct scope *add_record(struct scope *scope, const char *list) {
+  if (!has_variable(scope, list))
+    set_number(scope, list, 0);
+  struct variable *variable = find_here(scope, list, strlen(list));
+  return PUSH(variable->records, variable->value.number) = allocate(1, sizeof *scope);
 }
 
 const char *element(const char *list, size_t index) {
@@ -92,15 +104,25 @@ int64_t evaluate_number(struct cursor *cursor) {
   return as_number(cursor, evaluate(cursor));
 }
 
-static struct value look_up(const struct cursor *cursor, const char *name, size_t size) {
-  if (cursor->skipping)
-    return number(0);
+static const struct variable *look_up(const struct cursor *cursor, const char *name, size_t size) {
+  static const struct variable zero;
   for (const struct scope *scope = cursor->scope; scope; scope = scope->parent) {
-    const struct variable *variable = find_here(scope, name, size);
+    const struct variable *variable = cursor->skipping ? &zero : find_here(scope, name, size);
     if (variable)
-      return variable->value;
+      return variable;
   }
   fail_in_template(cursor, format("%.*s is not defined", (int)size, name));
+}
+
+struct value value_of(const struct cursor *cursor, const char *name) {
+  return look_up(cursor, name, strlen(name))->value;
+}
+
+const struct scope *record_of(const struct cursor *cursor, const char *list, int64_t index) {
+  const struct variable *variable = look_up(cursor, list, strlen(list));
+  if (!variable->records && (variable->value.text || variable->value.number))
+    fail_in_template(cursor, format("%s is not a list of records", list));
+  return variable->records && index < variable->value.number ? variable->records[index] : NULL;
 }
 
 /* Octal escapes end after three digits, and an escaped '?' starts no trigraph. */
@@ -172,10 +194,10 @@ static struct value primary(struct cursor *cursor) {
   if (accept(cursor, "("))
     return call(cursor, name);
   if (!accept(cursor, "["))
-    return look_up(cursor, name, size);
+    return look_up(cursor, name, size)->value;
   name = element(copy(name, size), (size_t)evaluate_number(cursor));
   expect(cursor, "]");
-  return look_up(cursor, name, strlen(name));
+  return value_of(cursor, name);
 }
 
 /* A symbol comes before any that it starts with. `code` tells them apart in a switch. */

@@ -24,6 +24,11 @@ void set_value(struct scope *scope, const char *name, struct value value);
 void set_number(struct scope *scope, const char *name, int64_t number);
 void set_text(struct scope *scope, const char *name, const char *text);
 
+bool has_variable(const struct scope *scope, const char *name);
+
+/* Appends an empty record to a list, for `$each`. As a value, a list is its length. */
+struct scope *add_record(struct scope *scope, const char *list);
+
 /* The name of a list's element. */
 const char *element(const char *list, size_t index);
 
@@ -38,6 +43,8 @@ struct cursor {
 
 struct value evaluate(struct cursor *cursor);
 int64_t evaluate_number(struct cursor *cursor);
+struct value value_of(const struct cursor *cursor, const char *name);
+const struct scope *record_of(const struct cursor *cursor, const char *list, int64_t index);
 const char *value_text(struct value value);
 
 /* These skip spaces first. */

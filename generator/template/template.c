@@ -56,7 +56,8 @@ static size_t next_branch(const struct template *template, size_t line) {
       continue;
     if (!depth && (equal(text, "$end") || equal(text, "$else") || starts_with(text, "$elif ")))
       return i;
-    depth += starts_with(text, "$for ") + starts_with(text, "$if ") - equal(text, "$end");
+    depth += starts_with(text, "$for ") + starts_with(text, "$each ") + starts_with(text, "$if ") -
+             equal(text, "$end");
   }
   fail("%s:%zu: the block has no $end", template->path, line + 1);
 }
@@ -80,7 +81,7 @@ static void write_line(struct expansion *expansion, struct cursor *cursor, int i
 static void run(struct expansion *expansion, const struct template *template, size_t first,
                 size_t end, int shift);
 
-/* These two return the line of the block's $end. */
+/* These three return the line of the block's $end. */
 static size_t run_for(struct expansion *expansion, const struct template *template,
                       struct cursor *cursor, int shift) {
   const char *name = read_name(cursor);
@@ -103,6 +104,21 @@ static size_t run_for(struct expansion *expansion, const struct template *templa
   return end;
 }
 
+static size_t run_each(struct expansion *expansion, const struct template *template,
+                       struct cursor *cursor, int shift) {
+  const char *list = read_name(cursor);
+  expect_end(cursor);
+  size_t end = next_branch(template, cursor->line - 1);
+  for (int64_t i = 0; record_of(cursor, list, i); i++) {
+    struct scope record = *record_of(cursor, list, i);
+    record.parent = expansion->scope.parent;
+    expansion->scope.parent = &record;
+    run(expansion, template, cursor->line, end, shift - 2);
+    expansion->scope.parent = record.parent;
+  }
+  return end;
+}
+
 static size_t run_if(struct expansion *expansion, const struct template *template, size_t line,
                      int shift) {
   for (bool done = false; !equal(template->lines[line].text, "$end");) {
@@ -120,6 +136,19 @@ static size_t run_if(struct expansion *expansion, const struct template *templat
   return line;
 }
 
+static void run_include(struct expansion *expansion, struct cursor *cursor, int indent) {
+  const struct template *inner = load_template(expansion, value_text(evaluate(cursor)));
+  struct scope own = expansion->scope, arguments = {.parent = own.parent};
+  while (accept(cursor, ",")) {
+    const char *name = read_name(cursor);
+    set_value(&arguments, name, accept(cursor, "=") ? evaluate(cursor) : value_of(cursor, name));
+  }
+  expect_end(cursor);
+  expansion->scope = arguments;
+  run(expansion, inner, 0, inner->count, indent);
+  expansion->scope = own;
+}
+
 /* `shift` is added to each line's indent. */
 static void run(struct expansion *expansion, const struct template *template, size_t first,
                 size_t end, int shift) {
@@ -130,6 +159,8 @@ static void run(struct expansion *expansion, const struct template *template, si
       write_line(expansion, &cursor, indent);
     } else if (accept(&cursor, "$for ")) {
       line = run_for(expansion, template, &cursor, shift);
+    } else if (accept(&cursor, "$each ")) {
+      line = run_each(expansion, template, &cursor, shift);
     } else if (accept(&cursor, "$if ")) {
       line = run_if(expansion, template, line, shift);
     } else if (accept(&cursor, "$let ")) {
@@ -142,9 +173,7 @@ static void run(struct expansion *expansion, const struct template *template, si
         fail_in_template(&cursor, format("failed: %s", template->lines[line].text));
       expect_end(&cursor);
     } else if (accept(&cursor, "$include ")) {
-      const struct template *inner = load_template(expansion, value_text(evaluate(&cursor)));
-      expect_end(&cursor);
-      run(expansion, inner, 0, inner->count, indent);
+      run_include(expansion, &cursor, indent);
     } else if (!accept(&cursor, "$#")) {
       fail_in_template(&cursor, format("unexpected '%s'", cursor.at));
     }

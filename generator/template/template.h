@@ -1,12 +1,14 @@
 /* Expands templates: text with `${expression}` in it, and these lines.
  *
  *     $for NAME in range([FIRST,] END[, STEP]) ... $end
+ *     $each LIST ... $end      $include PATH[, NAME[ = VALUE]]...
  *     $if CONDITION ... [$elif CONDITION ...] [$else ...] $end
- *     $let NAME = VALUE      $assert CONDITION      $include PATH      $# a comment
+ *     $let NAME = VALUE      $assert CONDITION      $# a comment
  *
  * A block's lines are indented by two spaces, which the output does not get; an included file gets
  * the indent of its `$include`. A line that ends in `$\` runs on into the next, less its indent.
- * What a template sets lasts until it ends, and its includes share it. */
+ * An included file sees its arguments and the generator's variables, and what it sets is its own.
+ */
 #ifndef TEMPLATE_H
 #define TEMPLATE_H
 

@@ -43,9 +43,7 @@ def loops() -> None:
             ).stdout.strip()
             run("make", "-C", source, "-B", "obj/matrices.o", "CFLAGS=-O2 -S")
             text = (WORK / "arm/src/matrices.c").read_text()
-            rows, tokens = map(
-                int, re.findall(rf"Takes (\d+) rows.*\n.*{shape}_by_(\d+)", text)[-1]
-            )
+            rows, tokens = map(int, re.findall(rf"Takes (\d+) rows.*\n.*{shape}_by_(\d+)", text)[0])
             batch, *_, single = inner_loops(
                 (WORK / "arm/src/obj/matrices.o").read_text(), f"matrix_{shape}_tiles"
             )

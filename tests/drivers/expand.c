@@ -16,5 +16,7 @@ static const char *load(const char *path) {
 int main(int count, char **arguments) {
   struct scope scope = {0};
   set_text(&scope, element("LIST", 1), "${not} expanded");
+  for (int64_t size = 1; size <= 2; size++)
+    set_number(add_record(&scope, "RECORDS"), "n", size);
   return count != 2 || fputs(expand_template(arguments[1], &scope, load), stdout) < 0;
 }

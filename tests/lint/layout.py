@@ -17,6 +17,9 @@ ORDER = {
 }
 LAST_SHARED = "runtime/model"  # the generator may include the runtime as far as this
 TEMPLATE_COLUMNS = 120
+INTRINSIC = re.compile(  # of x86, WebAssembly, NEON and Cortex-M, and their vector types
+    r"\b(_mm\d*_\w+|__m\d+\w*|wasm_\w+|v128_t|v[a-z]\w*_[supf](8|16|32|64)\b|\w+\dx\d+_t|__s(mla|xt)\w+)"
+)
 
 FOLDERS = [Path(tree, name) for tree, names in ORDER.items() for name in names.split()]
 
@@ -78,6 +81,13 @@ def imports_of_tests(path: Path) -> Iterator[str]:
             yield f"{path}:{number}: imports {found[1]}; move what is shared to tests/support"
 
 
+def stray_intrinsics(path: Path) -> Iterator[str]:
+    if ".c." in path.name or ".h." in path.name:
+        for number, line in enumerate(path.read_text().split("\n"), 1):
+            if path.parent != Path("templates/isa") and (found := INTRINSIC.search(line)):
+                yield f"{path}:{number}: {found[0]} is an intrinsic, and belongs in templates/isa"
+
+
 def faults() -> Iterator[str]:
     sources = sorted(path for tree in ORDER for path in Path(tree).rglob("*.[ch]"))
     for path in sources:
@@ -85,6 +95,7 @@ def faults() -> Iterator[str]:
     yield from cycles(sources)
     for path in sorted(Path("templates").rglob("*.in")):
         yield from long_lines(path)
+        yield from stray_intrinsics(path)
     for path in sorted(Path("tests").rglob("*.py")):
         yield from imports_of_tests(path)
 

@@ -54,6 +54,12 @@ class Layout(Case):
             result = self.lint(GOOD | {"tests/suite/test_a.py": f"import support\n{line}"})
             self.assert_fails(result, "tests/suite/test_a.py:2: imports test_b")
 
+    def test_intrinsics_stay_with_their_instruction_set(self):
+        for name in "_mm256_add_epi8", "vdotq_laneq_s32", "wasm_i8x16_abs", "int8x16_t":
+            self.assertEqual(self.lint(GOOD | {"templates/isa/x.h.in": name}).returncode, 0)
+            result = self.lint(GOOD | {"templates/matrix/x.c.in": f"\ny = {name}(x);"})
+            self.assert_fails(result, f"templates/matrix/x.c.in:2: {name} is an intrinsic")
+
     def test_a_long_template_line(self):
         result = self.lint(GOOD | {"templates/web/x.in": "x" * 121})
         self.assert_fails(result, "templates/web/x.in:1: 121 columns")

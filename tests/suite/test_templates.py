@@ -16,15 +16,26 @@ class Engine(Case):
             '${quote("a\\"??/é")} ${LIST[3 - 2]}': '"a\\"\\?\\?/\\303\\251" ${not} expanded\n',
             "f($\\\n$for i in range(1, 6, 2)\n  ${i},$\\\n$end\n)": "f(1,3,5,)\n",
             "$for i in range(3)\n  $if !i\n    a\n  $elif i == 1\n    b\n  $else\n    c\n  $end\n$end": "a\nb\nc\n",
-            f'$# note\n$let n = 4\n  $include "{inner}"': "  4\n    deeper\n",
+            f'$# note\n$let n = 4\n  $include "{inner}", n': "  4\n    deeper\n",
+            f'$let n = 4\n$include "{inner}", n = n + 1\n${{n}}': "5\n  deeper\n4\n",
+            f'$each RECORDS\n  $include "{inner}"\n$end': "1\n  deeper\n2\n  deeper\n",
         }.items():
             self.assertEqual(succeed(EXPAND, self.file("t", template)).out, expected)
+
+    def test_an_include_shares_no_variable(self):
+        for outer, inner in (
+            ("$let n = 1\n$include {}", "${n}"),
+            ("$include {}\n${{n}}", "$let n = 1"),
+        ):
+            template = self.file("t", outer.format(f'"{self.file("inner", inner)}"'))
+            self.assert_fails(run(EXPAND, template), "n is not defined")
 
     def test_errors_name_the_line(self):
         for line, cause in {
             "${NOPE}": "NOPE is not defined",
             "$assert 1 > 2": "failed",
             "$if 1": "no $end",
+            "$each NOPE\n$end": "NOPE is not defined",
             "$end": "unexpected",
             "${1 / 0}": "division by zero",
             "${5 - -99999999999999999999}": "too large",
