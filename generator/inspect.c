@@ -14,17 +14,17 @@ static void print_row(const char *label, size_t grouped, size_t full) {
 
 static void print_plan(const struct plan *plan) {
   const struct model *model = plan->model;
-  size_t group = model->heads / model->kv_heads;
+  const struct attention *first = &model->layer->attention;
+  size_t group = first->heads / first->kv_heads;
   printf("%s: %s, %zu layer%s, d_model %zu, context %zu\n\n", plan->name,
          family_name(model->family), model->layers, model->layers == 1 ? "" : "s", model->width,
          model->context);
   printf("  %-24s %14s %14s\n", "", "this model", "multi-head");
-  print_row("query heads", model->heads, model->heads);
-  print_row("KV heads", model->kv_heads, model->heads);
-  print_row("head size", model->head_dim, model->head_dim);
-  print_row("KV dimension", model->kv_heads * model->head_dim, model->heads * model->head_dim);
-  print_row("cache bytes per token", cached_bytes(plan, model->kv_heads),
-            cached_bytes(plan, model->heads));
+  print_row("query heads", first->heads, first->heads);
+  print_row("KV heads", first->kv_heads, first->heads);
+  print_row("head size", first->head_dim, first->head_dim);
+  print_row("KV dimension", first->kv_heads * first->head_dim, first->heads * first->head_dim);
+  print_row("cache bytes per token", cached_bytes(plan, false), cached_bytes(plan, true));
   print_row("state bytes when full", plan->state_bytes,
             plan->state_bytes + (group - 1) * plan->cache_bytes);
   printf("\n  %zux reduction in the cache and the bandwidth to read it (%zu-bit keys and values)\n",
@@ -33,7 +33,8 @@ static void print_plan(const struct plan *plan) {
          dtype_name(plan), bits_per_weight(plan));
   printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n",
          kernel_names(plan), plan->flash ? "true" : "false", plan->tile_rows,
-         tile_tokens(plan, plan->choice.isas[0]), tile_attention(plan, plan->choice.isas[0]).keys);
+         tile_tokens(plan, plan->choice.isas[0]),
+         tile_attention(plan, plan->choice.isas[0], 0).keys);
 }
 
 void run_inspect(const struct options *options) {

@@ -168,7 +168,7 @@ static void start_search(struct search *search) {
   double start = ng_seconds();
   search->trials[search->count++] =
       build_trial(plan, search->toolchain, plan->tile_rows, tile_tokens(plan, plan->choice.isas[0]),
-                  tile_attention(plan, plan->choice.isas[0]).keys);
+                  tile_attention(plan, plan->choice.isas[0], 0).keys);
   double built = ng_seconds();
   run_trial(search->trials, 0, plan->model);
   double runs = RUNS * (ng_seconds() - built), each = built - start + runs;

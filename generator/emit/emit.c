@@ -248,8 +248,9 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
         (struct unit){NULL, UNIT_RELAXED, "RELAXED", format("%s %s -c", flags, isa->relaxed_flags)},
         &scope);
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
-    struct scope inner = layer_variables(plan, layer, &scope);
-    add_expanded(project, format("%slayer_%02zu.c", folder, layer), unit, "layer/layer.c.in",
+    struct scope inner = layer_variables(plan, isa, layer, &scope);
+    add_expanded(project, format("%slayer_%02zu.c", folder, layer), unit,
+                 convolves(plan->model, layer) ? "layer/convolution.c.in" : "layer/attention.c.in",
                  &inner);
   }
   add_each(project, folder, "model/forward.c", unit, &scope);

@@ -57,7 +57,6 @@ static void set_multiplier(struct scope *scope, const char *name, float multipli
 static void set_pieces(struct scope *scope, const struct pieces *pieces) {
   for (size_t i = 0; i < pieces->count; i++) {
     const struct piece *piece = pieces->items[i];
-    set_size(scope, piece->name, piece->offset);
     if (!piece->kernel)
       continue;
     set_text(scope, format("%s_KERNEL", piece->name), piece->kernel->name);
@@ -65,35 +64,6 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
       if (piece->parts[part].name)
         set_size(scope, piece->parts[part].name, piece->parts[part].first_row);
   }
-}
-
-/* What a generated layer calls its pieces, where that is not their own name in lower case. */
-static const struct {
-  const char *piece, *name;
-} weight_names[] = {{"ATTENTION_NORM", "input_norm"},
-                    {"PROJECTIONS", "qkv_proj"},
-                    {"KEYS_VALUES", "kv_proj"},
-                    {"BIASES", "qkv_bias"},
-                    {"TAPS", "qkv_conv"},
-                    {"OUTPUT", "o_proj"},
-                    {"CONV_IN", "conv_in_proj"},
-                    {"CONV_OUT", "conv_out_proj"},
-                    {"POST_NORM", "attention_output_norm"},
-                    {"GATE_UP", "gate_up_proj"},
-                    {"DOWN", "down_proj"},
-                    {"MLP_POST_NORM", "mlp_output_norm"},
-                    {"MIXING", "lane_proj"},
-                    {"ENGRAM", "engram_proj"},
-                    {"ENGRAM_ROWS", "engram_tables"},
-                    {"ENGRAM_FILTER", "engram_conv"}};
-
-static const char *weight_name(const struct plan *plan, const struct piece *piece) {
-  if (equal(piece->name, "PROJECTIONS") && splits_projections(plan))
-    return "q_proj";
-  for (size_t i = 0; i < COUNT(weight_names); i++)
-    if (equal(weight_names[i].piece, piece->name))
-      return weight_names[i].name;
-  return lower_case(piece->name);
 }
 
 /* The shapes of the tensors that are stacked in it. */
@@ -113,12 +83,12 @@ static const char *weight_shape(const struct piece *piece) {
   return finish(&text);
 }
 
-static void set_weights(struct scope *scope, const struct plan *plan, const struct pieces *pieces) {
+static void set_weights(struct scope *scope, const struct pieces *pieces) {
   for (size_t i = 0; i < pieces->count; i++) {
     const struct piece *piece = pieces->items[i];
     struct scope *record = add_record(scope, "WEIGHTS");
     bool halves = piece->part_count && piece->parts[0].tensor->use == USE_HALVES;
-    set_text(record, "WEIGHT", weight_name(plan, piece));
+    set_text(record, "WEIGHT", lower_case(piece->name));
     set_text(record, "SHAPE", weight_shape(piece));
     set_size(record, "OFFSET", piece->offset);
     set_size(record, "IS_FLOATS", !piece->kernel && !halves);
@@ -195,27 +165,71 @@ static int64_t site_of(const struct model *model, size_t layer) {
              : -1;
 }
 
-static void set_layers(struct scope *scope, const struct plan *plan) {
-  size_t most = 0;
-  for (size_t layer = 0; layer < plan->model->layers; layer++) {
-    set_number(scope, element("LAYER_SITE", layer), site_of(plan->model, layer));
-    set_size(scope, element("LAYER_CONVOLVES", layer), convolves(plan->model, layer));
-    set_size(scope, element("LAYER_BLOCKS", layer), cache_blocks(plan, layer));
-    most = larger(most, cache_blocks(plan, layer));
-    set_pieces(scope, &plan->layer[layer]); /* for where parts start, which is alike in all */
+static size_t first_alike(const struct model *model, size_t layer) {
+  const struct attention *own = &model->layer[layer].attention;
+  for (size_t first = 0;; first++) {
+    const struct attention *other = &model->layer[first].attention;
+    if (own->heads == other->heads && own->kv_heads == other->kv_heads &&
+        own->head_dim == other->head_dim && own->value_dim == other->value_dim &&
+        own->score_scale == other->score_scale)
+      return first;
   }
-  set_size(scope, "MOST_BLOCKS", most);
+}
+
+static void set_layer(struct scope *scope, const struct plan *plan, const struct isa *isa,
+                      size_t index) {
+  const struct model *model = plan->model;
+  const struct layer *layer = &model->layer[index];
+  const struct attention *heads = &layer->attention;
+  struct attention_tiling tiling = tile_attention(plan, isa, index);
+  size_t first = first_alike(model, index), at = rope_offset(model, layer->rope);
+  set_text(scope, "NN", format("%02zu", index));
+  set_text(scope, "CACHE", format("cache_%02zu", index));
+  set_text(scope, "S", first ? format("_%02zu", first) : "");
+  set_text(scope, "ROTATION", format("step->work->rotation[t]%s", at ? format(" + %zu", at) : ""));
+  set_number(scope, "SITE", site_of(model, index));
+  set_float(scope, "SCORE_SCALE", heads->score_scale);
+  SET_SIZES(scope, {"LAYER", index}, {"CONVOLVES", convolves(model, index)},
+            {"HIDDEN", layer->mlp_width}, {"HEADS", heads->heads}, {"KV_HEADS", heads->kv_heads},
+            {"GROUP", heads->heads / heads->kv_heads}, {"HEAD_DIM", heads->head_dim},
+            {"VALUE_DIM", heads->value_dim}, {"POSITION_BYTES", position_bytes(plan, heads)},
+            {"KEY_SPREAD", kv_rotation_size(plan, round_up(heads->head_dim, MAX_LANES))},
+            {"VALUE_SPREAD", kv_rotation_size(plan, heads->value_dim)},
+            {"BLOCKS", cache_blocks(plan, index)}, {"RING", ring_blocks(plan, index)},
+            {"REACH", reach_of(model, index)}, {"SLIDING_WINDOW", layer->sliding_window},
+            {"TILE_KEYS", tiling.keys}, {"TILE_QUERIES", tiling.queries},
+            {"VALUE_SLICE", tiling.value_slice});
+}
+
+static void set_layers(struct scope *scope, const struct plan *plan, const struct isa *isa) {
+  size_t most = 0, lane_counts = (size_t)1 << isa->lanes;
+  set_size(scope, "MLP_WIDTHS", 0);
+  for (size_t i = 0; i < plan->model->layers; i++) {
+    const struct layer *layer = &plan->model->layer[i];
+    size_t key = layer->attention.head_dim, value = layer->attention.value_dim;
+    set_layer(add_record(scope, "LAYERS"), plan, isa, i);
+    if (first_alike(plan->model, i) == i)
+      set_layer(add_record(scope, "ATTENTION_SHAPES"), plan, isa, i);
+    if (layer->mlp_width)
+      add_width(scope, "MLP_WIDTHS", layer->mlp_width);
+    lane_counts |= 1U << key % isa->lanes | 1U << key / 2 % isa->lanes | 1U << value % isa->lanes;
+    most = larger(most, cache_blocks(plan, i));
+    set_pieces(scope, &plan->layer[i]); /* for Needle's kernels, whose layers are all alike */
+  }
+  SET_SIZES(scope, {"MOST_BLOCKS", most}, {"LANE_COUNTS", lane_counts});
 }
 
 static void set_needle(struct scope *scope, const struct model *model) {
   const struct engram *engram = &model->engram;
-  set_size(scope, "ENGRAM_SITES", (size_t)__builtin_popcountll(engram->layers));
-  set_size(scope, "ENGRAM_TABLES", engram->tables);
-  set_size(scope, "ENGRAM_SLOTS", engram->slots);
-  set_size(scope, "ENGRAM_WIDTH", engram->width);
-  set_size(scope, "ENGRAM_TAPS", engram->taps);
-  set_size(scope, "ENGRAM_DILATION", engram->dilation);
-  set_size(scope, "ENGRAM_BACK", (engram->taps - 1) * engram->dilation);
+  SET_SIZES(scope, {"ENGRAM_SITES", (size_t)__builtin_popcountll(engram->layers)},
+            {"ENGRAM_TABLES", engram->tables}, {"ENGRAM_SLOTS", engram->slots},
+            {"ENGRAM_WIDTH", engram->width}, {"ENGRAM_TAPS", engram->taps},
+            {"ENGRAM_DILATION", engram->dilation},
+            {"ENGRAM_BACK", (engram->taps - 1) * engram->dilation},
+            {"EMBEDDING_HEAD", NG_HEAD_EMBEDDING}, {"CONFIDENCE_HEAD", NG_HEAD_CONFIDENCE},
+            {"STREAMS", model->streams}, {"FACTOR", model->factor},
+            {"CONDITION_RANK", CONDITION_RANK}, {"TRANSFORM", model->transform},
+            {"WINDOW", model->window}, {"MAX_PREFIX", model->max_prefix});
   for (size_t table = 0; table < engram->tables; table++) {
     size_t each = engram->tables / engram->order_count, order = table / each;
     set_size(scope, element("ENGRAM_ORDER", table), engram->orders[order]);
@@ -227,20 +241,12 @@ static void set_needle(struct scope *scope, const struct model *model) {
     set_size(scope, element("HEAD_OUTPUTS", head), model->head[head].outputs);
     set_size(scope, element("QUERIES", head), model->head[head].queries);
   }
-  set_size(scope, "EMBEDDING_HEAD", NG_HEAD_EMBEDDING);
-  set_size(scope, "CONFIDENCE_HEAD", NG_HEAD_CONFIDENCE);
   set_text(scope, element("HEAD_NAME", NG_HEAD_EMBEDDING), "embedding");
   set_text(scope, element("HEAD_NAME", NG_HEAD_CONFIDENCE), "confidence");
   set_size(scope, "MOST_PROBES",
            larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes));
-  set_size(scope, "STREAMS", model->streams);
-  set_size(scope, "FACTOR", model->factor);
-  set_size(scope, "CONDITION_RANK", CONDITION_RANK);
-  set_size(scope, "TRANSFORM", model->transform);
   set_float(scope, "TRANSFORM_SCALE", 1 / sqrtf((float)larger(model->transform, 1)));
   set_float(scope, "WIDTH_SCALE", 1 / sqrtf((float)model->width));
-  set_size(scope, "WINDOW", model->window);
-  set_size(scope, "MAX_PREFIX", model->max_prefix);
 }
 
 /* A layer leans to one lane, in turn: it reads that far more than the others, and writes it more.
@@ -354,7 +360,6 @@ static void set_target(struct scope *scope, const struct plan *plan) {
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,
                            const struct scope *parent) {
   struct scope scope = {.parent = parent};
-  struct attention_tiling tiling = tile_attention(plan, isa);
   struct strip transform = tile_transform(plan->model, isa);
   set_text(&scope, "ISA", isa->name);
   set_text(&scope, "ISA_TEMPLATE", isa->template);
@@ -365,61 +370,58 @@ struct scope isa_variables(const struct plan *plan, const struct isa *isa,
             {"PAIRS_TOKENS", isa->pairs_tokens}, {"TILE_TOKENS", tile_tokens(plan, isa)},
             {"TILE_VECTORS", plan->tile_rows / isa->lanes}, {"TRANSFORM_ROWS", transform.tokens},
             {"TRANSFORM_VECTORS", transform.vectors});
-  SET_SIZES(&scope, {"TILE_KEYS", tiling.keys}, {"TILE_QUERIES", tiling.queries},
-            {"VALUE_SLICE", tiling.value_slice});
+  set_layers(&scope, plan, isa);
   set_kernels(&scope, plan, isa);
   return scope;
 }
 
-/* A family's layers of one kind all have the same parts, so one set of kernels serves them. */
-static bool has_role(const struct model *model, enum role role) {
-  for (size_t i = 0; i < model->layers; i++)
-    if (model->layer[i].of[role])
-      return true;
-  return false;
+/* Says which parts any of these layers has. */
+static void set_parts(struct scope *scope, const struct layer *layers, size_t count) {
+  bool has[ROLE_COUNT] = {0};
+  for (size_t i = 0; i < count * ROLE_COUNT; i++)
+    has[i % ROLE_COUNT] |= layers[i / ROLE_COUNT].of[i % ROLE_COUNT] != NULL;
+  SET_SIZES(scope, {"QK_NORM", has[ROLE_Q_NORM]}, {"OUTPUT_GATE", has[ROLE_GATE]},
+            {"QKV_BIASES", has[ROLE_BIAS]}, {"POST_NORMS", has[ROLE_POST_NORM]},
+            {"MLP_POST_NORMS", has[ROLE_MLP_POST_NORM]});
 }
 
 struct scope *model_variables(const struct plan *plan) {
   const struct model *model = plan->model;
   struct scope *scope = allocate(1, sizeof *scope);
   SET_SIZES(
-      scope, {"WIDTH", model->width}, {"NUM_LAYERS", model->layers}, {"HEADS", model->heads},
-      {"KV_HEADS", model->kv_heads}, {"GROUP", model->heads / model->kv_heads},
-      {"HEAD_DIM", model->head_dim}, {"VALUE_DIM", model->value_dim}, {"HIDDEN", model->hidden},
+      scope, {"WIDTH", model->width}, {"NUM_LAYERS", model->layers},
       {"VOCABULARY", model->vocabulary}, {"CONTEXT", model->context}, {"CAUSAL", model->causal},
-      {"ROPE", model->ropes}, {"QK_NORM", has_role(model, ROLE_Q_NORM)},
-      {"OUTPUT_GATE", has_role(model, ROLE_GATE)}, {"QUANTISED", plan->group_size != 0},
-      {"PADDED", round_up(model->width, 16)}, {"POST_NORMS", has_role(model, ROLE_POST_NORM)},
-      {"THREADED", plan->batches > 1}, {"WORK_BYTES", plan->work_bytes},
-      {"TRIE_NODES", plan->trie_nodes}, {"GENERATION", (size_t)model->family->generation},
-      {"CODED", plan->dtype == DTYPE_ARCHIVE}, {"EQUALISED", is_rounded_to_4_bits(plan)},
-      {"KEEPS_INTEGERS", plan->keeps_integers},
+      {"ROPE", model->rope_count}, {"QUANTISED", plan->group_size != 0},
+      {"PADDED", round_up(model->width, 16)}, {"THREADED", plan->batches > 1},
+      {"WORK_BYTES", plan->work_bytes}, {"TRIE_NODES", plan->trie_nodes},
+      {"GENERATION", (size_t)model->family->generation}, {"CODED", plan->dtype == DTYPE_ARCHIVE},
+      {"EQUALISED", is_rounded_to_4_bits(plan)}, {"KEEPS_INTEGERS", plan->keeps_integers},
       {"HOLDS_BIASED", uses_encoding(plan, ENCODING_BIASED, true)},
       {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},
       {"HOLDS_FLIPS", uses_encoding(plan, ENCODING_FLIPPED, true)},
       {"HOLDS_WINOGRAD", uses_encoding(plan, ENCODING_WINOGRAD, true)},
       {"CHUNKS", plan->group_size / 16},
       {"HALF_SCALES", plan->dtype == DTYPE_ARCHIVE || plan->keeps_integers},
-      {"KV_APART", splits_projections(plan)}, {"QKV_BIASES", has_role(model, ROLE_BIAS)},
-      {"QKV_TAPS", model->taps}, {"CONVOLVED", convolved_columns(plan)},
-      {"MLP_POST_NORMS", has_role(model, ROLE_MLP_POST_NORM)},
-      {"GELU", model->family->mlp == MLP_GEGLU}, {"CONV_LAYERS", count_convolving(model)},
-      {"CONV_WIDTH", model->conv_taps}, {"RECENT_ROWS", recent_rows(plan)},
-      {"MODEL_WINDOW", model->sliding_window}, {"SHARED_POSITIONS", SHARED_POSITIONS},
-      {"FLASH", plan->flash}, {"KV_BITS", plan->kv_bits}, {"KEY_SPREAD", plan->key_spread},
-      {"VALUE_SPREAD", plan->value_spread}, {"BLOCK", BLOCK}, {"BLOCK_BYTES", plan->block_bytes},
-      {"STATE_BYTES", plan->state_bytes}, {"QUANT_GROUP", plan->group_size}, {"BATCH", plan->batch},
-      {"BATCHES", plan->batches}, {"ROUND", plan->round}, {"HIGH_BITS", HIGH_BITS},
-      {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
+      {"KV_APART", splits_projections(plan)}, {"QKV_TAPS", model->taps},
+      {"CONVOLVED", convolved_columns(plan)}, {"GELU", model->family->mlp == MLP_GEGLU},
+      {"CONV_LAYERS", count_convolving(model)}, {"CONV_WIDTH", model->conv_taps},
+      {"RECENT_ROWS", recent_rows(plan)}, {"MODEL_WINDOW", shortest_window(model)},
+      {"SHARED_POSITIONS", SHARED_POSITIONS}, {"FLASH", plan->flash}, {"KV_BITS", plan->kv_bits},
+      {"BLOCK", BLOCK}, {"STATE_BYTES", plan->state_bytes}, {"QUANT_GROUP", plan->group_size},
+      {"BATCH", plan->batch}, {"BATCHES", plan->batches}, {"ROUND", plan->round},
+      {"HIGH_BITS", HIGH_BITS}, {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
       {"LARGEST_LEVEL", is_rounded_to_4_bits(plan) ? INT4_ACTIVATION : INT8_MAX},
       {"KEPT", plan->kept}, {"LOGIT_BATCH", plan->logit_batch}, {"TILE_ROWS", plan->tile_rows},
       {"PREFETCH_BYTES", PREFETCH_BYTES});
-  set_layers(scope, plan);
+  set_layers(scope, plan, plan->choice.isas[0]);
+  set_parts(scope, model->layer, model->layers);
   set_needle(scope, model);
   set_buffers(scope, plan);
   set_costs(scope, plan);
   set_language(scope, model);
   set_pieces(scope, &plan->own);
+  for (size_t i = 0; i < plan->own.count; i++)
+    set_size(scope, plan->own.items[i]->name, plan->own.items[i]->offset);
   const struct piece *head = find_head(plan);
   set_size(scope, "SPLIT_HEAD", head && head->kernel->split);
   set_size(scope, "CENTRED_HEAD", head && head->centre);
@@ -436,10 +438,12 @@ struct scope *model_variables(const struct plan *plan) {
   set_multiplier(scope, "ATTENTION_SCALE", model->multipliers.residual);
   set_multiplier(scope, "MLP_SCALE", model->multipliers.residual);
   set_multiplier(scope, "LOGIT_SCALE", model->multipliers.logits);
-  for (size_t i = 0; i < model->ropes; i++)
-    set_float(scope, element("ROPE_GAIN", i), model->rope_gains[i]);
+  for (size_t i = 0; i < model->rope_count; i++) {
+    struct scope *record = add_record(scope, "ROPES");
+    SET_SIZES(record, {"AT", rope_offset(model, i)}, {"SIZE", model->ropes[i].size});
+    set_float(record, "GAIN", model->ropes[i].gain);
+  }
   set_float(scope, "NORM_EPSILON", model->norm_epsilon);
-  set_float(scope, "SCORE_SCALE", model->score_scale);
   set_isas(scope, &plan->choice);
   set_target(scope, plan);
   set_text(scope, "VERSION", NG_VERSION);
@@ -447,17 +451,17 @@ struct scope *model_variables(const struct plan *plan) {
   return scope;
 }
 
-struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent) {
+struct scope layer_variables(const struct plan *plan, const struct isa *isa, size_t layer,
+                             const struct scope *parent) {
   struct scope scope = {.parent = parent};
   const struct model *model = plan->model;
-  set_size(&scope, "LAYER", layer);
-  set_number(&scope, "SITE", site_of(model, layer));
-  set_size(&scope, "RING", ring_blocks(plan, layer));
-  set_size(&scope, "SLIDING_WINDOW", model->layer[layer].sliding_window);
-  size_t at = model->layer[layer].rope * model->head_dim;
-  set_text(&scope, "ROTATION", format("step->work->rotation[t]%s", at ? format(" + %zu", at) : ""));
-  set_text(&scope, "NN", format("%02zu", layer));
-  set_size(&scope, "ROPE", model->ropes && model->layer[layer].rotates);
+  set_layer(&scope, plan, isa, layer);
+  set_parts(&scope, &model->layer[layer], 1);
+  set_size(&scope, "ROPE", model->rope_count && model->layer[layer].rotates);
+  for (const struct buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count;
+       buffer++)
+    if (buffer->used[layer])
+      set_text(&scope, buffer->kind, buffer->name);
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;
     read_row(model->layer[layer].of[ROLE_ATTENTION_SHARE], 0, &logit);
@@ -466,6 +470,6 @@ struct scope layer_variables(const struct plan *plan, size_t layer, const struct
   if (model->streams)
     set_mixing(&scope, model, layer);
   set_pieces(&scope, &plan->layer[layer]);
-  set_weights(&scope, plan, &plan->layer[layer]);
+  set_weights(&scope, &plan->layer[layer]);
   return scope;
 }

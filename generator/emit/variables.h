@@ -9,6 +9,7 @@
 struct scope *model_variables(const struct plan *plan);
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,
                            const struct scope *parent);
-struct scope layer_variables(const struct plan *plan, size_t layer, const struct scope *parent);
+struct scope layer_variables(const struct plan *plan, const struct isa *isa, size_t layer,
+                             const struct scope *parent);
 
 #endif

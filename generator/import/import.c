@@ -115,8 +115,8 @@ struct model *import_model(const struct spec *spec) {
   if (spec->settings[KEY_ARCHITECTURE].given && model->family != asked)
     fail_on_key(spec, KEY_ARCHITECTURE, "the weights are of the architecture %s",
                 family_name(model->family));
-  if (!model->ropes && model->rope_theta)
-    add_rope(model, model->rope_theta);
+  if (!model->rope_count && model->rope_theta)
+    add_ropes(model, model->rope_theta, ~0U);
   if (spec->settings[KEY_CHAT].given && !model->chat)
     fail_on_key(spec, KEY_CHAT,
                 "chat is for a Hugging Face checkpoint or a GGUF file, with a tokenizer");

@@ -23,7 +23,7 @@ static struct shape shape_in_head(const struct model *model, const struct head *
   return shapes[which];
 }
 
-static struct shape shape_of(const struct model *model, enum role role) {
+static struct shape shape_of(const struct model *model, const struct layer *layer, enum role role) {
   if (role >= ROLE_PROBE_HEADS && role < ROLE_FIRST_OF_LAYER)
     return shape_in_head(model, &model->head[1 + (role - ROLE_PROBE_HEADS) / HEAD_TENSORS],
                          (role - ROLE_PROBE_HEADS) % HEAD_TENSORS);
@@ -32,10 +32,12 @@ static struct shape shape_of(const struct model *model, enum role role) {
     size_t side = (role - ROLE_FACTORS) % 2 && stages ? stages / model->factor : model->factor;
     return (struct shape){USE_VALUES, 1, side * side};
   }
-  size_t q = model->heads * model->head_dim, k = model->kv_heads * model->head_dim,
-         v = model->kv_heads * model->value_dim;
+  const struct attention *attention = &layer->attention;
+  size_t q = attention->heads * attention->head_dim, k = attention->kv_heads * attention->head_dim,
+         v = attention->kv_heads * attention->value_dim;
   const struct engram *engram = &model->engram;
-  size_t width = model->width, heads_out = model->heads * model->value_dim, lanes = model->streams;
+  size_t width = model->width, heads_out = attention->heads * attention->value_dim,
+         lanes = model->streams;
   const struct shape shapes[ROLE_COUNT] = {
       [ROLE_EMBEDDING] = {USE_MATRIX, model->vocabulary, width},
       [ROLE_FINAL_NORM] = {USE_GAIN, 1, width},
@@ -53,8 +55,8 @@ static struct shape shape_of(const struct model *model, enum role role) {
       [ROLE_TAPS + 1] = {USE_VALUES, model->taps, k},
       [ROLE_TAPS + 2] = {USE_VALUES, model->taps, v},
       [ROLE_GATE] = {USE_MATRIX, heads_out, width},
-      [ROLE_Q_NORM] = {USE_GAIN, 1, model->head_dim},
-      [ROLE_K_NORM] = {USE_GAIN, 1, model->head_dim},
+      [ROLE_Q_NORM] = {USE_GAIN, 1, attention->head_dim},
+      [ROLE_K_NORM] = {USE_GAIN, 1, attention->head_dim},
       [ROLE_OUT] = {USE_MATRIX, width, heads_out},
       [ROLE_CONV_IN] = {USE_MATRIX, 3 * width, width},
       [ROLE_CONV_TAPS] = {USE_VALUES, model->conv_taps, width},
@@ -62,9 +64,9 @@ static struct shape shape_of(const struct model *model, enum role role) {
       [ROLE_POST_NORM] = {USE_GAIN, 1, width},
       [ROLE_ATTENTION_SHARE] = {USE_VALUES, 1, 1},
       [ROLE_MLP_NORM] = {USE_GAIN, 1, width},
-      [ROLE_MLP_GATE] = {USE_MATRIX, model->hidden, width},
-      [ROLE_MLP_UP] = {USE_MATRIX, model->hidden, width},
-      [ROLE_MLP_DOWN] = {USE_MATRIX, width, model->hidden},
+      [ROLE_MLP_GATE] = {USE_MATRIX, layer->mlp_width, width},
+      [ROLE_MLP_UP] = {USE_MATRIX, layer->mlp_width, width},
+      [ROLE_MLP_DOWN] = {USE_MATRIX, width, layer->mlp_width},
       [ROLE_D1] = {USE_VALUES, 1, model->transform},
       [ROLE_D2] = {USE_VALUES, 1, model->transform},
       [ROLE_B2] = {USE_VALUES, 1, stages},
@@ -98,7 +100,7 @@ static bool suits_layer(const struct model *model, enum role role, size_t layer)
 
 struct tensor *describe_tensor(const struct model *model, enum role role, size_t layer) {
   const struct family *family = model->family;
-  struct shape shape = shape_of(model, role);
+  struct shape shape = shape_of(model, &model->layer[layer], role);
   if (!family->names[role] || !shape.rows || !shape.columns || !suits_layer(model, role, layer))
     return NULL;
   struct tensor *tensor = allocate(1, sizeof *tensor);

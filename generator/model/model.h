@@ -21,8 +21,22 @@ struct tensors {
 /* What carries information between positions. */
 enum mixer { MIXER_FULL_ATTENTION, MIXER_SLIDING_ATTENTION, MIXER_CONVOLUTION };
 
+struct attention {
+  size_t heads, kv_heads, head_dim, value_dim;
+  float score_scale; /* of q times k */
+};
+
+/* One set of RoPE's frequencies, for heads of `size`. */
+struct rope {
+  size_t size;
+  float gain; /* by which it also lengthens q and k */
+  float *frequencies;
+};
+
 struct layer {
   enum mixer mixer;
+  struct attention attention;
+  size_t mlp_width;                    /* 0 without a gated MLP */
   size_t sliding_window;               /* the positions that it sees; 0 for all */
   bool rotates;                        /* whether RoPE turns its q and k, if the model has it */
   size_t rope;                         /* which set of the model's frequencies */
@@ -32,7 +46,7 @@ struct layer {
 /* A set of layers is a 64-bit mask, so it can name only the first so many. */
 enum { MASKED_LAYERS = 64 };
 
-enum { MAX_ROPES = 2, MAX_ORDERS = 4, CONDITION_RANK = 8 };
+enum { MAX_ORDERS = 4, CONDITION_RANK = 8 };
 
 struct engram {
   uint64_t layers;                        /* a bit for each that has one */
@@ -56,8 +70,7 @@ struct sampling {
 
 struct model {
   const struct family *family;
-  size_t width, heads, kv_heads, head_dim, value_dim, layers;
-  size_t hidden;     /* of the MLP; 0 for none */
+  size_t width, layers;
   size_t vocabulary; /* 0 for a lone layer */
   size_t context;
   size_t window, max_prefix; /* 0 without a sink and a ring */
@@ -66,20 +79,17 @@ struct model {
   size_t factor;             /* the size of a Kronecker stage's first factor; 0 for none */
   size_t taps;               /* of the convolution on q, k and v; 0 for none */
   size_t conv_taps;          /* of its convolution layers */
-  size_t sliding_window;     /* the one that its sliding layers were trained with; 0 for none */
   struct engram engram;
   struct head head[3];
   const struct codes *codes; /* of a .cact; else NULL */
   size_t kv_bits;            /* that it was trained for; 0 for no matter */
   struct multipliers multipliers;
-  float score_scale; /* of q times k */
   bool causal;
   bool tied;
   float norm_epsilon;
-  double rope_theta;           /* 0 for no RoPE */
-  const float *frequencies;    /* [ropes][head_dim / 2] */
-  size_t ropes;                /* 2 if sliding layers have their own */
-  float rope_gains[MAX_ROPES]; /* by which each also lengthens q and k */
+  double rope_theta; /* 0 for no RoPE */
+  struct rope *ropes;
+  size_t rope_count;
   struct tensors own;
   struct layer *layer;
 
@@ -110,6 +120,14 @@ static inline size_t count_convolving(const struct model *model) {
   for (size_t layer = 0; layer < model->layers; layer++)
     count += convolves(model, layer);
   return count;
+}
+
+/* The shortest sliding window of any layer; 0 for none. */
+static inline size_t shortest_window(const struct model *model) {
+  size_t less_one = SIZE_MAX;
+  for (size_t layer = 0; layer < model->layers; layer++)
+    less_one = smaller(less_one, model->layer[layer].sliding_window - 1);
+  return less_one + 1;
 }
 
 static inline bool has_engram(const struct model *model, size_t layer) {

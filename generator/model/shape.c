@@ -36,30 +36,33 @@ static void refuse_keys(const struct family *family, const struct spec *spec, en
                   key_rules[key].name);
 }
 
-static void settle_heads(struct model *model, const struct spec *spec,
-                         const struct stated *stated) {
-  model->heads = settle(spec, stated, KEY_NUM_HEADS, 0);
-  model->kv_heads = settle(spec, stated, KEY_NUM_KV_HEADS, model->heads);
-  if (model->heads % model->kv_heads)
+static void settle_heads(struct attention *attention, const struct model *model,
+                         const struct spec *spec, const struct stated *stated) {
+  attention->heads = settle(spec, stated, KEY_NUM_HEADS, 0);
+  attention->kv_heads = settle(spec, stated, KEY_NUM_KV_HEADS, attention->heads);
+  if (attention->heads % attention->kv_heads)
     fail_on_shape(spec, stated, KEY_NUM_KV_HEADS,
-                  format("num_heads (%zu) must be a multiple of num_kv_heads (%zu)", model->heads,
-                         model->kv_heads));
+                  format("num_heads (%zu) must be a multiple of num_kv_heads (%zu)",
+                         attention->heads, attention->kv_heads));
   size_t head_dim = spec_number(spec, KEY_HEAD_DIM, stated->sizes[KEY_HEAD_DIM]);
   size_t attn_dim =
-      settle(spec, stated, KEY_ATTN_DIM, head_dim ? head_dim * model->heads : model->width);
-  if (attn_dim % model->heads)
+      settle(spec, stated, KEY_ATTN_DIM, head_dim ? head_dim * attention->heads : model->width);
+  if (attn_dim % attention->heads)
     fail_on_shape(spec, stated, KEY_NUM_HEADS,
                   format("attn_dim (%zu; by default d_model) must be a multiple of num_heads (%zu)",
-                         attn_dim, model->heads));
-  model->head_dim = settle(spec, stated, KEY_HEAD_DIM, attn_dim / model->heads);
-  model->value_dim = settle(spec, stated, KEY_V_HEAD_DIM, model->head_dim);
-  model->score_scale = 1 / sqrtf((float)model->head_dim);
-  if (spec_number(spec, KEY_QK_HEAD_DIM, model->head_dim) != model->head_dim)
+                         attn_dim, attention->heads));
+  attention->head_dim = settle(spec, stated, KEY_HEAD_DIM, attn_dim / attention->heads);
+  attention->value_dim = settle(spec, stated, KEY_V_HEAD_DIM, attention->head_dim);
+  attention->score_scale = 1 / sqrtf((float)attention->head_dim);
+  if (spec_number(spec, KEY_QK_HEAD_DIM, attention->head_dim) != attention->head_dim)
     fail_on_key(spec, KEY_QK_HEAD_DIM, "qk_head_dim and head_dim are one size");
-  if (model->head_dim * model->heads != attn_dim)
+  if (attention->head_dim * attention->heads != attn_dim)
     fail_on_shape(spec, stated, KEY_ATTN_DIM,
                   format("attn_dim (%zu) must be num_heads (%zu) times head_dim (%zu)", attn_dim,
-                         model->heads, model->head_dim));
+                         attention->heads, attention->head_dim));
+  if (model->rope_theta && attention->head_dim % 2)
+    fail_on_shape(spec, stated, KEY_ROPE_THETA,
+                  format("RoPE needs an even head_dim, not %zu", attention->head_dim));
 }
 
 static void settle_rope(struct model *model, const struct spec *spec, const struct stated *stated) {
@@ -70,9 +73,6 @@ static void settle_rope(struct model *model, const struct spec *spec, const stru
   model->rope_theta = stated->rope_theta;
   if (!model->rope_theta)
     model->rope_theta = theta->given ? theta->real : model->family->random_theta;
-  if (model->rope_theta && model->head_dim % 2)
-    fail_on_shape(spec, stated, KEY_ROPE_THETA,
-                  format("RoPE needs an even head_dim, not %zu", model->head_dim));
 }
 
 static bool slides(const struct spec *spec, const struct stated *stated, size_t layer) {
@@ -101,12 +101,16 @@ static void describe_layers(struct model *model, const struct spec *spec,
   model->layer = allocate(model->layers, sizeof *model->layer);
   for (size_t i = 0; i < model->layers; i++) {
     struct layer *layer = &model->layer[i];
+    settle_heads(&layer->attention, model, spec, stated);
+    if (takes_key(model->family, KEY_INTERMEDIATE_SIZE))
+      layer->mlp_width =
+          settle(spec, stated, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
     layer->rotates = !period || (i + 1) % period;
     if (is_convolution(model, spec, stated, i)) {
       layer->mixer = MIXER_CONVOLUTION;
     } else if (window && slides(spec, stated, i)) {
       layer->mixer = MIXER_SLIDING_ATTENTION;
-      layer->sliding_window = model->sliding_window = window;
+      layer->sliding_window = window;
     } else if (i < MASKED_LAYERS) {
       global |= UINT64_C(1) << i;
     }
@@ -133,7 +137,6 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
   const struct family *family = model->family;
   bool lone = family->kind == FAMILY_LONE_LAYER;
   model->width = settle(spec, stated, KEY_D_MODEL, 0);
-  settle_heads(model, spec, stated);
   refuse_keys(family, spec, KEY_SLIDING_WINDOW, KEY_QKV_CONV_TAPS);
   settle_rope(model, spec, stated);
   refuse_keys(family, spec, KEY_MHC_LANES, KEY_MAX_PREFIX);
@@ -149,8 +152,6 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
     fail_on_key(spec, KEY_CAUSAL, "a language model is always causal");
   if (takes_key(family, KEY_VOCAB_SIZE))
     model->vocabulary = settle(spec, stated, KEY_VOCAB_SIZE, family->random_vocabulary);
-  if (takes_key(family, KEY_INTERMEDIATE_SIZE))
-    model->hidden = settle(spec, stated, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
   model->multipliers = family->multipliers;
   if (family->scales_embedding)
     model->multipliers.embedding = sqrtf((float)model->width);
@@ -158,16 +159,23 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
 }
 
 /* Rounded to float32 at each step, as the references do. */
-float *add_rope(struct model *model, double theta) {
-  size_t count = model->head_dim / 2;
-  float *frequencies = model->frequencies ? (float *)model->frequencies
-                                          : allocate(MAX_ROPES * count, sizeof *frequencies);
-  model->frequencies = frequencies;
-  model->rope_gains[model->ropes] = 1;
-  frequencies += count * model->ropes++;
-  for (size_t i = 0; i < count; i++) {
-    float exponent = (float)(2 * i) / (float)model->head_dim;
-    frequencies[i] = 1 / (float)pow(theta, (double)exponent);
+static struct rope make_rope(size_t size, double theta) {
+  struct rope rope = {size, 1, allocate(size / 2, sizeof(float))};
+  for (size_t i = 0; i < size / 2; i++)
+    rope.frequencies[i] = 1 / (float)pow(theta, (double)((float)(2 * i) / (float)size));
+  return rope;
+}
+
+size_t add_ropes(struct model *model, double theta, unsigned mixers) {
+  size_t first = model->rope_count;
+  for (struct layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
+    if (!(mixers >> layer->mixer & 1))
+      continue;
+    for (layer->rope = first; layer->rope < model->rope_count &&
+                              model->ropes[layer->rope].size != layer->attention.head_dim;)
+      layer->rope++;
+    if (layer->rope == model->rope_count)
+      PUSH(model->ropes, model->rope_count) = make_rope(layer->attention.head_dim, theta);
   }
-  return frequencies;
+  return first;
 }

@@ -19,7 +19,7 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
 /* One size. With `absent` 0, the key is required unless the weights state it. */
 size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent);
 
-/* Adds a set of RoPE's frequencies, and returns them to be scaled. */
-float *add_rope(struct model *model, double theta);
+/* Gives RoPE to the layers whose mixer has its bit in `mixers`. Returns the first new set. */
+size_t add_ropes(struct model *model, double theta, unsigned mixers);
 
 #endif

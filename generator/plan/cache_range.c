@@ -77,13 +77,14 @@ static double bound_projection(const struct layer *layer, enum role role) {
 }
 
 static double rope_gain(const struct model *model, const struct layer *layer) {
-  return layer->rotates ? model->rope_gains[layer->rope] : 1;
+  return layer->rotates ? model->ropes[layer->rope].gain : 1;
 }
 
 double bound_cache(const struct model *model, size_t index) {
   const struct layer *layer = &model->layer[index];
   const struct tensor *gain = layer->of[ROLE_K_NORM];
-  double keys = gain ? sqrt((double)model->head_dim) * peak(gain) : bound_projection(layer, ROLE_K);
+  double keys =
+      gain ? sqrt((double)layer->attention.head_dim) * peak(gain) : bound_projection(layer, ROLE_K);
   keys *= M_SQRT2 * rope_gain(model, layer); /* RoPE mixes two elements */
   return fmax(keys, bound_projection(layer, ROLE_V));
 }
@@ -113,18 +114,21 @@ static double *head_sizes(const struct layer *layer, enum role role, size_t size
 }
 
 static bool keys_bear_8_bits(const struct model *model, const struct layer *layer) {
-  const double *q = head_sizes(layer, ROLE_Q, model->head_dim),
-               *k = head_sizes(layer, ROLE_K, model->head_dim);
+  const double *q = head_sizes(layer, ROLE_Q, layer->attention.head_dim),
+               *k = head_sizes(layer, ROLE_K, layer->attention.head_dim);
   double highest = 0;
-  for (size_t head = 0; head < model->heads; head++)
-    highest = fmax(highest, q[head] * k[head / (model->heads / model->kv_heads)]);
+  for (size_t head = 0; head < layer->attention.heads; head++)
+    highest =
+        fmax(highest, q[head] * k[head / (layer->attention.heads / layer->attention.kv_heads)]);
   highest *= square(rope_gain(model, layer));
-  return highest * sqrt((double)model->head_dim) * model->score_scale <= MOST_EVEN_SCORE;
+  return highest * sqrt((double)layer->attention.head_dim) * layer->attention.score_scale <=
+         MOST_EVEN_SCORE;
 }
 
-static bool values_bear_8_bits(const struct model *model, const struct layer *layer) {
+static bool values_bear_8_bits(const struct layer *layer) {
   const struct tensor *out = layer->of[ROLE_OUT];
-  size_t size = model->value_dim, group = model->heads / model->kv_heads;
+  size_t size = layer->attention.value_dim,
+         group = layer->attention.heads / layer->attention.kv_heads;
   const double *varying = row_squares(layer, ROLE_V);
   double *whole = row_squares(layer, ROLE_V), *gains = allocate(out->columns, sizeof *gains);
   add_bias(layer, ROLE_V, whole);
@@ -135,7 +139,7 @@ static bool values_bear_8_bits(const struct model *model, const struct layer *la
       gains[i] += square(weights[i]);
   }
   double signal = 0, noise = 0;
-  for (size_t head = 0; head < model->heads; head++, gains += size) {
+  for (size_t head = 0; head < layer->attention.heads; head++, gains += size) {
     size_t first = head / group * size;
     noise += sum_of(whole + first, size) / (double)size * sum_of(gains, size);
     for (size_t i = 0; i < size; i++)
@@ -146,5 +150,5 @@ static bool values_bear_8_bits(const struct model *model, const struct layer *la
 
 bool bears_8_bits(const struct model *model, size_t index) {
   const struct layer *layer = &model->layer[index];
-  return keys_bear_8_bits(model, layer) && values_bear_8_bits(model, layer);
+  return keys_bear_8_bits(model, layer) && values_bear_8_bits(layer);
 }

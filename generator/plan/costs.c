@@ -2,23 +2,24 @@
  * layer. Attention's are for one position. */
 #include "costs.h"
 
+#include "footprint.h"
 #include "layout.h"
 
 /* In the templates, a stage is PART_ and its first piece. */
 static const struct {
   const char *name, *pieces;
 } stages[] = {{"norms and lanes", "ROWS"},
-              {"lane mixing", "MIXING"},
-              {"engram", "ENGRAM"},
-              {"q, k, v", "PROJECTIONS KEYS_VALUES"},
+              {"lane mixing", "LANE_PROJ"},
+              {"engram", "ENGRAM_PROJ"},
+              {"q, k, v", "QKV_PROJ Q_PROJ KV_PROJ"},
               {"attention", "ATTENTION"},
               {"local attention", "LOCAL"},
-              {"output", "OUTPUT"},
-              {"gate, up", "GATE_UP"},
-              {"down", "DOWN"},
+              {"output", "O_PROJ"},
+              {"gate, up", "GATE_UP_PROJ"},
+              {"down", "DOWN_PROJ"},
               {"structured MLP", "FIRST_STAGE SECOND_STAGE THIRD_STAGE CONDITION_IN CONDITION_OUT"},
               {"logits", "HEAD"},
-              {"convolution", "CONV_IN CONV_TAPS CONV_OUT"}};
+              {"convolution", "CONV_IN_PROJ CONV_TAPS CONV_OUT_PROJ"}};
 
 static const char *const mixer_keys[] = {
     [MIXER_FULL_ATTENTION] = "ATTENTION", [MIXER_SLIDING_ATTENTION] = "LOCAL"};
@@ -35,8 +36,9 @@ static void add_layer(const struct plan *plan, size_t index, struct cost *cost) 
   const struct model *model = plan->model;
   const struct layer *layer = &model->layer[index];
   if (!convolves(model, index) && equal(cost->key, mixer_keys[layer->mixer])) {
-    cost->bytes += model->kv_heads * plan->block_bytes / BLOCK;
-    cost->multiply_adds += model->heads * (model->head_dim + model->value_dim);
+    cost->bytes += layer->attention.kv_heads * position_bytes(plan, &layer->attention);
+    cost->multiply_adds +=
+        layer->attention.heads * (layer->attention.head_dim + layer->attention.value_dim);
     cost->reach = smaller(layer->sliding_window ? layer->sliding_window : model->context,
                           model->window ? model->window : model->context);
   } else if (equal(cost->key, "FIRST_STAGE") &&

@@ -1,11 +1,17 @@
 /* The JSON is part of the interface: programs print it, and a build's stamp hashes it. */
 #include "figures.h"
 
+#include "footprint.h"
 #include "tiling.h"
 
-size_t cached_bytes(const struct plan *plan, size_t kv_heads) {
-  return (plan->model->layers - count_convolving(plan->model)) * kv_heads * plan->block_bytes /
-         BLOCK;
+size_t cached_bytes(const struct plan *plan, bool ungrouped) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < plan->model->layers; i++) {
+    const struct attention *heads = &plan->model->layer[i].attention;
+    if (!convolves(plan->model, i))
+      bytes += (ungrouped ? heads->heads : heads->kv_heads) * position_bytes(plan, heads);
+  }
+  return bytes;
 }
 
 double bits_per_weight(const struct plan *plan) {
@@ -21,23 +27,24 @@ const char *kernel_names(const struct plan *plan) {
 
 const char *plan_json(const struct plan *plan) {
   const struct model *model = plan->model;
+  const struct attention *first = &model->layer->attention;
   const struct {
     const char *name;
     size_t value;
   } figures[] = {{"d_model", model->width},
                  {"num_layers", model->layers},
-                 {"num_heads", model->heads},
-                 {"num_kv_heads", model->kv_heads},
-                 {"head_dim", model->head_dim},
-                 {"attn_dim", model->heads * model->head_dim},
-                 {"kv_dim", model->kv_heads * model->head_dim},
-                 {"bandwidth_reduction", model->heads / model->kv_heads},
+                 {"num_heads", first->heads},
+                 {"num_kv_heads", first->kv_heads},
+                 {"head_dim", first->head_dim},
+                 {"attn_dim", first->heads * first->head_dim},
+                 {"kv_dim", first->kv_heads * first->head_dim},
+                 {"bandwidth_reduction", first->heads / first->kv_heads},
                  {"vocab_size", model->vocabulary},
                  {"max_seq_len", model->context},
                  {"kv_window", model->window},
                  {"max_prefix", model->max_prefix},
                  {"kv_bits", plan->kv_bits},
-                 {"kv_bytes_per_token", cached_bytes(plan, model->kv_heads)},
+                 {"kv_bytes_per_token", cached_bytes(plan, false)},
                  {"state_bytes", plan->state_bytes},
                  {"ram_bytes", plan->ram_bytes},
                  {"parameters", plan->parameters},
@@ -51,6 +58,6 @@ const char *plan_json(const struct plan *plan) {
                        "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
                        bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",
                        kernel_names(plan), plan->tile_rows, tile_tokens(plan, plan->choice.isas[0]),
-                       tile_attention(plan, plan->choice.isas[0]).keys));
+                       tile_attention(plan, plan->choice.isas[0], 0).keys));
   return finish(&json);
 }

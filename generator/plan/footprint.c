@@ -19,16 +19,26 @@ enum {
   SESSION_SLACK = 64 << 10
 };
 
-/* Matrices of one width share a buffer by naming it alike. */
-static void add_once(struct plan *plan, struct buffer buffer) {
-  for (size_t i = 0; i < plan->buffer_count; i++)
-    if (equal(plan->buffers[i].name, buffer.name))
-      return;
-  PUSH(plan->buffers, plan->buffer_count) = buffer;
+/* Layers share a buffer if they need one of the same kind and width. */
+static void add_once(struct plan *plan, size_t layer, struct buffer buffer) {
+  size_t i = 0;
+  for (buffer.name = buffer.kind; i < plan->buffer_count; i++) {
+    if (equal(plan->buffers[i].kind, buffer.kind) && plan->buffers[i].width == buffer.width)
+      break;
+    if (equal(plan->buffers[i].kind, buffer.kind))
+      buffer.name = format("%s_%02zu", buffer.kind, layer);
+  }
+  if (i == plan->buffer_count)
+    PUSH(plan->buffers, plan->buffer_count) = buffer;
+  plan->buffers[i].used[layer] = true;
 }
 
-static void add_buffer(struct plan *plan, const char *name, size_t columns, const char *note) {
-  add_once(plan, (struct buffer){"float", name, note, round_up(columns, MAX_LANES), sizeof(float)});
+static void add_buffer(struct plan *plan, size_t layer, const char *kind, size_t width,
+                       const char *note) {
+  if (width)
+    add_once(plan, layer,
+             (struct buffer){"float", kind, note, width, round_up(width, MAX_LANES),
+                             .column_bytes = sizeof(float)});
 }
 
 static size_t operand_bytes(const struct plan *plan) {
@@ -41,44 +51,56 @@ static size_t operand_bytes(const struct plan *plan) {
 /* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
 static void add_matrix_buffers(struct plan *plan, const char *matrix, const char *input,
                                const char *output, const char *note) {
-  const struct piece *piece = find_in_layers(plan, matrix);
-  if (piece && input)
-    add_once(plan, (struct buffer){"operand", input, "ready to multiply", piece->kernel->stride,
-                                   operand_bytes(plan)});
-  if (piece && output)
-    add_buffer(plan, output, piece->kernel->rows, note);
+  for (size_t layer = 0; layer < plan->model->layers; layer++) {
+    const struct piece *piece = find_piece(&plan->layer[layer], matrix);
+    size_t stride = piece ? piece->kernel->stride : 0;
+    if (piece && equal(matrix, "O_PROJ"))
+      add_buffer(plan, layer, "heads", piece->kernel->columns, "attention's result");
+    if (piece && input)
+      add_once(plan, layer,
+               (struct buffer){"operand", input, "ready to multiply", stride, stride,
+                               .column_bytes = operand_bytes(plan)});
+    if (piece && output)
+      add_buffer(plan, layer, output, piece->kernel->rows, note);
+  }
+}
+
+size_t rope_offset(const struct model *model, size_t rope) {
+  return rope ? rope_offset(model, rope - 1) + model->ropes[rope - 1].size : 0;
 }
 
 void choose_buffers(struct plan *plan) {
   const struct model *model = plan->model;
   plan->buffers = NULL; /* those of another target */
   plan->buffer_count = 0;
-  add_buffer(plan, "x", model->width, "the residual stream");
-  if (model->streams) {
-    add_buffer(plan, "lanes", model->streams * round_up(model->width, MAX_LANES),
-               "which x is read from");
-    add_buffer(plan, "entered", model->width, "x as it entered the layer");
-  }
-  if (model->frequencies)
-    add_buffer(plan, "rotation", model->ropes * model->head_dim, "RoPE's cosines and sines");
-  add_matrix_buffers(plan, "MIXING", "lanes_input", "mixing", "the lanes' weights");
-  add_matrix_buffers(plan, "ENGRAM", "engram_input", "engram", "its key and value");
-  add_matrix_buffers(plan, "PROJECTIONS", "input", "projected", "every head's projections");
-  add_matrix_buffers(plan, "KEYS_VALUES", NULL, "keys_values", "on their way to the cache");
-  add_buffer(plan, "heads", model->heads * model->value_dim, "attention's result");
-  add_matrix_buffers(plan, "OUTPUT", "heads_input", "update", "what a part adds to the stream");
-  add_matrix_buffers(plan, "CONV_IN", "input", "gated", "a convolution's two gates and its values");
-  add_matrix_buffers(plan, "CONV_OUT", "input", "update", "what a part adds to the stream");
-  add_matrix_buffers(plan, "GATE_UP", NULL, "hidden", "the MLP's gate and up");
-  add_matrix_buffers(plan, "DOWN", "hidden_input", NULL, NULL);
+  add_buffer(plan, 0, "x", model->width, "the residual stream");
+  add_buffer(plan, 0, "lanes", model->streams * round_up(model->width, MAX_LANES),
+             "which x is read from");
+  add_buffer(plan, 0, "entered", model->streams ? model->width : 0, "x as it entered the layer");
+  add_buffer(plan, 0, "rotation", rope_offset(model, model->rope_count),
+             "RoPE's cosines and sines");
+  add_matrix_buffers(plan, "LANE_PROJ", "lanes_input", "mixing", "the lanes' weights");
+  add_matrix_buffers(plan, "ENGRAM_PROJ", "engram_input", "engram", "its key and value");
+  add_matrix_buffers(plan, "QKV_PROJ", "input", "projected", "every head's projections");
+  add_matrix_buffers(plan, "Q_PROJ", "input", "projected", "the query heads' projections");
+  add_matrix_buffers(plan, "KV_PROJ", NULL, "keys_values", "on their way to the cache");
+  add_matrix_buffers(plan, "O_PROJ", "heads_input", "update", "what a part adds to the stream");
+  add_matrix_buffers(plan, "CONV_IN_PROJ", "input", "gated",
+                     "a convolution's two gates and its values");
+  add_matrix_buffers(plan, "CONV_OUT_PROJ", "input", "update", "what a part adds to the stream");
+  add_matrix_buffers(plan, "GATE_UP_PROJ", NULL, "hidden", "the MLP's gate and up");
+  add_matrix_buffers(plan, "DOWN_PROJ", "hidden_input", NULL, NULL);
+}
+
+size_t reach_of(const struct model *model, size_t layer) {
+  size_t own = model->layer[layer].sliding_window;
+  return own && model->window ? smaller(own, model->window) : own + model->window;
 }
 
 /* A round's keys are all stored before its first query, whose window must still be there. */
 size_t ring_blocks(const struct plan *plan, size_t layer) {
   const struct model *model = plan->model;
-  size_t reach = model->layer[layer].sliding_window;
-  if (!reach || (model->window && model->window < reach))
-    reach = model->window;
+  size_t reach = reach_of(model, layer);
   size_t ring = reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
   return model->window ? ring : smaller(ring, round_up(model->context, BLOCK) / BLOCK);
 }
@@ -102,16 +124,15 @@ static size_t conv_rows(const struct plan *plan) {
 }
 
 size_t convolved_columns(const struct plan *plan) {
-  return plan->model->taps ? find_in_layers(plan, "TAPS")->stride : 0;
+  return plan->model->taps ? find_piece(plan->layer, "QKV_CONV")->stride : 0;
 }
 
 /* Of one KV head's key and value. At 8 bits each has a scale. */
-static size_t position_bytes(const struct plan *plan) {
-  const struct model *model = plan->model;
+size_t position_bytes(const struct plan *plan, const struct attention *heads) {
   if (plan->kv_bits == 8)
-    return round_up(model->head_dim, MAX_LANES) + round_up(model->value_dim, MAX_LANES) +
+    return round_up(heads->head_dim, MAX_LANES) + round_up(heads->value_dim, MAX_LANES) +
            2 * sizeof(float);
-  return (model->head_dim + model->value_dim) * plan->kv_bits / 8;
+  return (heads->head_dim + heads->value_dim) * plan->kv_bits / 8;
 }
 
 /* As model.h.in lays it out, which asserts this sum. */
@@ -121,10 +142,11 @@ void measure_state(struct plan *plan) {
   size_t row = round_up(model->width, MAX_LANES) * sizeof(float);
   size_t probes =
       larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
-  plan->block_bytes = BLOCK * position_bytes(plan);
   plan->state_bytes = CACHE_LINE + (model->layers + 1) * probes * (row + CACHE_LINE);
   for (size_t layer = 0; layer < model->layers; layer++) {
-    plan->cache_bytes += model->kv_heads * cache_blocks(plan, layer) * plan->block_bytes;
+    const struct attention *heads = &model->layer[layer].attention;
+    plan->cache_bytes +=
+        heads->kv_heads * cache_blocks(plan, layer) * BLOCK * position_bytes(plan, heads);
     plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
   }
   plan->state_bytes += model->layers * (model->taps - 1) * convolved_columns(plan) * sizeof(float);

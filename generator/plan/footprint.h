@@ -4,6 +4,10 @@
 
 #include "plan.h"
 
+size_t rope_offset(const struct model *model, size_t rope);
+size_t reach_of(const struct model *model, size_t layer);
+size_t position_bytes(const struct plan *plan, const struct attention *heads);
+
 /* A layer's cache: the blocks of its ring, or 0 without one, and its blocks in all. */
 size_t ring_blocks(const struct plan *plan, size_t layer);
 size_t cache_blocks(const struct plan *plan, size_t layer);

@@ -80,7 +80,7 @@ static size_t bits_of(const struct plan *plan, const struct piece *matrix,
   if (plan->widths && matrix->equaliser)
     return plan->widths[matrix->number];
   if (plan->dtype == DTYPE_INT4)
-    return at_an_end || equal(matrix->name, "KEYS_VALUES") ? 8 : LEAST_BITS;
+    return at_an_end || equal(matrix->name, "KV_PROJ") ? 8 : LEAST_BITS;
   if (plan->dtype == DTYPE_ARCHIVE)
     return code_bits(tensor->kind) <= 2 ? 2 : 4;
   return bits[plan->dtype];
@@ -142,7 +142,7 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   struct kernel *kernel = kernel_for(plan, round_up(rows, plan->tile_rows),
                                      made.parts[0].tensor->columns, bits, splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
-       looked_up = embedding || equal(made.name, "ENGRAM_ROWS");
+       looked_up = embedding || equal(made.name, "ENGRAM_TABLES");
   kernel->looks_up |= looked_up;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;
@@ -156,8 +156,8 @@ static void place_vector(struct plan *plan, struct pieces *owner, struct piece m
   for (size_t i = 0; i < made.part_count; i++) {
     size_t columns = made.parts[i].tensor->columns,
            segment = first->segment ? first->segment : columns;
-    made.parts[i].first_row = equal(made.name, "TAPS")
-                                  ? find_piece(owner, "PROJECTIONS")->parts[i].first_row
+    made.parts[i].first_row = equal(made.name, "QKV_CONV")
+                                  ? find_piece(owner, "QKV_PROJ")->parts[i].first_row
                                   : made.stride;
     made.stride = made.parts[i].first_row + columns / segment * round_up(segment, MAX_LANES);
   }
@@ -196,36 +196,38 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
 static void place_layer(struct plan *plan, size_t layer) {
   bool apart = splits_projections(plan);
   const struct recipe recipes[] = {
-      {"ENGRAM", .parts = {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}},
-      {"MIXING",
+      {"ENGRAM_PROJ", .parts = {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}},
+      {"LANE_PROJ",
        {{ROLE_LANE_MATRIX, NULL},
         {ROLE_LANE_MATRIX + 1, "WRITE_AT"},
         {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
        .dense = true},
-      ONE("ENGRAM_FILTER", ROLE_ENGRAM_FILTER),
-      ONE("ATTENTION_NORM", ROLE_ATTENTION_NORM),
-      {"KEYS_VALUES",
+      ONE("ENGRAM_CONV", ROLE_ENGRAM_FILTER),
+      ONE("INPUT_NORM", ROLE_ATTENTION_NORM),
+      {"KV_PROJ",
        {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}},
        .equaliser = "QKV_SCALES"},
-      {"PROJECTIONS",
+      {apart ? "Q_PROJ" : "QKV_PROJ",
        {{ROLE_Q, NULL},
         {apart ? ROLE_NONE : ROLE_K, "K_AT"},
         {apart ? ROLE_NONE : ROLE_V, "V_AT"},
         {ROLE_GATE, "GATE_AT"}},
        .equaliser = "QKV_SCALES"},
-      {"BIASES", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
-      {"TAPS", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
+      {"QKV_BIAS", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
+      {"QKV_CONV", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
       ONE("K_NORM", ROLE_K_NORM),
       ONE("Q_NORM", ROLE_Q_NORM),
-      {"OUTPUT", {{ROLE_OUT, NULL}}, .equaliser = "O_SCALES"},
-      {"CONV_IN", {{ROLE_CONV_IN, NULL}}, .equaliser = "CONV_IN_SCALES"},
+      {"O_PROJ", {{ROLE_OUT, NULL}}, .equaliser = "O_SCALES"},
+      {"CONV_IN_PROJ", {{ROLE_CONV_IN, NULL}}, .equaliser = "CONV_IN_SCALES"},
       ONE("CONV_TAPS", ROLE_CONV_TAPS),
-      {"CONV_OUT", {{ROLE_CONV_OUT, NULL}}, .equaliser = "CONV_OUT_SCALES"},
-      ONE("POST_NORM", ROLE_POST_NORM),
+      {"CONV_OUT_PROJ", {{ROLE_CONV_OUT, NULL}}, .equaliser = "CONV_OUT_SCALES"},
+      ONE("ATTENTION_OUTPUT_NORM", ROLE_POST_NORM),
       ONE("MLP_NORM", ROLE_MLP_NORM),
-      {"GATE_UP", {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}}, .equaliser = "GATE_UP_SCALES"},
-      {"DOWN", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "DOWN_SCALES"},
-      ONE("MLP_POST_NORM", ROLE_MLP_POST_NORM),
+      {"GATE_UP_PROJ",
+       {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}},
+       .equaliser = "GATE_UP_SCALES"},
+      {"DOWN_PROJ", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "DOWN_SCALES"},
+      ONE("MLP_OUTPUT_NORM", ROLE_MLP_POST_NORM),
       ONE("CONDITION_IN", ROLE_CONDITION_IN),
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},
       ONE("CONDITION_OUT", ROLE_CONDITION_OUT),
@@ -273,11 +275,14 @@ void lay_out_weights(struct plan *plan) {
       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
   static const char *const of_heads[HEAD_TENSORS] = {
       "HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
-  static const struct recipe engram_rows = ONE("ENGRAM_ROWS", ROLE_ENGRAM_ROWS);
+  static const struct recipe engram_rows = ONE("ENGRAM_TABLES", ROLE_ENGRAM_ROWS);
   const struct model *model = plan->model;
-  if (model->frequencies)
-    place_table(plan, "FREQUENCIES", model->frequencies,
-                model->ropes * model->head_dim / 2 * sizeof(float));
+  struct ng_buffer frequencies = {0};
+  for (size_t i = 0; i < model->rope_count; i++)
+    append_bytes(&frequencies, model->ropes[i].frequencies,
+                 model->ropes[i].size / 2 * sizeof(float));
+  if (frequencies.size)
+    place_table(plan, "FREQUENCIES", frequencies.data, frequencies.size);
   if (plan->dtype == DTYPE_ARCHIVE) {
     size_t bytes = 0;
     const void *books = fit_codebooks(model->codes, &bytes);
@@ -304,13 +309,6 @@ const struct piece *find_piece(const struct pieces *pieces, const char *name) {
     if (equal(pieces->items[i]->name, name))
       return pieces->items[i];
   return NULL;
-}
-
-const struct piece *find_in_layers(const struct plan *plan, const char *name) {
-  const struct piece *piece = NULL;
-  for (size_t layer = 0; !piece && layer < plan->model->layers; layer++)
-    piece = find_piece(&plan->layer[layer], name);
-  return piece;
 }
 
 const struct piece *find_head(const struct plan *plan) {

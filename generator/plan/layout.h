@@ -7,9 +7,6 @@
 void lay_out_weights(struct plan *plan);
 const struct piece *find_piece(const struct pieces *pieces, const char *name);
 
-/* The piece of that name in the first layer that has one. */
-const struct piece *find_in_layers(const struct plan *plan, const char *name);
-
 /* The matrix that gives the logits; NULL for a lone layer. */
 const struct piece *find_head(const struct plan *plan);
 

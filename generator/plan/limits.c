@@ -85,25 +85,31 @@ static void check_blob(const struct plan *plan, const struct spec *spec) {
                 plan->blob_bytes, MAX_WHOLE_BLOB_BYTES);
 }
 
-static size_t unrolled_in_layer(const struct plan *plan, size_t keys) {
-  const struct model *model = plan->model;
-  return model->head_dim * keys / plan->choice.isas[0]->lanes * model->heads / model->kv_heads;
+/* With `keys` 0, each layer has its own tile. */
+static bool count_unrolled(const struct plan *plan, size_t keys, size_t *all, size_t *in_layer) {
+  const struct isa *isa = plan->choice.isas[0];
+  for (size_t i = 0; i < plan->model->layers; i++) {
+    const struct attention *heads = &plan->model->layer[i].attention;
+    size_t vectors = (keys ? keys : tile_attention(plan, isa, i).keys) / isa->lanes;
+    size_t products = heads->head_dim * vectors * heads->heads / heads->kv_heads;
+    *all += products;
+    *in_layer = larger(*in_layer, products);
+  }
+  return *in_layer <= MAX_UNROLLED_IN_LAYER && *all <= MAX_UNROLLED;
 }
 
 bool fits_unrolled(const struct plan *plan, size_t keys) {
-  size_t in_layer = unrolled_in_layer(plan, keys);
-  return in_layer <= MAX_UNROLLED_IN_LAYER && in_layer * plan->model->layers <= MAX_UNROLLED;
+  return count_unrolled(plan, keys, &(size_t){0}, &(size_t){0});
 }
 
 void check_limits(const struct plan *plan, const struct spec *spec) {
-  const struct model *model = plan->model;
-  size_t in_layer = unrolled_in_layer(plan, tile_attention(plan, plan->choice.isas[0]).keys);
-  if (!fits_unrolled(plan, tile_attention(plan, plan->choice.isas[0]).keys))
+  size_t all = 0, in_layer = 0;
+  if (!count_unrolled(plan, 0, &all, &in_layer))
     fail_on_key(spec, KEY_TILE_KEYS,
                 "too much unrolled code: %zu multiply-adds, and %zu for one layer, where the "
                 "limits are %d and %d. They grow with layers, the query heads of a KV head, "
                 "head_dim and tiles.keys",
-                in_layer * model->layers, in_layer, MAX_UNROLLED, MAX_UNROLLED_IN_LAYER);
+                all, in_layer, MAX_UNROLLED, MAX_UNROLLED_IN_LAYER);
   check_blob(plan, spec);
   if (plan->state_bytes > max_state_bytes)
     fail_on_key(spec, KEY_MAX_SEQ_LEN,

@@ -29,6 +29,12 @@ bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_sp
   return false;
 }
 
+/* A model that was trained for its cache is rounded as it was then. */
+size_t kv_rotation_size(const struct plan *plan, size_t size) {
+  return plan->kv_bits == 8 && plan->model->kv_bits != 8 && size % MAX_LANES == 0 ? size & -size
+                                                                                  : 1;
+}
+
 bool can_slice_blob(const struct plan *plan) {
   const struct target *target = plan->choice.target;
   const char *suffix = target->system->shared_suffix; /* NULL where there are no shared libraries */

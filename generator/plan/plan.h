@@ -99,9 +99,11 @@ struct pieces {
 
 /* An array in the generated struct work. */
 struct buffer {
-  const char *type, *name, *note;
-  size_t columns; /* for each token */
+  const char *type, *kind, *note;
+  size_t width, columns; /* for each token, without and with padding */
   size_t column_bytes;
+  const char *name;
+  bool used[MAX_LAYERS];
 };
 
 struct plan {
@@ -111,7 +113,6 @@ struct plan {
   struct choice choice;
   enum dtype dtype;
   size_t kv_bits;
-  size_t key_spread, value_spread; /* sizes of an 8-bit cache's Hadamard transforms; 1 for none */
   bool flash, serve;
   unsigned outputs;   /* a bit for each enum output */
   size_t group_size;  /* weights or activations that share a scale; 0 with float arithmetic */
@@ -141,7 +142,7 @@ struct plan {
   size_t buffer_count;
 
   size_t blob_bytes, weight_bytes, parameters;
-  size_t block_bytes, cache_bytes, conv_bytes, state_bytes, work_bytes;
+  size_t cache_bytes, conv_bytes, state_bytes, work_bytes;
   size_t ram_bytes; /* of a session at its fullest */
   size_t trie_nodes;
 };
@@ -163,6 +164,9 @@ enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
 
 /* Whether a kernel of any of the plan's instruction sets, or any but the LM head's, takes it. */
 bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_split_head);
+
+/* Of an 8-bit cache's Hadamard transform, for a head of `size`; 1 for none. */
+size_t kv_rotation_size(const struct plan *plan, size_t size);
 
 /* An assembler holds what it includes twice over, and code reaches no further than 2 GB. So a large
  * blob is assembled in slices, which a linker script puts after all else. That takes a 64-bit ELF

@@ -38,10 +38,9 @@ static bool lacks_values(const struct model *model) {
 }
 
 static bool suits_8_bits(const struct model *model) {
-  if (model->head_dim < LEAST_8_BIT_HEAD)
-    return false;
-  for (size_t layer = 0; model->source && layer < model->layers; layer++)
-    if (!convolves(model, layer) && !bears_8_bits(model, layer))
+  for (size_t i = 0; i < model->layers; i++)
+    if (model->layer[i].attention.head_dim < LEAST_8_BIT_HEAD ||
+        (model->source && !convolves(model, i) && !bears_8_bits(model, i)))
       return false;
   return true;
 }
@@ -78,16 +77,6 @@ static void fit_cache(struct plan *plan, const struct spec *spec) {
     fit_halves(plan, spec);
 }
 
-/* The largest power of two that divides a head. Keys are padded first, and values are not. A model
- * that was trained for its cache is rounded as it was then. */
-static void choose_spreads(struct plan *plan) {
-  const struct model *model = plan->model;
-  size_t key = round_up(model->head_dim, MAX_LANES), value = model->value_dim;
-  bool spreads = plan->kv_bits == 8 && model->kv_bits != 8;
-  plan->key_spread = spreads ? key & -key : 1;
-  plan->value_spread = spreads && value % MAX_LANES == 0 ? value & -value : 1;
-}
-
 static bool declines_calibration(const struct spec *spec) {
   return spec_says(spec, KEY_CALIBRATION, "none");
 }
@@ -117,7 +106,6 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
   if (spec->settings[KEY_KV_BITS].given)
     plan->kv_bits = (size_t)8 << spec->settings[KEY_KV_BITS].number;
   fit_cache(plan, spec);
-  choose_spreads(plan);
 }
 
 static void fit_to_target(struct plan *plan, struct choice choice) {

@@ -57,12 +57,13 @@ struct strip tile_transform(const struct model *model, const struct isa *isa) {
   return (struct strip){smaller(model->factor, isa->registers / 2 / vectors), .vectors = vectors};
 }
 
-struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa) {
-  const struct model *model = plan->model;
+struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa,
+                                       size_t layer) {
+  const struct attention *attention = &plan->model->layer[layer].attention;
   size_t lanes = isa->lanes, registers = isa->registers;
   struct attention_tiling tiling;
   /* Where additions wait for each other, a few heads take two vectors of keys at once. */
-  size_t heads = plan->flash ? model->heads / model->kv_heads : 1;
+  size_t heads = plan->flash ? attention->heads / attention->kv_heads : 1;
   bool waits = !isa->slow_loads && !(isa->integer_scores && plan->kv_bits == 8);
   size_t keys =
       spec_number(plan->spec, KEY_TILE_KEYS, heads < INDEPENDENT_SUMS && waits ? 2 * lanes : lanes);
@@ -70,7 +71,7 @@ struct attention_tiling tile_attention(const struct plan *plan, const struct isa
     tiling.keys *= 2;
   tiling.queries = plan->flash ? smaller(larger(TILE_HEADS / heads, 1), plan->batch) : 1;
 
-  size_t vectors = round_up(model->value_dim, lanes) / lanes;
+  size_t vectors = round_up(attention->value_dim, lanes) / lanes;
   size_t fitting = larger((plan->kv_bits == 8 ? registers / 2 : registers * 3 / 4) / heads, 1);
   size_t passes = round_up(vectors, fitting) / fitting;
   tiling.value_slice = round_up(vectors, passes) / passes * lanes;

@@ -31,7 +31,8 @@ struct strip plan_strip(const struct plan *plan, const struct isa *isa, const st
                         size_t tokens, size_t vectors);
 struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
                                  const struct kernel *kernel);
-struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa);
+struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa,
+                                       size_t layer);
 
 /* For Needle's MLP, where `tokens` are the rows of a Kronecker stage. */
 struct strip tile_transform(const struct model *model, const struct isa *isa);

@@ -38,14 +38,14 @@ static void scale_rope(struct model *model, struct tensor_source *stored) {
   struct entry *entry = find_entry(stored, "rope_freqs.weight");
   if (!entry)
     return;
-  struct tensor tensor = {.rows = 1, .columns = model->head_dim / 2, .use = USE_VALUES};
+  struct tensor tensor = {.rows = 1, .columns = model->ropes->size / 2, .use = USE_VALUES};
   take_entry(stored, entry, &tensor);
   need_start(&tensor);
   const float *divisors = all_values(&tensor);
   for (size_t i = 0; i < tensor.columns; i++) {
     if (divisors[i] < 1e-6F)
       fail("%s: tensor %s: value %zu must be positive", entry->file->path, entry->name, i);
-    ((float *)model->frequencies)[i] /= divisors[i];
+    model->ropes->frequencies[i] /= divisors[i];
   }
 }
 
@@ -76,6 +76,6 @@ void bind_gguf(struct model *model, struct tensor_source *stored) {
   for (struct layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
     remove_addends(layer->of);
     for (enum role role = ROLE_Q; interleaves[model->family - families] && role <= ROLE_K; role++)
-      ((struct tensor *)layer->of[role])->interleaved = model->head_dim;
+      ((struct tensor *)layer->of[role])->interleaved = layer->attention.head_dim;
   }
 }

@@ -75,14 +75,17 @@ static void check_activation(struct node config, const struct family *family) {
                  activation.name, json_text(activation));
 }
 
-static void read_query_scalar(struct model *model, struct node config) {
-  double scalar = real_or(member(config, "query_pre_attn_scalar"), 1e-6, 1e12,
-                          model->family->config.query_scalar);
-  model->score_scale = (float)(1 / sqrt(scalar));
+/* 0 where the head size gives it. */
+static double read_score_scale(struct node config, const struct family *family) {
+  double scalar = family->config.query_scalar;
+  if (scalar)
+    return 1 / sqrt(real_or(member(config, "query_pre_attn_scalar"), 1e-6, 1e12, scalar));
+  return family->multipliers.residual
+             ? real_or(member(config, "attention_multiplier"), 1e-6, 1e6, 1)
+             : 0;
 }
 
 static void read_multipliers(struct model *model, struct node config) {
-  model->score_scale = (float)real_or(member(config, "attention_multiplier"), 1e-6, 1e6, 1);
   model->multipliers =
       (struct multipliers){(float)real_or(member(config, "embedding_multiplier"), 1e-6, 1e6, 1),
                            (float)real_or(member(config, "residual_multiplier"), 1e-6, 1e6, 1),
@@ -154,10 +157,12 @@ void import_config(struct model *model, const struct spec *spec, struct node who
   refuse_unsupported(rope);
   refuse_unsupported(sliding_rope_parameters(config));
   read_ropes(model, config, context);
-  for (size_t i = 0; i < model->layers; i++)
+  double score_scale = read_score_scale(config, family);
+  for (size_t i = 0; i < model->layers; i++) {
     model->layer[i].rotates = !lacks_rope(config, family, i);
-  if (rules->query_scalar)
-    read_query_scalar(model, config);
+    if (score_scale)
+      model->layer[i].attention.score_scale = (float)score_scale;
+  }
   if (family->multipliers.residual)
     read_multipliers(model, config);
   model->norm_epsilon = (float)real_or(member(config, "rms_norm_eps"), 1e-30, 1, 1e-6);

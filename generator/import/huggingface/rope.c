@@ -53,9 +53,9 @@ static double scale_as_yarn(struct node rope, double theta, double context, floa
   return real_or(member(rope, "attention_factor"), 1e-3, 1e3, 1 + 0.1 * log(factor));
 }
 
-static void read_rope(struct model *model, struct node rope, double theta, double context) {
-  float *frequencies = add_rope(model, theta);
-  size_t count = model->head_dim / 2;
+static void scale_rope(struct rope *set, struct node rope, double theta, double context) {
+  float *frequencies = set->frequencies;
+  size_t count = set->size / 2;
   struct node type = member(rope, member(rope, "rope_type").value ? "rope_type" : "type");
   if (ng_json_is(type.value, "llama3")) {
     scale_as_llama3(rope, frequencies, count);
@@ -63,8 +63,7 @@ static void read_rope(struct model *model, struct node rope, double theta, doubl
     for (size_t i = 0; i < count; i++)
       frequencies[i] /= (float)json_real(member(rope, "factor"), 1, 1e6);
   } else if (ng_json_is(type.value, "yarn")) {
-    model->rope_gains[model->ropes - 1] =
-        (float)scale_as_yarn(rope, theta, context, frequencies, count);
+    set->gain = (float)scale_as_yarn(rope, theta, context, frequencies, count);
   } else if (type.value && !ng_json_is(type.value, "default") &&
              !ng_json_is(type.value, "dynamic")) {
     /* Dynamic scaling starts past max_position_embeddings, which max_seq_len never is. */
@@ -74,18 +73,16 @@ static void read_rope(struct model *model, struct node rope, double theta, doubl
   }
 }
 
-static void read_sliding_rope(struct model *model, struct node config, double context) {
-  struct node rope = sliding_rope_parameters(config);
-  double theta =
-      real_or(member(config, "rope_local_base_freq"), 1, 1e12, model->family->config.sliding_theta);
-  for (size_t i = 0; i < model->layers; i++)
-    if (model->layer[i].mixer == MIXER_SLIDING_ATTENTION)
-      model->layer[i].rope = model->ropes;
-  read_rope(model, rope, real_or(member(rope, "rope_theta"), 1, 1e12, theta), context);
-}
-
 void read_ropes(struct model *model, struct node config, double context) {
-  read_rope(model, rope_parameters(config), model->rope_theta, context);
-  if (model->family->config.sliding_theta)
-    read_sliding_rope(model, config, context);
+  double theta = model->family->config.sliding_theta;
+  unsigned apart = theta ? 1U << MIXER_SLIDING_ATTENTION : 0;
+  for (size_t i = add_ropes(model, model->rope_theta, ~apart); i < model->rope_count; i++)
+    scale_rope(&model->ropes[i], rope_parameters(config), model->rope_theta, context);
+  if (!apart)
+    return;
+  struct node rope = sliding_rope_parameters(config);
+  theta = real_or(member(config, "rope_local_base_freq"), 1, 1e12, theta);
+  theta = real_or(member(rope, "rope_theta"), 1, 1e12, theta);
+  for (size_t i = add_ropes(model, theta, apart); i < model->rope_count; i++)
+    scale_rope(&model->ropes[i], rope, theta, context);
 }

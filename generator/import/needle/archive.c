@@ -105,19 +105,13 @@ static size_t budgeted(size_t values) {
 }
 
 /* A position's bytes are `sliding` where only a sliding window of them is kept, else `growing`. */
-static size_t budget_window(const struct model *model, size_t trained) {
-  size_t layer =
-      budgeted(model->kv_heads * model->head_dim) + budgeted(model->kv_heads * model->value_dim);
-  size_t window = smaller(model->sliding_window, trained), growing = 0, sliding = 0;
+static size_t budget_window(const struct model *model, size_t sliding_window, size_t trained) {
+  size_t window = smaller(sliding_window, trained), growing = 0, sliding = 0;
   for (size_t i = 0; i < model->layers; i++) {
-    if (model->layer[i].mixer == MIXER_SLIDING_ATTENTION)
-      sliding += layer;
-    else
-      growing += layer;
-    if (has_engram(model, i) && window)
-      sliding += budgeted(model->width);
-    else if (has_engram(model, i))
-      growing += budgeted(model->width);
+    const struct attention *heads = &model->layer[i].attention;
+    *(model->layer[i].sliding_window ? &sliding : &growing) +=
+        budgeted(heads->kv_heads * heads->head_dim) + budgeted(heads->kv_heads * heads->value_dim);
+    *(window ? &sliding : &growing) += has_engram(model, i) ? budgeted(model->width) : 0;
   }
   size_t fixed = sliding * window;
   if (!growing)
@@ -173,9 +167,9 @@ static void find_markers(struct model *model) {
   model->sink_end = ng_find_added(tokenizer, "</tools>");
 }
 
-/* The weights are read at their whole depth, whatever num_layers asks for. */
-static void import_archive(struct model *model, const struct spec *spec, struct file *file,
-                           struct stated *stated) {
+/* The weights are read at their whole depth, whatever num_layers asks for, which is returned. */
+static size_t import_archive(struct model *model, const struct spec *spec, struct file *file,
+                             struct stated *stated) {
   struct cact cact = open_cact(file);
   struct sites sites = {0};
   struct spec whole = *spec;
@@ -197,22 +191,25 @@ static void import_archive(struct model *model, const struct spec *spec, struct 
     fail_on_key(spec, KEY_QKV_CONV_TAPS, "qkv_conv_taps is %zu in %s", model->taps, file->path);
   settle_geometry(model, &whole, stated);
   take_tensors(&cact, model, &sites, outputs);
-  if (rung)
-    take_rung(model, depth);
+  return depth;
 }
 
 void import_needle(struct model *model, const struct spec *spec, struct file *file) {
   struct stated stated = {0};
+  size_t depth = SIZE_MAX;
   model->tied = true;
   if (file) {
-    import_archive(model, spec, file, &stated);
+    depth = import_archive(model, spec, file, &stated);
   } else {
     settle_geometry(model, spec, &stated);
     model->tokenizer = byte_tokenizer(model->vocabulary);
   }
-  model->window =
-      settle(spec, &stated, KEY_KV_WINDOW,
-             budget_window(model, file ? stated.sizes[KEY_MAX_SEQ_LEN] : model->context));
+  size_t sliding_window = shortest_window(model); /* of the whole depth, as upstream has it */
+  if (depth < model->layers)
+    take_rung(model, depth);
+  model->window = settle(
+      spec, &stated, KEY_KV_WINDOW,
+      budget_window(model, sliding_window, file ? stated.sizes[KEY_MAX_SEQ_LEN] : model->context));
   model->max_prefix = spec_number(spec, KEY_MAX_PREFIX, model->context);
   if (model->max_prefix > model->context)
     fail_on_key(spec, KEY_MAX_PREFIX, "max_prefix is past max_seq_len, %zu", model->context);

@@ -17,7 +17,10 @@ enum { TEXT_LENGTH = 256 };
 enum { TOKENS_PER_COLUMN = 12, MOST_TOKENS = 16384 };
 
 static size_t count_texts(const struct model *model) {
-  size_t tokens = smaller(TOKENS_PER_COLUMN * larger(model->width, model->hidden), MOST_TOKENS);
+  size_t columns = model->width;
+  for (size_t layer = 0; layer < model->layers; layer++)
+    columns = larger(columns, model->layer[layer].mlp_width);
+  size_t tokens = smaller(TOKENS_PER_COLUMN * columns, MOST_TOKENS);
   return larger(round_up(tokens / model->context, TEXT_KINDS), (size_t)2 * TEXT_KINDS);
 }
 
