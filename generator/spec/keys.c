@@ -1,5 +1,5 @@
-/* The table of keys, and the readers of their values. The ranges keep every product of sizes well
- * within 64 bits. */
+/* The table of a spec's keys, and the parsers of their values. The upper limits are chosen so that
+ * any product of a model's sizes fits easily in 64 bits. */
 #include "keys.h"
 
 #include "../../runtime/support/names.h"
@@ -85,7 +85,8 @@ enum key find_key(const struct spec *spec, const char *name, size_t offset) {
           key_rules[nearest].name);
 }
 
-/* The index of `text` among `choices`, in any letter case, or their number. */
+/* Returns the index of `text` among `choices`, in any letter case. If it is not among them, returns
+ * the index of the final NULL. */
 static size_t find_choice(const char *const *choices, const char *text) {
   size_t index = 0;
   while (choices[index] && strcasecmp(choices[index], text) != 0)
@@ -114,7 +115,8 @@ static const char *read_bytes(const char *digits, struct setting *setting) {
   return NULL;
 }
 
-/* Returns what was expected, or NULL if the text is that. */
+/* Parses the setting's text into its number. Returns NULL on success, and otherwise a description
+ * of what was expected, such as "true or false". read_choice and read_bytes return the same. */
 static const char *read_value(const struct key_rule *rule, struct setting *setting) {
   static const char *const booleans[] = {"false", "true", "no", "yes", "off", "on", NULL};
   const char *digits = replace_all(setting->text, "_", "");

@@ -1,13 +1,16 @@
-/* Reads the keys of a spec and their values, by the table of rules. */
+/* Looks up the keys of a spec and parses their values. reader.c calls these as it walks the
+ * YAML. */
 #ifndef KEYS_H
 #define KEYS_H
 
 #include "spec.h"
 
-/* Finds a key in any letter case. `offset` places the error if there is none. */
+/* Returns the key with this name, in any letter case. If there is none, fails at `offset` in the
+ * spec's file and suggests the nearest key. */
 enum key find_key(const struct spec *spec, const char *name, size_t offset);
 
-/* Checks a scalar against its key's rule, and stores it. */
+/* Parses a scalar by its key's rule and stores it, or fails at `offset`. For a list, each call adds
+ * one item. */
 void set_key(struct spec *spec, enum key key, const char *text, size_t offset);
 
 #endif

@@ -1,5 +1,6 @@
-/* Reads a spec from libyaml's events. Nothing is built for an alias or for nesting that no key
- * takes, so the cost is that of one pass over the text. */
+/* Reads a spec from libyaml's stream of events, without building a document tree. Aliases are
+ * refused, and so is any nesting that no key takes, so no file can make the reader use much time or
+ * memory. */
 #include "reader.h"
 
 #include "../../runtime/support/utf8.h"
@@ -17,13 +18,15 @@ enum { MAX_SPEC_BYTES = 64 << 10, MAX_NAME_BYTES = 64 };
 struct reader {
   struct spec *spec;
   yaml_parser_t parser;
-  yaml_event_type_t type; /* of the last event, as are these: */
+  /* The remaining fields describe the last event. */
+  yaml_event_type_t type;
   size_t offset;
   const char *text;
-  bool plain; /* not quoted */
+  bool plain; /* whether the scalar had no quotes */
 };
 
-/* libyaml counts characters, after any byte order mark. */
+/* Converts one of libyaml's positions, which count characters after any byte order mark, to an
+ * offset in bytes. */
 static size_t byte_offset(const struct file *file, size_t characters) {
   size_t at = ng_utf8_bom(file->data, file->size);
   for (; characters && at < file->size; characters--)
@@ -112,7 +115,8 @@ static void read_yaml(struct spec *spec) {
   yaml_parser_delete(&reader.parser);
 }
 
-/* The last segment of the argument, without a file's extension, in the characters of a name. */
+/* Derives a model's name from the last segment of the argument, without any extension. For example,
+ * hf:Qwen/Qwen3-0.6B gives "qwen3-0.6b". Characters that a name may not have become underscores. */
 static const char *default_name(const struct spec *spec) {
   const char *path = spec->file ? spec->argument : spec->weights;
   char resolved[PATH_MAX];
@@ -152,6 +156,7 @@ static void resolve_weights(struct spec *spec, const char *written, const char *
   check_weights(spec, written);
 }
 
+/* Whether the argument is meant as weights, and not as a YAML file. */
 static bool names_weights(const char *argument) {
   if (is_folder(argument) || is_weights_file(argument) ||
       (path_exists(argument) && is_gguf(argument)))

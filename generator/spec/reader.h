@@ -1,10 +1,12 @@
-/* Makes a spec of the command's argument. */
+/* Turns the SPEC of the command line into a checked `struct spec`. This is the first step of every
+ * command that takes a model. */
 #ifndef READER_H
 #define READER_H
 
 #include "spec.h"
 
-/* `argument` is a YAML file, or weights. */
+/* `argument` is a YAML file, or just weights, which stand for a spec with only the key `weights`.
+ * Fails with the line and column of any mistake. */
 struct spec *read_spec(const char *argument);
 
 /* Returns the name that the spec gives its model, or the default name. Unlike `spec->name`, which

@@ -1,4 +1,4 @@
-/* What the stages ask of a spec once it is read. */
+/* Accessors through which the later stages read a spec, and report errors in it. */
 #include "spec.h"
 
 const char *spec_path(const struct spec *spec, enum key key) {

@@ -1,4 +1,8 @@
-/* The spec: what the user asks for, checked key by key but not yet against the weights. */
+/* The spec: the settings that the user asks for, usually in a YAML file. docs/spec.md describes
+ * each key.
+ *
+ * reader.c checks each value by itself, against `key_rules`. Whether a value suits the weights or
+ * the target is for later stages to decide, and they report a conflict with fail_on_key. */
 #ifndef SPEC_H
 #define SPEC_H
 
@@ -23,10 +27,10 @@ enum key {
   KEY_CAUSAL,
   KEY_SLIDING_WINDOW,
   KEY_GLOBAL_LAYERS,
-  KEY_QK_HEAD_DIM, /* these three are Needle 3's */
+  KEY_QK_HEAD_DIM, /* this key and the next two are only for Needle 3 */
   KEY_V_HEAD_DIM,
   KEY_QKV_CONV_TAPS,
-  KEY_MHC_LANES, /* and the next five any Needle's */
+  KEY_MHC_LANES, /* this key and the next four are for Needle 2 and 3 */
   KEY_ENGRAM_LAYERS,
   KEY_ENGRAM_SLOTS,
   KEY_KV_WINDOW,
@@ -57,7 +61,8 @@ enum key {
 
 enum { MAX_LAYERS = 512 };
 
-/* The values of keys that take a choice, in the order of the spec's words for them. */
+/* The next three enums are the values of the keys `architecture`, `dtype` and `outputs`. Each must
+ * be in the order of its key's choices in keys.c. */
 enum architecture {
   ARCHITECTURE_ATTENTION,
   ARCHITECTURE_LLAMA,
@@ -77,7 +82,7 @@ enum dtype {
   DTYPE_INT8,
   DTYPE_BFLOAT16,
   DTYPE_FLOAT32,
-  DTYPE_ARCHIVE /* a .cact's own; has no word */
+  DTYPE_ARCHIVE /* the quantisation that a .cact archive has; a spec cannot ask for it */
 };
 enum output {
   OUTPUT_EXECUTABLE,
@@ -88,6 +93,8 @@ enum output {
   OUTPUT_JNI
 };
 
+/* The types of value. KIND_BYTES is a size such as "16 MiB", KIND_CHOICE is one word of a fixed
+ * set, KIND_LIST is a list of such words, and KIND_LAYERS is a list of layer numbers. */
 enum key_kind {
   KIND_TEXT,
   KIND_WHOLE,
@@ -100,40 +107,45 @@ enum key_kind {
   KIND_MAP
 };
 
-/* What each key takes. A nested key's name has its parent's, as in "tiles.rows". */
+/* What each key accepts. A nested key's name includes its parent's, as in "tiles.rows". */
 extern const struct key_rule {
   const char *name;
   enum key_kind kind;
-  uint64_t least, most;
+  uint64_t least, most;       /* the inclusive range of a number */
   const char *const *choices; /* ends with NULL */
 } key_rules[KEY_COUNT];
 
+/* The value of one key. All fields are zero if the spec does not give the key. */
 struct setting {
   bool given;
-  size_t offset;    /* of the value in the spec */
+  size_t offset;    /* where the value is in the spec's file, for errors */
   const char *text; /* as written */
-  uint64_t number;  /* a whole number, a boolean, a choice, or a bit for each item of a list */
+  /* A whole number, a size in bytes, a boolean, the index of a choice, or for a list a mask with a
+   * bit for each item. */
+  uint64_t number;
   double real;
 };
 
 struct spec {
-  const char *argument; /* as typed */
-  struct file *file;    /* NULL if weights stand for the spec */
-  const char *name;
-  const char *weights; /* an hf: name, a path from the working folder, or NULL for random */
+  const char *argument; /* the SPEC on the command line, with any ~ expanded */
+  struct file *file;    /* NULL if the argument names weights and not a YAML file */
+  const char *name;     /* the model's name, which its products and C symbols take */
+  const char *weights;  /* an hf: name, a path from the working folder, or NULL for random */
   struct setting settings[KEY_COUNT];
 };
 
-/* The path that a key gives, from the working folder. */
+/* Returns the path that a key gives, in a form that can be opened. A relative path in a spec starts
+ * from the spec's own folder. */
 const char *spec_path(const struct spec *spec, enum key key);
 
-/* The key's `number`, or `absent`. */
+/* Returns the key's `number`, or `absent` if the spec does not give the key. */
 uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent);
 
-/* Whether a key of text has this word, in any case. */
+/* Whether the spec gives a text key the value `word`, in any letter case. */
 bool spec_says(const struct spec *spec, enum key key, const char *word);
 
-/* Points at the key's value if the spec has it. */
+/* Fails with a message that quotes the key's line in the spec. If the spec does not give the key,
+ * the message just names the spec. */
 _Noreturn void fail_on_key(const struct spec *spec, enum key key, const char *pattern, ...)
     PRINTF(3);
 

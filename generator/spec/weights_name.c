@@ -13,7 +13,7 @@
   "ONNX is not read; give the safetensors checkpoint that it was made from, as a folder or as "    \
   "hf:OWNER/NAME"
 
-/* Those that are read come first. */
+/* The known formats, the most useful first. A format with `advice` cannot be read. */
 static const struct format {
   const char *extension, *advice;
 } formats[] = {{".safetensors", NULL}, {".cact", NULL},        {".gguf", NULL},
@@ -40,7 +40,7 @@ bool stands_for_folder(const char *path) {
          equal(name, ADAPTER_WEIGHTS) || equal(name, "model.safetensors.index.json");
 }
 
-/* Moves past `start`, if the text begins with it. */
+/* If the text begins with `start`, moves past that and returns true. */
 static bool skip(char **text, const char *start) {
   if (!starts_with(*text, start))
     return false;
@@ -48,7 +48,7 @@ static bool skip(char **text, const char *start) {
   return true;
 }
 
-/* The text up to the next slash; moves past both. */
+/* Returns the text up to the next slash, and moves past both. */
 static char *take_segment(char **text) {
   char *segment = copy(*text, strcspn(*text, "/"));
   *text += strlen(segment);
@@ -56,7 +56,7 @@ static char *take_segment(char **text) {
   return segment;
 }
 
-/* A revision is one segment of a path, but for a pull request's. */
+/* A revision is one segment of the path, except that a pull request's is refs/pr/NUMBER. */
 static const char *take_revision(char **text) {
   if (skip(text, "refs/pr/"))
     return format("refs/pr/%s", take_segment(text));
@@ -68,7 +68,8 @@ static const char *hub_name(const char *repository, const char *file, const char
                 revision);
 }
 
-/* OWNER/NAME[/tree|blob|resolve|raw/REVISION[/PATH]], as the site has it. */
+/* Converts the path of a page on the hub's site:
+ * OWNER/NAME[/tree|blob|resolve|raw/REVISION[/PATH]]. */
 static const char *from_page(char *path) {
   const char *owner = take_segment(&path),
              *repository = format("%s/%s", owner, take_segment(&path));
@@ -79,7 +80,7 @@ static const char *from_page(char *path) {
   return hub_name(repository, tree && *path ? join_path(path, "config.json") : path, revision);
 }
 
-/* OWNER/NAME[@REVISION][/PATH], as huggingface_hub has it after hf://. */
+/* Converts what follows hf:// in one of huggingface_hub's URIs: OWNER/NAME[@REVISION][/PATH]. */
 static const char *from_uri(char *path) {
   skip(&path, "models/");
   char *at = strchr(path, '@');
@@ -118,7 +119,7 @@ bool lacks_hub_prefix(const char *text) {
          is_plain_path(copy(text, (size_t)(slash - text) + strcspn(slash, "@:")));
 }
 
-/* A safetensors file is read whatever its name. */
+/* Recognises a safetensors file by its contents, so that one named model.bin is still read. */
 static bool is_safetensors(const char *path) {
   if (starts_with(path, "hf:"))
     return false;
@@ -142,7 +143,8 @@ static void check_file(const struct spec *spec, const char *path) {
     fail_on_key(spec, KEY_WEIGHTS, "%s: %s", base_name(path), kind->advice);
 }
 
-/* The folder's first file of the most useful format, or NULL. */
+/* Returns the name of the folder's first file in the most useful format, or NULL if it has no
+ * weights. */
 static const char *find_weights(const char *folder) {
   struct dirent **names = NULL;
   const char *best = NULL;

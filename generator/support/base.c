@@ -1,5 +1,5 @@
-/* Every allocation lives until the process ends, so callers pass strings around and never ask who
- * owns them. */
+/* Errors, memory and strings for the generator. base.h explains why nothing here returns an error
+ * or is freed. */
 #include "base.h"
 
 #include <ctype.h>
@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Every allocation is on this list, which tells a leak checker that it is kept on purpose. */
+/* Every allocation is linked into this list. That keeps it reachable, so a leak checker does not
+ * report memory that is kept on purpose. */
 static union header {
   union header *previous;
   max_align_t alignment;

@@ -1,5 +1,9 @@
-/* Files are mapped and not read, so that weights take memory only while they are looked at. An
- * error in a text file quotes its line, with a caret under the place. */
+/* Files and folders, for the generator.
+ *
+ * Files are mapped and not read, so that weights take memory only while they are being used. Each
+ * path that is opened, looked for or moved into place is reported to watch.c, which is how
+ * `needlegen run` learns what a build depends on. An error in a text file quotes the line, with a
+ * caret under the position. */
 #include "file.h"
 
 #include "../../runtime/support/utf8.h"
@@ -17,7 +21,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { QUOTED_BYTES = 60 }; /* of a long line, on each side of the caret */
+/* An error quotes at most this much of a long line on each side of the caret. */
+enum { QUOTED_BYTES = 60 };
 
 void fail_on(const char *path) {
   fail("%s: %s", path, strerror(errno));
@@ -25,7 +30,7 @@ void fail_on(const char *path) {
 
 struct file *open_file(const char *path) {
   watch(path);
-  int descriptor = open(path, O_RDONLY | O_NONBLOCK); /* or a pipe would wait for a writer */
+  int descriptor = open(path, O_RDONLY | O_NONBLOCK); /* so that a pipe does not block */
   struct stat status;
   if (descriptor < 0 || fstat(descriptor, &status))
     fail_on(path);
@@ -57,7 +62,8 @@ void release_pages(const struct file *file) {
     release_bytes(file->data, file->size);
 }
 
-/* The pages of a `mapped` file are released as it goes, so that a large one is never resident. */
+/* If the bytes are a `mapped` file, its pages are released as they are hashed, so that a large file
+ * is never in memory all at once. */
 static const char *digest_of(const char *algorithm, const char *bytes, size_t size, bool mapped) {
   enum { CHUNK_BYTES = 16 << 20 };
   unsigned char sum[EVP_MAX_MD_SIZE];
@@ -221,13 +227,13 @@ void move_file(const char *from, const char *to) {
   watch(to);
 }
 
-static bool holds(const char *path, const char *text) {
+static bool has_text(const char *path, const char *text) {
   const struct file *file = access(path, R_OK) ? NULL : open_file(path);
   return file && file->size == strlen(text) && memcmp(file->data, text, file->size) == 0;
 }
 
 void replace_file(const char *path, const char *text) {
-  if (holds(path, text))
+  if (has_text(path, text))
     return;
   const char *temporary = format("%s.new", path);
   write_file(temporary, text);

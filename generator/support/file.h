@@ -1,4 +1,5 @@
-/* Files and folders. Every failure is an error that names the path. */
+/* Files and folders, for the generator. Every failure ends the process with an error that names the
+ * path. */
 #ifndef FILE_H
 #define FILE_H
 
@@ -6,25 +7,35 @@
 
 #include <stdio.h>
 
-/* A whole file, mapped read-only. */
+/* A whole file, mapped read-only. The mapping lasts until the process ends. */
 struct file {
   const char *path;
-  const char *data; /* has no NUL after it */
+  /* The file's bytes. No NUL follows them. */
+  const char *data;
   size_t size;
-  const char *sha256;                                         /* once asked for */
-  void (*fill)(struct file *file, size_t first, size_t size); /* NULL for a file on disk */
+  /* The file's hash, which file_sha256 fills in when it is first asked. */
+  const char *sha256;
+  /* Downloads a range of a file that stays on the hub; see need_bytes. NULL for a file on disk. */
+  void (*fill)(struct file *file, size_t first, size_t size);
 };
 
+/* Maps a regular file. Fails on anything else, such as a folder or a pipe. */
 struct file *open_file(const char *path);
 
-/* A file that stays on the hub is zeros but for the bytes asked for by this, up to its end. */
+/* Makes sure that a range of the file can be read. A file on disk needs nothing. But `needlegen
+ * inspect` leaves weights on the hub, and such a file reads as zeros except for the ranges that
+ * this function has downloaded. A range may extend past the end of the file. */
 void need_bytes(const struct file *file, size_t first, size_t size);
 
-/* Lets the system take back the pages read so far. They come back when read again. */
+/* Gives the pages of the file that have been read back to the system, which keeps the memory of a
+ * large build low. The data stays valid, because a page is loaded again when it is next read. */
 void release_pages(const struct file *file);
-void release_bytes(const void *bytes, size_t size); /* of any file that is mapped read-only */
 
-/* Both in lower-case hexadecimal; `algorithm` is OpenSSL's name. */
+/* Does what release_pages does, for a range of any file that is mapped read-only. */
+void release_bytes(const void *bytes, size_t size);
+
+/* These return a hash in lower-case hexadecimal. `algorithm` is a name that OpenSSL knows, such as
+ * "SHA1". file_sha256 reads the file only the first time. */
 const char *digest(const char *algorithm, const void *bytes, size_t size);
 const char *text_sha256(const char *text);
 const char *file_sha256(struct file *file);
@@ -35,47 +46,56 @@ _Noreturn void fail_at(const struct file *file, size_t offset, const char *patte
 /* Fails at the first byte that is not UTF-8 text. */
 void check_utf8(const struct file *file);
 
-/* A user's text, tidied. Fails unless it is UTF-8 and has something in it. */
+/* Returns a text file of the user's as a string, tidied by ng_tidy_text so that it does not matter
+ * which system saved the file. Fails if the file is not UTF-8, or has no text. */
 const char *read_sample(const struct file *file);
 
-/* Fails with the path and errno's text. */
+/* Fails with `path` and the description of errno. */
 _Noreturn void fail_on(const char *path);
 
+/* path_exists is true of a broken symbolic link too. is_folder follows links. */
 bool path_exists(const char *path);
 bool is_folder(const char *path);
+
+/* These split a path at its last slash. The folder of a path without a slash is ".". */
 char *folder_of(const char *path);
 const char *base_name(const char *path);
 
-/* `path` as seen from `folder`. */
+/* Returns `folder`/`path`, or just `path` if that is absolute. */
 char *join_path(const char *folder, const char *path);
 
-/* Whether `name` stays inside the folder that it is joined to, and needs no escape in a URL. */
+/* Whether `name` is safe to use both as a relative path and in a URL: it has no segment that is
+ * empty or starts with a dot, and no character that needs an escape. */
 bool is_plain_path(const char *name);
 
-/* With a leading ~ or ~USER replaced by that home folder, as a shell does. */
+/* Returns the path with a leading ~ or ~USER replaced by that home folder, as a shell does. */
 const char *expand_home(const char *path);
 
-/* These make the folders on the way. */
+/* Each of these four first creates any missing folders above the path that it writes. */
 void make_folders(const char *path);
 FILE *create_file(const char *path);
 void write_file(const char *path, const char *text);
 void move_file(const char *from, const char *to);
 
+/* These wrap fwrite and fclose. `path` is only for the error message. */
 void write_bytes(FILE *stream, const char *path, const void *bytes, size_t size);
 void close_file(FILE *stream, const char *path);
 
-/* Replaces a file in one step, by way of `path`.new. One that has this text is left alone. */
+/* Replaces a file atomically, by writing `path`.new and renaming it. A file that already has this
+ * text is left alone, so that its time of change stays the same (see watch.h). */
 void replace_file(const char *path, const char *text);
 
-/* Waits for the lock file of `folder`. The lock lasts until this process and its children have
- * closed the returned descriptor. */
+/* Creates the folder if necessary, and takes an exclusive lock on the file named "lock" in it. If
+ * another process has the lock, says so and waits. The lock lasts until this process and its
+ * children have closed the returned descriptor. */
 int lock_folder(const char *folder);
 
 /* Keeps `needlegen cache remove` away from `folder` until this process ends, by a shared lock on
  * the folder itself. Any number of processes may mark one folder, and lock_folder still works. */
 void mark_in_use(const char *folder);
 
-/* Follows no link, and leaves what it cannot remove. */
+/* Removes a folder and everything in it. Follows no symbolic link, and silently leaves whatever
+ * cannot be removed. */
 void remove_tree(const char *path);
 
 #endif

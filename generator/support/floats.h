@@ -1,4 +1,5 @@
-/* float32, IEEE half precision and bfloat16, and the bits of each. */
+/* Conversions among float32, IEEE half precision and bfloat16. They are written out, and use no
+ * compiler's 16-bit types, so that weights are packed to the same bytes on every machine. */
 #ifndef FLOATS_H
 #define FLOATS_H
 
@@ -8,10 +9,12 @@
 
 enum { LARGEST_HALF = 65504, HALF_SIGN = 0x8000, HALF_EXPONENT = 0x7C00 };
 
-/* A float has so many more bits of fraction than a half, and its exponent so much more bias. */
+/* A float has HALF_SHIFT more bits of fraction than a half. HALF_REBIAS is the difference between
+ * their exponents' biases, at the position of a float's exponent. */
 enum { HALF_SHIFT = 13, HALF_REBIAS = (127 - 15) << 23 };
 
-/* Adding this to a small float leaves the nearest whole number in its lowest bits. */
+/* Adding this to a float below 2^22 in magnitude rounds the float to a whole number, which is left
+ * in the lowest bits of the sum. Subtracting it again gives that whole number as a float. */
 #define ROUNDER 0x1.8p23F
 
 static inline uint32_t float_bits(float value) {
@@ -26,22 +29,23 @@ static inline float bits_float(uint32_t bits) {
   return value;
 }
 
-/* Has no branch, so that a loop of these is vectorised. A NaN stays one. */
+/* Returns the value of a half's bits; infinities and NaNs stay what they are. There is no branch,
+ * so the compiler can vectorise a loop that calls this. */
 static inline float half_value(uint32_t half) {
   float size = bits_float((half & (HALF_SIGN - 1)) << HALF_SHIFT) * 0x1p112F;
   uint32_t special = (half & HALF_EXPONENT) == HALF_EXPONENT ? float_bits(INFINITY) : 0;
   return bits_float(float_bits(size) | special | (half & HALF_SIGN) << 16);
 }
 
-/* Drops the lowest bits, rounding to nearest and ties to even. */
+/* Shifts out the lowest `dropped` bits, rounding to nearest with ties to even. */
 static inline uint32_t round_off(uint32_t bits, unsigned dropped) {
   return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
 }
 
-/* For magnitudes up to LARGEST_HALF. */
+/* Returns the bits of the nearest half. The magnitude of `value` must not exceed LARGEST_HALF. */
 static inline uint16_t nearest_half(float value) {
   uint32_t sign = float_bits(value) >> 16 & HALF_SIGN;
-  if (fabsf(value) < 0x1p-14F) /* subnormal, in the steps that a float has at 0.5 */
+  if (fabsf(value) < 0x1p-14F) /* a subnormal half has the spacing of floats near 0.5 */
     return (uint16_t)(sign | (float_bits(fabsf(value) + 0.5F) - float_bits(0.5F)));
   return (uint16_t)(sign | round_off(float_bits(fabsf(value)) - HALF_REBIAS, HALF_SHIFT));
 }

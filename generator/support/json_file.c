@@ -1,5 +1,5 @@
-/* A node carries its file and its offset along a walk, so that whichever check fails can point at
- * the value, or at the object that lacks it. */
+/* Checked access to JSON files; see json_file.h. Each node carries its file and its offset, so
+ * whichever check fails can point at the bad value, or at the object that lacks a value. */
 #include "json_file.h"
 
 #include "../../runtime/support/names.h"
@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The JSON inside a binary file has no lines to point at. There it follows its length, whose last
- * byte is zero. */
+/* JSON inside a binary file has no lines to quote, so there the error gives a byte offset. Such
+ * JSON is recognised by the zero before it, which is the last byte of its little-endian length. */
 static _Noreturn void fail_in(const struct file *file, size_t base, size_t offset,
                               const char *message) {
   if (base && !file->data[base - 1])

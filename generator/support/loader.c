@@ -1,3 +1,4 @@
+/* Wraps dlopen and dlsym, so that their errors end needlegen with a message. */
 #include "loader.h"
 
 #include "base.h"

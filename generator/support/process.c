@@ -1,5 +1,6 @@
-/* Starts programs by fork and exec. A pipe that closes on exec tells a program that is not there
- * from one that fails. */
+/* Starts programs by fork and exec. To tell a program that cannot be started from one that starts
+ * and then fails, the child reports a failed exec through a pipe, which a successful exec
+ * closes. */
 #include "process.h"
 
 #include "file.h"
@@ -36,7 +37,7 @@ pid_t start_process(void) {
   return fork_child(false);
 }
 
-/* The words as exec takes them. */
+/* Returns the words as the NULL-terminated vector that exec takes, and prints them under -v. */
 static char **prepare_argv(const struct command *command) {
   char **words = allocate(command->count + 1, sizeof *words);
   memcpy(words, command->words, command->count * sizeof *words);

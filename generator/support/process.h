@@ -1,4 +1,5 @@
-/* Runs other programs, by argument vector and never through a shell. */
+/* Runs other programs, such as the C compiler and curl. A program gets its arguments as a vector
+ * and never through a shell, so no path or name needs quoting. */
 #ifndef PROCESS_H
 #define PROCESS_H
 
@@ -8,35 +9,41 @@
 
 enum { EXIT_SIGNAL = 128 }; /* added to a signal's number for an exit status, as in a shell */
 
+/* A program and its arguments. The type also serves as a plain list of words. */
 struct command {
   const char **words;
   size_t count;
-  const char *folder; /* to run in; NULL for this one */
-  const char *input;  /* for its standard input, under 8 KiB; NULL for none */
-  const char *hint;   /* what to do if the program is not there */
+  const char *folder; /* the working folder to run in, or NULL for needlegen's own */
+  const char *input;  /* its standard input, or NULL; under 8 KiB, so that a pipe holds it */
+  const char *hint;   /* advice for the user if the program cannot be started, or NULL */
 };
 
-/* Whether commands are printed as they start. */
+/* Whether each command is printed as it starts, which -v asks for. */
 extern bool verbose;
 
 void add_word(struct command *command, const char *word);
 
-/* Splits at spaces, and gives no other character a meaning. */
+/* Splits `words` at spaces and appends each. Quotes and backslashes have no special meaning. */
 void add_words(struct command *command, const char *words);
 
-/* As fork, but fails where that does. A signal that ends this process ends the child first. */
+/* Forks, and returns what fork does, but never an error. If a signal ends this process, the child
+ * is ended first. */
 pid_t start_process(void);
 
-/* Runs the words in place of this process, with its standard streams. */
+/* Replaces this process with the command, which keeps the standard streams and the working
+ * folder. */
 _Noreturn void exec_command(const struct command *command);
 
-/* These fail if the program cannot be started. Its messages go to our standard error. */
+/* Starts a command and returns at once. Its standard output goes to our standard error, so that our
+ * own output stays clean. Fails if the program cannot be started. */
 pid_t start_command(const struct command *command);
 
-/* Returns the exit status. `output` may be NULL. */
+/* Runs a command to its end, and returns its status as await_command does. Unless `output` is NULL,
+ * it receives the command's standard output. No other child may be running. */
 int run_command(const struct command *command, const char **output);
 
-/* Waits for any started command, and returns its status likewise. */
+/* Waits until any child ends, and stores its id in `which`. Returns its exit status, or EXIT_SIGNAL
+ * plus the number of the signal that killed it. */
 int await_command(pid_t *which);
 
 #endif

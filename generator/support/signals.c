@@ -1,5 +1,7 @@
-/* A signal may arrive in the middle of anything, malloc included, so the handlers allocate nothing.
- * The lists that they read change only while signals are deferred. */
+/* The signal handlers that end child processes and remove temporary folders; see signals.h.
+ *
+ * A signal may arrive in the middle of anything, malloc included, so the handlers allocate nothing.
+ * The lists that they read grow only while signals are deferred. */
 #include "signals.h"
 
 #include "../../runtime/support/assert.h"
@@ -17,12 +19,13 @@
 #include <sys/prctl.h>
 #endif
 
-/* A command has this long to remove its own temporary files before it is killed. */
+/* A command gets two seconds to remove its own temporary files before it is killed. */
 enum { GRACE_STEPS = 200, STEP_NANOSECONDS = 10000000 };
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-static pid_t *children; /* as kill takes them: a process group is negative, and 0 is unused */
+/* The children, as kill() takes them: a process group is negative. A forgotten child is 0. */
+static pid_t *children;
 static const char **folders;
 static size_t child_count, folder_count;
 static volatile sig_atomic_t deferring, deferred;
@@ -33,8 +36,8 @@ static void signal_groups(int number) {
       kill(children[i], number);
 }
 
-/* A child outside a group of its own is another needlegen, which is given all the time that it
- * needs to do what this one is doing. */
+/* Passes the signal on, and waits for the children to end. A child without a process group of its
+ * own is a forked needlegen or the user's program, so it gets unlimited time to clean up. */
 static void end_children(int number) {
   for (size_t i = 0; i < child_count; i++)
     if (children[i])
@@ -119,11 +122,11 @@ void allow_signals(void) {
 static void start_as_child(bool own_group) {
   child_count = folder_count = 0;
 #ifdef __linux__
-  prctl(PR_SET_PDEATHSIG, SIGTERM); /* for SIGKILL, which no handler sees */
+  prctl(PR_SET_PDEATHSIG, SIGTERM); /* covers a SIGKILL of the parent, which no handler sees */
 #endif
   if (own_group) {
     setpgid(0, 0);
-    signal(SIGTTOU, SIG_IGN); /* or under `stty tostop` its first message would suspend it */
+    signal(SIGTTOU, SIG_IGN); /* under `stty tostop`, its first message would suspend it */
   }
 }
 

@@ -1,5 +1,8 @@
-/* A file is known by its inode, its size and the time of its last change, which unlike that of its
- * last modification cannot be set back. */
+/* Records the state of paths, and checks such a record later; see watch.h.
+ *
+ * The state of a path is "absent", "folder", or a file's inode, size and time of last status change
+ * (ctime). Unlike the time of last modification, ctime cannot be set back, so tools that preserve
+ * times cannot hide an edit. */
 #include "watch.h"
 
 #include <limits.h>
@@ -17,7 +20,7 @@ static size_t seen_count;
 static struct ng_buffer relative_lines;
 static bool watching;
 
-/* On one line, whatever it has in it. */
+/* Escapes newlines, so that any path fits on one line of the record. */
 static const char *escape_path(const char *path) {
   return replace_all(replace_all(path, "%", "%25"), "\n", "%0A");
 }
@@ -26,7 +29,8 @@ static const char *unescape_path(const char *text) {
   return replace_all(replace_all(text, "%0A", "\n"), "%25", "%");
 }
 
-/* The state of a relative path is the place that it leads to, as one word. */
+/* Returns a state, which never has a space in it. The state of a relative path that exists is the
+ * absolute path that it leads to. */
 static const char *state_of(const char *path) {
   struct stat status;
   char resolved[PATH_MAX];

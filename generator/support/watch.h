@@ -1,29 +1,35 @@
-/* Which files a piece of work looked at, so that a later run can tell without reading any of them
- * that it would come out the same. */
+/* Records which paths a build looks at, so that `needlegen run` can later tell that the build is
+ * still current without reading any file. run/program.c stores the record in its receipt.
+ *
+ * The record is text, with a line "STATE PATH" for each path. Paths that were looked for and not
+ * found are included, because a new adapter_config.json, for example, changes the model too. */
 #ifndef WATCH_H
 #define WATCH_H
 
 #include "base.h"
 
+/* Turns recording on. Until then, `watch` and `watch_relative` do nothing. */
 void start_watching(void);
 
-/* file.c calls this for each path that it opens, looks for or puts in place. */
+/* Records the present state of a path, unless the path has been recorded before. file.c calls this
+ * for each path that it opens, looks for or moves into place, so no importer has to. */
 void watch(const char *path);
 
-/* For a path that a file names, and that is taken from the current folder if it is relative. The
- * work is then the same only from a folder where the path leads to the same place. Other relative
- * paths need no such care, since they start from a spec or a cache whose own place is known. */
+/* Records where a relative path leads from the working folder, so that the record is out of date in
+ * any folder from which the path leads elsewhere. This is for a path that is written in a file,
+ * such as an adapter's base model. Other relative paths need no such care, because they start from
+ * the spec or the cache, whose location decides which record is used. */
 void watch_relative(const char *path);
 
-/* A line for each path so far. A file counts as it was when first seen, so one that was edited
- * since then has changed. Those under `written` are the work's own and count as they are now, and
- * those under `ignored` do not count. */
+/* Returns the record. A path has the state in which it was first seen, so a file that was edited
+ * during the build makes the record out of date. But paths under the folder `written`, which the
+ * build itself changes, have their present state, and paths under `ignored` are left out. */
 const char *list_watched(const char *written, const char *ignored);
 
-/* Such a line for any path, as it is now. */
+/* Returns the line of a record for any path, in its present state. */
 const char *describe_path(const char *path);
 
-/* Whether all such lines are still true. */
+/* Whether every path in a record is still in the recorded state. */
 bool is_unchanged(const char *lines);
 
 #endif
