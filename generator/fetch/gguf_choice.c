@@ -1,6 +1,7 @@
-/* As in llama.cpp and Ollama, a tag is a part of a file's name, usually its quantisation, and case
- * does not matter. Where they take the first file that fits, two different models that fit are an
- * error here, since either might be the wrong one. */
+/* Selects a GGUF file of a repository by its tag. As in llama.cpp and Ollama, a tag is a part of
+ * the file's name, usually its quantisation, and letter case does not matter. Those tools take the
+ * first file that fits. Here it is an error if two different models fit, since either might be the
+ * wrong one. */
 #include "gguf_choice.h"
 
 #include "../spec/weights_name.h"
@@ -19,7 +20,8 @@ static const char *part_suffix(const char *name) {
   return *start == '-' && starts_with(start + strlen("-00001"), "-of-") ? start : NULL;
 }
 
-/* Beside a model there may be a vision projector, an importance matrix or a draft model. */
+/* Whether the file is a model, or the first part of one. A repository may also have a vision
+ * projector, an importance matrix or a draft model. */
 static bool is_model(const char *path) {
   static const char *const others[] = {"imatrix", "mtp-", "dflash-", "eagle3-"};
   const char *name = lower_case(base_name(path)), *part = part_suffix(name);
@@ -30,7 +32,8 @@ static bool is_model(const char *path) {
          (!part || starts_with(part, "-00001-"));
 }
 
-/* A tag is whole words of the name, so that F16 is not found in BF16, nor Q4_K in Q4_K_M. */
+/* A tag must match whole words of the name, so that F16 is not found in BF16, nor Q4_K in Q4_K_M.
+ * The empty tag matches every file. */
 static bool has_tag(const char *path, const char *tag) {
   const char *name = lower_case(path);
   for (const char *at = name; *tag && (at = strstr(at, tag)); at++)
@@ -39,8 +42,9 @@ static bool has_tag(const char *path, const char *tag) {
   return !*tag;
 }
 
-/* One quantisation of a model may be there both whole and in parts, and also in Unsloth's dynamic
- * form, which has UD- before the tag. These all have the same stem. */
+/* Returns the part of a file's name that identifies the model and its quantisation. A repository
+ * may have the same quantisation whole, in parts, and in Unsloth's dynamic variant, which has UD-
+ * before the tag. All of those have the same stem. */
 static const char *stem_of(const char *path) {
   const char *name = lower_case(base_name(path)), *part = part_suffix(name);
   return replace_all(copy(name, strlen(name) - strlen(part ? part : ".gguf")), "-ud-", "-");
@@ -55,7 +59,8 @@ static _Noreturn void fail_with_list(const struct repository *repository, struct
        finish(&lines));
 }
 
-/* Of the files with one stem, the plain one has the shortest name. NULL if none has the tag. */
+/* Returns the file with this tag, or NULL if there is none. Among files with the same stem it takes
+ * the shortest name, which is the plain file's. */
 static const char *find_tagged(const struct repository *repository, struct listing models,
                                const char *tag) {
   const char *best = NULL;

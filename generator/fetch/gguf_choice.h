@@ -1,12 +1,14 @@
-/* Which of a repository's GGUF files a name on the hub stands for. */
+/* Decides which GGUF file is meant by hf:OWNER/NAME or hf:OWNER/NAME:TAG, since a repository often
+ * has one for each quantisation. */
 #ifndef GGUF_CHOICE_H
 #define GGUF_CHOICE_H
 
 #include "hub.h"
 
-/* Returns the file that has the repository's tag. Without a tag, returns the usual file of a
- * repository that holds GGUF files and no checkpoint, and NULL for any other repository. An error
- * lists the files that there are. */
+/* Returns the name of the file that has the repository's tag. Without a tag, returns the Q4_K_M
+ * file, or else the Q8_0 file, or else the only model. Returns NULL if there is no tag and the
+ * repository has a safetensors checkpoint, an adapter, or no GGUF file. When no single file fits,
+ * fails with a list of the candidates. */
 const char *choose_gguf(struct repository *repository);
 
 #endif

@@ -1,11 +1,12 @@
-/* The cache of downloads. The hub names each file's hash in its ETag: SHA-256 for a large file,
- * Git's SHA-1 for a small one. The cache keeps that beside the file, and checks it at each use:
+/* The download cache. The hub gives each file's hash in its ETag: SHA-256 for a large file, and
+ * Git's SHA-1 for a small one. The cache keeps that hash beside the file, and checks it at each
+ * use. run/inventory.c must know every path of this layout:
  *
  *     OWNER/NAME/refs/REVISION         the commit that a branch or tag last stood for
- *     OWNER/NAME/COMMIT/files/FILE     or a link to the same bytes elsewhere
+ *     OWNER/NAME/COMMIT/files/FILE     the file, or a link to the same bytes elsewhere
  *     OWNER/NAME/COMMIT/hashes/FILE    its hash, or "absent"; written last
  *     OWNER/NAME/COMMIT/listing        the names of all its files, if they were needed
- *     OWNER/NAME/HASH.partial          a download that has not ended, to go on from
+ *     OWNER/NAME/HASH.partial          an unfinished download, which will be resumed
  *
  * A commit never changes, so a spec that names one needs no network once its files are here.
  * Hugging Face's own cache is read too, and never written:
@@ -13,8 +14,8 @@
  *     models--OWNER--NAME/refs/REVISION
  *     models--OWNER--NAME/snapshots/COMMIT/FILE   a link to the blob, or where links fail a copy
  *     models--OWNER--NAME/.no_exist/COMMIT/FILE   marks a file as absent
- *     models--OWNER--NAME/blobs/HASH              the bytes, or a link to those below
- *     blobs/XX/XET_HASH                           bytes that models share */
+ *     models--OWNER--NAME/blobs/HASH              the bytes, or a link into the shared store
+ *     blobs/XX/XET_HASH                           the store of bytes that models share */
 #include "hub.h"
 
 #include "../../runtime/json/json.h"
@@ -91,8 +92,9 @@ static const char *hub_path(const struct repository *repository, const char *nam
                 repository->commit ? repository->commit : repository->revision, name);
 }
 
-/* Once the hub has failed us, the rest of the run takes the cache alone, unless a longer wait
- * might get a file that the cache lacks. */
+/* Asks the hub about a file, without downloading it. After one request has failed, later ones get
+ * the same failure without being sent, so that a build with no network waits only once. The
+ * exception is a busy hub, which is asked again by a caller that is willing to wait longer. */
 static struct reply request_headers(struct repository *repository, const char *name,
                                     long max_wait) {
   if (repository->error && !(is_transient(repository->status) && max_wait > repository->max_wait))
@@ -123,7 +125,8 @@ static bool is_cached(const struct repository *repository, const char *name) {
          path_exists(hf_cache_path(repository, "snapshots", name));
 }
 
-/* Whether a build has got past the small files of this commit, so that waiting may be needless. */
+/* Whether a cache has the weights or the listing of this commit. If so, the build can probably do
+ * without the hub, and should not wait long for it. */
 static bool has_weights(const struct repository *repository) {
   const char *const names[] = {repository->file, "model.safetensors",
                                "model.safetensors.index.json", ADAPTER_WEIGHTS};
@@ -133,7 +136,8 @@ static bool has_weights(const struct repository *repository) {
   return repository->commit && path_exists(listing_path(repository));
 }
 
-/* Asks the hub what the revision stands for today; without the hub, takes the last answer. */
+/* Sets the repository's commit, by asking the hub what the revision stands for today. If the hub is
+ * out of reach or busy, the last answer that either cache has is used. */
 static void find_commit(struct repository *repository) {
   const char *name = repository->file ? repository->file : "config.json";
   const char *path = format("%s/refs/%s", repository->cache, repository->revision);
@@ -159,6 +163,7 @@ static void find_commit(struct repository *repository) {
     notify("%s; using the cached copy of %s", reply.error, repository->name);
 }
 
+/* A SHA-1 is Git's, which covers a header with the size as well as the bytes. */
 static bool has_hash(struct file *file, const char *hash) {
   if (is_hash(hash, SHA256_DIGITS))
     return equal(file_sha256(file), hash);
@@ -171,13 +176,14 @@ static bool has_hash(struct file *file, const char *hash) {
   return same;
 }
 
-/* NULL unless the file is there and has that hash. */
+/* Returns the file if it exists and has that hash, and otherwise NULL. */
 static struct file *open_verified(const char *path, const char *hash) {
   struct file *file = access(path, R_OK) ? NULL : open_file(path);
   return file && has_hash(file, hash) ? file : NULL;
 }
 
-/* The hash that names a link's target. A further link may lead to a name of another kind. */
+/* Hugging Face's cache links each file to a blob that is named by its hash. Returns that hash, or
+ * NULL. Only the first link is read, because a second one may lead to a name that is a Xet hash. */
 static const char *linked_hash(const char *path) {
   char target[PATH_MAX];
   ssize_t size = readlink(path, target, sizeof target);
@@ -199,13 +205,16 @@ static struct file *find_cached(const struct repository *repository, const char 
   return hash ? open_verified(path, hash) : NULL;
 }
 
+/* Adds the paths in `folder` that match a glob pattern. The folder's own name is taken
+ * literally. */
 static void add_matches(glob_t *found, const char *folder, const char *pattern) {
   for (const char *sign = "\\*?["; *sign; sign++)
     folder = replace_all(folder, copy(sign, 1), format("\\%c", *sign));
   glob(format("%s/%s", folder, pattern), found->gl_pathv ? GLOB_APPEND : 0, NULL, found);
 }
 
-/* Looks for the same bytes in other commits and other models, and links the cache to them. */
+/* Saves a download by looking for the same bytes in other commits of this repository, and anywhere
+ * in Hugging Face's cache. If they are found, links our cache to them and returns the file. */
 static struct file *link_to_duplicate(const struct repository *repository, const char *name,
                                       struct reply reply) {
   glob_t found = {0};
@@ -229,11 +238,13 @@ static struct file *link_to_duplicate(const struct repository *repository, const
     return file;
   make_folders(folder_of(path));
   remove(path);
-  /* Within our cache a hard link, so that an old commit's folder can be deleted. */
+  /* Within our own cache the link is a hard one, so that an old commit's folder can be deleted. */
   bool ours = realpath(repository->cache, own) && starts_with(target, own);
   return (ours ? link : symlink)(target, path) ? NULL : file;
 }
 
+/* Downloads a file into the cache, resuming any partial download. If a resumed file turns out to
+ * have the wrong hash, the download starts once more from the beginning. */
 static struct file *download(const struct repository *repository, const char *name,
                              struct reply metadata) {
   enum { CURL_CANNOT_RESUME = 33 };
@@ -242,7 +253,8 @@ static struct file *download(const struct repository *repository, const char *na
   bool resumes = path_exists(partial);
   notify("%s %s/%s (%.1f MB)", resumes ? "resuming" : "downloading", repository->name, name,
          megabytes);
-  /* With a bar curl prints its own errors, so the same way must just have worked. */
+  /* When curl draws a bar it also prints its own errors, which may quote a proxy's password. So
+   * there is a bar only if the request for the headers has just succeeded by the same route. */
   bool progress = isatty(STDERR_FILENO) && megabytes > 1 && !metadata.curl_status;
   struct reply reply = send_request((struct request){hub_path(repository, name), partial,
                                                      .max_wait = LONG_WAIT, .progress = progress});
@@ -254,7 +266,7 @@ static struct file *download(const struct repository *repository, const char *na
   }
   if (reply.curl_status && reply.curl_status != CURL_CANNOT_RESUME &&
       !(file && metadata.size && file->size >= metadata.size))
-    fail("hf:%s/%s: cannot download: %s; the next try goes on from there", repository->name, name,
+    fail("hf:%s/%s: cannot download: %s; run the command again to resume", repository->name, name,
          reply.error);
   if (remove(partial) || !resumes)
     fail("hf:%s/%s: cannot download: what arrived does not have the hash that the hub gave",
@@ -262,13 +274,14 @@ static struct file *download(const struct repository *repository, const char *na
   return download(repository, name, metadata);
 }
 
-/* A file that stays on the hub. Its bytes are zero until they are asked for. */
+/* A file that stays on the hub, for `headers_only`. It reads as zeros until fill_remote has
+ * downloaded a range. */
 struct remote_file {
   struct file file;
   const struct repository *repository;
   const char *name;
   struct reply metadata;
-  size_t filled; /* bytes from the start */
+  size_t filled; /* how many bytes from the start have been downloaded */
 };
 
 static void fill_remote(struct file *file, size_t first, size_t size) {
@@ -331,7 +344,9 @@ static bool is_known_absent(const struct repository *repository, const char *nam
   return note ? equal(note, ABSENT) : path_exists(hf_cache_path(repository, ".no_exist", name));
 }
 
-/* Without the hub, Hugging Face's snapshot is taken to be whole, as transformers takes it. */
+/* Handles a file that the hub could not be asked about. If Hugging Face's cache has a snapshot of
+ * the commit, the snapshot is assumed to be complete, as transformers assumes. A file that it lacks
+ * then counts as absent, and the result is NULL. */
 static struct file *fetch_offline(const struct repository *repository, const char *name,
                                   struct reply reply) {
   const char *path = hf_cache_path(repository, "snapshots", name);
@@ -342,13 +357,15 @@ static struct file *fetch_offline(const struct repository *repository, const cha
   return NULL;
 }
 
-/* Few repositories have these, and an older cache has no note of them. */
+/* Few repositories have these files, and caches of earlier versions do not record their absence. So
+ * when the hub cannot be asked, they are assumed to be absent. */
 static bool is_rare(const char *name) {
   return equal(name, ADAPTER_CONFIG) || equal(name, "chat_template.json") ||
          equal(name, "tool_use.jinja");
 }
 
-/* Only once the commit is known to exist does a 404 speak of the file. Returns whether it does. */
+/* If the reply shows that the commit has no such file, records that and returns true. A 404 shows
+ * this only when the commit itself is known to exist. */
 static bool record_absence(const struct repository *repository, const char *name,
                            struct reply reply) {
   if (reply.status != HTTP_NOT_FOUND ||
@@ -370,7 +387,7 @@ static struct file *fetch(struct repository *repository, const char *name) {
   bool warned = repository->error;
   struct reply reply = request_headers(repository, name, dispensable ? SHORT_WAIT : LONG_WAIT);
   if (dispensable && repository->error && !warned)
-    notify("%s; taking it that %s has no %s", reply.error, repository->name, name);
+    notify("%s; assuming that %s has no %s", reply.error, repository->name, name);
   if (reply.status == HTTP_OK)
     return obtain(repository, name, reply);
   if (record_absence(repository, name, reply))
@@ -413,7 +430,8 @@ bool hub_may_lack(struct repository *repository, const char *const *names, size_
   return lacks;
 }
 
-/* Writes the names of the commit's files to the cache, one to a line. Returns why not, or NULL. */
+/* Writes the names of the commit's files to the cache, one to a line. Returns NULL on success, and
+ * otherwise the cause of the failure. */
 static const char *download_listing(const struct repository *repository) {
   const char *path = join_path(repository->cache, "listing.partial");
   remove(path);
@@ -439,7 +457,7 @@ static const char *download_listing(const struct repository *repository) {
   return NULL;
 }
 
-/* Of the files at the top of a cached commit, and in its folders. */
+/* Adds the names in a cached commit's folder, and those one level below it. */
 static void list_cached(struct listing *listing, const char *folder) {
   glob_t found = {0};
   add_matches(&found, folder, "*");

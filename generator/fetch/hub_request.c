@@ -1,6 +1,10 @@
-/* Secrets reach curl on its standard input, since others can read a command line, and curl sends
- * them to no other host. Its messages are taken in and not passed on as they are, since some quote
- * a proxy's password. */
+/* Sends requests to the hub by running the curl program, and parses the headers that curl prints.
+ * Linking libcurl would load some thirty more libraries into every needlegen command, which more
+ * than doubles the time that `needlegen run` takes to start a cached program.
+ *
+ * Tokens and passwords reach curl on its standard input, because other users can read a command
+ * line. curl does not send them on when it is redirected to another host. curl's own messages are
+ * captured and shortened, because some of them quote a proxy's password. */
 #include "hub_request.h"
 
 #include "../support/process.h"
@@ -13,7 +17,7 @@
 enum { RETRIES = 5, LONGEST_BACKOFF = 8 }; /* as huggingface_hub's */
 enum { CURL_TIMEOUT = 28, CURL_NO_REPLY = 52, CURL_CANNOT_SEND = 55, CURL_CANNOT_RECEIVE = 56 };
 
-/* In the syntax of curl's --config. */
+/* Returns a line in the syntax of curl's --config. */
 static const char *option(const char *name, const char *value) {
   return format("%s = \"%s\"\n", name, replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""));
 }
@@ -42,7 +46,8 @@ static struct command curl(const struct request *request, const char *token) {
   return command;
 }
 
-/* The value of the first header with this name. `headers` are in lower case. */
+/* Returns the value of the first header with this name, or NULL. `headers` must be in lower
+ * case. */
 static const char *header(const char *headers, const char *name) {
   const char *found = strstr(headers, format("\n%s:", name));
   if (!found)
@@ -57,7 +62,7 @@ static const char *entity_tag(const char *headers, const char *name) {
   return tag ? replace_all(replace_all(tag, "w/", ""), "\"", "") : NULL;
 }
 
-/* The headers after any redirects. */
+/* Returns the headers of the final response, after any redirects. */
 static const char *last_headers(const char *headers) {
   for (const char *next; (next = strstr(headers + 1, "\nhttp/"));)
     headers = next;
@@ -78,7 +83,7 @@ static size_t whole_size(const char *all, const char *last) {
   return size ? strtoull(size, NULL, 10) : 0;
 }
 
-/* curl's message, up to anything that it quotes. */
+/* Returns curl's error message, cut off before anything in quotes, which may hold a password. */
 static const char *curl_message(const char *output) {
   const char *message = strstr(output, "curl: (");
   if (!message)
@@ -96,14 +101,15 @@ static struct reply read_reply(const struct request *request, const char *all, i
                         .xet_hash = header(all, "x-xet-hash"),
                         .size = whole_size(all, last)};
   if (!request->output && reply.hash)
-    reply.status = HTTP_OK; /* the hub has answered, whatever its file server makes of a HEAD */
+    reply.status = HTTP_OK; /* the hub has answered, even if its file server refuses HEAD */
   else if (!request->output && curl_status)
     reply.status = 0; /* any status is a proxy's, or a redirect's */
   reply.hash = reply.hash ? reply.hash : entity_tag(last, "etag");
   return reply;
 }
 
-/* Seconds, by RateLimit or by either form of Retry-After; -1 if the reply does not say. */
+/* Returns how many seconds the hub asks us to wait, or -1 if it does not say. That comes from the
+ * RateLimit header, or from Retry-After as a date or as a number. */
 static long wait_asked(const char *headers) {
   const char *limit = header(headers, "ratelimit"), *after = header(headers, "retry-after");
   const char *spent = limit ? strstr(replace_all(limit, " ", ""), ";r=0;t=") : NULL;
@@ -121,7 +127,8 @@ bool is_transient(long status) {
   return status == HTTP_TIMEOUT || status == HTTP_TOO_MANY_REQUESTS || status >= HTTP_SERVER_ERROR;
 }
 
-/* A connection that was made, and then lost. One that cannot be made means that we are offline. */
+/* Whether a connection was made and then lost, which is worth a retry. A connection that cannot be
+ * made at all means that the machine is offline. */
 static bool was_dropped(const struct request *request, const char *last, int curl_status) {
   if (curl_status == CURL_TIMEOUT)
     return request->output != NULL;

@@ -1,10 +1,12 @@
-/* Requests to the hub, by curl, tried again while the hub is busy. */
+/* Sends one HTTP request to the Hugging Face hub, with the user's token, and retries it while the
+ * hub is busy. hub.c is the only caller. */
 #ifndef HUB_REQUEST_H
 #define HUB_REQUEST_H
 
 #include "hub_settings.h"
 
-/* The longest wait before another try, in seconds. The hub counts requests over five minutes. */
+/* Values for a request's `max_wait`. The hub's rate limit counts requests over five minutes, so
+ * LONG_WAIT outlasts it. SHORT_WAIT is for a request that the cache can stand in for. */
 enum { LONG_WAIT = 600, SHORT_WAIT = 2 };
 
 enum {
@@ -20,24 +22,30 @@ enum {
 };
 
 struct request {
-  const char *path;   /* on the endpoint */
-  const char *output; /* receives the body; NULL asks for the headers alone */
-  size_t first, size; /* of a range of the file. With no size, `output` is continued to the end */
-  long max_wait;
+  const char *path;   /* what follows the endpoint's URL */
+  const char *output; /* the file that receives the body; NULL asks for the headers alone */
+  /* The range of bytes to get. With a size of 0 the whole file is wanted, and the download resumes
+   * after whatever `output` already holds. */
+  size_t first, size;
+  long max_wait; /* the most seconds to wait before a retry */
   bool progress; /* whether to draw a bar */
 };
 
 struct reply {
-  long status;       /* 0 if there was none */
+  long status;       /* the HTTP status, or 0 if no reply came */
   int curl_status;   /* curl's exit status */
-  const char *error; /* what went wrong, for messages; it holds no secret */
+  const char *error; /* describes the outcome for an error message, and holds no secret */
+  /* The commit that the revision stands for, the file's hash, and its hash in the hub's Xet
+   * storage. Each is NULL if the reply does not give it. */
   const char *commit, *hash, *xet_hash;
   size_t size; /* of the whole file; 0 if the reply does not say */
 };
 
+/* Sends the request, and returns the last reply. A failed request is not an error here, since the
+ * caller may be able to use the cache. */
 struct reply send_request(struct request request);
 
-/* Whether the same request may fare better later. */
+/* Whether an HTTP status is a temporary failure, after which the same request may succeed. */
 bool is_transient(long status);
 
 #endif

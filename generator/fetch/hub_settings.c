@@ -1,5 +1,5 @@
-/* Finds the endpoint, the token and the two caches, by huggingface_hub's variables and in its
- * order. */
+/* Finds the hub's endpoint, the token and the two caches. The variables and their precedence are
+ * those of huggingface_hub, so a machine that is set up for Hugging Face's tools needs no more. */
 #include "hub_settings.h"
 
 #include <ctype.h>
@@ -9,9 +9,10 @@
 
 #define SPACES " \t\r\n"
 
-/* Both together must fit a command's input. */
+/* A token or a login must fit in the standard input of a `struct command`. */
 enum { MAX_TOKEN = 2048, MAX_LOGIN = 2048 };
 
+/* An empty variable counts as not set. */
 static const char *variable(const char *name) {
   const char *value = getenv(name);
   return value && *value ? value : NULL;
@@ -26,7 +27,8 @@ bool is_offline(void) {
   return is_true(variable("HF_HUB_OFFLINE") ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE");
 }
 
-/* No shell has expanded ~, $NAME or ${NAME} in a value from an .env file or a service's unit. */
+/* Returns a variable's value with ~, $NAME and ${NAME} expanded. No shell has done that to a value
+ * that comes from an .env file or a systemd unit. */
 static const char *path_variable(const char *name) {
   if (!variable(name))
     return NULL;
@@ -78,6 +80,8 @@ const char *read_optional_text(const char *path) {
   return copy(file->data, file->size);
 }
 
+/* Undoes the percent-encoding of USER:PASSWORD. The result always has a colon, without which curl
+ * would prompt for a password. */
 static const char *decode_login(const char *text) {
   struct ng_buffer login = {0};
   for (; *text; text++) {
@@ -91,7 +95,7 @@ static const char *decode_login(const char *text) {
     append_bytes(&login, &byte, 1);
   }
   const char *decoded = finish(&login);
-  return strchr(decoded, ':') ? decoded : format("%s:", decoded); /* or curl asks for a password */
+  return strchr(decoded, ':') ? decoded : format("%s:", decoded);
 }
 
 struct endpoint hub_endpoint(void) {
@@ -108,7 +112,7 @@ struct endpoint hub_endpoint(void) {
   return (struct endpoint){format("%.*s%s", (int)(start - url), url, at + 1), decode_login(login)};
 }
 
-/* stored_tokens is an INI file with a section for each login. */
+/* Returns one profile's token from stored_tokens, an INI file with a section for each login. */
 static const char *profile_token(const char *path, const char *profile) {
   const char *text = read_optional_text(path);
   const char *section = text ? strstr(text, format("[oauth-%s]", profile)) : NULL;
@@ -129,14 +133,15 @@ static struct access_token checked_token(const char *text, const char *origin, b
   if (!size)
     return (struct access_token){0};
   if (!is_word(copy(text, size), "-._~+/=") || size > MAX_TOKEN)
-    fail("%s does not look like a token: it has a space or a sign that tokens lack", origin);
+    fail("%s does not look like a token: it has a space or an unexpected character", origin);
   return (struct access_token){copy(text, size), origin, saved};
 }
 
 struct access_token hub_token(void) {
   const char *path = path_variable("HF_TOKEN_PATH"), *profile = variable("HF_PROFILE");
   path = path ? path : in_hub_home("token");
-  /* A request has room for one login, and a mirror's own comes before a saved token. */
+  /* A request has only one Authorization header, and the login in a mirror's URL takes precedence
+   * over a saved token. */
   bool may_use_saved = !is_true("HF_HUB_DISABLE_IMPLICIT_TOKEN") && !hub_endpoint().login;
   if (profile && may_use_saved) {
     path = join_path(folder_of(path), "stored_tokens");

@@ -1,4 +1,5 @@
-/* What the environment says of the hub, read as huggingface_hub reads it. */
+/* The settings that come from the environment: the hub's address, the user's token, and where the
+ * caches are. The HF_ variables mean what they mean to the huggingface_hub library. */
 #ifndef HUB_SETTINGS_H
 #define HUB_SETTINGS_H
 
@@ -11,24 +12,30 @@ struct endpoint {
 
 struct access_token {
   const char *text;   /* NULL if there is none */
-  const char *origin; /* its variable or file, for messages */
-  bool saved;         /* by `hf auth login` */
+  const char *origin; /* the variable or file that it came from, for messages */
+  bool saved;         /* whether it came from a file that `hf auth login` wrote */
 };
 
+/* Whether HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids all requests. */
 bool is_offline(void);
+
+/* Returns HF_ENDPOINT split into its URL and any login, or else the public hub. */
 struct endpoint hub_endpoint(void);
+
+/* Returns the token to send to the hub. Fails if the token is malformed, without showing it. */
 struct access_token hub_token(void);
 
-/* needlegen's own cache. */
+/* Returns the folder of needlegen's own cache, which may not exist yet. */
 const char *cache_root(void);
 
-/* A folder of it, among those of one kind, that is named for a text of any length. */
+/* Returns the folder .KIND/HASH in needlegen's cache, where HASH is derived from `identity`, a text
+ * of any length. `kind` is "builds" or "calibrations". */
 const char *cache_entry(const char *kind, const char *identity);
 
-/* Hugging Face's cache, which may not exist. */
+/* Returns the folder of Hugging Face's own cache, which may not exist. */
 const char *hf_cache_root(void);
 
-/* A small file's text; NULL if there is no such file that we may read. */
+/* Returns the text of a small file, or NULL if the file is missing or may not be read. */
 const char *read_optional_text(const char *path);
 
 #endif

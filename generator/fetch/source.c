@@ -1,10 +1,11 @@
-/* Opens a model's files by name, on disk or on the hub alike, and lists each for the build's stamp.
- */
+/* Opens a model's files by name, on disk or on the hub. Each file is remembered, because the hashes
+ * of all of them decide whether an earlier build or calibration can be reused. */
 #include "source.h"
 
 #include "../spec/weights_name.h"
 #include "gguf_choice.h"
 
+/* If the repository holds GGUF files, selects the one that the name stands for. */
 static void resolve_gguf(struct source *source) {
   const char *name = choose_gguf(source->repository);
   if (!name)

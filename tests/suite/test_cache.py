@@ -148,7 +148,7 @@ class Removing(CacheCase):
     def test_the_files_of_others_stay(self):
         self.download("hf:owner/Tiny")
         self.cut = 50_000
-        self.assert_fails(self.get("hf:owner/Half"), "goes on from there")
+        self.assert_fails(self.get("hf:owner/Half"), "again to resume")
         others = {
             "chat.json": "[]",
             ".needlegen_history": "hello",

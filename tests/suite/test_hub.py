@@ -61,7 +61,7 @@ class Downloads(HubCase):
 
     def test_a_broken_download_goes_on(self):
         self.cut = 50_000
-        self.assert_fails(self.get(), "model.safetensors", "goes on from there")
+        self.assert_fails(self.get(), "model.safetensors", "again to resume")
         self.cut = None
         self.assert_built(self.get())
         self.assertEqual(self.sent, sum(map(len, self.files.values())))
