@@ -1,6 +1,9 @@
-/* Rows are independent, so 64 of them go together, one to a lane: a tile here is [column][row].
- * Groups go from the last to the first. Each is rounded with several steps, feedback and all, and
- * every row keeps the step that cost it least. */
+/* GPTQ rounding; hessian.c explains the mathematics.
+ *
+ * The rows of a matrix are independent, so 64 of them are rounded together, one in each SIMD lane.
+ * A tile here is therefore indexed [column][row]. The groups of 64 columns are rounded from the
+ * last to the first. Each group is rounded with several candidate step sizes, compensation
+ * included, and each row keeps the step size that gave it the least loss. */
 #include "gptq.h"
 
 #include <math.h>
@@ -12,11 +15,13 @@ enum { CANDIDATES = 16 };
 typedef int32_t masks __attribute__((vector_size(sizeof(lanes))));
 #define SELECT(mask, a, b) ((lanes)(((mask) & (masks)(a)) | (~(mask) & (masks)(b))))
 
-/* Up to TILE rows of one tensor. */
+/* Up to TILE consecutive rows of one tensor, which one thread rounds. */
 struct block {
   size_t count;
-  size_t first_rounded, first_output; /* its first row, without and with the parts' padding */
-  struct tile *weights;               /* by group; a rounded one holds its errors */
+  /* The index of the first row in `rounded`, which has no padding between the matrix's parts, and
+   * in the kernel's output, which has. */
+  size_t first_rounded, first_output;
+  struct tile *weights; /* a tile for each group, replaced by its errors once it is rounded */
 };
 
 struct job {
@@ -28,10 +33,10 @@ struct job {
   struct block *blocks;
 };
 
-/* One rounding of a group. */
+/* One rounding of a group, with a step size and the resulting loss for each row. */
 struct candidate {
   float steps[TILE], costs[TILE];
-  struct tile levels, errors; /* levels count from the lowest */
+  struct tile levels, errors; /* level 0 is the most negative value */
 };
 
 static size_t group_bytes(size_t bits) {
@@ -69,7 +74,9 @@ static void write_rounded(uint8_t *rounded, size_t bits, const struct candidate 
   }
 }
 
-/* `aims` are the weights with the feedback of later groups. `top` is the highest level. */
+/* Rounds a group with the candidate's step sizes, and fills in the candidate's other fields.
+ * `targets` are the weights plus the compensation for later groups; the compensation within the
+ * group is added here. `top` is the highest level. */
 WIDEST static void try_steps(struct candidate *candidate, const struct tile *weights,
                              const struct tile *targets, const struct tile *compensation,
                              const float *costs, float top) {
@@ -109,13 +116,15 @@ static void find_largest(const struct tile *tile, float *largest) {
           fabsf(tile->at[j][row]) > largest[row] ? fabsf(tile->at[j][row]) : largest[row];
 }
 
-/* Leaves the best trial. Each clips the largest values a little more than the one before. */
+/* Tries CANDIDATES step sizes for each row, and leaves the best rounding in `candidate`. Each step
+ * size is a little smaller than the one before, and so clips the largest weights more. */
 static void round_group(const struct job *job, const struct tile *weights,
                         const struct tile *targets, size_t group, struct candidate *candidate) {
   const struct tile *compensation = tile_at(job->hessian->compensation, group, group);
   const float *costs = job->hessian->costs + group * TILE;
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
-  float span = job->bits == LEAST_BITS ? 2.4F : 3.4F; /* of the trials, in levels */
+  /* The candidates put a row's largest weight at positions that cover this many levels. */
+  float span = job->bits == LEAST_BITS ? 2.4F : 3.4F;
   find_largest(targets, largest);
   for (size_t i = 0; i < CANDIDATES; i++) {
     float steps_to_largest = top / 2 + ((float)i / CANDIDATES - 0.25F) * span;
@@ -132,6 +141,8 @@ static void round_group(const struct job *job, const struct tile *weights,
   try_steps(candidate, weights, targets, compensation, costs, top);
 }
 
+/* Multiplies a block's rounding errors by the held-out inputs, to give the errors of its
+ * outputs. */
 static void find_errors(const struct job *job, const struct block *block) {
   size_t groups = job->kernel->stride;
   for (size_t index = 0; index < job->hessian->held_out_tiles; index++) {
@@ -172,7 +183,9 @@ static void round_blocks(const void *context, size_t first, size_t end, size_t t
     round_block(job, &job->blocks[i]);
 }
 
-/* The weights take in the 1 / TILE that the two rotations, theirs and the inputs', leave over. */
+/* Reads a block's weights, divided by the per-channel scales. They are also divided by TILE,
+ * because the Hadamard rotations of the weights and of the inputs are not normalised, and together
+ * multiply a product by TILE. */
 static void read_block(const struct job *job, struct block *block, const struct tensor *tensor,
                        size_t first, float *row) {
   memset(block->weights, 0, job->kernel->stride * sizeof *block->weights);

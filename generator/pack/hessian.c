@@ -1,29 +1,38 @@
-/* A row's error e costs e H e', where H holds the mean products of the inputs. With H = R'R that is
- * a sum of squares, the j-th of which has only the errors of column j and those after it. So each
- * column, taken from the last to the first, can be aimed to cancel the rest of its square. This is
- * GPTQ (Frantar and others, 2022) in the form of LDLQ (Chee and others, 2023). */
+/* The Hessian of GPTQ (Frantar and others, 2022), in the formulation of LDLQ (Chee and others,
+ * 2023).
+ *
+ * If rounding adds the error e to a row of weights, the squared error of that row's output over the
+ * calibration tokens is e H e^T, where H = X^T X and X has a row of inputs for each token. The
+ * Cholesky factorisation H = R^T R turns that loss into a sum of squares, of which the j-th
+ * involves only the errors of column j and of the columns after it. So if columns are rounded from
+ * the last to the first, each can be shifted beforehand to cancel the rest of its square.
+ *
+ * estimate_hessian accumulates H, chooses per-channel scales from it, converts H to the newly
+ * scaled columns, damps it, factorises it, and turns R into the coefficients of those shifts. */
 #include "hessian.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { PANEL_TILES = 8 }; /* of tokens, which share one pass over H */
+/* Tokens are added to H in panels of this many tiles, so that H is traversed once for a panel. */
+enum { PANEL_TILES = 8 };
 
 struct job {
   const struct inputs *inputs;
-  struct triangle products;
-  const float *weights; /* of each token */
-  size_t first_token;
-  struct tile *panel;   /* [group][PANEL_TILES], each [token][column] */
-  struct tile *changes; /* for each group, from the inputs' rotated columns to the new ones */
+  struct triangle products; /* H, and later its factor R */
+  const float *weights;     /* the factor on each token's inputs */
+  size_t first_token;       /* the first token of the current panel */
+  struct tile *panel;       /* [group][PANEL_TILES], each [token][column] */
+  struct tile *changes;     /* for each group, the change of basis from the old scales to the new */
 };
 
 static int compare_floats(const void *a, const void *b) {
   return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* A few tokens, such as the first, have inputs thousands of times the usual, and would be all that
- * counts. So none weighs more than the median. */
+/* Returns a factor for each token's inputs. A few tokens, such as the first of a text, have inputs
+ * thousands of times larger than usual, and would dominate H. So inputs that are longer than the
+ * median are scaled down to it. */
 static float *weigh_tokens(const struct inputs *inputs) {
   float *weights = allocate_temporary(inputs->tokens, sizeof *weights);
   float *sorted = allocate_temporary(inputs->tokens, sizeof *sorted);
@@ -63,7 +72,8 @@ static void fill_panel(const void *context, size_t first, size_t end, size_t thr
     }
 }
 
-/* Columns of tiles differ in length, so long and short ones take turns. */
+/* Only the upper triangle is stored, so its columns of tiles differ in length. Alternating long and
+ * short columns gives the threads similar amounts of work. */
 static size_t column_for(struct triangle matrix, size_t turn) {
   return turn % 2 ? turn / 2 : matrix.side - 1 - turn / 2;
 }
@@ -85,8 +95,10 @@ static void change_basis(struct tile *tile, const struct tile *left, const struc
   set_product(tile, &half, right);
 }
 
-/* A column with large inputs gets finer steps, at the cost of the others in its group. Feedback
- * does most of that already, so the fourth root of their size is enough. */
+/* Chooses the per-channel scales. The weights of a channel with large inputs are scaled up, so that
+ * they are rounded more finely at the expense of the others in their group. GPTQ's compensation has
+ * much the same effect, so the fourth root of the inputs' relative magnitude is enough. The
+ * magnitudes are on the diagonal of H once the Hadamard rotation is undone. */
 static float *choose_scales(const struct job *job, size_t columns) {
   float *scales = allocate_temporary(job->products.side * TILE, sizeof *scales);
   double mean = 1e-30;
@@ -101,6 +113,8 @@ static float *choose_scales(const struct job *job, size_t columns) {
   return scales;
 }
 
+/* Returns a matrix for each group that undoes the Hadamard rotation, replaces the old scales with
+ * the new ones, and rotates again. */
 static struct tile *find_changes(const struct inputs *inputs, const float *scales, size_t columns) {
   struct tile *changes = allocate_temporary(inputs->group_count, sizeof *changes);
   for (size_t i = 0; i < columns; i++)
@@ -118,7 +132,8 @@ static void change_columns(const void *context, size_t first, size_t end, size_t
       change_basis(tile_at(job->products, row, column), &job->changes[row], &job->changes[column]);
 }
 
-/* Other text will have inputs in directions that this one lacks, the more so the shorter it is. */
+/* Adds a share of the mean diagonal to the diagonal of H. Other text will have inputs in directions
+ * that the calibration text lacks, so the share grows as the tokens get fewer. */
 static void damp(struct triangle products, size_t tokens) {
   size_t columns = products.side * TILE;
   double mean = 1e-20;
@@ -129,7 +144,8 @@ static void damp(struct triangle products, size_t tokens) {
     tile_at(products, i / TILE, i / TILE)->at[i % TILE][i % TILE] += (float)(share * mean);
 }
 
-/* Divides each row of R by its diagonal, which it returns squared, and transposes each tile. */
+/* Turns the Cholesky factor R into `compensation`, by dividing each row by its diagonal element and
+ * transposing each tile. Returns the squared diagonal, which is `costs`. */
 static float *to_compensation(struct triangle factor) {
   float *costs = allocate_temporary(factor.side * TILE, sizeof *costs);
   for (size_t row = 0; row < factor.side; row++) {
@@ -146,6 +162,7 @@ static float *to_compensation(struct triangle factor) {
   return costs;
 }
 
+/* Converts the held-out inputs to the new scales, and stores them in `hessian`. */
 static void change_held_out(const struct job *job, struct hessian *hessian) {
   const struct inputs *inputs = job->inputs;
   size_t groups = inputs->group_count;

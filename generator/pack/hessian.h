@@ -1,31 +1,39 @@
-/* What a matrix's inputs say of how to round it. */
+/* Estimates the Hessian that GPTQ needs, from the inputs that a matrix received during calibration,
+ * and factorises it. toolchain/calibrate/layers.c does this once for each distinct input of a
+ * layer, and gptq.c then rounds every matrix that takes that input. */
 #ifndef HESSIAN_H
 #define HESSIAN_H
 
 #include "../../runtime/model/observer.h"
 #include "tiles.h"
 
-/* The inputs of a matrix in the uncalibrated model. */
+/* The inputs that a matrix received in the uncalibrated model, as its kernel saw them: after
+ * per-channel scaling, the Hadamard rotation and rounding to 8 bits. */
 struct inputs {
   const struct ng_rounded *groups; /* [token][group] */
   size_t group_count;
-  size_t tokens,
-      held_out_tokens; /* the trial's follow the others, and take no part in the hessian */
-  const float *scales; /* of the equaliser that they have been through */
+  /* The held-out tokens follow the others in `groups`. They take no part in the Hessian, and serve
+   * to measure sensitivity. */
+  size_t tokens, held_out_tokens;
+  const float *scales; /* the per-channel scales that these inputs were multiplied by */
 };
 
-/* All in the rotated columns that the new sizes give. The caller frees the pointers. */
+/* What GPTQ needs of the Hessian. Calibration chooses new per-channel scales, and the other fields
+ * are in terms of the columns after that scaling and the Hadamard rotation. The caller frees
+ * `scales`, `compensation.tiles`, `costs` and `held_out`. */
 struct hessian {
-  float *scales;
-  /* At [i][j] of tile (J, I), how much of the error of column i of group I is made good by adding
-   * it to column j of group J, which comes before it; and what a squared error in each column
-   * costs. */
+  float *scales; /* each column of weights is divided by its scale, and each input multiplied */
+  /* Element [i][j] of tile (J, I) is the multiple of the rounding error in column i of group I that
+   * should be added to column j of group J before that column is rounded. It is meaningful where
+   * the second column comes before the first. */
   struct triangle compensation;
-  float *costs;
-  struct tile *held_out; /* [token / TILE][group], each [column][token] */
-  size_t held_out_tiles;
+  float *costs;          /* for each column, the loss that a squared error of 1 adds */
+  struct tile *held_out; /* the held-out inputs: [token / TILE][group], each [column][token] */
+  size_t held_out_tiles; /* the number of held-out tokens, in tiles */
 };
 
+/* `columns` is the width of the matrix, without the padding of its last group. The result does not
+ * depend on the number of threads in `pool`. */
 struct hessian estimate_hessian(const struct inputs *inputs, size_t columns, struct ng_pool *pool);
 
 #endif

@@ -1,4 +1,5 @@
-/* What needlegen finds in the build that it calibrates with. */
+/* The exports of the library that needlegen builds for calibration. model/observer.h describes
+ * them. */
 #include "../model/observer.h"
 #include "../session/sample.h"
 

@@ -1,5 +1,9 @@
-/* How needlegen calibrates a model: through a build of it that runs any range of its layers, shows
- * what its matrices are given, and lets their results be disturbed. No product has this. */
+/* The interface through which needlegen calibrates a model.
+ *
+ * The generator has no forward pass of its own. So for calibration it builds the model as a shared
+ * library with this interface, and loads it (generator/toolchain/calibrate/observed_model.c). That
+ * build can run any range of its layers, and has hooks that copy out a matrix's inputs or add
+ * errors to its outputs. Nothing that is built for a user contains this interface. */
 #ifndef NG_OBSERVER_H
 #define NG_OBSERVER_H
 
@@ -7,35 +11,44 @@
 
 enum { NG_MAX_HOOKS = 8 };
 
-/* A group of a matrix's input. */
+/* One group of a matrix's input, quantised as the kernel receives it. Each element stands for its
+ * value times `scale`. */
 struct ng_rounded {
   int8_t values[64];
   float scale;
 };
 
-/* Each array has a row for each position, and may be NULL. */
+/* A hook on one matrix. Each of the two arrays has a row for each position, and may be NULL. */
 struct ng_hook {
-  size_t offset; /* of the matrix, in the weights */
-  struct ng_rounded *inputs;
-  const float *errors; /* to add to its outputs */
+  size_t offset;             /* identifies the matrix, by its offset in the packed weights */
+  struct ng_rounded *inputs; /* receives the matrix's inputs */
+  const float *errors;       /* are added to the matrix's outputs */
 };
 
+/* What a forward pass is to do. Only the layers from `first_layer` up to but not including
+ * `end_layer` run. */
 struct ng_observer {
   size_t first_layer, end_layer;
-  const float *entering; /* the residual stream to start from, in place of the embedding */
-  float *leaving;        /* and the one that the layers leave */
+  /* Unless NULL, the residual stream that enters the first of those layers, in place of the
+   * embeddings. It has a row for each position. */
+  const float *entering;
+  /* Unless NULL, receives the residual stream after the last of those layers. */
+  float *leaving;
   struct ng_hook hooks[NG_MAX_HOOKS];
   size_t hook_count;
 };
 
-/* The library exports these two. The first applies to every pass. */
 #pragma GCC visibility push(default)
+/* The settings for every forward pass. The generator writes them before it feeds tokens. */
 extern struct ng_observer ng_observer;
 
+/* What else the generator needs from the library. */
 extern const struct ng_observed {
-  const uint8_t *weights;
+  const uint8_t *weights; /* the packed weights, so that their pages can be released */
+  /* Returns the best kernels for this CPU, or NULL after describing the `problem`. */
   const struct ng_kernels *(*kernels)(const char **problem);
-  /* Overwrites the logits with their exponentials, the highest being 1, and draws a token. */
+  /* Samples a token at temperature 1; the randomness depends only on `seed` and `position`.
+   * Overwrites the logits with unnormalised probabilities, of which the highest is 1. */
   int32_t (*sample)(const struct ng_kernels *kernels, float *logits, uint64_t seed,
                     size_t position);
 } ng_observed;

@@ -1,5 +1,11 @@
-/* The result depends on the weights, the text and needlegen alone. So it is the same on any
- * machine, and one entry of the cache serves every target, name and size of a model. */
+/* Runs the steps of a calibration, and caches the result. The steps are to build and load the
+ * uncalibrated model (observed_model.c), to get the texts (texts.c), and to round each layer's
+ * matrices (layers.c).
+ *
+ * The result depends only on the weights, the text and the version of needlegen. It is therefore
+ * the same on any machine, and one entry of the cache serves every target, name and `bits` of a
+ * model. The entry is an output folder (output.h), which provides its lock and detects a stale or
+ * damaged result. */
 #include "calibrate.h"
 
 #include "../../emit/embedded.h"
@@ -11,9 +17,10 @@
 
 #define RESULT "rounded.bin"
 
+/* Each calibration text has this many tokens, unless the model's context is shorter. */
 enum { TEXT_LENGTH = 256 };
 
-/* Products of inputs need some times more tokens than columns. */
+/* A useful estimate of a Hessian needs several times as many tokens as the matrix has columns. */
 enum { TOKENS_PER_COLUMN = 12, MOST_TOKENS = 16384 };
 
 static size_t count_texts(const struct model *model) {
@@ -24,14 +31,15 @@ static size_t count_texts(const struct model *model) {
   return larger(round_up(tokens / model->context, TEXT_KINDS), (size_t)2 * TEXT_KINDS);
 }
 
-/* A folder keeps the last calibration of one model on one text. */
+/* Returns the folder that keeps the latest calibration of these weights on this text. */
 static const char *cache_folder(const struct model *model) {
   const char *identity =
       format("%s\n%s", source_identity(model->source), model->sample ? model->sample : "");
   return cache_entry("calibrations", identity);
 }
 
-/* Of what else the result depends on. */
+/* Returns a hash of what the result depends on besides the weights and the text, which the folder's
+ * name covers. */
 static const char *stamp_of(const struct model *model) {
   const char *inputs = format("%s\n%zu %zu\n", generator_identity,
                               smaller(model->context, TEXT_LENGTH), model->layers);

@@ -1,5 +1,9 @@
-/* All texts go through one layer before any goes through the next, so only the residual stream and
- * one layer's inputs are held. */
+/* The main loop of calibration. For each layer it runs all texts through the layer while hooks
+ * record the inputs of its matrices, estimates a Hessian for each distinct input, rounds the
+ * matrices by GPTQ, and measures their sensitivities.
+ *
+ * All texts go through one layer before any goes through the next, so only the residual stream and
+ * one layer's inputs are in memory at a time. */
 #include "layers.h"
 
 #include "../../pack/gptq.h"
@@ -10,15 +14,16 @@
 
 struct calibrator {
   const struct observed_model *observed;
-  struct texts texts; /* without the trial's */
+  struct texts texts; /* without the held-out ones */
   struct held_out held_out;
   size_t tokens, held_out_tokens;
-  float *residuals; /* of the texts, and then of the trial */
+  float *residuals; /* a row for each token of the texts, and then for each held-out token */
   const char *path;
   FILE *stream;
 };
 
-/* A layer's matrices, by the input that they share. */
+/* The distinct inputs of a layer's matrices. Matrices that take the same input, such as the MLP's
+ * gate and up projections, share one hook, which is on the first of them. */
 struct hooked {
   const struct piece *matrices[NG_MAX_HOOKS];
   struct ng_rounded *inputs[NG_MAX_HOOKS];
@@ -44,7 +49,8 @@ static struct hooked hook_layer(const struct calibrator *calibrator, const struc
   return hooked;
 }
 
-/* Takes the first `length` tokens of each text through a layer. Their rows start at `first`. */
+/* Runs the first `length` tokens of each text through one layer, and updates their residuals.
+ * `first` is the row of the first token, among the residuals and the recorded inputs. */
 static void run_layer(const struct calibrator *calibrator, size_t layer, struct texts texts,
                       size_t length, size_t first, const struct hooked *hooked) {
   for (size_t text = 0; text < texts.count; text++, first += length) {
@@ -59,7 +65,8 @@ static void run_layer(const struct calibrator *calibrator, size_t layer, struct 
   }
 }
 
-/* With no layer to run, the residual stream leaves as the embedding made it. */
+/* Initialises the residuals with the embeddings, by running the model with an empty range of
+ * layers. */
 static void embed(const struct calibrator *calibrator, struct texts texts, size_t length,
                   size_t first) {
   size_t width = calibrator->observed->plan->model->width;
@@ -69,7 +76,8 @@ static void embed(const struct calibrator *calibrator, struct texts texts, size_
                  texts.ids + text * texts.length, length, NULL);
 }
 
-/* Writes a matrix's record, and returns its errors at the fewest bits. */
+/* Rounds a matrix to each width, and writes its record to the file. Returns the errors that the
+ * narrowest width adds to its outputs for the held-out tokens; the caller frees them. */
 static float *round_matrix(const struct calibrator *calibrator, const struct piece *matrix,
                            const struct hessian *hessian) {
   float *errors =
@@ -86,6 +94,8 @@ static float *round_matrix(const struct calibrator *calibrator, const struct pie
   return errors;
 }
 
+/* Estimates the Hessian of one recorded input, and rounds each of the layer's matrices that take
+ * it. `first` is the hooked one. `errors` receives round_matrix's result at the index of each. */
 static void round_matrices_of_input(const struct calibrator *calibrator, const struct pieces *layer,
                                     const struct piece *first, const struct ng_rounded *groups,
                                     float **errors) {
@@ -102,7 +112,8 @@ static void round_matrices_of_input(const struct calibrator *calibrator, const s
   free(hessian.held_out);
 }
 
-/* Puts each matrix's sensitivity at its place among the model's. */
+/* Calibrates one layer, and stores each of its matrices' sensitivities under the matrix's
+ * `number`. */
 static void calibrate_layer(const struct calibrator *calibrator, size_t index,
                             float *sensitivities) {
   const struct plan *plan = calibrator->observed->plan;

@@ -1,3 +1,5 @@
+/* Builds, loads and runs the model that calibration observes. Calibration thus sees the inputs that
+ * the real kernels compute, and the generator needs no forward pass of its own. */
 #include "observed_model.h"
 
 #include "../../emit/products.h"
@@ -7,7 +9,9 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-/* On a cache line. Most of the work memory is for threads that there are not. */
+/* Returns zeroed memory that starts on a cache line. Unlike allocate_temporary, this does not write
+ * to the pages. Most of the work memory is for more threads than there are, and so never becomes
+ * resident. */
 static void *allocate_aligned(size_t bytes) {
   enum { CACHE_LINE = 64 };
   char *memory = allocate(bytes + CACHE_LINE, 1);

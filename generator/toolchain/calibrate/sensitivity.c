@@ -1,15 +1,22 @@
-/* A small change of the logits has a KL divergence of half its variance, under the model's own
- * probabilities. The likeliest tokens stand for them all. */
+/* Measures sensitivity by adding a matrix's rounding errors to its outputs, running the rest of the
+ * model, and comparing the logits with the undisturbed ones.
+ *
+ * For a small change of the logits, the KL divergence is half the variance of the change under the
+ * model's own probabilities. That variance is estimated from the likeliest few tokens at each
+ * position. */
 #include "sensitivity.h"
 
 #include <stdlib.h>
 
 enum { HELD_OUT_LENGTH = 96, TOP_TOKENS = 16 };
 
-/* Any change makes later activations round the other way, which has a divergence of its own. Errors
- * are magnified until they drown that. */
+/* Any disturbance, however small, makes some later activations round the other way, which adds a
+ * divergence of its own. So the errors are magnified until they dominate that noise, and the result
+ * is divided by the square of the magnification. */
 enum { MAGNIFICATION = 6 };
 
+/* Stores the TOP_TOKENS likeliest tokens of one row of logits, with probabilities that add up to 1.
+ * `weights` is scratch space for a row. */
 static void find_top_tokens(const struct held_out *held_out, float *logits, float *weights,
                             struct top_token *top_token) {
   const struct ng_kernels *kernels = held_out->observed->machine.kernels;

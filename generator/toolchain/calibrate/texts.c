@@ -1,14 +1,20 @@
-/* A model that samples from its own distribution writes what it was trained on, so it needs no data
- * set. Openings only spread its texts over prose, code and conversation. */
+/* Produces the calibration texts. A model that samples from its own distribution writes text like
+ * that which it was trained on, so calibration needs no data set. Each text is given only a short
+ * beginning, which makes the texts cover prose, code and conversation. Sampling is seeded by the
+ * text's index, so the texts are always the same. */
 #include "texts.h"
 
 #include "../../import/chat/calibration_prompt.h"
 
 #include <stdlib.h>
 
-/* Of the sequences that are written together. Their number changes no token. */
+/* The most memory for the states of the sequences that are generated in one batch. The size of a
+ * batch does not change any token. */
 enum { MOST_STATE_BYTES = 384 << 20 };
 
+/* How a generated text begins: with one of `starters`, with one of `questions` as a user's turn,
+ * with a random token, or with the start of a user's turn, which the model then writes itself. A
+ * model without a chat template gets a starter in place of either kind of turn. */
 enum kind { KIND_STARTER, KIND_QUESTION, KIND_RANDOM_TOKEN, KIND_OPEN_TURN };
 
 static const char *const starters[] = {
@@ -37,7 +43,7 @@ static struct ng_buffer encode_all(const struct model *model, const char *text) 
   return all;
 }
 
-/* Returns the number of ids, of which `ids` gets no more than it has room for. */
+/* Tokenises `text` into `ids`, cut off after `room` ids. Returns how many ids it stored. */
 static size_t encode(const struct model *model, const char *text, int32_t *ids, size_t room) {
   struct ng_buffer all = encode_all(model, text);
   size_t count = smaller(all.size / sizeof *ids, room);
@@ -47,6 +53,8 @@ static size_t encode(const struct model *model, const char *text, int32_t *ids, 
   return count;
 }
 
+/* Stores the beginning-of-sequence token, if the model has one. Returns the number of ids
+ * stored. */
 static size_t add_bos(const struct model *model, int32_t *ids) {
   if (!model->tokenizer || model->tokenizer->bos < 0)
     return 0;
@@ -54,13 +62,15 @@ static size_t add_bos(const struct model *model, int32_t *ids) {
   return 1;
 }
 
-/* Returns how many ids it gave, which is at least one. */
+/* Stores the beginning of text number `index`, and returns its number of ids, which is at least
+ * one. */
 static size_t start_text(const struct model *model, size_t index, int32_t *ids) {
   enum kind kind = index % TEXT_KINDS;
   size_t turn = index / TEXT_KINDS, count = 0;
   if (model->chat && (kind == KIND_QUESTION || kind == KIND_OPEN_TURN)) {
     const char *question = kind == KIND_QUESTION ? questions[turn % COUNT(questions)] : NULL;
-    /* Every request starts with the usual opening, so some texts do, if it leaves them room. */
+    /* Every real request starts with the chat format's preamble, such as a default system message.
+     * So the questions do too, unless that would take more than half of the text. */
     count = encode(model, calibration_prompt(model->chat, question, question), ids, model->context);
     if (count > model->context / 2)
       count = encode(model, calibration_prompt(model->chat, question, false), ids, model->context);
@@ -78,12 +88,13 @@ static size_t start_text(const struct model *model, size_t index, int32_t *ids) 
   return count;
 }
 
-/* Texts that are being written together. */
+/* A batch of texts that the model is generating together. */
 struct generation {
   const struct observed_model *observed;
-  size_t first, position; /* of the token to draw */
+  /* The index of the batch's first text, and the position of the token to sample next. */
+  size_t first, position;
   int32_t *ids;
-  const size_t *given;
+  const size_t *given; /* for each text, how many of its first tokens are fixed already */
   float *logits;
 };
 
@@ -103,12 +114,12 @@ static void generate_batch(struct generation *job, size_t count, size_t total) {
   size_t length = job->observed->plan->model->context;
   struct ng_run runs[NG_MAX_KEPT];
   size_t state_bytes = job->observed->plan->state_bytes;
-  char *states =
-      allocate_temporary(count, state_bytes); /* in one block, which goes back to the system */
+  /* The states are one large block, which free() returns to the system. */
+  char *states = allocate_temporary(count, state_bytes);
   for (size_t i = 0; i < count; i++)
     runs[i] = (struct ng_run){(void *)(states + i * state_bytes), .count = 1, .kept = 1};
   for (job->position = 1; job->position < length; job->position++) {
-    show_bar("tokens written for calibration", job->first * length + job->position * count,
+    show_bar("tokens generated for calibration", job->first * length + job->position * count,
              total * length);
     for (size_t i = 0; i < count; i++)
       runs[i].ids = &job->ids[(job->first + i) * length + job->position - 1];
@@ -119,8 +130,9 @@ static void generate_batch(struct generation *job, size_t count, size_t total) {
   free(states);
 }
 
-/* Cuts the sample into texts, spread evenly if it is longer than they are. Leaves 0 in
- * `given` for the rest. */
+/* Cuts the user's sample into texts, and stores the length of each in `given`. A sample that is
+ * longer than all the texts together is sampled at even intervals. Texts that the sample does not
+ * reach keep a `given` of 0. */
 static void cut_sample(const struct model *model, const char *sample, struct texts texts,
                        size_t *given) {
   struct ng_buffer all = encode_all(model, sample);
