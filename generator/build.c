@@ -1,4 +1,5 @@
-/* needlegen SPEC: builds the products, and prints their paths. */
+/* `needlegen SPEC` builds the spec's products into an output folder, and prints their paths on
+ * standard output, one to a line. */
 #include "commands.h"
 #include "emit/products.h"
 #include "import/import.h"

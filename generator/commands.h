@@ -1,4 +1,6 @@
-/* needlegen's commands, each in the file of its name. */
+/* needlegen's commands. main.c parses the command line into `struct options`, and calls one of
+ * these functions, each of which is in the file named after its command. A command that returns has
+ * succeeded. */
 #ifndef COMMANDS_H
 #define COMMANDS_H
 
@@ -9,7 +11,7 @@ struct options {
   size_t jobs;                                                     /* 0 where not given */
   bool json, emit_only, all;
   struct command operands; /* the words after the command's name that are not flags */
-  struct command passed;   /* what `run` hands on to the program */
+  struct command passed;   /* the arguments that `run` passes on to the program */
 };
 
 void run_build(const struct options *options);

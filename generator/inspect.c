@@ -1,5 +1,6 @@
-/* needlegen inspect: shows a model's shapes and what GQA saves. It builds nothing, and of weights
- * on the hub reads only the headers. */
+/* `needlegen inspect` shows a model's shapes, and how much of the KV cache its grouped-query
+ * attention saves over multi-head attention. It builds nothing, and of weights on the hub it
+ * downloads only the headers. */
 #include "commands.h"
 #include "import/import.h"
 #include "plan/figures.h"

@@ -1,6 +1,8 @@
-/* Reads the command line, and runs one command. A build goes through the folders in order: it reads
- * a spec, chooses a target, fetches and imports a model, plans it, packs its weights, emits C from
- * templates, and runs the toolchain. Each folder includes only those before it. */
+/* Parses the command line, and runs one of the commands of commands.h.
+ *
+ * A build goes through the generator's folders in order. It reads a spec, chooses a target, fetches
+ * and imports a model, plans it, packs its weights, emits C from templates, and runs the toolchain.
+ * Each folder includes only the folders before it; docs/architecture.md has the table. */
 #include "../runtime/support/version.h"
 #include "commands.h"
 #include "suggest.h"
@@ -29,23 +31,24 @@ static const char help[] =
     "  --target NAME  what to build for (default: native)\n"
     "  --emit-c       stop once src/ is written\n"
     "  --cc COMMAND   the C compiler, with any flags of its own (default: clang)\n"
-    "  -j N           compilers to run at once (default: one for each core that it may use)\n"
+    "  -j N           compilers to run at once (default: one for each usable core)\n"
     "  -v             print each command\n"
     "  run            build into the cache if anything has changed, and run the program; on a\n"
     "                 terminal that is a chat. `needlegen run SPEC --help` lists its flags\n"
-    "  inspect        show the shapes and what GQA saves, and build nothing\n"
-    "  eval           measure what quantisation costs on a --text, or score the calls for a\n"
+    "  inspect        show the model's shapes and its KV cache's size, and build nothing\n"
+    "  eval           measure what quantisation costs on a --text, or score the tool calls for a\n"
     "                 file of --requests\n"
     "  cache          list the downloads, builds and calibrations in the cache by model, with\n"
     "                 their sizes; `cache remove` removes those of the named models, or --all\n"
     "  targets        list the targets, and what this machine lacks for each\n"
-    "  tune           time the choices of `tiles` here, and print the best\n"
-    "  --json         as one line of JSON\n"
+    "  tune           time the possible `tiles` on this machine, and print the fastest\n"
+    "  --json         print the result as one line of JSON\n"
     "  help, --help, --version\n";
 
 enum { MAX_JOBS = 1024 };
 
-/* The last has no name, and takes whatever word the others do not. */
+/* The last entry is the plain build, `needlegen SPEC`. It has no name, and is chosen when the first
+ * word names no other command. */
 static const struct subcommand {
   const char *name;
   void (*run)(const struct options *options);
@@ -132,14 +135,16 @@ static void read_flags(struct options *options, const struct command *words) {
     read_flag(options, flag);
 }
 
-/* How many words one of the flags that `run` keeps takes up; 0 for any other word. */
+/* `run` keeps --cc, -j and -v for itself. If `word` is one of those flags, returns the number of
+ * words that the flag and its value take. Otherwise returns 0. */
 static int own_words(const char *word) {
   if (equal(word, "--cc") || equal(word, "-j"))
     return 2;
   return equal(word, "-v") || starts_with(word, "--cc=") || starts_with(word, "-j");
 }
 
-/* Returns needlegen's own words. After `run SPEC`, all but those flags are passed on. */
+/* Returns the arguments that needlegen itself parses. After `run SPEC`, every argument except the
+ * flags of own_words goes to `passed`, for the program. */
 static struct command split_arguments(int count, char **arguments, struct command *passed) {
   struct command own = {0}, plain = {0};
   add_word(&own, arguments[0]);
@@ -150,7 +155,7 @@ static struct command split_arguments(int count, char **arguments, struct comman
     if (!size && *word != '-')
       add_word(&plain, word);
     if (!size)
-      size = equal(word, "--prompt") || equal(word, "-o") ? 2 : 1; /* they take any text */
+      size = equal(word, "--prompt") || equal(word, "-o") ? 2 : 1; /* the value may be any text */
     for (; size && at < count; size--)
       add_word(passes ? passed : &own, arguments[at++]);
   }
@@ -164,8 +169,9 @@ static const struct subcommand *find_subcommand(const char *word) {
   return command;
 }
 
-/* Deals with a first word that is meant as a command but is none. A lone word that names a file or
- * a folder is a SPEC, whatever it looks like. `next` is the word after it, or NULL. */
+/* Handles a first word that seems to be meant as a command but is not one: `help` and `version` act
+ * as their flags, and a misspelt command fails with advice. A lone word that names a file or a
+ * folder is a SPEC, whatever it looks like. `next` is the following argument, or NULL. */
 static void check_command(struct options *options, const char *word, const char *next) {
   const char *names[COUNT(subcommands)] = {"help"};
   if (*word == '-' || !is_word(word, "-") || find_subcommand(word)->name ||

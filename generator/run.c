@@ -1,5 +1,7 @@
-/* needlegen run SPEC: runs the spec's program from the cache. On a terminal, needlegen stays beside
- * it as its line editor, so that the program itself needs no library for that. */
+/* `needlegen run SPEC` builds the spec's program into the cache if necessary, and runs it. Words
+ * after SPEC become the prompt, after any text that is piped in, and other flags go to the program.
+ * For a chat on a terminal, needlegen stays beside the program as its line editor (run/editor.h).
+ * Otherwise the program replaces this process. */
 #include "commands.h"
 #include "run/editor.h"
 #include "run/program.h"
@@ -10,9 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_PIPED_BYTES = 16 << 20 }; /* a program's limit for a turn */
+enum { MAX_PIPED_BYTES = 16 << 20 }; /* the most that a program accepts for one turn */
 enum { QUIET_MILLISECONDS = 1000, PEEK_MILLISECONDS = 100 };
 
+/* Whether the flag is among the words. The value of --prompt is skipped, since it may be any
+ * text. */
 static bool has_flag(const struct command *passed, const char *flag) {
   for (size_t i = 0; i < passed->count; i += 1 + equal(passed->words[i], "--prompt"))
     if (equal(passed->words[i], flag))
@@ -35,7 +39,7 @@ static size_t read_input(char *chunk, size_t room) {
   return (size_t)size;
 }
 
-/* Makes standard input what it was, and then the prompt. */
+/* Replaces standard input with a temporary file that holds the piped text and then the prompt. */
 static void add_to_input(const char *prompt) {
   const char *name = "a temporary file";
   FILE *joined = tmpfile();
@@ -63,7 +67,8 @@ static bool may_have_input(void) {
          (!ioctl(STDIN_FILENO, FIONREAD, &waiting) && waiting > 0);
 }
 
-/* The words before the first flag are a prompt, which comes after any text that is piped in. */
+/* Adds the words for the program to `command`. Those before the first flag are a prompt, which
+ * comes after any text that is piped in. */
 static void add_passed(struct command *command, const struct command *passed) {
   size_t count = 0;
   struct ng_buffer prompt = {0};

@@ -1,5 +1,7 @@
-/* A spec is looked for beside the path that was given, in models/, and among the examples that come
- * with needlegen. The nearest one is only named, never used, since running it may start a large
+/* Suggests the command or the spec that a mistyped word was meant to be.
+ *
+ * Specs are looked for beside the path that was given, in models/, and among the examples that come
+ * with needlegen. The nearest one is only named and never used, since running it may start a large
  * download. */
 #include "suggest.h"
 
@@ -21,13 +23,14 @@ struct specs {
   size_t count;
 };
 
-/* The edit distance, or SIZE_MAX if it is too large for one word to be a slip for the other. */
+/* Returns the edit distance, or SIZE_MAX if that is too large for `typed` to be a typo of
+ * `name`. */
 static size_t typo_distance(const char *typed, const char *name) {
   size_t distance = ng_edit_distance(typed, name);
   return distance <= 2 && distance < strlen(typed) ? distance : SIZE_MAX;
 }
 
-/* The folder of this program, or NULL if the system does not tell. */
+/* Returns the folder of needlegen's executable, or NULL if the system does not tell. */
 static const char *own_folder(void) {
   char path[PATH_MAX] = "/proc/self/exe", resolved[PATH_MAX];
 #ifdef __APPLE__
@@ -37,7 +40,7 @@ static const char *own_folder(void) {
   return realpath(path, resolved) ? folder_of(resolved) : NULL;
 }
 
-/* The file's name in lower case, without a spec's extension. */
+/* Returns the file's name in lower case, without .yaml or .yml. */
 static const char *stem_of(const char *path) {
   char *name = lower_case(base_name(path));
   if (ends_with(name, ".yaml") || ends_with(name, ".yml"))
@@ -57,7 +60,8 @@ static void add_specs(struct specs *specs, const char *folder) {
   free(entries);
 }
 
-/* Those of an installed needlegen, or else those of the checkout in which it was built. */
+/* Lists the example specs of an installed needlegen, or else those of the checkout that it was
+ * built in. */
 static struct specs list_examples(void) {
   struct specs specs = {0};
   const char *own = own_folder();
@@ -109,8 +113,9 @@ const char *suggest_command(const char *word, const char *const *commands, size_
   return nearest ? format("the nearest is `needlegen %s`", nearest) : NULL;
 }
 
-/* A name also counts as near if one starts with the other, as in qwen3 or smollm2:135m. Among those
- * that are as near, the first is taken. */
+/* Returns the spec whose name is nearest to the argument, or NULL if none is near. Besides typos, a
+ * name is near if it starts with the argument or the reverse, so "qwen3" finds qwen3-0.6b.yaml. A
+ * tie goes to the earlier spec. */
 static const char *nearest_spec(const char *argument, const struct specs *specs) {
   const char *typed = replace_all(stem_of(argument), ":", "-"), *nearest = NULL;
   size_t least = SIZE_MAX;

@@ -4,12 +4,13 @@
 
 #include "support/base.h"
 
-/* What to type in place of a word that is a misspelling of one of `commands`, or is another tool's
- * name for one. Returns NULL for any other word. */
+/* Returns advice on what to type, if `word` is a misspelling of one of `commands` or is another
+ * tool's name for something that needlegen does, such as "pull". Returns NULL for any other
+ * word. */
 const char *suggest_command(const char *word, const char *const *commands, size_t count);
 
-/* Fails, and names the nearest spec, if `argument` does not exist and seems to be meant for one.
- * Whatever else is wrong with it is left for read_spec to report. */
+/* Fails, and names the nearest spec, if `argument` does not exist and seems to be meant as a spec's
+ * file. Anything else that is wrong with the argument is left for read_spec to report. */
 void check_spec_exists(const char *argument);
 
 #endif

@@ -1,12 +1,13 @@
-/* needlegen targets: lists the targets, with what this machine lacks to build and run each. */
+/* `needlegen targets` lists the targets, as a table or as JSON. For each it says whether this
+ * machine can build and run programs for it, and what to install if not. */
 #include "commands.h"
 #include "target/readiness.h"
 
 struct status {
   const char *name, *kernels;
   bool builds, runs;
-  const char *runner;  /* as runner_of gives it */
-  const char *install; /* NULL if nothing is missing */
+  const char *runner;  /* the emulator's command; "" if none is needed, NULL if there is none */
+  const char *install; /* the command that installs what is missing, or NULL */
 };
 
 static struct status status_of(const struct target *target) {

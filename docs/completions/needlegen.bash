@@ -1,4 +1,4 @@
-# Completes needlegen's commands and flags in bash. A test holds the lists to --help.
+# Completes needlegen's commands and flags in bash. A test checks the lists against --help.
 
 _needlegen_offer() {
   local word

@@ -1,5 +1,5 @@
 #compdef needlegen
-# Completes needlegen's commands and flags in zsh. A test holds the lists to --help.
+# Completes needlegen's commands and flags in zsh. A test checks the lists against --help.
 
 _needlegen_targets() {
   compadd -- $(needlegen targets | awk 'NR > 1 { print $1 }')
@@ -23,21 +23,21 @@ _needlegen() {
     '-v[print each command]'
   )
   local -a program=(
-    '--prompt[answer this]:value: '
-    '--prompt-file[answer all of this file]:file:_files'
+    '--prompt[answer this prompt]:value: '
+    '--prompt-file[answer the prompt in this file]:file:_files'
     '--system[the system message]:file:_files'
     '--schema[a JSON Schema for the answer]:file:_files'
-    '--raw[continue the text as it stands]'
+    '--raw[continue the text, without a chat template]'
     '--max[the most tokens in an answer]:value: '
     '--temperature[sample at this temperature]:value: '
-    '--top-k[sample among so many tokens]:value: '
-    '--top-p[sample among tokens that add up to this]:value: '
+    '--top-k[sample among this many of the likeliest tokens]:value: '
+    '--top-p[sample among the likeliest tokens, up to this total probability]:value: '
     '--min-p[drop tokens far below the likeliest]:value: '
-    '--repeat-penalty[for tokens in the context]:value: '
-    '--presence-penalty[for tokens in the answer]:value: '
-    '--frequency-penalty[for each time in the answer]:value: '
+    '--repeat-penalty[penalise tokens that are in the context]:value: '
+    '--presence-penalty[penalise tokens that are in the answer]:value: '
+    '--frequency-penalty[penalise a token for each use in the answer]:value: '
     '--think[whether the model thinks first]:value:(on off)'
-    '--speculate[the most guesses in one pass]:value: '
+    '--speculate[the most draft tokens in one forward pass]:value: '
     '--seed[make sampling repeatable]:value: '
     '--show-ids[print the token ids of each turn]'
     '--tokenize[print the token ids of standard input]'
@@ -50,22 +50,22 @@ _needlegen() {
     '--min-confidence[hold back calls under this confidence]:value:'
     '--show-tools[print the tools of each turn]'
     '--tool-index[accepted and not used]:file:_files'
-    '--sink[ids that stay in view]:value: '
+    '--sink[how many ids form the attention sink]:value: '
     '--heads[print the outputs of the heads]'
-    '--input[for a lone attention layer]:file:_files'
+    '--input[the input of a lone attention layer]:file:_files'
     '--output[receives the output of the layer]:file:_files'
     '--threads[threads to compute on]:value: '
     '--bench[measure speed]'
-    '--prefill[tokens to read in one go]:value: '
-    '--decode[tokens to compute one by one]:value: '
-    '--depth[tokens cached before each]:value: '
+    '--prefill[prompt tokens for the benchmark]:value: '
+    '--decode[generated tokens for the benchmark]:value: '
+    '--depth[tokens in the KV cache before each measurement]:value: '
     '--profile[time each part of a token]'
-    '--self-test[check the bits on this device]'
+    '--self-test[check that this device computes the expected results]'
     '--info[print shapes and sizes]'
     '--serve[answer HTTP requests]'
     '--host[the address to listen on]:value: '
     '--port[the port to listen on]:value: '
-    '--api-key-file[the key that requests must bear]:file:_files'
+    '--api-key-file[a file with the key that requests must send]:file:_files'
     '--parallel[requests decoded together]:value: '
     '--allow-origin[a web origin that may call]:value: '
   )
@@ -74,7 +74,7 @@ _needlegen() {
   inspect) _arguments $spec $json $target $help ;;
   eval)
     _arguments $spec $compiling $json $help '--text[measure quantisation on this text]:file:_files' \
-      '--requests[score the calls for these requests]:file:_files'
+      '--requests[score the tool calls for these requests]:file:_files'
     ;;
   cache)
     if ((${${words[2,CURRENT-1]}[(I)remove]})); then

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Prints the C that defines embedded.h: embed.sh FILES...
-# Files under generator/ count towards the identity, but are not embedded.
+# embed.sh FILES...: prints the C source that defines what embedded.h declares. The Makefile runs it.
+# Files under generator/ count towards generator_identity, but are not embedded.
 set -eu
 echo '#include "generator/emit/embedded.h"'
 echo "const char generator_identity[] = \"$(cat "$@" | cksum)\";"

@@ -1,9 +1,9 @@
-/* The emit stage: fills in the templates, and copies the parts of the runtime that the model uses.
+/* The emit stage: expands the templates, and copies the parts of the runtime that the model uses.
  *
- * Both name what they export ng_ or NG_. That prefix becomes the model's, so that any number of
- * models link into one program. Kernels have nk_, which also takes the name of their instruction
- * set where there are several. Prefixes are replaced before a template is expanded, and so never in
- * text that came from the user. */
+ * Exported names in both start with ng_ or NG_. That prefix is replaced with the model's name, so
+ * that any number of models can be linked into one program. The names of kernels start with nk_,
+ * whose replacement also includes the instruction set if the build has several. Prefixes are
+ * replaced before a template is expanded, and so never in text that came from the user. */
 #include "emit.h"
 
 #include "../template/template.h"
@@ -17,6 +17,7 @@
 #include <ctype.h>
 #include <string.h>
 
+/* The properties of a build that decide which parts of the runtime it gets. */
 enum need {
   ATTENTION = 1,
   TEXT = 2,
@@ -30,8 +31,9 @@ enum need {
   OBSERVED = 512
 };
 
-/* The runtime, as the starts of its files' paths. A part is used where all of its needs hold, and a
- * product takes its kind. */
+/* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
+ * folder and "support/cpu." is a source with its header. A part is copied if the build has all of
+ * its `needs`, and some product includes units of its `kind`. */
 static const struct {
   unsigned needs;
   enum unit_kind kind;
@@ -70,6 +72,7 @@ static const struct {
     {ATTENTION, UNIT_LIBRARY, "api/attention. session/attention."},
     {ATTENTION, UNIT_COMMAND, "entry/attention."}};
 
+/* What ng_, NG_ and nk_ are replaced with. */
 static struct { char *lower, *upper, *kernel; } prefix;
 
 static char *upper_case(const char *text) {
@@ -84,7 +87,7 @@ static void choose_prefix(const char *name) {
   prefix.upper = upper_case(prefix.lower);
 }
 
-/* What replaces the prefix that `word` starts with, or NULL if it has none. */
+/* Returns the replacement for the prefix that `word` starts with, or NULL if it has no prefix. */
 static const char *prefix_for(const char *word) {
   if (starts_with(word, "ng_"))
     return prefix.lower;
@@ -95,6 +98,7 @@ static const char *prefix_for(const char *word) {
   return NULL;
 }
 
+/* Returns the text of an embedded file, with its prefixes replaced. */
 static const char *embedded_text(const char *path) {
   const struct embedded *file = embedded_files;
   while (file->path && !equal(file->path, path))
@@ -129,7 +133,8 @@ static struct unit unit_of_kind(enum unit_kind kind) {
   return (struct unit){NULL, kind, groups[kind], "-fno-unroll-loops -c"};
 }
 
-/* If it is a source, it becomes a unit like `unit`. */
+/* Writes a file of the project. A C or assembly file also becomes a unit, with the kind, group and
+ * flags of `unit`. */
 static void add_file(struct project *project, const char *path, struct unit unit,
                      const char *text) {
   write_file(join_path(project->folder, path), text);
@@ -148,7 +153,8 @@ static void add_expanded(struct project *project, const char *path, struct unit 
                   expand_template(template, scope, template_text)));
 }
 
-/* Each template gives a file of its own name. */
+/* Expands each of the space-separated `templates` into `folder`. For example, "model/forward.c"
+ * expands templates/model/forward.c.in to forward.c. */
 static void add_each(struct project *project, const char *folder, const char *templates,
                      struct unit unit, const struct scope *scope) {
   struct command list = {0};
@@ -168,7 +174,8 @@ static unsigned needs_of(const struct plan *plan) {
          (plan->observed ? OBSERVED : 0);
 }
 
-/* What runs once a request, or does little for a token, is compiled for size. */
+/* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs
+ * once for a request, or does little for each token. */
 static bool is_cold(const char *path) {
   struct command starts = {0};
   add_words(&starts, "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
@@ -182,7 +189,8 @@ static bool is_cold(const char *path) {
   return false;
 }
 
-/* The headers of api/, joined, are the public one. */
+/* Copies the runtime's files whose paths begin with `start`. Those in api/ are also appended to
+ * `public`, which becomes the public header. */
 static void add_runtime_files(struct project *project, const char *start, enum unit_kind kind,
                               struct ng_buffer *public) {
   for (const struct embedded *file = embedded_files; file->path; file++) {
@@ -225,7 +233,8 @@ static void add_runtime(struct project *project) {
              "*/\n");
 }
 
-/* With several instruction sets, each has a folder. */
+/* Emits the kernels and layers for one instruction set. If the build has several, each gets its own
+ * folder and prefix. */
 static void add_kernels(struct project *project, size_t index, struct scope *model) {
   const struct plan *plan = project->plan;
   const struct isa *isa = plan->choice.isas[index];
@@ -264,7 +273,9 @@ static const char *object_format(const struct plan *plan) {
   return equal(system_name(plan), "windows") ? "coff" : "elf";
 }
 
-/* `slice` counts from 1, and is 0 for the whole file. */
+/* Returns the source that links a binary file into the program under `symbol`. Weights that are too
+ * large for one object file are linked in slices: `slice` counts from 1, and is 0 for the whole
+ * file. */
 static const char *blob_source(const struct project *project, struct file *file, const char *symbol,
                                size_t slice) {
   struct scope scope = {0};
@@ -309,6 +320,7 @@ static void add_blobs(struct project *project, const struct scope *scope) {
   PUSH(project->files.items, project->files.count) = "baked.bin";
 }
 
+/* Expands the templates of the products that are only copied, such as the .pc file. */
 static void add_copied(struct project *project, struct scope *scope) {
   const struct products *products = &project->products;
   for (size_t i = products->count; i-- > 0;)
@@ -321,7 +333,8 @@ static void add_copied(struct project *project, struct scope *scope) {
   }
 }
 
-/* The folder has the wheel's tree, but for the library and the RECORD. */
+/* Writes the wheel's files under WHEEL_FOLDER, except the library and RECORD, which are added when
+ * the wheel is packed. */
 static void add_wheel(struct project *project, const struct scope *scope) {
   struct wheel wheel = name_wheel(project->plan, project->toolchain);
   add_each(project, format(WHEEL_FOLDER "%s/", wheel.module),

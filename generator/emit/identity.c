@@ -1,3 +1,5 @@
+/* Hashes a plan's inputs: needlegen itself, the plan's figures, the spec, the tools, the system
+ * message, the calibration text and the model's files. */
 #include "identity.h"
 
 #include "../plan/figures.h"
@@ -5,7 +7,7 @@
 #include "embedded.h"
 
 const char *plan_identity(const struct plan *plan) {
-  if (plan->calibrated) /* which may change the widths, after the products were named */
+  if (plan->calibrated) /* the products were named before calibration changed the bit widths */
     plan = plan_calibrated(plan, NULL);
   const struct model *model = plan->model;
   const char *inputs = format("%s\n%s\n%s\n%s\n%s", generator_identity, plan_json(plan),

@@ -1,8 +1,12 @@
-/* The Makefile has a variable for each group of units, and a rule for each product. */
+/* Computes the variables of a project's Makefile. The Makefile has a variable for each group of
+ * units, which lists their object files, and a rule for each product, which depends on the groups
+ * that go into it. */
 #include "makefile.h"
 
 #include "products.h"
 
+/* Whether this unit is the first of its group. The baking program has no group in the Makefile,
+ * because its results are already in baked.bin. */
 static bool opens_group(const struct project *project, size_t index) {
   for (size_t i = 0; i < index; i++)
     if (equal(project->units[i].group, project->units[index].group))

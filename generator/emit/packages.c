@@ -1,3 +1,5 @@
+/* Derives the names of a model's packages, within each language's rules, and the platform tag that
+ * tells pip where a wheel runs. */
 #include "packages.h"
 
 #include "../../runtime/support/version.h"
@@ -9,8 +11,10 @@
 
 enum { BUILD_DIGITS = 12 };
 
-/* The newest functions that a library takes from glibc are the threads', of 2.34. From 2.38 on the
- * headers give strtol a new name. */
+/* Minor versions of glibc 2. The newest symbols that a generated library needs are those of the
+ * threads, from 2.34, so a library that is built with 2.35 to 2.37 also runs with 2.34. From 2.38
+ * on, the headers give strtol a new symbol, and a library needs the version that it was built
+ * with. */
 enum { GLIBC_THREADS = 34, GLIBC_NEW_STRTOL = 38 };
 
 const char *identifier_of(const char *name) {
@@ -37,7 +41,8 @@ static const char *python_module(const char *name) {
   return strstr(keywords, format(" %s ", name)) ? format("model_%s", name) : identifier_of(name);
 }
 
-/* A wheel's name has no run of separators, and ends in none. */
+/* Returns the name as a wheel's file spells it, in which separators become one underscore and do
+ * not come last. */
 static const char *distribution_of(const char *name) {
   char *plain = replace_all(replace_all(name, "-", "_"), ".", "_");
   while (strstr(plain, "__"))
@@ -45,7 +50,8 @@ static const char *distribution_of(const char *name) {
   return copy(plain, strlen(plain) - ends_with(plain, "_"));
 }
 
-/* A native library is for this CPU, so its tag promises nothing about other machines. */
+/* A native library is tuned to this CPU, so its wheel gets a plain tag such as linux_x86_64, which
+ * does not claim that it runs on other machines. */
 static const char *native_platform(const struct target *target) {
   struct utsname host;
   if (uname(&host))
@@ -61,7 +67,7 @@ static const char *platform_tag(const struct target *target, const struct toolch
   if (is_native(target))
     return native_platform(target);
   const char *platform = target->python_platform, *machine = strchr(platform, '_');
-  if (!starts_with(platform, "linux_") || equal(machine, "_mips")) /* pip has no more for MIPS */
+  if (!starts_with(platform, "linux_") || equal(machine, "_mips")) /* MIPS has no manylinux */
     return platform;
   if (strstr(target_triple(toolchain, target), "-musl"))
     return format("musllinux_1_2%s", machine);
@@ -75,8 +81,8 @@ static const char *build_of(const struct plan *plan) {
   return copy(plan_identity(plan), BUILD_DIGITS);
 }
 
-/* pip skips a wheel of the version that is installed, so each build has its own. The letter keeps
- * a hash of digits alone from being read as a number. */
+/* pip skips a wheel whose version is installed already, so each build gets its own version, with a
+ * hash of the plan. The "h" keeps a hash that has only digits from being read as a number. */
 struct wheel name_wheel(const struct plan *plan, const struct toolchain *toolchain) {
   const struct target *target = plan->choice.target;
   struct wheel wheel = {.module = python_module(plan->name),

@@ -1,4 +1,5 @@
-/* What each system calls its products, and the flags that make them. */
+/* Works out which files a build makes, what the target's system calls them, and the flags for each.
+ * Both the Makefile and the toolchain stage use the result. */
 #include "products.h"
 
 #include "packages.h"
@@ -96,7 +97,7 @@ static void add_bindings(struct products *list, const struct plan *plan,
     ADD(wheel.file, RECIPE_WHEEL, library.kinds, library.flags);
   }
   if (plan->outputs & 1 << OUTPUT_JNI) {
-    /* As System.loadLibrary looks for it. */
+    /* System.loadLibrary expects the prefix "lib" everywhere except on Windows. */
     const char *start = equal(system->shared_suffix, ".dll") ? "" : "lib";
     const char *file = format("%s%s_jni%s", start, plan->name, system->shared_suffix);
     PUSH(list->items, list->count) = shared_library(system, file, UNIT_BINDING | UNIT_JNI, flags);
@@ -114,7 +115,7 @@ struct products list_products(const struct plan *plan, const struct toolchain *t
 }
 
 static const char *archiver_of(const struct toolchain *toolchain, const struct target *target) {
-  if (toolchain->zig) /* the word before "cc" */
+  if (toolchain->zig) /* the zig executable is the word before "cc" */
     return format("%s ar", toolchain->compiler.words[toolchain->compiler.count - 2]);
   return is_native(target) ? "ar" : "llvm-ar";
 }

@@ -1,5 +1,5 @@
-/* Prints the tables that ng_unicode_tables returns as comma-separated C initialisers, a fixed
- * number to a line, for the template of unicode.c. */
+/* Prints the Unicode tables that patterns need as C initialisers. needlegen derives the tables from
+ * utf8proc, so a generated program needs no Unicode library. */
 #include "unicode_variables.h"
 
 #include "../../runtime/grammar/unicode.h"

@@ -1,11 +1,10 @@
-/* Formats the Unicode tables of runtime/grammar/unicode.h as C initialisers, so that emit.c can
- * write them into a generated project through templates/model/unicode.c.in. */
+/* Passes the Unicode tables of runtime/grammar/unicode.h to templates/model/unicode.c.in. */
 #ifndef UNICODE_VARIABLES_H
 #define UNICODE_VARIABLES_H
 
 #include "../template/expression.h"
 
-/* Returns a scope with the template's variables: CATEGORIES, PICTOGRAPHS and FOLDINGS. */
+/* Returns the template's variables, each of which is the text of one array's initialiser. */
 struct scope unicode_variables(void);
 
 #endif

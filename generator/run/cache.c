@@ -1,3 +1,5 @@
+/* Names the folders of the build cache, and builds into them. Each is an output folder like any
+ * other (toolchain/output.h). */
 #include "cache.h"
 
 #include "../emit/products.h"

@@ -1,5 +1,6 @@
-/* The program keeps the terminal for its output. Over a socket, runtime/cli/chat.c sends a prompt
- * and gets what was typed, each with a NUL after it. */
+/* Serves edited lines to a generated program over a socket pair, whose descriptor the program gets
+ * as --editor. runtime/cli/chat.c sends a prompt, and gets back the line that the user typed. Each
+ * message ends with a NUL. The program writes its output directly to the terminal. */
 #include "editor.h"
 
 #include "../support/file.h"
@@ -12,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* NULL once the program has ended. */
+/* Waits for the program's next prompt. Returns NULL once the program has ended. */
 static const char *receive_prompt(int link) {
   struct ng_buffer prompt = {0};
   for (char byte = 0;;) {
@@ -27,7 +28,7 @@ static const char *receive_prompt(int link) {
   }
 }
 
-/* If the program has ended, the next receive_prompt says so. */
+/* Errors are ignored here: if the program has ended, the next receive_prompt finds that out. */
 static void send_line(int link, const char *line) {
   for (size_t left = strlen(line) + 1; left;) {
     ssize_t size = write(link, line, left);
@@ -38,8 +39,9 @@ static void send_line(int link, const char *line) {
   }
 }
 
-/* A program finds the home folder only by HOME. For ~NAME, and where HOME is not set, it would need
- * the database of users, which a statically linked one cannot read. */
+/* Expands a ~ in the path of /save or /load. The program can do that only through HOME. For ~NAME,
+ * or where HOME is not set, it would need the user database, which a statically linked program
+ * cannot read. */
 static const char *expand_file(const char *line) {
   if (!starts_with(line, "/save ~") && !starts_with(line, "/load ~"))
     return line;
@@ -77,7 +79,7 @@ void run_with_editor(const struct command *program) {
   serve_lines(ends[0]);
   close(ends[0]);
   int status = await_command(&child);
-  if (status > EXIT_SIGNAL) { /* a shell tells that from an exit */
+  if (status > EXIT_SIGNAL) { /* die of the same signal, as the shell expects */
     signal(status - EXIT_SIGNAL, SIG_DFL);
     raise(status - EXIT_SIGNAL);
   }

@@ -1,3 +1,5 @@
+/* Loads and saves the chat history, in libedit's format. To add a line, the file is locked, read
+ * again and rewritten, so that chats that run at the same time lose none of each other's lines. */
 #include "history.h"
 
 #include "../support/file.h"
@@ -9,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The file is written anew for each line, so a long paste lasts only for its own chat. */
+/* The whole file is rewritten for each line, so a line longer than MOST_SAVED_BYTES is not saved,
+ * and can be recalled only in its own chat. */
 enum { MOST_LINES = 500, MOST_SAVED_BYTES = 16 << 10, PRIVATE = 0600 };
 
 static const char *history_path(void) {
@@ -33,7 +36,8 @@ History *load_history(void) {
   return lines;
 }
 
-/* Locked until it is closed. A link to /dev/null is no file to write. */
+/* Opens the file for writing, locked until it is closed. Returns NULL if that fails or if it is not
+ * a regular file, as when the user has linked it to /dev/null. */
 static FILE *open_history(void) {
   struct stat status;
   int file = open(history_path(), O_WRONLY | O_CREAT | O_NONBLOCK, PRIVATE);

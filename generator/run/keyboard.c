@@ -1,5 +1,8 @@
-/* libedit's own handlers send each signal on to the whole process group, so here the signals only
- * set flags, and the reader of keys acts on those. */
+/* Drives libedit, with bracketed paste and readline's usual keys.
+ *
+ * libedit's own signal handlers would send each signal on to the whole process group, so they are
+ * not used. The handler here forwards a signal to the program or sets a flag, and the function that
+ * reads keys acts on the flags. */
 #include "keyboard.h"
 
 #include "../../runtime/support/utf8.h"
@@ -13,7 +16,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A terminal that is asked to puts these two around what is pasted. */
+/* Bracketed paste: after MARK_PASTES, a terminal puts PASTE_START and PASTE_END around pasted text,
+ * so that a newline in the text does not end the line. */
 #define MARK_PASTES "\033[?2004h"
 #define UNMARK_PASTES "\033[?2004l"
 #define PASTE_START "\033[200~"
@@ -53,7 +57,8 @@ void pass_signals_to(pid_t program) {
               NULL);
 }
 
-/* After Ctrl-Z, a shell has had the terminal. */
+/* Redraws the line after the window was resized, or after Ctrl-Z and `fg`. In the second case the
+ * shell has changed the terminal's modes, so they are set again. */
 static void apply_signals(void) {
   if (resized) {
     resized = false;
@@ -68,7 +73,8 @@ static void apply_signals(void) {
   }
 }
 
-/* False after Ctrl-C, and once the terminal or the program is gone. */
+/* Waits for a byte from the terminal. Returns false after Ctrl-C, and once the terminal or the
+ * program is gone. */
 static bool read_byte(char *byte) {
   struct pollfd awaited[] = {{STDIN_FILENO, .events = POLLIN}, {program_link, .events = POLLIN}};
   for (apply_signals(); !interrupted; apply_signals()) {
@@ -80,7 +86,7 @@ static bool read_byte(char *byte) {
   return false;
 }
 
-/* Bytes that are not UTF-8 become U+FFFD. */
+/* Reads one character for libedit. Bytes that are not UTF-8 become U+FFFD. */
 static int read_key(EditLine *from, wchar_t *key) {
   enum { REPLACEMENT = 0xFFFD };
   char bytes[4];
@@ -98,7 +104,8 @@ static bool is_paste_over(const struct ng_buffer *text) {
   return text->size >= size && equal((const char *)text->data + text->size - size, PASTE_END);
 }
 
-/* While it edits, libedit has the terminal swap CR and LF. */
+/* Inserts a bracketed paste into the line. While libedit edits, it has the terminal swap CR and LF,
+ * so a pasted CR LF arrives as LF CR. */
 static unsigned char take_paste(EditLine *into, wint_t key) {
   struct ng_buffer bytes = {0};
   (void)key;
@@ -123,7 +130,7 @@ static const char *give_prompt(EditLine *to) {
   return prompt_text;
 }
 
-/* The keys that people bring from readline. */
+/* Binds the start of a paste, and the keys that users of readline expect. */
 static void bind_keys(void) {
   static const char *const bindings[][2] = {
       {PASTE_START, "take-paste"},   {"^R", "em-inc-search-prev"},
@@ -138,7 +145,7 @@ static void bind_keys(void) {
 
 void open_keyboard(int link) {
   program_link = link;
-  setlocale(LC_CTYPE, UTF8_LOCALE); /* a model takes nothing else, and a new system sets none */
+  setlocale(LC_CTYPE, UTF8_LOCALE); /* a model needs UTF-8, and a new system sets no locale */
   lines = load_history();
   if (!(editor = el_init("needlegen", stdin, stderr, stderr)))
     fail("out of memory");

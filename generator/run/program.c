@@ -1,10 +1,13 @@
-/* A build's stamp hashes the weights, which takes seconds. So each program has a receipt beside it,
- * and the stamp is asked only when a line of that is no longer true:
+/* Starts a cached program within milliseconds.
+ *
+ * Whether a build is current is decided by its stamp (toolchain/output.h). But computing the stamp
+ * means importing the model and hashing its weights, which can take seconds. So each cached program
+ * has a receipt, which records the sizes and times of the files that the last such check looked at.
+ * While the receipt holds, the check is skipped. A receipt has these lines:
  *
  *     chat | layer  the kind of program
- *     KEY           a hash of what counts besides files
- *     STATE PATH    of the program,
- *     STATE PATH    and of each file that the build looked at, as watch.h has them */
+ *     KEY           a hash of the inputs that are not files
+ *     STATE PATH    the program, and then each path that was looked at (support/watch.h) */
 #include "program.h"
 
 #include "../emit/embedded.h"
@@ -29,7 +32,8 @@ static const char *receipt_path(const struct build_request *request) {
   return join_path(request->folder, ".receipt/lines");
 }
 
-/* Machines of different kinds may share a home folder. */
+/* The key includes this CPU's kernels, because machines of different kinds may share a home
+ * folder. */
 static const char *key_of(const struct build_request *request) {
   struct choice host = choose_host();
   return text_sha256(format("%s\n%s\n%s\n%s", generator_identity, host.isas[0]->name,
@@ -42,6 +46,7 @@ static bool is_valid(const char *receipt, const char *key) {
   return found && found[strlen(line)] && is_unchanged(found + strlen(line));
 }
 
+/* Brings the cached build up to date, and writes its receipt while the folder is still locked. */
 static void build(const struct build_request *request) {
   const struct spec *spec = request->spec;
   struct choice choice = choose_target(spec, NULL);
@@ -60,7 +65,8 @@ static void build(const struct build_request *request) {
   progress(NULL);
 }
 
-/* In a process of its own, whose locks and memory do not last through a chat. */
+/* Builds in a child process, so that the build's locks and memory are not held throughout a
+ * chat. */
 static void build_in_child(const struct build_request *request) {
   pid_t child = start_process();
   if (!child) {

@@ -1,5 +1,6 @@
-/* The generator has no forward pass, so what needs the model's results
- * is baked: a copy of the model is built for this machine and run, and writes baked.bin. */
+/* Bakes a project; see bake.h. The generator has no forward pass, so it compiles the model for this
+ * machine with runtime/entry/bake.c as its `main`, and runs that program, which writes baked.bin.
+ * The results hold for any target, because all targets compute the same bits. */
 
 #include "bake.h"
 
@@ -14,7 +15,8 @@ bool must_bake(const struct plan *plan) {
   return plan->model->system || plan->model->tools || !is_native(plan->choice.target);
 }
 
-/* Weights are packed alike for every target, so the copy shares them. */
+/* Emits a second project, for this machine, when the first is for another. Weights are packed alike
+ * for every target, so the second project links to the first one's files. */
 static const struct project *emit_for_host(const struct project *project) {
   const char *folder = join_path(project->folder, "host");
   make_folders(folder);
@@ -34,7 +36,7 @@ void bake_project(const struct project *project) {
   progress(verbose ? NULL : "baking");
   add_words(&command, "build/.bake baked.new");
   if (run_command(&command, NULL))
-    fail("%s: cannot compute what is baked in", project->plan->name);
+    fail("%s: the model failed when it was run at build time", project->plan->name);
   move_file(join_path(host->folder, "baked.new"), join_path(project->folder, "baked.bin"));
   remove(join_path(project->folder, "obj/baked.o"));
   emit_baked(project);

@@ -1,4 +1,5 @@
-/* From a plan to its products: packs and emits, then compiles, links and checks the sizes. */
+/* Takes a plan to its products: packs the weights, emits the sources, compiles and links them, and
+ * checks the products' sizes. */
 #include "build.h"
 
 #include "../../runtime/model/baked.h"
@@ -42,7 +43,8 @@ static size_t add_mach_o_sections(const char *table) {
   return total;
 }
 
-/* A static library's file has symbols too, which take no flash. */
+/* Returns how much flash memory a product takes. For a static library that is its code and data as
+ * `size` reports them, because the file also has symbol tables, which are never flashed. */
 static size_t flash_bytes(const struct project *project, const struct product *product) {
   const char *path = format("%s/build/%s", project->folder, product->name), *table = NULL;
   struct command command = {.folder = project->folder,
@@ -55,7 +57,7 @@ static size_t flash_bytes(const struct project *project, const struct product *p
   add_word(&command, apple ? "-m" : "-t");
   add_word(&command, format("build/%s", product->name));
   if (run_command(&command, &table) || !strstr(table, apple ? "\tSection (" : "(TOTALS)"))
-    fail("%s: cannot measure it", path);
+    fail("%s: cannot measure its size, which flash_limit needs", path);
   if (apple)
     return add_mach_o_sections(table);
   char *line = strrchr(copy(table, (size_t)(strstr(table, "(TOTALS)") - table)), '\n');

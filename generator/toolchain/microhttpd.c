@@ -1,5 +1,9 @@
-/* A program for another machine is static. Distributions build libmicrohttpd with GnuTLS, which
- * they give no way to link statically, so such a program takes one that was built without TLS. */
+/* Checks for libmicrohttpd before a build starts, so that its absence gives advice and not a linker
+ * error at the end.
+ *
+ * A program for another machine is linked statically. Distributions build libmicrohttpd with
+ * GnuTLS, which they offer no way to link statically, so such a program needs a copy that the user
+ * has built without TLS. */
 #include "microhttpd.h"
 
 #include "../emit/products.h"

@@ -1,6 +1,9 @@
-/* .needlegen/manifest has a stamp of the build's inputs, and then the SHA-256 and path of each file
- * written. A file is ours only while it has a hash listed for it, so one that the user has made or
- * edited is never replaced or removed. */
+/* Keeps an output folder's manifest, and replaces its files safely; see output.h.
+ *
+ * The first line of .needlegen/manifest is the stamp. Each further line has the SHA-256 and the
+ * path of a file that needlegen wrote. A file counts as needlegen's only while it has a hash that
+ * is listed for it, so a file that the user has made or edited is never replaced or removed. The
+ * exception is a folder in the cache, where a file that differs is damaged, and is replaced. */
 #include "output.h"
 
 #include "../support/signals.h"
@@ -43,14 +46,14 @@ void close_output(const struct output_folder *output) {
   close(output->lock);
 }
 
-/* Empty for anything but a regular file. */
+/* Returns the SHA-256 of a file in the output folder, or "" if the path is not a regular file. */
 static const char *hash_of(const struct output_folder *output, const char *path) {
   struct stat status;
   path = join_path(output->path, path);
   return lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? file_sha256(open_file(path)) : "";
 }
 
-/* With `sha256` NULL, any record of that path. */
+/* Whether the records have this path with this hash, or with any hash if `sha256` is NULL. */
 static bool is_listed(const struct records *records, const char *path, const char *sha256) {
   for (size_t i = 0; i < records->count; i++)
     if (equal(records->items[i].path, path) && (!sha256 || equal(records->items[i].sha256, sha256)))
@@ -66,6 +69,8 @@ bool is_current(const struct output_folder *output, const char *stamp) {
   return current;
 }
 
+/* Fails unless `path` may be written: it is absent, it is as needlegen wrote it, or it already
+ * equals the staged file. */
 static void check_destination(const struct output_folder *output, const char *path,
                               const char *staged) {
   const char *destination = join_path(output->path, path);
@@ -99,7 +104,7 @@ static const char *lines_of(const struct records *records) {
   return finish(&text);
 }
 
-/* The folders that this leaves empty go too. */
+/* Removes a file of an earlier build, and any folders that this leaves empty. */
 static void remove_stale(const struct output_folder *output, const char *path) {
   remove(join_path(output->path, path));
   while (strchr(path, '/')) {
@@ -112,7 +117,7 @@ void publish(struct output_folder *output, const char *stamp) {
   struct records *new = &output->new, stale = {0};
   for (size_t i = 0; i < new->count; i++) {
     check_destination(output, new->items[i].path,
-                      new->items[i].staged); /* again: a build takes a while */
+                      new->items[i].staged); /* the user may have written there during the build */
     new->items[i].sha256 = file_sha256(open_file(new->items[i].staged));
     make_folders(folder_of(join_path(output->path, new->items[i].path)));
   }
@@ -121,8 +126,9 @@ void publish(struct output_folder *output, const char *stamp) {
     if (!is_listed(new, record.path, NULL) && equal(hash_of(output, record.path), record.sha256))
       PUSH(stale.items, stale.count) = record;
   }
-  /* Both manifests are written before anything moves, in case the disk is full. Until the last one
-   * is in place, the old and the new version of a file are both ours. */
+  /* Both manifests are written before any file moves, in case the disk is full. The interim one
+   * lists the old and the new hashes, so that after a crash either version of a file counts as
+   * ours. */
   const char *last = join_path(output->stage, ".manifest");
   write_file(last, format("%s\n%s", stamp, lines_of(new)));
   defer_signals(); /* so that the folder never holds parts of two builds */

@@ -1,5 +1,6 @@
-/* The toolchain stage: runs the compiler on each unit, several at a time, and links. It runs in
- * the project's folder with relative paths, so no path of this machine gets into a product. */
+/* The toolchain stage: compiles each unit and links the products. Every command runs in the
+ * project's folder and uses relative paths, so that no path of this machine ends up in a product,
+ * and the same spec gives the same bytes anywhere. */
 
 #include "toolchain.h"
 
@@ -44,7 +45,8 @@ void compile_units(const struct project *project, unsigned kinds) {
     fail("cannot compile %s%s", failed, install_advice(project->plan->choice.target));
 }
 
-/* `command` is a compiler or an archiver, as far as its inputs. */
+/* Runs a linker or an archiver. `command` has the words that come before the object files, and
+ * `after` has those that follow them. */
 static void join_objects(const struct project *project, const struct product *product,
                          struct command command, const char *after) {
   for (size_t i = 0; i < project->unit_count; i++)

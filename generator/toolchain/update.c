@@ -1,3 +1,6 @@
+/* The order of a build: calibrate, pack and emit, bake, compile, and publish. The files are
+ * declared before anything of the product is compiled, so that a user's file that is in the way is
+ * reported early. The build's stamp covers the plan, the model's files and the compiler. */
 #include "update.h"
 
 #include "../emit/identity.h"

@@ -1,5 +1,8 @@
-/* Every entry has one date and mode, and is stored as it is: weights hardly compress, and versions
- * of zlib disagree. So the same files give the same wheel anywhere. */
+/* Writes a wheel, which is a zip file with a RECORD of its entries' hashes.
+ *
+ * The same files give the same wheel on any machine. For that, every entry has a fixed date and
+ * mode, and is stored without compression: versions of zlib give different bytes, and weights
+ * hardly compress anyway. */
 #include "wheel.h"
 
 #include <openssl/evp.h>
@@ -17,7 +20,7 @@ struct packer {
   struct ng_buffer record;
 };
 
-/* The bytes must last until the zip is closed. */
+/* libzip reads `bytes` only when the zip is closed, so they must stay valid until then. */
 static void add_entry(const struct packer *packer, const char *name, const void *bytes,
                       size_t size) {
   const zip_uint32_t mode = (zip_uint32_t)(S_IFREG | 0644) << 16;
@@ -30,7 +33,7 @@ static void add_entry(const struct packer *packer, const char *name, const void 
     fail("%s: %s", packer->path, zip_strerror(zip));
 }
 
-/* In the base 64 of URLs, without padding. */
+/* Returns a file's SHA-256 as RECORD wants it, in URL-safe base 64 without padding. */
 static const char *record_hash(const struct file *file) {
   unsigned char hash[SHA256_DIGEST_LENGTH], text[2 * SHA256_DIGEST_LENGTH];
   if (!EVP_Digest(file->data, file->size, hash, NULL, EVP_sha256(), NULL))
