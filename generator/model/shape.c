@@ -101,10 +101,13 @@ static void describe_layers(struct model *model, const struct spec *spec,
   model->layer = allocate(model->layers, sizeof *model->layer);
   for (size_t i = 0; i < model->layers; i++) {
     struct layer *layer = &model->layer[i];
-    settle_heads(&layer->attention, model, spec, stated);
+    struct stated own = *stated;
+    for (enum key key = 0; key < KEY_COUNT; key++)
+      own.sizes[key] = stated->by_layer[key] ? stated->by_layer[key][i] : stated->sizes[key];
+    settle_heads(&layer->attention, model, spec, &own);
     if (takes_key(model->family, KEY_INTERMEDIATE_SIZE))
       layer->mlp_width =
-          settle(spec, stated, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
+          settle(spec, &own, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
     layer->rotates = !period || (i + 1) % period;
     if (is_convolution(model, spec, stated, i)) {
       layer->mixer = MIXER_CONVOLUTION;

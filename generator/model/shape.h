@@ -8,6 +8,7 @@
 struct stated {
   const char *where;
   size_t sizes[KEY_COUNT];
+  const size_t *by_layer[KEY_COUNT]; /* for a size that is listed by layer; else NULL */
   double rope_theta;
   bool sliding[MAX_LAYERS]; /* by layer, if there is a sliding window */
   bool convolves[MAX_LAYERS];

@@ -20,14 +20,14 @@ static const char *const activations[] = {
 static const struct {
   const char *name;
   enum key key;
-  bool required;
-} size_keys[] = {{"hidden_size", KEY_D_MODEL, true},
-                 {"num_attention_heads", KEY_NUM_HEADS, true},
-                 {"num_key_value_heads", KEY_NUM_KV_HEADS, false},
-                 {"num_hidden_layers", KEY_NUM_LAYERS, true},
-                 {"head_dim", KEY_HEAD_DIM, false},
-                 {"intermediate_size", KEY_INTERMEDIATE_SIZE, true},
-                 {"vocab_size", KEY_VOCAB_SIZE, true}};
+  bool required, by_layer;
+} size_keys[] = {{"hidden_size", KEY_D_MODEL, true, false},
+                 {"num_hidden_layers", KEY_NUM_LAYERS, true, false},
+                 {"num_attention_heads", KEY_NUM_HEADS, true, true},
+                 {"num_key_value_heads", KEY_NUM_KV_HEADS, false, true},
+                 {"head_dim", KEY_HEAD_DIM, false, true},
+                 {"intermediate_size", KEY_INTERMEDIATE_SIZE, true, true},
+                 {"vocab_size", KEY_VOCAB_SIZE, true, false}};
 
 /* Keys that change the mathematics, with the values that are supported besides null. */
 static const struct {
@@ -93,19 +93,29 @@ static void read_multipliers(struct model *model, struct node config) {
 }
 
 /* Those that are not known yet. */
-static void read_sizes(struct node config, const struct config_rules *rules, size_t *sizes) {
+static void read_sizes(struct node config, const struct config_rules *rules,
+                       struct stated *stated) {
+  size_t *sizes = stated->sizes;
   for (size_t i = 0; i < COUNT(size_keys); i++) {
     struct node node = member(config, size_keys[i].name);
     enum key key = size_keys[i].key;
     if (sizes[key])
       continue;
     sizes[key] = rules->sizes[key];
-    if (node.value || (size_keys[i].required && !sizes[key]))
+    if (size_keys[i].by_layer && has_type(node, NG_JSON_ARRAY)) {
+      stated->by_layer[key] = read_sizes_by_layer(node, sizes[KEY_NUM_LAYERS], key_rules[key].most);
+      sizes[key] = stated->by_layer[key][0];
+    } else if (node.value || (size_keys[i].required && !sizes[key])) {
       sizes[key] = json_whole(node, 1, key_rules[key].most);
+    }
   }
-  size_t kv_heads = size_or(config, "num_key_value_heads", SIZE_MAX, rules->kv_heads);
-  sizes[KEY_NUM_KV_HEADS] = kv_heads ? kv_heads : sizes[KEY_NUM_HEADS];
-  if (!(sizes[KEY_HEAD_DIM] = size_or(config, "head_dim", SIZE_MAX, rules->head_dim)))
+  if (!sizes[KEY_NUM_KV_HEADS] && !(sizes[KEY_NUM_KV_HEADS] = size_or(config, "num_key_value_heads",
+                                                                      SIZE_MAX, rules->kv_heads))) {
+    sizes[KEY_NUM_KV_HEADS] = sizes[KEY_NUM_HEADS];
+    stated->by_layer[KEY_NUM_KV_HEADS] = stated->by_layer[KEY_NUM_HEADS];
+  }
+  if (!sizes[KEY_HEAD_DIM] &&
+      !(sizes[KEY_HEAD_DIM] = size_or(config, "head_dim", SIZE_MAX, rules->head_dim)))
     sizes[KEY_ATTN_DIM] = sizes[KEY_D_MODEL];
 }
 
@@ -146,7 +156,7 @@ void import_config(struct model *model, const struct spec *spec, struct node who
   struct stated stated = {.where = config.file->path};
   if (family->conv_taps)
     stated.sizes[KEY_INTERMEDIATE_SIZE] = read_lfm2_hidden(config);
-  read_sizes(config, rules, stated.sizes);
+  read_sizes(config, rules, &stated);
   double context = real_or(member(config, "max_position_embeddings"), 1, 1e12, rules->context);
   stated.sizes[KEY_MAX_SEQ_LEN] = (size_t)context;
   read_layer_types(config, family, &stated);

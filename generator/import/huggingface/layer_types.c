@@ -63,6 +63,14 @@ static bool attends_by_rule(struct node config, size_t layer) {
   return !list.value;
 }
 
+const size_t *read_sizes_by_layer(struct node list, size_t layers, size_t most) {
+  size_t *sizes = allocate(layers, sizeof *sizes);
+  struct node item = first_by_layer(list, layers);
+  for (size_t i = 0; i < layers; i++, item = next_sibling(item))
+    sizes[i] = json_whole(item, 1, most);
+  return sizes;
+}
+
 void read_layer_types(struct node config, const struct family *family, struct stated *stated) {
   size_t layers = stated->sizes[KEY_NUM_LAYERS];
   size_t window = stated->sizes[KEY_SLIDING_WINDOW] = read_sliding_window(config, &family->config);

@@ -8,6 +8,9 @@
 /* States the sliding window and the kind of each layer, whose number is stated. */
 void read_layer_types(struct node config, const struct family *family, struct stated *stated);
 
+/* Reads a JSON list that has a size from 1 to `most` for each layer, and fails on any other. */
+const size_t *read_sizes_by_layer(struct node list, size_t layers, size_t most);
+
 bool lacks_rope(struct node config, const struct family *family, size_t layer);
 
 #endif
