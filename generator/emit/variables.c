@@ -11,8 +11,6 @@
 #include "project.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* How far ahead of itself a single token's kernel fetches weights, over all of its planes. */
 enum { PREFETCH_BYTES = 4096 };
@@ -90,8 +88,7 @@ static void set_weights(struct scope *scope, const struct pieces *pieces) {
     bool halves = piece->part_count && piece->parts[0].tensor->use == USE_HALVES;
     set_text(record, "WEIGHT", lower_case(piece->name));
     set_text(record, "SHAPE", weight_shape(piece));
-    set_size(record, "OFFSET", piece->offset);
-    set_size(record, "IS_FLOATS", !piece->kernel && !halves);
+    SET_SIZES(record, {"OFFSET", piece->offset}, {"IS_FLOATS", !piece->kernel && !halves});
   }
 }
 
@@ -105,11 +102,8 @@ static void add_width(struct scope *scope, const char *list, size_t width) {
 static void add_strip(struct scope *scope, const char *list, const char *name, struct strip strip) {
   struct scope *record = add_record(scope, list);
   set_text(record, "FUNCTION", name);
-  set_size(record, "TOKENS", strip.tokens);
-  set_size(record, "STRIP", strip.vectors);
-  set_size(record, "CHAINS", strip.chains);
-  set_size(record, "LINES", strip.lines);
-  set_size(record, "PAIRED", strip.paired ? strip.tokens : 0);
+  SET_SIZES(record, {"TOKENS", strip.tokens}, {"STRIP", strip.vectors}, {"CHAINS", strip.chains},
+            {"LINES", strip.lines}, {"PAIRED", strip.paired ? strip.tokens : 0});
 }
 
 /* With `bounds`, the kernel reads only the high bits of a split head. */
@@ -266,16 +260,6 @@ static void set_mixing(struct scope *scope, const struct model *model, size_t la
   }
 }
 
-static void set_buffers(struct scope *scope, const struct plan *plan) {
-  for (size_t i = 0; i < plan->buffer_count; i++) {
-    struct scope *record = add_record(scope, "BUFFERS");
-    set_text(record, "TYPE", plan->buffers[i].type);
-    set_text(record, "BUFFER", plan->buffers[i].name);
-    set_text(record, "NOTE", plan->buffers[i].note);
-    set_size(record, "COLUMNS", plan->buffers[i].columns);
-  }
-}
-
 static void set_costs(struct scope *scope, const struct plan *plan) {
   size_t count = 0;
   const struct cost *costs = count_costs(plan, &count);
@@ -293,18 +277,14 @@ static void set_language(struct scope *scope, const struct model *model) {
   const struct ng_tokenizer *tokenizer = model->tokenizer;
   set_size(scope, "TOKENS", tokenizer ? tokenizer->count : 0);
   if (tokenizer) {
-    set_size(scope, "LONGEST_SPELLING", tokenizer->longest);
-    set_size(scope, "ADDED_COUNT", tokenizer->added_count);
-    set_size(scope, "CLASS_COUNT", tokenizer->class_count);
-    set_size(scope, "DIGITS", tokenizer->digits);
-    set_size(scope, "SCHEME", tokenizer->scheme);
-    set_size(scope, "PREPEND", tokenizer->prepend);
-    set_size(scope, "WHOLE_WORDS", tokenizer->whole_words);
-    set_size(scope, "DECOMPOSITION_COUNT", tokenizer->nfc.decomposition_count);
-    set_size(scope, "COMPOSITION_COUNT", tokenizer->nfc.composition_count);
-    set_size(scope, "MARK_COUNT", tokenizer->nfc.mark_count);
-    set_size(scope, "DUMMY_PREFIX", tokenizer->dummy_prefix);
-    set_size(scope, "CHARACTER_COUNT", tokenizer->character_count);
+    SET_SIZES(scope, {"LONGEST_SPELLING", tokenizer->longest},
+              {"ADDED_COUNT", tokenizer->added_count}, {"CLASS_COUNT", tokenizer->class_count},
+              {"DIGITS", tokenizer->digits}, {"SCHEME", tokenizer->scheme},
+              {"PREPEND", tokenizer->prepend}, {"WHOLE_WORDS", tokenizer->whole_words},
+              {"DECOMPOSITION_COUNT", tokenizer->nfc.decomposition_count},
+              {"COMPOSITION_COUNT", tokenizer->nfc.composition_count},
+              {"MARK_COUNT", tokenizer->nfc.mark_count}, {"DUMMY_PREFIX", tokenizer->dummy_prefix},
+              {"CHARACTER_COUNT", tokenizer->character_count});
     set_number(scope, "EOS", tokenizer->eos);
     set_number(scope, "BOS", tokenizer->bos);
   }
@@ -343,18 +323,15 @@ static void set_target(struct scope *scope, const struct plan *plan) {
   const struct target *target = plan->choice.target;
   bool microcontroller = target->system->bare, jit = target->system->web;
   set_text(scope, "TARGET", target->name);
-  set_size(scope, "NATIVE", is_native(target));
-  set_size(scope, "SMALL_CODE", microcontroller);
-  set_size(scope, "HAS_CACHES", !microcontroller);
-  set_size(scope, "RELAXED_MODULE", has_relaxed_module(plan));
-  set_size(scope, "PREFETCHES_BY_LOADS", jit);
+  SET_SIZES(scope, {"NATIVE", is_native(target)}, {"SMALL_CODE", microcontroller},
+            {"HAS_CACHES", !microcontroller}, {"RELAXED_MODULE", has_relaxed_module(plan)},
+            {"PREFETCHES_BY_LOADS", jit});
   /* A JIT warms each copy up apart, and a microcontroller lacks the flash for them. Calibration
    * would take longer to compile them than they save. */
-  set_size(scope, "ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed));
-  set_size(scope, "OBSERVED", plan->observed);
-  set_size(scope, "LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc);
-  set_size(scope, "RECIPE_LINK", RECIPE_LINK);
-  set_size(scope, "RECIPE_ARCHIVE", RECIPE_ARCHIVE);
+  SET_SIZES(scope, {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed)},
+            {"OBSERVED", plan->observed},
+            {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc},
+            {"RECIPE_LINK", RECIPE_LINK}, {"RECIPE_ARCHIVE", RECIPE_ARCHIVE});
 }
 
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,
@@ -416,16 +393,21 @@ struct scope *model_variables(const struct plan *plan) {
   set_layers(scope, plan, plan->choice.isas[0]);
   set_parts(scope, model->layer, model->layers);
   set_needle(scope, model);
-  set_buffers(scope, plan);
+  for (size_t i = 0; i < plan->buffer_count; i++) {
+    struct scope *record = add_record(scope, "BUFFERS");
+    set_text(record, "TYPE", plan->buffers[i].type);
+    set_text(record, "BUFFER", plan->buffers[i].name);
+    set_text(record, "NOTE", plan->buffers[i].note);
+    set_size(record, "COLUMNS", plan->buffers[i].columns);
+  }
   set_costs(scope, plan);
   set_language(scope, model);
   set_pieces(scope, &plan->own);
   for (size_t i = 0; i < plan->own.count; i++)
     set_size(scope, plan->own.items[i]->name, plan->own.items[i]->offset);
   const struct piece *head = find_head(plan);
-  set_size(scope, "SPLIT_HEAD", head && head->kernel->split);
-  set_size(scope, "CENTRED_HEAD", head && head->centre);
-  set_size(scope, "TIED", model->tied);
+  SET_SIZES(scope, {"SPLIT_HEAD", head && head->kernel->split},
+            {"CENTRED_HEAD", head && head->centre}, {"TIED", model->tied});
   if (head) {
     set_size(scope, "HEAD", head->offset);
     set_text(scope, "HEAD_KERNEL", head->kernel->name);

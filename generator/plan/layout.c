@@ -188,11 +188,6 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
     place_vector(plan, owner, made);
 }
 
-#define ONE(name, role)                                                                            \
-  {                                                                                                \
-    name, .parts = { {role, NULL} }                                                                \
-  }
-
 static void place_layer(struct plan *plan, size_t layer) {
   bool apart = splits_projections(plan);
   const struct recipe recipes[] = {
@@ -202,8 +197,8 @@ static void place_layer(struct plan *plan, size_t layer) {
         {ROLE_LANE_MATRIX + 1, "WRITE_AT"},
         {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
        .dense = true},
-      ONE("ENGRAM_CONV", ROLE_ENGRAM_FILTER),
-      ONE("INPUT_NORM", ROLE_ATTENTION_NORM),
+      {"ENGRAM_CONV", .parts = {{ROLE_ENGRAM_FILTER, NULL}}},
+      {"INPUT_NORM", .parts = {{ROLE_ATTENTION_NORM, NULL}}},
       {"KV_PROJ",
        {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}},
        .equaliser = "QKV_SCALES"},
@@ -215,22 +210,22 @@ static void place_layer(struct plan *plan, size_t layer) {
        .equaliser = "QKV_SCALES"},
       {"QKV_BIAS", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
       {"QKV_CONV", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
-      ONE("K_NORM", ROLE_K_NORM),
-      ONE("Q_NORM", ROLE_Q_NORM),
+      {"K_NORM", .parts = {{ROLE_K_NORM, NULL}}},
+      {"Q_NORM", .parts = {{ROLE_Q_NORM, NULL}}},
       {"O_PROJ", {{ROLE_OUT, NULL}}, .equaliser = "O_SCALES"},
       {"CONV_IN_PROJ", {{ROLE_CONV_IN, NULL}}, .equaliser = "CONV_IN_SCALES"},
-      ONE("CONV_TAPS", ROLE_CONV_TAPS),
+      {"CONV_TAPS", .parts = {{ROLE_CONV_TAPS, NULL}}},
       {"CONV_OUT_PROJ", {{ROLE_CONV_OUT, NULL}}, .equaliser = "CONV_OUT_SCALES"},
-      ONE("ATTENTION_OUTPUT_NORM", ROLE_POST_NORM),
-      ONE("MLP_NORM", ROLE_MLP_NORM),
+      {"ATTENTION_OUTPUT_NORM", .parts = {{ROLE_POST_NORM, NULL}}},
+      {"MLP_NORM", .parts = {{ROLE_MLP_NORM, NULL}}},
       {"GATE_UP_PROJ",
        {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}},
        .equaliser = "GATE_UP_SCALES"},
       {"DOWN_PROJ", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "DOWN_SCALES"},
-      ONE("MLP_OUTPUT_NORM", ROLE_MLP_POST_NORM),
-      ONE("CONDITION_IN", ROLE_CONDITION_IN),
+      {"MLP_OUTPUT_NORM", .parts = {{ROLE_MLP_POST_NORM, NULL}}},
+      {"CONDITION_IN", .parts = {{ROLE_CONDITION_IN, NULL}}},
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},
-      ONE("CONDITION_OUT", ROLE_CONDITION_OUT),
+      {"CONDITION_OUT", .parts = {{ROLE_CONDITION_OUT, NULL}}},
       {"SECOND_STAGE", .parts = {{ROLE_D2, NULL},
                                  {ROLE_B2, NULL},
                                  {ROLE_FACTORS + 2, NULL},
@@ -269,13 +264,13 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
 
 void lay_out_weights(struct plan *plan) {
   static const struct recipe ends[] = {
-      ONE("FINAL_NORM", ROLE_FINAL_NORM),
-      ONE("HEAD", ROLE_HEAD),
-      ONE("EMBEDDING", ROLE_EMBEDDING),
+      {"FINAL_NORM", .parts = {{ROLE_FINAL_NORM, NULL}}},
+      {"HEAD", .parts = {{ROLE_HEAD, NULL}}},
+      {"EMBEDDING", .parts = {{ROLE_EMBEDDING, NULL}}},
       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
   static const char *const of_heads[HEAD_TENSORS] = {
       "HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
-  static const struct recipe engram_rows = ONE("ENGRAM_TABLES", ROLE_ENGRAM_ROWS);
+  static const struct recipe engram_rows = {"ENGRAM_TABLES", .parts = {{ROLE_ENGRAM_ROWS, NULL}}};
   const struct model *model = plan->model;
   struct ng_buffer frequencies = {0};
   for (size_t i = 0; i < model->rope_count; i++)
@@ -295,9 +290,9 @@ void lay_out_weights(struct plan *plan) {
     place_tensors(plan, &plan->own, model->own.of, &ends[i]);
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++)
     for (enum head_tensor part = HEAD_PROBES; part < HEAD_TENSORS; part++)
-      place_tensors(
-          plan, &plan->own, model->own.of,
-          &(struct recipe)ONE(format("%s[%d]", of_heads[part], head), head_role(head, part)));
+      place_tensors(plan, &plan->own, model->own.of,
+                    &(struct recipe){format("%s[%d]", of_heads[part], head),
+                                     .parts = {{head_role(head, part), NULL}}});
   for (size_t layer = 0; layer < model->layers; layer++) /* out of the way of what is streamed */
     place_tensors(plan, &plan->layer[layer], model->layer[layer].of, &engram_rows);
   if (model->tokenizer)

@@ -62,15 +62,65 @@ static size_t next_branch(const struct template *template, size_t line) {
   fail("%s:%zu: the block has no $end", template->path, line + 1);
 }
 
+static size_t find_end(const struct template *template, struct cursor *cursor) {
+  expect_end(cursor);
+  size_t end = next_branch(template, cursor->line - 1);
+  if (!equal(template->lines[end].text, "$end"))
+    fail_in_template(cursor, "a loop needs an $end");
+  return end;
+}
+
+struct range {
+  const char *name;
+  int64_t from, to, step;
+};
+
+static struct range read_range(struct cursor *cursor) {
+  struct range range = {read_name(cursor), .step = 1};
+  expect(cursor, "in range(");
+  range.to = evaluate_number(cursor);
+  if (accept(cursor, ","))
+    range.from = range.to, range.to = evaluate_number(cursor);
+  if (accept(cursor, ",") && (range.step = evaluate_number(cursor)) < 1)
+    fail_in_template(cursor, "a range needs a positive step");
+  expect(cursor, ")");
+  return range;
+}
+
+/* Writes the text as far as its last `${...}` or `$[...$]`, and leaves the cursor after that. */
+static void fill_holes(struct expansion *expansion, struct cursor *cursor) {
+  for (const char *hole = cursor->at; (hole = strchr(hole, '$')) && *++hole;) {
+    if (*hole != '{' && *hole != '[')
+      continue;
+    append_bytes(&expansion->output, cursor->at, (size_t)(hole - 1 - cursor->at));
+    cursor->at = hole + 1;
+    if (*hole == '{') {
+      append(&expansion->output, value_text(evaluate(cursor)));
+      expect(cursor, "}");
+    } else {
+      struct range range = read_range(cursor);
+      const char *separator = accept(cursor, "join") ? value_text(evaluate(cursor)) : "";
+      expect(cursor, ": ");
+      size_t size = strstr(cursor->at, "$]") ? (size_t)(strstr(cursor->at, "$]") - cursor->at) : 0;
+      struct cursor item = *cursor;
+      for (int64_t i = range.from; i < range.to; i += range.step) {
+        set_number(&expansion->scope, range.name, i);
+        append(&expansion->output, i > range.from ? separator : "");
+        item.at = copy(cursor->at, size);
+        fill_holes(expansion, &item);
+        append(&expansion->output, item.at);
+      }
+      cursor->at += size;
+      expect(cursor, "$]");
+    }
+    hole = cursor->at;
+  }
+}
+
 static void write_line(struct expansion *expansion, struct cursor *cursor, int indent) {
   for (int i = 0; *cursor->at && !expansion->running_on && i < indent; i++)
     append(&expansion->output, " ");
-  for (const char *hole; (hole = strstr(cursor->at, "${"));) {
-    append_bytes(&expansion->output, cursor->at, (size_t)(hole - cursor->at));
-    cursor->at = hole + 2;
-    append(&expansion->output, value_text(evaluate(cursor)));
-    expect(cursor, "}");
-  }
+  fill_holes(expansion, cursor);
   expansion->running_on = ends_with(cursor->at, "$\\");
   append_bytes(&expansion->output, cursor->at,
                strlen(cursor->at) - (expansion->running_on ? 2 : 0));
@@ -84,21 +134,10 @@ static void run(struct expansion *expansion, const struct template *template, si
 /* These three return the line of the block's $end. */
 static size_t run_for(struct expansion *expansion, const struct template *template,
                       struct cursor *cursor, int shift) {
-  const char *name = read_name(cursor);
-  expect(cursor, "in range(");
-  int64_t from = 0, to = evaluate_number(cursor);
-  if (accept(cursor, ",")) {
-    from = to;
-    to = evaluate_number(cursor);
-  }
-  int64_t step = accept(cursor, ",") ? evaluate_number(cursor) : 1;
-  expect(cursor, ")");
-  expect_end(cursor);
-  size_t end = next_branch(template, cursor->line - 1);
-  if (step < 1 || !equal(template->lines[end].text, "$end"))
-    fail_in_template(cursor, "$for needs a positive step and an $end");
-  for (int64_t i = from; i < to; i += step) {
-    set_number(&expansion->scope, name, i);
+  struct range range = read_range(cursor);
+  size_t end = find_end(template, cursor);
+  for (int64_t i = range.from; i < range.to; i += range.step) {
+    set_number(&expansion->scope, range.name, i);
     run(expansion, template, cursor->line, end, shift - 2);
   }
   return end;
@@ -107,8 +146,7 @@ static size_t run_for(struct expansion *expansion, const struct template *templa
 static size_t run_each(struct expansion *expansion, const struct template *template,
                        struct cursor *cursor, int shift) {
   const char *list = read_name(cursor);
-  expect_end(cursor);
-  size_t end = next_branch(template, cursor->line - 1);
+  size_t end = find_end(template, cursor);
   for (int64_t i = 0; record_of(cursor, list, i); i++) {
     struct scope record = *record_of(cursor, list, i);
     record.parent = expansion->scope.parent;
@@ -155,7 +193,7 @@ static void run(struct expansion *expansion, const struct template *template, si
   for (size_t line = first; line < end; line++) {
     struct cursor cursor = cursor_at(expansion, template, line);
     int indent = template->lines[line].indent + shift;
-    if (cursor.at[0] != '$' || cursor.at[1] == '{' || cursor.at[1] == '(') {
+    if (cursor.at[0] != '$' || strspn(cursor.at + 1, "{([")) {
       write_line(expansion, &cursor, indent);
     } else if (accept(&cursor, "$for ")) {
       line = run_for(expansion, template, &cursor, shift);

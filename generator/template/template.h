@@ -2,6 +2,7 @@
  *
  *     $for NAME in range([FIRST,] END[, STEP]) ... $end
  *     $each LIST ... $end      $include PATH[, NAME[ = VALUE]]...
+ *     $[NAME in range(...) [join SEPARATOR]: text$]      within a line
  *     $if CONDITION ... [$elif CONDITION ...] [$else ...] $end
  *     $let NAME = VALUE      $assert CONDITION      $# a comment
  *
