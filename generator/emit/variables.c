@@ -67,7 +67,7 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
 /* The shapes of the tensors that are stacked in it. */
 static const char *weight_shape(const struct piece *piece) {
   if (!piece->part_count)
-    return "one for each input";
+    return "a scale for each input channel";
   struct ng_buffer text = {0};
   for (size_t i = 0; i < piece->part_count; i++) {
     const struct tensor *tensor = piece->parts[i].tensor;
@@ -187,8 +187,8 @@ static void set_layer(struct scope *scope, const struct plan *plan, const struct
             {"HIDDEN", layer->mlp_width}, {"HEADS", heads->heads}, {"KV_HEADS", heads->kv_heads},
             {"GROUP", heads->heads / heads->kv_heads}, {"HEAD_DIM", heads->head_dim},
             {"VALUE_DIM", heads->value_dim}, {"POSITION_BYTES", position_bytes(plan, heads)},
-            {"KEY_SPREAD", kv_rotation_size(plan, round_up(heads->head_dim, MAX_LANES))},
-            {"VALUE_SPREAD", kv_rotation_size(plan, heads->value_dim)},
+            {"KEY_HADAMARD", kv_rotation_size(plan, round_up(heads->head_dim, MAX_LANES))},
+            {"VALUE_HADAMARD", kv_rotation_size(plan, heads->value_dim)},
             {"BLOCKS", cache_blocks(plan, index)}, {"RING", ring_blocks(plan, index)},
             {"REACH", reach_of(model, index)}, {"SLIDING_WINDOW", layer->sliding_window},
             {"TILE_KEYS", tiling.keys}, {"TILE_QUERIES", tiling.queries},
@@ -248,9 +248,9 @@ static void set_needle(struct scope *scope, const struct model *model) {
 static void set_mixing(struct scope *scope, const struct model *model, size_t layer) {
   static const float own[] = {4, 0, 0}, other[] = {-4, -4, 0};
   for (size_t part = 0, at = 0; part < 3; part++) {
-    const struct tensor *biases = model->layer[layer].of[ROLE_LANE_BIAS + part];
+    const struct tensor *biases = model->layer[layer].of[ROLE_STREAM_BIAS + part];
     float scale = 0, bias[64];
-    read_row(model->layer[layer].of[ROLE_LANE_SCALE + part], 0, &scale);
+    read_row(model->layer[layer].of[ROLE_STREAM_SCALE + part], 0, &scale);
     read_row(biases, 0, bias);
     for (size_t i = 0; i < biases->columns; i++, at++) {
       set_float(scope, element("MIXING_SCALE", at), scale);
@@ -372,7 +372,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"PADDED", round_up(model->width, 16)}, {"THREADED", plan->batches > 1},
       {"WORK_BYTES", plan->work_bytes}, {"TRIE_NODES", plan->trie_nodes},
       {"GENERATION", (size_t)model->family->generation}, {"CODED", plan->dtype == DTYPE_ARCHIVE},
-      {"EQUALISED", is_rounded_to_4_bits(plan)}, {"KEEPS_INTEGERS", plan->keeps_integers},
+      {"CHANNEL_SCALES", is_rounded_to_4_bits(plan)}, {"KEEPS_INTEGERS", plan->keeps_integers},
       {"HOLDS_BIASED", uses_encoding(plan, ENCODING_BIASED, true)},
       {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},
       {"HOLDS_FLIPS", uses_encoding(plan, ENCODING_FLIPPED, true)},

@@ -29,7 +29,7 @@ static void import_random(struct model *model, const struct spec *spec) {
   if (model->family->kind == FAMILY_NEEDLE)
     import_needle(model, spec, NULL);
   else
-    settle_shape(model, spec, &(struct stated){0});
+    resolve_shape(model, spec, &(struct stated){0});
   bind_random_tensors(model, spec_number(spec, KEY_SEED, 0));
 }
 

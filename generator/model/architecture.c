@@ -37,7 +37,7 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
          v = attention->kv_heads * attention->value_dim;
   const struct engram *engram = &model->engram;
   size_t width = model->width, heads_out = attention->heads * attention->value_dim,
-         lanes = model->streams;
+         streams = model->streams;
   const struct shape shapes[ROLE_COUNT] = {
       [ROLE_EMBEDDING] = {USE_MATRIX, model->vocabulary, width},
       [ROLE_FINAL_NORM] = {USE_GAIN, 1, width},
@@ -75,15 +75,15 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
       [ROLE_CONDITION_IN] = {USE_HALVES, CONDITION_RANK, stages ? width : 0},
       [ROLE_CONDITION_OUT] = {USE_HALVES, CONDITION_RANK, stages},
       [ROLE_MLP_POST_NORM] = {USE_GAIN, 1, width},
-      [ROLE_LANE_SCALE] = {USE_VALUES, 1, 1},
-      [ROLE_LANE_SCALE + 1] = {USE_VALUES, 1, 1},
-      [ROLE_LANE_SCALE + 2] = {USE_VALUES, 1, 1},
-      [ROLE_LANE_BIAS] = {USE_VALUES, 1, lanes},
-      [ROLE_LANE_BIAS + 1] = {USE_VALUES, 1, lanes},
-      [ROLE_LANE_BIAS + 2] = {USE_VALUES, 1, lanes * lanes},
-      [ROLE_LANE_MATRIX] = {USE_MATRIX, lanes, lanes * width},
-      [ROLE_LANE_MATRIX + 1] = {USE_MATRIX, lanes, lanes * width},
-      [ROLE_LANE_MATRIX + 2] = {USE_MATRIX, lanes * lanes, lanes * width},
+      [ROLE_STREAM_SCALE] = {USE_VALUES, 1, 1},
+      [ROLE_STREAM_SCALE + 1] = {USE_VALUES, 1, 1},
+      [ROLE_STREAM_SCALE + 2] = {USE_VALUES, 1, 1},
+      [ROLE_STREAM_BIAS] = {USE_VALUES, 1, streams},
+      [ROLE_STREAM_BIAS + 1] = {USE_VALUES, 1, streams},
+      [ROLE_STREAM_BIAS + 2] = {USE_VALUES, 1, streams * streams},
+      [ROLE_STREAM_MATRIX] = {USE_MATRIX, streams, streams * width},
+      [ROLE_STREAM_MATRIX + 1] = {USE_MATRIX, streams, streams * width},
+      [ROLE_STREAM_MATRIX + 2] = {USE_MATRIX, streams * streams, streams * width},
       [ROLE_ENGRAM_ROWS] = {USE_MATRIX, engram->tables * engram->slots, engram->width},
       [ROLE_ENGRAM_KEY] = {USE_MATRIX, width, engram->tables * engram->width},
       [ROLE_ENGRAM_VALUE] = {USE_MATRIX, width, engram->tables * engram->width},
@@ -109,22 +109,22 @@ struct tensor *describe_tensor(const struct model *model, enum role role, size_t
                             shape.columns,
                             shape.use,
                             ELEMENT_RANDOM,
-                            .spread = 0.5F};
+                            .deviation = 0.5F};
   tensor->transposed = role == ROLE_CONDITION_IN || role == ROLE_CONV_TAPS;
   if (role == head_role(NG_HEAD_EMBEDDING, HEAD_PROJECTION) ||
       role == head_role(NG_HEAD_CONFIDENCE, HEAD_PROJECTION))
     tensor->segment = model->width;
   if (role >= ROLE_FACTORS && role < ROLE_CONDITION_IN) {
-    tensor->spread = 1 / sqrtf(sqrtf((float)shape.columns));
+    tensor->deviation = 1 / sqrtf(sqrtf((float)shape.columns));
   } else if (shape.use == USE_GAIN) {
     tensor->addend = family->norm_offset;
     tensor->mean = 1 - family->norm_offset;
-    tensor->spread = 0.1F;
+    tensor->deviation = 0.1F;
   } else if (shape.use == USE_MATRIX) {
-    tensor->spread = 1 / sqrtf((float)shape.columns);
+    tensor->deviation = 1 / sqrtf((float)shape.columns);
     if ((tensor->codes = model->codes)) { /* in the widths of the released Needle */
       tensor->element = ELEMENT_CODE;
-      bool wide = role == ROLE_EMBEDDING || (role >= ROLE_LANE_MATRIX && role < ROLE_ENGRAM_ROWS);
+      bool wide = role == ROLE_EMBEDDING || (role >= ROLE_STREAM_MATRIX && role < ROLE_ENGRAM_ROWS);
       tensor->kind = wide ? 4 : 2;
     }
   }

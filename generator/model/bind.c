@@ -21,7 +21,7 @@ static const struct tensor *make_random(struct tensor *tensor, enum role role, s
       order[i] = (float)((i * PERMUTATION_STEP + role) % tensor->columns);
     return with_values(tensor, 1, tensor->columns, order);
   }
-  tensor->seed = seed_for(seed + (role >= ROLE_LANE_SCALE ? layer : 0), tensor->name);
+  tensor->seed = seed_for(seed + (role >= ROLE_STREAM_SCALE ? layer : 0), tensor->name);
   return tensor;
 }
 

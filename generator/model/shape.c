@@ -7,7 +7,8 @@
 enum { DEFAULT_CONTEXT = 2048, MOST_DEFAULT_CONTEXT = 8192, DEFAULT_MLP_RATIO = 4 };
 enum { ATTENTION_PERIOD = 3 };
 
-size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent) {
+size_t resolve_size(const struct spec *spec, const struct stated *stated, enum key key,
+                    size_t absent) {
   const struct key_rule *rule = &key_rules[key];
   size_t known = stated->sizes[key], size = spec_number(spec, key, known ? known : absent);
   if (known && size != known)
@@ -36,23 +37,23 @@ static void refuse_keys(const struct family *family, const struct spec *spec, en
                   key_rules[key].name);
 }
 
-static void settle_heads(struct attention *attention, const struct model *model,
-                         const struct spec *spec, const struct stated *stated) {
-  attention->heads = settle(spec, stated, KEY_NUM_HEADS, 0);
-  attention->kv_heads = settle(spec, stated, KEY_NUM_KV_HEADS, attention->heads);
+static void resolve_heads(struct attention *attention, const struct model *model,
+                          const struct spec *spec, const struct stated *stated) {
+  attention->heads = resolve_size(spec, stated, KEY_NUM_HEADS, 0);
+  attention->kv_heads = resolve_size(spec, stated, KEY_NUM_KV_HEADS, attention->heads);
   if (attention->heads % attention->kv_heads)
     fail_on_shape(spec, stated, KEY_NUM_KV_HEADS,
                   format("num_heads (%zu) must be a multiple of num_kv_heads (%zu)",
                          attention->heads, attention->kv_heads));
   size_t head_dim = spec_number(spec, KEY_HEAD_DIM, stated->sizes[KEY_HEAD_DIM]);
-  size_t attn_dim =
-      settle(spec, stated, KEY_ATTN_DIM, head_dim ? head_dim * attention->heads : model->width);
+  size_t attn_dim = resolve_size(spec, stated, KEY_ATTN_DIM,
+                                 head_dim ? head_dim * attention->heads : model->width);
   if (attn_dim % attention->heads)
     fail_on_shape(spec, stated, KEY_NUM_HEADS,
                   format("attn_dim (%zu; by default d_model) must be a multiple of num_heads (%zu)",
                          attn_dim, attention->heads));
-  attention->head_dim = settle(spec, stated, KEY_HEAD_DIM, attn_dim / attention->heads);
-  attention->value_dim = settle(spec, stated, KEY_V_HEAD_DIM, attention->head_dim);
+  attention->head_dim = resolve_size(spec, stated, KEY_HEAD_DIM, attn_dim / attention->heads);
+  attention->value_dim = resolve_size(spec, stated, KEY_V_HEAD_DIM, attention->head_dim);
   attention->score_scale = 1 / sqrtf((float)attention->head_dim);
   if (spec_number(spec, KEY_QK_HEAD_DIM, attention->head_dim) != attention->head_dim)
     fail_on_key(spec, KEY_QK_HEAD_DIM, "qk_head_dim and head_dim are one size");
@@ -65,7 +66,8 @@ static void settle_heads(struct attention *attention, const struct model *model,
                   format("RoPE needs an even head_dim, not %zu", attention->head_dim));
 }
 
-static void settle_rope(struct model *model, const struct spec *spec, const struct stated *stated) {
+static void resolve_rope(struct model *model, const struct spec *spec,
+                         const struct stated *stated) {
   const struct setting *theta = &spec->settings[KEY_ROPE_THETA];
   if (theta->given && stated->rope_theta && (float)theta->real != (float)stated->rope_theta)
     fail_on_key(spec, KEY_ROPE_THETA, "rope_theta is %g here, but %g in %s", theta->real,
@@ -104,10 +106,10 @@ static void describe_layers(struct model *model, const struct spec *spec,
     struct stated own = *stated;
     for (enum key key = 0; key < KEY_COUNT; key++)
       own.sizes[key] = stated->by_layer[key] ? stated->by_layer[key][i] : stated->sizes[key];
-    settle_heads(&layer->attention, model, spec, &own);
+    resolve_heads(&layer->attention, model, spec, &own);
     if (takes_key(model->family, KEY_INTERMEDIATE_SIZE))
       layer->mlp_width =
-          settle(spec, &own, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
+          resolve_size(spec, &own, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
     layer->rotates = !period || (i + 1) % period;
     if (is_convolution(model, spec, stated, i)) {
       layer->mixer = MIXER_CONVOLUTION;
@@ -126,8 +128,8 @@ static void describe_layers(struct model *model, const struct spec *spec,
                 "and go with sliding_window");
 }
 
-static void settle_context(struct model *model, const struct spec *spec,
-                           const struct stated *stated) {
+static void resolve_context(struct model *model, const struct spec *spec,
+                            const struct stated *stated) {
   size_t trained = stated->sizes[KEY_MAX_SEQ_LEN];
   model->context = spec_number(spec, KEY_MAX_SEQ_LEN,
                                trained ? smaller(trained, MOST_DEFAULT_CONTEXT) : DEFAULT_CONTEXT);
@@ -136,16 +138,16 @@ static void settle_context(struct model *model, const struct spec *spec,
                 stated->where);
 }
 
-void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
+void resolve_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
   const struct family *family = model->family;
   bool lone = family->kind == FAMILY_LONE_LAYER;
-  model->width = settle(spec, stated, KEY_D_MODEL, 0);
+  model->width = resolve_size(spec, stated, KEY_D_MODEL, 0);
   refuse_keys(family, spec, KEY_SLIDING_WINDOW, KEY_QKV_CONV_TAPS);
-  settle_rope(model, spec, stated);
+  resolve_rope(model, spec, stated);
   refuse_keys(family, spec, KEY_MHC_LANES, KEY_MAX_PREFIX);
   refuse_keys(family, spec, KEY_INTERMEDIATE_SIZE, KEY_INTERMEDIATE_SIZE);
   model->causal = spec_number(spec, KEY_CAUSAL, !lone);
-  model->layers = settle(spec, stated, KEY_NUM_LAYERS, lone ? 1 : 0);
+  model->layers = resolve_size(spec, stated, KEY_NUM_LAYERS, lone ? 1 : 0);
   model->conv_taps = family->conv_taps;
   describe_layers(model, spec, stated);
   refuse_keys(family, spec, KEY_VOCAB_SIZE, KEY_VOCAB_SIZE);
@@ -154,11 +156,11 @@ void settle_shape(struct model *model, const struct spec *spec, const struct sta
   if (!lone && !model->causal)
     fail_on_key(spec, KEY_CAUSAL, "a language model is always causal");
   if (takes_key(family, KEY_VOCAB_SIZE))
-    model->vocabulary = settle(spec, stated, KEY_VOCAB_SIZE, family->random_vocabulary);
+    model->vocabulary = resolve_size(spec, stated, KEY_VOCAB_SIZE, family->random_vocabulary);
   model->multipliers = family->multipliers;
   if (family->scales_embedding)
     model->multipliers.embedding = sqrtf((float)model->width);
-  settle_context(model, spec, stated);
+  resolve_context(model, spec, stated);
 }
 
 /* Rounded to float32 at each step, as the references do. */

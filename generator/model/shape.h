@@ -15,10 +15,11 @@ struct stated {
 };
 
 /* Settles the model's shape from the weights and the spec, which must agree. */
-void settle_shape(struct model *model, const struct spec *spec, const struct stated *stated);
+void resolve_shape(struct model *model, const struct spec *spec, const struct stated *stated);
 
 /* One size. With `absent` 0, the key is required unless the weights state it. */
-size_t settle(const struct spec *spec, const struct stated *stated, enum key key, size_t absent);
+size_t resolve_size(const struct spec *spec, const struct stated *stated, enum key key,
+                    size_t absent);
 
 /* Gives RoPE to the layers whose mixer has its bit in `mixers`. Returns the first new set. */
 size_t add_ropes(struct model *model, double theta, unsigned mixers);

@@ -29,7 +29,7 @@ static float random_value(const struct tensor *tensor, size_t index) {
   enum { SUM_MEAN = 2 * UINT16_MAX, SUM_DEVIATION = 37837 };
   uint64_t bits = mix(tensor->seed + GOLDEN_GAMMA * index);
   uint64_t sum = (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48);
-  return tensor->mean + ((float)sum - SUM_MEAN) / SUM_DEVIATION * tensor->spread;
+  return tensor->mean + ((float)sum - SUM_MEAN) / SUM_DEVIATION * tensor->deviation;
 }
 
 void hadamard(float *values, size_t size) {
@@ -64,7 +64,7 @@ unsigned code_at(const struct tensor *tensor, size_t row, size_t column) {
 uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group) {
   size_t size = tensor->codes->group;
   if (!tensor->data)
-    return nearest_half(tensor->spread * sqrtf((float)size));
+    return nearest_half(tensor->deviation * sqrtf((float)size));
   uint16_t norm = 0;
   memcpy(&norm, tensor->norms + 2 * (row * (round_up(tensor->columns, size) / size) + group), 2);
   return norm;

@@ -63,7 +63,7 @@ struct tensor {
   const uint8_t *data;
   bool transposed;           /* stored as [columns][rows] */
   uint64_t seed;             /* of random values, which are near normal with this */
-  float mean, spread;        /* mean and standard deviation */
+  float mean, deviation;     /* mean and standard deviation */
   const struct codes *codes; /* of a coded tensor, which is random if it has no `data` */
   unsigned kind;
   const uint8_t *norms;

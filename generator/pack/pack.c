@@ -166,8 +166,8 @@ static void pack_vector(const struct packer *packer, const struct piece *piece) 
 }
 
 static const void *table_of(const struct piece *piece) {
-  if (piece->equaliser)
-    return equaliser_sizes(piece->equaliser);
+  if (piece->scaling)
+    return channel_scale_values(piece->scaling);
   return piece->centre ? centre_table(piece->centre) : piece->table;
 }
 

@@ -79,25 +79,25 @@ uint16_t quantise_plainly(const struct tensor *tensor, const float *values, size
 }
 
 /* Each column's RMS, once every row has been scaled to an RMS of 1. */
-const float *equaliser_sizes(struct equaliser *equaliser) {
-  if (equaliser->sizes)
-    return equaliser->sizes;
-  size_t columns = equaliser->tensors[0]->columns, rows = 0;
+const float *channel_scale_values(struct scaling *scaling) {
+  if (scaling->scales)
+    return scaling->scales;
+  size_t columns = scaling->tensors[0]->columns, rows = 0;
   float *row = allocate(columns, sizeof *row),
-        *sizes = allocate(round_up(columns, 64), sizeof *sizes);
-  for (size_t part = 0; part < equaliser->count; part++)
-    for (size_t index = 0; index < equaliser->tensors[part]->rows; index++, rows++) {
+        *scales = allocate(round_up(columns, 64), sizeof *scales);
+  for (size_t part = 0; part < scaling->count; part++)
+    for (size_t index = 0; index < scaling->tensors[part]->rows; index++, rows++) {
       double squares = 1e-30;
-      read_row(equaliser->tensors[part], index, row);
+      read_row(scaling->tensors[part], index, row);
       for (size_t i = 0; i < columns; i++)
         squares += (double)row[i] * row[i];
       float inverse = (float)sqrt((double)columns / squares);
       for (size_t i = 0; i < columns; i++)
-        sizes[i] += row[i] * inverse * (row[i] * inverse);
+        scales[i] += row[i] * inverse * (row[i] * inverse);
     }
   for (size_t i = 0; i < columns; i++)
-    sizes[i] = fmaxf(sqrtf(sizes[i] / (float)rows), 1e-3F);
-  return equaliser->sizes = sizes;
+    scales[i] = fmaxf(sqrtf(scales[i] / (float)rows), 1e-3F);
+  return scaling->scales = scales;
 }
 
 static void find_mean(const struct tensor *tensor, float *mean) {

@@ -11,7 +11,7 @@ uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels
 uint16_t quantise_plainly(const struct tensor *tensor, const float *values, size_t size,
                           uint8_t *levels);
 
-const float *equaliser_sizes(struct equaliser *equaliser);
+const float *channel_scale_values(struct scaling *scaling);
 const float *centre_table(struct centre *centre);
 
 #endif

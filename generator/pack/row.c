@@ -12,7 +12,7 @@ struct row new_row(size_t columns) {
 /* The matrix as calibration rounded it, or NULL. */
 static const uint8_t *calibrated_rows(const struct plan *plan, const struct piece *piece) {
   size_t width = piece->kernel->bits - LEAST_BITS;
-  if (!plan->calibrated || !piece->equaliser || width >= CALIBRATED_WIDTHS)
+  if (!plan->calibrated || !piece->scaling || width >= CALIBRATED_WIDTHS)
     return NULL;
   return plan->calibrated[piece->number].rounded[width];
 }
@@ -27,14 +27,14 @@ static size_t row_number(const struct piece *piece, const struct tensor *tensor,
 /* As the matrix has it: without its share of the mean, and equalised. */
 static void read_prepared(const struct piece *piece, const struct tensor *tensor, size_t index,
                           float *values) {
-  const float *sizes = piece->equaliser ? equaliser_sizes(piece->equaliser) : NULL;
+  const float *scales = piece->scaling ? channel_scale_values(piece->scaling) : NULL;
   const float *mean = piece->centre ? centre_table(piece->centre) : NULL;
   memset(values + tensor->columns, 0, MAX_GROUP_SIZE * sizeof *values);
   read_row(tensor, index, values);
   for (size_t i = 0; mean && i < tensor->columns; i++)
     values[i] -= mean[piece->centre->shares_at + index] * mean[i];
-  for (size_t i = 0; sizes && i < tensor->columns; i++)
-    values[i] /= sizes[i];
+  for (size_t i = 0; scales && i < tensor->columns; i++)
+    values[i] /= scales[i];
 }
 
 static void copy_codes(const struct tensor *tensor, size_t index, size_t groups,

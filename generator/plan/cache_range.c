@@ -113,7 +113,7 @@ static double *head_sizes(const struct layer *layer, enum role role, size_t size
   return sizes;
 }
 
-static bool keys_bear_8_bits(const struct model *model, const struct layer *layer) {
+static bool keys_tolerate_8_bits(const struct model *model, const struct layer *layer) {
   const double *q = head_sizes(layer, ROLE_Q, layer->attention.head_dim),
                *k = head_sizes(layer, ROLE_K, layer->attention.head_dim);
   double highest = 0;
@@ -125,7 +125,7 @@ static bool keys_bear_8_bits(const struct model *model, const struct layer *laye
          MOST_EVEN_SCORE;
 }
 
-static bool values_bear_8_bits(const struct layer *layer) {
+static bool values_tolerate_8_bits(const struct layer *layer) {
   const struct tensor *out = layer->of[ROLE_OUT];
   size_t size = layer->attention.value_dim,
          group = layer->attention.heads / layer->attention.kv_heads;
@@ -148,7 +148,7 @@ static bool values_bear_8_bits(const struct layer *layer) {
   return noise <= square(MOST_VALUE_NOISE) * signal;
 }
 
-bool bears_8_bits(const struct model *model, size_t index) {
+bool tolerates_8_bits(const struct model *model, size_t index) {
   const struct layer *layer = &model->layer[index];
-  return keys_bear_8_bits(model, layer) && values_bear_8_bits(layer);
+  return keys_tolerate_8_bits(model, layer) && values_tolerate_8_bits(layer);
 }

@@ -8,6 +8,6 @@
 double bound_cache(const struct model *model, size_t index);
 
 /* Whether rounding this layer's keys and values to 8 bits is expected to do little harm. */
-bool bears_8_bits(const struct model *model, size_t index);
+bool tolerates_8_bits(const struct model *model, size_t index);
 
 #endif

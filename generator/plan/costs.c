@@ -9,7 +9,7 @@
 static const struct {
   const char *name, *pieces;
 } stages[] = {{"norms and lanes", "ROWS"},
-              {"lane mixing", "LANE_PROJ"},
+              {"lane mixing", "STREAM_PROJ"},
               {"engram", "ENGRAM_PROJ"},
               {"q, k, v", "QKV_PROJ Q_PROJ KV_PROJ"},
               {"attention", "ATTENTION"},

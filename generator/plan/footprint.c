@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { OPERAND_HEADER = 16 }; /* bytes of a group of activations, besides its levels */
-enum { PLACE_BYTES = 16 };    /* of a token's state and position, at the most */
+enum { LOCATION_BYTES = 16 }; /* of a token's state and position, at the most */
 
 /* Allowances, in bytes, for what the runtime allocates. */
 enum {
@@ -58,7 +58,7 @@ static void add_matrix_buffers(struct plan *plan, const char *matrix, const char
       add_buffer(plan, layer, "heads", piece->kernel->columns, "attention's result");
     if (piece && input)
       add_once(plan, layer,
-               (struct buffer){"operand", input, "ready to multiply", stride, stride,
+               (struct buffer){"operand", input, "a matrix's input", stride, stride,
                                .column_bytes = operand_bytes(plan)});
     if (piece && output)
       add_buffer(plan, layer, output, piece->kernel->rows, note);
@@ -74,20 +74,24 @@ void choose_buffers(struct plan *plan) {
   plan->buffers = NULL; /* those of another target */
   plan->buffer_count = 0;
   add_buffer(plan, 0, "x", model->width, "the residual stream");
-  add_buffer(plan, 0, "lanes", model->streams * round_up(model->width, MAX_LANES),
-             "which x is read from");
+  add_buffer(plan, 0, "streams", model->streams * round_up(model->width, MAX_LANES),
+             "Needle's residual streams, which x is read from");
   add_buffer(plan, 0, "entered", model->streams ? model->width : 0, "x as it entered the layer");
   add_buffer(plan, 0, "rotation", rope_offset(model, model->rope_count),
              "RoPE's cosines and sines");
-  add_matrix_buffers(plan, "LANE_PROJ", "lanes_input", "mixing", "the lanes' weights");
-  add_matrix_buffers(plan, "ENGRAM_PROJ", "engram_input", "engram", "its key and value");
+  add_matrix_buffers(plan, "STREAM_PROJ", "streams_input", "mixing",
+                     "the weights that mix the streams");
+  add_matrix_buffers(plan, "ENGRAM_PROJ", "engram_input", "engram", "the engram's key and value");
   add_matrix_buffers(plan, "QKV_PROJ", "input", "projected", "every head's projections");
   add_matrix_buffers(plan, "Q_PROJ", "input", "projected", "the query heads' projections");
-  add_matrix_buffers(plan, "KV_PROJ", NULL, "keys_values", "on their way to the cache");
-  add_matrix_buffers(plan, "O_PROJ", "heads_input", "update", "what a part adds to the stream");
+  add_matrix_buffers(plan, "KV_PROJ", NULL, "keys_values",
+                     "before they are stored in the KV cache");
+  add_matrix_buffers(plan, "O_PROJ", "heads_input", "update",
+                     "what attention or the MLP adds to x");
   add_matrix_buffers(plan, "CONV_IN_PROJ", "input", "gated",
                      "a convolution's two gates and its values");
-  add_matrix_buffers(plan, "CONV_OUT_PROJ", "input", "update", "what a part adds to the stream");
+  add_matrix_buffers(plan, "CONV_OUT_PROJ", "input", "update",
+                     "what attention or the MLP adds to x");
   add_matrix_buffers(plan, "GATE_UP_PROJ", NULL, "hidden", "the MLP's gate and up");
   add_matrix_buffers(plan, "DOWN_PROJ", "hidden_input", NULL, NULL);
 }
@@ -157,7 +161,7 @@ void measure_state(struct plan *plan) {
 /* The buffers of one batch, with the earlier rows that its convolutions read. */
 static size_t batch_bytes(const struct plan *plan) {
   const struct model *model = plan->model;
-  size_t bytes = round_up(plan->batch * PLACE_BYTES, CACHE_LINE);
+  size_t bytes = round_up(plan->batch * LOCATION_BYTES, CACHE_LINE);
   for (size_t i = 0; i < plan->buffer_count; i++)
     bytes += plan->batch * plan->buffers[i].columns * plan->buffers[i].column_bytes + CACHE_LINE;
   size_t earlier = model->taps * convolved_columns(plan) +

@@ -21,7 +21,7 @@ struct recipe {
     const char *name;
   } parts[MAX_PARTS];
   bool dense; /* its parts are not read as vectors, so they need no padding between them */
-  const char *equaliser;
+  const char *scaling;
 };
 
 static void place(struct plan *plan, struct pieces *owner, struct piece made) {
@@ -29,7 +29,7 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   *piece = made;
   piece->offset = round_up(plan->blob_bytes, ALIGNMENT);
   plan->blob_bytes = piece->offset + piece->bytes;
-  plan->weight_bytes += piece->part_count || piece->equaliser || piece->centre ? piece->bytes : 0;
+  plan->weight_bytes += piece->part_count || piece->scaling || piece->centre ? piece->bytes : 0;
   PUSH(plan->all.items, plan->all.count) = piece;
   PUSH(owner->items, owner->count) = piece;
 }
@@ -77,7 +77,7 @@ static size_t bits_of(const struct plan *plan, const struct piece *matrix,
   bool at_an_end = equal(matrix->name, "EMBEDDING") || equal(matrix->name, "HEAD");
   if (plan->keeps_integers)
     return !at_an_end && stored_bits(tensor) ? stored_bits(tensor) : 8;
-  if (plan->widths && matrix->equaliser)
+  if (plan->widths && matrix->scaling)
     return plan->widths[matrix->number];
   if (plan->dtype == DTYPE_INT4)
     return at_an_end || equal(matrix->name, "KV_PROJ") ? 8 : LEAST_BITS;
@@ -86,19 +86,19 @@ static size_t bits_of(const struct plan *plan, const struct piece *matrix,
   return bits[plan->dtype];
 }
 
-/* Matrices that take the same input name the same equaliser, which goes before the first. */
-static void equalise(struct plan *plan, struct pieces *owner, struct piece *matrix,
-                     const char *name) {
+/* Matrices that take the same input name the same scaling, which goes before the first. */
+static void add_channel_scales(struct plan *plan, struct pieces *owner, struct piece *matrix,
+                               const char *name) {
   size_t bytes = round_up(matrix->parts[0].tensor->columns, 64) * sizeof(float);
   if (!find_piece(owner, name))
     place(plan, owner,
-          (struct piece){name, .bytes = bytes, .equaliser = allocate(1, sizeof(struct equaliser))});
-  struct equaliser *equaliser = matrix->equaliser = find_piece(owner, name)->equaliser;
+          (struct piece){name, .bytes = bytes, .scaling = allocate(1, sizeof(struct scaling))});
+  struct scaling *scaling = matrix->scaling = find_piece(owner, name)->scaling;
   for (size_t i = 0; i < matrix->part_count; i++)
-    equaliser->tensors[equaliser->count++] = matrix->parts[i].tensor;
-  matrix->number = plan->equalised_count++;
+    scaling->tensors[scaling->count++] = matrix->parts[i].tensor;
+  matrix->number = plan->scaled_count++;
   if (plan->calibrated)
-    equaliser->sizes = plan->calibrated[matrix->number].sizes;
+    scaling->scales = plan->calibrated[matrix->number].scales;
 }
 
 static const char *head_name(const struct plan *plan) {
@@ -178,8 +178,8 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
     plan->parameters += tensor->rows * tensor->columns;
   }
   const struct tensor *first = made.parts[0].tensor;
-  if (first && recipe->equaliser && is_rounded_to_4_bits(plan))
-    equalise(plan, owner, &made, recipe->equaliser);
+  if (first && recipe->scaling && is_rounded_to_4_bits(plan))
+    add_channel_scales(plan, owner, &made, recipe->scaling);
   if (first && is_large_head(plan, made.name))
     centre(plan, owner, &made);
   if (first && first->use == USE_MATRIX)
@@ -192,36 +192,36 @@ static void place_layer(struct plan *plan, size_t layer) {
   bool apart = splits_projections(plan);
   const struct recipe recipes[] = {
       {"ENGRAM_PROJ", .parts = {{ROLE_ENGRAM_KEY, NULL}, {ROLE_ENGRAM_VALUE, "ENGRAM_VALUE_AT"}}},
-      {"LANE_PROJ",
-       {{ROLE_LANE_MATRIX, NULL},
-        {ROLE_LANE_MATRIX + 1, "WRITE_AT"},
-        {ROLE_LANE_MATRIX + 2, "MIX_AT"}},
+      {"STREAM_PROJ",
+       {{ROLE_STREAM_MATRIX, NULL},
+        {ROLE_STREAM_MATRIX + 1, "WRITE_AT"},
+        {ROLE_STREAM_MATRIX + 2, "MIX_AT"}},
        .dense = true},
       {"ENGRAM_CONV", .parts = {{ROLE_ENGRAM_FILTER, NULL}}},
       {"INPUT_NORM", .parts = {{ROLE_ATTENTION_NORM, NULL}}},
       {"KV_PROJ",
        {{apart ? ROLE_K : ROLE_NONE, "K_AT"}, {apart ? ROLE_V : ROLE_NONE, "V_AT"}},
-       .equaliser = "QKV_SCALES"},
+       .scaling = "QKV_SCALES"},
       {apart ? "Q_PROJ" : "QKV_PROJ",
        {{ROLE_Q, NULL},
         {apart ? ROLE_NONE : ROLE_K, "K_AT"},
         {apart ? ROLE_NONE : ROLE_V, "V_AT"},
         {ROLE_GATE, "GATE_AT"}},
-       .equaliser = "QKV_SCALES"},
+       .scaling = "QKV_SCALES"},
       {"QKV_BIAS", .parts = {{ROLE_BIAS, NULL}, {ROLE_BIAS + 1, NULL}, {ROLE_BIAS + 2, NULL}}},
       {"QKV_CONV", .parts = {{ROLE_TAPS, NULL}, {ROLE_TAPS + 1, NULL}, {ROLE_TAPS + 2, NULL}}},
       {"K_NORM", .parts = {{ROLE_K_NORM, NULL}}},
       {"Q_NORM", .parts = {{ROLE_Q_NORM, NULL}}},
-      {"O_PROJ", {{ROLE_OUT, NULL}}, .equaliser = "O_SCALES"},
-      {"CONV_IN_PROJ", {{ROLE_CONV_IN, NULL}}, .equaliser = "CONV_IN_SCALES"},
+      {"O_PROJ", {{ROLE_OUT, NULL}}, .scaling = "O_SCALES"},
+      {"CONV_IN_PROJ", {{ROLE_CONV_IN, NULL}}, .scaling = "CONV_IN_SCALES"},
       {"CONV_TAPS", .parts = {{ROLE_CONV_TAPS, NULL}}},
-      {"CONV_OUT_PROJ", {{ROLE_CONV_OUT, NULL}}, .equaliser = "CONV_OUT_SCALES"},
+      {"CONV_OUT_PROJ", {{ROLE_CONV_OUT, NULL}}, .scaling = "CONV_OUT_SCALES"},
       {"ATTENTION_OUTPUT_NORM", .parts = {{ROLE_POST_NORM, NULL}}},
       {"MLP_NORM", .parts = {{ROLE_MLP_NORM, NULL}}},
       {"GATE_UP_PROJ",
        {{ROLE_MLP_GATE, NULL}, {ROLE_MLP_UP, "UP_AT"}},
-       .equaliser = "GATE_UP_SCALES"},
-      {"DOWN_PROJ", {{ROLE_MLP_DOWN, NULL}}, .equaliser = "DOWN_SCALES"},
+       .scaling = "GATE_UP_SCALES"},
+      {"DOWN_PROJ", {{ROLE_MLP_DOWN, NULL}}, .scaling = "DOWN_SCALES"},
       {"MLP_OUTPUT_NORM", .parts = {{ROLE_MLP_POST_NORM, NULL}}},
       {"CONDITION_IN", .parts = {{ROLE_CONDITION_IN, NULL}}},
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},

@@ -44,10 +44,10 @@ static inline bool has_fields(const struct kernel *kernel) {
 
 /* At 4 bits, each column of the matrices that take one input is divided by its typical size, and
  * the input is multiplied by it. */
-struct equaliser {
+struct scaling {
   const struct tensor *tensors[MAX_PARTS];
   size_t count;
-  const float *sizes; /* once they are needed */
+  const float *scales; /* once they are needed */
 };
 
 /* Calibration rounds each equalised matrix to so many widths, from the least. */
@@ -56,7 +56,7 @@ enum { LEAST_BITS = 4, CALIBRATED_WIDTHS = 2 };
 /* What it found for one. */
 struct calibrated {
   const struct file *file; /* that holds these two */
-  const float *sizes;
+  const float *scales;
   const uint8_t *rounded[CALIBRATED_WIDTHS];
   float sensitivity; /* the KL divergence that the least width adds */
 };
@@ -81,15 +81,15 @@ struct piece {
     size_t first_row;
   } parts[MAX_PARTS]; /* stacked, so that one pass multiplies them all */
   size_t part_count;
-  size_t stride;               /* values in a vector's row, with its padding */
-  struct equaliser *equaliser; /* of a matrix, or the one that this table is; else NULL */
-  struct centre *centre;       /* likewise */
+  size_t stride;           /* values in a vector's row, with its padding */
+  struct scaling *scaling; /* of a matrix, or the one that this table is; else NULL */
+  struct centre *centre;   /* likewise */
   const void *table;
   size_t number; /* of an equalised matrix, among those */
 };
 
-static inline bool is_equalised(const struct piece *piece) {
-  return piece->kernel && piece->equaliser;
+static inline bool has_channel_scales(const struct piece *piece) {
+  return piece->kernel && piece->scaling;
 }
 
 struct pieces {
@@ -133,7 +133,7 @@ struct plan {
   const struct calibrated *calibrated;
 
   const struct plan *outline; /* this plan, before all that follows was laid out */
-  size_t equalised_count;
+  size_t scaled_count;
   struct pieces all; /* in the blob's order, which is the order of reading */
   struct pieces own, *layer;
   struct kernel **kernels;

@@ -40,7 +40,7 @@ static bool lacks_values(const struct model *model) {
 static bool suits_8_bits(const struct model *model) {
   for (size_t i = 0; i < model->layers; i++)
     if (model->layer[i].attention.head_dim < LEAST_8_BIT_HEAD ||
-        (model->source && !convolves(model, i) && !bears_8_bits(model, i)))
+        (model->source && !convolves(model, i) && !tolerates_8_bits(model, i)))
       return false;
   return true;
 }

@@ -38,12 +38,12 @@ static size_t spare_bytes(const struct plan *plan, size_t least) {
 }
 
 const size_t *choose_widths(const struct plan *plan, const struct calibrated *calibrated) {
-  size_t *widths = allocate(plan->equalised_count, sizeof *widths);
+  size_t *widths = allocate(plan->scaled_count, sizeof *widths);
   size_t least = plan->weight_bytes, count = 0;
-  struct widening *widenings = allocate(plan->equalised_count * COUNT(steps), sizeof *widenings);
+  struct widening *widenings = allocate(plan->scaled_count * COUNT(steps), sizeof *widenings);
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *matrix = plan->all.items[i];
-    if (!is_equalised(matrix))
+    if (!has_channel_scales(matrix))
       continue;
     size_t bit_bytes = matrix->kernel->rows * matrix->kernel->stride * GROUP_SIZE / 8;
     double sensitivity =

@@ -4,7 +4,7 @@
 #include "kernels.h"
 
 static void embed_or_crash(const struct step *step) {
-  if (step->work->places[0].position >= 1 << 17)
+  if (step->work->locations[0].position >= 1 << 17)
     __builtin_trap();
   model_embed(step);
 }

@@ -163,7 +163,7 @@ void import_config(struct model *model, const struct spec *spec, struct node who
   struct node rope = rope_parameters(config);
   stated.rope_theta = real_or(member(rope, "rope_theta"), 1, 1e12,
                               real_or(member(config, "rope_theta"), 1, 1e12, rules->theta));
-  settle_shape(model, spec, &stated);
+  resolve_shape(model, spec, &stated);
   refuse_unsupported(rope);
   refuse_unsupported(sliding_rope_parameters(config));
   read_ropes(model, config, context);

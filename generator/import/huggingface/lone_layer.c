@@ -26,7 +26,7 @@ void import_lone_layer(struct model *model, const struct spec *spec, struct tens
   sizes[KEY_NUM_HEADS] = larger(sizes[KEY_ATTN_DIM] / sizes[KEY_HEAD_DIM], 1);
   sizes[KEY_NUM_KV_HEADS] =
       larger(stored_size(stored, "k_proj.kernel", 2, 1) / sizes[KEY_HEAD_DIM], 1);
-  settle_shape(model, spec, &stated);
+  resolve_shape(model, spec, &stated);
   unwrap(stored, model->family);
   bind_tensors(model, stored);
 }

@@ -143,16 +143,16 @@ static void choose_geometry(struct model *model, const struct spec *spec) {
   model->codes = standard_codes();
 }
 
-static void settle_geometry(struct model *model, const struct spec *spec,
-                            const struct stated *stated) {
-  settle_shape(model, spec, stated);
+static void resolve_geometry(struct model *model, const struct spec *spec,
+                             const struct stated *stated) {
+  resolve_shape(model, spec, stated);
   if (model->width < MIN_WIDTH)
     fail_on_key(spec, KEY_D_MODEL, "Needle's d_model must be at least %d", MIN_WIDTH);
   if (!stated->where)
     choose_geometry(model, spec);
-  model->streams = settle(spec, stated, KEY_MHC_LANES, DEFAULT_LANES);
-  model->engram.slots =
-      settle(spec, stated, KEY_ENGRAM_SLOTS, defaults[model->family->generation].engram_slots);
+  model->streams = resolve_size(spec, stated, KEY_MHC_LANES, DEFAULT_LANES);
+  model->engram.slots = resolve_size(spec, stated, KEY_ENGRAM_SLOTS,
+                                     defaults[model->family->generation].engram_slots);
   if (model->family->mlp == MLP_KRONECKER)
     model->factor = (size_t)1 << __builtin_ctzll(model->transform) / 2;
 }
@@ -189,7 +189,7 @@ static size_t import_archive(struct model *model, const struct spec *spec, struc
     fail_on_key(spec, KEY_ENGRAM_LAYERS, "engram_layers are not those of %s", file->path);
   if (spec_number(spec, KEY_QKV_CONV_TAPS, model->taps) != model->taps)
     fail_on_key(spec, KEY_QKV_CONV_TAPS, "qkv_conv_taps is %zu in %s", model->taps, file->path);
-  settle_geometry(model, &whole, stated);
+  resolve_geometry(model, &whole, stated);
   take_tensors(&cact, model, &sites, outputs);
   return depth;
 }
@@ -201,13 +201,13 @@ void import_needle(struct model *model, const struct spec *spec, struct file *fi
   if (file) {
     depth = import_archive(model, spec, file, &stated);
   } else {
-    settle_geometry(model, spec, &stated);
+    resolve_geometry(model, spec, &stated);
     model->tokenizer = byte_tokenizer(model->vocabulary);
   }
   size_t sliding_window = shortest_window(model); /* of the whole depth, as upstream has it */
   if (depth < model->layers)
     take_rung(model, depth);
-  model->window = settle(
+  model->window = resolve_size(
       spec, &stated, KEY_KV_WINDOW,
       budget_window(model, sliding_window, file ? stated.sizes[KEY_MAX_SEQ_LEN] : model->context));
   model->max_prefix = spec_number(spec, KEY_MAX_PREFIX, model->context);

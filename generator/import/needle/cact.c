@@ -47,7 +47,7 @@ static _Noreturn void fail_on_cut(const struct file *file, const char *place, ui
        file->size, end);
 }
 
-static const char *guess_format(uint32_t tag) {
+static const char *describe_tag(uint32_t tag) {
   if (tag == CACT_TAG_NEEDLE2 - 1)
     return ", an older format";
   return memcmp(&tag, "vers", sizeof tag) == 0 ? ", a Git LFS pointer" : "";
@@ -59,7 +59,7 @@ struct cact open_cact(const struct file *file) {
   if (tag != CACT_TAG_NEEDLE2 && tag != CACT_TAG_NEEDLE3)
     fail(
         "%s: byte 0: the tag is 0x%08X%s; supported are Needle 2's, 0x%08X, and Needle 3's, 0x%08X",
-        file->path, tag, guess_format(tag), CACT_TAG_NEEDLE2, CACT_TAG_NEEDLE3);
+        file->path, tag, describe_tag(tag), CACT_TAG_NEEDLE2, CACT_TAG_NEEDLE3);
   size_t header = tag == CACT_TAG_NEEDLE2 ? NEEDLE2_HEADER_BYTES : NEEDLE3_HEADER_BYTES;
   struct cact cact = {file, tag, 1, header + CODEBOOK_VALUES * sizeof(float),
                       .codes = allocate(1, sizeof *cact.codes)};

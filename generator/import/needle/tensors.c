@@ -91,7 +91,7 @@ static void take_layers(struct cact *cact, struct model *model) {
     for (enum role role = ROLE_D1; role <= ROLE_CONDITION_OUT; role++)
       take(cact, model, role, layer);
   }
-  for (enum role role = ROLE_LANE_SCALE; role < ROLE_ENGRAM_ROWS; role++) {
+  for (enum role role = ROLE_STREAM_SCALE; role < ROLE_ENGRAM_ROWS; role++) {
     struct tensor *all = describe_tensor(model, role, 0); /* one record has every layer's */
     take_record(cact, all, model->layers);
     for (size_t layer = 0; layer < model->layers; layer++)

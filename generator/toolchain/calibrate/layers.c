@@ -38,8 +38,8 @@ static struct hooked hook_layer(const struct calibrator *calibrator, const struc
   struct hooked hooked = {0};
   for (size_t i = 0; i < layer->count; i++) {
     const struct piece *piece = layer->items[i];
-    if (!is_equalised(piece) ||
-        (hooked.count && hooked.matrices[hooked.count - 1]->equaliser == piece->equaliser))
+    if (!has_channel_scales(piece) ||
+        (hooked.count && hooked.matrices[hooked.count - 1]->scaling == piece->scaling))
       continue;
     hooked.matrices[hooked.count] = piece;
     hooked.inputs[hooked.count++] = allocate_temporary(
@@ -100,11 +100,11 @@ static void round_matrices_of_input(const struct calibrator *calibrator, const s
                                     const struct piece *first, const struct ng_rounded *groups,
                                     float **errors) {
   struct inputs inputs = {groups, first->kernel->stride, calibrator->tokens,
-                          calibrator->held_out_tokens, equaliser_sizes(first->equaliser)};
+                          calibrator->held_out_tokens, channel_scale_values(first->scaling)};
   struct hessian hessian =
       estimate_hessian(&inputs, first->kernel->columns, calibrator->observed->machine.pool);
   for (size_t i = 0; i < layer->count; i++)
-    if (is_equalised(layer->items[i]) && layer->items[i]->equaliser == first->equaliser)
+    if (has_channel_scales(layer->items[i]) && layer->items[i]->scaling == first->scaling)
       errors[i] = round_matrix(calibrator, layer->items[i], &hessian);
   free(hessian.scales);
   free(hessian.compensation.tiles);
@@ -152,7 +152,7 @@ void calibrate_layers(const struct observed_model *observed, struct texts texts,
   calibrator.held_out_tokens = TEXT_KINDS * calibrator.held_out.length;
   calibrator.residuals = allocate_temporary(
       (calibrator.tokens + calibrator.held_out_tokens) * model->width, sizeof(float));
-  float *sensitivities = allocate(observed->plan->equalised_count, sizeof *sensitivities);
+  float *sensitivities = allocate(observed->plan->scaled_count, sizeof *sensitivities);
   embed(&calibrator, calibrator.texts, texts.length, 0);
   embed(&calibrator, calibrator.held_out.texts, calibrator.held_out.length, calibrator.tokens);
   for (size_t layer = 0; layer < model->layers; layer++) {
@@ -160,28 +160,28 @@ void calibrate_layers(const struct observed_model *observed, struct texts texts,
     calibrate_layer(&calibrator, layer, sensitivities);
   }
   write_bytes(calibrator.stream, path, sensitivities,
-              observed->plan->equalised_count * sizeof *sensitivities);
+              observed->plan->scaled_count * sizeof *sensitivities);
   close_file(calibrator.stream, path);
   close_held_out(&calibrator.held_out);
   free(calibrator.residuals);
 }
 
 const struct calibrated *read_calibrated(const struct plan *plan, const struct file *file) {
-  struct calibrated *all = allocate(plan->equalised_count, sizeof *all);
+  struct calibrated *all = allocate(plan->scaled_count, sizeof *all);
   const uint8_t *data = (const uint8_t *)file->data;
   size_t at = 0;
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *matrix = plan->all.items[i];
-    if (!is_equalised(matrix))
+    if (!has_channel_scales(matrix))
       continue;
-    all[matrix->number] = (struct calibrated){file, .sizes = (const void *)(data + at)};
+    all[matrix->number] = (struct calibrated){file, .scales = (const void *)(data + at)};
     at += scale_bytes(matrix);
     for (size_t width = 0; width < CALIBRATED_WIDTHS; width++) {
       all[matrix->number].rounded[width] = data + at;
       at += round_up(rounded_bytes(matrix, LEAST_BITS + width), sizeof(float));
     }
   }
-  for (size_t i = 0; i < plan->equalised_count; i++)
+  for (size_t i = 0; i < plan->scaled_count; i++)
     memcpy(&all[i].sensitivity, data + at + i * sizeof(float), sizeof(float));
   return all;
 }
