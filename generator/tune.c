@@ -1,6 +1,7 @@
-/* needlegen tune: builds the model's first few layers with each candidate, and times every kernel
- * by that program's profile. Attention depends only on `keys`, so one build tries two tiles at
- * once. */
+/* needlegen tune: finds the fastest `tiles` for this machine. It builds the model's first few
+ * layers with each candidate, and reads every stage's time from that program's --profile. Attention
+ * depends only on `keys` and the matrices only on `tokens` and `rows`, so one build tries a value
+ * of `keys` and of `tokens` at once. The best of those then tries each number of rows. */
 #include "../runtime/json/json.h"
 #include "../runtime/support/system.h"
 #include "commands.h"
@@ -21,7 +22,8 @@ enum { LAYERS = 4, RUNS = 9, SECONDS = 240, MAX_STAGES = 16, MAX_TRIALS = 8 };
 enum { BENCH_DEPTH = 256, BENCH_PREFILL = 192 }; /* tokens */
 enum phase { PREFILL, DECODE, PHASES };
 
-/* What a candidate must gain, to stand out from the noise. */
+/* A candidate wins only if it takes less than this fraction of the first trial's time, so that
+ * noise does not decide. */
 static const double margin = 0.97;
 
 struct trial {
@@ -121,8 +123,8 @@ static void time_trials(struct trial *trials, size_t count, const struct model *
   }
 }
 
-/* Of the stages that a tile bears on. Prefill and decode count alike, each as a share of its whole,
- * but `tokens` has no bearing on decode. */
+/* Returns the time of the stages that one kind of tile affects. Prefill and decode count alike,
+ * each as a share of the first trial's total, except that `tokens` does not affect decode. */
 static double cost_of(const struct trial *trial, const struct trial *first, enum key tile) {
   bool attention = tile == KEY_TILE_KEYS;
   enum phase last = tile == KEY_TILE_TOKENS ? PREFILL : DECODE;

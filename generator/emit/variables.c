@@ -1,4 +1,5 @@
-/* A plan, as the variables of the templates. */
+/* Defines every variable that the kernel and model templates read, so this is the place to look one
+ * up. Most are a field of the plan or the model under a name in capitals. emit.c calls it. */
 #include "variables.h"
 
 #include "../../runtime/support/version.h"
@@ -15,10 +16,13 @@
 /* How far ahead of itself a single token's kernel fetches weights, over all of its planes. */
 enum { PREFETCH_BYTES = 4096 };
 
-/* The least of one token's work that repays the trip to another core. */
+/* With fewer cached positions than this, one token's KV groups are not worth sharing among
+ * threads. */
 enum { SHARED_POSITIONS = 64 };
 
-/* Beside 4-bit weights, whose error is far larger, activations leave room in a byte to add one. */
+/* With `int4` weights, activations are rounded to at most this magnitude. Winograd's inner product
+ * on AVX2 adds a weight to an activation within one byte, and every target must round alike. The
+ * weights' own error is far larger than what this adds. */
 enum { INT4_ACTIVATION = 82 };
 
 /* 2^32 / phi, which spreads the seeds of the engram's hashes. */
@@ -52,6 +56,8 @@ static void set_multiplier(struct scope *scope, const char *name, float multipli
     set_text(scope, name, "1");
 }
 
+/* For each matrix, defines <NAME>_KERNEL and the variables that say where its parts start, such as
+ * K_AT. */
 static void set_pieces(struct scope *scope, const struct pieces *pieces) {
   for (size_t i = 0; i < pieces->count; i++) {
     const struct piece *piece = pieces->items[i];
@@ -64,7 +70,7 @@ static void set_pieces(struct scope *scope, const struct pieces *pieces) {
   }
 }
 
-/* The shapes of the tensors that are stacked in it. */
+/* Describes a piece for the comment beside its pointer in a generated layer. */
 static const char *weight_shape(const struct piece *piece) {
   if (!piece->part_count)
     return "a scale for each input channel";
@@ -106,7 +112,12 @@ static void add_strip(struct scope *scope, const char *list, const char *name, s
             {"LINES", strip.lines}, {"PAIRED", strip.paired ? strip.tokens : 0});
 }
 
-/* With `bounds`, the kernel reads only the high bits of a split head. */
+/* Adds a record to KERNELS, and returns it. With `bounds` it is a second kernel for a split LM
+ * head, which reads only the high bits.
+ *
+ * MIDDLE is the zero point, rounded up. CENTRE completes the call level_start(bias...) so that it
+ * cancels the zero point: `bias` does so for a zero point of 128, and CENTRE scales that by a
+ * shift, with a factor too if the zero point is no power of two. */
 static struct scope *add_kernel(struct scope *scope, const struct plan *plan, const struct isa *isa,
                                 const struct kernel *kernel, bool bounds) {
   static const char *const turns[] = {"", "biased", "flipped", "winograd"};
@@ -152,13 +163,15 @@ static void set_kernels(struct scope *scope, const struct plan *plan, const stru
   set_size(scope, "USED_BITS", used_bits);
 }
 
-/* The number of the layer's engram, or -1. */
+/* Returns the index of the layer's engram among the model's, or -1 if it has none. */
 static int64_t site_of(const struct model *model, size_t layer) {
   return has_engram(model, layer)
              ? __builtin_popcountll(model->engram.layers & ((UINT64_C(1) << layer) - 1))
              : -1;
 }
 
+/* Returns the first layer whose attention has the same shape as this layer's. Such layers share
+ * their types and kernels. */
 static size_t first_alike(const struct model *model, size_t layer) {
   const struct attention *own = &model->layer[layer].attention;
   for (size_t first = 0;; first++) {
@@ -170,6 +183,8 @@ static size_t first_alike(const struct model *model, size_t layer) {
   }
 }
 
+/* Defines a layer's geometry and tiling. CACHE is the field of `struct state` that holds its KV
+ * cache, and S is the suffix of the names that belong to its attention shape. */
 static void set_layer(struct scope *scope, const struct plan *plan, const struct isa *isa,
                       size_t index) {
   const struct model *model = plan->model;
@@ -195,6 +210,8 @@ static void set_layer(struct scope *scope, const struct plan *plan, const struct
             {"VALUE_SLICE", tiling.value_slice});
 }
 
+/* Defines LAYERS, with a record for each layer, and ATTENTION_SHAPES, with the first layer of each
+ * shape. LANE_COUNTS has a bit for each length of vector that some head loads. */
 static void set_layers(struct scope *scope, const struct plan *plan, const struct isa *isa) {
   size_t most = 0, lane_counts = (size_t)1 << isa->lanes;
   set_size(scope, "MLP_WIDTHS", 0);
@@ -243,8 +260,8 @@ static void set_needle(struct scope *scope, const struct model *model) {
   set_float(scope, "WIDTH_SCALE", 1 / sqrtf((float)model->width));
 }
 
-/* A layer leans to one lane, in turn: it reads that far more than the others, and writes it more.
- */
+/* Defines the constants that mix Needle's residual streams. Each layer favours one stream, in
+ * rotation: its biases for reading and for writing that stream are higher than for the others. */
 static void set_mixing(struct scope *scope, const struct model *model, size_t layer) {
   static const float own[] = {4, 0, 0}, other[] = {-4, -4, 0};
   for (size_t part = 0, at = 0; part < 3; part++) {
@@ -326,8 +343,9 @@ static void set_target(struct scope *scope, const struct plan *plan) {
   SET_SIZES(scope, {"NATIVE", is_native(target)}, {"SMALL_CODE", microcontroller},
             {"HAS_CACHES", !microcontroller}, {"RELAXED_MODULE", has_relaxed_module(plan)},
             {"PREFETCHES_BY_LOADS", jit});
-  /* A JIT warms each copy up apart, and a microcontroller lacks the flash for them. Calibration
-   * would take longer to compile them than they save. */
+  /* On these targets the layers share one copy of attention's inner loop. A JIT would warm up each
+   * copy separately, and a microcontroller lacks the flash. Calibration would take longer to
+   * compile the copies than they save. */
   SET_SIZES(scope, {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed)},
             {"OBSERVED", plan->observed},
             {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc},
@@ -352,7 +370,7 @@ struct scope isa_variables(const struct plan *plan, const struct isa *isa,
   return scope;
 }
 
-/* Says which parts any of these layers has. */
+/* Defines a flag for each optional part, which is set if any of these layers has it. */
 static void set_parts(struct scope *scope, const struct layer *layers, size_t count) {
   bool has[ROLE_COUNT] = {0};
   for (size_t i = 0; i < count * ROLE_COUNT; i++)

@@ -1,4 +1,6 @@
-/* The import stage: finds out what kind of weights the spec names, and calls their importer. */
+/* The import stage, which turns the weights that a spec names into a `struct model`. It finds out
+ * whether they are random, a Hugging Face checkpoint, a GGUF file, a Needle archive or a lone
+ * attention layer, and calls the importer for that kind. */
 #include "import.h"
 
 #include "../model/bind.h"
@@ -33,7 +35,7 @@ static void import_random(struct model *model, const struct spec *spec) {
   bind_random_tensors(model, spec_number(spec, KEY_SEED, 0));
 }
 
-/* NULL for a lone attention layer. */
+/* Returns the checkpoint's config.json, or NULL if the weights are a lone attention layer. */
 static const struct file *find_config(const struct model *model, const struct spec *spec,
                                       struct source *source) {
   bool stated = spec->settings[KEY_ARCHITECTURE].given;
@@ -55,8 +57,9 @@ static void bind_checkpoint(struct model *model, const struct spec *spec, struct
   bind_tensors(model, stored);
 }
 
-/* `gguf` is NULL for a checkpoint. Its weights come last, so that a small file's error comes before
- * a long download; but an adapter's tensors settle the size of the vocabulary. */
+/* Imports a checkpoint or, if `gguf` is not NULL, a GGUF file. The weights come after the
+ * tokenizer, so that an error in a small file is reported before a long download. With an adapter
+ * the order is reversed, since its tensors may change the size of the vocabulary. */
 static void import_chat_model(struct model *model, const struct spec *spec, struct origins origins,
                               struct node config, struct gguf *gguf) {
   struct source *source = origins.base;

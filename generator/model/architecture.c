@@ -1,5 +1,5 @@
-/* The shape of each role's tensor, from the model's sizes. This one table drives the import, its
- * checks and random weights. */
+/* Gives the shape of each role's tensor, from the sizes of the model and of the layer. This one
+ * table drives the importers, their checks of stored shapes, and random weights. */
 #include "architecture.h"
 
 #include <math.h>

@@ -4,7 +4,8 @@
 
 #include "architecture.h"
 
-/* Odd, and a permutation's size is a power of two, so stepping by it visits every place. */
+/* The stride of a random permutation. It is odd and the permutation's size is a power of two, so it
+ * visits every index. */
 enum { PERMUTATION_STEP = 421 };
 
 struct binder {

@@ -55,8 +55,8 @@ static const char *const lfm2_names[ROLE_COUNT] = {
     [ROLE_MLP_DOWN] = "layers.#.feed_forward.w2.weight",
 };
 
-/* An archive has no names, so these serve messages alone. What Needle 2 lacks has an empty shape.
- */
+/* A Needle archive stores no names, so these appear only in messages and seed random weights. A
+ * tensor that Needle 2 lacks has an empty shape there. */
 static const char *const needle_names[ROLE_COUNT] = {
     [ROLE_EMBEDDING] = "embedding",
     [ROLE_FINAL_NORM] = "final_norm",
@@ -127,7 +127,8 @@ static const char *const needle_names[ROLE_COUNT] = {
   (NEEDLE2_KEYS | SLIDING_KEYS | BIT(KEY_QK_HEAD_DIM) | BIT(KEY_V_HEAD_DIM) |                      \
    BIT(KEY_QKV_CONV_TAPS))
 
-/* The released multimodal files leave out whichever of these they share. */
+/* transformers' defaults for Gemma 3. The released multimodal configs leave out any size that
+ * equals its default. */
 #define GEMMA3_SIZES                                                                               \
   {                                                                                                \
     [KEY_D_MODEL] = 2304, [KEY_NUM_HEADS] = 8, [KEY_NUM_LAYERS] = 26,                              \

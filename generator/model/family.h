@@ -1,4 +1,5 @@
-/* The families of models: all that tells one from another is in its row of the table. */
+/* The families of models, such as Llama or Needle 3. Everything that distinguishes one family from
+ * another is in its row of the table `families`. */
 #ifndef FAMILY_H
 #define FAMILY_H
 
@@ -8,7 +9,8 @@
 enum family_kind {
   FAMILY_LONE_LAYER, /* attention alone: vectors in and out */
   FAMILY_CHAT,       /* a language model that continues text, and chats if it has a template */
-  FAMILY_NEEDLE      /* with Needle's prompt, sink and ring, lanes and heads */
+  /* A model with Needle's prompt, attention sink, residual streams and extra heads. */
+  FAMILY_NEEDLE
 };
 
 enum mlp { MLP_NONE, MLP_SWIGLU, MLP_GEGLU, MLP_HADAMARD, MLP_KRONECKER };
@@ -22,14 +24,15 @@ enum sliding {
   SLIDING_PATTERN       /* all but the last of every sliding_window_pattern */
 };
 
-/* How its config.json is read. The numbers are the defaults of transformers' class. */
+/* How a family's config.json is read. The numbers are the defaults of its class in transformers. */
 struct config_rules {
   const char *model_type; /* NULL for a family without a config.json */
   const char *activation_key;
-  const char *other_type; /* another name for it, or that of a model that has it as text_config */
+  /* Another model_type for the family, or that of a multimodal model that has it as text_config. */
+  const char *other_type;
   bool tied;
   size_t kv_heads, head_dim; /* 0 where they follow from the heads */
-  size_t sizes[KEY_COUNT];   /* the others; 0 where the file must give one */
+  size_t sizes[KEY_COUNT];   /* other defaults, by key; 0 where the file must give the size */
   double context, theta;
   enum sliding sliding;
   size_t sliding_window;
@@ -37,8 +40,8 @@ struct config_rules {
   double query_scalar;  /* query_pre_attn_scalar; 0 where head_dim scales the scores */
 };
 
-/* Factors for the embedding, for what each part adds to the stream, and for the logits; 0 for none.
- */
+/* Factors for the embedding, for what attention and the MLP add to the residual stream, and for the
+ * logits. 0 stands for no factor. */
 struct multipliers {
   float embedding, residual, logits;
 };
@@ -46,29 +49,34 @@ struct multipliers {
 struct family {
   enum family_kind kind;
   bool calls_tools;
-  int generation; /* of Needle; else 0 */
+  int generation; /* 2 or 3 for Needle; else 0 */
   enum mlp mlp;
-  bool scales_embedding; /* by the root of the width */
-  uint64_t keys;       /* a bit for each enum key that it takes, of those that some family lacks */
-  double random_theta; /* RoPE's with random weights; 0 for no RoPE */
+  bool scales_embedding; /* the embedding is multiplied by the square root of d_model */
+  /* A bit for each spec key that this family takes, among the keys that not every family takes. */
+  uint64_t keys;
+  double random_theta;      /* RoPE's base with random weights; 0 for no RoPE */
   size_t random_vocabulary; /* 0 where the spec must give it */
-  size_t unrotated_period;  /* by default, the last of every so many layers has no RoPE; or 0 */
-  size_t conv_taps;         /* by default; 0 if it has no convolution layers */
-  struct multipliers multipliers; /* with random weights; config.json has them if these are not 0 */
+  /* If not 0, then by default every n-th layer has no RoPE, where n is this number. */
+  size_t unrotated_period;
+  size_t conv_taps; /* by default; 0 if it has no convolution layers */
+  /* The values for random weights. If they are not 0, a checkpoint's config.json gives its own. */
+  struct multipliers multipliers;
 
-  const char *const *names; /* by role, with '#' for the layer's number; NULL for one it lacks */
-  const char *prefix;       /* which names may have */
-  bool transposed;          /* matrices are stored as [in, out] */
-  float norm_offset;        /* added to a stored gain */
+  /* The tensors' names by role, with '#' for the layer's number; NULL for a role that it lacks. */
+  const char *const *names;
+  const char *prefix; /* an optional start of those names, such as "model." */
+  bool transposed;    /* matrices are stored as [in, out] */
+  float norm_offset;  /* added to each stored weight of a norm; 1 for Gemma's 1 + w */
   struct config_rules config;
 };
 
 /* By enum architecture. */
 extern const struct family families[ARCHITECTURE_COUNT];
 
-/* The spec's word for it. */
+/* Returns the family's value of the spec's key `architecture`. */
 const char *family_name(const struct family *family);
 
+/* Whether the family takes a spec key, of those that not every family takes. */
 bool takes_key(const struct family *family, enum key key);
 
 #endif

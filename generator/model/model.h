@@ -1,9 +1,14 @@
-/* A model, whatever file it came from: shapes, a description of each layer, and tensors.
+/* The in-memory description of a model, whatever file it came from: its sizes, one `struct layer`
+ * for each layer, its tensors and its tokenizer. import/ fills it in, and the later stages only
+ * read it.
  *
- * A layer is norm, projections, their biases or convolution, q and k norms, RoPE, attention over
- * all positions or a sliding window of them, output gate, output projection, norm and MLP, each
- * added to a residual stream that may have several lanes and an engram. In place of attention it
- * may have a gated convolution over the last few tokens. A family is a choice among those. */
+ * A layer runs these steps in order, and skips any for which it has no tensor: a norm; the q, k and
+ * v projections, with their biases or convolution; norms of q and k; RoPE; attention over all
+ * positions or over a sliding window; an output gate; the output projection; a norm; and an MLP.
+ * The results of attention and of the MLP are each added to the residual stream. An LFM2 layer may
+ * have a gated convolution over the last few tokens in place of attention. Needle has several
+ * residual streams, and engrams (hashed n-gram embeddings) in some layers. A family of models is
+ * one choice among all of those. */
 #ifndef MODEL_H
 #define MODEL_H
 
@@ -13,56 +18,66 @@
 #include "family.h"
 #include "tensor.h"
 
-/* By role; NULL where the family has none. */
+/* The tensors that belong to no layer, indexed by role; NULL where the model has none. */
 struct tensors {
   const struct tensor *of[ROLE_COUNT];
 };
 
-/* What carries information between positions. */
+/* The part of a layer that carries information between positions. */
 enum mixer { MIXER_FULL_ATTENTION, MIXER_SLIDING_ATTENTION, MIXER_CONVOLUTION };
 
+/* The geometry of one layer's attention, which also fixes the layout of its KV cache. Layers may
+ * differ in any of it. `heads` query heads share `kv_heads` KV heads in equal groups. Queries and
+ * keys have `head_dim` elements, and values have `value_dim`. */
 struct attention {
   size_t heads, kv_heads, head_dim, value_dim;
-  float score_scale; /* of q times k */
+  float score_scale; /* multiplies the dot product of a query and a key */
 };
 
-/* One set of RoPE's frequencies, for heads of `size`. */
+/* One set of RoPE frequencies: `size` / 2 of them, for heads of `size` elements. */
 struct rope {
   size_t size;
-  float gain; /* by which it also lengthens q and k */
+  float gain; /* multiplies the cosines and sines; 1 except with YaRN */
   float *frequencies;
 };
 
 struct layer {
   enum mixer mixer;
+  /* A convolution layer has this too, but does not use it. */
   struct attention attention;
-  size_t mlp_width;                    /* 0 without a gated MLP */
-  size_t sliding_window;               /* the positions that it sees; 0 for all */
-  bool rotates;                        /* whether RoPE turns its q and k, if the model has it */
-  size_t rope;                         /* which set of the model's frequencies */
+  size_t mlp_width;      /* 0 without a gated MLP */
+  size_t sliding_window; /* how many recent positions it attends to; 0 for all */
+  bool rotates;          /* whether its queries and keys get RoPE, if the model has any */
+  size_t rope;           /* an index into the model's `ropes` */
   const struct tensor *of[ROLE_COUNT]; /* by role; NULL where it has none */
 };
 
-/* A set of layers is a 64-bit mask, so it can name only the first so many. */
+/* A set of layers is a 64-bit mask, so it can name only the first 64. */
 enum { MASKED_LAYERS = 64 };
 
 enum { MAX_ORDERS = 4, CONDITION_RANK = 8 };
 
+/* Needle's engrams, which all have the same sizes. Each has `tables` hash tables of `slots`
+ * rows. */
 struct engram {
-  uint64_t layers;                        /* a bit for each that has one */
-  size_t slots, tables, width;            /* of one row */
-  size_t orders[MAX_ORDERS], order_count; /* tokens hashed; each has an equal share of the tables */
-  size_t seed_stride;                     /* between the hash seeds of two orders */
+  uint64_t layers;             /* a bit for each layer that has an engram */
+  size_t slots, tables, width; /* `width` is that of one row */
+  /* The n-gram lengths that are hashed. Each has an equal share of the tables. */
+  size_t orders[MAX_ORDERS], order_count;
+  size_t seed_stride; /* between the hash seeds of two orders */
+  /* The causal convolution over the engram's value. */
   size_t taps, dilation;
 };
 
-/* By enum ng_head. */
+/* The sizes of Needle's embedding head or confidence head; all zero if the model lacks it. See
+ * templates/needle/probes.c.in. */
 struct head {
   size_t probes, outputs;
-  size_t queries; /* if not 0, each cell has probes of its own, and these pool them */
+  /* If not 0, every layer has its own probes, and this many queries pool them (Needle 3). */
+  size_t queries;
 };
 
-/* What generation_config.json advises; all zero for greedy decoding. */
+/* The sampling settings that generation_config.json recommends; all zero for greedy decoding. */
 struct sampling {
   float temperature, top_p, min_p, repeat_penalty;
   size_t top_k;
@@ -70,21 +85,26 @@ struct sampling {
 
 struct model {
   const struct family *family;
+  /* `width` is d_model, the size of the residual stream. */
   size_t width, layers;
   size_t vocabulary; /* 0 for a lone layer */
   size_t context;
-  size_t window, max_prefix; /* 0 without a sink and a ring */
-  size_t streams;            /* lanes of the residual stream; 0 for a plain one */
-  size_t transform;          /* the size of a Hadamard or Kronecker MLP; 0 for none */
-  size_t factor;             /* the size of a Kronecker stage's first factor; 0 for none */
-  size_t taps;               /* of the convolution on q, k and v; 0 for none */
-  size_t conv_taps;          /* of its convolution layers */
+  /* Needle's `kv_window` and `max_prefix`: the recent positions that it attends to, and the longest
+   * attention sink. They are 0 for other models. */
+  size_t window, max_prefix;
+  size_t streams;   /* Needle's residual streams; 0 for one plain stream */
+  size_t transform; /* the size of a Hadamard or Kronecker MLP; 0 for none */
+  size_t factor;    /* the size of a Kronecker stage's first factor; 0 for none */
+  size_t taps;      /* the taps of the convolution on q, k and v; 0 for none */
+  size_t conv_taps; /* the taps of its convolution layers */
   struct engram engram;
+  /* Indexed by enum ng_head. */
   struct head head[3];
-  const struct codes *codes; /* of a .cact; else NULL */
-  size_t kv_bits;            /* that it was trained for; 0 for no matter */
+  const struct codes *codes; /* the codebooks of a Needle archive; else NULL */
+  size_t kv_bits;            /* the KV cache's bits in training; 0 if they do not matter */
   struct multipliers multipliers;
   bool causal;
+  /* Whether the LM head is the embedding matrix. */
   bool tied;
   float norm_epsilon;
   double rope_theta; /* 0 for no RoPE */
@@ -94,15 +114,17 @@ struct model {
   struct layer *layer;
 
   const struct ng_tokenizer *tokenizer; /* NULL for none */
-  const struct ng_chat_format *chat;    /* likewise */
+  const struct ng_chat_format *chat;    /* the chat format; NULL for none */
   struct sampling sampling;
+  /* The ids that end an answer. */
   int32_t *stops;
   size_t stop_count;
-  int32_t sink_end; /* the marker that ends the sink, or -1 */
+  int32_t sink_end; /* the special token that ends the attention sink, or -1 */
 
+  /* A hash of a Needle archive's bytes; else 0. */
   uint64_t archive_hash;
   const char *tools, *system, *sample; /* the texts of the spec's files, or NULL */
-  float min_confidence;                /* that a call needs by default */
+  float min_confidence;                /* the confidence that a tool call needs by default */
 
   const struct source *source; /* NULL for random weights */
 };
@@ -122,7 +144,8 @@ static inline size_t count_convolving(const struct model *model) {
   return count;
 }
 
-/* The shortest sliding window of any layer; 0 for none. */
+/* Returns the shortest sliding window of any layer, or 0 if none has one. Subtracting 1 wraps a
+ * window of 0 to the largest size, so the minimum passes over it. */
 static inline size_t shortest_window(const struct model *model) {
   size_t less_one = SIZE_MAX;
   for (size_t layer = 0; layer < model->layers; layer++)

@@ -23,7 +23,8 @@ static unsigned is_pictograph(int32_t code) {
   return utf8proc_get_property(code)->boundclass == UTF8PROC_BOUNDCLASS_EXTENDED_PICTOGRAPHIC;
 }
 
-/* A run lasts while `key_of` stays the same. `value_of` may be slow, as it is asked once a run. */
+/* Run-length encodes a property over all code points. A run lasts while `key_of` stays the same.
+ * `value_of` may be slow, since it is called once for each run. */
 static struct ng_rle_table make_runs(unsigned (*key_of)(int32_t), unsigned (*value_of)(int32_t)) {
   struct ng_buffer bytes = {0};
   for (int32_t first = 0, end = 1; first <= NG_LAST_CODE; first = end++) {

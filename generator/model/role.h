@@ -1,11 +1,12 @@
-/* What a tensor is for. Each family has its own names for the roles that it fills. */
+/* A role is what a tensor does in the model, such as "the query projection". Each family and file
+ * format has its own names for the roles that it fills, and all later code uses only the role. */
 #ifndef ROLE_H
 #define ROLE_H
 
 #include "../../runtime/model/interface.h"
 
-/* The tensors of a probe head, in an archive's order. Needle 2's have no gain, query or row bias.
- */
+/* The tensors of Needle's embedding head or confidence head, in an archive's order. Needle 2's have
+ * no gain, query or row bias. */
 enum head_tensor {
   HEAD_PROBES,
   HEAD_GAIN,
@@ -20,20 +21,20 @@ enum { KRONECKER_STAGES = 3 };
 
 enum role {
   ROLE_NONE,
-  /* of the model */
+  /* The tensors that belong to no layer. */
   ROLE_EMBEDDING,
   ROLE_FINAL_NORM,
-  ROLE_HEAD,                               /* absent when it is the embedding */
-  ROLE_PERMUTATION,                        /* two, between the stages of a Kronecker MLP */
+  ROLE_HEAD,        /* the LM head; absent when it is tied to the embedding */
+  ROLE_PERMUTATION, /* two, between the stages of a Kronecker MLP */
   ROLE_PROBE_HEADS = ROLE_PERMUTATION + 2, /* see head_role */
-  /* of each layer */
+  /* The tensors of each layer. */
   ROLE_ATTENTION_NORM = ROLE_PROBE_HEADS + 2 * HEAD_TENSORS,
   ROLE_Q,
   ROLE_K,
   ROLE_V,
   ROLE_GATE,
   ROLE_BIAS,                 /* three: of q, k and v */
-  ROLE_TAPS = ROLE_BIAS + 3, /* likewise */
+  ROLE_TAPS = ROLE_BIAS + 3, /* three: the convolutions of q, k and v */
   ROLE_Q_NORM = ROLE_TAPS + 3,
   ROLE_K_NORM,
   ROLE_OUT,
@@ -46,7 +47,9 @@ enum role {
   ROLE_MLP_DOWN,
   ROLE_POST_NORM,
   ROLE_MLP_POST_NORM,
+  /* Needle's gate on attention's output, which is one logit. */
   ROLE_ATTENTION_SHARE,
+  /* The diagonals (D) and the bias (B) of Needle's structured MLP. */
   ROLE_D1,
   ROLE_D2,
   ROLE_B2,
@@ -55,7 +58,8 @@ enum role {
   ROLE_FACTORS, /* two for each stage */
   ROLE_CONDITION_IN = ROLE_FACTORS + 2 * KRONECKER_STAGES,
   ROLE_CONDITION_OUT,
-  /* lane mixing: three of each, for reading the lanes, writing to them, and mixing them */
+  /* Needle's hyper-connections. There are three of each: for reading the residual streams, for
+   * writing to them, and for mixing them. */
   ROLE_STREAM_SCALE,
   ROLE_STREAM_BIAS = ROLE_STREAM_SCALE + 3,
   ROLE_STREAM_MATRIX = ROLE_STREAM_BIAS + 3,
@@ -68,6 +72,7 @@ enum role {
   ROLE_FIRST_OF_LAYER = ROLE_ATTENTION_NORM
 };
 
+/* Returns the role of one tensor of the embedding head or the confidence head. */
 static inline enum role head_role(enum ng_head head, enum head_tensor which) {
   return (enum role)(ROLE_PROBE_HEADS + (head - 1) * HEAD_TENSORS + which);
 }

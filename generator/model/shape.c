@@ -83,8 +83,8 @@ static bool slides(const struct spec *spec, const struct stated *stated, size_t 
   return !has_layer(spec_number(spec, KEY_GLOBAL_LAYERS, 0), layer);
 }
 
-/* With random weights, global_layers are those that attend; by default the last, and every third.
- */
+/* With random weights, `global_layers` lists the layers that have attention. By default those are
+ * the last layer and every third before it. */
 static bool is_convolution(const struct model *model, const struct spec *spec,
                            const struct stated *stated, size_t layer) {
   if (stated->where || !model->conv_taps)
@@ -163,7 +163,7 @@ void resolve_shape(struct model *model, const struct spec *spec, const struct st
   resolve_context(model, spec, stated);
 }
 
-/* Rounded to float32 at each step, as the references do. */
+/* The frequencies are rounded to float32 at each step, as transformers and JAX round them. */
 static struct rope make_rope(size_t size, double theta) {
   struct rope rope = {size, 1, allocate(size / 2, sizeof(float))};
   for (size_t i = 0; i < size / 2; i++)

@@ -1,27 +1,33 @@
-/* A model's shape, from what its weights state and what the spec asks for. */
+/* Resolves a model's sizes, from what its weights state and what the spec asks for. */
 #ifndef SHAPE_H
 #define SHAPE_H
 
 #include "model.h"
 
-/* What the weights say of their shape, by the spec's key for it; 0 where they say nothing. */
+/* What a weights file states about the model. Sizes are indexed by the spec's key for them, and are
+ * 0 where the file says nothing. With random weights all of it is zero. */
 struct stated {
+  /* The file's path, for messages. */
   const char *where;
   size_t sizes[KEY_COUNT];
-  const size_t *by_layer[KEY_COUNT]; /* for a size that is listed by layer; else NULL */
+  const size_t *by_layer[KEY_COUNT]; /* one size for each layer, where they are listed; else NULL */
   double rope_theta;
   bool sliding[MAX_LAYERS]; /* by layer, if there is a sliding window */
   bool convolves[MAX_LAYERS];
 };
 
-/* Settles the model's shape from the weights and the spec, which must agree. */
+/* Fills in the sizes of the model and of each layer. It fails if the weights and the spec disagree,
+ * or if the sizes do not fit together. */
 void resolve_shape(struct model *model, const struct spec *spec, const struct stated *stated);
 
-/* One size. With `absent` 0, the key is required unless the weights state it. */
+/* Returns one size: the weights', else the spec's, else `absent`. With `absent` 0, one of the two
+ * must give it. */
 size_t resolve_size(const struct spec *spec, const struct stated *stated, enum key key,
                     size_t absent);
 
-/* Gives RoPE to the layers whose mixer has its bit in `mixers`. Returns the first new set. */
+/* Adds RoPE frequencies with base `theta` for the layers whose `enum mixer` has its bit set in
+ * `mixers`, one set for each head size among them. Returns the index of the first new set, so that
+ * the caller can scale them. */
 size_t add_ropes(struct model *model, double theta, unsigned mixers);
 
 #endif

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Loops over a row go so many values at a time, since compilers vectorise fixed lengths at -O2. */
+/* Loops over a row take this many values at a time, since compilers vectorise fixed lengths at
+ * -O2. */
 enum { STEP = 16 };
 
 /* SplitMix64's increment, and its finaliser. */
@@ -24,7 +25,8 @@ uint64_t seed_for(uint64_t seed, const char *name) {
   return seed;
 }
 
-/* The sum of four uniform numbers, which needs no C library and so is the same everywhere. */
+/* Approximates a normal distribution by the sum of four uniform numbers. That needs no C library,
+ * and so gives the same bits everywhere. */
 static float random_value(const struct tensor *tensor, size_t index) {
   enum { SUM_MEAN = 2 * UINT16_MAX, SUM_DEVIATION = 37837 };
   uint64_t bits = mix(tensor->seed + GOLDEN_GAMMA * index);
@@ -133,7 +135,7 @@ static void widen(enum element element, const uint8_t *halves, size_t count, flo
     out[i] = stored_value(element, halves, i);
 }
 
-/* Part of a row of plain or random numbers. */
+/* Reads part of a row of plain floats or of random values. */
 static void read_values(const struct tensor *tensor, size_t row, size_t first, size_t count,
                         float *out) {
   size_t index = row * tensor->columns + first;
@@ -173,7 +175,8 @@ float factor_to_length(float length, double squares) {
   return squares ? (float)(length / sqrt(squares)) : 0;
 }
 
-/* Each sum goes in the order of the ranks, so that every host gives the same bits. */
+/* Adds one row of LoRA's product. Each sum goes in the order of the ranks, so that every host gives
+ * the same bits. */
 static void add_product(const struct merge *merge, size_t row, float *out) {
   enum { RUN = 256 };
   for (size_t first = 0; first < merge->down->columns; first += RUN) {
@@ -200,8 +203,8 @@ static void stretch(float *values, size_t count, float length) {
 }
 
 static void merge_row(const struct merge *merge, size_t row, float *out) {
-  if (merge->places && merge->places[row])
-    read_row(merge->new_rows, merge->places[row] - 1, out);
+  if (merge->row_sources && merge->row_sources[row])
+    read_row(merge->new_rows, merge->row_sources[row] - 1, out);
   else
     read_row(merge->base, row, out);
   if (merge->up)

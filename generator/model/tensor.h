@@ -1,4 +1,5 @@
-/* A tensor as it is stored, and its rows as float32. */
+/* A tensor is a description of stored values: their shape, their number format and where they are.
+ * read_row() decodes one row at a time to float32, so no large tensor is ever held whole. */
 #ifndef TENSOR_H
 #define TENSOR_H
 
@@ -10,13 +11,16 @@ enum element {
   ELEMENT_FLOAT32,
   ELEMENT_FLOAT16,
   ELEMENT_BFLOAT16,
-  ELEMENT_E4M3, /* these three are floats of one byte, named for their bits of exponent and fraction
-                 */
+  /* This and the next two are 8-bit floats, named for their bits of exponent and of fraction. */
+  ELEMENT_E4M3,
   ELEMENT_E5M2,
   ELEMENT_E8M0,
   ELEMENT_RANDOM,
+  /* Needle's indices into a codebook. */
   ELEMENT_CODE,
+  /* One of GGUF's quantised types. */
   ELEMENT_BLOCKS,
+  /* Another tensor, with an adapter's change applied as it is read. */
   ELEMENT_MERGED
 };
 
@@ -31,22 +35,26 @@ struct codes {
   float values[CODE_KINDS][16];
 };
 
-/* How the program holds it: packed for a kernel, or as plain rows of floats, halves or 16-bit
- * indices. */
+/* How the generated program holds a tensor: packed for a matrix kernel, or as plain rows of floats,
+ * of halves or of 16-bit indices. USE_GAIN is floats that are the weights of a norm. */
 enum use { USE_MATRIX, USE_GAIN, USE_VALUES, USE_HALVES, USE_INDICES };
 
-/* A matrix as an adapter changes it, in this order. All but `base` may be NULL. */
+/* A matrix with a LoRA adapter's changes, which apply in the order of these fields. Every pointer
+ * but `base` may be NULL. */
 struct merge {
   const struct tensor *base;
-  const struct tensor *new_rows;  /* stand in for some of the base's rows, or follow its last */
-  const uint32_t *places;         /* by row: which of those it is, from 1; or 0 */
-  const struct tensor *up, *down; /* their product, times `scale`, is added; both are plain */
+  const struct tensor *new_rows; /* rows that replace some of the base's, or follow its last */
+  /* For each row, its number in `new_rows` from 1; or 0 for the base's. */
+  const uint32_t *row_sources;
+  /* LoRA's B and A. Their product, times `scale`, is added. Both hold plain floats. */
+  const struct tensor *up, *down;
   float scale;
-  const float *row_lengths; /* that each row is then stretched to */
+  const float *row_lengths; /* DoRA: the length that each row is then scaled to */
+  /* DoRA on an embedding: a factor for each column. */
   const float *column_factors;
 };
 
-/* The factors of an FP8 matrix. There is one for each block of so many rows and columns. */
+/* The scales of an FP8 matrix. Each multiplies one block of `rows` by `columns` weights. */
 struct scales {
   const struct tensor *factors;
   size_t rows, columns;
@@ -58,63 +66,82 @@ struct tensor {
   size_t rows, columns;
   enum use use;
   enum element element;
-  float addend; /* to each value, once it is rounded to the dtype */
+  /* Added to each value after it is rounded to the dtype, as for a norm whose weight is 1 + w. */
+  float addend;
   const struct file *file;
   const uint8_t *data;
-  bool transposed;           /* stored as [columns][rows] */
-  uint64_t seed;             /* of random values, which are near normal with this */
-  float mean, deviation;     /* mean and standard deviation */
-  const struct codes *codes; /* of a coded tensor, which is random if it has no `data` */
+  bool transposed;       /* stored as [columns][rows] */
+  uint64_t seed;         /* seeds random values, which are close to normally distributed */
+  float mean, deviation; /* of those random values */
+  /* The codebooks of a Needle tensor. Its codes are random if it has no `data`. */
+  const struct codes *codes;
+  /* Which codebook: 1 to 4 bits, or TERNARY. */
   unsigned kind;
+  /* The half-precision norm of each group of codes. */
   const uint8_t *norms;
-  size_t segment; /* if not 0, a row is so many values at a time, each run padded as a row is */
+  /* If not 0, a row consists of segments of this many values, and each is padded in the blob. */
+  size_t segment;
   enum block_kind blocks;
-  size_t interleaved; /* if not 0, the halves of every so many rows are stored turn about */
+  /* If not 0, this is a head's size, and the two halves of each head's rows are stored alternately,
+   * as llama.cpp stores q and k. */
+  size_t interleaved;
   const struct merge *merge;
   const struct scales *scales; /* or NULL */
 };
 
-/* Of one of the plain kinds of float. */
+/* Returns the size of one value, for the elements that are plain floats. */
 size_t element_bytes(enum element element);
 
-/* Fails on a value that is not finite. */
+/* Writes one row as floats, without the addend. It fails on a value that is not finite. */
 void read_row(const struct tensor *tensor, size_t row, float *out);
 
-/* BLOCK_Q8_0, BLOCK_Q5_0, BLOCK_Q4_0 or BLOCK_IQ4_NL if each value is exactly a signed integer
- * times the scale of its SMALL_BLOCK columns; else BLOCK_NONE. */
+/* Returns BLOCK_Q8_0, BLOCK_Q5_0, BLOCK_Q4_0 or BLOCK_IQ4_NL for a tensor of that type, in which
+ * each value is exactly a signed integer times the scale of its SMALL_BLOCK columns. Otherwise it
+ * returns BLOCK_NONE. */
 enum block_kind integer_kind(const struct tensor *tensor);
 
-/* Of such a tensor: the row's integers, and its scales, which are halves and may be negative or 0.
- * Fails on one that is not finite. */
+/* Writes the integers and the scales of one row of a tensor that has an integer_kind(). The scales
+ * are halves, and may be negative or 0. It fails on a scale that is not finite. */
 void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, uint16_t *scales);
 
-/* All its rows, which is for small tensors. */
+/* Returns all the values in a new array. It is meant for small tensors. */
 float *all_values(const struct tensor *tensor);
 
-/* Of weights that stay on the hub, fetches the first thousand values. The rest read as zeros. */
+/* When only the headers of files on the hub are being read, this fetches the tensor's first 1,024
+ * values. The rest read as zeros. */
 void need_start(const struct tensor *tensor);
 
+/* Returns a tensor of `rows` rows that applies the merge as it is read. */
 struct tensor *merged(struct merge merge, size_t rows);
 
-/* What stretches a vector with this sum of squares to `length`; 0 for a vector of zeros. */
+/* Returns the factor that scales a vector with this sum of squares to `length`; 0 for a vector of
+ * zeros. */
 float factor_to_length(float length, double squares);
 
-/* A tensor like this one that holds these values instead, which it keeps. */
+/* Returns a float32 tensor with the name, use and addend of `like`. It points at `values`, and does
+ * not copy them. */
 struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns,
                            const float *values);
 
-/* Whether two tensors of one shape hold the same values. On the hub, the first few decide. */
+/* Whether two tensors of the same shape hold the same values. When only headers are being read from
+ * the hub, the first 1,024 values decide. */
 bool same_values(const struct tensor *a, const struct tensor *b);
 
 /* Mixes a name into a seed, so that each tensor has its own values. */
 uint64_t seed_for(uint64_t seed, const char *name);
 
-/* Of a coded tensor. A row has whole groups, so `column` may be past the last. */
+/* Returns the bits that one code of this kind takes. */
 unsigned code_bits(unsigned kind);
+
+/* Returns one code of a Needle tensor. Rows are stored in whole groups, so `column` may be past the
+ * last. */
 unsigned code_at(const struct tensor *tensor, size_t row, size_t column);
+
+/* Returns the norm of one group of a Needle tensor, as a half. */
 uint16_t norm_at(const struct tensor *tensor, size_t row, size_t group);
 
-/* Not normalised: doing it twice multiplies by the size. */
+/* Applies the Walsh-Hadamard transform in place; `size` is a power of two. It is not normalised, so
+ * applying it twice multiplies by `size`. */
 void hadamard(float *values, size_t size);
 
 #endif

@@ -1,6 +1,7 @@
-/* Every type unpacks to one form: an integer for each column, and a scale and a floor for each run
- * of 16. A weight is scale * integer - floor, which rounds as llama.cpp's own decoding does. The
- * inner loops have a fixed length, so that compilers vectorise them at -O2. */
+/* Decodes GGUF's quantised blocks. Every type is first unpacked to the same representation: an
+ * integer for each column, and a scale and an offset (`floor`) for each run of 16 columns. A weight
+ * is scale * integer - floor, which rounds as llama.cpp's own decoding does. The inner loops have a
+ * fixed length, so that compilers vectorise them at -O2. */
 #include "tensor_blocks.h"
 
 #include "../support/floats.h"
@@ -53,7 +54,7 @@ static void take_levels(int8_t (*runs)[RUN], const uint8_t *bytes, const int8_t 
   }
 }
 
-/* From 32 bits, the first column's lowest. */
+/* Adds 16 to each of 32 integers whose bit is set. The lowest bit is the first column's. */
 static void add_fifth_bits(int8_t (*runs)[RUN], const uint8_t *bytes) {
   static const uint16_t masks[RUN] = {0x1,   0x2,   0x4,   0x8,   0x10,   0x20,   0x40,   0x80,
                                       0x100, 0x200, 0x400, 0x800, 0x1000, 0x2000, 0x4000, 0x8000};
@@ -69,7 +70,9 @@ static void scale_pair(struct unpacked *out, size_t run, float scale, float floo
   out->floors[run] = out->floors[run + 1] = floor;
 }
 
-/* Each comment gives a block's fields, with their bytes. */
+/* The comment above each unpack function lists the block's fields in order, each followed by its
+ * size in bytes. So "scale 2, nibbles 16" is a 2-byte scale and then 16 bytes of 4-bit integers. A
+ * "unit" is a half that multiplies the small integer scales of the block's runs. */
 
 /* scale 2, integers 32 */
 static void unpack_q8_0(const uint8_t *block, struct unpacked *out) {
@@ -109,8 +112,9 @@ static void unpack_q5_1(const uint8_t *block, struct unpacked *out) {
   scale_pair(out, 0, half_at(block), -half_at(block + 2));
 }
 
-/* The large blocks deal their fields to stripes of 32 bytes, a column to a byte. So one stripe
- * holds 8 / width times 32 columns, the first 32 in its lowest bits. */
+/* Adds one bit field to all the integers of a large block. Such fields are stored in stripes of 32
+ * bytes, with one column in each byte. A stripe thus holds 8 / width sets of 32 columns, the first
+ * set in its lowest bits. */
 static inline void add_striped(struct unpacked *out, const uint8_t *stripes, unsigned width,
                                unsigned place) {
   size_t fields = 8 / width;

@@ -1,4 +1,5 @@
-/* GGUF's quantised types. A row is whole blocks, each of which has its own scales. */
+/* Decodes GGUF's quantised types. A row consists of whole blocks of 32 or 256 columns, and each
+ * block has its own scales. */
 #ifndef TENSOR_BLOCKS_H
 #define TENSOR_BLOCKS_H
 
@@ -7,10 +8,13 @@
 
 enum block_kind {
   BLOCK_NONE,
-  BLOCK_Q8_0,   /* these four are a half-precision scale times 32 signed integers: of 8 bits, */
-  BLOCK_Q5_0,   /* from -16 to 15, */
-  BLOCK_Q4_0,   /* from -8 to 7, */
-  BLOCK_IQ4_NL, /* or from iq4_levels */
+  /* Each of the next four is a half-precision scale times 32 signed integers. Those have 8 bits in
+   * Q8_0, are from -16 to 15 in Q5_0 and from -8 to 7 in Q4_0, and are among iq4_levels in
+   * IQ4_NL. */
+  BLOCK_Q8_0,
+  BLOCK_Q5_0,
+  BLOCK_Q4_0,
+  BLOCK_IQ4_NL,
   BLOCK_Q4_1,
   BLOCK_Q5_1,
   BLOCK_Q2_K,
@@ -34,17 +38,19 @@ enum block_kind {
 
 enum { SMALL_BLOCK = 32, LARGE_BLOCK = 256 }; /* columns */
 
-/* In ascending order. */
+/* The 16 levels of IQ4_NL and IQ4_XS, in ascending order. */
 extern const int8_t iq4_levels[16];
 
 size_t block_columns(enum block_kind kind);
 
-/* Of a whole number of blocks. */
+/* Returns the bytes that hold `columns` weights, which must be a whole number of blocks. */
 size_t block_bytes(enum block_kind kind, size_t columns);
 
+/* Writes `columns` weights as floats, with the same bits as llama.cpp gives. */
 void decode_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, float *out);
 
-/* For the first four kinds: an integer for each column, and a half for each SMALL_BLOCK. */
+/* For Q8_0, Q5_0, Q4_0 and IQ4_NL: writes each column's integer, and each block's scale as a
+ * half. */
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
                   uint16_t *scales);
 

@@ -1,5 +1,6 @@
-/* Stored tensors by name, whatever format holds them. A reader lists its entries and supplies
- * `attach`; after that, `read_row` gives a tensor's rows as floats. */
+/* A set of stored tensors that are looked up by name, whatever format holds them. A format's reader
+ * (safetensors or GGUF) lists the entries and supplies `check` and `attach`. bind.c then takes an
+ * entry for each tensor that the model needs. */
 #ifndef TENSOR_SOURCE_H
 #define TENSOR_SOURCE_H
 
@@ -12,6 +13,7 @@ struct entry {
   size_t rank, shape[MAX_RANK];
   const struct file *file;
   const void *storage; /* the reader's own record of where and how it is stored */
+  /* Whether the entry has been used, or is known to be harmless to ignore. */
   bool taken;
   bool is_fp8;
   const struct scales *scales; /* of an FP8 tensor, once they are found; else NULL */
@@ -19,25 +21,27 @@ struct entry {
 
 struct tensor_source {
   const char *path;      /* of the file or the index */
-  struct entry *entries; /* by name */
+  struct entry *entries; /* sorted by name */
   size_t count;
-  const char *const *names; /* by role, if they are not the family's; else NULL */
+  const char *const *names; /* the tensors' names by role, or NULL to use the family's */
   /* Fails if the entry's number format cannot be read. */
   void (*check)(const struct entry *entry);
   /* Points `tensor`, which has the entry's shape, at its values. */
   void (*attach)(const struct entry *entry, struct tensor *tensor);
 };
 
-/* For after entries are added or renamed. */
+/* Sorts the entries by name. Call it after adding or renaming any, since find_entry() needs the
+ * order. */
 void sort_entries(struct tensor_source *source);
 
-/* The same, and fails on a name that is there twice. */
+/* Sorts the entries, and fails if there are none or if a name occurs twice. */
 void sort_unique_entries(struct tensor_source *source);
 
-/* NULL if there is none. */
+/* Returns the entry with this name, or NULL. */
 struct entry *find_entry(const struct tensor_source *source, const char *name);
 
-/* Gives `tensor` the entry's values, if the entry has its shape, and marks the entry as taken. */
+/* Points `tensor` at the entry's values, and marks the entry as taken. It fails if their shapes
+ * differ. */
 void take_entry(const struct tensor_source *source, struct entry *entry, struct tensor *tensor);
 
 #endif

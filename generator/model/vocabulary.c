@@ -24,7 +24,8 @@ int32_t find_token(const struct tokens *tokens, const char *bytes, size_t size) 
   return found ? found->id : -1;
 }
 
-/* Of a pair that is listed twice, the later comes first: that is the one `tokenizers` keeps. */
+/* If a pair is listed twice, the later one sorts first, since that is the one that `tokenizers`
+ * keeps. */
 static int by_pair(const void *left, const void *right) {
   const struct pair *a = left, *b = right;
   if (a->left != b->left)

@@ -12,7 +12,7 @@ struct token {
   const char *bytes;
   size_t size;
   int32_t id;
-  uint32_t flags; /* of an added token */
+  uint32_t flags; /* the NG_ADDED_ flags of an added token */
 };
 
 struct tokens {
@@ -20,6 +20,7 @@ struct tokens {
   size_t count;
 };
 
+/* One BPE merge: the left token, and what it merges with. */
 struct pair {
   int32_t left;
   struct ng_merge merge;
@@ -34,21 +35,23 @@ struct vocabulary {
   int32_t byte_ids[256];
 };
 
-/* By their bytes, which find_token needs. */
+/* Sorts tokens by their bytes, as find_token() needs. */
 void sort_tokens(struct tokens *tokens);
 
-/* The id with these bytes, or -1. */
+/* Returns the id of the token with these bytes, or -1. */
 int32_t find_token(const struct tokens *tokens, const char *bytes, size_t size);
 
 /* SentencePiece writes a space as this. */
 #define SPACE_MARK "\xE2\x96\x81"
 
+/* Returns a copy of the token in which each SPACE_MARK is a space. */
 struct token with_spaces(struct token token);
 
-/* Makes it a tokenizer of pieces: those of one character, as written, are what merges start from.
- */
+/* Makes the tokenizer a SentencePiece-style one, whose merges start from whole characters and not
+ * from bytes. `written` is the sorted tokens, with their SPACE_MARKs still in them. */
 void use_characters(struct ng_tokenizer *tokenizer, const struct tokens *written);
 
+/* Returns a tokenizer with the vocabulary's spellings, added tokens and merges, as flat tables. */
 struct ng_tokenizer *lay_out_tokenizer(struct vocabulary *vocabulary);
 
 #endif

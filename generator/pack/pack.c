@@ -1,19 +1,24 @@
-/* Writes the weights blob, a tile at a time. A tile is `tile_rows` rows, and within it four bytes
- * of one row follow four bytes of the row before, so that each lane of a vector is a row:
+/* Writes the weights blob. A matrix is written a tile at a time, where a tile is `tile_rows` rows.
+ * Within a tile, a 32-bit word of one row follows the same word of the row before, so that each
+ * lane of a loaded vector is a row:
  *
  *     32 bits   [column][row]
  *     16 bits   [column / 2][row][2]
  *     fewer     [word][row][4], and a 16-bit scale for each [group of columns][row]
  *
- * A row's words are dealt in turn to the matrix's planes. Each plane holds a run of every tile, and
- * the tiles' scales follow the last, so a kernel reads the matrix as several streams at once.
- * Byte b of a word holds column b of each of its steps of four columns, the first in the lowest
- * bits. Rows and columns past a tensor's end are zero.
+ * Integer weights are taken in steps of four columns. Byte b of a word holds column b of each of
+ * the word's steps, the first step in the lowest bits. So a word holds one step at 8 bits, two at 4
+ * bits and four at 2.
  *
- * A matrix of 5 bits has five planes, and a split one eight. Over the words of 32 columns, byte b
- * holds column b of each step, end to end. Split weights have had 128 added, and all their high
- * bits come before their low ones.
- */
+ * A row's words are dealt in rotation to the matrix's planes, which are separate regions of the
+ * blob. Each plane holds one run of bytes from every tile, and the scales of all tiles follow the
+ * last plane. A kernel thus reads a matrix as several streams, which one core fetches faster than a
+ * single one. Rows and columns past a tensor's end are zero.
+ *
+ * A 5-bit matrix has five planes, and a split LM head has eight. There, 32 columns take one word in
+ * each plane, and byte b of those words holds column b of the eight steps as bit fields, end to
+ * end. A split head's weights have 128 added, and the high bits of all eight steps come before
+ * their low bits. */
 #include "pack.h"
 
 #include "../plan/codebook.h"
@@ -31,7 +36,8 @@ struct packer {
   uint8_t *tile;
 };
 
-/* Replaces the levels with their words, and returns the bytes of those. */
+/* For a kernel with bit fields: overwrites a group's levels with the words that hold them, and
+ * returns the bytes of those words. */
 static size_t join_fields(const struct kernel *kernel, uint8_t *levels, size_t size) {
   enum { STEPS = 8 };
   size_t low_bits = kernel->split ? LOW_BITS : 0, high_bits = kernel->bits - low_bits;
@@ -67,8 +73,8 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
   }
 }
 
-/* Products must be exact for a fused multiply-add to give the same bits. Neither a weight nor an
- * activation is kept if it is so small that theirs could underflow. */
+/* Rounds a weight to bfloat16. A fused multiply-add gives the same bits as an unfused one only if
+ * the product is exact, so weights and activations that could make it underflow become 0. */
 static uint16_t fusable_bfloat16(float value) {
   return fabsf(value) < 0x1p-63F ? 0 : nearest_bfloat16(value);
 }
@@ -98,7 +104,8 @@ static const struct part *part_at(const struct piece *piece, size_t row) {
   return part;
 }
 
-/* Puts the tile's runs in their planes, and then its scales. The last tile thus ends the matrix. */
+/* Writes each of the tile's runs into its plane, and then the tile's scales. After the last tile,
+ * the file's position is therefore at the end of the matrix. */
 static void write_tile(const struct packer *packer, const struct piece *piece, size_t tile) {
   const struct kernel *kernel = piece->kernel;
   size_t tiles = kernel->rows / packer->plan->tile_rows;

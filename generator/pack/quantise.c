@@ -1,5 +1,7 @@
-/* Rounds float weights to integers, a group at a time. A rotation
- * spreads outliers, and at 4 bits the step is searched for and the columns are equalised. */
+/* Rounds float weights to the nearest integer levels, a group at a time, with no calibration data.
+ * A Hadamard rotation first shares any outlier among its group. At 4 bits the step between levels
+ * is searched for, and the columns have per-channel scales. gptq.c is the calibrated
+ * alternative. */
 #include "quantise.h"
 
 #include <math.h>
@@ -7,8 +9,9 @@
 typedef float trials __attribute__((vector_size(16)));
 typedef int32_t trial_masks __attribute__((vector_size(16)));
 
-/* The step between 16 even levels, from -7.5 to 7.5, with the least squared error. Each trial clips
- * the largest values a little more, and is then fitted to the levels that it chose. */
+/* Returns the step between 16 even levels, from -7.5 to 7.5, that has the least squared error. Each
+ * of 16 trials clips the largest values a little more, and its step is then refitted to the levels
+ * that it chose. */
 static float search_step(const float *values, size_t size, float largest) {
   float best = 0, step = 0;
   for (int first = 0; first < 16; first += 4) {
@@ -44,8 +47,8 @@ static float largest_of(const float *values, size_t size) {
   return largest;
 }
 
-/* The rotation evens out a group's outliers. The scale takes in the 1 / size that the two
- * rotations, of weights and activations, leave over. */
+/* The scale includes 1 / size, since neither the weights' rotation nor the activations' is
+ * normalised. */
 uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels) {
   hadamard(values, size);
   float largest = largest_of(values, size);
@@ -78,7 +81,7 @@ uint16_t quantise_plainly(const struct tensor *tensor, const float *values, size
   return scale;
 }
 
-/* Each column's RMS, once every row has been scaled to an RMS of 1. */
+/* A column's scale is its RMS, once every row has been normalised to an RMS of 1. */
 const float *channel_scale_values(struct scaling *scaling) {
   if (scaling->scales)
     return scaling->scales;

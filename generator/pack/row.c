@@ -1,3 +1,5 @@
+/* A row's numbers come from one of four sources: a Needle archive's codes, a GGUF file's own
+ * integers, the result of calibration, or float weights that are rounded here. */
 #include "row.h"
 
 #include "gptq.h"
@@ -9,7 +11,7 @@ struct row new_row(size_t columns) {
                       allocate(room, sizeof(uint16_t))};
 }
 
-/* The matrix as calibration rounded it, or NULL. */
+/* Returns the matrix as calibration rounded it, or NULL if it did not round it to this width. */
 static const uint8_t *calibrated_rows(const struct plan *plan, const struct piece *piece) {
   size_t width = piece->kernel->bits - LEAST_BITS;
   if (!plan->calibrated || !piece->scaling || width >= CALIBRATED_WIDTHS)
@@ -17,14 +19,16 @@ static const uint8_t *calibrated_rows(const struct plan *plan, const struct piec
   return plan->calibrated[piece->number].rounded[width];
 }
 
-/* Among the rows of all parts, without the padding between them. */
+/* Returns a row's index among the rows of all the piece's parts, not counting the padding between
+ * them. */
 static size_t row_number(const struct piece *piece, const struct tensor *tensor, size_t index) {
   for (const struct part *part = piece->parts; part->tensor != tensor; part++)
     index += part->tensor->rows;
   return index;
 }
 
-/* As the matrix has it: without its share of the mean, and equalised. */
+/* Reads a row as floats, less its share of the mean row and divided by the per-channel scales,
+ * where the matrix has those. */
 static void read_prepared(const struct piece *piece, const struct tensor *tensor, size_t index,
                           float *values) {
   const float *scales = piece->scaling ? channel_scale_values(piece->scaling) : NULL;
@@ -45,7 +49,8 @@ static void copy_codes(const struct tensor *tensor, size_t index, size_t groups,
     row->levels[i] = (uint8_t)code_at(tensor, index, i);
 }
 
-/* Kernels of fewer than 8 bits count from the lowest level. */
+/* Copies a GGUF row's integers. Kernels of fewer than 8 bits take them unsigned, counting from the
+ * lowest level. */
 static void copy_integers(const struct tensor *tensor, size_t index, size_t bits,
                           const struct row *row) {
   read_integers(tensor, index, (int8_t *)row->levels, row->scales);

@@ -1,8 +1,11 @@
+/* Matrix products and a blocked Cholesky factorisation, for the Hessians and GPTQ of
+ * calibration. */
 #include "tiles.h"
 
 #include <math.h>
 
-enum { ROWS = 4, VECTORS = 2 }; /* of sums, which fit sixteen registers beside their factors */
+/* A block of sums this large fits 16 registers, beside its factors. */
+enum { ROWS = 4, VECTORS = 2 };
 
 WIDEST static void multiply(struct tile *sum, const struct tile *a, const struct tile *b,
                             float sign) {
@@ -43,7 +46,8 @@ struct triangle new_triangle(size_t side) {
   return (struct triangle){side, allocate_temporary(side * (side + 1) / 2, sizeof(struct tile))};
 }
 
-/* Row `row` of a tile in the factor's row of tiles whose first is `diagonal`. */
+/* Solves for one row of a tile of R by forward substitution. `diagonal` is the tile on the diagonal
+ * in the same row of tiles, and may be `tile` itself. */
 static void solve_row(struct tile *tile, const struct tile *diagonal, size_t row) {
   lanes *solved = (lanes *)tile->at[row];
   for (size_t k = 0; k < row; k++)

@@ -7,12 +7,14 @@
 /* Quantised weights and activations may be longer than the exact ones. */
 #define ROUNDING_MARGIN 2
 
-/* Rounding a query and a key to 8 bits moves their score by about a hundredth of what it would be
- * if their channels were all of one size. SmolLM2-135M reaches 5; at this, weights move by 8%. */
+/* Rounding a query and a key to 8 bits moves their score by about a hundredth of their "even
+ * score", the score that they would have if all their channels had the same magnitude. SmolLM2-135M
+ * reaches an even score of 5. At this limit, softmax weights move by about 8%. */
 #define MOST_EVEN_SCORE 8
 
-/* Rounding a value adds the same noise to each channel. This is how many times more of it may pass
- * the output projection than if the channels were all of one size. */
+/* Rounding a value adds the same noise to each channel. This limits how much more of that noise may
+ * pass the output projection, relative to the signal, than if all channels had the same
+ * magnitude. */
 #define MOST_VALUE_NOISE 4
 
 static double square(double x) {
@@ -62,7 +64,7 @@ static double *row_squares(const struct layer *layer, enum role role) {
   return squares;
 }
 
-/* Of the outputs of ROLE_K or ROLE_V, after their bias or convolution. */
+/* Returns a bound on the outputs of ROLE_K or ROLE_V, after their bias or convolution. */
 static double bound_projection(const struct layer *layer, enum role role) {
   const struct tensor *matrix = layer->of[role], *bias = layer->of[ROLE_BIAS + role - ROLE_Q],
                       *taps = layer->of[ROLE_TAPS + role - ROLE_Q];

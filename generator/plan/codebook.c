@@ -6,13 +6,14 @@
 
 #include <math.h>
 
-/* As in matrices.c.in. */
+/* This must match the struct of the same name in templates/matrix/matrices.c.in. */
 struct codebook {
   uint8_t low[16], high[16]; /* by nibble; `high` is for a 2-bit code in its upper half */
   float exact[16], step, padding[7];
 };
 
-/* Returns the squared error of levels in units near `step`, and improves `step` for them. */
+/* Rounds the values to multiples of `step`, refits `step` to those levels by least squares, and
+ * returns the squared error. */
 static double fit(const float *values, size_t count, double *step, int *levels) {
   double along = 0, squares = 0, error = 0;
   for (size_t i = 0; i < count; i++) {
@@ -26,6 +27,7 @@ static double fit(const float *values, size_t count, double *step, int *levels) 
   return error;
 }
 
+/* Tries many steps, and keeps the one whose integer levels are nearest to the values. */
 static void fill(struct codebook *book, const float *values, size_t count, bool wide, float unit) {
   int centre = codebook_centre(wide), levels[16] = {0};
   double largest = 0, least_error = INFINITY;

@@ -5,7 +5,8 @@
 #include "footprint.h"
 #include "layout.h"
 
-/* In the templates, a stage is PART_ and its first piece. */
+/* Each stage's public name, and the pieces of the blob that it reads. The first word is also its
+ * key, and need not be a piece. */
 static const struct {
   const char *name, *pieces;
 } stages[] = {{"norms and lanes", "ROWS"},

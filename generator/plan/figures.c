@@ -1,4 +1,5 @@
-/* The JSON is part of the interface: programs print it, and a build's stamp hashes it. */
+/* Formats a plan's figures. The JSON is part of the public interface: programs print it. A build's
+ * stamp also hashes it, to tell whether an output folder is up to date. */
 #include "figures.h"
 
 #include "footprint.h"

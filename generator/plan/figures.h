@@ -1,15 +1,19 @@
-/* A plan's figures, for `needlegen inspect` and for a program's --info. */
+/* A plan's sizes and settings, as `needlegen inspect` and a program's --info report them. */
 #ifndef FIGURES_H
 #define FIGURES_H
 
 #include "plan.h"
 
-/* All of them, as one line of JSON. */
+/* Returns the figures as one line of JSON. Where layers differ, the head counts, head size and tile
+ * of keys are those of layer 0. */
 const char *plan_json(const struct plan *plan);
 
-/* Bytes of the cache for one position, or with a KV head for each query head. */
+/* Returns the bytes of KV cache for one position, over all layers. With `ungrouped`, it counts them
+ * as if each query head had its own KV head. */
 size_t cached_bytes(const struct plan *plan, bool ungrouped);
 double bits_per_weight(const struct plan *plan);
+
+/* Returns the names of the plan's instruction sets, separated by spaces. */
 const char *kernel_names(const struct plan *plan);
 
 #endif

@@ -1,5 +1,6 @@
-/* Counts the bytes of a session. A bare target allocates from a block of just this size, so the
- * sums follow what the templates and the runtime lay out. */
+/* Chooses the work buffers and counts the bytes of a session. A microcontroller allocates from one
+ * block of exactly this size, so the sums must follow what templates/model/model.h.in and the
+ * runtime lay out. The generated model.c asserts the sizes of the two structs. */
 #include "footprint.h"
 
 #include "layout.h"
@@ -19,7 +20,7 @@ enum {
   SESSION_SLACK = 64 << 10
 };
 
-/* Layers share a buffer if they need one of the same kind and width. */
+/* Gives a layer a buffer. Layers that need the same kind and width share one. */
 static void add_once(struct plan *plan, size_t layer, struct buffer buffer) {
   size_t i = 0;
   for (buffer.name = buffer.kind; i < plan->buffer_count; i++) {
@@ -48,7 +49,8 @@ static size_t operand_bytes(const struct plan *plan) {
   return plan->group_size ? copies * plan->group_size + headers * OPERAND_HEADER : sizeof(float);
 }
 
-/* The buffers that a matrix of the layers reads and writes, if there is such a matrix. */
+/* Adds the buffers that the named matrix reads and writes, in each layer that has it. `input` or
+ * `output` is NULL where another call adds that buffer. */
 static void add_matrix_buffers(struct plan *plan, const char *matrix, const char *input,
                                const char *output, const char *note) {
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
@@ -101,7 +103,8 @@ size_t reach_of(const struct model *model, size_t layer) {
   return own && model->window ? smaller(own, model->window) : own + model->window;
 }
 
-/* A round's keys are all stored before its first query, whose window must still be there. */
+/* All the keys of a round are stored before its first query runs, and must not overwrite that
+ * query's window. So the ring buffer holds a round besides the window. */
 size_t ring_blocks(const struct plan *plan, size_t layer) {
   const struct model *model = plan->model;
   size_t reach = reach_of(model, layer);
@@ -116,12 +119,12 @@ size_t cache_blocks(const struct plan *plan, size_t layer) {
   return ring + round_up(ring ? plan->model->max_prefix : plan->model->context, BLOCK) / BLOCK;
 }
 
-/* Likewise, a round's rows are all stored before the first is convolved with those before it. */
+/* All the rows of a round are stored before the first is convolved with those before it. */
 size_t recent_rows(const struct plan *plan) {
   return plan->round + plan->model->conv_taps - 1;
 }
 
-/* As struct conv_cache has them. */
+/* The rows in one `struct conv_cache`. */
 static size_t conv_rows(const struct plan *plan) {
   size_t blocks = round_up(plan->model->context, BLOCK) / BLOCK;
   return recent_rows(plan) + (1 + blocks) * (plan->model->conv_taps - 1);
@@ -131,7 +134,7 @@ size_t convolved_columns(const struct plan *plan) {
   return plan->model->taps ? find_piece(plan->layer, "QKV_CONV")->stride : 0;
 }
 
-/* Of one KV head's key and value. At 8 bits each has a scale. */
+/* At 8 bits, keys and values are padded, and each has a float scale. */
 size_t position_bytes(const struct plan *plan, const struct attention *heads) {
   if (plan->kv_bits == 8)
     return round_up(heads->head_dim, MAX_LANES) + round_up(heads->value_dim, MAX_LANES) +
@@ -139,7 +142,7 @@ size_t position_bytes(const struct plan *plan, const struct attention *heads) {
   return (heads->head_dim + heads->value_dim) * plan->kv_bits / 8;
 }
 
-/* As model.h.in lays it out, which asserts this sum. */
+/* Adds up `struct state`. Its cursor takes one cache line, and so do each probe's two scalars. */
 void measure_state(struct plan *plan) {
   const struct model *model = plan->model;
   const struct engram *engram = &model->engram;
@@ -182,8 +185,8 @@ static size_t list_bytes(const struct model *model) {
   return bytes + model->context * (PER_POSITION + TEXT_COPIES * longest);
 }
 
-/* Besides its state and buffers, a session has rows of logits, a copy of the state but for the
- * cache, and for an embedding head a whole second state. */
+/* Besides its state and buffers, a session has rows of logits and a snapshot of the state without
+ * its caches. With Needle's embedding head it also has a whole second state. */
 void measure_memory(struct plan *plan, size_t threads) {
   const struct model *model = plan->model;
   size_t logits = plan->logit_batch * round_up(model->vocabulary, plan->tile_rows);

@@ -1,5 +1,6 @@
-/* A kernel multiplies integers by one scale for each group. GGUF's types with an offset, or with a
- * scale for every 16 columns, do not fit that. IQ4_NL's levels are uneven, but are whole bytes. */
+/* A matrix kernel multiplies integers by one scale for each group of columns. GGUF's Q8_0, Q5_0 and
+ * Q4_0 have that form. So has IQ4_NL, whose uneven levels are whole bytes. The types with an
+ * offset, or with a scale for every 16 columns, do not. */
 #include "integers.h"
 
 size_t stored_bits(const struct tensor *tensor) {

@@ -1,4 +1,6 @@
-/* Places every tensor and table in the blob, in the order that a token reads them. */
+/* Places every tensor and table in the blob, in the order in which a forward pass reads them, so
+ * that decoding streams through memory. A recipe says which tensors make up each piece. Nothing is
+ * read or written here: pack/pack.c later fills the pieces in. */
 #include "layout.h"
 
 #include "../model/trie.h"
@@ -10,10 +12,12 @@ enum { ALIGNMENT = 64 };
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
 
-/* A head with fewer rows is neither centred nor split. */
+/* An LM head is centred only from LARGE_VOCABULARY rows up, and split only if vectors also have
+ * LEAST_SPLIT_LANES lanes. */
 enum { LARGE_VOCABULARY = 1024, LEAST_SPLIT_LANES = 8 };
 
-/* What the templates call each piece, and the row where each part of it starts. */
+/* How to make one piece: its name, and the roles of the tensors that are stacked in it. A part's
+ * name is the template variable that says where it starts. */
 struct recipe {
   const char *name;
   struct {
@@ -21,6 +25,7 @@ struct recipe {
     const char *name;
   } parts[MAX_PARTS];
   bool dense; /* its parts are not read as vectors, so they need no padding between them */
+  /* The name of the table of per-channel scales for the matrix's input, or NULL. */
   const char *scaling;
 };
 
@@ -69,8 +74,9 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
   return PUSH(plan->kernels, plan->kernel_count) = kernel;
 }
 
-/* Four bits cost far more in the embedding and the head than anywhere else. Unless the harm has
- * been measured, k and v are taken to be next. */
+/* Returns the bits of each weight of a matrix. Four bits lose far more quality in the embedding and
+ * the LM head than anywhere else, so those keep 8. Unless calibration has measured each matrix's
+ * sensitivity, so do the key and value projections. */
 static size_t bits_of(const struct plan *plan, const struct piece *matrix,
                       const struct tensor *tensor) {
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
@@ -86,7 +92,8 @@ static size_t bits_of(const struct plan *plan, const struct piece *matrix,
   return bits[plan->dtype];
 }
 
-/* Matrices that take the same input name the same scaling, which goes before the first. */
+/* Gives a matrix per-channel scales. Matrices that share an input name the same table, which is
+ * placed before the first of them. */
 static void add_channel_scales(struct plan *plan, struct pieces *owner, struct piece *matrix,
                                const char *name) {
   size_t bytes = round_up(matrix->parts[0].tensor->columns, 64) * sizeof(float);
@@ -110,13 +117,14 @@ static bool is_large_head(const struct plan *plan, const char *name) {
          equal(name, head_name(plan)) && plan->model->vocabulary >= LARGE_VOCABULARY;
 }
 
-/* A split head finds the best token from fewer bytes, and changes no result. Narrow vectors would
- * take longer to unpack it than to read it whole. */
+/* Whether the LM head is split (see HIGH_BITS), which changes no result. With narrow vectors,
+ * unpacking the bit fields would take longer than reading the whole head. */
 static bool splits(const struct plan *plan, const char *name) {
   return is_large_head(plan, name) && plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES;
 }
 
-/* A head's rows have much in common. Without it they round finer, and are bounded more closely. */
+/* Centres the LM head. Its rows have much in common, and without that they round more finely and
+ * their logits are bounded more tightly. */
 static void centre(struct plan *plan, struct pieces *owner, struct piece *head) {
   const struct tensor *tensor = head->parts[0].tensor;
   head->centre = allocate(1, sizeof *head->centre);
@@ -129,8 +137,9 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   size_t rows = 0, bits = 1;
   for (size_t i = 0; i < made.part_count; i++) {
     const struct tensor *tensor = made.parts[i].tensor;
-    /* A tile has one codebook. Widths may differ from layer to layer, where parts must not move;
-     * but each dense part is one record for all layers. */
+    /* In a Needle archive a tile has one codebook, so each part starts on a new tile. That also
+     * keeps the parts in the same rows in every layer, whatever their widths. Dense parts have the
+     * same width in all layers, so they may share a tile if they share a codebook. */
     bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
     size_t step = dense ? 1 : MAX_LANES;
     if (plan->dtype == DTYPE_ARCHIVE && !alike)
@@ -150,7 +159,8 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   place(plan, owner, made);
 }
 
-/* Its parts lie side by side in a row; taps lie as the projections that they convolve do. */
+/* Places tensors that are read as plain values. The parts lie side by side in a row. The taps of
+ * Needle's q, k and v convolution line up with the projections that they convolve. */
 static void place_vector(struct plan *plan, struct pieces *owner, struct piece made) {
   const struct tensor *first = made.parts[0].tensor;
   for (size_t i = 0; i < made.part_count; i++) {
@@ -293,7 +303,8 @@ void lay_out_weights(struct plan *plan) {
       place_tensors(plan, &plan->own, model->own.of,
                     &(struct recipe){format("%s[%d]", of_heads[part], head),
                                      .parts = {{head_role(head, part), NULL}}});
-  for (size_t layer = 0; layer < model->layers; layer++) /* out of the way of what is streamed */
+  /* Engram tables are only looked up, so they go after everything that is streamed. */
+  for (size_t layer = 0; layer < model->layers; layer++)
     place_tensors(plan, &plan->layer[layer], model->layer[layer].of, &engram_rows);
   if (model->tokenizer)
     place_tokenizer(plan, model->tokenizer);

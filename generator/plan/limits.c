@@ -1,16 +1,19 @@
-/* Each check fails at the key of the spec that would bring the plan within its limit. */
+/* The limits on a plan. They are checked before anything is packed or compiled, and each error
+ * points at the key of the spec that would bring the plan within its limit. */
 #include "limits.h"
 
 #include "tiling.h"
 
-/* Multiply-adds that attention writes out, each a vector instruction or two. Compile time grows
- * with the first, and faster than that with the second. */
+/* The most multiply-adds that attention may unroll, in the model and in one layer. Each is a vector
+ * instruction or two. Compile time grows in proportion to the total, and faster than that with one
+ * layer's count. */
 enum { MAX_UNROLLED = 600000, MAX_UNROLLED_IN_LAYER = 16384 };
 
-/* Of a blob in one piece: the code and its data must lie within the reach of 32-bit relocations. */
+/* The largest blob that is not sliced. Code and data must lie within the reach of 32-bit
+ * relocations. */
 enum { MAX_WHOLE_BLOB_BYTES = 2000000000 };
 
-/* Models that are called 8B have up to this. */
+/* Models that are called 8B have up to this many weights. */
 static const size_t max_parameters = 9000000000;
 
 /* The largest module that Node and the browsers compile: a limit of WebAssembly's JavaScript API.
@@ -85,7 +88,8 @@ static void check_blob(const struct plan *plan, const struct spec *spec) {
                 plan->blob_bytes, MAX_WHOLE_BLOB_BYTES);
 }
 
-/* With `keys` 0, each layer has its own tile. */
+/* Counts the unrolled multiply-adds of all layers and of the largest, and returns whether both are
+ * within their limits. With `keys` 0, each layer has its planned tile. */
 static bool count_unrolled(const struct plan *plan, size_t keys, size_t *all, size_t *in_layer) {
   const struct isa *isa = plan->choice.isas[0];
   for (size_t i = 0; i < plan->model->layers; i++) {

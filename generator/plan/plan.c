@@ -1,12 +1,12 @@
-/* What the later stages ask of a plan. */
+/* Small facts that follow from a plan, which both the planner and the later stages need. */
 #include "plan.h"
 
 bool is_rounded_to_4_bits(const struct plan *plan) {
   return plan->dtype == DTYPE_INT4 && !plan->keeps_integers;
 }
 
-/* Without a mask, all keys and values come before any query; and with few bits, k and v often have
- * more. */
+/* Without a causal mask, all keys and values are computed before any query. And with `int4` or a
+ * GGUF file's own integers, the key and value projections often have more bits than the query's. */
 bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4 || plan->keeps_integers;
 }
@@ -29,7 +29,8 @@ bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_sp
   return false;
 }
 
-/* A model that was trained for its cache is rounded as it was then. */
+/* A model that was trained with an 8-bit KV cache gets no rotation, since it had none in
+ * training. */
 size_t kv_rotation_size(const struct plan *plan, size_t size) {
   return plan->kv_bits == 8 && plan->model->kv_bits != 8 && size % MAX_LANES == 0 ? size & -size
                                                                                   : 1;

@@ -1,91 +1,115 @@
-/* Every decision between a model and its C: tiles, the layout of the weights blob, the matrix
- * kernels, and the buffers. The templates only print these. */
+/* The plan holds every decision between a model and its C: number formats, batch sizes, the layout
+ * of the weights blob (weights.bin), the matrix kernels, and the buffers. planner.c makes it, and
+ * tiling.h derives from it the loop shapes for each instruction set. pack/ and emit/ only carry it
+ * out. */
 #ifndef PLAN_H
 #define PLAN_H
 
 #include "../model/model.h"
 #include "../target/target.h"
 
-/* Positions that one step of the softmax takes. It changes rounding, so it depends on neither the
- * target nor the tiles; nor does the plan's `group_size`. */
+/* The positions in one block of the KV cache, which is also one step of the softmax. It affects
+ * rounding, so like the plan's `group_size` it depends on neither the target nor the tiles. */
 enum { BLOCK = 64 };
 
-/* Floats in the widest vector. Every row is padded to it, so that one layout serves all kernels. */
+/* The floats in the widest vector. Every row is padded to a multiple of this, so that one layout
+ * serves the kernels of all instruction sets. */
 enum { MAX_LANES = 16 };
 
 enum { CACHE_LINE = 64 };
 
-enum { GROUP_SIZE = 64 }; /* of int4 and int8 */
+enum { GROUP_SIZE = 64 }; /* the weights that share a scale, in `int4` and `int8` */
 
-enum { MAX_PARTS = 4 }; /* a part is one tensor of a piece */
+enum { MAX_PARTS = 4 }; /* the most tensors that one piece of the blob holds */
 
-/* Of the 8 bits of a split head's weights, those that bound a logit. With 4, over a tenth of
- * SmolLM2's tokens could still be the best; with 5, under a hundredth. */
+/* A split LM head stores the high bits of each 8-bit weight apart from the low ones. The high bits
+ * alone give an upper bound on every logit, so greedy decoding can skip most of the rest. With 4
+ * high bits, over a tenth of SmolLM2's tokens could still be the best; with 5, under a
+ * hundredth. */
 enum { HIGH_BITS = 5, LOW_BITS = 8 - HIGH_BITS };
 
-/* One for each distinct shape of matrix. */
+/* A matrix kernel, and the layout of the matrices that it reads. Matrices of the same shape and
+ * width share one. A tile is `tile_rows` consecutive rows; pack/pack.c describes their bytes. */
 struct kernel {
   const char *name;
-  size_t rows; /* a whole number of tiles */
+  size_t rows; /* padded to a whole number of tiles */
   size_t columns;
-  size_t bits;       /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
-  bool split;        /* its weights' high bits lie apart from their low ones */
-  size_t stride;     /* operands for one token */
-  size_t twice_zero; /* twice the stored integer that stands for 0 */
+  size_t bits;   /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
+  bool split;    /* the matrix is a split LM head: see HIGH_BITS */
+  size_t stride; /* one token's input, in quantised groups or in padded floats */
+  /* Twice the zero point, which is the stored level that stands for 0. For example `int4` has 15,
+   * since its levels are centred on 7.5. Signed 8-bit weights have 0. For a split LM head it is
+   * that of the high bits. */
+  size_t twice_zero;
+  /* The bytes before the first tile, which give each tile's codebook, and the bytes of one tile
+   * with its scales. */
   size_t header_bytes, tile_bytes;
-  size_t planes, run_bytes;  /* pack.c's planes, and what a tile has in each */
-  bool multiplies, looks_up; /* which functions it needs */
+  /* The weights are dealt into `planes` separate regions, which a core fetches at once. Each tile
+   * has `run_bytes` in each of them. */
+  size_t planes, run_bytes;
+  /* Whether the model multiplies by such a matrix, and whether it looks up single rows of one. */
+  bool multiplies, looks_up;
 };
 
-/* Whether its weights lie end to end across its planes, of which there is one for each bit. */
+/* Whether the kernel's weights are bit fields that may span two bytes. There is then one plane for
+ * each bit of a weight. */
 static inline bool has_fields(const struct kernel *kernel) {
   return kernel->split || kernel->bits == 5;
 }
 
-/* At 4 bits, each column of the matrices that take one input is divided by its typical size, and
- * the input is multiplied by it. */
+/* Per-channel scaling, for `int4`. Each column of the matrices that share an input is divided by
+ * its typical magnitude before it is rounded, and at run time the input is multiplied by the same
+ * scales. The product is unchanged, but the columns round with more even errors. */
 struct scaling {
   const struct tensor *tensors[MAX_PARTS];
   size_t count;
-  const float *scales; /* once they are needed */
+  const float *scales; /* NULL until calibration or channel_scale_values() sets them */
 };
 
-/* Calibration rounds each equalised matrix to so many widths, from the least. */
+/* Calibration rounds each matrix that has per-channel scales twice: to 4 bits and to 5. */
 enum { LEAST_BITS = 4, CALIBRATED_WIDTHS = 2 };
 
-/* What it found for one. */
+/* What calibration found for one matrix. */
 struct calibrated {
-  const struct file *file; /* that holds these two */
+  const struct file *file; /* the mapped file that `scales` and `rounded` point into */
   const float *scales;
+  /* The weights as GPTQ rounded them, at each width from LEAST_BITS up. */
   const uint8_t *rounded[CALIBRATED_WIDTHS];
-  float sensitivity; /* the KL divergence that the least width adds */
+  float sensitivity; /* the KL divergence that rounding this matrix to 4 bits adds */
 };
 
-/* Before it is quantised, each row of a matrix loses its share of their mean: the multiple of it
- * that leaves the row shortest. */
+/* A centred LM head. Before it is quantised, each row has its projection on the mean row
+ * subtracted. The multiple of the mean that a row lost is its share, and the kernels add it back in
+ * floats. */
 struct centre {
   const struct tensor *tensor;
-  size_t shares_at;   /* in the table, which starts with the mean */
-  const float *table; /* once it is needed */
+  size_t shares_at;   /* where the shares start in `table`, after the mean row */
+  const float *table; /* NULL until centre_table() computes it */
 };
 
-/* A run of the blob. It is a matrix if it has a kernel, a vector if it has only a tensor, and
- * else a table. */
+/* A contiguous piece of the blob. It is a matrix if it has a kernel, a vector of plain values if it
+ * has parts but no kernel, and otherwise a table. */
 struct piece {
-  const char *name; /* of its variable in the templates */
+  /* In capitals; a generated layer's pointer to the piece has it in lower case. */
+  const char *name;
   size_t offset, bytes;
   const struct kernel *kernel;
   struct part {
     const struct tensor *tensor;
+    /* The template variable that gets `first_row`, or NULL. */
     const char *name;
+    /* Where the tensor starts: a row of a matrix, or an element of a vector. */
     size_t first_row;
-  } parts[MAX_PARTS]; /* stacked, so that one pass multiplies them all */
+  } parts[MAX_PARTS]; /* stacked, so that one kernel call multiplies them all */
   size_t part_count;
-  size_t stride;           /* values in a vector's row, with its padding */
-  struct scaling *scaling; /* of a matrix, or the one that this table is; else NULL */
-  struct centre *centre;   /* likewise */
+  size_t stride; /* the values in one row of a vector, with its padding */
+  /* A matrix's per-channel scales, or those that this table holds; otherwise NULL. */
+  struct scaling *scaling;
+  /* A centred LM head's mean and shares, or those that this table holds; otherwise NULL. */
+  struct centre *centre;
+  /* The bytes of any other table. */
   const void *table;
-  size_t number; /* of an equalised matrix, among those */
+  size_t number; /* its index among the matrices that have per-channel scales */
 };
 
 static inline bool has_channel_scales(const struct piece *piece) {
@@ -97,12 +121,16 @@ struct pieces {
   size_t count;
 };
 
-/* An array in the generated struct work. */
+/* An array in the generated `struct work`, with one row for each token of a batch. A matrix kernel
+ * has the length of those rows built in, so layers of different widths need different buffers. */
 struct buffer {
+  /* The C type, the purpose (such as "hidden"), and a comment for the generated code. */
   const char *type, *kind, *note;
   size_t width, columns; /* for each token, without and with padding */
   size_t column_bytes;
+  /* The field's name. It is the kind, with a layer's number after it for a second width. */
   const char *name;
+  /* Which layers use this buffer. */
   bool used[MAX_LAYERS];
 };
 
@@ -110,73 +138,92 @@ struct plan {
   const char *name;
   const struct model *model;
   const struct spec *spec;
+  /* The target and its instruction sets. */
   struct choice choice;
   enum dtype dtype;
+  /* The bits of an element of the KV cache: 8, 16 or 32. */
   size_t kv_bits;
   bool flash, serve;
   unsigned outputs;   /* a bit for each enum output */
   size_t group_size;  /* weights or activations that share a scale; 0 with float arithmetic */
-  size_t batch;       /* the most tokens that pass over a matrix together */
-  size_t batches;     /* the most that are under way at once, each on a thread, */
-  size_t round;       /* and the most tokens in them all */
-  size_t kept;        /* final hidden rows that wait for the head */
+  size_t batch;       /* the most tokens that are multiplied by a matrix together */
+  size_t batches;     /* the most batches that run at once, each on its own thread */
+  size_t round;       /* the most tokens in all of those batches together */
+  size_t kept;        /* final hidden rows that can be kept for the LM head */
   size_t logit_batch; /* rows of logits computed at once */
   size_t tile_rows;
 
-  /* The weights' own integers and half-precision scales are packed as they are. Nothing is then
-   * rotated, equalised or centred. */
+  /* A GGUF file's own integers and half-precision scales are packed as they are. There is then no
+   * Hadamard rotation, no per-channel scaling and no centring. */
   bool keeps_integers;
-  bool calibrates; /* it is to be calibrated, or has been */
-  bool observed;   /* it is the build that calibration watches */
-  /* For each equalised matrix, or NULL: its bits, and its rounded weights. */
+  bool calibrates; /* the weights are to be calibrated, or have been */
+  bool observed;   /* this is the instrumented library that calibration runs */
+  /* For each matrix with per-channel scales, by its `number`: the bits that it gets, and what
+   * calibration found. Each array is NULL until it is known. */
   const size_t *widths;
   const struct calibrated *calibrated;
 
-  const struct plan *outline; /* this plan, before all that follows was laid out */
+  /* A copy of this plan from before the fields below were filled in, so that it can be laid out
+   * again. */
+  const struct plan *outline;
+  /* The number of matrices that have per-channel scales. */
   size_t scaled_count;
   struct pieces all; /* in the blob's order, which is the order of reading */
+  /* The pieces that belong to no layer, and those of each layer. */
   struct pieces own, *layer;
   struct kernel **kernels;
   size_t kernel_count;
   struct buffer *buffers;
   size_t buffer_count;
 
+  /* `weight_bytes` is the part of the blob that is weights, and not tables such as the
+   * tokenizer's. */
   size_t blob_bytes, weight_bytes, parameters;
+  /* The sizes of the KV cache and of the convolution layers' history, of the whole `struct state`
+   * that includes them, and an upper bound on `struct scratch`. */
   size_t cache_bytes, conv_bytes, state_bytes, work_bytes;
-  size_t ram_bytes; /* of a session at its fullest */
+  size_t ram_bytes; /* the RAM of one session with a full context */
   size_t trie_nodes;
 };
 
+/* Returns the name of the target's operating system, such as "linux". */
 const char *system_name(const struct plan *plan);
 
+/* Returns the spec's word for the dtype, or "cact" for a Needle archive's own widths. */
 const char *dtype_name(const struct plan *plan);
 
 /* Whether there is a second WebAssembly module, for engines with relaxed SIMD. */
 bool has_relaxed_module(const struct plan *plan);
 
-/* Whether the packer does that itself, and so equalises the columns. */
+/* Whether needlegen itself rounds the weights to `int4`, which is when it uses per-channel
+ * scaling. */
 bool is_rounded_to_4_bits(const struct plan *plan);
 
-/* How a kernel of matrix/turns.c.in takes its activations; ENCODING_PLAIN for any other kernel. */
+/* The encoding in which a kernel wants its activations for a batch. Each but ENCODING_PLAIN belongs
+ * to one AVX2 algorithm, in templates/matrix/turns_*.c.in. */
 enum encoding { ENCODING_PLAIN, ENCODING_BIASED, ENCODING_FLIPPED, ENCODING_WINOGRAD };
 enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
                            const struct kernel *kernel);
 
-/* Whether a kernel of any of the plan's instruction sets, or any but the LM head's, takes it. */
+/* Whether any kernel, on any of the plan's instruction sets, reads this encoding. A split LM head
+ * counts only if `with_split_head` is set. */
 bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_split_head);
 
-/* Of an 8-bit cache's Hadamard transform, for a head of `size`; 1 for none. */
+/* Returns the size of the Hadamard rotation that a head of `size` gets before it enters an 8-bit KV
+ * cache: the largest power of two that divides it, or 1 for no rotation. */
 size_t kv_rotation_size(const struct plan *plan, size_t size);
 
-/* An assembler holds what it includes twice over, and code reaches no further than 2 GB. So a large
- * blob is assembled in slices, which a linker script puts after all else. That takes a 64-bit ELF
- * target, and a link of our own. */
+/* An assembler holds what it includes twice over in memory, and code can address data only within 2
+ * GB. So a large blob is assembled in slices, which a linker script puts after everything else.
+ * That needs a 64-bit ELF target, and a product that needlegen links itself. */
 enum { SLICE_BYTES = 128 << 20 };
 #define SLICES_SCRIPT "weights.ld"
 bool can_slice_blob(const struct plan *plan);
+
+/* Returns the number of slices, which is 1 for a blob in one piece. */
 size_t count_slices(const struct plan *plan);
 
-/* Whether k and v are a matrix apart from q. */
+/* Whether the key and value projections are a separate matrix from the query projection. */
 bool splits_projections(const struct plan *plan);
 
 #endif

@@ -13,12 +13,13 @@
 
 enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };
 
-/* A narrower head has few channels to spread a large one over, and its scales take much of what 8
- * bits save. */
+/* Heads narrower than this keep a 16-bit KV cache by default. The Hadamard rotation has too few
+ * channels to share an outlier among, and the scales take much of what 8 bits would save. */
 enum { LEAST_8_BIT_HEAD = 32 };
 
-/* A ring must hold a round besides its window. The sums of the usual tile, in WebAssembly's short
- * vectors, would not fit an engine's registers. */
+/* A microcontroller gets the smallest buffers that work. Needle gets a shorter round, since its
+ * ring buffer must hold one besides its window. WebAssembly gets half a tile: with its short
+ * vectors, the sums of a whole one would not fit an engine's registers. */
 static void choose_batching(struct plan *plan, const struct system *system) {
   size_t rows = system->bare || system->web ? USUAL_TILE_ROWS / 2 : USUAL_TILE_ROWS;
   size_t round = plan->model->window ? 128 : 256;
@@ -45,7 +46,8 @@ static bool suits_8_bits(const struct model *model) {
   return true;
 }
 
-/* A cache of halves would clamp what is past their range. */
+/* Widens a 16-bit KV cache to 32 bits if a key or a value could pass the range of half precision,
+ * where it would be clamped. It fails instead if the spec asked for 16 bits. */
 static void fit_halves(struct plan *plan, const struct spec *spec) {
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
     double bound = convolves(plan->model, layer) ? 0 : bound_cache(plan->model, layer);
@@ -61,8 +63,8 @@ static void fit_halves(struct plan *plan, const struct spec *spec) {
   }
 }
 
-/* The narrowest cache that the weights allow; random ones allow any. A lone layer's input has no
- * bound, so that one keeps 16 bits and checks them as it runs. */
+/* Chooses the narrowest KV cache that the weights allow; random weights allow any. A lone attention
+ * layer's input has no bound, so it keeps 16 bits and checks for overflow as it runs. */
 static void fit_cache(struct plan *plan, const struct spec *spec) {
   const struct model *model = plan->model;
   if (plan->kv_bits != 16 || !model->vocabulary)
@@ -81,7 +83,8 @@ static bool declines_calibration(const struct spec *spec) {
   return spec_says(spec, KEY_CALIBRATION, "none");
 }
 
-/* By default, one that adds next to nothing to the error that the weights have. */
+/* The default dtype adds next to nothing to the error that the stored weights have already: `int4`
+ * for a 4-bit GGUF file, and otherwise `int8`. */
 static void choose_dtype(struct plan *plan, const struct spec *spec) {
   enum dtype stored = stored_dtype(plan->model), usual = stored == DTYPE_INT4 ? stored : DTYPE_INT8;
   bool rounds_anew = spec->settings[KEY_BITS].given ||
@@ -136,7 +139,7 @@ static struct plan *lay_out(const struct plan *outline, const size_t *widths,
   return plan;
 }
 
-/* Random weights have nothing to learn, and a lone layer writes no text. */
+/* Calibration needs real weights, and a language model that can write its own calibration text. */
 static void choose_calibration(struct plan *plan, const struct spec *spec) {
   bool able = is_rounded_to_4_bits(plan) && plan->model->source && plan->model->vocabulary;
   plan->calibrates = able && !declines_calibration(spec);
@@ -148,6 +151,7 @@ static void choose_calibration(struct plan *plan, const struct spec *spec) {
     fail_on_key(spec, KEY_BITS, "bits is for calibrated int4");
 }
 
+/* Makes the decisions that do not depend on the layout of the blob. */
 static struct plan *outline_plan(const struct spec *spec, const struct model *model,
                                  struct choice choice) {
   struct plan *plan = allocate(1, sizeof *plan);
@@ -169,7 +173,9 @@ static struct plan *lay_out_widths(const struct plan *outline,
                                    const struct calibrated *calibrated) {
   const size_t *widths = NULL;
   if (calibrated || outline->spec->settings[KEY_BITS].given) {
-    /* Padding counts in the size, and widths change results, which tiles must not. */
+    /* The widths are chosen within a budget of bytes, which includes padding to whole tiles. They
+     * change the results and the tile size must not, so they are always chosen for the usual
+     * tile. */
     struct plan *usual = memcpy(allocate(1, sizeof *usual), outline, sizeof *usual);
     usual->tile_rows = USUAL_TILE_ROWS;
     widths = choose_widths(lay_out(usual, NULL, NULL), calibrated);

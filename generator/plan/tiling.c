@@ -1,8 +1,10 @@
-/* Tiles are sized to the registers. They change the speed, and never a result. */
+/* Sizes each tile so that its sums fit the instruction set's registers, and so that there are
+ * enough independent sums to hide the latency of an addition. */
 #include "tiling.h"
 
 enum { INDEPENDENT_SUMS = 4 }; /* hide the latency of an addition */
-enum { TILE_HEADS = 24 };      /* whose queries and sums fit the first cache beside two blocks */
+/* This many query heads fit the L1 cache, beside two blocks of the KV cache. */
+enum { TILE_HEADS = 24 };
 enum { AMPLE_REGISTERS = 32 };
 
 enum { SHARED_BYTES = 16384 }; /* of one token's weights, that repay the trip to another core */
@@ -29,7 +31,9 @@ struct strip plan_strip(const struct plan *plan, const struct isa *isa, const st
   return strip;
 }
 
-/* A strip of quantised weights takes four registers for each vector; sums get half of the rest. */
+/* Returns the vectors of rows that a strip takes. Unpacked integer weights need four registers for
+ * each vector, so only an ample register file takes two. A strip with at most half of the usual
+ * tokens has room for twice the vectors, and a single token takes the whole tile. */
 static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size_t tokens) {
   size_t all = plan->tile_rows / isa->lanes;
   size_t vectors = (isa->registers >= AMPLE_REGISTERS || !plan->group_size) && all % 2 == 0 ? 2 : 1;
@@ -38,13 +42,15 @@ static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size
   return tokens == 1 ? all : vectors;
 }
 
-/* Strips of four tokens repay their code only where unpacking is dear. */
+/* The strips take the usual number of tokens, then 2, then 1. One of 4 is worth its code only where
+ * unpacking is slow. Where tokens take turns, strips serve only batches too small for that. */
 struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
                                  const struct kernel *kernel) {
   struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), LEAST_UNPACKED,
                                  .least_tiles = larger(SHARED_BYTES / kernel->tile_bytes, 1)};
   size_t tokens = smaller(tile_tokens(plan, isa), tiling.encoding ? 2 : SIZE_MAX);
-  for (; tokens && tiling.encoding != ENCODING_FLIPPED; /* which has nothing to unpack */
+  /* This encoding reads the weights as they are, and so is best for any number of tokens. */
+  for (; tokens && tiling.encoding != ENCODING_FLIPPED;
        tokens = tokens > 4 && has_fields(kernel) ? 4 : smaller(tokens - 1, 2))
     tiling.strips[tiling.strip_count++] =
         plan_strip(plan, isa, kernel, tokens, strip_vectors(plan, isa, tokens));
@@ -62,7 +68,8 @@ struct attention_tiling tile_attention(const struct plan *plan, const struct isa
   const struct attention *attention = &plan->model->layer[layer].attention;
   size_t lanes = isa->lanes, registers = isa->registers;
   struct attention_tiling tiling;
-  /* Where additions wait for each other, a few heads take two vectors of keys at once. */
+  /* With few query heads there are too few independent sums, so each takes two vectors of keys at
+   * once, unless something else hides the latency. */
   size_t heads = plan->flash ? attention->heads / attention->kv_heads : 1;
   bool waits = !isa->slow_loads && !(isa->integer_scores && plan->kv_bits == 8);
   size_t keys =

@@ -1,32 +1,43 @@
-/* How the kernels of one instruction set cut up their work. */
+/* Tiling: how the kernels of one instruction set cut their work into unrolled loop bodies. It
+ * changes the speed, and never a result. emit/variables.c hands these decisions to the
+ * templates. */
 #ifndef TILING_H
 #define TILING_H
 
 #include "plan.h"
 
-/* A function that multiplies so many vectors of a tile's rows by so many tokens, in registers. */
+/* A strip is one generated function that multiplies `vectors` vectors of a tile's rows by `tokens`
+ * tokens, with all of the sums in registers. */
 struct strip {
   size_t tokens, vectors;
   size_t chains; /* the sums that each row's dot product is split into */
-  size_t lines;  /* to prefetch from each plane, for a group or a column */
+  size_t lines;  /* cache lines to prefetch from each plane in one turn of its loop */
   bool paired;   /* one instruction takes two tokens */
 };
 
+/* How one matrix kernel takes a tile through a batch of tokens. */
 struct matrix_tiling {
-  enum encoding encoding; /* of the operands that matrix/turns.c.in takes, if it is used */
-  size_t least_turns;     /* the fewest tokens for which it is */
-  size_t least_tiles;     /* of one token's work, that repay the trip to another core */
+  /* Which algorithm of templates/matrix/turns.c.in takes large batches; ENCODING_PLAIN for none. */
+  enum encoding encoding;
+  size_t least_turns; /* the fewest tokens that go to that algorithm, if there are strips too */
+  /* The fewest tiles of a single token that are worth sending to another core. */
+  size_t least_tiles;
   struct strip strips[4]; /* from the most tokens down to one */
   size_t strip_count;
 };
 
 struct attention_tiling {
+  /* The keys whose scores are summed at once; a multiple of the vector width. */
   size_t keys;
-  size_t queries;     /* tokens that go over the cache together */
+  size_t queries;     /* the tokens that take turns over each block of the KV cache */
   size_t value_slice; /* dimensions of V whose sums fit the registers at once */
 };
 
+/* Returns the most tokens that a strip takes: the spec's `tiles.tokens`, or the instruction set's
+ * default. */
 size_t tile_tokens(const struct plan *plan, const struct isa *isa);
+
+/* Completes the description of a strip of the given size. */
 struct strip plan_strip(const struct plan *plan, const struct isa *isa, const struct kernel *kernel,
                         size_t tokens, size_t vectors);
 struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
@@ -34,7 +45,8 @@ struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
 struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa,
                                        size_t layer);
 
-/* For Needle's MLP, where `tokens` are the rows of a Kronecker stage. */
+/* Tiles Needle's structured MLP. Only `vectors` and `tokens` are set, and `tokens` counts the rows
+ * of a Kronecker stage's small matrix. */
 struct strip tile_transform(const struct model *model, const struct isa *isa);
 
 #endif

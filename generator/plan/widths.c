@@ -1,5 +1,6 @@
-/* Every matrix starts at 4 bits. Widenings are then taken in the order of the harm that they remove
- * for each byte, as far as the spec's `bits` allows; by default, the uncalibrated model's size. */
+/* Chooses widths greedily. Every matrix starts at 4 bits. Widenings are then taken in the order of
+ * the KL divergence that they remove for each byte, as far as the spec's `bits` allows. The default
+ * budget is the size of the uncalibrated model. */
 #include "widths.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 /* Each bit quarters the squared error. */
 static const struct {
   size_t from, to;
-  double share; /* of the harm at 4 bits, that it removes */
+  double share; /* the part of the sensitivity at 4 bits that this step removes */
 } steps[] = {{4, 5, 0.75}, {5, 8, 0.24}};
 
 struct widening {
@@ -24,7 +25,8 @@ static int compare_widenings(const void *left, const void *right) {
   return a->matrix < b->matrix ? -1 : 1;
 }
 
-/* What may be added to `least`. */
+/* Returns the bytes that may be spent, given that the weights take `least` with every such matrix
+ * at 4 bits. */
 static size_t spare_bytes(const struct plan *plan, size_t least) {
   const struct setting *bits = &plan->spec->settings[KEY_BITS];
   if (!bits->given)

@@ -1,4 +1,4 @@
-/* The C compiler that builds for a target. */
+/* The C compiler that builds for a target: which command it is, and whether it is installed. */
 #ifndef COMPILER_H
 #define COMPILER_H
 
@@ -9,24 +9,30 @@ struct toolchain {
   const char *identity; /* its command and version */
   bool zig;
   size_t jobs;
-  bool checked; /* it is there to compile, which --emit-c does not need */
+  bool checked; /* check_toolchain() has run; --emit-c skips that */
   int glibc; /* once checked, the minor version of a cross target's glibc; 0 for another library */
 };
 
-/* `compiler` may be NULL, and `jobs` 0, for the defaults. The second fails, and says
- * what to install, if the target cannot be built. */
+/* Describes the compiler without running it. `compiler` is the --cc flag, or NULL for the target's
+ * default. `jobs` is 0 for one job on each core. */
 struct toolchain name_toolchain(const struct target *target, const char *compiler, size_t jobs);
+
+/* Runs the compiler to learn its version. It fails, and says what to install, if the target cannot
+ * be built here. If the user `named` the compiler, the target's usual packages are not required. */
 void check_toolchain(struct toolchain *toolchain, const struct target *target, bool named);
 
-/* The compiler's command, to add arguments to. `folder` is where it runs, or NULL. */
+/* Returns a copy of the compiler's command, to add arguments to. `folder` is where it will run, or
+ * NULL. */
 struct command compiler_in(const struct toolchain *toolchain, const char *folder);
 
-/* The target as this compiler names it, such as aarch64-linux-gnu; and the folder where libraries
- * that were built for it are installed. Not for `native`. */
+/* Returns a cross target's triple as this compiler spells it, such as aarch64-linux-gnu. */
 const char *target_triple(const struct toolchain *toolchain, const struct target *target);
+
+/* Returns the folder in which libraries for a cross target are installed. */
 const char *cross_prefix(const struct toolchain *toolchain, const struct target *target);
 
-/* For the end of an error: what to install for the target, or "". */
+/* Returns a clause for the end of an error message, which says what to install for the target; ""
+ * if nothing is missing. */
 const char *install_advice(const struct target *target);
 
 #endif

@@ -6,10 +6,12 @@
 
 #define INSTALL_ZIG "micromamba install -c conda-forge zig" /* Debian has no package */
 
-/* The command that installs what it takes to build the target; NULL if nothing is missing. */
+/* Returns the shell command that installs what building the target needs, or NULL if nothing is
+ * missing. */
 const char *install_command(const struct target *target);
 
-/* What runs the target's programs: "" where nothing is needed, and NULL where there is nothing. */
+/* Returns the command that runs the target's programs here. It is "" if they run directly, and NULL
+ * if nothing can run them. */
 const char *runner_of(const struct target *target);
 
 /* Whether the first of these words is a path that exists, or a program on the PATH. */

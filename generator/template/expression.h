@@ -1,8 +1,7 @@
-/* The expressions of templates: 64-bit integers and strings, with C's operators.
- *
- * `+` joins if either side is a string. `NAME[i]` reads the variable that is called, say,
- * "NAME[3]". The functions are min, max, round_up, log2, pad (to two digits) and quote (as a C
- * string literal). */
+/* The variables and expressions of templates. A value is a 64-bit integer or a string, and the
+ * operators are C's. `+` concatenates if either side is a string. `NAME[i]` reads the variable
+ * whose name is, for example, "NAME[3]". The functions are min, max, round_up, log2, pad (to two
+ * digits) and quote (as a C string literal). */
 #ifndef EXPRESSION_H
 #define EXPRESSION_H
 
@@ -20,19 +19,24 @@ struct scope {
   size_t count;
 };
 
+/* These define a variable in `scope`, or replace its value there. They copy neither the name nor
+ * the text. */
 void set_value(struct scope *scope, const char *name, struct value value);
 void set_number(struct scope *scope, const char *name, int64_t number);
 void set_text(struct scope *scope, const char *name, const char *text);
 
+/* Whether `scope` itself, and not one of its parents, defines the name. */
 bool has_variable(const struct scope *scope, const char *name);
 
-/* Appends an empty record to a list, for `$each`. As a value, a list is its length. */
+/* Appends an empty record to a list, creating the list if need be, and returns the record to be
+ * filled in. `$each` loops over a list, and in an expression it stands for its length. A list that
+ * may stay empty must first be set to the number 0. */
 struct scope *add_record(struct scope *scope, const char *list);
 
-/* The name of a list's element. */
+/* Returns the name of an indexed variable, such as "STOP[2]". */
 const char *element(const char *list, size_t index);
 
-/* Where an expression is being read. */
+/* A position in a line of a template, with the variables that are visible there. */
 struct cursor {
   const char *at;
   const struct scope *scope;
@@ -41,13 +45,19 @@ struct cursor {
   bool skipping; /* a branch not taken is parsed, but not evaluated */
 };
 
+/* Evaluates the expression at the cursor, and advances past it. */
 struct value evaluate(struct cursor *cursor);
 int64_t evaluate_number(struct cursor *cursor);
+
+/* Returns a variable's value, and fails if it is not defined. */
 struct value value_of(const struct cursor *cursor, const char *name);
+
+/* Returns one record of a list, or NULL past its end. */
 const struct scope *record_of(const struct cursor *cursor, const char *list, int64_t index);
 const char *value_text(struct value value);
 
-/* These skip spaces first. */
+/* Each of these first skips spaces. `accept` consumes the symbol if it is next, and `expect` fails
+ * if it is not. */
 bool accept(struct cursor *cursor, const char *symbol);
 void expect(struct cursor *cursor, const char *symbol);
 const char *read_name(struct cursor *cursor);

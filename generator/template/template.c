@@ -1,4 +1,7 @@
-/* Templates are cut into lines once, and interpreted a line at a time. */
+/* The interpreter of the language that template.h describes. Each file is cut into lines once, and
+ * then run a line at a time; there is no syntax tree. `expansion->scope` holds the variables of the
+ * file that is running, and its parents are the records of enclosing `$each` blocks and then the
+ * generator's scope. */
 #include "template.h"
 
 #include <string.h>
@@ -18,6 +21,7 @@ struct expansion {
   size_t loaded_count;
   struct scope scope;
   struct ng_buffer output;
+  /* The last line ended in `$\`, so the next gets no indent. */
   bool running_on;
 };
 
@@ -47,7 +51,8 @@ static void expect_end(struct cursor *cursor) {
     fail_in_template(cursor, format("unexpected '%s'", cursor->at));
 }
 
-/* The next $elif, $else or $end of the block that opens or goes on at `line`. */
+/* Returns the line of the next $elif, $else or $end of the block that opens or continues at
+ * `line`. */
 static size_t next_branch(const struct template *template, size_t line) {
   int depth = 0;
   for (size_t i = line + 1; i < template->count; i++) {
@@ -131,7 +136,7 @@ static void write_line(struct expansion *expansion, struct cursor *cursor, int i
 static void run(struct expansion *expansion, const struct template *template, size_t first,
                 size_t end, int shift);
 
-/* These three return the line of the block's $end. */
+/* run_for, run_each and run_if each run one block, and return the line of its $end. */
 static size_t run_for(struct expansion *expansion, const struct template *template,
                       struct cursor *cursor, int shift) {
   struct range range = read_range(cursor);
@@ -187,7 +192,7 @@ static void run_include(struct expansion *expansion, struct cursor *cursor, int 
   expansion->scope = own;
 }
 
-/* `shift` is added to each line's indent. */
+/* Runs the lines from `first` up to `end`. `shift` is added to each line's indent. */
 static void run(struct expansion *expansion, const struct template *template, size_t first,
                 size_t end, int shift) {
   for (size_t line = first; line < end; line++) {

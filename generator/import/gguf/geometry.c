@@ -1,6 +1,7 @@
-/* Renames the keys that start with the architecture's name to those of config.json, whose reader
- * then checks them. A key that the file lacks gets llama.cpp's default, not transformers'. A key
- * that nothing here asks for is an error, since it may well change what the model computes. */
+/* Restates a GGUF file's metadata as a config.json, so that one reader checks the settings of both
+ * formats. The keys that start with the architecture's name get config.json's names. A key that the
+ * file lacks gets llama.cpp's default, not that of transformers. A key that nothing here asks for
+ * is an error, since it may well change what the model computes. */
 #include "geometry.h"
 
 #include "../../../runtime/support/names.h"
@@ -36,18 +37,19 @@ static const struct {
                   {"rope.scaling.yarn_ext_factor", "1 -1"},
                   {"rope.scaling.yarn_log_multiplier", "0"}};
 
-/* These change no logit. They repeat a tensor's shape, tell of training or of embeddings, or are
- * settings of a kind of norm, layer or scaling that the model has only if other keys say so. */
+/* These keys change no logit. They repeat a tensor's shape, describe training or embeddings, or
+ * configure a kind of norm, layer or scaling that the model has only if other keys say so. */
 #define IDLE_KEYS                                                                                  \
   "attention.layer_norm_epsilon pooling_type rope.freq_base_swa rope.scale_linear "                \
   "rope.scaling.finetuned rope.scaling.original_context_length rope.scaling.yarn_attn_factor "     \
   "rope.scaling.yarn_beta_fast rope.scaling.yarn_beta_slow rope.scaling.yarn_truncate "            \
   "tensor_data_layout vocab_size"
 
-/* Keys that start so describe parts with tensors of their own. Dense Granite 4.0 has such keys
- * without the parts, and a file that does have one is refused for its tensors. */
+/* Keys with these prefixes describe parts that have tensors of their own. Dense Granite 4.0 has
+ * such keys without the parts, and a file that does have such a part is refused for its tensors. */
 static const char *const idle_parts[] = {"expert_", "mm.", "ssm.", "vision."};
 
+/* Looks up a key under the architecture's name, and notes that it is a known one. */
 static struct node own(const struct converter *converter, const char *key) {
   append(converter->asked, format("%s ", key));
   return member(converter->metadata, format("%s.%s", converter->prefix, key));
@@ -64,7 +66,8 @@ static void put_number(const struct converter *converter, const char *key, struc
   put(converter->config, key, made_value(place, NG_JSON_NUMBER, format("%.17g", number)));
 }
 
-/* A size may be listed by layer, with 0 for a layer that has no use for it. */
+/* Reads a size that may be listed by layer, with 0 for a layer that has no use for it. The other
+ * layers must agree. */
 static size_t read_size(struct node node, enum key key) {
   if (!has_type(node, NG_JSON_ARRAY))
     return json_whole(node, 1, key_rules[key].most);
@@ -154,7 +157,8 @@ static void convert_rope(const struct converter *converter) {
   pass_over_yarn_gain(own(converter, "rope.scaling.yarn_attn_factor"), json_real(factor, 0, 1e6));
 }
 
-/* From a list by layer, in which 0 or false stands for the type `unset`. */
+/* Writes layer_types from a list with one item for each layer. An item of 0 or false becomes the
+ * type `unset`, and any other the type `set`. */
 static void convert_layer_types(const struct converter *converter, struct node list,
                                 const char *unset, const char *set) {
   struct ng_buffer types = {0};

@@ -1,6 +1,7 @@
-/* llama.cpp's converter renames the tensors, and changes three things: it interleaves the rows of q
- * and k for some families, adds Gemma's 1 to each gain, and stores Llama 3's scaling of RoPE as a
- * tensor. All three are undone here. */
+/* Binds a GGUF file's tensors to the model. llama.cpp's converter renames the tensors, and changes
+ * three things: it interleaves the rows of q and k for some families, it adds Gemma's 1 to each
+ * norm's weights, and it stores Llama 3's scaling of RoPE as a tensor. All three are undone
+ * here. */
 #include "weights.h"
 
 #include "../../model/bind.h"
@@ -28,7 +29,8 @@ static const char *const names[ROLE_COUNT] = {[ROLE_EMBEDDING] = "token_embd.wei
                                               [ROLE_MLP_DOWN] = "blk.#.ffn_down.weight",
                                               [ROLE_MLP_POST_NORM] = "blk.#.post_ffw_norm.weight"};
 
-/* For these, llama.cpp rotates neighbours and not the two halves of a head. */
+/* For these families, llama.cpp's RoPE pairs neighbouring elements, and not the two halves of a
+ * head. */
 static const bool interleaves[ARCHITECTURE_COUNT] = {[ARCHITECTURE_LLAMA] = true,
                                                      [ARCHITECTURE_MISTRAL] = true,
                                                      [ARCHITECTURE_SMOLLM3] = true,
@@ -49,8 +51,8 @@ static void scale_rope(struct model *model, struct tensor_source *stored) {
   }
 }
 
-/* It is added again after the rounding to the dtype, which then loses no more than a checkpoint's.
- */
+/* Subtracts Gemma's 1 from the norms' weights. The packer adds it again after rounding to the
+ * dtype, so a GGUF file gives the same result as its checkpoint. */
 static void remove_addends(const struct tensor **tensors) {
   for (enum role role = 0; role < ROLE_COUNT; role++) {
     const struct tensor *tensor = tensors[role];

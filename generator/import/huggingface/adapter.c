@@ -1,5 +1,6 @@
-/* An adapter is applied exactly once or is an error. A folder that has one beside a checkpoint
- * counts as the adapter, since nothing tells whether that checkpoint has it merged in already. */
+/* Makes sure that an adapter is applied exactly once, or else that there is an error. A folder that
+ * has both an adapter and a checkpoint counts as the adapter, since nothing shows whether that
+ * checkpoint has it merged in already. */
 #include "adapter.h"
 
 #include "../../spec/weights_name.h"
@@ -34,7 +35,8 @@ static const char *unquantised(const char *name) {
   return plain;
 }
 
-/* As PEFT does, it takes a path before a name on the hub. An adapter from the hub names no path. */
+/* Returns the path or hub name of an adapter's base. As in PEFT, a local folder comes before a name
+ * on the hub. An adapter that is itself from the hub may not name a local folder. */
 static const char *find_base(const struct adapter *adapter) {
   struct node node = member(adapter->config.root, "base_model_name_or_path");
   struct node revision = member(adapter->config.root, "revision");
@@ -67,7 +69,8 @@ static bool holds_whole_model(const struct source *source) {
   return name && (ends_with(lower_case(name), ".cact") || is_gguf(source->label));
 }
 
-/* Of a base, or of weights without an adapter. */
+/* Fails if an adapter other than `adapter`, which may be NULL, lies beside these weights and would
+ * be ignored. */
 static void refuse_another(struct source *source, const struct adapter *adapter) {
   struct file *file = holds_whole_model(source) ? NULL : optional_file(source, ADAPTER_CONFIG);
   if (file &&

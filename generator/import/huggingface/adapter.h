@@ -1,4 +1,4 @@
-/* A LoRA adapter as PEFT saves it: where it and its base are. */
+/* Finds the files of a LoRA adapter, as PEFT saves it, and of the base model that it applies to. */
 #ifndef ADAPTER_H
 #define ADAPTER_H
 
@@ -10,12 +10,14 @@ struct adapter {
   struct adapter_config config;
 };
 
+/* Where a model's weights come from. */
 struct origins {
   struct source *base;
   struct adapter *adapter; /* NULL for none */
 };
 
-/* From the spec's `weights` and `adapter`, or from `weights` alone if that is an adapter. */
+/* Opens the spec's `weights` and `adapter`. If `weights` is itself an adapter, its config names the
+ * base. */
 struct origins open_origins(const struct spec *spec);
 
 #endif

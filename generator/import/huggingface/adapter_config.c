@@ -1,6 +1,6 @@
-/* The saved tensors say which modules an adapter changes, so the settings that choose them serve
- * only as a check. What is left is each module's scale, and whatever would make W + scale * B A
- * wrong. */
+/* Checks an adapter's settings. The saved tensors show which modules it changes, so the settings
+ * that select modules serve only as a cross-check. What matters is each module's scale, and any
+ * setting that would make W + scale * B A the wrong result. */
 #include "adapter_config.h"
 
 #include "../../../runtime/grammar/pattern.h"
@@ -23,10 +23,12 @@ enum { PEFT_DEFAULT = 8, MAX_LORA_RANK = 1 << 14, MAX_PATTERNS = 4096 };
   "layers_to_transform lora_bias lora_dropout megatron_core modules_to_tie peft_version "          \
   "qalora_group_size runtime_config target_modules target_modules_to_tie task_type"
 
-/* Unsloth notes how it trained under keys that start so. PEFT drops them as it loads the file. */
+/* Unsloth records how it trained under keys with this prefix. PEFT drops them as it loads the
+ * file. */
 #define UNSLOTH_KEYS "unsloth_"
 
-/* The others change the base's weights too, in a way that is not saved. */
+/* The values of init_lora_weights that are supported. The others also change the base's weights, in
+ * a way that is not saved. */
 #define HARMLESS_STARTS "true false gaussian eva orthogonal"
 
 struct module_pattern {

@@ -1,10 +1,11 @@
-/* A PEFT adapter's adapter_config.json. */
+/* Reads a PEFT adapter's adapter_config.json. Modules are named as in the base model, for example
+ * model.layers.0.self_attn.q_proj. */
 #ifndef ADAPTER_CONFIG_H
 #define ADAPTER_CONFIG_H
 
 #include "../../support/json_file.h"
 
-/* A value that regular expressions may set for some modules. */
+/* A setting with a default, which regular expressions override for some modules. */
 struct patterned {
   struct node usual;
   struct module_pattern *patterns; /* the first that matches holds */
@@ -22,18 +23,22 @@ struct adapter_config {
 /* Fails on a setting that changes the mathematics and is not supported, or that is not known. */
 struct adapter_config read_adapter_config(const struct file *file);
 
-/* A module is named as in the base model: model.layers.0.self_attn.q_proj. */
+/* Returns the rank of a module's LoRA factors. */
 size_t lora_rank(const struct adapter_config *config, const char *module);
+
+/* Returns the factor of a module's product: alpha over the rank or, with rsLoRA, over its square
+ * root. */
 float lora_scale(const struct adapter_config *config, const char *module);
 
-/* The key by which PEFT would give this module no LoRA layer, and so ignore its factors. It is NULL
- * if PEFT would give it one, and also wherever that is not certain. */
+/* Returns the config's key by which PEFT would give this module no LoRA layer, and so ignore its
+ * factors. It returns NULL if PEFT would give it one, and also wherever that is not certain. */
 const char *excluding_key(const struct adapter_config *config, const char *module);
 
-/* Whether the adapter trains a copy of it. */
+/* Whether modules_to_save lists the module, so that the adapter has a fully trained copy of it. */
 bool saves_module(const struct adapter_config *config, const char *module);
 
-/* The list of the rows that it trains; absent for none. */
+/* Returns the list of token ids whose rows of this module the adapter trains; an absent node if
+ * there are none. */
 struct node trained_tokens(const struct adapter_config *config, const char *module);
 
 #endif

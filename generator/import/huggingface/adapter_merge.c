@@ -1,5 +1,6 @@
-/* Goes through the model's tensors, and looks in the adapter for what stands in for each or adds to
- * it. No product is worked out here: read_row does that, a row at a time. */
+/* Goes through the model's tensors, and looks in the adapter for whatever replaces each or adds to
+ * it. This only builds a description (`struct merge`). read_row() computes the products later, a
+ * row at a time. */
 #include "adapter_merge.h"
 
 #include "../../spec/weights_name.h"
@@ -16,15 +17,16 @@ struct merger {
   struct tensor_source *stored;
 };
 
-/* What holds a tensor in PyTorch: "layers.0.mlp.up_proj" holds "weight". */
+/* The PyTorch module that holds a tensor. For example, "layers.0.mlp.up_proj" holds the parameter
+ * "weight". */
 struct module {
   const struct merger *merger;
   enum role role;
   const char *name, *parameter;
 };
 
-/* A tensor is saved whole as the base had it in training, if it may have been resized, or as a copy
- * that was trained. */
+/* An adapter saves a whole tensor for one of two reasons: it is the base's FROZEN one, which may
+ * have been resized for training, or it is a TRAINED copy. */
 enum whole { FROZEN, TRAINED };
 
 static bool has_entries_under(const struct tensor_source *stored, const char *module) {
@@ -40,7 +42,8 @@ static bool has_entries_under(const struct tensor_source *stored, const char *mo
   return low < stored->count && starts_with(stored->entries[low].name, start);
 }
 
-/* Its whole name depends on the class that held the model, and on transformers' release. */
+/* Finds the adapter's name for a role's module. Its prefix depends on the class that held the
+ * model, and on the release of transformers. */
 static struct module find_module(const struct merger *merger, enum role role, size_t layer) {
   static const char *const prefixes[] = {"model.", "model.language_model.", "language_model.model.",
                                          "language_model."};
@@ -85,22 +88,23 @@ static float *take_vector(struct module module, const char *part, size_t size) {
   return all_values(take_part(module, part, like));
 }
 
-/* The module's tensor as a whole, or NULL. PEFT may save one under several names. */
+/* Returns the adapter's whole copy of the module's tensor, or NULL. PEFT may save one under several
+ * names. */
 static struct entry *find_whole(struct module module, enum whole kind) {
   static const struct {
     const char *path;
     enum whole kind;
-  } places[] = {{"modules_to_save.", TRAINED},
-                {"modules_to_save.default.", TRAINED},
-                {"original_module.", FROZEN},
-                {"base_layer.", FROZEN},
-                {"token_adapter.base_layer.", FROZEN}};
+  } paths[] = {{"modules_to_save.", TRAINED},
+               {"modules_to_save.default.", TRAINED},
+               {"original_module.", FROZEN},
+               {"base_layer.", FROZEN},
+               {"token_adapter.base_layer.", FROZEN}};
   struct entry *found = NULL;
   if (saves_module(module.merger->config, module.name) == (kind == TRAINED))
     found = find_part(module, module.parameter);
-  for (size_t i = 0; i < COUNT(places); i++) {
-    struct entry *entry = find_part(module, format("%s%s", places[i].path, module.parameter));
-    if (!entry || places[i].kind != kind)
+  for (size_t i = 0; i < COUNT(paths); i++) {
+    struct entry *entry = find_part(module, format("%s%s", paths[i].path, module.parameter));
+    if (!entry || paths[i].kind != kind)
       continue;
     entry->taken = true;
     found = found ? found : entry;
@@ -118,7 +122,8 @@ static const struct tensor *replace(struct module module, const struct tensor *b
   return entry ? take(module, entry, like) : base;
 }
 
-/* DoRA gives an embedding's columns their lengths, as it does another matrix's rows. */
+/* DoRA sets the lengths of an embedding's columns, where for other matrices it sets those of the
+ * rows. This turns the `lengths` into factors, in place. */
 static const float *find_column_factors(const struct tensor *tensor, float *lengths) {
   float *row = allocate(tensor->columns, sizeof *row);
   double *squares = allocate(tensor->columns, sizeof *squares);
@@ -193,7 +198,8 @@ static const struct tensor *adapt(struct module module, const struct tensor *bas
   return add_bias(module, add_product(module, base));
 }
 
-/* Despite their name, these stand in for rows. They may also follow the base's last. */
+/* Applies trainable_tokens_delta. Despite their name, its rows replace the base's. They may also
+ * follow the base's last row. */
 static const struct tensor *replace_tokens(struct module module, const struct tensor *base) {
   struct entry *entry = find_part(module, TOKEN_ROWS);
   struct node list = trained_tokens(module.merger->config, module.name);
@@ -202,20 +208,21 @@ static const struct tensor *replace_tokens(struct module module, const struct te
   size_t rows = base->rows, count = 0, most = key_rules[KEY_VOCAB_SIZE].most;
   for (struct node id = first_child(list, NG_JSON_ARRAY); id.value; id = next_sibling(id))
     rows = larger(rows, json_whole(id, 0, most - 1) + 1);
-  uint32_t *places = allocate(rows, sizeof *places);
+  uint32_t *sources = allocate(rows, sizeof *sources);
   for (struct node id = first_child(list, NG_JSON_ARRAY); id.value; id = next_sibling(id))
-    places[json_whole(id, 0, most - 1)] = (uint32_t)++count;
+    sources[json_whole(id, 0, most - 1)] = (uint32_t)++count;
   for (size_t row = base->rows; row < rows; row++)
-    if (!places[row])
+    if (!sources[row])
       fail_on_node(list,
                    "token %zu is neither among these nor in the base; save the adapter with "
                    "save_embedding_layers=True",
                    row);
   const struct tensor *new_rows = take(module, entry, matrix_of(count, base->columns, false));
-  return merged((struct merge){base, .new_rows = new_rows, .places = places}, rows);
+  return merged((struct merge){base, .new_rows = new_rows, .row_sources = sources}, rows);
 }
 
-/* The module whose trained tokens the head takes. */
+/* Returns the module whose trained token rows the LM head takes: its own, or if tied the
+ * embedding's. */
 static struct module tokens_of_head(const struct model *model, struct module input,
                                     struct module output) {
   struct entry *own = find_part(output, TOKEN_ROWS);
@@ -226,12 +233,13 @@ static struct module tokens_of_head(const struct model *model, struct module inp
          "was tied to them; give the base as a checkpoint",
          model->source->label);
   if (own && model->tied)
-    own->taken = true; /* the embedding's again */
+    own->taken = true; /* it only repeats the embedding's */
   return model->tied ? input : output;
 }
 
-/* A tied head shares the embedding's stored rows, and its trained tokens. It shares neither a
- * trained copy, unless the adapter ensures the tie, nor a product that is added. */
+/* Adapts the embedding and the LM head, which may untie them. A tied head shares the embedding's
+ * stored rows and its trained tokens. It does not share a LoRA product, nor a trained copy unless
+ * the adapter has ensure_weight_tying. */
 static void adapt_ends(struct model *model, const struct merger *merger) {
   struct module input = find_module(merger, ROLE_EMBEDDING, 0);
   struct module output = find_module(merger, ROLE_HEAD, 0);

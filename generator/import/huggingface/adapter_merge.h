@@ -1,4 +1,4 @@
-/* A LoRA adapter's tensors. */
+/* Merges a LoRA adapter's tensors into a model. */
 #ifndef ADAPTER_MERGE_H
 #define ADAPTER_MERGE_H
 

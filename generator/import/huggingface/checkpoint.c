@@ -1,5 +1,5 @@
-/* Reads what a checkpoint says of text: the tokenizer, the chat template, the tokens that end an
- * answer, and its advice on sampling. */
+/* Reads what a checkpoint says about text: the tokenizer, the chat template, the tokens that end an
+ * answer, and the recommended sampling settings. */
 #include "checkpoint.h"
 
 #include "../chat/chat.h"
@@ -10,7 +10,7 @@
 
 static void add_stop(struct model *model, int32_t id) {
   if ((size_t)id >= model->vocabulary)
-    return; /* it is never chosen */
+    return; /* it can never be sampled */
   for (size_t i = 0; i < model->stop_count; i++)
     if (model->stops[i] == id)
       return;
@@ -32,9 +32,10 @@ static struct node find_stops(struct node generation, struct node config,
   return ids.value ? ids : member(text_config(config, family), "eos_token_id");
 }
 
-/* The added token that closes an assistant's turn ends the answer, whatever the config says. It is
- * a marker even if the tokenizer does not call it special, and so is each other one in the chat. */
-static void mark_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer) {
+/* Makes a special token of every added token that the chat format uses, even if the tokenizer does
+ * not call it special. The one that closes an assistant's turn also becomes a stop token, whatever
+ * the config says. */
+static void flag_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer) {
   struct ng_added *added = (struct ng_added *)tokenizer->added;
   for (size_t i = 0; i < tokenizer->added_count; i++) {
     size_t size = 0;
@@ -56,7 +57,8 @@ static void mark_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer
   }
 }
 
-/* Spelled out as text, such a marker would make a prompt that the model was not trained on. */
+/* Fails if the chat format uses an added token that has no embedding. Spelled out as text, it would
+ * make a prompt that the model was not trained on. */
 static void refuse_unembedded(const struct model *model, const struct tokens *unembedded) {
   for (size_t i = 0; i < unembedded->count; i++)
     for (size_t string = 0; string < NG_CHAT_STRINGS; string++)
@@ -130,5 +132,5 @@ void import_text(struct model *model, const struct spec *spec, struct node confi
   if (model->chat && !spec->settings[KEY_CHAT].given)
     refuse_unembedded(model, &unembedded);
   if (model->chat)
-    mark_chat_tokens(model, tokenizer);
+    flag_chat_tokens(model, tokenizer);
 }

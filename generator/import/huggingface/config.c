@@ -75,7 +75,7 @@ static void check_activation(struct node config, const struct family *family) {
                  activation.name, json_text(activation));
 }
 
-/* 0 where the head size gives it. */
+/* Returns the factor for attention's scores, or 0 if the family uses 1 / sqrt(head_dim). */
 static double read_score_scale(struct node config, const struct family *family) {
   double scalar = family->config.query_scalar;
   if (scalar)
@@ -92,7 +92,7 @@ static void read_multipliers(struct model *model, struct node config) {
                            (float)(1 / real_or(member(config, "logits_scaling"), 1e-6, 1e6, 1))};
 }
 
-/* Those that are not known yet. */
+/* Reads the sizes that `stated` does not have yet. */
 static void read_sizes(struct node config, const struct config_rules *rules,
                        struct stated *stated) {
   size_t *sizes = stated->sizes;
@@ -119,7 +119,8 @@ static void read_sizes(struct node config, const struct config_rules *rules,
     sizes[KEY_ATTN_DIM] = sizes[KEY_D_MODEL];
 }
 
-/* LFM2 may give the size of an MLP without a gate, and how to make a gated one's of it. */
+/* Returns LFM2's MLP width. Its config may give the width of an MLP without a gate, with rules for
+ * deriving the gated one's from that. */
 static size_t read_lfm2_hidden(struct node config) {
   struct node size = member(config, "block_ff_dim");
   size_t most = key_rules[KEY_INTERMEDIATE_SIZE].most;
@@ -134,7 +135,7 @@ static size_t read_lfm2_hidden(struct node config) {
   return round_up(hidden, whole_or(member(config, "block_multiple_of"), 1, most, LFM2_MULTIPLE));
 }
 
-/* It has names of its own for settings that the others have too. */
+/* Reads the settings for which LFM2 has names of its own. */
 static void read_lfm2(struct model *model, struct node config) {
   model->conv_taps = whole_or(member(config, "conv_L_cache"), 2, MAX_CONV_TAPS, model->conv_taps);
   model->norm_epsilon = (float)real_or(member(config, "norm_eps"), 1e-30, 1, 1e-5);

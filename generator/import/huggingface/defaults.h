@@ -1,4 +1,5 @@
-/* Values of config.json that it may leave to transformers' defaults. */
+/* Helpers that read a value of config.json, and return `absent` if the file leaves it to
+ * transformers' default. */
 #ifndef DEFAULTS_H
 #define DEFAULTS_H
 
@@ -12,7 +13,7 @@ static inline size_t whole_or(struct node node, size_t least, size_t most, size_
   return node.value ? json_whole(node, least, most) : absent;
 }
 
-/* A key that is there as null has no default. */
+/* Reads a size from 0 to `most`. A key that is present as null gives 0, and not the default. */
 static inline size_t size_or(struct node config, const char *name, size_t most, size_t absent) {
   if (member(config, name).value)
     return json_whole(member(config, name), 0, most);

@@ -1,11 +1,12 @@
-/* Newer files list layer_types. For older ones, each family has a rule of its own. */
+/* Finds out what kind each layer is. Newer configs list that in layer_types. For older ones, each
+ * family has a rule of its own, which follows its class in transformers. */
 #include "layer_types.h"
 
 #include "defaults.h"
 
 enum { DEFAULT_PATTERN = 6, DEFAULT_MAX_WINDOW_LAYERS = 28 }; /* those of transformers */
 
-/* 0 for none. */
+/* Returns the sliding window, or 0 if the model has none. */
 static size_t read_sliding_window(struct node config, const struct config_rules *rules) {
   size_t window = size_or(config, "sliding_window", 1 << 30, rules->sliding_window);
   struct node node = member(config, "sliding_window");
@@ -18,7 +19,8 @@ static size_t read_sliding_window(struct node config, const struct config_rules 
   return 0;
 }
 
-/* The first item of a list that has one for each layer. */
+/* Returns the first item of a list, and fails unless the list has one for each layer or is
+ * absent. */
 static struct node first_by_layer(struct node list, size_t layers) {
   struct node first = first_child(list, NG_JSON_ARRAY);
   if (list.value && list.value->size != layers)

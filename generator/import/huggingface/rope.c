@@ -1,4 +1,5 @@
-/* RoPE's frequencies, scaled as transformers scales them. */
+/* Scales RoPE's frequencies for a longer context as transformers does: linearly, as Llama 3, or by
+ * YaRN. */
 #include "rope.h"
 
 #include "../../model/shape.h"
@@ -20,7 +21,8 @@ struct node sliding_rope_parameters(struct node config) {
   return member(member(config, "rope_parameters"), "sliding_attention");
 }
 
-/* Llama 3 slows the long waves by `factor`, keeps the short ones, and blends those between. */
+/* Llama 3 divides the low frequencies by `factor`, keeps the high ones, and interpolates
+ * between. */
 static void scale_as_llama3(struct node rope, float *frequencies, size_t count) {
   double factor = json_real(member(rope, "factor"), 1, 1e6);
   double low = json_real(member(rope, "low_freq_factor"), 1e-6, 1e6);
@@ -33,7 +35,8 @@ static void scale_as_llama3(struct node rope, float *frequencies, size_t count) 
   }
 }
 
-/* YaRN does the like by the index of a wave. Returns its factor for q and k. */
+/* YaRN also divides the low frequencies, but interpolates by a frequency's index. Returns its
+ * factor for queries and keys. */
 static double scale_as_yarn(struct node rope, double theta, double context, float *frequencies,
                             size_t count) {
   double factor = json_real(member(rope, "factor"), 1, 1e6), ends[2];

@@ -23,7 +23,7 @@ static const struct storage *storage_of(const struct entry *entry) {
   return entry->storage;
 }
 
-static int by_place(const void *left, const void *right) {
+static int by_offset(const void *left, const void *right) {
   const struct storage *a = storage_of(left), *b = storage_of(right);
   if (a->first != b->first)
     return (a->first > b->first) - (a->first < b->first);
@@ -49,7 +49,7 @@ static struct entry read_entry(struct node node, size_t start) {
 
 static void check_coverage(const struct file *file, struct entry *entries, size_t count,
                            size_t at) {
-  qsort(entries, count, sizeof *entries, by_place);
+  qsort(entries, count, sizeof *entries, by_offset);
   for (const struct entry *entry = entries; entry < entries + count; entry++) {
     const struct storage *storage = storage_of(entry);
     if (storage->end > file->size)

@@ -5,7 +5,8 @@
 #include "../../fetch/source.h"
 #include "../../model/tensor_source.h"
 
-/* Checks that each file's tensors fill it exactly. */
+/* Reads the headers of the source's safetensors files, and returns their tensors by name. It fails
+ * unless each file's tensors fill it exactly. */
 struct tensor_source *open_safetensors(const struct spec *spec, struct source *source);
 
 #endif

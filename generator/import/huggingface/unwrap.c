@@ -14,7 +14,7 @@ static const char *without_wrappers(const char *name) {
   return name + 1;
 }
 
-/* What a trainer that held the model put before its names, such as "module.". */
+/* Returns the prefix that a trainer put before every name, such as "module.", or "". */
 static const char *outer_prefix(const struct tensor_source *stored, const struct family *family) {
   /* A first layer may have no q, and a lone layer has no norm. */
   enum role role = family->names[ROLE_ATTENTION_NORM] ? ROLE_ATTENTION_NORM : ROLE_Q;

@@ -1,14 +1,16 @@
-/* Tensors that were saved while a trainer or an adapter wrapped the model. */
+/* Cleans the names of tensors that were saved while a trainer or an adapter wrapped the model. */
 #ifndef UNWRAP_H
 #define UNWRAP_H
 
 #include "../../model/family.h"
 #include "../../model/tensor_source.h"
 
-/* Gives the tensors the names that the bare model has for them. */
+/* Renames the entries as the unwrapped model has them, and marks those of a vision tower as taken.
+ * It fails on a LoRA factor, which would otherwise be ignored. */
 void unwrap(struct tensor_source *stored, const struct family *family);
 
-/* The same for an adapter's, whose names go on from those of the bare model's modules. */
+/* Renames an adapter's entries, so that each starts with the name of a module of the unwrapped
+ * model. */
 void unwrap_adapter(struct tensor_source *stored);
 
 #endif

@@ -1,5 +1,5 @@
-/* Settles a Needle model's geometry, from an archive's header or, with random weights, from the
- * spec and upstream's defaults. */
+/* Resolves a Needle model's sizes, from an archive's header or, with random weights, from the spec
+ * and upstream's defaults. cact.c reads the container, and tensors.c the tensors. */
 #include "archive.h"
 
 #include "../../../runtime/support/hash.h"
@@ -11,7 +11,8 @@
 enum { MIN_WIDTH = 16, ENGRAM_ROW = 128 };
 enum { NEEDLE2_SITES = 4, MAX_ENGRAM_WIDTH = 16384, MAX_TAPS = 8, MAX_DILATION = 8 };
 
-/* Upstream's kv_budget_window: what fits 11.5 MiB with a float's scale for every 32 values. */
+/* Upstream's kv_budget_window is the number of positions that fit in 11.5 MiB, at 8 bits and with a
+ * float scale for every 32 values. */
 enum { CACHE_BUDGET = 11 * 1024 * 1024 + 512 * 1024, SCALED_VALUES = 32 };
 enum { WINDOW_STEP = 32, MIN_WINDOW = 160 };
 
@@ -47,9 +48,9 @@ static void read_engram(struct cact *cact, struct stated *stated, struct model *
     fail("%s: the header's engram tables are no multiple of its orders", cact->file->path);
   engram->seed_stride =
       engram->seed_stride ? engram->seed_stride : engram->tables / engram->order_count;
-  size_t places = third ? MAX_SITES : NEEDLE2_SITES;
-  sites->count = read_field(cact, "num_engram_sites", 0, places);
-  for (size_t i = 0; i < places; i++) {
+  size_t fields = third ? MAX_SITES : NEEDLE2_SITES;
+  sites->count = read_field(cact, "num_engram_sites", 0, fields);
+  for (size_t i = 0; i < fields; i++) {
     size_t layer = sites->layers[i] = read_field(
         cact, "engram_sites", 0, smaller(stated->sizes[KEY_NUM_LAYERS], MASKED_LAYERS) - 1);
     if (i < sites->count && has_engram(model, layer))
@@ -67,7 +68,8 @@ static void read_sliding_window(struct cact *cact, struct stated *stated) {
     stated->sliding[layer] = !has_layer(global, layer);
 }
 
-/* Returns how many of the tokens the model can write. */
+/* Reads the header's fields in their order. Returns the number of tokens that the model can output,
+ * which may be fewer than the embedding's rows. */
 static size_t read_header(struct cact *cact, struct stated *stated, struct model *model,
                           struct sites *sites) {
   bool third = model->family->generation == 3;
@@ -104,7 +106,8 @@ static size_t budgeted(size_t values) {
   return values + values / SCALED_VALUES * sizeof(float);
 }
 
-/* A position's bytes are `sliding` where only a sliding window of them is kept, else `growing`. */
+/* Returns upstream's default `kv_window`. A position's bytes count as `sliding` in layers that keep
+ * only a sliding window, and as `growing` in the others. */
 static size_t budget_window(const struct model *model, size_t sliding_window, size_t trained) {
   size_t window = smaller(sliding_window, trained), growing = 0, sliding = 0;
   for (size_t i = 0; i < model->layers; i++) {
@@ -120,7 +123,7 @@ static size_t budget_window(const struct model *model, size_t sliding_window, si
   return larger(MIN_WINDOW, smaller(positions / WINDOW_STEP * WINDOW_STEP, trained));
 }
 
-/* Upstream's defaults, for what a header would say. */
+/* With random weights, sets upstream's defaults for what an archive's header would give. */
 static void choose_geometry(struct model *model, const struct spec *spec) {
   uint64_t present = model->layers < MASKED_LAYERS ? LAYER(model->layers) - 1 : UINT64_MAX;
   size_t heads = larger(1, model->width / 2 / ENGRAM_ROW);
@@ -158,7 +161,7 @@ static void resolve_geometry(struct model *model, const struct spec *spec,
 }
 
 /* An answer ends at EOS or at the end of its turn. */
-static void find_markers(struct model *model) {
+static void find_special_tokens(struct model *model) {
   const struct ng_tokenizer *tokenizer = model->tokenizer;
   if (tokenizer->eos >= 0)
     PUSH(model->stops, model->stop_count) = tokenizer->eos;
@@ -167,7 +170,8 @@ static void find_markers(struct model *model) {
   model->sink_end = ng_find_added(tokenizer, "</tools>");
 }
 
-/* The weights are read at their whole depth, whatever num_layers asks for, which is returned. */
+/* Reads every layer of the archive. Returns the spec's `num_layers`, which for Needle 3 may be
+ * fewer. */
 static size_t import_archive(struct model *model, const struct spec *spec, struct file *file,
                              struct stated *stated) {
   struct cact cact = open_cact(file);
@@ -214,5 +218,5 @@ void import_needle(struct model *model, const struct spec *spec, struct file *fi
   if (model->max_prefix > model->context)
     fail_on_key(spec, KEY_MAX_PREFIX, "max_prefix is past max_seq_len, %zu", model->context);
   if (model->tokenizer)
-    find_markers(model);
+    find_special_tokens(model);
 }

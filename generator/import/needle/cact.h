@@ -15,35 +15,37 @@ struct cact_record {
   uint64_t offset, bytes;
 };
 
+/* An archive that is being read. Its header fields and its records are each taken in order. */
 struct cact {
   const struct file *file;
   uint32_t tag;
-  size_t field;       /* the next of the header to read */
-  size_t directory;   /* where it starts */
-  size_t count, next; /* records */
-  size_t end;         /* of the bytes taken so far */
+  size_t field;       /* the index of the next header field to read */
+  size_t directory;   /* the directory's offset in the file */
+  size_t count, next; /* the number of records, and the index of the next */
+  size_t end;         /* the offset after the last byte that has been taken */
   struct codes *codes;
 };
 
 /* Checks the tag, and that the header and the directory are whole. */
 struct cact open_cact(const struct file *file);
 
-/* Codebooks for weights that have no archive. */
+/* Returns codebooks for random weights, which have no archive to give them. */
 struct codes *standard_codes(void);
 
-/* The header's next field, which must be within these bounds. */
+/* Returns the header's next field, and fails unless it is within these bounds. */
 size_t read_field(struct cact *cact, const char *name, size_t least, size_t most);
 
-/* The next record, which stays the next. `name` is for the error if there is none. */
+/* Returns the next record without taking it. `name` is for the error if there is none. */
 struct cact_record peek_record(const struct cact *cact, const char *name);
 
-/* Fills in where `tensor` is stored, if the next record is `copies` of its shape, end to end. */
+/* Takes the next record, and points `tensor` at its values. It fails unless the record is `copies`
+ * tensors of that shape, end to end. */
 void take_record(struct cact *cact, struct tensor *tensor, size_t copies);
 
-/* One of those copies. */
+/* Returns one of the tensors of a record that holds several copies. */
 struct tensor *nth_copy(const struct tensor *tensor, size_t index);
 
-/* The next record's bytes as they are. */
+/* Takes the next record, and returns its bytes with no interpretation. */
 const uint8_t *take_bytes(struct cact *cact, const char *name, size_t *size);
 
 #endif

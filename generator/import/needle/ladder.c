@@ -1,5 +1,5 @@
-/* Needle 3 is trained so that some of its layers make a model too: the first, the last, and then
- * whichever halves the widest gap, the leftmost first. */
+/* Selects a rung's layers as upstream does: the first, the last, and then repeatedly the layer that
+ * halves the widest gap, the leftmost gap first. */
 #include "ladder.h"
 
 #include <assert.h>
@@ -24,8 +24,9 @@ static bool *choose_layers(size_t layers, size_t depth) {
   return kept;
 }
 
-/* Of a head's tensor that has a run of `run` values for each cell, over and over. The first cell is
- * the embedding, and the others are the layers'. */
+/* Drops the removed layers from a tensor of the embedding head or the confidence head. The tensor
+ * has `run` values for each cell, and that pattern may repeat. Cell 0 is the embedding, and cell i
+ * + 1 is layer i. */
 static const struct tensor *keep_cells(const struct tensor *tensor, const bool *kept, size_t layers,
                                        size_t run, bool by_rows) {
   assert(tensor->rows && tensor->columns);

@@ -1,5 +1,6 @@
-/* An archive's tensors have no names, so this file is their order: the embedding, the layers, lane
- * mixing, permutations, engrams, the final norm, and then any heads and the tokenizer. */
+/* Binds an archive's tensors. They have no names, so this file defines their order: the embedding,
+ * the layers, the mixing of the residual streams, the permutations, the engrams, the final norm,
+ * and then any heads and the tokenizer. */
 #include "tensors.h"
 
 #include "../../model/architecture.h"
@@ -20,7 +21,8 @@ static const struct tensor *take(struct cact *cact, struct model *model, enum ro
   return tensor;
 }
 
-/* Of the few tensors whose values the import reads. */
+/* Fetches a tensor's values even when only headers are being read from the hub. The import itself
+ * needs those of a few tensors. */
 static void need_values(const struct tensor *tensor) {
   need_bytes(tensor->file, (size_t)((const char *)tensor->data - tensor->file->data),
              tensor->columns * sizeof(float));
@@ -37,7 +39,8 @@ static void check_permutation(const struct tensor *tensor) {
       fail("%s: tensor %s: at value %zu it is no permutation", tensor->file->path, tensor->name, i);
 }
 
-/* A head's sizes are in no header, so each is that of its record, within reason. */
+/* The header does not give a head's sizes, so each is taken from the next record's rows, and
+ * clamped to `most`. take_record() then rejects a record that does not fit. */
 static size_t next_rows(const struct cact *cact, size_t cells, size_t most) {
   return larger(1, smaller(peek_record(cact, "of a head").shape[0] / cells, most));
 }
@@ -55,7 +58,8 @@ static void take_head(struct cact *cact, struct model *model, enum ng_head which
   }
 }
 
-/* A manifest has the heads' codes. The router chooses a depth as it runs, so it is left out. */
+/* Reads the optional heads, which a manifest lists by code. Needle 3's router head picks a depth at
+ * run time, which a compiled model cannot do, so it is skipped. */
 static void take_heads(struct cact *cact, struct model *model) {
   struct cact_record record = peek_record(cact, "heads.manifest");
   if (record.type != RECORD_HALF || record.rank != 1 || record.shape[0] < 1 ||

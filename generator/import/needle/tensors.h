@@ -12,7 +12,8 @@ struct sites {
   size_t layers[MAX_SITES], count;
 };
 
-/* Takes all of the archive's records. Only the first `outputs` tokens are kept. */
+/* Binds all of the archive's records to the model, whose sizes must be known. Only the first
+ * `outputs` rows of the embedding are kept. */
 void take_tensors(struct cact *cact, struct model *model, const struct sites *sites,
                   size_t outputs);
 
