@@ -28,7 +28,8 @@ enum need {
   BARE = 64,
   WEB = 128,
   SERVE = 256,
-  OBSERVED = 512
+  OBSERVED = 512,
+  NOT_WEB = 1024
 };
 
 /* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
@@ -49,16 +50,18 @@ static const struct {
     {0, UNIT_BAKE, "entry/bake."},
     {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
     {TEXT, UNIT_LIBRARY,
-     "api/text. support/heap. support/utf8. support/names. support/lock. json/ tokenizer/ grammar/ "
+     "api/text. api/query. support/heap. support/utf8. support/names. support/lock. json/ "
+     "tokenizer/ grammar/ "
      "prompt/tools. prompt/tool_definitions. prompt/chat_format.h model/language. "
      "session/sequence. "
      "session/sample. session/choose. session/guess. session/constrain session/decode "
-     "session/batch. "
+     "session/batch. session/detour. session/output. session/stops. session/logprobs. "
+     "conversation/input. conversation/query. "
+     "conversation/history. "
      "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/checkpoint."},
-    {TEXT, UNIT_COMMAND,
-     "cli/text. cli/settings. cli/turns. cli/chat. cli/transcript. entry/language."},
-    {TEXT | WEB, UNIT_COMMAND, "entry/web."},
+    {TEXT, UNIT_COMMAND, "cli/text. cli/settings. cli/turns. cli/chat.  entry/language."},
+    {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},
     {CHAT, UNIT_LIBRARY,
      "prompt/chat_format.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
      "conversation/answer. conversation/chat. conversation/unmarked."},
@@ -66,7 +69,7 @@ static const struct {
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},
     {OBSERVED, UNIT_LIBRARY, "model/observer. entry/observed."},
-    {TEXT, UNIT_BINDING, "entry/binding."},
+    {TEXT | NOT_WEB, UNIT_BINDING, "entry/binding."},
     {TEXT, UNIT_JNI, "entry/jni."},
     {SERVE, UNIT_COMMAND, "server/"},
     {ATTENTION, UNIT_LIBRARY, "api/attention. session/attention."},
@@ -170,7 +173,7 @@ static unsigned needs_of(const struct plan *plan) {
                                      [FAMILY_NEEDLE] = TEXT | NEEDLE};
   const struct system *system = plan->choice.target->system;
   return of_kind[plan->model->family->kind] | (system->threads ? THREADS : ONE_THREAD) |
-         (system->bare ? BARE : 0) | (system->web ? WEB : 0) | (plan->serve ? SERVE : 0) |
+         (system->bare ? BARE : 0) | (system->web ? WEB : NOT_WEB) | (plan->serve ? SERVE : 0) |
          (plan->observed ? OBSERVED : 0);
 }
 
@@ -178,11 +181,12 @@ static unsigned needs_of(const struct plan *plan) {
  * once for a request, or does little for each token. */
 static bool is_cold(const char *path) {
   struct command starts = {0};
-  add_words(&starts, "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
-                     "grammar/dialect. grammar/alternatives. grammar/overlap. grammar/pattern. "
-                     "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
-                     "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
-                     "grammar/repair. grammar/stream. session/constrain");
+  add_words(&starts,
+            "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
+            "grammar/dialect. grammar/alternatives. grammar/overlap. grammar/pattern. "
+            "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
+            "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
+            "grammar/repair. grammar/stream. session/constrain session/output. session/stops.");
   for (size_t i = 0; i < starts.count; i++)
     if (starts_with(path, format("runtime/%s", starts.words[i])))
       return true;

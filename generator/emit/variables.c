@@ -313,11 +313,7 @@ static void set_language(struct scope *scope, const struct model *model) {
   set_float(scope, "MIN_P", model->sampling.min_p);
   set_float(scope, "REPEAT_PENALTY", model->sampling.repeat_penalty);
   set_size(scope, "TOP_K", model->sampling.top_k);
-  set_text(scope, "ADVISED",
-           format("{ temperature: %g, topK: %zu, topP: %g, minP: %g, repeatPenalty: %g }",
-                  (double)model->sampling.temperature, model->sampling.top_k,
-                  (double)model->sampling.top_p, (double)model->sampling.min_p,
-                  (double)model->sampling.repeat_penalty));
+
   set_number(scope, "SINK_END", model->sink_end);
   set_size(scope, "STOPS", model->stop_count);
   for (size_t i = 0; i < model->stop_count; i++)

@@ -24,6 +24,7 @@ struct library load_library(const char *path, const char *name) {
   bind(handle, name, "tokenize", (void *)&library.tokenize);
   bind(handle, name, "feed", (void *)&library.feed);
   bind(handle, name, "chat_many", (void *)&library.chat_many);
+  bind(handle, name, "last_result", (void *)&library.last_result);
   library.description = describe();
   if (!(library.session = open(0, &error)))
     fail("%s", error);

@@ -3,8 +3,8 @@
 #ifndef EVAL_LIBRARY_H
 #define EVAL_LIBRARY_H
 
+#include "../../runtime/api/query.h"
 #include "../../runtime/api/session.h"
-#include "../../runtime/api/text.h"
 #include "../support/base.h"
 
 /* The functions are the library's, without its prefix. */
@@ -17,6 +17,7 @@ struct library {
   int (*tokenize)(ng_session *, const char *, size_t, const int32_t **, size_t *);
   int (*feed)(ng_session *, const int32_t *, size_t, float *, size_t);
   int (*chat_many)(ng_session *, const ng_request *, size_t, size_t, ng_receiver, void *);
+  const ng_result *(*last_result)(const ng_session *);
 };
 
 /* Opens a session of the shared library of the model `name`. */

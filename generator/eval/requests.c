@@ -158,29 +158,25 @@ static bool are_expected(const struct ng_json *calls, const char *text) {
   return same;
 }
 
-/* A chat model's text may be cut and still be no call. */
-static const char *fault_of(const struct ng_json *report) {
-  const struct ng_json *error = ng_given(report, "error");
-  if (error)
-    return error->text;
-  if (ng_json_is_true(ng_json_get(report, "truncated")) && !ng_json_get(report, "text")->size)
-    return "the answer was cut before its calls were whole";
-  return NULL;
-}
-
 static int receive(size_t index, int status, const ng_answer *answer, const ng_session *slot,
                    void *user) {
   struct scoring *scoring = user;
   struct trial *trial = &scoring->requests->trials[index];
-  struct ng_json_document report = ng_json_parse(answer->text, answer->size);
-  const struct ng_json *calls = ng_json_get(report.root, "function_calls");
-  const char *fault = status ? scoring->library->error(slot) : fault_of(report.root);
+  const ng_result *result = scoring->library->last_result(slot);
+  const char *fault = status ? scoring->library->error(slot) : NULL;
   struct ng_buffer got = {0};
-  ng_json_print(&got, calls ? "%j" : "[]", calls);
+  (void)answer;
+  if (!fault && result->truncated && !result->size) /* text may be cut and still be no call */
+    fault = "the answer was cut before its calls were whole";
+  for (size_t i = 0; i < result->call_count; i++)
+    ng_json_print(&got, "%s{\"name\":%q,\"arguments\":%s}", i ? "," : "[", result->calls[i].name,
+                  result->calls[i].arguments);
+  ng_buffer_add(&got, got.size ? "]" : "[]");
+  struct ng_json_document calls = ng_json_parse(ng_buffer_text(&got, ""), got.size);
   trial->got = got.data;
   trial->error = fault ? strdup(fault) : NULL;
-  trial->right = !fault && are_expected(calls, trial->expected);
-  ng_json_free(&report);
+  trial->right = !fault && are_expected(calls.root, trial->expected);
+  ng_json_free(&calls);
   show_bar("requests", ++scoring->done, scoring->requests->count);
   return got.failed;
 }

@@ -58,8 +58,9 @@ void ng_set_speculation(struct ng_session *session, size_t most);
 enum ng_event {
   NG_EVENT_TEXT,
   NG_EVENT_THOUGHT,
-  NG_EVENT_CALL,     /* the name of a tool */
-  NG_EVENT_ARGUMENTS /* of the last call, as a part of their JSON */
+  NG_EVENT_CALL,      /* the name of a tool */
+  NG_EVENT_ARGUMENTS, /* of the last call, as a part of their JSON */
+  NG_EVENT_START      /* the prompt has been read; only a query's listener gets this */
 };
 
 /* Receives each part of an answer as it is written, in whole characters with no NUL after them. It
@@ -75,7 +76,8 @@ enum ng_ending {
   NG_ENDED_BY_MAX_TOKENS,
   NG_ENDED_BY_CONTEXT,
   NG_ENDED_BY_CALLBACK,
-  NG_ENDED_BY_GRAMMAR /* the schema allows no token that the model has */
+  NG_ENDED_BY_GRAMMAR, /* the schema allows no token that the model has */
+  NG_ENDED_BY_STOP     /* a stop string of a query */
 };
 
 /* The session owns what this points to, until the next call on it. */

@@ -3,9 +3,9 @@
  * Its lines come from the terminal as they are, or under --editor from a socket: there it writes a
  * prompt and reads what was typed, each with a NUL after it. */
 #define _XOPEN_SOURCE 700
+#include "../conversation/conversation.h"
 #include "../support/utf8.h"
 #include "text.h"
-#include "transcript.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -20,13 +20,12 @@ enum { QUOTE_BYTES = sizeof QUOTES - 1 };
 
 struct chat {
   ng_session *session;
-  ng_options options;
+  ng_query query;
   FILE *editor; /* NULL without one */
-  struct ng_transcript transcript;
-  struct ng_buffer system; /* from --system or /system; `data` is NULL for the model's own */
+
   /* The file that was last saved or loaded, which /save may replace while it has that content. */
   struct ng_buffer file, content;
-  bool behind; /* the session lacks the transcript, so the next turn gives it all */
+
   bool over;
 };
 
@@ -116,15 +115,15 @@ static char *read_text(const struct chat *chat, struct ng_buffer *text, bool *qu
 }
 
 /* Each token but the first took a pass, and so did the stop token. */
-static void print_speed(const struct chat *chat, const struct ng_cli_turn *turn, double start) {
-  const ng_answer *answer = &turn->answer;
-  double seconds = ng_seconds() - turn->first;
+static void print_speed(const struct chat *chat, double start, double first) {
+  const ng_result *answer = ng_last_result(chat->session);
+  double seconds = ng_seconds() - first;
   size_t passes = answer->count - (answer->count && answer->ending != NG_ENDED_BY_MODEL);
   fprintf(stderr, "[%s%zu token%s", answer->ending == NG_ENDED_BY_CALLBACK ? "stopped after " : "",
           answer->count, answer->count == 1 ? "" : "s");
-  if (turn->first > 0 && seconds > 0)
+  if (first > 0 && seconds > 0)
     fprintf(stderr, ", %.1f tokens/s, the first in %.2f s", (double)passes / seconds,
-            turn->first - start);
+            first - start);
   if (!ng_describe()->endless)
     fprintf(stderr, "; context %zu of %zu", ng_position(chat->session), ng_describe()->context);
   fputs("]\n\n", stderr);
@@ -146,27 +145,20 @@ static void report_failure(const struct chat *chat, int status) {
 }
 
 static void take_turn(struct chat *chat, const char *text) {
-  struct ng_transcript earlier = chat->transcript;
-  ng_transcribe_user(&chat->transcript, text);
-  char *messages = chat->behind ? ng_write_transcript(&chat->transcript) : NULL;
-  struct ng_cli_turn turn = {text, messages, .stopped = &interrupted};
-  double start = ng_seconds();
-  int status = ng_cli_answer(chat->session, chat->options, &turn);
-  free(messages);
+  double start = ng_seconds(), first = 0;
+  chat->query.text = text;
+  int status = ng_cli_answer(chat->session, chat->query, &first);
   if (status) {
-    ng_rewind_transcript(&chat->transcript, &earlier);
     report_failure(chat, status);
     return;
   }
-  bool bare = ng_cli_value("--raw") || ng_cli_value("--schema");
-  ng_transcribe_answer(&chat->transcript, turn.answer.text, !bare && turn.told != turn.answer.size);
-  chat->behind = false;
-  chat->options.seed += !ng_cli_value("--seed"); /* so that asking again may give another answer */
-  if (turn.answer.ending == NG_ENDED_BY_CONTEXT) {
+  chat->query.options.seed +=
+      !ng_cli_value("--seed"); /* so that asking again may give another answer */
+  if (ng_last_result(chat->session)->ending == NG_ENDED_BY_CONTEXT) {
     ng_cli_warn("the context is full, so the answer was cut");
     advise_on_context();
   }
-  print_speed(chat, &turn, start);
+  print_speed(chat, start, first);
 }
 
 static void set_text(struct ng_buffer *buffer, const char *text) {
@@ -174,86 +166,69 @@ static void set_text(struct ng_buffer *buffer, const char *text) {
   ng_buffer_add(buffer, text);
 }
 
-/* Computing it shows at once whether the template takes it, and whether it fits. */
 static void set_system(struct chat *chat, const char *text) {
-  int status = ng_set_system(chat->session, text);
-  if (!status)
-    status = ng_prepare(chat->session);
-  chat->behind |= chat->transcript.messages.size > 0;
-  if (status < 0) {
+  if (ng_reread_history(chat->session, text))
     ng_cli_warn("the system message stays as it was: %s", ng_error(chat->session));
-    ng_set_system(chat->session, chat->system.data);
-    return;
-  }
-  set_text(&chat->system, text);
-  ng_transcribe_system(&chat->transcript, text);
-  fputs("The system message is set.\n", stderr);
+  else
+    fputs("The system message is set.\n", stderr);
 }
 
 static void reset(struct chat *chat, const char *nothing) {
   (void)nothing;
   ng_reset(chat->session);
-  ng_transcribe_system(&chat->transcript, chat->system.data);
-  ng_rewind_transcript(&chat->transcript, &(struct ng_transcript){0});
+
   ng_buffer_clear(&chat->file);
-  chat->behind = false;
   fputs("This is a new conversation.\n", stderr);
 }
 
 static void save(struct chat *chat, const char *typed) {
-  char *list = ng_write_transcript(&chat->transcript), *path = ng_cli_path(typed);
+  struct ng_buffer list = {0};
+  ng_write_history(&chat->session->conversation->history, NULL, &list);
+  char *path = ng_cli_path(typed);
   bool known = ng_cli_is_same(path, ng_buffer_text(&chat->file, ""));
-  const char *problem = ng_cli_save(path, list, known ? &chat->content : NULL);
+  const char *problem =
+      list.failed ? "out of memory" : ng_cli_save(path, list.data, known ? &chat->content : NULL);
   if (problem) {
     ng_cli_warn("%s: %s; nothing was saved", path, problem);
   } else {
     set_text(&chat->file, path);
-    set_text(&chat->content, list);
+    ng_buffer_swap(&chat->content, &list);
     fprintf(stderr, "Saved in %s.\n", path);
   }
-  NG_FREE(list, path);
-}
-
-/* Has the session answer one more turn of a transcript, by a single token that nobody sees. That
- * shows whether the model takes its messages and whether they fit, and leaves them in the cache for
- * the real turn. If it fails, the session's conversation is as it was. */
-static int try_transcript(const struct chat *chat, struct ng_transcript *transcript) {
-  struct ng_transcript earlier = *transcript;
-  ng_transcribe_user(transcript, "?");
-  char *messages = ng_write_transcript(transcript);
-  ng_rewind_transcript(transcript, &earlier);
-  ng_set_listener(chat->session, NULL, NULL);
-  ng_options options = {.max_tokens = 1, .tools = chat->options.tools};
-  int status = ng_chat_messages(chat->session, messages, &options, NULL);
-  free(messages);
-  return status;
+  NG_FREE(list.data, path);
 }
 
 /* A chat that filled the context was saved whole, and so it opens, though it has no room for a
  * turn. It is refused only where it would replace a conversation that can go on. */
-static bool accepts(const struct chat *chat, const char *path, struct ng_transcript *loaded) {
-  int status = try_transcript(chat, loaded);
-  bool taken = !status || (status == NG_CONTEXT_OVERFLOW && !chat->transcript.messages.size);
+static bool accepts(const struct chat *chat, const char *path, const struct ng_json *list) {
+  ng_session *session = chat->session;
+  int status = ng_replace_messages(session, list, true);
+  bool taken =
+      !status || (status == NG_CONTEXT_OVERFLOW && !session->conversation->history.messages.size &&
+                  !ng_replace_messages(session, list, false));
   if (status)
     ng_cli_warn("%s: %s; %s", path, ng_error(chat->session),
                 taken ? "it has no room for another turn" : "the conversation stays as it was");
   return taken;
 }
 
+static bool are_messages(const struct ng_json *list) {
+  for (const struct ng_json *message = list->first; message; message = message->next)
+    if (!ng_is_text(ng_json_get(message, "role")))
+      return false;
+  return list->type == NG_JSON_ARRAY;
+}
+
 static bool load_list(struct chat *chat, const char *path, const struct ng_buffer *content) {
   struct ng_json_document list = ng_json_parse(content->data, content->size);
-  struct ng_transcript loaded = {0}, unwanted;
+
   bool taken = false;
   if (!list.root)
     ng_cli_warn("%s: byte %zu: not valid JSON: %s", path, list.error_offset + 1, list.error);
-  else if (!ng_read_transcript(&loaded, list.root))
+  else if (!are_messages(list.root))
     ng_cli_warn("%s: this is not a list of messages, each with a role", path);
   else
-    taken = accepts(chat, path, &loaded);
-  unwanted = taken ? chat->transcript : loaded;
-  if (taken)
-    chat->transcript = loaded;
-  NG_FREE(unwanted.system.data, unwanted.messages.data);
+    taken = accepts(chat, path, list.root);
   ng_json_free(&list);
   return taken;
 }
@@ -268,7 +243,7 @@ static void load(struct chat *chat, const char *typed) {
   } else if (!ng_cli_load(path, NG_CLI_MAX_TEXT, &content)) {
     ng_cli_warn("%s: %s", path, strerror(errno));
   } else if (load_list(chat, path, &content)) {
-    chat->behind = true;
+
     set_text(&chat->file, path);
     ng_buffer_swap(&chat->content, &content);
     fprintf(stderr, "Loaded %s.\n", path);
@@ -346,20 +321,18 @@ static void converse(struct chat *chat) {
   free(buffer.data);
 }
 
-bool ng_cli_chat(ng_session *session, ng_options options) {
-  struct chat chat = {session, .options = options};
+bool ng_cli_chat(ng_session *session, const ng_query *query) {
+  struct chat chat = {session, .query = *query};
   if (ng_cli_value("--prompt") || ng_cli_value("--prompt-file") || !isatty(STDIN_FILENO))
     return false;
   if (ng_cli_value("--editor") &&
       !(chat.editor = fdopen((int)ng_cli_integer("--editor", 0, INT32_MAX, 0), "rb")))
     ng_cli_exit(1, "--editor: %s", strerror(errno));
-  if (ng_cli_value("--system"))
-    set_text(&chat.system, ng_cli_text_of("--system"));
-  ng_transcribe_system(&chat.transcript, chat.system.data);
+  session->conversation->history.keeps_all = true;
+  chat.query.interrupt = is_interrupted;
   catch_interrupts();
   ng_set_interrupt(session, is_interrupted, NULL);
   converse(&chat);
-  NG_FREE(chat.transcript.system.data, chat.transcript.messages.data, chat.system.data,
-          chat.file.data, chat.content.data);
+  NG_FREE(chat.file.data, chat.content.data);
   return true;
 }

@@ -2,7 +2,7 @@
 #ifndef NG_CLI_TEXT_H
 #define NG_CLI_TEXT_H
 
-#include "../api/text.h"
+#include "../api/query.h"
 #include "cli.h"
 
 enum { NG_CLI_MAX_TEXT = 16 << 20 };
@@ -28,34 +28,18 @@ void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, 
 /* settings.c: as ng_tidy_text, but exits at a NUL. */
 char *ng_cli_tidy(struct ng_buffer *buffer, const char *where);
 
-/* What the flags ask of each turn. */
-struct ng_settings {
-  ng_options options;
-  ng_sampling sampling;
-};
+/* settings.c: gives the session its system message and schema, and returns the query that the other
+ * flags make of each turn. */
+ng_query ng_cli_settle(ng_session *session);
 
-/* settings.c: reads the flags of a conversation, and gives them to a session. */
-struct ng_settings ng_cli_settle(ng_session *session);
-
-/* settings.c: the advised repeat penalty belongs to sampling, so a temperature of 0 drops it. */
-float ng_cli_repeat_penalty(float temperature);
-
-struct ng_cli_turn {
-  const char *text;
-  const char *messages;        /* or, if not NULL, a whole conversation to answer */
-  const volatile int *stopped; /* ends the answer once it is not 0; may be NULL */
-  ng_answer answer;
-  size_t told;  /* bytes of the answer that were plain text */
-  double first; /* when the first token came */
-};
-
-/* turns.c: prints the answer as it is written, and returns the library's status. */
-int ng_cli_answer(ng_session *session, ng_options options, struct ng_cli_turn *turn);
+/* turns.c: prints the answer to a query as it is written, and returns the library's status. Stores
+ * the time at which the first token came. */
+int ng_cli_answer(ng_session *session, ng_query query, double *first);
 
 /* turns.c: answers --prompt, --prompt-file, or each line of standard input. */
-void ng_cli_converse(ng_session *session, ng_options options);
+void ng_cli_converse(ng_session *session, const ng_query *query);
 
 /* chat.c: talks with a person, or returns false if the turns do not come from a terminal. */
-bool ng_cli_chat(ng_session *session, ng_options options);
+bool ng_cli_chat(ng_session *session, const ng_query *query);
 
 #endif

@@ -7,34 +7,27 @@
 #define OVERFLOW_ADVICE "give less text, or build with a larger max_seq_len"
 
 static int print_piece(const char *text, size_t size, void *user) {
-  struct ng_cli_turn *turn = user;
-  if (turn->first == 0)
-    turn->first = ng_seconds();
-  return fwrite(text, 1, size, stdout) != size || fflush(stdout) ||
-         (turn->stopped && *turn->stopped);
+  double *first = user;
+  if (*first == 0)
+    *first = ng_seconds();
+  return fwrite(text, 1, size, stdout) != size || fflush(stdout);
 }
 
 /* Thinking is no part of the answer, so it goes to standard error. */
 static int print_thought(int event, const char *text, size_t size, void *user) {
   static bool thinking;
-  struct ng_cli_turn *turn = user;
+  (void)user;
   if (event == NG_EVENT_THOUGHT)
     fwrite(text, 1, size, stderr);
   else if (thinking)
     fputc('\n', stderr);
   thinking = event == NG_EVENT_THOUGHT;
-  turn->told += event == NG_EVENT_TEXT ? size : 0;
+
   return 0;
 }
 
-/* A report says for itself that the turn did not fit. */
-static bool is_reported(int status) {
-  return status == NG_CONTEXT_OVERFLOW && !ng_describe()->writes_text && !ng_cli_value("--raw") &&
-         !ng_cli_value("--schema");
-}
-
-static void print_notes(const ng_session *session, const ng_answer *answer) {
-  if (strcmp(ng_overruled(session), "[]") != 0)
+static void print_notes(const ng_session *session, const ng_result *answer) {
+  if (answer->overruled_count)
     ng_cli_warn("the schema overruled the model at %s", ng_overruled(session));
   if (ng_cli_value("--show-ids")) {
     fputs("{\"prompt\":[", stderr);
@@ -47,18 +40,13 @@ static void print_notes(const ng_session *session, const ng_answer *answer) {
     ng_cli_warn("the answer was cut at %zu tokens; --max allows more", answer->count);
 }
 
-int ng_cli_answer(ng_session *session, ng_options options, struct ng_cli_turn *turn) {
-  options.callback = print_piece;
-  options.user = turn;
-  ng_set_listener(session, ng_describe()->writes_text ? print_thought : NULL, turn);
-  int status = NG_OK;
-  if (turn->messages)
-    status = ng_chat_messages(session, turn->messages, &options, &turn->answer);
-  else if (ng_cli_value("--raw"))
-    status = ng_continue(session, turn->text, &options, &turn->answer);
-  else
-    status = ng_chat(session, turn->text, &options, &turn->answer);
-  if (status && !is_reported(status))
+int ng_cli_answer(ng_session *session, ng_query query, double *first) {
+  query.options.callback = print_piece;
+  query.options.user = first;
+  query.listener = ng_describe()->writes_text ? print_thought : NULL;
+  int status = ng_ask(session, &query);
+  if (status &&
+      !ng_last_result(session)->report) /* which says for itself that the turn did not fit */
     return status;
   if (ferror(stdout) || putchar('\n') == EOF || fflush(stdout))
     ng_cli_exit(1, "standard output: %s", strerror(errno));
@@ -66,28 +54,28 @@ int ng_cli_answer(ng_session *session, ng_options options, struct ng_cli_turn *t
     return status;
   if (ng_cli_value("--show-tools"))
     fprintf(stderr, "%s\n", ng_selected_tools(session));
-  print_notes(session, &turn->answer);
+  print_notes(session, ng_last_result(session));
   return NG_OK;
 }
 
 /* False if the turn failed, but the conversation can go on. */
-static bool take_turn(ng_session *session, const char *text, ng_options options,
-                      const char *where) {
-  struct ng_cli_turn turn = {.text = text};
-  int status = ng_cli_answer(session, options, &turn);
+static bool take_turn(ng_session *session, const char *text, ng_query query, const char *where) {
+  const ng_result *result = ng_last_result(session);
+  query.text = text;
+  int status = ng_cli_answer(session, query, &(double){0});
   if (status == NG_CONTEXT_OVERFLOW) {
     ng_cli_warn("%s: %s; " OVERFLOW_ADVICE, where, ng_error(session));
-    if (!is_reported(status))
+    if (!result->report)
       exit(1);
     return false;
   }
   ng_cli_check(session, status, where);
-  if (turn.answer.ending == NG_ENDED_BY_CONTEXT)
+  if (result->ending == NG_ENDED_BY_CONTEXT)
     ng_cli_exit(1, "%s: context overflow: the answer was cut at the context of %zu; %s", where,
                 ng_describe()->context, OVERFLOW_ADVICE);
-  if (turn.answer.ending != NG_ENDED_BY_MODEL && ng_cli_value("--schema"))
+  if (result->ending != NG_ENDED_BY_MODEL && ng_cli_value("--schema"))
     ng_cli_exit(1, "%s: truncated: the answer was cut after %zu tokens, before its value was whole",
-                where, turn.answer.count);
+                where, result->count);
   return true;
 }
 
@@ -104,7 +92,7 @@ static bool read_line(struct ng_buffer *line, const char *where) {
   return line->size > 0;
 }
 
-static bool take_lines(ng_session *session, ng_options options) {
+static bool take_lines(ng_session *session, const ng_query *query) {
   struct ng_buffer line = {0};
   bool all = true;
   for (size_t number = 1;; number++) {
@@ -114,13 +102,13 @@ static bool take_lines(ng_session *session, ng_options options) {
       break;
     const char *text = ng_cli_tidy(&line, where);
     if (*text)
-      all &= take_turn(session, text, options, where);
+      all &= take_turn(session, text, *query, where);
   }
   free(line.data);
   return all;
 }
 
-static bool take_file(ng_session *session, ng_options options, const char *path) {
+static bool take_file(ng_session *session, const ng_query *query, const char *path) {
   bool piped = strcmp(path, "-") == 0;
   const char *where = piped ? "standard input" : path;
   struct ng_buffer file = ng_cli_read(piped ? NULL : path, NG_CLI_MAX_TEXT);
@@ -129,19 +117,19 @@ static bool take_file(ng_session *session, ng_options options, const char *path)
   const char *text = ng_cli_tidy(&file, where);
   if (!*text)
     ng_cli_exit(1, "%s: holds no text", where);
-  bool answered = take_turn(session, text, options, where);
+  bool answered = take_turn(session, text, *query, where);
   free(file.data);
   return answered;
 }
 
-void ng_cli_converse(ng_session *session, ng_options options) {
+void ng_cli_converse(ng_session *session, const ng_query *query) {
   bool answered = false;
   if (ng_cli_value("--prompt"))
-    answered = take_turn(session, ng_cli_value("--prompt"), options, "--prompt");
+    answered = take_turn(session, ng_cli_value("--prompt"), *query, "--prompt");
   else if (ng_cli_value("--prompt-file"))
-    answered = take_file(session, options, ng_cli_value("--prompt-file"));
+    answered = take_file(session, query, ng_cli_value("--prompt-file"));
   else
-    answered = take_lines(session, options);
+    answered = take_lines(session, query);
   if (!answered)
     exit(1);
 }

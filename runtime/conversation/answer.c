@@ -8,6 +8,7 @@
  * empty, the model goes back and writes text. */
 #include "answer.h"
 
+#include "../session/detour.h"
 #include "../support/utf8.h"
 #include "unmarked.h"
 
@@ -61,16 +62,10 @@ static bool is_blank(const char *text, size_t size) {
 }
 
 static bool deliver_text(struct reader *reader, size_t end) {
-  char *text = reader->decoder->text.data, kept = text[end];
-  size_t start = reader->delivered;
-  if (end <= start)
+  if (end <= reader->delivered)
     return true;
   reader->delivered = end;
-  text[end] = 0;
-  bool wanted = ng_tell(reader->conversation, NG_EVENT_TEXT, text + start, end - start) &&
-                (*reader->opener || ng_deliver(reader->decoder, text + start, end - start));
-  text[end] = kept;
-  return wanted;
+  return ng_stream_text(reader->decoder, end);
 }
 
 /* Where the text ends in what may become the opener, with the white space before that. */
@@ -102,8 +97,8 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   decoder->constraint.trailer = reader->strings[NG_TOOL_CALL_AFTER] + reader->listed;
   reader->stage = CALLING;
   reader->unmarked.stage = NG_NOT_A_CALL;
-  decoder->needs_logits =
-      !reader->conversation->skips_confidence || ng_least_confidence(reader->conversation) > 0;
+  decoder->needs_logits = !ng_query_of(reader->conversation)->skips_confidence ||
+                          ng_least_confidence(reader->conversation) > 0;
   ng_start_calls(reader->conversation, reader->listed);
   ng_supply(reader->decoder, reader->lead);
   if (reader->listed && *reader->lead)
@@ -164,7 +159,7 @@ static void weigh_token(struct reader *reader, int32_t id, bool in_opener) {
     ng_weigh_decision(conversation, id);
   bool unmarked = reader->unmarked.stage != NG_NOT_A_CALL;
   reader->decoder->needs_logits =
-      unmarked && reader->unmarked.place.depth > 1 && !conversation->skips_confidence;
+      unmarked && reader->unmarked.place.depth > 1 && !ng_query_of(conversation)->skips_confidence;
   ng_weigh_call(conversation, id);
   if (!unmarked)
     conversation->told.weakest = 1;
@@ -206,7 +201,7 @@ static bool read_text(struct reader *reader, int32_t id) {
   ng_emit(decoder, id);
   reader->strips_space = false;
   if (!opens) {
-    ng_show_token(decoder, id, before);
+    ng_note_token(decoder, id, before);
     if (reader->unmarked.stage != NG_NOT_A_CALL)
       return true;
     return deliver_text(reader, settled);
@@ -260,11 +255,11 @@ static bool read_first(struct reader *reader, int32_t id) {
   if (reader->may_call &&
       (reader->options->must_call || (reader->rule && starts_opener(reader, id))))
     return supply_opener(reader, id);
-  if (reader->may_call && !reader->conversation->skips_confidence)
+  if (reader->may_call && !ng_query_of(reader->conversation)->skips_confidence)
     weigh_text(reader);
   if (reader->rule) {
     reader->stage = IN_VALUE;
-    reader->decoder->needs_logits = !reader->conversation->skips_confidence;
+    reader->decoder->needs_logits = !ng_query_of(reader->conversation)->skips_confidence;
     ng_start_grammar(reader->decoder, reader->rule, true);
     return true;
   }
@@ -295,7 +290,7 @@ static bool read_value(struct reader *reader, int32_t id) {
   struct ng_decoder *decoder = reader->decoder;
   size_t start = copy_value(reader), settled = chooser_of(reader)->stream.now.settled.tidy;
   if (decoder->text.size > start || chooser_of(reader)->stream.matcher.now.quoted)
-    ng_show_token(decoder, id, start);
+    ng_note_token(decoder, id, start);
   ng_emit(decoder, id);
   return deliver_text(reader, smaller(settled, decoder->text.size)) &&
          !ng_is_value_finished(decoder);
@@ -380,19 +375,15 @@ static bool read_token(void *context, int32_t id) {
   static bool (*const stages[])(struct reader *, int32_t) = {
       read_first, read_thought, read_text, read_call, read_after_call, read_value};
   struct reader *reader = context;
-  size_t size = 0;
-  ng_text_of(id, &size);
-  /* A token that is not streamed as text still lets the callback end the answer. A follower may
-   * want that at a marker, which has no text. */
-  bool streamed = !*reader->opener && reader->stage != THINKING &&
-                  (size || !chooser_of(reader)->follower.wrote);
+  /* A token that is not streamed as text still lets the callback end the answer. */
+  bool streamed = !*reader->opener && reader->stage != THINKING;
   bool going = stages[reader->stage](reader, id);
   if ((!going || !ng_tokens_left(reader->decoder)) && has_only_held_calls(reader)) {
     if (reader->stage == CALLING)
       ng_finish_calls(reader->conversation);
     going = write_text_instead(reader);
   }
-  return going && (streamed || ng_deliver(reader->decoder, "", 0));
+  return going && (streamed || ng_call_back(reader->decoder, "", 0));
 }
 
 bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_thinking thinking,
@@ -426,26 +417,25 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
     ng_finish_calls(conversation);
   else if (decoder->ending != NG_ENDED_BY_CALLBACK)
     deliver_text(&reader, decoder->text.size);
-  return reader.faithful && !(conversation->told.held && reader.may_call);
+  ng_finish_answer(conversation, conversation->told.made);
+  return reader.faithful && !(conversation->told.held && reader.may_call) &&
+         decoder->ending != NG_ENDED_BY_STOP;
 }
 
 void ng_report_answer(struct ng_conversation *conversation) {
-  const struct ng_told *told = &conversation->told;
-  struct ng_buffer *text = &conversation->decoder.text, report = {0};
-  ng_json_print(&report, "{\"type\":%q,\"function_calls\":[%s],\"suppressed_calls\":%s",
-                told->calls.size ? "call" : "respond", ng_buffer_text(&told->calls, ""),
+  const ng_result *result = &conversation->decoder.result;
+  struct ng_buffer *report = &conversation->told.report;
+  ng_json_print(report, "{\"type\":%q,\"function_calls\":%s,\"suppressed_calls\":%s",
+                result->call_count ? "call" : "respond",
+                ng_buffer_text(&conversation->told.calls, "[]"),
                 ng_suppressed_calls(conversation->session));
-  ng_json_print(&report, ",\"text\":%b,\"confidence\":", (char *)text->data, text->size);
-  ng_json_number(&report, told->confidence, 4);
-  if (told->calls.size) {
-    ng_buffer_add(&report, ",\"argument_confidence\":");
-    ng_json_number(&report, told->weakest, 4);
+  ng_json_print(report, ",\"text\":%b,\"confidence\":", result->text, result->size);
+  ng_json_number(report, result->confidence, 4);
+  if (result->call_count) {
+    ng_buffer_add(report, ",\"argument_confidence\":");
+    ng_json_number(report, result->argument_confidence, 4);
   }
-  ng_json_print(&report, ",\"overruled\":%s", ng_overruled(conversation->session));
-  ng_json_print(&report, told->thought.size ? ",\"reasoning\":%q" : "", (char *)told->thought.data);
-  ng_json_print(&report, ",\"truncated\":%s}",
-                conversation->decoder.ending == NG_ENDED_BY_MODEL ? "false" : "true");
-  report.failed |= told->calls.failed || told->suppressed.failed || told->thought.failed;
-  ng_buffer_swap(text, &report);
-  free(report.data);
+  ng_json_print(report, ",\"overruled\":%s", ng_overruled(conversation->session));
+  ng_json_print(report, *result->reasoning ? ",\"reasoning\":%q" : "", result->reasoning);
+  ng_json_print(report, ",\"truncated\":%s}", result->truncated ? "true" : "false");
 }

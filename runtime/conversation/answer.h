@@ -14,7 +14,7 @@ enum ng_thinking { NG_NO_THINKING, NG_MAY_THINK, NG_IS_THINKING };
 bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_thinking thinking,
                     size_t room);
 
-/* Replaces the decoder's text by the JSON of the whole answer. */
+/* Writes the whole answer as a line of JSON, the conversation's `told.report`. */
 void ng_report_answer(struct ng_conversation *conversation);
 
 #endif

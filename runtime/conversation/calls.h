@@ -11,7 +11,7 @@ struct ng_offer {
   struct ng_toolset declared;
   struct ng_toolset schema;        /* one tool, whose arguments are the answer's schema */
   struct ng_buffer embeddings;     /* of the declared tools, for a form that needs them */
-  bool baked;                      /* those tools are the spec's */
+  bool from_spec;                  /* those tools are the spec's */
   struct ng_buffer offered, trial; /* const struct ng_tool *: for the last turn, and for this one */
   struct ng_buffer names;          /* of those offered, as JSON */
   bool called;                     /* the last answer did, so a result may follow */

@@ -65,8 +65,8 @@ static size_t length_of(const struct ng_conversation *conversation) {
 }
 
 static struct ng_writer new_writer(const struct ng_conversation *conversation) {
-  return ng_new_writer(ng_language.chat, conversation->thinks, conversation->system.data,
-                       &conversation->offer.declared);
+  return ng_new_writer(ng_language.chat, ng_query_of(conversation)->thinks,
+                       conversation->system.data, &conversation->offer.declared);
 }
 
 static const char *text_in(const struct ng_json *message, const char *key) {
@@ -172,7 +172,7 @@ static int select_tools(struct ng_conversation *conversation, const ng_options *
   int status = ng_select_named(conversation->session, offer, &offer->declared, options->tools);
   if (!status && options->must_call && !offer->trial.size)
     return ng_fail(conversation->session, NG_BAD_ARGUMENT,
-                   "a call is asked for, but there are no tools");
+                   "tool_choice asks for a call, but there are no tools");
   if (!status && ng_tool_count(&offer->trial) > NG_MAX_KEYS)
     return ng_fail(conversation->session, NG_BAD_ARGUMENT, "one turn may offer up to %d tools",
                    NG_MAX_KEYS);
@@ -245,8 +245,8 @@ static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
   struct ng_form_state *state = conversation->state;
   if (!ng_language.chat)
     return refuse_without_template(conversation->session);
-  struct ng_writer writer =
-      ng_new_writer(ng_language.chat, conversation->thinks, NULL, &conversation->offer.declared);
+  struct ng_writer writer = ng_new_writer(ng_language.chat, ng_query_of(conversation)->thinks, NULL,
+                                          &conversation->offer.declared);
   int status = take_message(conversation, turn, &writer, &state->queued, &state->kept.last);
   note_calls(conversation, turn);
   return status;
@@ -254,7 +254,13 @@ static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
 
 static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
   size_t position = ng_position(conversation->session);
-  int status = ng_feed_prompt(conversation, turn->cursor.position, turn->options);
+  int status =
+      turn->options ? ng_begin_answer(conversation, turn->cursor.position, turn->options) : NG_OK;
+  if (status)
+    return status;
+  ng_seek(&conversation->sequence, turn->cursor.position);
+  status = ng_prefill(&conversation->sequence, conversation->prompt.data,
+                      ng_count(&conversation->prompt), turn->options);
   if (status == NG_INTERRUPTED && turn->cursor.position < position) {
     ng_buffer_clear(&conversation->sequence.pending);
     conversation->state->end =
@@ -317,23 +323,17 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
 }
 
 static int answer(struct ng_conversation *conversation, const struct ng_turn *turn, size_t room) {
-  const struct ng_told *told = &conversation->told;
+  const ng_result *result = &conversation->decoder.result;
   struct ng_writer writer = new_writer(conversation);
-  struct ng_buffer list = {0};
   bool faithful = ng_read_answer(conversation, turn->role == NG_OPENING && *turn->text,
                                  thinking_of(&writer, turn), room);
-  ng_finish_telling(&conversation->told);
-  ng_json_print(&list, told->calls.size ? "[%s]" : "", (char *)told->calls.data);
-  struct ng_json_document calls = ng_json_parse(ng_buffer_text(&list, ""), list.size);
   remember(conversation, &writer,
-           (struct ng_message){NG_BY_ASSISTANT, conversation->decoder.text.data,
-                               ng_buffer_text(&told->thought, ""), calls.root ? list.data : "", ""},
+           (struct ng_message){NG_BY_ASSISTANT, result->text, result->reasoning,
+                               ng_buffer_text(&conversation->told.calls, ""), ""},
            turn->role == NG_OPENING, faithful);
-  conversation->offer.called = calls.root;
-  conversation->state->calls = calls.root ? calls.root->size : 0;
-  ng_json_free(&calls);
-  NG_FREE(list.data, writer.system.data);
-  if (conversation->offer.declared.count)
+  conversation->offer.called = conversation->state->calls = result->call_count;
+  free(writer.system.data);
+  if (conversation->decoder.reports)
     ng_report_answer(conversation);
   return NG_OK;
 }

@@ -33,27 +33,13 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
   ng_track_buffer(checkpoint, &conversation->listed_system);
   conversation->system = listed ? conversation->listed_system : conversation->own_system;
   NG_TRACK(checkpoint, conversation->offer.called);
+  ng_track_buffer(checkpoint, &conversation->offer.offered);
   ng_track_buffer(checkpoint, &conversation->offer.names);
+  ng_track_buffer(checkpoint, &conversation->history.system);
+  ng_track_buffer(checkpoint, &conversation->history.messages);
+  ng_track_buffer(checkpoint, &conversation->history.call_ids);
   ng_track_buffer(checkpoint, &conversation->sequence.pending);
   ng_turn_form.track(conversation, checkpoint);
-}
-
-/* The tools are saved by their places in the list, which may be read again before they are
- * restored. Under a schema Needle is offered only that, and needs no reminding of it. */
-static void save_offered(const struct ng_offer *offer, struct ng_buffer *indices) {
-  if (offer->schema.tools && ng_model.description.schema_replaces_tools)
-    return;
-  for (size_t i = 0; i < ng_tool_count(&offer->offered); i++) {
-    size_t index = (size_t)(ng_tool_at(&offer->offered, i) - offer->declared.tools);
-    ng_buffer_append(indices, &index, sizeof index);
-  }
-}
-
-static void restore_offered(struct ng_offer *offer, const struct ng_buffer *indices) {
-  const size_t *index = indices->data;
-  ng_buffer_clear(&offer->offered);
-  for (size_t i = 0; i < indices->size / sizeof *index && index[i] < offer->declared.count; i++)
-    ng_add_tool(&offer->offered, &offer->declared.tools[index[i]]);
 }
 
 int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint) {
@@ -64,9 +50,9 @@ int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint) {
       (struct ng_checkpoint){.cursor = *session->machine.state, .revision = sequence->revision};
   conversation->checkpoints++;
   ng_copy_ids(sequence, &checkpoint->ids);
-  save_offered(&conversation->offer, &checkpoint->offered);
+
   track(conversation, checkpoint);
-  checkpoint->saved.failed |= checkpoint->ids.failed || checkpoint->offered.failed;
+  checkpoint->saved.failed |= checkpoint->ids.failed;
   return checkpoint->saved.failed ? ng_out_of_memory(session) : NG_OK;
 }
 
@@ -88,9 +74,9 @@ int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int
   if (status && !checkpoint->saved.failed) {
     checkpoint->restores = true;
     track(conversation, checkpoint);
-    restore_offered(&conversation->offer, &checkpoint->offered);
+
     restore_sequence(&conversation->sequence, checkpoint);
   }
-  NG_FREE(checkpoint->saved.data, checkpoint->ids.data, checkpoint->offered.data);
+  NG_FREE(checkpoint->saved.data, checkpoint->ids.data);
   return status;
 }

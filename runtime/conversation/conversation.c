@@ -5,7 +5,14 @@
 #include "../support/hash.h"
 #include "../support/utf8.h"
 
-enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72, MAX_PENALTY = 100 };
+enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72 };
+
+static bool thinks_by_default(void) {
+  if (!ng_model.description.thinks)
+    return ng_model.description.always_thinks ||
+           (ng_language.chat && ng_language.chat->flags & NG_CHAT_THINKS);
+  return !(ng_language.chat->flags & NG_CHAT_THINKING_OFF);
+}
 
 static bool open_conversation(ng_session *session) {
   const ng_description *model = &ng_model.description;
@@ -15,8 +22,11 @@ static bool open_conversation(ng_session *session) {
   struct ng_chooser *chooser = &conversation->decoder.chooser;
   conversation->session = session;
   conversation->state = calloc(1, ng_turn_form.state_bytes);
-  conversation->thinks = ng_thinks_by_default();
-  session->min_confidence = ng_language.least_confidence;
+  conversation->settings = (ng_query){.speculate = NG_MAX_GUESSES,
+                                      .min_confidence = ng_language.least_confidence,
+                                      .thinks = thinks_by_default()};
+  chooser->query = &conversation->settings;
+  ng_start_output(&conversation->decoder);
   ng_start_guesser(&conversation->decoder.guesser);
   chooser->sequence = &conversation->sequence;
   chooser->logits = malloc(ng_model.kept * model->vocabulary * sizeof *chooser->logits);
@@ -34,6 +44,8 @@ static void reset_conversation(ng_session *session) {
   ng_buffer_clear(&conversation->sequence.pending);
   ng_buffer_clear(&conversation->offer.offered);
   conversation->offer.called = false;
+  ng_start_history(&conversation->history,
+                   conversation->has_own_system ? conversation->system.data : NULL);
   ng_turn_form.reset(conversation);
 }
 
@@ -42,6 +54,8 @@ static void close_conversation(ng_session *session) {
   struct ng_decoder *decoder = &conversation->decoder;
   struct ng_chooser *chooser = &decoder->chooser;
   struct ng_offer *offer = &conversation->offer;
+  struct ng_told *told = &conversation->told;
+  struct ng_history *history = &conversation->history;
   if (conversation->state)
     ng_turn_form.close(conversation);
   ng_arena_free(&offer->declared.arena);
@@ -49,15 +63,18 @@ static void close_conversation(ng_session *session) {
   ng_close_sequence(&conversation->sequence);
   ng_stream_free(&chooser->stream);
   ng_free_constraint(&decoder->constraint);
+  NG_FREE(told->thought.data, told->report.data, told->call_strings.data, told->paths.data,
+          told->call_array.data, told->path_array.data, told->calls.data, told->suppressed.data,
+          told->overruled.data);
+  NG_FREE(history->system.data, history->messages.data, history->call_ids.data);
   NG_FREE(offer->embeddings.data, offer->offered.data, offer->trial.data, offer->names.data,
           offer->keys.data, decoder->guesser.forced_text.data, chooser->logits, chooser->weights,
           chooser->candidates, decoder->ids.data, decoder->text.data,
 
           conversation->own_system.data, conversation->listed_system.data,
-          conversation->prompt.data, conversation->told.overruled.data,
-          conversation->told.thought.data, conversation->told.calls.data,
-          conversation->told.suppressed.data, chooser->context.data, decoder->guesser.forced.data,
-          conversation->state, conversation);
+          conversation->prompt.data, chooser->own_logits.data, decoder->logprobs.data,
+          decoder->stops.tail.data, decoder->stops.in_text.data, chooser->context.data,
+          decoder->guesser.forced.data, conversation->state, conversation);
 }
 
 /* A batch that passes the end of a block, and then single tokens. */
@@ -116,20 +133,19 @@ int ng_set_system(ng_session *session, const char *text) {
     return ng_out_of_memory(session);
   free(session->conversation->own_system.data);
   session->conversation->own_system = system;
+  session->conversation->has_own_system = text;
   ng_reset(session);
   return NG_OK;
 }
 
-/* Reports the error in compiling `text`, with its line and column, and frees the arena. */
-static int fail_in(ng_session *session, struct ng_arena *arena, const char *text) {
+/* Reports the error in compiling `text`, with its line and column. */
+static int fail_in(ng_session *session, const struct ng_arena *arena, const char *text) {
   size_t line = 1, column = 1;
   for (size_t at = ng_utf8_bom(text, strlen(text)); at < arena->offset && text[at]; at++) {
     line += text[at] == '\n';
     column = text[at] == '\n' ? 1 : column + ((text[at] & 0xC0) != 0x80);
   }
-  ng_fail(session, NG_BAD_ARGUMENT, "line %zu, column %zu: %s", line, column, arena->error);
-  ng_arena_free(arena);
-  return NG_BAD_ARGUMENT;
+  return ng_fail(session, NG_BAD_ARGUMENT, "line %zu, column %zu: %s", line, column, arena->error);
 }
 
 static bool same_tools(const struct ng_toolset *a, const struct ng_toolset *b) {
@@ -139,9 +155,7 @@ static bool same_tools(const struct ng_toolset *a, const struct ng_toolset *b) {
   return same;
 }
 
-int ng_set_tools(ng_session *session, const char *tools) {
-  struct ng_offer *offer = &session->conversation->offer;
-  struct ng_toolset set = {0};
+int ng_load_tools(ng_session *session, const char *tools, struct ng_toolset *set) {
   size_t size = tools ? strlen(tools) : 0;
   const char *text = tools ? tools : ng_baked(NG_BAKED_TOOLS, &size);
   struct ng_call_style style = {ng_language.snake_case, NULL};
@@ -150,80 +164,100 @@ int ng_set_tools(ng_session *session, const char *tools) {
   if (tools && !ng_model.description.calls_tools)
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model has no chat template, so it cannot call tools");
-  if ((tools || size) && !ng_read_tools(&set, text, size, style))
-    return fail_in(session, &set.arena, text);
-  if (!same_tools(&set, &offer->declared)) {
-    ng_buffer_clear(&offer->embeddings);
-    offer->baked = !tools;
-  }
-  ng_arena_free(&offer->declared.arena);
-  offer->declared = set;
-  ng_reset(session);
-  return NG_OK;
+  bool read = (!tools && !size) || ng_read_tools(set, text, size, style);
+  return read ? NG_OK : fail_in(session, &set->arena, text);
 }
 
-int ng_set_schema(ng_session *session, const char *schema) {
+int ng_load_schema(ng_session *session, const char *schema, struct ng_toolset *set) {
+  bool read = !schema || ng_read_extraction(set, schema, strlen(schema));
+  return read ? NG_OK : fail_in(session, &set->arena, schema);
+}
+
+static void swap_sets(struct ng_toolset *a, struct ng_toolset *b) {
+  struct ng_toolset spare = *a;
+  *a = *b;
+  *b = spare;
+}
+
+void ng_swap_tools(ng_session *session, struct ng_toolset *set, bool from_spec) {
   struct ng_offer *offer = &session->conversation->offer;
-  struct ng_toolset set = {0};
-  if (schema && !ng_read_extraction(&set, schema, strlen(schema)))
-    return fail_in(session, &set.arena, schema);
-  if (schema || offer->schema.tools) {
+  if (!same_tools(set, &offer->declared)) {
+    ng_buffer_clear(&offer->embeddings);
+    offer->from_spec = from_spec;
+  }
+  swap_sets(set, &offer->declared);
+  ng_reset(session);
+}
+
+void ng_swap_schema(struct ng_offer *offer, struct ng_toolset *set) {
+  if (set->tools || offer->schema.tools) {
     ng_buffer_clear(&offer->offered);
     offer->called = false;
   }
-  ng_arena_free(&offer->schema.arena);
-  offer->schema = set;
-  return NG_OK;
+  swap_sets(set, &offer->schema);
+}
+
+int ng_set_tools(ng_session *session, const char *tools) {
+  struct ng_toolset set = {0};
+  int status = ng_load_tools(session, tools, &set);
+  if (!status)
+    ng_swap_tools(session, &set, !tools);
+  ng_arena_free(&set.arena);
+  return status;
+}
+
+int ng_set_schema(ng_session *session, const char *schema) {
+  struct ng_toolset set = {0};
+  int status = ng_load_schema(session, schema, &set);
+  if (!status)
+    ng_swap_schema(&session->conversation->offer, &set);
+  ng_arena_free(&set.arena);
+  return status;
 }
 
 const char *ng_selected_tools(const ng_session *session) {
   return ng_buffer_text(&session->conversation->offer.names, "[]");
 }
 
-ng_sampling ng_advised_sampling(ng_options *options) {
-  options->temperature = ng_language.temperature;
-  options->top_k = ng_language.top_k;
-  options->top_p = ng_language.top_p;
-  return (ng_sampling){.min_p = ng_language.min_p, .repeat_penalty = ng_language.repeat_penalty};
-}
-
-static bool is_within(float value, float least, float most) {
-  return value >= least && value <= most;
+static int change_settings(ng_session *session, const ng_query *settings) {
+  int status = ng_check_query(session, settings);
+  if (!status)
+    session->conversation->settings = *settings;
+  return status;
 }
 
 int ng_set_sampling(ng_session *session, const ng_sampling *sampling) {
-  ng_sampling wanted = sampling ? *sampling : (ng_sampling){0};
-  if (!is_within(wanted.min_p, 0, 1))
-    return ng_fail(session, NG_BAD_ARGUMENT, "min_p must be from 0 to 1");
-  if (!is_within(wanted.repeat_penalty, 0, MAX_PENALTY))
-    return ng_fail(session, NG_BAD_ARGUMENT, "the repeat penalty must be from 0 to %d",
-                   MAX_PENALTY);
-  if (!is_within(wanted.presence_penalty, -MAX_PENALTY, MAX_PENALTY) ||
-      !is_within(wanted.frequency_penalty, -MAX_PENALTY, MAX_PENALTY))
-    return ng_fail(session, NG_BAD_ARGUMENT,
-                   "the presence and frequency penalties must be from -%d to %d", MAX_PENALTY,
-                   MAX_PENALTY);
-  session->conversation->decoder.chooser.sampling = wanted;
-  return NG_OK;
+  ng_query settings = session->conversation->settings;
+  settings.sampling = sampling ? *sampling : (ng_sampling){0};
+  return change_settings(session, &settings);
 }
 
 int ng_set_min_confidence(ng_session *session, float least) {
-  if (!(least <= 1))
-    return ng_fail(session, NG_BAD_ARGUMENT, "min_confidence must be from 0 to 1");
-  session->min_confidence = least < 0 ? ng_language.least_confidence : least;
-  return NG_OK;
+  ng_query settings = session->conversation->settings;
+  settings.min_confidence = least < 0 ? ng_language.least_confidence : least;
+  return change_settings(session, &settings);
 }
 
 int ng_set_thinking(ng_session *session, int on) {
-  bool always = ng_model.description.always_thinks ||
-                (ng_language.chat && ng_language.chat->flags & NG_CHAT_THINKS);
-  if (!ng_model.description.thinks && !on != !always)
-    return ng_fail(session, NG_UNSUPPORTED,
-                   "this model's chat template has no switch for thinking");
-  session->conversation->thinks = on;
-  return NG_OK;
+  ng_query settings = session->conversation->settings;
+  settings.thinks = on;
+  return change_settings(session, &settings);
 }
 
 void ng_set_speculation(ng_session *session, size_t most) {
-  session->conversation->decoder.guesser.most = most;
+  session->conversation->settings.speculate = most;
+}
+
+static int pass_event_on(int event, const char *text, size_t size, void *user) {
+  const struct ng_conversation *conversation = user;
+  return event != NG_EVENT_START &&
+         conversation->listener(event, text, size, conversation->listener_user);
+}
+
+void ng_set_listener(ng_session *session, ng_listener listener, void *user) {
+  struct ng_conversation *conversation = session->conversation;
+  conversation->listener = listener;
+  conversation->listener_user = user;
+  conversation->settings.listener = listener ? pass_event_on : NULL;
+  conversation->settings.user = conversation;
 }

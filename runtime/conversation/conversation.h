@@ -5,6 +5,8 @@
 
 #include "../session/decode.h"
 #include "calls.h"
+#include "history.h"
+#include "input.h"
 
 /* How far the matcher's text has been read for its calls. */
 struct ng_call_scan {
@@ -17,9 +19,11 @@ struct ng_call_scan {
 
 /* An answer, but for its text. */
 struct ng_told {
-  struct ng_buffer thought, overruled;
-  struct ng_buffer calls;      /* the whole ones, as JSON with commas between */
-  struct ng_buffer suppressed; /* the calls that were held back, as a JSON list, or empty */
+  struct ng_buffer thought, report;
+  struct ng_buffer call_strings; /* each whole call's name and arguments, with a NUL after each */
+  struct ng_buffer paths;        /* of the overruled values, with a NUL after each */
+  /* ng_finish_answer makes the result's arrays of those two, and these JSON lists. */
+  struct ng_buffer call_array, path_array, calls, suppressed, overruled;
   size_t thought_told, thought_tokens;
   float confidence;
   /* The lowest probability among the tokens that chose to call and chose the tools, and among those
@@ -40,10 +44,13 @@ struct ng_conversation {
   struct ng_buffer own_system, listed_system, system;
   size_t checkpoints;      /* that have been started and not ended */
   struct ng_buffer prompt; /* the ids that this turn adds, those that were pending first */
-  bool thinks;
+  ng_query settings;       /* the session's own, for the functions that take no query */
+  bool has_own_system;     /* `own_system` was set by the caller, and is not the spec's */
+  size_t prefilled_before; /* the sequence's count, when the turn in hand began */
+  struct ng_history history;
   const struct ng_json *message; /* of OpenAI's list, while it is being added; else NULL */
-  bool skips_confidence;         /* of a chat model's answer, as nobody will read it */
-  ng_listener listener;
+
+  ng_listener listener; /* that `settings` passes its events on to */
   void *listener_user;
   struct ng_told told;
   struct ng_offer offer;
@@ -77,8 +84,8 @@ struct ng_checkpoint {
   struct ng_buffer saved;
   size_t read; /* the bytes of `saved` that have been restored */
   bool restores;
-  struct ng_buffer ids;     /* of the sequence, as far as the cache had it */
-  struct ng_buffer offered; /* the size_t index of each tool that the last turn could call */
+  struct ng_buffer ids; /* of the sequence, as far as the cache had it */
+
   struct ng_cursor cursor;
   size_t revision; /* of the sequence */
 };
@@ -110,35 +117,47 @@ struct ng_turn_form {
 /* A program is linked with one. */
 extern const struct ng_turn_form ng_turn_form;
 
-static inline bool ng_thinks_by_default(void) {
-  return !ng_language.chat || !(ng_language.chat->flags & NG_CHAT_THINKING_OFF);
+static inline const ng_query *ng_query_of(const struct ng_conversation *conversation) {
+  return conversation->decoder.chooser.query;
 }
 
-int ng_check_text(ng_session *session, const char *text, size_t size);
-int ng_check_string(ng_session *session, const char *text);
+/* query.c: checks all of a query but its text, tools, schema and `options`. */
+int ng_check_query(ng_session *session, const ng_query *query);
+
+/* These read a JSON list of tools, or the spec's for NULL; and a JSON Schema. The caller frees the
+ * set's arena. */
+int ng_load_tools(ng_session *session, const char *tools, struct ng_toolset *set);
+int ng_load_schema(ng_session *session, const char *schema, struct ng_toolset *set);
+
+/* These exchange `set` with the session's tools, which starts a new conversation; or its schema. */
+void ng_swap_tools(ng_session *session, struct ng_toolset *set, bool from_spec);
+void ng_swap_schema(struct ng_offer *offer, struct ng_toolset *set);
 
 /* Checks the options, which may be NULL for the defaults, and starts the prompt
  * with what is pending. */
 int ng_start_turn(struct ng_conversation *conversation, const ng_options **options);
 
-/* Starts an answer, if there are options for one, and feeds the prompt from `position` on. Returns
- * a status. */
-int ng_feed_prompt(struct ng_conversation *conversation, size_t position,
-                   const ng_options *options);
+/* Empties the answer, and reserves memory for one that follows `position`. */
+int ng_begin_answer(struct ng_conversation *conversation, size_t position,
+                    const ng_options *options);
+
+/* Checks that a user's turn could be answered now, but leaves the conversation as it is. */
+int ng_check_turn(ng_session *session, const char *text);
 
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
 
-/* raw.c: ng_continue, for the ids that follow ng_start_turn in the prompt. */
-int ng_continue_prompt(ng_session *session, const ng_options *options, ng_answer *answer);
-
-/* raw.c: a prompt that opens a sequence makes a sink of all up to the model's marker for that. */
-void ng_find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t count);
-
 /* tell.c. Those that return bool give whether the listener wants more. */
 void ng_start_telling(struct ng_told *told);
-void ng_finish_telling(struct ng_told *told);
-bool ng_tell(struct ng_conversation *conversation, int event, const char *text, size_t size);
+
 bool ng_tell_thought(struct ng_conversation *conversation, int32_t id);
+
+/* tell.c: adds a whole call to the answer. Those that are made must come first. */
+void ng_add_call(struct ng_told *told, const char *name, const struct ng_json *arguments);
+
+/* tell.c: ends the output, and fills in the result but for its report. Of the calls that were
+ * added, it takes the first `made` as made. Memory that has run out shows as the decoder's text
+ * failing. */
+void ng_finish_answer(struct ng_conversation *conversation, size_t made);
 
 /* tell.c: the confidence that a call needs in this turn. One that has less is held back. */
 float ng_least_confidence(const struct ng_conversation *conversation);
@@ -165,8 +184,7 @@ void ng_note_overruled_call(struct ng_conversation *conversation, const struct n
 int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint);
 
 /* checkpoint.c: goes back to the checkpoint unless `status` is NG_OK, frees it, and returns
- * `status`. A caller that has changed the tools or the schema must first have set the earlier ones
- * again. */
+ * `status`. A caller that has swapped the tools or the schema must first swap them back. */
 int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int status);
 
 /* checkpoint.c: these copy a part of the state into the checkpoint, or out of it if it `restores`.
@@ -175,12 +193,12 @@ void ng_track_bytes(struct ng_checkpoint *checkpoint, void *bytes, size_t size);
 void ng_track_buffer(struct ng_checkpoint *checkpoint, struct ng_buffer *buffer);
 #define NG_TRACK(checkpoint, part) ng_track_bytes(checkpoint, &(part), sizeof(part))
 
-/* messages.c: ng_chat_messages, for a list. Unless it `resumes`, a last message from the assistant
- * gets a new answer. `system` is for a list that has none; NULL means the session's own. */
-int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
-                       bool resumes, const ng_options *options, ng_answer *answer);
+/* messages.c: makes a list of messages the conversation, without answering it. With `must_fit`, a
+ * list that leaves no room for another turn is refused. */
+int ng_replace_messages(ng_session *session, const struct ng_json *messages, bool must_fit);
 
-/* messages.c: why a message with this role and content would be refused, or NULL. */
-const char *ng_message_fault(const struct ng_json *role, const struct ng_json *content);
+/* messages.c: builds the conversation anew from its history. Unless `system` is NULL, that becomes
+ * the session's system message and the conversation's, and is computed to check that it fits. */
+int ng_reread_history(ng_session *session, const char *system);
 
 #endif

@@ -5,7 +5,7 @@
 
 struct crowd {
   const struct ng_conversation *model; /* whose settings the requests have */
-  const ng_request *requests;
+  const ng_query *queries;
   size_t count, next;
   ng_receiver receive;
   void *user;
@@ -13,31 +13,22 @@ struct crowd {
   struct ng_lock lock;
 };
 
-static int answer_request(const struct ng_conversation *model, ng_session *session,
-                          const ng_request *request, ng_answer *answer) {
-  struct ng_conversation *own = session->conversation;
-  own->thinks = model->thinks;
-  own->decoder.chooser.sampling = model->decoder.chooser.sampling;
-  own->decoder.guesser.most = model->decoder.guesser.most;
-  int status = ng_set_system(session, model->own_system.data);
-  if (!status)
-    status = ng_set_tools(session, request->tools ? request->tools : model->offer.declared.source);
-  if (!status)
-    status = ng_set_schema(session, request->schema ? request->schema : model->offer.schema.source);
-  if (status)
-    return status;
-  if (request->messages)
-    return ng_chat_messages(session, request->messages, request->options, answer);
-  return ng_chat(session, request->text, request->options, answer);
+static int answer_query(const struct ng_conversation *model, ng_session *slot, ng_query query) {
+  const char *tools = model->offer.declared.source;
+  query.tools = query.tools ? query.tools : tools ? tools : "";
+  query.schema = query.schema ? query.schema : model->offer.schema.source;
+  int status = ng_set_system(slot, model->has_own_system ? model->own_system.data : NULL);
+  return status ? status : ng_ask(slot, &query);
 }
 
 static void serve_slot(struct crowd *crowd, ng_session *session) {
   ng_lock(&crowd->lock);
   while (crowd->next < crowd->count) {
     size_t index = crowd->next++;
-    ng_answer answer = {.text = ""};
+    ng_answer answer;
     ng_unlock(&crowd->lock);
-    int status = answer_request(crowd->model, session, &crowd->requests[index], &answer);
+    int status = answer_query(crowd->model, session, crowd->queries[index]);
+    ng_describe_answer(session->conversation, &answer);
     ng_rest(session);
     ng_lock(&crowd->lock);
     if (crowd->receive(index, status, &answer, session, crowd->user))
@@ -53,12 +44,12 @@ static void serve_slots(const void *context, size_t first, size_t end, size_t th
     serve_slot(crowd, ng_slot(crowd->batch, slot));
 }
 
-int ng_chat_many(ng_session *session, const ng_request *requests, size_t count, size_t parallel,
-                 ng_receiver receive, void *user) {
-  struct crowd crowd = {session->conversation, requests, count, .receive = receive, .user = user};
+int ng_ask_many(ng_session *session, const ng_query *queries, size_t count, size_t parallel,
+                ng_receiver receive, void *user) {
+  struct crowd crowd = {session->conversation, queries, count, .receive = receive, .user = user};
   if (!count)
     return NG_OK;
-  if (!requests || !receive)
+  if (!queries || !receive)
     return ng_fail(session, NG_BAD_ARGUMENT, "the requests or the receiver is NULL");
   parallel = parallel ? parallel : NG_DEFAULT_SLOTS;
   if (!(crowd.batch = ng_open_batch(session, parallel < count ? parallel : count)))
@@ -70,4 +61,25 @@ int ng_chat_many(ng_session *session, const ng_request *requests, size_t count, 
   ng_pool_close(threads);
   ng_close_batch(crowd.batch);
   return NG_OK;
+}
+
+int ng_chat_many(ng_session *session, const ng_request *requests, size_t count, size_t parallel,
+                 ng_receiver receive, void *user) {
+  ng_query *queries = requests ? calloc(count + 1, sizeof *queries) : NULL;
+  if (requests && !queries)
+    return ng_out_of_memory(session);
+  for (size_t i = 0; queries && i < count; i++) {
+    const ng_request *request = &requests[i];
+    ng_query *query = &queries[i];
+    *query = session->conversation->settings;
+    query->listener = NULL;
+    query->kind = request->messages ? NG_ASK_MESSAGES : NG_ASK_TEXT;
+    query->text = request->messages ? request->messages : request->text;
+    query->tools = request->tools;
+    query->schema = request->schema;
+    query->options = request->options ? *request->options : (ng_options){0};
+  }
+  int status = ng_ask_many(session, queries, count, parallel, receive, user);
+  free(queries);
+  return status;
 }

@@ -174,14 +174,14 @@ static bool is_fact(const struct ng_json *message) {
 
 /* Starts the conversation. Its system message lasts only as long as it does, and leaves the
  * session's own as it is. Stores the last message that is a turn. */
-static int start(ng_session *session, const struct ng_json *first, const char *otherwise,
-                 const struct ng_json **last) {
+static int start(ng_session *session, const struct ng_json *first, const struct ng_json **last) {
   struct ng_conversation *conversation = session->conversation;
   struct ng_buffer *system = &conversation->listed_system;
   const struct ng_json *first_turn = find_first_turn(first);
   bool opening = true, given = false;
   int status = NG_OK;
   ng_reset(session);
+  ng_start_history(&conversation->history, NULL);
   ng_buffer_clear(system);
   for (const struct ng_json *message = first; message && !status; message = message->next) {
     opening &= message != first_turn;
@@ -193,9 +193,9 @@ static int start(ng_session *session, const struct ng_json *first, const char *o
       *last = message;
     }
   }
-  if (status || (!given && !otherwise))
+  if (status || !given)
     return status;
-  ng_buffer_add(system, given ? "" : otherwise);
+
   if (system->failed)
     return ng_out_of_memory(session);
   conversation->system = *system;
@@ -221,7 +221,14 @@ static int add_turn(ng_session *session, const struct ng_json *message, const ch
   return status;
 }
 
-/* Adds the turns before `last`, and reads that one into `text`. */
+static void record_list(ng_session *session, const struct ng_json *first,
+                        const struct ng_json *left_out) {
+  for (const struct ng_json *message = first; message; message = message->next)
+    if (message != left_out)
+      ng_record_message(&session->conversation->history, message, message == first);
+}
+
+/* Adds the turns before `last`, and reads that one into `text`. With `last` NULL, adds all. */
 static int add_turns(ng_session *session, const struct ng_json *first, const struct ng_json *last,
                      struct ng_buffer *text) {
   int status = NG_OK;
@@ -241,20 +248,24 @@ static int add_turns(ng_session *session, const struct ng_json *first, const str
   return status;
 }
 
-static int answer_list(ng_session *session, const struct ng_json *messages, const char *system,
-                       bool resumes, const ng_options *options, ng_answer *answer) {
+static int answer_list(ng_session *session, const struct ng_json *messages,
+                       const ng_options *options, ng_answer *answer) {
   const struct ng_json *first =
       messages && messages->type == NG_JSON_ARRAY ? messages->first : NULL;
   const struct ng_json *last = NULL;
   struct ng_buffer text = {0};
   int status = check_messages(session, first);
-  if (status || (status = start(session, first, system, &last)))
+  if (status || (status = start(session, first, &last)))
     return status;
   if (!last)
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "messages must be a list with more than a system message");
+  bool resumes = !ng_query_of(session->conversation)->new_answer && has_role(last, "assistant") &&
+                 !has_calls(last);
+  record_list(session, first,
+              resumes ? last : NULL); /* that one is recorded with its continuation */
   if (!(status = add_turns(session, first, last, &text))) {
-    if (resumes && has_role(last, "assistant") && !has_calls(last))
+    if (resumes)
       status = ng_reply(session, text.data, options, answer);
     else if (has_role(last, "user") ||
              (has_role(last, "tool") && ng_model.description.joins_results))
@@ -267,12 +278,43 @@ static int answer_list(ng_session *session, const struct ng_json *messages, cons
   return status;
 }
 
-int ng_answer_messages(ng_session *session, const struct ng_json *messages, const char *system,
-                       bool resumes, const ng_options *options, ng_answer *answer) {
+int ng_replace_messages(ng_session *session, const struct ng_json *messages, bool must_fit) {
+  const struct ng_json *last = NULL;
+  struct ng_buffer text = {0};
   struct ng_checkpoint checkpoint;
   int status = ng_start_checkpoint(session, &checkpoint);
-  if (!status)
-    status = answer_list(session, messages, system, resumes, options, answer);
+  if (!status && !(status = check_messages(session, messages->first)) &&
+      !(status = start(session, messages->first, &last))) {
+    record_list(session, messages->first, NULL);
+    status = add_turns(session, messages->first, NULL, &text);
+  }
+  session->conversation->message = NULL;
+  if (!status && must_fit)
+    status = ng_check_turn(session, "?");
+  free(text.data);
+  return ng_end_checkpoint(session, &checkpoint, status);
+}
+
+int ng_reread_history(ng_session *session, const char *system) {
+  struct ng_conversation *conversation = session->conversation;
+  struct ng_buffer text = {0}, earlier = {0};
+  struct ng_checkpoint checkpoint;
+  ng_write_history(&conversation->history, system, &text);
+  if (conversation->has_own_system)
+    ng_buffer_add(&earlier, conversation->own_system.data);
+  struct ng_json_document list = ng_json_parse(ng_buffer_text(&text, ""), text.size);
+  int status = ng_start_checkpoint(session, &checkpoint);
+  if (!list.root || earlier.failed)
+    status = ng_out_of_memory(session);
+  bool changed = !status && system && !(status = ng_set_system(session, system));
+  if (changed)
+    status = ng_prepare(session);
+  if (status >= 0)
+    status = ng_replace_messages(session, list.root, false);
+  if (status && changed)
+    ng_set_system(session, earlier.data);
+  ng_json_free(&list);
+  NG_FREE(text.data, earlier.data);
   return ng_end_checkpoint(session, &checkpoint, status);
 }
 
@@ -282,9 +324,11 @@ int ng_chat_messages(ng_session *session, const char *messages, const ng_options
   if (status)
     return status;
   struct ng_json_document list = ng_json_parse(messages, strlen(messages));
-  status = list.root ? ng_answer_messages(session, list.root, NULL, true, options, answer)
-                     : ng_fail(session, NG_BAD_ARGUMENT, "the messages are not valid JSON: %s",
-                               list.error);
+  struct ng_checkpoint checkpoint;
+  if (!(status = ng_start_checkpoint(session, &checkpoint)))
+    status = list.root ? answer_list(session, list.root, options, answer)
+                       : ng_fail(session, NG_BAD_ARGUMENT, "the messages are not valid JSON: %s",
+                                 list.error);
   ng_json_free(&list);
-  return status;
+  return ng_end_checkpoint(session, &checkpoint, status);
 }

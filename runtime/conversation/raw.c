@@ -1,4 +1,5 @@
 /* Text and ids as they stand, outside of any form. */
+#include "../session/logprobs.h"
 #include "conversation.h"
 
 static bool read_token(void *context, int32_t id) {
@@ -9,9 +10,8 @@ static bool read_token(void *context, int32_t id) {
     return false;
   ng_emit(decoder, id);
   ng_write(decoder, &decoder->text, spelling, size);
-  ng_show_token(decoder, id, before);
-  size = decoder->text.size - before;
-  return !size || ng_deliver(decoder, (char *)decoder->text.data + before, size);
+  ng_note_token(decoder, id, before);
+  return ng_stream_text(decoder, decoder->text.size);
 }
 
 static void encode_raw(const char *text, size_t size, bool first, bool inside,
@@ -34,50 +34,124 @@ static bool starts_anew(const struct ng_sequence *sequence) {
              NG_ADDED_CONTROL;
 }
 
-void ng_find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+/* A prompt that opens a sequence makes a sink of all up to the model's special token for that. */
+static void find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
   const struct ng_cursor *cursor = sequence->session->machine.state;
   for (size_t i = 0; i < count && i < ng_model.description.max_prefix; i++)
     if (!cursor->position && !cursor->sink && ids[i] == ng_language.sink_end)
       ng_restart(sequence, i + 1, NG_HEAD_NONE);
 }
 
-int ng_continue_prompt(ng_session *session, const ng_options *options, ng_answer *answer) {
-  struct ng_conversation *conversation = session->conversation;
+/* Scores the next token of an echoed prompt. A space that the tokenizer put first takes no room. */
+static void score_echoed(struct ng_decoder *decoder, int32_t id, const float *logits) {
+  size_t count = decoder->logprobs.size / sizeof(ng_token), size = 0;
+  size_t start = count ? ((ng_token *)decoder->logprobs.data)[count - 1].end : 0;
+  const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
+  size -= size && *spelling == ' ' && ng_buffer_text(&decoder->text, "")[start] != ' ';
+  ng_token token = {start, smaller(start + size, decoder->text.size), .own.id = id};
+  ng_score_token(decoder->chooser.sequence->session->machine.kernels, logits,
+                 decoder->chooser.query->top_logprobs, &token);
+  ng_buffer_append(&decoder->logprobs, &token, sizeof token);
+}
+
+/* Reads the prompt for the logits of all its tokens, and leaves it cached past the cursor. */
+static int score_prompt(struct ng_conversation *conversation, bool has_bos) {
+  ng_session *session = conversation->session;
+  struct ng_decoder *decoder = &conversation->decoder;
+  const int32_t *ids = conversation->prompt.data;
+  size_t count = ng_count(&conversation->prompt);
+  if (!has_bos)
+    score_echoed(decoder, *ids, NULL);
+  for (size_t at = 1, rows = 0; at < count; at += rows) {
+    if (session->interrupt && session->interrupt(session->interrupt_user))
+      return ng_fail(session, NG_INTERRUPTED, "interrupted");
+    rows = smaller(count - at, session->shared_rows ? ng_model.kept / 2 : ng_model.kept);
+    ng_advance(&conversation->sequence, ids + at - 1, rows, decoder->chooser.logits, rows);
+    for (size_t row = 0; row < rows; row++)
+      score_echoed(decoder, ids[at + row],
+                   decoder->chooser.logits + row * ng_model.description.vocabulary);
+  }
+  decoder->result.logprob_count = decoder->logprobs.size / sizeof(ng_token);
+  conversation->sequence.prefilled += count;
+  ng_seek(&conversation->sequence, 0);
+  return NG_OK;
+}
+
+/* Starts the answer's text with the prompt, which is `text` or else the query's ids. */
+static int echo(struct ng_conversation *conversation, const char *text) {
+  struct ng_decoder *decoder = &conversation->decoder;
+  const ng_query *query = ng_query_of(conversation);
+  ng_buffer_add(&decoder->text, text ? text : "");
+  for (size_t i = 0, size = 0; !text && i < query->id_count; i++) {
+    const char *spelling = ng_spelling(ng_language.tokenizer, query->ids[i], &size);
+    ng_buffer_append(&decoder->text, spelling, size);
+  }
+  decoder->released = decoder->text.size;
+  return query->logprobs ? score_prompt(conversation, text && ng_language.tokenizer->bos >= 0)
+                         : NG_OK;
+}
+
+static int write_prompt(struct ng_conversation *conversation, const char *text) {
+  ng_session *session = conversation->session;
+  const ng_query *query = ng_query_of(conversation);
   struct ng_buffer *prompt = &conversation->prompt;
-  struct ng_cursor cursor = *session->machine.state;
+  bool first = !ng_position(session) && !prompt->size;
+  if (text && first && ng_language.tokenizer->bos >= 0)
+    ng_add_id(prompt, ng_language.tokenizer->bos);
+  if (text)
+    encode_raw(text, strlen(text), first, !first && !starts_anew(&conversation->sequence), prompt);
+  else
+    ng_buffer_append(prompt, query->ids, query->id_count * sizeof *query->ids);
   if (prompt->failed)
     return ng_out_of_memory(session);
   if (!prompt->size)
     return ng_fail(session, NG_BAD_ARGUMENT, "the prompt is empty");
-  int status = ng_check_room(session, &cursor, ng_count(prompt));
-  if (status)
-    return status;
-  size_t room = ng_room(&cursor) - ng_count(prompt);
-  ng_find_sink(&conversation->sequence, prompt->data, ng_count(prompt));
-  status = ng_feed_prompt(conversation, cursor.position, options);
-  if (status == NG_INTERRUPTED && ng_model.description.endless)
+  return ng_check_room(session, session->machine.state, ng_count(prompt));
+}
+
+static int generate(struct ng_conversation *conversation) {
+  struct ng_buffer *prompt = &conversation->prompt;
+  size_t room = ng_room(conversation->session->machine.state) - ng_count(prompt);
+  int status = ng_prefill(&conversation->sequence, prompt->data, ng_count(prompt), true);
+  if (status && ng_model.description.endless)
     ng_reset(
-        session); /* it may not be able to go back, and raw text has no history to read again */
+        conversation->session); /* it may not be able to go back, and raw text is not read again */
   if (status)
     return status;
   ng_buffer_clear(&conversation->sequence.pending);
   ng_decode(&conversation->decoder, prompt, room + 1, read_token, &conversation->decoder);
-  ng_describe_answer(conversation, answer);
   return NG_OK;
 }
 
 int ng_continue(ng_session *session, const char *text, const ng_options *options,
                 ng_answer *answer) {
   struct ng_conversation *conversation = session->conversation;
-  struct ng_buffer *prompt = &conversation->prompt;
-  int status = ng_check_string(session, text);
-  if (status || (status = ng_start_turn(conversation, &options)))
+  const ng_query *query = ng_query_of(conversation);
+  int status = ng_check_string(session, !text && query->ids ? "" : text);
+  if (status || (status = ng_check_ids(session, query->ids, query->id_count)))
     return status;
-  bool first = !ng_position(session) && !prompt->size;
-  if (first && ng_language.tokenizer->bos >= 0)
-    ng_add_id(prompt, ng_language.tokenizer->bos);
-  encode_raw(text, strlen(text), first, !first && !starts_anew(&conversation->sequence), prompt);
-  return ng_continue_prompt(session, options, answer);
+  if (query->echo)
+    ng_reset(session);
+  if ((status = ng_start_turn(conversation, &options)) ||
+      (status = write_prompt(conversation, text)) ||
+      (status = ng_begin_answer(conversation, ng_position(session), options)))
+    return status;
+  conversation->decoder.reports = false;
+  find_sink(&conversation->sequence, conversation->prompt.data, ng_count(&conversation->prompt));
+  if ((query->echo && (status = echo(conversation, text))) ||
+      (!query->prompt_only && (status = generate(conversation))))
+    return status;
+  if (query->prompt_only) {
+    conversation->decoder.ending = NG_ENDED_BY_MAX_TOKENS;
+    conversation->sequence.prefilled += ng_count(&conversation->prompt); /* none counts as cached */
+  }
+  ng_finish_answer(conversation, 0);
+  ng_describe_answer(conversation, answer);
+  if (text && !query->echo && !query->prompt_only) {
+    ng_record_user(&conversation->history, text);
+    ng_record_answer(&conversation->history, "", &conversation->decoder.result);
+  }
+  return conversation->decoder.text.failed ? ng_out_of_memory(session) : NG_OK;
 }
 
 int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_t **ids,

@@ -4,9 +4,8 @@
 /* Within a list, a call is at this depth, and its arguments are all that is deeper. */
 enum { IN_CALL = 2 };
 
-void ng_set_listener(ng_session *session, ng_listener listener, void *user) {
-  session->conversation->listener = listener;
-  session->conversation->listener_user = user;
+const ng_result *ng_last_result(const ng_session *session) {
+  return &session->conversation->decoder.result;
 }
 
 const char *ng_reasoning(const ng_session *session) {
@@ -27,25 +26,19 @@ const char *ng_suppressed_calls(const ng_session *session) {
 
 float ng_least_confidence(const struct ng_conversation *conversation) {
   bool required = conversation->decoder.chooser.options->must_call;
-  return required ? 0 : conversation->session->min_confidence;
+  return required ? 0 : ng_query_of(conversation)->min_confidence;
 }
 
 void ng_start_telling(struct ng_told *told) {
   ng_buffer_clear(&told->thought);
-  ng_buffer_clear(&told->calls);
+  ng_buffer_clear(&told->report);
+  ng_buffer_clear(&told->call_strings);
+  ng_buffer_clear(&told->paths);
   ng_buffer_clear(&told->suppressed);
   ng_buffer_clear(&told->overruled);
   told->thought_told = told->thought_tokens = 0;
   told->made = told->held = told->finished = 0;
   told->confidence = told->decision = told->weakest = 1;
-}
-
-bool ng_tell(struct ng_conversation *conversation, int event, const char *text, size_t size) {
-  if (!size || !conversation->listener ||
-      !conversation->listener(event, text, size, conversation->listener_user))
-    return true;
-  conversation->decoder.ending = NG_ENDED_BY_CALLBACK;
-  return false;
 }
 
 /* White space at either end is no part of a thought. */
@@ -63,12 +56,86 @@ bool ng_tell_thought(struct ng_conversation *conversation, int32_t id) {
   if (told->thought.failed || !fresh.size)
     return true;
   told->thought_told = (size_t)(fresh.text + fresh.size - text);
-  return ng_tell(conversation, NG_EVENT_THOUGHT, text + start, told->thought_told - start);
+  return ng_stream_event(&conversation->decoder, NG_EVENT_THOUGHT, text + start,
+                         told->thought_told - start);
 }
 
-void ng_finish_telling(struct ng_told *told) {
+void ng_add_call(struct ng_told *told, const char *name, const struct ng_json *arguments) {
+  ng_buffer_add_string(&told->call_strings, name);
+  ng_json_write(&told->call_strings, arguments);
+  ng_buffer_add_string(&told->call_strings, "");
+}
+
+static void write_calls(struct ng_buffer *out, const ng_call *calls, size_t count) {
+  ng_buffer_clear(out);
+  for (size_t i = 0; i < count; i++)
+    ng_json_print(out, "%s{\"name\":%q,\"arguments\":%s}%s", i ? "," : "[", calls[i].name,
+                  calls[i].arguments, i + 1 < count ? "" : "]");
+}
+
+static void list_calls(struct ng_told *told, size_t made, ng_result *result) {
+  const char *at = ng_buffer_text(&told->call_strings, "");
+  ng_buffer_clear(&told->call_array);
+  for (size_t count = ng_count_strings(&told->call_strings) / 2; count && *at; count--) {
+    ng_call call = {at, at + strlen(at) + 1};
+    ng_buffer_append(&told->call_array, &call, sizeof call);
+    at = call.arguments + strlen(call.arguments) + 1;
+  }
+  size_t count = told->call_array.size / sizeof(ng_call);
+  result->calls = told->call_array.data;
+  result->call_count = smaller(made, count);
+  result->suppressed_count = count - result->call_count;
+  result->suppressed_calls = result->suppressed_count ? result->calls + made : NULL;
+  write_calls(&told->calls, result->calls, result->call_count);
+  write_calls(&told->suppressed, result->suppressed_calls, result->suppressed_count);
+}
+
+static void list_overruled(struct ng_told *told, ng_result *result) {
+  const char *path = told->paths.data;
+  size_t count = ng_count_strings(&told->paths);
+  ng_buffer_clear(&told->path_array);
+  for (size_t i = 0; i < count; i++, path += strlen(path) + 1) {
+    ng_buffer_append(&told->path_array, (const void *)&path, sizeof path);
+    ng_json_print(&told->overruled, "%s%q%s", i ? "," : "[", path, i + 1 < count ? "" : "]");
+  }
+  result->overruled = (const char *const *)told->path_array.data;
+  result->overruled_count = told->path_array.size / sizeof path;
+}
+
+/* All of the answer of a model that writes no text leads up to its calls. Without a schema, any
+ * other is held to a grammar only while it writes one. */
+static bool was_calling(const struct ng_conversation *conversation) {
+  const struct ng_told *told = &conversation->told;
+  return !ng_model.description.writes_text || told->made + told->held > told->finished ||
+         (!conversation->offer.schema.tools && conversation->decoder.chooser.stream.matcher.root);
+}
+
+void ng_finish_answer(struct ng_conversation *conversation, size_t made) {
+  struct ng_told *told = &conversation->told;
+  struct ng_decoder *decoder = &conversation->decoder;
+  ng_result *result = &decoder->result;
+  size_t computed = conversation->sequence.prefilled - conversation->prefilled_before;
   if (told->thought.size && !told->thought.failed)
     ((char *)told->thought.data)[told->thought.size = told->thought_told] = 0;
+  ng_finish_output(decoder);
+  list_calls(told, made, result);
+  list_overruled(told, result);
+  result->reasoning = ng_reasoning(conversation->session);
+  result->confidence = told->confidence;
+  result->argument_confidence =
+      result->call_count && ng_model.description.writes_text ? told->weakest : 1;
+  result->ending = decoder->ending;
+  result->truncated = decoder->ending != NG_ENDED_BY_MODEL && decoder->ending != NG_ENDED_BY_STOP;
+  result->cut_call = result->truncated && decoder->reports && was_calling(conversation);
+  result->prompt_ids = conversation->prompt.data;
+  result->prompt_count = ng_count(&conversation->prompt);
+  result->ids = decoder->ids.data;
+  result->count = ng_count(&decoder->ids);
+  result->cached_count = result->prompt_count - smaller(computed, result->prompt_count);
+  result->reasoning_count = told->thought_tokens;
+  decoder->text.failed |= told->thought.failed || told->call_strings.failed || told->paths.failed ||
+                          told->call_array.failed || told->path_array.failed ||
+                          told->calls.failed || told->suppressed.failed || told->overruled.failed;
 }
 
 static void lower(float *least, float probability) {
@@ -106,7 +173,7 @@ static bool judge_call(struct ng_conversation *conversation, const char *call) {
     told->confidence = told->decision;
   ++*(held ? &told->held : &told->made);
   const char *name = tool_at(&conversation->offer, call)->name;
-  return held || ng_tell(conversation, NG_EVENT_CALL, name, strlen(name));
+  return held || ng_stream_event(&conversation->decoder, NG_EVENT_CALL, name, strlen(name));
 }
 
 /* Whether the token that holds the next byte counts towards a call's confidence. In a list, a model
@@ -124,7 +191,8 @@ static bool is_decisive(const struct ng_conversation *conversation, const char *
 }
 
 static bool tell_arguments(struct ng_conversation *conversation, const char *text, size_t size) {
-  return conversation->told.held || ng_tell(conversation, NG_EVENT_ARGUMENTS, text, size);
+  return conversation->told.held ||
+         ng_stream_event(&conversation->decoder, NG_EVENT_ARGUMENTS, text, size);
 }
 
 /* Lowers a probability to that of the token which wrote the next byte. */
@@ -166,26 +234,13 @@ bool ng_tell_calls(struct ng_conversation *conversation) {
   return scan->place.depth <= IN_CALL || tell_arguments(conversation, text + start, end - start);
 }
 
-/* Opens a list that is empty or closed, for one more item. */
-static void reopen(struct ng_buffer *list) {
-  if (list->size)
-    ((char *)list->data)[list->size - 1] = ',';
-  else
-    ng_buffer_add(list, "[");
-}
-
 /* The paths of overruled values start with only the tool's name. Those of a call that is held back
  * are therefore left out where they could be taken for those of a call that is made. */
 static void add_call(struct ng_conversation *conversation, const char *name,
                      const struct ng_json *call) {
-  const struct ng_json *arguments = call->first->next;
   struct ng_told *told = &conversation->told;
   bool made = told->finished++ < told->made;
-  struct ng_buffer *list = made ? &told->calls : &told->suppressed;
-  if (!made)
-    reopen(list);
-  ng_json_print(list, "%s{\"name\":%q,\"arguments\":%j}%s", made && list->size ? "," : "", name,
-                arguments, made ? "" : "]");
+  ng_add_call(told, name, call->first->next);
   if (made || !told->made)
     ng_note_overruled_call(conversation, call, name);
 }
@@ -199,7 +254,7 @@ void ng_finish_calls(struct ng_conversation *conversation) {
   ng_buffer_append(&whole, text, told->scan.whole);
   ng_buffer_add(&whole, *text == '[' ? "]" : "");
   struct ng_json_document document = ng_json_parse(ng_buffer_text(&whole, ""), whole.size);
-  told->calls.failed |= !document.root;
+  told->call_strings.failed |= !document.root;
   const struct ng_json *call = document.root && *text == '[' ? document.root->first : document.root;
   for (; call; call = call->next)
     add_call(conversation, tool_at(&conversation->offer, text + call->offset)->name, call);
@@ -209,16 +264,11 @@ void ng_finish_calls(struct ng_conversation *conversation) {
 
 void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
                        const char *name) {
-  struct ng_buffer *list = &conversation->told.overruled;
+
   struct ng_buffer *offsets = &conversation->decoder.constraint.overruled;
   if (value && ng_has_offset(offsets, NG_EVERY_VALUE))
     ng_buffer_append(offsets, &value->offset, sizeof value->offset);
-  reopen(list);
-  ng_list_paths(list, offsets, value, name);
-  if (list->size > 1)
-    ((char *)list->data)[list->size - 1] = ']';
-  else
-    ng_buffer_clear(list);
+  ng_list_paths(&conversation->told.paths, offsets, value, name);
 }
 
 /* A call of another tool than the model named is reported as a whole, by the tool's name. So is any

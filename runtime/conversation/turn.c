@@ -10,36 +10,53 @@ int ng_start_turn(struct ng_conversation *conversation, const ng_options **optio
     return ng_fail(conversation->session, NG_BAD_ARGUMENT, "the temperature must be 0 or more");
   if (!((*options)->top_p >= 0 && (*options)->top_p <= 1))
     return ng_fail(conversation->session, NG_BAD_ARGUMENT, "top_p must be from 0 to 1");
+  conversation->prefilled_before = conversation->sequence.prefilled;
   ng_buffer_clear(&conversation->prompt);
   ng_buffer_append(&conversation->prompt, pending->data, pending->size);
   return NG_OK;
 }
 
-int ng_feed_prompt(struct ng_conversation *conversation, size_t position,
-                   const ng_options *options) {
+int ng_begin_answer(struct ng_conversation *conversation, size_t position,
+                    const ng_options *options) {
   struct ng_cursor cursor = *conversation->session->machine.state;
   cursor.position = (uint32_t)position;
-  if (options) {
-    ng_start_answer(&conversation->decoder, options);
-    ng_start_telling(&conversation->told);
-    if (!ng_reserve_answer(&conversation->decoder, ng_room(&cursor)))
-      return ng_out_of_memory(conversation->session);
-  }
-  ng_seek(&conversation->sequence, position);
-  return ng_prefill(&conversation->sequence, conversation->prompt.data,
-                    ng_count(&conversation->prompt), options);
+  ng_start_answer(&conversation->decoder, options);
+  ng_start_telling(&conversation->told);
+  return ng_reserve_answer(&conversation->decoder, ng_room(&cursor))
+             ? NG_OK
+             : ng_out_of_memory(conversation->session);
 }
 
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer) {
-  const struct ng_decoder *decoder = &conversation->decoder;
+  const ng_result *result = &conversation->decoder.result;
   if (answer)
-    *answer = (ng_answer){.text = decoder->text.data,
-                          .size = decoder->text.size,
-                          .prompt_ids = conversation->prompt.data,
-                          .prompt_count = ng_count(&conversation->prompt),
-                          .ids = decoder->ids.data,
-                          .count = ng_count(&decoder->ids),
-                          .ending = decoder->ending};
+    *answer = (ng_answer){result->report ? result->report : result->text,
+                          result->report ? strlen(result->report) : result->size,
+                          result->prompt_ids,
+                          result->prompt_count,
+                          result->ids,
+                          result->count,
+                          result->ending};
+}
+
+/* Adds the turn's message to the history, unless it is one of a list, which is there already. */
+static void record(struct ng_conversation *conversation, const struct ng_turn *turn) {
+  struct ng_history *history = &conversation->history;
+  if (conversation->message)
+    return;
+  if (turn->role == NG_SYSTEM) {
+    ng_record_system(history, turn->text);
+  } else if (turn->role == NG_USER) {
+    ng_record_user(history, turn->text);
+  } else if (turn->role == NG_RESULT) {
+    ng_record_result(history, turn->text);
+  } else if (turn->role == NG_ASSISTANT && !ng_model.description.writes_text) {
+    struct ng_json_document calls = ng_json_parse(turn->text, strlen(turn->text));
+    ng_record_calls(history, "", calls.root);
+    ng_json_free(&calls);
+  } else if (turn->role == NG_ASSISTANT || turn->role == NG_CALLS) {
+    ng_record_calls(history, turn->text, turn->calls);
+  }
 }
 
 /* Puts the turn in the prompt, and checks that it fits. */
@@ -60,14 +77,20 @@ static int plan(struct ng_conversation *conversation, struct ng_turn *turn) {
   return ng_check_room(session, &turn->cursor, ng_count(&conversation->prompt) + turn->closing);
 }
 
-static int add(ng_session *session, struct ng_turn turn) {
+int ng_check_turn(ng_session *session, const char *text) {
+  return plan(session->conversation, &(struct ng_turn){NG_USER, text, .options = &defaults});
+}
+
+static int add(ng_session *session, const struct ng_turn given) {
+  struct ng_turn turn = given;
   struct ng_conversation *conversation = session->conversation;
   bool queues = conversation->checkpoints && ng_turn_form.queue;
   int status = queues ? ng_check_string(session, turn.text) : plan(conversation, &turn);
-  if (status)
+  if (status || (queues && (status = ng_turn_form.queue(conversation, &turn))))
     return status;
+  record(conversation, &given);
   if (queues)
-    return ng_turn_form.queue(conversation, &turn);
+    return NG_OK;
   ng_buffer_swap(&conversation->sequence.pending, &conversation->prompt);
   ng_turn_form.keep(conversation, &turn);
   return NG_OK;
@@ -84,7 +107,7 @@ static int feed_and_answer(struct ng_conversation *conversation, const struct ng
   ng_turn_form.keep(conversation, turn);
   if (!ng_turn_form.answer(conversation, turn, room) && !conversation->decoder.text.failed &&
       !conversation->decoder.ids.failed && !conversation->prompt.failed &&
-      !conversation->sequence.pending.failed)
+      !conversation->told.report.failed && !conversation->sequence.pending.failed)
     return NG_OK;
   ng_reset(conversation->session);
   return ng_fail(conversation->session, NG_OUT_OF_MEMORY,
@@ -96,22 +119,31 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
   struct ng_conversation *conversation = session->conversation;
   struct ng_decoder *decoder = &conversation->decoder;
   struct ng_turn turn = {role, text, .options = options ? options : &defaults};
+  const struct ng_offer *offer = &conversation->offer;
   int status = plan(conversation, &turn);
+  decoder->reports =
+      ng_model.description.writes_text ? offer->declared.count : !offer->schema.tools;
   if (status == NG_CONTEXT_OVERFLOW && ng_turn_form.refuse) {
     ng_start_answer(decoder, turn.options);
     ng_start_telling(&conversation->told);
     decoder->ending = NG_ENDED_BY_CONTEXT;
     ng_turn_form.refuse(conversation);
-    if (decoder->text.failed)
+    if (decoder->text.failed || conversation->told.report.failed)
       return ng_out_of_memory(session);
   } else if (status || (status = feed_and_answer(conversation, &turn))) {
     return status;
+  } else {
+    record(conversation, &(struct ng_turn){role, .text = text});
+    ng_record_answer(&conversation->history, role == NG_OPENING ? text : "", &decoder->result);
   }
+  decoder->result.report = ng_buffer_text(&conversation->told.report, NULL);
   ng_describe_answer(conversation, answer);
-  bool reports = !ng_model.description.writes_text || conversation->offer.declared.count;
-  if (reports && decoder->ending != NG_ENDED_BY_CALLBACK)
-    ng_deliver(decoder, decoder->text.data, decoder->text.size);
-  return status;
+  if (decoder->reports && decoder->ending != NG_ENDED_BY_CALLBACK)
+    ng_call_back(decoder, conversation->told.report.data, conversation->told.report.size);
+  /* The sequence has the stop string too, in the middle of a message that is already written. */
+  return role == NG_OPENING && decoder->ending == NG_ENDED_BY_STOP
+             ? ng_reread_history(session, NULL)
+             : status;
 }
 
 int ng_prepare(ng_session *session) {

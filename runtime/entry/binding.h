@@ -1,58 +1,31 @@
-/* What Python and Java call for a turn. It settles the defaults, and takes the answer apart, so
- * that each language has only to carry text and numbers. */
+/* What Python, Java and JavaScript call for a turn. It turns named fields into a query, and the
+ * result into named parts, so that each language has only to carry text and numbers.
+ *
+ * A field has a name, a text and a number, of which most use only one:
+ *
+ *   text, messages, results    the question, as for the ng_query_kind of that name
+ *   tools, schema              as in ng_query
+ *   only                       the names of this turn's tools, between commas
+ *   tool_choice                as for ng_set_tool_choice
+ *   seed                       an unsigned decimal text, since a double cannot hold 64 bits
+ *   stream                     "text" for the answer's text as it is written, or "output" for what
+ *                              the program would print
+ *   any other                  its number is for ng_set_number
+ *
+ * A part is its name, a space and its text. Each `piece` is streamed, and the rest follow the
+ * answer: `text`, `reasoning`, `report`, `confidence`, `argument_confidence`, `prompt_tokens` and
+ * `tokens`; `call` or `suppressed` with a tool's name, and then `arguments`; `overruled` for each
+ * path; and `truncated` and `cut_call` if those hold. */
 #ifndef NG_BINDING_H
 #define NG_BINDING_H
 
 #include "../api/session.h"
 
-#include <stdint.h>
-
-/* The templates in python/ and java/ number these three lists alike. */
-enum ng_question_kind {
-  NG_ASK_TEXT,
-  NG_ASK_MESSAGES, /* a JSON list, as for ng_chat_messages */
-  NG_ASK_RESULTS   /* a JSON list, with one for each of the last calls */
-};
-
-enum ng_number {
-  NG_NUMBER_MAX_TOKENS,
-  NG_NUMBER_TEMPERATURE,
-  NG_NUMBER_TOP_K,
-  NG_NUMBER_TOP_P,
-  NG_NUMBER_MIN_P,
-  NG_NUMBER_REPEAT_PENALTY,
-  NG_NUMBER_PRESENCE_PENALTY,
-  NG_NUMBER_FREQUENCY_PENALTY,
-  NG_NUMBER_SPECULATE,
-  NG_NUMBER_MIN_CONFIDENCE,
-  NG_NUMBERS
-};
-
-enum ng_part {
-  NG_PART_PIECE, /* of the text, as it is written; the others follow the answer */
-  NG_PART_TEXT,
-  NG_PART_REASONING,
-  NG_PART_REPORT,    /* the JSON that ng_chat gives with tools, and for Needle */
-  NG_PART_CALL,      /* the name of a tool, */
-  NG_PART_ARGUMENTS, /* and then these, as JSON */
-  NG_PART_CONFIDENCE,
-  NG_PART_OVERRULED, /* one path */
-  NG_PART_PROMPT_TOKENS,
-  NG_PART_TOKENS,
-  NG_PART_TRUNCATED,  /* empty, and told only if the answer was cut */
-  NG_PART_SUPPRESSED, /* as NG_PART_CALL, for a call that was held back */
-  NG_PART_ARGUMENT_CONFIDENCE,
-  NG_PART_CUT_CALL /* empty, and told only if the answer was cut within a call */
-};
-
 struct ng_question {
-  const char *text;
-  const char *schema, *tool_choice; /* may be NULL */
-  double numbers[NG_NUMBERS];       /* NaN for a default */
-  uint64_t seed;
-  int kind;
-  int streams; /* whether pieces are told */
-  void (*tell)(int part, const char *text, size_t size, void *user);
+  const char *fields;    /* each one's name and then its text, both with a NUL after them */
+  const double *numbers; /* one for each field */
+  size_t count;
+  void (*tell)(const char *part, size_t size, void *user);
   int (*stopped)(void *user); /* is asked for each token, and each batch of a prompt */
   void *user;
 };

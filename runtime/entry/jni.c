@@ -16,7 +16,6 @@
 typedef void (*const *const *environment)(void);
 typedef struct object *object;
 typedef union {
-  int32_t number;
   int64_t widest;
   object reference;
 } argument;
@@ -36,8 +35,10 @@ typedef union {
   FUNCTION(java, 184, char *, object, uint8_t *)(java, __VA_ARGS__)
 #define RELEASE_BYTE_ARRAY_ELEMENTS(java, ...)                                                     \
   FUNCTION(java, 192, void, object, char *, int32_t)(java, __VA_ARGS__)
-#define GET_DOUBLE_ARRAY_REGION(java, ...)                                                         \
-  FUNCTION(java, 206, void, object, int32_t, int32_t, double *)(java, __VA_ARGS__)
+#define GET_DOUBLE_ARRAY_ELEMENTS(java, ...)                                                       \
+  FUNCTION(java, 190, double *, object, uint8_t *)(java, __VA_ARGS__)
+#define RELEASE_DOUBLE_ARRAY_ELEMENTS(java, ...)                                                   \
+  FUNCTION(java, 198, void, object, double *, int32_t)(java, __VA_ARGS__)
 #define SET_BYTE_ARRAY_REGION(java, ...)                                                           \
   FUNCTION(java, 208, void, object, int32_t, int32_t, const char *)(java, __VA_ARGS__)
 #define EXCEPTION_CHECK(java) ((uint8_t(*)(environment))(*(java))[228])(java)
@@ -46,9 +47,6 @@ enum { RELEASE_UNCHANGED = 2 };
 
 /* What `command` does, as the class numbers it. */
 enum { SET_SYSTEM, SET_TOOLS, THINK, DO_NOT_THINK, RESET, SELF_TEST };
-
-/* The parts that are not an answer's. */
-enum { PART_ERROR = -1 };
 
 /* The object that is told the outcome of a call. */
 struct receiver {
@@ -60,20 +58,19 @@ struct receiver {
 /* If a method is missing, an exception is pending, and nothing is told. */
 static struct receiver find_receiver(environment java, object self) {
   object class = GET_OBJECT_CLASS(java, self);
-  void *tell = GET_METHOD_ID(java, class, "tell", "(I[B)V");
+  void *tell = GET_METHOD_ID(java, class, "tell", "([B)V");
   return (struct receiver){java, self, tell,
                            tell ? GET_METHOD_ID(java, class, "stopped", "()Z") : NULL};
 }
 
-static void tell(int part, const char *text, size_t size, void *user) {
+static void tell(const char *text, size_t size, void *user) {
   const struct receiver *receiver = user;
   environment java = receiver->java;
   object bytes = EXCEPTION_CHECK(java) ? NULL : NEW_BYTE_ARRAY(java, (int32_t)size);
   if (!bytes)
     return;
   SET_BYTE_ARRAY_REGION(java, bytes, 0, (int32_t)size, text);
-  CALL_VOID_METHOD_A(java, receiver->self, receiver->tell,
-                     (argument[]){{.number = part}, {.reference = bytes}});
+  CALL_VOID_METHOD_A(java, receiver->self, receiver->tell, &(argument){.reference = bytes});
   DELETE_LOCAL_REF(java, bytes);
 }
 
@@ -87,9 +84,15 @@ static int stopped(void *user) {
   return EXCEPTION_CHECK(java) || wanted;
 }
 
+static void tell_error(struct receiver *receiver, const char *message) {
+  char part[256];
+  snprintf(part, sizeof part, "error %s", message);
+  tell(part, strlen(part), receiver);
+}
+
 static int32_t outcome(struct receiver *receiver, const ng_session *session, int status) {
   if (status)
-    tell(PART_ERROR, ng_error(session), strlen(ng_error(session)), receiver);
+    tell_error(receiver, ng_error(session));
   return status;
 }
 
@@ -113,7 +116,7 @@ METHOD(int64_t, open)(environment java, object class, object self, int32_t threa
   const char *error = NULL;
   ng_session *session = receiver.stopped ? ng_open(threads, &error) : NULL;
   if (error)
-    tell(PART_ERROR, error, strlen(error), &receiver);
+    tell_error(&receiver, error);
   return (int64_t)(uintptr_t)session;
 }
 
@@ -151,22 +154,17 @@ METHOD(int32_t, command)
 }
 
 METHOD(int32_t, ask)
-(environment java, object class, object self, int64_t address, int32_t kind, object text,
- object schema, object tool_choice, object numbers, int64_t seed, uint8_t streams) {
+(environment java, object class, object self, int64_t address, object fields, object numbers,
+ int32_t count) {
   (void)class;
-  struct receiver receiver;
-  struct ng_question question = {.seed = (uint64_t)seed, kind, streams, tell, stopped, &receiver};
+  struct receiver receiver = find_receiver(java, self);
   ng_session *session = session_at(address);
-  GET_DOUBLE_ARRAY_REGION(java, numbers, 0, NG_NUMBERS, question.numbers);
-  if (EXCEPTION_CHECK(java))
-    return NG_OK;
-  receiver = find_receiver(java, self);
-  question.text = borrow(java, text);
-  question.schema = borrow(java, schema);
-  question.tool_choice = borrow(java, tool_choice);
-  int status = EXCEPTION_CHECK(java) ? NG_OK : ng_binding_ask(session, &question);
-  give_back(java, text, question.text);
-  give_back(java, schema, question.schema);
-  give_back(java, tool_choice, question.tool_choice);
+  const char *texts = borrow(java, fields);
+  double *values = texts ? GET_DOUBLE_ARRAY_ELEMENTS(java, numbers, NULL) : NULL;
+  struct ng_question question = {texts, values, (size_t)count, tell, stopped, &receiver};
+  int status = values ? ng_binding_ask(session, &question) : NG_OK;
+  if (values)
+    RELEASE_DOUBLE_ARRAY_ELEMENTS(java, numbers, values, RELEASE_UNCHANGED);
+  give_back(java, fields, texts);
   return outcome(&receiver, session, status);
 }

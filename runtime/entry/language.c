@@ -12,15 +12,15 @@ static void run(ng_session *session) {
 #endif
   if (ng_cli_run_ids(session))
     return;
-  struct ng_settings settings = ng_cli_settle(session);
+  ng_query query = ng_cli_settle(session);
 #ifdef NG_SERVE
   if (ng_cli_value("--serve")) {
-    ng_serve(session, &settings);
+    ng_serve(session, &query);
     return;
   }
 #endif
-  if (!ng_cli_chat(session, settings.options))
-    ng_cli_converse(session, settings.options);
+  if (!ng_cli_chat(session, &query))
+    ng_cli_converse(session, &query);
 }
 
 int main(int count, char **arguments) {

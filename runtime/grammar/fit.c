@@ -602,7 +602,7 @@ static void list_within(struct ng_buffer *out, const struct ng_buffer *offsets,
                         struct ng_buffer *path, const struct ng_json *value) {
   size_t length = path->size, index = 0;
   if (ng_has_offset(offsets, value->offset))
-    ng_json_print(out, length ? "%b," : "\"$\",", (char *)path->data, length);
+    ng_buffer_add_string(out, ng_buffer_text(path, "$"));
   for (const struct ng_json *child = value->first; child; child = child->next) {
     ng_json_add_step(path, child, index++);
     list_within(out, offsets, path, child);

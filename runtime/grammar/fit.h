@@ -44,8 +44,8 @@ void ng_close_hole(struct ng_fit *fit);
 /* Returns whether a buffer of size_t contains `offset`. */
 bool ng_has_offset(const struct ng_buffer *offsets, size_t offset);
 
-/* For each value within `value` whose offset is in `offsets`, appends its path as a JSON string and
- * a comma, as in `"stops[0].time",`. Paths start with `name`. If that is "", the path of `value`
+/* For each value within `value` whose offset is in `offsets`, appends its path and a NUL, as in
+ * `stops[0].time`. Paths start with `name`. If that is "", the path of `value`
  * itself is "$". */
 void ng_list_paths(struct ng_buffer *out, const struct ng_buffer *offsets,
                    const struct ng_json *value, const char *name);

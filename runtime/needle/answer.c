@@ -39,8 +39,8 @@ static void start_thinking(struct reader *reader) {
 static void start_calling(struct reader *reader) {
   struct ng_chooser *chooser = &reader->decoder->chooser;
   reader->stage = CALLING;
-  reader->decoder->needs_logits =
-      !reader->conversation->offer.schema.tools || !reader->conversation->skips_confidence;
+  reader->decoder->needs_logits = !reader->conversation->offer.schema.tools ||
+                                  !ng_query_of(reader->conversation)->skips_confidence;
   ng_start_calls(reader->conversation, true);
   reader->decoder->among[0] = -1;
   ng_start_grammar(reader->decoder,
@@ -50,7 +50,7 @@ static void start_calling(struct reader *reader) {
 /* Needle's confidence is known only at the end, so calls that may yet be held back wait until then.
  * A schema's value is no call. */
 static bool tell_calls(struct ng_conversation *conversation, bool judged) {
-  if (!conversation->listener || conversation->offer.schema.tools)
+  if (!ng_query_of(conversation)->listener || conversation->offer.schema.tools)
     return true;
   return (!judged && ng_least_confidence(conversation) > 0) || ng_tell_calls(conversation);
 }
@@ -82,7 +82,7 @@ static bool read_token(void *context, int32_t id) {
   if (reader->stage == THINKING)
     ng_exempt_thoughts(reader->decoder);
   return wanted && reader->stage != STOPPED && !ng_is_value_finished(reader->decoder) &&
-         ng_deliver(reader->decoder, "", 0);
+         ng_call_back(reader->decoder, "", 0);
 }
 
 static float judge(struct ng_conversation *conversation) {
@@ -116,7 +116,7 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     start_thinking(&reader);
   else
     await_opening(&reader, token_of(&reader, " "));
-  if (ng_deliver(decoder, "", 0))
+  if (ng_call_back(decoder, "", 0))
     ng_decode(decoder, &conversation->prompt, room, read_token, &reader);
   if (reader.stage == STOPPED) {
     decoder->ids.size -= sizeof end;
@@ -134,7 +134,6 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
   told->confidence = told->decision = judged < told->weakest ? judged : told->weakest;
   if (state->calls && reader.stage == CALLING)
     tell_calls(conversation, true);
-  ng_finish_telling(told);
   ng_buffer_append(&state->history, decoder->ids.data, decoder->ids.size);
   ng_add_id(&state->history, end);
   if (!state->history.failed)

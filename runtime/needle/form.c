@@ -129,7 +129,7 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
   double start = ng_seconds();
   ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
   size_t earlier = history->size, known = ng_count(history);
-  size_t prefilled = conversation->sequence.prefilled;
+
   int status = NG_OK;
   if (!ng_buffer_reserve(history, prompt->size))
     return ng_out_of_memory(conversation->session);
@@ -148,7 +148,8 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
     ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* to read the history again */
     return NG_INTERRUPTED;
   }
-  state->prefill_rate = rate_of(conversation->sequence.prefilled - prefilled, start);
+  state->prefill_rate =
+      rate_of(conversation->sequence.prefilled - conversation->prefilled_before, start);
   return NG_OK;
 }
 

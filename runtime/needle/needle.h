@@ -37,7 +37,8 @@ int ng_enter_prefix(struct ng_conversation *conversation);
 /* answer.c: decodes, and leaves the turn closed. */
 void ng_decode_calls(struct ng_conversation *conversation, size_t room);
 
-/* report.c: writes the decoder's text, and returns how many calls it delivers. */
+/* report.c: finishes the answer, writes its report or its schema's value, and returns how many
+ * calls it delivers. */
 size_t ng_report(struct ng_conversation *conversation, const char *request);
 
 /* validation.c: appends the paths of a call's values that are not in `heard`, each as a JSON string

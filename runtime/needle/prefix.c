@@ -45,7 +45,7 @@ static int embed_tools(ng_session *session) {
   if (!ng_buffer_reserve(embeddings, (count + 1) * row))
     return ng_out_of_memory(session);
   const void *baked = ng_baked(NG_BAKED_EMBEDDINGS, &size);
-  ng_buffer_append(embeddings, baked, offer->baked ? size : 0);
+  ng_buffer_append(embeddings, baked, offer->from_spec ? size : 0);
   for (size_t i = embeddings->size / row; i < count; i++) {
     int status = ng_embed_text(session, offer->declared.tools[i].text,
                                (float *)((char *)embeddings->data + i * row));

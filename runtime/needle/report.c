@@ -2,18 +2,9 @@
 #include "../support/system.h"
 #include "needle.h"
 
-static void write_calls(struct ng_buffer *out, const struct ng_offer *offer,
-                        const struct ng_json *calls) {
-  ng_buffer_add(out, "[");
-  for (const struct ng_json *call = calls ? calls->first : NULL; call; call = call->next)
-    ng_json_print(out, "{\"name\":%q,\"arguments\":%j}%s", ng_tool_of(offer, call)->name,
-                  call->first->next, call->next ? "," : "");
-  ng_buffer_add(out, "]");
-}
-
 static void write_validation(struct ng_conversation *conversation, const char *request,
                              const struct ng_json *calls) {
-  struct ng_buffer *out = &conversation->decoder.text, *heard = &conversation->state->scratch;
+  struct ng_buffer *out = &conversation->told.report, *heard = &conversation->state->scratch;
   ng_buffer_clear(heard);
   ng_fold(heard, conversation->system.data, conversation->system.size);
   ng_buffer_add(heard, "\n");
@@ -55,33 +46,34 @@ static void write_number(struct ng_buffer *out, const char *before, double value
 size_t ng_report(struct ng_conversation *conversation, const char *request) {
   const struct ng_form_state *state = conversation->state;
   const struct ng_offer *offer = &conversation->offer;
-  struct ng_buffer *out = &conversation->decoder.text;
+  struct ng_decoder *decoder = &conversation->decoder;
+  struct ng_buffer *out = &conversation->told.report;
   struct ng_json_document document =
       ng_json_parse(state->calls ? state->calls : "[]", state->calls ? state->size : 2);
   const struct ng_json *calls = document.root;
   const struct ng_json *first = calls ? calls->first : NULL;
   size_t count = calls ? calls->size : 0;
-  ng_buffer_clear(out);
-  out->failed = !calls || conversation->told.thought.failed;
-  for (const struct ng_json *call = first; call; call = call->next)
-    ng_note_overruled_call(conversation, call,
-                           offer->schema.tools ? "" : ng_tool_of(&conversation->offer, call)->name);
+  bool suppressed = conversation->told.confidence < ng_least_confidence(conversation);
+  decoder->text.failed |= !calls;
+  for (const struct ng_json *call = first; call; call = call->next) {
+    const char *name = offer->schema.tools ? "" : ng_tool_of(offer, call)->name;
+    ng_note_overruled_call(conversation, call, name);
+    if (offer->schema.tools)
+      ng_json_write(&decoder->text, call->first->next);
+    else
+      ng_add_call(&conversation->told, name, call->first->next);
+  }
+  if (decoder->ending != NG_ENDED_BY_CALLBACK)
+    ng_stream_text(decoder, decoder->text.size);
+  ng_finish_answer(conversation, suppressed ? 0 : count);
   if (offer->schema.tools) {
-    ng_buffer_add(out, "");
-    if (first)
-      ng_json_write(out, first->first->next);
     ng_json_free(&document);
     return 0;
   }
-  bool suppressed = conversation->told.confidence < ng_least_confidence(conversation);
-  if (suppressed)
-    write_calls(&conversation->told.suppressed, offer, calls);
-  out->failed |= conversation->told.suppressed.failed;
   write_status(out, conversation, count);
-  ng_buffer_add(out, ",\"function_calls\":");
-  write_calls(out, offer, suppressed ? NULL : calls);
+  ng_json_print(out, ",\"function_calls\":%s", ng_buffer_text(&conversation->told.calls, "[]"));
   /* Needle 2's answer has neither of these fields, so they are there only where they can matter. */
-  if (ng_language.thinks_first || conversation->session->min_confidence > 0)
+  if (ng_language.thinks_first || ng_query_of(conversation)->min_confidence > 0)
     ng_json_print(out, ",\"suppressed_calls\":%s", ng_suppressed_calls(conversation->session));
   if (conversation->told.overruled.size)
     ng_json_print(out, ",\"overruled\":%s", ng_overruled(conversation->session));

@@ -23,29 +23,28 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
         ng_fail(session, NG_BAD_ARGUMENT, "the body must be {\"input\":\"...\"}, with no NUL"));
     return;
   }
-  ng_options options = server->settings.options;
-  ng_answer answer = {0};
+  ng_query query = server->query;
+  const ng_result *result = ng_last_result(session);
   struct ng_buffer body = {0};
-  options.callback = ng_is_unwanted;
-  options.user = job;
-  int status = check_fields(session, job->request.root, options.temperature);
-  if (!status)
-    status = ng_load_min_confidence(session, server, job->request.root);
-  if (!status)
-    status = ng_chat(session, input->text, &options, &answer);
-  if (!answer.text || (server->schema && (status || answer.ending != NG_ENDED_BY_MODEL))) {
-    if (!status)
-      status = ng_fail(session, NG_BAD_ARGUMENT, "the answer was cut before its value was whole");
+  query.text = input->text;
+  query.interrupt = ng_is_unwanted;
+  query.user = job;
+  int status = check_fields(session, job->request.root, query.options.temperature);
+  bool asked = !status && !(status = ng_load_min_confidence(session, job->request.root, &query));
+  if (asked && !(status = ng_ask(session, &query)) && server->schema && result->truncated)
+    status = ng_fail(session, NG_BAD_ARGUMENT, "the answer was cut before its value was whole");
+  if (status &&
+      !(asked && result->report)) { /* a report says for itself that the turn did not fit */
     ng_send_failure(job, session, status);
     return;
   }
-  if (server->schema && ng_was_overruled(session))
+  if (server->schema && result->overruled_count)
     ng_buffer_add(&job->overruled, ng_overruled(session));
-  if (!ng_describe()->writes_text || server->schema || session->conversation->offer.declared.count)
-    ng_buffer_append(&body, answer.text, answer.size);
+  if (result->report || server->schema)
+    ng_buffer_add(&body, result->report ? result->report : result->text);
   else
-    ng_json_print(&body, "{\"text\":%b,\"truncated\":%s}", answer.text, answer.size,
-                  answer.ending == NG_ENDED_BY_MODEL ? "false" : "true");
+    ng_json_print(&body, "{\"text\":%b,\"truncated\":%s}", result->text, result->size,
+                  result->truncated ? "true" : "false");
   ng_send(job, ng_http_status(status), false, &body);
   free(body.data);
 }

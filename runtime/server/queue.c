@@ -23,13 +23,8 @@ static struct slot {
 static struct ng_job *first;
 static bool stopping;
 
-static int is_unwanted(void *job) {
+int ng_is_unwanted(void *job) {
   return !ng_send(job, 0, false, NULL);
-}
-
-int ng_is_unwanted(const char *text, size_t size, void *job) {
-  (void)text, (void)size;
-  return is_unwanted(job);
 }
 
 static size_t common_bytes(const struct ng_buffer *a, const struct ng_buffer *b) {
@@ -87,7 +82,7 @@ static void *run_jobs(void *server) {
     }
     bool wanted = !stopping;
     pthread_mutex_unlock(&lock);
-    ng_set_interrupt(slot->session, is_unwanted, job);
+    ng_set_interrupt(slot->session, ng_is_unwanted, job);
     if (wanted)
       job->run(job, slot->session, server);
     ng_rest(slot->session);

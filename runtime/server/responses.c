@@ -29,12 +29,11 @@ static void write_id(struct ng_buffer *out, const struct ng_exchange *exchange) 
 /* The only part of a thought or a message. */
 static void write_part(struct ng_buffer *out, const struct ng_exchange *exchange) {
   const struct response *response = exchange->own;
-  const struct ng_scores *scores = &exchange->scores;
   ng_json_print(out, "{\"type\":%q,\"text\":%b", kinds[response->kind].events,
                 (char *)response->text.data, response->text.size);
   if (response->kind == MESSAGE) {
     ng_buffer_add(out, ",\"annotations\":[],\"logprobs\":");
-    ng_write_scores(out, scores, response->text.size ? 0 : scores->ready, true);
+    ng_write_scores(out, exchange, response->text.size ? 0 : SIZE_MAX, true);
   }
   ng_buffer_add(out, "}");
 }
@@ -104,7 +103,6 @@ static void announce_part(struct ng_exchange *exchange, const char *what) {
 /* The open item's text from `start` on; or once that is `done`, all of it. */
 static void announce_text(struct ng_exchange *exchange, size_t start, bool done) {
   const struct response *response = exchange->own;
-  struct ng_scores *scores = &exchange->scores;
   const char *field = response->kind == CALL ? "arguments" : "text";
   open_inner_event(exchange, kinds[response->kind].events, done ? "done" : "delta");
   ng_json_print(&exchange->out, "%q:%b", done ? field : "delta",
@@ -112,8 +110,8 @@ static void announce_text(struct ng_exchange *exchange, size_t start, bool done)
                 response->text.size - start);
   if (response->kind == MESSAGE) {
     ng_buffer_add(&exchange->out, ",\"logprobs\":");
-    ng_write_scores(&exchange->out, scores, done ? 0 : scores->told, false);
-    scores->told = scores->ready;
+    ng_write_scores(&exchange->out, exchange, done ? 0 : exchange->scores_told, false);
+    exchange->scores_told = exchange->result->logprob_count;
   }
   close_event(exchange);
 }
@@ -149,10 +147,16 @@ static void open_item(struct ng_exchange *exchange, enum kind kind, const char *
   }
 }
 
+static void start_choice(struct ng_exchange *exchange);
+
 static void tell(struct ng_exchange *exchange, int event, const char *text, size_t size) {
   static const enum kind kind_of[] = {
       [NG_EVENT_TEXT] = MESSAGE, [NG_EVENT_THOUGHT] = THOUGHT, [NG_EVENT_ARGUMENTS] = CALL};
   struct response *response = exchange->own;
+  if (event == NG_EVENT_START) {
+    start_choice(exchange);
+    return;
+  }
   if (event == NG_EVENT_CALL) {
     open_item(exchange, CALL, text, size);
     return;
@@ -167,11 +171,11 @@ static void tell(struct ng_exchange *exchange, int event, const char *text, size
 
 static void end_choice(struct ng_exchange *exchange) {
   const struct response *response = exchange->own;
-  if (exchange->whole && !response->answered)
+  bool whole = !exchange->result->truncated;
+  if (whole && !response->answered)
     open_item(exchange, MESSAGE, "", 0);
-  bool whole = exchange->whole;
   if (response->kind == CALL)
-    whole = exchange->calls && exchange->calls->size > response->calls;
+    whole = exchange->result->call_count > response->calls;
   close_item(exchange, whole ? "completed" : "incomplete");
 }
 
@@ -233,10 +237,11 @@ static void start_choice(struct ng_exchange *exchange) {
 }
 
 static void end(struct ng_exchange *exchange) {
-  const char *status = exchange->whole ? "completed" : "incomplete";
+  bool whole = !exchange->result->truncated;
+  const char *status = whole ? "completed" : "incomplete";
   open_response(exchange, status, status);
   ng_json_print(&exchange->out, ",\"error\":null,\"incomplete_details\":%s%s",
-                exchange->whole ? "null" : "{\"reason\":\"max_output_tokens\"}",
+                whole ? "null" : "{\"reason\":\"max_output_tokens\"}",
                 ng_buffer_text(&exchange->notes, ""));
   write_usage(&exchange->out, &exchange->usage);
   close_response(exchange);
@@ -252,14 +257,14 @@ static void fail(struct ng_exchange *exchange) {
 /* Whatever else `include` names, an answer has none of it. */
 static int read_scores(struct ng_exchange *exchange) {
   const struct ng_json *include = ng_given(exchange->request, "include");
-  struct ng_scores *scores = &exchange->scores;
+  ng_query *query = &exchange->query;
   if (include && include->type != NG_JSON_ARRAY)
     return ng_fail(exchange->session, NG_BAD_ARGUMENT, "include must be a list");
   for (const struct ng_json *item = include ? include->first : NULL; item; item = item->next)
-    scores->wanted |= ng_json_is(item, "message.output_text.logprobs");
+    query->logprobs |= ng_json_is(item, "message.output_text.logprobs");
   int status = ng_read_bounded(exchange->session, ng_given(exchange->request, "top_logprobs"), 0,
-                               NG_MAX_RIVALS, &scores->rivals);
-  scores->wanted |= scores->rivals > 0;
+                               NG_MAX_TOP_LOGPROBS, &query->top_logprobs);
+  query->logprobs |= query->top_logprobs > 0;
   return status;
 }
 
@@ -277,20 +282,13 @@ static int read_request(struct ng_exchange *exchange) {
   response->chat = ng_json_parse(text->data, text->size);
   if (!response->chat.root)
     return ng_fail(session, NG_BAD_ARGUMENT, "the request: %s", response->chat.error);
+  exchange->query.new_answer = true;
   return ng_load_chat_settings(exchange, response->chat.root);
 }
 
-static int answer_choice(struct ng_exchange *exchange, const ng_options *options,
-                         ng_answer *answer) {
-  const struct response *response = exchange->own;
-  return ng_answer_messages(exchange->session, ng_given(response->chat.root, "messages"),
-                            exchange->server->system, false, options, answer);
-}
-
 void ng_serve_responses(struct ng_job *job, ng_session *session, const struct ng_server *server) {
-  static const struct ng_dialect dialect = {NG_IN_RESPONSE, read_request, answer_choice,
-                                            tell,           end_choice,   end,
-                                            start_choice,   .fail = fail};
+  static const struct ng_dialect dialect = {NG_IN_RESPONSE, read_request, NULL,        tell,
+                                            end_choice,     end,          .fail = fail};
   struct response response = {0};
   ng_run_exchange((struct ng_exchange){&dialect, &response, job, session, .server = server});
   ng_json_free(&response.chat);

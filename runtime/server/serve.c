@@ -339,19 +339,16 @@ static void on_signal(int number) {
   (void)!write(signals[1], &number, 1);
 }
 
-void ng_serve(ng_session *session, const struct ng_settings *settings) {
+void ng_serve(ng_session *session, const ng_query *query) {
   const char *host = ng_cli_value("--host") ? ng_cli_value("--host") : NG_LOOPBACK;
   ng_settle_access(host);
   size_t slots = ng_cli_integer("--parallel", 1, NG_MAX_SLOTS, NG_DEFAULT_SLOTS);
-  struct ng_server server = {session,
-                             ng_open_batch(session, slots),
-                             *settings,
-                             ng_cli_text_of("--system"),
-                             ng_cli_text_of("--tools"),
-                             ng_cli_text_of("--schema"),
-                             session->min_confidence};
+  struct ng_server server = {session, ng_open_batch(session, slots), *query,
+                             ng_cli_text_of("--tools"), ng_cli_text_of("--schema")};
   if (!ng_cli_value("--max")) /* which no answer can pass, and unlike 0 lifts Needle's limit too */
-    server.settings.options.max_tokens = ng_describe()->context;
+    server.query.options.max_tokens = ng_describe()->context;
+  for (size_t i = 0; server.batch && i < ng_slot_count(server.batch); i++)
+    ng_cli_set(ng_slot(server.batch, i), "--system", ng_set_system);
   if (!server.batch || pipe(signals) || !ng_start_queue(&server))
     ng_cli_exit(1, "cannot start the server: %s",
                 server.batch ? strerror(errno) : ng_error(session));

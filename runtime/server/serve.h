@@ -9,14 +9,13 @@
 #include "../session/batch.h"
 
 extern struct ng_flag ng_serve_flags[];
-void ng_serve(ng_session *session, const struct ng_settings *settings);
+void ng_serve(ng_session *session, const ng_query *query);
 
 struct ng_server {
-  ng_session *conversation;    /* of /complete */
-  struct ng_batch *batch;      /* whose slots take OpenAI's requests */
-  struct ng_settings settings; /* the command line's, as are these, which may be NULL */
-  char *system, *tools, *schema;
-  float min_confidence; /* the flag's, or else the model's own */
+  ng_session *conversation; /* of /complete */
+  struct ng_batch *batch;   /* whose slots take OpenAI's requests */
+  ng_query query;           /* the command line's, as are these, which may be NULL */
+  char *tools, *schema;
 };
 
 struct ng_job;
@@ -62,7 +61,7 @@ void ng_withdraw(struct ng_job *job);
 /* queue.c, for a running job. The first call sets the status. False once the client has left.
  */
 bool ng_send(struct ng_job *job, unsigned status, bool streams, const struct ng_buffer *text);
-int ng_is_unwanted(const char *text, size_t size, void *job); /* an ng_callback */
+int ng_is_unwanted(void *job); /* an interrupt */
 
 /* queue.c: ends a stream that has begun with this error event, even while the server is stopping.
  */
@@ -76,16 +75,10 @@ void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, co
 /* queue.c: a call's status, as HTTP's. */
 unsigned ng_http_status(int status);
 
-/* settings.c: gives the session the request's min_confidence, or else the server's. Every request
- * that may call a tool does so, so that none inherits the value of an earlier one. */
-int ng_load_min_confidence(ng_session *session, const struct ng_server *server,
-                           const struct ng_json *request);
+/* settings.c: gives the query the request's min_confidence, if it has one. */
+int ng_load_min_confidence(ng_session *session, const struct ng_json *request, ng_query *query);
 
 ng_handler ng_serve_complete, ng_serve_reset;
 ng_handler ng_serve_chat, ng_serve_completions, ng_serve_responses, ng_serve_embeddings;
-
-static inline bool ng_was_overruled(const ng_session *session) {
-  return strcmp(ng_overruled(session), "[]") != 0;
-}
 
 #endif

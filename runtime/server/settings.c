@@ -6,18 +6,19 @@
 static const struct number {
   const char *name;
   double least, most;
-} numbers[] = {{"max_completion_tokens", -1, 1e20},
-               {"max_tokens", -1, 1e20},
-               {"max_output_tokens", -1, 1e20},
-               {"n_predict", -1, 1e20},
-               {"top_k", -1, 1e20},
-               {"top_p", 0, 1},
-               {"temperature", 0, 1000},
-               {"min_p", 0, 1},
-               {"repeat_penalty", 0, 100},
-               {"repetition_penalty", 0, 100},
-               {"presence_penalty", -2, 2},
-               {"frequency_penalty", -2, 2}};
+  const char *option; /* its name for ng_set_number; NULL for those that are read apart */
+} numbers[] = {{"max_completion_tokens", -1, 1e20, NULL},
+               {"max_tokens", -1, 1e20, NULL},
+               {"max_output_tokens", -1, 1e20, NULL},
+               {"n_predict", -1, 1e20, NULL},
+               {"top_k", -1, 1e20, NULL},
+               {"top_p", 0, 1, NULL},
+               {"temperature", 0, 1000, "temperature"},
+               {"min_p", 0, 1, "min_p"},
+               {"repetition_penalty", 0, 100, "repeat_penalty"},
+               {"repeat_penalty", 0, 100, "repeat_penalty"},
+               {"presence_penalty", -2, 2, "presence_penalty"},
+               {"frequency_penalty", -2, 2, "frequency_penalty"}};
 
 static const char *const switches[] = {"stream",
                                        "echo",
@@ -31,7 +32,7 @@ static double number_of(const struct ng_json *value) {
   return strtod(value->text, NULL);
 }
 
-static int check_types(ng_session *session, const struct ng_json *request) {
+static int read_numbers(ng_session *session, const struct ng_json *request, ng_query *query) {
   for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
     const struct number *number = &numbers[i];
     const struct ng_json *value = ng_given(request, number->name);
@@ -39,6 +40,8 @@ static int check_types(ng_session *session, const struct ng_json *request) {
                   number_of(value) > number->most))
       return ng_fail(session, NG_BAD_ARGUMENT, "%s must be a number from %g to %g", number->name,
                      number->least, number->most);
+    if (value && number->option)
+      ng_set_number(session, query, number->option, number_of(value));
   }
   for (size_t i = 0; i < sizeof switches / sizeof *switches; i++)
     if (ng_given(request, switches[i]) && ng_given(request, switches[i])->type != NG_JSON_BOOLEAN)
@@ -79,18 +82,17 @@ static int read_budget(struct ng_exchange *exchange) {
     if (number_of(value) < 1 && number_of(value) != -1 && number_of(value) != least)
       return ng_fail(exchange->session, NG_BAD_ARGUMENT, "%s must be %d or more, or -1", budgets[i],
                      least);
-    exchange->options.max_tokens = limit_of(value) ? limit_of(value) : ng_describe()->context;
-    exchange->writes_nothing = number_of(value) == 0;
+    exchange->query.options.max_tokens = limit_of(value) ? limit_of(value) : ng_describe()->context;
+    exchange->query.prompt_only = number_of(value) == 0;
   }
   return NG_OK;
 }
 
-static void read_sampling(const struct ng_json *request, ng_options *options) {
+static void read_cutoffs(const struct ng_json *request, ng_options *options) {
   const struct ng_json *value = NULL;
   if ((value = ng_given(request, "top_k")))
     options->top_k = limit_of(value);
-  if ((value = ng_given(request, "temperature")))
-    options->temperature = (float)number_of(value);
+
   if ((value = ng_given(request, "top_p"))) /* in the options, 0 means no limit */
     options->top_p = number_of(value) < 1e-30 ? 1e-30F : (float)number_of(value);
 }
@@ -122,18 +124,22 @@ static int read_seed(ng_session *session, const struct ng_json *seed, ng_options
   return NG_OK;
 }
 
-static float real_of(const struct ng_json *request, const char *name, float absent) {
-  return ng_given(request, name) ? (float)number_of(ng_given(request, name)) : absent;
-}
-
-static int read_penalties(ng_session *session, const struct ng_json *request, ng_sampling sampling,
-                          float temperature) {
-  float repeat = real_of(request, "repetition_penalty", ng_cli_repeat_penalty(temperature));
-  sampling.repeat_penalty = real_of(request, "repeat_penalty", repeat);
-  sampling.min_p = real_of(request, "min_p", sampling.min_p);
-  sampling.presence_penalty = real_of(request, "presence_penalty", sampling.presence_penalty);
-  sampling.frequency_penalty = real_of(request, "frequency_penalty", sampling.frequency_penalty);
-  return ng_set_sampling(session, &sampling);
+static int read_stops(struct ng_exchange *exchange) {
+  const struct ng_json *stop = ng_given(exchange->request, "stop");
+  bool list = stop && stop->type == NG_JSON_ARRAY;
+  ng_query *query = &exchange->query;
+  if (stop) {
+    query->stop = exchange->stops;
+    query->stop_count = 0;
+  }
+  for (stop = list ? stop->first : stop; stop; stop = list ? stop->next : NULL) {
+    if (query->stop_count == NG_MAX_STOPS || !ng_is_text(stop))
+      return ng_fail(exchange->session, NG_BAD_ARGUMENT,
+                     "stop must be up to %d strings, of up to %d bytes", NG_MAX_STOPS,
+                     NG_MAX_STOP_BYTES);
+    exchange->stops[query->stop_count++] = stop->text;
+  }
+  return NG_OK;
 }
 
 /* Stores the member that asks for an effort, if one does. Every effort but none is the same. */
@@ -155,10 +161,10 @@ static int find_effort(ng_session *session, const struct ng_json *request,
 }
 
 /* Each server has its own name for the switch. */
-static int read_thinking(ng_session *session, const struct ng_json *request) {
+static int read_thinking(ng_session *session, const struct ng_json *request, ng_query *query) {
   const struct ng_json *keywords = ng_given(request, "chat_template_kwargs");
   const struct ng_json *wish = ng_given(keywords, "enable_thinking"), *effort = NULL;
-  const char *flag = ng_cli_value("--think"), *parent = wish ? "chat_template_kwargs." : "";
+  const char *parent = wish ? "chat_template_kwargs." : "";
   if (keywords && (keywords->type != NG_JSON_OBJECT || keywords->size > (wish != NULL) ||
                    (wish && wish->type != NG_JSON_BOOLEAN)))
     return ng_fail(session, NG_UNSUPPORTED,
@@ -170,26 +176,23 @@ static int read_thinking(ng_session *session, const struct ng_json *request) {
   wish = wish ? wish : ng_given(request, "think");
   wish = wish ? wish : effort;
   wish = wish ? wish : ng_given(request, "thinking"); /* fields.c lets only "disabled" pass */
-  bool on = flag ? strcmp(flag, "on") == 0 : ng_thinks_by_default();
+  bool was_on = query->thinks;
   if (wish)
-    on = wish == effort ? !ng_json_is(effort, "none") : ng_json_is_true(wish);
-  if (!ng_set_thinking(session, on) || !wish)
+    query->thinks = wish == effort ? !ng_json_is(effort, "none") : ng_json_is_true(wish);
+  if (!wish || ng_describe()->thinks || query->thinks == was_on)
     return NG_OK;
   return ng_fail(session, NG_UNSUPPORTED,
                  "%s%s is not supported: this model's thinking has no switch",
                  strcmp(wish->key, "effort") == 0 ? "reasoning." : parent, wish->key);
 }
 
-/* Gives the session a value as JSON text, or else `otherwise`. */
-static int set(ng_session *session, int (*setter)(ng_session *, const char *),
-               const struct ng_json *value, const char *otherwise) {
-  struct ng_buffer text = {0};
+/* Points `*text` to a value as JSON, which it writes in `buffer`, or else to `otherwise`. */
+static int write_value(ng_session *session, const struct ng_json *value, const char *otherwise,
+                       struct ng_buffer *buffer, const char **text) {
   if (value)
-    ng_json_write(&text, value);
-  int status =
-      text.failed ? ng_out_of_memory(session) : setter(session, value ? text.data : otherwise);
-  free(text.data);
-  return status;
+    ng_json_write(buffer, value);
+  *text = value ? buffer->data : otherwise;
+  return buffer->failed ? ng_out_of_memory(session) : NG_OK;
 }
 
 /* A chat's tool_choice has the name within `function`, and a response's beside the type. */
@@ -225,7 +228,7 @@ static int read_allowed(struct ng_exchange *exchange, const struct ng_json **cho
 
 static int read_tools(struct ng_exchange *exchange, const struct ng_json *request) {
   ng_session *session = exchange->session;
-  ng_options *options = &exchange->options;
+  ng_options *options = &exchange->query.options;
   const struct ng_json *tools = ng_given(request, "tools"),
                        *choice = ng_given(request, "tool_choice"), *name = name_of_choice(choice);
   bool restricts = ng_json_is(ng_json_get(choice, "type"), "allowed_tools");
@@ -243,13 +246,14 @@ static int read_tools(struct ng_exchange *exchange, const struct ng_json *reques
   if (!ng_describe()->calls_tools && (!tools || !tools->size || none))
     return NG_OK;
   if (choice) {
-    options->tools = ng_is_text(name) ? name->text : allowed;
-    options->tools = none ? "" : options->tools;
-    options->must_call = forced;
-    options->one_call = name != NULL;
+    options->tools = allowed;
+    ng_set_tool_choice(&exchange->query, forced ? "required" : none ? "none" : "auto");
+    if ((options->one_call = ng_is_text(name))) /* a tool may be named "auto" or "none" */
+      options->tools = name->text;
   }
   options->one_call |= ng_json_is_false(ng_given(request, "parallel_tool_calls"));
-  return set(session, ng_set_tools, tools, exchange->server->tools);
+  const char *otherwise = exchange->server->tools ? exchange->server->tools : "";
+  return write_value(session, tools, otherwise, &exchange->tools, &exchange->query.tools);
 }
 
 /* OpenAI's json_schema.schema, or a schema beside the type, as for a response and in llama.cpp. */
@@ -258,8 +262,8 @@ static const struct ng_json *schema_in(const struct ng_json *format) {
   return schema ? schema : ng_given(format, "schema");
 }
 
-static int read_schema(ng_session *session, const struct ng_server *server,
-                       const struct ng_json *request) {
+static int read_schema(struct ng_exchange *exchange, const struct ng_json *request) {
+  ng_session *session = exchange->session;
   const struct ng_json *text = ng_given(ng_given(request, "text"), "format"),
                        *format = text ? text : ng_given(request, "response_format"),
                        *type = ng_json_get(format, "type"), *inner = schema_in(format),
@@ -273,48 +277,44 @@ static int read_schema(ng_session *session, const struct ng_server *server,
                    "%s must be text, json_object, or json_schema with a schema", name);
   if (inner && outer)
     return ng_fail(session, NG_BAD_ARGUMENT, "json_schema and %s both give a schema", name);
-  const char *otherwise = format ? NULL : server->schema;
+  const char *otherwise = format ? NULL : exchange->server->schema;
   if (object)
     otherwise = "{\"type\":\"object\"}";
-  return set(session, ng_set_schema, inner ? inner : outer, otherwise);
+  return write_value(session, inner ? inner : outer, otherwise, &exchange->schema,
+                     &exchange->query.schema);
 }
 
-int ng_load_min_confidence(ng_session *session, const struct ng_server *server,
-                           const struct ng_json *request) {
+int ng_load_min_confidence(ng_session *session, const struct ng_json *request, ng_query *query) {
   const struct ng_json *value = ng_given(request, "min_confidence");
   if (value && (value->type != NG_JSON_NUMBER || number_of(value) < 0 || number_of(value) > 1))
     return ng_fail(session, NG_BAD_ARGUMENT, "min_confidence must be a number from 0 to 1");
-  return ng_set_min_confidence(session, value ? (float)number_of(value) : server->min_confidence);
+  return value ? ng_set_number(session, query, "min_confidence", number_of(value)) : NG_OK;
 }
 
 int ng_load_sampling(struct ng_exchange *exchange) {
   ng_session *session = exchange->session;
   const struct ng_json *request = exchange->request;
   int status = ng_check_fields(session, request, exchange->dialect->place);
-  if (status || (status = check_types(session, request)) || (status = read_budget(exchange)) ||
-      (status = read_seed(session, ng_given(request, "seed"), &exchange->options)))
+  if (status || (status = read_numbers(session, request, &exchange->query)) ||
+      (status = read_budget(exchange)) ||
+      (status = read_seed(session, ng_given(request, "seed"), &exchange->query.options)))
     return status;
-  ng_set_speculation(session, ng_cli_integer("--speculate", 0, INT32_MAX, INT32_MAX));
-  read_sampling(request, &exchange->options);
-  return read_penalties(session, request, exchange->server->settings.sampling,
-                        exchange->options.temperature);
+  read_cutoffs(request, &exchange->query.options);
+  return read_stops(exchange);
 }
 
 int ng_load_chat_settings(struct ng_exchange *exchange, const struct ng_json *request) {
   ng_session *session = exchange->session;
-  ng_options *options = &exchange->options;
-  const struct ng_offer *offer = &session->conversation->offer;
-  if (exchange->scores.wanted && !ng_describe()->writes_text)
-    return ng_fail(session, NG_UNSUPPORTED,
-                   "logprobs are not supported: Needle answers with calls, and not with text");
-  int status = read_thinking(session, request);
+  ng_query *query = &exchange->query;
+  query->kind = NG_ASK_MESSAGES;
+  int status = read_thinking(session, request, query);
   if (status || (status = read_tools(exchange, request)) ||
-      (status = ng_load_min_confidence(session, exchange->server, request)) ||
-      (status = read_schema(session, exchange->server, request)))
+      (status = ng_load_min_confidence(session, request, query)) ||
+      (status = read_schema(exchange, request)) ||
+      (status = write_value(session, ng_given(request, "messages"), "[]", &exchange->messages,
+                            &query->text)))
     return status;
-  if (options->must_call && !offer->declared.count)
-    return ng_fail(session, NG_BAD_ARGUMENT, "tool_choice asks for a call, but there are no tools");
-  if (options->must_call && offer->schema.tools && ng_describe()->schema_replaces_tools)
+  if (query->options.must_call && query->schema && ng_describe()->schema_replaces_tools)
     return ng_fail(session, NG_UNSUPPORTED,
                    "tool_choice asks for a call, but a schema allows none");
   return NG_OK;

@@ -225,10 +225,8 @@ struct ng_batch *ng_open_batch(ng_session *owner, size_t slots) {
   }
   for (size_t i = 0; !error && i < (shares ? smaller(slots, NG_MAX_SLOTS) : 1); i++) {
     ng_session *session = ng_open(shares ? 1 : ng_threads(owner), &error);
-    if (!session)
-      break;
-    session->min_confidence = owner->min_confidence;
-    join(batch, session);
+    if (session)
+      join(batch, session);
   }
   if (!error)
     return batch;

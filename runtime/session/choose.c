@@ -32,8 +32,8 @@ void ng_start_rows(struct ng_chooser *chooser, size_t rows) {
 void ng_read_rows(struct ng_chooser *chooser, bool all_logits) {
   const struct ng_machine *machine = machine_of(chooser);
   size_t row = ng_next_row(chooser->sequence), count = chooser->rows - row;
-  all_logits |= chooser->options->temperature != 0 || penalises(&chooser->sampling) ||
-                chooser->follower.adjust;
+  all_logits |= chooser->options->temperature != 0 || penalises(&chooser->query->sampling) ||
+                ng_needs_every_row(chooser);
   if (chooser->has_logits || (chooser->has_best && !all_logits))
     return;
   if (all_logits)
@@ -47,10 +47,15 @@ float *ng_next_logits(struct ng_chooser *chooser) {
   size_t row = ng_next_row(chooser->sequence), count = ng_count(&chooser->context);
   float *logits = chooser->logits + row * ng_model.description.vocabulary;
   ng_read_rows(chooser, true);
-  if (chooser->penalised_row != row && chooser->follower.adjust)
-    chooser->follower.adjust(chooser->follower.user, logits);
-  if (chooser->penalised_row != row && penalises(&chooser->sampling))
-    ng_penalise(logits, &chooser->sampling, chooser->context.data, count,
+  if (chooser->penalised_row == row)
+    return logits;
+  const ng_query *query = chooser->query;
+  if (query->logprobs)
+    memcpy(chooser->own_logits.data, logits, ng_model.description.vocabulary * sizeof *logits);
+  for (size_t i = 0; i < query->bias_count; i++)
+    logits[query->logit_bias[i].id] += query->logit_bias[i].bias;
+  if (penalises(&query->sampling))
+    ng_penalise(logits, &query->sampling, chooser->context.data, count,
                 count - chooser->answer_start, chooser->weights);
   chooser->penalised_row = row;
   return logits;
@@ -80,7 +85,7 @@ static int32_t draw(struct ng_chooser *chooser, const float *logits, size_t atte
   ng_options varied = *chooser->options;
   varied.seed += attempt * 0x632BE59BD9B4E019U;
   memmove(chooser->weights, logits, count * sizeof *logits);
-  return ng_sample(chooser->weights, count, best, &varied, chooser->sampling.min_p,
+  return ng_sample(chooser->weights, count, best, &varied, chooser->query->sampling.min_p,
                    ng_position(chooser->sequence->session), chooser->candidates);
 }
 

@@ -2,28 +2,18 @@
 #ifndef NG_CHOOSE_H
 #define NG_CHOOSE_H
 
-#include "../api/text.h"
+#include "../api/query.h"
 #include "../grammar/stream.h"
 #include "../model/language.h"
 #include "sequence.h"
 
-/* Follows an answer token by token. Each function may be NULL. */
-struct ng_follower {
-  void *user;
-  void (*start)(void *user); /* the prompt has been read */
-  /* Gets the next token's logits once, before any penalty, and may change them. */
-  void (*adjust)(void *user, float *logits);
-  /* The token that was chosen from those is part of the answer's text, from `start` up to `end`. */
-  void (*wrote)(void *user, int32_t id, size_t start, size_t end);
-};
-
 struct ng_chooser {
   struct ng_sequence *sequence;
-  const ng_options *options;
-  ng_sampling sampling;
-  struct ng_follower follower;
-  struct ng_buffer context; /* the ids before the next token, as far as they are at hand */
-  size_t answer_start;      /* among them */
+  const ng_query *query;       /* the one in hand, or else the session's own settings */
+  const ng_options *options;   /* of the turn in hand */
+  struct ng_buffer own_logits; /* for log-probabilities: the next token's, before any change */
+  struct ng_buffer context;    /* the ids before the next token, as far as they are at hand */
+  size_t answer_start;         /* among them */
   /* What the head has made of the kept rows. Greedy decoding mostly needs only the best. */
   size_t rows, penalised_row;
   bool has_best, has_logits;
@@ -34,6 +24,11 @@ struct ng_chooser {
   struct ng_stream stream; /* its matcher has no root while there is no grammar */
   bool looks_ahead;        /* the model is writing past the stream's end, free of the grammar */
 };
+
+/* Whether even a token that is forced needs its own row of logits. */
+static inline bool ng_needs_every_row(const struct ng_chooser *chooser) {
+  return chooser->query->logprobs || chooser->query->bias_count;
+}
 
 /* The model's own choice, whatever the grammar. */
 int32_t ng_choose(struct ng_chooser *chooser);

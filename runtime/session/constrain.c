@@ -34,7 +34,7 @@ bool ng_is_token_forced(const struct ng_decoder *decoder) {
   const struct ng_constraint *constraint = &decoder->constraint;
   if (!ng_has_plan(constraint))
     return decoder->chooser.stream.matcher.root && constraint->hole.kind == NG_NO_HOLE;
-  return !decoder->chooser.follower.adjust && !(constraint->rescores && decoder->needs_logits);
+  return !ng_needs_every_row(&decoder->chooser) && !(constraint->rescores && decoder->needs_logits);
 }
 
 bool ng_is_value_finished(const struct ng_decoder *decoder) {

@@ -4,6 +4,7 @@
  * the text is still of use. When the look-ahead stops, its tokens are removed from the model's
  * context, and constrain_plan.c takes over. */
 #include "constrain_internal.h"
+#include "detour.h"
 
 enum {
   MAX_LOOK_AHEAD = 512, /* tokens in one look-ahead; a longer answer is fitted in parts */

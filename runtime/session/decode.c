@@ -5,6 +5,7 @@ void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
   ng_start_grammar(decoder, NULL, false);
   ng_buffer_clear(&decoder->ids);
   ng_buffer_clear(&decoder->text);
+  ng_start_output(decoder);
   decoder->among[0] = -1;
   decoder->needs_logits = false;
   decoder->exempt = 0;
@@ -42,13 +43,12 @@ static void start_context(struct ng_chooser *chooser, const struct ng_buffer *pr
 void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_t room,
                ng_reader *read, void *context) {
   struct ng_chooser *chooser = &decoder->chooser;
-  bool going = true;
+
   decoder->room = room;
   start_context(chooser, prompt, ng_tokens_left(decoder));
   ng_start_rows(chooser, 1);
   ng_forget_draft(&decoder->guesser);
-  if (chooser->follower.start)
-    chooser->follower.start(chooser->follower.user);
+  bool going = ng_stream_event(decoder, NG_EVENT_START, "", 0);
   while (going && ng_tokens_left(decoder)) {
     if (!ng_is_token_forced(decoder))
       ng_step(decoder, ng_tokens_left(decoder) - 1);
@@ -57,7 +57,7 @@ void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_
       continue;
     if (id < 0 && decoder->ending == NG_ENDED_BY_MODEL && !ng_is_value_finished(decoder))
       decoder->ending = NG_ENDED_BY_GRAMMAR;
-    going = id >= 0 && read(context, id);
+    going = id >= 0 && read(context, id) && ng_may_go_on(decoder);
   }
   if (going)
     decoder->ending =

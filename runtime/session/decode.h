@@ -4,6 +4,7 @@
 #define NG_DECODE_H
 
 #include "constrain.h"
+#include "output.h"
 
 /* Returns false to end the answer. That counts as the model's doing, unless it sets `ending`. */
 typedef bool ng_reader(void *context, int32_t id);

@@ -25,7 +25,9 @@ bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
   struct ng_sequence *sequence = decoder->chooser.sequence;
   size_t longest = ng_language.tokenizer->longest * strlen(NG_UTF8_REPLACEMENT);
   tokens = smaller(ng_token_limit(decoder), tokens);
-  return ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
+  size_t logits = decoder->chooser.query->logprobs ? ng_model.description.vocabulary : 0;
+  return ng_buffer_reserve(&decoder->chooser.own_logits, logits * sizeof(float)) &&
+         ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
 
          ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
          ng_buffer_reserve(&decoder->text, tokens * longest);
@@ -55,12 +57,6 @@ void ng_emit(struct ng_decoder *decoder, int32_t id) {
   ng_add_id(&decoder->chooser.sequence->pending, id);
 }
 
-void ng_show_token(const struct ng_decoder *decoder, int32_t id, size_t start) {
-  const struct ng_follower *follower = &decoder->chooser.follower;
-  if (follower->wrote)
-    follower->wrote(follower->user, id, start, decoder->text.size);
-}
-
 void ng_supply(struct ng_decoder *decoder, const char *text) {
   struct ng_buffer ids = {0};
   ng_encode_inside(ng_language.tokenizer, ng_with_specials(text), &ids);
@@ -68,64 +64,6 @@ void ng_supply(struct ng_decoder *decoder, const char *text) {
     ng_emit(decoder, ((const int32_t *)ids.data)[i]);
   decoder->ids.failed |= ids.failed;
   free(ids.data);
-}
-
-static void cut_answer(struct ng_decoder *decoder, size_t count) {
-  decoder->ids.size = count * sizeof(int32_t);
-  decoder->chooser.context.size = (decoder->chooser.answer_start + count) * sizeof(int32_t);
-  ng_buffer_clear(&decoder->chooser.sequence->pending);
-}
-
-/* The last token that stays is fed again, for its row. */
-void ng_take_back(struct ng_decoder *decoder, size_t count) {
-  struct ng_chooser *chooser = &decoder->chooser;
-  struct ng_sequence *sequence = chooser->sequence;
-  size_t length = chooser->answer_start + count;
-  if (chooser->context.failed)
-    return;
-  cut_answer(decoder, count);
-  size_t kept = smaller(length - 1, ng_position(sequence->session));
-  ng_seek(sequence, kept);
-  ng_buffer_append(&sequence->pending, (const int32_t *)chooser->context.data + kept,
-                   (length - kept) * sizeof(int32_t));
-}
-
-/* A recurrent model has no snapshot from before its last token, so it cannot feed that again. The
- * logits after it are saved instead. */
-static bool save_detour(struct ng_chooser *chooser, struct ng_detour *detour) {
-  ng_buffer_append(&detour->logits, ng_next_logits(chooser),
-                   ng_model.description.vocabulary * sizeof(float));
-  detour->position = ng_position(chooser->sequence->session);
-  return !detour->logits.failed && ng_snapshot(chooser->sequence, NG_RECENT_SNAPSHOT);
-}
-
-int32_t ng_go_ahead(struct ng_decoder *decoder, struct ng_detour *detour, int32_t id, size_t left) {
-  bool recurrent = ng_model.rewind.recurrent;
-  if (!detour->started) {
-    detour->started = decoder->chooser.looks_ahead = true;
-    detour->ids = ng_count(&decoder->ids);
-    if (recurrent && !save_detour(&decoder->chooser, detour))
-      return -1;
-  }
-  if (!ng_deliver(decoder, "", 0))
-    return -1;
-  ng_emit(decoder, id);
-  ng_step(decoder, recurrent ? 0 : left); /* drafts would replace the snapshot */
-  return ng_choose(&decoder->chooser);
-}
-
-void ng_come_back(struct ng_decoder *decoder, struct ng_detour *detour) {
-  struct ng_chooser *chooser = &decoder->chooser;
-  chooser->looks_ahead = false;
-  ng_forget_draft(&decoder->guesser);
-  if (detour->started && !ng_model.rewind.recurrent) {
-    ng_take_back(decoder, detour->ids);
-  } else if (detour->logits.size) {
-    cut_answer(decoder, detour->ids);
-    ng_seek(chooser->sequence, detour->position);
-    ng_restore_logits(chooser, detour->logits.data);
-  }
-  free(detour->logits.data);
 }
 
 void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size) {
@@ -141,12 +79,4 @@ void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *by
     at -= character.size < decoder->partial_size; /* the byte that showed the others to be bad */
     decoder->partial_size = 0;
   }
-}
-
-bool ng_deliver(struct ng_decoder *decoder, const char *text, size_t size) {
-  const ng_options *options = decoder->chooser.options;
-  if (!options->callback || !options->callback(text, size, options->user))
-    return true;
-  decoder->ending = NG_ENDED_BY_CALLBACK;
-  return false;
 }

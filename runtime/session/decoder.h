@@ -5,6 +5,7 @@
 
 #include "../grammar/fit.h"
 #include "guess.h"
+#include "stops.h"
 
 enum { NG_MAX_AMONG = 4 };
 
@@ -44,6 +45,13 @@ struct ng_decoder {
   enum ng_ending ending;
   char partial[4]; /* the start of a character whose other bytes are in tokens to come */
   size_t partial_size;
+  /* The rest is output.h's. */
+  bool reports;    /* the callback gets a line of JSON at the end, in place of the text */
+  size_t released; /* the bytes of the text that will not change any more */
+  size_t checked;  /* the tokens that are known not to be a stop string */
+  struct ng_stops stops;
+  struct ng_buffer logprobs; /* an ng_token for each token of the text */
+  ng_result result;
 };
 
 /* Makes room for so many tokens, so that decoding text neither allocates nor fails. Pages that it
@@ -65,35 +73,10 @@ void ng_exempt_thoughts(struct ng_decoder *decoder);
 /* Adds a token to the answer and the sequence. It is fed once the logits after it are needed. */
 void ng_emit(struct ng_decoder *decoder, int32_t id);
 
-/* Tells the follower that the text from `start` on is this token's. */
-void ng_show_token(const struct ng_decoder *decoder, int32_t id, size_t start);
-
 /* Emits a template's own text. */
 void ng_supply(struct ng_decoder *decoder, const char *text);
 
-/* Goes back to so many tokens of the answer. Not for a recurrent model. */
-void ng_take_back(struct ng_decoder *decoder, size_t count);
-
-/* Tokens that the model writes only so that they can be read, and that are then taken back. Starts
- * as all zero. A recurrent model's may have at most NG_MAX_DETOUR tokens. */
-enum { NG_MAX_DETOUR = 32 };
-struct ng_detour {
-  bool started;
-  size_t ids; /* of the answer, before it */
-              /* For a recurrent model: the position before it, and the logits there. */
-  size_t position;
-  struct ng_buffer logits;
-};
-
-/* Adds a token to the detour, and returns the model's own choice of the next. Up to `left` more may
- * follow that one. Returns -1 if the caller has stopped the answer, or if memory has run out. */
-int32_t ng_go_ahead(struct ng_decoder *decoder, struct ng_detour *detour, int32_t id, size_t left);
-void ng_come_back(struct ng_decoder *decoder, struct ng_detour *detour);
-
 /* Adds bytes to a text, as far as they are whole characters. */
 void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size);
-
-/* Calls back, if there is a callback. Returns whether it wants more. */
-bool ng_deliver(struct ng_decoder *decoder, const char *text, size_t size);
 
 #endif

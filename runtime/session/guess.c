@@ -19,7 +19,7 @@ static float first_cost(size_t guesses) {
 void ng_start_guesser(struct ng_guesser *guesser) {
   static const float right[NG_GUESS_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
                                               0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F,  0.4F};
-  guesser->most = NG_MAX_GUESSES;
+
   memcpy(guesser->right, right, sizeof right);
   for (size_t i = 0; i < NG_MAX_KEPT; i++)
     guesser->costs[i] = first_cost(i);
@@ -153,7 +153,7 @@ size_t ng_draft(struct ng_guesser *guesser, struct ng_chooser *chooser, size_t m
   struct ng_matcher *matcher = &chooser->stream.matcher;
   const struct ng_matcher_state before = matcher->now;
   guesser->count = guesser->checked = 0;
-  most = most < guesser->most ? most : guesser->most;
+  most = smaller(most, chooser->query->speculate);
   if (!most || guesser->seconds == 0)
     return 0;
   if (is_constrained(chooser) && guesser->seconds > slow_pass)

@@ -15,7 +15,6 @@ struct ng_copy {
 };
 
 struct ng_guesser {
-  size_t most;
   int32_t draft[NG_MAX_GUESSES]; /* also those that were not worth a row, to learn from */
   uint8_t kinds[NG_MAX_GUESSES];
   size_t count, checked;

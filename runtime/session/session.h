@@ -11,8 +11,8 @@ struct ng_session {
   struct ng_cursor *side_state; /* made when a head first reads a sequence of its own */
   void *side_memory;
   struct ng_conversation *conversation; /* of a language model */
-  size_t shared_rows;   /* that it may keep in a pass with other sessions; 0 while it is alone */
-  float min_confidence; /* that a call needs; the slots of a batch start with their owner's */
+  size_t shared_rows; /* that it may keep in a pass with other sessions; 0 while it is alone */
+
   int (*interrupt)(void *user);
   void *interrupt_user;
   char error[240];

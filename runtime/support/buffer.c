@@ -32,6 +32,17 @@ void ng_buffer_add(struct ng_buffer *buffer, const char *text) {
   ng_buffer_append(buffer, text, strlen(text));
 }
 
+void ng_buffer_add_string(struct ng_buffer *buffer, const char *text) {
+  ng_buffer_append(buffer, text, strlen(text) + 1);
+}
+
+size_t ng_count_strings(const struct ng_buffer *buffer) {
+  size_t count = 0;
+  for (size_t at = 0; at < buffer->size; count++)
+    at += strlen((const char *)buffer->data + at) + 1;
+  return count;
+}
+
 void ng_buffer_keep_last(struct ng_buffer *buffer, size_t size) {
   if (buffer->size <= size)
     return;

@@ -20,6 +20,10 @@ void ng_buffer_append(struct ng_buffer *buffer, const void *bytes, size_t size);
 /* Appends a C string, without its NUL. */
 void ng_buffer_add(struct ng_buffer *buffer, const char *text);
 
+/* For a list of C strings: appends one with its NUL, and counts them. */
+void ng_buffer_add_string(struct ng_buffer *buffer, const char *text);
+size_t ng_count_strings(const struct ng_buffer *buffer);
+
 /* Returns the contents as a C string, or `otherwise` if the buffer is empty or has failed. */
 static inline const char *ng_buffer_text(const struct ng_buffer *buffer, const char *otherwise) {
   return buffer->size && !buffer->failed ? buffer->data : otherwise;

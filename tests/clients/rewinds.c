@@ -7,6 +7,7 @@
 #include "public.h"
 #include "runtime/conversation/conversation.h"
 #include "runtime/model/baked.h"
+#include "runtime/session/detour.h"
 
 enum { MOVES = 160, CONTEXT = 1000, VOCABULARY = 640, MOST_GUESSES = 15 };
 

@@ -96,7 +96,7 @@ class GoingBack(FamilyCase):
         for name in "lfm2", "mistral":
             keys = {"outputs": ["static"], "system": system, "max_seq_len": 1000, "kv_bits": 8}
             library = self.build(weights=self.chatting(name), **keys)
-            for client in "rewinds", "together":
+            for client in "rewinds", "batching":
                 with self.subTest(name, client=client):
                     source, program = ROOT / f"tests/clients/{client}.c", self.folder() / client
                     succeed(
