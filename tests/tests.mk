@@ -17,7 +17,7 @@ endif
 
 # The code that stands without a generated model, for the unit tests, the drivers and the fuzzers.
 TESTED = $(filter-out $(BUILD)/generator/main.o,$(OBJECTS)) \
-  $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addprefix runtime/*/,sample.c guess.c npy.c)))
+  $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addprefix runtime/*/,sample.c draft.c npy.c)))
 -include $(TESTED:.o=.d)
 
 $(BUILD)/product.a: $(TESTED)

@@ -54,11 +54,11 @@ static const struct {
      "tokenizer/ grammar/ "
      "prompt/tools. prompt/tool_definitions. prompt/chat_format.h model/language. "
      "session/sequence. "
-     "session/sample. session/choose. session/guess. session/constrain session/decode "
-     "session/batch. session/detour. session/output. session/stops. session/logprobs. "
+     "session/sample. session/sampler. session/draft. session/constrain session/decode "
+     "session/batch. session/lookahead. session/output. session/stops. session/logprobs. "
      "conversation/input. conversation/query. "
      "conversation/history. "
-     "conversation/conversation. conversation/calls. conversation/tell. conversation/turn. "
+     "conversation/conversation. conversation/calls. conversation/result. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/checkpoint."},
     {TEXT, UNIT_COMMAND, "cli/text. cli/settings. cli/turns. cli/chat.  entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},

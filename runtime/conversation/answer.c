@@ -8,7 +8,7 @@
  * empty, the model goes back and writes text. */
 #include "answer.h"
 
-#include "../session/detour.h"
+#include "../session/lookahead.h"
 #include "../support/utf8.h"
 #include "unmarked.h"
 
@@ -34,8 +34,8 @@ struct reader {
   const struct ng_rule *rule; /* of the schema */
 };
 
-static struct ng_chooser *chooser_of(const struct reader *reader) {
-  return &reader->decoder->chooser;
+static struct ng_sampler *sampler_of(const struct reader *reader) {
+  return &reader->decoder->sampler;
 }
 
 /* Without an opener of its own, as in Llama 3, a call is an answer that starts as one. */
@@ -98,7 +98,7 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   reader->stage = CALLING;
   reader->unmarked.stage = NG_NOT_A_CALL;
   decoder->needs_logits = !ng_query_of(reader->conversation)->skips_confidence ||
-                          ng_least_confidence(reader->conversation) > 0;
+                          ng_needed_confidence(reader->conversation) > 0;
   ng_start_calls(reader->conversation, reader->listed);
   ng_supply(reader->decoder, reader->lead);
   if (reader->listed && *reader->lead)
@@ -146,7 +146,7 @@ static void take_unmarked(struct reader *reader) {
     reader->stage = AFTER_CALL;
     reader->faithful = false;
     ng_start_calls(conversation, false);
-    ng_tell_calls(conversation);
+    ng_stream_calls(conversation);
     ng_finish_calls(conversation);
   }
   ng_start_grammar(reader->decoder, NULL, false);
@@ -162,9 +162,9 @@ static void weigh_token(struct reader *reader, int32_t id, bool in_opener) {
       unmarked && reader->unmarked.place.depth > 1 && !ng_query_of(conversation)->skips_confidence;
   ng_weigh_call(conversation, id);
   if (!unmarked)
-    conversation->told.weakest = 1;
+    conversation->parts.weakest = 1;
   if (!unmarked && !in_opener)
-    conversation->told.decision = 1;
+    conversation->parts.decision = 1;
 }
 
 static bool read_text(struct reader *reader, int32_t id) {
@@ -189,7 +189,7 @@ static bool read_text(struct reader *reader, int32_t id) {
   }
   if ((opener || id == reader->opener_id) && !reader->may_call) {
     cut_text(reader, before);
-    ng_ban(chooser_of(reader), id);
+    ng_ban(sampler_of(reader), id);
     return true;
   }
   size_t settled = held_from(reader);
@@ -224,9 +224,9 @@ static bool starts_opener(const struct reader *reader, int32_t id) {
 static void weigh_text(struct reader *reader) {
   int32_t first = reader->opener_id;
   if (first < 0)
-    first = ng_first_token(chooser_of(reader), reader->opener, strlen(reader->opener));
+    first = ng_first_token(sampler_of(reader), reader->opener, strlen(reader->opener));
   if (first >= 0)
-    reader->conversation->told.confidence = 1 - ng_chance(chooser_of(reader), first);
+    reader->conversation->parts.confidence = 1 - ng_next_probability(sampler_of(reader), first);
 }
 
 /* Once its call has been taken back, a model is apt to write it again as JSON in its text. */
@@ -234,20 +234,20 @@ static bool repeats_held_call(const struct reader *reader, int32_t id) {
   size_t size = 0;
   const char *spelling = ng_text_of(id, &size);
   struct ng_passage text = ng_trim((struct ng_passage){spelling, size, false});
-  return reader->conversation->told.held && !reader->rule && text.size &&
+  return reader->conversation->parts.held && !reader->rule && text.size &&
          (*text.text == '{' || *text.text == '[' || *text.text == '`');
 }
 
 /* The answer proper starts here, with a schema's value, a call or text. */
 static bool read_first(struct reader *reader, int32_t id) {
-  struct ng_chooser *chooser = chooser_of(reader);
+  struct ng_sampler *sampler = sampler_of(reader);
   if (reader->may_think && id == reader->think) {
     ng_emit(reader->decoder, id);
     reader->stage = THINKING;
     return true;
   }
   if ((!reader->may_call && starts_opener(reader, id)) || repeats_held_call(reader, id)) {
-    ng_ban(chooser, id);
+    ng_ban(sampler, id);
     return true;
   }
   reader->start = ng_count(&reader->decoder->ids);
@@ -272,7 +272,7 @@ static bool read_first(struct reader *reader, int32_t id) {
 /* Makes the answer's text the stream's tidy one, of which only the settled part is sure to be as it
  * was. Returns how much of it was there already. */
 static size_t copy_value(struct reader *reader) {
-  const struct ng_buffer *tidy = &chooser_of(reader)->stream.tidy;
+  const struct ng_buffer *tidy = &sampler_of(reader)->stream.tidy;
   struct ng_buffer *text = &reader->decoder->text;
   const char *bytes = ng_buffer_text(tidy, "");
   size_t same = reader->delivered;
@@ -288,8 +288,8 @@ static size_t copy_value(struct reader *reader) {
 
 static bool read_value(struct reader *reader, int32_t id) {
   struct ng_decoder *decoder = reader->decoder;
-  size_t start = copy_value(reader), settled = chooser_of(reader)->stream.now.settled.tidy;
-  if (decoder->text.size > start || chooser_of(reader)->stream.matcher.now.quoted)
+  size_t start = copy_value(reader), settled = sampler_of(reader)->stream.now.settled.tidy;
+  if (decoder->text.size > start || sampler_of(reader)->stream.matcher.now.quoted)
     ng_note_token(decoder, id, start);
   ng_emit(decoder, id);
   return deliver_text(reader, smaller(settled, decoder->text.size)) &&
@@ -299,10 +299,10 @@ static bool read_value(struct reader *reader, int32_t id) {
 /* A later turn must find the answer in the conversation as it was given, which is on one line. */
 static void finish_value(struct reader *reader) {
   struct ng_conversation *conversation = reader->conversation;
-  const struct ng_stream *stream = &chooser_of(reader)->stream;
+  const struct ng_stream *stream = &sampler_of(reader)->stream;
   copy_value(reader);
   reader->faithful &= stream->raw.size == stream->tidy.size;
-  conversation->told.confidence = ng_lowest_probability(reader->decoder, 0, SIZE_MAX, true);
+  conversation->parts.confidence = ng_lowest_probability(reader->decoder, 0, SIZE_MAX, true);
   struct ng_json_document value =
       ng_json_parse(ng_matcher_text(&stream->matcher), stream->now.at.compact);
   ng_note_overruled(conversation, value.root, "");
@@ -316,7 +316,7 @@ static bool read_thought(struct reader *reader, int32_t id) {
     ng_supply(reader->decoder, NG_AFTER_THINKING);
   ng_exempt_thoughts(reader->decoder);
   if (!ended)
-    return ng_tell_thought(reader->conversation, id);
+    return ng_stream_thought(reader->conversation, id);
   reader->stage = STARTING;
   reader->may_think = reader->strips_space = false;
   return true;
@@ -337,14 +337,14 @@ static bool write_text_instead(struct reader *reader) {
 
 static bool read_call(struct reader *reader, int32_t id) {
   struct ng_conversation *conversation = reader->conversation;
-  bool wanted = ng_tell_calls(conversation);
+  bool wanted = ng_stream_calls(conversation);
   ng_emit(reader->decoder, id);
   if (!wanted)
     return false;
   if (!ng_is_value_finished(reader->decoder))
     return true;
   ng_finish_calls(conversation);
-  if (!conversation->told.finished) /* an empty list, which is how SmolLM2 declines to call */
+  if (!conversation->parts.finished) /* an empty list, which is how SmolLM2 declines to call */
     return write_text_instead(reader);
   ng_supply(reader->decoder, reader->decoder->constraint.trailer);
   ng_start_grammar(reader->decoder, NULL, false);
@@ -366,8 +366,8 @@ static bool read_after_call(struct reader *reader, int32_t id) {
 }
 
 static bool has_only_held_calls(const struct reader *reader) {
-  const struct ng_told *told = &reader->conversation->told;
-  return reader->may_call && told->held && !told->made && !reader->decoder->text.size &&
+  const struct ng_answer_parts *parts = &reader->conversation->parts;
+  return reader->may_call && parts->held && !parts->made && !reader->decoder->text.size &&
          reader->decoder->ending == NG_ENDED_BY_MODEL;
 }
 
@@ -393,7 +393,7 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
   const struct ng_chat_format *chat = ng_language.chat;
   struct reader reader = {conversation,
                           decoder,
-                          decoder->chooser.options,
+                          decoder->sampler.options,
                           chat->tool_strings,
                           resumed ? WRITING : STARTING,
                           .may_think = thinking == NG_MAY_THINK,
@@ -417,17 +417,17 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
     ng_finish_calls(conversation);
   else if (decoder->ending != NG_ENDED_BY_CALLBACK)
     deliver_text(&reader, decoder->text.size);
-  ng_finish_answer(conversation, conversation->told.made);
-  return reader.faithful && !(conversation->told.held && reader.may_call) &&
+  ng_finish_answer(conversation, conversation->parts.made);
+  return reader.faithful && !(conversation->parts.held && reader.may_call) &&
          decoder->ending != NG_ENDED_BY_STOP;
 }
 
 void ng_report_answer(struct ng_conversation *conversation) {
   const ng_result *result = &conversation->decoder.result;
-  struct ng_buffer *report = &conversation->told.report;
+  struct ng_buffer *report = &conversation->parts.report;
   ng_json_print(report, "{\"type\":%q,\"function_calls\":%s,\"suppressed_calls\":%s",
                 result->call_count ? "call" : "respond",
-                ng_buffer_text(&conversation->told.calls, "[]"),
+                ng_buffer_text(&conversation->parts.calls, "[]"),
                 ng_suppressed_calls(conversation->session));
   ng_json_print(report, ",\"text\":%b,\"confidence\":", result->text, result->size);
   ng_json_number(report, result->confidence, 4);

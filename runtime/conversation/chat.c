@@ -17,7 +17,7 @@ struct history {
   size_t start;
 };
 
-struct ng_form_state {
+struct ng_protocol_state {
   struct history kept, trial; /* the second is with the turn in hand */
   struct ng_buffer queued;    /* messages that follow the first, and that no turn has written yet */
   size_t end;                 /* the sequence's length, while the first's text holds */
@@ -32,7 +32,7 @@ static void reset(struct ng_conversation *conversation) {
 }
 
 static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   ng_track_buffer(checkpoint, &state->kept.tail.text);
   ng_track_buffer(checkpoint, &state->kept.tail.passages);
   ng_track_buffer(checkpoint, &state->kept.messages);
@@ -45,8 +45,8 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
   NG_TRACK(checkpoint, state->calls);
 }
 
-static void close_form(struct ng_conversation *conversation) {
-  struct ng_form_state *state = conversation->state;
+static void close_protocol(struct ng_conversation *conversation) {
+  struct ng_protocol_state *state = conversation->state;
   ng_free_tail(&state->kept.tail);
   ng_free_tail(&state->trial.tail);
   NG_FREE(state->kept.messages.data, state->trial.messages.data, state->queued.data);
@@ -127,7 +127,7 @@ static void pack_turn(struct ng_buffer *messages, struct ng_message message,
 
 /* After the model's own ids, or raw ones, there is no text to go on from. */
 static void start_trial(const struct ng_conversation *conversation) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   const struct history *kept = &state->kept;
   struct history *trial = &state->trial;
   size_t length = length_of(conversation);
@@ -242,7 +242,7 @@ static void note_calls(struct ng_conversation *conversation, const struct ng_tur
 
 /* The system message may be long, so it is left for the turn that is answered to check, once. */
 static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   if (!ng_language.chat)
     return refuse_without_template(conversation->session);
   struct ng_writer writer = ng_new_writer(ng_language.chat, ng_query_of(conversation)->thinks, NULL,
@@ -270,7 +270,7 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
 }
 
 static void keep(struct ng_conversation *conversation, const struct ng_turn *turn) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   struct history spare = state->kept;
   state->kept = state->trial;
   state->trial = spare;
@@ -329,7 +329,7 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
                                  thinking_of(&writer, turn), room);
   remember(conversation, &writer,
            (struct ng_message){NG_BY_ASSISTANT, result->text, result->reasoning,
-                               ng_buffer_text(&conversation->told.calls, ""), ""},
+                               ng_buffer_text(&conversation->parts.calls, ""), ""},
            turn->role == NG_OPENING, faithful);
   conversation->offer.called = conversation->state->calls = result->call_count;
   free(writer.system.data);
@@ -338,13 +338,13 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   return NG_OK;
 }
 
-const struct ng_turn_form ng_turn_form = {sizeof(struct ng_form_state),
-                                          reset,
-                                          close_form,
-                                          render,
-                                          feed,
-                                          keep,
-                                          answer,
-                                          .bake = bake,
-                                          track,
-                                          queue};
+const struct ng_protocol ng_protocol = {sizeof(struct ng_protocol_state),
+                                        reset,
+                                        close_protocol,
+                                        render,
+                                        feed,
+                                        keep,
+                                        answer,
+                                        .bake = bake,
+                                        track,
+                                        queue};

@@ -39,7 +39,7 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
   ng_track_buffer(checkpoint, &conversation->history.messages);
   ng_track_buffer(checkpoint, &conversation->history.call_ids);
   ng_track_buffer(checkpoint, &conversation->sequence.pending);
-  ng_turn_form.track(conversation, checkpoint);
+  ng_protocol.track(conversation, checkpoint);
 }
 
 int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint) {

@@ -19,20 +19,20 @@ static bool open_conversation(ng_session *session) {
   struct ng_conversation *conversation = session->conversation = calloc(1, sizeof *conversation);
   if (!conversation)
     return false;
-  struct ng_chooser *chooser = &conversation->decoder.chooser;
+  struct ng_sampler *sampler = &conversation->decoder.sampler;
   conversation->session = session;
-  conversation->state = calloc(1, ng_turn_form.state_bytes);
-  conversation->settings = (ng_query){.speculate = NG_MAX_GUESSES,
+  conversation->state = calloc(1, ng_protocol.state_bytes);
+  conversation->settings = (ng_query){.speculate = NG_MAX_DRAFTS,
                                       .min_confidence = ng_language.least_confidence,
                                       .thinks = thinks_by_default()};
-  chooser->query = &conversation->settings;
+  sampler->query = &conversation->settings;
   ng_start_output(&conversation->decoder);
-  ng_start_guesser(&conversation->decoder.guesser);
-  chooser->sequence = &conversation->sequence;
-  chooser->logits = malloc(ng_model.kept * model->vocabulary * sizeof *chooser->logits);
-  chooser->weights = malloc(model->vocabulary * sizeof *chooser->weights);
-  chooser->candidates = malloc(model->vocabulary * sizeof *chooser->candidates);
-  return conversation->state && chooser->logits && chooser->weights && chooser->candidates &&
+  ng_start_drafter(&conversation->decoder.drafter);
+  sampler->sequence = &conversation->sequence;
+  sampler->logits = malloc(ng_model.kept * model->vocabulary * sizeof *sampler->logits);
+  sampler->weights = malloc(model->vocabulary * sizeof *sampler->weights);
+  sampler->candidates = malloc(model->vocabulary * sizeof *sampler->candidates);
+  return conversation->state && sampler->logits && sampler->weights && sampler->candidates &&
          ng_open_sequence(&conversation->sequence, session) && !ng_set_system(session, NULL) &&
          !ng_set_tools(session, NULL);
 }
@@ -46,41 +46,41 @@ static void reset_conversation(ng_session *session) {
   conversation->offer.called = false;
   ng_start_history(&conversation->history,
                    conversation->has_own_system ? conversation->system.data : NULL);
-  ng_turn_form.reset(conversation);
+  ng_protocol.reset(conversation);
 }
 
 static void close_conversation(ng_session *session) {
   struct ng_conversation *conversation = session->conversation;
   struct ng_decoder *decoder = &conversation->decoder;
-  struct ng_chooser *chooser = &decoder->chooser;
+  struct ng_sampler *sampler = &decoder->sampler;
   struct ng_offer *offer = &conversation->offer;
-  struct ng_told *told = &conversation->told;
+  struct ng_answer_parts *parts = &conversation->parts;
   struct ng_history *history = &conversation->history;
   if (conversation->state)
-    ng_turn_form.close(conversation);
+    ng_protocol.close(conversation);
   ng_arena_free(&offer->declared.arena);
   ng_arena_free(&offer->schema.arena);
   ng_close_sequence(&conversation->sequence);
-  ng_stream_free(&chooser->stream);
+  ng_stream_free(&sampler->stream);
   ng_free_constraint(&decoder->constraint);
-  NG_FREE(told->thought.data, told->report.data, told->call_strings.data, told->paths.data,
-          told->call_array.data, told->path_array.data, told->calls.data, told->suppressed.data,
-          told->overruled.data);
+  NG_FREE(parts->thought.data, parts->report.data, parts->call_strings.data, parts->paths.data,
+          parts->call_array.data, parts->path_array.data, parts->calls.data, parts->suppressed.data,
+          parts->overruled.data);
   NG_FREE(history->system.data, history->messages.data, history->call_ids.data);
   NG_FREE(offer->embeddings.data, offer->offered.data, offer->trial.data, offer->names.data,
-          offer->keys.data, decoder->guesser.forced_text.data, chooser->logits, chooser->weights,
-          chooser->candidates, decoder->ids.data, decoder->text.data,
+          offer->keys.data, decoder->drafter.forced_text.data, sampler->logits, sampler->weights,
+          sampler->candidates, decoder->ids.data, decoder->text.data,
 
           conversation->own_system.data, conversation->listed_system.data,
-          conversation->prompt.data, chooser->own_logits.data, decoder->logprobs.data,
-          decoder->stops.tail.data, decoder->stops.in_text.data, chooser->context.data,
-          decoder->guesser.forced.data, conversation->state, conversation);
+          conversation->prompt.data, sampler->own_logits.data, decoder->logprobs.data,
+          decoder->stops.tail.data, decoder->stops.in_text.data, sampler->context.data,
+          decoder->drafter.forced.data, conversation->state, conversation);
 }
 
 /* A batch that passes the end of a block, and then single tokens. */
 static uint64_t hash_logits(ng_session *session) {
   const ng_description *model = &ng_model.description;
-  float *logits = session->conversation->decoder.chooser.logits;
+  float *logits = session->conversation->decoder.sampler.logits;
   int32_t ids[TEST_TOKENS];
   size_t count = model->context < TEST_TOKENS ? model->context : TEST_TOKENS;
   uint64_t hash = 0;
@@ -94,7 +94,7 @@ static uint64_t hash_logits(ng_session *session) {
 }
 
 static int bake(ng_session *session, struct ng_buffer *parts) {
-  int status = ng_turn_form.bake(session->conversation, parts);
+  int status = ng_protocol.bake(session->conversation, parts);
   ng_bake_prefix(&session->conversation->sequence, parts);
   return status;
 }

@@ -18,7 +18,7 @@ struct ng_call_scan {
 };
 
 /* An answer, but for its text. */
-struct ng_told {
+struct ng_answer_parts {
   struct ng_buffer thought, report;
   struct ng_buffer call_strings; /* each whole call's name and arguments, with a NUL after each */
   struct ng_buffer paths;        /* of the overruled values, with a NUL after each */
@@ -52,9 +52,9 @@ struct ng_conversation {
 
   ng_listener listener; /* that `settings` passes its events on to */
   void *listener_user;
-  struct ng_told told;
+  struct ng_answer_parts parts;
   struct ng_offer offer;
-  struct ng_form_state *state;
+  struct ng_protocol_state *state;
 };
 
 /* A prefix is all that comes before the first message. An opening is the start of an answer, which
@@ -91,7 +91,7 @@ struct ng_checkpoint {
 };
 
 /* Those that return int give a status. */
-struct ng_turn_form {
+struct ng_protocol {
   size_t state_bytes; /* of the conversation's `state`, which starts as all zero */
   void (*reset)(struct ng_conversation *conversation);
   void (*close)(struct ng_conversation *conversation);
@@ -115,10 +115,10 @@ struct ng_turn_form {
 };
 
 /* A program is linked with one. */
-extern const struct ng_turn_form ng_turn_form;
+extern const struct ng_protocol ng_protocol;
 
 static inline const ng_query *ng_query_of(const struct ng_conversation *conversation) {
-  return conversation->decoder.chooser.query;
+  return conversation->decoder.sampler.query;
 }
 
 /* query.c: checks all of a query but its text, tools, schema and `options`. */
@@ -146,35 +146,35 @@ int ng_check_turn(ng_session *session, const char *text);
 
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
 
-/* tell.c. Those that return bool give whether the listener wants more. */
-void ng_start_telling(struct ng_told *told);
+/* result.c. Those that return bool give whether the listener wants more. */
+void ng_start_parts(struct ng_answer_parts *parts);
 
-bool ng_tell_thought(struct ng_conversation *conversation, int32_t id);
+bool ng_stream_thought(struct ng_conversation *conversation, int32_t id);
 
-/* tell.c: adds a whole call to the answer. Those that are made must come first. */
-void ng_add_call(struct ng_told *told, const char *name, const struct ng_json *arguments);
+/* result.c: adds a whole call to the answer. Those that are made must come first. */
+void ng_add_call(struct ng_answer_parts *parts, const char *name, const struct ng_json *arguments);
 
-/* tell.c: ends the output, and fills in the result but for its report. Of the calls that were
+/* result.c: ends the output, and fills in the result but for its report. Of the calls that were
  * added, it takes the first `made` as made. Memory that has run out shows as the decoder's text
  * failing. */
 void ng_finish_answer(struct ng_conversation *conversation, size_t made);
 
-/* tell.c: the confidence that a call needs in this turn. One that has less is held back. */
-float ng_least_confidence(const struct ng_conversation *conversation);
+/* result.c: the confidence that a call needs in this turn. One that has less is held back. */
+float ng_needed_confidence(const struct ng_conversation *conversation);
 
-/* tell.c: these lower `weakest`, if the decoder needs logits, and `decision` to the probability of
- * a token that has been chosen but not yet emitted. */
+/* result.c: these lower `weakest`, if the decoder needs logits, and `decision` to the probability
+ * of a token that has been chosen but not yet emitted. */
 void ng_weigh_call(struct ng_conversation *conversation, int32_t id);
 void ng_weigh_decision(struct ng_conversation *conversation, int32_t id);
 
-/* tell.c: these follow the settled part of the matcher's text, which is one call or a list of them.
- * The second decides each call's fate once its tool is named, and tells of those that are made. The
- * last adds the whole calls to what is told. */
+/* result.c: these follow the settled part of the matcher's text, which is one call or a list of
+ * them. The second decides each call's fate once its tool is named, and tells of those that are
+ * made. The last adds the whole calls to the answer. */
 void ng_start_calls(struct ng_conversation *conversation, bool listed);
-bool ng_tell_calls(struct ng_conversation *conversation);
+bool ng_stream_calls(struct ng_conversation *conversation);
 void ng_finish_calls(struct ng_conversation *conversation);
 
-/* tell.c: adds to ng_overruled what is within a value of the matcher's text, or within a call. */
+/* result.c: adds to ng_overruled what is within a value of the matcher's text, or within a call. */
 void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
                        const char *name);
 void ng_note_overruled_call(struct ng_conversation *conversation, const struct ng_json *call,

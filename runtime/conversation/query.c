@@ -197,11 +197,11 @@ int ng_ask(ng_session *session, const ng_query *given) {
   int (*interrupt)(void *) = session->interrupt;
   void *interrupt_user = session->interrupt_user;
   struct ng_checkpoint checkpoint;
-  conversation->decoder.chooser.query = &query;
+  conversation->decoder.sampler.query = &query;
   ng_set_interrupt(session, query.interrupt, query.user);
   if (!(status = ng_start_checkpoint(session, &checkpoint)))
     status = answer_query(session, &query);
   ng_set_interrupt(session, interrupt, interrupt_user);
-  conversation->decoder.chooser.query = &conversation->settings;
+  conversation->decoder.sampler.query = &conversation->settings;
   return ng_end_checkpoint(session, &checkpoint, status);
 }

@@ -49,8 +49,8 @@ static void score_echoed(struct ng_decoder *decoder, int32_t id, const float *lo
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
   size -= size && *spelling == ' ' && ng_buffer_text(&decoder->text, "")[start] != ' ';
   ng_token token = {start, smaller(start + size, decoder->text.size), .own.id = id};
-  ng_score_token(decoder->chooser.sequence->session->machine.kernels, logits,
-                 decoder->chooser.query->top_logprobs, &token);
+  ng_score_token(decoder->sampler.sequence->session->machine.kernels, logits,
+                 decoder->sampler.query->top_logprobs, &token);
   ng_buffer_append(&decoder->logprobs, &token, sizeof token);
 }
 
@@ -66,10 +66,10 @@ static int score_prompt(struct ng_conversation *conversation, bool has_bos) {
     if (session->interrupt && session->interrupt(session->interrupt_user))
       return ng_fail(session, NG_INTERRUPTED, "interrupted");
     rows = smaller(count - at, session->shared_rows ? ng_model.kept / 2 : ng_model.kept);
-    ng_advance(&conversation->sequence, ids + at - 1, rows, decoder->chooser.logits, rows);
+    ng_advance(&conversation->sequence, ids + at - 1, rows, decoder->sampler.logits, rows);
     for (size_t row = 0; row < rows; row++)
       score_echoed(decoder, ids[at + row],
-                   decoder->chooser.logits + row * ng_model.description.vocabulary);
+                   decoder->sampler.logits + row * ng_model.description.vocabulary);
   }
   decoder->result.logprob_count = decoder->logprobs.size / sizeof(ng_token);
   conversation->sequence.prefilled += count;

@@ -21,7 +21,7 @@ int ng_begin_answer(struct ng_conversation *conversation, size_t position,
   struct ng_cursor cursor = *conversation->session->machine.state;
   cursor.position = (uint32_t)position;
   ng_start_answer(&conversation->decoder, options);
-  ng_start_telling(&conversation->told);
+  ng_start_parts(&conversation->parts);
   return ng_reserve_answer(&conversation->decoder, ng_room(&cursor))
              ? NG_OK
              : ng_out_of_memory(conversation->session);
@@ -70,7 +70,7 @@ static int plan(struct ng_conversation *conversation, struct ng_turn *turn) {
     ng_buffer_clear(&conversation->prompt);
   else
     turn->cursor = *session->machine.state;
-  if ((status = ng_turn_form.render(conversation, turn)))
+  if ((status = ng_protocol.render(conversation, turn)))
     return status;
   if (conversation->prompt.failed)
     return ng_out_of_memory(session);
@@ -84,15 +84,15 @@ int ng_check_turn(ng_session *session, const char *text) {
 static int add(ng_session *session, const struct ng_turn given) {
   struct ng_turn turn = given;
   struct ng_conversation *conversation = session->conversation;
-  bool queues = conversation->checkpoints && ng_turn_form.queue;
+  bool queues = conversation->checkpoints && ng_protocol.queue;
   int status = queues ? ng_check_string(session, turn.text) : plan(conversation, &turn);
-  if (status || (queues && (status = ng_turn_form.queue(conversation, &turn))))
+  if (status || (queues && (status = ng_protocol.queue(conversation, &turn))))
     return status;
   record(conversation, &given);
   if (queues)
     return NG_OK;
   ng_buffer_swap(&conversation->sequence.pending, &conversation->prompt);
-  ng_turn_form.keep(conversation, &turn);
+  ng_protocol.keep(conversation, &turn);
   return NG_OK;
 }
 
@@ -100,14 +100,14 @@ static int feed_and_answer(struct ng_conversation *conversation, const struct ng
   size_t room = ng_room(&turn->cursor) - ng_count(&conversation->prompt) - turn->closing;
   if (!conversation->prompt.size)
     return ng_fail(conversation->session, NG_BAD_ARGUMENT, "the prompt is empty");
-  int status = ng_turn_form.feed(conversation, turn);
+  int status = ng_protocol.feed(conversation, turn);
   if (status)
     return status;
   ng_buffer_clear(&conversation->sequence.pending);
-  ng_turn_form.keep(conversation, turn);
-  if (!ng_turn_form.answer(conversation, turn, room) && !conversation->decoder.text.failed &&
+  ng_protocol.keep(conversation, turn);
+  if (!ng_protocol.answer(conversation, turn, room) && !conversation->decoder.text.failed &&
       !conversation->decoder.ids.failed && !conversation->prompt.failed &&
-      !conversation->told.report.failed && !conversation->sequence.pending.failed)
+      !conversation->parts.report.failed && !conversation->sequence.pending.failed)
     return NG_OK;
   ng_reset(conversation->session);
   return ng_fail(conversation->session, NG_OUT_OF_MEMORY,
@@ -123,12 +123,12 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
   int status = plan(conversation, &turn);
   decoder->reports =
       ng_model.description.writes_text ? offer->declared.count : !offer->schema.tools;
-  if (status == NG_CONTEXT_OVERFLOW && ng_turn_form.refuse) {
+  if (status == NG_CONTEXT_OVERFLOW && ng_protocol.refuse) {
     ng_start_answer(decoder, turn.options);
-    ng_start_telling(&conversation->told);
+    ng_start_parts(&conversation->parts);
     decoder->ending = NG_ENDED_BY_CONTEXT;
-    ng_turn_form.refuse(conversation);
-    if (decoder->text.failed || conversation->told.report.failed)
+    ng_protocol.refuse(conversation);
+    if (decoder->text.failed || conversation->parts.report.failed)
       return ng_out_of_memory(session);
   } else if (status || (status = feed_and_answer(conversation, &turn))) {
     return status;
@@ -136,10 +136,10 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
     record(conversation, &(struct ng_turn){role, .text = text});
     ng_record_answer(&conversation->history, role == NG_OPENING ? text : "", &decoder->result);
   }
-  decoder->result.report = ng_buffer_text(&conversation->told.report, NULL);
+  decoder->result.report = ng_buffer_text(&conversation->parts.report, NULL);
   ng_describe_answer(conversation, answer);
   if (decoder->reports && decoder->ending != NG_ENDED_BY_CALLBACK)
-    ng_call_back(decoder, conversation->told.report.data, conversation->told.report.size);
+    ng_call_back(decoder, conversation->parts.report.data, conversation->parts.report.size);
   /* The sequence has the stop string too, in the middle of a message that is already written. */
   return role == NG_OPENING && decoder->ending == NG_ENDED_BY_STOP
              ? ng_reread_history(session, NULL)
@@ -151,7 +151,7 @@ int ng_prepare(ng_session *session) {
   struct ng_turn turn = {NG_PREFIX, .text = ""};
   int status = plan(conversation, &turn);
   if (!status && !ng_position(session)) {
-    status = ng_turn_form.feed(conversation, &turn);
+    status = ng_protocol.feed(conversation, &turn);
     ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* the first turn finds it in the cache */
   }
   return status < 0 ? status : (int)ng_count(&conversation->prompt);

@@ -37,14 +37,14 @@ static void start_thinking(struct reader *reader) {
 }
 
 static void start_calling(struct reader *reader) {
-  struct ng_chooser *chooser = &reader->decoder->chooser;
+  struct ng_sampler *sampler = &reader->decoder->sampler;
   reader->stage = CALLING;
   reader->decoder->needs_logits = !reader->conversation->offer.schema.tools ||
                                   !ng_query_of(reader->conversation)->skips_confidence;
   ng_start_calls(reader->conversation, true);
   reader->decoder->among[0] = -1;
   ng_start_grammar(reader->decoder,
-                   ng_calls_grammar(&reader->conversation->offer, chooser->options), false);
+                   ng_calls_grammar(&reader->conversation->offer, sampler->options), false);
 }
 
 /* Needle's confidence is known only at the end, so calls that may yet be held back wait until then.
@@ -52,7 +52,7 @@ static void start_calling(struct reader *reader) {
 static bool tell_calls(struct ng_conversation *conversation, bool judged) {
   if (!ng_query_of(conversation)->listener || conversation->offer.schema.tools)
     return true;
-  return (!judged && ng_least_confidence(conversation) > 0) || ng_tell_calls(conversation);
+  return (!judged && ng_needed_confidence(conversation) > 0) || ng_stream_calls(conversation);
 }
 
 static bool read_token(void *context, int32_t id) {
@@ -67,7 +67,7 @@ static bool read_token(void *context, int32_t id) {
   } else if (reader->stage == THINKING && id == reader->end_think) {
     await_opening(reader, token_of(reader, "\n"));
   } else if (reader->stage == THINKING) {
-    wanted = ng_tell_thought(reader->conversation, id);
+    wanted = ng_stream_thought(reader->conversation, id);
     if (++reader->thoughts == MOST_REASONING)
       memcpy(reader->decoder->among, (int32_t[]){reader->end_think, -1, -1, -1},
              sizeof reader->decoder->among);
@@ -97,13 +97,13 @@ static float judge(struct ng_conversation *conversation) {
 }
 
 void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   struct ng_decoder *decoder = &conversation->decoder;
-  const struct ng_matcher *matcher = &decoder->chooser.stream.matcher;
-  struct ng_told *told = &conversation->told;
+  const struct ng_matcher *matcher = &decoder->sampler.stream.matcher;
+  struct ng_answer_parts *parts = &conversation->parts;
   int32_t end = marker("<|im_end|>");
   /* A model that has read a result may just stop, and fine-tunes open with a lone space. */
-  bool may_stop = state->message.root && !decoder->chooser.options->must_call;
+  bool may_stop = state->message.root && !decoder->sampler.options->must_call;
   struct reader reader = {conversation,
                           decoder,
                           OPENING,
@@ -130,8 +130,8 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     ng_add_id(&conversation->sequence.pending, end);
   }
   float judged = state->calls ? judge(conversation) : 0;
-  told->weakest = ng_lowest_probability(decoder, 0, SIZE_MAX, conversation->offer.schema.tools);
-  told->confidence = told->decision = judged < told->weakest ? judged : told->weakest;
+  parts->weakest = ng_lowest_probability(decoder, 0, SIZE_MAX, conversation->offer.schema.tools);
+  parts->confidence = parts->decision = judged < parts->weakest ? judged : parts->weakest;
   if (state->calls && reader.stage == CALLING)
     tell_calls(conversation, true);
   ng_buffer_append(&state->history, decoder->ids.data, decoder->ids.size);

@@ -1,5 +1,6 @@
-/* What is Needle's own. form.c renders its messages, prefix.c retrieves the tools and keeps them in
- * the cache, answer.c reads an answer's tokens, report.c writes it out, and validation.c checks it.
+/* What is Needle's own. protocol.c renders its messages, prefix.c retrieves the tools and keeps
+ * them in the cache, answer.c reads an answer's tokens, report.c writes it out, and validation.c
+ * checks it.
  */
 #ifndef NG_NEEDLE_H
 #define NG_NEEDLE_H
@@ -7,7 +8,7 @@
 #include "../api/needle.h"
 #include "../conversation/conversation.h"
 
-struct ng_form_state {
+struct ng_protocol_state {
   struct ng_buffer prefix; /* ids for the tools on trial */
 
   struct ng_buffer history; /* the last ids after the prefix, in case that changes */

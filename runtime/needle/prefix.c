@@ -97,7 +97,7 @@ static int retrieve(ng_session *session, const char *request) {
 static void render(const struct ng_conversation *conversation) {
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   const struct ng_offer *offer = &conversation->offer;
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   struct ng_buffer *tools = &state->scratch;
   ng_buffer_clear(tools);
   ng_buffer_add(tools, "[");
@@ -121,7 +121,7 @@ static void render(const struct ng_conversation *conversation) {
 int ng_plan_prefix(struct ng_conversation *conversation, const char *request, const char *named) {
   ng_session *session = conversation->session;
   struct ng_offer *offer = &conversation->offer;
-  const struct ng_form_state *state = conversation->state;
+  const struct ng_protocol_state *state = conversation->state;
   const struct ng_toolset *set = offer->schema.tools ? &offer->schema : &offer->declared;
   int status = NG_OK;
   if (!set->tools)

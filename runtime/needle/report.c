@@ -4,7 +4,7 @@
 
 static void write_validation(struct ng_conversation *conversation, const char *request,
                              const struct ng_json *calls) {
-  struct ng_buffer *out = &conversation->told.report, *heard = &conversation->state->scratch;
+  struct ng_buffer *out = &conversation->parts.report, *heard = &conversation->state->scratch;
   ng_buffer_clear(heard);
   ng_fold(heard, conversation->system.data, conversation->system.size);
   ng_buffer_add(heard, "\n");
@@ -21,7 +21,7 @@ static void write_validation(struct ng_conversation *conversation, const char *r
 
 static void write_status(struct ng_buffer *out, const struct ng_conversation *conversation,
                          bool calls) {
-  const struct ng_form_state *state = conversation->state;
+  const struct ng_protocol_state *state = conversation->state;
   enum ng_ending ending = conversation->decoder.ending;
   ng_buffer_add(out, state->calls && state->message.root && !calls ? "{\"type\":\"respond\""
                                                                    : "{\"type\":\"call\"");
@@ -44,16 +44,16 @@ static void write_number(struct ng_buffer *out, const char *before, double value
 }
 
 size_t ng_report(struct ng_conversation *conversation, const char *request) {
-  const struct ng_form_state *state = conversation->state;
+  const struct ng_protocol_state *state = conversation->state;
   const struct ng_offer *offer = &conversation->offer;
   struct ng_decoder *decoder = &conversation->decoder;
-  struct ng_buffer *out = &conversation->told.report;
+  struct ng_buffer *out = &conversation->parts.report;
   struct ng_json_document document =
       ng_json_parse(state->calls ? state->calls : "[]", state->calls ? state->size : 2);
   const struct ng_json *calls = document.root;
   const struct ng_json *first = calls ? calls->first : NULL;
   size_t count = calls ? calls->size : 0;
-  bool suppressed = conversation->told.confidence < ng_least_confidence(conversation);
+  bool suppressed = conversation->parts.confidence < ng_needed_confidence(conversation);
   decoder->text.failed |= !calls;
   for (const struct ng_json *call = first; call; call = call->next) {
     const char *name = offer->schema.tools ? "" : ng_tool_of(offer, call)->name;
@@ -61,7 +61,7 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
     if (offer->schema.tools)
       ng_json_write(&decoder->text, call->first->next);
     else
-      ng_add_call(&conversation->told, name, call->first->next);
+      ng_add_call(&conversation->parts, name, call->first->next);
   }
   if (decoder->ending != NG_ENDED_BY_CALLBACK)
     ng_stream_text(decoder, decoder->text.size);
@@ -71,15 +71,15 @@ size_t ng_report(struct ng_conversation *conversation, const char *request) {
     return 0;
   }
   write_status(out, conversation, count);
-  ng_json_print(out, ",\"function_calls\":%s", ng_buffer_text(&conversation->told.calls, "[]"));
+  ng_json_print(out, ",\"function_calls\":%s", ng_buffer_text(&conversation->parts.calls, "[]"));
   /* Needle 2's answer has neither of these fields, so they are there only where they can matter. */
   if (ng_language.thinks_first || ng_query_of(conversation)->min_confidence > 0)
     ng_json_print(out, ",\"suppressed_calls\":%s", ng_suppressed_calls(conversation->session));
-  if (conversation->told.overruled.size)
+  if (conversation->parts.overruled.size)
     ng_json_print(out, ",\"overruled\":%s", ng_overruled(conversation->session));
   const char *reasoning = ng_reasoning(conversation->session);
   ng_json_print(out, *reasoning ? ",\"reasoning\":%q" : ",\"reasoning\":null", reasoning);
-  write_number(out, ",\"confidence\":", conversation->told.confidence, 4);
+  write_number(out, ",\"confidence\":", conversation->parts.confidence, 4);
   write_number(out, ",\"prefill_tps\":", state->prefill_rate, 1);
   write_number(out, ",\"decode_tps\":", state->decode_rate, 1);
   write_number(out, ",\"peak_ram_mb\":", ng_peak_megabytes(), 1);

@@ -130,7 +130,7 @@ static bool is_neutral(const struct field *field, const struct ng_buffer *text) 
 }
 
 static int check_field(ng_session *session, const struct field *field, const struct ng_json *value,
-                       enum ng_place place) {
+                       enum ng_endpoint place) {
   bool elsewhere = place == NG_IN_TURN && field->places;
   struct ng_buffer text = {0};
   int status = NG_OK;
@@ -145,7 +145,7 @@ static int check_field(ng_session *session, const struct field *field, const str
   return status;
 }
 
-int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_place place) {
+int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_endpoint place) {
   int status = NG_OK;
   for (size_t i = 0; !status && i < sizeof fields / sizeof *fields; i++) {
     const struct field *field = &fields[i];

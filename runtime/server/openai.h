@@ -10,7 +10,7 @@
 
 enum { NG_MAX_ANSWERS = 128 };
 
-enum ng_place {
+enum ng_endpoint {
   NG_IN_CHAT = 1,
   NG_IN_COMPLETION = 2,
   NG_IN_RESPONSE = 4,
@@ -54,7 +54,7 @@ struct ng_exchange {
 
 /* They write to the exchange's `out`. */
 struct ng_dialect {
-  enum ng_place place;
+  enum ng_endpoint place;
   int (*read)(struct ng_exchange *exchange); /* what is not sampling, and checks it */
   /* Readies the query and the dialect for the next choice. It may be NULL. */
   void (*next_choice)(struct ng_exchange *exchange);
@@ -89,7 +89,7 @@ int ng_read_bounded(ng_session *session, const struct ng_json *value, size_t lea
                     size_t *out);
 
 /* fields.c: refuses a field of the object that would change the answer and is not honoured. */
-int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_place place);
+int ng_check_fields(ng_session *session, const struct ng_json *object, enum ng_endpoint place);
 
 /* texts.c: a field that is a text, a list of ids, or a list of up to `most` of those. Gives the
  * first, which the others follow; the second appends the ids of one that is a list. */

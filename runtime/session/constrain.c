@@ -33,13 +33,13 @@ bool ng_prefill_grammar(struct ng_decoder *decoder, const char *text, size_t siz
 bool ng_is_token_forced(const struct ng_decoder *decoder) {
   const struct ng_constraint *constraint = &decoder->constraint;
   if (!ng_has_plan(constraint))
-    return decoder->chooser.stream.matcher.root && constraint->hole.kind == NG_NO_HOLE;
-  return !ng_needs_every_row(&decoder->chooser) && !(constraint->rescores && decoder->needs_logits);
+    return decoder->sampler.stream.matcher.root && constraint->hole.kind == NG_NO_HOLE;
+  return !ng_needs_every_row(&decoder->sampler) && !(constraint->rescores && decoder->needs_logits);
 }
 
 bool ng_is_value_finished(const struct ng_decoder *decoder) {
   const struct ng_constraint *constraint = &decoder->constraint;
-  const struct ng_stream *stream = &decoder->chooser.stream;
+  const struct ng_stream *stream = &decoder->sampler.stream;
   return stream->matcher.root && !ng_has_plan(constraint) &&
          (constraint->hole.kind == NG_NO_HOLE || ng_stream_is_closed(stream));
 }
@@ -89,7 +89,7 @@ static bool accept_model_token(struct ng_decoder *decoder, int32_t id) {
 /* Returns whether the next token must be selected under the token mask. In a guided hole the mask
  * applies only to the value's first byte, or for an object up to the quote of its first key. */
 static bool is_masked(const struct ng_decoder *decoder) {
-  const struct ng_matcher *matcher = &decoder->chooser.stream.matcher;
+  const struct ng_matcher *matcher = &decoder->sampler.stream.matcher;
   size_t start = decoder->constraint.fit.matcher.now.text;
   if (decoder->constraint.hole.kind != NG_GUIDED_HOLE)
     return decoder->constraint.hole.kind == NG_MASKED_HOLE;
@@ -107,7 +107,7 @@ int32_t ng_sample_constrained(struct ng_decoder *decoder) {
     return NG_NO_TOKEN;
   if (ng_has_plan(constraint))
     return ng_follow_plan(decoder);
-  int32_t id = ng_choose(&decoder->chooser);
+  int32_t id = ng_sample_next(&decoder->sampler);
   if (is_masked(decoder))
     return ng_sample_masked(decoder, id);
   return !ng_is_stuck_in_white_space(constraint) && accept_model_token(decoder, id)

@@ -44,7 +44,7 @@ bool ng_prefill_grammar(struct ng_decoder *decoder, const char *text, size_t siz
 bool ng_is_token_forced(const struct ng_decoder *decoder);
 
 /* Returns the next token of the answer. The stream has already consumed the token's text, and the
- * caller must emit the token. There are two other results. NG_CHOOSE_AGAIN means that a new plan
+ * caller must emit the token. There are two other results. NG_SAMPLE_AGAIN means that a new plan
  * was made, which may have rewound the answer, so the caller must call again. NG_NO_TOKEN means
  * that the value is finished, or that it cannot be finished. */
 int32_t ng_sample_constrained(struct ng_decoder *decoder);

@@ -4,7 +4,7 @@
  * the text is still of use. When the look-ahead stops, its tokens are removed from the model's
  * context, and constrain_plan.c takes over. */
 #include "constrain_internal.h"
-#include "detour.h"
+#include "lookahead.h"
 
 enum {
   MAX_LOOK_AHEAD = 512, /* tokens in one look-ahead; a longer answer is fitted in parts */
@@ -29,12 +29,12 @@ struct ahead {
 };
 
 void ng_load_prompt(struct ng_decoder *decoder) {
-  const struct ng_chooser *chooser = &decoder->chooser;
+  const struct ng_sampler *sampler = &decoder->sampler;
   struct ng_buffer *prompt = &decoder->constraint.fit.prompt;
-  if (chooser->stream.prompt)
+  if (sampler->stream.prompt)
     return;
-  for (size_t i = 0, size = 0; i < chooser->answer_start; i++) {
-    const char *text = ng_text_of(((const int32_t *)chooser->context.data)[i], &size);
+  for (size_t i = 0, size = 0; i < sampler->answer_start; i++) {
+    const char *text = ng_text_of(((const int32_t *)sampler->context.data)[i], &size);
     ng_buffer_append(prompt, text, size);
   }
   ng_stream_of(decoder)->prompt = ng_buffer_text(prompt, "");
@@ -43,16 +43,16 @@ void ng_load_prompt(struct ng_decoder *decoder) {
 /* Prepares a look-ahead, and returns false if memory has run out. The fitter is set up here, at the
  * first rejected token, because most answers never need it. */
 static bool start_ahead(struct ng_decoder *decoder, struct ahead *ahead) {
-  const struct ng_chooser *chooser = &decoder->chooser;
+  const struct ng_sampler *sampler = &decoder->sampler;
   struct ng_fit *fit = &decoder->constraint.fit;
   ng_load_prompt(decoder);
   if (!fit->tree.nodes.size)
-    ng_fit_start(fit, chooser->stream.matcher.root);
+    ng_fit_start(fit, sampler->stream.matcher.root);
   fit->can_rewind = !ng_model.rewind.recurrent;
-  fit->settled = chooser->stream.now.settled.compact;
-  fit->written = chooser->stream.now.at.compact;
+  fit->settled = sampler->stream.now.settled.compact;
+  fit->written = sampler->stream.now.at.compact;
   *ahead = (struct ahead){.texts_size = fit->tree.texts.size, .lists = ng_may_be_list(fit)};
-  ng_buffer_append(&ahead->text, chooser->stream.raw.data, chooser->stream.raw.size);
+  ng_buffer_append(&ahead->text, sampler->stream.raw.data, sampler->stream.raw.size);
   ng_buffer_append(&ahead->nodes, fit->tree.nodes.data, fit->tree.nodes.size);
   return !fit->tree.nodes.failed && !fit->tree.texts.failed && !ahead->nodes.failed;
 }
@@ -139,7 +139,7 @@ static int32_t finish_ahead(struct ng_decoder *decoder, struct ahead *ahead, siz
 static size_t look_ahead_limit(const struct ng_decoder *decoder) {
   size_t limit = smaller(MAX_LOOK_AHEAD, ng_tokens_left(decoder) + SHORT_PATIENCE);
   return smaller(smaller(limit, decoder->room - ng_count(&decoder->ids)),
-                 ng_model.rewind.recurrent ? NG_MAX_DETOUR : SIZE_MAX);
+                 ng_model.rewind.recurrent ? NG_MAX_LOOKAHEAD : SIZE_MAX);
 }
 
 /* Returns whether prose from the model is worth reading at length: either JSON is likely to follow
@@ -173,7 +173,7 @@ static bool is_promising(const struct ng_constraint *constraint, const struct ah
  * it stopped because its patience ran out. */
 static bool generate_ahead(struct ng_decoder *decoder, struct ahead *ahead, int32_t id) {
   struct ng_fit *fit = &decoder->constraint.fit;
-  struct ng_detour detour = {0};
+  struct ng_lookahead lookahead = {0};
   size_t limit = look_ahead_limit(decoder), best = fit->written;
   size_t count = 1, useful = 0, patience = is_prose_useful(fit) ? SHORT_PATIENCE : LEAST_PATIENCE;
   for (;; count++) {
@@ -194,10 +194,11 @@ static bool generate_ahead(struct ng_decoder *decoder, struct ahead *ahead, int3
       if (best)
         patience = useful + (is_promising(&decoder->constraint, ahead) ? PATIENCE : SHORT_PATIENCE);
     }
-    if (count >= patience || (id = ng_go_ahead(decoder, &detour, id, limit - count - 1)) < 0)
+    if (count >= patience ||
+        (id = ng_extend_lookahead(decoder, &lookahead, id, limit - count - 1)) < 0)
       break;
   }
-  ng_come_back(decoder, &detour);
+  ng_end_lookahead(decoder, &lookahead);
   return count >= patience;
 }
 

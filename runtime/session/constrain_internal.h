@@ -1,5 +1,5 @@
 /* The internals that the constrain*.c files share; constrain.h explains the method. Each function
- * here that returns int32_t has the same results as ng_sample_constrained: a token, NG_CHOOSE_AGAIN
+ * here that returns int32_t has the same results as ng_sample_constrained: a token, NG_SAMPLE_AGAIN
  * or NG_NO_TOKEN. */
 #ifndef NG_CONSTRAIN_INTERNAL_H
 #define NG_CONSTRAIN_INTERNAL_H
@@ -16,7 +16,7 @@ struct ng_token_record {
 };
 
 static inline struct ng_stream *ng_stream_of(struct ng_decoder *decoder) {
-  return &decoder->chooser.stream;
+  return &decoder->sampler.stream;
 }
 
 static inline size_t ng_count_tokens(const struct ng_constraint *constraint) {
@@ -39,7 +39,7 @@ static inline float ng_min_float(float a, float b) {
 /* Returns the probability of a token under the current logits, or 1 if the caller has asked for no
  * probabilities. */
 static inline float ng_probability_if_needed(struct ng_decoder *decoder, int32_t id) {
-  return decoder->needs_logits ? ng_chance(&decoder->chooser, id) : 1;
+  return decoder->needs_logits ? ng_next_probability(&decoder->sampler, id) : 1;
 }
 
 /* Returns whether some tokens of the plan have yet to be emitted. */

@@ -64,9 +64,9 @@ static int32_t step_by_mask(struct ng_decoder *decoder) {
   struct ng_stream *stream = ng_stream_of(decoder);
   int32_t id = -1;
   stream->matcher.most_blanks = stream->now.at.compact ? 1 : 0;
-  while ((id = ng_choose_allowed(&decoder->chooser)) >= 0 &&
+  while ((id = ng_sample_allowed(&decoder->sampler)) >= 0 &&
          decoder->constraint.hole.kind == NG_GUIDED_HOLE && selects_more_than_type(id))
-    ng_ban(&decoder->chooser, id);
+    ng_ban(&decoder->sampler, id);
   size_t size = 0;
   const char *text = id >= 0 ? ng_text_of(id, &size) : "";
   ng_stream_step(stream, text, size);
@@ -105,5 +105,5 @@ int32_t ng_sample_masked(struct ng_decoder *decoder, int32_t id) {
                    stream->raw.size - before.state.at.raw);
   ng_stream_restore(stream, &before);
   constraint->rescores = true;
-  return ng_encode_plan(constraint, 0) ? NG_CHOOSE_AGAIN : NG_NO_TOKEN;
+  return ng_encode_plan(constraint, 0) ? NG_SAMPLE_AGAIN : NG_NO_TOKEN;
 }

@@ -2,7 +2,7 @@
  * in place of what it wrote. This file makes a plan from the fitter's result, tokenizes it, and
  * gives out its tokens one at a time. */
 #include "constrain_internal.h"
-#include "detour.h"
+#include "lookahead.h"
 
 /* Rewound tokens do not count towards the token limit, so the limit alone would not end an answer
  * that is rewound again and again. After this many plans in a row that have not made the text
@@ -33,8 +33,8 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
   if (ng_stream_step(stream, (const char *)constraint->plan.data + start, end - start) <
       end - start)
     return NG_NO_TOKEN;
-  if (ng_needs_every_row(&decoder->chooser))
-    ng_next_logits(&decoder->chooser); /* log-probabilities need this token's logits */
+  if (ng_needs_every_row(&decoder->sampler))
+    ng_next_logits(&decoder->sampler); /* log-probabilities need this token's logits */
   float probability = constraint->rescores ? ng_probability_if_needed(decoder, id) : 1;
   size_t from = ng_token_at(constraint, ng_count_tokens(constraint) - 1)->compact;
   const struct ng_span *spans = constraint->fit.spans.data;
@@ -127,5 +127,5 @@ int32_t ng_plan_fitted_text(struct ng_decoder *decoder) {
   size_t known = stream->raw.size - last->raw;
   ng_buffer_append(&constraint->plan, ng_buffer_text(&stream->raw, "") + last->raw, known);
   ng_stream_format(stream, text, size, &constraint->plan);
-  return !stream->raw.failed && ng_encode_plan(constraint, known) ? NG_CHOOSE_AGAIN : NG_NO_TOKEN;
+  return !stream->raw.failed && ng_encode_plan(constraint, known) ? NG_SAMPLE_AGAIN : NG_NO_TOKEN;
 }

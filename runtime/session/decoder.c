@@ -6,7 +6,7 @@
 enum { DEFAULT_TOKENS = 512 };
 
 size_t ng_token_limit(const struct ng_decoder *decoder) {
-  size_t most = decoder->chooser.options->max_tokens;
+  size_t most = decoder->sampler.options->max_tokens;
   if (most == NG_DEFAULT_LIMIT)
     return decoder->exempt + DEFAULT_TOKENS;
   return most ? most : SIZE_MAX;
@@ -22,11 +22,11 @@ void ng_exempt_thoughts(struct ng_decoder *decoder) {
 }
 
 bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
-  struct ng_sequence *sequence = decoder->chooser.sequence;
+  struct ng_sequence *sequence = decoder->sampler.sequence;
   size_t longest = ng_language.tokenizer->longest * strlen(NG_UTF8_REPLACEMENT);
   tokens = smaller(ng_token_limit(decoder), tokens);
-  size_t logits = decoder->chooser.query->logprobs ? ng_model.description.vocabulary : 0;
-  return ng_buffer_reserve(&decoder->chooser.own_logits, logits * sizeof(float)) &&
+  size_t logits = decoder->sampler.query->logprobs ? ng_model.description.vocabulary : 0;
+  return ng_buffer_reserve(&decoder->sampler.own_logits, logits * sizeof(float)) &&
          ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
 
          ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
@@ -34,27 +34,27 @@ bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
 }
 
 void ng_step(struct ng_decoder *decoder, size_t left) {
-  struct ng_chooser *chooser = &decoder->chooser;
-  struct ng_sequence *sequence = chooser->sequence;
-  struct ng_guesser *guesser = &decoder->guesser;
-  ng_check_draft(guesser, &sequence->pending);
+  struct ng_sampler *sampler = &decoder->sampler;
+  struct ng_sequence *sequence = sampler->sequence;
+  struct ng_drafter *drafter = &decoder->drafter;
+  ng_check_draft(drafter, &sequence->pending);
   if (!sequence->pending.size || ng_accept_drafts(sequence))
     return;
   const ng_session *session = sequence->session;
   size_t spare = (session->shared_rows ? session->shared_rows : ng_model.kept) - 1;
-  size_t count = ng_draft(guesser, chooser, left < spare ? left : spare);
+  size_t count = ng_draft(drafter, sampler, left < spare ? left : spare);
   double start = ng_seconds();
-  size_t certain = ng_feed_drafts(sequence, guesser->draft, count);
-  ng_start_rows(chooser, sequence->rows);
-  ng_read_rows(chooser, decoder->needs_logits);
+  size_t certain = ng_feed_drafts(sequence, drafter->draft, count);
+  ng_start_rows(sampler, sequence->rows);
+  ng_read_rows(sampler, decoder->needs_logits);
   if (certain == 1 && !session->shared_rows)
-    ng_time_pass(guesser, sequence->rows - 1, ng_seconds() - start);
+    ng_time_pass(drafter, sequence->rows - 1, ng_seconds() - start);
 }
 
 void ng_emit(struct ng_decoder *decoder, int32_t id) {
   ng_add_id(&decoder->ids, id);
-  ng_add_id(&decoder->chooser.context, id);
-  ng_add_id(&decoder->chooser.sequence->pending, id);
+  ng_add_id(&decoder->sampler.context, id);
+  ng_add_id(&decoder->sampler.sequence->pending, id);
 }
 
 void ng_supply(struct ng_decoder *decoder, const char *text) {

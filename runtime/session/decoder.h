@@ -4,13 +4,13 @@
 #define NG_DECODER_H
 
 #include "../grammar/fit.h"
-#include "guess.h"
+#include "draft.h"
 #include "stops.h"
 
 enum { NG_MAX_AMONG = 4 };
 
 /* What choosing may give in place of a token. */
-enum { NG_NO_TOKEN = -1, NG_CHOOSE_AGAIN = -2 };
+enum { NG_NO_TOKEN = -1, NG_SAMPLE_AGAIN = -2 };
 
 /* Among the overruled offsets, this stands for the whole of the answer, or of each of its calls. */
 #define NG_EVERY_VALUE SIZE_MAX
@@ -33,8 +33,8 @@ struct ng_constraint {
 };
 
 struct ng_decoder {
-  struct ng_chooser chooser;
-  struct ng_guesser guesser;
+  struct ng_sampler sampler;
+  struct ng_drafter drafter;
   struct ng_constraint constraint;
   bool needs_logits;          /* whatever the sampling, as for a confidence */
   struct ng_buffer ids, text; /* of the answer */

@@ -16,13 +16,13 @@ void ng_start_output(struct ng_decoder *decoder) {
 }
 
 bool ng_call_back(struct ng_decoder *decoder, const char *text, size_t size) {
-  const ng_options *options = decoder->chooser.options;
+  const ng_options *options = decoder->sampler.options;
   return !options->callback || !options->callback(text, size, options->user) ||
          end_answer(decoder, NG_ENDED_BY_CALLBACK);
 }
 
 static bool tell_listener(struct ng_decoder *decoder, int event, const char *text, size_t size) {
-  const ng_query *query = decoder->chooser.query;
+  const ng_query *query = decoder->sampler.query;
   return !query->listener || !query->listener(event, text, size, query->user) ||
          end_answer(decoder, NG_ENDED_BY_CALLBACK);
 }
@@ -56,7 +56,7 @@ static bool send_text(struct ng_decoder *decoder, size_t end) {
 bool ng_stream_text(struct ng_decoder *decoder, size_t end) {
   struct ng_stops *stops = &decoder->stops;
   decoder->released = end;
-  ng_find_stop(stops, decoder->chooser.query, decoder->text.data, end, "", 0);
+  ng_find_stop(stops, decoder->sampler.query, decoder->text.data, end, "", 0);
   return send_text(decoder, smaller(stops->clear, end)) &&
          (!stops->found || end_answer(decoder, NG_ENDED_BY_STOP));
 }
@@ -72,7 +72,7 @@ bool ng_stream_event(struct ng_decoder *decoder, int event, const char *text, si
 }
 
 static void add_logprobs(struct ng_decoder *decoder, int32_t id, size_t start) {
-  const struct ng_chooser *chooser = &decoder->chooser;
+  const struct ng_sampler *sampler = &decoder->sampler;
   struct ng_buffer *tokens = &decoder->logprobs;
   ng_token token = {start, decoder->text.size, .own.id = id};
   /* Tokens that spelt the opener of a call, which the model then declined, have left the text. */
@@ -80,8 +80,8 @@ static void add_logprobs(struct ng_decoder *decoder, int32_t id, size_t start) {
        count > decoder->result.logprob_count && ((ng_token *)tokens->data)[count - 1].end > start;
        count--)
     tokens->size -= sizeof token;
-  ng_score_token(chooser->sequence->session->machine.kernels, chooser->own_logits.data,
-                 chooser->query->top_logprobs, &token);
+  ng_score_token(sampler->sequence->session->machine.kernels, sampler->own_logits.data,
+                 sampler->query->top_logprobs, &token);
   ng_buffer_append(tokens, &token, sizeof token);
   decoder->result.logprobs = tokens->data;
 }
@@ -90,7 +90,7 @@ static void add_logprobs(struct ng_decoder *decoder, int32_t id, size_t start) {
  * all of the decoder's text, some of which may not have been released since it could open a call.
  */
 void ng_note_token(struct ng_decoder *decoder, int32_t id, size_t start) {
-  const ng_query *query = decoder->chooser.query;
+  const ng_query *query = decoder->sampler.query;
   size_t size = 0;
   if (query->logprobs)
     add_logprobs(decoder, id, start);
@@ -104,9 +104,9 @@ void ng_note_token(struct ng_decoder *decoder, int32_t id, size_t start) {
 /* The tokens that open and close a thought or a call never reach the text at all. In a model that
  * writes no text they are the fixed frame of its answer, which is of no use in part. */
 bool ng_may_go_on(struct ng_decoder *decoder) {
-  const ng_query *query = decoder->chooser.query;
+  const ng_query *query = decoder->sampler.query;
   bool counts =
-      query->stop_count && ng_model.description.writes_text && !decoder->chooser.looks_ahead;
+      query->stop_count && ng_model.description.writes_text && !decoder->sampler.looks_ahead;
   size_t count = counts ? ng_count(&decoder->ids) : 0;
   for (size_t i = decoder->checked; i < count && !decoder->stops.found; i++)
     if (ng_is_stop_string(query, ((const int32_t *)decoder->ids.data)[i])) {

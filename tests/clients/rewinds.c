@@ -7,9 +7,9 @@
 #include "public.h"
 #include "runtime/conversation/conversation.h"
 #include "runtime/model/baked.h"
-#include "runtime/session/detour.h"
+#include "runtime/session/lookahead.h"
 
-enum { MOVES = 160, CONTEXT = 1000, VOCABULARY = 640, MOST_GUESSES = 15 };
+enum { MOVES = 160, CONTEXT = 1000, VOCABULARY = 640, MOST_DRAFTS = 15 };
 
 static int32_t ids[CONTEXT];
 static size_t count;
@@ -17,7 +17,7 @@ static model_session *session, *fresh;
 static struct model_sequence *sequence;
 
 static void add_ids(size_t most) {
-  for (size_t more = 1 + draw(most); more && count < CONTEXT - 2 * MOST_GUESSES; more--)
+  for (size_t more = 1 + draw(most); more && count < CONTEXT - 2 * MOST_DRAFTS; more--)
     ids[count++] = (int32_t)draw(VOCABULARY);
 }
 
@@ -61,10 +61,10 @@ static void start_from_baked(void) {
 
 static void take_back(void) {
   struct model_decoder *decoder = &session->conversation->decoder;
-  model_buffer_clear(&decoder->chooser.context);
-  model_buffer_append(&decoder->chooser.context, ids, count * sizeof *ids);
+  model_buffer_clear(&decoder->sampler.context);
+  model_buffer_append(&decoder->sampler.context, ids, count * sizeof *ids);
   drop_ids();
-  decoder->chooser.answer_start = count;
+  decoder->sampler.answer_start = count;
   model_take_back(decoder, 0);
   model_feed_drafts(sequence, NULL, 0);
   check_row(0);
@@ -72,11 +72,11 @@ static void take_back(void) {
 
 /* The guesses are wrong, so the next token takes the first one's place. */
 static void guess(void) {
-  const int32_t guesses[MOST_GUESSES] = {5, 6, 7};
-  for (int pass = 0; pass < 2 && count < CONTEXT - 2 * MOST_GUESSES; pass++) {
+  const int32_t guesses[MOST_DRAFTS] = {5, 6, 7};
+  for (int pass = 0; pass < 2 && count < CONTEXT - 2 * MOST_DRAFTS; pass++) {
     add_ids(1);
     model_add_id(&sequence->pending, ids[count - 1]);
-    model_feed_drafts(sequence, guesses, 1 + draw(MOST_GUESSES));
+    model_feed_drafts(sequence, guesses, 1 + draw(MOST_DRAFTS));
     check_row(0);
   }
 }

@@ -1,6 +1,6 @@
 /* Tests which tokens the drafter of speculative decoding proposes by prompt lookup. Each token is
  * one character here: a capital letter starts a word, and "|" is a stop token. */
-#include "../../runtime/session/guess.h"
+#include "../../runtime/session/draft.h"
 #include "../support/check.h"
 
 enum { TOKENS = 128 };
@@ -18,19 +18,20 @@ bool ng_is_stop(int32_t id) {
 
 /* Drafts after each token of the answer, and checks the last draft. */
 static void check_draft(const char *prompt, const char *answer, const char *expected) {
-  struct ng_chooser chooser = {.answer_start = strlen(prompt)};
-  struct ng_guesser guesser = {.seconds = 1};
-  ng_start_guesser(&guesser);
+  struct ng_sampler sampler = {.query = &(ng_query){.speculate = NG_MAX_DRAFTS},
+                               .answer_start = strlen(prompt)};
+  struct ng_drafter drafter = {.seconds = 1};
+  ng_start_drafter(&drafter);
   for (; *prompt; prompt++)
-    ng_add_id(&chooser.context, *prompt);
+    ng_add_id(&sampler.context, *prompt);
   for (; *answer; answer++) {
-    ng_add_id(&chooser.context, *answer);
-    ng_draft(&guesser, &chooser, NG_MAX_GUESSES);
+    ng_add_id(&sampler.context, *answer);
+    ng_draft(&drafter, &sampler, NG_MAX_DRAFTS);
   }
-  CHECK(guesser.count == strlen(expected));
-  for (size_t i = 0; i < guesser.count; i++)
-    CHECK(guesser.draft[i] == expected[i]);
-  free(chooser.context.data);
+  CHECK(drafter.count == strlen(expected));
+  for (size_t i = 0; i < drafter.count; i++)
+    CHECK(drafter.draft[i] == expected[i]);
+  free(sampler.context.data);
 }
 
 int main(void) {

@@ -23,8 +23,8 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
   NG_TRACK(checkpoint, conversation->state->begun);
 }
 
-static void close_form(struct ng_conversation *conversation) {
-  struct ng_form_state *state = conversation->state;
+static void close_protocol(struct ng_conversation *conversation) {
+  struct ng_protocol_state *state = conversation->state;
   NG_FREE(state->prefix.data, state->history.data, state->heard.data, state->scratch.data);
   ng_json_free(&state->message);
 }
@@ -64,7 +64,7 @@ static void show_names(const struct ng_toolset *set, const struct ng_json *calls
 
 /* Appends a message, and the opening of the answer if it is not the assistant's. */
 static void encode_message(struct ng_conversation *conversation, const struct ng_turn *turn) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   struct ng_passage passages[] = {ng_with_specials(state->begun ? "\n<|im_start|>user\n" : "\n"),
                                   ng_plain(turn->text), ng_with_specials(""),
                                   ng_with_specials("<|im_end|>\n<|im_start|>assistant\n")};
@@ -85,7 +85,7 @@ static void encode_message(struct ng_conversation *conversation, const struct ng
 }
 
 static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   ng_session *session = conversation->session;
   int status = check_turn(session, turn);
   if (status)
@@ -119,7 +119,7 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
 /* A new prefix comes first, with as much of the conversation as the window shows; then the prompt
  * is made to list those too. */
 static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   struct ng_buffer *history = &state->history, *prompt = &conversation->prompt;
   if (turn->role == NG_PREFIX)
     return ng_retrieves(&conversation->offer) ? NG_OK : ng_enter_prefix(conversation);
@@ -163,7 +163,7 @@ static void hear(struct ng_buffer *heard, const struct ng_json *value) {
 }
 
 static void keep(struct ng_conversation *conversation, const struct ng_turn *turn) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   const struct ng_json *json = state->message.root;
   ng_offer_trial(&conversation->offer);
   conversation->offer.called = turn->role == NG_ASSISTANT && json->size;
@@ -177,22 +177,22 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
 
 static void refuse(struct ng_conversation *conversation) {
   conversation->state->calls = NULL;
-  conversation->told.confidence = 0;
+  conversation->parts.confidence = 0;
   conversation->state->prefill_rate = conversation->state->decode_rate = 0;
   ng_report(conversation, NULL);
 }
 
 static int answer(struct ng_conversation *conversation, const struct ng_turn *turn, size_t room) {
-  struct ng_form_state *state = conversation->state;
+  struct ng_protocol_state *state = conversation->state;
   struct ng_decoder *decoder = &conversation->decoder;
   ng_options options = *turn->options;
   double start = ng_seconds();
   options.max_tokens = options.max_tokens ? options.max_tokens : DEFAULT_BUDGET;
   ng_start_answer(decoder, &options);
-  ng_start_telling(&conversation->told);
+  ng_start_parts(&conversation->parts);
   state->calls = NULL;
   ng_decode_calls(conversation, room);
-  decoder->chooser.options = turn->options;
+  decoder->sampler.options = turn->options;
   state->decode_rate = rate_of(ng_count(&decoder->ids), start);
   if (decoder->ending == NG_ENDED_BY_CONTEXT)
     ng_fail(conversation->session, NG_CONTEXT_OVERFLOW,
@@ -202,14 +202,14 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   return state->history.failed ? NG_OUT_OF_MEMORY : NG_OK;
 }
 
-const struct ng_turn_form ng_turn_form = {sizeof(struct ng_form_state),
-                                          reset,
-                                          close_form,
-                                          render,
-                                          feed,
-                                          keep,
-                                          answer,
-                                          refuse,
-                                          bake,
-                                          track,
-                                          NULL};
+const struct ng_protocol ng_protocol = {sizeof(struct ng_protocol_state),
+                                        reset,
+                                        close_protocol,
+                                        render,
+                                        feed,
+                                        keep,
+                                        answer,
+                                        refuse,
+                                        bake,
+                                        track,
+                                        NULL};

@@ -1,4 +1,4 @@
-#include "guess.h"
+#include "draft.h"
 
 /* A kind of guess is a length of match, in free text or under a grammar; or it is forced; or it
  * takes the last token to have replaced a word. */
@@ -16,18 +16,18 @@ static float first_cost(size_t guesses) {
   return 1 + first_row_cost * (float)guesses;
 }
 
-void ng_start_guesser(struct ng_guesser *guesser) {
-  static const float right[NG_GUESS_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
+void ng_start_drafter(struct ng_drafter *drafter) {
+  static const float right[NG_DRAFT_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
                                               0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F,  0.4F};
 
-  memcpy(guesser->right, right, sizeof right);
+  memcpy(drafter->right, right, sizeof right);
   for (size_t i = 0; i < NG_MAX_KEPT; i++)
-    guesser->costs[i] = first_cost(i);
+    drafter->costs[i] = first_cost(i);
 }
 
-void ng_forget_draft(struct ng_guesser *guesser) {
-  guesser->count = 0;
-  guesser->copy = (struct ng_copy){0};
+void ng_forget_draft(struct ng_drafter *drafter) {
+  drafter->count = 0;
+  drafter->copy = (struct ng_copy){0};
 }
 
 static uint8_t kind_of(size_t length, bool constrained) {
@@ -35,12 +35,12 @@ static uint8_t kind_of(size_t length, bool constrained) {
   return kinds[length < LONGEST_MATCH ? length : LONGEST_MATCH] + (constrained ? LENGTHS : 0);
 }
 
-void ng_check_draft(struct ng_guesser *guesser, const struct ng_buffer *ids) {
-  for (size_t i = 0; i < ng_count(ids) && guesser->checked < guesser->count; i++) {
-    bool right = guesser->draft[guesser->checked] == ((const int32_t *)ids->data)[i];
-    float *share = &guesser->right[guesser->kinds[guesser->checked]];
+void ng_check_draft(struct ng_drafter *drafter, const struct ng_buffer *ids) {
+  for (size_t i = 0; i < ng_count(ids) && drafter->checked < drafter->count; i++) {
+    bool right = drafter->draft[drafter->checked] == ((const int32_t *)ids->data)[i];
+    float *share = &drafter->right[drafter->kinds[drafter->checked]];
     *share += ((float)right - *share) / 16;
-    guesser->checked = right ? guesser->checked + 1 : guesser->count;
+    drafter->checked = right ? drafter->checked + 1 : drafter->count;
   }
 }
 
@@ -82,65 +82,65 @@ static size_t skip_word(const int32_t *ids, size_t count, size_t start) {
   return end;
 }
 
-static bool is_constrained(const struct ng_chooser *chooser) {
-  return chooser->stream.matcher.root && !chooser->looks_ahead;
+static bool is_constrained(const struct ng_sampler *sampler) {
+  return sampler->stream.matcher.root && !sampler->looks_ahead;
 }
 
-static void draft_from_context(struct ng_guesser *guesser, struct ng_chooser *chooser) {
-  const int32_t *ids = chooser->context.data;
-  struct ng_matcher *matcher = &chooser->stream.matcher;
-  size_t count = ng_count(&chooser->context), length = 0, size = 0;
-  struct ng_copy copy = follow_copy(guesser->copy, ids, count);
+static void draft_from_context(struct ng_drafter *drafter, struct ng_sampler *sampler) {
+  const int32_t *ids = sampler->context.data;
+  struct ng_matcher *matcher = &sampler->stream.matcher;
+  size_t count = ng_count(&sampler->context), length = 0, size = 0;
+  struct ng_copy copy = follow_copy(drafter->copy, ids, count);
   size_t from = count ? find_match(ids, count, copy, &length) : 0;
   bool resumes = copy.from && copy.to + 1 == count && length < LEAST_COPY;
-  guesser->copy =
-      length >= LEAST_COPY && from < chooser->answer_start ? (struct ng_copy){from, count} : copy;
+  drafter->copy =
+      length >= LEAST_COPY && from < sampler->answer_start ? (struct ng_copy){from, count} : copy;
   if (resumes) {
     from = skip_word(ids, count, copy.from);
     length = 1;
   }
-  for (size_t i = 0; length && i < NG_MAX_GUESSES; i++) {
-    int32_t id = from + i < count ? ids[from + i] : guesser->draft[from + i - count];
+  for (size_t i = 0; length && i < NG_MAX_DRAFTS; i++) {
+    int32_t id = from + i < count ? ids[from + i] : drafter->draft[from + i - count];
     if (ng_is_stop(id))
       break;
     const char *text =
-        is_constrained(chooser) ? ng_spelling(ng_language.tokenizer, id, &size) : NULL;
-    if (is_constrained(chooser) && !ng_matcher_try(matcher, text, size))
+        is_constrained(sampler) ? ng_spelling(ng_language.tokenizer, id, &size) : NULL;
+    if (is_constrained(sampler) && !ng_matcher_try(matcher, text, size))
       break;
-    guesser->draft[i] = id;
-    guesser->kinds[guesser->count++] =
-        resumes && !i ? RESUMED : kind_of(length + i, is_constrained(chooser));
+    drafter->draft[i] = id;
+    drafter->kinds[drafter->count++] =
+        resumes && !i ? RESUMED : kind_of(length + i, is_constrained(sampler));
   }
 }
 
-static void draft_from_grammar(struct ng_guesser *guesser, struct ng_stream *stream) {
+static void draft_from_grammar(struct ng_drafter *drafter, struct ng_stream *stream) {
   struct ng_matcher *matcher = &stream->matcher;
   const struct ng_matcher_state before = matcher->now;
   while (matcher->now.text - before.text < MAX_FORCED_BYTES && ng_matcher_step_forced(matcher))
     continue;
   size_t end = matcher->now.text;
   matcher->now = before;
-  ng_buffer_clear(&guesser->forced);
-  ng_buffer_clear(&guesser->forced_text);
-  ng_stream_format(stream, ng_matcher_text(matcher), end, &guesser->forced_text);
-  const char *text = ng_buffer_text(&guesser->forced_text, "");
+  ng_buffer_clear(&drafter->forced);
+  ng_buffer_clear(&drafter->forced_text);
+  ng_stream_format(stream, ng_matcher_text(matcher), end, &drafter->forced_text);
+  const char *text = ng_buffer_text(&drafter->forced_text, "");
   if (*text)
-    ng_encode_inside(ng_language.tokenizer, ng_plain(text), &guesser->forced);
-  for (size_t i = 0; i < ng_count(&guesser->forced) && i < NG_MAX_GUESSES; i++) {
-    guesser->draft[i] = ((const int32_t *)guesser->forced.data)[i];
-    guesser->kinds[guesser->count++] = FORCED;
+    ng_encode_inside(ng_language.tokenizer, ng_plain(text), &drafter->forced);
+  for (size_t i = 0; i < ng_count(&drafter->forced) && i < NG_MAX_DRAFTS; i++) {
+    drafter->draft[i] = ((const int32_t *)drafter->forced.data)[i];
+    drafter->kinds[drafter->count++] = FORCED;
   }
 }
 
 /* The count that gives the most tokens for the time. After a wrong guess, a recurrent model
  * reads the right ones again, so its rows count for more. */
-static size_t best_count(const struct ng_guesser *guesser, size_t most) {
+static size_t best_count(const struct ng_drafter *drafter, size_t most) {
   float chance = 1, tokens = 1, best_rate = least_gain, weight = ng_model.rewind.recurrent ? 2 : 1;
   size_t best = 0;
-  for (size_t count = 1; count <= most && count <= guesser->count; count++) {
-    chance *= guesser->right[guesser->kinds[count - 1]];
+  for (size_t count = 1; count <= most && count <= drafter->count; count++) {
+    chance *= drafter->right[drafter->kinds[count - 1]];
     tokens += chance;
-    float rate = tokens / (1 + weight * (guesser->costs[count] - 1));
+    float rate = tokens / (1 + weight * (drafter->costs[count] - 1));
     if (rate > best_rate) {
       best_rate = rate;
       best = count;
@@ -149,35 +149,35 @@ static size_t best_count(const struct ng_guesser *guesser, size_t most) {
   return best;
 }
 
-size_t ng_draft(struct ng_guesser *guesser, struct ng_chooser *chooser, size_t most) {
-  struct ng_matcher *matcher = &chooser->stream.matcher;
+size_t ng_draft(struct ng_drafter *drafter, struct ng_sampler *sampler, size_t most) {
+  struct ng_matcher *matcher = &sampler->stream.matcher;
   const struct ng_matcher_state before = matcher->now;
-  guesser->count = guesser->checked = 0;
-  most = smaller(most, chooser->query->speculate);
-  if (!most || guesser->seconds == 0)
+  drafter->count = drafter->checked = 0;
+  most = smaller(most, sampler->query->speculate);
+  if (!most || drafter->seconds == 0)
     return 0;
-  if (is_constrained(chooser) && guesser->seconds > slow_pass)
-    draft_from_grammar(guesser, &chooser->stream);
+  if (is_constrained(sampler) && drafter->seconds > slow_pass)
+    draft_from_grammar(drafter, &sampler->stream);
   matcher->now = before;
-  if (!guesser->count && (!is_constrained(chooser) || guesser->seconds > slow_pass))
-    draft_from_context(guesser, chooser);
+  if (!drafter->count && (!is_constrained(sampler) || drafter->seconds > slow_pass))
+    draft_from_context(drafter, sampler);
   matcher->now = before;
-  return best_count(guesser, most);
+  return best_count(drafter, most);
 }
 
-void ng_time_pass(struct ng_guesser *guesser, size_t guesses, double seconds) {
+void ng_time_pass(struct ng_drafter *drafter, size_t guesses, double seconds) {
   float taken = (float)seconds;
-  if (guesser->seconds == 0) {
-    guesser->seconds = guesses ? 0 : taken;
+  if (drafter->seconds == 0) {
+    drafter->seconds = guesses ? 0 : taken;
   } else if (!guesses) { /* a pass that lost its core says little */
-    taken = taken < 1.5F * guesser->seconds ? taken : 1.5F * guesser->seconds;
-    guesser->seconds += (taken - guesser->seconds) / (taken < guesser->seconds ? 2.0F : 8.0F);
+    taken = taken < 1.5F * drafter->seconds ? taken : 1.5F * drafter->seconds;
+    drafter->seconds += (taken - drafter->seconds) / (taken < drafter->seconds ? 2.0F : 8.0F);
   } else {
-    float cost = taken / guesser->seconds, *known = &guesser->costs[guesses];
+    float cost = taken / drafter->seconds, *known = &drafter->costs[guesses];
     cost = cost < 1.5F * *known ? cost : 1.5F * *known;
     *known += ((cost > 1 ? cost : 1) - *known) / 4;
   }
   for (size_t i = 1; i < NG_MAX_KEPT; i++) /* so that a count is never given up for good */
-    if (guesser->costs[i] > first_cost(i))
-      guesser->costs[i] += (first_cost(i) - guesser->costs[i]) / 512;
+    if (drafter->costs[i] > first_cost(i))
+      drafter->costs[i] += (first_cost(i) - drafter->costs[i]) / 512;
 }

@@ -9,61 +9,61 @@ const ng_result *ng_last_result(const ng_session *session) {
 }
 
 const char *ng_reasoning(const ng_session *session) {
-  return ng_buffer_text(&session->conversation->told.thought, "");
+  return ng_buffer_text(&session->conversation->parts.thought, "");
 }
 
 const char *ng_overruled(const ng_session *session) {
-  return ng_buffer_text(&session->conversation->told.overruled, "[]");
+  return ng_buffer_text(&session->conversation->parts.overruled, "[]");
 }
 
 float ng_confidence(const ng_session *session) {
-  return session->conversation->told.confidence;
+  return session->conversation->parts.confidence;
 }
 
 const char *ng_suppressed_calls(const ng_session *session) {
-  return ng_buffer_text(&session->conversation->told.suppressed, "[]");
+  return ng_buffer_text(&session->conversation->parts.suppressed, "[]");
 }
 
-float ng_least_confidence(const struct ng_conversation *conversation) {
-  bool required = conversation->decoder.chooser.options->must_call;
+float ng_needed_confidence(const struct ng_conversation *conversation) {
+  bool required = conversation->decoder.sampler.options->must_call;
   return required ? 0 : ng_query_of(conversation)->min_confidence;
 }
 
-void ng_start_telling(struct ng_told *told) {
-  ng_buffer_clear(&told->thought);
-  ng_buffer_clear(&told->report);
-  ng_buffer_clear(&told->call_strings);
-  ng_buffer_clear(&told->paths);
-  ng_buffer_clear(&told->suppressed);
-  ng_buffer_clear(&told->overruled);
-  told->thought_told = told->thought_tokens = 0;
-  told->made = told->held = told->finished = 0;
-  told->confidence = told->decision = told->weakest = 1;
+void ng_start_parts(struct ng_answer_parts *parts) {
+  ng_buffer_clear(&parts->thought);
+  ng_buffer_clear(&parts->report);
+  ng_buffer_clear(&parts->call_strings);
+  ng_buffer_clear(&parts->paths);
+  ng_buffer_clear(&parts->suppressed);
+  ng_buffer_clear(&parts->overruled);
+  parts->thought_told = parts->thought_tokens = 0;
+  parts->made = parts->held = parts->finished = 0;
+  parts->confidence = parts->decision = parts->weakest = 1;
 }
 
 /* White space at either end is no part of a thought. */
-bool ng_tell_thought(struct ng_conversation *conversation, int32_t id) {
-  struct ng_told *told = &conversation->told;
-  size_t size = 0, start = told->thought_told;
+bool ng_stream_thought(struct ng_conversation *conversation, int32_t id) {
+  struct ng_answer_parts *parts = &conversation->parts;
+  size_t size = 0, start = parts->thought_told;
   const char *text = ng_spelling(ng_language.tokenizer, id, &size);
-  told->thought_tokens++;
-  for (; !told->thought.size && size && *text && strchr(" \t\r\n", *text); size--)
+  parts->thought_tokens++;
+  for (; !parts->thought.size && size && *text && strchr(" \t\r\n", *text); size--)
     text++;
-  ng_write(&conversation->decoder, &told->thought, text, size);
-  text = ng_buffer_text(&told->thought, "");
+  ng_write(&conversation->decoder, &parts->thought, text, size);
+  text = ng_buffer_text(&parts->thought, "");
   struct ng_passage fresh =
-      ng_trim((struct ng_passage){text + start, told->thought.size - start, false});
-  if (told->thought.failed || !fresh.size)
+      ng_trim((struct ng_passage){text + start, parts->thought.size - start, false});
+  if (parts->thought.failed || !fresh.size)
     return true;
-  told->thought_told = (size_t)(fresh.text + fresh.size - text);
+  parts->thought_told = (size_t)(fresh.text + fresh.size - text);
   return ng_stream_event(&conversation->decoder, NG_EVENT_THOUGHT, text + start,
-                         told->thought_told - start);
+                         parts->thought_told - start);
 }
 
-void ng_add_call(struct ng_told *told, const char *name, const struct ng_json *arguments) {
-  ng_buffer_add_string(&told->call_strings, name);
-  ng_json_write(&told->call_strings, arguments);
-  ng_buffer_add_string(&told->call_strings, "");
+void ng_add_call(struct ng_answer_parts *parts, const char *name, const struct ng_json *arguments) {
+  ng_buffer_add_string(&parts->call_strings, name);
+  ng_json_write(&parts->call_strings, arguments);
+  ng_buffer_add_string(&parts->call_strings, "");
 }
 
 static void write_calls(struct ng_buffer *out, const ng_call *calls, size_t count) {
@@ -73,57 +73,57 @@ static void write_calls(struct ng_buffer *out, const ng_call *calls, size_t coun
                   calls[i].arguments, i + 1 < count ? "" : "]");
 }
 
-static void list_calls(struct ng_told *told, size_t made, ng_result *result) {
-  const char *at = ng_buffer_text(&told->call_strings, "");
-  ng_buffer_clear(&told->call_array);
-  for (size_t count = ng_count_strings(&told->call_strings) / 2; count && *at; count--) {
+static void list_calls(struct ng_answer_parts *parts, size_t made, ng_result *result) {
+  const char *at = ng_buffer_text(&parts->call_strings, "");
+  ng_buffer_clear(&parts->call_array);
+  for (size_t count = ng_count_strings(&parts->call_strings) / 2; count && *at; count--) {
     ng_call call = {at, at + strlen(at) + 1};
-    ng_buffer_append(&told->call_array, &call, sizeof call);
+    ng_buffer_append(&parts->call_array, &call, sizeof call);
     at = call.arguments + strlen(call.arguments) + 1;
   }
-  size_t count = told->call_array.size / sizeof(ng_call);
-  result->calls = told->call_array.data;
+  size_t count = parts->call_array.size / sizeof(ng_call);
+  result->calls = parts->call_array.data;
   result->call_count = smaller(made, count);
   result->suppressed_count = count - result->call_count;
   result->suppressed_calls = result->suppressed_count ? result->calls + made : NULL;
-  write_calls(&told->calls, result->calls, result->call_count);
-  write_calls(&told->suppressed, result->suppressed_calls, result->suppressed_count);
+  write_calls(&parts->calls, result->calls, result->call_count);
+  write_calls(&parts->suppressed, result->suppressed_calls, result->suppressed_count);
 }
 
-static void list_overruled(struct ng_told *told, ng_result *result) {
-  const char *path = told->paths.data;
-  size_t count = ng_count_strings(&told->paths);
-  ng_buffer_clear(&told->path_array);
+static void list_overruled(struct ng_answer_parts *parts, ng_result *result) {
+  const char *path = parts->paths.data;
+  size_t count = ng_count_strings(&parts->paths);
+  ng_buffer_clear(&parts->path_array);
   for (size_t i = 0; i < count; i++, path += strlen(path) + 1) {
-    ng_buffer_append(&told->path_array, (const void *)&path, sizeof path);
-    ng_json_print(&told->overruled, "%s%q%s", i ? "," : "[", path, i + 1 < count ? "" : "]");
+    ng_buffer_append(&parts->path_array, (const void *)&path, sizeof path);
+    ng_json_print(&parts->overruled, "%s%q%s", i ? "," : "[", path, i + 1 < count ? "" : "]");
   }
-  result->overruled = (const char *const *)told->path_array.data;
-  result->overruled_count = told->path_array.size / sizeof path;
+  result->overruled = (const char *const *)parts->path_array.data;
+  result->overruled_count = parts->path_array.size / sizeof path;
 }
 
 /* All of the answer of a model that writes no text leads up to its calls. Without a schema, any
  * other is held to a grammar only while it writes one. */
 static bool was_calling(const struct ng_conversation *conversation) {
-  const struct ng_told *told = &conversation->told;
-  return !ng_model.description.writes_text || told->made + told->held > told->finished ||
-         (!conversation->offer.schema.tools && conversation->decoder.chooser.stream.matcher.root);
+  const struct ng_answer_parts *parts = &conversation->parts;
+  return !ng_model.description.writes_text || parts->made + parts->held > parts->finished ||
+         (!conversation->offer.schema.tools && conversation->decoder.sampler.stream.matcher.root);
 }
 
 void ng_finish_answer(struct ng_conversation *conversation, size_t made) {
-  struct ng_told *told = &conversation->told;
+  struct ng_answer_parts *parts = &conversation->parts;
   struct ng_decoder *decoder = &conversation->decoder;
   ng_result *result = &decoder->result;
   size_t computed = conversation->sequence.prefilled - conversation->prefilled_before;
-  if (told->thought.size && !told->thought.failed)
-    ((char *)told->thought.data)[told->thought.size = told->thought_told] = 0;
+  if (parts->thought.size && !parts->thought.failed)
+    ((char *)parts->thought.data)[parts->thought.size = parts->thought_told] = 0;
   ng_finish_output(decoder);
-  list_calls(told, made, result);
-  list_overruled(told, result);
+  list_calls(parts, made, result);
+  list_overruled(parts, result);
   result->reasoning = ng_reasoning(conversation->session);
-  result->confidence = told->confidence;
+  result->confidence = parts->confidence;
   result->argument_confidence =
-      result->call_count && ng_model.description.writes_text ? told->weakest : 1;
+      result->call_count && ng_model.description.writes_text ? parts->weakest : 1;
   result->ending = decoder->ending;
   result->truncated = decoder->ending != NG_ENDED_BY_MODEL && decoder->ending != NG_ENDED_BY_STOP;
   result->cut_call = result->truncated && decoder->reports && was_calling(conversation);
@@ -132,10 +132,11 @@ void ng_finish_answer(struct ng_conversation *conversation, size_t made) {
   result->ids = decoder->ids.data;
   result->count = ng_count(&decoder->ids);
   result->cached_count = result->prompt_count - smaller(computed, result->prompt_count);
-  result->reasoning_count = told->thought_tokens;
-  decoder->text.failed |= told->thought.failed || told->call_strings.failed || told->paths.failed ||
-                          told->call_array.failed || told->path_array.failed ||
-                          told->calls.failed || told->suppressed.failed || told->overruled.failed;
+  result->reasoning_count = parts->thought_tokens;
+  decoder->text.failed |= parts->thought.failed || parts->call_strings.failed ||
+                          parts->paths.failed || parts->call_array.failed ||
+                          parts->path_array.failed || parts->calls.failed ||
+                          parts->suppressed.failed || parts->overruled.failed;
 }
 
 static void lower(float *least, float probability) {
@@ -144,15 +145,15 @@ static void lower(float *least, float probability) {
 
 void ng_weigh_call(struct ng_conversation *conversation, int32_t id) {
   if (conversation->decoder.needs_logits)
-    lower(&conversation->told.weakest, ng_chance(&conversation->decoder.chooser, id));
+    lower(&conversation->parts.weakest, ng_next_probability(&conversation->decoder.sampler, id));
 }
 
 void ng_weigh_decision(struct ng_conversation *conversation, int32_t id) {
-  lower(&conversation->told.decision, ng_chance(&conversation->decoder.chooser, id));
+  lower(&conversation->parts.decision, ng_next_probability(&conversation->decoder.sampler, id));
 }
 
 void ng_start_calls(struct ng_conversation *conversation, bool listed) {
-  conversation->told.scan = (struct ng_call_scan){.place.depth = !listed};
+  conversation->parts.scan = (struct ng_call_scan){.place.depth = !listed};
 }
 
 static const struct ng_tool *tool_at(const struct ng_offer *offer, const char *call) {
@@ -167,11 +168,11 @@ static const struct ng_tool *tool_at(const struct ng_offer *offer, const char *c
 /* Decides whether the call whose tool has just been named is made, and if so tells of it. The
  * answer's confidence is that of the last call made, or else that of the first one held back. */
 static bool judge_call(struct ng_conversation *conversation, const char *call) {
-  struct ng_told *told = &conversation->told;
-  bool held = told->decision < ng_least_confidence(conversation);
-  if (!held || !(told->made + told->held))
-    told->confidence = told->decision;
-  ++*(held ? &told->held : &told->made);
+  struct ng_answer_parts *parts = &conversation->parts;
+  bool held = parts->decision < ng_needed_confidence(conversation);
+  if (!held || !(parts->made + parts->held))
+    parts->confidence = parts->decision;
+  ++*(held ? &parts->held : &parts->made);
   const char *name = tool_at(&conversation->offer, call)->name;
   return held || ng_stream_event(&conversation->decoder, NG_EVENT_CALL, name, strlen(name));
 }
@@ -181,7 +182,7 @@ static bool judge_call(struct ng_conversation *conversation, const char *call) {
  * model named another, such as a tool that it lacks: to hesitate between `start_timer` and
  * `set_timer` is no doubt about the call. The rest of a call's frame is a matter of layout. */
 static bool is_decisive(const struct ng_conversation *conversation, const char *text) {
-  const struct ng_call_scan *scan = &conversation->told.scan;
+  const struct ng_call_scan *scan = &conversation->parts.scan;
   char byte = text[scan->at];
   if (scan->place.depth == IN_CALL)
     return scan->place.quoted && scan->strings == 2 && byte != '"' &&
@@ -191,25 +192,25 @@ static bool is_decisive(const struct ng_conversation *conversation, const char *
 }
 
 static bool tell_arguments(struct ng_conversation *conversation, const char *text, size_t size) {
-  return conversation->told.held ||
+  return conversation->parts.held ||
          ng_stream_event(&conversation->decoder, NG_EVENT_ARGUMENTS, text, size);
 }
 
 /* Lowers a probability to that of the token which wrote the next byte. */
 static void weigh_byte(struct ng_conversation *conversation, float *least) {
-  size_t at = conversation->told.scan.at;
+  size_t at = conversation->parts.scan.at;
   lower(least, ng_lowest_probability(&conversation->decoder, at, at + 1, false));
 }
 
-bool ng_tell_calls(struct ng_conversation *conversation) {
-  const struct ng_stream *stream = &conversation->decoder.chooser.stream;
-  struct ng_told *told = &conversation->told;
-  struct ng_call_scan *scan = &told->scan;
+bool ng_stream_calls(struct ng_conversation *conversation) {
+  const struct ng_stream *stream = &conversation->decoder.sampler.stream;
+  struct ng_answer_parts *parts = &conversation->parts;
+  struct ng_call_scan *scan = &parts->scan;
   const char *text = ng_matcher_text(&stream->matcher);
   size_t start = scan->at, end = stream->now.settled.compact;
   for (bool wanted = true; scan->at < end;) {
     if (is_decisive(conversation, text))
-      weigh_byte(conversation, &told->decision);
+      weigh_byte(conversation, &parts->decision);
     struct ng_json_cursor before = scan->place;
     ng_json_advance(&scan->place, text[scan->at++]);
     size_t depth = scan->place.depth;
@@ -221,8 +222,8 @@ bool ng_tell_calls(struct ng_conversation *conversation) {
       wanted = judge_call(conversation, text + scan->call);
       start = scan->arguments = scan->at - 1;
     } else if (before.depth > IN_CALL && depth == IN_CALL) {
-      if (!told->held)
-        lower(&told->weakest,
+      if (!parts->held)
+        lower(&parts->weakest,
               ng_lowest_probability(&conversation->decoder, scan->arguments + 1, scan->at, false));
       wanted = tell_arguments(conversation, text + start, scan->at - start);
     } else if (before.depth == IN_CALL && depth < IN_CALL) {
@@ -238,23 +239,23 @@ bool ng_tell_calls(struct ng_conversation *conversation) {
  * are therefore left out where they could be taken for those of a call that is made. */
 static void add_call(struct ng_conversation *conversation, const char *name,
                      const struct ng_json *call) {
-  struct ng_told *told = &conversation->told;
-  bool made = told->finished++ < told->made;
-  ng_add_call(told, name, call->first->next);
-  if (made || !told->made)
+  struct ng_answer_parts *parts = &conversation->parts;
+  bool made = parts->finished++ < parts->made;
+  ng_add_call(parts, name, call->first->next);
+  if (made || !parts->made)
     ng_note_overruled_call(conversation, call, name);
 }
 
 void ng_finish_calls(struct ng_conversation *conversation) {
-  struct ng_told *told = &conversation->told;
-  const char *text = ng_matcher_text(&conversation->decoder.chooser.stream.matcher);
+  struct ng_answer_parts *parts = &conversation->parts;
+  const char *text = ng_matcher_text(&conversation->decoder.sampler.stream.matcher);
   struct ng_buffer whole = {0};
-  if (!told->scan.whole)
+  if (!parts->scan.whole)
     return;
-  ng_buffer_append(&whole, text, told->scan.whole);
+  ng_buffer_append(&whole, text, parts->scan.whole);
   ng_buffer_add(&whole, *text == '[' ? "]" : "");
   struct ng_json_document document = ng_json_parse(ng_buffer_text(&whole, ""), whole.size);
-  told->call_strings.failed |= !document.root;
+  parts->call_strings.failed |= !document.root;
   const struct ng_json *call = document.root && *text == '[' ? document.root->first : document.root;
   for (; call; call = call->next)
     add_call(conversation, tool_at(&conversation->offer, text + call->offset)->name, call);
@@ -268,7 +269,7 @@ void ng_note_overruled(struct ng_conversation *conversation, const struct ng_jso
   struct ng_buffer *offsets = &conversation->decoder.constraint.overruled;
   if (value && ng_has_offset(offsets, NG_EVERY_VALUE))
     ng_buffer_append(offsets, &value->offset, sizeof value->offset);
-  ng_list_paths(&conversation->told.paths, offsets, value, name);
+  ng_list_paths(&conversation->parts.paths, offsets, value, name);
 }
 
 /* A call of another tool than the model named is reported as a whole, by the tool's name. So is any
