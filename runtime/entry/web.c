@@ -18,6 +18,22 @@ EXPORT("release") void ng_web_release(void *block) {
   free(block);
 }
 
+EXPORT("reasoning") const char *ng_web_reasoning(void) {
+  return ng_reasoning(session);
+}
+
+EXPORT("overruled") const char *ng_web_overruled(void) {
+  return ng_overruled(session);
+}
+
+EXPORT("suppressedCalls") const char *ng_web_suppressed_calls(void) {
+  return ng_suppressed_calls(session);
+}
+
+EXPORT("confidence") float ng_web_confidence(void) {
+  return ng_confidence(session);
+}
+
 /* Each of the rest returns a message on failure, and else NULL. */
 static const char *outcome(int status) {
   return status ? ng_error(session) : NULL;

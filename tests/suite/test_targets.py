@@ -89,6 +89,20 @@ class JavaScript(DeviceCase):
             ['model: the schema overruled the model at ["start_timer.minutes"]\n', ""],
         )
 
+    def test_the_last_answer_after_a_turn_that_fails(self):
+        """A refused turn has no answer, but Needle answers one that does not fit with a report."""
+        tools = [t for t in json.loads(TINY_HOME["tools"].read_text()) if "timer" in t["name"]]
+        tools[0]["parameters"]["properties"]["minutes"]["maximum"] = 9
+        body = f"""
+            model.setTools({json.dumps(tools)});
+            model.chat("Set a timer for 45 minutes");
+            model.overruled().pop();
+            const after = (...turn) => [fault(() => model.chat(...turn)).slice(0, 7), model.overruled()];
+            return [after("Hi", {{ topP: 2 }}), after("so on ".repeat(9000))];
+        """
+        expected = [["top_p m", ["start_timer.minutes"]], ["context", []]]
+        self.assertEqual(self.evaluate(self.needle, body), expected)
+
     def test_bad_options_are_named(self):
         options = {"max_tokens": 5, "maxTokens": -1, "temperature": "1", "seed": "x", "topK": {}}
         body = f"""return Object.entries({json.dumps(options)}).map(
