@@ -301,7 +301,14 @@ class Bindings(Case):
         packages = need("pydantic").__path__[0].removesuffix("pydantic")
         body = """
             from typing import Annotated
-            from pydantic import BaseModel, Field
+            from datetime import timedelta
+            from decimal import Decimal
+            from pydantic import AfterValidator, BaseModel, Field
+            class Job(BaseModel):
+                cost: Decimal
+                fee: Decimal = Field(max_digits=5, decimal_places=2, ge=0)
+                tax: Decimal = Field(max_digits=3)
+                time: timedelta
             class Pet(BaseModel):
                 age: int = Field(ge=3, le=5)
             class Owner(BaseModel):
@@ -310,12 +317,18 @@ class Bindings(Case):
                 return [type(owner.pets[1]).__name__, count]
             with model.Session() as session:
                 out["ages"] = [pet.age for pet in session.chat("Who?", schema=Owner).parsed.pets]
+                jobs = [session.chat("Job?", schema=Job, temperature=2, seed=n) for n in range(9)]
+                out["jobs"] = [type(job.parsed.time).__name__ for job in jobs]
+                refusing = Annotated[bool, AfterValidator(lambda _: int("a"))]
+                out["refused"] = fault(lambda: session.chat("Hi", schema=refusing).parsed)
                 session.set_tools([adopt])
                 out["call"] = session.call(session.chat("Go", tool_choice="adopt").function_calls[0])
         """
         out = self.evaluate(body, packages)
         self.assertEqual([age in (3, 4, 5) for age in out["ages"]], [True, True])
         self.assertEqual(out["call"], ["Pet", 7])
+        self.assertEqual(out["jobs"], ["timedelta"] * 9)
+        self.assertRegex(out["refused"], "^InvalidValue: the schema's type refused the answer")
 
     def reports(self):
         lines = succeed(self.needle, stdin=f'{TIMER}\n[{{"ok":true}}]\n').out.splitlines()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import decimal
 import enum
 import importlib.util
 import json
@@ -143,6 +144,24 @@ class Types(Case):
         self.check(pydantic.dataclasses.dataclass(Stay), '{"town":"Oslo"}')
         self.check(Annotated[str, pydantic.AfterValidator(str.upper)], '"a"')
         self.check(list[pydantic.constr(strip_whitespace=True, to_lower=True)], '[" A "]')
+
+    def test_decimals_and_durations_allow_only_what_pydantic_accepts(self):
+        def limited(**limits):
+            return Annotated[decimal.Decimal, self.pydantic.Field(**limits)]
+
+        durations = '"PT2H30M"', '"P1DT0.5S"', '"-P9999Y9999M9999W999999DT99999H999999M99999999S"'
+        for hint, right, wrong in [
+            (decimal.Decimal, ["12.5", '"-12.50"'], ['"$12"', '""']),
+            (limited(ge=0), ["0", "1.5"], ["-1", '"-1"']),
+            (limited(max_digits=4, decimal_places=1), ["-999", "0.5"], ["1000", "0.25", '"1a"']),
+            (limited(max_digits=3), ["999", "12.5", "0.125"], ["1000", "12.25"]),
+            (datetime.timedelta, durations, ['"2 hours"', '"P"', '"PT"', '"P1H"']),
+        ]:
+            record = self.pydantic.create_model("Record", value=(hint, ...))
+            self.check(record, *[f'{{"value":{text}}}' for text in right])
+            schema = json.loads(self.ours.schema_json(record))
+            for text in wrong:
+                self.assertFalse(self.accepts(schema, f'{{"value":{text}}}'), text)
 
     def test_a_field_of_a_function(self):
         field = self.pydantic.Field
