@@ -59,8 +59,10 @@ static const struct {
      "conversation/input. conversation/query. "
      "conversation/history. "
      "conversation/conversation. conversation/calls. conversation/result. conversation/turn. "
-     "conversation/raw. conversation/messages. conversation/many. conversation/checkpoint."},
-    {TEXT, UNIT_COMMAND, "cli/text. cli/settings. cli/turns. cli/chat.  entry/language."},
+     "conversation/raw. conversation/messages. conversation/many. conversation/choose. "
+     "conversation/checkpoint."},
+    {TEXT, UNIT_COMMAND,
+     "cli/text. cli/settings. cli/turns. cli/report. cli/chat.  entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},
     {CHAT, UNIT_LIBRARY,
      "prompt/chat_format.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "

@@ -92,6 +92,22 @@ int ng_ask(struct ng_session *session, const ng_query *query);
 int ng_ask_many(struct ng_session *session, const ng_query *queries, size_t count, size_t parallel,
                 ng_receiver receive, void *user);
 
+enum { NG_MAX_CHOICES = 1024 };
+
+/* Classifies: stores in shares[i] how likely the model is to answer the query with exactly
+ * choices[i] and then end its turn. The shares are normalised over the choices, so they add up to
+ * 1, and they have the same bits on every target.
+ *
+ * A choice also counts with its first letter in the other case (A to Z only) and with a final full
+ * stop: the share of "yes" sums "yes", "Yes", "yes." and "Yes.". If two choices differ only in
+ * those ways, all choices are taken literally. An empty or repeated choice is an error.
+ *
+ * Only the query's `kind`, `text`, `interrupt` and `user` matter; it may not be raw, or have tools
+ * or a schema. The session's tools stay in the prompt, and its schema does not apply. The model
+ * does not think first. The conversation is left as it was. Needle returns NG_UNSUPPORTED. */
+int ng_choose(struct ng_session *session, const ng_query *query, const char *const *choices,
+              size_t count, float *shares);
+
 typedef struct ng_call {
   const char *name;
   const char *arguments; /* a JSON object */
@@ -103,6 +119,10 @@ typedef struct ng_logprob {
   int32_t id;
   float logprob;
 } ng_logprob;
+
+/* Returns the bytes of a token, and stores their number. They have no final NUL, may be only part
+ * of a UTF-8 character, and last as long as the program. An unknown id has no bytes. */
+const char *ng_token_bytes(int32_t id, size_t *size);
 
 /* One token of an answer's text. */
 typedef struct ng_token {

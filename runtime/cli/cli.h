@@ -11,10 +11,12 @@ struct ng_flag {
   const char *name;
   const char *argument; /* its name in the help; NULL for a switch */
   const char *help;
-  const char *needs;     /* another flag, without which this one is an error */
-  const char *excludes;  /* flags that make it an error, each followed by a space */
-  const char *value;     /* as given; not NULL once given */
-  struct ng_buffer file; /* that it names, once read */
+  const char *needs;       /* another flag, without which this one is an error */
+  const char *excludes;    /* flags that make it an error, each followed by a space */
+  bool repeats;            /* it may be given more than once */
+  const char *value;       /* as given; not NULL once given */
+  struct ng_buffer values; /* of a flag that repeats: a `const char *` for each time, in order */
+  struct ng_buffer file;   /* that it names, once read */
 };
 
 /* Appends `count` arbitrary tokens and computes the output of the last, for --bench. Returns the
@@ -39,6 +41,7 @@ void ng_cli_parse(struct ng_flag *const *flags, int count, char **arguments);
 void ng_cli_print_help(void);
 struct ng_flag *ng_cli_flag(const char *name, size_t size);
 const char *ng_cli_value(const char *flag);
+const char *const *ng_cli_values(const char *flag, size_t *count);
 uint64_t ng_cli_integer(const char *flag, uint64_t least, uint64_t most, uint64_t absent);
 void ng_cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void ng_cli_exit(int status, const char *format, ...)

@@ -52,6 +52,12 @@ const char *ng_cli_value(const char *flag) {
   return ng_cli_flag(flag, strlen(flag))->value;
 }
 
+const char *const *ng_cli_values(const char *flag, size_t *count) {
+  const struct ng_buffer *values = &ng_cli_flag(flag, strlen(flag))->values;
+  *count = values->size / sizeof(const char *);
+  return (const char *const *)values->data;
+}
+
 uint64_t ng_cli_integer(const char *flag, uint64_t least, uint64_t most, uint64_t absent) {
   const char *text = ng_cli_value(flag);
   if (!text)
@@ -81,7 +87,7 @@ void ng_cli_parse(struct ng_flag *const *flags, int count, char **arguments) {
     const char *argument = strcmp(arguments[i], "-h") == 0 ? "--help" : arguments[i];
     size_t size = strcspn(argument, "=");
     struct ng_flag *flag = ng_cli_flag(argument, size);
-    if (flag->value)
+    if (flag->value && !flag->repeats)
       ng_cli_exit(2, "%s is given twice", flag->name);
     if (!flag->argument && argument[size])
       ng_cli_exit(2, "%s takes no value", flag->name);
@@ -91,6 +97,10 @@ void ng_cli_parse(struct ng_flag *const *flags, int count, char **arguments) {
       flag->value = "";
     else
       flag->value = argument[size] ? argument + size + 1 : arguments[++i];
+    if (flag->repeats)
+      ng_buffer_append(&flag->values, (const void *)&flag->value, sizeof flag->value);
+    if (flag->values.failed)
+      ng_cli_exit(1, "out of memory");
   }
   for (size_t table = 0; tables[table]; table++)
     for (const struct ng_flag *flag = tables[table]; flag->name; flag++)

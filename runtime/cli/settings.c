@@ -49,6 +49,35 @@ static double read_number(const struct number *number, const char *text) {
   return value;
 }
 
+/* The biases last until the program ends. */
+static void read_biases(ng_query *query, const char *text) {
+  static ng_bias *biases;
+  query->logit_bias = biases = ng_cli_allocate(strlen(text), sizeof *biases);
+  for (const char *at = text; at;) {
+    size_t digits = strspn(at, "0123456789");
+    unsigned long id = strtoul(at, NULL, 10);
+    char *end = NULL;
+    double bias = digits && at[digits] == '=' ? strtod(at + digits + 1, &end) : 0;
+    if (!end || end == at + digits + 1 || (*end && *end != ',') ||
+        id >= ng_describe()->vocabulary || !(bias >= -NG_MAX_BIAS && bias <= NG_MAX_BIAS))
+      ng_cli_exit(2,
+                  "--logit-bias takes ID=BIAS between commas, with a token id from 0 to %zu and a "
+                  "bias from -%d to %d, not '%.*s'",
+                  ng_describe()->vocabulary - 1, NG_MAX_BIAS, NG_MAX_BIAS, (int)strcspn(at, ","),
+                  at);
+    biases[query->bias_count++] = (ng_bias){(int32_t)id, (float)bias};
+    at = *end ? end + 1 : NULL;
+  }
+}
+
+static void read_stops(ng_query *query) {
+  query->stop = ng_cli_values("--stop", &query->stop_count);
+  for (size_t i = 0; i < query->stop_count; i++)
+    if (i == NG_MAX_STOPS || !*query->stop[i] || strlen(query->stop[i]) > NG_MAX_STOP_BYTES)
+      ng_cli_exit(2, "--stop takes a text of 1 to %d bytes, up to %d times", NG_MAX_STOP_BYTES,
+                  NG_MAX_STOPS);
+}
+
 ng_query ng_cli_settle(ng_session *session) {
   ng_query query = ng_default_query(session);
   const char *think = ng_cli_value("--think");
@@ -58,6 +87,11 @@ ng_query ng_cli_settle(ng_session *session) {
   query.kind = ng_cli_value("--raw") ? NG_ASK_RAW : NG_ASK_TEXT;
   query.options.seed = ng_cli_integer("--seed", 0, UINT64_MAX, query.options.seed);
   query.options.tools = ng_cli_value("--only");
+  query.logprobs = ng_cli_value("--logprobs") != NULL;
+  query.top_logprobs = ng_cli_integer("--logprobs", 0, NG_MAX_TOP_LOGPROBS, 0);
+  read_stops(&query);
+  if (ng_cli_value("--logit-bias"))
+    read_biases(&query, ng_cli_value("--logit-bias"));
   if (ng_cli_value("--tool-choice"))
     ng_set_tool_choice(&query, ng_cli_value("--tool-choice"));
   if (think && strcmp(think, "on") != 0 && strcmp(think, "off") != 0)

@@ -39,6 +39,24 @@ int ng_cli_answer(ng_session *session, ng_query query, double *first);
 /* turns.c: answers --prompt, --prompt-file, or each line of standard input. */
 void ng_cli_converse(ng_session *session, const ng_query *query);
 
+/* report.c: writes a number that reads back as the same float, or null if it is not finite. */
+void ng_write_float(struct ng_buffer *out, float value);
+
+/* report.c: writes a JSON list with the result's log-probabilities from token `first` on, in the
+ * shape of OpenAI's, each with its `top` likeliest alternatives. `members` has these bits. */
+enum { NG_WITH_BYTES = 1, NG_WITH_IDS = 2 };
+void ng_write_logprobs(struct ng_buffer *out, const ng_result *result, size_t first, size_t top,
+                       unsigned members);
+
+/* report.c: writes an answer as a JSON object: its report if it has one, and else `text` and
+ * `truncated`. If the query asked for log-probabilities, they follow as `logprobs`. */
+void ng_write_answer(struct ng_buffer *out, const ng_result *result, const ng_query *query);
+
+/* report.c: calls ng_choose and returns its status. On success, writes a JSON object with the
+ * likeliest `choice` and the `shares` of all. */
+int ng_write_choice(struct ng_buffer *out, ng_session *session, const ng_query *query,
+                    const char *const *choices, size_t count);
+
 /* chat.c: talks with a person, or returns false if the turns do not come from a terminal. */
 bool ng_cli_chat(ng_session *session, const ng_query *query);
 

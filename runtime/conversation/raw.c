@@ -65,7 +65,7 @@ static int score_prompt(struct ng_conversation *conversation, bool has_bos) {
   for (size_t at = 1, rows = 0; at < count; at += rows) {
     if (session->interrupt && session->interrupt(session->interrupt_user))
       return ng_fail(session, NG_INTERRUPTED, "interrupted");
-    rows = smaller(count - at, session->shared_rows ? ng_model.kept / 2 : ng_model.kept);
+    rows = smaller(count - at, ng_rows_at_once(session));
     ng_advance(&conversation->sequence, ids + at - 1, rows, decoder->sampler.logits, rows);
     for (size_t row = 0; row < rows; row++)
       score_echoed(decoder, ids[at + row],
@@ -167,6 +167,11 @@ int ng_tokenize(ng_session *session, const char *text, size_t size, const int32_
   *ids = prompt->data;
   *count = ng_count(prompt);
   return NG_OK;
+}
+
+const char *ng_token_bytes(int32_t id, size_t *size) {
+  *size = 0;
+  return ng_language.tokenizer && id >= 0 ? ng_spelling(ng_language.tokenizer, id, size) : "";
 }
 
 int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits, size_t rows) {

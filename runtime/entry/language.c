@@ -19,7 +19,9 @@ static void run(ng_session *session) {
     return;
   }
 #endif
-  if (!ng_cli_chat(session, &query))
+  if (ng_cli_value("--parallel") && !ng_cli_value("--many"))
+    ng_cli_exit(2, "--parallel goes with --many or --serve");
+  if (ng_cli_value("--many") || ng_cli_value("--choose") || !ng_cli_chat(session, &query))
     ng_cli_converse(session, &query);
 }
 

@@ -40,11 +40,10 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   }
   if (server->schema && result->overruled_count)
     ng_buffer_add(&job->overruled, ng_overruled(session));
-  if (result->report || server->schema)
-    ng_buffer_add(&body, result->report ? result->report : result->text);
+  if (server->schema && !result->report)
+    ng_buffer_add(&body, result->text);
   else
-    ng_json_print(&body, "{\"text\":%b,\"truncated\":%s}", result->text, result->size,
-                  result->truncated ? "true" : "false");
+    ng_write_answer(&body, result, &query);
   ng_send(job, ng_http_status(status), false, &body);
   free(body.data);
 }

@@ -19,7 +19,8 @@ static void close_message(struct ng_exchange *exchange, const char *reason) {
   ng_buffer_add(&exchange->out, "}");
   if (exchange->query.logprobs && (!exchange->streams || exchange->scores_told < ready)) {
     ng_buffer_add(&exchange->out, ",\"logprobs\":{\"content\":");
-    ng_write_scores(&exchange->out, exchange, exchange->scores_told, true);
+    ng_write_logprobs(&exchange->out, exchange->result, exchange->scores_told,
+                      exchange->query.top_logprobs, NG_WITH_BYTES);
     ng_buffer_add(&exchange->out, "}");
     exchange->scores_told = ready;
   }

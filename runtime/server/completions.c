@@ -44,7 +44,7 @@ static void write_spelling(struct ng_exchange *exchange, const ng_token *score) 
 
 static void write_logarithm(struct ng_exchange *exchange, const ng_token *score) {
   if (score->known)
-    ng_write_real(&exchange->out, score->own.logprob);
+    ng_write_float(&exchange->out, score->own.logprob);
   else
     ng_buffer_add(&exchange->out, "null");
 }
@@ -60,7 +60,7 @@ static void write_rivals(struct ng_exchange *exchange, const ng_token *score) {
     ng_buffer_add(out, i ? "," : "{");
     write_token(out, chance.id);
     ng_buffer_add(out, ":");
-    ng_write_real(out, chance.logprob);
+    ng_write_float(out, chance.logprob);
   }
   ng_buffer_add(out, score->known ? "}" : "null");
 }

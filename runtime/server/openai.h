@@ -100,12 +100,7 @@ void ng_append_ids(struct ng_buffer *ids, const struct ng_json *list);
 /* items.c: a request for a response, with its input as `messages` and its tools as a chat's. */
 int ng_translate_request(ng_session *session, const struct ng_json *request, struct ng_buffer *out);
 
-/* scores.c: gives the query the request's `logit_bias`. */
+/* logit_bias.c: gives the query the request's `logit_bias`. */
 int ng_load_biases(struct ng_exchange *exchange);
-
-/* scores.c: the log-probabilities from token `first` on, as chats and responses list them. */
-void ng_write_scores(struct ng_buffer *out, const struct ng_exchange *exchange, size_t first,
-                     bool with_bytes);
-void ng_write_real(struct ng_buffer *out, float value); /* so that it reads back as it is */
 
 #endif

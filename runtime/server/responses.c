@@ -33,7 +33,8 @@ static void write_part(struct ng_buffer *out, const struct ng_exchange *exchange
                 (char *)response->text.data, response->text.size);
   if (response->kind == MESSAGE) {
     ng_buffer_add(out, ",\"annotations\":[],\"logprobs\":");
-    ng_write_scores(out, exchange, response->text.size ? 0 : SIZE_MAX, true);
+    ng_write_logprobs(out, exchange->result, response->text.size ? 0 : SIZE_MAX,
+                      exchange->query.top_logprobs, NG_WITH_BYTES);
   }
   ng_buffer_add(out, "}");
 }
@@ -110,7 +111,8 @@ static void announce_text(struct ng_exchange *exchange, size_t start, bool done)
                 response->text.size - start);
   if (response->kind == MESSAGE) {
     ng_buffer_add(&exchange->out, ",\"logprobs\":");
-    ng_write_scores(&exchange->out, exchange, done ? 0 : exchange->scores_told, false);
+    ng_write_logprobs(&exchange->out, exchange->result, done ? 0 : exchange->scores_told,
+                      exchange->query.top_logprobs, 0);
     exchange->scores_told = exchange->result->logprob_count;
   }
   close_event(exchange);

@@ -22,13 +22,12 @@ enum {
 
 struct ng_flag ng_serve_flags[] = {
     {"--serve", .help = "answer HTTP requests, as Cactus's runner and as OpenAI's API",
-     .excludes = NO_TURN "--prompt --prompt-file --raw --show-ids "},
+     .excludes = NO_TURN "--prompt --prompt-file --raw --show-ids --logprobs --choose --many "},
     {"--host", "H", "the address to listen on (default " NG_LOOPBACK "); any other needs a key",
      .needs = "--serve"},
     {"--port", "N", "the port; 0 takes a free one (default 8080)", .needs = "--serve"},
     {"--api-key-file", "FILE", "the key that requests must bear (default: $NEEDLEGEN_API_KEY)",
      .needs = "--serve"},
-    {"--parallel", "N", "requests that are decoded together (default 8)", .needs = "--serve"},
     {"--allow-origin", "ORIGIN", "let pages of these web origins, between commas, call the server",
      .needs = "--serve"},
     {0}};
@@ -47,6 +46,7 @@ static const struct route {
     {"POST", "/v1/completions", ng_serve_completions, true, {"prompt"}},
     {"POST", "/v1/responses", ng_serve_responses, true, {"tools", "instructions", "input"}},
     {"POST", "/v1/embeddings", ng_serve_embeddings, .stateless = true},
+    {"POST", "/v1/choose", ng_serve_choose, true, {"messages"}},
     {0}};
 
 struct request {

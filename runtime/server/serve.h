@@ -79,6 +79,7 @@ unsigned ng_http_status(int status);
 int ng_load_min_confidence(ng_session *session, const struct ng_json *request, ng_query *query);
 
 ng_handler ng_serve_complete, ng_serve_reset;
-ng_handler ng_serve_chat, ng_serve_completions, ng_serve_responses, ng_serve_embeddings;
+ng_handler ng_serve_chat, ng_serve_completions, ng_serve_responses, ng_serve_embeddings,
+    ng_serve_choose;
 
 #endif

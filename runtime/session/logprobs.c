@@ -37,13 +37,17 @@ static void find_top(const float *logits, size_t count, ng_logprob *top) {
   }
 }
 
+double ng_logprob_offset(const struct ng_kernels *kernels, const float *logits) {
+  int32_t best = kernels->likeliest(logits);
+  return logarithm(kernels->probability(logits, best)) - logits[best];
+}
+
 void ng_score_token(const struct ng_kernels *kernels, const float *logits, size_t top,
                     ng_token *token) {
   token->known = logits != NULL;
   if (!logits)
     return;
-  int32_t best = kernels->likeliest(logits);
-  double offset = logarithm(kernels->probability(logits, best)) - logits[best];
+  double offset = ng_logprob_offset(kernels, logits);
   token->own = logprob_of(logits, token->own.id, offset);
   find_top(logits, top, token->top);
   for (size_t i = 0; i < top; i++)
