@@ -6,19 +6,10 @@
 #include "../model/bind.h"
 #include "../model/shape.h"
 #include "../spec/weights_name.h"
-#include "gguf/geometry.h"
-#include "gguf/ollama.h"
-#include "gguf/tokens.h"
-#include "gguf/weights.h"
-#include "huggingface/adapter_merge.h"
-#include "huggingface/checkpoint.h"
-#include "huggingface/config.h"
-#include "huggingface/lone_layer.h"
-#include "huggingface/quantised.h"
-#include "huggingface/safetensors.h"
-#include "huggingface/unwrap.h"
-#include "needle/archive.h"
-#include "prefix.h"
+#include "gguf/gguf.h"
+#include "huggingface/adapter.h"
+#include "huggingface/huggingface.h"
+#include "needle/needle.h"
 
 static void import_random(struct model *model, const struct spec *spec) {
   if (!spec->settings[KEY_ARCHITECTURE].given)

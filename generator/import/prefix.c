@@ -1,7 +1,7 @@
 /* Reads `min_confidence`, and the files of the keys `tools`, `system` and `calibration`. The tools
  * are checked by the code that the program will use, so that a mistake in them is an error now, at
  * its line. */
-#include "prefix.h"
+#include "import.h"
 
 #include "../../runtime/prompt/tools.h"
 #include "../../runtime/support/utf8.h"

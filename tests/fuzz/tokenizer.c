@@ -1,6 +1,6 @@
 /* Fuzzes the importer of tokenizer.json. A tokenizer that it accepts must encode a sample text to
  * ids within the vocabulary. */
-#include "../../generator/import/tokenizer/tokenizer_json.h"
+#include "../../generator/import/tokenizer/tokenizer.h"
 #include "fuzz.h"
 
 static void import_and_encode(const char *path) {

@@ -2,7 +2,7 @@
  * keys, the keys with their values, a record of each tensor, and after padding the tensors'
  * data. A string is a 64-bit length and that many bytes of UTF-8. The header is requested in
  * growing pieces, so a remote file can be inspected without downloading its weights. */
-#include "container.h"
+#include "gguf.h"
 
 #include "../../../runtime/support/utf8.h"
 

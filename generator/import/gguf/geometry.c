@@ -2,11 +2,10 @@
  * formats. The keys that start with the architecture's name get config.json's names. A key that the
  * file lacks gets llama.cpp's default, not that of transformers. A key that nothing here asks for
  * is an error, since it may well change what the model computes. */
-#include "geometry.h"
+#include "gguf.h"
 
 #include "../../../runtime/support/names.h"
 #include "../../model/family.h"
-#include "metadata.h"
 
 #include <string.h>
 

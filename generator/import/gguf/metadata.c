@@ -1,5 +1,5 @@
-/* Builds JSON values whose errors point into a GGUF file. See metadata.h. */
-#include "metadata.h"
+/* Builds JSON values whose errors point into a GGUF file. See metadata.c. */
+#include "gguf.h"
 
 #include <string.h>
 

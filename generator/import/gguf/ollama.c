@@ -1,10 +1,9 @@
 /* Ollama corrects its published files as it loads them, in llama/compat/llama-ollama-compat.cpp for
  * llama.cpp and in model/models/gemma3/model_text.go for its own engine. The signs by which a file
  * is recognised, and the right values, are taken from there and from the released checkpoints. */
-#include "ollama.h"
+#include "gguf.h"
 
 #include "../../../runtime/support/names.h"
-#include "metadata.h"
 
 /* Ollama keeps the template outside the file. This one gives the prompts of Gemma 3's own, in which
  * the system message opens the user's first turn. */

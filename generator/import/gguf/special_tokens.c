@@ -1,9 +1,7 @@
 /* Decides which candidates are special tokens. It searches the learnt chat format and not the
  * template's source, because a template may assemble a token from parts, as in '<|' + role +
  * '|>', and may mention tokens that it never writes. */
-#include "special_tokens.h"
-
-#include "metadata.h"
+#include "gguf.h"
 
 #include <string.h>
 

@@ -2,13 +2,11 @@
  * and either merges or SentencePiece's scores. It does not store the pre-tokenizer's regular
  * expression. Instead, tokenizer.ggml.pre names a model that has the same one, and `styles` maps
  * those names. */
-#include "tokens.h"
+#include "gguf.h"
 
 #include "../../../runtime/support/names.h"
 #include "../../../runtime/support/utf8.h"
-#include "../tokenizer/pipeline.h"
-#include "metadata.h"
-#include "special_tokens.h"
+#include "../tokenizer/tokenizer.h"
 
 #include <string.h>
 

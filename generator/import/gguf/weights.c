@@ -2,7 +2,7 @@
  * three things: it interleaves the rows of q and k for some families, it adds Gemma's 1 to each
  * norm's weights, and it stores Llama 3's scaling of RoPE as a tensor. All three are undone
  * here. */
-#include "weights.h"
+#include "gguf.h"
 
 #include "../../model/bind.h"
 

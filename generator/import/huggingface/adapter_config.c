@@ -1,7 +1,7 @@
 /* Checks an adapter's settings. The saved tensors show which modules it changes, so the settings
  * that select modules serve only as a cross-check. What matters is each module's scale, and any
  * setting that would make W + scale * B A the wrong result. */
-#include "adapter_config.h"
+#include "adapter.h"
 
 #include "../../../runtime/grammar/pattern.h"
 #include "../../../runtime/support/names.h"

@@ -1,11 +1,10 @@
 /* Goes through the model's tensors, and looks in the adapter for whatever replaces each or adds to
  * it. This only builds a description (`struct merge`). read_row() computes the products later, a
  * row at a time. */
-#include "adapter_merge.h"
+#include "adapter.h"
 
 #include "../../spec/weights_name.h"
-#include "safetensors.h"
-#include "unwrap.h"
+#include "huggingface.h"
 
 #include <string.h>
 

@@ -1,10 +1,9 @@
 /* Reads what a checkpoint says about text: the tokenizer, the chat template, the tokens that end an
  * answer, and the recommended sampling settings. */
-#include "checkpoint.h"
+#include "huggingface.h"
 
 #include "../chat/chat.h"
-#include "../tokenizer/tokenizer_json.h"
-#include "config.h"
+#include "../tokenizer/tokenizer.h"
 
 #include <string.h>
 

@@ -1,11 +1,8 @@
 /* Reads config.json by the rules in its family's row. A key that would change the mathematics in a
  * way that is not supported is an error, and is never ignored. */
-#include "config.h"
+#include "huggingface.h"
 
 #include "defaults.h"
-#include "layer_types.h"
-#include "quantised.h"
-#include "rope.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Finds out what kind each layer is. Newer configs list that in layer_types. For older ones, each
  * family has a rule of its own, which follows its class in transformers. */
-#include "layer_types.h"
+#include "huggingface.h"
 
 #include "defaults.h"
 

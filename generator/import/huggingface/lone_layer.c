@@ -1,9 +1,8 @@
 /* A lone attention layer has no config: its tensors' shapes say everything. */
-#include "lone_layer.h"
+#include "huggingface.h"
 
 #include "../../model/bind.h"
 #include "../../model/shape.h"
-#include "unwrap.h"
 
 static size_t stored_size(const struct tensor_source *stored, const char *name, size_t rank,
                           size_t dimension) {

@@ -3,7 +3,7 @@
  * are called weight_scale or, in DeepSeek's and Qwen's files, weight_scale_inv; they multiply
  * either way.
  */
-#include "quantised.h"
+#include "huggingface.h"
 
 #include "../../../runtime/support/names.h"
 

@@ -1,6 +1,6 @@
 /* Scales RoPE's frequencies for a longer context as transformers does: linearly, as Llama 3, or by
  * YaRN. */
-#include "rope.h"
+#include "huggingface.h"
 
 #include "../../model/shape.h"
 #include "defaults.h"

@@ -1,6 +1,6 @@
 /* Reads safetensors as a source of tensors. A file is a 64-bit length, that much JSON, and the
  * tensors' bytes with no gap between them. */
-#include "safetensors.h"
+#include "huggingface.h"
 
 #include "../../support/json_file.h"
 

@@ -1,5 +1,5 @@
 /* Strips from each name what the wrappers of training put in it. */
-#include "unwrap.h"
+#include "huggingface.h"
 
 #include <string.h>
 

@@ -1,12 +1,10 @@
 /* Resolves a Needle model's sizes, from an archive's header or, with random weights, from the spec
  * and upstream's defaults. cact.c reads the container, and tensors.c the tensors. */
-#include "archive.h"
+#include "needle.h"
 
 #include "../../../runtime/support/hash.h"
 #include "../../model/shape.h"
-#include "../tokenizer/pieces.h"
-#include "ladder.h"
-#include "tensors.h"
+#include "../tokenizer/tokenizer.h"
 
 enum { MIN_WIDTH = 16, ENGRAM_ROW = 128 };
 enum { NEEDLE2_SITES = 4, MAX_ENGRAM_WIDTH = 16384, MAX_TAPS = 8, MAX_DILATION = 8 };

@@ -1,6 +1,6 @@
 /* Reads the header and the directory of a .cact archive, checking every offset and size against the
  * file. What the fields and the records mean is for archive.c and tensors.c. */
-#include "cact.h"
+#include "needle.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Selects a rung's layers as upstream does: the first, the last, and then repeatedly the layer that
  * halves the widest gap, the leftmost gap first. */
-#include "ladder.h"
+#include "needle.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Binds an archive's tensors. They have no names, so this file defines their order: the embedding,
  * the layers, the mixing of the residual streams, the permutations, the engrams, the final norm,
  * and then any heads and the tokenizer. */
-#include "tensors.h"
+#include "needle.h"
 
 #include "../../model/architecture.h"
-#include "../tokenizer/pieces.h"
+#include "../tokenizer/tokenizer.h"
 
 enum { MAX_PROBES = 64, MAX_EMBEDDING_WIDTH = 4096 };
 enum { HEAD_ROUTER = 3, ROUTER_RECORDS = HEAD_TENSORS + 1 };

@@ -2,7 +2,7 @@
  * score and type. SentencePiece has no list of merges. Any two neighbours merge if they spell a
  * piece, the highest score first. This file lists every such pair, so that the runtime needs
  * only ordinary BPE. */
-#include "pieces.h"
+#include "tokenizer.h"
 
 #include "../../../runtime/support/utf8.h"
 #include "../../support/floats.h"

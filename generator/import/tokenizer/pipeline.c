@@ -1,9 +1,7 @@
 /* Matches a tokenizer.json's steps against the few pipelines that the runtime implements.
  * Regular expressions are recognised by their exact text. A setting that would change the ids
  * and is not supported is an error, and is never ignored. */
-#include "pipeline.h"
-
-#include "unicode.h"
+#include "tokenizer.h"
 
 #include <string.h>
 

@@ -2,11 +2,9 @@
  * the rest. The model is either byte-level BPE, whose file writes each byte as a visible
  * character, or SentencePiece BPE with byte fallback, whose file writes a space as U+2581. Both
  * are decoded here, so that the runtime's tables hold the real bytes. */
-#include "tokenizer_json.h"
+#include "tokenizer.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "pieces.h"
-#include "pipeline.h"
 
 #include <float.h>
 #include <string.h>

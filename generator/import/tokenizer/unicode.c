@@ -2,7 +2,7 @@
  * library's regular expressions know Unicode 16, but its normaliser only Unicode 9. The `later_`
  * lists are what Unicode 16 added to 15, and `unknown_marks` covers the combining marks that
  * Unicode 9 lacks. */
-#include "unicode.h"
+#include "tokenizer.h"
 
 #include <stdlib.h>
 #include <utf8proc.h>

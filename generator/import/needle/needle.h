@@ -1,9 +1,19 @@
-/* The container of a .cact archive: a header of 32-bit fields, codebooks, and a directory of
- * tensors that have no names and are told apart by their order. */
-#ifndef CACT_H
-#define CACT_H
+/* Imports Needle models. This header has a part for each file of the folder. */
+#ifndef IMPORT_NEEDLE_H
+#define IMPORT_NEEDLE_H
 
+#include "../../model/model.h"
 #include "../../model/tensor.h"
+
+/* archive.c imports a Needle 2 or Needle 3 model. "Upstream" in this folder is Needle's own Python
+ * package. */
+
+/* Fills in the model from a .cact archive. If `file` is NULL it sets only the sizes and a byte
+ * tokenizer, for a model with random weights. */
+void import_needle(struct model *model, const struct spec *spec, struct file *file);
+
+/* cact.c: the container of a .cact archive: a header of 32-bit fields, codebooks, and a directory
+ * of tensors that have no names and are told apart by their order. */
 
 enum { CACT_TAG_NEEDLE2 = 0x05E12A83, CACT_TAG_NEEDLE3 };
 enum { RECORD_RANK = 4 };
@@ -47,5 +57,25 @@ struct tensor *nth_copy(const struct tensor *tensor, size_t index);
 
 /* Takes the next record, and returns its bytes with no interpretation. */
 const uint8_t *take_bytes(struct cact *cact, const char *name, size_t *size);
+
+/* tensors.c: the tensors of a Needle archive. */
+
+enum { MAX_SITES = 16 };
+
+/* The layers that have an engram, in the archive's order. */
+struct sites {
+  size_t layers[MAX_SITES], count;
+};
+
+/* Binds all of the archive's records to the model, whose sizes must be known. Only the first
+ * `outputs` rows of the embedding are kept. */
+void take_tensors(struct cact *cact, struct model *model, const struct sites *sites,
+                  size_t outputs);
+
+/* ladder.c: Needle 3's depth ladder: the model is trained so that subsets of its layers, called
+ * rungs, work as smaller models. */
+
+/* Reduces the model to the rung of `depth` layers, which must be at least 2. */
+void take_rung(struct model *model, size_t depth);
 
 #endif
