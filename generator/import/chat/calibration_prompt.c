@@ -1,6 +1,6 @@
 /* Joins a chat format's strings into a calibration prompt. It does not use the runtime's
  * renderer, which can neither leave a user turn open nor leave out the preamble. */
-#include "calibration_prompt.h"
+#include "chat.h"
 
 #include "../../support/base.h"
 

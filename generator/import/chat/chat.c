@@ -3,7 +3,6 @@
 #include "chat.h"
 
 #include "../../../runtime/support/utf8.h"
-#include "from_spec.h"
 #include "learn.h"
 
 #include <string.h>

@@ -1,10 +1,9 @@
 /* The probes that a learnt format must pass. Besides a fixed set, there are probes for what the
  * interpreter saw the template do. Each string that it searched a message for is put into
  * messages, and a conversation is made longer than any number that it compared with. */
-#include "checks.h"
+#include "learn.h"
 
 #include "../../../runtime/prompt/refusals.h"
-#include "turns.h"
 
 #include <string.h>
 

@@ -1,7 +1,5 @@
 /* The text of the fallback prompt for tools, and the table of well-known delimiters of calls. */
-#include "fallback_tools.h"
-
-#include "probe.h"
+#include "learn.h"
 
 #include <string.h>
 

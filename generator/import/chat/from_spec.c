@@ -1,8 +1,5 @@
 /* Arranges the spec's eight strings as a chat format. No template is run. */
-#include "from_spec.h"
-
-#include "fallback_tools.h"
-#include "probe.h"
+#include "learn.h"
 
 #include <string.h>
 

@@ -4,9 +4,7 @@
 #include "jinja.h"
 
 #include "../../../runtime/support/names.h"
-#include "jinja_builtins.h"
-#include "jinja_operators.h"
-#include "jinja_print.h"
+#include "jinja_library.h"
 
 #include <string.h>
 

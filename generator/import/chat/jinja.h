@@ -2,7 +2,7 @@
  * runs only at build time, to learn a template's format. Where it cannot be sure to match Jinja,
  * it fails and names the feature.
  *
- * jinja_tokens.h is the lexer and jinja_syntax.h the parser. jinja.c walks the tree, using the
+ * jinja_tokens.c is the lexer and jinja_syntax.h the parser. jinja.c walks the tree, using the
  * values of jinja_values.h and the operators, filters and methods of the other jinja_ files. As
  * it runs, it records what the template looks for in messages (jinja_program.h). */
 #ifndef JINJA_H

@@ -1,12 +1,9 @@
 /* Jinja's filters, the methods of mappings, and the global functions, which jinja.c calls by
  * name. Filters on strings mostly defer to the methods in jinja_strings.c. */
-#include "jinja_builtins.h"
+#include "jinja_library.h"
 
 #include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/names.h"
-#include "jinja_operators.h"
-#include "jinja_print.h"
-#include "jinja_strings.h"
 
 #include <string.h>
 

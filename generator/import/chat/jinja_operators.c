@@ -1,11 +1,9 @@
 /* Operators, subscripts and tests, with Python's semantics: strings are indexed by character,
  * and division rounds down. Comparisons and subscripts record their constants for checks.c. */
-#include "jinja_operators.h"
+#include "jinja_library.h"
 
 #include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/names.h"
-#include "jinja_print.h"
-#include "jinja_strings.h"
 
 #include <string.h>
 

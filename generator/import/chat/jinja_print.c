@@ -1,5 +1,5 @@
 /* Prints values. One recursive writer serves both Python's notation and JSON. */
-#include "jinja_print.h"
+#include "jinja_library.h"
 
 #include "../../../runtime/prompt/tool_prompt.h"
 #include "../../../runtime/support/utf8.h"

@@ -1,10 +1,9 @@
 /* Python's string methods, such as strip, split and replace. A method that searches a message
  * records what it searches for (note_search), so that checks.c can try that string. */
-#include "jinja_strings.h"
+#include "jinja_library.h"
 
 #include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/names.h"
-#include "jinja_print.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,9 +1,8 @@
-/* The Jinja parser: recursive descent over the lexemes of jinja_tokens.h, with Jinja's levels of
+/* The Jinja parser: recursive descent over the lexemes of jinja_tokens.c, with Jinja's levels of
  * precedence. An error leaves by longjmp. */
 #include "jinja_syntax.h"
 
 #include "../../../runtime/support/names.h"
-#include "jinja_tokens.h"
 
 #include <setjmp.h>
 

@@ -1,8 +1,36 @@
-/* Parses a Jinja template into a tree. */
+/* Turns the text of a Jinja template into a tree, in two steps. */
 #ifndef JINJA_SYNTAX_H
 #define JINJA_SYNTAX_H
 
 #include "../../support/base.h"
+
+/* jinja_tokens.c: the Jinja lexer. It applies the white space control that transformers turns on,
+ * trim_blocks and lstrip_blocks. Its tokens are called lexemes, to tell them from a model's tokens.
+ */
+
+enum lexeme_kind {
+  LEXEME_END,
+  LEXEME_PROBLEM, /* an error: it is the only lexeme, and its text is the cause */
+  LEXEME_TEXT,
+  LEXEME_PRINT,     /* {{ */
+  LEXEME_STATEMENT, /* {% */
+  LEXEME_CLOSE,     /* }} or %} */
+  LEXEME_NAME,
+  LEXEME_NUMBER,
+  LEXEME_STRING,
+  LEXEME_SIGN
+};
+
+struct lexeme {
+  enum lexeme_kind kind;
+  const char *text;
+  size_t line;
+};
+
+/* Returns the lexemes of a UTF-8 template, as an array that ends with LEXEME_END. */
+const struct lexeme *tokenize_jinja(const char *template);
+
+/* jinja_syntax.c parses a Jinja template into a tree. */
 
 /* The kinds of node. Each comment shows which fields of struct syntax the kind uses. A field
  * that holds several nodes, such as arguments or statements, points to the first, and `next`

@@ -1,6 +1,6 @@
 /* Splits a template into literal text and the lexemes inside its tags. Comments and raw blocks
  * are dealt with here, so the parser never sees them. */
-#include "jinja_tokens.h"
+#include "jinja_syntax.h"
 
 #include "../../../runtime/prompt/chat_format.h"
 #include "../../../runtime/support/utf8.h"

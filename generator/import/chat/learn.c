@@ -2,11 +2,6 @@
  * settings of a switch cannot both be learnt, the template is learnt as if it had no switch. */
 #include "learn.h"
 
-#include "checks.h"
-#include "fallback_tools.h"
-#include "tools.h"
-#include "turns.h"
-
 #include <string.h>
 
 enum { MAX_TEMPLATE_BYTES = 64 << 10 };

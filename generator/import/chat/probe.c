@@ -1,6 +1,6 @@
 /* Renders a probe in both ways: with the template, by writing the probe as the JSON variables
- * that transformers would pass, and with the runtime's renderer. See probe.h. */
-#include "probe.h"
+ * that transformers would pass, and with the runtime's renderer. See probe.c. */
+#include "learn.h"
 
 #include <string.h>
 

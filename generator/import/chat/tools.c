@@ -1,12 +1,9 @@
 /* Learns the strings for tools. As for the turns, they are cut from the template's output for
  * probes with two made-up tools, and kept only if the runtime's renderer then reproduces longer
  * conversations exactly. */
-#include "tools.h"
+#include "learn.h"
 
 #include "../../../runtime/prompt/tool_prompt.h"
-#include "checks.h"
-#include "fallback_tools.h"
-#include "turns.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * example, the text between USER and ANSWER is NG_CHAT_USER_AFTER followed by
  * NG_CHAT_ANSWER_BEFORE. Modes and flags are found by trying each value until the runtime's
  * renderer agrees with the template. */
-#include "turns.h"
+#include "learn.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  * text's index, so the texts are always the same. */
 #include "texts.h"
 
-#include "../../import/chat/calibration_prompt.h"
+#include "../../import/chat/chat.h"
 
 #include <stdlib.h>
 
