@@ -7,7 +7,6 @@
 #include "commands.h"
 #include "emit/products.h"
 #include "import/import.h"
-#include "plan/limits.h"
 #include "plan/planner.h"
 #include "plan/tiling.h"
 #include "spec/reader.h"

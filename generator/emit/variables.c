@@ -3,10 +3,8 @@
 #include "variables.h"
 
 #include "../../runtime/support/version.h"
-#include "../plan/costs.h"
 #include "../plan/figures.h"
-#include "../plan/footprint.h"
-#include "../plan/layout.h"
+#include "../plan/planner.h"
 #include "../plan/tiling.h"
 #include "chat_variables.h"
 #include "project.h"

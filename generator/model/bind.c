@@ -2,8 +2,6 @@
  * its family's name for it, or without a source is made of random values. */
 #include "bind.h"
 
-#include "architecture.h"
-
 /* The stride of a random permutation. It is odd and the permutation's size is a power of two, so it
  * visits every index. */
 enum { PERMUTATION_STEP = 421 };

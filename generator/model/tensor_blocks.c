@@ -5,7 +5,6 @@
 #include "tensor_blocks.h"
 
 #include "../support/floats.h"
-#include "tensor_grids.h"
 
 enum { RUN = 16, RUNS = LARGE_BLOCK / RUN };
 

@@ -5,7 +5,7 @@
  * base, with its first coordinate as the lowest digit. Every grid lists its points in ascending
  * order of that number. It is therefore enough to keep one bit for each number, which says whether
  * it is a point. Hexadecimal digit i of `members` has the bits of 4i to 4i + 3, from its lowest. */
-#include "tensor_grids.h"
+#include "tensor_blocks.h"
 
 #include <pthread.h>
 #include <stddef.h>

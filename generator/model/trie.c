@@ -1,7 +1,5 @@
 /* Builds the vocabulary's trie as a flat array. Each node holds the size of its subtree, so that
  * when a grammar rejects a byte, the walk can skip every token that starts that way. */
-#include "trie.h"
-
 #include "vocabulary.h"
 
 struct trie {

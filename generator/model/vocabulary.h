@@ -3,6 +3,7 @@
 #ifndef VOCABULARY_H
 #define VOCABULARY_H
 
+#include "../../runtime/model/language.h"
 #include "../../runtime/tokenizer/tokenizer.h"
 #include "../support/base.h"
 
@@ -53,5 +54,12 @@ void use_characters(struct ng_tokenizer *tokenizer, const struct tokens *written
 
 /* Returns a tokenizer with the vocabulary's spellings, added tokens and merges, as flat tables. */
 struct ng_tokenizer *lay_out_tokenizer(struct vocabulary *vocabulary);
+
+/* trie.c: the vocabulary as a trie of bytes, which constrained decoding walks to find the allowed
+ * tokens. */
+
+/* Returns the nodes in depth-first order, and sets `count` to their number. Special tokens are left
+ * out. */
+const struct ng_trie_node *make_trie(const struct ng_tokenizer *tokenizer, size_t *count);
 
 #endif

@@ -22,8 +22,6 @@
 #include "pack.h"
 
 #include "../plan/codebook.h"
-#include "quantise.h"
-#include "row.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * A Hadamard rotation first shares any outlier among its group. At 4 bits the step between levels
  * is searched for, and the columns have per-channel scales. gptq.c is the calibrated
  * alternative. */
-#include "quantise.h"
+#include "pack.h"
 
 #include <math.h>
 

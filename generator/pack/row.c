@@ -1,9 +1,8 @@
 /* A row's numbers come from one of four sources: a Needle archive's codes, a GGUF file's own
  * integers, the result of calibration, or float weights that are rounded here. */
-#include "row.h"
+#include "pack.h"
 
 #include "gptq.h"
-#include "quantise.h"
 
 struct row new_row(size_t columns) {
   size_t room = columns + MAX_GROUP_SIZE;

@@ -1,6 +1,6 @@
 /* How large a language model's keys and values can get. A layer's input is normed, so its length is
  * at most the root of its width, and the weights alone bound what is projected from it. */
-#include "cache_range.h"
+#include "planner.h"
 
 #include <math.h>
 

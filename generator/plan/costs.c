@@ -1,9 +1,8 @@
 /* Adds up, for each stage that --profile times, the bytes and multiply-adds of its pieces in every
  * layer. Attention's are for one position. */
-#include "costs.h"
+#include "figures.h"
 
-#include "footprint.h"
-#include "layout.h"
+#include "planner.h"
 
 /* Each stage's public name, and the pieces of the blob that it reads. The first word is also its
  * key, and need not be a piece. */

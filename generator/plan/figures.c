@@ -2,7 +2,7 @@
  * stamp also hashes it, to tell whether an output folder is up to date. */
 #include "figures.h"
 
-#include "footprint.h"
+#include "planner.h"
 #include "tiling.h"
 
 size_t cached_bytes(const struct plan *plan, bool ungrouped) {

@@ -16,4 +16,18 @@ double bits_per_weight(const struct plan *plan);
 /* Returns the names of the plan's instruction sets, separated by spaces. */
 const char *kernel_names(const struct plan *plan);
 
+/* costs.c: the work that each stage of a forward pass does for one token, which --profile reports
+ * beside its time. */
+
+/* Becomes an `ng_cost` of the runtime. `key` names the stage's PART_ constant in the templates. For
+ * attention the counts are for one position, and `reach` is the most positions that a token
+ * sees. */
+struct cost {
+  const char *name, *key;
+  size_t bytes, multiply_adds, reach;
+};
+
+/* Returns the cost of every stage, and sets `count` to their number. */
+struct cost *count_costs(const struct plan *plan, size_t *count);
+
 #endif

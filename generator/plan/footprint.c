@@ -1,9 +1,7 @@
 /* Chooses the work buffers and counts the bytes of a session. A microcontroller allocates from one
  * block of exactly this size, so the sums must follow what templates/model/model.h.in and the
  * runtime lay out. The generated model.c asserts the sizes of the two structs. */
-#include "footprint.h"
-
-#include "layout.h"
+#include "planner.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A matrix kernel multiplies integers by one scale for each group of columns. GGUF's Q8_0, Q5_0 and
  * Q4_0 have that form. So has IQ4_NL, whose uneven levels are whole bytes. The types with an
  * offset, or with a scale for every 16 columns, do not. */
-#include "integers.h"
+#include "planner.h"
 
 size_t stored_bits(const struct tensor *tensor) {
   static const size_t bits[BLOCK_KINDS] = {

@@ -1,11 +1,10 @@
 /* Places every tensor and table in the blob, in the order in which a forward pass reads them, so
  * that decoding streams through memory. A recipe says which tensors make up each piece. Nothing is
  * read or written here: pack/pack.c later fills the pieces in. */
-#include "layout.h"
+#include "planner.h"
 
-#include "../model/trie.h"
+#include "../model/vocabulary.h"
 #include "codebook.h"
-#include "integers.h"
 
 enum { ALIGNMENT = 64 };
 

@@ -1,6 +1,6 @@
 /* The limits on a plan. They are checked before anything is packed or compiled, and each error
  * points at the key of the spec that would bring the plan within its limit. */
-#include "limits.h"
+#include "planner.h"
 
 #include "tiling.h"
 

@@ -2,13 +2,6 @@
  * memory, tiles the kernels, and last checks the limits. */
 #include "planner.h"
 
-#include "cache_range.h"
-#include "footprint.h"
-#include "integers.h"
-#include "layout.h"
-#include "limits.h"
-#include "widths.h"
-
 #include <string.h>
 
 enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };

@@ -1,8 +1,11 @@
-/* The entry points of the plan stage. Each returns a new plan. */
+/* The plan stage: its entry points, and then the steps by which they make a plan. */
 #ifndef PLANNER_H
 #define PLANNER_H
 
+#include "../model/model.h"
 #include "plan.h"
+
+/* planner.c: the entry points of the plan stage. Each returns a new plan. */
 
 /* Plans a model for a target. It fails, at the spec's key, if a setting does not suit the model or
  * a limit is passed. */
@@ -19,5 +22,96 @@ struct plan *plan_calibrated(const struct plan *plan, const struct calibrated *c
 /* Returns the plan of the uncalibrated, instrumented library that calibration runs. It takes no
  * setting from the user's spec, so one calibration serves every build of the model. */
 struct plan *plan_to_observe(const struct plan *plan, size_t context);
+
+/* integers.c decides whether a GGUF file's own integers can be packed as they are, with no second
+ * rounding. */
+
+/* Returns the bits of the narrowest kernel that can take the tensor's own integers, or 0 if none
+ * can. */
+size_t stored_bits(const struct tensor *tensor);
+
+/* Returns DTYPE_INT4 if most of the layers' weights are such integers of 4 bits, DTYPE_INT8 if most
+ * are such integers of any width, and otherwise DTYPE_FLOAT32. */
+enum dtype stored_dtype(const struct model *model);
+
+/* cache_range.c estimates from the weights alone how many bits a language model's KV cache needs.
+ */
+
+/* Returns an upper bound on the magnitude of any key or value of layer `index`, whatever the
+ * input. */
+double bound_cache(const struct model *model, size_t index);
+
+/* Whether rounding this layer's keys and values to 8 bits is expected to change its output little.
+ * It is an estimate from typical magnitudes, and not a bound. */
+bool tolerates_8_bits(const struct model *model, size_t index);
+
+/* widths.c: mixed precision for calibrated `int4`: gives more bits to the most sensitive matrices.
+ */
+
+/* Returns the bits, 4, 5 or 8, of each matrix that has per-channel scales. The plan must be laid
+ * out. If `calibrated` is NULL every weight counts as equally sensitive, which gives about the
+ * right total size. */
+const size_t *choose_widths(const struct plan *plan, const struct calibrated *calibrated);
+
+/* layout.c lays out the weights blob as named pieces, and finds them again. */
+
+/* Places every tensor and table in the blob, and creates the matrix kernels that they need. */
+void lay_out_weights(struct plan *plan);
+
+/* Returns the piece with this name, such as "O_PROJ", or NULL. */
+const struct piece *find_piece(const struct pieces *pieces, const char *name);
+
+/* Returns the LM head, which is the embedding if the two are tied; NULL for a lone attention
+ * layer. */
+const struct piece *find_head(const struct plan *plan);
+
+/* footprint.c: the memory that a session needs: the sequence's state, and the buffers of a batch.
+ */
+
+/* Returns where a set of RoPE's cosines and sines starts in a token's row of them, in floats. For
+ * `rope_count` it returns the length of the row. */
+size_t rope_offset(const struct model *model, size_t rope);
+
+/* Returns how many recent positions a layer attends to, which is the shorter of its sliding window
+ * and Needle's `kv_window`; 0 for all positions. */
+size_t reach_of(const struct model *model, size_t layer);
+
+/* Returns the bytes of KV cache for one position of one KV head. */
+size_t position_bytes(const struct plan *plan, const struct attention *heads);
+
+/* Returns the blocks in a layer's ring buffer, or 0 if its KV cache keeps every position. */
+size_t ring_blocks(const struct plan *plan, size_t layer);
+
+/* Returns all the blocks of one KV head of a layer: its ring buffer and attention sink, or the
+ * whole context. */
+size_t cache_blocks(const struct plan *plan, size_t layer);
+
+/* Returns the rows in a convolution layer's ring buffer. */
+size_t recent_rows(const struct plan *plan);
+
+/* Returns how many of a token's projected values Needle 3's q, k and v convolution covers, with
+ * padding; otherwise 0. */
+size_t convolved_columns(const struct plan *plan);
+
+/* These fill in the plan, in this order, once its weights are laid out. */
+void measure_state(struct plan *plan);
+void choose_buffers(struct plan *plan);
+void measure_memory(struct plan *plan, size_t threads);
+
+/* limits.c checks a plan against needlegen's own limits, its target's, and those that the spec
+ * sets. */
+
+/* Fails if the plan passes any limit. */
+void check_limits(const struct plan *plan, const struct spec *spec);
+
+/* Whether attention would stay within the limits on unrolled code, with `keys` as every layer's
+ * tile of keys. */
+bool fits_unrolled(const struct plan *plan, size_t keys);
+
+/* Fails if a product of this many bytes passes the spec's `flash_limit`. */
+void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes);
+
+/* Fails if a WebAssembly module of this many bytes is too large for engines to load. */
+void check_module(const struct plan *plan, const struct spec *spec, size_t bytes);
 
 #endif

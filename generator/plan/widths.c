@@ -1,7 +1,7 @@
 /* Chooses widths greedily. Every matrix starts at 4 bits. Widenings are then taken in the order of
  * the KL divergence that they remove for each byte, as far as the spec's `bits` allows. The default
  * budget is the size of the uncalibrated model. */
-#include "widths.h"
+#include "planner.h"
 
 #include <stdlib.h>
 

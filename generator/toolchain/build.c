@@ -5,7 +5,7 @@
 #include "../../runtime/model/baked.h"
 #include "../emit/emit.h"
 #include "../pack/pack.h"
-#include "../plan/limits.h"
+#include "../plan/planner.h"
 #include "microhttpd.h"
 #include "toolchain.h"
 

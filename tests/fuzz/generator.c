@@ -1,7 +1,7 @@
 /* Lets the generator, which never frees and exits at its first error, run many times in one
  * process. The linker sends its calls of exit, mmap and the allocator here. */
 #include "../../generator/import/import.h"
-#include "../../generator/model/trie.h"
+#include "../../generator/model/vocabulary.h"
 #include "../../generator/plan/figures.h"
 #include "../../generator/plan/planner.h"
 #include "../../generator/spec/reader.h"

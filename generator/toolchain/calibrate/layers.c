@@ -7,7 +7,7 @@
 #include "layers.h"
 
 #include "../../pack/gptq.h"
-#include "../../pack/quantise.h"
+#include "../../pack/pack.h"
 #include "sensitivity.h"
 
 #include <stdlib.h>
