@@ -6,7 +6,7 @@
 #include "plan/figures.h"
 #include "plan/planner.h"
 #include "spec/reader.h"
-#include "toolchain/update.h"
+#include "toolchain/toolchain.h"
 
 static void build(const struct options *options, const struct plan *plan,
                   const struct toolchain *toolchain) {

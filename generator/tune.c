@@ -11,7 +11,7 @@
 #include "plan/tiling.h"
 #include "spec/reader.h"
 #include "support/signals.h"
-#include "toolchain/build.h"
+#include "toolchain/toolchain.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Flattens a chat format into template variables. A model has one format, or two if it has a
  * switch for thinking. Each list, such as CHAT_STRING, has the default format's entries and then
  * the switched one's. The plural, CHAT_STRINGS, is the number of entries in one format. */
-#include "chat_variables.h"
+#include "variables.h"
 
 static void set_texts(struct scope *scope, const char *list, size_t variant,
                       const char *const *texts, size_t count) {

@@ -8,10 +8,7 @@
 
 #include "../template/template.h"
 #include "embedded.h"
-#include "makefile.h"
-#include "packages.h"
 #include "products.h"
-#include "unicode_variables.h"
 #include "variables.h"
 
 #include <ctype.h>

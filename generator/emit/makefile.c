@@ -1,7 +1,7 @@
 /* Computes the variables of a project's Makefile. The Makefile has a variable for each group of
  * units, which lists their object files, and a rule for each product, which depends on the groups
  * that go into it. */
-#include "makefile.h"
+#include "variables.h"
 
 #include "products.h"
 

@@ -2,8 +2,6 @@
  * Both the Makefile and the toolchain stage use the result. */
 #include "products.h"
 
-#include "packages.h"
-
 #include <string.h>
 
 const char *slices_flag(const struct plan *plan) {

@@ -6,7 +6,6 @@
 #include "../plan/figures.h"
 #include "../plan/planner.h"
 #include "../plan/tiling.h"
-#include "chat_variables.h"
 #include "project.h"
 
 #include <math.h>

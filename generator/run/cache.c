@@ -5,7 +5,7 @@
 #include "../emit/products.h"
 #include "../fetch/cache_label.h"
 #include "../fetch/hub_settings.h"
-#include "../toolchain/update.h"
+#include "../toolchain/toolchain.h"
 
 struct spec *for_this_machine(const struct spec *spec, enum output output) {
   static const enum key unused[] = {KEY_TARGET, KEY_KERNELS, KEY_SERVE, KEY_FLASH_LIMIT,

@@ -1,13 +1,12 @@
-/* Bakes a project; see bake.h. The generator has no forward pass, so it compiles the model for this
+/* Bakes a project; see bake.c. The generator has no forward pass, so it compiles the model for this
  * machine with runtime/entry/bake.c as its `main`, and runs that program, which writes baked.bin.
  * The results hold for any target, because all targets compute the same bits. */
 
-#include "bake.h"
+#include "toolchain.h"
 
 #include "../emit/emit.h"
 #include "../emit/products.h"
 #include "../plan/planner.h"
-#include "toolchain.h"
 
 #include <unistd.h>
 

@@ -1,13 +1,11 @@
 /* Takes a plan to its products: packs the weights, emits the sources, compiles and links them, and
  * checks the products' sizes. */
-#include "build.h"
+#include "toolchain.h"
 
 #include "../../runtime/model/baked.h"
 #include "../emit/emit.h"
 #include "../pack/pack.h"
 #include "../plan/planner.h"
-#include "microhttpd.h"
-#include "toolchain.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,6 @@
 #include "toolchain.h"
 
 #include "../emit/products.h"
-#include "wheel.h"
 
 static pid_t start_compiling(const struct project *project, const struct unit *unit) {
   struct command command = compiler_in(project->toolchain, project->folder);

@@ -1,13 +1,11 @@
 /* The order of a build: calibrate, pack and emit, bake, compile, and publish. The files are
  * declared before anything of the product is compiled, so that a user's file that is in the way is
  * reported early. The build's stamp covers the plan, the model's files and the compiler. */
-#include "update.h"
+#include "toolchain.h"
 
 #include "../emit/identity.h"
 #include "../emit/products.h"
 #include "../fetch/cache_label.h"
-#include "bake.h"
-#include "build.h"
 #include "calibrate/calibrate.h"
 #include "output.h"
 

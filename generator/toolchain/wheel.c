@@ -3,7 +3,7 @@
  * The same files give the same wheel on any machine. For that, every entry has a fixed date and
  * mode, and is stored without compression: versions of zlib give different bytes, and weights
  * hardly compress anyway. */
-#include "wheel.h"
+#include "toolchain.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>

@@ -13,7 +13,6 @@
 #include "../../fetch/hub_settings.h"
 #include "../../plan/planner.h"
 #include "../output.h"
-#include "layers.h"
 
 #define RESULT "rounded.bin"
 

@@ -4,11 +4,10 @@
  *
  * All texts go through one layer before any goes through the next, so only the residual stream and
  * one layer's inputs are in memory at a time. */
-#include "layers.h"
+#include "calibrate.h"
 
 #include "../../pack/gptq.h"
 #include "../../pack/pack.h"
-#include "sensitivity.h"
 
 #include <stdlib.h>
 

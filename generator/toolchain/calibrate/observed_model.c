@@ -1,10 +1,10 @@
 /* Builds, loads and runs the model that calibration observes. Calibration thus sees the inputs that
  * the real kernels compute, and the generator needs no forward pass of its own. */
-#include "observed_model.h"
+#include "calibrate.h"
 
 #include "../../emit/products.h"
 #include "../../support/loader.h"
-#include "../build.h"
+#include "../toolchain.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

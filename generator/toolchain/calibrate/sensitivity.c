@@ -4,7 +4,7 @@
  * For a small change of the logits, the KL divergence is half the variance of the change under the
  * model's own probabilities. That variance is estimated from the likeliest few tokens at each
  * position. */
-#include "sensitivity.h"
+#include "calibrate.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * that which it was trained on, so calibration needs no data set. Each text is given only a short
  * beginning, which makes the texts cover prose, code and conversation. Sampling is seeded by the
  * text's index, so the texts are always the same. */
-#include "texts.h"
+#include "calibrate.h"
 
 #include "../../import/chat/chat.h"
 
