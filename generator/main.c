@@ -5,7 +5,6 @@
  * Each folder includes only the folders before it; docs/architecture.md has the table. */
 #include "../runtime/support/version.h"
 #include "commands.h"
-#include "suggest.h"
 #include "support/file.h"
 #include "support/process.h"
 #include "support/signals.h"

@@ -3,8 +3,8 @@
  * For a chat on a terminal, needlegen stays beside the program as its line editor (run/editor.h).
  * Otherwise the program replaces this process. */
 #include "commands.h"
+#include "run/cache.h"
 #include "run/editor.h"
-#include "run/program.h"
 #include "support/file.h"
 
 #include <poll.h>

@@ -3,7 +3,7 @@
  * Specs are looked for beside the path that was given, in models/, and among the examples that come
  * with needlegen. The nearest one is only named and never used, since running it may start a large
  * download. */
-#include "suggest.h"
+#include "commands.h"
 
 #include "../runtime/support/names.h"
 #include "spec/weights_name.h"

@@ -1,7 +1,7 @@
 /* `needlegen targets` lists the targets, as a table or as JSON. For each it says whether this
  * machine can build and run programs for it, and what to install if not. */
 #include "commands.h"
-#include "target/readiness.h"
+#include "target/compiler.h"
 
 struct status {
   const char *name, *kernels;

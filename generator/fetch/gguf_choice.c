@@ -2,7 +2,7 @@
  * the file's name, usually its quantisation, and letter case does not matter. Those tools take the
  * first file that fits. Here it is an error if two different models fit, since either might be the
  * wrong one. */
-#include "gguf_choice.h"
+#include "hub.h"
 
 #include "../spec/weights_name.h"
 

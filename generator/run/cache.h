@@ -4,6 +4,7 @@
 #define RUN_CACHE_H
 
 #include "../emit/project.h"
+#include "../support/base.h"
 
 /* Returns a copy of the spec that builds only `output`, for this machine. The copy drops the keys
  * that concern shipping and not the model: `target`, `kernels`, `serve` and the memory limits. */
@@ -17,5 +18,18 @@ const char *cached_folder(const struct spec *spec, const char *purpose);
 /* Brings the plan's cached_folder up to date, and returns the path of its first product. */
 const char *build_cached(const struct plan *plan, const struct toolchain *toolchain,
                          const char *purpose);
+
+/* program.c gets the program that `needlegen run` starts, from the build cache. */
+
+struct program {
+  const char *path;
+  bool chats; /* whether it is a language model, and not a lone attention layer */
+};
+
+/* Returns the spec's program, after building it if any of its inputs has changed. If none has, this
+ * reads no weights, and asks neither the hub nor the compiler. `argument` is as for read_spec, and
+ * `compiler` and `jobs` are as for name_toolchain. `serves` asks for a program with the HTTP
+ * server. */
+struct program obtain_program(const char *argument, bool serves, const char *compiler, size_t jobs);
 
 #endif

@@ -1,6 +1,6 @@
 /* Loads and saves the chat history, in libedit's format. To add a line, the file is locked, read
  * again and rewritten, so that chats that run at the same time lose none of each other's lines. */
-#include "history.h"
+#include "editor.h"
 
 #include "../support/file.h"
 

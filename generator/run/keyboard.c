@@ -3,11 +3,10 @@
  * libedit's own signal handlers would send each signal on to the whole process group, so they are
  * not used. The handler here forwards a signal to the program or sets a flag, and the function that
  * reads keys acts on the flags. */
-#include "keyboard.h"
+#include "editor.h"
 
 #include "../../runtime/support/utf8.h"
 #include "../support/base.h"
-#include "history.h"
 
 #include <errno.h>
 #include <locale.h>

@@ -8,7 +8,7 @@
  *     chat | layer  the kind of program
  *     KEY           a hash of the inputs that are not files
  *     STATE PATH    the program, and then each path that was looked at (support/watch.h) */
-#include "program.h"
+#include "cache.h"
 
 #include "../emit/embedded.h"
 #include "../fetch/hub_settings.h"
@@ -16,7 +16,6 @@
 #include "../plan/planner.h"
 #include "../spec/reader.h"
 #include "../support/watch.h"
-#include "cache.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The table of a spec's keys, and the parsers of their values. The upper limits are chosen so that
  * any product of a model's sizes fits easily in 64 bits. */
-#include "keys.h"
+#include "reader.h"
 
 #include "../../runtime/support/names.h"
 

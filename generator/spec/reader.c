@@ -4,7 +4,6 @@
 #include "reader.h"
 
 #include "../../runtime/support/utf8.h"
-#include "keys.h"
 #include "weights_name.h"
 
 #include <ctype.h>

@@ -2,7 +2,6 @@
 #include "compiler.h"
 
 #include "../../runtime/support/system.h"
-#include "readiness.h"
 
 #include <limits.h>
 #include <stdlib.h>

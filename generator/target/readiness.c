@@ -1,5 +1,5 @@
 /* Looks on this machine for the programs and files that a target's row lists. */
-#include "readiness.h"
+#include "compiler.h"
 
 #include <stdlib.h>
 #include <string.h>
