@@ -1,7 +1,7 @@
 /* `needlegen SPEC` builds the spec's products into an output folder, and prints their paths on
  * standard output, one to a line. */
 #include "commands.h"
-#include "emit/products.h"
+#include "emit/emit.h"
 #include "import/import.h"
 #include "plan/figures.h"
 #include "plan/planner.h"

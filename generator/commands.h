@@ -23,7 +23,7 @@ void run_program(const struct options *options); /* in run.c */
 void run_targets(const struct options *options);
 void run_tune(const struct options *options);
 
-/* suggest.c: advice for a word on the command line that is neither a command nor a spec. */
+/* suggest.c gives advice for a word on the command line that is neither a command nor a spec. */
 
 /* Returns advice on what to type, if `word` is a misspelling of one of `commands` or is another
  * tool's name for something that needlegen does, such as "pull". Returns NULL for any other

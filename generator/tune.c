@@ -5,7 +5,7 @@
 #include "../runtime/json/json.h"
 #include "../runtime/support/system.h"
 #include "commands.h"
-#include "emit/products.h"
+#include "emit/emit.h"
 #include "import/import.h"
 #include "plan/planner.h"
 #include "plan/tiling.h"

@@ -8,7 +8,6 @@
 
 #include "../template/template.h"
 #include "embedded.h"
-#include "products.h"
 #include "variables.h"
 
 #include <ctype.h>

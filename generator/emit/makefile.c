@@ -3,7 +3,7 @@
  * that go into it. */
 #include "variables.h"
 
-#include "products.h"
+#include "emit.h"
 
 /* Whether this unit is the first of its group. The baking program has no group in the Makefile,
  * because its results are already in baked.bin. */

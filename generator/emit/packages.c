@@ -1,6 +1,6 @@
 /* Derives the names of a model's packages, within each language's rules, and the platform tag that
  * tells pip where a wheel runs. */
-#include "products.h"
+#include "emit.h"
 
 #include "../../runtime/support/version.h"
 #include "identity.h"

@@ -1,6 +1,6 @@
 /* Works out which files a build makes, what the target's system calls them, and the flags for each.
  * Both the Makefile and the toolchain stage use the result. */
-#include "products.h"
+#include "emit.h"
 
 #include <string.h>
 

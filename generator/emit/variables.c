@@ -6,7 +6,7 @@
 #include "../plan/figures.h"
 #include "../plan/planner.h"
 #include "../plan/tiling.h"
-#include "project.h"
+#include "emit.h"
 
 #include <math.h>
 

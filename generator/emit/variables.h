@@ -6,7 +6,7 @@
 #include "../../runtime/prompt/chat_format.h"
 #include "../plan/plan.h"
 #include "../template/expression.h"
-#include "project.h"
+#include "emit.h"
 
 /* Returns the variables that every template may use. They include the lists LAYERS and
  * ATTENTION_SHAPES. */

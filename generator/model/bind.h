@@ -12,7 +12,7 @@ void bind_tensors(struct model *model, struct tensor_source *stored);
 /* Gives every tensor random values, which depend only on the seed and on which tensor it is. */
 void bind_random_tensors(struct model *model, uint64_t seed);
 
-/* architecture.c: which tensors a model has, and their shapes. */
+/* architecture.c says which tensors a model has, and their shapes. */
 
 /* Returns a new tensor with the name and shape that the model needs in this role, or NULL if it has
  * no such tensor. The values are random until an importer points it at stored ones. `layer` is 0

@@ -54,7 +54,7 @@ void decode_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, 
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
                   uint16_t *scales);
 
-/* tensor_grids.c: the codebooks of GGUF's IQ1, IQ2 and IQ3 types, which llama.cpp calls grids. A
+/* tensor_grids.c has the codebooks of GGUF's IQ1, IQ2 and IQ3 types, which llama.cpp calls grids. A
  * block stores the index of a point of its grid for every 8 weights, or in IQ3 for every 4. */
 
 /* IQ1_M has the grid of IQ1_S. */

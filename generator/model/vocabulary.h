@@ -55,8 +55,8 @@ void use_characters(struct ng_tokenizer *tokenizer, const struct tokens *written
 /* Returns a tokenizer with the vocabulary's spellings, added tokens and merges, as flat tables. */
 struct ng_tokenizer *lay_out_tokenizer(struct vocabulary *vocabulary);
 
-/* trie.c: the vocabulary as a trie of bytes, which constrained decoding walks to find the allowed
- * tokens. */
+/* trie.c lays out the vocabulary as a trie of bytes, which constrained decoding walks to find the
+ * allowed tokens. */
 
 /* Returns the nodes in depth-first order, and sets `count` to their number. Special tokens are left
  * out. */

@@ -9,7 +9,7 @@
  *
  * estimate_hessian accumulates H, chooses per-channel scales from it, converts H to the newly
  * scaled columns, damps it, factorises it, and turns R into the coefficients of those shifts. */
-#include "hessian.h"
+#include "gptq.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -16,8 +16,8 @@ double bits_per_weight(const struct plan *plan);
 /* Returns the names of the plan's instruction sets, separated by spaces. */
 const char *kernel_names(const struct plan *plan);
 
-/* costs.c: the work that each stage of a forward pass does for one token, which --profile reports
- * beside its time. */
+/* costs.c counts the work that each stage of a forward pass does for one token, which --profile
+ * reports beside its time. */
 
 /* Becomes an `ng_cost` of the runtime. `key` names the stage's PART_ constant in the templates. For
  * attention the counts are for one position, and `reach` is the most positions that a token

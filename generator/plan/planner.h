@@ -5,7 +5,7 @@
 #include "../model/model.h"
 #include "plan.h"
 
-/* planner.c: the entry points of the plan stage. Each returns a new plan. */
+/* planner.c has the entry points of the plan stage. Each returns a new plan. */
 
 /* Plans a model for a target. It fails, at the spec's key, if a setting does not suit the model or
  * a limit is passed. */
@@ -45,8 +45,7 @@ double bound_cache(const struct model *model, size_t index);
  * It is an estimate from typical magnitudes, and not a bound. */
 bool tolerates_8_bits(const struct model *model, size_t index);
 
-/* widths.c: mixed precision for calibrated `int4`: gives more bits to the most sensitive matrices.
- */
+/* widths.c mixes precisions for calibrated `int4`: the most sensitive matrices get more bits. */
 
 /* Returns the bits, 4, 5 or 8, of each matrix that has per-channel scales. The plan must be laid
  * out. If `calibrated` is NULL every weight counts as equally sensitive, which gives about the
@@ -65,8 +64,8 @@ const struct piece *find_piece(const struct pieces *pieces, const char *name);
  * layer. */
 const struct piece *find_head(const struct plan *plan);
 
-/* footprint.c: the memory that a session needs: the sequence's state, and the buffers of a batch.
- */
+/* footprint.c measures the memory that a session needs: the sequence's state, and the buffers of a
+ * batch. */
 
 /* Returns where a set of RoPE's cosines and sines starts in a token's row of them, in floats. For
  * `rope_count` it returns the length of the row. */

@@ -3,7 +3,7 @@
 #ifndef RUN_CACHE_H
 #define RUN_CACHE_H
 
-#include "../emit/project.h"
+#include "../emit/emit.h"
 #include "../support/base.h"
 
 /* Returns a copy of the spec that builds only `output`, for this machine. The copy drops the keys

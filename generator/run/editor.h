@@ -28,7 +28,7 @@ void close_keyboard(void);
  * input. */
 const char *read_typed(const char *prompt);
 
-/* history.c: the history of lines typed in chats, which is kept in ~/.needlegen_history. Only its
+/* history.c keeps the history of lines typed in chats, in ~/.needlegen_history. Only its
  * owner can read that file. If the file cannot be used, a chat works without it, and under
  * NEEDLEGEN_NO_HISTORY the file is neither read nor written. */
 

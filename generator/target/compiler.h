@@ -35,7 +35,7 @@ const char *cross_prefix(const struct toolchain *toolchain, const struct target 
  * if nothing is missing. */
 const char *install_advice(const struct target *target);
 
-/* readiness.c: what this machine lacks to build a target, and to run its programs. */
+/* readiness.c finds what this machine lacks to build a target, and to run its programs. */
 
 #define INSTALL_ZIG "micromamba install -c conda-forge zig" /* Debian has no package */
 

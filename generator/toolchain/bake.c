@@ -5,7 +5,6 @@
 #include "toolchain.h"
 
 #include "../emit/emit.h"
-#include "../emit/products.h"
 #include "../plan/planner.h"
 
 #include <unistd.h>

@@ -4,7 +4,7 @@
 
 #include "toolchain.h"
 
-#include "../emit/products.h"
+#include "../emit/emit.h"
 
 static pid_t start_compiling(const struct project *project, const struct unit *unit) {
   struct command command = compiler_in(project->toolchain, project->folder);

@@ -1,10 +1,9 @@
-/* The toolchain stage, which takes a plan to a finished output folder. The files below are in order
- * from the whole of that to its parts. */
+/* The toolchain stage, which takes a plan to a finished output folder. update.c does the whole of
+ * that, and the files after it are its parts. */
 #ifndef TOOLCHAIN_H
 #define TOOLCHAIN_H
 
-#include "../emit/products.h"
-#include "../emit/project.h"
+#include "../emit/emit.h"
 
 /* update.c brings an output folder up to date with a plan. This is the whole of a build after
  * planning, for `needlegen SPEC`, `run` and `eval` alike. */
@@ -19,7 +18,7 @@ enum build_kind { BUILD_PRODUCTS, BUILD_SOURCES, BUILD_CACHED };
 bool update_folder(const struct plan *plan, const struct toolchain *toolchain, const char *folder,
                    enum build_kind kind);
 
-/* build.c: the two halves of a build: writing a plan's project, and compiling it. update.c bakes
+/* build.c has the two halves of a build: writing a plan's project, and compiling it. update.c bakes
  * the project between the two, and calibration builds its observed model without baking. */
 
 /* Packs the weights and writes the sources into an empty folder. The project's baked.bin holds only
@@ -31,9 +30,10 @@ struct project *start_project(const struct plan *plan, const struct toolchain *t
  * `flash_limit`, or is too large for its target. */
 void build_project(const struct project *project, const struct spec *spec);
 
-/* bake.c: baking, which means running the model at build time and storing the results in the
- * product. The results are the model's state after the prefix (the system message and the tools),
- * so that a program need not compute that when it starts, and the hash that --self-test expects. */
+/* bake.c does the baking, which means running the model at build time and storing the results in
+ * the product. The results are the model's state after the prefix (the system message and the
+ * tools), so that a program need not compute that when it starts, and the hash that --self-test
+ * expects. */
 
 /* Whether the project must be baked even when only its sources are wanted, as with --emit-c. That
  * is so if it has a prefix, or if it is for another machine, whose self-test is to compare that

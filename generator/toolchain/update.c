@@ -3,8 +3,8 @@
  * reported early. The build's stamp covers the plan, the model's files and the compiler. */
 #include "toolchain.h"
 
+#include "../emit/emit.h"
 #include "../emit/identity.h"
-#include "../emit/products.h"
 #include "../fetch/cache_label.h"
 #include "calibrate/calibrate.h"
 #include "output.h"

@@ -14,7 +14,7 @@
  *
  * The set of flags is frozen, because each flag is a branch in both the renderer and the
  * learner. Do not add one for a new template. A template that does not fit has three ways out:
- * its unusual conversations are refused, its tools get the fallback prompt (fallback_tools.h),
+ * its unusual conversations are refused, its tools get the fallback prompt (fallback_tools.c),
  * or the user gives the strings as `chat` in the spec. */
 #ifndef NG_CHAT_FORMAT_H
 #define NG_CHAT_FORMAT_H

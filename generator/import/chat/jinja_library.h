@@ -16,7 +16,8 @@ struct datum as_string(struct jinja *jinja, struct datum datum);
 /* The `tojson` filter. transformers replaces Jinja's own with json.dumps, which escapes no HTML. */
 struct datum to_json(struct jinja *jinja, struct datum datum, const struct items *arguments);
 
-/* jinja_strings.c: the methods of Python's strings, which Jinja's filters for strings call too. */
+/* jinja_strings.c has the methods of Python's strings, which Jinja's filters for strings call too.
+ */
 
 bool is_string_method(const char *name);
 
@@ -32,7 +33,7 @@ struct datum join_items(struct jinja *jinja, struct datum list, struct datum sep
 /* The `escape` filter. A string that is marked safe is returned as it is. */
 struct datum escape_html(struct jinja *jinja, struct datum string);
 
-/* jinja_operators.c: Jinja's operators, subscripts and tests. */
+/* jinja_operators.c has Jinja's operators, subscripts and tests. */
 
 /* Evaluates `a sign b` for any binary operator but `and` and `or`, which jinja.c short-circuits. */
 struct datum operate(struct jinja *jinja, const char *sign, struct datum a, struct datum b);
@@ -51,8 +52,8 @@ struct datum slice_of(struct jinja *jinja, struct datum whole, const struct item
 /* Evaluates `datum is test(operand)`. */
 bool passes_test(struct jinja *jinja, const char *test, struct datum datum, struct datum operand);
 
-/* jinja_builtins.c: Jinja's filters, the methods of its values, and the functions that transformers
- * gives it. */
+/* jinja_builtins.c has Jinja's filters, the methods of its values, and the functions that
+ * transformers gives it. */
 
 #define JINJA_FUNCTIONS "range dict namespace raise_exception strftime_now"
 

@@ -4,7 +4,7 @@
 
 #include "../../support/base.h"
 
-/* jinja_tokens.c: the Jinja lexer. It applies the white space control that transformers turns on,
+/* jinja_tokens.c is the Jinja lexer. It applies the white space control that transformers turns on,
  * trim_blocks and lstrip_blocks. Its tokens are called lexemes, to tell them from a model's tokens.
  */
 

@@ -30,7 +30,7 @@ struct chat_source {
  * Prints a note if prompts with tools will differ from the template's. */
 const struct ng_chat_format *learn_chat_format(struct chat_source source);
 
-/* probe.c: what the steps of learning share (see learn.h): a way to write a test conversation,
+/* probe.c has what the steps of learning share: a way to write a test conversation,
  * called a probe; to render it with the real template; to cut strings out of that text; and to
  * compare the text with what the runtime's renderer makes of the format learnt so far. */
 
@@ -114,7 +114,7 @@ const char *without_end(const char *text, const char *end);
 /* Returns a format in which every string is empty. */
 struct ng_chat_format *new_chat_format(void);
 
-/* turns.c: the first step of learning (see learn.h): finds the strings that a template puts around
+/* turns.c is the first step of learning. It finds the strings that a template puts around
  * each turn, how it trims each kind of message, and what it does with thoughts. The results are
  * hypotheses, which checks.c then tests. */
 
@@ -131,7 +131,7 @@ void find_preambles(const struct learner *learner, size_t first, const char *too
 struct probe probe_with_answer(const struct ng_chat_format *chat_format, enum ng_age age,
                                struct ng_message answer);
 
-/* checks.c: the second step of learning (see learn.h): tests a format against the template, on
+/* checks.c is the second step of learning. It tests a format against the template, on
  * conversations that are harder than those it was learnt from. */
 
 /* Returns whether the format renders every ordinary probe as the template does. If not,
@@ -143,7 +143,7 @@ bool check_turns(struct learner *learner);
  * it. */
 bool is_safe(const struct learner *learner, struct probe probe);
 
-/* tools.c: the third step of learning (see learn.h): finds how a template shows tool definitions,
+/* tools.c is the third step of learning. It finds how a template shows tool definitions,
  * calls and results. The model always writes calls as JSON, so for some templates the format can
  * only come close. */
 
@@ -160,7 +160,7 @@ enum tool_fit {
  * TOOLS_FALLBACK, the format is left unchanged. */
 enum tool_fit find_tools(const struct learner *learner, const struct ng_tokenizer *tokenizer);
 
-/* fallback_tools.c: needlegen's own prompt for tool calling. It is used when a template has no
+/* fallback_tools.c has needlegen's own prompt for tool calling. It is used when a template has no
  * tools, or shows them in a way that cannot be learnt. */
 
 /* Sets all the format's strings for tools. Instructions and the list of tools go in the system

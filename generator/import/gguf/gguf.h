@@ -24,10 +24,10 @@ struct gguf {
  * build if a header is malformed, or if a tensor lies outside its file or overlaps another. */
 struct gguf *open_gguf(const struct spec *spec, struct source *source);
 
-/* metadata.c: helpers for building JSON trees. A GGUF file is imported by translating its metadata
- * into the config.json and tokenizer.json of a Hugging Face checkpoint, so that one importer serves
- * both. Each value that is made here has an `origin`, the GGUF value that it came from, and an
- * error about it points to that byte of the file. */
+/* metadata.c has helpers for building JSON trees. A GGUF file is imported by translating its
+ * metadata into the config.json and tokenizer.json of a Hugging Face checkpoint, so that one
+ * importer serves both. Each value that is made here has an `origin`, the GGUF value that it came
+ * from, and an error about it points to that byte of the file. */
 
 /* Parses a printf-formatted JSON text, which must be valid. */
 struct node made_json(struct node origin, const char *pattern, ...) PRINTF(2);
@@ -48,9 +48,10 @@ struct ng_json *put(struct node parent, const char *key, struct node value);
  * taken, so that they are not reported as unused. Other files are left unchanged. */
 void correct_ollama(struct gguf *gguf);
 
-/* geometry.c: a GGUF file's architecture and sizes. */
+/* geometry.c reads a GGUF file's architecture and sizes. */
 
-/* The config.json of the checkpoint that it was converted from, as far as the file tells. */
+/* Returns the config.json of the checkpoint that the file was converted from, as far as it tells.
+ */
 struct node gguf_config(const struct gguf *gguf, const struct spec *spec);
 
 /* tokens.c translates a GGUF file's tokenizer, chat templates, stop tokens and sampling defaults
@@ -78,9 +79,9 @@ bool looks_special(const char *text);
  * any, in which case the tokenizer must be imported again. */
 bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat);
 
-/* weights.c: a GGUF file's tensors. */
+/* weights.c binds a GGUF file's tensors. */
 
-/* Gives them to a model whose shape is settled, as they were before they were converted. */
+/* Gives the tensors to a model whose shape is settled, as they were before they were converted. */
 void bind_gguf(struct model *model, struct tensor_source *stored);
 
 #endif

@@ -43,7 +43,7 @@ struct node sliding_rope_parameters(struct node config);
  * `context` is the length that it was trained for. */
 void read_ropes(struct model *model, struct node config, double context);
 
-/* safetensors.c: the tensors of a safetensors file, or of the shards that an index names. */
+/* safetensors.c lists the tensors of a safetensors file, or of the shards that an index names. */
 
 /* Reads the headers of the source's safetensors files, and returns their tensors by name. It fails
  * unless each file's tensors fill it exactly. */
@@ -60,8 +60,8 @@ void unwrap(struct tensor_source *stored, const struct family *family);
  * model. */
 void unwrap_adapter(struct tensor_source *stored);
 
-/* quantised.c: checkpoints whose weights were quantised before they were saved. FP8 is decoded. The
- * other methods are recognised, so that an error can say what to use instead. */
+/* quantised.c deals with checkpoints whose weights were quantised before they were saved. FP8 is
+ * decoded. The other methods are recognised, so that an error can say what to use instead. */
 
 /* Fails if this config.json describes a quantisation other than FP8. */
 void check_quantisation(struct node config);

@@ -12,8 +12,8 @@
  * tokenizer, for a model with random weights. */
 void import_needle(struct model *model, const struct spec *spec, struct file *file);
 
-/* cact.c: the container of a .cact archive: a header of 32-bit fields, codebooks, and a directory
- * of tensors that have no names and are told apart by their order. */
+/* cact.c reads the container of a .cact archive: a header of 32-bit fields, codebooks, and a
+ * directory of tensors that have no names and are told apart by their order. */
 
 enum { CACT_TAG_NEEDLE2 = 0x05E12A83, CACT_TAG_NEEDLE3 };
 enum { RECORD_RANK = 4 };
@@ -58,7 +58,7 @@ struct tensor *nth_copy(const struct tensor *tensor, size_t index);
 /* Takes the next record, and returns its bytes with no interpretation. */
 const uint8_t *take_bytes(struct cact *cact, const char *name, size_t *size);
 
-/* tensors.c: the tensors of a Needle archive. */
+/* tensors.c binds the tensors of a Needle archive. */
 
 enum { MAX_SITES = 16 };
 
@@ -72,8 +72,8 @@ struct sites {
 void take_tensors(struct cact *cact, struct model *model, const struct sites *sites,
                   size_t outputs);
 
-/* ladder.c: Needle 3's depth ladder: the model is trained so that subsets of its layers, called
- * rungs, work as smaller models. */
+/* ladder.c applies Needle 3's depth ladder: the model is trained so that subsets of its layers,
+ * called rungs, work as smaller models. */
 
 /* Reduces the model to the rung of `depth` layers, which must be at least 2. */
 void take_rung(struct model *model, size_t depth);

@@ -6,7 +6,7 @@
 #include "../../support/json_file.h"
 
 /* tokenizer_json.c imports a Hugging Face tokenizer.json as the tables of the runtime's tokenizer.
- * A GGUF file's tokenizer comes here too, after gguf/tokens.h has translated it. */
+ * A GGUF file's tokenizer comes here too, after gguf/tokens.c has translated it. */
 
 /* Returns the tokenizer, or ends the build if it is not supported. `root` is tokenizer.json and
  * `settings` is tokenizer_config.json.

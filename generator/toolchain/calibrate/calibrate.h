@@ -14,7 +14,7 @@
 const struct plan *calibrate(const struct plan *plan, const struct toolchain *toolchain,
                              const char *scratch);
 
-/* observed_model.c: the model that calibration observes: an uncalibrated int4 build for this
+/* observed_model.c runs the model that calibration observes: an uncalibrated int4 build for this
  * machine, with the hooks of runtime/model/observer.h, loaded into needlegen as a shared library.
  */
 
@@ -41,7 +41,7 @@ void run_observed(const struct observed_model *observed, struct ng_observer obse
  * time, so this keeps the layers that are done from taking memory. */
 void release_observed_weights(const struct observed_model *observed);
 
-/* texts.c: the texts on which a model is calibrated, as token ids. */
+/* texts.c gathers the texts on which a model is calibrated, as token ids. */
 
 /* Generated texts rotate through this many kinds of beginning, so any TEXT_KINDS consecutive texts
  * have one of each. */

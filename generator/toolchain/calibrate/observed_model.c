@@ -2,7 +2,7 @@
  * the real kernels compute, and the generator needs no forward pass of its own. */
 #include "calibrate.h"
 
-#include "../../emit/products.h"
+#include "../../emit/emit.h"
 #include "../../support/loader.h"
 #include "../toolchain.h"
 
