@@ -72,14 +72,14 @@ static void print_json(struct inventory inventory) {
  * last segment, and the name and the path of each spec. */
 static struct names names_of(const struct cached_model *model) {
   struct names names = {0};
-  PUSH(names.items, names.count) = model->name;
+  add_name(&names, model->name);
   if (starts_with(model->name, "hf:"))
-    PUSH(names.items, names.count) = model->name + strlen("hf:");
-  PUSH(names.items, names.count) = base_name(model->name);
+    add_name(&names, model->name + strlen("hf:"));
+  add_name(&names, base_name(model->name));
   for (size_t i = 0; i < model->spec_names.count; i++)
-    PUSH(names.items, names.count) = model->spec_names.items[i];
+    add_name(&names, model->spec_names.items[i]);
   for (size_t i = 0; i < model->spec_paths.count; i++)
-    PUSH(names.items, names.count) = model->spec_paths.items[i];
+    add_name(&names, model->spec_paths.items[i]);
   return names;
 }
 
@@ -94,7 +94,7 @@ static struct names models_named(struct inventory inventory, const char *name,
     while (k < names.count && compare(names.items[k], name))
       k++;
     if (k < names.count)
-      PUSH(matches.items, matches.count) = inventory.models[i].name;
+      add_name(&matches, inventory.models[i].name);
   }
   return matches;
 }

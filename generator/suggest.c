@@ -9,7 +9,6 @@
 #include "spec/weights_name.h"
 #include "support/file.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +16,6 @@
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
 #endif
-
-struct specs {
-  const char **paths;
-  size_t count;
-};
 
 /* Returns the edit distance, or SIZE_MAX if that is too large for `typed` to be a typo of
  * `name`. */
@@ -48,22 +42,17 @@ static const char *stem_of(const char *path) {
   return name;
 }
 
-static void add_specs(struct specs *specs, const char *folder) {
-  struct dirent **entries = NULL;
-  int count = scandir(folder, &entries, NULL, alphasort);
-  for (int i = 0; i < count; i++) {
-    const char *name = entries[i]->d_name;
-    if (*name != '.' && strlen(stem_of(name)) < strlen(name))
-      PUSH(specs->paths, specs->count) = join_path(folder, name);
-    free(entries[i]);
-  }
-  free(entries);
+static void add_specs(struct names *specs, const char *folder) {
+  struct names names = list_folder(folder);
+  for (size_t i = 0; i < names.count; i++)
+    if (*names.items[i] != '.' && strlen(stem_of(names.items[i])) < strlen(names.items[i]))
+      add_name(specs, join_path(folder, names.items[i]));
 }
 
 /* Lists the example specs of an installed needlegen, or else those of the checkout that it was
  * built in. */
-static struct specs list_examples(void) {
-  struct specs specs = {0};
+static struct names list_examples(void) {
+  struct names specs = {0};
   const char *own = own_folder();
   if (own)
     add_specs(&specs, join_path(folder_of(own), "share/needlegen/models"));
@@ -73,15 +62,15 @@ static struct specs list_examples(void) {
 }
 
 static const char *describe_examples(void) {
-  struct specs specs = list_examples();
+  struct names specs = list_examples();
   const char *kinds = "A SPEC is a YAML file, a file or folder of weights, or hf:OWNER/NAME";
   if (!specs.count)
     return kinds;
-  const char *folder = folder_of(specs.paths[0]);
+  const char *folder = folder_of(specs.items[0]);
   for (size_t i = 0; i < specs.count; i++)
-    specs.paths[i] = base_name(specs.paths[i]);
+    specs.items[i] = base_name(specs.items[i]);
   return format("%s. The examples in %s are %s", kinds, folder,
-                join_words(specs.paths, specs.count, " and "));
+                join_words(specs.items, specs.count, " and "));
 }
 
 const char *suggest_command(const char *word, const char *const *commands, size_t count) {
@@ -116,17 +105,17 @@ const char *suggest_command(const char *word, const char *const *commands, size_
 /* Returns the spec whose name is nearest to the argument, or NULL if none is near. Besides typos, a
  * name is near if it starts with the argument or the reverse, so "qwen3" finds qwen3-0.6b.yaml. A
  * tie goes to the earlier spec. */
-static const char *nearest_spec(const char *argument, const struct specs *specs) {
+static const char *nearest_spec(const char *argument, const struct names *specs) {
   const char *typed = replace_all(stem_of(argument), ":", "-"), *nearest = NULL;
   size_t least = SIZE_MAX;
   for (size_t i = 0; *typed && i < specs->count; i++) {
-    const char *stem = stem_of(specs->paths[i]);
+    const char *stem = stem_of(specs->items[i]);
     size_t distance = starts_with(stem, typed) || starts_with(typed, stem)
                           ? ng_edit_distance(typed, stem)
                           : typo_distance(typed, stem);
-    if (distance < least && !equal(specs->paths[i], argument)) {
+    if (distance < least && !equal(specs->items[i], argument)) {
       least = distance;
-      nearest = specs->paths[i];
+      nearest = specs->items[i];
     }
   }
   return nearest;
@@ -137,11 +126,11 @@ void check_spec_exists(const char *argument) {
   if (path_exists(path) || on_hub(path) || strstr(path, "://") || is_weights_file(path) ||
       (lacks_hub_prefix(path) && !is_folder(folder_of(path))))
     return;
-  struct specs specs = {0}, examples = list_examples();
+  struct names specs = {0}, examples = list_examples();
   add_specs(&specs, folder_of(path));
   add_specs(&specs, "models");
   for (size_t i = 0; i < examples.count; i++)
-    PUSH(specs.paths, specs.count) = examples.paths[i];
+    add_name(&specs, examples.items[i]);
   const char *nearest = nearest_spec(path, &specs);
   if (nearest)
     fail("there is no file or folder %s; the nearest spec is %s", path, nearest);

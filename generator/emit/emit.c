@@ -139,7 +139,7 @@ static struct unit unit_of_kind(enum unit_kind kind) {
 static void add_file(struct project *project, const char *path, struct unit unit,
                      const char *text) {
   write_file(join_path(project->folder, path), text);
-  PUSH(project->files.items, project->files.count) = unit.path = path;
+  add_name(&project->files, unit.path = path);
   if (ends_with(path, ".c") || ends_with(path, ".s"))
     PUSH(project->units, project->unit_count) = unit;
 }
@@ -158,11 +158,10 @@ static void add_expanded(struct project *project, const char *path, struct unit 
  * expands templates/model/forward.c.in to forward.c. */
 static void add_each(struct project *project, const char *folder, const char *templates,
                      struct unit unit, const struct scope *scope) {
-  struct command list = {0};
-  add_words(&list, templates);
+  struct names list = split_text(templates, " ");
   for (size_t i = 0; i < list.count; i++)
-    add_expanded(project, format("%s%s", folder, base_name(list.words[i])), unit,
-                 format("%s.in", list.words[i]), scope);
+    add_expanded(project, format("%s%s", folder, base_name(list.items[i])), unit,
+                 format("%s.in", list.items[i]), scope);
 }
 
 static unsigned needs_of(const struct plan *plan) {
@@ -178,15 +177,15 @@ static unsigned needs_of(const struct plan *plan) {
 /* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs
  * once for a request, or does little for each token. */
 static bool is_cold(const char *path) {
-  struct command starts = {0};
-  add_words(&starts,
-            "cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
-            "grammar/dialect. grammar/alternatives. grammar/overlap. grammar/pattern. "
-            "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
-            "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
-            "grammar/repair. grammar/stream. session/constrain session/output. session/stops.");
+  struct names starts =
+      split_text("cli/ conversation/ prompt/ needle/ grammar/containers. grammar/derive. "
+                 "grammar/dialect. grammar/alternatives. grammar/overlap. grammar/pattern. "
+                 "grammar/references. grammar/scalars. grammar/schema. grammar/charset. "
+                 "grammar/backtrack. grammar/validate. grammar/coerce grammar/fit "
+                 "grammar/repair. grammar/stream. session/constrain session/output. session/stops.",
+                 " ");
   for (size_t i = 0; i < starts.count; i++)
-    if (starts_with(path, format("runtime/%s", starts.words[i])))
+    if (starts_with(path, format("runtime/%s", starts.items[i])))
       return true;
   return false;
 }
@@ -218,11 +217,11 @@ static void add_runtime(struct project *project) {
   for (size_t i = 0; i < project->products.count; i++)
     kinds |= project->products.items[i].kinds;
   for (size_t part = 0; part < COUNT(runtime); part++) {
-    struct command list = {0};
+    struct names list = {0};
     if (!(runtime[part].needs & ~needs_of(project->plan)) && runtime[part].kind & kinds)
-      add_words(&list, runtime[part].files);
+      list = split_text(runtime[part].files, " ");
     for (size_t i = 0; i < list.count; i++)
-      add_runtime_files(project, format("runtime/%s", list.words[i]), runtime[part].kind, &public);
+      add_runtime_files(project, format("runtime/%s", list.items[i]), runtime[part].kind, &public);
   }
   add_file(project, "public.h", unit_of_kind(UNIT_LIBRARY),
            format("#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s#ifdef __cplusplus\n}\n#endif\n",
@@ -318,8 +317,8 @@ static void add_blobs(struct project *project, const struct scope *scope) {
     add_file(project, format("weights_%02zu.c", slice), blob,
              blob_source(project, weights, "weights", slice));
   add_file(project, blob_path(project, "baked"), blob, baked_source(project));
-  PUSH(project->files.items, project->files.count) = "weights.bin";
-  PUSH(project->files.items, project->files.count) = "baked.bin";
+  add_name(&project->files, "weights.bin");
+  add_name(&project->files, "baked.bin");
 }
 
 /* Expands the templates of the products that are only copied, such as the .pc file. */

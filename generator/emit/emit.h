@@ -25,11 +25,6 @@ enum unit_kind {
   UNIT_JNI = 128
 };
 
-struct names {
-  const char **items;
-  size_t count;
-};
-
 /* A source file that is compiled to one object file. */
 struct unit {
   const char *path;

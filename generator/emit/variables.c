@@ -320,12 +320,11 @@ static void set_language(struct scope *scope, const struct model *model) {
 static void set_isas(struct scope *scope, const struct choice *choice) {
   for (size_t i = 0; i < choice->count; i++) {
     struct scope *record = add_record(scope, "ISAS");
-    struct command features = {0};
-    add_words(&features, choice->isas[i]->features);
+    struct names features = split_text(choice->isas[i]->features, " ");
     set_text(record, "ISA", choice->isas[i]->name);
     SET_SIZES(record, {"INDEX", i}, {"FEATURES", features.count});
     for (size_t f = 0; f < features.count; f++)
-      set_text(record, element("FEATURE", f), features.words[f]);
+      set_text(record, element("FEATURE", f), features.items[f]);
   }
 }
 

@@ -50,22 +50,22 @@ static const char *stem_of(const char *path) {
   return replace_all(copy(name, strlen(name) - strlen(part ? part : ".gguf")), "-ud-", "-");
 }
 
-static _Noreturn void fail_with_list(const struct repository *repository, struct listing models,
+static _Noreturn void fail_with_list(const struct repository *repository, struct names models,
                                      const char *cause) {
   struct ng_buffer lines = {0};
   for (size_t i = 0; i < models.count; i++)
-    append(&lines, format("\n  hf:%s/%s", repository->name, models.names[i]));
+    append(&lines, format("\n  hf:%s/%s", repository->name, models.items[i]));
   fail("hf:%s: %s; give a tag after a colon, or one of these:%s", repository->name, cause,
        finish(&lines));
 }
 
 /* Returns the file with this tag, or NULL if there is none. Among files with the same stem it takes
  * the shortest name, which is the plain file's. */
-static const char *find_tagged(const struct repository *repository, struct listing models,
+static const char *find_tagged(const struct repository *repository, struct names models,
                                const char *tag) {
   const char *best = NULL;
   for (size_t i = 0; i < models.count; i++) {
-    const char *name = models.names[i];
+    const char *name = models.items[i];
     if (!has_tag(name, tag))
       continue;
     if (best && !equal(stem_of(name), stem_of(best)))
@@ -78,10 +78,10 @@ static const char *find_tagged(const struct repository *repository, struct listi
   return best;
 }
 
-static bool holds_checkpoint(struct listing files) {
+static bool holds_checkpoint(struct names files) {
   for (size_t i = 0; i < files.count; i++)
     for (size_t j = 0; j < COUNT(checkpoint_files); j++)
-      if (equal(files.names[i], checkpoint_files[j]))
+      if (equal(files.items[i], checkpoint_files[j]))
         return true;
   return false;
 }
@@ -90,16 +90,17 @@ const char *choose_gguf(struct repository *repository) {
   const char *tag = repository->tag, *name = NULL;
   if (!tag && !hub_may_lack(repository, checkpoint_files, COUNT(checkpoint_files)))
     return NULL;
-  struct listing files = hub_listing(repository), models = {0};
+  struct listing listing = hub_listing(repository);
+  struct names files = listing.files, models = {0};
   for (size_t i = 0; i < files.count; i++)
-    if (is_model(files.names[i]))
-      PUSH(models.names, models.count) = files.names[i];
+    if (is_model(files.items[i]))
+      add_name(&models, files.items[i]);
   if (!tag && (!models.count || holds_checkpoint(files)))
     return NULL;
   if (!models.count)
     fail("hf:%s: the tag %s is for choosing a GGUF file, but %s", repository->name, tag,
-         files.error ? format("the files cannot be listed: %s", files.error)
-                     : "the repository has none");
+         listing.error ? format("the files cannot be listed: %s", listing.error)
+                       : "the repository has none");
   if (tag && !equal(lower_case(tag), "latest"))
     name = find_tagged(repository, models, lower_case(tag));
   else
@@ -108,9 +109,9 @@ const char *choose_gguf(struct repository *repository) {
   if (!name)
     fail_with_list(
         repository, models,
-        format("no GGUF file %shas the tag %s", files.error ? "in the cache " : "", tag));
-  if (files.error)
+        format("no GGUF file %shas the tag %s", listing.error ? "in the cache " : "", tag));
+  if (listing.error)
     notify("hf:%s: its files cannot be listed (%s); of those in the cache, using %s",
-           repository->name, files.error, name);
+           repository->name, listing.error, name);
   return name;
 }

@@ -458,12 +458,12 @@ static const char *download_listing(const struct repository *repository) {
 }
 
 /* Adds the names in a cached commit's folder, and those one level below it. */
-static void list_cached(struct listing *listing, const char *folder) {
+static void list_cached(struct names *files, const char *folder) {
   glob_t found = {0};
   add_matches(&found, folder, "*");
   add_matches(&found, folder, "*/*");
   for (size_t i = 0; i < found.gl_pathc; i++)
-    PUSH(listing->names, listing->count) = format("%s", found.gl_pathv[i] + strlen(folder) + 1);
+    add_name(files, format("%s", found.gl_pathv[i] + strlen(folder) + 1));
   globfree(&found);
 }
 
@@ -475,13 +475,12 @@ struct listing hub_listing(struct repository *repository) {
   if (!path_exists(listing_path(repository)))
     listing.error = repository->error ? repository->error : download_listing(repository);
   if (listing.error) {
-    list_cached(&listing, format("%s/%s/files", repository->cache, repository->commit));
-    list_cached(&listing, format("%s/snapshots/%s", repository->hf_cache, repository->commit));
+    list_cached(&listing.files, format("%s/%s/files", repository->cache, repository->commit));
+    list_cached(&listing.files,
+                format("%s/snapshots/%s", repository->hf_cache, repository->commit));
   } else {
     const struct file *file = open_file(listing_path(repository));
-    char *rest = NULL, *name = strtok_r(copy(file->data, file->size), "\n", &rest);
-    for (; name; name = strtok_r(NULL, "\n", &rest))
-      PUSH(listing.names, listing.count) = name;
+    listing.files = split_text(copy(file->data, file->size), "\n");
   }
   close(lock);
   return listing;

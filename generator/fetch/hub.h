@@ -44,8 +44,7 @@ struct file *hub_file(struct repository *repository, const char *name);
 bool hub_may_lack(struct repository *repository, const char *const *names, size_t count);
 
 struct listing {
-  const char **names;
-  size_t count;
+  struct names files;
   /* Why the hub gave no list, in which case the names are those of the cached files; or NULL. */
   const char *error;
 };

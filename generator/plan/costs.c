@@ -51,15 +51,14 @@ static void add_layer(const struct plan *plan, size_t index, struct cost *cost) 
 struct cost *count_costs(const struct plan *plan, size_t *count) {
   struct cost *costs = allocate(*count = COUNT(stages), sizeof *costs);
   for (size_t stage = 0; stage < COUNT(stages); stage++) {
-    struct command names = {0};
-    add_words(&names, stages[stage].pieces);
-    costs[stage] = (struct cost){stages[stage].name, .key = names.words[0]};
+    struct names names = split_text(stages[stage].pieces, " ");
+    costs[stage] = (struct cost){stages[stage].name, .key = names.items[0]};
     for (size_t layer = 0; layer < plan->model->layers; layer++) {
       add_layer(plan, layer, &costs[stage]);
       for (size_t i = 0; i < names.count; i++)
-        add_piece(&costs[stage], find_piece(&plan->layer[layer], names.words[i]));
+        add_piece(&costs[stage], find_piece(&plan->layer[layer], names.items[i]));
     }
-    if (equal(names.words[0], "HEAD"))
+    if (equal(names.items[0], "HEAD"))
       add_piece(&costs[stage], find_head(plan));
   }
   return costs;

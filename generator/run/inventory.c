@@ -19,7 +19,6 @@
 #include "../fetch/hub_settings.h"
 #include "../support/signals.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -45,17 +44,8 @@ static bool is_real_folder(const char *path) {
 }
 
 /* Returns the names in a folder, sorted. A symbolic link to a folder has none. */
-static struct names list_folder(const char *folder) {
-  struct names names = {0};
-  struct dirent **found = NULL;
-  int count = is_real_folder(folder) ? scandir(folder, &found, NULL, alphasort) : 0;
-  for (int i = 0; i < count; i++) {
-    if (!equal(found[i]->d_name, ".") && !equal(found[i]->d_name, ".."))
-      PUSH(names.items, names.count) = format("%s", found[i]->d_name);
-    free(found[i]);
-  }
-  free((void *)found);
-  return names;
+static struct names list_real_folder(const char *folder) {
+  return is_real_folder(folder) ? list_folder(folder) : (struct names){0};
 }
 
 /* Returns the text of a small regular file, or NULL if there is no such file at that path. */
@@ -110,7 +100,7 @@ static void add_size(struct contents *contents, const struct stat *status) {
 /* `inner` is "" for the entry's folder, or a path within that folder that ends with a slash. */
 static void walk(struct contents *contents, const char *inner) {
   const char *folder = join_path(contents->entry.folder, inner);
-  struct names names = list_folder(folder);
+  struct names names = list_real_folder(folder);
   for (size_t i = 0; i < names.count; i++) {
     struct stat status;
     const char *path = join_path(folder, names.items[i]);
@@ -124,7 +114,7 @@ static void walk(struct contents *contents, const char *inner) {
       walk(contents, relative);
     else if (S_ISREG(status.st_mode))
       add_size(contents, &status);
-    PUSH(contents->paths.items, contents->paths.count) = path;
+    add_name(&contents->paths, path);
   }
 }
 
@@ -166,9 +156,9 @@ static bool holds_downloads(const char *folder) {
 
 static void add_downloads(struct inventory *inventory) {
   /* With a final slash, the cache's own folder may be a symbolic link. */
-  struct names owners = list_folder(format("%s/", cache_root()));
+  struct names owners = list_real_folder(format("%s/", cache_root()));
   for (size_t i = 0; i < owners.count; i++) {
-    struct names models = list_folder(join_path(cache_root(), owners.items[i]));
+    struct names models = list_real_folder(join_path(cache_root(), owners.items[i]));
     for (size_t k = 0; k < models.count; k++) {
       const char *name = format("%s/%s", owners.items[i], models.items[k]);
       const char *folder = join_path(cache_root(), name);
@@ -212,12 +202,12 @@ static void add_once(struct names *names, const char *name) {
     if (equal(names->items[i], name))
       return;
   if (name && *name)
-    PUSH(names->items, names->count) = name;
+    add_name(names, name);
 }
 
 static void add_output_folders(struct inventory *inventory, enum entry_kind kind,
                                const char *parent) {
-  struct names names = list_folder(parent);
+  struct names names = list_real_folder(parent);
   for (size_t i = 0; i < names.count; i++) {
     const char *name = names.items[i];
     struct cache_entry entry = {kind, join_path(parent, name)};

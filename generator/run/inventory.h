@@ -3,7 +3,7 @@
 #ifndef RUN_INVENTORY_H
 #define RUN_INVENTORY_H
 
-#include "../emit/emit.h"
+#include "../support/base.h"
 
 enum entry_kind { ENTRY_DOWNLOAD, ENTRY_BUILD, ENTRY_CALIBRATION, ENTRY_KINDS };
 

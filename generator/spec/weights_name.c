@@ -2,7 +2,6 @@
  * site. What cannot be read gets an error that says what to write instead. */
 #include "weights_name.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -146,17 +145,14 @@ static void check_file(const struct spec *spec, const char *path) {
 /* Returns the name of the folder's first file in the most useful format, or NULL if it has no
  * weights. */
 static const char *find_weights(const char *folder) {
-  struct dirent **names = NULL;
+  struct names names = list_folder(folder);
   const char *best = NULL;
-  int count = scandir(folder, &names, NULL, alphasort);
-  for (int i = 0; i < count; i++) {
-    const char *name = names[i]->d_name;
+  for (size_t i = 0; i < names.count; i++) {
+    const char *name = names.items[i];
     bool weights = format_of(name) && !starts_with(name, "training_args");
     if (weights && (!best || format_of(name) < format_of(best)))
-      best = format("%s", name);
-    free(names[i]);
+      best = name;
   }
-  free(names);
   return best;
 }
 

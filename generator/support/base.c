@@ -145,6 +145,17 @@ char *join_words(const char *const *words, size_t count, const char *last) {
   return finish(&text);
 }
 
+void add_name(struct names *names, const char *name) {
+  PUSH(names->items, names->count) = name;
+}
+
+struct names split_text(const char *text, const char *separators) {
+  struct names parts = {0};
+  for (size_t size = 0; *(text += strspn(text, separators)); text += size)
+    add_name(&parts, copy(text, size = strcspn(text, separators)));
+  return parts;
+}
+
 char *first_word(const char *words) {
   return copy(words, strcspn(words, " "));
 }

@@ -68,6 +68,17 @@ char *lower_case(const char *text);
  * gives "a, b or c". */
 char *join_words(const char *const *words, size_t count, const char *last);
 
+/* A list of strings, which starts as {0} and grows with add_name. */
+struct names {
+  const char **items;
+  size_t count;
+};
+
+void add_name(struct names *names, const char *name);
+
+/* Returns the parts of `text` that lie between any of the `separators`, without the empty ones. */
+struct names split_text(const char *text, const char *separators);
+
 /* Returns the text before the first space. */
 char *first_word(const char *words);
 

@@ -9,6 +9,7 @@
 #include "../../runtime/support/utf8.h"
 #include "watch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -152,6 +153,19 @@ bool is_folder(const char *path) {
   struct stat status;
   watch(path);
   return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct names list_folder(const char *folder) {
+  struct names names = {0};
+  struct dirent **found = NULL;
+  int count = scandir(folder, &found, NULL, alphasort);
+  for (int i = 0; i < count; i++) {
+    if (!equal(found[i]->d_name, ".") && !equal(found[i]->d_name, ".."))
+      add_name(&names, format("%s", found[i]->d_name));
+    free(found[i]);
+  }
+  free((void *)found);
+  return names;
 }
 
 const char *base_name(const char *path) {

@@ -57,6 +57,9 @@ _Noreturn void fail_on(const char *path);
 bool path_exists(const char *path);
 bool is_folder(const char *path);
 
+/* Returns the names in a folder, sorted, without "." and "..". An unreadable folder has none. */
+struct names list_folder(const char *folder);
+
 /* These split a path at its last slash. The folder of a path without a slash is ".". */
 char *folder_of(const char *path);
 const char *base_name(const char *path);

@@ -21,11 +21,9 @@ void add_word(struct command *command, const char *word) {
 }
 
 void add_words(struct command *command, const char *words) {
-  while (*(words += strspn(words, " "))) {
-    size_t size = strcspn(words, " ");
-    add_word(command, copy(words, size));
-    words += size;
-  }
+  struct names list = split_text(words, " ");
+  for (size_t i = 0; i < list.count; i++)
+    add_word(command, list.items[i]);
 }
 
 static void open_pipe(int ends[2]) {

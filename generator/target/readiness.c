@@ -17,10 +17,10 @@ bool is_installed(const char *command) {
 }
 
 const char *install_command(const struct target *target) {
-  struct command needs = {0};
-  add_words(&needs, format("%s %s", first_word(target->compiler), target->needs));
+  struct names needs =
+      split_text(format("%s %s", first_word(target->compiler), target->needs), " ");
   for (size_t i = 0; i < needs.count; i++)
-    if (!is_installed(needs.words[i]))
+    if (!is_installed(needs.items[i]))
       return *target->packages ? format("apt-get install %s", target->packages) : INSTALL_ZIG;
   return NULL;
 }

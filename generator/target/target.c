@@ -204,20 +204,18 @@ static const struct isa *find_isa(const char *name) {
 
 static bool runs_here(const struct isa *isa) {
   assert(isa); /* the host's list ends with one that runs anywhere */
-  struct command features = {0};
-  add_words(&features, isa->features);
+  struct names features = split_text(isa->features, " ");
   for (size_t i = 0; i < features.count; i++)
-    if (!ng_cpu_has(features.words[i]))
+    if (!ng_cpu_has(features.items[i]))
       return false;
   return true;
 }
 
 static struct choice choose_all(const struct target *target) {
   struct choice choice = {.target = target};
-  struct command names = {0};
-  add_words(&names, target->isas);
+  struct names names = split_text(target->isas, " ");
   for (size_t i = 0; i < names.count; i++)
-    PUSH(choice.isas, choice.count) = find_isa(names.words[i]);
+    PUSH(choice.isas, choice.count) = find_isa(names.items[i]);
   return choice;
 }
 
