@@ -113,6 +113,18 @@ double json_real(struct node node, double least, double most) {
   return value;
 }
 
+double real_or(struct node node, double least, double most, double absent) {
+  return node.value ? json_real(node, least, most) : absent;
+}
+
+size_t whole_or(struct node node, size_t least, size_t most, size_t absent) {
+  return node.value ? json_whole(node, least, most) : absent;
+}
+
+size_t size_or(struct node object, const char *key, size_t most, size_t absent) {
+  return whole_or(member(object, key), 0, most, ng_json_get(object.value, key) ? 0 : absent);
+}
+
 bool json_flag(struct node node, bool absent) {
   if (!node.value)
     return absent;

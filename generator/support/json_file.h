@@ -42,6 +42,13 @@ const char *json_text(struct node node);
 uint64_t json_whole(struct node node, uint64_t least, uint64_t most);
 double json_real(struct node node, double least, double most);
 
+/* These read a number as json_real and json_whole do, but return `absent` if there is no value. */
+double real_or(struct node node, double least, double most, double absent);
+size_t whole_or(struct node node, size_t least, size_t most, size_t absent);
+
+/* Reads a size from 0 to `most`. A key that is present as null gives 0, and not `absent`. */
+size_t size_or(struct node object, const char *key, size_t most, size_t absent);
+
 /* Returns a boolean, or `absent` if there is no value. Fails on any other type. */
 bool json_flag(struct node node, bool absent);
 

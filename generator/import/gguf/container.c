@@ -286,8 +286,9 @@ static struct node read_file(struct tensor_source *stored, const struct file *fi
   struct reader reader = {.file = file};
   read_version(&reader);
   size_t count = read_count(&reader), before = stored->count;
-  struct node metadata = read_metadata(&reader), step = member(metadata, "general.alignment");
-  size_t alignment = step.value ? json_whole(step, 1, 1U << 31) : DEFAULT_ALIGNMENT;
+  struct node metadata = read_metadata(&reader);
+  size_t alignment =
+      whole_or(member(metadata, "general.alignment"), 1, 1U << 31, DEFAULT_ALIGNMENT);
   for (size_t i = 0; i < count; i++)
     PUSH(stored->entries, stored->count) = read_entry(&reader);
   if (count)
@@ -342,8 +343,7 @@ struct gguf *open_gguf(const struct spec *spec, struct source *source) {
   struct file *file = required_file(source, source->weights);
   gguf->tensors = (struct tensor_source){file->path, .check = check_type, .attach = attach};
   gguf->metadata = read_file(&gguf->tensors, file);
-  struct node parts = member(gguf->metadata, "split.count");
-  size_t count = parts.value ? json_whole(parts, 0, MAX_PARTS) : 1;
+  size_t count = whole_or(member(gguf->metadata, "split.count"), 0, MAX_PARTS, 1);
   check_sha256(spec, source, count > 1 ? NULL : file);
   if (count > 1)
     read_parts(gguf, source, count);

@@ -257,7 +257,7 @@ static size_t count_vocabulary(const struct tensor_source *tensors) {
  * the families that come here. A window that is as long as the context hides nothing anyway. */
 static void pass_over_window(const struct converter *converter) {
   struct node window = own(converter, "attention.sliding_window");
-  double size = window.value ? json_real(window, 0, 1e12) : 0;
+  double size = real_or(window, 0, 1e12, 0);
   if (size && size < json_real(own(converter, "context_length"), 0, 1e12))
     say_unapplied(window);
 }

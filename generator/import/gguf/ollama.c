@@ -41,8 +41,7 @@ static void rename_key(struct node metadata, const char *old, const char *new) {
 }
 
 static double number_or_zero(struct node metadata, const char *key) {
-  struct node node = member(metadata, key);
-  return node.value ? json_real(node, 0, 1e12) : 0;
+  return real_or(member(metadata, key), 0, 1e12, 0);
 }
 
 /* Returns whether the file has any tensor of the vision tower or its projector. */

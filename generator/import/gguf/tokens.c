@@ -120,7 +120,7 @@ static void convert_tokens(const struct converter *converter, struct node vocab)
   struct node types = first_child(by_token(converter, "token_type"), NG_JSON_ARRAY);
   for (size_t number = 0; token.value;
        number++, token = next_sibling(token), types = next_sibling(types)) {
-    enum token_type type = types.value ? json_whole(types, 0, TOKEN_BYTE) : TOKEN_NORMAL;
+    enum token_type type = whole_or(types, 0, TOKEN_BYTE, TOKEN_NORMAL);
     struct node id = made_value(token, NG_JSON_NUMBER, format("%zu", number));
     const char *text = json_text(token);
     if (is_mistyped_stop(type, text))

@@ -128,15 +128,13 @@ struct adapter_config read_adapter_config(const struct file *file) {
 }
 
 size_t lora_rank(const struct adapter_config *config, const char *module) {
-  struct node rank = value_for(&config->rank, module);
-  return rank.value ? json_whole(rank, 1, MAX_LORA_RANK) : PEFT_DEFAULT;
+  return whole_or(value_for(&config->rank, module), 1, MAX_LORA_RANK, PEFT_DEFAULT);
 }
 
 float lora_scale(const struct adapter_config *config, const char *module) {
   struct node alpha = value_for(&config->alpha, module);
   double rank = (double)lora_rank(config, module);
-  return (float)((alpha.value ? json_real(alpha, -1e9, 1e9) : PEFT_DEFAULT) /
-                 (config->rslora ? sqrt(rank) : rank));
+  return (float)(real_or(alpha, -1e9, 1e9, PEFT_DEFAULT) / (config->rslora ? sqrt(rank) : rank));
 }
 
 /* Whether a list has the module's whole name or, if `by_end`, what follows one of its dots. */

@@ -67,21 +67,16 @@ static void refuse_unembedded(const struct model *model, const struct tokens *un
              model->source->label, unembedded->items[i].bytes, model->vocabulary);
 }
 
-static float setting(struct node generation, const char *key, double most, float absent) {
-  struct node value = member(generation, key);
-  return value.value ? (float)json_real(value, 0, most) : absent;
-}
-
 /* What the file leaves out has transformers' default. */
 static void read_sampling(struct sampling *sampling, struct node generation) {
   enum { TOP_K = 50 };
   struct node top_k = member(generation, "top_k");
   if (!json_flag(member(generation, "do_sample"), false))
     return;
-  sampling->temperature = setting(generation, "temperature", 1000, 1);
-  sampling->top_p = setting(generation, "top_p", 1, 1);
-  sampling->min_p = setting(generation, "min_p", 1, 0);
-  sampling->repeat_penalty = setting(generation, "repetition_penalty", 100, 1);
+  sampling->temperature = (float)real_or(member(generation, "temperature"), 0, 1000, 1);
+  sampling->top_p = (float)real_or(member(generation, "top_p"), 0, 1, 1);
+  sampling->min_p = (float)real_or(member(generation, "min_p"), 0, 1, 0);
+  sampling->repeat_penalty = (float)real_or(member(generation, "repetition_penalty"), 0, 100, 1);
   if (!top_k.value)
     sampling->top_k = ng_json_get(generation.value, "top_k") ? 0 : TOP_K;
   else if (json_real(top_k, -1, INT32_MAX) > 0)

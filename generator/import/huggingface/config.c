@@ -2,8 +2,6 @@
  * way that is not supported is an error, and is never ignored. */
 #include "huggingface.h"
 
-#include "defaults.h"
-
 #include <math.h>
 #include <string.h>
 

@@ -2,8 +2,6 @@
  * family has a rule of its own, which follows its class in transformers. */
 #include "huggingface.h"
 
-#include "defaults.h"
-
 enum { DEFAULT_PATTERN = 6, DEFAULT_MAX_WINDOW_LAYERS = 28 }; /* those of transformers */
 
 /* Returns the sliding window, or 0 if the model has none. */

@@ -3,7 +3,6 @@
 #include "huggingface.h"
 
 #include "../../model/shape.h"
-#include "defaults.h"
 
 #include <math.h>
 
