@@ -21,6 +21,17 @@ void sort_unique_entries(struct tensor_source *source) {
       fail("%s: tensor %s: it is stored twice", source->path, source->entries[i].name);
 }
 
+static int by_position(const void *left, const void *right) {
+  const struct entry *a = left, *b = right;
+  if (a->first != b->first)
+    return (a->first > b->first) - (a->first < b->first);
+  return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+void sort_by_position(struct entry *entries, size_t count) {
+  qsort(entries, count, sizeof *entries, by_position);
+}
+
 struct entry *find_entry(const struct tensor_source *source, const char *name) {
   return bsearch(&(struct entry){.name = name}, source->entries, source->count,
                  sizeof *source->entries, by_name);

@@ -12,7 +12,8 @@ struct entry {
   const char *name;
   size_t rank, shape[MAX_RANK];
   const struct file *file;
-  const void *storage; /* the reader's own record of where and how it is stored */
+  size_t first, bytes; /* its range in the file; `bytes` is 0 for a GGUF type that is unsupported */
+  const void *type;    /* the reader's own description of its number format */
   /* Whether the entry has been used, or is known to be harmless to ignore. */
   bool taken;
   bool is_fp8;
@@ -36,6 +37,10 @@ void sort_entries(struct tensor_source *source);
 
 /* Sorts the entries, and fails if there are none or if a name occurs twice. */
 void sort_unique_entries(struct tensor_source *source);
+
+/* Sorts the entries of one file by their position in it, so that a reader can check their ranges.
+ */
+void sort_by_position(struct entry *entries, size_t count);
 
 /* Returns the entry with this name, or NULL. */
 struct entry *find_entry(const struct tensor_source *source, const char *name);

@@ -78,11 +78,6 @@ static const struct tensor_type {
                     {.name = "Q2_0"},
                     {.name = "F8_E4M3"}};
 
-struct storage {
-  uint64_t type;
-  size_t first, bytes; /* the tensor's range in its file; `bytes` is 0 for an unsupported type */
-};
-
 struct reader {
   const struct file *file;
   size_t at, arrived; /* the bytes read, and those already requested from a remote file */
@@ -203,15 +198,16 @@ static struct node read_metadata(struct reader *reader) {
   return (struct node){object, reader->file, COUNTS_AT, object->offset, "the metadata"};
 }
 
-static const struct storage *storage_of(const struct entry *entry) {
-  return entry->storage;
+static const struct tensor_type *find_type(uint64_t number) {
+  if (number < COUNT(tensor_types) && tensor_types[number].name)
+    return &tensor_types[number];
+  struct tensor_type *unknown = allocate(1, sizeof *unknown);
+  unknown->name = format("number %" PRIu64, number);
+  return unknown;
 }
 
 static struct tensor_type type_of(const struct entry *entry) {
-  uint64_t type = storage_of(entry)->type;
-  if (type < COUNT(tensor_types) && tensor_types[type].name)
-    return tensor_types[type];
-  return (struct tensor_type){.name = format("number %" PRIu64, type)};
+  return *(const struct tensor_type *)entry->type;
 }
 
 /* Returns the size of a tensor's data, or SIZE_MAX if that overflows. */
@@ -234,37 +230,31 @@ static size_t count_bytes(const struct entry *entry) {
 /* Reads a tensor's record. GGUF lists the dimensions innermost first, so they are reversed here.
  * The offset is relative to the start of the tensor data, until locate_entries adds that start. */
 static struct entry read_entry(struct reader *reader) {
-  struct storage *storage = allocate(1, sizeof *storage);
-  struct entry entry = {read_name(reader), .file = reader->file, .storage = storage};
+  struct entry entry = {read_name(reader), .file = reader->file};
   entry.rank = read_number(reader, sizeof(uint32_t));
   if (!entry.rank || entry.rank > MAX_DIMENSIONS)
     fail("%s: tensor %s: it must have from 1 to %d dimensions", entry.file->path, entry.name,
          MAX_DIMENSIONS);
   for (size_t i = entry.rank; i--;)
     entry.shape[i] = read_number(reader, sizeof(uint64_t));
-  storage->type = read_number(reader, sizeof(uint32_t));
-  storage->first = read_number(reader, sizeof(uint64_t));
-  storage->bytes = type_of(&entry).supported ? count_bytes(&entry) : 0;
+  entry.type = find_type(read_number(reader, sizeof(uint32_t)));
+  entry.first = read_number(reader, sizeof(uint64_t));
+  entry.bytes = type_of(&entry).supported ? count_bytes(&entry) : 0;
   return entry;
 }
 
-static int by_offset(const void *left, const void *right) {
-  const struct storage *a = storage_of(left), *b = storage_of(right);
-  return (a->first > b->first) - (a->first < b->first);
-}
-
 static void locate_entries(struct entry *entries, size_t count, size_t start) {
-  qsort(entries, count, sizeof *entries, by_offset);
+  sort_by_position(entries, count);
   for (size_t i = 0, end = 0; i < count; i++) {
-    const struct file *file = entries[i].file;
-    struct storage *storage = (struct storage *)storage_of(&entries[i]);
-    if (__builtin_add_overflow(storage->first, start, &storage->first) ||
-        storage->first > file->size || storage->bytes > file->size - storage->first)
+    struct entry *entry = &entries[i];
+    const struct file *file = entry->file;
+    if (__builtin_add_overflow(entry->first, start, &entry->first) || entry->first > file->size ||
+        entry->bytes > file->size - entry->first)
       fail("%s: tensor %s: the file is cut: it has %zu bytes, and the tensor ends past them",
-           file->path, entries[i].name, file->size);
-    if (storage->first < end)
-      fail("%s: tensor %s: its bytes overlap those before them", file->path, entries[i].name);
-    end = storage->first + storage->bytes;
+           file->path, entry->name, file->size);
+    if (entry->first < end)
+      fail("%s: tensor %s: its bytes overlap those before them", file->path, entry->name);
+    end = entry->first + entry->bytes;
   }
 }
 
@@ -333,7 +323,7 @@ static void check_type(const struct entry *entry) {
 static void attach(const struct entry *entry, struct tensor *tensor) {
   tensor->element = type_of(entry).element;
   tensor->blocks = type_of(entry).blocks;
-  tensor->data = (const uint8_t *)entry->file->data + storage_of(entry)->first;
+  tensor->data = (const uint8_t *)entry->file->data + entry->first;
   if (tensor->blocks && tensor->transposed)
     fail("%s: tensor %s: it must not be quantised", entry->file->path, entry->name);
 }

@@ -14,27 +14,10 @@ static const char *const elements[] = {
     [ELEMENT_FLOAT32] = "F32",  [ELEMENT_FLOAT16] = "F16",  [ELEMENT_BFLOAT16] = "BF16",
     [ELEMENT_E4M3] = "F8_E4M3", [ELEMENT_E5M2] = "F8_E5M2", [ELEMENT_E8M0] = "F8_E8M0"};
 
-struct storage {
-  const char *dtype;
-  size_t first, end; /* bytes of the file */
-};
-
-static const struct storage *storage_of(const struct entry *entry) {
-  return entry->storage;
-}
-
-static int by_offset(const void *left, const void *right) {
-  const struct storage *a = storage_of(left), *b = storage_of(right);
-  if (a->first != b->first)
-    return (a->first > b->first) - (a->first < b->first);
-  return (a->end > b->end) - (a->end < b->end);
-}
-
 static struct entry read_entry(struct node node, size_t start) {
-  struct storage *storage = allocate(1, sizeof *storage);
-  struct entry entry = {node.name, .file = node.file, .storage = storage};
-  storage->dtype = json_text(member(node, "dtype"));
-  entry.is_fp8 = starts_with(storage->dtype, "F8_");
+  struct entry entry = {node.name, .file = node.file};
+  entry.type = json_text(member(node, "dtype"));
+  entry.is_fp8 = starts_with(entry.type, "F8_");
   for (struct node size = first_child(member(node, "shape"), NG_JSON_ARRAY); size.value;
        size = next_sibling(size)) {
     if (entry.rank == MAX_RANK)
@@ -42,23 +25,24 @@ static struct entry read_entry(struct node node, size_t start) {
     entry.shape[entry.rank++] = json_whole(size, 0, SIZE_MAX);
   }
   struct node first = first_child(member(node, "data_offsets"), NG_JSON_ARRAY);
-  storage->first = start + json_whole(first, 0, SIZE_MAX / 2);
-  storage->end = start + json_whole(next_sibling(first), storage->first - start, SIZE_MAX / 2);
+  size_t offset = json_whole(first, 0, SIZE_MAX / 2);
+  entry.first = start + offset;
+  entry.bytes = json_whole(next_sibling(first), offset, SIZE_MAX / 2) - offset;
   return entry;
 }
 
 static void check_coverage(const struct file *file, struct entry *entries, size_t count,
                            size_t at) {
-  qsort(entries, count, sizeof *entries, by_offset);
+  sort_by_position(entries, count);
   for (const struct entry *entry = entries; entry < entries + count; entry++) {
-    const struct storage *storage = storage_of(entry);
-    if (storage->end > file->size)
+    size_t end = entry->first + entry->bytes;
+    if (end > file->size)
       fail("%s: tensor %s: the file is cut: it has %zu bytes, and the tensor ends at %zu",
-           file->path, entry->name, file->size, storage->end);
-    if (storage->first != at)
+           file->path, entry->name, file->size, end);
+    if (entry->first != at)
       fail("%s: tensor %s: its bytes %s those before them", file->path, entry->name,
-           storage->first < at ? "overlap" : "leave a gap after");
-    at = storage->end;
+           entry->first < at ? "overlap" : "leave a gap after");
+    at = end;
   }
   if (at != file->size)
     fail("%s: byte %zu: %zu bytes follow the last tensor", file->path, at, file->size - at);
@@ -114,7 +98,7 @@ static void read_shards(struct tensor_source *stored, struct source *source,
 
 static size_t element_of(const struct entry *entry) {
   size_t element = 0;
-  while (element < COUNT(elements) && !equal(elements[element], storage_of(entry)->dtype))
+  while (element < COUNT(elements) && !equal(elements[element], entry->type))
     element++;
   return element;
 }
@@ -122,17 +106,16 @@ static size_t element_of(const struct entry *entry) {
 static void check_dtype(const struct entry *entry) {
   if (element_of(entry) == COUNT(elements))
     fail("%s: tensor %s: its dtype is %.20s; F32, F16, BF16, F8_E4M3 and F8_E5M2 are supported",
-         entry->file->path, entry->name, storage_of(entry)->dtype);
+         entry->file->path, entry->name, (const char *)entry->type);
 }
 
 static void attach(const struct entry *entry, struct tensor *tensor) {
-  const struct storage *storage = storage_of(entry);
   tensor->element = (enum element)element_of(entry);
   size_t bytes = tensor->rows * tensor->columns * element_bytes(tensor->element);
-  if (bytes != storage->end - storage->first)
+  if (bytes != entry->bytes)
     fail("%s: tensor %s: its shape and dtype need %zu bytes, but its offsets give %zu",
-         entry->file->path, entry->name, bytes, storage->end - storage->first);
-  tensor->data = (const uint8_t *)entry->file->data + storage->first;
+         entry->file->path, entry->name, bytes, entry->bytes);
+  tensor->data = (const uint8_t *)entry->file->data + entry->first;
 }
 
 struct tensor_source *open_safetensors(const struct spec *spec, struct source *source) {
