@@ -7,13 +7,6 @@
 
 #include <string.h>
 
-struct call {
-  struct jinja *jinja;
-  const char *name;
-  struct datum self;
-  const struct items *arguments;
-};
-
 static struct datum new_generator(struct jinja *jinja) {
   struct datum list = new_container(jinja, LIST);
   list.variety = GENERATOR;
@@ -182,24 +175,21 @@ static struct datum filter_extreme(struct call call) {
 
 struct datum apply_filter(struct jinja *jinja, const char *name, struct datum self,
                           const struct items *arguments) {
-  static const struct {
-    const char *names;
-    size_t most_arguments;
-    struct datum (*run)(struct call call);
-  } filters[] = {{"trim replace upper lower capitalize title", 3, filter_by_method},
-                 {"length count", 0, filter_length},
-                 {"tojson", 4, filter_json},
-                 {"default d", 2, filter_default},
-                 {"string safe escape e", 0, filter_string},
-                 {"int", 0, filter_integer},
-                 {"list", 0, filter_list},
-                 {"first last", 0, filter_end},
-                 {"reverse", 0, filter_reverse},
-                 {"map", SIZE_MAX, filter_map},
-                 {"join", 2, filter_join},
-                 {"select reject selectattr rejectattr", 3, filter_select},
-                 {"items", 0, filter_items},
-                 {"min max", 0, filter_extreme}};
+  static const struct builtin filters[] = {
+      {"trim replace upper lower capitalize title", 3, filter_by_method},
+      {"length count", 0, filter_length},
+      {"tojson", 4, filter_json},
+      {"default d", 2, filter_default},
+      {"string safe escape e", 0, filter_string},
+      {"int", 0, filter_integer},
+      {"list", 0, filter_list},
+      {"first last", 0, filter_end},
+      {"reverse", 0, filter_reverse},
+      {"map", SIZE_MAX, filter_map},
+      {"join", 2, filter_join},
+      {"select reject selectattr rejectattr", 3, filter_select},
+      {"items", 0, filter_items},
+      {"min max", 0, filter_extreme}};
   for (size_t i = 0; i < COUNT(filters); i++)
     if (ng_is_listed(name, filters[i].names) && arguments->count <= filters[i].most_arguments)
       return filters[i].run((struct call){jinja, name, self, arguments});

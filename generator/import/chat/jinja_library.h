@@ -4,6 +4,21 @@
 
 #include "jinja_values.h"
 
+/* One use of a filter, `self | name(arguments)`, or of a method, `self.name(arguments)`. */
+struct call {
+  struct jinja *jinja;
+  const char *name;
+  struct datum self;
+  const struct items *arguments;
+};
+
+/* A row of a table of filters or methods. One function may serve several `names`. */
+struct builtin {
+  const char *names;
+  size_t most_arguments;
+  struct datum (*run)(struct call call);
+};
+
 /* jinja_print.c converts the interpreter's values to text, as Python's str() or json.dumps() would.
  */
 

@@ -8,13 +8,6 @@
 #include <ctype.h>
 #include <string.h>
 
-struct method_call {
-  struct jinja *jinja;
-  const char *name;
-  struct datum self;
-  const struct items *arguments;
-};
-
 const char *find_word(struct jinja *jinja, const char *text, const char *word) {
   const char *found = strstr(text, word);
   spend_on_jinja(jinja, strlen(word) + (found ? (size_t)(found - text) : strlen(text)));
@@ -22,7 +15,7 @@ const char *find_word(struct jinja *jinja, const char *text, const char *word) {
 }
 
 /* The first argument, which the method looks for. */
-static const char *word_of(struct method_call call, const char *name) {
+static const char *word_of(struct call call, const char *name) {
   const char *word = note_search(call.jinja, call.self, argument(call.arguments, 0, name));
   if (!*word)
     give_up(call.jinja, "looking for an empty string");
@@ -30,7 +23,7 @@ static const char *word_of(struct method_call call, const char *name) {
 }
 
 /* Negative for no limit. */
-static int64_t limit_of(struct method_call call, size_t position, const char *name) {
+static int64_t limit_of(struct call call, size_t position, const char *name) {
   struct datum limit = argument(call.arguments, position, name);
   return limit.type > NONE ? number_of(call.jinja, limit) : -1;
 }
@@ -41,7 +34,7 @@ static bool is_ascii(const char *text) {
   return !*text;
 }
 
-static struct datum strip(struct method_call call) {
+static struct datum strip(struct call call) {
   struct datum characters = argument(call.arguments, 0, "chars");
   struct ng_passage kept = ng_plain(call.self.text);
   bool start = *call.name != 'r', end = *call.name != 'l';
@@ -59,19 +52,19 @@ static struct datum strip(struct method_call call) {
   return part_of(call.jinja, call.self, kept.text, kept.size);
 }
 
-static int64_t count_words(struct method_call call, const char *word) {
+static int64_t count_words(struct call call, const char *word) {
   int64_t count = 0;
   for (const char *at = call.self.text; (at = find_word(call.jinja, at, word)); at += strlen(word))
     count++;
   return count;
 }
 
-static struct datum count(struct method_call call) {
+static struct datum count(struct call call) {
   return integer(count_words(call, word_of(call, "")));
 }
 
 /* Splits the string at up to `most` occurrences of `word`, after skipping the first `passed`. */
-static struct datum cut(struct method_call call, const char *word, int64_t passed, int64_t most) {
+static struct datum cut(struct call call, const char *word, int64_t passed, int64_t most) {
   struct datum list = new_container(call.jinja, LIST);
   const char *start = call.self.text;
   for (const char *at = start; most && (at = find_word(call.jinja, at, word)); at += strlen(word)) {
@@ -85,14 +78,14 @@ static struct datum cut(struct method_call call, const char *word, int64_t passe
   return list;
 }
 
-static struct datum split(struct method_call call) {
+static struct datum split(struct call call) {
   const char *word = word_of(call, "sep");
   int64_t most = limit_of(call, 1, "maxsplit");
   bool from_end = *call.name == 'r' && most >= 0;
   return cut(call, word, from_end ? count_words(call, word) - most : 0, most);
 }
 
-static struct datum partition(struct method_call call) {
+static struct datum partition(struct call call) {
   const char *word = word_of(call, "");
   bool from_end = *call.name == 'r';
   const struct items *two = cut(call, word, from_end ? count_words(call, word) - 1 : 0, 1).items;
@@ -118,17 +111,17 @@ struct datum join_items(struct jinja *jinja, struct datum list, struct datum sep
   return end_text(jinja, start);
 }
 
-static struct datum join(struct method_call call) {
+static struct datum join(struct call call) {
   return join_items(call.jinja, as_list(call.jinja, argument(call.arguments, 0, "")), call.self);
 }
 
-static struct datum replace(struct method_call call) {
+static struct datum replace(struct call call) {
   struct datum parts = cut(call, word_of(call, "old"), 0, limit_of(call, 2, "count"));
   return join_items(call.jinja, parts, argument(call.arguments, 1, "new"));
 }
 
 /* startswith() and endswith(). The argument is a string, or a tuple of strings. */
-static struct datum has_end(struct method_call call) {
+static struct datum has_end(struct call call) {
   struct datum given = argument(call.arguments, 0, "");
   const struct items *ends = given.type == LIST ? given.items : call.arguments;
   bool has = false;
@@ -139,7 +132,7 @@ static struct datum has_end(struct method_call call) {
   return truth(has);
 }
 
-static struct datum remove_end(struct method_call call) {
+static struct datum remove_end(struct call call) {
   const char *text = call.self.text, *end = word_of(call, "");
   bool prefix = equal(call.name, "removeprefix");
   size_t size = (prefix ? starts_with : ends_with)(text, end) ? strlen(end) : 0;
@@ -147,7 +140,7 @@ static struct datum remove_end(struct method_call call) {
 }
 
 /* Returns a position in characters, not bytes. */
-static struct datum find(struct method_call call) {
+static struct datum find(struct call call) {
   const char *word = word_of(call, ""), *found = find_word(call.jinja, call.self.text, word);
   for (const char *at = found; at && *call.name == 'r'; at = find_word(call.jinja, at + 1, word))
     found = at;
@@ -157,7 +150,7 @@ static struct datum find(struct method_call call) {
   return integer(index);
 }
 
-static struct datum change_case(struct method_call call) {
+static struct datum change_case(struct call call) {
   const char *text = call.self.text;
   if (call.self.from_message || !is_ascii(text) || strstr(text, NG_PLACEHOLDER_DATE))
     give_up(call.jinja, format("'%s' on a message or on letters outside ASCII", call.name));
@@ -171,7 +164,7 @@ static struct datum change_case(struct method_call call) {
 }
 
 /* format(). Each field is {}, {NUMBER} or {NAME}. */
-static struct datum fill_fields(struct method_call call) {
+static struct datum fill_fields(struct call call) {
   struct text_start start = start_text(call.jinja);
   size_t next = 0;
   for (const char *at = call.self.text; *at; at++) {
@@ -209,21 +202,17 @@ struct datum escape_html(struct jinja *jinja, struct datum string) {
   return string;
 }
 
-static const struct {
-  const char *names;
-  size_t most_arguments;
-  struct datum (*run)(struct method_call call);
-} methods[] = {{"strip lstrip rstrip", 1, strip},
-               {"split rsplit", 2, split},
-               {"partition rpartition", 1, partition},
-               {"replace", 3, replace},
-               {"startswith endswith", 1, has_end},
-               {"removeprefix removesuffix", 1, remove_end},
-               {"find rfind", 1, find},
-               {"count", 1, count},
-               {"join", 1, join},
-               {"upper lower capitalize title", 0, change_case},
-               {"format", SIZE_MAX, fill_fields}};
+static const struct builtin methods[] = {{"strip lstrip rstrip", 1, strip},
+                                         {"split rsplit", 2, split},
+                                         {"partition rpartition", 1, partition},
+                                         {"replace", 3, replace},
+                                         {"startswith endswith", 1, has_end},
+                                         {"removeprefix removesuffix", 1, remove_end},
+                                         {"find rfind", 1, find},
+                                         {"count", 1, count},
+                                         {"join", 1, join},
+                                         {"upper lower capitalize title", 0, change_case},
+                                         {"format", SIZE_MAX, fill_fields}};
 
 bool is_string_method(const char *name) {
   for (size_t i = 0; i < COUNT(methods); i++)
@@ -238,6 +227,6 @@ struct datum call_string_method(struct jinja *jinja, const char *name, struct da
   for (size_t i = 0; i < COUNT(methods); i++)
     if (ng_is_listed(name, methods[i].names) && arguments->count <= methods[i].most_arguments &&
         (!self.variety || methods[i].run == strip))
-      return methods[i].run((struct method_call){jinja, name, self, arguments});
+      return methods[i].run((struct call){jinja, name, self, arguments});
   give_up(jinja, format("this use of '%.30s'", name));
 }
