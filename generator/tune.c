@@ -42,7 +42,7 @@ static const struct model *shorten(const struct model *whole) {
   model->engram.layers &= (UINT64_C(1) << model->layers) - 1;
   model->tools = model->system = NULL;
   memset(model->head, 0, sizeof model->head);
-  memset(&model->own.of[ROLE_PROBE_HEADS], 0,
+  memset(&model->own[ROLE_PROBE_HEADS], 0,
          (ROLE_FIRST_OF_LAYER - ROLE_PROBE_HEADS) * sizeof(void *));
   return model;
 }

@@ -271,7 +271,7 @@ static const char *object_format(const struct plan *plan) {
     return "wasm";
   if (plan->choice.target->system->apple)
     return "mach-o";
-  return equal(system_name(plan), "windows") ? "coff" : "elf";
+  return equal(plan->choice.target->system->name, "windows") ? "coff" : "elf";
 }
 
 /* Returns the source that links a binary file into the program under `symbol`. Weights that are too

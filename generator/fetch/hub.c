@@ -377,8 +377,6 @@ static bool record_absence(const struct repository *repository, const char *name
 }
 
 static struct file *fetch(struct repository *repository, const char *name) {
-  if (!repository->commit)
-    find_commit(repository);
   struct file *file = find_cached(repository, name);
   bool absent = is_known_absent(repository, name), rare = is_rare(base_name(name));
   if (file || (absent && equal(repository->revision, repository->commit)))
@@ -395,27 +393,28 @@ static struct file *fetch(struct repository *repository, const char *name) {
   return absent || rare ? NULL : fetch_offline(repository, name, reply);
 }
 
-/* The lock is held for one file at a time, so that builds from one repository can run together. The
+/* Locks the repository's folder in the cache, and finds its commit if that is not known yet.
+ * The lock is held for one file at a time, so that builds from one repository can run together. The
  * mark lasts for the whole build, which goes on reading the files. */
-static int lock_repository(struct repository *repository) {
+static int open_repository(struct repository *repository) {
   int lock = lock_folder(repository->cache);
   if (!repository->in_use)
     mark_in_use(repository->cache);
   repository->in_use = true;
+  if (!repository->commit)
+    find_commit(repository);
   return lock;
 }
 
 struct file *hub_file(struct repository *repository, const char *name) {
-  int lock = lock_repository(repository);
+  int lock = open_repository(repository);
   struct file *file = fetch(repository, name);
   close(lock);
   return file;
 }
 
 bool hub_may_lack(struct repository *repository, const char *const *names, size_t count) {
-  int lock = lock_repository(repository);
-  if (!repository->commit)
-    find_commit(repository);
+  int lock = open_repository(repository);
   bool lacks = true;
   for (size_t i = 0; lacks && i < count; i++)
     lacks = !is_cached(repository, names[i]);
@@ -469,9 +468,7 @@ static void list_cached(struct names *files, const char *folder) {
 
 struct listing hub_listing(struct repository *repository) {
   struct listing listing = {0};
-  int lock = lock_repository(repository);
-  if (!repository->commit)
-    find_commit(repository);
+  int lock = open_repository(repository);
   if (!path_exists(listing_path(repository)))
     listing.error = repository->error ? repository->error : download_listing(repository);
   if (listing.error) {

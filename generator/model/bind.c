@@ -55,15 +55,15 @@ static void bind_ends(struct model *model, const struct binder *binder) {
       binder->stored || !model->tied ? bind(binder, ROLE_HEAD, 0, model->tied) : NULL;
   const struct tensor *embedding = bind(binder, ROLE_EMBEDDING, 0, model->tied && head);
   model->tied = model->tied && (!head || !embedding || same_values(head, embedding));
-  model->own.of[ROLE_EMBEDDING] = embedding ? embedding : head;
-  model->own.of[ROLE_HEAD] = model->tied ? NULL : head;
-  model->own.of[ROLE_FINAL_NORM] = bind(binder, ROLE_FINAL_NORM, 0, false);
+  model->own[ROLE_EMBEDDING] = embedding ? embedding : head;
+  model->own[ROLE_HEAD] = model->tied ? NULL : head;
+  model->own[ROLE_FINAL_NORM] = bind(binder, ROLE_FINAL_NORM, 0, false);
 }
 
 static void bind_all(struct model *model, struct binder binder) {
   bind_ends(model, &binder);
   for (enum role role = ROLE_PERMUTATION; role < ROLE_PROBE_HEADS; role++)
-    model->own.of[role] = bind(&binder, role, 0, false);
+    model->own[role] = bind(&binder, role, 0, false);
   for (size_t layer = 0; layer < model->layers; layer++)
     for (enum role role = ROLE_FIRST_OF_LAYER; role < ROLE_COUNT; role++)
       model->layer[layer].of[role] = bind(&binder, role, layer, false);

@@ -18,11 +18,6 @@
 #include "family.h"
 #include "tensor.h"
 
-/* The tensors that belong to no layer, indexed by role; NULL where the model has none. */
-struct tensors {
-  const struct tensor *of[ROLE_COUNT];
-};
-
 /* The part of a layer that carries information between positions. */
 enum mixer { MIXER_FULL_ATTENTION, MIXER_SLIDING_ATTENTION, MIXER_CONVOLUTION };
 
@@ -110,7 +105,8 @@ struct model {
   double rope_theta; /* 0 for no RoPE */
   struct rope *ropes;
   size_t rope_count;
-  struct tensors own;
+  /* The tensors that belong to no layer, indexed by role; NULL where the model has none. */
+  const struct tensor *own[ROLE_COUNT];
   struct layer *layer;
 
   const struct ng_tokenizer *tokenizer; /* NULL for none */

@@ -296,10 +296,10 @@ void lay_out_weights(struct plan *plan) {
   for (size_t layer = 0; layer < model->layers; layer++)
     place_layer(plan, layer);
   for (size_t i = 0; i < COUNT(ends); i++)
-    place_tensors(plan, &plan->own, model->own.of, &ends[i]);
+    place_tensors(plan, &plan->own, model->own, &ends[i]);
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++)
     for (enum head_tensor part = HEAD_PROBES; part < HEAD_TENSORS; part++)
-      place_tensors(plan, &plan->own, model->own.of,
+      place_tensors(plan, &plan->own, model->own,
                     &(struct recipe){format("%s[%d]", of_heads[part], head),
                                      .parts = {{head_role(head, part), NULL}}});
   /* Engram tables are only looked up, so they go after everything that is streamed. */

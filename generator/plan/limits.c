@@ -70,7 +70,7 @@ static void check_outputs(const struct plan *plan, const struct spec *spec) {
     fail_on_key(spec, KEY_NAME, "the name 'run' is that of the script beside the program");
   if (plan->outputs & (1 << OUTPUT_PYTHON | 1 << OUTPUT_JNI) && !plan->model->tokenizer)
     fail_on_key(spec, KEY_OUTPUTS, "python and jni are for a model with a tokenizer");
-  bool can_serve = is_native(target) || equal(system_name(plan), "linux");
+  bool can_serve = is_native(target) || equal(target->system->name, "linux");
   if (plan->serve &&
       (!can_serve || !plan->model->tokenizer || !(plan->outputs & 1 << OUTPUT_EXECUTABLE)))
     fail_on_key(spec, KEY_SERVE,

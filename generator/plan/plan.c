@@ -58,7 +58,3 @@ bool has_relaxed_module(const struct plan *plan) {
 const char *dtype_name(const struct plan *plan) {
   return plan->dtype == DTYPE_ARCHIVE ? "cact" : key_rules[KEY_DTYPE].choices[plan->dtype];
 }
-
-const char *system_name(const struct plan *plan) {
-  return plan->choice.target->system->name;
-}

@@ -186,9 +186,6 @@ struct plan {
   size_t trie_nodes;
 };
 
-/* Returns the name of the target's operating system, such as "linux". */
-const char *system_name(const struct plan *plan);
-
 /* Returns the spec's word for the dtype, or "cact" for a Needle archive's own widths. */
 const char *dtype_name(const struct plan *plan);
 

@@ -4,6 +4,7 @@
 #include "editor.h"
 
 #include "../support/file.h"
+#include "../support/signals.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -62,7 +63,7 @@ void run_with_editor(const struct command *program) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
     fail_on("socketpair");
-  pid_t child = start_process();
+  pid_t child = fork_child(false);
   if (!child) {
     struct command command = {0};
     close(ends[0]);

@@ -15,6 +15,7 @@
 #include "../import/import.h"
 #include "../plan/planner.h"
 #include "../spec/reader.h"
+#include "../support/signals.h"
 #include "../support/watch.h"
 
 #include <stdlib.h>
@@ -67,7 +68,7 @@ static void build(const struct build_request *request) {
 /* Builds in a child process, so that the build's locks and memory are not held throughout a
  * chat. */
 static void build_in_child(const struct build_request *request) {
-  pid_t child = start_process();
+  pid_t child = fork_child(false);
   if (!child) {
     build(request);
     exit(0);

@@ -31,10 +31,6 @@ static void open_pipe(int ends[2]) {
     fail_on("pipe");
 }
 
-pid_t start_process(void) {
-  return fork_child(false);
-}
-
 /* Returns the words as the NULL-terminated vector that exec takes, and prints them under -v. */
 static char **prepare_argv(const struct command *command) {
   char **words = allocate(command->count + 1, sizeof *words);

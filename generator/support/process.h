@@ -26,10 +26,6 @@ void add_word(struct command *command, const char *word);
 /* Splits `words` at spaces and appends each. Quotes and backslashes have no special meaning. */
 void add_words(struct command *command, const char *words);
 
-/* Forks, and returns what fork does, but never an error. If a signal ends this process, the child
- * is ended first. */
-pid_t start_process(void);
-
 /* Replaces this process with the command, which keeps the standard streams and the working
  * folder. */
 _Noreturn void exec_command(const struct command *command);

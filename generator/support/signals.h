@@ -15,9 +15,10 @@ void handle_signals(void);
 void defer_signals(void);
 void allow_signals(void);
 
-/* Forks, and returns what fork does. A signal that ends this process is passed on to the child,
- * until forget_child is called. With `own_group` the child leads a new process group, so that the
- * programs that it starts are ended too; such a child cannot read from the terminal. */
+/* Forks, and returns what fork does, but never an error. A signal that ends this process is passed
+ * on to the child, until forget_child is called. With `own_group` the child leads a new process
+ * group, so that the programs that it starts are ended too; such a child cannot read from the
+ * terminal. */
 pid_t fork_child(bool own_group);
 
 /* Stops passing signals to a child. Call this once the child has been waited for, because its id

@@ -110,15 +110,6 @@ static enum tool_fit learn_tools(const struct learner *usual, const struct learn
   return TOOLS_FALLBACK;
 }
 
-static bool has_date(const struct ng_chat_format *chat_format) {
-  for (size_t i = 0; i < NG_CHAT_STRINGS + NG_TOOL_STRINGS; i++)
-    if (strstr(i < NG_CHAT_STRINGS ? chat_format->strings[i]
-                                   : chat_format->tool_strings[i - NG_CHAT_STRINGS],
-               NG_PLACEHOLDER_DATE))
-      return true;
-  return chat_format->switched && has_date(chat_format->switched);
-}
-
 static void report_differences(const struct learner *learner, struct chat_source source,
                                enum tool_fit fit) {
   static const char *const notes[] = {
@@ -151,6 +142,6 @@ const struct ng_chat_format *learn_chat_format(struct chat_source source) {
   }
   report_differences(&usual, source,
                      learn_tools(&usual, switches ? &other : NULL, source.tokenizer));
-  usual.chat->flags |= has_date(usual.chat) ? NG_CHAT_DATED : 0;
+  usual.chat->flags |= format_writes(usual.chat, NG_PLACEHOLDER_DATE) ? NG_CHAT_DATED : 0;
   return usual.chat;
 }

@@ -111,6 +111,9 @@ const char *between(const char *text, const char *first, const char *second);
 const char *without_start(const char *text, const char *start);
 const char *without_end(const char *text, const char *end);
 
+/* Whether a prompt in this format, or in the one that it switches to, may get `text` from it. */
+bool format_writes(const struct ng_chat_format *chat, const char *text);
+
 /* Returns a format in which every string is empty. */
 struct ng_chat_format *new_chat_format(void);
 

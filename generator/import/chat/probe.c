@@ -189,6 +189,18 @@ const char *without_end(const char *text, const char *end) {
   return ends_with(text, end) ? copy(text, strlen(text) - strlen(end)) : "";
 }
 
+bool format_writes(const struct ng_chat_format *chat, const char *text) {
+  for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
+    if (strstr(chat->strings[i], text))
+      return true;
+  for (size_t i = 0; i < NG_TOOL_STRINGS; i++)
+    if (strstr(chat->tool_strings[i], text))
+      return true;
+  if (chat->flags & NG_CHAT_THINKS && (equal(text, NG_THINK) || equal(text, NG_END_THINK)))
+    return true;
+  return chat->switched && format_writes(chat->switched, text);
+}
+
 struct ng_chat_format *new_chat_format(void) {
   struct ng_chat_format *chat_format = allocate(1, sizeof *chat_format);
   for (size_t i = 0; i < NG_CHAT_STRINGS; i++)

@@ -3,6 +3,8 @@
  * '|>', and may mention tokens that it never writes. */
 #include "gguf.h"
 
+#include "../chat/learn.h"
+
 #include <string.h>
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -16,24 +18,12 @@ bool looks_special(const char *text) {
          !strpbrk(text, SMALL_LETTERS);
 }
 
-static bool is_written(const struct ng_chat_format *chat, const char *spelling) {
-  for (size_t i = 0; i < NG_CHAT_STRINGS; i++)
-    if (strstr(chat->strings[i], spelling))
-      return true;
-  for (size_t i = 0; i < NG_TOOL_STRINGS; i++)
-    if (strstr(chat->tool_strings[i], spelling))
-      return true;
-  if (chat->flags & NG_CHAT_THINKS && (equal(spelling, NG_THINK) || equal(spelling, NG_END_THINK)))
-    return true;
-  return chat->switched && is_written(chat->switched, spelling);
-}
-
 bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat) {
   struct node added = member(tokenizer, "added_tokens");
   size_t before = added.value->size;
   for (struct node token = first_child(member(tokenizer, POSSIBLE_SPECIAL_TOKENS), NG_JSON_ARRAY);
        token.value; token = next_sibling(token))
-    if (is_written(chat, json_text(member(token, "content"))))
+    if (format_writes(chat, json_text(member(token, "content"))))
       put(added, NULL, token);
   return added.value->size > before;
 }

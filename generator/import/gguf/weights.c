@@ -74,7 +74,7 @@ void bind_gguf(struct model *model, struct tensor_source *stored) {
   stored->names = names;
   scale_rope(model, stored);
   bind_tensors(model, stored);
-  remove_addends(model->own.of);
+  remove_addends(model->own);
   for (struct layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
     remove_addends(layer->of);
     for (enum role role = ROLE_Q; interleaves[model->family - families] && role <= ROLE_K; role++)

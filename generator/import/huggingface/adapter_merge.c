@@ -242,9 +242,8 @@ static struct module tokens_of_head(const struct model *model, struct module inp
 static void adapt_ends(struct model *model, const struct merger *merger) {
   struct module input = find_module(merger, ROLE_EMBEDDING, 0);
   struct module output = find_module(merger, ROLE_HEAD, 0);
-  const struct tensor *base = model->own.of[ROLE_EMBEDDING];
-  const struct tensor *head =
-      replace(output, model->tied ? base : model->own.of[ROLE_HEAD], FROZEN);
+  const struct tensor *base = model->own[ROLE_EMBEDDING];
+  const struct tensor *head = replace(output, model->tied ? base : model->own[ROLE_HEAD], FROZEN);
   const struct tensor *embedding = replace(input, model->tied ? head : base, FROZEN);
   if (model->tied && head == base)
     head = embedding;
@@ -260,8 +259,8 @@ static void adapt_ends(struct model *model, const struct merger *merger) {
          merger->stored->path, embedding->rows, head->rows);
   model->vocabulary = embedding->rows;
   model->tied = model->tied && (head == embedding || same_values(head, embedding));
-  model->own.of[ROLE_EMBEDDING] = embedding;
-  model->own.of[ROLE_HEAD] = model->tied ? NULL : head;
+  model->own[ROLE_EMBEDDING] = embedding;
+  model->own[ROLE_HEAD] = model->tied ? NULL : head;
 }
 
 static void refuse_unused(const struct tensor_source *stored, const struct family *family) {
@@ -292,8 +291,8 @@ static struct tensor_source *open_tensors(const struct spec *spec, struct source
 void merge_adapter(struct model *model, const struct spec *spec, const struct adapter *adapter) {
   struct merger merger = {model->family, &adapter->config, open_tensors(spec, adapter->source)};
   adapt_ends(model, &merger);
-  model->own.of[ROLE_FINAL_NORM] =
-      adapt(find_module(&merger, ROLE_FINAL_NORM, 0), model->own.of[ROLE_FINAL_NORM]);
+  model->own[ROLE_FINAL_NORM] =
+      adapt(find_module(&merger, ROLE_FINAL_NORM, 0), model->own[ROLE_FINAL_NORM]);
   for (size_t layer = 0; layer < model->layers; layer++)
     for (enum role role = ROLE_FIRST_OF_LAYER; role < ROLE_COUNT; role++)
       if (model->layer[layer].of[role])

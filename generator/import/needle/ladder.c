@@ -46,7 +46,7 @@ static const struct tensor *keep_cells(const struct tensor *tensor, const bool *
 void take_rung(struct model *model, size_t depth) {
   const bool *kept = choose_layers(model->layers, depth);
   for (enum ng_head head = NG_HEAD_EMBEDDING; head <= NG_HEAD_CONFIDENCE; head++) {
-    const struct tensor **of = &model->own.of[head_role(head, HEAD_PROBES)];
+    const struct tensor **of = &model->own[head_role(head, HEAD_PROBES)];
     size_t probes = model->head[head].probes;
     if (!probes)
       continue;

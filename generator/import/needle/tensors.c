@@ -15,7 +15,7 @@ static const struct tensor *take(struct cact *cact, struct model *model, enum ro
   if (tensor)
     take_record(cact, tensor, 1);
   if (role < ROLE_FIRST_OF_LAYER)
-    model->own.of[role] = tensor;
+    model->own[role] = tensor;
   else
     model->layer[layer].of[role] = tensor;
   return tensor;
@@ -107,7 +107,7 @@ void take_tensors(struct cact *cact, struct model *model, const struct sites *si
                   size_t outputs) {
   struct tensor *embedding = nth_copy(take(cact, model, ROLE_EMBEDDING, 0), 0);
   model->vocabulary = embedding->rows = outputs;
-  model->own.of[ROLE_EMBEDDING] = embedding;
+  model->own[ROLE_EMBEDDING] = embedding;
   take_layers(cact, model);
   for (enum role role = ROLE_PERMUTATION; model->factor && role < ROLE_PROBE_HEADS; role++)
     check_permutation(take(cact, model, role, 0));

@@ -13,7 +13,6 @@
  * to the pages. Most of the work memory is for more threads than there are, and so never becomes
  * resident. */
 static void *allocate_aligned(size_t bytes) {
-  enum { CACHE_LINE = 64 };
   char *memory = allocate(bytes + CACHE_LINE, 1);
   return memory + -(uintptr_t)memory % CACHE_LINE;
 }
