@@ -34,8 +34,7 @@ static const char *written(const struct ng_json *value) {
 }
 
 static void check_calls(struct node calls) {
-  for (struct node call = first_child(calls, NG_JSON_ARRAY); call.value;
-       call = next_sibling(call)) {
+  EACH_NODE(call, calls, NG_JSON_ARRAY) {
     json_text(member(call, "name"));
     if (member(call, "arguments").value && !has_type(member(call, "arguments"), NG_JSON_OBJECT))
       fail_on_node(member(call, "arguments"), "arguments must be an object");
@@ -53,8 +52,7 @@ static void check_tools(struct node tools) {
 /* Returns the last one's content. */
 static const char *check_messages(struct node messages) {
   const char *last = NULL;
-  for (struct node message = first_child(messages, NG_JSON_ARRAY); message.value;
-       message = next_sibling(message)) {
+  EACH_NODE(message, messages, NG_JSON_ARRAY) {
     if (!ng_is_listed(json_text(member(message, "role")), "system developer user assistant tool"))
       fail_on_node(member(message, "role"), "a role is system, developer, user, assistant or tool");
     struct node content = member(message, "content");

@@ -34,6 +34,10 @@ struct node member(struct node object, const char *key);
 struct node first_child(struct node parent, enum ng_json_type type);
 struct node next_sibling(struct node child);
 
+/* A loop over those children, which declares the node `child`. */
+#define EACH_NODE(child, parent, type)                                                             \
+  for (struct node child = first_child(parent, type); (child).value; (child) = next_sibling(child))
+
 bool has_type(struct node node, enum ng_json_type type);
 
 /* These return a value, and fail if it is absent, of another type, or outside the inclusive range.

@@ -24,8 +24,7 @@ static const char *named(struct node templates, const char *name) {
   if (has_type(templates, NG_JSON_OBJECT))
     found = member(templates, name);
   else
-    for (struct node item = first_child(templates, NG_JSON_ARRAY); item.value;
-         item = next_sibling(item))
+    EACH_NODE(item, templates, NG_JSON_ARRAY)
       if (ng_json_is(member(item, "name").value, name))
         found = member(item, "template");
   return found.value ? json_text(found) : NULL;

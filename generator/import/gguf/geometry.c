@@ -71,7 +71,7 @@ static size_t read_size(struct node node, enum key key) {
   if (!has_type(node, NG_JSON_ARRAY))
     return json_whole(node, 1, key_rules[key].most);
   size_t size = 0;
-  for (struct node item = first_child(node, NG_JSON_ARRAY); item.value; item = next_sibling(item)) {
+  EACH_NODE(item, node, NG_JSON_ARRAY) {
     size_t next = json_whole(item, 0, key_rules[key].most);
     if (size && next && next != size)
       fail_on_node(item, "%s differs from layer to layer, which is not supported", node.name);
@@ -271,8 +271,7 @@ static bool is_idle(const char *key) {
 
 static void refuse_unknown(const struct converter *converter) {
   const char *start = format("%s.", converter->prefix), *asked = finish(converter->asked);
-  for (struct node node = first_child(converter->metadata, NG_JSON_OBJECT); node.value;
-       node = next_sibling(node))
+  EACH_NODE(node, converter->metadata, NG_JSON_OBJECT)
     if (starts_with(node.name, start) && !ng_is_listed(node.name + strlen(start), asked) &&
         !is_idle(node.name + strlen(start)))
       fail_on_node(node, "%.80s may change the mathematics, and is not supported", node.name);

@@ -21,8 +21,7 @@ bool looks_special(const char *text) {
 bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat) {
   struct node added = member(tokenizer, "added_tokens");
   size_t before = added.value->size;
-  for (struct node token = first_child(member(tokenizer, POSSIBLE_SPECIAL_TOKENS), NG_JSON_ARRAY);
-       token.value; token = next_sibling(token))
+  EACH_NODE(token, member(tokenizer, POSSIBLE_SPECIAL_TOKENS), NG_JSON_ARRAY)
     if (format_writes(chat, json_text(member(token, "content"))))
       put(added, NULL, token);
   return added.value->size > before;

@@ -225,8 +225,7 @@ static struct node convert_special(const struct converter *converter, const char
 
 static void convert_specials(const struct converter *converter) {
   struct node bos = convert_special(converter, "bos", "1");
-  for (struct node id = first_child(tokenizer_key(converter, "eos_token_ids"), NG_JSON_ARRAY);
-       id.value; id = next_sibling(id))
+  EACH_NODE(id, tokenizer_key(converter, "eos_token_ids"), NG_JSON_ARRAY)
     put(converter->stops, NULL, id); /* Ollama's list of them all */
   put(converter->stops, NULL, convert_special(converter, "eom", NULL));
   put(converter->stops, NULL, convert_special(converter, "eot", NULL));

@@ -57,7 +57,7 @@ static void refuse_others(struct node root) {
                  "init_lora_weights: %.40s changes the mathematics, and is not supported; PEFT's "
                  "merge_and_unload() makes a checkpoint of such an adapter",
                  json_text(start));
-  for (struct node node = first_child(root, NG_JSON_OBJECT); node.value; node = next_sibling(node))
+  EACH_NODE(node, root, NG_JSON_OBJECT)
     if (!is_unset(node.value) && !starts_with(node.name, UNSLOTH_KEYS) &&
         !ng_is_listed(node.name, READ_KEYS " " HARMLESS_KEYS))
       fail_on_node(node,
@@ -91,7 +91,7 @@ static const struct ng_dfa *compile(struct ng_arena *arena, struct node item) {
 static struct patterned read_patterned(struct node usual, struct node map) {
   struct patterned patterned = {.usual = usual};
   struct ng_arena *arena = allocate(1, sizeof *arena);
-  for (struct node item = first_child(map, NG_JSON_OBJECT); item.value; item = next_sibling(item)) {
+  EACH_NODE(item, map, NG_JSON_OBJECT) {
     if (patterned.count == MAX_PATTERNS)
       fail_on_node(map, "%s has more than the limit of %d patterns", map.name, MAX_PATTERNS);
     PUSH(patterned.patterns, patterned.count) = (struct module_pattern){compile(arena, item), item};
@@ -141,7 +141,7 @@ float lora_scale(const struct adapter_config *config, const char *module) {
 static bool lists(struct node list, const char *module, bool by_end) {
   if (!has_type(list, NG_JSON_ARRAY))
     return false;
-  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+  EACH_NODE(item, list, NG_JSON_ARRAY)
     if (by_end ? ends_with(module, format(".%s", json_text(item))) : equal(module, json_text(item)))
       return true;
   return false;
@@ -156,7 +156,7 @@ static bool is_layer_left_out(struct node root, size_t layer) {
     return json_real(layers, -1e9, 1e9) != (double)layer;
   if (!has_type(layers, NG_JSON_ARRAY))
     return false;
-  for (struct node item = first_child(layers, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+  EACH_NODE(item, layers, NG_JSON_ARRAY)
     if (json_real(item, -1e9, 1e9) == (double)layer)
       return false;
   return layers.value->size > 0;
@@ -190,8 +190,7 @@ const char *excluding_key(const struct adapter_config *config, const char *modul
 }
 
 bool saves_module(const struct adapter_config *config, const char *module) {
-  for (struct node item = first_child(member(config->root, "modules_to_save"), NG_JSON_ARRAY);
-       item.value; item = next_sibling(item))
+  EACH_NODE(item, member(config->root, "modules_to_save"), NG_JSON_ARRAY)
     if (ends_with(module, json_text(item)))
       return true;
   return false;

@@ -205,10 +205,10 @@ static const struct tensor *replace_tokens(struct module module, const struct te
   if (!entry || !list.value)
     return base;
   size_t rows = base->rows, count = 0, most = key_rules[KEY_VOCAB_SIZE].most;
-  for (struct node id = first_child(list, NG_JSON_ARRAY); id.value; id = next_sibling(id))
+  EACH_NODE(id, list, NG_JSON_ARRAY)
     rows = larger(rows, json_whole(id, 0, most - 1) + 1);
   uint32_t *sources = allocate(rows, sizeof *sources);
-  for (struct node id = first_child(list, NG_JSON_ARRAY); id.value; id = next_sibling(id))
+  EACH_NODE(id, list, NG_JSON_ARRAY)
     sources[json_whole(id, 0, most - 1)] = (uint32_t)++count;
   for (size_t row = base->rows; row < rows; row++)
     if (!sources[row])

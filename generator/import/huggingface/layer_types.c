@@ -57,7 +57,7 @@ static bool slides_by_rule(struct node config, const struct family *family, size
 
 static bool attends_by_rule(struct node config, size_t layer) {
   struct node list = member(config, "full_attn_idxs");
-  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+  EACH_NODE(item, list, NG_JSON_ARRAY)
     if (json_whole(item, 0, MAX_LAYERS) == layer)
       return true;
   return !list.value;

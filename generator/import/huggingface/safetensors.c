@@ -18,8 +18,7 @@ static struct entry read_entry(struct node node, size_t start) {
   struct entry entry = {node.name, .file = node.file};
   entry.type = json_text(member(node, "dtype"));
   entry.is_fp8 = starts_with(entry.type, "F8_");
-  for (struct node size = first_child(member(node, "shape"), NG_JSON_ARRAY); size.value;
-       size = next_sibling(size)) {
+  EACH_NODE(size, member(node, "shape"), NG_JSON_ARRAY) {
     if (entry.rank == MAX_RANK)
       fail_on_node(size, "tensor %s has more than %d dimensions", entry.name, MAX_RANK);
     entry.shape[entry.rank++] = json_whole(size, 0, SIZE_MAX);
@@ -63,8 +62,7 @@ static void read_file(struct tensor_source *stored, const struct file *file) {
          file->size, length);
   need_bytes(file, 0, sizeof length + smaller(length, MAX_JSON_BYTES));
   size_t before = stored->count, start = sizeof length + length;
-  for (struct node node = first_child(read_json_range(file, sizeof length, length), NG_JSON_OBJECT);
-       node.value; node = next_sibling(node))
+  EACH_NODE(node, read_json_range(file, sizeof length, length), NG_JSON_OBJECT)
     if (!equal(node.name, "__metadata__"))
       PUSH(stored->entries, stored->count) = read_entry(node, start);
   if (stored->count == before)
@@ -77,7 +75,7 @@ static void read_shards(struct tensor_source *stored, struct source *source,
   const char **shards = NULL;
   size_t count = 0;
   struct node map = member(read_json(index), "weight_map");
-  for (struct node node = first_child(map, NG_JSON_OBJECT); node.value; node = next_sibling(node)) {
+  EACH_NODE(node, map, NG_JSON_OBJECT) {
     const char *name = json_text(node);
     size_t known = count;
     while (known && !equal(shards[known - 1], name))

@@ -79,7 +79,7 @@ static bool lacks_embedding(const struct importer *importer, struct node id) {
 
 static void find_unembedded(struct importer *importer, struct node list) {
   struct tokens *tokens = importer->unembedded;
-  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item)) {
+  EACH_NODE(item, list, NG_JSON_ARRAY) {
     const char *content = json_text(member(item, "content"));
     if (lacks_embedding(importer, member(item, "id")))
       PUSH(tokens->items, tokens->count) = (struct token){content, strlen(content), 0, 0};
@@ -93,8 +93,7 @@ static bool is_unembedded(const struct importer *importer, const char *text, siz
 
 static void read_vocab(struct importer *importer, struct node model) {
   struct tokens *written = &importer->written;
-  for (struct node id = first_child(member(model, "vocab"), NG_JSON_OBJECT); id.value;
-       id = next_sibling(id))
+  EACH_NODE(id, member(model, "vocab"), NG_JSON_OBJECT)
     if (!lacks_embedding(importer, id) ||
         !is_unembedded(importer, id.value->key, id.value->key_size))
       PUSH(written->items, written->count) =
@@ -126,7 +125,7 @@ static void add_token(struct importer *importer, struct node item, struct node i
 }
 
 static void read_added(struct importer *importer, struct node list) {
-  for (struct node item = first_child(list, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+  EACH_NODE(item, list, NG_JSON_ARRAY)
     if (!lacks_embedding(importer, member(item, "id")))
       add_token(importer, item, member(item, "id"));
 }
@@ -221,7 +220,7 @@ struct ng_tokenizer *import_tokenizer(struct node root, struct node settings, si
   read_added(&importer, member(root, "added_tokens"));
   read_configured(&importer, member(settings, "added_tokens_decoder"));
   uint32_t rank = 0;
-  for (struct node item = first_child(merges, NG_JSON_ARRAY); item.value; item = next_sibling(item))
+  EACH_NODE(item, merges, NG_JSON_ARRAY)
     read_merge(&importer, item, rank++);
   if (!merges.value)
     read_scores(&importer, scores);
