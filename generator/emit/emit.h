@@ -129,4 +129,11 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
  * file's hash and size. */
 void emit_baked(const struct project *project);
 
+/* identity.c: a hash that identifies one build of a model. It goes into the build's stamp, and into
+ * the versions of its Python and npm packages. */
+
+/* Returns a SHA-256 of everything that the generated sources and the packed weights depend on. The
+ * result is the same before and after the plan is calibrated. */
+const char *plan_identity(const struct plan *plan);
+
 #endif

@@ -1,6 +1,6 @@
 /* Hashes a plan's inputs: needlegen itself, the plan's figures, the spec, the tools, the system
  * message, the calibration text and the model's files. */
-#include "identity.h"
+#include "emit.h"
 
 #include "../plan/figures.h"
 #include "../plan/planner.h"

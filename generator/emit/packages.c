@@ -3,7 +3,6 @@
 #include "emit.h"
 
 #include "../../runtime/support/version.h"
-#include "identity.h"
 
 #include <ctype.h>
 #include <string.h>

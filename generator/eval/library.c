@@ -1,6 +1,6 @@
 #include "library.h"
 
-#include "../support/loader.h"
+#include "../support/process.h"
 
 #include <string.h>
 

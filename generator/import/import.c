@@ -3,7 +3,6 @@
  * attention layer, and calls the importer for that kind. */
 #include "import.h"
 
-#include "../model/bind.h"
 #include "../model/shape.h"
 #include "../spec/weights_name.h"
 #include "gguf/gguf.h"

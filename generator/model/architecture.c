@@ -1,6 +1,6 @@
 /* Gives the shape of each role's tensor, from the sizes of the model and of the layer. This one
  * table drives the importers, their checks of stored shapes, and random weights. */
-#include "bind.h"
+#include "shape.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Goes through the roles of the model and of each layer. Each tensor is looked up in the source by
  * its family's name for it, or without a source is made of random values. */
-#include "bind.h"
+#include "shape.h"
 
 /* The stride of a random permutation. It is odd and the permutation's size is a power of two, so it
  * visits every index. */

@@ -3,6 +3,7 @@
 #define SHAPE_H
 
 #include "model.h"
+#include "tensor_source.h"
 
 /* What a weights file states about the model. Sizes are indexed by the spec's key for them, and are
  * 0 where the file says nothing. With random weights all of it is zero. */
@@ -29,5 +30,21 @@ size_t resolve_size(const struct spec *spec, const struct stated *stated, enum k
  * `mixers`, one set for each head size among them. Returns the index of the first new set, so that
  * the caller can scale them. */
 size_t add_ropes(struct model *model, double theta, unsigned mixers);
+
+/* bind.c gives a model its tensors, once its sizes are known. */
+
+/* Points each of the model's tensors at its stored values. It fails if a tensor is missing or has
+ * the wrong shape, and also if the source has one that the model would ignore. */
+void bind_tensors(struct model *model, struct tensor_source *stored);
+
+/* Gives every tensor random values, which depend only on the seed and on which tensor it is. */
+void bind_random_tensors(struct model *model, uint64_t seed);
+
+/* architecture.c says which tensors a model has, and their shapes. */
+
+/* Returns a new tensor with the name and shape that the model needs in this role, or NULL if it has
+ * no such tensor. The values are random until an importer points it at stored ones. `layer` is 0
+ * for a role that belongs to no layer. */
+struct tensor *describe_tensor(const struct model *model, enum role role, size_t layer);
 
 #endif

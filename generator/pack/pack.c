@@ -21,7 +21,7 @@
  * their low bits. */
 #include "pack.h"
 
-#include "../plan/codebook.h"
+#include "../plan/planner.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  *
  * Kernels take levels unsigned, with a centre added. The 2-bit kernel's lie within 16 of it, so
  * that eight products add up in 16 bits; the 4-bit kernel's within 63, so that two do. */
-#include "codebook.h"
+#include "planner.h"
 
 #include <math.h>
 

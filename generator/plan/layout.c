@@ -4,7 +4,6 @@
 #include "planner.h"
 
 #include "../model/vocabulary.h"
-#include "codebook.h"
 
 enum { ALIGNMENT = 64 };
 

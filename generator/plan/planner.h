@@ -113,4 +113,19 @@ void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes)
 /* Fails if a WebAssembly module of this many bytes is too large for engines to load. */
 void check_module(const struct plan *plan, const struct spec *spec, size_t bytes);
 
+/* codebook.c converts Needle's float codebooks to the integer levels that the matrix kernels
+ * multiply. */
+
+/* Returns the zero point of the levels. The 4-bit kernel's are `wide`, and the 2-bit kernel's are
+ * not. */
+static inline int codebook_centre(bool wide) {
+  return wide ? 64 : 16;
+}
+
+/* Returns the table that matrices.c.in calls CODEBOOKS, and sets `bytes` to its size. */
+const void *fit_codebooks(const struct codes *codes, size_t *bytes);
+
+/* Returns the index in that table of the codebook for a tensor, when this kernel reads it. */
+uint8_t codebook_number(const struct tensor *tensor, const struct kernel *kernel);
+
 #endif

@@ -1,5 +1,5 @@
 /* Wraps dlopen and dlsym, so that their errors end needlegen with a message. */
-#include "loader.h"
+#include "process.h"
 
 #include "base.h"
 

@@ -3,9 +3,9 @@
 #ifndef PROCESS_H
 #define PROCESS_H
 
-#include "base.h"
-
 #include <sys/types.h>
+
+#include "base.h"
 
 enum { EXIT_SIGNAL = 128 }; /* added to a signal's number for an exit status, as in a shell */
 
@@ -41,5 +41,15 @@ int run_command(const struct command *command, const char **output);
 /* Waits until any child ends, and stores its id in `which`. Returns its exit status, or EXIT_SIGNAL
  * plus the number of the signal that killed it. */
 int await_command(pid_t *which);
+
+/* loader.c loads a shared library that needlegen has just built, for calibration and for `needlegen
+ * eval`. On any error these fail with the dynamic loader's message. */
+
+/* Returns the library's handle, as dlopen does. */
+void *load_shared(const char *path);
+
+/* Returns the address of a symbol that has the model's prefix. For example, a `model` of "tiny" and
+ * a `name` of "open" find tiny_open. */
+void *find_symbol(void *handle, const char *model, const char *name);
 
 #endif

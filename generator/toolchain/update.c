@@ -4,7 +4,6 @@
 #include "toolchain.h"
 
 #include "../emit/emit.h"
-#include "../emit/identity.h"
 #include "../fetch/cache_label.h"
 #include "calibrate/calibrate.h"
 #include "output.h"

@@ -4,7 +4,7 @@
  * here. */
 #include "gguf.h"
 
-#include "../../model/bind.h"
+#include "../../model/shape.h"
 
 static const char *const names[ROLE_COUNT] = {[ROLE_EMBEDDING] = "token_embd.weight",
                                               [ROLE_FINAL_NORM] = "output_norm.weight",

@@ -3,7 +3,7 @@
  * and then any heads and the tokenizer. */
 #include "needle.h"
 
-#include "../../model/bind.h"
+#include "../../model/shape.h"
 #include "../tokenizer/tokenizer.h"
 
 enum { MAX_PROBES = 64, MAX_EMBEDDING_WIDTH = 4096 };

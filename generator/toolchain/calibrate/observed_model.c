@@ -3,7 +3,7 @@
 #include "calibrate.h"
 
 #include "../../emit/emit.h"
-#include "../../support/loader.h"
+#include "../../support/process.h"
 #include "../toolchain.h"
 
 #include <dlfcn.h>
