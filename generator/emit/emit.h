@@ -117,6 +117,12 @@ bool has_web_package(const struct plan *plan);
 void set_package_variables(struct scope *scope, const struct plan *plan,
                            const struct toolchain *toolchain);
 
+/* makefile.c describes a project to templates/project/Makefile.in. */
+
+/* Returns the template's variables, in a scope that inherits from `parent`. Call this after all
+ * other files have been added to the project. */
+struct scope makefile_variables(const struct project *project, const struct scope *parent);
+
 /* emit.c writes the C sources of a plan into a folder, with a Makefile that builds them without
  * needlegen. */
 
@@ -129,8 +135,8 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
  * file's hash and size. */
 void emit_baked(const struct project *project);
 
-/* identity.c: a hash that identifies one build of a model. It goes into the build's stamp, and into
- * the versions of its Python and npm packages. */
+/* identity.c computes a hash that identifies one build of a model. It goes into the build's stamp,
+ * and into the versions of its Python and npm packages. */
 
 /* Returns a SHA-256 of everything that the generated sources and the packed weights depend on. The
  * result is the same before and after the plan is calibrated. */

@@ -1,8 +1,6 @@
 /* Computes the variables of a project's Makefile. The Makefile has a variable for each group of
  * units, which lists their object files, and a rule for each product, which depends on the groups
  * that go into it. */
-#include "variables.h"
-
 #include "emit.h"
 
 /* Whether this unit is the first of its group. The baking program has no group in the Makefile,

@@ -6,7 +6,6 @@
 #include "../../runtime/prompt/chat_format.h"
 #include "../plan/plan.h"
 #include "../template/expression.h"
-#include "emit.h"
 
 /* Returns the variables that every template may use. They include the lists LAYERS and
  * ATTENTION_SHAPES. */
@@ -34,11 +33,5 @@ void set_chat_variables(struct scope *scope, const struct ng_chat_format *chat);
 
 /* Returns the template's variables, each of which is the text of one array's initialiser. */
 struct scope unicode_variables(void);
-
-/* makefile.c describes a project to templates/project/Makefile.in. */
-
-/* Returns the template's variables, in a scope that inherits from `parent`. Call this after all
- * other files have been added to the project. */
-struct scope makefile_variables(const struct project *project, const struct scope *parent);
 
 #endif

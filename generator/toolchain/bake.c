@@ -1,6 +1,6 @@
-/* Bakes a project; see bake.c. The generator has no forward pass, so it compiles the model for this
- * machine with runtime/entry/bake.c as its `main`, and runs that program, which writes baked.bin.
- * The results hold for any target, because all targets compute the same bits. */
+/* Bakes a project; see toolchain.h. The generator has no forward pass, so it compiles the model for
+ * this machine with runtime/entry/bake.c as its `main`, and runs that program, which writes
+ * baked.bin. The results hold for any target, because all targets compute the same bits. */
 
 #include "toolchain.h"
 

@@ -31,7 +31,7 @@ void check_microhttpd(const struct plan *plan, const struct toolchain *toolchain
   const struct target *target = plan->choice.target;
   struct command command = compiler_in(toolchain, folder);
   write_file(join_path(folder, "probe.c"),
-             "#include <microhttpd.c>\nint main(void) { return !MHD_get_version(); }\n");
+             "#include <microhttpd.h>\nint main(void) { return !MHD_get_version(); }\n");
   add_words(&command, format("%s%s probe.c -o probe %s", compile_flags(toolchain, target),
                              server_headers(plan, toolchain), program_flags(plan, toolchain)));
   if (run_command(&command, NULL))

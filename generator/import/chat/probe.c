@@ -1,5 +1,5 @@
 /* Renders a probe in both ways: with the template, by writing the probe as the JSON variables
- * that transformers would pass, and with the runtime's renderer. See probe.c. */
+ * that transformers would pass, and with the runtime's renderer. See learn.h. */
 #include "learn.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Builds JSON values whose errors point into a GGUF file. See metadata.c. */
+/* Builds JSON values whose errors point into a GGUF file. See gguf.h. */
 #include "gguf.h"
 
 #include <string.h>
