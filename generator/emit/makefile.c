@@ -51,6 +51,8 @@ struct scope makefile_variables(const struct project *project, const struct scop
   set_number(&scope, "PRODUCTS", (int64_t)project->products.count);
   set_text(&scope, "COMPILER", zig ? "zig cc" : project->plan->choice.target->compiler);
   set_text(&scope, "ARCHIVER", zig ? "zig ar" : project->archiver);
+  set_number(&scope, "RECIPE_LINK", RECIPE_LINK);
+  set_number(&scope, "RECIPE_ARCHIVE", RECIPE_ARCHIVE);
   set_number(&scope, "RECIPE_WHEEL", RECIPE_WHEEL);
   set_text(&scope, "OPTIMISE", OPTIMISE);
   set_text(&scope, "TARGET_FLAGS", project->target_flags);

@@ -6,7 +6,6 @@
 #include "../plan/figures.h"
 #include "../plan/planner.h"
 #include "../plan/tiling.h"
-#include "emit.h"
 
 #include <math.h>
 
@@ -340,8 +339,7 @@ static void set_target(struct scope *scope, const struct plan *plan) {
    * compile the copies than they save. */
   SET_SIZES(scope, {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed)},
             {"OBSERVED", plan->observed},
-            {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc},
-            {"RECIPE_LINK", RECIPE_LINK}, {"RECIPE_ARCHIVE", RECIPE_ARCHIVE});
+            {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc});
 }
 
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,
