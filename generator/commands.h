@@ -9,7 +9,7 @@
 
 struct options {
   const char *spec, *folder, *target, *compiler, *text, *requests; /* NULL where not given */
-  size_t jobs;                                                     /* 0 where not given */
+  size_t jobs, threads;                                            /* 0 where not given */
   bool json, emit_only, all;
   struct command operands; /* the words after the command's name that are not flags */
   struct command passed;   /* the arguments that `run` passes on to the program */

@@ -18,8 +18,9 @@ static struct plan *plan_of(const struct spec *spec, const struct model *model) 
   return make_plan(spec, model, choose_target(spec, NULL));
 }
 
-static struct library build_library(const struct plan *plan, const struct toolchain *toolchain) {
-  return load_library(build_cached(plan, toolchain, plan->name), plan->name);
+static struct library build_library(const struct plan *plan, const struct toolchain *toolchain,
+                                    size_t threads) {
+  return load_library(build_cached(plan, toolchain, plan->name), plan->name, threads);
 }
 
 static void eval_text(const struct options *options, const struct spec *spec,
@@ -34,8 +35,8 @@ static void eval_text(const struct options *options, const struct spec *spec,
     float32->settings[key] = (struct setting){0};
   const struct plan *plan = plan_of(spec, model), *exact_plan = plan_of(float32, model);
   bool same = plan->dtype == DTYPE_FLOAT32 && plan->kv_bits == exact_plan->kv_bits;
-  struct library own = build_library(plan, toolchain);
-  struct library exact = same ? own : build_library(exact_plan, toolchain);
+  struct library own = build_library(plan, toolchain, options->threads);
+  struct library exact = same ? own : build_library(exact_plan, toolchain, options->threads);
   score_text(text, options->text, &own, same ? &own : &exact, model->tokenizer->bos, options->json);
   own.close(own.session);
   exact.close(same ? NULL : exact.session);
@@ -46,10 +47,16 @@ static void eval_requests(const struct options *options, const struct spec *spec
   struct requests requests = read_requests(options->requests, spec->settings[KEY_TOOLS].given);
   const struct model *model = import_model(spec);
   if (!model->tokenizer || !(model->family->calls_tools || model->chat))
-    fail("%s: this model cannot call tools, since it has no chat template", spec->argument);
-  struct library library = build_library(plan_of(spec, model), toolchain);
-  score_requests(&requests, &library, options->json);
+    fail("%s: this model cannot answer requests, since it has no chat template", spec->argument);
+  struct library library = build_library(plan_of(spec, model), toolchain, options->threads);
+  struct score score = score_requests(&requests, &library);
   library.close(library.session);
+  if (options->json) {
+    puts(score_as_json(&score, true));
+  } else {
+    print_misses(&score);
+    print_score(&score);
+  }
 }
 
 void run_eval(const struct options *options) {

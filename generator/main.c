@@ -17,7 +17,7 @@ static const char usage[] =
     "usage: needlegen SPEC [-o DIR] [--target NAME] [--emit-c] [--cc COMMAND] [-j N] [-v]\n"
     "       needlegen run SPEC [PROMPT] [the program's flags] [--cc COMMAND] [-j N] [-v]\n"
     "       needlegen inspect SPEC [--json]\n"
-    "       needlegen eval SPEC --text FILE | --requests FILE [--json]\n"
+    "       needlegen eval SPEC --text FILE | --requests FILE [--threads N] [--json]\n"
     "       needlegen cache [--json]\n"
     "       needlegen cache remove NAME... | --all\n"
     "       needlegen targets [--json]\n"
@@ -35,8 +35,9 @@ static const char help[] =
     "  run            build into the cache if anything has changed, and run the program; on a\n"
     "                 terminal that is a chat. `needlegen run SPEC --help` lists its flags\n"
     "  inspect        show the model's shapes and its KV cache's size, and build nothing\n"
-    "  eval           measure what quantisation costs on a --text, or score the tool calls for a\n"
-    "                 file of --requests\n"
+    "  eval           measure what quantisation costs on a --text, or score the tool calls and\n"
+    "                 answers for a file of --requests\n"
+    "  --threads N    threads on which eval runs the model (default: as the program would)\n"
     "  cache          list the downloads, builds and calibrations in the cache by model, with\n"
     "                 their sizes; `cache remove` removes those of the named models, or --all\n"
     "  targets        list the targets, and what this machine lacks for each\n"
@@ -44,7 +45,7 @@ static const char help[] =
     "  --json         print the result as one line of JSON\n"
     "  help, --help, --version\n";
 
-enum { MAX_JOBS = 1024 };
+enum { MAX_COUNT = 1024 };
 
 /* The last entry is the plain build, `needlegen SPEC`. It has no name, and is chosen when the first
  * word names no other command. */
@@ -67,12 +68,12 @@ static _Noreturn void fail_usage(const char *message) {
   exit(2);
 }
 
-static size_t read_jobs(const char *text) {
+static size_t read_count(const char *flag, const char *text) {
   char *end = NULL;
-  long jobs = strtol(text, &end, 10);
-  if (*end || jobs < 1 || jobs > MAX_JOBS)
-    fail_usage(format("-j takes a number from 1 to %d", MAX_JOBS));
-  return (size_t)jobs;
+  long count = strtol(text, &end, 10);
+  if (*end || count < 1 || count > MAX_COUNT)
+    fail_usage(format("%s takes a number from 1 to %d", flag, MAX_COUNT));
+  return (size_t)count;
 }
 
 static void read_flag(struct options *options, int flag) {
@@ -93,7 +94,10 @@ static void read_flag(struct options *options, int flag) {
     options->requests = optarg;
     break;
   case 'j':
-    options->jobs = read_jobs(optarg);
+    options->jobs = read_count("-j", optarg);
+    break;
+  case 'n':
+    options->threads = read_count("--threads", optarg);
     break;
   case 'e':
     options->emit_only = true;
@@ -124,6 +128,7 @@ static void read_flags(struct options *options, const struct command *words) {
                                         {"emit-c", no_argument, NULL, 'e'},
                                         {"text", required_argument, NULL, 'T'},
                                         {"requests", required_argument, NULL, 'R'},
+                                        {"threads", required_argument, NULL, 'n'},
                                         {"json", no_argument, NULL, 'J'},
                                         {"all", no_argument, NULL, 'a'},
                                         {"help", no_argument, NULL, 'h'},
@@ -210,6 +215,8 @@ static void check_usage(const struct subcommand *command, const struct options *
         "--json goes with inspect, eval, cache and targets; -o and --emit-c go with a build");
   if ((options->text != NULL) + (options->requests != NULL) != command->takes_file)
     fail_usage("eval, and only eval, takes one of --text and --requests");
+  if (options->threads && !command->takes_file)
+    fail_usage("--threads goes with eval, or after `run SPEC`");
   if (options->target && command->run == run_program)
     fail_usage("run builds for this machine, so it takes no --target");
   if ((options->compiler && !options->compiler[strspn(options->compiler, " ")]) ||

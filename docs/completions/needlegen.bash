@@ -34,7 +34,7 @@ _needlegen() {
   *:--cc:*) _needlegen_offer -c -- "$word" ;;
   run:*:-*) _needlegen_offer -W "$program --cc -j -v --help" -- "$word" ;;
   inspect:*:-*) _needlegen_offer -W '--json --target --help' -- "$word" ;;
-  eval:*:-*) _needlegen_offer -W '--text --requests --json --cc -j -v --help' -- "$word" ;;
+  eval:*:-*) _needlegen_offer -W '--text --requests --threads --json --cc -j -v --help' -- "$word" ;;
   cache:cache:*) _needlegen_offer -W 'remove --json --help' -- "$word" ;;
   cache:*:-*) _needlegen_offer -W '--all --help' -- "$word" ;;
   cache:*) _needlegen_cached "$word" ;;

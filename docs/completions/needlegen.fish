@@ -31,7 +31,8 @@ complete -c needlegen -n "$seen cache; and not $seen remove" -fa remove -d 'remo
 complete -c needlegen -n "$seen cache; and $seen remove" -l all -d 'remove every model'
 complete -c needlegen -n "$seen cache; and $seen remove" -fa '(__needlegen_cached)'
 complete -c needlegen -n "$seen eval" -l text -r -d 'measure quantisation on this text'
-complete -c needlegen -n "$seen eval" -l requests -r -d 'score the tool calls for these requests'
+complete -c needlegen -n "$seen eval" -l requests -r -d 'score the answers to these requests'
+complete -c needlegen -n "$seen eval" -l threads -x -d 'threads that run the model'
 
 complete -c needlegen -n $run -l prompt -x -d 'answer this prompt'
 complete -c needlegen -n $run -l prompt-file -r -d 'answer the prompt in this file'

@@ -79,7 +79,8 @@ _needlegen() {
   inspect) _arguments $spec $json $target $help ;;
   eval)
     _arguments $spec $compiling $json $help '--text[measure quantisation on this text]:file:_files' \
-      '--requests[score the tool calls for these requests]:file:_files'
+      '--requests[score the answers to these requests]:file:_files' \
+      '--threads[threads that run the model]:count:'
     ;;
   cache)
     if ((${${words[2,CURRENT-1]}[(I)remove]})); then

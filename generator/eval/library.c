@@ -10,7 +10,7 @@ static void bind(void *handle, const char *model, const char *name, void *functi
   memcpy(function, (const void *)&symbol, sizeof symbol);
 }
 
-struct library load_library(const char *path, const char *name) {
+struct library load_library(const char *path, const char *name, size_t threads) {
   struct library library = {0};
   ng_session *(*open)(int, const char **) = NULL;
   const ng_description *(*describe)(void) = NULL;
@@ -26,7 +26,7 @@ struct library load_library(const char *path, const char *name) {
   bind(handle, name, "chat_many", (void *)&library.chat_many);
   bind(handle, name, "last_result", (void *)&library.last_result);
   library.description = describe();
-  if (!(library.session = open(0, &error)))
+  if (!(library.session = open((int)threads, &error)))
     fail("%s", error);
   return library;
 }

@@ -20,7 +20,8 @@ struct library {
   const ng_result *(*last_result)(const ng_session *);
 };
 
-/* Opens a session of the shared library of the model `name`. */
-struct library load_library(const char *path, const char *name);
+/* Opens a session of the shared library of the model `name`. With `threads` 0, the library
+ * chooses how many to use. */
+struct library load_library(const char *path, const char *name, size_t threads);
 
 #endif

@@ -1,107 +1,52 @@
-/* An answer is right if it has the expected calls, in any order, with arguments of equal value. It
- * is invalid if it failed or was cut within a call. */
+/* Scores a model on requests; see requests.h.
+ *
+ * Calls are right in any order, if their arguments have equal values. A text is right if it is the
+ * expected one but for white space at its ends.
+ *
+ * Continuous batching gets through a large file fastest, but a request that shares its forward
+ * passes takes longer than it would in a program that answers one user. So an evenly spread sample
+ * of the requests runs alone and is timed, and the others run in batches. No answer depends on
+ * which way it ran. */
 #include "requests.h"
 
-#include "../../runtime/prompt/tools.h"
-#include "../../runtime/support/names.h"
+#include "../../runtime/json/json.h"
+#include "../../runtime/support/system.h"
 #include "../../runtime/support/utf8.h"
-#include "../support/json_file.h"
+#include "../support/file.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHOWN_BYTES = 100 };
+enum { MAX_TIMED = 100, SHOWN_BYTES = 100 };
 
-struct trial {
-  size_t line;
-  const char *query, *expected; /* the calls, as JSON */
-  char *got, *error;            /* from malloc, since another thread writes them */
-  bool right;
-};
-
-struct scoring {
-  const struct requests *requests;
-  const struct library *library;
-  size_t done;
-};
-
-static const char *written(const struct ng_json *value) {
-  struct ng_buffer text = {0};
-  if (!value)
-    return NULL;
-  ng_json_write(&text, value);
-  return finish(&text);
+static const char *kept(const char *text) {
+  return text ? copy(text, strlen(text)) : NULL;
 }
 
-static void check_calls(struct node calls) {
-  EACH_NODE(call, calls, NG_JSON_ARRAY) {
-    json_text(member(call, "name"));
-    if (member(call, "arguments").value && !has_type(member(call, "arguments"), NG_JSON_OBJECT))
-      fail_on_node(member(call, "arguments"), "arguments must be an object");
-  }
+/* Tools and schemas are long, and mostly the same from line to line. */
+static const char *shared(const char *text, const char *earlier) {
+  return text && earlier && equal(text, earlier) ? earlier : kept(text);
 }
 
-static void check_tools(struct node tools) {
-  struct ng_toolset set = {0};
-  const char *text = written(tools.value);
-  if (!ng_read_tools(&set, text, strlen(text), (struct ng_call_style){0}))
-    fail_on_node(tools, "%s", set.arena.error);
-  ng_arena_free(&set.arena);
-}
-
-/* Returns the last one's content. */
-static const char *check_messages(struct node messages) {
-  const char *last = NULL;
-  EACH_NODE(message, messages, NG_JSON_ARRAY) {
-    if (!ng_is_listed(json_text(member(message, "role")), "system developer user assistant tool"))
-      fail_on_node(member(message, "role"), "a role is system, developer, user, assistant or tool");
-    struct node content = member(message, "content");
-    if (has_type(content, NG_JSON_ARRAY) || (!content.value && member(message, "tool_calls").value))
-      last = "";
-    else
-      last = json_text(content);
-  }
-  if (!last)
-    fail_on_node(messages, "there is no message");
-  return last;
-}
-
-static ng_request read_request(struct node line, bool has_tools, struct trial *trial) {
-  static const ng_options options = {.max_tokens = NG_DEFAULT_LIMIT};
-  struct node query = member(line, "query"), messages = member(line, "messages");
-  struct node tools = member(line, "tools"), calls = member(line, "calls");
-  if (!query.value == !messages.value)
-    fail_on_node(line, "a request needs either query or messages");
-  if (!calls.value)
-    fail_on_node(line, "a request needs calls, the right ones; [] for none");
-  if (!tools.value && !has_tools)
-    fail_on_node(line, "a request needs tools, since the spec has none");
-  check_calls(calls);
-  if (tools.value)
-    check_tools(tools);
-  trial->query = query.value ? json_text(query) : check_messages(messages);
-  trial->expected = written(calls.value);
-  return (ng_request){query.value ? trial->query : NULL, written(messages.value),
-                      written(tools.value), .options = &options};
+void add_request(struct requests *requests, const struct example *example) {
+  struct example own = *example;
+  struct example last =
+      requests->count ? requests->items[requests->count - 1] : (struct example){0};
+  own.messages = kept(own.messages);
+  own.query = kept(own.query);
+  own.tools = shared(own.tools, last.tools);
+  own.schema = shared(own.schema, last.schema);
+  own.expected = kept(own.expected);
+  own.text = kept(own.text);
+  PUSH(requests->items, requests->count) = own;
 }
 
 struct requests read_requests(const char *path, bool has_tools) {
-  const struct file *file = open_file(path);
+  struct example_reader *reader = open_examples(path, has_tools);
   struct requests requests = {0};
-  size_t trials = 0;
-  for (size_t at = ng_utf8_bom(file->data, file->size), number = 1; at < file->size; number++) {
-    const char *end = memchr(file->data + at, '\n', file->size - at);
-    size_t size = end ? (size_t)(end - file->data) - at : file->size - at;
-    if (strspn(copy(file->data + at, size), " \t\r") < size) {
-      struct trial trial = {.line = number};
-      ng_request request = read_request(read_json_range(file, at, size), has_tools, &trial);
-      PUSH(requests.items, requests.count) = request;
-      PUSH(requests.trials, trials) = trial;
-    }
-    at += size + 1;
-  }
-  if (!requests.count)
-    fail("%s: there is no request in it", path);
+  for (const struct example *example; (example = next_example(reader));)
+    add_request(&requests, example);
+  close_examples(reader);
   return requests;
 }
 
@@ -113,7 +58,7 @@ static uint64_t hash_of(const struct ng_json *value) {
   return hash;
 }
 
-/* The tool's schema gave `got` its type, so a number or a boolean may be expected in quotes. */
+/* A schema gave `got` its type, so a number or a boolean may be expected in quotes. */
 static bool is_same(const struct ng_json *expected, const struct ng_json *got) {
   if (!expected || !got)
     return false;
@@ -134,94 +79,240 @@ static bool is_same(const struct ng_json *expected, const struct ng_json *got) {
 }
 
 static bool is_same_call(const struct ng_json *expected, const struct ng_json *got) {
-  const struct ng_json *wanted = ng_given(expected, "arguments"),
-                       *given = ng_json_get(got, "arguments");
   return is_same(ng_json_get(expected, "name"), ng_json_get(got, "name")) &&
-         (wanted ? is_same(wanted, given) : !given->size);
+         is_same(ng_json_get(expected, "arguments"), ng_json_get(got, "arguments"));
 }
 
-/* In any order: each call takes an expected one off the list. */
-static bool are_expected(const struct ng_json *calls, const char *text) {
-  struct ng_json_document expected = ng_json_parse(text, strlen(text));
-  bool same = expected.root && expected.root->size == (calls ? calls->size : 0);
-  for (const struct ng_json *call = calls ? calls->first : NULL; same && call; call = call->next) {
-    struct ng_json **link = &expected.root->first;
+/* Each call takes an expected one off the list, so their order does not matter. */
+static bool are_same_calls(struct ng_json *expected, const struct ng_json *calls) {
+  bool same = expected->size == calls->size;
+  for (const struct ng_json *call = calls->first; same && call; call = call->next) {
+    struct ng_json **link = &expected->first;
     while (*link && !is_same_call(*link, call))
       link = &(*link)->next;
     same = *link;
     if (same)
       *link = (*link)->next;
   }
-  ng_json_free(&expected);
   return same;
 }
 
+static bool expects_calls(const struct example *example) {
+  return example->kind == ANSWER_CALLS || example->kind == ANSWER_NO_CALL;
+}
+
+static const char *trimmed(const char *text) {
+  size_t size = strlen(text += strspn(text, " \t\r\n"));
+  while (size && strchr(" \t\r\n", text[size - 1]))
+    size--;
+  return copy(text, size);
+}
+
+static bool is_right(const struct outcome *outcome) {
+  const struct example *example = outcome->example;
+  if (outcome->error || (outcome->call_count && !expects_calls(example)))
+    return false;
+  if (example->kind == ANSWER_TEXT)
+    return equal(trimmed(example->text), trimmed(outcome->text));
+  struct ng_json_document expected = ng_json_parse(example->expected, strlen(example->expected));
+  struct ng_json_document got = ng_json_parse(outcome->got, strlen(outcome->got));
+  bool right = expected.root && got.root &&
+               (expects_calls(example) ? are_same_calls(expected.root, got.root)
+                                       : is_same(expected.root, got.root));
+  ng_json_free(&expected);
+  ng_json_free(&got);
+  return right;
+}
+
+static const char *calls_as_json(const ng_call *calls, size_t count) {
+  struct ng_buffer out = {0};
+  for (size_t i = 0; i < count; i++)
+    ng_json_print(&out, "%s{\"name\":%q,\"arguments\":%s}", i ? "," : "[", calls[i].name,
+                  calls[i].arguments);
+  append(&out, count ? "]" : "[]");
+  return finish(&out);
+}
+
+/* Fills in what the model answered. Text that is cut short is merely wrong, or even right if no
+ * call was expected, but half a call or half a JSON value is invalid. */
+static void read_result(struct outcome *outcome, const ng_result *result) {
+  const struct example *example = outcome->example;
+  struct ng_json_document value = {0};
+  struct ng_buffer got = {0};
+  outcome->text = copy(result->size ? result->text : "", result->size);
+  outcome->suppressed = calls_as_json(result->suppressed_calls, result->suppressed_count);
+  outcome->call_count = result->call_count;
+  outcome->confidence = result->confidence;
+  if (example->kind == ANSWER_VALUE)
+    value = ng_json_parse(outcome->text, result->size);
+  if (expects_calls(example) || result->call_count)
+    append(&got, calls_as_json(result->calls, result->call_count));
+  else if (value.root)
+    ng_json_write(&got, value.root);
+  else
+    ng_json_quote(&got, outcome->text, result->size);
+  outcome->got = finish(&got);
+  if (result->cut_call)
+    outcome->error = "the answer was cut before its calls were whole";
+  else if (example->kind == ANSWER_VALUE && !result->call_count && !value.root)
+    outcome->error = "the answer was cut before its JSON was whole";
+  ng_json_free(&value);
+}
+
+/* One call of the library's chat_many. */
+struct run {
+  const struct library *library;
+  ng_request *requests;
+  struct outcome **outcomes; /* one for each of those requests */
+  double *seconds;           /* likewise: the time since the answer before it */
+  double clock;
+  size_t count;
+  size_t done, total; /* for the progress bar, which spans both runs */
+};
+
+/* This runs on the library's threads, one at a time, while the calling thread is in chat_many. */
 static int receive(size_t index, int status, const ng_answer *answer, const ng_session *slot,
                    void *user) {
-  struct scoring *scoring = user;
-  struct trial *trial = &scoring->requests->trials[index];
-  const ng_result *result = scoring->library->last_result(slot);
-  const char *fault = status ? scoring->library->error(slot) : NULL;
-  struct ng_buffer got = {0};
+  struct run *run = user;
+  struct outcome *outcome = run->outcomes[index];
   (void)answer;
-  if (!fault && result->truncated && !result->size) /* text may be cut and still be no call */
-    fault = "the answer was cut before its calls were whole";
-  for (size_t i = 0; i < result->call_count; i++)
-    ng_json_print(&got, "%s{\"name\":%q,\"arguments\":%s}", i ? "," : "[", result->calls[i].name,
-                  result->calls[i].arguments);
-  ng_buffer_add(&got, got.size ? "]" : "[]");
-  struct ng_json_document calls = ng_json_parse(ng_buffer_text(&got, ""), got.size);
-  trial->got = got.data;
-  trial->error = fault ? strdup(fault) : NULL;
-  trial->right = !fault && are_expected(calls.root, trial->expected);
-  ng_json_free(&calls);
-  show_bar("requests", ++scoring->done, scoring->requests->count);
-  return got.failed;
+  run->seconds[index] = ng_seconds() - run->clock;
+  read_result(outcome, status ? &(ng_result){0} : run->library->last_result(slot));
+  if (status)
+    outcome->error = kept(run->library->error(slot));
+  outcome->right = is_right(outcome);
+  show_bar("requests", ++run->done, run->total);
+  run->clock = ng_seconds();
+  return 0;
 }
 
-static void print_json(const struct requests *requests, size_t right, size_t invalid) {
-  struct ng_buffer out = {0};
-  const char *comma = "";
-  ng_json_print(&out, "{\"right\":%u,\"total\":%u,\"invalid\":%u,\"misses\":[", right,
-                requests->count, invalid);
-  for (const struct trial *trial = requests->trials; trial < requests->trials + requests->count;
-       trial++) {
-    if (trial->right)
+/* Answers either the timed sample, or all the other requests. */
+static void answer_requests(struct run *run, struct outcome *outcomes, bool timed) {
+  static const ng_options greedy = {.max_tokens = NG_DEFAULT_LIMIT};
+  const struct library *library = run->library;
+  run->count = 0;
+  for (size_t i = 0; i < run->total; i++) {
+    const struct example *example = outcomes[i].example;
+    if ((i * MAX_TIMED % run->total < MAX_TIMED) != timed)
       continue;
-    ng_json_print(&out, "%s{\"line\":%u,\"query\":%q,\"expected\":%s,\"got\":%s", comma,
-                  trial->line, trial->query, trial->expected, trial->got);
-    ng_json_print(&out, trial->error ? ",\"error\":%q}" : "}", trial->error);
-    comma = ",";
+    run->outcomes[run->count] = &outcomes[i];
+    run->requests[run->count++] =
+        (ng_request){NULL, example->messages, example->tools, example->schema, &greedy};
   }
-  printf("%s]}\n", finish(&out));
-}
-
-static void print_table(const struct requests *requests, size_t right, size_t invalid) {
-  for (const struct trial *trial = requests->trials; trial < requests->trials + requests->count;
-       trial++) {
-    size_t size = smaller(strcspn(trial->query, "\r\n"), SHOWN_BYTES);
-    if (!trial->right)
-      printf("line %zu: %.*s\n  expected  %s\n  got       %s\n\n", trial->line,
-             (int)ng_utf8_valid(trial->query, size), trial->query, trial->expected,
-             trial->error ? trial->error : trial->got);
-  }
-  printf("right    %zu (%.1f%%)\ninvalid  %zu\ntotal    %zu\n", right,
-         100.0 * (double)right / (double)requests->count, invalid, requests->count);
-}
-
-void score_requests(const struct requests *requests, const struct library *library, bool json) {
-  struct scoring scoring = {requests, library, 0};
-  size_t right = 0, invalid = 0;
-  show_bar("requests", 0, requests->count);
-  if (library->chat_many(library->session, requests->items, requests->count, 0, receive, &scoring))
+  run->clock = ng_seconds();
+  if (library->chat_many(library->session, run->requests, run->count, timed ? 1 : 0, receive, run))
     fail("%s", library->error(library->session));
-  for (size_t i = 0; i < requests->count; i++) {
-    if (!requests->trials[i].got)
-      fail("out of memory");
-    right += requests->trials[i].right;
-    invalid += requests->trials[i].error != NULL;
+}
+
+static int compare_seconds(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Returns a percentile of sorted values, by the nearest-rank method. */
+static double percentile(const double *values, size_t count, size_t percent) {
+  return values[(count * percent + 99) / 100 - 1];
+}
+
+struct score score_requests(const struct requests *requests, const struct library *library) {
+  size_t count = requests->count;
+  struct score score = {.all.total = count, .outcomes = allocate(count, sizeof *score.outcomes)};
+  struct run run = {library, allocate(count, sizeof(ng_request)),
+                    (struct outcome **)allocate(count, sizeof(struct outcome *)),
+                    allocate(count, sizeof(double)), .total = count};
+  for (size_t i = 0; i < count; i++)
+    score.outcomes[i].example = &requests->items[i];
+  show_bar("requests", 0, count);
+  answer_requests(&run, score.outcomes, true);
+  qsort(run.seconds, score.timed = run.count, sizeof(double), compare_seconds);
+  score.median_seconds = percentile(run.seconds, score.timed, 50);
+  score.p95_seconds = percentile(run.seconds, score.timed, 95);
+  answer_requests(&run, score.outcomes, false);
+  for (const struct outcome *outcome = score.outcomes; outcome < score.outcomes + count;
+       outcome++) {
+    score.all.right += outcome->right;
+    score.by_kind[outcome->example->kind].right += outcome->right;
+    score.by_kind[outcome->example->kind].total++;
+    score.invalid += outcome->error != NULL;
   }
-  (json ? print_json : print_table)(requests, right, invalid);
-  for (size_t i = 0; i < requests->count; i++)
-    NG_FREE(requests->trials[i].got, requests->trials[i].error);
+  return score;
+}
+
+static const struct {
+  const char *key, *label;
+} kinds[ANSWER_KINDS] = {[ANSWER_CALLS] = {"calls", "need a call"},
+                         [ANSWER_NO_CALL] = {"no_call", "need no call"},
+                         [ANSWER_TEXT] = {"text", "need a text"},
+                         [ANSWER_VALUE] = {"json", "need JSON"}};
+
+static void write_miss(struct ng_buffer *out, const struct outcome *miss) {
+  ng_json_print(out, "{\"line\":%u,\"query\":%q,\"expected\":%s,\"got\":%s,", miss->example->line,
+                miss->example->query, miss->example->expected, miss->got);
+  ng_json_print(out, "\"text\":%q,\"suppressed_calls\":%s,\"confidence\":", miss->text,
+                miss->suppressed);
+  ng_json_number(out, miss->confidence, 4);
+  ng_json_print(out, miss->error ? ",\"error\":%q}" : "}", miss->error);
+}
+
+char *score_as_json(const struct score *score, bool with_misses) {
+  struct ng_buffer out = {0};
+  ng_json_print(&out, "{\"right\":%u,\"total\":%u,\"invalid\":%u", score->all.right,
+                score->all.total, score->invalid);
+  for (size_t i = 0; i < ANSWER_KINDS; i++)
+    ng_json_print(&out, ",%q:{\"right\":%u,\"total\":%u}", kinds[i].key, score->by_kind[i].right,
+                  score->by_kind[i].total);
+  append(&out, format(",\"latency_ms\":{\"median\":%.2f,\"p95\":%.2f,\"timed\":%zu}",
+                      1000 * score->median_seconds, 1000 * score->p95_seconds, score->timed));
+  append(&out, with_misses ? ",\"misses\":[" : "");
+  for (size_t i = 0, count = 0; with_misses && i < score->all.total; i++) {
+    if (score->outcomes[i].right)
+      continue;
+    append(&out, count++ ? "," : "");
+    write_miss(&out, &score->outcomes[i]);
+  }
+  append(&out, with_misses ? "]}" : "}");
+  return finish(&out);
+}
+
+/* Returns the start of a text as one line, with no control character for a terminal to obey. */
+static const char *excerpt(const char *text) {
+  size_t size = ng_utf8_valid(text, strnlen(text, SHOWN_BYTES));
+  char *line = format("%.*s%s", (int)size, text, text[size] ? "..." : "");
+  for (char *at = line; *at; at++)
+    if ((unsigned char)*at < ' ' || *at == '\x7F')
+      *at = ' ';
+  return line;
+}
+
+static void print_miss(const struct outcome *miss) {
+  const struct example *example = miss->example;
+  printf("line %zu: %s\n  expected    %s\n  got         %s\n", example->line,
+         excerpt(example->query), example->expected, miss->error ? miss->error : miss->got);
+  if (!equal(miss->suppressed, "[]"))
+    printf("  held back   %s\n", miss->suppressed);
+  if (*trimmed(miss->text) && (expects_calls(example) || miss->call_count || miss->error))
+    printf("  text        %s\n", excerpt(trimmed(miss->text)));
+  if (!miss->error && (example->kind != ANSWER_TEXT || miss->call_count))
+    printf("  confidence  %.2f\n", miss->confidence);
+  puts("");
+}
+
+void print_misses(const struct score *score) {
+  for (size_t i = 0; i < score->all.total; i++)
+    if (!score->outcomes[i].right)
+      print_miss(&score->outcomes[i]);
+}
+
+static void print_tally(const char *label, struct tally tally) {
+  printf("%-14s%7zu%7zu%7.1f%%\n", label, tally.right, tally.total,
+         100.0 * (double)tally.right / (double)tally.total);
+}
+
+void print_score(const struct score *score) {
+  printf("%-14s%7s%7s\n", "requests", "right", "total");
+  for (size_t i = 0; i < ANSWER_KINDS; i++)
+    if (score->by_kind[i].total)
+      print_tally(kinds[i].label, score->by_kind[i]);
+  print_tally("all", score->all);
+  printf("\ninvalid  %zu\nlatency  median %.1f ms, 95th percentile %.1f ms\n", score->invalid,
+         1000 * score->median_seconds, 1000 * score->p95_seconds);
 }

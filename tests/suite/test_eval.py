@@ -63,7 +63,12 @@ class Eval(CallingCase):
         score = json.loads(self.eval(spec, "--requests", path, "--json").out)
         self.assertEqual((score["right"], score["total"], score["invalid"]), (right + 1, 23, 1))
         miss = {"line": 22, "query": asked, "expected": [], "got": timer}
+        miss |= {"text": "", "suppressed_calls": []}
+        miss["confidence"] = self.answer(program, asked)["confidence"]
         self.assertEqual(score["misses"][-2], miss)
+        self.assertEqual(score["calls"]["total"] + score["no_call"]["total"], 23)
+        self.assertEqual(score["no_call"]["total"], sum(not line["calls"] for line in lines))
+        self.assertEqual(score["latency_ms"]["timed"], 23)
         self.assertIn("context overflow", score["misses"][-1]["error"])
         self.assertIn(f"line 22: {asked}", self.eval(spec, "--requests", path).out)
 
@@ -75,7 +80,27 @@ class Eval(CallingCase):
         lines = [{"query": "Set a timer for 5 minutes", "calls": calls} for calls in right + wrong]
         path = self.file("requests.jsonl", "\n".join(map(json.dumps, lines)))
         score = json.loads(self.eval(self.spec(**TINY_HOME), "--requests", path, "--json").out)
-        self.assertEqual([miss["expected"] for miss in score["misses"]], wrong)
+        self.assertEqual([miss["line"] for miss in score["misses"]], list(range(4, 12)))
+
+    def test_each_form_of_line_in_a_file_too_long_to_time_whole(self):
+        asked, timer = "Set a timer for 5 minutes", call("start_timer", minutes=5)
+        user, tools = {"role": "user", "content": asked}, TINY_HOME["tools"].read_text()
+        made = [{"type": "function", "function": timer | {"arguments": '{"minutes": 5}'}}]
+        lines = [
+            {"query": asked, "answers": [timer]},
+            {"query": asked, "tools": tools, "answers": json.dumps([timer])},
+            {"messages": [user, {"role": "assistant", "content": None, "tool_calls": made}]},
+            {"messages": [user, {"role": "assistant", "content": "I cannot."}]},
+            {"query": asked, "answer": "Done."},
+        ]
+        text = "\n".join(map(json.dumps, lines * 30))
+        flags = "--requests", self.file("requests.jsonl", text.encode("utf-8-sig"))
+        score = json.loads(self.eval(self.spec(**TINY_HOME), *flags, "--json", "--threads", 1).out)
+        counts = [tuple(score[kind].values()) for kind in ("calls", "no_call", "text", "json")]
+        self.assertEqual(counts, [(90, 90), (0, 30), (0, 30), (0, 0)])
+        self.assertEqual(score["latency_ms"]["timed"], 100)
+        misses = [(miss["line"], miss["expected"], miss["got"]) for miss in score["misses"]]
+        self.assertEqual(misses[-2:], [(149, [], [timer]), (150, "Done.", [timer])])
 
     def test_a_bad_line_is_found_before_anything_is_built(self):
         spec, good = self.spec(weights="absent.cact"), {"query": "x", "tools": [], "calls": []}
@@ -87,7 +112,13 @@ class Eval(CallingCase):
             (json.dumps(good | {"calls": [{"arguments": {}}]}), "name"),
             (json.dumps(good | {"tools": [{"name": "t", "paramaters": {"a": 1}}]}), "tool t"),
             (json.dumps(good | {"query": None, "messages": [{"role": "bot"}]}), "role"),
+            (json.dumps(good | {"answer": "y"}), "only one of"),
+            (json.dumps(good | {"calls": [{"name": "t", "arguments": "{"}]}), "must be JSON"),
+            (json.dumps({"query": "x", "answer": {}}), "needs a schema"),
+            (json.dumps({"query": "x", "answer": 1, "schema": {"type": "whole"}}), "type"),
+            (json.dumps({"messages": [{"role": "user", "content": "x"}]}), "from the assistant"),
         ]:
             path = self.file("requests.jsonl", f"{json.dumps(good)}\n\n{line}\n")
             self.assert_fails(self.eval(spec, "--requests", path), f"{path}:3:", cause)
         self.assert_fails(self.eval(spec), "--text", status=2)
+        self.assert_fails(self.eval(spec, "--text", path, "--threads", 0), "--threads", status=2)
