@@ -6,7 +6,7 @@
  * The specification of JNI fixes the place of each function in its table, so the few that are used
  * are declared here, and a build needs neither a JDK nor the NDK. */
 #include "../api/text.h"
-#include "../support/libc.h"
+#include "../session/session.h"
 #include "binding.h"
 
 #define JOIN(class, name) Java_needlegen_##class##_##name
@@ -42,65 +42,104 @@ typedef union {
 #define SET_BYTE_ARRAY_REGION(java, ...)                                                           \
   FUNCTION(java, 208, void, object, int32_t, int32_t, const char *)(java, __VA_ARGS__)
 #define EXCEPTION_CHECK(java) ((uint8_t(*)(environment))(*(java))[228])(java)
+#define GET_DIRECT_BUFFER_ADDRESS(java, ...) FUNCTION(java, 230, void *, object)(java, __VA_ARGS__)
 
 enum { RELEASE_UNCHANGED = 2 };
 
 /* What `command` does, as the class numbers it. */
 enum { SET_SYSTEM, SET_TOOLS, THINK, DO_NOT_THINK, RESET, SELF_TEST };
 
-/* The object that is told the outcome of a call. */
+/* The Java object that receives the parts of one call, and its two methods. */
 struct receiver {
   environment java;
   object self;
-  void *tell, *stopped;
+  void *on_part, *is_cancelled;
 };
 
-/* If a method is missing, an exception is pending, and nothing is told. */
+/* If a method is missing, as after an app's shrinker has removed it, `is_cancelled` is NULL and an
+ * exception is pending. The functions below then do nothing. */
 static struct receiver find_receiver(environment java, object self) {
   object class = GET_OBJECT_CLASS(java, self);
-  void *tell = GET_METHOD_ID(java, class, "tell", "([B)V");
-  return (struct receiver){java, self, tell,
-                           tell ? GET_METHOD_ID(java, class, "stopped", "()Z") : NULL};
+  void *on_part = GET_METHOD_ID(java, class, "onPart", "([B)V");
+  return (struct receiver){java, self, on_part,
+                           on_part ? GET_METHOD_ID(java, class, "isCancelled", "()Z") : NULL};
 }
 
-static void tell(const char *text, size_t size, void *user) {
+static void emit(const char *part, size_t size, void *user) {
   const struct receiver *receiver = user;
   environment java = receiver->java;
   object bytes = EXCEPTION_CHECK(java) ? NULL : NEW_BYTE_ARRAY(java, (int32_t)size);
   if (!bytes)
     return;
-  SET_BYTE_ARRAY_REGION(java, bytes, 0, (int32_t)size, text);
-  CALL_VOID_METHOD_A(java, receiver->self, receiver->tell, &(argument){.reference = bytes});
+  SET_BYTE_ARRAY_REGION(java, bytes, 0, (int32_t)size, part);
+  CALL_VOID_METHOD_A(java, receiver->self, receiver->on_part, &(argument){.reference = bytes});
   DELETE_LOCAL_REF(java, bytes);
 }
 
-/* An exception stops the answer, and reaches the caller when the native method returns. */
-static int stopped(void *user) {
+/* A pending Java exception, such as one from the user's listener, cancels the answer too. The
+ * exception reaches the caller when the native method returns. */
+static int is_cancelled(void *user) {
   const struct receiver *receiver = user;
   environment java = receiver->java;
   if (EXCEPTION_CHECK(java))
     return true;
-  bool wanted = CALL_BOOLEAN_METHOD_A(java, receiver->self, receiver->stopped, &(argument){0});
+  bool wanted = CALL_BOOLEAN_METHOD_A(java, receiver->self, receiver->is_cancelled, &(argument){0});
   return EXCEPTION_CHECK(java) || wanted;
 }
 
-static void tell_error(struct receiver *receiver, const char *message) {
+/* A JNI environment may be used only by its own thread, but the action "ask_many" calls back from
+ * threads that the JVM does not know. Its parts are therefore queued until it ends, and it is
+ * cancelled through an int in a direct ByteBuffer. */
+struct queue {
+  struct ng_buffer parts; /* for each part, its size as a size_t and then its bytes */
+  void *cancel_flag;
+};
+
+static void enqueue(const char *part, size_t size, void *user) {
+  struct queue *queue = user;
+  ng_buffer_append(&queue->parts, &size, sizeof size);
+  ng_buffer_append(&queue->parts, part, size);
+}
+
+static int is_flag_set(void *queue) {
+  return ng_binding_is_set(((struct queue *)queue)->cancel_flag);
+}
+
+static int ask_with_queue(ng_session *session, struct ng_binding_request request,
+                          void *cancel_flag) {
+  struct queue queue = {.cancel_flag = cancel_flag};
+  void *receiver = request.user;
+  request.emit = enqueue;
+  request.is_cancelled = is_flag_set;
+  request.user = &queue;
+  int status = ng_binding_ask(session, &request);
+  const char *parts = queue.parts.data;
+  for (size_t at = 0, size; at < queue.parts.size && !queue.parts.failed; at += size) {
+    memcpy(&size, parts + at, sizeof size);
+    at += sizeof size;
+    emit(parts + at, size, receiver);
+  }
+  free(queue.parts.data);
+  return queue.parts.failed ? ng_out_of_memory(session) : status;
+}
+
+static void emit_error(struct receiver *receiver, const char *message) {
   char part[256];
   snprintf(part, sizeof part, "error %s", message);
-  tell(part, strlen(part), receiver);
+  emit(part, strlen(part), receiver);
 }
 
 static int32_t outcome(struct receiver *receiver, const ng_session *session, int status) {
   if (status)
-    tell_error(receiver, ng_error(session));
+    emit_error(receiver, ng_error(session));
   return status;
 }
 
-static char *borrow(environment java, object bytes) {
+static char *pin_bytes(environment java, object bytes) {
   return bytes && !EXCEPTION_CHECK(java) ? GET_BYTE_ARRAY_ELEMENTS(java, bytes, NULL) : NULL;
 }
 
-static void give_back(environment java, object bytes, const char *text) {
+static void unpin_bytes(environment java, object bytes, const char *text) {
   if (text)
     RELEASE_BYTE_ARRAY_ELEMENTS(java, bytes, (char *)text, RELEASE_UNCHANGED);
 }
@@ -114,9 +153,9 @@ METHOD(int64_t, open)(environment java, object class, object self, int32_t threa
   (void)class;
   struct receiver receiver = find_receiver(java, self);
   const char *error = NULL;
-  ng_session *session = receiver.stopped ? ng_open(threads, &error) : NULL;
+  ng_session *session = receiver.is_cancelled ? ng_open(threads, &error) : NULL;
   if (error)
-    tell_error(&receiver, error);
+    emit_error(&receiver, error);
   return (int64_t)(uintptr_t)session;
 }
 
@@ -147,24 +186,30 @@ METHOD(int32_t, command)
   (void)class;
   struct receiver receiver = find_receiver(java, self);
   ng_session *session = session_at(address);
-  const char *text = borrow(java, bytes);
+  const char *text = pin_bytes(java, bytes);
   int status = EXCEPTION_CHECK(java) ? NG_OK : run_command(session, command, text);
-  give_back(java, bytes, text);
+  unpin_bytes(java, bytes, text);
   return outcome(&receiver, session, status);
 }
 
+/* `cancel_flag` is a direct ByteBuffer if the action calls back from other threads, or else null.
+ */
 METHOD(int32_t, ask)
 (environment java, object class, object self, int64_t address, object fields, object numbers,
- int32_t count) {
+ int32_t count, object cancel_flag) {
   (void)class;
   struct receiver receiver = find_receiver(java, self);
   ng_session *session = session_at(address);
-  const char *texts = borrow(java, fields);
+  const char *texts = pin_bytes(java, fields);
   double *values = texts ? GET_DOUBLE_ARRAY_ELEMENTS(java, numbers, NULL) : NULL;
-  struct ng_question question = {texts, values, (size_t)count, tell, stopped, &receiver};
-  int status = values ? ng_binding_ask(session, &question) : NG_OK;
-  if (values)
+  struct ng_binding_request request = {texts, values, (size_t)count, emit, is_cancelled, &receiver};
+  int status = NG_OK;
+  if (values) {
+    status = cancel_flag
+                 ? ask_with_queue(session, request, GET_DIRECT_BUFFER_ADDRESS(java, cancel_flag))
+                 : ng_binding_ask(session, &request);
     RELEASE_DOUBLE_ARRAY_ELEMENTS(java, numbers, values, RELEASE_UNCHANGED);
-  give_back(java, fields, texts);
+  }
+  unpin_bytes(java, fields, texts);
   return outcome(&receiver, session, status);
 }

@@ -70,18 +70,18 @@ EXPORT("setThinking") const char *ng_web_set_thinking(int on) {
   return outcome(ng_set_thinking(session, on));
 }
 
-static void tell(const char *part, size_t size, void *user) {
+static void emit(const char *part, size_t size, void *user) {
   (void)user;
   (void)!write(STDOUT_FILENO, part, size);
 }
 
 /* The module stops an answer by failing an empty write. */
-static int is_stopped(void *user) {
+static int is_cancelled(void *user) {
   (void)user;
   return write(STDOUT_FILENO, "", 0) < 0;
 }
 
 EXPORT("ask") const char *ng_web_ask(const char *fields, const double *numbers, size_t count) {
   return outcome(ng_binding_ask(
-      session, &(struct ng_question){fields, numbers, count, tell, is_stopped, NULL}));
+      session, &(struct ng_binding_request){fields, numbers, count, emit, is_cancelled, NULL}));
 }

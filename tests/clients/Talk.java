@@ -54,7 +54,8 @@ public class Talk {
     fault("nested", () -> session.chat("Hi", endless().onText(piece -> session.reset())));
     print("cancelled", session.chat("Hi", endless().onText(piece -> session.cancel())).tokens);
     print("interrupted", session.chat("Hi", endless().onText(piece -> Thread.currentThread().interrupt())).tokens);
-    Thread.interrupted();
+    fault("interrupted many", () -> session.chatMany(Arrays.asList("a", "b", "c"), endless().parallel(2)));
+    print("still interrupted", Thread.interrupted());
 
     ModelSession inner = new ModelSession(1);
     print("closed within", inner.chat("Hi", endless().onText(piece -> inner.close())).tokens);

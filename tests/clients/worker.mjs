@@ -24,6 +24,10 @@ export async function exercise({ load, loadInWorker }, schema) {
 
   out.answer = [await fault(drain(model.stream("Hi", { ...endless, signal: soon() }))), await next()];
   out.prompt = [await fault(model.chat("so on ".repeat(70000), { signal: soon() })), await next()];
+  out.many = [await fault(model.chatMany(["a", "b"], { ...endless, signal: soon() })), await next()];
+  out.choose = [await fault(model.choose("so on ".repeat(70000), ["a"], { signal: soon() })), await next()];
+  out.answered = [];
+  await model.chatMany(["a", "b"], { schema: { const: 7 }, onAnswer: ({ text }, i) => out.answered.push([text, i]) });
   const signal = soon();
   const both = [model.chat("Hi", { ...endless, signal }), model.chat("Hi", { ...endless, signal })].map(fault);
   out.queued = [(await Promise.all(both))[1], await next()];

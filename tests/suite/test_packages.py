@@ -103,6 +103,8 @@ class Bindings(Case):
                 answer=lambda: session.chat("Hi", **ENDLESS),
                 prompt=lambda: session.chat("so on " * 70000),
                 stream=lambda: list(session.stream("Hi", **ENDLESS)),
+                many=lambda: session.chat_many(["Hi"] * 3, parallel=2, **ENDLESS),
+                choose=lambda: session.choose("so on " * 70000, ["a", "b"]),
             ).items():
                 later(press)
                 out[name] = [fault(action), usable()]
@@ -118,7 +120,8 @@ class Bindings(Case):
             left = model.Session(threads=1).stream("Hi", **ENDLESS)
             next(left)  # is still running at the exit
         """)
-        pressed = dict.fromkeys(["answer", "prompt", "stream"], ["KeyboardInterrupt: ", 7])
+        names = "answer", "prompt", "stream", "many", "choose"
+        pressed = dict.fromkeys(names, ["KeyboardInterrupt: ", 7])
         self.assertEqual(out, pressed | {"break": 7, "cancel": True, "close": True})
 
     def test_a_child_of_fork_answers_after_a_stream_was_left(self):
@@ -372,6 +375,8 @@ class Bindings(Case):
             "nested": "IllegalStateException: a listener may only",
             "closed": "IllegalStateException: the session is closed",
             "closed across": "true",
+            "interrupted many": "BatchException: ",
+            "still interrupted": "true",
         }.items():
             self.assertEqual(out[name][: len(start)], start)
         self.assertEqual(

@@ -28,8 +28,8 @@ def chat_model(folder: Path, **more: object) -> dict[str, Any]:
     return {"weights": weights, "max_seq_len": 1 << 18}
 
 
-def compile_java(folder: Path, classes: Path) -> Path:
-    sources = folder / "ModelSession.java", ROOT / "tests/clients/Talk.java"
+def compile_java(folder: Path, classes: Path, client: str = "Talk.java") -> Path:
+    sources = folder / "ModelSession.java", ROOT / "tests/clients" / client
     succeed("javac", "--release", 8, "-Xlint:all,-options", "-Werror", "-d", classes, *sources)
     return classes
 
@@ -56,6 +56,9 @@ def check_worker(case: TestCase, out: dict[str, Any], printed: str) -> None:
     expected = {
         "answer": stopped,
         "prompt": stopped,
+        "many": stopped,
+        "choose": stopped,
+        "answered": [["7", 0], ["7", 1]],
         "queued": stopped,
         "early": stopped,
         "here": "AbortError",
