@@ -3,7 +3,7 @@ downloads, conversions and builds of `speed`, and times nothing.
 
 BENCH_ROUNDS     how many runs each figure is the median of
 BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint` and `needle`
-BENCH_THREADS    1, 2 or both, in `speed`, `interfaces` and `needle`
+BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces` and `needle`
 BENCH_MODELS     names from chat_models.py, in `speed`, `footprint`, `calibration` and `four-bits`
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
 BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`
@@ -27,6 +27,7 @@ import gguf_types
 import gqa
 import interfaces
 import large
+import many
 import quality
 import roofline
 import scaling
@@ -39,6 +40,7 @@ BENCHMARKS = {
     "speculation": speculation.gains,
     "speculation-demo": speculation.demo,
     "batching": batching.many_clients,
+    "many": many.against_a_loop,
     "interfaces": interfaces.overheads,
     "bfcl": bfcl.scores,
     "tools": bfcl.speed,
