@@ -4,6 +4,8 @@
 struct chat {
   bool begun;   /* the choice's message, or its first delta */
   size_t calls; /* of the choice that have been opened */
+  /* For a reply that is not streamed: the last call that was opened, as far as it has got. */
+  struct ng_buffer name, arguments;
 };
 
 static void open_message(struct ng_exchange *exchange) {
@@ -27,19 +29,30 @@ static void close_message(struct ng_exchange *exchange, const char *reason) {
   ng_close_choice(exchange, reason);
 }
 
-static void write_call(struct ng_exchange *exchange, const char *name, size_t size,
+/* Only the delta of a stream has an `index`, by which clients join the parts of a call. */
+static void write_call(struct ng_exchange *exchange, size_t index, const char *name, size_t size,
                        const char *arguments) {
-  struct chat *chat = exchange->own;
-  ng_json_print(&exchange->out, "{\"index\":%u,\"id\":", chat->calls);
-  ng_write_call_id(&exchange->out, exchange, chat->calls++);
+  ng_json_print(&exchange->out, exchange->streams ? "{\"index\":%u,\"id\":" : "{\"id\":", index);
+  ng_write_call_id(&exchange->out, exchange, index);
   ng_json_print(&exchange->out,
                 ",\"type\":\"function\",\"function\":{\"name\":%b,\"arguments\":%q}}", name, size,
                 arguments);
 }
 
+static void follow_call(struct chat *chat, int event, const char *text, size_t size) {
+  if (event == NG_EVENT_CALL) {
+    chat->calls++;
+    ng_buffer_clear(&chat->name);
+    ng_buffer_clear(&chat->arguments);
+  }
+  ng_buffer_append(event == NG_EVENT_CALL ? &chat->name : &chat->arguments, text, size);
+}
+
 static void tell(struct ng_exchange *exchange, int event, const char *text, size_t size) {
-  const struct chat *chat = exchange->own;
+  struct chat *chat = exchange->own;
   struct ng_buffer *out = &exchange->out;
+  if (event == NG_EVENT_CALL || event == NG_EVENT_ARGUMENTS)
+    follow_call(chat, event, text, size);
   if (!exchange->streams || event == NG_EVENT_START)
     return;
   open_message(exchange);
@@ -49,7 +62,7 @@ static void tell(struct ng_exchange *exchange, int event, const char *text, size
   } else {
     ng_buffer_add(out, "\"tool_calls\":[");
     if (event == NG_EVENT_CALL)
-      write_call(exchange, text, size, "");
+      write_call(exchange, chat->calls - 1, text, size, "");
     else
       ng_json_print(out, "{\"index\":%u,\"function\":{\"arguments\":%b}}", chat->calls - 1, text,
                     size);
@@ -58,22 +71,28 @@ static void tell(struct ng_exchange *exchange, int event, const char *text, size
   close_message(exchange, NULL);
 }
 
+/* A call that the token limit has cut is listed with the arguments that it had so far, as it is in
+ * a stream and in OpenAI's own replies. The `finish_reason` is then "length". */
 static void end_choice(struct ng_exchange *exchange) {
+  const struct chat *chat = exchange->own;
   const ng_result *result = exchange->result;
+  const ng_call cut = {ng_buffer_text(&chat->name, ""), ng_buffer_text(&chat->arguments, "")};
+  size_t calls = result->call_count + (result->cut_call && chat->calls > result->call_count);
   const char *reason = result->call_count ? "tool_calls" : "stop";
   struct ng_buffer *out = &exchange->out;
   open_message(exchange);
-  if (result->call_count && !result->size && ng_describe()->writes_text)
+  out->failed |= chat->name.failed || chat->arguments.failed;
+  if (calls && !result->size && ng_describe()->writes_text)
     ng_buffer_add(out, "\"content\":null");
   else
     ng_json_print(out, "\"content\":%b", result->text, exchange->streams ? 0 : result->size);
   if (!exchange->streams && *result->reasoning)
     ng_json_print(out, ",\"reasoning_content\":%q", result->reasoning);
-  for (size_t i = 0; !exchange->streams && i < result->call_count; i++) {
+  for (size_t i = 0; !exchange->streams && i < calls; i++) {
+    const ng_call *call = i < result->call_count ? &result->calls[i] : &cut;
     ng_buffer_add(out, i ? "," : ",\"tool_calls\":[");
-    write_call(exchange, result->calls[i].name, strlen(result->calls[i].name),
-               result->calls[i].arguments);
-    ng_buffer_add(out, i + 1 < result->call_count ? "" : "]");
+    write_call(exchange, i, call->name, strlen(call->name), call->arguments);
+    ng_buffer_add(out, i + 1 < calls ? "" : "]");
   }
   close_message(exchange, result->truncated ? "length" : reason);
 }
@@ -118,7 +137,9 @@ static int read_request(struct ng_exchange *exchange) {
 }
 
 static void next_choice(struct ng_exchange *exchange) {
-  *(struct chat *)exchange->own = (struct chat){0};
+  struct chat *chat = exchange->own;
+  chat->begun = false;
+  chat->calls = 0;
 }
 
 void ng_serve_chat(struct ng_job *job, ng_session *session, const struct ng_server *server) {
@@ -131,6 +152,7 @@ void ng_serve_chat(struct ng_job *job, ng_session *session, const struct ng_serv
                                             .id = "chatcmpl",
                                             .object = "chat.completion",
                                             .chunk = "chat.completion.chunk"};
-  ng_run_exchange(
-      (struct ng_exchange){&dialect, &(struct chat){0}, job, session, .server = server});
+  struct chat chat = {0};
+  ng_run_exchange((struct ng_exchange){&dialect, &chat, job, session, .server = server});
+  NG_FREE(chat.name.data, chat.arguments.data);
 }

@@ -40,7 +40,10 @@ static void count_choice(struct ng_exchange *exchange, double start) {
     usage->prompt += result->prompt_count;
     usage->cached += result->cached_count;
   }
-  usage->written += result->count;
+  /* The template's text around a call is added whole, and so may pass the limit. The tokens past
+   * the limit are never computed, and clients check that the count is within it. */
+  size_t limit = exchange->query.options.max_tokens;
+  usage->written += smaller(result->count, limit ? limit : SIZE_MAX);
   usage->thought += result->reasoning_count;
   usage->prompt_seconds += started - start;
   usage->writing_seconds += now - started;

@@ -46,7 +46,7 @@ static const struct route {
     {"POST", "/v1/completions", ng_serve_completions, true, {"prompt"}},
     {"POST", "/v1/responses", ng_serve_responses, true, {"tools", "instructions", "input"}},
     {"POST", "/v1/embeddings", ng_serve_embeddings, .stateless = true},
-    {"POST", "/v1/choose", ng_serve_choose, true, {"messages"}},
+    {"POST", "/v1/choose", ng_serve_choose, true, {"messages", "input"}},
     {0}};
 
 struct request {

@@ -235,6 +235,13 @@ class OwnWords(ChatCase):
         self.assertEqual(self.calls_of(listed(LIMA, SLOW)), ("", [LIMA, SLOW]))
         self.assertEqual(self.calls_of(f"Well. {listed(SLOW)}"), ("Well.", [SLOW]))
 
+    def test_the_opener_of_a_required_call_does_not_pass_the_limit(self):
+        asked = said("Hi", model="m", tools=TOOLS, tool_choice="required", max_tokens=2)
+        reply = self.client(listed(SLOW)).create(**asked)
+        self.assertEqual(
+            (reply.choices[0].finish_reason, reply.usage.completion_tokens), ("length", 2)
+        )
+
     def test_no_call_is_invalid(self):
         self.assertEqual(
             self.calls_of(listed(call("set_fan", speed=40)))[1], [call("set_fan", speed=4)]

@@ -331,6 +331,24 @@ class Responses(ChatCase):
         self.assertEqual([item["status"] for item in cut["output"]], ["completed", "incomplete"])
         self.assertEqual(cut["incomplete_details"], {"reason": "max_output_tokens"})
 
+    def test_a_chat_completion_has_the_same_calls_whole_and_streamed_wherever_it_is_cut(self):
+        client, whole = self.saying(hermes(LIMA, SLOW)).client(), len(hermes(LIMA))
+        found = []
+        for limit in 1, whole - 30, whole + 22, 300:
+            keys = said("Hi", tools=TOOLS, tool_choice="required", max_tokens=limit)
+            reply, joined = chat(client, **keys), {}
+            for chunk in chat(client, **keys, stream=True):
+                for delta in chunk["choices"][0]["delta"].get("tool_calls", []):
+                    known = joined.setdefault(delta["index"], delta["function"] | {"arguments": ""})
+                    known["arguments"] += delta["function"]["arguments"]
+            [choice] = reply["choices"]
+            calls = [each["function"] for each in choice["message"].get("tool_calls", [])]
+            self.assertEqual(dict(enumerate(calls)), joined)
+            self.assertLessEqual(reply["usage"]["completion_tokens"], limit)
+            found.append((choice["finish_reason"], [c["arguments"].endswith("}") for c in calls]))
+        cut = [("length", []), ("length", [False]), ("length", [True, False])]
+        self.assertEqual(found, [*cut, ("tool_calls", [True, True])])
+
     def test_the_clients_helpers_parse_a_format(self):
         class Person(need("pydantic").BaseModel):
             age: int
