@@ -38,7 +38,7 @@ static const struct {
 } runtime[] = {
     {0, UNIT_LIBRARY,
      "api/session. support/libc. support/ascii. support/assert. support/hash. support/pool.h "
-     "support/buffer. support/system. "
+     "support/buffer. support/files. support/system. "
      "support/cpu. model/interface. model/baked. session/session."},
     {THREADS, UNIT_LIBRARY, "support/pool.c"},
     {ONE_THREAD, UNIT_LIBRARY, "support/pool_single."},
@@ -56,9 +56,9 @@ static const struct {
      "conversation/history. "
      "conversation/conversation. conversation/calls. conversation/result. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/choose. "
-     "conversation/checkpoint."},
+     "conversation/checkpoint. conversation/state. conversation/truncate."},
     {TEXT, UNIT_COMMAND,
-     "cli/text. cli/settings. cli/turns. cli/report. cli/chat.  entry/language."},
+     "cli/text. cli/settings. cli/turns. cli/report. cli/chat. cli/state. entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},
     {CHAT, UNIT_LIBRARY,
      "prompt/chat_format.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
@@ -353,6 +353,7 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   choose_prefix(plan->name);
   choose_flags(project, prefix.upper);
   struct scope *scope = model_variables(plan);
+  set_text(scope, "MODEL_HASH", format("0x%.16su", model_identity(plan)));
   set_package_variables(scope, plan, toolchain);
   for (size_t i = 0; i < plan->choice.count; i++)
     add_kernels(project, i, scope);

@@ -142,4 +142,8 @@ void emit_baked(const struct project *project);
  * result is the same before and after the plan is calibrated. */
 const char *plan_identity(const struct plan *plan);
 
+/* Returns a SHA-256 of everything that decides a conversation's tokens and the bits of its KV
+ * cache. It does not depend on the name, the target or the kernels. A saved state records it. */
+const char *model_identity(const struct plan *plan);
+
 #endif

@@ -69,6 +69,10 @@ typedef struct ng_query {
   ng_listener listener;
   int (*interrupt)(void *user);
   void *user;
+  /* If the context has too little room for the prompt and an answer, drops the oldest turns from
+   * the conversation. System messages and tools stay, and a result goes only with its call. It has
+   * no effect on raw text, or on an `endless` model, whose conversations never fill the context. */
+  int truncate;
 } ng_query;
 
 /* A query with the sampling that the model's makers advise, a fresh seed and NG_DEFAULT_LIMIT. Its
@@ -152,8 +156,9 @@ typedef struct ng_result {
   size_t logprob_count;
   const int32_t *prompt_ids, *ids; /* as in ng_answer */
   size_t prompt_count, count;
-  size_t cached_count;    /* of the prompt's tokens, those that were in the KV cache already */
-  size_t reasoning_count; /* of the answer's tokens, those of its reasoning */
+  size_t cached_count;     /* of the prompt's tokens, those that were in the KV cache already */
+  size_t reasoning_count;  /* of the answer's tokens, those of its reasoning */
+  size_t dropped_messages; /* that the query's `truncate` dropped to make room for this answer */
 } ng_result;
 
 /* The last answer of the session, whichever function asked for it. The pointer stays the same, and

@@ -20,7 +20,8 @@ enum ng_status {
   NG_OUT_OF_MEMORY = -3,
   NG_UNSUPPORTED = -4,
   NG_WRONG_RESULT = -5,
-  NG_INTERRUPTED = -6
+  NG_INTERRUPTED = -6,
+  NG_FILE_ERROR = -7
 };
 
 /* A part of the work on one token. Attention's figures are for each position that it sees. */

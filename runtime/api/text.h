@@ -156,6 +156,30 @@ int ng_reply(struct ng_session *session, const char *start, const ng_options *op
 int ng_chat_messages(struct ng_session *session, const char *messages, const ng_options *options,
                      ng_answer *answer);
 
+/* Returns the conversation as a JSON list that ng_chat_messages reads, or NULL if memory has run
+ * out. The spec's system message and the model's reasoning are not in it. The session owns the text
+ * until the next call on it. */
+const char *ng_messages(struct ng_session *session);
+
+/* Saves the conversation, with its system message, its tools and its KV cache. The file has the
+ * same bytes on every target, and replaces an earlier one only once it is whole. Messages that were
+ * added but not yet computed are computed first. `path` is UTF-8. The error for a file that cannot
+ * be written is NG_FILE_ERROR, and NG_UNSUPPORTED where there is no operating system. */
+int ng_save(struct ng_session *session, const char *path);
+
+/* Replaces the conversation, the system message and the tools by those of a saved state. The schema
+ * and the sampling settings stay. The next answer is then what the saved session would have given.
+ *
+ * A state from another model, dtype or release opens too, but without its cache: ng_position is 0,
+ * and the next turn computes the messages again. So does a file that holds only a JSON list of
+ * messages. A damaged file gives NG_BAD_ARGUMENT, and leaves the session as it was. */
+int ng_load(struct ng_session *session, const char *path);
+
+/* The same in memory. The session owns the saved bytes, which last until ng_save_state is called
+ * again or the session is closed. The bytes to load need no alignment. */
+int ng_save_state(struct ng_session *session, const void **bytes, size_t *size);
+int ng_load_state(struct ng_session *session, const void *bytes, size_t size);
+
 /* A conversation of its own. What is NULL is as it is set in the session. */
 typedef struct ng_request {
   const char *text;     /* the user's one turn, */

@@ -131,7 +131,7 @@ static void print_speed(const struct chat *chat, double start, double first) {
 
 static void advise_on_context(void) {
   fputs("The conversation is kept: /save FILE writes it down, and /reset starts a new one.\n"
-        "For more room, build with a larger max_seq_len in the spec.\n",
+        "For more room, build with a larger max_seq_len in the spec, or start with --truncate.\n",
         stderr);
 }
 
@@ -202,7 +202,7 @@ static void save(struct chat *chat, const char *typed) {
  * turn. It is refused only where it would replace a conversation that can go on. */
 static bool accepts(const struct chat *chat, const char *path, const struct ng_json *list) {
   ng_session *session = chat->session;
-  int status = ng_replace_messages(session, list, true);
+  int status = ng_replace_messages(session, list, !chat->query.truncate);
   bool taken =
       !status || (status == NG_CONTEXT_OVERFLOW && !session->conversation->history.messages.size &&
                   !ng_replace_messages(session, list, false));
@@ -237,10 +237,10 @@ static void load(struct chat *chat, const char *typed) {
   struct ng_buffer content = {0};
   char *meant = ng_cli_path(typed);
   /* A file may have quotes or a backslash in its very name. */
-  const char *path = access(meant, F_OK) != 0 && access(typed, F_OK) == 0 ? typed : meant;
-  if (ng_cli_is_special(path)) {
+  const char *path = !ng_file_exists(meant) && ng_file_exists(typed) ? typed : meant;
+  if (ng_is_special_file(path)) {
     ng_cli_warn("%s: this is not a regular file", path);
-  } else if (!ng_cli_load(path, NG_CLI_MAX_TEXT, &content)) {
+  } else if (!ng_read_file(path, NG_CLI_MAX_TEXT, &content)) {
     ng_cli_warn("%s: %s", path, strerror(errno));
   } else if (load_list(chat, path, &content)) {
 

@@ -4,7 +4,7 @@
 #define NG_CLI_H
 
 #include "../api/session.h"
-#include "../support/buffer.h"
+#include "../support/files.h"
 #include "../support/system.h"
 
 struct ng_flag {
@@ -61,13 +61,6 @@ struct ng_buffer ng_cli_read(const char *path, size_t limit);
 void ng_cli_create(const char *path);
 void ng_cli_write(const void *bytes, size_t size);
 void ng_cli_commit(void);
-
-/* file.c: as ng_cli_read, but a failure returns false and sets errno. */
-bool ng_cli_load(const char *path, size_t limit, struct ng_buffer *content);
-
-/* file.c: whether there is something other than a regular file at `path`, such as a pipe, which
- * could make whoever opens it wait. */
-bool ng_cli_is_special(const char *path);
 
 /* file.c: whether two paths lead to one file, however they are spelt. */
 bool ng_cli_is_same(const char *path, const char *other);

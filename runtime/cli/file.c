@@ -2,10 +2,6 @@
 #define _XOPEN_SOURCE 700
 #include "cli.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #if defined(_WIN32)
@@ -13,21 +9,6 @@
 #include <windows.h>
 
 #include <shellapi.h>
-
-/* Lasts until the program ends. */
-static const wchar_t *wide(const char *text) {
-  wchar_t *out = ng_cli_allocate(strlen(text) + 1, sizeof *out);
-  MultiByteToWideChar(CP_UTF8, 0, text, -1, out, (int)strlen(text) + 1);
-  return out;
-}
-
-/* The old C runtime of Windows has no "x" among the modes of fopen. */
-static FILE *open_wide(const wchar_t *path, const char *mode) {
-  if (!strchr(mode, 'x'))
-    return _wfopen(path, *mode == 'r' ? L"rb" : L"wb");
-  int file = _wopen(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
-  return file < 0 ? NULL : _fdopen(file, "wb");
-}
 
 /* Returns UTF-8 that lasts until the program ends. */
 static char *narrow(const wchar_t *text) {
@@ -44,10 +25,6 @@ static const char *home_folder(void) {
 
 #define SEPARATORS "/\\"
 #define ESCAPED "" /* a backslash is a separator here */
-#define fopen(path, mode) open_wide(wide(path), mode)
-#define access(path, mode) _waccess(wide(path), mode)
-#define remove(path) _wremove(wide(path))
-#define rename(from, to) (!MoveFileExW(wide(from), wide(to), MOVEFILE_REPLACE_EXISTING))
 
 void ng_cli_start(int *count, char ***arguments) {
   wchar_t **words = CommandLineToArgvW(GetCommandLineW(), count);
@@ -76,42 +53,16 @@ void ng_cli_start(int *count, char ***arguments) {
 }
 #endif
 
-#if defined(_WIN32) || defined(__wasm__)
-#define realpath(path, resolved) NULL
-#define fchmod(file, mode) 0
-#endif
-
-static struct output {
-  const char *path;
-  char *resolved;  /* where an existing path leads, so that a link stays a link */
-  char *temporary; /* NULL when writing in place, or once committed */
-  FILE *stream;
-} output;
+static struct ng_new_file output;
 
 static _Noreturn void fail_on(const char *path) {
   ng_cli_exit(1, "%s: %s", path, strerror(errno));
 }
 
-bool ng_cli_load(const char *path, size_t limit, struct ng_buffer *content) {
-  FILE *stream = path ? fopen(path, "rb") : stdin;
-  if (!stream)
-    return false;
-  char chunk[1 << 14];
-  do
-    ng_buffer_append(content, chunk, fread(chunk, 1, sizeof chunk, stream));
-  while (!feof(stream) && !ferror(stream) && !content->failed && content->size <= limit);
-  int error = content->size > limit ? EFBIG : errno;
-  bool whole = !ferror(stream) && !content->failed && content->size <= limit;
-  if (path)
-    fclose(stream);
-  errno = error;
-  return whole;
-}
-
 struct ng_buffer ng_cli_read(const char *path, size_t limit) {
   const char *name = path ? path : "standard input";
   struct ng_buffer content = {0};
-  if (ng_cli_load(path, limit, &content))
+  if (ng_read_file(path, limit, &content))
     return content;
   if (content.size > limit)
     ng_cli_exit(1, "%s: longer than the limit of %zu MiB", name, limit >> 20);
@@ -127,70 +78,20 @@ bool ng_cli_may_be_cut(const char *text) {
   return false;
 }
 
-bool ng_cli_is_special(const char *path) {
-  struct stat status;
-  return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
 bool ng_cli_is_same(const char *path, const char *other) {
-  char *first = realpath(path, NULL), *second = realpath(other, NULL);
+  char *first = ng_real_path(path), *second = ng_real_path(other);
   bool same = first && second ? strcmp(first, second) == 0 : strcmp(path, other) == 0;
   NG_FREE(first, second);
   return same;
 }
 
-/* Removes what was not committed, and leaves errno as it is. */
 static void discard(void) {
-  int error = errno;
-  if (output.stream)
-    fclose(output.stream);
-  if (output.temporary && *output.temporary)
-    remove(output.temporary);
-  NG_FREE(output.temporary, output.resolved);
-  output = (struct output){0};
-  errno = error;
-}
-
-/* Programs that write one file `in_turn` use the same name for their temporary files. Only one of
- * them can create it, so it serves as a lock until it is renamed. */
-static bool create(const char *path, bool in_turn) {
-  struct stat status;
-  bool exists = stat(path, &status) == 0;
-  output.path = path;
-  if (exists && !S_ISREG(status.st_mode)) {
-    output.stream = fopen(path, "wb"); /* a pipe or a device cannot be replaced */
-    return output.stream;
-  }
-  output.resolved = realpath(path, NULL);
-  const char *place = output.resolved ? output.resolved : path;
-  size_t size = strlen(place) + 32;
-  output.temporary = ng_cli_allocate(size, 1);
-  if (in_turn)
-    snprintf(output.temporary, size, "%s.part", place);
-  else
-    snprintf(output.temporary, size, "%s.%llx.part", place,
-             (unsigned long long)(ng_seconds() * 1e9));
-  if (!(output.stream = fopen(output.temporary, "wbx"))) {
-    *output.temporary = 0; /* if there is such a file, it is not ours to remove */
-    return false;
-  }
-  return !(exists && fchmod(fileno(output.stream), status.st_mode & 0777));
-}
-
-static bool commit(void) {
-  const char *place = output.resolved ? output.resolved : output.path;
-  FILE *stream = output.stream;
-  output.stream = NULL;
-  if (fclose(stream) || (output.temporary && rename(output.temporary, place)))
-    return false;
-  NG_FREE(output.temporary, output.resolved);
-  output = (struct output){0};
-  return true;
+  ng_close_file(&output);
 }
 
 void ng_cli_create(const char *path) {
   atexit(discard);
-  if (!create(path, false))
+  if (!ng_create_file(&output, path, false))
     fail_on(path);
 }
 
@@ -200,17 +101,9 @@ void ng_cli_write(const void *bytes, size_t size) {
 }
 
 void ng_cli_commit(void) {
-  if (!commit())
+  if (!ng_commit_file(&output))
     fail_on(output.path);
-}
-
-/* Renaming over a file needs no right to write it, so that is asked for here. The mode is looked at
- * too, because the superuser has the right to write any file. Under WASI a mode has no rights at
- * all. */
-static bool is_read_only(const char *path) {
-  struct stat status;
-  return access(path, W_OK) != 0 ||
-         (stat(path, &status) == 0 && (status.st_mode & 0444) && !(status.st_mode & 0222));
+  discard();
 }
 
 #define NOT_OURS "it exists and is not this chat's file, so choose another name or remove it first"
@@ -219,13 +112,13 @@ static bool is_read_only(const char *path) {
 static const char *check_unchanged(const char *path, const struct ng_buffer *known) {
   struct ng_buffer content = {0};
   const char *problem = NULL;
-  if (access(path, F_OK) != 0)
+  if (!ng_file_exists(path))
     return NULL;
   if (!known)
     return NOT_OURS;
-  if (is_read_only(path))
+  if (ng_is_read_only(path))
     return "the file is read-only, so choose another name or make it writable";
-  bool whole = ng_cli_load(path, known->size, &content);
+  bool whole = ng_read_file(path, known->size, &content);
   if (!whole && errno != EFBIG)
     problem = strerror(errno);
   else if (!whole || content.size != known->size ||
@@ -237,14 +130,14 @@ static const char *check_unchanged(const char *path, const struct ng_buffer *kno
 
 const char *ng_cli_save(const char *path, const char *text, const struct ng_buffer *known) {
   const char *problem = NULL;
-  if (ng_cli_is_special(path) || (!known && access(path, F_OK) == 0))
+  if (ng_is_special_file(path) || (!known && ng_file_exists(path)))
     return NOT_OURS;
-  if (!create(path, true))
+  if (!ng_create_file(&output, path, true))
     problem = errno == EEXIST ? "another chat is saving it, or has left its name with .part behind"
                               : strerror(errno);
   if (!problem && output.temporary)
     problem = check_unchanged(path, known);
-  if (!problem && (fputs(text, output.stream) == EOF || !commit()))
+  if (!problem && (fputs(text, output.stream) == EOF || !ng_commit_file(&output)))
     problem = strerror(errno);
   discard();
   return problem;

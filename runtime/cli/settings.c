@@ -78,6 +78,12 @@ static void read_stops(ng_query *query) {
                   NG_MAX_STOPS);
 }
 
+const char *ng_cli_tools(void) {
+  const ng_description *model = ng_describe();
+  bool only_value = ng_cli_value("--schema") && model->calls_tools && !model->schema_replaces_tools;
+  return only_value ? "[]" : ng_cli_text_of("--tools");
+}
+
 ng_query ng_cli_settle(ng_session *session) {
   ng_query query = ng_default_query(session);
   const char *think = ng_cli_value("--think");
@@ -87,6 +93,7 @@ ng_query ng_cli_settle(ng_session *session) {
   query.kind = ng_cli_value("--raw") ? NG_ASK_RAW : NG_ASK_TEXT;
   query.options.seed = ng_cli_integer("--seed", 0, UINT64_MAX, query.options.seed);
   query.options.tools = ng_cli_value("--only");
+  query.truncate = ng_cli_value("--truncate") != NULL;
   query.logprobs = ng_cli_value("--logprobs") != NULL;
   query.top_logprobs = ng_cli_integer("--logprobs", 0, NG_MAX_TOP_LOGPROBS, 0);
   read_stops(&query);
@@ -101,8 +108,7 @@ ng_query ng_cli_settle(ng_session *session) {
                  "--think");
   ng_cli_set(session, "--system", ng_set_system);
   ng_cli_set(session, "--schema", ng_set_schema);
-  if (ng_cli_value("--schema") && ng_describe()->calls_tools &&
-      !ng_describe()->schema_replaces_tools)
-    ng_set_tools(session, "[]"); /* the value is all that is asked for */
+  if (ng_cli_value("--schema") && ng_cli_tools())
+    ng_set_tools(session, ng_cli_tools());
   return query;
 }

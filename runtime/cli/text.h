@@ -28,6 +28,10 @@ void ng_cli_set(ng_session *session, const char *flag, int (*set)(ng_session *, 
 /* settings.c: as ng_tidy_text, but exits at a NUL. */
 char *ng_cli_tidy(struct ng_buffer *buffer, const char *where);
 
+/* settings.c: the tools that the flags ask for, or NULL. Under --schema a chat model gets none,
+ * since the value is all that is asked for. */
+const char *ng_cli_tools(void);
+
 /* settings.c: gives the session its system message and schema, and returns the query that the other
  * flags make of each turn. */
 ng_query ng_cli_settle(ng_session *session);
@@ -56,6 +60,10 @@ void ng_write_answer(struct ng_buffer *out, const ng_result *result, const ng_qu
  * likeliest `choice` and the `shares` of all. */
 int ng_write_choice(struct ng_buffer *out, ng_session *session, const ng_query *query,
                     const char *const *choices, size_t count);
+
+/* state.c: these come before and after the turns, and do nothing without --state. */
+void ng_cli_load_state(ng_session *session);
+void ng_cli_save_state(void);
 
 /* chat.c: talks with a person, or returns false if the turns do not come from a terminal. */
 bool ng_cli_chat(ng_session *session, const ng_query *query);

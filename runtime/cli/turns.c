@@ -34,6 +34,9 @@ static void print_notes(const ng_session *session, const char *where) {
   const ng_result *answer = ng_last_result(session);
   if (ng_cli_value("--show-tools"))
     fprintf(stderr, "%s\n", ng_selected_tools(session));
+  if (answer->dropped_messages)
+    ng_cli_warn("%sthe context was full, so the %zu oldest message%s dropped", where,
+                answer->dropped_messages, answer->dropped_messages == 1 ? " was" : "s were");
   if (answer->overruled_count)
     ng_cli_warn("%sthe schema overruled the model at %s", where, ng_overruled(session));
   if (ng_cli_value("--show-ids")) {
@@ -100,9 +103,13 @@ static bool take_turn(ng_session *session, const char *text, ng_query query, con
     return false;
   }
   ng_cli_check(session, status, where);
-  if (result->ending == NG_ENDED_BY_CONTEXT)
-    ng_cli_exit(1, "%s: context overflow: the answer was cut at the context of %zu; %s", where,
+  if (result->ending == NG_ENDED_BY_CONTEXT) {
+    ng_cli_warn("%s: context overflow: the answer was cut at the context of %zu; %s", where,
                 ng_describe()->context, OVERFLOW_ADVICE);
+    if (!query.truncate)
+      exit(1);
+    return false;
+  }
   if (result->ending != NG_ENDED_BY_MODEL && ng_cli_value("--schema"))
     ng_cli_exit(1, "%s: truncated: the answer was cut after %zu tokens, before its value was whole",
                 where, result->count);

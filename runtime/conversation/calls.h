@@ -32,6 +32,12 @@ static inline void ng_add_tool(struct ng_buffer *tools, const struct ng_tool *to
   ng_buffer_append(tools, (const void *)&tool, sizeof(const struct ng_tool *));
 }
 
+/* After this no result is awaited, and the next turn selects its tools anew. */
+static inline void ng_forget_calls(struct ng_offer *offer) {
+  ng_buffer_clear(&offer->offered);
+  offer->called = false;
+}
+
 /* Puts on trial the tools with these names, between commas; with NULL, all. Returns a status. */
 int ng_select_named(ng_session *session, struct ng_offer *offer, const struct ng_toolset *set,
                     const char *named);

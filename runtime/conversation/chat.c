@@ -28,21 +28,68 @@ static void reset(struct ng_conversation *conversation) {
   conversation->state->kept.progress = (struct ng_transcript_progress){0};
   conversation->state->kept.last = NG_BY_NOBODY;
   conversation->state->end = NO_TAIL;
+  conversation->state->calls = 0;
   ng_buffer_clear(&conversation->state->queued);
+}
+
+/* A passage has a pointer, which a tail does not use, so only its other members are tracked. */
+static void track_tail(struct ng_checkpoint *checkpoint, struct ng_tail *tail) {
+  const struct ng_passage *saved = tail->passages.data;
+  size_t count = ng_track_number(checkpoint, tail->passages.size / sizeof *saved), end = 0;
+  ng_track_text(checkpoint, &tail->text);
+  NG_TRACK(checkpoint, tail->inside);
+  if (checkpoint->restores)
+    ng_buffer_clear(&tail->passages);
+  for (size_t i = 0; i < count && !checkpoint->saved.failed; i++) {
+    struct ng_passage passage = checkpoint->restores ? (struct ng_passage){0} : saved[i];
+    NG_TRACK(checkpoint, passage.size);
+    NG_TRACK(checkpoint, passage.allow_special);
+    NG_REQUIRE(checkpoint, passage.size <= tail->text.size - end &&
+                               (((char *)tail->text.data)[end] & 0xC0) != 0x80);
+    end += passage.size;
+    if (checkpoint->restores)
+      ng_buffer_append(&tail->passages, &passage, sizeof passage);
+  }
+  checkpoint->lacks_memory |= tail->passages.failed;
+  NG_REQUIRE(checkpoint, end == tail->text.size);
+}
+
+/* Whether a buffer holds what ng_pack_message writes: a speaker and four strings, for each. */
+static bool are_packed(const struct ng_buffer *messages) {
+  const char *bytes = messages->data;
+  bool sound =
+      !messages->size || (!bytes[messages->size - 1] && ng_count_strings(messages) % 4 == 0);
+  for (size_t at = 0; sound && at < messages->size;) {
+    if (bytes[at] < NG_BY_SYSTEM || bytes[at] > NG_ASSISTANT_PREFILL)
+      return false;
+    const char *calls = ng_unpack_message(messages, &at).calls;
+    struct ng_json_document list = ng_json_parse(calls, strlen(calls));
+    sound = !*calls || ng_are_calls(list.root);
+    ng_json_free(&list);
+  }
+  return sound;
 }
 
 static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
   struct ng_protocol_state *state = conversation->state;
-  ng_track_buffer(checkpoint, &state->kept.tail.text);
-  ng_track_buffer(checkpoint, &state->kept.tail.passages);
-  ng_track_buffer(checkpoint, &state->kept.messages);
-  ng_track_buffer(checkpoint, &state->queued);
-  NG_TRACK(checkpoint, state->kept.tail.inside);
-  NG_TRACK(checkpoint, state->kept.progress);
-  NG_TRACK(checkpoint, state->kept.last);
-  NG_TRACK(checkpoint, state->kept.start);
-  NG_TRACK(checkpoint, state->end);
+  struct history *kept = &state->kept;
+  if (NG_TRACK(checkpoint, state->end) != NO_TAIL) { /* else these are left over, and never read */
+    track_tail(checkpoint, &kept->tail);
+    ng_track_text(checkpoint, &kept->messages);
+    NG_TRACK(checkpoint, kept->start);
+    NG_REQUIRE(checkpoint, kept->start <= state->end && are_packed(&kept->messages));
+  }
+  ng_track_text(checkpoint, &state->queued);
+  NG_TRACK(checkpoint, kept->progress.last);
+  NG_TRACK(checkpoint, kept->progress.has_preamble);
+  NG_TRACK(checkpoint, kept->progress.in_user);
+  NG_TRACK(checkpoint, kept->progress.has_question);
+  NG_TRACK(checkpoint, kept->progress.calls);
+  NG_TRACK(checkpoint, kept->progress.results);
+  NG_TRACK(checkpoint, kept->last);
   NG_TRACK(checkpoint, state->calls);
+  NG_REQUIRE(checkpoint, are_packed(&state->queued) && kept->last <= NG_ASSISTANT_PREFILL &&
+                             kept->progress.last <= NG_ASSISTANT_PREFILL);
 }
 
 static void close_protocol(struct ng_conversation *conversation) {

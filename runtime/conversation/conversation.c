@@ -42,8 +42,8 @@ static void reset_conversation(ng_session *session) {
   conversation->system = conversation->own_system;
   ng_restart(&conversation->sequence, 0, NG_HEAD_NONE);
   ng_buffer_clear(&conversation->sequence.pending);
-  ng_buffer_clear(&conversation->offer.offered);
-  conversation->offer.called = false;
+  ng_forget_calls(&conversation->offer);
+  conversation->has_turns = false;
   ng_start_history(&conversation->history,
                    conversation->has_own_system ? conversation->system.data : NULL);
   ng_protocol.reset(conversation);
@@ -66,7 +66,8 @@ static void close_conversation(ng_session *session) {
   NG_FREE(parts->thought.data, parts->report.data, parts->call_strings.data, parts->paths.data,
           parts->call_array.data, parts->path_array.data, parts->calls.data, parts->suppressed.data,
           parts->overruled.data);
-  NG_FREE(history->system.data, history->messages.data, history->call_ids.data);
+  NG_FREE(history->system.data, history->messages.data, history->call_ids.data,
+          conversation->listed_messages.data, conversation->saved_state.data);
   NG_FREE(offer->embeddings.data, offer->offered.data, offer->trial.data, offer->names.data,
           offer->keys.data, decoder->drafter.forced_text.data, sampler->logits, sampler->weights,
           sampler->candidates, decoder->ids.data, decoder->text.data,
@@ -190,10 +191,8 @@ void ng_swap_tools(ng_session *session, struct ng_toolset *set, bool from_spec) 
 }
 
 void ng_swap_schema(struct ng_offer *offer, struct ng_toolset *set) {
-  if (set->tools || offer->schema.tools) {
-    ng_buffer_clear(&offer->offered);
-    offer->called = false;
-  }
+  if (set->tools || offer->schema.tools)
+    ng_forget_calls(offer);
   swap_sets(set, &offer->schema);
 }
 

@@ -48,6 +48,10 @@ struct ng_conversation {
   bool has_own_system;     /* `own_system` was set by the caller, and is not the spec's */
   size_t prefilled_before; /* the sequence's count, when the turn in hand began */
   struct ng_history history;
+  bool has_turns; /* a message has gone through the protocol, so the sequence is not only raw */
+  /* If not NULL, a turn stores here how many tokens its answer could have, and then fails. */
+  size_t *dry_run;
+  struct ng_buffer listed_messages, saved_state; /* what ng_messages and ng_save_state return */
   const struct ng_json *message; /* of OpenAI's list, while it is being added; else NULL */
 
   ng_listener listener; /* that `settings` passes its events on to */
@@ -79,11 +83,14 @@ struct ng_turn {
   size_t closing;              /* tokens to keep room for, after the answer */
 };
 
-/* What checkpoint.c needs to put a conversation back as it was. */
+/* What checkpoint.c needs to put a conversation back as it was. state.c writes a file, and reads
+ * one, through the first five members. */
 struct ng_checkpoint {
-  struct ng_buffer saved;
-  size_t read; /* the bytes of `saved` that have been restored */
+  struct ng_buffer saved; /* while it is being read, `failed` says that it is malformed */
+  size_t read;            /* the bytes of `saved` that have been restored */
   bool restores;
+  bool is_file; /* what is restored comes from outside, and must be checked */
+  bool lacks_memory;
   struct ng_buffer ids; /* of the sequence, as far as the cache had it */
 
   struct ng_cursor cursor;
@@ -107,7 +114,8 @@ struct ng_protocol {
   void (*refuse)(struct ng_conversation *conversation);
   /* Fills in baked.h's parts. */
   int (*bake)(struct ng_conversation *conversation, struct ng_buffer *parts);
-  /* Names to a checkpoint each part of the state that outlasts a turn. */
+  /* Names to a checkpoint each part of the state that outlasts a turn. What it restores from a
+   * file it also checks, with NG_REQUIRE. */
   void (*track)(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint);
   /* If not NULL, takes the place of `render` and `keep` for a turn that is added within a
    * checkpoint. It checks the message, and leaves it for the next `render` to write. */
@@ -188,10 +196,36 @@ int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint);
 int ng_end_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint, int status);
 
 /* checkpoint.c: these copy a part of the state into the checkpoint, or out of it if it `restores`.
- * One function can thus name the parts for both directions. */
-void ng_track_bytes(struct ng_checkpoint *checkpoint, void *bytes, size_t size);
+ * One function can thus name the parts for both directions. The copy is the same on every target. A
+ * number takes four bytes, and must be under 2^31 or be SIZE_MAX. */
+size_t ng_track_number(struct ng_checkpoint *checkpoint, size_t number);
+#define NG_TRACK(checkpoint, part) ((part) = ng_track_number(checkpoint, part))
 void ng_track_buffer(struct ng_checkpoint *checkpoint, struct ng_buffer *buffer);
-#define NG_TRACK(checkpoint, part) ng_track_bytes(checkpoint, &(part), sizeof(part))
+void ng_track_text(struct ng_checkpoint *checkpoint, struct ng_buffer *text); /* of UTF-8 */
+void ng_track_ids(struct ng_checkpoint *checkpoint, struct ng_buffer *ids);
+
+/* checkpoint.c: tracks all of a conversation but its sequence, its tools and its settings. */
+void ng_track_conversation(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint);
+
+/* Whether a file is being read, and has been well formed so far. */
+static inline bool ng_must_check(const struct ng_checkpoint *checkpoint) {
+  return checkpoint->is_file && checkpoint->restores && !checkpoint->saved.failed &&
+         !checkpoint->lacks_memory;
+}
+
+/* Refuses a file in which `condition` is false. It is evaluated only for a file. */
+#define NG_REQUIRE(checkpoint, condition)                                                          \
+  ((checkpoint)->saved.failed |= ng_must_check(checkpoint) && !(condition))
+
+/* turn.c: whether a value is a list of one or more calls, each with a name and arguments. */
+bool ng_are_calls(const struct ng_json *list);
+
+/* state.c: whether the bytes start as a saved state does. */
+bool ng_is_state(const void *bytes, size_t size);
+
+/* truncate.c: calls `take_turn` for the query, after dropping as many old messages as it needs. */
+typedef int ng_turn_taker(ng_session *session, const ng_query *query);
+int ng_take_truncated(ng_session *session, const ng_query *query, ng_turn_taker *take_turn);
 
 /* messages.c: makes a list of messages the conversation, without answering it. With `must_fit`, a
  * list that leaves no room for another turn is refused. */

@@ -35,11 +35,9 @@ static struct ng_buffer *start_message(struct ng_history *history) {
   return messages;
 }
 
-void ng_record_message(struct ng_history *history, const struct ng_json *message, bool first) {
-  const struct ng_json *role = ng_json_get(message, "role"),
-                       *calls = ng_given(message, "tool_calls");
-  if (first &&
-      (ng_json_is_in_any_case(role, "system") || ng_json_is_in_any_case(role, "developer"))) {
+static void record_message(struct ng_history *history, const struct ng_json *message, bool first) {
+  const struct ng_json *calls = ng_given(message, "tool_calls");
+  if (first && ng_is_system(message)) {
     ng_buffer_clear(&history->system);
     ng_json_write(&history->system, message);
     return;
@@ -49,6 +47,13 @@ void ng_record_message(struct ng_history *history, const struct ng_json *message
     const struct ng_json *id = ng_json_get(call, "id");
     ng_buffer_add_string(&history->call_ids, ng_is_text(id) ? id->text : "");
   }
+}
+
+void ng_record_list(struct ng_history *history, const struct ng_json *first,
+                    const struct ng_json *left_out) {
+  for (const struct ng_json *message = first; message; message = message->next)
+    if (message != left_out)
+      record_message(history, message, message == first);
 }
 
 void ng_record_system(struct ng_history *history, const char *text) {

@@ -15,12 +15,21 @@ struct ng_history {
   bool keeps_all;
 };
 
+static inline bool ng_has_role(const struct ng_json *message, const char *role) {
+  return ng_json_is_in_any_case(ng_json_get(message, "role"), role);
+}
+
+static inline bool ng_is_system(const struct ng_json *message) {
+  return ng_has_role(message, "system") || ng_has_role(message, "developer");
+}
+
 /* Empties the history, and opens it with this system message unless that is NULL. */
 void ng_start_history(struct ng_history *history, const char *system);
 
-/* Appends a message of a caller's list as it stands. A system message that is `first` in the list
- * is the one that opens the history. */
-void ng_record_message(struct ng_history *history, const struct ng_json *message, bool first);
+/* Appends the messages of a caller's list as they stand, from `first` on, but for `left_out`. A
+ * system message that is first in the list is the one that opens the history. */
+void ng_record_list(struct ng_history *history, const struct ng_json *first,
+                    const struct ng_json *left_out);
 
 /* These append a message of one role. As in a session, a user's JSON after calls is their result.
  */

@@ -2,14 +2,6 @@
 #include "../support/names.h"
 #include "conversation.h"
 
-static bool has_role(const struct ng_json *message, const char *role) {
-  return ng_json_is_in_any_case(ng_json_get(message, "role"), role);
-}
-
-static bool is_system(const struct ng_json *message) {
-  return has_role(message, "system") || has_role(message, "developer");
-}
-
 static bool is_among(const struct ng_json *value, const char *words) {
   return ng_is_text(value) && ng_is_listed(value->text, words);
 }
@@ -137,7 +129,7 @@ static int read_calls(ng_session *session, const struct ng_json *message, struct
 /* Needle reads the results of all its calls as one list. Moves `*at` to the last of them. */
 static int read_results(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
   int status = NG_OK;
-  for (const struct ng_json *message = *at; !status && message && has_role(message, "tool");
+  for (const struct ng_json *message = *at; !status && message && ng_has_role(message, "tool");
        message = message->next) {
     struct ng_buffer content = {0};
     ng_buffer_add(out, out->size ? "," : "[");
@@ -150,9 +142,9 @@ static int read_results(ng_session *session, const struct ng_json **at, struct n
 }
 
 static int read_turn(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
-  if (ng_model.description.joins_results && has_role(*at, "tool"))
+  if (ng_model.description.joins_results && ng_has_role(*at, "tool"))
     return read_results(session, at, out);
-  if (!ng_model.description.writes_text && has_role(*at, "assistant"))
+  if (!ng_model.description.writes_text && ng_has_role(*at, "assistant"))
     return read_calls(session, *at, out);
   return read_content(session, *at, out);
 }
@@ -162,14 +154,14 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
 static const struct ng_json *find_first_turn(const struct ng_json *first) {
   bool joins = !ng_language.chat || ng_language.chat->refused >> NG_EDGE_LATER_SYSTEM & 1;
   const struct ng_json *message = first;
-  while (message && is_system(message) && (joins || message == first))
+  while (message && ng_is_system(message) && (joins || message == first))
     message = message->next;
   return message;
 }
 
 /* Needle's facts open its conversation wherever they stand. */
 static bool is_fact(const struct ng_json *message) {
-  return ng_model.description.joins_system && is_system(message);
+  return ng_model.description.joins_system && ng_is_system(message);
 }
 
 /* Starts the conversation. Its system message lasts only as long as it does, and leaves the
@@ -207,25 +199,18 @@ static bool has_calls(const struct ng_json *message) {
 }
 
 static int add_turn(ng_session *session, const struct ng_json *message, const char *text) {
-  if (is_system(message))
+  if (ng_is_system(message))
     return ng_add_system(session, text);
-  if (!ng_model.description.joins_results && has_role(message, "tool"))
+  if (!ng_model.description.joins_results && ng_has_role(message, "tool"))
     return ng_add_result(session, text);
   if (!ng_model.description.writes_text || !has_calls(message))
-    return ng_add_message(session, has_role(message, "assistant"), text);
+    return ng_add_message(session, ng_has_role(message, "assistant"), text);
   struct ng_buffer calls = {0};
   int status = read_calls(session, message, &calls);
   if (!status)
     status = calls.failed ? ng_out_of_memory(session) : ng_add_calls(session, text, calls.data);
   free(calls.data);
   return status;
-}
-
-static void record_list(ng_session *session, const struct ng_json *first,
-                        const struct ng_json *left_out) {
-  for (const struct ng_json *message = first; message; message = message->next)
-    if (message != left_out)
-      ng_record_message(&session->conversation->history, message, message == first);
 }
 
 /* Adds the turns before `last`, and reads that one into `text`. With `last` NULL, adds all. */
@@ -260,15 +245,15 @@ static int answer_list(ng_session *session, const struct ng_json *messages,
   if (!last)
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "messages must be a list with more than a system message");
-  bool resumes = !ng_query_of(session->conversation)->new_answer && has_role(last, "assistant") &&
-                 !has_calls(last);
-  record_list(session, first,
-              resumes ? last : NULL); /* that one is recorded with its continuation */
+  bool resumes = !ng_query_of(session->conversation)->new_answer &&
+                 ng_has_role(last, "assistant") && !has_calls(last);
+  ng_record_list(&session->conversation->history, first,
+                 resumes ? last : NULL); /* that one is recorded with its continuation */
   if (!(status = add_turns(session, first, last, &text))) {
     if (resumes)
       status = ng_reply(session, text.data, options, answer);
-    else if (has_role(last, "user") ||
-             (has_role(last, "tool") && ng_model.description.joins_results))
+    else if (ng_has_role(last, "user") ||
+             (ng_has_role(last, "tool") && ng_model.description.joins_results))
       status = ng_chat(session, text.data, options, answer);
     else if (!(status = add_turn(session, last, text.data)))
       status = ng_reply(session, NULL, options, answer);
@@ -285,7 +270,7 @@ int ng_replace_messages(ng_session *session, const struct ng_json *messages, boo
   int status = ng_start_checkpoint(session, &checkpoint);
   if (!status && !(status = check_messages(session, messages->first)) &&
       !(status = start(session, messages->first, &last))) {
-    record_list(session, messages->first, NULL);
+    ng_record_list(&session->conversation->history, messages->first, NULL);
     status = add_turns(session, messages->first, NULL, &text);
   }
   session->conversation->message = NULL;

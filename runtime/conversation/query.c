@@ -172,7 +172,9 @@ static int answer_query(ng_session *session, const ng_query *query) {
       ng_swap_tools(session, &tools, !*query->tools);
     if (query->schema)
       ng_swap_schema(offer, &schema);
-    status = take_turn(session, query);
+    status = query->truncate && query->kind != NG_ASK_RAW && !ng_model.description.endless
+                 ? ng_take_truncated(session, query, take_turn)
+                 : take_turn(session, query);
     if (query->schema)
       ng_swap_schema(offer, &schema);
     if (new_tools && status)

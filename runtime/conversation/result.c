@@ -132,6 +132,7 @@ void ng_finish_answer(struct ng_conversation *conversation, size_t made) {
   result->ids = decoder->ids.data;
   result->count = ng_count(&decoder->ids);
   result->cached_count = result->prompt_count - smaller(computed, result->prompt_count);
+  result->dropped_messages = 0;
   result->reasoning_count = parts->thought_tokens;
   decoder->text.failed |= parts->thought.failed || parts->call_strings.failed ||
                           parts->paths.failed || parts->call_array.failed ||

@@ -89,6 +89,7 @@ static int add(ng_session *session, const struct ng_turn given) {
   if (status || (queues && (status = ng_protocol.queue(conversation, &turn))))
     return status;
   record(conversation, &given);
+  conversation->has_turns = true;
   if (queues)
     return NG_OK;
   ng_buffer_swap(&conversation->sequence.pending, &conversation->prompt);
@@ -100,11 +101,16 @@ static int feed_and_answer(struct ng_conversation *conversation, const struct ng
   size_t room = ng_room(&turn->cursor) - ng_count(&conversation->prompt) - turn->closing;
   if (!conversation->prompt.size)
     return ng_fail(conversation->session, NG_BAD_ARGUMENT, "the prompt is empty");
+  if (conversation->dry_run) {
+    *conversation->dry_run = room;
+    return NG_CONTEXT_OVERFLOW;
+  }
   int status = ng_protocol.feed(conversation, turn);
   if (status)
     return status;
   ng_buffer_clear(&conversation->sequence.pending);
   ng_protocol.keep(conversation, turn);
+  conversation->has_turns = true;
   if (!ng_protocol.answer(conversation, turn, room) && !conversation->decoder.text.failed &&
       !conversation->decoder.ids.failed && !conversation->prompt.failed &&
       !conversation->parts.report.failed && !conversation->sequence.pending.failed)
@@ -165,7 +171,7 @@ int ng_add_system(ng_session *session, const char *text) {
   return add(session, (struct ng_turn){NG_SYSTEM, .text = text});
 }
 
-static bool are_calls(const struct ng_json *list) {
+bool ng_are_calls(const struct ng_json *list) {
   if (!list || list->type != NG_JSON_ARRAY)
     return false;
   for (const struct ng_json *call = list->first; call; call = call->next)
@@ -176,7 +182,7 @@ static bool are_calls(const struct ng_json *list) {
 
 int ng_add_calls(ng_session *session, const char *text, const char *calls) {
   struct ng_json_document list = ng_json_parse(calls ? calls : "", calls ? strlen(calls) : 0);
-  int status = are_calls(list.root)
+  int status = ng_are_calls(list.root)
                    ? add(session, (struct ng_turn){NG_CALLS, text ? text : "", .calls = list.root})
                    : ng_fail(session, NG_BAD_ARGUMENT,
                              "calls must be a JSON list, each with a name and arguments");

@@ -15,14 +15,18 @@ static void run(ng_session *session) {
   ng_query query = ng_cli_settle(session);
 #ifdef NG_SERVE
   if (ng_cli_value("--serve")) {
+    if (ng_cli_value("--state"))
+      ng_cli_exit(2, "--state cannot go with --serve");
     ng_serve(session, &query);
     return;
   }
 #endif
   if (ng_cli_value("--parallel") && !ng_cli_value("--many"))
     ng_cli_exit(2, "--parallel goes with --many or --serve");
+  ng_cli_load_state(session);
   if (ng_cli_value("--many") || ng_cli_value("--choose") || !ng_cli_chat(session, &query))
     ng_cli_converse(session, &query);
+  ng_cli_save_state();
 }
 
 int main(int count, char **arguments) {

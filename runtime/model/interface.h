@@ -39,6 +39,12 @@ struct ng_run {
 struct ng_cache {
   size_t offset, heads, blocks;
   size_t block_positions, block_bytes;
+  /* If `ring` is not 0, the positions past the sink share a ring buffer of that many blocks, and a
+   * token reads only the `reach` positions before its own. */
+  size_t ring, reach;
+  /* Given a copy of the block that begins at position `start`, zeroes all of it that does not
+   * belong to the positions from `first` up to `end`. The copy need not be aligned. */
+  void (*mask)(char *block, size_t start, size_t first, size_t end);
 };
 
 /* How far a sequence can go back without computing anything again; sequence.c does the rest. Its

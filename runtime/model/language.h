@@ -13,6 +13,7 @@ struct ng_language {
   float temperature, top_p, min_p, repeat_penalty;
   size_t top_k;
   float least_confidence; /* that a call needs, unless the session sets another; 0 for any */
+  uint64_t model_hash;    /* two programs with the same hash can use each other's saved KV cache */
   /* These are Needle 3's habits. */
   bool thinks_first;     /* its engine opens each answer with <think> */
   bool snake_case;       /* it reads tools' names so */

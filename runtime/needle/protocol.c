@@ -18,7 +18,7 @@ static void reset(struct ng_conversation *conversation) {
 }
 
 static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
-  ng_track_buffer(checkpoint, &conversation->state->history);
+  ng_track_ids(checkpoint, &conversation->state->history);
   ng_track_buffer(checkpoint, &conversation->state->heard);
   NG_TRACK(checkpoint, conversation->state->begun);
 }

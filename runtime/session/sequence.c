@@ -7,6 +7,10 @@
 
 enum { BATCH_PER_THREAD = 64 };
 
+/* The next turn of a chat may tokenize the end of the last one anew. How far a ring buffer can go
+ * back for that differs between targets, so a state is saved this many tokens before its end. */
+enum { REWRITTEN_TOKENS = 16 };
+
 static struct ng_cursor *cursor_of(const struct ng_sequence *sequence) {
   return sequence->session->machine.state;
 }
@@ -86,6 +90,8 @@ static void rewind_state(struct ng_sequence *sequence) {
   size_t start = find_resumption(sequence, cursor.position, &snapshot);
   if (snapshot)
     memcpy(state, snapshot->data, snapshot->size);
+  else if (!start) /* so that nothing of an earlier sequence is ever saved with this one */
+    memset(state, 0, ng_model.caches[0].offset);
   for (size_t i = 0; i < NG_SNAPSHOTS; i++)
     if (position_of(&sequence->snapshots[i]) > start)
       ng_buffer_clear(&sequence->snapshots[i]);
@@ -173,51 +179,125 @@ bool ng_snapshot(struct ng_sequence *sequence, enum ng_snapshot which) {
   return copy_state(sequence, which);
 }
 
-/* The state that `positions` tokens have touched is a list of spans: all that precedes the caches,
- * and then the filled blocks of each KV head. Finds one of them, or returns false after the last.
- */
-static bool find_span(size_t index, size_t positions, size_t *offset, size_t *size) {
-  *offset = 0;
-  *size = ng_model.caches[0].offset;
-  if (!index--)
-    return true;
-  const struct ng_cache *cache = ng_model.caches;
-  for (; index >= cache->heads; cache++) {
-    if (cache + 1 == ng_model.caches + ng_model.cache_count)
-      return false;
-    index -= cache->heads;
+/* A saved sequence is this header, the ids, and the model's state at the position `computed`. */
+struct saved_header {
+  struct ng_cursor cursor;
+  uint32_t id_count, computed;
+};
+
+/* Copies between the model's state and its saved form, and returns the size of that. With `saved`
+ * NULL, it copies nothing. The saved form has all that precedes the caches, and then for each KV
+ * head the blocks that later tokens will read, in the order of their positions. It therefore does
+ * not depend on the size of a ring buffer, which differs between targets. */
+static size_t copy_saved(const struct ng_sequence *sequence, const struct saved_header *header,
+                         char *saved, bool saves) {
+  char *state = (char *)cursor_of(sequence), *rest = state + sizeof(struct ng_cursor);
+  size_t end = header->computed,
+         size = end ? ng_model.caches[0].offset - sizeof(struct ng_cursor) : 0;
+  if (saved)
+    memcpy(saves ? saved : rest, saves ? rest : saved, size);
+  for (size_t i = 0; i < ng_model.cache_count; i++) {
+    const struct ng_cache *cache = &ng_model.caches[i];
+    size_t step = cache->block_positions, fixed = (header->cursor.sink + step - 1) / step;
+    size_t first = cache->ring && end > cache->reach ? end - cache->reach : 0;
+    for (size_t head = 0; head < cache->heads; head++)
+      for (size_t block = 0; block * step < end; block++, size += cache->block_bytes) {
+        block = block >= fixed && block < first / step ? first / step : block;
+        size_t index =
+            cache->ring && block >= fixed ? fixed + (block - fixed) % cache->ring : block;
+        char *live = state + cache->offset + (head * cache->blocks + index) * cache->block_bytes;
+        if (saved)
+          memcpy(saves ? saved + size : live, saves ? live : saved + size, cache->block_bytes);
+        if (saved && saves)
+          cache->mask(saved + size, block * step, block < fixed ? 0 : first, end);
+      }
   }
-  size_t blocks = (positions + cache->block_positions - 1) / cache->block_positions;
-  *offset = cache->offset + index * cache->blocks * cache->block_bytes;
-  *size = smaller(blocks, cache->blocks) * cache->block_bytes;
+  return size;
+}
+
+size_t ng_count_saved_ids(const struct ng_sequence *sequence) {
+  const struct ng_cursor *cursor = cursor_of(sequence);
+  bool all = cursor->position <= ng_model.description.context && !sequence->dropped;
+  return all ? cursor->position : smaller(cursor->position, cursor->sink);
+}
+
+void ng_write_sequence(struct ng_sequence *sequence, bool rewindable, struct ng_buffer *out) {
+  const struct ng_rewind_limits *limits = &ng_model.rewind;
+  struct saved_header header = {*cursor_of(sequence), .computed = cursor_of(sequence)->position};
+  if (rewindable && !limits->recurrent && limits->lasting < ng_model.description.context &&
+      header.computed >= limits->lasting)
+    header.computed -= (uint32_t)smaller(header.computed, REWRITTEN_TOKENS);
+  if (header.computed) {
+    ng_seek(sequence, header.computed);
+    compute(sequence, NULL, 0, false);
+    ng_seek(sequence, header.cursor.position);
+  }
+  header.id_count = (uint32_t)ng_count_saved_ids(sequence);
+  size_t size = copy_saved(sequence, &header, NULL, true);
+  ng_buffer_append(out, &header, sizeof header);
+  ng_buffer_append(out, sequence->log.data, header.id_count * sizeof(int32_t));
+  if (ng_buffer_reserve(out, size)) {
+    out->size += copy_saved(sequence, &header, (char *)out->data + out->size, true);
+    ((char *)out->data)[out->size] = 0;
+  }
+}
+
+/* Whether this model could have written the header. */
+static bool is_possible(const struct saved_header *header) {
+  const ng_description *model = &ng_model.description;
+  const struct ng_cursor *cursor = &header->cursor;
+  if (header->id_count > model->context || cursor->sink > model->max_prefix ||
+      header->computed > cursor->position ||
+      (cursor->head && (cursor->head != NG_HEAD_CONFIDENCE || !model->has_confidence)))
+    return false;
+  return header->id_count == cursor->position ||
+         (model->endless && header->id_count == cursor->sink && cursor->sink < cursor->position &&
+          header->computed == cursor->position && cursor->position <= INT32_MAX);
+}
+
+bool ng_read_sequence(struct ng_sequence *sequence, const char *bytes, size_t size) {
+  struct saved_header header = {0};
+  memcpy(&header, bytes, smaller(size, sizeof header));
+  size_t id_bytes = header.id_count * sizeof(int32_t), start = sizeof header + id_bytes;
+  if (!is_possible(&header) || size != start + copy_saved(sequence, &header, NULL, false) ||
+      !ng_are_ids(bytes + sizeof header, header.id_count))
+    return false;
+  copy_saved(sequence, &header, (char *)bytes + start, false);
+  ng_buffer_clear(&sequence->log);
+  ng_buffer_append(&sequence->log, bytes + sizeof header, id_bytes);
+  for (size_t i = 0; i < NG_SNAPSHOTS; i++)
+    ng_buffer_clear(&sequence->snapshots[i]);
+  *cursor_of(sequence) = sequence->computed = header.cursor;
+  sequence->computed.position = header.computed;
+  sequence->dropped = header.cursor.position - header.id_count;
+  sequence->earliest = header.computed < ng_model.rewind.lasting ? 0 : header.computed;
+  sequence->rows = 0;
+  sequence->revision++;
   return true;
 }
 
-void ng_bake_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts) {
+void ng_bake_prefix(struct ng_sequence *sequence, struct ng_buffer *parts) {
   const struct ng_buffer *ids = &sequence->log;
   NG_ASSERT(sequence->computed.position == ng_count(ids));
   ng_buffer_append(&parts[NG_BAKED_IDS], ids->data, ids->size);
-  for (size_t i = 0, offset, size; ids->size && find_span(i, ng_count(ids), &offset, &size); i++)
-    ng_buffer_append(&parts[NG_BAKED_STATE], (char *)cursor_of(sequence) + offset, size);
+  if (!ids->size)
+    return;
+  ng_seek(sequence, ng_count(ids));
+  ng_write_sequence(sequence, false, &parts[NG_BAKED_STATE]);
 }
 
 /* At position 0, takes the baked state if the ids start with the baked ones, and if it has more of
  * them than `cached`. Returns whether it did. */
 static bool load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count,
                        size_t cached) {
-  size_t bytes = 0, size = 0, offset = 0;
+  size_t bytes = 0, size = 0;
   const int32_t *baked = ng_baked(NG_BAKED_IDS, &bytes);
   const char *state = ng_baked(NG_BAKED_STATE, &size);
   const struct ng_cursor *theirs = (const void *)state, *ours = cursor_of(sequence);
   if (ours->position || bytes <= cached * sizeof *ids || bytes > count * sizeof *ids ||
       theirs->sink != ours->sink || theirs->head != ours->head || memcmp(baked, ids, bytes) != 0)
     return false;
-  append(sequence, baked, bytes / sizeof *ids);
-  for (size_t i = 0; find_span(i, bytes / sizeof *ids, &offset, &size); i++, state += size)
-    memcpy((char *)cursor_of(sequence) + offset, state, size);
-  cursor_of(sequence)->position = (uint32_t)(bytes / sizeof *ids);
-  note_computed(sequence);
-  return true;
+  return ng_read_sequence(sequence, state, size);
 }
 
 void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
@@ -307,6 +387,13 @@ int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const
     ng_run_pass(machine, ids, batch, NULL, keep && batch == count);
   }
   return NG_OK;
+}
+
+bool ng_are_ids(const void *bytes, size_t count) {
+  uint32_t id = 0;
+  for (size_t i = 0; i < count && id < ng_model.description.vocabulary; i++)
+    memcpy(&id, (const char *)bytes + i * sizeof id, sizeof id);
+  return id < ng_model.description.vocabulary;
 }
 
 int ng_check_ids(ng_session *session, const int32_t *ids, size_t count) {

@@ -87,13 +87,29 @@ size_t ng_next_row(const struct ng_sequence *sequence);
 /* Appends the logged ids before the cursor to `ids`; of an endless sequence, only the sink's. */
 void ng_copy_ids(const struct ng_sequence *sequence, struct ng_buffer *ids);
 
+/* Appends the sequence up to the cursor to `out`, without its pending tokens. The bytes depend only
+ * on the model and the tokens, and not on the target or on what the session did before. With
+ * `rewindable`, whoever reads them can also seek back by a few tokens at little cost. */
+void ng_write_sequence(struct ng_sequence *sequence, bool rewindable, struct ng_buffer *out);
+
+/* How many ids ng_write_sequence writes, from the start of the log. That is all before the cursor,
+ * or only the sink's once an endless sequence has passed the size of the context. */
+size_t ng_count_saved_ids(const struct ng_sequence *sequence);
+
+/* Replaces the sequence by one that ng_write_sequence wrote for the same model. If the bytes are
+ * not such a sequence, it changes nothing and returns false. */
+bool ng_read_sequence(struct ng_sequence *sequence, const char *bytes, size_t size);
+
 /* Appends the log and the model's state after it to the parts of baked.bin. */
-void ng_bake_prefix(const struct ng_sequence *sequence, struct ng_buffer *parts);
+void ng_bake_prefix(struct ng_sequence *sequence, struct ng_buffer *parts);
 
 /* Feeds any machine of the session in batches, and asks the session's interrupt before each. */
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
                     size_t count, bool keep);
 
+/* These check that ids are within the vocabulary. The first needs no alignment, and the second
+ * returns a status. */
+bool ng_are_ids(const void *bytes, size_t count);
 int ng_check_ids(ng_session *session, const int32_t *ids, size_t count);
 
 #endif

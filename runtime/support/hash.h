@@ -15,7 +15,10 @@ static inline uint64_t ng_mix(uint64_t hash, uint64_t word) {
 static inline uint64_t ng_hash(uint64_t hash, const void *bytes, size_t size) {
   for (size_t at = 0; at < size; at += 8) {
     uint64_t word = 0;
-    memcpy(&word, (const char *)bytes + at, size - at < 8 ? size - at : 8);
+    if (size - at >= 8) /* a constant size makes this one load */
+      __builtin_memcpy(&word, (const char *)bytes + at, 8);
+    else
+      memcpy(&word, (const char *)bytes + at, size - at);
     hash = ng_mix(hash, word);
   }
   return ng_mix(hash, size);

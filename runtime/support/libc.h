@@ -75,13 +75,35 @@ long sysconf(int name);
 #else
 enum { CLOCK_MONOTONIC = 1 };
 int sched_getaffinity(int process, size_t size, void *cores);
+char *strrchr(const char *text, int byte);
+#endif
 
+#ifdef __APPLE__
+int *__error(void);
+#define errno (*__error())
+#else
+int *__errno(void);
+#define errno (*__errno())
+#endif
+enum { EEXIST = 17, EFBIG = 27, F_OK = 0, W_OK = 2 };
+#define S_ISREG(mode) (((mode)&0170000) == 0100000)
 typedef struct FILE FILE;
 FILE *fopen(const char *path, const char *mode);
 char *fgets(char *out, int size, FILE *file);
+size_t fread(void *out, size_t size, size_t count, FILE *file);
+size_t fwrite(const void *bytes, size_t size, size_t count, FILE *file);
+int feof(FILE *file);
+int ferror(FILE *file);
+int fflush(FILE *file);
+int fileno(FILE *file);
 int fclose(FILE *file);
-char *strrchr(const char *text, int byte);
-#endif
+int fsync(int file);
+int fchmod(int file, unsigned short mode);
+int access(const char *path, int mode);
+int rename(const char *from, const char *to);
+int remove(const char *path);
+char *realpath(const char *path, char *resolved);
+char *strerror(int error);
 
 enum { RUSAGE_SELF = 0 };
 struct timespec {
