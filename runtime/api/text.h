@@ -164,7 +164,8 @@ const char *ng_messages(struct ng_session *session);
 /* Saves the conversation, with its system message, its tools and its KV cache. The file has the
  * same bytes on every target, and replaces an earlier one only once it is whole. Messages that were
  * added but not yet computed are computed first. `path` is UTF-8. The error for a file that cannot
- * be written is NG_FILE_ERROR, and NG_UNSUPPORTED where there is no operating system. */
+ * be written or read is NG_FILE_ERROR, with `errno` set. Without an operating system it is
+ * NG_UNSUPPORTED. */
 int ng_save(struct ng_session *session, const char *path);
 
 /* Replaces the conversation, the system message and the tools by those of a saved state. The schema

@@ -300,10 +300,17 @@ int ng_load(ng_session *session, const char *path) {
   return ng_save(session, path);
 }
 #else
+/* Leaves errno set for the caller, whatever formatting the message does to it. */
+static int fail_on_file(ng_session *session, int error, const char *cause) {
+  ng_fail(session, NG_FILE_ERROR, "%s", cause ? cause : strerror(error));
+  errno = error;
+  return NG_FILE_ERROR;
+}
+
 static int check_path(ng_session *session, const char *path) {
   if (!path)
     return ng_fail(session, NG_BAD_ARGUMENT, "the path is NULL");
-  return ng_is_special_file(path) ? ng_fail(session, NG_FILE_ERROR, "this is not a regular file")
+  return ng_is_special_file(path) ? fail_on_file(session, EINVAL, "this is not a regular file")
                                   : NG_OK;
 }
 
@@ -311,25 +318,29 @@ int ng_save(ng_session *session, const char *path) {
   struct ng_buffer state = {0};
   struct ng_new_file file = {0};
   int status = check_path(session, path);
-  if (!status && ng_is_read_only(path))
-    status = ng_fail(session, NG_FILE_ERROR, "the file is read-only");
-  if (!status && !(status = write_state(session, &state)) &&
-      !(ng_create_file(&file, path, false) &&
-        fwrite(state.data, 1, state.size, file.stream) == state.size && ng_commit_file(&file)))
-    status = ng_fail(session, NG_FILE_ERROR, "%s", strerror(errno));
+  if (status)
+    return status;
+  if (ng_is_read_only(path))
+    return fail_on_file(session, EACCES, "the file is read-only");
+  status = write_state(session, &state);
+  bool failed = !status && !(ng_create_file(&file, path, false) &&
+                             fwrite(state.data, 1, state.size, file.stream) == state.size &&
+                             ng_commit_file(&file));
+  int error = errno;
   ng_close_file(&file);
   free(state.data);
-  return status;
+  return failed ? fail_on_file(session, error, NULL) : status;
 }
 
 int ng_load(ng_session *session, const char *path) {
   struct ng_buffer state = {0};
   int status = check_path(session, path);
-  if (!status)
-    status = ng_read_file(path, SIZE_MAX, &state)
-                 ? ng_load_state(session, state.data, state.size)
-                 : ng_fail(session, NG_FILE_ERROR, "%s", strerror(errno));
+  if (status)
+    return status;
+  bool whole = ng_read_file(path, SIZE_MAX, &state);
+  int error = errno;
+  status = whole ? ng_load_state(session, state.data, state.size) : NG_OK;
   free(state.data);
-  return status;
+  return whole ? status : fail_on_file(session, error, NULL);
 }
 #endif

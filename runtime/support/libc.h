@@ -85,7 +85,7 @@ int *__error(void);
 int *__errno(void);
 #define errno (*__errno())
 #endif
-enum { EEXIST = 17, EFBIG = 27, F_OK = 0, W_OK = 2 };
+enum { EACCES = 13, EEXIST = 17, EINVAL = 22, EFBIG = 27, F_OK = 0, W_OK = 2 };
 #define S_ISREG(mode) (((mode)&0170000) == 0100000)
 typedef struct FILE FILE;
 FILE *fopen(const char *path, const char *mode);
