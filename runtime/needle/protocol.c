@@ -84,6 +84,24 @@ static void encode_message(struct ng_conversation *conversation, const struct ng
   conversation->prompt.failed |= state->scratch.failed;
 }
 
+/* Messages that were added wait as pending tokens, and any number of them may be. Once they leave a
+ * turn no room, they become part of `history`, of which the next turn reads as much as the window
+ * shows after the prefix. That also happens whenever the prefix changes. */
+static void retire_pending(struct ng_conversation *conversation) {
+  struct ng_buffer *history = &conversation->state->history, *prompt = &conversation->prompt,
+                   *pending = &conversation->sequence.pending;
+  if (!ng_buffer_reserve(history, pending->size) || prompt->failed) {
+    history->failed = false;
+    prompt->failed = true;
+    return;
+  }
+  ng_buffer_append(history, pending->data, pending->size);
+  ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
+  ng_buffer_keep_last(prompt, prompt->size - pending->size);
+  ng_buffer_clear(pending);
+  ng_restart(&conversation->sequence, 0, NG_HEAD_NONE);
+}
+
 static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
   struct ng_protocol_state *state = conversation->state;
   ng_session *session = conversation->session;
@@ -107,12 +125,15 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
   encode_message(conversation, turn);
   turn->closing = CLOSING_TOKENS;
   /* What cannot fit after any prefix is not worth embedding. */
-  status = ng_check_room(session, &(struct ng_cursor){0},
-                         ng_count(&conversation->prompt) + turn->closing);
+  size_t count = ng_count(&conversation->prompt) + turn->closing;
+  size_t own = count - smaller(count, ng_count(&conversation->sequence.pending));
+  status = ng_check_room(session, &(struct ng_cursor){0}, own);
   if (!status)
     status = ng_plan_prefix(conversation, json ? NULL : turn->text,
                             turn->options ? turn->options->tools : NULL);
   turn->cursor.position = turn->cursor.sink = (uint32_t)ng_count(&state->prefix);
+  if (!status && count > ng_room(&turn->cursor) && own <= ng_room(&turn->cursor))
+    retire_pending(conversation);
   return status;
 }
 
