@@ -119,6 +119,11 @@ void ng_record_answer(struct ng_history *history, const char *start, const ng_re
   open_answer(history, start, result->text);
   for (size_t i = 0; i < result->call_count; i++)
     add_call(history, result->calls[i]);
+  for (size_t i = 0; i < result->suppressed_count && !ng_model.description.writes_text; i++)
+    ng_json_print(&history->messages, "%s{\"name\":%q,\"arguments\":%s}%s",
+                  i ? "," : ",\"suppressed_calls\":[", result->suppressed_calls[i].name,
+                  result->suppressed_calls[i].arguments,
+                  i + 1 < result->suppressed_count ? "" : "]");
   close_answer(history);
 }
 

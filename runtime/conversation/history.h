@@ -23,6 +23,13 @@ static inline bool ng_is_system(const struct ng_json *message) {
   return ng_has_role(message, "system") || ng_has_role(message, "developer");
 }
 
+/* Needle goes on seeing the calls that were held back, so its message lists them, as
+ * `suppressed_calls`. Returns that list, or NULL if the message has none or has made calls. */
+static inline const struct ng_json *ng_held_back_calls(const struct ng_json *message) {
+  const struct ng_json *made = ng_given(message, "tool_calls");
+  return made && made->first ? NULL : ng_given(message, "suppressed_calls");
+}
+
 /* Empties the history, and opens it with this system message unless that is NULL. */
 void ng_start_history(struct ng_history *history, const char *system);
 

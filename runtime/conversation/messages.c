@@ -144,9 +144,12 @@ static int read_results(ng_session *session, const struct ng_json **at, struct n
 static int read_turn(ng_session *session, const struct ng_json **at, struct ng_buffer *out) {
   if (ng_model.description.joins_results && ng_has_role(*at, "tool"))
     return read_results(session, at, out);
-  if (!ng_model.description.writes_text && ng_has_role(*at, "assistant"))
+  if (ng_model.description.writes_text || !ng_has_role(*at, "assistant"))
+    return read_content(session, *at, out);
+  if (!ng_held_back_calls(*at))
     return read_calls(session, *at, out);
-  return read_content(session, *at, out);
+  ng_json_write(out, ng_held_back_calls(*at));
+  return NG_OK;
 }
 
 /* The first message that is a turn. The system messages before it open the conversation: all of

@@ -187,7 +187,8 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
   struct ng_protocol_state *state = conversation->state;
   const struct ng_json *json = state->message.root;
   ng_offer_trial(&conversation->offer);
-  conversation->offer.called = turn->role == NG_ASSISTANT && json->size;
+  conversation->offer.called =
+      turn->role == NG_ASSISTANT && json->size && !ng_held_back_calls(conversation->message);
   if (turn->role == NG_ASSISTANT)
     return;
   ng_buffer_keep_last(&state->heard, HEARD_BYTES);
