@@ -30,7 +30,7 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   query.interrupt = ng_is_unwanted;
   query.user = job;
   int status = check_fields(session, job->request.root, query.options.temperature);
-  bool asked = !status && !(status = ng_load_min_confidence(session, job->request.root, &query));
+  bool asked = !status && !(status = ng_load_turn_settings(session, job->request.root, &query));
   if (asked && !(status = ng_ask(session, &query)) && server->schema && result->truncated)
     status = ng_fail(session, NG_BAD_ARGUMENT, "the answer was cut before its value was whole");
   if (status &&
@@ -40,6 +40,8 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   }
   if (server->schema && result->overruled_count)
     ng_buffer_add(&job->overruled, ng_overruled(session));
+  if (result->dropped_messages)
+    ng_json_print(&job->dropped_messages, "%u", result->dropped_messages);
   if (server->schema && !result->report)
     ng_buffer_add(&body, result->text);
   else

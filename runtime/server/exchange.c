@@ -56,6 +56,8 @@ static void write_notes(struct ng_exchange *exchange) {
     ng_json_print(&exchange->notes, ",\"needle\":%s", result->report);
   if (result->overruled_count)
     ng_json_print(&exchange->notes, ",\"overruled\":%s", ng_overruled(exchange->session));
+  if (result->dropped_messages)
+    ng_json_print(&exchange->notes, ",\"dropped_messages\":%u", result->dropped_messages);
   if (result->suppressed_count)
     ng_json_print(&exchange->notes, ",\"suppressed_calls\":%s",
                   ng_suppressed_calls(exchange->session));

@@ -81,7 +81,7 @@ static const struct field {
     {"json_schema", .places = NG_IN_COMPLETION | NG_IN_TURN},
     {"add_special_tokens", {"true"}, .places = NG_IN_COMPLETION},
     /* Making a conversation shorter. */
-    {"truncation", {"\"disabled\""}, .places = NG_IN_RESPONSE},
+    {"truncation", {"\"disabled\""}, .places = NG_IN_COMPLETION},
     {"context_management", {"[]"}, .places = NG_IN_RESPONSE},
     /* /complete takes its settings from the server's flags. cactus.c checks those of sampling. */
     {"max_tokens", .places = NG_IN_TURN},

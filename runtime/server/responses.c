@@ -189,7 +189,8 @@ static void write_settings(struct ng_exchange *exchange) {
                   {"metadata", "{}"},       {"parallel_tool_calls", "true"},
                   {"reasoning", "null"},    {"temperature", "null"},
                   {"text", "{}"},           {"tool_choice", "\"auto\""},
-                  {"tools", "[]"},          {"top_p", "null"}};
+                  {"tools", "[]"},          {"top_p", "null"},
+                  {"truncation", "null"}};
   for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
     const struct ng_json *value = ng_given(exchange->request, settings[i].name);
     if (value)

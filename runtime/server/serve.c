@@ -71,7 +71,8 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     return MHD_NO;
   if (origin && ng_allows_origin(origin)) {
     MHD_add_response_header(response, "Access-Control-Allow-Origin", origin);
-    MHD_add_response_header(response, "Access-Control-Expose-Headers", "Overruled, Retry-After");
+    MHD_add_response_header(response, "Access-Control-Expose-Headers",
+                            "Dropped-Messages, Overruled, Retry-After");
     MHD_add_response_header(response, "Vary", "Origin");
   }
   MHD_add_response_header(response, "Content-Type",
@@ -274,6 +275,8 @@ static enum MHD_Result run_job(struct request *request) {
   struct MHD_Response *response = response_of(job->output.data);
   if (response && job->overruled.size)
     MHD_add_response_header(response, "Overruled", job->overruled.data);
+  if (response && job->dropped_messages.size)
+    MHD_add_response_header(response, "Dropped-Messages", job->dropped_messages.data);
   return respond(connection, status, response, false);
 }
 
@@ -310,7 +313,7 @@ static void end_request(void *unused, struct MHD_Connection *connection, void **
   ng_withdraw(&request->job);
   ng_json_free(&request->job.request);
   NG_FREE(request->job.output.data, request->job.opening.data, request->job.overruled.data,
-          request->body.data, request);
+          request->job.dropped_messages.data, request->body.data, request);
   *state = NULL;
 }
 

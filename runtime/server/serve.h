@@ -34,7 +34,8 @@ struct ng_job {
   unsigned status; /* 0 until the response has begun */
   struct ng_buffer output;
   size_t sent;
-  struct ng_buffer overruled; /* for a header, where the body has no place for it */
+  /* These go in headers of the reply to /complete, whose body may have no place for them. */
+  struct ng_buffer overruled, dropped_messages;
 };
 
 /* access.c. The first reads the flags, and exits if they are bad. The others take the value of a
@@ -75,8 +76,9 @@ void ng_write_error(struct ng_buffer *out, unsigned status, const char *code, co
 /* queue.c: a call's status, as HTTP's. */
 unsigned ng_http_status(int status);
 
-/* settings.c: gives the query the request's min_confidence, if it has one. */
-int ng_load_min_confidence(ng_session *session, const struct ng_json *request, ng_query *query);
+/* settings.c: gives the query the request's `truncation` and `min_confidence`, which /complete
+ * takes as well as OpenAI's endpoints. */
+int ng_load_turn_settings(ng_session *session, const struct ng_json *request, ng_query *query);
 
 ng_handler ng_serve_complete, ng_serve_reset;
 ng_handler ng_serve_chat, ng_serve_completions, ng_serve_responses, ng_serve_embeddings,

@@ -284,7 +284,11 @@ static int read_schema(struct ng_exchange *exchange, const struct ng_json *reque
                      &exchange->query.schema);
 }
 
-int ng_load_min_confidence(ng_session *session, const struct ng_json *request, ng_query *query) {
+int ng_load_turn_settings(ng_session *session, const struct ng_json *request, ng_query *query) {
+  const struct ng_json *truncation = ng_given(request, "truncation");
+  if (truncation && !(query->truncate = ng_json_is(truncation, "auto")) &&
+      !ng_json_is(truncation, "disabled"))
+    return ng_fail(session, NG_BAD_ARGUMENT, "truncation must be auto or disabled");
   const struct ng_json *value = ng_given(request, "min_confidence");
   if (value && (value->type != NG_JSON_NUMBER || number_of(value) < 0 || number_of(value) > 1))
     return ng_fail(session, NG_BAD_ARGUMENT, "min_confidence must be a number from 0 to 1");
@@ -309,7 +313,7 @@ int ng_load_chat_settings(struct ng_exchange *exchange, const struct ng_json *re
   query->kind = NG_ASK_MESSAGES;
   int status = read_thinking(session, request, query);
   if (status || (status = read_tools(exchange, request)) ||
-      (status = ng_load_min_confidence(session, request, query)) ||
+      (status = ng_load_turn_settings(session, request, query)) ||
       (status = read_schema(exchange, request)) ||
       (status = write_value(session, ng_given(request, "messages"), "[]", &exchange->messages,
                             &query->text)))

@@ -349,6 +349,30 @@ class Responses(ChatCase):
         cut = [("length", []), ("length", [False]), ("length", [True, False])]
         self.assertEqual(found, [*cut, ("tool_calls", [True, True])])
 
+    def test_truncation_drops_the_oldest_turns_and_says_so(self):
+        server, long = self.saying("Fine."), "so on " * 800
+        system, last = turn("system", "Be brief."), turn("user", "Hi")
+        old = [turn("user", long), turn("assistant", "Yes.")]
+        for path, key, tokens in (
+            (CHAT, "messages", "prompt_tokens"),
+            (RESPONSES, "input", "input_tokens"),
+        ):
+            body = {key: [system, *old * 5, last]}
+            self.assertEqual(server.refusal(path, body)["code"], TOO_LONG)
+            reply = json.loads(server.ask(path, body | {"truncation": "auto"})[1])
+            kept = old * (5 - reply["dropped_messages"] // 2)
+            same = json.loads(server.ask(path, {key: [system, *kept, last]})[1])
+            self.assertTrue(kept)
+            self.assertEqual(reply["usage"][tokens], same["usage"][tokens])
+            self.assertNotIn("dropped_messages", same)
+        server = self.serve(self.program, "--truncate", env={"SCRIPT": "Fine."})
+        self.assertEqual(server.ask(RESPONSES, body)[0], 200)
+        self.assertEqual(server.ask(RESPONSES, body | {"truncation": "disabled"})[0], 400)
+        replies = [server.send("POST", "/complete", {"input": long}) for _ in range(5)]
+        self.assertEqual({status for status, _, _ in replies}, {200})
+        dropped = [int(headers.get("Dropped-Messages", 0)) for _, _, headers in replies]
+        self.assertEqual((dropped[0], sum(dropped) > 0), (0, True))
+
     def test_the_clients_helpers_parse_a_format(self):
         class Person(need("pydantic").BaseModel):
             age: int
@@ -394,7 +418,7 @@ class Responses(ChatCase):
             "computer_call": {"input": [{"type": "computer_call"}]},
             "images": {"input": [turn("user", [image])]},
             "input must": {"input": []},
-            "truncation": {"truncation": "auto"},
+            "truncation": {"truncation": "middle"},
             "verbosity": {"text": {"verbosity": "low"}},
             "text.format": {"text": {"format": {"type": "json_schema"}}},
             "effort": {"reasoning": {"effort": "some"}},

@@ -89,6 +89,7 @@ def said(text, **more):
 
 # What the server adds to OpenAI's objects.
 OUR_FIELDS = {"timings", "needle", "overruled", "suppressed_calls", "reasoning_content"}
+OUR_FIELDS |= {"dropped_messages"}
 
 
 def unknown_fields(value):
