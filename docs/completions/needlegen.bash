@@ -19,7 +19,7 @@ _needlegen() {
   local program='--prompt --prompt-file --system --schema --raw --max --temperature --top-k --top-p
     --min-p --repeat-penalty --presence-penalty --frequency-penalty --think --speculate --seed
     --show-ids --tokenize --ids --logits --batch --tools --only --tool-choice --show-tools
-    --min-confidence --stop --logit-bias --logprobs --choose --many
+    --min-confidence --stop --logit-bias --logprobs --choose --many --state --truncate
     --tool-index --sink --heads --input --output --threads --bench --prefill --decode --depth
     --profile --self-test --info --version --serve --host --port --api-key-file --parallel
     --allow-origin'

@@ -63,6 +63,8 @@ complete -c needlegen -n $run -l logit-bias -x -d 'add to the logits of tokens, 
 complete -c needlegen -n $run -l logprobs -x -d 'print log-probabilities, with the top N'
 complete -c needlegen -n $run -l choose -x -d 'a possible answer, whose probability is printed'
 complete -c needlegen -n $run -l many -d 'answer each line separately'
+complete -c needlegen -n $run -l state -r -d 'go on from this saved conversation, and save it at the end'
+complete -c needlegen -n $run -l truncate -d 'drop the oldest turns when the context is full'
 complete -c needlegen -n $run -l min-confidence -x -d 'hold back calls under this confidence'
 complete -c needlegen -n $run -l show-tools -d 'print the tools of each turn'
 complete -c needlegen -n $run -l tool-index -r -d 'accepted and not used'

@@ -52,6 +52,8 @@ _needlegen() {
     '--logprobs[print log-probabilities, with the top N]:value: '
     '*--choose[a possible answer, whose probability is printed]:value: '
     '--many[answer each line separately]'
+    '--state[go on from this saved conversation, and save it at the end]:file:_files'
+    '--truncate[drop the oldest turns when the context is full]'
     '--min-confidence[hold back calls under this confidence]:value:'
     '--show-tools[print the tools of each turn]'
     '--tool-index[accepted and not used]:file:_files'

@@ -33,6 +33,7 @@ import roofline
 import scaling
 import speculation
 import speed
+import state
 from measure import WORK
 
 BENCHMARKS = {
@@ -41,6 +42,7 @@ BENCHMARKS = {
     "speculation-demo": speculation.demo,
     "batching": batching.many_clients,
     "many": many.against_a_loop,
+    "state": state.going_back,
     "interfaces": interfaces.overheads,
     "bfcl": bfcl.scores,
     "tools": bfcl.speed,

@@ -27,10 +27,17 @@ $(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/fuzzers/% build/fuzz/corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=2 -verbosity=0 -print_final_stats=1 \
 	  -artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* $(wildcard tests/fuzz/found/$*)
 
+# The reader of saved states needs generated models, so a script builds its fuzzer.
+fuzz-state: $(BUILD)/needlegen
+	mkdir -p build/fuzz
+	cd build/fuzz && TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests/support \
+	  python3 $(CURDIR)/tests/fuzz/state.py $(FUZZ_SECONDS)
+
 # Replaying needs no coverage, so only this build has it. `make fuzz FUZZERS=json` chooses.
 fuzz:
 	$(INSTALL_MISSING) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -s -j$(JOBS) SANITIZE=1 BUILD=build/fuzz COVERAGE=-fsanitize=fuzzer-no-link \
 	  $(FUZZERS:%=fuzz-%)
+	@$(if $(filter file,$(origin FUZZERS)),$(MAKE) --no-print-directory -s fuzz-state)
 
-.PHONY: fuzzers $(FUZZERS:%=fuzz-%)
+.PHONY: fuzzers fuzz-state $(FUZZERS:%=fuzz-%)
