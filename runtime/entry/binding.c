@@ -7,6 +7,7 @@
 #include "../api/query.h"
 #include "../json/json.h"
 #include "../session/session.h"
+#include "../support/files.h"
 #include "../support/hash.h"
 
 struct message {
@@ -18,7 +19,7 @@ struct message {
 struct job {
   ng_session *session;
   const struct ng_binding_request *request;
-  const char *action;
+  const char *action, *path;
   ng_query query;            /* the options, and the last of the messages */
   struct ng_buffer messages; /* an array of struct message */
   struct ng_buffer stops;    /* an array of strings */
@@ -111,6 +112,7 @@ static void emit_result(struct job *job, const ng_result *result) {
   emit_number(job, "argument_confidence", result->argument_confidence, 4);
   emit_number(job, "prompt_tokens", (double)result->prompt_count, 0);
   emit_number(job, "tokens", (double)result->count, 0);
+  emit_number(job, "dropped_messages", (double)result->dropped_messages, 0);
   emit_calls(job, "call", result->calls, result->call_count);
   emit_calls(job, "suppressed", result->suppressed_calls, result->suppressed_count);
   for (size_t i = 0; i < result->overruled_count; i++)
@@ -174,6 +176,10 @@ static int read_field(struct job *job, const char *name, const char *text, doubl
     }
   if (strcmp(name, "action") == 0) {
     job->action = text;
+  } else if (strcmp(name, "path") == 0) {
+    job->path = text;
+  } else if (strcmp(name, "truncate") == 0) {
+    query->truncate = number != 0;
   } else if (strcmp(name, "tools") == 0) {
     query->tools = text;
   } else if (strcmp(name, "schema") == 0) {
@@ -299,11 +305,40 @@ static int choose(struct job *job) {
   return status;
 }
 
+static int report_file_error(struct job *job, int status) {
+  if (status == NG_FILE_ERROR)
+    emit_number(job, "errno", errno, 0);
+  return status;
+}
+
+static int save(struct job *job) {
+  return report_file_error(job, ng_save(job->session, job->path));
+}
+
+static int load(struct job *job) {
+  return report_file_error(job, ng_load(job->session, job->path));
+}
+
+static int list_messages(struct job *job) {
+  const char *messages = ng_messages(job->session);
+  if (!messages)
+    return ng_out_of_memory(job->session);
+  emit_text(job, "value", messages);
+  return NG_OK;
+}
+
+static int tell_position(struct job *job) {
+  emit_number(job, "value", (double)ng_position(job->session), 0);
+  return NG_OK;
+}
+
 static int perform(struct job *job) {
   static const struct {
     const char *name;
     int (*run)(struct job *job);
-  } actions[] = {{"ask", ask}, {"ask_many", ask_many}, {"choose", choose}};
+  } actions[] = {
+      {"ask", ask},   {"ask_many", ask_many},      {"choose", choose},         {"save", save},
+      {"load", load}, {"messages", list_messages}, {"position", tell_position}};
   for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
     if (strcmp(job->action, actions[i].name) == 0)
       return actions[i].run(job);
@@ -311,7 +346,7 @@ static int perform(struct job *job) {
 }
 
 int ng_binding_ask(ng_session *session, const struct ng_binding_request *request) {
-  struct job job = {session, request, "ask", .query = ng_default_query(session)};
+  struct job job = {session, request, .action = "ask", .query = ng_default_query(session)};
   job.query.interrupt = is_cancelled;
   job.query.user = job.query.options.user = &job;
   int status = read_fields(&job);

@@ -18,9 +18,11 @@
  *   stop           One stop string. The field may be repeated.
  *   logit_bias     A token id as the text, and its bias as the number. It may be repeated.
  *   logprobs       Asks for log-probabilities, with this number of alternatives for each token.
+ *   truncate       A number other than 0 lets the oldest turns be dropped when the context is full.
  *   stream         "text" streams the answer's text, and "output" what the program would print.
  *   parallel       The number of messages that "ask_many" answers at a time.
  *   choice         One possible answer, for "choose". It is repeated.
+ *   path           The file, for "save" and "load".
  *   any other      Its number goes to ng_set_number.
  *
  * Each part is a name, a space, and a text. Which parts come depends on the action.
@@ -28,7 +30,8 @@
  * "ask" answers one message. While the model writes, each streamed piece of text is a part named
  * `piece`. The finished answer is then these parts:
  *
- *   text, reasoning, report, confidence, argument_confidence, prompt_tokens, tokens
+ *   text, reasoning, report, confidence, argument_confidence, prompt_tokens, tokens,
+ *   dropped_messages
  *                  The members of ng_result. `report` comes only with tools.
  *   call, suppressed
  *                  The name of a tool that is called, or whose call was held back. The next part
@@ -44,7 +47,12 @@
  * STATUS MESSAGE`. A failure does not stop the other messages. If there was any, the action returns
  * the status of the one with the lowest index.
  *
- * "choose" emits a `share` for each choice, in their order. */
+ * "choose" emits a `share` for each choice, in their order.
+ *
+ * "save" and "load" are ng_save and ng_load. If they return NG_FILE_ERROR, they first emit the C
+ * library's `errno`, so that a package can raise its language's usual exception.
+ *
+ * "messages" and "position" emit one `value`, which is what ng_messages or ng_position returns. */
 #ifndef NG_BINDING_H
 #define NG_BINDING_H
 

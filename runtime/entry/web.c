@@ -81,6 +81,21 @@ static int is_cancelled(void *user) {
   return write(STDOUT_FILENO, "", 0) < 0;
 }
 
+/* WebAssembly has no files here, so a saved state crosses as bytes. They are written straight from
+ * the session, because a state can be large and a module's memory never shrinks. */
+EXPORT("saveState") const char *ng_web_save_state(void) {
+  const void *bytes = NULL;
+  size_t size = 0;
+  int status = ng_save_state(session, &bytes, &size);
+  if (!status)
+    emit(bytes, size, NULL);
+  return outcome(status);
+}
+
+EXPORT("loadState") const char *ng_web_load_state(const void *bytes, size_t size) {
+  return outcome(ng_load_state(session, bytes, size));
+}
+
 EXPORT("ask") const char *ng_web_ask(const char *fields, const double *numbers, size_t count) {
   return outcome(ng_binding_ask(
       session, &(struct ng_binding_request){fields, numbers, count, emit, is_cancelled, NULL}));

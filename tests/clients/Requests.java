@@ -37,14 +37,15 @@ public class Requests {
     StringJoiner calls = new StringJoiner(","), tokens = new StringJoiner(",");
     answer.functionCalls.forEach(call -> calls.add("[" + quote(call.name) + "," + call.arguments + "]"));
     answer.logprobs.forEach(token -> tokens.add("[" + describe(token) + "]"));
-    out.printf("{\"text\":%s,\"truncated\":%b,\"calls\":[%s],\"logprobs\":[%s]}%n",
-        quote(answer.text), answer.truncated, calls, tokens);
+    out.printf("{\"text\":%s,\"truncated\":%b,\"dropped\":%d,\"calls\":[%s],\"logprobs\":[%s]}%n",
+        quote(answer.text), answer.truncated, answer.droppedMessages, calls, tokens);
   }
 
   static void perform(ModelSession session, BufferedReader input) throws Exception {
     List<String> texts = new ArrayList<>(), stops = new ArrayList<>(), choices = new ArrayList<>();
     Options options = new Options();
     StringBuilder pieces = new StringBuilder();
+    String savePath = null;
     boolean many = false, streams = false;
     for (String name; (name = input.readLine()) != null;) {
       String value = input.readLine();
@@ -52,7 +53,9 @@ public class Requests {
         case "text": texts.add(value); break;
         case "choices": choices.add(value); break;
         case "stop": stops.add(value); break;
-        case "logit_bias": options.logitBias(Integer.parseInt(value.split("=")[0]), Double.parseDouble(value.split("=")[1])); break;
+        case "logit_bias":
+          options.logitBias(Integer.parseInt(value.split("=")[0]), Double.parseDouble(value.split("=")[1]));
+          break;
         case "logprobs": options.logprobs(Integer.parseInt(value)); break;
         case "max_tokens": options.maxTokens(Integer.parseInt(value)); break;
         case "temperature": options.temperature(Double.parseDouble(value)); break;
@@ -60,6 +63,9 @@ public class Requests {
         case "schema": options.schema(value); break;
         case "tools": session.setTools(value); break;
         case "tool_choice": options.toolChoice(value); break;
+        case "truncate": options.truncate(true); break;
+        case "load": session.load(value); out.println("[" + session.messages() + "," + session.position() + "]"); break;
+        case "save": savePath = value; break;
         case "many": many = true; break;
         case "stream": streams = true; options.onText(pieces::append); break;
         default: throw new IllegalArgumentException(name);
@@ -79,15 +85,20 @@ public class Requests {
         out.println(shares);
       }
     }
+    if (savePath != null) session.save(savePath);
   }
 
-  static void fault(String name, Runnable action) {
+  interface Action {
+    void run() throws Exception;
+  }
+
+  static void fault(String name, Action action) {
     String outcome = "no exception";
     try {
       action.run();
     } catch (BatchException error) {
       outcome = "BatchException: " + error.errors.keySet() + " " + error.answers.indexOf(null) + " " + error.getMessage();
-    } catch (RuntimeException error) {
+    } catch (Exception error) {
       outcome = error.getClass().getSimpleName() + ": " + error.getMessage();
     }
     out.println("[" + quote(name) + "," + quote(outcome) + "]");
@@ -106,6 +117,11 @@ public class Requests {
     fault("NUL in many", () -> session.chatMany(Arrays.asList("a", "\0"), brief));
     fault("one of many", () -> session.chatMany(Arrays.asList("a", tooLong, "b"), brief));
     fault("streamed many", () -> session.chatMany(Arrays.asList("a"), new Options().onText(piece -> {})));
+    fault("missing", () -> session.load("missing"));
+    fault("damaged", () -> session.load("damaged"));
+    fault("folder", () -> session.save("."));
+    fault("no folder", () -> session.save("missing/state"));
+    fault("NUL in path", () -> session.save("a\0b"));
   }
 
   public static void main(String[] arguments) throws Exception {

@@ -1,5 +1,6 @@
 /* Performs one request of test_interfaces.py through the C interface. Each argument is a name and
- * the next one its value. The program prints a line of JSON for each message. */
+ * the next one its value. The program prints a line of JSON for each message, and
+ * for a state that it loads. */
 #include "../support/check.h"
 #include "model.h"
 
@@ -11,6 +12,7 @@ static model_query query;
 static const char *texts[MOST], *stops[MOST], *choices[MOST];
 static model_bias biases[MOST];
 static size_t text_count, choice_count;
+static const char *save_path;
 static int many;
 
 static void print_string(const char *text) {
@@ -32,7 +34,7 @@ static void print_logprob(model_logprob token) {
 static void print_answer(size_t index, const model_result *result) {
   printf("{\"index\":%zu,\"truncated\":%s,\"text\":", index, result->truncated ? "true" : "false");
   print_string(result->text);
-  printf(",\"calls\":[");
+  printf(",\"dropped\":%zu,\"calls\":[", result->dropped_messages);
   for (size_t i = 0; i < result->call_count; i++)
     printf("%s[\"%s\",%s]", i ? "," : "", result->calls[i].name, result->calls[i].arguments);
   printf("],\"logprobs\":[");
@@ -77,6 +79,13 @@ static void read_argument(model_session *session, const char *name, char *value)
     CHECK(model_set_tools(session, value) == MODEL_OK);
   } else if (strcmp(name, "tool_choice") == 0) {
     model_set_tool_choice(&query, value);
+  } else if (strcmp(name, "truncate") == 0) {
+    query.truncate = 1;
+  } else if (strcmp(name, "load") == 0) {
+    CHECK(model_load(session, value) == MODEL_OK);
+    printf("[%s,%zu]\n", model_messages(session), model_position(session));
+  } else if (strcmp(name, "save") == 0) {
+    save_path = value;
   } else if (strcmp(name, "many") == 0) {
     many = 1;
   } else {
@@ -116,6 +125,7 @@ int main(int count, char **arguments) {
   }
   if (many)
     CHECK(model_ask_many(session, queries, text_count, 0, receive, NULL) == MODEL_OK);
+  CHECK(!save_path || model_save(session, save_path) == MODEL_OK);
   model_close(session);
   return 0;
 }

@@ -22,6 +22,14 @@ export async function exercise({ load, loadInWorker }, schema) {
   const out = { pieces: pieces.length };
   out.texts = [pieces.join(""), await model.chat("Hi", sampled), here.chat("Hi", sampled)];
 
+  // The worker saves bytes, and both it and the direct module go on from them.
+  const state = await model.save();
+  const answer = await model.chat("So?", sampled);
+  await model.load(state.buffer);
+  here.reset();
+  here.load(state);
+  out.restored = [await model.chat("So?", sampled), here.chat("So?", sampled)].map((text) => text === answer);
+
   out.answer = [await fault(drain(model.stream("Hi", { ...endless, signal: soon() }))), await next()];
   out.prompt = [await fault(model.chat("so on ".repeat(70000), { signal: soon() })), await next()];
   out.many = [await fault(model.chatMany(["a", "b"], { ...endless, signal: soon() })), await next()];

@@ -111,6 +111,11 @@ class Chromium(DeviceCase):
               const model = await loadInWorker({ onProgress: ({ loaded }) => loaded.toFixed() });
               let text = "";
               for await (const piece of model.stream("Hi", { schema: { const: 7 } })) text += piece;
+              const state: Uint8Array = await model.save();
+              await model.load(state);
+              const [first] = await model.chatMany(["Hi"], { maxTokens: 1, logprobs: 1, truncate: true });
+              const shares: Record<string, number> = await model.choose("Hi", ["a", "b"]);
+              first.logprobs.map((token) => token.alternatives[0].logprob + shares.a);
               // @ts-expect-error
               const wrong: string = model.reasoning();
               return text;

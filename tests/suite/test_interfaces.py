@@ -4,13 +4,16 @@ check those answers against the references; this one checks that no interface lo
 option on its way to ng_ask.
 
 A request is a dict. `text` lists its messages, which are the turns of one conversation, or
-separate conversations if it has `many`. `choices` makes it a classification. The other keys are
-options, by their Python names. Each interface returns a list with an item for each message."""
+separate conversations if it has `many`. `choices` makes it a classification. `load` and `save`
+name the files of a state to start from and to end in. The other keys are options, by their Python
+names. Each interface returns a list with an item for each message. After a `load`, a library first
+lists its session's messages and position."""
 
 import json
 import re
 import sys
 import zipfile
+from functools import partial
 
 from calling import tool
 from devices import DeviceCase
@@ -22,11 +25,14 @@ FAN = tool("set_fan", speed={"type": "integer", "minimum": 0, "maximum": 5})
 SCHEMA = tool("", urgent={"type": "boolean"}, team={"enum": ["café", "sales"]})["parameters"]
 PLAIN = {"text": ["Is the café 😀 open?"], "max_tokens": 24}
 SAMPLED = PLAIN | {"temperature": 1.5, "seed": 2**63 + 5}
+FLAGS = {"max_tokens": "--max", "choices": "--choose", "load": "--state", "save": "--state"}
 
 PYTHON = """
-import json, sys, model
+import json, pathlib, sys, model
 request = json.load(sys.stdin)
-texts, choices, many, stream = (request.pop(k, None) for k in ("text", "choices", "many", "stream"))
+texts, choices, many, stream, load, save = (
+    request.pop(key, None) for key in ("text", "choices", "many", "stream", "load", "save")
+)
 session = model.Session(threads=1, tools=request.pop("tools", None))
 def scores(token):
     return [token.bytes.hex(), token.logprob, *(x for t in token.alternatives for x in scores(t))]
@@ -34,6 +40,7 @@ def describe(answer, text=None):
     return dict(
         text=answer.text if text is None else text,
         truncated=answer.truncated,
+        dropped=answer.dropped_messages,
         calls=[[call["name"], call["arguments"]] for call in answer.function_calls],
         logprobs=list(map(scores, answer.logprobs)),
     )
@@ -44,23 +51,38 @@ def turn(text):
         pieces = "".join(session.stream(text, **request))
         return describe(session.last_answer, pieces)
     return describe(session.chat(text, **request))
-print(json.dumps(list(map(describe, session.chat_many(texts, **request)) if many else map(turn, texts))))
+out = []
+if load:
+    session.load(pathlib.Path(load))
+    out.append([session.messages, session.position])
+out += map(describe, session.chat_many(texts, **request)) if many else map(turn, texts)
+if save:
+    session.save(save)
+print(json.dumps(out))
 """
 
 # `await` lets the one function drive both the direct module and the worker.
 JAVASCRIPT = """
+import { deepStrictEqual } from "node:assert";
 import { readFileSync } from "node:fs";
-import { load, loadInWorker } from "./model.mjs";
-const { text: texts, choices, many, stream, tools, seed, ...rest } = JSON.parse(readFileSync(0));
+import * as module from "./model.mjs";
+const { text: texts, choices, many, stream, tools, seed, load, save, ...rest } = JSON.parse(readFileSync(0));
 const camelCase = ([name, value]) => [name.replace(/_(.)/g, (_, c) => c.toUpperCase()), value];
 const options = { ...Object.fromEntries(Object.entries(rest).map(camelCase)), seed: seed && BigInt(seed) };
 const scores = (t) => [Buffer.from(t.bytes).toString("hex"), t.logprob, ...t.alternatives.flatMap(scores)];
-const describe = ({ text, truncated, functionCalls, logprobs }) => ({
-  text, truncated, calls: functionCalls.map(Object.values), logprobs: logprobs.map(scores),
+const describe = ({ text, truncated, droppedMessages, functionCalls, logprobs }) => ({
+  text, truncated, dropped: droppedMessages, calls: functionCalls.map(Object.values), logprobs: logprobs.map(scores),
 });
 async function perform(model) {
   const out = [];
   if (tools) await model.setTools(tools);
+  if (load) {
+    await model.load(load);
+    out.push([await model.messages(), await model.position()]);
+    await model.reset();
+    await model.load(Uint8Array.from([0, ...readFileSync(load)]).subarray(1));
+    deepStrictEqual([[await model.messages(), await model.position()]], out);
+  }
   if (many) return (await model.chatMany(texts, options)).map(describe);
   for (const text of texts) {
     let pieces = "";
@@ -68,14 +90,24 @@ async function perform(model) {
     if (choices) out.push(await model.choose(text, choices));
     else out.push({ ...describe(await model.ask(text, { ...options, onText })), ...(stream && { text: pieces }) });
   }
+  if (save) {
+    await model.save(save);
+    deepStrictEqual(await model.save(), new Uint8Array(readFileSync(save)));
+  }
   return out;
 }
-console.log(JSON.stringify([await perform(await load()), await perform(await loadInWorker())]));
+console.log(JSON.stringify(await perform(await module[process.env.LOADER]())));
 """
 
 
-def json_lines(text):
-    return [json.loads(line) for line in text.split("\n")[:-1]]
+def json_values(text):
+    """The JSON values that follow each other in the text. One may take several lines."""
+    values = []
+    while text := text.lstrip():
+        value, end = json.JSONDecoder().raw_decode(text)
+        values.append(value)
+        text = text[end:]
+    return values
 
 
 def pairs(request):
@@ -89,7 +121,7 @@ def pairs(request):
             yield from (name, str(item))
 
 
-def described(text, truncated, calls, logprobs):
+def described(text, truncated, calls, logprobs, dropped=0):
     """An answer from its parts, whose log-probabilities are in the form of OpenAI's API."""
 
     def scores(token):
@@ -99,6 +131,7 @@ def described(text, truncated, calls, logprobs):
     return {
         "text": text,
         "truncated": truncated,
+        "dropped": dropped,
         "calls": calls,
         "logprobs": list(map(scores, logprobs)),
     }
@@ -125,7 +158,7 @@ class Interfaces(DeviceCase, ServerCase):
     def through_program(self, request):
         flags, lines = [], "".join(f"{text}\n" for text in request["text"])
         for name, value in request.items():
-            flag = {"max_tokens": "--max", "choices": "--choose"}.get(name, f"--{name}")
+            flag = FLAGS.get(name, f"--{name}")
             if name in ("schema", "tools"):
                 flags += [flag, self.file("file.json", json.dumps(value))]
             elif name == "logit_bias":
@@ -135,23 +168,27 @@ class Interfaces(DeviceCase, ServerCase):
                     flags += [flag.replace("_", "-"), *([] if item is True else [item])]
         if "choices" in request:
             printed = succeed(self.program, *flags, stdin=lines).out
-            return [line["shares"] for line in json_lines(printed)]
+            return [line["shares"] for line in json_values(printed)]
         # Only with --logprobs does the program say whether each answer was cut short.
         flags += [] if "logprobs" in request else ["--logprobs", 0]
-        return [
+        result = succeed(self.program, *flags, stdin=lines)
+        answers = [
             described(
                 line["text"],
                 line["truncated"],
                 [[call["name"], call["arguments"]] for call in line.get("function_calls", [])],
                 line["logprobs"] if "logprobs" in request else [],
             )
-            for line in json_lines(succeed(self.program, *flags, stdin=lines).out)
+            for line in json_values(result.out)
         ]
+        if note := re.search(r"(\d+) oldest messages were dropped", result.err):
+            answers[-1]["dropped"] = int(note[1])
+        return answers
 
     def through_c(self, request):
         words = pairs({name: value for name, value in request.items() if name != "stream"})
-        lines = json_lines(succeed(self.clients / "c", *words).out)
-        return sorted(lines, key=lambda line: line.pop("index", 0))
+        lines = json_values(succeed(self.clients / "c", *words).out)
+        return sorted(lines, key=lambda line: line.pop("index") if "index" in line else -1)
 
     def python(self, script, *paths, **more):
         env = {"PYTHONPATH": ":".join(map(str, [self.clients, *paths]))}
@@ -159,12 +196,14 @@ class Interfaces(DeviceCase, ServerCase):
 
     def java(self, *arguments, **more):
         flags = "-Xcheck:jni", "-Xint", f"-Djava.library.path={self.native}", "-cp", self.clients
-        return json_lines(succeed("java", *flags, "Requests", *arguments, **more).out)
+        return json_values(succeed("java", *flags, "Requests", *arguments, **more).out)
 
     def through_server(self, server, request):
         body = {k: v for k, v in request.items() if k not in ("text", "many", "schema", "stream")}
         if "schema" in request:
             body["response_format"] = {"type": "json_schema", "schema": request["schema"]}
+        if body.pop("truncate", False):
+            body["truncation"] = "auto"
         if "logprobs" in request:
             body |= {"logprobs": True, "top_logprobs": request["logprobs"]}
         if "tools" in request:
@@ -187,25 +226,31 @@ class Interfaces(DeviceCase, ServerCase):
                 choice["finish_reason"] == "length",
                 [[call["name"], json.loads(call["arguments"])] for call in calls],
                 (choice.get("logprobs") or {}).get("content", []),
+                json.loads(reply).get("dropped_messages", 0),
             )
+
+    def through_javascript(self, loader, request):
+        # A JavaScript number cannot hold a seed of 64 bits.
+        exact = request | ({"seed": str(request["seed"])} if "seed" in request else {})
+        return run_module(self.web, JAVASCRIPT, stdin=json.dumps(exact), env={"LOADER": loader})
+
+    def libraries(self):
+        return {
+            "C": self.through_c,
+            "Python": lambda request: self.python(PYTHON, stdin=json.dumps(request)),
+            "Java": lambda request: self.java(stdin="".join(f"{w}\n" for w in pairs(request))),
+            "JavaScript": partial(self.through_javascript, "load"),
+            "JavaScript's worker": partial(self.through_javascript, "loadInWorker"),
+        }
 
     def agreed(self, server, request):
         """Checks that all interfaces give the same answers to the request, and returns them."""
-        # A JavaScript number cannot hold a seed of 64 bits.
-        exact = request | ({"seed": str(request["seed"])} if "seed" in request else {})
-        direct, worker = run_module(self.web, JAVASCRIPT, stdin=json.dumps(exact))
-        others = {
-            "C": self.through_c(request),
-            "Python": self.python(PYTHON, stdin=json.dumps(request)),
-            "Java": self.java(stdin="".join(f"{word}\n" for word in pairs(request))),
-            "JavaScript": direct,
-            "JavaScript's worker": worker,
-            "the server": list(self.through_server(server, request)),
-        }
         expected = self.through_program(request)
         self.assertEqual(len(expected), len(request["text"]))
-        for name, answers in others.items():
-            self.assertEqual(answers, expected, f"{name} differs from the program for {request}")
+        for name, through in self.libraries().items():
+            self.assertEqual(through(request), expected, f"{name} differs for {request}")
+        served = list(self.through_server(server, request))
+        self.assertEqual(served, expected, f"the server differs for {request}")
         return expected
 
     def test_all_six_give_the_same_answers(self):
@@ -246,6 +291,40 @@ class Interfaces(DeviceCase, ServerCase):
         self.assertAlmostEqual(sum(shares.values()), 1, 5)
         self.assertEqual(len(set(shares.values())), 3)
 
+        # A random model's text may tokenise differently when it is sent back, but one letter cannot.
+        letters = {"max_tokens": 1, "logit_bias": {letter: 100}, "logprobs": 1}
+        long = "so on " * (600 // len(tokenize(self.program, " so on")))
+        turns = agreed(letters, text=["Hi", long, f"{long}again"], truncate=True)
+        self.assertEqual([turn["dropped"] for turn in turns], [0, 0, 4])
+
+        self.check_states(agreed(letters, text=["Café?", "So?"]), letters)
+
+    def check_states(self, turns, options):
+        """All interfaces but the server, which has no states, save the same bytes after the first
+        of two turns. Each then loads a file that another one saved, and gives the second turn."""
+        interfaces = {"the program": self.through_program} | self.libraries()
+        paths = [self.folder() / "chat.state" for _ in interfaces]
+        for through, path in zip(interfaces.values(), paths, strict=True):
+            self.assertEqual(through(options | {"text": ["Café?"], "save": str(path)}), turns[:1])
+        self.assertEqual(len({path.read_bytes() for path in paths}), 1)
+        messages = [{"role": "user", "content": "Café?"}, {"role": "assistant", "content": "x"}]
+        # An answer's last token enters the KV cache with the next turn, so only the prompt is there.
+        ids = self.turns(self.program, "--prompt", "Café?", "--max", 1)[1][0]
+        for (name, through), path in zip(interfaces.items(), paths[1:] + paths[:1], strict=True):
+            *loaded, answer = through(options | {"text": ["So?"], "load": str(path)})
+            self.assertEqual(answer, turns[1], name)
+            if name != "the program":
+                self.assertEqual(loaded, [[messages, len(ids["prompt"])]], name)
+
+    def bad_files(self):
+        """Returns a folder with the file `damaged`, a state in which one bit is wrong."""
+        path = self.folder() / "damaged"
+        succeed(self.program, "--prompt", "Hi", "--max", 1, "--state", path)
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes(data)
+        return path.parent
+
     def assert_start(self, outcomes, expected):
         starts = {key: str(outcomes[key])[: len(start)] for key, start in expected.items()}
         self.assertEqual(starts, expected)
@@ -268,6 +347,13 @@ class Interfaces(DeviceCase, ServerCase):
             "chat_many(['Hi'], parallel=0)": "BadArgument: parallel must be 1 or more",
             "chat_many(['a', 'b'], top_p=2)": "BatchError: 2 of 2 messages got no answer; "
             "the first is at index 0: top_p must be from 0 to 1",
+            "chat('Hi', truncate='no')": "TypeError: truncate must be a bool, not str",
+            "load('missing')": "FileNotFoundError: [Errno 2] No such file or directory: 'missing'",
+            "load('damaged')": "BadArgument: damaged: the state is damaged",
+            "load(None)": "TypeError: expected str, bytes or os.PathLike",
+            "save('missing/state')": "FileNotFoundError: [Errno 2]",
+            "save('.')": "OSError: [Errno 22] this is not a regular file: '.'",
+            "save('a\\0')": "BadArgument: the path has a NUL",
             "choose('Hi', 'yes')": "TypeError: choices must be a list, not str",
             "choose('Hi', ['yes', 1])": "TypeError: a choice must be a str, not int",
             "choose('Hi', ['yes', '\\0'])": "BadArgument: a choice has a NUL",
@@ -284,7 +370,7 @@ class Interfaces(DeviceCase, ServerCase):
                     return f"{{type(error).__name__}}: {{error}}"
             print(json.dumps({{code: fault(code) for code in {list(expected)!r}}}))
         """
-        self.assert_start(self.python(script), expected)
+        self.assert_start(self.python(script, cwd=self.bad_files()), expected)
 
     def test_java_names_bad_arguments(self):
         expected = {
@@ -298,8 +384,13 @@ class Interfaces(DeviceCase, ServerCase):
             "NUL in many": "IllegalArgumentException: the text has a NUL",
             "one of many": "BatchException: [1] 1 1 of 3 messages got no answer",
             "streamed many": "IllegalArgumentException: chatMany does not stream",
+            "missing": "FileNotFoundException: missing: No such file",
+            "damaged": "IOException: damaged: the state is damaged",
+            "folder": "IOException: .: this is not a regular file",
+            "no folder": "FileNotFoundException: missing/state: No such file",
+            "NUL in path": "IllegalArgumentException: the text has a NUL",
         }
-        self.assert_start(dict(self.java("misuse")), expected)
+        self.assert_start(dict(self.java("misuse", cwd=self.bad_files())), expected)
 
     def test_javascript_names_bad_arguments(self):
         expected = {
@@ -311,6 +402,14 @@ class Interfaces(DeviceCase, ServerCase):
             "ask('Hi', { logitBias: { 1: NaN } })": "TypeError: each logitBias must be a finite",
             "ask('Hi', { logitBias: { 4294967296: 1 } })": "Error: logit_bias: '4294967296' is not",
             "ask('Hi', { logitBias: new Map([[1, 101]]) })": "Error: logit_bias: that of 1 must",
+            "ask('Hi', { truncate: 'no' })": "TypeError: truncate must be true or false",
+            "load('missing')": "ENOENT: ENOENT: no such file",
+            "load('damaged')": "Error: damaged: the state is damaged",
+            "load(new ArrayBuffer(0))": "Error: the state is empty",
+            "load([1, 2])": "TypeError: the state must be the bytes that save() returned",
+            "save('missing/state')": "ENOENT: ENOENT: no such file",
+            "save('.')": "Error: .: this is not a regular file",
+            "save(3)": "TypeError: the path must be a string",
             "ask()": "TypeError: there is no message",
             "chatMany('Hi')": "TypeError: messages must be a list",
             "chatMany(['Hi', null])": "TypeError: there is no message",
@@ -321,9 +420,9 @@ class Interfaces(DeviceCase, ServerCase):
             "choose('Hi', [])": "Error: there must be from 1 to",
         }
         script = f"""
-            import {{ load, loadInWorker }} from "./model.mjs";
-            const explain = ({{ name, message, answers, errors }}) =>
-              name + ": " + (answers ? [...answers.map((answer) => answer?.tokens), ...errors] : message);
+            import {{ load, loadInWorker }} from "{self.web}/model.mjs";
+            const explain = ({{ code, name, message, answers, errors }}) =>
+              (code ?? name) + ": " + (answers ? [...answers.map((answer) => answer?.tokens), ...errors] : message);
             async function faults(model, out = {{}}) {{
               for (const code of {json.dumps(list(expected))})
                 out[code] = await (async () => eval("model." + code))().catch(explain);
@@ -331,7 +430,7 @@ class Interfaces(DeviceCase, ServerCase):
             }}
             console.log(JSON.stringify([await faults(await load()), await faults(await loadInWorker())]));
         """
-        for outcomes in run_module(self.web, script):
+        for outcomes in run_module(self.bad_files(), script):
             self.assert_start(outcomes, expected)
 
     def test_a_python_batch_keeps_the_answers_that_it_got(self):

@@ -350,12 +350,25 @@ class Bindings(Case):
                 out["first"] = [first.function_calls, first.confidence, first.truncated, first.text]
                 session.set_tools([start_timer])
                 out["left"] = session.run({TIMER!r}).function_calls
+                out["many"] = [a.function_calls for a in session.chat_many([{TIMER!r}] * 2)]
+                out["choose"] = fault(lambda: session.choose("Hi", ["a", "b"]))
+                session.save("needle.state")
+                with model.Session() as later:
+                    later.load("needle.state")
+                    out["states"] = [
+                        [each.messages, each.chat("Make it 3 minutes").report["confidence"]]
+                        for each in (session, later)
+                    ]
         """
         out, reports = self.evaluate(body, self.apart), self.reports()
         self.assertEqual([steady(json.dumps(report)) for report in out["reports"]], reports)
         calls = [{"name": "start_timer", "arguments": {"minutes": 12}}]
         self.assertEqual(out["first"], [calls, reports[0]["confidence"], False, ""])
         self.assertEqual((out["minutes"], out["left"]), (12, []))
+        self.assertEqual(out["many"], [calls, calls])
+        self.assertIn("choose is not supported", out["choose"])
+        self.assertEqual(*out["states"])
+        self.assertEqual(out["states"][0][0][0], {"role": "user", "content": TIMER})
 
     def test_java(self):
         classes = compile_java(self.chat.parent, self.folder())

@@ -54,6 +54,7 @@ def check_worker(case: TestCase, out: dict[str, Any], printed: str) -> None:
     case.assertEqual([f"{text}\n" for text in out.pop("texts")], [printed] * 3)
     stopped = ["AbortError", "7"]
     expected = {
+        "restored": [True, True],
         "answer": stopped,
         "prompt": stopped,
         "many": stopped,
