@@ -1,10 +1,12 @@
 /* The native methods of the Java class, which the build names as JAVA_CLASS.
  *
- * Text crosses as arrays of UTF-8 bytes, since JNI's own strings are in a modified UTF-8. The class
- * ends what it sends with a NUL, and sees to it that a session is open and has one caller.
+ * Text crosses as arrays of UTF-8 bytes, because JNI's own strings use a modified UTF-8 that
+ * encodes emoji differently. The class ends each text with a NUL. It also guarantees that the
+ * session is open and that only one thread calls at a time, so nothing here checks that.
  *
- * The specification of JNI fixes the place of each function in its table, so the few that are used
- * are declared here, and a build needs neither a JDK nor the NDK. */
+ * This file does not include jni.h, so a build needs neither a JDK nor the Android NDK. The JNI
+ * specification fixes the index of each function in the environment's table, and the few functions
+ * that are used are declared below by those indexes. */
 #include "../api/text.h"
 #include "../session/session.h"
 #include "binding.h"
@@ -20,7 +22,7 @@ typedef union {
   object reference;
 } argument;
 
-/* Each is a function's type, and its place. */
+/* Each macro calls the JNI function of the same name, given its index and its C type. */
 #define FUNCTION(java, place, type, ...) ((type(*)(environment, __VA_ARGS__))(*(java))[place])
 #define DELETE_LOCAL_REF(java, ...) FUNCTION(java, 23, void, object)(java, __VA_ARGS__)
 #define GET_OBJECT_CLASS(java, ...) FUNCTION(java, 31, object, object)(java, __VA_ARGS__)
@@ -44,9 +46,10 @@ typedef union {
 #define EXCEPTION_CHECK(java) ((uint8_t(*)(environment))(*(java))[228])(java)
 #define GET_DIRECT_BUFFER_ADDRESS(java, ...) FUNCTION(java, 230, void *, object)(java, __VA_ARGS__)
 
+/* JNI_ABORT: releases an array without copying its elements back. */
 enum { RELEASE_UNCHANGED = 2 };
 
-/* What `command` does, as the class numbers it. */
+/* The operations of the native method `command`. Session.java.in has the same numbers. */
 enum { SET_SYSTEM, SET_TOOLS, THINK, DO_NOT_THINK, RESET, SELF_TEST };
 
 /* The Java object that receives the parts of one call, and its two methods. */
@@ -123,6 +126,7 @@ static int ask_with_queue(ng_session *session, struct ng_binding_request request
   return queue.parts.failed ? ng_out_of_memory(session) : status;
 }
 
+/* Java receives an error message as one more part, named `error`. */
 static void emit_error(struct receiver *receiver, const char *message) {
   char part[256];
   snprintf(part, sizeof part, "error %s", message);
@@ -135,6 +139,7 @@ static int32_t outcome(struct receiver *receiver, const ng_session *session, int
   return status;
 }
 
+/* Returns the array's bytes, or NULL for a null array or if an exception is pending. */
 static char *pin_bytes(environment java, object bytes) {
   return bytes && !EXCEPTION_CHECK(java) ? GET_BYTE_ARRAY_ELEMENTS(java, bytes, NULL) : NULL;
 }
@@ -192,8 +197,8 @@ METHOD(int32_t, command)
   return outcome(&receiver, session, status);
 }
 
-/* `cancel_flag` is a direct ByteBuffer if the action calls back from other threads, or else null.
- */
+/* Performs a request of binding.h. `cancel_flag` is a direct ByteBuffer if the action calls back
+ * from other threads, and otherwise null. */
 METHOD(int32_t, ask)
 (environment java, object class, object self, int64_t address, object fields, object numbers,
  int32_t count, object cancel_flag) {

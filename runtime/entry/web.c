@@ -1,5 +1,9 @@
-/* What the JavaScript module calls: the interface with flat arguments, over one session. The parts
- * of an answer are written to standard output, so the program needs no import but WASI's. */
+/* The functions that a WebAssembly module exports to templates/web/instance.mjs.in. An instance has
+ * one session, and the arguments are numbers or addresses in its memory.
+ *
+ * The module sends the parts of an answer (see binding.h) by writing them to standard output, where
+ * the JavaScript side intercepts them. It therefore imports nothing but WASI, and the same file
+ * also runs as a command-line program under run.mjs. */
 #include "../api/text.h"
 #include "binding.h"
 
@@ -34,7 +38,7 @@ EXPORT("confidence") float ng_web_confidence(void) {
   return ng_confidence(session);
 }
 
-/* Each of the rest returns a message on failure, and else NULL. */
+/* Every export below returns an error message if it fails, and NULL if it succeeds. */
 static const char *outcome(int status) {
   return status ? ng_error(session) : NULL;
 }
@@ -75,7 +79,7 @@ static void emit(const char *part, size_t size, void *user) {
   (void)!write(STDOUT_FILENO, part, size);
 }
 
-/* The module stops an answer by failing an empty write. */
+/* An empty write polls for cancellation: JavaScript makes it fail if the answer is to stop. */
 static int is_cancelled(void *user) {
   (void)user;
   return write(STDOUT_FILENO, "", 0) < 0;
