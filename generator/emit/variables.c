@@ -104,8 +104,9 @@ static void add_width(struct scope *scope, const char *list, size_t width) {
 static void add_strip(struct scope *scope, const char *list, const char *name, struct strip strip) {
   struct scope *record = add_record(scope, list);
   set_text(record, "FUNCTION", name);
+  set_text(record, "DOTS", strip.paired ? "paired" : strip.tokens > 1 ? "batch" : "single");
   SET_SIZES(record, {"TOKENS", strip.tokens}, {"STRIP", strip.vectors}, {"CHAINS", strip.chains},
-            {"LINES", strip.lines}, {"PAIRED", strip.paired ? strip.tokens : 0});
+            {"LINES", strip.lines});
 }
 
 /* Adds a record to KERNELS, and returns it. With `bounds` it is a second kernel for a split LM
