@@ -13,7 +13,6 @@ static bool opens_group(const struct project *project, size_t index) {
 }
 
 static void set_groups(struct scope *scope, const struct project *project) {
-  size_t count = 0;
   for (size_t i = 0; i < project->unit_count; i++) {
     struct ng_buffer objects = {0};
     if (!opens_group(project, i))
@@ -21,11 +20,11 @@ static void set_groups(struct scope *scope, const struct project *project) {
     for (size_t k = i; k < project->unit_count; k++)
       if (equal(project->units[k].group, project->units[i].group))
         append(&objects, format("%s%s", objects.size ? " " : "", object_of(&project->units[k])));
-    set_text(scope, element("GROUP_NAME", count), project->units[i].group);
-    set_text(scope, element("GROUP_FLAGS", count), project->units[i].flags);
-    set_text(scope, element("GROUP_OBJECTS", count++), finish(&objects));
+    struct scope *group = add_record(scope, "GROUPS");
+    set_text(group, "GROUP", project->units[i].group);
+    set_text(group, "FLAGS", project->units[i].flags);
+    set_text(group, "OBJECTS", finish(&objects));
   }
-  set_number(scope, "GROUPS", (int64_t)count);
 }
 
 struct scope makefile_variables(const struct project *project, const struct scope *parent) {

@@ -40,6 +40,14 @@ static void set_sizes(struct scope *scope, const struct named_size *sizes) {
 
 #define SET_SIZES(scope, ...) set_sizes(scope, (const struct named_size[]){__VA_ARGS__, {0}})
 
+/* Defines <LIST>[0], <LIST>[1] and so on, and their number as the plural, <LIST>S. */
+static void set_texts(struct scope *scope, const char *list, const char *const *texts,
+                      size_t count) {
+  set_size(scope, format("%sS", list), count);
+  for (size_t i = 0; i < count; i++)
+    set_text(scope, element(list, i), texts[i]);
+}
+
 /* Nine digits give back any float exactly. */
 static void set_float(struct scope *scope, const char *name, float value) {
   set_text(scope, name, format("%.8ef", (double)value));
@@ -248,6 +256,8 @@ static void set_needle(struct scope *scope, const struct model *model) {
     set_size(scope, element("PROBES", head), model->head[head].probes);
     set_size(scope, element("HEAD_OUTPUTS", head), model->head[head].outputs);
     set_size(scope, element("QUERIES", head), model->head[head].queries);
+    if (model->head[head].probes)
+      set_size(add_record(scope, "PROBE_HEADS"), "head", head);
   }
   set_text(scope, element("HEAD_NAME", NG_HEAD_EMBEDDING), "embedding");
   set_text(scope, element("HEAD_NAME", NG_HEAD_CONFIDENCE), "confidence");
@@ -287,6 +297,23 @@ static void set_costs(struct scope *scope, const struct plan *plan) {
   set_size(scope, "COSTS", count);
 }
 
+/* Adds a record to CHAT_FORMATS, for model/chat.c.in to print as the C variable `name`. A format
+ * with a switch for thinking points at a second one, which must be printed before it. */
+static void add_chat_format(struct scope *scope, const struct ng_chat_format *chat,
+                            const char *name) {
+  if (chat->switched)
+    add_chat_format(scope, chat->switched, "switched");
+  struct scope *record = add_record(scope, "CHAT_FORMATS");
+  set_text(record, "FORMAT", name);
+  set_texts(record, "STRING", chat->strings, NG_CHAT_STRINGS);
+  set_texts(record, "TOOL_STRING", chat->tool_strings, NG_TOOL_STRINGS);
+  set_texts(record, "WORD", chat->words, NG_CHAT_WORDS);
+  for (size_t i = 0; i < NG_TEXT_MODES; i++)
+    set_size(record, element("MODE", i), chat->modes[i]);
+  SET_SIZES(record, {"MODES", NG_TEXT_MODES}, {"FLAGS", chat->flags}, {"REFUSED", chat->refused},
+            {"SWITCHES", chat->switched != NULL}, {"TOOL_INDENT", chat->tool_indent});
+}
+
 static void set_language(struct scope *scope, const struct model *model) {
   const struct ng_tokenizer *tokenizer = model->tokenizer;
   set_size(scope, "TOKENS", tokenizer ? tokenizer->count : 0);
@@ -302,7 +329,9 @@ static void set_language(struct scope *scope, const struct model *model) {
     set_number(scope, "EOS", tokenizer->eos);
     set_number(scope, "BOS", tokenizer->bos);
   }
-  set_chat_variables(scope, model->chat);
+  set_size(scope, "CHAT_FORMATS", 0);
+  if (model->chat)
+    add_chat_format(scope, model->chat, "chat");
   set_size(scope, "CALLS_TOOLS", model->family->calls_tools || model->chat);
   set_float(scope, "MIN_CONFIDENCE", model->min_confidence);
   set_float(scope, "TEMPERATURE", model->sampling.temperature);
@@ -322,9 +351,8 @@ static void set_isas(struct scope *scope, const struct choice *choice) {
     struct scope *record = add_record(scope, "ISAS");
     struct names features = split_text(choice->isas[i]->features, " ");
     set_text(record, "ISA", choice->isas[i]->name);
-    SET_SIZES(record, {"INDEX", i}, {"FEATURES", features.count});
-    for (size_t f = 0; f < features.count; f++)
-      set_text(record, element("FEATURE", f), features.items[f]);
+    set_size(record, "INDEX", i);
+    set_texts(record, "FEATURE", features.items, features.count);
   }
 }
 

@@ -3,7 +3,6 @@
 #ifndef VARIABLES_H
 #define VARIABLES_H
 
-#include "../../runtime/prompt/chat_format.h"
 #include "../plan/plan.h"
 #include "../template/expression.h"
 
@@ -20,13 +19,6 @@ struct scope isa_variables(const struct plan *plan, const struct isa *isa,
  * buffers. `parent` is the instruction set's scope. */
 struct scope layer_variables(const struct plan *plan, const struct isa *isa, size_t layer,
                              const struct scope *parent);
-
-/* chat_variables.c passes a model's chat format to the code template model/chat.c.in, which prints
- * it as a C initialiser. */
-
-/* Defines the template's variables in `scope`. `chat` is NULL for a model without a chat format,
- * and CHAT_STRINGS is then 0. */
-void set_chat_variables(struct scope *scope, const struct ng_chat_format *chat);
 
 /* unicode_variables.c passes the Unicode tables of runtime/grammar/unicode.h to
  * templates/model/unicode.c.in. */
