@@ -37,7 +37,7 @@ struct trial {
 static char *folder;
 
 static const struct model *shorten(const struct model *whole) {
-  struct model *model = memcpy(allocate(1, sizeof *model), whole, sizeof *model);
+  struct model *model = KEEP(*whole);
   model->layers = smaller(model->layers, LAYERS);
   model->engram.layers &= (UINT64_C(1) << model->layers) - 1;
   model->tools = model->system = NULL;
@@ -49,7 +49,7 @@ static const struct model *shorten(const struct model *whole) {
 
 static struct trial build_trial(const struct plan *whole, const struct toolchain *toolchain,
                                 size_t rows, size_t tokens, size_t keys) {
-  struct spec *spec = memcpy(allocate(1, sizeof *spec), whole->spec, sizeof *spec);
+  struct spec *spec = KEEP(*whole->spec);
   spec->settings[KEY_TILE_ROWS] = (struct setting){true, .number = rows};
   spec->settings[KEY_TILE_TOKENS] = (struct setting){true, .number = tokens};
   spec->settings[KEY_TILE_KEYS] = (struct setting){true, .number = keys};

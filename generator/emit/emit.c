@@ -347,9 +347,8 @@ static void add_wheel(struct project *project, const struct scope *scope) {
 
 struct project *emit_project(const struct plan *plan, const struct toolchain *toolchain,
                              const char *folder) {
-  struct project *project = allocate(1, sizeof *project);
+  struct project *project = KEEP((struct project){.folder = folder, plan, toolchain});
   struct unit library = unit_of_kind(UNIT_LIBRARY);
-  *project = (struct project){.folder = folder, plan, toolchain};
   choose_prefix(plan->name);
   choose_flags(project, prefix.upper);
   struct scope *scope = model_variables(plan);

@@ -315,15 +315,13 @@ static void fill_remote(struct file *file, size_t first, size_t size) {
 
 static struct file *open_remote(const struct repository *repository, const char *name,
                                 struct reply metadata) {
-  struct remote_file *remote = allocate(1, sizeof *remote);
   const char *path = format("hf:%s/%s", repository->name, name);
   void *data = mmap(NULL, metadata.size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (data == MAP_FAILED)
     fail_on(path);
-  *remote = (struct remote_file){
-      {path, data, metadata.size, metadata.hash, fill_remote}, repository, name, metadata, 0};
-  return &remote->file;
+  struct file file = {path, data, metadata.size, metadata.hash, fill_remote};
+  return KEEP((struct remote_file){file, repository, name, metadata, 0});
 }
 
 static struct file *obtain(const struct repository *repository, const char *name,

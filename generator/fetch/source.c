@@ -15,8 +15,7 @@ static void resolve_gguf(struct source *source) {
 }
 
 struct source *open_source(const struct spec *spec, enum key key, const char *path) {
-  struct source *source = allocate(1, sizeof *source);
-  source->label = path;
+  struct source *source = KEEP((struct source){.label = path});
   if (starts_with(path, "hf:")) {
     source->repository = parse_repository(path);
     if (!source->repository)

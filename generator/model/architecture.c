@@ -103,13 +103,9 @@ struct tensor *describe_tensor(const struct model *model, enum role role, size_t
   struct shape shape = shape_of(model, &model->layer[layer], role);
   if (!family->names[role] || !shape.rows || !shape.columns || !suits_layer(model, role, layer))
     return NULL;
-  struct tensor *tensor = allocate(1, sizeof *tensor);
-  *tensor = (struct tensor){replace_all(family->names[role], "#", format("%zu", layer)),
-                            shape.rows,
-                            shape.columns,
-                            shape.use,
-                            ELEMENT_RANDOM,
-                            .deviation = 0.5F};
+  struct tensor *tensor =
+      KEEP((struct tensor){replace_all(family->names[role], "#", format("%zu", layer)), shape.rows,
+                           shape.columns, shape.use, ELEMENT_RANDOM, .deviation = 0.5F});
   tensor->transposed = role == ROLE_CONDITION_IN || role == ROLE_CONV_TAPS;
   if (role == head_role(NG_HEAD_EMBEDDING, HEAD_PROJECTION) ||
       role == head_role(NG_HEAD_CONFIDENCE, HEAD_PROJECTION))

@@ -291,22 +291,15 @@ void need_start(const struct tensor *tensor) {
 struct tensor *merged(struct merge merge, size_t rows) {
   struct tensor *tensor = with_values(merge.base, rows, merge.base->columns, NULL);
   tensor->element = ELEMENT_MERGED;
-  tensor->merge = memcpy(allocate(1, sizeof merge), &merge, sizeof merge);
+  tensor->merge = KEEP(merge);
   return tensor;
 }
 
 struct tensor *with_values(const struct tensor *like, size_t rows, size_t columns,
                            const float *values) {
-  struct tensor *tensor = allocate(1, sizeof *tensor);
-  *tensor = (struct tensor){like->name,
-                            rows,
-                            columns,
-                            like->use,
-                            ELEMENT_FLOAT32,
-                            .addend = like->addend,
-                            .file = like->file,
-                            .data = (const uint8_t *)values};
-  return tensor;
+  return KEEP((struct tensor){like->name, rows, columns, like->use, ELEMENT_FLOAT32,
+                              .addend = like->addend, .file = like->file,
+                              .data = (const uint8_t *)values});
 }
 
 bool same_values(const struct tensor *a, const struct tensor *b) {

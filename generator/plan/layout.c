@@ -28,8 +28,7 @@ struct recipe {
 };
 
 static void place(struct plan *plan, struct pieces *owner, struct piece made) {
-  struct piece *piece = allocate(1, sizeof *piece);
-  *piece = made;
+  struct piece *piece = KEEP(made);
   piece->offset = round_up(plan->blob_bytes, ALIGNMENT);
   plan->blob_bytes = piece->offset + piece->bytes;
   plan->weight_bytes += piece->part_count || piece->scaling || piece->centre ? piece->bytes : 0;
@@ -44,14 +43,9 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
   for (size_t i = 0; i < plan->kernel_count; i++)
     if (equal(plan->kernels[i]->name, name))
       return plan->kernels[i];
-  struct kernel *kernel = allocate(1, sizeof *kernel);
-  *kernel = (struct kernel){name,
-                            rows,
-                            columns,
-                            bits,
-                            .split = split,
-                            .stride = round_up(columns, MAX_LANES),
-                            .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)};
+  struct kernel *kernel = KEEP((struct kernel){
+      name, rows, columns, bits, .split = split, .stride = round_up(columns, MAX_LANES),
+      .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)});
   if (plan->group_size) {
     kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
     kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
@@ -125,8 +119,7 @@ static bool splits(const struct plan *plan, const char *name) {
  * their logits are bounded more tightly. */
 static void centre(struct plan *plan, struct pieces *owner, struct piece *head) {
   const struct tensor *tensor = head->parts[0].tensor;
-  head->centre = allocate(1, sizeof *head->centre);
-  *head->centre = (struct centre){tensor, .shares_at = round_up(tensor->columns, MAX_LANES)};
+  head->centre = KEEP((struct centre){tensor, .shares_at = round_up(tensor->columns, MAX_LANES)});
   size_t bytes = (head->centre->shares_at + round_up(tensor->rows, MAX_LANES)) * sizeof(float);
   place(plan, owner, (struct piece){"HEAD_MEAN", .bytes = bytes, .centre = head->centre});
 }

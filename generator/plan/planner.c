@@ -113,7 +113,7 @@ static void fit_to_target(struct plan *plan, struct choice choice) {
 }
 
 struct plan *plan_for_host(const struct plan *plan) {
-  struct plan *host = memcpy(allocate(1, sizeof *host), plan, sizeof *host);
+  struct plan *host = KEEP(*plan);
   host->outputs = 0;
   host->serve = false;
   fit_to_target(host, choose_host());
@@ -122,7 +122,7 @@ struct plan *plan_for_host(const struct plan *plan) {
 
 static struct plan *lay_out(const struct plan *outline, const size_t *widths,
                             const struct calibrated *calibrated) {
-  struct plan *plan = memcpy(allocate(1, sizeof *plan), outline, sizeof *plan);
+  struct plan *plan = KEEP(*outline);
   plan->outline = outline;
   plan->widths = widths;
   plan->calibrated = calibrated;
@@ -169,7 +169,7 @@ static struct plan *lay_out_widths(const struct plan *outline,
     /* The widths are chosen within a budget of bytes, which includes padding to whole tiles. They
      * change the results and the tile size must not, so they are always chosen for the usual
      * tile. */
-    struct plan *usual = memcpy(allocate(1, sizeof *usual), outline, sizeof *usual);
+    struct plan *usual = KEEP(*outline);
     usual->tile_rows = USUAL_TILE_ROWS;
     widths = choose_widths(lay_out(usual, NULL, NULL), calibrated);
   }
@@ -187,11 +187,10 @@ struct plan *plan_calibrated(const struct plan *plan, const struct calibrated *c
 }
 
 struct plan *plan_to_observe(const struct plan *plan, size_t context) {
-  struct model *model = memcpy(allocate(1, sizeof *model), plan->model, sizeof *model);
-  struct spec *spec = allocate(1, sizeof *spec);
+  struct model *model = KEEP(*plan->model);
+  struct spec *spec = KEEP((struct spec){plan->spec->argument, .name = "model"});
   model->context = smaller(model->context, context);
   model->tools = model->system = NULL;
-  *spec = (struct spec){plan->spec->argument, .name = "model"};
   spec->settings[KEY_DTYPE] = (struct setting){true, .number = DTYPE_INT4};
   spec->settings[KEY_CALIBRATION] = (struct setting){true, .text = "self"};
   spec->settings[KEY_OUTPUTS] = (struct setting){true, .number = 1U << OUTPUT_SHARED};

@@ -10,8 +10,7 @@
 struct spec *for_this_machine(const struct spec *spec, enum output output) {
   static const enum key unused[] = {KEY_TARGET, KEY_KERNELS, KEY_SERVE, KEY_FLASH_LIMIT,
                                     KEY_RAM_LIMIT};
-  struct spec *native = allocate(1, sizeof *native);
-  *native = *spec;
+  struct spec *native = KEEP(*spec);
   for (size_t i = 0; i < COUNT(unused); i++)
     native->settings[unused[i]] = (struct setting){0};
   native->settings[KEY_OUTPUTS] = (struct setting){true, .number = 1U << output};

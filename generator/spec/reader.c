@@ -183,8 +183,7 @@ static void read_spec_file(struct spec *spec) {
 }
 
 struct spec *read_spec(const char *argument) {
-  struct spec *spec = allocate(1, sizeof *spec);
-  spec->argument = expand_home(argument);
+  struct spec *spec = KEEP((struct spec){.argument = expand_home(argument)});
   if (names_weights(spec->argument))
     resolve_weights(spec, argument, spec->argument);
   else

@@ -35,6 +35,9 @@ void show_bar(const char *what, size_t done, size_t total);
  * freed. Fails if there is too little memory. */
 void *allocate(size_t count, size_t size);
 
+/* Returns a pointer to a copy of a variable or a compound literal, in memory from `allocate`. */
+#define KEEP(...) memcpy(allocate(1, sizeof(__VA_ARGS__)), &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
 /* Returns zeroed memory that starts on a cache line, and that the caller frees with free(). This is
  * for buffers that are too large to keep until the process ends. */
 void *allocate_temporary(size_t count, size_t size);

@@ -37,8 +37,7 @@ struct file *open_file(const char *path) {
     fail_on(path);
   if (!S_ISREG(status.st_mode))
     fail("%s: not a regular file", path);
-  struct file *file = allocate(1, sizeof *file);
-  *file = (struct file){.path = path, .data = "", .size = (size_t)status.st_size};
+  struct file *file = KEEP((struct file){.path = path, .data = "", .size = (size_t)status.st_size});
   if (file->size)
     file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (file->data == MAP_FAILED)

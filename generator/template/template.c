@@ -29,8 +29,7 @@ static const struct template *load_template(struct expansion *expansion, const c
   for (size_t i = 0; i < expansion->loaded_count; i++)
     if (equal(expansion->loaded[i]->path, path))
       return expansion->loaded[i];
-  struct template *template = allocate(1, sizeof *template);
-  template->path = path;
+  struct template *template = KEEP((struct template){.path = path});
   for (const char *at = expansion->load(path); *at;) {
     size_t indent = strspn(at, " "), size = strcspn(at, "\n");
     PUSH(template->lines, template->count) =

@@ -32,9 +32,9 @@ static void read_manifest(struct output_folder *output) {
 }
 
 struct output_folder *open_output(const char *path, bool cached) {
-  struct output_folder *output = allocate(1, sizeof *output);
-  *output = (struct output_folder){path, join_path(path, ".needlegen/stage"), "", cached,
-                                   .lock = lock_folder(join_path(path, ".needlegen"))};
+  struct output_folder *output =
+      KEEP((struct output_folder){path, join_path(path, ".needlegen/stage"), "", cached,
+                                  .lock = lock_folder(join_path(path, ".needlegen"))});
   read_manifest(output);
   remove_tree(output->stage); /* what a killed run left */
   remove_at_exit(output->stage);

@@ -56,9 +56,7 @@ static const char *need_kind(struct parser *parser, enum lexeme_kind kind) {
 
 static struct syntax *make(const struct parser *parser, enum syntax_kind kind, const char *text,
                            struct syntax *first) {
-  struct syntax *syntax = allocate(1, sizeof *syntax);
-  *syntax = (struct syntax){kind, text, .first = first, .line = parser->at->line};
-  return syntax;
+  return KEEP((struct syntax){kind, text, .first = first, .line = parser->at->line});
 }
 
 static struct syntax *read_expression(struct parser *parser);

@@ -104,7 +104,7 @@ struct probe probe_with_answer(const struct ng_chat_format *chat_format, enum ng
                                struct ng_message answer) {
   struct ng_message all[] = {FROM_USER(USER),     answer,         FROM_USER(LATER),
                              FROM_ASSISTANT("a"), FROM_USER("b"), {0}};
-  struct ng_message *turns = memcpy(allocate(1, sizeof all), all, sizeof all);
+  struct ng_message *turns = KEEP(all);
   if (age == NG_LAST)
     turns[1].speaker = NG_ASSISTANT_PREFILL;
   if (age == NG_RECENT && !(chat_format->flags & NG_CHAT_LAST_ANSWER))

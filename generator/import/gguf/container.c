@@ -201,9 +201,7 @@ static struct node read_metadata(struct reader *reader) {
 static const struct tensor_type *find_type(uint64_t number) {
   if (number < COUNT(tensor_types) && tensor_types[number].name)
     return &tensor_types[number];
-  struct tensor_type *unknown = allocate(1, sizeof *unknown);
-  unknown->name = format("number %" PRIu64, number);
-  return unknown;
+  return KEEP((struct tensor_type){.name = format("number %" PRIu64, number)});
 }
 
 static struct tensor_type type_of(const struct entry *entry) {

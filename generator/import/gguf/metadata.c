@@ -13,8 +13,8 @@ struct node made_json(struct node origin, const char *pattern, ...) {
 }
 
 struct node made_value(struct node origin, enum ng_json_type type, const char *text) {
-  struct ng_json *value = allocate(1, sizeof *value);
-  *value = (struct ng_json){type, origin.offset, text, .size = text ? strlen(text) : 0};
+  struct ng_json *value =
+      KEEP((struct ng_json){type, origin.offset, text, .size = text ? strlen(text) : 0});
   origin.value = value;
   return origin;
 }
@@ -22,8 +22,7 @@ struct node made_value(struct node origin, enum ng_json_type type, const char *t
 struct ng_json *put(struct node parent, const char *key, struct node value) {
   if (!value.value)
     return NULL;
-  struct ng_json *container = (struct ng_json *)parent.value, *child = allocate(1, sizeof *child);
-  *child = *value.value;
+  struct ng_json *container = (struct ng_json *)parent.value, *child = KEEP(*value.value);
   child->offset = value.offset;
   child->key = key;
   child->key_size = key ? strlen(key) : 0;

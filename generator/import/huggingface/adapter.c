@@ -9,10 +9,8 @@
 #include <string.h>
 
 static struct adapter *read_adapter(struct source *source) {
-  struct adapter *adapter = allocate(1, sizeof *adapter);
-  adapter->source = source;
-  adapter->config = read_adapter_config(required_file(source, ADAPTER_CONFIG));
-  return adapter;
+  struct adapter_config config = read_adapter_config(required_file(source, ADAPTER_CONFIG));
+  return KEEP((struct adapter){.source = source, .config = config});
 }
 
 /* An adapter from QLoRA names the bitsandbytes copy that it was trained on, and is merged into the

@@ -60,12 +60,11 @@ static struct entry *find_part(struct module module, const char *part) {
 }
 
 static struct tensor *take(struct module module, struct entry *entry, struct tensor like) {
-  struct tensor *tensor = allocate(1, sizeof *tensor);
-  *tensor = (struct tensor){.rows = like.rows,
-                            .columns = like.columns,
-                            .use = like.use,
-                            .addend = like.addend,
-                            .transposed = like.transposed};
+  struct tensor *tensor = KEEP((struct tensor){.rows = like.rows,
+                                               .columns = like.columns,
+                                               .use = like.use,
+                                               .addend = like.addend,
+                                               .transposed = like.transposed});
   take_entry(module.merger->stored, entry, tensor);
   return tensor;
 }

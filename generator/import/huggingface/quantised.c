@@ -84,16 +84,15 @@ static size_t block_size(const struct entry *scales, size_t weights, size_t coun
 
 static const struct scales *read_scales(const struct tensor_source *stored, struct entry *entry,
                                         const struct entry *weights, struct node settings) {
-  struct tensor *tensor = allocate(1, sizeof *tensor);
-  *tensor = (struct tensor){entry->name, entry->rank ? entry->shape[0] : 1,
-                            entry->rank > 1 ? entry->shape[1] : 1, .file = entry->file};
+  struct tensor *tensor =
+      KEEP((struct tensor){entry->name, entry->rank ? entry->shape[0] : 1,
+                           entry->rank > 1 ? entry->shape[1] : 1, .file = entry->file});
   if (weights->rank != 2 || entry->rank > 2 || !tensor->rows || !tensor->columns)
     fail("%s: tensor %s: it must hold the scales of a matrix, in at most two dimensions",
          entry->file->path, entry->name);
-  struct scales *scales = allocate(1, sizeof *scales);
-  *scales = (struct scales){
+  struct scales *scales = KEEP((struct scales){
       tensor, block_size(entry, weights->shape[0], tensor->rows, stated_block(settings, 0)),
-      block_size(entry, weights->shape[1], tensor->columns, stated_block(settings, 1))};
+      block_size(entry, weights->shape[1], tensor->columns, stated_block(settings, 1))});
   stored->check(entry);
   stored->attach(entry, tensor);
   entry->taken = true;

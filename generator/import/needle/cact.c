@@ -171,7 +171,7 @@ void take_record(struct cact *cact, struct tensor *tensor, size_t copies) {
 }
 
 struct tensor *nth_copy(const struct tensor *tensor, size_t index) {
-  struct tensor *nth = memcpy(allocate(1, sizeof *nth), tensor, sizeof *nth);
+  struct tensor *nth = KEEP(*tensor);
   size_t rows = index * tensor->rows;
   if (tensor->element == ELEMENT_CODE) {
     size_t padded = round_up(tensor->columns, tensor->codes->group);
