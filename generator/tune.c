@@ -83,8 +83,7 @@ static void run_trial(struct trial *trial, size_t run, const struct model *model
     const struct ng_json *profile =
         ng_json_get(document.root, phase == DECODE ? "decode_profile" : "prefill_profile");
     trial->stages = 0;
-    for (const struct ng_json *stage = profile ? profile->first : NULL; stage;
-         stage = stage->next) {
+    NG_EACH_JSON(stage, profile) {
       const char *name = trial->names[trial->stages] = format("%s", stage->first->text);
       trial->times[phase][trial->stages++][run] =
           strtod(stage->first->next->text, NULL) * (equal(name, "logits") ? 1 : layers);

@@ -441,7 +441,7 @@ static const char *download_listing(const struct repository *repository) {
   struct ng_json_document document = ng_json_parse(file->data, file->size);
   const struct ng_json *files = ng_json_get(document.root, "siblings");
   struct ng_buffer lines = {0};
-  for (const struct ng_json *item = files ? files->first : NULL; item; item = item->next) {
+  NG_EACH_JSON(item, files) {
     const struct ng_json *name = ng_json_get(item, "rfilename");
     if (ng_is_text(name) && is_plain_path(name->text))
       append(&lines, format("%s\n", name->text));

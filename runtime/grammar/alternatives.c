@@ -42,8 +42,7 @@ unsigned ng_type_bits(struct ng_arena *arena, const struct ng_json *type) {
   unsigned bits = ng_json_is(type, "number") ? NG_INTEGER : 0;
   for (unsigned i = 0; i < sizeof ng_type_names / sizeof *ng_type_names; i++)
     bits |= (unsigned)ng_json_is(type, ng_type_names[i]) << i;
-  for (const struct ng_json *item = type->type == NG_JSON_ARRAY ? type->first : NULL; item;
-       item = item->next)
+  NG_EACH_JSON(item, type->type == NG_JSON_ARRAY ? type : NULL)
     bits |= ng_type_bits(arena, item);
   if (!bits)
     ng_schema_error(arena, type,
@@ -286,8 +285,7 @@ static bool is_listed(struct ng_arena *arena, const struct ng_parts *parts,
 static void read_exceptions(struct ng_arena *arena, const struct ng_parts *parts,
                             struct ng_alternative *alternative) {
   NG_EACH(part, parts) {
-    const struct ng_json *list = ng_json_get(part->schema, NG_EXCEPT);
-    for (const struct ng_json *value = list ? list->first : NULL; value; value = value->next)
+    NG_EACH_JSON(value, ng_json_get(part->schema, NG_EXCEPT))
       if (alternative->type == NG_JSON_NULL || alternative->type == value->type)
         add_exception(arena, alternative, ng_literal_of(arena, value).hash, NULL);
   }

@@ -56,7 +56,7 @@ static const struct ng_parts *add_for_member(struct ng_arena *arena, const struc
   const struct ng_parts *longer = list;
   if (child->key && properties && ng_arena_spend(arena, properties->size))
     longer = ng_prepend_part(arena, ng_json_get(properties, child->key), longer);
-  for (const struct ng_json *entry = patterns ? patterns->first : NULL; entry; entry = entry->next)
+  NG_EACH_JSON(entry, patterns)
     if (child->matched >> find_pattern(child->patterns, entry->key) & 1)
       longer = ng_prepend_part(arena, entry, longer);
   return longer != list ? longer
@@ -150,8 +150,7 @@ static void list_keys(struct ng_arena *arena, const struct ng_parts *parts, cons
   if (!parts)
     return;
   list_keys(arena, parts->next, keyword, type, keys);
-  const struct ng_json *list = ng_keyword(arena, parts->schema, keyword, type);
-  for (const struct ng_json *json = list ? list->first : NULL; json; json = json->next) {
+  NG_EACH_JSON(json, ng_keyword(arena, parts->schema, keyword, type)) {
     struct ng_literal key = key_of(arena, json);
     ng_buffer_append(keys, &key, sizeof key);
   }
@@ -190,9 +189,7 @@ static void read_keys(struct ng_compiler *compiler, const struct ng_parts *parts
 static void read_key_patterns(struct ng_arena *arena, const struct ng_parts *parts,
                               struct key_patterns *patterns) {
   NG_EACH(part, parts) {
-    const struct ng_json *map =
-        ng_keyword(arena, part->schema, "patternProperties", NG_JSON_OBJECT);
-    for (const struct ng_json *entry = map ? map->first : NULL; entry; entry = entry->next) {
+    NG_EACH_JSON(entry, ng_keyword(arena, part->schema, "patternProperties", NG_JSON_OBJECT)) {
       size_t index = find_pattern(patterns, entry->key);
       if (index == MAX_KEY_PATTERNS)
         ng_schema_unsupported(arena, entry,
@@ -275,7 +272,7 @@ void ng_read_object(struct ng_compiler *compiler, const struct ng_parts *parts,
     if (!properties || ng_is_derived(part->schema))
       continue;
     declares = true;
-    for (const struct ng_json *property = properties->first; property; property = property->next)
+    NG_EACH_JSON(property, properties)
       ng_expect_values(compiler, property);
   }
   if (*arena->error)

@@ -112,12 +112,6 @@ static const struct ng_json *keyword(const struct failing *failing, const char *
   return ng_keyword(failing->arena, failing->schema, name, type);
 }
 
-static const struct ng_json *first_of(const struct failing *failing, const char *name,
-                                      enum ng_json_type type) {
-  const struct ng_json *container = keyword(failing, name, type);
-  return container ? container->first : NULL;
-}
-
 static void fail_type(const struct failing *failing) {
   struct ng_arena *arena = failing->arena;
   const struct ng_json *type = ng_json_get(failing->schema, "type");
@@ -176,13 +170,11 @@ static void fail_counts(const struct failing *failing, const char *type, const c
 
 static void fail_members(const struct failing *failing) {
   struct ng_arena *arena = failing->arena;
-  for (const struct ng_json *key = first_of(failing, "required", NG_JSON_ARRAY); key;
-       key = key->next)
+  NG_EACH_JSON(key, keyword(failing, "required", NG_JSON_ARRAY))
     if (key->type == NG_JSON_STRING)
       add_failure(failing,
                   typed(arena, "object", "properties", ng_derive(arena, key->text, &nothing)));
-  for (const struct ng_json *property = first_of(failing, "properties", NG_JSON_OBJECT); property;
-       property = property->next)
+  NG_EACH_JSON(property, keyword(failing, "properties", NG_JSON_OBJECT))
     add_failure(failing, add(arena, having(arena, property->key), "properties",
                              ng_derive(arena, property->key, opposite(arena, property))));
 }
@@ -191,8 +183,7 @@ static void fail_prefix(const struct failing *failing) {
   struct ng_arena *arena = failing->arena;
   struct ng_json *anything = make(arena, NG_JSON_OBJECT, NULL);
   size_t count = 0;
-  for (const struct ng_json *item = first_of(failing, "prefixItems", NG_JSON_ARRAY); item;
-       item = item->next) {
+  NG_EACH_JSON(item, keyword(failing, "prefixItems", NG_JSON_ARRAY)) {
     struct ng_json *prefix = list_of(arena, opposite(arena, item), NULL);
     for (size_t i = 0; i < count && !*arena->error; i++)
       add(arena, prefix, NULL, anything);
@@ -222,7 +213,7 @@ static void fail_inexpressible(const struct failing *failing) {
 
 static struct ng_json *none_of(struct ng_arena *arena, const struct ng_json *list) {
   struct ng_json *all = make_list(arena);
-  for (const struct ng_json *schema = list->first; schema; schema = schema->next)
+  NG_EACH_JSON(schema, list)
     add(arena, all, NULL, opposite(arena, schema));
   return ng_derive(arena, "allOf", all);
 }
@@ -235,14 +226,13 @@ static void fail_combinations(const struct failing *failing) {
   const struct ng_json *single = keyword(failing, "oneOf", NG_JSON_ARRAY);
   const struct ng_json *referred = ng_referred(failing->compiler, failing->schema);
   const struct ng_json *conditions = ng_conditions(failing->compiler, failing->schema);
-  for (const struct ng_json *part = first_of(failing, "allOf", NG_JSON_ARRAY); part;
-       part = part->next)
+  NG_EACH_JSON(part, keyword(failing, "allOf", NG_JSON_ARRAY))
     add_failure(failing, opposite(arena, part));
   if (any)
     add_failure(failing, none_of(arena, any));
   if (single)
     add_failure(failing, none_of(arena, single));
-  for (const struct ng_json *a = single ? single->first : NULL; a && !*arena->error; a = a->next)
+  for (const struct ng_json *a = ng_first(single); a && !*arena->error; a = a->next)
     for (const struct ng_json *b = a->next; b; b = b->next)
       add_failure(failing, both(arena, a, b));
   if (referred)
@@ -293,8 +283,7 @@ static const struct ng_json *gather_conditions(struct ng_compiler *compiler,
   if (condition && (then || otherwise))
     add(arena, all, NULL, either(arena, condition, then, otherwise));
   for (size_t i = 0; i < sizeof maps / sizeof *maps; i++) {
-    const struct ng_json *map = ng_keyword(arena, schema, maps[i], NG_JSON_OBJECT);
-    for (const struct ng_json *entry = map ? map->first : NULL; entry; entry = entry->next) {
+    NG_EACH_JSON(entry, ng_keyword(arena, schema, maps[i], NG_JSON_OBJECT)) {
       then = entry->type == NG_JSON_ARRAY ? ng_derive(arena, "required", entry) : entry;
       add(arena, all, NULL, either(arena, having(arena, entry->key), then, NULL));
     }

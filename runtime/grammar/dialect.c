@@ -129,8 +129,8 @@ struct ng_json *ng_append_json(struct ng_arena *arena, struct ng_json *container
 static void gather_required(struct ng_arena *arena, struct ng_json *schema) {
   const struct ng_json *properties = ng_json_get(schema, "properties");
   struct ng_json *list = (struct ng_json *)ng_json_get(schema, "required");
-  for (const struct ng_json *property = properties ? properties->first : NULL;
-       property && property->key; property = property->next) {
+  for (const struct ng_json *property = ng_first(properties); property && property->key;
+       property = property->next) {
     if (!ng_json_is_true(ng_json_get(property, "required")))
       continue;
     if (!list)

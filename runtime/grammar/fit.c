@@ -603,7 +603,7 @@ static void list_within(struct ng_buffer *out, const struct ng_buffer *offsets,
   size_t length = path->size, index = 0;
   if (ng_has_offset(offsets, value->offset))
     ng_buffer_add_string(out, ng_buffer_text(path, "$"));
-  for (const struct ng_json *child = value->first; child; child = child->next) {
+  NG_EACH_JSON(child, value) {
     ng_json_add_step(path, child, index++);
     list_within(out, offsets, path, child);
     path->size = length;

@@ -98,10 +98,10 @@ static void index_schema(struct ng_compiler *compiler, const struct ng_json *sch
   if (string_of(schema, "$ref"))
     add_symbol(compiler, string_of(schema, "$ref"), scope, NULL);
   /* Unknown keywords are indexed too, since a pointer may lead into OpenAPI's `components`. */
-  for (const struct ng_json *member = schema->first; member; member = member->next) {
+  NG_EACH_JSON(member, schema) {
     enum ng_contents contents = ng_contents_of(member);
     if (contents == NG_HOLDS_MAP)
-      for (const struct ng_json *child = member->first; child; child = child->next)
+      NG_EACH_JSON(child, member)
         index_schema(compiler, child, scope, draft);
     else if (contents != NG_HOLDS_DATA)
       index_schema(compiler, member, scope, draft);

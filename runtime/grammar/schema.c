@@ -150,7 +150,7 @@ static void merge(struct ng_compiler *compiler, struct path path, const struct n
       {ONE, ng_conditions(compiler, schema), .owner = &part},
       {ONE_OF, ng_keyword(arena, schema, "oneOf", NG_JSON_ARRAY), .owner = &part},
       {ANY_OF, ng_keyword(arena, schema, "anyOf", NG_JSON_ARRAY), .owner = &part},
-      {ALL, all ? all->first : NULL, .owner = &part},
+      {ALL, ng_first(all), .owner = &part},
       {ONE, ng_referred(compiler, schema), .owner = &part}};
   for (size_t i = 0; i < sizeof more / sizeof *more; i++)
     if (more[i].json) {
@@ -226,11 +226,11 @@ static void expand(struct ng_compiler *compiler, struct path path, const struct 
     merge(compiler, path, agenda->parts->schema, NULL, later.parts ? &later : NULL);
     break;
   case ANY_OF:
-    for (const struct ng_json *taken = agenda->json->first; taken; taken = taken->next)
+    NG_EACH_JSON(taken, agenda->json)
       merge(compiler, path, taken, agenda->owner, agenda->next);
     break;
   case ONE_OF:
-    for (const struct ng_json *taken = agenda->json->first; taken; taken = taken->next)
+    NG_EACH_JSON(taken, agenda->json)
       take_branch(compiler, path, agenda, taken);
     break;
   case CONFLICTS:

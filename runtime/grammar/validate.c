@@ -58,12 +58,6 @@ static const struct ng_json *keyword(const struct check *check, const char *name
   return ng_keyword(check->compiler->arena, check->schema, name, type);
 }
 
-static const struct ng_json *first_of(const struct check *check, const char *name,
-                                      enum ng_json_type type) {
-  const struct ng_json *container = keyword(check, name, type);
-  return container ? container->first : NULL;
-}
-
 /* Applies another schema to the same value. */
 static enum verdict apply(struct check check, const struct ng_json *schema) {
   check.schema = schema;
@@ -152,8 +146,8 @@ static enum verdict check_listed(const struct check *check) {
     return VALID;
   struct ng_literal value = ng_literal_of(arena, check->value);
   struct tally tally = {0};
-  for (const struct ng_json *item = list ? list->first : NULL;
-       item && !tally.of[VALID] && !*arena->error; item = item->next)
+  for (const struct ng_json *item = ng_first(list); item && !tally.of[VALID] && !*arena->error;
+       item = item->next)
     tally.of[compare(value, ng_literal_of(arena, item))]++;
   return both(list ? count_within(tally, 1, SIZE_MAX) : VALID,
               only ? compare(value, ng_literal_of(arena, only)) : VALID);
@@ -206,7 +200,7 @@ static struct ng_json name_of(const struct ng_json *member) {
 static enum verdict check_object(const struct check *check) {
   const struct ng_json *object = check->value;
   enum verdict verdict = check_count(check, object->size, "minProperties", "maxProperties");
-  for (const struct ng_json *key = first_of(check, "required", NG_JSON_ARRAY);
+  for (const struct ng_json *key = ng_first(keyword(check, "required", NG_JSON_ARRAY));
        key && ng_arena_spend(check->compiler->arena, object->size); key = key->next)
     verdict =
         both(verdict, verdict_of(key->type == NG_JSON_STRING && ng_json_get(object, key->text)));
@@ -234,7 +228,7 @@ static enum verdict check_value(const struct check *check) {
 static enum verdict check_branches(const struct check *check, const char *name, size_t most) {
   const struct ng_json *list = keyword(check, name, NG_JSON_ARRAY);
   struct tally tally = {0};
-  for (const struct ng_json *branch = list ? list->first : NULL; branch; branch = branch->next)
+  NG_EACH_JSON(branch, list)
     tally.of[apply_quietly(*check, branch)]++;
   return list ? count_within(tally, 1, most) : VALID;
 }
@@ -280,7 +274,7 @@ static enum verdict apply_to_member(const struct check *check, const struct ng_j
                           check->offsets, .depth = check->depth};
   enum verdict verdict = both(validate(of_name), apply_to_child(*check, declared, member, index));
   bool additional = !declared;
-  for (const struct ng_json *entry = first_of(check, "patternProperties", NG_JSON_OBJECT);
+  for (const struct ng_json *entry = ng_first(keyword(check, "patternProperties", NG_JSON_OBJECT));
        entry && !*arena->error; entry = entry->next) {
     enum verdict matches = check_pattern(arena, entry->key, entry->key_size, &name);
     additional &= matches == INVALID;
@@ -297,7 +291,7 @@ static enum verdict apply_to_children(const struct check *check,
                                       const struct ng_json *unevaluated) {
   struct ng_arena *arena = check->compiler->arena;
   const struct ng_json *rest = ng_json_get(check->schema, "items"),
-                       *prefix = first_of(check, "prefixItems", NG_JSON_ARRAY);
+                       *prefix = ng_first(keyword(check, "prefixItems", NG_JSON_ARRAY));
   if (rest && rest->type == NG_JSON_ARRAY) { /* as up to draft 7 */
     prefix = rest->first;
     rest = ng_json_get(check->schema, "additionalItems");
@@ -346,8 +340,7 @@ static enum verdict validate(struct check check) {
     return UNKNOWN;
   enum verdict verdict = report(&check, value, both(check_value(&check), check_choices(check)));
   verdict = both(verdict, apply_references(&check));
-  for (const struct ng_json *part = first_of(&check, "allOf", NG_JSON_ARRAY); part;
-       part = part->next)
+  NG_EACH_JSON(part, keyword(&check, "allOf", NG_JSON_ARRAY))
     verdict = both(verdict, apply(check, part));
   verdict = both(verdict, apply_to_children(&check, unevaluated));
   for (size_t i = 0; outer && verdict == VALID && i < children; i++)

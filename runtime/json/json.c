@@ -225,7 +225,7 @@ const struct ng_json *ng_json_get(const struct ng_json *object, const char *key)
     return NULL;
   const struct ng_json *found = NULL;
   size_t size = strlen(key);
-  for (const struct ng_json *member = object->first; member; member = member->next)
+  NG_EACH_JSON(member, object)
     if (member->key_size == size && memcmp(member->key, key, size) == 0)
       found = member;
   return found;

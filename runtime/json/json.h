@@ -50,6 +50,15 @@ void ng_json_free(struct ng_json_document *document);
  * nested. */
 const struct ng_json *ng_json_get(const struct ng_json *object, const char *key);
 
+/* Returns the first child of an array or an object, or NULL if it is empty or is NULL itself. */
+static inline const struct ng_json *ng_first(const struct ng_json *parent) {
+  return parent ? parent->first : NULL;
+}
+
+/* A loop over the children of `parent`, which may be NULL. It declares the pointer `child`. */
+#define NG_EACH_JSON(child, parent)                                                                \
+  for (const struct ng_json *child = ng_first(parent); (child); (child) = (child)->next)
+
 /* Whether `value`, which may be NULL, is a string equal to `text`. */
 bool ng_json_is(const struct ng_json *value, const char *text);
 

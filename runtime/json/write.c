@@ -46,7 +46,7 @@ static void write_value(struct ng_buffer *out, const struct ng_json *value, stru
     ng_buffer_append(out, value->text, value->size);
   } else {
     ng_buffer_add(out, object ? "{" : "[");
-    for (const struct ng_json *child = value->first; child; child = child->next) {
+    NG_EACH_JSON(child, value) {
       start_line(out, layout, depth + 1);
       if (object)
         ng_json_print(out, layout.spaced ? "%b: " : "%b:", child->key, child->key_size);

@@ -49,7 +49,7 @@ static void write_python(struct ng_buffer *out, const struct ng_json *value) {
     ng_buffer_add(out, value->type == NG_JSON_NULL ? "None" : value->text);
   } else {
     ng_buffer_add(out, value->type == NG_JSON_OBJECT ? "{" : "[");
-    for (const struct ng_json *child = value->first; child; child = child->next) {
+    NG_EACH_JSON(child, value) {
       if (child->key)
         ng_quote_as_python(out, child->key, child->key_size);
       ng_buffer_add(out, child->key ? ": " : "");

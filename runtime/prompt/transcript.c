@@ -171,7 +171,7 @@ static void add_with_id(struct ng_writer *writer, enum ng_tool_string which, con
 static void add_calls(struct ng_writer *writer, const char *calls) {
   struct ng_json_document list = ng_json_parse(calls, strlen(calls));
   writer->progress.results = writer->progress.calls;
-  for (const struct ng_json *call = list.root ? list.root->first : NULL; call; call = call->next) {
+  NG_EACH_JSON(call, list.root) {
     const struct ng_json *id = ng_json_get(call, "tool_call_id");
     struct ng_buffer arguments = {0};
     ng_json_write_spaced(&arguments, ng_json_get(call, "arguments"), 0);

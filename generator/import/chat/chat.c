@@ -70,7 +70,7 @@ static const char *spelling_of(const struct ng_json *token) {
 }
 
 static void write_tokens(struct ng_buffer *variables, const struct ng_json *settings) {
-  for (const struct ng_json *token = settings ? settings->first : NULL; token; token = token->next)
+  NG_EACH_JSON(token, settings)
     if (token->key && ends_with(token->key, "_token") && spelling_of(token))
       ng_json_print(variables, "%q:%q,", token->key, spelling_of(token));
 }

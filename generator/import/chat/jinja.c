@@ -294,7 +294,7 @@ static struct datum datum_of(struct jinja *jinja, const struct ng_json *json) {
   if (json->type < NG_JSON_NUMBER)
     return json->type == NG_JSON_NULL ? (struct datum){.type = NONE} : truth(ng_json_is_true(json));
   struct datum container = new_container(jinja, json->type == NG_JSON_ARRAY ? LIST : MAPPING);
-  for (const struct ng_json *child = json->first; child; child = child->next)
+  NG_EACH_JSON(child, json)
     if (child->key)
       put_member(jinja, container.items, string_datum(child->key), datum_of(jinja, child));
     else

@@ -164,7 +164,7 @@ static void convert_layer_types(const struct converter *converter, struct node l
   if (list.value->size != converter->layers)
     fail_on_node(list, "%s must have one item for each of %zu layers", list.name,
                  converter->layers);
-  for (const struct ng_json *item = list.value->first; item; item = item->next) {
+  NG_EACH_JSON(item, list.value) {
     if (!item->text)
       fail_on_node(list, "%s must have a number or a boolean for each layer", list.name);
     bool zero = equal(item->text, "0") || ng_json_is_false(item);
