@@ -3,7 +3,6 @@
 #include "commands.h"
 #include "emit/emit.h"
 #include "import/import.h"
-#include "plan/figures.h"
 #include "plan/planner.h"
 #include "spec/reader.h"
 #include "toolchain/toolchain.h"

@@ -1,12 +1,12 @@
 /* `needlegen cache` lists the downloads, builds and calibrations in the cache by model, and
  * `needlegen cache remove` removes them. This file prints the list, and finds the model that a name
  * stands for. run/inventory.c reads and changes the cache itself. */
+#include "run/cache.h"
 #include "../runtime/json/json.h"
 #include "../runtime/support/names.h"
 #include "commands.h"
 #include "fetch/cache_label.h"
 #include "fetch/hub_settings.h"
-#include "run/inventory.h"
 #include "spec/weights_name.h"
 
 #include <stdlib.h>

@@ -3,7 +3,6 @@
  * downloads only the headers. */
 #include "commands.h"
 #include "import/import.h"
-#include "plan/figures.h"
 #include "plan/planner.h"
 #include "plan/tiling.h"
 #include "spec/reader.h"

@@ -7,7 +7,6 @@
 #include "commands.h"
 #include "support/file.h"
 #include "support/process.h"
-#include "support/signals.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -10,7 +10,7 @@
 #include "plan/planner.h"
 #include "plan/tiling.h"
 #include "spec/reader.h"
-#include "support/signals.h"
+#include "support/process.h"
 #include "toolchain/toolchain.h"
 
 #include <stdlib.h>

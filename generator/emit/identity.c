@@ -2,7 +2,6 @@
  * message, the calibration text and the model's files. */
 #include "emit.h"
 
-#include "../plan/figures.h"
 #include "../plan/planner.h"
 #include "embedded.h"
 

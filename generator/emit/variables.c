@@ -3,7 +3,6 @@
 #include "variables.h"
 
 #include "../../runtime/support/version.h"
-#include "../plan/figures.h"
 #include "../plan/planner.h"
 #include "../plan/tiling.h"
 

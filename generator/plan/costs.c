@@ -1,7 +1,5 @@
 /* Adds up, for each stage that --profile times, the bytes and multiply-adds of its pieces in every
  * layer. Attention's are for one position. */
-#include "figures.h"
-
 #include "planner.h"
 
 /* Each stage's public name, and the pieces of the blob that it reads. The first word is also its

@@ -1,8 +1,7 @@
 /* Formats a plan's figures. The JSON is part of the public interface: programs print it. A build's
  * stamp also hashes it, to tell whether an output folder is up to date. */
-#include "figures.h"
-
 #include "planner.h"
+
 #include "tiling.h"
 
 size_t cached_bytes(const struct plan *plan, bool ungrouped) {

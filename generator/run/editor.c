@@ -4,7 +4,7 @@
 #include "editor.h"
 
 #include "../support/file.h"
-#include "../support/signals.h"
+#include "../support/process.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -12,12 +12,12 @@
  * A build or a calibration belongs to the model that its label names (fetch/cache_label.h). Earlier
  * versions wrote no labels, but the receipt of a build (program.c) lists the downloads and the
  * calibration that went into the build, which tells the same. */
-#include "inventory.h"
+#include "cache.h"
 
 #include "../../runtime/support/names.h"
 #include "../fetch/cache_label.h"
 #include "../fetch/hub_settings.h"
-#include "../support/signals.h"
+#include "../support/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
  *
  *     chat | layer  the kind of program
  *     KEY           a hash of the inputs that are not files
- *     STATE PATH    the program, and then each path that was looked at (support/watch.h) */
+ *     STATE PATH    the program, and then each path that was looked at (support/watch.c) */
 #include "cache.h"
 
 #include "../emit/embedded.h"
@@ -15,8 +15,8 @@
 #include "../import/import.h"
 #include "../plan/planner.h"
 #include "../spec/reader.h"
-#include "../support/signals.h"
-#include "../support/watch.h"
+#include "../support/file.h"
+#include "../support/process.h"
 
 #include <stdlib.h>
 #include <string.h>

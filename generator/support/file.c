@@ -7,7 +7,6 @@
 #include "file.h"
 
 #include "../../runtime/support/utf8.h"
-#include "watch.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,7 +4,6 @@
 #include "process.h"
 
 #include "file.h"
-#include "signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

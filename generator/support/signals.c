@@ -1,8 +1,8 @@
-/* The signal handlers that end child processes and remove temporary folders; see signals.h.
+/* The signal handlers that end child processes and remove temporary folders; see process.h.
  *
  * A signal may arrive in the middle of anything, malloc included, so the handlers allocate nothing.
  * The lists that they read grow only while signals are deferred. */
-#include "signals.h"
+#include "process.h"
 
 #include "../../runtime/support/assert.h"
 #include "file.h"

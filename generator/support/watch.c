@@ -1,9 +1,9 @@
-/* Records the state of paths, and checks such a record later; see watch.h.
+/* Records the state of paths, and checks such a record later; see file.h.
  *
  * The state of a path is "absent", "folder", or a file's inode, size and time of last status change
  * (ctime). Unlike the time of last modification, ctime cannot be set back, so tools that preserve
  * times cannot hide an edit. */
-#include "watch.h"
+#include "file.h"
 
 #include <limits.h>
 #include <stdlib.h>

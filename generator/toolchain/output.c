@@ -6,7 +6,7 @@
  * exception is a folder in the cache, where a file that differs is damaged, and is replaced. */
 #include "output.h"
 
-#include "../support/signals.h"
+#include "../support/process.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Finds and standardises tool definitions. The code never decides which API a file is for. It
  * recognises each wrapper and each key by name, so a file may mix them. */
-#include "tool_definitions.h"
+#include "tools.h"
 
 #include "../grammar/dialect.h"
 #include "../support/names.h"

@@ -1,6 +1,6 @@
 /* Prints a tool's definition by parsing its stored JSON and writing that again in the template's
  * notation. transcript.c calls this for each tool. */
-#include "tool_prompt.h"
+#include "tools.h"
 
 #include "../support/utf8.h"
 

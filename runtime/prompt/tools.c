@@ -1,9 +1,8 @@
-/* Builds a toolset. Each tool is standardised (tool_definitions.h), named, written as compact
+/* Builds a toolset. Each tool is standardised (tool_definitions.c), named, written as compact
  * JSON for the prompt, and given a grammar by the schema compiler. */
 #include "tools.h"
 
 #include "../grammar/dialect.h"
-#include "tool_definitions.h"
 
 enum { MAX_TOOLS = 4096 };
 

@@ -6,6 +6,7 @@
 #define NG_TOOLS_H
 
 #include "../grammar/grammar.h"
+#include "chat_format.h"
 
 struct ng_tool {
   const char *name;  /* as the caller wrote it */
@@ -29,7 +30,7 @@ struct ng_toolset {
   const char *source; /* a copy of the JSON text that was read */
 };
 
-/* Reads a list of tools, in any layout that tool_definitions.h accepts, into an empty set. On an
+/* Reads a list of tools, in any layout that tool_definitions.c accepts, into an empty set. On an
  * error it returns false, and the set's arena has the message and its offset in the text. */
 bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
                    struct ng_call_style style);
@@ -38,5 +39,32 @@ bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
  * schema. The tool is named by the schema's `title`, or else "extract". Errors are as for
  * ng_read_tools. */
 bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size);
+
+/* tool_definitions.c accepts tool definitions in the layouts of the common APIs (OpenAI, Anthropic,
+ * Gemini, Bedrock, MCP and others), and rewrites them in place into one standard layout: an object
+ * with `name`, optionally `description`, and optionally `parameters`, which is a JSON Schema.
+ * tools.c calls this first, so that no other code sees the differences. */
+
+/* Finds the tools in a parsed file, looking through wrappers such as {"tools": [...]} and
+ * {"type": "function", "function": {...}}. Appends a `struct ng_json *` for each to `tools`. An
+ * error is recorded in the arena. */
+void ng_find_tools(struct ng_arena *arena, struct ng_json *file, struct ng_buffer *tools);
+
+/* Rewrites one tool, which must have a name, into the standard layout. For example,
+ * `input_schema` becomes `parameters`, and keys such as `cache_control` are dropped. A key that
+ * looks like a misspelling of `parameters` is an error. New values and errors go to the arena. */
+void ng_standardise_tool(struct ng_arena *arena, struct ng_json *tool);
+
+/* tool_prompt.c prints a tool's definition for a chat model's prompt, in the notation that the
+ * model's template uses: JSON on one line, indented JSON, or a Python dict. */
+
+/* Appends one tool's definition, as the format's `tool_indent` and its NG_CHAT_..._TOOLS flags
+ * say. */
+void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
+                  const struct ng_tool *tool);
+
+/* Appends a string literal as Python's repr() writes it: 'a', or "it's". The text must have a
+ * NUL after its `size` bytes. The Jinja interpreter uses this too. */
+void ng_quote_as_python(struct ng_buffer *out, const char *text, size_t size);
 
 #endif

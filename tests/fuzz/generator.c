@@ -2,7 +2,6 @@
  * process. The linker sends its calls of exit, mmap and the allocator here. */
 #include "../../generator/import/import.h"
 #include "../../generator/model/vocabulary.h"
-#include "../../generator/plan/figures.h"
 #include "../../generator/plan/planner.h"
 #include "../../generator/spec/reader.h"
 #include "../../generator/support/base.c" /* NOLINT(bugprone-suspicious-include): for its list of allocations */

@@ -4,12 +4,12 @@
  *
  * jinja_tokens.c is the lexer and jinja_syntax.h the parser. jinja.c walks the tree, using the
  * values of jinja_values.h and the operators, filters and methods of the other jinja_ files. As
- * it runs, it records what the template looks for in messages (jinja_program.h). */
+ * it runs, it records what the template looks for in messages (struct program). */
 #ifndef JINJA_H
 #define JINJA_H
 
 #include "../../../runtime/json/json.h"
-#include "jinja_program.h"
+#include "jinja_syntax.h"
 
 /* Renders the template. `variables` is a JSON object. Strings under the keys `content`,
  * `reasoning_content` and `thinking`, at any depth, are tracked as the text of messages.

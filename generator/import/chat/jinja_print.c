@@ -1,7 +1,7 @@
 /* Prints values. One recursive writer serves both Python's notation and JSON. */
 #include "jinja_library.h"
 
-#include "../../../runtime/prompt/tool_prompt.h"
+#include "../../../runtime/prompt/tools.h"
 #include "../../../runtime/support/utf8.h"
 
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #define JINJA_VALUES_H
 
 #include "../../../runtime/grammar/arena.h"
-#include "jinja_program.h"
+#include "jinja_syntax.h"
 
 #include <setjmp.h>
 

@@ -3,7 +3,7 @@
  * conversations exactly. */
 #include "learn.h"
 
-#include "../../../runtime/prompt/tool_prompt.h"
+#include "../../../runtime/prompt/tools.h"
 
 #include <string.h>
 

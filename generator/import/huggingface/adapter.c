@@ -4,7 +4,7 @@
 #include "adapter.h"
 
 #include "../../spec/weights_name.h"
-#include "../../support/watch.h"
+#include "../../support/file.h"
 
 #include <string.h>
 
