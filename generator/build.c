@@ -7,12 +7,17 @@
 #include "spec/reader.h"
 #include "toolchain/toolchain.h"
 
-static void build(const struct options *options, const struct plan *plan,
-                  const struct toolchain *toolchain) {
+void run_build(const struct options *options) {
+  const struct spec *spec = read_spec(options->spec);
+  struct choice choice = choose_target(spec, options->target);
+  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
+  if (!options->emit_only)
+    check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
+  const struct plan *plan = make_plan(spec, import_model(spec), choice);
   const char *folder = options->folder ? options->folder : join_path("out", plan->name);
   struct products products =
-      options->emit_only ? (struct products){0} : list_products(plan, toolchain);
-  if (update_folder(plan, toolchain, folder, options->emit_only ? BUILD_SOURCES : BUILD_PRODUCTS))
+      options->emit_only ? (struct products){0} : list_products(plan, &toolchain);
+  if (update_folder(plan, &toolchain, folder, options->emit_only ? BUILD_SOURCES : BUILD_PRODUCTS))
     notify("%s: %zu weights at %.2f bits each", plan->name, plan->parameters,
            bits_per_weight(plan));
   else
@@ -21,13 +26,4 @@ static void build(const struct options *options, const struct plan *plan,
     puts(join_path(folder, products.items[i].name));
   if (options->emit_only)
     puts(join_path(folder, "src"));
-}
-
-void run_build(const struct options *options) {
-  const struct spec *spec = read_spec(options->spec);
-  struct choice choice = choose_target(spec, options->target);
-  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
-  if (!options->emit_only)
-    check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
-  build(options, make_plan(spec, import_model(spec), choice), &toolchain);
 }

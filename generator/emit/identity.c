@@ -11,8 +11,8 @@ const char *plan_identity(const struct plan *plan) {
   const struct model *model = plan->model;
   const char *inputs = format("%s\n%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
                               plan->spec->file ? file_sha256(plan->spec->file) : "",
-                              model->tools ? model->tools : "", model->system ? model->system : "");
-  return text_sha256(format("%s\n%s\n%s", inputs, model->sample ? model->sample : "",
+                              or_empty(model->tools), or_empty(model->system));
+  return text_sha256(format("%s\n%s\n%s", inputs, or_empty(model->sample),
                             model->source ? source_identity(model->source) : ""));
 }
 

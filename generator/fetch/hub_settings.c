@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SPACES " \t\r\n"
 
@@ -71,13 +70,6 @@ const char *hf_cache_root(void) {
   const char *root =
       path_variable(variable("HF_HUB_CACHE") ? "HF_HUB_CACHE" : "HUGGINGFACE_HUB_CACHE");
   return root ? root : in_hub_home("hub");
-}
-
-const char *read_optional_text(const char *path) {
-  if (access(path, R_OK))
-    return NULL;
-  const struct file *file = open_file(path);
-  return copy(file->data, file->size);
 }
 
 /* Undoes the percent-encoding of USER:PASSWORD. The result always has a colon, without which curl

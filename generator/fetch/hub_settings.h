@@ -35,7 +35,4 @@ const char *cache_entry(const char *kind, const char *identity);
 /* Returns the folder of Hugging Face's own cache, which may not exist. */
 const char *hf_cache_root(void);
 
-/* Returns the text of a small file, or NULL if the file is missing or may not be read. */
-const char *read_optional_text(const char *path);
-
 #endif

@@ -3,7 +3,6 @@
 #include "source.h"
 
 #include "../spec/weights_name.h"
-#include "hub.h"
 
 /* If the repository holds GGUF files, selects the one that the name stands for. */
 static void resolve_gguf(struct source *source) {

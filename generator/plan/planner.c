@@ -2,8 +2,6 @@
  * memory, tiles the kernels, and last checks the limits. */
 #include "planner.h"
 
-#include <string.h>
-
 enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };
 
 /* Heads narrower than this keep a 16-bit KV cache by default. The Hadamard rotation has too few

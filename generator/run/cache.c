@@ -2,7 +2,6 @@
  * other (toolchain/output.h). */
 #include "cache.h"
 
-#include "../emit/emit.h"
 #include "../fetch/cache_label.h"
 #include "../fetch/hub_settings.h"
 #include "../toolchain/toolchain.h"

@@ -4,7 +4,6 @@
 #include "editor.h"
 
 #include "../support/file.h"
-#include "../support/process.h"
 
 #include <errno.h>
 #include <signal.h>

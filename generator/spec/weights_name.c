@@ -2,7 +2,6 @@
  * site. What cannot be read gets an error that says what to write instead. */
 #include "weights_name.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define FROM_PYTORCH                                                                               \

@@ -17,7 +17,7 @@ static union header {
 
 void progress(const char *line) {
   if (isatty(STDERR_FILENO))
-    fprintf(stderr, "\r\033[K%s", line ? line : "");
+    fprintf(stderr, "\r\033[K%s", or_empty(line));
 }
 
 static void report(const char *pattern, va_list arguments) {

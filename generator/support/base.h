@@ -92,6 +92,11 @@ bool ends_with(const char *text, const char *end);
 /* Whether `text` is not empty, and has only ASCII letters, digits and characters of `others`. */
 bool is_word(const char *text, const char *others);
 
+/* Returns `text`, or "" if that is NULL. */
+static inline const char *or_empty(const char *text) {
+  return text ? text : "";
+}
+
 static inline size_t round_up(size_t value, size_t step) {
   return (value + step - 1) / step * step;
 }

@@ -141,6 +141,11 @@ const char *read_sample(const struct file *file) {
   return text;
 }
 
+const char *read_optional_text(const char *path) {
+  const struct file *file = access(path, R_OK) ? NULL : open_file(path);
+  return file ? copy(file->data, file->size) : NULL;
+}
+
 bool path_exists(const char *path) {
   struct stat status;
   watch(path);
@@ -239,13 +244,9 @@ void move_file(const char *from, const char *to) {
   watch(to);
 }
 
-static bool has_text(const char *path, const char *text) {
-  const struct file *file = access(path, R_OK) ? NULL : open_file(path);
-  return file && file->size == strlen(text) && memcmp(file->data, text, file->size) == 0;
-}
-
 void replace_file(const char *path, const char *text) {
-  if (has_text(path, text))
+  const char *old = read_optional_text(path);
+  if (old && equal(old, text))
     return;
   const char *temporary = format("%s.new", path);
   write_file(temporary, text);

@@ -50,6 +50,9 @@ void check_utf8(const struct file *file);
  * which system saved the file. Fails if the file is not UTF-8, or has no text. */
 const char *read_sample(const struct file *file);
 
+/* Returns the text of a small file, or NULL if the file is missing or may not be read. */
+const char *read_optional_text(const char *path);
+
 /* Fails with `path` and the description of errno. */
 _Noreturn void fail_on(const char *path);
 

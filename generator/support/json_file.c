@@ -136,5 +136,5 @@ void refuse_unless(struct node node, const char *allowed) {
   const char *text = node.value ? node.value->text : NULL;
   if (node.value && (!text || !ng_is_listed(text, allowed)))
     fail_on_node(node, "%s%s%.40s changes the mathematics, and is not supported", node.name,
-                 text ? ": " : "", text ? text : "");
+                 text ? ": " : "", or_empty(text));
 }

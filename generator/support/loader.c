@@ -1,8 +1,6 @@
 /* Wraps dlopen and dlsym, so that their errors end needlegen with a message. */
 #include "process.h"
 
-#include "base.h"
-
 #include <dlfcn.h>
 
 static void *checked(void *result) {

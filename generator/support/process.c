@@ -66,7 +66,7 @@ static pid_t start_with_output(const struct command *command, int output) {
   close(error_pipe[1]);
   if (read(error_pipe[0], &error, sizeof error) > 0)
     fail("cannot run %s: %s%s%s", words[0], strerror(error), command->hint ? "; " : "",
-         command->hint ? command->hint : "");
+         or_empty(command->hint));
   close(error_pipe[0]);
   return child;
 }

@@ -9,7 +9,7 @@ bool is_installed(const char *command) {
   const char *name = first_word(command);
   if (*name == '/')
     return path_exists(name);
-  char *rest = format("%s", getenv("PATH") ? getenv("PATH") : "");
+  char *rest = format("%s", or_empty(getenv("PATH")));
   for (const char *folder; (folder = strsep(&rest, ":"));)
     if (access(join_path(folder, name), X_OK) == 0)
       return true;

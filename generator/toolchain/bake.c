@@ -4,7 +4,6 @@
 
 #include "toolchain.h"
 
-#include "../emit/emit.h"
 #include "../plan/planner.h"
 
 #include <unistd.h>

@@ -3,7 +3,6 @@
 #include "toolchain.h"
 
 #include "../../runtime/model/baked.h"
-#include "../emit/emit.h"
 #include "../pack/pack.h"
 #include "../plan/planner.h"
 

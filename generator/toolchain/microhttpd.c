@@ -6,8 +6,6 @@
  * has built without TLS. */
 #include "toolchain.h"
 
-#include "../emit/emit.h"
-
 static const char *compile_flags(const struct toolchain *toolchain, const struct target *target) {
   return toolchain->zig ? target->zig : format("%s %s", target->flags, target->compile);
 }

@@ -8,7 +8,6 @@
 
 #include "../support/process.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -4,8 +4,6 @@
 
 #include "toolchain.h"
 
-#include "../emit/emit.h"
-
 static pid_t start_compiling(const struct project *project, const struct unit *unit) {
   struct command command = compiler_in(project->toolchain, project->folder);
   make_folders(folder_of(join_path(project->folder, object_of(unit))));

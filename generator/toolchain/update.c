@@ -3,7 +3,6 @@
  * reported early. The build's stamp covers the plan, the model's files and the compiler. */
 #include "toolchain.h"
 
-#include "../emit/emit.h"
 #include "../fetch/cache_label.h"
 #include "calibrate/calibrate.h"
 #include "output.h"

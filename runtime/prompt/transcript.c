@@ -8,7 +8,6 @@
 #include "transcript.h"
 
 #include "../support/system.h"
-#include "tools.h"
 
 void ng_pack_message(struct ng_buffer *messages, struct ng_message message) {
   const char *strings[] = {message.text, message.thought, message.calls, message.id};

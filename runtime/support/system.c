@@ -5,6 +5,8 @@
 #endif
 #include "system.h"
 
+#include "buffer.h"
+
 #if defined(_WIN32)
 #include <windows.h>
 
@@ -55,10 +57,6 @@ enum { MAX_CORES = 1024, PATH_BYTES = 1024 };
  * from 15% to 55%. In a design without in-order cores, the smaller cores have about 70%. */
 enum { SLOW_PERCENT = 60 };
 
-static size_t fewer(size_t a, size_t b) {
-  return a < b ? a : b;
-}
-
 /* The `index`th number in a file of the kernel's; 0 if there is none, as for "max" or -1. */
 static size_t read_number(const char *folder, const char *name, size_t index) {
   char path[PATH_BYTES + 64], text[64] = "", *at = text;
@@ -90,7 +88,7 @@ static size_t inherited_quota(const char *group, bool unified) {
   snprintf(folder, sizeof folder, "%s%.*s", root, (int)strcspn(group, "\n"), group);
   size_t quota = SIZE_MAX;
   while (strlen(folder) >= strlen(root)) {
-    quota = fewer(quota, group_quota(folder, unified));
+    quota = smaller(quota, group_quota(folder, unified));
     *strrchr(folder, '/') = 0;
   }
   return quota;
@@ -120,7 +118,7 @@ static size_t cpu_quota(void) {
       continue;
     *group++ = 0;
     if (!*controllers || lists_cpu(controllers))
-      quota = fewer(quota, inherited_quota(group, !*controllers));
+      quota = smaller(quota, inherited_quota(group, !*controllers));
   }
   fclose(file);
   return quota;
@@ -150,7 +148,7 @@ static size_t count_cores(bool fast) {
   }
   if (slowest && least * 100 < most * SLOW_PERCENT)
     count -= slowest;
-  return count ? fewer(count, cpu_quota()) : 1;
+  return count ? smaller(count, cpu_quota()) : 1;
 }
 #elif defined(__APPLE__)
 static size_t count_cores(bool fast) {

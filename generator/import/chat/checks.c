@@ -22,9 +22,8 @@ static bool is_refused(const struct learner *learner, struct probe probe) {
   bool refused = false;
   for (const struct ng_message *turn = probe.turns; last != NG_ASSISTANT_PREFILL;
        last = turn++->speaker) {
-    struct ng_message message = {turn->speaker, turn->text ? turn->text : "",
-                                 turn->thought ? turn->thought : "", turn->calls ? turn->calls : "",
-                                 ""};
+    struct ng_message message = {turn->speaker, or_empty(turn->text), or_empty(turn->thought),
+                                 or_empty(turn->calls), ""};
     refused |= ng_edge_cases(&writer, last, message) & learner->chat->refused ||
                ng_refused_word(&writer, message).size;
     if (!turn->speaker)

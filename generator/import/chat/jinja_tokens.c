@@ -191,6 +191,6 @@ const struct lexeme *tokenize_jinja(const char *template) {
     else
       read_tag(&lexer, tag[1]);
   }
-  add(&lexer, lexer.problem ? LEXEME_PROBLEM : LEXEME_END, lexer.problem ? lexer.problem : "");
+  add(&lexer, lexer.problem ? LEXEME_PROBLEM : LEXEME_END, or_empty(lexer.problem));
   return lexer.problem ? lexer.lexemes + lexer.count - 1 : lexer.lexemes;
 }

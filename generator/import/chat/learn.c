@@ -31,9 +31,7 @@ static struct learner with_switch(struct learner learner, const char *name, bool
 /* Renders a probe with every part that a switch for thinking may change: the preamble, an
  * earlier answer and the generation prompt. */
 static const char *sample(const struct learner *learner, const char *system) {
-  return text_of(learner,
-                 (struct probe){system, .turns = TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER),
-                                                       FROM_USER(LATER))});
+  return text_of(learner, (struct probe){system, .turns = THREE_TURNS});
 }
 
 static bool is_alike(const struct learner *a, const struct learner *b) {

@@ -49,6 +49,7 @@ const struct ng_chat_format *learn_chat_format(struct chat_source source);
 #define FROM_USER(words) ((struct ng_message){NG_BY_USER, .text = (words)})
 #define FROM_ASSISTANT(words) ((struct ng_message){NG_BY_ASSISTANT, .text = (words)})
 #define TURNS(...) ((const struct ng_message[]){__VA_ARGS__, {0}})
+#define THREE_TURNS TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(LATER))
 
 /* A test conversation. It is rendered with the generation prompt, unless `no_generation_prompt`
  * is set or the last message is a prefill. */

@@ -13,10 +13,6 @@ struct cached_rendering {
   struct rendering rendering;
 };
 
-static const char *or_empty(const char *text) {
-  return text ? text : "";
-}
-
 static struct ng_json_document parse(const char *text) {
   return ng_json_parse(text, strlen(text));
 }

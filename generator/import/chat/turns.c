@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define THREE_TURNS TURNS(FROM_USER(USER), FROM_ASSISTANT(ANSWER), FROM_USER(LATER))
-
 /* Returns the common prefix of two texts, shortened so that it does not end inside a <...> tag
  * or a UTF-8 character. */
 static const char *common_start(const char *a, const char *b) {

@@ -7,7 +7,6 @@
 #include "../../../runtime/support/utf8.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_HEADER_BYTES = MAX_JSON_BYTES, MAX_ITEMS = 1 << 23, MAX_DIMENSIONS = 4 };

@@ -83,29 +83,25 @@ static size_t read_size(struct node node, enum key key) {
 }
 
 /* With `absent` 0, the key is required. */
-static size_t convert_size(const struct converter *converter, struct renaming names, enum key key,
-                           size_t absent) {
-  struct node node = own(converter, names.gguf);
+static size_t convert_size(const struct converter *converter, const char *gguf, const char *json,
+                           enum key key, size_t absent) {
+  struct node node = own(converter, gguf);
   size_t size = node.value || !absent ? read_size(node, key) : absent;
-  put_number(converter, names.json, node, (double)size);
+  put_number(converter, json, node, (double)size);
   return size;
 }
 
 static void convert_sizes(struct converter *converter) {
-  converter->layers = convert_size(converter, (struct renaming){"block_count", "num_hidden_layers"},
-                                   KEY_NUM_LAYERS, 0);
-  converter->width =
-      convert_size(converter, (struct renaming){"embedding_length", "hidden_size"}, KEY_D_MODEL, 0);
+  converter->layers =
+      convert_size(converter, "block_count", "num_hidden_layers", KEY_NUM_LAYERS, 0);
+  converter->width = convert_size(converter, "embedding_length", "hidden_size", KEY_D_MODEL, 0);
   converter->heads =
-      convert_size(converter, (struct renaming){"attention.head_count", "num_attention_heads"},
-                   KEY_NUM_HEADS, 0);
-  convert_size(converter, (struct renaming){"attention.head_count_kv", "num_key_value_heads"},
-               KEY_NUM_KV_HEADS, converter->heads);
-  convert_size(converter, (struct renaming){"feed_forward_length", "intermediate_size"},
-               KEY_INTERMEDIATE_SIZE, 0);
-  converter->head_dim =
-      convert_size(converter, (struct renaming){"attention.key_length", "head_dim"}, KEY_HEAD_DIM,
-                   converter->width / converter->heads);
+      convert_size(converter, "attention.head_count", "num_attention_heads", KEY_NUM_HEADS, 0);
+  convert_size(converter, "attention.head_count_kv", "num_key_value_heads", KEY_NUM_KV_HEADS,
+               converter->heads);
+  convert_size(converter, "feed_forward_length", "intermediate_size", KEY_INTERMEDIATE_SIZE, 0);
+  converter->head_dim = convert_size(converter, "attention.key_length", "head_dim", KEY_HEAD_DIM,
+                                     converter->width / converter->heads);
   static const char *const whole_heads[] = {"attention.value_length", "attention.key_length_swa",
                                             "attention.value_length_swa", "rope.dimension_count",
                                             "rope.dimension_count_swa"};
@@ -115,10 +111,10 @@ static void convert_sizes(struct converter *converter) {
 }
 
 /* With `absent` 0, the key is required. */
-static void convert_real(const struct converter *converter, struct renaming names, double absent) {
-  struct node node = own(converter, names.gguf);
-  put_number(converter, names.json, node,
-             node.value || !absent ? json_real(node, 1e-30, 1e12) : absent);
+static void convert_real(const struct converter *converter, const char *gguf, const char *json,
+                         double absent) {
+  struct node node = own(converter, gguf);
+  put_number(converter, json, node, node.value || !absent ? json_real(node, 1e-30, 1e12) : absent);
 }
 
 static void say_unapplied(struct node key) {
@@ -140,7 +136,7 @@ static void convert_rope(const struct converter *converter) {
       {"rope.scaling.yarn_beta_fast", "beta_fast"},
       {"rope.scaling.yarn_beta_slow", "beta_slow"},
       {"rope.scaling.yarn_truncate", "truncate"}};
-  convert_real(converter, (struct renaming){"rope.freq_base", "rope_theta"}, 1e4);
+  convert_real(converter, "rope.freq_base", "rope_theta", 1e4);
   struct node type = own(converter, "rope.scaling.type");
   struct node factor = own(converter, "rope.scaling.factor");
   refuse_unless(type, "none linear yarn");
@@ -182,7 +178,7 @@ static void convert_gemma3(const struct converter *converter) {
     convert_layer_types(converter, pattern, "full_attention", "sliding_attention");
   else
     put(converter->config, "sliding_window_pattern", pattern);
-  convert_real(converter, (struct renaming){"rope.freq_base_swa", "rope_local_base_freq"}, 1e4);
+  convert_real(converter, "rope.freq_base_swa", "rope_local_base_freq", 1e4);
   size_t scalar = converter->layers == LAYERS_OF_27B ? converter->width / converter->heads
                                                      : converter->head_dim;
   put_number(converter, "query_pre_attn_scalar", converter->metadata, (double)scalar);
@@ -197,7 +193,7 @@ static void convert_granite(const struct converter *converter) {
                                          {"residual_scale", "residual_multiplier"},
                                          {"logit_scale", "logits_scaling"}};
   rename_keys(converter, converter->config, keys, COUNT(keys));
-  convert_real(converter, (struct renaming){"attention.scale", "attention_multiplier"},
+  convert_real(converter, "attention.scale", "attention_multiplier",
                1 / sqrt((double)converter->head_dim));
   refuse_unless(own(converter, "rope.scaling.finetuned"), "true"); /* here, RoPE's switch */
 }
@@ -206,8 +202,8 @@ static void convert_lfm2(const struct converter *converter) {
   struct node heads = own(converter, "attention.head_count_kv");
   if (has_type(heads, NG_JSON_ARRAY))
     convert_layer_types(converter, heads, "conv", "full_attention");
-  convert_real(converter, (struct renaming){"shortconv.l_cache", "conv_L_cache"}, 0);
-  convert_real(converter, (struct renaming){"attention.layer_norm_rms_epsilon", "norm_eps"}, 0);
+  convert_real(converter, "shortconv.l_cache", "conv_L_cache", 0);
+  convert_real(converter, "attention.layer_norm_rms_epsilon", "norm_eps", 0);
   put(converter->config, "block_auto_adjust_ff_dim", made_json(converter->metadata, "false"));
   refuse_unless(own(converter, "attention.sliding_window"), "0");
 }
@@ -293,9 +289,8 @@ struct node gguf_config(const struct gguf *gguf, const struct spec *spec) {
     refuse_unless(own(&converter, fixed_keys[i].name), fixed_keys[i].harmless);
   convert_sizes(&converter);
   put_number(&converter, "vocab_size", metadata, (double)count_vocabulary(&gguf->tensors));
-  convert_real(&converter, (struct renaming){"context_length", "max_position_embeddings"}, 0);
-  convert_real(&converter, (struct renaming){"attention.layer_norm_rms_epsilon", "rms_norm_eps"},
-               0);
+  convert_real(&converter, "context_length", "max_position_embeddings", 0);
+  convert_real(&converter, "attention.layer_norm_rms_epsilon", "rms_norm_eps", 0);
   convert_rope(&converter);
   if (architectures[which].convert)
     architectures[which].convert(&converter);

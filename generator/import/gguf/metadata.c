@@ -13,9 +13,7 @@ struct node made_json(struct node origin, const char *pattern, ...) {
 }
 
 struct node made_value(struct node origin, enum ng_json_type type, const char *text) {
-  struct ng_json *value =
-      KEEP((struct ng_json){type, origin.offset, text, .size = text ? strlen(text) : 0});
-  origin.value = value;
+  origin.value = KEEP((struct ng_json){type, origin.offset, text, .size = text ? strlen(text) : 0});
   return origin;
 }
 

@@ -1,8 +1,6 @@
 /* A lone attention layer has no config: its tensors' shapes say everything. */
 #include "huggingface.h"
 
-#include "../../model/shape.h"
-
 static size_t stored_size(const struct tensor_source *stored, const char *name, size_t rank,
                           size_t dimension) {
   const struct entry *entry = find_entry(stored, name);

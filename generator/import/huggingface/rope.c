@@ -2,8 +2,6 @@
  * YaRN. */
 #include "huggingface.h"
 
-#include "../../model/shape.h"
-
 #include <math.h>
 
 enum { YARN_BETA_FAST = 32, YARN_BETA_SLOW = 1 };

@@ -2,10 +2,7 @@
  * tensors' bytes with no gap between them. */
 #include "huggingface.h"
 
-#include "../../support/json_file.h"
-
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define INDEX "model.safetensors.index.json"

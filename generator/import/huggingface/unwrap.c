@@ -26,7 +26,7 @@ static const char *outer_prefix(const struct tensor_source *stored, const struct
   }
   if (prefix && ends_with(format(".%s", prefix), format(".%s", family->prefix)))
     return copy(prefix, strlen(prefix) - strlen(family->prefix));
-  return prefix ? prefix : "";
+  return or_empty(prefix);
 }
 
 /* Text never passes through these parts of a multimodal model. */

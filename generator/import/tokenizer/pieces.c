@@ -112,7 +112,6 @@ struct ng_tokenizer *import_pieces(const char *where, const uint8_t *bytes, size
   struct pieces *pieces = new_pieces(where, header.count);
   size_t at = sizeof header;
   for (int32_t id = 0; (uint32_t)id < header.count; id++) {
-
     size_t length =
         size - at < TEXT_AT ? 0 : bytes[at + LENGTH_AT] | (size_t)bytes[at + LENGTH_AT + 1] << 8;
     if (size - at < TEXT_AT + length)

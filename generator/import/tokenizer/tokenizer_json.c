@@ -136,8 +136,7 @@ static void read_configured(struct importer *importer, struct node map) {
   struct vocabulary *vocabulary = importer->vocabulary;
   sort_tokens(&vocabulary->added);
   size_t known = vocabulary->added.count;
-  for (struct node item = map.value ? first_child(map, NG_JSON_OBJECT) : map; item.value;
-       item = next_sibling(item)) {
+  EACH_NODE(item, map, NG_JSON_OBJECT) {
     const char *content = json_text(member(item, "content"));
     struct ng_json key = {.type = NG_JSON_STRING, .text = item.name, .size = strlen(item.name)};
     struct node id = item;

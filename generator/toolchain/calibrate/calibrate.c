@@ -32,8 +32,7 @@ static size_t count_texts(const struct model *model) {
 
 /* Returns the folder that keeps the latest calibration of these weights on this text. */
 static const char *cache_folder(const struct model *model) {
-  const char *identity =
-      format("%s\n%s", source_identity(model->source), model->sample ? model->sample : "");
+  const char *identity = format("%s\n%s", source_identity(model->source), or_empty(model->sample));
   return cache_entry("calibrations", identity);
 }
 
