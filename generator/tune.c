@@ -211,7 +211,12 @@ static void try_rows(struct search *search) {
     time_trials(search->trials, search->count, search->plan->model);
 }
 
-static void tune(const struct plan *plan, const struct toolchain *toolchain) {
+void run_tune(const struct options *options) {
+  const struct spec *spec = read_spec(options->spec);
+  struct choice choice = choose_target(spec, options->target);
+  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
+  check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
+  const struct plan *plan = make_plan(spec, import_model(spec), choice);
   if (!is_host(&plan->choice))
     fail("tune times the kernels on this machine, so they must be native ones that it runs");
   folder = format("%s/needlegen-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
@@ -219,7 +224,7 @@ static void tune(const struct plan *plan, const struct toolchain *toolchain) {
     fail_on(folder);
   remove_at_exit(folder);
   puts("# microseconds a token on one thread, in prefill/decode");
-  struct search search = {.plan = plan, .toolchain = toolchain};
+  struct search search = {.plan = plan, .toolchain = &toolchain};
   start_search(&search);
   try_tokens_and_keys(&search);
   size_t keys = best_of(search.trials, search.count, KEY_TILE_KEYS)->keys;
@@ -228,12 +233,4 @@ static void tune(const struct plan *plan, const struct toolchain *toolchain) {
   try_rows(&search);
   const struct trial *best = best_of(search.trials, search.count, KEY_TILE_ROWS);
   printf("tiles: {rows: %zu, tokens: %zu, keys: %zu}\n", best->rows, best->tokens, keys);
-}
-
-void run_tune(const struct options *options) {
-  const struct spec *spec = read_spec(options->spec);
-  struct choice choice = choose_target(spec, options->target);
-  struct toolchain toolchain = name_toolchain(choice.target, options->compiler, options->jobs);
-  check_toolchain(&toolchain, choice.target, options->compiler); /* before any download */
-  tune(make_plan(spec, import_model(spec), choice), &toolchain);
 }

@@ -8,7 +8,6 @@
 
 #include "../template/template.h"
 #include "embedded.h"
-#include "variables.h"
 
 #include <ctype.h>
 #include <string.h>

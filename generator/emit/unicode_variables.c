@@ -1,6 +1,6 @@
 /* Prints the Unicode tables that patterns need as C initialisers. needlegen derives the tables from
  * utf8proc, so a generated program needs no Unicode library. */
-#include "variables.h"
+#include "emit.h"
 
 #include "../../runtime/grammar/unicode.h"
 #include "../support/base.h"

@@ -1,6 +1,6 @@
 /* Defines every variable that the kernel and model templates read, so this is the place to look one
  * up. Most are a field of the plan or the model under a name in capitals. emit.c calls it. */
-#include "variables.h"
+#include "emit.h"
 
 #include "../../runtime/support/version.h"
 #include "../plan/planner.h"
