@@ -12,10 +12,6 @@ static const char *text_in(const struct ng_json *object, const char *key) {
   return ng_given(object, key) ? ng_given(object, key)->text : NULL;
 }
 
-static const char *or_empty(const char *text) {
-  return text ? text : "";
-}
-
 static struct ng_message read_message(const struct ng_json *json) {
   static const char *const roles[] = {"", "system", "user", "assistant", "tool", "resumed"};
   struct ng_message message = {NG_BY_NOBODY, or_empty(text_in(json, "content")),

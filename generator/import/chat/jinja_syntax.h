@@ -74,8 +74,8 @@ struct syntax {
  * with the line and the cause in `*problem`. */
 const struct syntax *parse_jinja(const char *template, const char **problem);
 
-/* jinja.c runs that tree. Its types are a parsed template, with what its renderings have revealed,
- * and the result of one rendering. */
+/* jinja.c runs the tree. It takes a parsed template, with what its renderings have revealed, and
+ * gives the result of one rendering. */
 
 enum { MAX_SEARCHED = 32, MAX_TOTAL_WORK = 1 << 30 };
 
