@@ -384,7 +384,8 @@ static bool supply_member(struct ng_fit *fit, struct object *object, bool closes
   size_t count = ng_list_candidates(fit);
   for (size_t i = 0; i < 2 * count; i++) { /* the required keys first */
     ng_list_candidates(fit);
-    const struct ng_candidate key = ((const struct ng_candidate *)fit->candidates.data)[i % count];
+    const struct ng_candidate *candidates = fit->candidates.data;
+    const struct ng_candidate key = candidates[i < count ? i : i - count];
     if (key.optional != (i >= count) || (closes && has_member(fit, object->node, key)))
       continue;
     uint32_t text = ng_add_text(&fit->tree, key.text, key.size);
