@@ -33,7 +33,7 @@ class StateCase(Case):
     def fuzzed_models(cls):
         """A chat model and a Needle model whose states take only a few kilobytes."""
         tools = cls.file("tools.json", json.dumps(FAN))
-        both = {"kernels": "portable", "max_seq_len": 512, "outputs": ["executable", "static"]}
+        both = {"kernels": "portable", "max_seq_len": 1024, "outputs": ["executable", "static"]}
         return [cls.chat_model(**both), RANDOM | both | {"d_model": 16, "tools": tools}]
 
     @classmethod
