@@ -265,13 +265,21 @@ static int take_message(struct ng_conversation *conversation, struct ng_turn *tu
   return status;
 }
 
+/* Whether the turn has no message and asks for no answer, as ng_render_queued makes it. */
+static bool is_empty(const struct ng_turn *turn) {
+  return turn->role == NG_NO_MESSAGE && !turn->options;
+}
+
 static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
   struct history *trial = &conversation->state->trial;
   if (!ng_language.chat)
     return refuse_without_template(conversation->session);
   struct ng_writer writer = new_writer(conversation);
   start_trial(conversation);
-  int status = take_message(conversation, turn, &writer, &trial->messages, &trial->last);
+  trial->last = conversation->state->kept.last;
+  int status = is_empty(turn)
+                   ? NG_OK
+                   : take_message(conversation, turn, &writer, &trial->messages, &trial->last);
   if (!status && turn->options)
     status = select_tools(conversation, turn->options);
   if (!status && turn->role == NG_PREFIX)
@@ -295,7 +303,8 @@ static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
   struct ng_writer writer = ng_new_writer(ng_language.chat, ng_query_of(conversation)->thinks, NULL,
                                           &conversation->offer.declared);
   int status = take_message(conversation, turn, &writer, &state->queued, &state->kept.last);
-  note_calls(conversation, turn);
+  if (!status)
+    note_calls(conversation, turn);
   return status;
 }
 
@@ -322,7 +331,8 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
   state->kept = state->trial;
   state->trial = spare;
   ng_buffer_clear(&state->queued);
-  note_calls(conversation, turn);
+  if (!is_empty(turn))
+    note_calls(conversation, turn);
   if (turn->options) {
     state->end = NO_TAIL;
     ng_offer_trial(&conversation->offer);

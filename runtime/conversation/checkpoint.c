@@ -71,6 +71,7 @@ void ng_track_conversation(struct ng_conversation *conversation, struct ng_check
     ng_track_text(checkpoint, &conversation->listed_system);
   conversation->system = listed ? conversation->listed_system : conversation->own_system;
   NG_TRACK(checkpoint, conversation->has_turns);
+  NG_TRACK(checkpoint, conversation->queued);
   NG_TRACK(checkpoint, conversation->offer.called);
   track_offered(&conversation->offer, checkpoint);
   if (!checkpoint->is_file) /* these describe the last answer, which a file does not have */

@@ -44,6 +44,7 @@ static void reset_conversation(ng_session *session) {
   ng_buffer_clear(&conversation->sequence.pending);
   ng_forget_calls(&conversation->offer);
   conversation->has_turns = false;
+  conversation->queued = 0;
   ng_start_history(&conversation->history,
                    conversation->has_own_system ? conversation->system.data : NULL);
   ng_protocol.reset(conversation);

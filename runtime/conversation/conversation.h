@@ -49,6 +49,7 @@ struct ng_conversation {
   size_t prefilled_before; /* the sequence's count, when the turn in hand began */
   struct ng_history history;
   bool has_turns; /* a message has gone through the protocol, so the sequence is not only raw */
+  size_t queued;  /* a generous estimate of the tokens of the messages that are queued */
   /* If not NULL, a turn stores here how many tokens its answer could have, and then fails. */
   size_t *dry_run;
   struct ng_buffer listed_messages, saved_state; /* what ng_messages and ng_save_state return */
@@ -117,8 +118,8 @@ struct ng_protocol {
   /* Names to a checkpoint each part of the state that outlasts a turn. What it restores from a
    * file it also checks, with NG_REQUIRE. */
   void (*track)(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint);
-  /* If not NULL, takes the place of `render` and `keep` for a turn that is added within a
-   * checkpoint. It checks the message, and leaves it for the next `render` to write. */
+  /* If not NULL, takes the place of `render` and `keep` for a turn that is only added. It checks
+   * the message, and leaves it for the next `render` to write. */
   int (*queue)(struct ng_conversation *conversation, struct ng_turn *turn);
 };
 
@@ -216,6 +217,9 @@ static inline bool ng_must_check(const struct ng_checkpoint *checkpoint) {
 /* Refuses a file in which `condition` is false. It is evaluated only for a file. */
 #define NG_REQUIRE(checkpoint, condition)                                                          \
   ((checkpoint)->saved.failed |= ng_must_check(checkpoint) && !(condition))
+
+/* turn.c: makes the queued messages pending tokens, for raw text to follow. Returns a status. */
+int ng_render_queued(ng_session *session);
 
 /* turn.c: whether a value is a list of one or more calls, each with a name and arguments. */
 bool ng_are_calls(const struct ng_json *list);

@@ -132,7 +132,7 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
     return status;
   if (query->echo)
     ng_reset(session);
-  if ((status = ng_start_turn(conversation, &options)) ||
+  if ((status = ng_render_queued(session)) || (status = ng_start_turn(conversation, &options)) ||
       (status = write_prompt(conversation, text)) ||
       (status = ng_begin_answer(conversation, ng_position(session), options)))
     return status;
@@ -178,8 +178,11 @@ int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits
   struct ng_sequence *sequence = &session->conversation->sequence;
   if ((rows && !logits) || rows > count)
     return ng_fail(session, NG_BAD_ARGUMENT, "the logits are NULL, or have more rows than tokens");
-  int status = ng_check_room(session, session->machine.state, count + ng_count(&sequence->pending));
-  if (status || (status = ng_check_ids(session, ids, count)))
+  int status = ng_render_queued(session);
+  if (status ||
+      (status =
+           ng_check_room(session, session->machine.state, count + ng_count(&sequence->pending))) ||
+      (status = ng_check_ids(session, ids, count)))
     return status;
 
   ng_advance(sequence, ids, count, logits, rows);

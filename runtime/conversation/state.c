@@ -76,9 +76,10 @@ const char *ng_messages(ng_session *session) {
 static size_t fill_cache(ng_session *session) {
   struct ng_conversation *conversation = session->conversation;
   struct ng_buffer *pending = &conversation->sequence.pending;
-  size_t count = ng_count(pending);
   if (ng_model.description.endless)
     return ng_position(session);
+  ng_render_queued(session);
+  size_t count = ng_count(pending);
   if (count > NG_MAX_KEPT && count <= ng_room(session->machine.state) &&
       !ng_prefill(&conversation->sequence, pending->data, count - 1, false))
     ng_buffer_keep_last(pending, sizeof(int32_t));

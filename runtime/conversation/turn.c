@@ -81,19 +81,47 @@ int ng_check_turn(ng_session *session, const char *text) {
   return plan(session->conversation, &(struct ng_turn){NG_USER, text, .options = &defaults});
 }
 
+/* Makes a planned turn part of the conversation, with its prompt as the pending tokens. */
+static void keep_pending(struct ng_conversation *conversation, const struct ng_turn *turn) {
+  ng_buffer_swap(&conversation->sequence.pending, &conversation->prompt);
+  ng_protocol.keep(conversation, turn);
+  conversation->queued = 0;
+}
+
+int ng_render_queued(ng_session *session) {
+  struct ng_turn turn = {NG_NO_MESSAGE, .text = ""};
+  if (!session->conversation->queued)
+    return NG_OK;
+  int status = plan(session->conversation, &turn);
+  if (!status)
+    keep_pending(session->conversation, &turn);
+  return status;
+}
+
+/* Rendering a message checks at once that it fits, but may take time in proportion to all that is
+ * pending. So a message is only queued within a checkpoint, which ends with a turn that does the
+ * check, and in a long series of messages for as long as a generous estimate of them fits. */
 static int add(ng_session *session, const struct ng_turn given) {
+  enum { LONG_SERIES = 1024, TOKENS_PER_BYTE = 6, TEMPLATE_TOKENS = 256 };
   struct ng_turn turn = given;
   struct ng_conversation *conversation = session->conversation;
-  bool queues = conversation->checkpoints && ng_protocol.queue;
-  int status = queues ? ng_check_string(session, turn.text) : plan(conversation, &turn);
-  if (status || (queues && (status = ng_protocol.queue(conversation, &turn))))
+  size_t pending = ng_count(&conversation->sequence.pending);
+  int status = ng_check_string(session, turn.text);
+  if (status)
+    return status;
+  size_t queued =
+      smaller(conversation->queued + TOKENS_PER_BYTE * strlen(turn.text) + TEMPLATE_TOKENS,
+              ng_model.description.context);
+  bool fits =
+      pending > LONG_SERIES && !turn.calls && pending + queued < ng_room(session->machine.state);
+  bool queues = ng_protocol.queue && (conversation->checkpoints || fits);
+  if ((status = queues ? ng_protocol.queue(conversation, &turn) : plan(conversation, &turn)))
     return status;
   record(conversation, &given);
   conversation->has_turns = true;
-  if (queues)
-    return NG_OK;
-  ng_buffer_swap(&conversation->sequence.pending, &conversation->prompt);
-  ng_protocol.keep(conversation, &turn);
+  conversation->queued = queued;
+  if (!queues)
+    keep_pending(conversation, &turn);
   return NG_OK;
 }
 
@@ -111,6 +139,7 @@ static int feed_and_answer(struct ng_conversation *conversation, const struct ng
   ng_buffer_clear(&conversation->sequence.pending);
   ng_protocol.keep(conversation, turn);
   conversation->has_turns = true;
+  conversation->queued = 0;
   if (!ng_protocol.answer(conversation, turn, room) && !conversation->decoder.text.failed &&
       !conversation->decoder.ids.failed && !conversation->prompt.failed &&
       !conversation->parts.report.failed && !conversation->sequence.pending.failed)

@@ -85,6 +85,25 @@ class Chat(Built):
             self.assertEqual(second.interrupted("chat", "Why?", 9), (0, 1))
             self.assertGreater(second.call("position"), 200)
 
+    def test_a_long_series_of_added_messages_keeps_its_order_and_its_limit(self):
+        """Past 1,024 tokens they are only queued, for as long as they are sure to fit."""
+        session, added = self.session(), 0
+        while not session.call("add_message", added % 2, f"m{added}"):
+            added += 1
+        self.assertIn("context overflow", text_from(session, "error"))
+        self.assertEqual(len(messages_of(session)), added)
+        for count in range(added - 45, added, 4):
+            session.call("reset")
+            for i in range(count):
+                session.call("add_message", i % 2, f"m{i}")
+            self.assertEqual(session.generate("continue", "<|im_start|>"), 0)
+            turns = (
+                f"<|im_start|>{m['role']}\n{m['content']}<|im_end|>\n"
+                for m in messages_of(session)[:count]
+            )
+            text = succeed(self.program, "--tokenize", stdin="".join(turns) + "<|im_start|>").out
+            self.assertEqual(session.prompt(), list(map(int, text.split())))
+
     def test_another_dtype_opens_it_whole_and_computes_again(self):
         other = self.build(**self.keys, dtype="float32")
         flags = "--system", self.file("system", "Own."), "--tools", self.file("t", json.dumps(FAN))
