@@ -1,4 +1,6 @@
-/* Text and ids as they stand, outside of any form. */
+/* The functions that bypass the chat template: continuing raw text or token ids, tokenizing, and
+ * feeding ids for their logits. In raw text, the spelling of a special token is read as that
+ * token. */
 #include "../session/logprobs.h"
 #include "conversation.h"
 
@@ -14,6 +16,9 @@ static bool read_token(void *context, int32_t id) {
   return ng_stream_text(decoder, decoder->text.size);
 }
 
+/* Appends the ids of a raw text. `first` says that the text starts the sequence, where some
+ * tokenizers put a space before it. `inside` says that it continues earlier text, and so must
+ * not get such a space. */
 static void encode_raw(const char *text, size_t size, bool first, bool inside,
                        struct ng_buffer *ids) {
   const struct ng_passage passages[] = {
@@ -24,7 +29,7 @@ static void encode_raw(const char *text, size_t size, bool first, bool inside,
   ng_free_tail(&tail);
 }
 
-/* Whether the sequence ends with a marker, after which the tokenizer starts a text anew. */
+/* Whether the sequence ends with a special token, after which the tokenizer starts a new text. */
 static bool starts_anew(const struct ng_sequence *sequence) {
   const struct ng_buffer *ids = sequence->pending.size ? &sequence->pending : &sequence->log;
   size_t count = sequence->pending.size ? ng_count(ids) : ng_position(sequence->session);
@@ -34,7 +39,9 @@ static bool starts_anew(const struct ng_sequence *sequence) {
              NG_ADDED_CONTROL;
 }
 
-/* A prompt that opens a sequence makes a sink of all up to the model's special token for that. */
+/* Needle keeps the start of its prompt in view after its sliding window has moved on, as an
+ * attention sink. If this prompt starts the sequence and has the special token that ends a sink,
+ * everything up to that token becomes the sink. */
 static void find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
   const struct ng_cursor *cursor = sequence->session->machine.state;
   for (size_t i = 0; i < count && i < ng_model.description.max_prefix; i++)
@@ -42,7 +49,8 @@ static void find_sink(struct ng_sequence *sequence, const int32_t *ids, size_t c
       ng_restart(sequence, i + 1, NG_HEAD_NONE);
 }
 
-/* Scores the next token of an echoed prompt. A space that the tokenizer put first takes no room. */
+/* Records the log-probability of the next token of an echoed prompt, and its range in the text.
+ * A leading space that the tokenizer added is not in the text, and is left out of the range. */
 static void score_echoed(struct ng_decoder *decoder, int32_t id, const float *logits) {
   size_t count = decoder->logprobs.size / sizeof(ng_token), size = 0;
   size_t start = count ? ((ng_token *)decoder->logprobs.data)[count - 1].end : 0;
@@ -54,7 +62,8 @@ static void score_echoed(struct ng_decoder *decoder, int32_t id, const float *lo
   ng_buffer_append(&decoder->logprobs, &token, sizeof token);
 }
 
-/* Reads the prompt for the logits of all its tokens, and leaves it cached past the cursor. */
+/* Runs the model over the prompt to get the log-probability of each of its tokens. It then seeks
+ * back to position 0, so the prefill that follows finds the prompt in the KV cache. */
 static int score_prompt(struct ng_conversation *conversation, bool has_bos) {
   ng_session *session = conversation->session;
   struct ng_decoder *decoder = &conversation->decoder;
@@ -113,9 +122,10 @@ static int generate(struct ng_conversation *conversation) {
   struct ng_buffer *prompt = &conversation->prompt;
   size_t room = ng_room(conversation->session->machine.state) - ng_count(prompt);
   int status = ng_prefill(&conversation->sequence, prompt->data, ng_count(prompt), true);
+  /* An endless sequence may be unable to seek back to before the interrupted prompt, and raw text
+   * is not kept for computing it again. */
   if (status && ng_model.description.endless)
-    ng_reset(
-        conversation->session); /* it may not be able to go back, and raw text is not read again */
+    ng_reset(conversation->session);
   if (status)
     return status;
   ng_buffer_clear(&conversation->sequence.pending);

@@ -1,4 +1,5 @@
-/* Who may ask: by the API key, the host that they name, and the web page that they act for. */
+/* Decides who may use the server: by the API key, by the Host header, and by the Origin header,
+ * which browsers add to the requests of web pages. */
 #define _POSIX_C_SOURCE 200809L
 #include "serve.h"
 
@@ -20,7 +21,8 @@ static void drop_ending(struct ng_passage *origin, const char *start, const char
     origin->size -= size;
 }
 
-/* Moves past the list's next origin, or to NULL, and gives it as a browser would send it. */
+/* Returns the next origin of a comma-separated list, in the form in which a browser sends it.
+ * Advances `*list`, which becomes NULL after the last. */
 static struct ng_passage next_origin(const char **list) {
   struct ng_passage origin = {*list, strcspn(*list, ","), false};
   *list = origin.text[origin.size] ? origin.text + origin.size + 1 : NULL;
@@ -38,7 +40,8 @@ static bool is_origin(struct ng_passage origin) {
 }
 
 static void check_origin(struct ng_passage origin) {
-  bool anyone = is(origin, "*") || is(origin, "null"); /* which any page can make its origin */
+  /* any page can give itself the origin "null" */
+  bool anyone = is(origin, "*") || is(origin, "null");
   if (anyone && !key)
     ng_cli_exit(2, "--allow-origin %.*s lets any web page in, so it needs an API key",
                 (int)origin.size, origin.text);
@@ -69,13 +72,14 @@ bool ng_allows_origin(const char *origin) {
   return false;
 }
 
-/* A page that has its own name resolve to this machine still sends that name. */
+/* Guards against DNS rebinding. A page whose own domain has been made to resolve to this machine
+ * still sends that domain as the Host. */
 bool ng_allows_host(const char *host) {
   struct ng_passage name = {host ? host : "", host ? strcspn(host, ":") : 0, false};
   return key || is(name, NG_LOOPBACK) || is(name, "localhost");
 }
 
-/* Its time does not depend on how much of the key is right. */
+/* The comparison takes the same time however much of the key is right. */
 bool ng_is_authorised(const char *authorization) {
   if (!key)
     return true;

@@ -1,4 +1,5 @@
-/* POST /complete and /reset: the one conversation of Cactus's runner. */
+/* POST /complete and /reset, the protocol of Cactus Compute's own server for Needle. All clients
+ * share one lasting conversation, whose settings are the server's flags. */
 #include "../support/names.h"
 #include "openai.h"
 
@@ -34,7 +35,7 @@ void ng_serve_complete(struct ng_job *job, ng_session *session, const struct ng_
   if (asked && !(status = ng_ask(session, &query)) && server->schema && result->truncated)
     status = ng_fail(session, NG_BAD_ARGUMENT, "the answer was cut before its value was whole");
   if (status &&
-      !(asked && result->report)) { /* a report says for itself that the turn did not fit */
+      !(asked && result->report)) { /* Needle's own JSON answer reports an overflow itself. */
     ng_send_failure(job, session, status);
     return;
   }

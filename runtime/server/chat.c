@@ -1,9 +1,10 @@
-/* POST /v1/chat/completions. */
+/* POST /v1/chat/completions. A stream has a chunk with a `delta` for each event of the answer.
+ * Any other reply is written from the result, once the answer has ended. */
 #include "openai.h"
 
 struct chat {
-  bool begun;   /* the choice's message, or its first delta */
-  size_t calls; /* of the choice that have been opened */
+  bool begun;   /* the choice's `role` has been written */
+  size_t calls; /* how many calls of this choice have been opened */
   /* For a reply that is not streamed: the last call that was opened, as far as it has got. */
   struct ng_buffer name, arguments;
 };
@@ -19,12 +20,12 @@ static void open_message(struct ng_exchange *exchange) {
 static void close_message(struct ng_exchange *exchange, const char *reason) {
   size_t ready = exchange->result->logprob_count;
   ng_buffer_add(&exchange->out, "}");
-  if (exchange->query.logprobs && (!exchange->streams || exchange->scores_told < ready)) {
+  if (exchange->query.logprobs && (!exchange->streams || exchange->logprobs_sent < ready)) {
     ng_buffer_add(&exchange->out, ",\"logprobs\":{\"content\":");
-    ng_write_logprobs(&exchange->out, exchange->result, exchange->scores_told,
+    ng_write_logprobs(&exchange->out, exchange->result, exchange->logprobs_sent,
                       exchange->query.top_logprobs, NG_WITH_BYTES);
     ng_buffer_add(&exchange->out, "}");
-    exchange->scores_told = ready;
+    exchange->logprobs_sent = ready;
   }
   ng_close_choice(exchange, reason);
 }
@@ -48,7 +49,7 @@ static void follow_call(struct chat *chat, int event, const char *text, size_t s
   ng_buffer_append(event == NG_EVENT_CALL ? &chat->name : &chat->arguments, text, size);
 }
 
-static void tell(struct ng_exchange *exchange, int event, const char *text, size_t size) {
+static void write_event(struct ng_exchange *exchange, int event, const char *text, size_t size) {
   struct chat *chat = exchange->own;
   struct ng_buffer *out = &exchange->out;
   if (event == NG_EVENT_CALL || event == NG_EVENT_ARGUMENTS)
@@ -116,12 +117,12 @@ static int check_messages(ng_session *session, const struct ng_json *request, ng
   return status;
 }
 
-static int read_scores(struct ng_exchange *exchange) {
-  const struct ng_json *wish = ng_given(exchange->request, "logprobs");
+static int read_logprobs(struct ng_exchange *exchange) {
+  const struct ng_json *wanted = ng_given(exchange->request, "logprobs");
   ng_query *query = &exchange->query;
-  if (wish && wish->type != NG_JSON_BOOLEAN)
+  if (wanted && wanted->type != NG_JSON_BOOLEAN)
     return ng_fail(exchange->session, NG_BAD_ARGUMENT, "logprobs must be true or false");
-  query->logprobs = ng_json_is_true(wish);
+  query->logprobs = ng_json_is_true(wanted);
   int status = ng_read_bounded(exchange->session, ng_given(exchange->request, "top_logprobs"), 0,
                                NG_MAX_TOP_LOGPROBS, &query->top_logprobs);
   if (!status && query->top_logprobs && !query->logprobs)
@@ -130,7 +131,7 @@ static int read_scores(struct ng_exchange *exchange) {
 }
 
 static int read_request(struct ng_exchange *exchange) {
-  int status = read_scores(exchange);
+  int status = read_logprobs(exchange);
   if (status || (status = ng_load_chat_settings(exchange, exchange->request)))
     return status;
   return check_messages(exchange->session, exchange->request, &exchange->query);
@@ -146,7 +147,7 @@ void ng_serve_chat(struct ng_job *job, ng_session *session, const struct ng_serv
   static const struct ng_dialect dialect = {NG_IN_CHAT,
                                             read_request,
                                             next_choice,
-                                            tell,
+                                            write_event,
                                             end_choice,
                                             ng_end_choices,
                                             .id = "chatcmpl",

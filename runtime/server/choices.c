@@ -1,4 +1,5 @@
-/* What is around the choices of a chat or a completion. */
+/* Writes what chat completions and completions have in common: the object around the list of
+ * `choices`, and the usage. In a stream, each chunk is such an object. */
 #include "openai.h"
 
 static void open_object(struct ng_exchange *exchange) {
@@ -10,10 +11,11 @@ static void open_object(struct ng_exchange *exchange) {
                 ng_describe()->name);
 }
 
-/* Those of an only choice stand beside the list. */
-static void write_notes(struct ng_exchange *exchange, bool in_choice) {
+/* Our own members, such as `overruled`, go into each choice if there are several, and otherwise
+ * at the top level of the reply. */
+static void write_extras(struct ng_exchange *exchange, bool in_choice) {
   if (in_choice == (exchange->prompts * exchange->each > 1))
-    ng_buffer_add(&exchange->out, ng_buffer_text(&exchange->notes, ""));
+    ng_buffer_add(&exchange->out, ng_buffer_text(&exchange->extras, ""));
 }
 
 void ng_open_choice(struct ng_exchange *exchange) {
@@ -28,10 +30,10 @@ void ng_close_choice(struct ng_exchange *exchange, const char *reason) {
   struct ng_buffer *out = &exchange->out;
   ng_json_print(out, reason ? ",\"finish_reason\":%q" : ",\"finish_reason\":null", reason);
   if (reason)
-    write_notes(exchange, true);
+    write_extras(exchange, true);
   ng_buffer_add(out, exchange->streams ? "}]" : "}");
   if (reason && exchange->streams)
-    write_notes(exchange, false);
+    write_extras(exchange, false);
   ng_buffer_add(out, exchange->streams ? "}\n\n" : "");
 }
 
@@ -53,7 +55,7 @@ void ng_end_choices(struct ng_exchange *exchange) {
     if (exchange->streams)
       open_object(exchange);
     ng_buffer_add(out, "]");
-    write_notes(exchange, false);
+    write_extras(exchange, false);
     write_usage(out, &exchange->usage);
     ng_buffer_add(out, exchange->streams ? "}\n\n" : "}");
   }

@@ -1,16 +1,17 @@
-/* POST /v1/completions: a text is continued as it stands, as by --raw. */
+/* POST /v1/completions: continues a text without the chat template, as --raw does. Most of this
+ * file writes log-probabilities, which this endpoint gives as four parallel lists. */
 #include "../support/utf8.h"
 #include "openai.h"
 
 struct completion {
   const struct ng_json *prompt;
   struct ng_buffer ids;
-
-  size_t told;                /* of the choice's text */
-  size_t counted, characters; /* so many of its bytes are so many characters */
+  size_t sent;                /* the bytes of the choice's text that have been written */
+  size_t counted, characters; /* its first `counted` bytes are this many characters */
 };
 
-/* One that is not whole characters is written as OpenAI does, so that no two look alike. */
+/* A token that is not whole UTF-8 characters is written in escapes after "bytes:", as OpenAI
+ * does. With U+FFFD instead, different tokens would become the same key. */
 static void write_token(struct ng_buffer *out, int32_t id) {
   size_t size = 0;
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
@@ -27,11 +28,11 @@ static void write_token(struct ng_buffer *out, int32_t id) {
   ng_buffer_add(out, "\"");
 }
 
-static bool is_spelt_among(int32_t id, const ng_logprob *chances, size_t count) {
+static bool is_spelt_among(int32_t id, const ng_logprob *tokens, size_t count) {
   size_t size = 0, other_size = 0;
   const char *spelling = ng_spelling(ng_language.tokenizer, id, &size);
   for (size_t i = 0; i < count; i++) {
-    const char *other = ng_spelling(ng_language.tokenizer, chances[i].id, &other_size);
+    const char *other = ng_spelling(ng_language.tokenizer, tokens[i].id, &other_size);
     if (size == other_size && memcmp(spelling, other, size) == 0)
       return true;
   }
@@ -42,30 +43,30 @@ static void write_spelling(struct ng_exchange *exchange, const ng_token *score) 
   write_token(&exchange->out, score->own.id);
 }
 
-static void write_logarithm(struct ng_exchange *exchange, const ng_token *score) {
+static void write_logprob(struct ng_exchange *exchange, const ng_token *score) {
   if (score->known)
     ng_write_float(&exchange->out, score->own.logprob);
   else
     ng_buffer_add(&exchange->out, "null");
 }
 
-/* The likeliest tokens, and the chosen one if it is not among them. */
-static void write_rivals(struct ng_exchange *exchange, const ng_token *score) {
+/* Writes the likeliest tokens, and the sampled one if it is not among them. */
+static void write_top_logprobs(struct ng_exchange *exchange, const ng_token *score) {
   struct ng_buffer *out = &exchange->out;
   size_t count = exchange->query.top_logprobs;
   for (size_t i = 0; score->known && i <= count; i++) {
-    ng_logprob chance = i < count ? score->top[i] : score->own;
-    if (is_spelt_among(chance.id, score->top, i))
+    ng_logprob listed = i < count ? score->top[i] : score->own;
+    if (is_spelt_among(listed.id, score->top, i))
       continue;
     ng_buffer_add(out, i ? "," : "{");
-    write_token(out, chance.id);
+    write_token(out, listed.id);
     ng_buffer_add(out, ":");
-    ng_write_float(out, chance.logprob);
+    ng_write_float(out, listed.logprob);
   }
   ng_buffer_add(out, score->known ? "}" : "null");
 }
 
-/* In characters. The scores must come in order. */
+/* Writes where a token starts in the text, in characters. Tokens must come in order. */
 static void write_offset(struct ng_exchange *exchange, const ng_token *score) {
   struct completion *completion = exchange->own;
   const ng_result *result = exchange->result;
@@ -80,43 +81,43 @@ static void write_offset(struct ng_exchange *exchange, const ng_token *score) {
   ng_json_print(&exchange->out, "%u", completion->characters);
 }
 
-static void write_scores(struct ng_exchange *exchange) {
+static void write_logprob_lists(struct ng_exchange *exchange) {
   static const struct {
     const char *name;
     void (*write)(struct ng_exchange *, const ng_token *);
   } lists[] = {{"tokens", write_spelling},
-               {"token_logprobs", write_logarithm},
-               {"top_logprobs", write_rivals},
+               {"token_logprobs", write_logprob},
+               {"top_logprobs", write_top_logprobs},
                {"text_offset", write_offset}};
   const ng_result *result = exchange->result;
   struct ng_buffer *out = &exchange->out;
   for (size_t list = 0; list < sizeof lists / sizeof *lists; list++) {
     ng_json_print(out, list ? "],%q:[" : "{%q:[", lists[list].name);
-    for (size_t i = exchange->scores_told; i < result->logprob_count; i++) {
-      ng_buffer_add(out, i > exchange->scores_told ? "," : "");
+    for (size_t i = exchange->logprobs_sent; i < result->logprob_count; i++) {
+      ng_buffer_add(out, i > exchange->logprobs_sent ? "," : "");
       lists[list].write(exchange, &result->logprobs[i]);
     }
   }
   ng_buffer_add(out, "]}");
-  exchange->scores_told = result->logprob_count;
+  exchange->logprobs_sent = result->logprob_count;
 }
 
-/* With all that is settled and has not been told. */
+/* Writes a choice with the text and the log-probabilities that are new since the last call. */
 static void write_choice(struct ng_exchange *exchange, const char *reason) {
   struct completion *completion = exchange->own;
   ng_open_choice(exchange);
   ng_json_print(&exchange->out,
-                ",\"text\":%b,\"logprobs\":", exchange->result->text + completion->told,
-                exchange->result->size - completion->told);
-  completion->told = exchange->result->size;
+                ",\"text\":%b,\"logprobs\":", exchange->result->text + completion->sent,
+                exchange->result->size - completion->sent);
+  completion->sent = exchange->result->size;
   if (exchange->query.logprobs)
-    write_scores(exchange);
+    write_logprob_lists(exchange);
   else
     ng_buffer_add(&exchange->out, "null");
   ng_close_choice(exchange, reason);
 }
 
-static void tell(struct ng_exchange *exchange, int event, const char *text, size_t size) {
+static void write_event(struct ng_exchange *exchange, int event, const char *text, size_t size) {
   (void)text, (void)size;
   if (exchange->streams && event == NG_EVENT_TEXT)
     write_choice(exchange, NULL);
@@ -141,7 +142,7 @@ static void next_choice(struct ng_exchange *exchange) {
   struct completion *completion = exchange->own;
   if (exchange->index && exchange->index % exchange->each == 0)
     completion->prompt = completion->prompt->next;
-  completion->told = completion->counted = completion->characters = 0;
+  completion->sent = completion->counted = completion->characters = 0;
   ng_buffer_clear(&completion->ids);
   ng_append_ids(&completion->ids, completion->prompt);
   exchange->out.failed |= completion->ids.failed;
@@ -156,13 +157,12 @@ static void next_choice(struct ng_exchange *exchange) {
 static int read_request(struct ng_exchange *exchange) {
   struct completion *completion = exchange->own;
   ng_session *session = exchange->session;
-  const struct ng_json *rivals = ng_given(exchange->request, "logprobs");
-  rivals = ng_json_is_false(rivals) ? NULL : rivals;
+  const struct ng_json *top = ng_given(exchange->request, "logprobs");
+  top = ng_json_is_false(top) ? NULL : top;
   exchange->query.kind = NG_ASK_RAW;
   exchange->query.echo = ng_json_is_true(ng_given(exchange->request, "echo"));
-  exchange->query.logprobs = rivals != NULL;
-  int status =
-      ng_read_bounded(session, rivals, 0, NG_MAX_TOP_LOGPROBS, &exchange->query.top_logprobs);
+  exchange->query.logprobs = top != NULL;
+  int status = ng_read_bounded(session, top, 0, NG_MAX_TOP_LOGPROBS, &exchange->query.top_logprobs);
   if (!status)
     status = ng_find_texts(session, exchange->request, "prompt", NG_MAX_ANSWERS,
                            &completion->prompt, &exchange->prompts);
@@ -176,10 +176,9 @@ void ng_serve_completions(struct ng_job *job, ng_session *session, const struct 
   static const struct ng_dialect dialect = {NG_IN_COMPLETION,
                                             read_request,
                                             next_choice,
-                                            tell,
+                                            write_event,
                                             end_choice,
                                             ng_end_choices,
-
                                             .id = "cmpl",
                                             .object = "text_completion",
                                             .chunk = "text_completion"};

@@ -10,7 +10,8 @@ static int refuse_model(ng_session *session) {
 
 enum { MAX_INPUTS = 2048 };
 
-/* Of the floats' bytes, which are little-endian on every target. */
+/* Writes bytes as a JSON string in base64. Clients expect little-endian floats, which every
+ * target has. */
 static void write_base64(struct ng_buffer *out, const uint8_t *bytes, size_t size) {
   static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   ng_buffer_add(out, "\"");

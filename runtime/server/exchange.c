@@ -1,14 +1,16 @@
-/* One request for text, whatever its endpoint. Its choices take turns in the one slot, so that they
- * share the cache of their prompt. */
+/* Runs one request for generated text, whichever endpoint it came to; see openai.h. Its choices
+ * are decoded one after another in the same slot, so that they share the KV cache of their
+ * prompt. */
 #include "openai.h"
 
 #include <stdatomic.h>
 #include <time.h>
 
-/* A reply that is no stream waits for its `last` part. Returns whether the client wants more. */
+/* Hands what has been written to the connection. A reply that is not streamed is held until its
+ * `last` part, so that an error can still replace it. Returns whether the client is still there. */
 static bool flush(struct ng_exchange *exchange, bool last) {
   struct ng_buffer *out = &exchange->out;
-  out->failed |= exchange->notes.failed;
+  out->failed |= exchange->extras.failed;
   if (!last && !(exchange->streams && out->size))
     return ng_send(exchange->job, 0, false, NULL) && !out->failed;
   if (out->failed)
@@ -23,7 +25,7 @@ static int take_event(int event, const char *text, size_t size, void *user) {
   struct ng_exchange *exchange = user;
   if (event == NG_EVENT_START)
     exchange->started = ng_seconds();
-  exchange->dialect->tell(exchange, event, text, size);
+  exchange->dialect->write_event(exchange, event, text, size);
   return !flush(exchange, false);
 }
 
@@ -31,7 +33,7 @@ static int is_unwanted(void *exchange) {
   return ng_is_unwanted(((struct ng_exchange *)exchange)->job);
 }
 
-/* `start` is when the choice's prompt was begun. */
+/* Adds a finished choice to the usage. `start` is when its prefill began. */
 static void count_choice(struct ng_exchange *exchange, double start) {
   const ng_result *result = exchange->result;
   struct ng_usage *usage = &exchange->usage;
@@ -49,25 +51,25 @@ static void count_choice(struct ng_exchange *exchange, double start) {
   usage->writing_seconds += now - started;
 }
 
-static void write_notes(struct ng_exchange *exchange) {
+static void write_extras(struct ng_exchange *exchange) {
   const ng_result *result = exchange->result;
-  ng_buffer_clear(&exchange->notes);
+  ng_buffer_clear(&exchange->extras);
   if (result->report && !ng_describe()->writes_text)
-    ng_json_print(&exchange->notes, ",\"needle\":%s", result->report);
+    ng_json_print(&exchange->extras, ",\"needle\":%s", result->report);
   if (result->overruled_count)
-    ng_json_print(&exchange->notes, ",\"overruled\":%s", ng_overruled(exchange->session));
+    ng_json_print(&exchange->extras, ",\"overruled\":%s", ng_overruled(exchange->session));
   if (result->dropped_messages)
-    ng_json_print(&exchange->notes, ",\"dropped_messages\":%u", result->dropped_messages);
+    ng_json_print(&exchange->extras, ",\"dropped_messages\":%u", result->dropped_messages);
   if (result->suppressed_count)
-    ng_json_print(&exchange->notes, ",\"suppressed_calls\":%s",
+    ng_json_print(&exchange->extras, ",\"suppressed_calls\":%s",
                   ng_suppressed_calls(exchange->session));
 }
 
-/* A choice is what the request would get alone with a seed that is higher by its number. */
+/* Choice i of a prompt is the answer that the request would get alone with the seed plus i. */
 static int run_choice(struct ng_exchange *exchange) {
   double start = ng_seconds();
   exchange->started = 0;
-  exchange->scores_told = 0;
+  exchange->logprobs_sent = 0;
   if (exchange->dialect->next_choice)
     exchange->dialect->next_choice(exchange);
   ng_query query = exchange->query;
@@ -76,7 +78,7 @@ static int run_choice(struct ng_exchange *exchange) {
   if (status)
     return status;
   count_choice(exchange, start);
-  write_notes(exchange);
+  write_extras(exchange);
   exchange->dialect->end_choice(exchange);
   return flush(exchange, false) ? NG_OK : NG_INTERRUPTED;
 }
@@ -98,7 +100,7 @@ static void send_failure(struct ng_exchange *exchange, int status) {
   struct ng_buffer *out = &exchange->out;
   if (out->failed)
     status = ng_out_of_memory(exchange->session);
-  else if (status == NG_INTERRUPTED) /* or else the client has left, and reads nothing */
+  else if (status == NG_INTERRUPTED) /* or the client has left, and reads no message */
     ng_fail(exchange->session, status, NG_STOPPING);
   if (!exchange->sent) {
     ng_send_failure(exchange->job, exchange->session, status);
@@ -136,7 +138,7 @@ void ng_run_exchange(struct ng_exchange exchange) {
     exchange.dialect->end(&exchange);
   if (status || !flush(&exchange, true))
     send_failure(&exchange, status ? status : NG_INTERRUPTED);
-  NG_FREE(exchange.out.data, exchange.notes.data, exchange.messages.data, exchange.tools.data,
+  NG_FREE(exchange.out.data, exchange.extras.data, exchange.messages.data, exchange.tools.data,
           exchange.schema.data, exchange.allowed.data, exchange.biases.data);
 }
 
@@ -147,7 +149,7 @@ static void write_timing(struct ng_buffer *out, const char *name, size_t count, 
   ng_json_number(out, seconds > 0 ? (double)count / seconds : 0, 1);
 }
 
-/* By the names that llama.cpp's server has for them. */
+/* The members have the names that llama.cpp's server gives them. */
 void ng_write_timings(struct ng_buffer *out, const struct ng_usage *usage) {
   ng_buffer_add(out, "\"timings\":{");
   write_timing(out, "prompt", usage->prompt - usage->cached, usage->prompt_seconds);

@@ -1,9 +1,12 @@
-/* The fields of OpenAI's API, and of llama.cpp's and vLLM's servers, that would change an answer
- * and are not honoured. A field that only tunes one of these, such as mirostat_tau, needs no row.
- */
+/* Refuses the fields of a request that would change the answer but are not implemented, since
+ * ignoring them would give a wrong answer without a sign. The table covers OpenAI's API, and the
+ * servers of llama.cpp and vLLM. Clients often send such a field with a neutral value, which
+ * asks for nothing, and that is allowed. A field that only tunes another, such as mirostat_tau,
+ * needs no row. */
 #include "openai.h"
 
-/* The models for which the last of a row's values is neutral; any before it is so for all. */
+/* The last of a row's neutral values is neutral only for these models. One before it is neutral
+ * for every model. */
 enum models { ALL, NOT_THINKING, NOT_NEEDLE };
 
 static const struct field {

@@ -1,5 +1,6 @@
-/* The request of /v1/responses, in a chat's words. The assistant's reasoning, text and calls are
- * items of their own there, and together one message here. */
+/* Rewrites a request of /v1/responses as one of /v1/chat/completions, so that both endpoints
+ * build the same prompt. In the former, the assistant's reasoning, text and calls are separate
+ * items of `input`. Here neighbouring ones are joined into one message. */
 #include "../support/names.h"
 #include "openai.h"
 
@@ -9,7 +10,8 @@ struct list {
   ng_session *session;
   struct ng_buffer *out;
   size_t count, item; /* the messages written, and the index in `input` */
-  enum stage { NO_TURN_OPEN, AFTER_THOUGHT, AFTER_TEXT, AMONG_CALLS } stage; /* of the assistant */
+  /* How far the open message of the assistant has got. Its parts come in this order. */
+  enum stage { NO_TURN_OPEN, AFTER_THOUGHT, AFTER_TEXT, AMONG_CALLS } stage;
 };
 
 static void copy_member(struct ng_buffer *out, const char *key, const struct ng_json *value) {
@@ -33,7 +35,8 @@ static void add_message(struct list *list, const char *role, const struct ng_jso
   ng_json_print(list->out, ",\"content\":%j}", content);
 }
 
-/* Goes on with the assistant's message, unless that is past the place for this part. */
+/* Prepares to add a part to the assistant's message. If that message already has this part or a
+ * later one, a new message starts. */
 static void enter(struct list *list, enum stage stage) {
   if (list->stage == NO_TURN_OPEN || list->stage >= stage)
     open_message(list, "assistant");
@@ -71,7 +74,7 @@ static int add_call(struct list *list, const struct ng_json *item) {
   return NG_OK;
 }
 
-/* The error names the item, since its place among the messages may be another. */
+/* The error gives the index in `input`, which may differ from the index among the messages. */
 static int check_message(const struct list *list, const struct ng_json *role,
                          const struct ng_json *content) {
   const char *fault = ng_message_fault(role, content);
@@ -90,7 +93,7 @@ static int add_result(struct list *list, const struct ng_json *item) {
   return check_message(list, &tool, ng_given(item, "output"));
 }
 
-static int add_said(struct list *list, const struct ng_json *item) {
+static int add_message_item(struct list *list, const struct ng_json *item) {
   const struct ng_json *role = ng_given(item, "role"), *content = ng_given(item, "content");
   if (!ng_is_text(role) || !content)
     return ng_fail(list->session, NG_BAD_ARGUMENT,
@@ -110,7 +113,7 @@ static int add_item(struct list *list, const struct ng_json *item) {
       (!type && !ng_given(item, "role") && ng_given(item, "id")))
     return ng_fail(list->session, NG_UNSUPPORTED, "an item_reference is not supported: " NO_STATE);
   if (!type || ng_json_is(type, "message"))
-    return add_said(list, item);
+    return add_message_item(list, item);
   if (ng_json_is(type, "function_call"))
     return add_call(list, item);
   if (ng_json_is(type, "function_call_output"))

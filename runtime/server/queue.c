@@ -1,12 +1,18 @@
-/* A thread for each slot runs the jobs, which start in the order that they came. It only appends to
- * a job's output, so a slow client never holds up the model. */
+/* The server's queue of jobs, and the worker threads that run them. There is one worker for each
+ * slot of the batch, and jobs start in the order in which they came. A worker never writes to a
+ * socket, but only appends to the job's output, so a slow client cannot hold up the model.
+ *
+ * One mutex guards everything here. Workers wait for `work`, and connections for `news`. */
 #define _POSIX_C_SOURCE 200809L
 #include "serve.h"
 
 #include <pthread.h>
 #include <time.h>
 
+/* A waiting connection wakes after each moment, to see whether its client has left. CHEAP_BYTES
+ * of a cached prompt are too few to be worth protecting. */
 enum { MAX_WAITING = 64, MOMENT_NANOSECONDS = 50000000, CHEAP_BYTES = 256 };
+/* How long a stopping server waits for its connections to send their last bytes. */
 enum { FAREWELL_MOMENTS = 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -14,10 +20,11 @@ static pthread_cond_t work = PTHREAD_COND_INITIALIZER, news = PTHREAD_COND_INITI
 static pthread_t workers[NG_MAX_SLOTS];
 static size_t worker_count, jobs_started;
 static size_t open_jobs; /* submitted, and not yet withdrawn */
+/* The slots of the batch. The lasting conversation of /complete is tracked in the same way. */
 static struct slot {
   ng_session *session;
-  struct ng_buffer opening; /* of its last job */
-  size_t used;              /* when that started */
+  struct ng_buffer prompt_key; /* of its last job */
+  size_t used;                 /* the value of jobs_started when that job began */
   bool busy;
 } slots[NG_MAX_SLOTS], conversation;
 static struct ng_job *first;
@@ -34,13 +41,14 @@ static size_t common_bytes(const struct ng_buffer *a, const struct ng_buffer *b)
   return size;
 }
 
-/* The free slot whose cache has the longest start of the prompt. If that would lose most of a long
- * conversation that may go on, the one that has been idle longest. */
-static struct slot *choose_slot(const struct ng_buffer *opening) {
+/* Returns the free slot whose KV cache has the longest prefix of the prompt. But if using it
+ * would overwrite most of a long conversation, which its client may yet continue, returns the
+ * slot that has been idle longest. */
+static struct slot *choose_slot(const struct ng_buffer *prompt_key) {
   struct slot *nearest = NULL, *idlest = NULL;
   size_t longest = 0;
   for (struct slot *slot = slots; slot < slots + worker_count; slot++) {
-    size_t common = common_bytes(&slot->opening, opening);
+    size_t common = common_bytes(&slot->prompt_key, prompt_key);
     if (slot->busy)
       continue;
     if (!nearest || common > longest) {
@@ -49,11 +57,12 @@ static struct slot *choose_slot(const struct ng_buffer *opening) {
     }
     idlest = idlest && idlest->used <= slot->used ? idlest : slot;
   }
-  size_t lost = nearest ? nearest->opening.size - longest : 0;
+  size_t lost = nearest ? nearest->prompt_key.size - longest : 0;
   return lost > longest && lost > CHEAP_BYTES ? idlest : nearest;
 }
 
-/* Takes the first job that can start from the queue. */
+/* Removes the first job that can start from the queue, and gives it a slot. A job for the
+ * lasting conversation cannot start while another is running there. */
 static struct ng_job *take_job(struct slot **slot) {
   struct ng_job **at = &first;
   while (*at && !(*at)->stateless && conversation.busy)
@@ -62,11 +71,11 @@ static struct ng_job *take_job(struct slot **slot) {
   if (!job)
     return NULL;
   *at = job->next;
-  *slot = job->stateless ? choose_slot(&job->opening) : &conversation;
+  *slot = job->stateless ? choose_slot(&job->prompt_key) : &conversation;
   (*slot)->busy = true;
   (*slot)->used = ++jobs_started;
-  if (job->opening.size)
-    ng_buffer_swap(&(*slot)->opening, &job->opening);
+  if (job->prompt_key.size)
+    ng_buffer_swap(&(*slot)->prompt_key, &job->prompt_key);
   job->state = NG_JOB_RUNNING;
   return job;
 }

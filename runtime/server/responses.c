@@ -1,23 +1,26 @@
-/* POST /v1/responses. The answer is a list of items: a thought, a message, and calls. They are made
- * from the same events whether or not those are streamed. */
+/* POST /v1/responses. items.c first rewrites the request as that of a chat completion.
+ *
+ * The reply's `output` is a list of items: the reasoning, a message, and tool calls. The items
+ * are built from the events of the answer, in the same way whether or not the reply is streamed.
+ * One item is open at a time, and in a stream each change to it is also announced as an event. */
 #include "openai.h"
 
 enum kind { NO_ITEM, THOUGHT, MESSAGE, CALL };
 
 static const struct {
   const char *id, *type;
-  const char *events; /* the middle of the names of those that bring its text */
+  const char *events; /* as in the event response.output_text.delta */
 } kinds[] = {[THOUGHT] = {"rs", "reasoning", "reasoning_text"},
              [MESSAGE] = {"msg", "message", "output_text"},
              [CALL] = {"fc", "function_call", "function_call_arguments"}};
 
 struct response {
-  struct ng_json_document chat; /* the request, as items.c has it */
+  struct ng_json_document chat; /* the request, rewritten as that of a chat completion */
   size_t events, items, calls;  /* so far; the open item does not count */
   struct ng_buffer output;      /* the closed items, with commas between */
   enum kind kind;               /* of the open item */
   struct ng_buffer text, name;
-  bool answered; /* by a message or a call */
+  bool answered; /* a message or a call has been opened */
 };
 
 static void write_id(struct ng_buffer *out, const struct ng_exchange *exchange) {
@@ -26,7 +29,7 @@ static void write_id(struct ng_buffer *out, const struct ng_exchange *exchange) 
                 exchange->number, response->items);
 }
 
-/* The only part of a thought or a message. */
+/* Writes the content of the open reasoning or message, which always has exactly one part. */
 static void write_part(struct ng_buffer *out, const struct ng_exchange *exchange) {
   const struct response *response = exchange->own;
   ng_json_print(out, "{\"type\":%q,\"text\":%b", kinds[response->kind].events,
@@ -39,7 +42,7 @@ static void write_part(struct ng_buffer *out, const struct ng_exchange *exchange
   ng_buffer_add(out, "}");
 }
 
-/* `status` is NULL for one that has only been opened. */
+/* Writes the open item. `status` is NULL if the item has only just been opened. */
 static void write_item(struct ng_buffer *out, const struct ng_exchange *exchange,
                        const char *status) {
   const struct response *response = exchange->own;
@@ -61,7 +64,7 @@ static void write_item(struct ng_buffer *out, const struct ng_exchange *exchange
   ng_buffer_add(out, "]}");
 }
 
-/* Its type is "response", then the subject if there is one, and what happened. */
+/* Starts an event of the type response.SUBJECT.WHAT, or response.WHAT if the subject is empty. */
 static void open_event(struct ng_exchange *exchange, const char *subject, const char *what) {
   struct response *response = exchange->own;
   char type[64];
@@ -74,7 +77,7 @@ static void close_event(struct ng_exchange *exchange) {
   ng_buffer_add(&exchange->out, "}\n\n");
 }
 
-/* For one about what is within the open item. */
+/* Starts an event about the content of the open item. */
 static void open_inner_event(struct ng_exchange *exchange, const char *subject, const char *what) {
   const struct response *response = exchange->own;
   open_event(exchange, subject, what);
@@ -101,7 +104,7 @@ static void announce_part(struct ng_exchange *exchange, const char *what) {
   close_event(exchange);
 }
 
-/* The open item's text from `start` on; or once that is `done`, all of it. */
+/* Announces the open item's text from `start` on as a delta, or with `done` its whole text. */
 static void announce_text(struct ng_exchange *exchange, size_t start, bool done) {
   const struct response *response = exchange->own;
   const char *field = response->kind == CALL ? "arguments" : "text";
@@ -111,9 +114,9 @@ static void announce_text(struct ng_exchange *exchange, size_t start, bool done)
                 response->text.size - start);
   if (response->kind == MESSAGE) {
     ng_buffer_add(&exchange->out, ",\"logprobs\":");
-    ng_write_logprobs(&exchange->out, exchange->result, done ? 0 : exchange->scores_told,
+    ng_write_logprobs(&exchange->out, exchange->result, done ? 0 : exchange->logprobs_sent,
                       exchange->query.top_logprobs, 0);
-    exchange->scores_told = exchange->result->logprob_count;
+    exchange->logprobs_sent = exchange->result->logprob_count;
   }
   close_event(exchange);
 }
@@ -151,7 +154,7 @@ static void open_item(struct ng_exchange *exchange, enum kind kind, const char *
 
 static void start_choice(struct ng_exchange *exchange);
 
-static void tell(struct ng_exchange *exchange, int event, const char *text, size_t size) {
+static void write_event(struct ng_exchange *exchange, int event, const char *text, size_t size) {
   static const enum kind kind_of[] = {
       [NG_EVENT_TEXT] = MESSAGE, [NG_EVENT_THOUGHT] = THOUGHT, [NG_EVENT_ARGUMENTS] = CALL};
   struct response *response = exchange->own;
@@ -181,7 +184,7 @@ static void end_choice(struct ng_exchange *exchange) {
   close_item(exchange, whole ? "completed" : "incomplete");
 }
 
-/* A response repeats what was asked for. */
+/* OpenAI's response object repeats the settings of its request. */
 static void write_settings(struct ng_exchange *exchange) {
   static const struct {
     const char *name, *absent;
@@ -211,7 +214,8 @@ static void write_usage(struct ng_buffer *out, const struct ng_usage *usage) {
   ng_buffer_add(out, "}");
 }
 
-/* In a stream, as an event; the caller adds members, and closes it. */
+/* Starts the response object, which in a stream is wrapped in an event. The caller adds members,
+ * and then calls close_response. */
 static void open_response(struct ng_exchange *exchange, const char *event, const char *status) {
   const struct response *response = exchange->own;
   if (exchange->streams)
@@ -245,7 +249,7 @@ static void end(struct ng_exchange *exchange) {
   open_response(exchange, status, status);
   ng_json_print(&exchange->out, ",\"error\":null,\"incomplete_details\":%s%s",
                 whole ? "null" : "{\"reason\":\"max_output_tokens\"}",
-                ng_buffer_text(&exchange->notes, ""));
+                ng_buffer_text(&exchange->extras, ""));
   write_usage(&exchange->out, &exchange->usage);
   close_response(exchange);
 }
@@ -257,8 +261,9 @@ static void fail(struct ng_exchange *exchange) {
   close_response(exchange);
 }
 
-/* Whatever else `include` names, an answer has none of it. */
-static int read_scores(struct ng_exchange *exchange) {
+/* Of what `include` may ask for, only log-probabilities exist here, so its other entries are
+ * ignored. */
+static int read_logprobs(struct ng_exchange *exchange) {
   const struct ng_json *include = ng_given(exchange->request, "include");
   ng_query *query = &exchange->query;
   if (include && include->type != NG_JSON_ARRAY)
@@ -279,7 +284,7 @@ static int read_request(struct ng_exchange *exchange) {
   if (style && style->type != NG_JSON_OBJECT)
     return ng_fail(session, NG_BAD_ARGUMENT, "text must be an object");
   int status = ng_check_fields(session, style, NG_IN_RESPONSE);
-  if (status || (status = read_scores(exchange)) ||
+  if (status || (status = read_logprobs(exchange)) ||
       (status = ng_translate_request(session, exchange->request, text)))
     return status;
   response->chat = ng_json_parse(text->data, text->size);
@@ -290,7 +295,7 @@ static int read_request(struct ng_exchange *exchange) {
 }
 
 void ng_serve_responses(struct ng_job *job, ng_session *session, const struct ng_server *server) {
-  static const struct ng_dialect dialect = {NG_IN_RESPONSE, read_request, NULL,        tell,
+  static const struct ng_dialect dialect = {NG_IN_RESPONSE, read_request, NULL,        write_event,
                                             end_choice,     end,          .fail = fail};
   struct response response = {0};
   ng_run_exchange((struct ng_exchange){&dialect, &response, job, session, .server = server});

@@ -1,4 +1,5 @@
-/* HTTP, by libmicrohttpd, with a thread for each connection. */
+/* The server's HTTP, by libmicrohttpd. Each connection has a thread, which checks access, reads
+ * the body, submits a job to queue.c, and then passes the job's output on to the client. */
 #define _POSIX_C_SOURCE 200809L
 #include "serve.h"
 
@@ -36,7 +37,7 @@ static const struct route {
   const char *method, *path;
   ng_handler *run;
   bool stateless;
-  const char *prompt[3]; /* the fields that make it, in order */
+  const char *prompt[3]; /* the fields that make up a job's prompt_key, in order */
 } routes[] = {
     {"GET", .path = "/health"},
     {"GET", .path = MODELS},
@@ -58,6 +59,7 @@ struct request {
   struct ng_job job;
 };
 
+/* A pipe, through which the signal handler wakes the main thread. */
 static int signals[2];
 
 static const char *header(struct MHD_Connection *connection, const char *name) {
@@ -123,7 +125,7 @@ static enum MHD_Result answer_preflight(struct MHD_Connection *connection) {
   return respond(connection, 204, response, false);
 }
 
-/* What follows the folder's slash in a path, or NULL. */
+/* If the path is `folder`/NAME, returns NAME, and otherwise NULL. */
 static const char *name_in(const char *folder, const char *path) {
   size_t size = strlen(folder);
   return strncmp(path, folder, size) == 0 && path[size] == '/' ? path + size + 1 : NULL;
@@ -136,7 +138,7 @@ static const struct route *find_route(const char *path) {
   return route;
 }
 
-/* The list, or with a `name` that one. */
+/* Replies with the list of models, or with the one model if the path has its `name`. */
 static enum MHD_Result describe_models(struct MHD_Connection *connection, const char *name) {
   struct ng_buffer text = {0};
   if (name && *name && strcmp(name, ng_describe()->name) != 0)
@@ -150,7 +152,7 @@ static enum MHD_Result describe_models(struct MHD_Connection *connection, const 
   return result;
 }
 
-/* For a path that does not exist, or a method that the route does not take. */
+/* Replies to a path that does not exist, or to a method that its route does not take. */
 static enum MHD_Result refuse_route(struct MHD_Connection *connection, const struct route *route,
                                     const char *path) {
   struct ng_buffer text = {0};
@@ -254,7 +256,7 @@ static enum MHD_Result run_job(struct request *request) {
   for (size_t i = 0; i < sizeof routes->prompt / sizeof *routes->prompt; i++) {
     const char *field = request->route->prompt[i];
     if (field && ng_given(job->request.root, field))
-      ng_json_write(&job->opening, ng_given(job->request.root, field));
+      ng_json_write(&job->prompt_key, ng_given(job->request.root, field));
   }
   if (request->body.failed || !ng_submit(job))
     return refuse(connection, 503, "too many requests are waiting");
@@ -312,7 +314,7 @@ static void end_request(void *unused, struct MHD_Connection *connection, void **
     return;
   ng_withdraw(&request->job);
   ng_json_free(&request->job.request);
-  NG_FREE(request->job.output.data, request->job.opening.data, request->job.overruled.data,
+  NG_FREE(request->job.output.data, request->job.prompt_key.data, request->job.overruled.data,
           request->job.dropped_messages.data, request->body.data, request);
   *state = NULL;
 }
@@ -348,7 +350,9 @@ void ng_serve(ng_session *session, const ng_query *query) {
   size_t slots = ng_cli_integer("--parallel", 1, NG_MAX_SLOTS, NG_DEFAULT_SLOTS);
   struct ng_server server = {session, ng_open_batch(session, slots), *query,
                              ng_cli_text_of("--tools"), ng_cli_text_of("--schema")};
-  if (!ng_cli_value("--max")) /* which no answer can pass, and unlike 0 lifts Needle's limit too */
+  /* Without --max, only the context limits an answer. A limit of 0 would mean 512 tokens for
+   * Needle. */
+  if (!ng_cli_value("--max"))
     server.query.options.max_tokens = ng_describe()->context;
   for (size_t i = 0; server.batch && i < ng_slot_count(server.batch); i++)
     ng_cli_set(ng_slot(server.batch, i), "--system", ng_set_system);

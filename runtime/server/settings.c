@@ -1,8 +1,9 @@
-/* The settings of an OpenAI request, by the names of any of its endpoints. */
+/* Turns the fields of a request into the options of a query. Endpoints and servers have
+ * different names for the same setting, and every endpoint takes all of them. */
 #include "../support/names.h"
 #include "openai.h"
 
-/* Some are as llama.cpp's and vLLM's servers have them: there, -1 lifts a limit. */
+/* Some names are llama.cpp's and vLLM's, as is the use of -1 for no limit. */
 static const struct number {
   const char *name;
   double least, most;
@@ -20,7 +21,7 @@ static const struct number {
                {"presence_penalty", -2, 2, "presence_penalty"},
                {"frequency_penalty", -2, 2, "frequency_penalty"}};
 
-static const char *const switches[] = {"stream",
+static const char *const booleans[] = {"stream",
                                        "echo",
                                        "parallel_tool_calls",
                                        "add_generation_prompt",
@@ -43,9 +44,9 @@ static int read_numbers(ng_session *session, const struct ng_json *request, ng_q
     if (value && number->option)
       ng_set_number(session, query, number->option, number_of(value));
   }
-  for (size_t i = 0; i < sizeof switches / sizeof *switches; i++)
-    if (ng_given(request, switches[i]) && ng_given(request, switches[i])->type != NG_JSON_BOOLEAN)
-      return ng_fail(session, NG_BAD_ARGUMENT, "%s must be true or false", switches[i]);
+  for (size_t i = 0; i < sizeof booleans / sizeof *booleans; i++)
+    if (ng_given(request, booleans[i]) && ng_given(request, booleans[i])->type != NG_JSON_BOOLEAN)
+      return ng_fail(session, NG_BAD_ARGUMENT, "%s must be true or false", booleans[i]);
   return NG_OK;
 }
 
@@ -65,22 +66,22 @@ int ng_read_bounded(ng_session *session, const struct ng_json *value, size_t lea
                  least, most);
 }
 
-/* 0 for none. */
+/* Returns a limit as a count, or 0 if it means no limit. */
 static size_t limit_of(const struct ng_json *value) {
   double limit = number_of(value);
   return limit > 0 && limit <= INT32_MAX ? (size_t)limit : 0;
 }
 
-static int read_budget(struct ng_exchange *exchange) {
-  static const char *const budgets[] = {"n_predict", "max_tokens", "max_completion_tokens",
-                                        "max_output_tokens"};
+static int read_token_limit(struct ng_exchange *exchange) {
+  static const char *const names[] = {"n_predict", "max_tokens", "max_completion_tokens",
+                                      "max_output_tokens"};
   int least = exchange->dialect->place == NG_IN_COMPLETION ? 0 : 1; /* to score a prompt alone */
-  for (size_t i = 0; i < sizeof budgets / sizeof *budgets; i++) {
-    const struct ng_json *value = ng_given(exchange->request, budgets[i]);
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    const struct ng_json *value = ng_given(exchange->request, names[i]);
     if (!value)
       continue;
     if (number_of(value) < 1 && number_of(value) != -1 && number_of(value) != least)
-      return ng_fail(exchange->session, NG_BAD_ARGUMENT, "%s must be %d or more, or -1", budgets[i],
+      return ng_fail(exchange->session, NG_BAD_ARGUMENT, "%s must be %d or more, or -1", names[i],
                      least);
     exchange->query.options.max_tokens = limit_of(value) ? limit_of(value) : ng_describe()->context;
     exchange->query.prompt_only = number_of(value) == 0;
@@ -160,30 +161,30 @@ static int find_effort(ng_session *session, const struct ng_json *request,
   return NG_OK;
 }
 
-/* Each server has its own name for the switch. */
+/* Reads whether the model is to think. Each server has its own name for that, and all are taken. */
 static int read_thinking(ng_session *session, const struct ng_json *request, ng_query *query) {
   const struct ng_json *keywords = ng_given(request, "chat_template_kwargs");
-  const struct ng_json *wish = ng_given(keywords, "enable_thinking"), *effort = NULL;
-  const char *parent = wish ? "chat_template_kwargs." : "";
-  if (keywords && (keywords->type != NG_JSON_OBJECT || keywords->size > (wish != NULL) ||
-                   (wish && wish->type != NG_JSON_BOOLEAN)))
+  const struct ng_json *given = ng_given(keywords, "enable_thinking"), *effort = NULL;
+  const char *parent = given ? "chat_template_kwargs." : "";
+  if (keywords && (keywords->type != NG_JSON_OBJECT || keywords->size > (given != NULL) ||
+                   (given && given->type != NG_JSON_BOOLEAN)))
     return ng_fail(session, NG_UNSUPPORTED,
                    "chat_template_kwargs may hold only enable_thinking, as true or false");
   int status = find_effort(session, request, &effort);
   if (status)
     return status;
-  wish = wish ? wish : ng_given(request, "enable_thinking");
-  wish = wish ? wish : ng_given(request, "think");
-  wish = wish ? wish : effort;
-  wish = wish ? wish : ng_given(request, "thinking"); /* fields.c lets only "disabled" pass */
+  given = given ? given : ng_given(request, "enable_thinking");
+  given = given ? given : ng_given(request, "think");
+  given = given ? given : effort;
+  given = given ? given : ng_given(request, "thinking"); /* fields.c lets only "disabled" pass */
   bool was_on = query->thinks;
-  if (wish)
-    query->thinks = wish == effort ? !ng_json_is(effort, "none") : ng_json_is_true(wish);
-  if (!wish || ng_describe()->thinks || query->thinks == was_on)
+  if (given)
+    query->thinks = given == effort ? !ng_json_is(effort, "none") : ng_json_is_true(given);
+  if (!given || ng_describe()->thinks || query->thinks == was_on)
     return NG_OK;
   return ng_fail(session, NG_UNSUPPORTED,
                  "%s%s is not supported: this model's thinking has no switch",
-                 strcmp(wish->key, "effort") == 0 ? "reasoning." : parent, wish->key);
+                 strcmp(given->key, "effort") == 0 ? "reasoning." : parent, given->key);
 }
 
 /* Points `*text` to a value as JSON, which it writes in `buffer`, or else to `otherwise`. */
@@ -195,7 +196,8 @@ static int write_value(ng_session *session, const struct ng_json *value, const c
   return buffer->failed ? ng_out_of_memory(session) : NG_OK;
 }
 
-/* A chat's tool_choice has the name within `function`, and a response's beside the type. */
+/* Returns the name of the tool that a tool_choice names, or NULL. A chat completion has the name
+ * inside `function`, and a response has it beside `type`. */
 static const struct ng_json *name_of_choice(const struct ng_json *choice) {
   const struct ng_json *function = ng_given(choice, "function");
   if (!function && ng_json_is(ng_json_get(choice, "type"), "function"))
@@ -256,7 +258,8 @@ static int read_tools(struct ng_exchange *exchange, const struct ng_json *reques
   return write_value(session, tools, otherwise, &exchange->tools, &exchange->query.tools);
 }
 
-/* OpenAI's json_schema.schema, or a schema beside the type, as for a response and in llama.cpp. */
+/* Returns the schema of a response format. A chat completion has it in json_schema.schema. A
+ * response, and llama.cpp's server, have it beside `type`. */
 static const struct ng_json *schema_in(const struct ng_json *format) {
   const struct ng_json *schema = ng_given(ng_given(format, "json_schema"), "schema");
   return schema ? schema : ng_given(format, "schema");
@@ -300,7 +303,7 @@ int ng_load_sampling(struct ng_exchange *exchange) {
   const struct ng_json *request = exchange->request;
   int status = ng_check_fields(session, request, exchange->dialect->place);
   if (status || (status = read_numbers(session, request, &exchange->query)) ||
-      (status = read_budget(exchange)) ||
+      (status = read_token_limit(exchange)) ||
       (status = read_seed(session, ng_given(request, "seed"), &exchange->query.options)))
     return status;
   read_cutoffs(request, &exchange->query.options);

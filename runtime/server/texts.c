@@ -1,4 +1,5 @@
-/* A completion's `prompt` and an embedding's `input`: texts, or their ids. */
+/* Reads the `prompt` of a completion and the `input` of an embedding, each of which may be a
+ * text, a list of token ids, or a list of either. */
 #include "openai.h"
 
 static int check_text(ng_session *session, const struct ng_json *text, const char *name) {

@@ -1,31 +1,40 @@
+/* The scheduler of continuous batching; see batch.h. There is no scheduler thread. The last slot
+ * to arrive plans the pass and runs it, while the others sleep on the batch's lock.
+ *
+ * A "row" is the final hidden state of one token, which a pass keeps for the LM head. The rows
+ * of all slots lie in one buffer, and stay valid until the next pass. */
 #include "batch.h"
 
 #include "../support/assert.h"
 #include "../support/lock.h"
 
-/* A prompt's tokens cost several times a stream's, and more the later they stand. So beside a
- * stream it is fed in pieces that hold that up for only a few of its steps. */
-enum { PASS_TOKENS = 64, PIECE_TOKENS = 16, LATE_PIECE_TOKENS = 8, LATE_POSITION = 1024 };
+/* Chunked prefill. A long prompt in a shared pass would stall the slots that are decoding, so
+ * while any is, a pass takes only CHUNK_TOKENS of prompts. Attention makes a token dearer the
+ * later it stands, so the chunks are smaller past LATE_POSITION. */
+enum { PASS_TOKENS = 64, CHUNK_TOKENS = 16, LATE_CHUNK_TOKENS = 8, LATE_POSITION = 1024 };
 
-/* Up to about so many rows, a pass waits for memory and not for arithmetic. */
+/* Up to about this many rows, a pass is bound by memory bandwidth, and a further row is nearly
+ * free. The working slots divide these rows among them for speculative decoding. */
 enum { CHEAP_ROWS = 8 };
 
+/* One session of the batch: a slot, or the owner. */
 struct ng_member {
   struct ng_batch *batch;
   ng_session *session;
-
   bool working;
-  struct ng_run run; /* what it waits to have fed */
-  size_t first_row;  /* among those that the last pass has kept */
+  struct ng_run run; /* the tokens that it is waiting to have fed */
+  size_t first_row;  /* where its rows start among those of the last pass */
 };
 
 struct ng_batch {
   struct ng_lock lock;
   struct ng_machine machine;                  /* the owner's threads and buffers */
   struct ng_member members[NG_MAX_SLOTS + 1]; /* the owner is the first */
-  size_t count, working, waiting, turn;
-  bool running;
-  size_t rows; /* that the last pass has kept */
+  size_t count, working, waiting; /* members: in all, with a request, and with tokens to feed */
+  size_t first_served;            /* the member with which the planning of the next pass starts */
+  bool running;                   /* a pass is being computed */
+  size_t rows;                    /* how many the last pass kept */
+  /* The LM head runs once for all rows, when the first slot asks for its result. */
   bool has_best, has_logits;
   int32_t best[NG_MAX_KEPT];
   float *logits;
@@ -37,7 +46,9 @@ struct pass {
   size_t count, tokens, rows;
 };
 
-/* Adds up to `most` of a member's tokens, and its kept rows only all at once. Returns how many. */
+/* Adds up to `most` of a member's tokens to the pass, and returns how many it added. The tokens
+ * whose rows the member wants go into one pass together, because the next pass overwrites the
+ * rows. */
 static size_t add_run(struct pass *pass, struct ng_member *member, size_t most) {
   struct ng_run run = member->run;
   most = smaller(most, PASS_TOKENS - pass->tokens);
@@ -55,26 +66,28 @@ static size_t add_run(struct pass *pass, struct ng_member *member, size_t most) 
   return run.count;
 }
 
-static bool is_stream(const struct ng_member *member) {
-  return member->run.kept && member->run.count - member->run.kept < LATE_PIECE_TOKENS;
+/* Whether the member wants logits after only a few tokens, as opposed to being within a prompt. */
+static bool is_decoding(const struct ng_member *member) {
+  return member->run.kept && member->run.count - member->run.kept < LATE_CHUNK_TOKENS;
 }
 
-/* The streams first, starting with one that the last pass had no rows for; then the prompts, the
- * one nearest to its end first. */
+/* Chooses the tokens of the next pass. The members that are decoding come first, starting with
+ * one that the last pass had no room for, so that none starves. Prompts fill the rest, the one
+ * with the fewest tokens left first. */
 static void plan_pass(struct ng_batch *batch, struct pass *pass) {
   bool planned[NG_MAX_SLOTS + 1] = {0};
   bool full = false;
-  for (size_t i = 0, turn = batch->turn; i < batch->count; i++) {
-    size_t index = (turn + i) % batch->count;
+  for (size_t i = 0, first_served = batch->first_served; i < batch->count; i++) {
+    size_t index = (first_served + i) % batch->count;
     struct ng_member *member = &batch->members[index];
-    planned[index] = is_stream(member);
+    planned[index] = is_decoding(member);
     if (planned[index] && add_run(pass, member, PASS_TOKENS) < member->run.count && !full) {
-      batch->turn = index;
+      batch->first_served = index;
       full = true;
     }
   }
-  bool streams = pass->count;
-  for (size_t room = streams ? PIECE_TOKENS : PASS_TOKENS; room;) {
+  bool has_decoding = pass->count;
+  for (size_t room = has_decoding ? CHUNK_TOKENS : PASS_TOKENS; room;) {
     struct ng_member *next = NULL;
     for (struct ng_member *member = batch->members; member < batch->members + batch->count;
          member++)
@@ -84,13 +97,15 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
     if (!next)
       return;
     planned[next - batch->members] = true;
-    size_t cost =
-        streams && next->run.state->position > LATE_POSITION ? PIECE_TOKENS / LATE_PIECE_TOKENS : 1;
+    size_t cost = has_decoding && next->run.state->position > LATE_POSITION
+                      ? CHUNK_TOKENS / LATE_CHUNK_TOKENS
+                      : 1;
     room -= cost * add_run(pass, next, room / cost);
   }
 }
 
-/* Called with the lock, which it gives up while it computes. */
+/* Runs one pass. The caller holds the lock, which is released during the computation. A member
+ * that is working alone feeds all its tokens at once, as a session outside a batch would. */
 static void run_pass(struct ng_batch *batch, struct ng_member *leader) {
   struct ng_machine machine = batch->machine;
   struct pass pass = {.runs = {leader->run}, .members = {leader}, 1, .rows = leader->run.kept};
@@ -218,7 +233,6 @@ struct ng_batch *ng_open_batch(ng_session *owner, size_t slots) {
   if (batch) {
     ng_start_lock(&batch->lock);
     batch->machine = owner->machine;
-
     batch->logits = malloc(ng_model.kept * ng_model.description.vocabulary * sizeof(float));
     error = batch->logits ? NULL : "out of memory";
     join(batch, owner);

@@ -1,3 +1,4 @@
+/* The decode loop; see decode.h. */
 #include "decode.h"
 
 void ng_start_answer(struct ng_decoder *decoder, const ng_options *options) {
@@ -22,16 +23,16 @@ static int32_t likeliest_among(struct ng_decoder *decoder) {
   return best;
 }
 
-static int32_t choose(struct ng_decoder *decoder) {
+static int32_t next_token(struct ng_decoder *decoder) {
   if (decoder->among[0] >= 0)
     return likeliest_among(decoder);
   return decoder->sampler.stream.matcher.root ? ng_sample_constrained(decoder)
                                               : ng_sample_next(&decoder->sampler);
 }
 
-/* Of an endless sequence, only the sink's ids and the prompt's are at hand. */
+/* Gathers the ids that the penalties and the drafter look at. An endless sequence has forgotten
+ * its older tokens, so for it those are only the attention sink's and this turn's prompt. */
 static void start_context(struct ng_sampler *sampler, const struct ng_buffer *prompt, size_t room) {
-
   ng_buffer_clear(&sampler->context);
   ng_copy_ids(sampler->sequence, &sampler->context);
   if (ng_model.description.endless)
@@ -43,7 +44,6 @@ static void start_context(struct ng_sampler *sampler, const struct ng_buffer *pr
 void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_t room,
                ng_reader *read, void *context) {
   struct ng_sampler *sampler = &decoder->sampler;
-
   decoder->room = room;
   start_context(sampler, prompt, ng_tokens_left(decoder));
   ng_start_rows(sampler, 1);
@@ -52,7 +52,7 @@ void ng_decode(struct ng_decoder *decoder, const struct ng_buffer *prompt, size_
   while (going && ng_tokens_left(decoder)) {
     if (!ng_is_token_forced(decoder))
       ng_step(decoder, ng_tokens_left(decoder) - 1);
-    int32_t id = choose(decoder);
+    int32_t id = next_token(decoder);
     if (id == NG_SAMPLE_AGAIN)
       continue;
     if (id < 0 && decoder->ending == NG_ENDED_BY_MODEL && !ng_is_value_finished(decoder))

@@ -1,3 +1,4 @@
+/* The steps that make up an answer; see decoder.h. */
 #include "decoder.h"
 
 #include "../support/system.h"
@@ -28,7 +29,6 @@ bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens) {
   size_t logits = decoder->sampler.query->logprobs ? ng_model.description.vocabulary : 0;
   return ng_buffer_reserve(&decoder->sampler.own_logits, logits * sizeof(float)) &&
          ng_buffer_reserve(&sequence->pending, sizeof(int32_t)) &&
-
          ng_buffer_reserve(&decoder->ids, tokens * sizeof(int32_t)) &&
          ng_buffer_reserve(&decoder->text, tokens * longest);
 }

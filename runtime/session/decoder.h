@@ -1,5 +1,5 @@
-/* An answer that is being decoded: its tokens and text, and the ways to add to it and to go back.
- */
+/* The state of an answer that is being decoded, and the functions that add tokens and text to
+ * it. The decode loop, constrained decoding and the readers of the protocols all work on this. */
 #ifndef NG_DECODER_H
 #define NG_DECODER_H
 
@@ -9,7 +9,7 @@
 
 enum { NG_MAX_AMONG = 4 };
 
-/* What choosing may give in place of a token. */
+/* Results of sampling that are not tokens; see ng_sample_constrained. */
 enum { NG_NO_TOKEN = -1, NG_SAMPLE_AGAIN = -2 };
 
 /* Among the overruled offsets, this stands for the whole of the answer, or of each of its calls. */
@@ -36,16 +36,17 @@ struct ng_decoder {
   struct ng_sampler sampler;
   struct ng_drafter drafter;
   struct ng_constraint constraint;
-  bool needs_logits;          /* whatever the sampling, as for a confidence */
+  bool needs_logits;          /* compute all logits even in greedy decoding, for a confidence */
   struct ng_buffer ids, text; /* of the answer */
-  /* Unless the first is -1, the next token is the likeliest of those that are not. */
+  /* A reader may restrict the next token to these few ids, of which the likeliest is taken.
+   * Unused entries are -1, and if the first is -1 there is no restriction. */
   int32_t among[NG_MAX_AMONG];
   size_t room;   /* the most tokens that the context leaves for the answer */
   size_t exempt; /* the tokens at its start that NG_DEFAULT_LIMIT does not count */
   enum ng_ending ending;
-  char partial[4]; /* the start of a character whose other bytes are in tokens to come */
+  char partial[4]; /* the first bytes of a UTF-8 character that later tokens will finish */
   size_t partial_size;
-  /* The rest is output.h's. */
+  /* The remaining members belong to output.c, which streams the answer. */
   bool reports;    /* the callback gets a line of JSON at the end, in place of the text */
   size_t released; /* the bytes of the text that will not change any more */
   size_t checked;  /* the tokens that are known not to be a stop string */
@@ -54,14 +55,18 @@ struct ng_decoder {
   ng_result result;
 };
 
-/* Makes room for so many tokens, so that decoding text neither allocates nor fails. Pages that it
- * does not reach are never touched. */
+/* Reserves memory for an answer of this many tokens, so that unconstrained decoding never
+ * allocates. The pages that the answer does not reach are never touched. Returns false if memory
+ * has run out. */
 bool ng_reserve_answer(struct ng_decoder *decoder, size_t tokens);
 
-/* The most tokens that the options allow the answer, as far as its thinking has got. */
+/* The most tokens that the options allow the answer. NG_DEFAULT_LIMIT does not count reasoning,
+ * so that limit grows while the model thinks. */
 size_t ng_token_limit(const struct ng_decoder *decoder);
 
-/* Has a row ready for the next token. Up to `left` more may follow that. */
+/* Makes the logits of the next token available. That takes a forward pass, unless the last pass
+ * already computed them for a draft token that proved right. At most `left` tokens may follow
+ * the next one, which bounds the draft. */
 void ng_step(struct ng_decoder *decoder, size_t left);
 
 /* How many more tokens the answer may have, within its limit and the context. */
@@ -73,10 +78,12 @@ void ng_exempt_thoughts(struct ng_decoder *decoder);
 /* Adds a token to the answer and the sequence. It is fed once the logits after it are needed. */
 void ng_emit(struct ng_decoder *decoder, int32_t id);
 
-/* Emits a template's own text. */
+/* Emits text of the chat template, such as the opening of a tool call, as if the model had
+ * written it. The text is emitted whole, even past the token limit. */
 void ng_supply(struct ng_decoder *decoder, const char *text);
 
-/* Adds bytes to a text, as far as they are whole characters. */
+/* Appends a token's bytes to a text. An unfinished UTF-8 character is held back until later
+ * tokens complete it, and invalid bytes become U+FFFD. */
 void ng_write(struct ng_decoder *decoder, struct ng_buffer *text, const char *bytes, size_t size);
 
 #endif

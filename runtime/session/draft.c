@@ -1,26 +1,31 @@
+/* The drafter of speculative decoding; see draft.h. */
 #include "draft.h"
 
-/* A kind of guess is a length of match, in free text or under a grammar; or it is forced; or it
- * takes the last token to have replaced a word. */
+/* Each kind of draft token has its own acceptance rate. There are LENGTHS kinds for the length
+ * of the match in free text, and as many under a grammar. A FORCED token comes from the grammar.
+ * A RESUMED one assumes that the last token replaced one word of a passage that is being copied. */
 enum { LENGTHS = 6, FORCED = 2 * LENGTHS, RESUMED, LONGEST_MATCH = 12, MAX_FORCED_BYTES = 48 };
 
-/* A match of so many tokens in the prompt is taken for a copy. Once that breaks off, the answer is
- * expected back within a few. */
+/* A match of LEAST_COPY tokens in the prompt is taken as a sign that the answer is copying it.
+ * If the copy breaks off, the answer is expected to return to it within NEAR tokens. */
 enum { LEAST_COPY = 2, NEAR = 4 };
 
-static const float first_row_cost = 0.2F; /* of a pass, until one is timed */
-static const float slow_pass = 3e-4F; /* seconds; a faster one does not repay asking a grammar */
-static const float least_gain = 1.03F;
+/* The assumed cost of one draft token, as a share of a pass, until it has been measured. */
+static const float first_row_cost = 0.2F;
+/* If a pass takes fewer seconds than this, asking the grammar for a draft costs more than it
+ * saves. */
+static const float slow_pass = 3e-4F;
+static const float least_gain = 1.03F; /* a smaller expected speedup is not worth a draft */
 
-static float first_cost(size_t guesses) {
-  return 1 + first_row_cost * (float)guesses;
+static float first_cost(size_t drafts) {
+  return 1 + first_row_cost * (float)drafts;
 }
 
 void ng_start_drafter(struct ng_drafter *drafter) {
-  static const float right[NG_DRAFT_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
-                                              0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F,  0.4F};
+  static const float initial[NG_DRAFT_KINDS] = {0.15F, 0.3F, 0.45F, 0.65F, 0.8F, 0.92F, 0.45F,
+                                                0.6F,  0.7F, 0.75F, 0.8F,  0.9F, 0.9F,  0.4F};
 
-  memcpy(drafter->right, right, sizeof right);
+  memcpy(drafter->acceptance, initial, sizeof initial);
   for (size_t i = 0; i < NG_MAX_KEPT; i++)
     drafter->costs[i] = first_cost(i);
 }
@@ -38,15 +43,15 @@ static uint8_t kind_of(size_t length, bool constrained) {
 void ng_check_draft(struct ng_drafter *drafter, const struct ng_buffer *ids) {
   for (size_t i = 0; i < ng_count(ids) && drafter->checked < drafter->count; i++) {
     bool right = drafter->draft[drafter->checked] == ((const int32_t *)ids->data)[i];
-    float *share = &drafter->right[drafter->kinds[drafter->checked]];
+    float *share = &drafter->acceptance[drafter->kinds[drafter->checked]];
     *share += ((float)right - *share) / 16;
     drafter->checked = right ? drafter->checked + 1 : drafter->count;
   }
 }
 
-/* The latest of the longest matches: returns where it is followed, and stores its length. One that
- * takes up a copy which has just broken off counts a token more, and the first of those is taken.
- */
+/* Finds the longest earlier occurrence of the last tokens, and of equally long ones the latest.
+ * Stores its length, and returns the position after it. An occurrence that resumes a copy which
+ * has just broken off counts as one token longer, and of those the earliest wins. */
 static size_t find_match(const int32_t *ids, size_t count, struct ng_copy copy, size_t *longest) {
   size_t found = 0, reach = copy.from ? count - copy.to + NEAR : 0;
   *longest = 0;
@@ -64,14 +69,16 @@ static size_t find_match(const int32_t *ids, size_t count, struct ng_copy copy, 
   return found;
 }
 
-/* Moves on to where the answer has left the copy, or ends. One that is long past is dropped. */
+/* Advances the copy for as long as the answer still follows it. A copy that broke off more than
+ * NEAR tokens ago is forgotten. */
 static struct ng_copy follow_copy(struct ng_copy copy, const int32_t *ids, size_t count) {
   for (; copy.from && copy.to < count && ids[copy.from] == ids[copy.to]; copy.to++)
     copy.from++;
   return copy.to <= count && count - copy.to <= NEAR ? copy : (struct ng_copy){0};
 }
 
-/* Spaces and most punctuation come before the digits, in ASCII. */
+/* Returns the position after the word that starts at `start`. A token ends the word if its first
+ * byte is below the digits in ASCII, as spaces and most punctuation are. */
 static size_t skip_word(const int32_t *ids, size_t count, size_t start) {
   size_t end = start + 1, size = 0;
   for (; end + 1 < count && end < start + NEAR; end++) {
@@ -132,13 +139,14 @@ static void draft_from_grammar(struct ng_drafter *drafter, struct ng_stream *str
   }
 }
 
-/* The count that gives the most tokens for the time. After a wrong guess, a recurrent model
- * reads the right ones again, so its rows count for more. */
+/* Returns the number of draft tokens that gives the most accepted tokens per second. After a
+ * rejection, a recurrent model must compute the accepted tokens again, so its drafts count
+ * double. */
 static size_t best_count(const struct ng_drafter *drafter, size_t most) {
   float chance = 1, tokens = 1, best_rate = least_gain, weight = ng_model.rewind.recurrent ? 2 : 1;
   size_t best = 0;
   for (size_t count = 1; count <= most && count <= drafter->count; count++) {
-    chance *= drafter->right[drafter->kinds[count - 1]];
+    chance *= drafter->acceptance[drafter->kinds[count - 1]];
     tokens += chance;
     float rate = tokens / (1 + weight * (drafter->costs[count] - 1));
     if (rate > best_rate) {
@@ -165,19 +173,19 @@ size_t ng_draft(struct ng_drafter *drafter, struct ng_sampler *sampler, size_t m
   return best_count(drafter, most);
 }
 
-void ng_time_pass(struct ng_drafter *drafter, size_t guesses, double seconds) {
+void ng_time_pass(struct ng_drafter *drafter, size_t drafts, double seconds) {
   float taken = (float)seconds;
   if (drafter->seconds == 0) {
-    drafter->seconds = guesses ? 0 : taken;
-  } else if (!guesses) { /* a pass that lost its core says little */
+    drafter->seconds = drafts ? 0 : taken;
+  } else if (!drafts) { /* the cap discounts a pass whose thread was preempted */
     taken = taken < 1.5F * drafter->seconds ? taken : 1.5F * drafter->seconds;
     drafter->seconds += (taken - drafter->seconds) / (taken < drafter->seconds ? 2.0F : 8.0F);
   } else {
-    float cost = taken / drafter->seconds, *known = &drafter->costs[guesses];
+    float cost = taken / drafter->seconds, *known = &drafter->costs[drafts];
     cost = cost < 1.5F * *known ? cost : 1.5F * *known;
     *known += ((cost > 1 ? cost : 1) - *known) / 4;
   }
-  for (size_t i = 1; i < NG_MAX_KEPT; i++) /* so that a count is never given up for good */
+  for (size_t i = 1; i < NG_MAX_KEPT; i++) /* high costs decay, so every count is tried again */
     if (drafter->costs[i] > first_cost(i))
       drafter->costs[i] += (first_cost(i) - drafter->costs[i]) / 512;
 }

@@ -1,7 +1,12 @@
-/* Guesses the next tokens, for one pass to check. They come from what the grammar forces, from the
- * longest earlier match of the last tokens, or from where a copy of the prompt broke off. How many
- * are worth a row each is learnt from how often their kind was right, and from what passes have
- * cost; no answer depends on that. */
+/* The drafter of speculative decoding. It proposes the next few tokens, one forward pass
+ * computes the logits after each of them, and the draft is kept for as long as the sampler picks
+ * the same tokens. No answer therefore depends on the draft; only the speed does.
+ *
+ * There is no draft model here. A draft is either the text that the grammar forces next, or it
+ * is found by prompt lookup: what followed the longest earlier occurrence of the last few
+ * tokens. Each draft token makes the pass a little slower, so the drafter measures how often
+ * each kind of draft is accepted and what passes cost, and feeds only as many as are likely to
+ * pay. */
 #ifndef NG_DRAFT_H
 #define NG_DRAFT_H
 
@@ -9,33 +14,39 @@
 
 enum { NG_MAX_DRAFTS = NG_MAX_KEPT - 1, NG_DRAFT_KINDS = 14 };
 
-/* The context from `to` on was last seen to repeat that from `from` on, unless `from` is 0. */
+/* A passage of the prompt that the answer is copying. The tokens from position `to` on were last
+ * seen to repeat those from `from` on. `from` is 0 if nothing is being copied. */
 struct ng_copy {
   size_t from, to;
 };
 
 struct ng_drafter {
-  int32_t draft[NG_MAX_DRAFTS]; /* also those that were not worth a row, to learn from */
+  /* The whole draft. Its tokens that were not fed still count towards the acceptance rates. */
+  int32_t draft[NG_MAX_DRAFTS];
   uint8_t kinds[NG_MAX_DRAFTS];
-  size_t count, checked;
+  size_t count, checked; /* draft tokens: in all, and already compared with the sampled ones */
   struct ng_copy copy;
-  float right[NG_DRAFT_KINDS];          /* how often */
-  float seconds;                        /* of a pass without guesses; 0 until one has been timed */
-  float costs[NG_MAX_KEPT];             /* of one with so many, in such passes */
+  float acceptance[NG_DRAFT_KINDS]; /* a moving average for each kind of draft token */
+  /* The time of a pass without drafts, or 0 until one has been timed. */
+  float seconds;
+  /* The time of a pass with each number of draft tokens, as a multiple of `seconds`. */
+  float costs[NG_MAX_KEPT];
   struct ng_buffer forced, forced_text; /* what the grammar forces, as ids and as text */
 };
 
 void ng_start_drafter(struct ng_drafter *drafter);
 
-/* At the start of an answer. */
+/* Discards the draft, as at the start of an answer. The measurements stay. */
 void ng_forget_draft(struct ng_drafter *drafter);
 
-/* Takes the tokens that the model has chosen since the last call. */
+/* Updates the acceptance rates, given the tokens that were sampled since the last call. */
 void ng_check_draft(struct ng_drafter *drafter, const struct ng_buffer *ids);
 
-/* Drafts what follows the sampler's context, and returns how many of those to feed. */
+/* Drafts the tokens that follow the sampler's context. Returns how many of them are worth
+ * feeding, which is at most `most`. */
 size_t ng_draft(struct ng_drafter *drafter, struct ng_sampler *sampler, size_t most);
 
-void ng_time_pass(struct ng_drafter *drafter, size_t guesses, double seconds);
+/* Records how long a pass with this many draft tokens took. */
+void ng_time_pass(struct ng_drafter *drafter, size_t drafts, double seconds);
 
 #endif

@@ -1,3 +1,4 @@
+/* Log-probabilities; see logprobs.h. */
 #include "logprobs.h"
 
 #include "../support/buffer.h"
@@ -6,7 +7,8 @@ enum { SERIES_TERMS = 12 };
 
 static const float least_logprob = -9999; /* OpenAI's stand-in for a probability of 0 */
 
-/* For 0 < x <= 1. The C library's differs from one system to the next. */
+/* Returns the natural logarithm for 0 < x <= 1. The C library is not used, since its last bits
+ * differ between systems. */
 static double logarithm(double x) {
   const double of_two = 0.6931471805599453;
   double doublings = 0, series = 0;

@@ -1,3 +1,4 @@
+/* Takes back tokens of an answer; see lookahead.h. */
 #include "lookahead.h"
 
 #include "output.h"
@@ -8,7 +9,7 @@ static void cut_answer(struct ng_decoder *decoder, size_t count) {
   ng_buffer_clear(&decoder->sampler.sequence->pending);
 }
 
-/* The last token that stays is fed again, for its row. */
+/* The last token that stays is fed again, because the logits after it are needed and are gone. */
 void ng_take_back(struct ng_decoder *decoder, size_t count) {
   struct ng_sampler *sampler = &decoder->sampler;
   struct ng_sequence *sequence = sampler->sequence;

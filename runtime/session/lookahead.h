@@ -1,19 +1,22 @@
-/* Taking tokens of an answer back. */
+/* Takes back tokens of an answer. Constrained decoding needs this in two ways: to rewind the
+ * answer to where a repaired text first differs from it, and to let the model write on unseen,
+ * to learn what it meant (see constrain.h). */
 #ifndef NG_LOOKAHEAD_H
 #define NG_LOOKAHEAD_H
 
 #include "decoder.h"
 
-/* Goes back to so many tokens of the answer. Not for a recurrent model. */
+/* Cuts the answer to its first `count` tokens. The model must not be recurrent. */
 void ng_take_back(struct ng_decoder *decoder, size_t count);
 
-/* Tokens that the model writes only so that they can be read, and that are then taken back. Starts
- * as all zero. A recurrent model's may have at most NG_MAX_LOOKAHEAD tokens. */
+/* A look-ahead is a run of tokens that the model writes only so that they can be read, and that
+ * are then taken back. The struct starts as all zero. A recurrent model's look-ahead may have at
+ * most NG_MAX_LOOKAHEAD tokens. */
 enum { NG_MAX_LOOKAHEAD = 32 };
 struct ng_lookahead {
   bool started;
-  size_t ids; /* of the answer, before it */
-              /* For a recurrent model: the position before it, and the logits there. */
+  size_t ids; /* the number of tokens in the answer before it */
+  /* For a recurrent model: the position before it, and the logits there. */
   size_t position;
   struct ng_buffer logits;
 };

@@ -1,3 +1,4 @@
+/* Streams an answer to the caller; see output.h. */
 #include "output.h"
 
 #include "logprobs.h"

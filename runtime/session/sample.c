@@ -1,9 +1,12 @@
+/* The arithmetic of sampling; see sample.h. */
 #include "sample.h"
 
 #include "../support/heap.h"
 #include "../support/libc.h"
 
-static const float dropped = 0x1p-60F; /* so it is never drawn, but still ranked */
+/* A token that a filter drops has its weight multiplied by this. It is then never drawn, but
+ * keeps its rank, for when a grammar rejects all the others. */
+static const float dropped = 0x1p-60F;
 
 float ng_exp(double x) {
   if (!(x > -40))

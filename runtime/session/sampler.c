@@ -1,3 +1,4 @@
+/* The sampler; see sampler.h. */
 #include "sampler.h"
 
 #include "batch.h"
@@ -76,7 +77,8 @@ void ng_ban(struct ng_sampler *sampler, int32_t id) {
   ng_next_logits(sampler)[id] = -__builtin_inff();
 }
 
-/* Sampling overwrites the sampler's `weights`, which `logits` may be. */
+/* Draws a token from these logits. Each `attempt` at one position gets its own random number.
+ * This overwrites the sampler's `weights`, which may be the same array as `logits`. */
 static int32_t draw(struct ng_sampler *sampler, const float *logits, size_t attempt) {
   size_t count = ng_model.description.vocabulary;
   int32_t best = likeliest(sampler, logits);
@@ -100,7 +102,8 @@ static void set_bit(uint32_t *mask, int32_t id, bool on) {
   mask[id / 32] = (mask[id / 32] & ~(1U << id % 32)) | (uint32_t)on << id % 32;
 }
 
-/* Sets the bits of the tokens in these subtrees that the matcher allows. */
+/* Walks these subtrees of the vocabulary's trie, and sets the bit of each token that the matcher
+ * allows. One rejected byte skips all the tokens that start with it. */
 static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_trie_node *node,
                   const struct ng_trie_node *end) {
   const struct ng_matcher_state before = matcher->now;
@@ -114,7 +117,8 @@ static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_tr
   }
 }
 
-/* The mask that the head's `best` takes. It lasts until the next draw. */
+/* Returns the token mask, in the form that the kernels' `best` takes. It lies in scratch memory,
+ * and lasts until the next draw. */
 static const uint32_t *find_allowed(struct ng_sampler *sampler) {
   const struct ng_trie_node *trie = ng_language.tokenizer->trie;
   uint32_t *mask = memset(sampler->candidates, 0, ng_model.description.vocabulary / 8 + 4);
@@ -154,7 +158,9 @@ int32_t ng_sample_allowed(struct ng_sampler *sampler) {
   for (size_t i = 0; i < ng_model.description.vocabulary; i++)
     sampler->weights[i] = allowed[i / 32] >> i % 32 & 1 ? logits[i] : -__builtin_inff();
   id = draw(sampler, sampler->weights, 1);
-  /* A dead end shows only when a token is tried; then the next best is tried. */
+  /* The mask only says that the grammar accepts a token's bytes. Whether the value can still be
+   * finished after them shows when the token is tried, and if it cannot, the next likeliest is
+   * tried. */
   for (float none = sampler->options->temperature == 0 ? -__builtin_inff() : 0;
        sampler->weights[id] > none; id = likeliest(sampler, sampler->weights)) {
     if (is_allowed(sampler, id))
@@ -164,7 +170,8 @@ int32_t ng_sample_allowed(struct ng_sampler *sampler) {
   return -1;
 }
 
-/* Of the tokens in these subtrees that the bytes start with, and `best`, the likeliest. */
+/* Returns the likeliest among `best` and those tokens of these subtrees that are a prefix of the
+ * bytes. */
 static int32_t likeliest_start(const float *logits, const struct ng_trie_node *node,
                                const struct ng_trie_node *end, const char *bytes, size_t size,
                                int32_t best) {

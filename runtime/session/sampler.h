@@ -1,4 +1,6 @@
-/* Chooses the next token: freely, or within a grammar. */
+/* The sampler: turns the rows that a forward pass kept into the next token. It runs the LM head,
+ * applies the logit bias and the penalties, and under a token mask leaves out what the grammar
+ * forbids. sample.h has the arithmetic of the random draw. */
 #ifndef NG_SAMPLER_H
 #define NG_SAMPLER_H
 
@@ -9,12 +11,15 @@
 
 struct ng_sampler {
   struct ng_sequence *sequence;
-  const ng_query *query;       /* the one in hand, or else the session's own settings */
-  const ng_options *options;   /* of the turn in hand */
-  struct ng_buffer own_logits; /* for log-probabilities: the next token's, before any change */
-  struct ng_buffer context;    /* the ids before the next token, as far as they are at hand */
-  size_t answer_start;         /* among them */
-  /* What the head has made of the kept rows. Greedy decoding mostly needs only the best. */
+  const ng_query *query;     /* the current query, or else the session's own settings */
+  const ng_options *options; /* of the current turn */
+  /* The next token's logits before bias and penalties, kept only for log-probabilities. */
+  struct ng_buffer own_logits;
+  struct ng_buffer context; /* the ids before the next token, as far as they are known */
+  size_t answer_start;      /* the index in `context` of the answer's first token */
+  /* The LM head's results for the kept rows, computed on demand. Greedy decoding mostly needs
+   * only the best token of each row, which is cheaper to find than all the logits.
+   * `penalised_row` is the row to which bias and penalties have been applied. */
   size_t rows, penalised_row;
   bool has_best, has_logits;
   int32_t best[NG_MAX_KEPT];
@@ -22,38 +27,44 @@ struct ng_sampler {
   float *weights; /* [vocabulary]; scratch, as are the candidates */
   uint64_t *candidates;
   struct ng_stream stream; /* its matcher has no root while there is no grammar */
-  bool looks_ahead;        /* the model is writing past the stream's end, free of the grammar */
+  bool looks_ahead;        /* a look-ahead is running, free of the grammar */
 };
 
-/* Whether even a token that is forced needs its own row of logits. */
+/* Whether the logits must be computed even for a token that the grammar forces. */
 static inline bool ng_needs_every_row(const struct ng_sampler *sampler) {
   return sampler->query->logprobs || sampler->query->bias_count;
 }
 
-/* The model's own choice, whatever the grammar. */
+/* Samples the next token, ignoring any grammar. */
 int32_t ng_sample_next(struct ng_sampler *sampler);
 
-/* Its choice among the tokens that the stream's matcher allows next, or -1 if there are none. */
+/* Samples among the tokens that the grammar allows next. Returns -1 if there are none. */
 int32_t ng_sample_allowed(struct ng_sampler *sampler);
 
-/* After a pass that has kept so many rows. The second computes what choosing will need of them. */
+/* Notes that a forward pass has kept this many rows. */
 void ng_start_rows(struct ng_sampler *sampler, size_t rows);
+
+/* Runs the LM head on those rows, if it has not run yet. It computes all the logits if
+ * `all_logits` is set or the sampling needs them, and otherwise only the best tokens. */
 void ng_read_rows(struct ng_sampler *sampler, bool all_logits);
 
-/* For the next token. */
+/* These give the logits of the next token, after bias and penalties; give the probability of one
+ * id under them; and rule out one id. */
 float *ng_next_logits(struct ng_sampler *sampler);
 float ng_next_probability(struct ng_sampler *sampler, int32_t id);
 void ng_ban(struct ng_sampler *sampler, int32_t id);
 
-/* Makes a copy of what ng_next_logits once gave the only row. No guess may be pending. */
+/* Puts back a saved copy of what ng_next_logits returned, as the only row. No draft token may be
+ * pending. */
 void ng_restore_logits(struct ng_sampler *sampler, const float *logits);
 
 /* The likeliest of the tokens that a text starts with, or -1. */
 int32_t ng_first_token(struct ng_sampler *sampler, const char *text, size_t size);
 
-/* A token's text; none for a marker or a stop token. */
+/* Returns a token's text, which is empty for a special token or a stop token. */
 const char *ng_text_of(int32_t id, size_t *size);
 
+/* Whether this token ends the model's turn. */
 bool ng_is_stop(int32_t id);
 
 #endif

@@ -1,4 +1,5 @@
-/* The life of a session, whatever the model. */
+/* The functions of api/session.h that are the same for every kind of model: opening and closing
+ * a session, errors, and the self-test. */
 #include "session.h"
 
 #include "../model/baked.h"
@@ -17,7 +18,7 @@ void *ng_allocate_state(size_t bytes, struct ng_cursor **state) {
   return memory;
 }
 
-static const char *furnish(ng_session *session, const struct ng_kernels *kernels, int threads) {
+static const char *set_up(ng_session *session, const struct ng_kernels *kernels, int threads) {
   struct ng_machine *machine = &session->machine;
   machine->kernels = kernels;
   session->memory = ng_allocate_state(ng_model.state_bytes + ng_model.work_bytes, &machine->state);
@@ -36,7 +37,7 @@ ng_session *ng_open(int threads, const char **error) {
     problem = "the number of threads must be from 0 to 64";
   if (!problem) {
     session = calloc(1, sizeof *session);
-    problem = session ? furnish(session, kernels, threads) : "out of memory";
+    problem = session ? set_up(session, kernels, threads) : "out of memory";
   }
   if (error)
     *error = problem;

@@ -1,4 +1,5 @@
-/* The inside of a session: its machine, and what the kind of model adds to that. */
+/* The private side of a session: the memory and threads that run the model, and the hooks by
+ * which a kind of model adds its own state to that. */
 #ifndef NG_SESSION_H
 #define NG_SESSION_H
 
@@ -7,25 +8,31 @@
 
 struct ng_session {
   struct ng_machine machine;
-  void *memory;                 /* holds the machine's state and work */
-  struct ng_cursor *side_state; /* made when a head first reads a sequence of its own */
+  void *memory; /* holds the machine's state and work */
+  /* A second state, made when Needle's embedding or confidence head first runs on a sequence of
+   * its own, so that the conversation's KV cache is not disturbed. */
+  struct ng_cursor *side_state;
   void *side_memory;
   struct ng_conversation *conversation; /* of a language model */
-  size_t shared_rows; /* that it may keep in a pass with other sessions; 0 while it is alone */
+  /* How many rows this slot may keep in a shared pass, which bounds its drafts. It is 0 while no
+   * other slot is working. */
+  size_t shared_rows;
 
   int (*interrupt)(void *user);
   void *interrupt_user;
   char error[240];
 };
 
-/* A program is linked with one: a conversation's, or a lone attention layer's. All but `reset` and
- * `hash` may be NULL. */
+/* What differs between a language model and a lone attention layer. A program is linked with
+ * exactly one definition of this. Every member but `reset` and `hash` may be NULL. */
 extern const struct ng_kind {
   bool (*open)(ng_session *session);
   void (*reset)(ng_session *session);
   void (*close)(ng_session *session);
-  uint64_t (*hash)(ng_session *session); /* of what a reset session computes from a fixed input */
-  int (*bake)(ng_session *session, struct ng_buffer *parts); /* baked.h's; returns a status */
+  /* For the self-test: hashes what a freshly reset session computes from a fixed input. */
+  uint64_t (*hash)(ng_session *session);
+  /* At build time: computes the parts that model/baked.h lists, and returns a status. */
+  int (*bake)(ng_session *session, struct ng_buffer *parts);
 } ng_kind;
 
 /* Records the message for ng_error, and returns `status`. */
@@ -34,10 +41,12 @@ int ng_fail(ng_session *session, int status, const char *format, ...)
 
 int ng_out_of_memory(ng_session *session);
 
-/* Returns what to free, or NULL. */
+/* Allocates zeroed memory for a state, and stores its start, which is aligned to a cache line.
+ * Returns the pointer to free, or NULL if memory has run out. */
 void *ng_allocate_state(size_t bytes, struct ng_cursor **state);
 
-/* The most tokens that one call may add to a sequence, and NG_OK if `count` is within that. */
+/* ng_room returns the most tokens that one call may add to a sequence. ng_check_room fails with
+ * NG_CONTEXT_OVERFLOW if `count` is more than that. */
 size_t ng_room(const struct ng_cursor *cursor);
 int ng_check_room(ng_session *session, const struct ng_cursor *cursor, size_t count);
 

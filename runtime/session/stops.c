@@ -1,3 +1,4 @@
+/* The search for stop strings; see stops.h. */
 #include "stops.h"
 
 #include "../model/language.h"
