@@ -233,6 +233,16 @@ static bool load_list(struct chat *chat, const char *path, const struct ng_buffe
   return taken;
 }
 
+/* The file does not become the chat's own, since /save would replace it with JSON. */
+static void load_state(struct chat *chat, const char *path) {
+  if (ng_load(chat->session, path)) {
+    ng_cli_warn("%s: %s; the conversation stays as it was", path, ng_error(chat->session));
+    return;
+  }
+  ng_buffer_clear(&chat->file);
+  fprintf(stderr, "Loaded %s.\n", path);
+}
+
 static void load(struct chat *chat, const char *typed) {
   struct ng_buffer content = {0};
   char *meant = ng_cli_path(typed);
@@ -240,8 +250,11 @@ static void load(struct chat *chat, const char *typed) {
   const char *path = !ng_file_exists(meant) && ng_file_exists(typed) ? typed : meant;
   if (ng_is_special_file(path)) {
     ng_cli_warn("%s: this is not a regular file", path);
-  } else if (!ng_read_file(path, NG_CLI_MAX_TEXT, &content)) {
+  } else if (!ng_read_file(path, NG_CLI_MAX_TEXT, &content) &&
+             !ng_is_state(content.data, content.size)) {
     ng_cli_warn("%s: %s", path, strerror(errno));
+  } else if (ng_is_state(content.data, content.size)) {
+    load_state(chat, path);
   } else if (load_list(chat, path, &content)) {
 
     set_text(&chat->file, path);
@@ -311,6 +324,8 @@ static void converse(struct chat *chat) {
   struct ng_buffer buffer = {0};
   bool quoted = false;
   fprintf(stderr, "This is %s. /help lists the commands.\n", ng_describe()->name);
+  if (chat->session->conversation->history.messages.size)
+    fprintf(stderr, "It goes on with the conversation in %s.\n", ng_cli_value("--state"));
   for (char *text; !chat->over && (text = read_text(chat, &buffer, &quoted));) {
     interrupted = false;
     if (*text && (quoted || !obey(chat, text)))

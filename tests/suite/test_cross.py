@@ -174,6 +174,10 @@ class CortexM(DeviceCase):
         self.check_board("m55", "mps3-an547", self.picolibc())
 
 
+# The one function that the libraries call and that glibc has under another name.
+BIONIC_ERRNO = "int *__errno_location(void);\nint *__errno(void) { return __errno_location(); }\n"
+
+
 @slow
 class Android(DeviceCase):
     def test_each(self):
@@ -185,6 +189,7 @@ class Android(DeviceCase):
             require(target, runner)
             # The archive's few calls to the C library mean the same to glibc.
             link = ["clang", f"--target={triple}", "-static", "-fuse-ld=lld", "-pthread"]
+            link.append(self.file("errno.c", BIONIC_ERRNO))
             shared = self.check_library(target, link, [runner]).with_suffix(".so")
             self.check_shared(shared, machine, "model_chat")
             library = self.cross(target, **TINY_HOME, outputs=["jni"])
@@ -209,7 +214,8 @@ class Android(DeviceCase):
         """With glibc under the name of Bionic."""
         require("android-x86_64", "javac")
         folder = self.cross("android-x86_64", **TINY_HOME, outputs=["jni"]).parent
-        (folder / "libc.so").symlink_to(succeed("clang", "-print-file-name=libc.so.6").out.strip())
+        shim = self.file("errno.c", BIONIC_ERRNO)
+        succeed("clang", "-shared", "-fPIC", shim, "-o", folder / "libc.so")
         classes = compile_java(folder, self.folder())
         out = talk(classes, folder, TIMER, env={"LD_LIBRARY_PATH": str(folder)})
         self.assertEqual(out["call"], 'start_timer {"minutes":12}')

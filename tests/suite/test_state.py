@@ -247,6 +247,16 @@ class Needle(Built, RunCase):
         self.assertIn('{"minutes":7}', terminal.say("set a timer for 7 minutes"))
         self.assertEqual(self.asked(terminal)[:-1], requests)
 
+    def test_the_chat_loads_and_keeps_a_state(self):
+        succeed(self.program, "--state", self.path, "--prompt", "lights off")
+        terminal = self.chat(self.program, "--state", "kept.state")
+        self.assertIn("Loaded", terminal.say(f"/load {self.path}"))
+        terminal.say("lights on")
+        terminal.type("\x04")
+        self.assertEqual(terminal.end(), 0)
+        terminal = self.chat(self.program, "--state", "kept.state")
+        self.assertEqual(self.asked(terminal), ["lights off", "lights on"])
+
     def test_calls_that_were_held_back_are_in_the_messages(self):
         first, second = self.session(), self.session()
         first.call("set_min_confidence", ctypes.c_float(1))
