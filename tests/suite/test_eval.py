@@ -6,6 +6,7 @@ import math
 from arrays import load_npy
 from calling import CallingCase, call, held_out
 from checkpoints import FIXTURES, SAMPLED, write_llama, write_tokenizer
+from choosing import write_model
 from support import CC, NEEDLEGEN, TINY_HOME, run, succeed
 from texts import tokenizer_variant
 
@@ -101,6 +102,33 @@ class Eval(CallingCase):
         self.assertEqual(score["latency_ms"]["timed"], 100)
         misses = [(miss["line"], miss["expected"], miss["got"]) for miss in score["misses"]]
         self.assertEqual(misses[-2:], [(149, [], [timer]), (150, "Done.", [timer])])
+
+    def test_texts_and_json_values(self):
+        keys = {
+            "weights": write_model(self.folder(), "llama"),
+            "dtype": "float32",
+            "max_seq_len": 60,
+        }
+        text = run(self.build(**keys), "--prompt", "Hi").out  # the context cuts it short
+        schema, user = {"const": {"a": 1, "b": [None]}}, {"role": "user", "content": "Hi"}
+        last = {"role": "assistant", "content": '{"b": [null], "a": 1.0}'}
+        right = [
+            {"query": "Hi", "answer": f" {text}"},
+            {"messages": [user, last | {"content": text}]},
+            {"messages": [user, last], "schema": schema},
+            {"query": "Hi", "schema": {"type": "null"}, "answer": None},
+        ]
+        wrong = [
+            {"query": "Hi", "answer": f"{text}."},
+            {"query": "Hi", "system": "No.", "answer": text},
+            {"query": "Hi", "schema": schema, "answer": {"a": 1}},
+            {"query": "Hi", "schema": {"const": "so on " * 90}, "answer": "so on " * 90},
+        ]
+        path = self.file("requests.jsonl", "\n".join(map(json.dumps, right + wrong)))
+        score = json.loads(self.eval(self.spec(**keys), "--requests", path, "--json").out)
+        self.assertEqual([miss["line"] for miss in score["misses"]], [5, 6, 7, 8])
+        self.assertEqual([score["text"], score["json"]], [{"right": 2, "total": 4}] * 2)
+        self.assertEqual((score["misses"][2]["got"], score["invalid"]), (schema["const"], 1))
 
     def test_a_bad_line_is_found_before_anything_is_built(self):
         spec, good = self.spec(weights="absent.cact"), {"query": "x", "tools": [], "calls": []}
