@@ -200,7 +200,8 @@ static void save(struct chat *chat, const char *typed) {
 
 /* A chat that filled the context was saved whole, and so it opens, though it has no room for a
  * turn. It is refused only where it would replace a conversation that can go on. */
-static bool accepts(const struct chat *chat, const char *path, const struct ng_json *list) {
+static bool replace_conversation(const struct chat *chat, const char *path,
+                                 const struct ng_json *list) {
   ng_session *session = chat->session;
   int status = ng_replace_messages(session, list, !chat->query.truncate);
   bool taken =
@@ -228,7 +229,7 @@ static bool load_list(struct chat *chat, const char *path, const struct ng_buffe
   else if (!are_messages(list.root))
     ng_cli_warn("%s: this is not a list of messages, each with a role", path);
   else
-    taken = accepts(chat, path, list.root);
+    taken = replace_conversation(chat, path, list.root);
   ng_json_free(&list);
   return taken;
 }
@@ -297,7 +298,7 @@ static void help(struct chat *chat, const char *nothing) {
 }
 
 /* False for text that only starts with a slash, as a path or a comment does. */
-static bool obey(struct chat *chat, char *text) {
+static bool run_command(struct chat *chat, char *text) {
   static const char spaces[] = " \t\n";
   size_t size = strcspn(text, spaces);
   if (*text != '/' || 1 + strspn(text + 1, "abcdefghijklmnopqrstuvwxyz?") != size)
@@ -328,7 +329,7 @@ static void converse(struct chat *chat) {
     fprintf(stderr, "It goes on with the conversation in %s.\n", ng_cli_value("--state"));
   for (char *text; !chat->over && (text = read_text(chat, &buffer, &quoted));) {
     interrupted = false;
-    if (*text && (quoted || !obey(chat, text)))
+    if (*text && (quoted || !run_command(chat, text)))
       take_turn(chat, text);
   }
   if (!chat->over)

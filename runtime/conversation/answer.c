@@ -22,7 +22,7 @@ struct reader {
   enum { STARTING, THINKING, WRITING, CALLING, AFTER_CALL, IN_VALUE } stage;
   bool may_think, may_call, listed;
   bool strips_space, stripped_first; /* from the next token, and from the one at `start` */
-  bool faithful;                     /* the ids show the answer as it is given */
+  bool ids_match;                    /* the ids show the answer as it is given */
   char opener[MAX_OPENER_BYTES + 1]; /* empty without tools */
   const char *lead;                  /* what follows it, before the grammar's text */
   int32_t opener_id;                 /* -1 unless it is one token */
@@ -144,7 +144,7 @@ static void take_unmarked(struct reader *reader) {
   if (ng_match_unmarked(&reader->unmarked, &conversation->offer, reader->decoder)) {
     cut_text(reader, 0);
     reader->stage = AFTER_CALL;
-    reader->faithful = false;
+    reader->ids_match = false;
     ng_start_calls(conversation, false);
     ng_stream_calls(conversation);
     ng_finish_calls(conversation);
@@ -159,7 +159,7 @@ static void weigh_token(struct reader *reader, int32_t id, bool in_opener) {
     ng_weigh_decision(conversation, id);
   bool unmarked = reader->unmarked.stage != NG_NOT_A_CALL;
   reader->decoder->needs_logits =
-      unmarked && reader->unmarked.place.depth > 1 && !ng_query_of(conversation)->skips_confidence;
+      unmarked && reader->unmarked.json.depth > 1 && !ng_query_of(conversation)->skips_confidence;
   ng_weigh_call(conversation, id);
   if (!unmarked)
     conversation->parts.weakest = 1;
@@ -184,7 +184,7 @@ static bool read_text(struct reader *reader, int32_t id) {
   if (opener && reader->delivered && !reader->may_call) {
     /* To refuse only the opener's last token would leave a misspelt call in the text. */
     cut_text(reader, held_from(reader));
-    reader->faithful = false;
+    reader->ids_match = false;
     return false;
   }
   if ((opener || id == reader->opener_id) && !reader->may_call) {
@@ -301,7 +301,7 @@ static void finish_value(struct reader *reader) {
   struct ng_conversation *conversation = reader->conversation;
   const struct ng_stream *stream = &sampler_of(reader)->stream;
   copy_value(reader);
-  reader->faithful &= stream->raw.size == stream->tidy.size;
+  reader->ids_match &= stream->raw.size == stream->tidy.size;
   conversation->parts.confidence = ng_lowest_probability(reader->decoder, 0, SIZE_MAX, true);
   struct ng_json_document value =
       ng_json_parse(ng_matcher_text(&stream->matcher), stream->now.at.compact);
@@ -329,7 +329,7 @@ static bool write_text_instead(struct reader *reader) {
   ng_start_grammar(reader->decoder, NULL, false);
   reader->may_call = reader->may_think = reader->decoder->needs_logits = false;
   reader->strips_space = !has_text && reader->stripped_first;
-  reader->faithful = true;
+  reader->ids_match = true;
   reader->stage = has_text ? WRITING : STARTING;
   reader->unmarked.stage = NG_NOT_A_CALL;
   return true;
@@ -399,7 +399,7 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
                           .may_think = thinking == NG_MAY_THINK,
                           .may_call = offer->offered.size,
                           .strips_space = !resumed && ng_language.tokenizer->prepend,
-                          .faithful = true,
+                          .ids_match = true,
                           .unmarked.stage = NG_NOT_A_CALL,
                           .opener_id = -1,
                           .think = ng_find_added(ng_language.tokenizer, NG_THINK),
@@ -418,7 +418,7 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
   else if (decoder->ending != NG_ENDED_BY_CALLBACK)
     deliver_text(&reader, decoder->text.size);
   ng_finish_answer(conversation, conversation->parts.made);
-  return reader.faithful && !(conversation->parts.held && reader.may_call) &&
+  return reader.ids_match && !(conversation->parts.held && reader.may_call) &&
          decoder->ending != NG_ENDED_BY_STOP;
 }
 

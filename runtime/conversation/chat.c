@@ -9,7 +9,7 @@
 #define NO_TAIL SIZE_MAX
 
 /* What the sequence stands for from `start` on: settled text, and then messages. */
-struct history {
+struct rendering {
   struct ng_tail tail;
   struct ng_buffer messages;
   struct ng_transcript_progress progress; /* after the tail */
@@ -18,10 +18,10 @@ struct history {
 };
 
 struct ng_protocol_state {
-  struct history kept, trial; /* the second is with the turn in hand */
-  struct ng_buffer queued;    /* messages that follow the first, and that no turn has written yet */
-  size_t end;                 /* the sequence's length, while the first's text holds */
-  size_t calls;               /* of the last answer */
+  struct rendering kept, trial; /* the second is with the turn in hand */
+  struct ng_buffer queued; /* messages that follow the first, and that no turn has written yet */
+  size_t end;              /* the sequence's length, while the first's text holds */
+  size_t calls;            /* of the last answer */
 };
 
 static void reset(struct ng_conversation *conversation) {
@@ -72,7 +72,7 @@ static bool are_packed(const struct ng_buffer *messages) {
 
 static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
   struct ng_protocol_state *state = conversation->state;
-  struct history *kept = &state->kept;
+  struct rendering *kept = &state->kept;
   if (NG_TRACK(checkpoint, state->end) != NO_TAIL) { /* else these are left over, and never read */
     track_tail(checkpoint, &kept->tail);
     ng_track_text(checkpoint, &kept->messages);
@@ -175,8 +175,8 @@ static void pack_turn(struct ng_buffer *messages, struct ng_message message,
 /* After the model's own ids, or raw ones, there is no text to go on from. */
 static void start_trial(const struct ng_conversation *conversation) {
   struct ng_protocol_state *state = conversation->state;
-  const struct history *kept = &state->kept;
-  struct history *trial = &state->trial;
+  const struct rendering *kept = &state->kept;
+  struct rendering *trial = &state->trial;
   size_t length = length_of(conversation);
   bool has_text = state->end == length;
   ng_copy_tail(&trial->tail, has_text ? &kept->tail : &(struct ng_tail){.inside = length});
@@ -192,7 +192,7 @@ static void start_trial(const struct ng_conversation *conversation) {
  * text. Its prompt may thus start before the cursor. */
 static void encode_turn(struct ng_conversation *conversation, struct ng_turn *turn,
                         struct ng_writer *writer) {
-  struct history *trial = &conversation->state->trial;
+  struct rendering *trial = &conversation->state->trial;
   struct ng_buffer *prompt = &conversation->prompt;
   struct ng_tail whole = {0};
   writer->progress = trial->progress;
@@ -271,7 +271,7 @@ static bool is_empty(const struct ng_turn *turn) {
 }
 
 static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
-  struct history *trial = &conversation->state->trial;
+  struct rendering *trial = &conversation->state->trial;
   if (!ng_language.chat)
     return refuse_without_template(conversation->session);
   struct ng_writer writer = new_writer(conversation);
@@ -327,7 +327,7 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
 
 static void keep(struct ng_conversation *conversation, const struct ng_turn *turn) {
   struct ng_protocol_state *state = conversation->state;
-  struct history spare = state->kept;
+  struct rendering spare = state->kept;
   state->kept = state->trial;
   state->trial = spare;
   ng_buffer_clear(&state->queued);
@@ -353,11 +353,11 @@ static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct
 }
 
 /* An answer keeps the ids that the model chose, unless the template would show it, or what led to
- * it, otherwise than it was written, or the ids are not `faithful` to the answer that was given.
+ * it, otherwise than it was written, or the ids are not true to the answer that was given.
  * Then it joins the messages, and a later turn writes it anew. */
 static void remember(struct ng_conversation *conversation, struct ng_writer *writer,
-                     struct ng_message answer, bool resumed, bool faithful) {
-  struct history *kept = &conversation->state->kept;
+                     struct ng_message answer, bool resumed, bool ids_match) {
+  struct rendering *kept = &conversation->state->kept;
   const struct ng_buffer *ids = &conversation->decoder.ids;
   bool thought =
       ids->size && *(int32_t *)ids->data == ng_find_added(ng_language.tokenizer, NG_THINK);
@@ -367,7 +367,7 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
   bare.thought = "";
   kept->last = NG_BY_ASSISTANT;
   writer->progress = kept->progress;
-  if (faithful &&
+  if (ids_match &&
       (resumed || (!drops_thought && ng_keep_as_written(writer, &kept->messages, bare)))) {
     kept->progress = writer->progress;
     kept->progress.last = NG_ASSISTANT_PREFILL;
@@ -382,12 +382,12 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
 static int answer(struct ng_conversation *conversation, const struct ng_turn *turn, size_t room) {
   const ng_result *result = &conversation->decoder.result;
   struct ng_writer writer = new_writer(conversation);
-  bool faithful = ng_read_answer(conversation, turn->role == NG_OPENING && *turn->text,
-                                 thinking_of(&writer, turn), room);
+  bool ids_match = ng_read_answer(conversation, turn->role == NG_OPENING && *turn->text,
+                                  thinking_of(&writer, turn), room);
   remember(conversation, &writer,
            (struct ng_message){NG_BY_ASSISTANT, result->text, result->reasoning,
                                ng_buffer_text(&conversation->parts.calls, ""), ""},
-           turn->role == NG_OPENING, faithful);
+           turn->role == NG_OPENING, ids_match);
   conversation->offer.called = conversation->state->calls = result->call_count;
   free(writer.system.data);
   if (conversation->decoder.reports)

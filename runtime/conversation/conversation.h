@@ -14,7 +14,7 @@ struct ng_call_scan {
   size_t call, whole; /* where the last one starts, and where the last whole one ends */
   size_t arguments;   /* where those of the last one start */
   size_t strings;     /* that have begun in the last one. The second is the tool's name */
-  struct ng_json_cursor place;
+  struct ng_json_cursor json;
 };
 
 /* An answer, but for its text. */

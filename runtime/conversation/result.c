@@ -154,7 +154,7 @@ void ng_weigh_decision(struct ng_conversation *conversation, int32_t id) {
 }
 
 void ng_start_calls(struct ng_conversation *conversation, bool listed) {
-  conversation->parts.scan = (struct ng_call_scan){.place.depth = !listed};
+  conversation->parts.scan = (struct ng_call_scan){.json.depth = !listed};
 }
 
 static const struct ng_tool *tool_at(const struct ng_offer *offer, const char *call) {
@@ -185,11 +185,11 @@ static bool judge_call(struct ng_conversation *conversation, const char *call) {
 static bool is_decisive(const struct ng_conversation *conversation, const char *text) {
   const struct ng_call_scan *scan = &conversation->parts.scan;
   char byte = text[scan->at];
-  if (scan->place.depth == IN_CALL)
-    return scan->place.quoted && scan->strings == 2 && byte != '"' &&
+  if (scan->json.depth == IN_CALL)
+    return scan->json.quoted && scan->strings == 2 && byte != '"' &&
            ng_has_offset(&conversation->decoder.constraint.overruled,
                          scan->call + strlen("{\"name\":"));
-  return *text == '[' && scan->place.depth == IN_CALL - 1 && (byte == '{' || byte == ',');
+  return *text == '[' && scan->json.depth == IN_CALL - 1 && (byte == '{' || byte == ',');
 }
 
 static bool tell_arguments(struct ng_conversation *conversation, const char *text, size_t size) {
@@ -212,10 +212,10 @@ bool ng_stream_calls(struct ng_conversation *conversation) {
   for (bool wanted = true; scan->at < end;) {
     if (is_decisive(conversation, text))
       weigh_byte(conversation, &parts->decision);
-    struct ng_json_cursor before = scan->place;
-    ng_json_advance(&scan->place, text[scan->at++]);
-    size_t depth = scan->place.depth;
-    scan->strings += scan->place.quoted && !before.quoted;
+    struct ng_json_cursor before = scan->json;
+    ng_json_advance(&scan->json, text[scan->at++]);
+    size_t depth = scan->json.depth;
+    scan->strings += scan->json.quoted && !before.quoted;
     if (before.depth < IN_CALL && depth == IN_CALL) {
       scan->call = scan->at - 1;
       scan->strings = 0;
@@ -233,7 +233,7 @@ bool ng_stream_calls(struct ng_conversation *conversation) {
     if (!wanted)
       return false;
   }
-  return scan->place.depth <= IN_CALL || tell_arguments(conversation, text + start, end - start);
+  return scan->json.depth <= IN_CALL || tell_arguments(conversation, text + start, end - start);
 }
 
 /* The paths of overruled values start with only the tool's name. Those of a call that is held back

@@ -19,7 +19,7 @@ static bool read_before(struct ng_unmarked *scan, char byte) {
     return continues_fence(opening_fence, &scan->opening, byte);
   scan->stage = NG_IN_OBJECT;
   scan->start = scan->at;
-  ng_json_advance(&scan->place, byte);
+  ng_json_advance(&scan->json, byte);
   return true;
 }
 
@@ -29,9 +29,9 @@ static bool starts_key(const char *key, const char *text, size_t size) {
 
 static bool read_within(struct ng_unmarked *scan, const char *text) {
   char byte = text[scan->at];
-  bool quoted = scan->place.quoted, outermost = scan->place.depth == 1;
-  ng_json_advance(&scan->place, byte);
-  if (!scan->place.depth) {
+  bool quoted = scan->json.quoted, outermost = scan->json.depth == 1;
+  ng_json_advance(&scan->json, byte);
+  if (!scan->json.depth) {
     scan->stage = NG_AFTER_OBJECT;
     scan->end = scan->at + 1;
     return true;

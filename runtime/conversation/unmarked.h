@@ -13,7 +13,7 @@ struct ng_unmarked {
   size_t start, end;       /* of the object */
   size_t opening, closing; /* the bytes of each fence that have come */
   size_t key;              /* where the latest key starts */
-  struct ng_json_cursor place;
+  struct ng_json_cursor json;
   bool in_value; /* of one of the object's members */
 };
 

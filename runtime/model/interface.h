@@ -28,7 +28,7 @@ struct ng_machine {
 };
 
 /* The tokens that one sequence adds in a pass that it shares with others. */
-struct ng_run {
+struct ng_segment {
   struct ng_cursor *state;
   const int32_t *ids;
   size_t count;
@@ -78,10 +78,11 @@ struct ng_kernels {
    * most ng_model.kept, in the machine's work memory until it is next called. */
   void (*feed)(const struct ng_machine *machine, const int32_t *ids, size_t count, float *logits,
                size_t rows);
-  /* One pass over the weights for `count` runs, each of which gets the bits that `feed` would give
-   * it alone. In all they have at most 64 tokens, and keep at most ng_model.kept rows,
-   * in order. The machine's own state is not used. NULL on a microcontroller. */
-  void (*feed_together)(const struct ng_machine *machine, const struct ng_run *runs, size_t count);
+  /* One pass over the weights for `count` segments, each of which gets the bits that `feed` would
+   * give it alone. In all they have at most 64 tokens, and keep at most ng_model.kept rows, in
+   * order. The machine's own state is not used. NULL on a microcontroller. */
+  void (*feed_together)(const struct ng_machine *machine, const struct ng_segment *segments,
+                        size_t count);
   /* For `count` kept rows from `first` on: `likeliest` of each one's logits. If `allowed` is not
    * NULL, only among the ids with bit id % 32 of allowed[id / 32] set, and -1 if there is none. */
   void (*best)(const struct ng_machine *machine, size_t first, size_t count,

@@ -12,7 +12,7 @@ struct reader {
   size_t thoughts;
 };
 
-static int32_t marker(const char *text) {
+static int32_t special_id(const char *text) {
   return ng_find_added(ng_language.tokenizer, text);
 }
 
@@ -85,7 +85,7 @@ static bool read_token(void *context, int32_t id) {
          ng_call_back(reader->decoder, "", 0);
 }
 
-static float judge(struct ng_conversation *conversation) {
+static float read_confidence_head(struct ng_conversation *conversation) {
   const struct ng_machine *machine = &conversation->session->machine;
   float logit = 0;
   if (!ng_model.description.has_confidence)
@@ -101,15 +101,15 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
   struct ng_decoder *decoder = &conversation->decoder;
   const struct ng_matcher *matcher = &decoder->sampler.stream.matcher;
   struct ng_answer_parts *parts = &conversation->parts;
-  int32_t end = marker("<|im_end|>");
+  int32_t end = special_id("<|im_end|>");
   /* A model that has read a result may just stop, and fine-tunes open with a lone space. */
   bool may_stop = state->message.root && !decoder->sampler.options->must_call;
   struct reader reader = {conversation,
                           decoder,
                           OPENING,
-                          marker("<think>"),
-                          marker("</think>"),
-                          marker("<tool_call>"),
+                          special_id("<think>"),
+                          special_id("</think>"),
+                          special_id("<tool_call>"),
                           may_stop ? end : -1,
                           0};
   if (ng_language.thinks_first)
@@ -125,17 +125,17 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room) {
     if (ng_is_value_finished(decoder)) {
       state->calls = matcher->text.data;
       state->size = matcher->now.text;
-      ng_emit(decoder, marker("</tool_call>"));
+      ng_emit(decoder, special_id("</tool_call>"));
     }
     ng_add_id(&conversation->sequence.pending, end);
   }
-  float judged = state->calls ? judge(conversation) : 0;
+  float judged = state->calls ? read_confidence_head(conversation) : 0;
   parts->weakest = ng_lowest_probability(decoder, 0, SIZE_MAX, conversation->offer.schema.tools);
   parts->confidence = parts->decision = judged < parts->weakest ? judged : parts->weakest;
   if (state->calls && reader.stage == CALLING)
     tell_calls(conversation, true);
-  ng_buffer_append(&state->history, decoder->ids.data, decoder->ids.size);
-  ng_add_id(&state->history, end);
-  if (!state->history.failed)
-    state->history.size -= conversation->sequence.pending.size;
+  ng_buffer_append(&state->recent_ids, decoder->ids.data, decoder->ids.size);
+  ng_add_id(&state->recent_ids, end);
+  if (!state->recent_ids.failed)
+    state->recent_ids.size -= conversation->sequence.pending.size;
 }

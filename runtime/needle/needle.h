@@ -11,8 +11,8 @@
 struct ng_protocol_state {
   struct ng_buffer prefix; /* ids for the tools on trial */
 
-  struct ng_buffer history; /* the last ids after the prefix, in case that changes */
-  struct ng_buffer heard;   /* the last text of the conversation, to ground values in */
+  struct ng_buffer recent_ids; /* the last ids after the prefix, in case that changes */
+  struct ng_buffer evidence;   /* the last text of the conversation, to ground values in */
   struct ng_buffer scratch;
   struct ng_json_document message; /* the turn's, if it is a result or the assistant's calls */
   bool begun;
@@ -42,10 +42,10 @@ void ng_decode_calls(struct ng_conversation *conversation, size_t room);
  * calls it delivers. */
 size_t ng_report(struct ng_conversation *conversation, const char *request);
 
-/* validation.c: appends the paths of a call's values that are not in `heard`, each as a JSON string
- * and a comma; and whether the request forbids what the calls do. */
+/* validation.c: appends the paths of a call's values that are not in `evidence`, each as a JSON
+ * string and a comma; and whether the request forbids what the calls do. */
 void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool,
-                        const struct ng_json *arguments, const char *heard);
+                        const struct ng_json *arguments, const char *evidence);
 bool ng_is_negated(const char *request, const struct ng_json *calls);
 
 /* validation.c: appends text in the form that those two compare. */

@@ -3,7 +3,7 @@
 #include "../support/system.h"
 #include "needle.h"
 
-enum { HEARD_BYTES = 8192, CLOSING_TOKENS = 2, DEFAULT_BUDGET = 512 };
+enum { EVIDENCE_BYTES = 8192, CLOSING_TOKENS = 2, DEFAULT_BUDGET = 512 };
 
 /* How many a second, since `start`. */
 static double rate_of(size_t count, double start) {
@@ -12,20 +12,20 @@ static double rate_of(size_t count, double start) {
 }
 
 static void reset(struct ng_conversation *conversation) {
-  ng_buffer_clear(&conversation->state->history);
-  ng_buffer_clear(&conversation->state->heard);
+  ng_buffer_clear(&conversation->state->recent_ids);
+  ng_buffer_clear(&conversation->state->evidence);
   conversation->state->begun = false;
 }
 
 static void track(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint) {
-  ng_track_ids(checkpoint, &conversation->state->history);
-  ng_track_buffer(checkpoint, &conversation->state->heard);
+  ng_track_ids(checkpoint, &conversation->state->recent_ids);
+  ng_track_buffer(checkpoint, &conversation->state->evidence);
   NG_TRACK(checkpoint, conversation->state->begun);
 }
 
 static void close_protocol(struct ng_conversation *conversation) {
   struct ng_protocol_state *state = conversation->state;
-  NG_FREE(state->prefix.data, state->history.data, state->heard.data, state->scratch.data);
+  NG_FREE(state->prefix.data, state->recent_ids.data, state->evidence.data, state->scratch.data);
   ng_json_free(&state->message);
 }
 
@@ -39,17 +39,17 @@ static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
 }
 
 static int check_turn(ng_session *session, const struct ng_turn *turn) {
-  static const char *const markers[] = {"<|im_start|>", "<|im_end|>",  "<think>",     "</think>",
-                                        "</tools>",     "<tool_call>", "</tool_call>"};
+  static const char *const specials[] = {"<|im_start|>", "<|im_end|>",  "<think>",     "</think>",
+                                         "</tools>",     "<tool_call>", "</tool_call>"};
   if (turn->role == NG_SYSTEM)
     return ng_fail(session, NG_UNSUPPORTED, "Needle takes system facts only at the start");
   if (turn->role >= NG_CALLS)
     return ng_fail(session, NG_UNSUPPORTED,
                    "Needle takes only whole messages, and answers only a user's or a tool's");
-  for (size_t i = 0; i < sizeof markers / sizeof *markers; i++)
-    if (ng_find_added(ng_language.tokenizer, markers[i]) < 0)
+  for (size_t i = 0; i < sizeof specials / sizeof *specials; i++)
+    if (ng_find_added(ng_language.tokenizer, specials[i]) < 0)
       return ng_fail(session, NG_UNSUPPORTED, "this model's tokenizer lacks the marker %s",
-                     markers[i]);
+                     specials[i]);
   return NG_OK;
 }
 
@@ -85,18 +85,18 @@ static void encode_message(struct ng_conversation *conversation, const struct ng
 }
 
 /* Messages that were added wait as pending tokens, and any number of them may be. Once they leave a
- * turn no room, they become part of `history`, of which the next turn reads as much as the window
- * shows after the prefix. That also happens whenever the prefix changes. */
+ * turn no room, they become part of `recent_ids`, of which the next turn reads as much as the
+ * window shows after the prefix. That also happens whenever the prefix changes. */
 static void retire_pending(struct ng_conversation *conversation) {
-  struct ng_buffer *history = &conversation->state->history, *prompt = &conversation->prompt,
+  struct ng_buffer *recent_ids = &conversation->state->recent_ids, *prompt = &conversation->prompt,
                    *pending = &conversation->sequence.pending;
-  if (!ng_buffer_reserve(history, pending->size) || prompt->failed) {
-    history->failed = false;
+  if (!ng_buffer_reserve(recent_ids, pending->size) || prompt->failed) {
+    recent_ids->failed = false;
     prompt->failed = true;
     return;
   }
-  ng_buffer_append(history, pending->data, pending->size);
-  ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
+  ng_buffer_append(recent_ids, pending->data, pending->size);
+  ng_buffer_keep_last(recent_ids, ng_model.description.window * sizeof(int32_t));
   ng_buffer_keep_last(prompt, prompt->size - pending->size);
   ng_buffer_clear(pending);
   ng_restart(&conversation->sequence, 0, NG_HEAD_NONE);
@@ -141,32 +141,32 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
  * is made to list those too. */
 static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
   struct ng_protocol_state *state = conversation->state;
-  struct ng_buffer *history = &state->history, *prompt = &conversation->prompt;
+  struct ng_buffer *recent_ids = &state->recent_ids, *prompt = &conversation->prompt;
   if (turn->role == NG_PREFIX)
     return ng_retrieves(&conversation->offer) ? NG_OK : ng_enter_prefix(conversation);
   if (ng_language.thinks_first)
     ng_encode(ng_language.tokenizer, (struct ng_passage[]){ng_with_specials("<think>\n")}, 1,
               prompt);
   double start = ng_seconds();
-  ng_buffer_keep_last(history, ng_model.description.window * sizeof(int32_t));
-  size_t earlier = history->size, known = ng_count(history);
+  ng_buffer_keep_last(recent_ids, ng_model.description.window * sizeof(int32_t));
+  size_t earlier = recent_ids->size, known = ng_count(recent_ids);
 
   int status = NG_OK;
-  if (!ng_buffer_reserve(history, prompt->size))
+  if (!ng_buffer_reserve(recent_ids, prompt->size))
     return ng_out_of_memory(conversation->session);
-  ng_buffer_append(history, prompt->data, prompt->size);
+  ng_buffer_append(recent_ids, prompt->data, prompt->size);
   if (!ng_has_prefix(conversation) || ng_position(conversation->session) > INT32_MAX) {
     known = 0;
     status = ng_enter_prefix(conversation);
     ng_buffer_clear(prompt);
     ng_buffer_append(prompt, state->prefix.data, state->prefix.size);
-    ng_buffer_append(prompt, history->data, history->size);
+    ng_buffer_append(prompt, recent_ids->data, recent_ids->size);
   }
-  size_t fresh = ng_count(history) - known;
+  size_t fresh = ng_count(recent_ids) - known;
   if (status ||
-      ng_prefill(&conversation->sequence, (int32_t *)history->data + known, fresh, true)) {
-    history->size = earlier;
-    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* to read the history again */
+      ng_prefill(&conversation->sequence, (int32_t *)recent_ids->data + known, fresh, true)) {
+    recent_ids->size = earlier;
+    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* to read the recent_ids again */
     return NG_INTERRUPTED;
   }
   state->prefill_rate =
@@ -174,13 +174,13 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
   return NG_OK;
 }
 
-static void hear(struct ng_buffer *heard, const struct ng_json *value) {
-  ng_fold(heard, value->key, value->key_size);
-  ng_buffer_add(heard, "\n");
-  ng_fold(heard, value->text, value->text ? value->size : 0);
-  ng_buffer_add(heard, "\n");
+static void add_evidence(struct ng_buffer *evidence, const struct ng_json *value) {
+  ng_fold(evidence, value->key, value->key_size);
+  ng_buffer_add(evidence, "\n");
+  ng_fold(evidence, value->text, value->text ? value->size : 0);
+  ng_buffer_add(evidence, "\n");
   for (const struct ng_json *child = value->first; child; child = child->next)
-    hear(heard, child);
+    add_evidence(evidence, child);
 }
 
 static void keep(struct ng_conversation *conversation, const struct ng_turn *turn) {
@@ -191,9 +191,9 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
       turn->role == NG_ASSISTANT && json->size && !ng_held_back_calls(conversation->message);
   if (turn->role == NG_ASSISTANT)
     return;
-  ng_buffer_keep_last(&state->heard, HEARD_BYTES);
-  hear(&state->heard,
-       json ? json : &(struct ng_json){.text = turn->text, .size = strlen(turn->text)});
+  ng_buffer_keep_last(&state->evidence, EVIDENCE_BYTES);
+  add_evidence(&state->evidence,
+               json ? json : &(struct ng_json){.text = turn->text, .size = strlen(turn->text)});
   state->begun = true;
 }
 
@@ -221,7 +221,7 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
             "context overflow: the answer was cut at the context of %zu (max_seq_len)",
             ng_model.description.context);
   conversation->offer.called = ng_report(conversation, state->message.root ? NULL : turn->text);
-  return state->history.failed ? NG_OUT_OF_MEMORY : NG_OK;
+  return state->recent_ids.failed ? NG_OUT_OF_MEMORY : NG_OK;
 }
 
 const struct ng_protocol ng_protocol = {sizeof(struct ng_protocol_state),

@@ -4,16 +4,18 @@
 
 static void write_validation(struct ng_conversation *conversation, const char *request,
                              const struct ng_json *calls) {
-  struct ng_buffer *out = &conversation->parts.report, *heard = &conversation->state->scratch;
-  ng_buffer_clear(heard);
-  ng_fold(heard, conversation->system.data, conversation->system.size);
-  ng_buffer_add(heard, "\n");
-  ng_buffer_append(heard, conversation->state->heard.data, conversation->state->heard.size);
-  out->failed |= heard->failed || conversation->state->heard.failed;
+  struct ng_buffer *out = &conversation->parts.report, *evidence = &conversation->state->scratch;
+  ng_buffer_clear(evidence);
+  ng_fold(evidence, conversation->system.data, conversation->system.size);
+  ng_buffer_add(evidence, "\n");
+  ng_buffer_append(evidence, conversation->state->evidence.data,
+                   conversation->state->evidence.size);
+  out->failed |= evidence->failed || conversation->state->evidence.failed;
   ng_buffer_add(out, ",\"validation\":{\"ungrounded\":[");
   size_t start = out->size;
   for (const struct ng_json *call = calls->first; call && !out->failed; call = call->next)
-    ng_list_ungrounded(out, ng_tool_of(&conversation->offer, call), call->first->next, heard->data);
+    ng_list_ungrounded(out, ng_tool_of(&conversation->offer, call), call->first->next,
+                       evidence->data);
   out->size -= out->size > start;
   ng_buffer_add(out, request && ng_is_negated(request, calls) ? "],\"negation\":true}"
                                                               : "],\"negation\":false}");

@@ -90,10 +90,10 @@ static bool shows_number(const char *text, uint64_t hash) {
 }
 
 /* A sign may be said in many ways, so only the magnitude is looked for. */
-static bool has_number(const char *heard, const char *number) {
+static bool has_number(const char *evidence, const char *number) {
   number += *number == '-';
   uint64_t hash = ng_json_hash(number, strlen(number));
-  for (const char *at = heard; *at;) {
+  for (const char *at = evidence; *at;) {
     size_t digits = strspn(at, DIGITS), letters = strspn(at, LETTERS);
     bool numeral = digits || (*at == '.' && strspn(at + 1, DIGITS));
     if (numeral ? shows_number(at, hash) : letters && says_number(at, hash))
@@ -151,12 +151,12 @@ static const struct ng_rule *rule_of(const struct ng_alternative *alternative,
 }
 
 static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
-                 const struct ng_json *value, const char *heard);
+                 const struct ng_json *value, const char *evidence);
 
 /* False if the alternative has no place for one of the children. */
 static bool walk_children(struct ng_buffer *out, struct ng_buffer *path,
                           const struct ng_alternative *alternative, const struct ng_json *value,
-                          const char *heard) {
+                          const char *evidence) {
   size_t index = 0, length = path->size;
   for (const struct ng_json *child = value->first; child;
        child = child->next, path->size = length) {
@@ -164,19 +164,19 @@ static bool walk_children(struct ng_buffer *out, struct ng_buffer *path,
     if (!rule)
       return false;
     ng_json_add_step(path, child, index++);
-    walk(out, path, rule, child, heard);
+    walk(out, path, rule, child, evidence);
   }
   return true;
 }
 
 static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
-                 const struct ng_json *value, const char *heard) {
+                 const struct ng_json *value, const char *evidence) {
   size_t size = 0, start = out->size, fewest = SIZE_MAX;
   if (is_exempt(rule, value) || path->failed)
     return;
   if (value->type < NG_JSON_ARRAY) {
-    if (value->type == NG_JSON_NUMBER ? !has_number(heard, value->text)
-                                      : !find_string(heard, value, &size))
+    if (value->type == NG_JSON_NUMBER ? !has_number(evidence, value->text)
+                                      : !find_string(evidence, value, &size))
       ng_json_print(out, "%b,", (char *)path->data, path->size);
     return;
   }
@@ -184,8 +184,8 @@ static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_
   for (const struct ng_alternative *alternative = rule->first;
        alternative && fewest && !out->failed; alternative = alternative->next) {
     size_t end = out->size;
-    if (alternative->type == value->type && walk_children(out, path, alternative, value, heard) &&
-        out->size - end < fewest) {
+    if (alternative->type == value->type &&
+        walk_children(out, path, alternative, value, evidence) && out->size - end < fewest) {
       fewest = out->size - end;
       memmove((char *)out->data + start, (char *)out->data + end, fewest);
     }
@@ -194,10 +194,10 @@ static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_
 }
 
 void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool,
-                        const struct ng_json *arguments, const char *heard) {
+                        const struct ng_json *arguments, const char *evidence) {
   struct ng_buffer path = {0};
   ng_buffer_add(&path, tool->name);
-  walk(out, &path, tool->arguments, arguments, heard);
+  walk(out, &path, tool->arguments, arguments, evidence);
   out->failed |= path.failed;
   free(path.data);
 }

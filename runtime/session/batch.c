@@ -22,8 +22,8 @@ struct ng_member {
   struct ng_batch *batch;
   ng_session *session;
   bool working;
-  struct ng_run run; /* the tokens that it is waiting to have fed */
-  size_t first_row;  /* where its rows start among those of the last pass */
+  struct ng_segment segment; /* the tokens that it is waiting to have fed */
+  size_t first_row;          /* where its rows start among those of the last pass */
 };
 
 struct ng_batch {
@@ -41,7 +41,7 @@ struct ng_batch {
 };
 
 struct pass {
-  struct ng_run runs[PASS_TOKENS];
+  struct ng_segment segments[PASS_TOKENS];
   struct ng_member *members[PASS_TOKENS];
   size_t count, tokens, rows;
 };
@@ -49,26 +49,26 @@ struct pass {
 /* Adds up to `most` of a member's tokens to the pass, and returns how many it added. The tokens
  * whose rows the member wants go into one pass together, because the next pass overwrites the
  * rows. */
-static size_t add_run(struct pass *pass, struct ng_member *member, size_t most) {
-  struct ng_run run = member->run;
+static size_t add_segment(struct pass *pass, struct ng_member *member, size_t most) {
+  struct ng_segment segment = member->segment;
   most = smaller(most, PASS_TOKENS - pass->tokens);
-  if (run.count > most || pass->rows + run.kept > ng_model.kept) {
-    run.count = smaller(most, run.count - run.kept);
-    run.kept = 0;
+  if (segment.count > most || pass->rows + segment.kept > ng_model.kept) {
+    segment.count = smaller(most, segment.count - segment.kept);
+    segment.kept = 0;
   }
-  if (!run.count)
+  if (!segment.count)
     return 0;
   member->first_row = pass->rows;
   pass->members[pass->count] = member;
-  pass->runs[pass->count++] = run;
-  pass->tokens += run.count;
-  pass->rows += run.kept;
-  return run.count;
+  pass->segments[pass->count++] = segment;
+  pass->tokens += segment.count;
+  pass->rows += segment.kept;
+  return segment.count;
 }
 
 /* Whether the member wants logits after only a few tokens, as opposed to being within a prompt. */
 static bool is_decoding(const struct ng_member *member) {
-  return member->run.kept && member->run.count - member->run.kept < LATE_CHUNK_TOKENS;
+  return member->segment.kept && member->segment.count - member->segment.kept < LATE_CHUNK_TOKENS;
 }
 
 /* Chooses the tokens of the next pass. The members that are decoding come first, starting with
@@ -81,7 +81,7 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
     size_t index = (first_served + i) % batch->count;
     struct ng_member *member = &batch->members[index];
     planned[index] = is_decoding(member);
-    if (planned[index] && add_run(pass, member, PASS_TOKENS) < member->run.count && !full) {
+    if (planned[index] && add_segment(pass, member, PASS_TOKENS) < member->segment.count && !full) {
       batch->first_served = index;
       full = true;
     }
@@ -91,16 +91,16 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
     struct ng_member *next = NULL;
     for (struct ng_member *member = batch->members; member < batch->members + batch->count;
          member++)
-      if (member->run.count && !planned[member - batch->members] &&
-          (!next || member->run.count < next->run.count))
+      if (member->segment.count && !planned[member - batch->members] &&
+          (!next || member->segment.count < next->segment.count))
         next = member;
     if (!next)
       return;
     planned[next - batch->members] = true;
-    size_t cost = has_decoding && next->run.state->position > LATE_POSITION
+    size_t cost = has_decoding && next->segment.state->position > LATE_POSITION
                       ? CHUNK_TOKENS / LATE_CHUNK_TOKENS
                       : 1;
-    room -= cost * add_run(pass, next, room / cost);
+    room -= cost * add_segment(pass, next, room / cost);
   }
 }
 
@@ -108,7 +108,8 @@ static void plan_pass(struct ng_batch *batch, struct pass *pass) {
  * that is working alone feeds all its tokens at once, as a session outside a batch would. */
 static void run_pass(struct ng_batch *batch, struct ng_member *leader) {
   struct ng_machine machine = batch->machine;
-  struct pass pass = {.runs = {leader->run}, .members = {leader}, 1, .rows = leader->run.kept};
+  struct pass pass = {
+      .segments = {leader->segment}, .members = {leader}, 1, .rows = leader->segment.kept};
   bool alone = batch->working == 1;
   if (alone) {
     leader->first_row = 0;
@@ -121,20 +122,21 @@ static void run_pass(struct ng_batch *batch, struct ng_member *leader) {
   NG_ASSERT(pass.count && pass.rows <= ng_model.kept && pass.tokens <= PASS_TOKENS);
   batch->running = true;
   ng_unlock(&batch->lock);
-  machine.state = pass.runs->state;
+  machine.state = pass.segments->state;
   if (alone)
-    machine.kernels->feed(&machine, pass.runs->ids, pass.runs->count, NULL, pass.runs->kept);
+    machine.kernels->feed(&machine, pass.segments->ids, pass.segments->count, NULL,
+                          pass.segments->kept);
   else
-    machine.kernels->feed_together(&machine, pass.runs, pass.count);
+    machine.kernels->feed_together(&machine, pass.segments, pass.count);
   ng_lock(&batch->lock);
   batch->running = batch->has_best = batch->has_logits = false;
   batch->rows = pass.rows;
   for (size_t i = 0; i < pass.count; i++) {
-    struct ng_run *run = &pass.members[i]->run;
-    run->ids += pass.runs[i].count;
-    run->count -= pass.runs[i].count;
-    run->kept = run->count ? run->kept : 0;
-    batch->waiting -= !run->count;
+    struct ng_segment *segment = &pass.members[i]->segment;
+    segment->ids += pass.segments[i].count;
+    segment->count -= pass.segments[i].count;
+    segment->kept = segment->count ? segment->kept : 0;
+    batch->waiting -= !segment->count;
   }
   ng_wake_all(&batch->lock);
 }
@@ -189,10 +191,10 @@ void ng_run_pass(const struct ng_machine *machine, const int32_t *ids, size_t co
   ng_lock(&batch->lock);
   batch->working += !member->working;
   member->working = true;
-  member->run = (struct ng_run){machine->state, ids, count, rows};
+  member->segment = (struct ng_segment){machine->state, ids, count, rows};
   batch->waiting++;
   NG_ASSERT(count && batch->waiting <= batch->working && batch->working <= batch->count);
-  while (member->run.count)
+  while (member->segment.count)
     if (batch->running || batch->waiting < batch->working)
       ng_wait(&batch->lock);
     else

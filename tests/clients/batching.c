@@ -14,20 +14,20 @@ static void check_pass(const struct model_machine *machine, model_session **shar
                        model_session **alone, bool keeps) {
   static float expected[MODEL_MAX_KEPT * MOST_VOCABULARY], logits[MODEL_MAX_KEPT * MOST_VOCABULARY];
   int32_t ids[SEQUENCES][LONGEST];
-  struct model_run runs[SEQUENCES];
+  struct model_segment segments[SEQUENCES];
   size_t rows = 0, vocabulary = model_describe()->vocabulary;
   CHECK(vocabulary <= MOST_VOCABULARY);
   for (size_t i = 0; i < SEQUENCES; i++) {
     size_t count = draw(i % 2 ? LONGEST + 1 : 3), kept = keeps ? draw(4) : 0;
-    runs[i] =
-        (struct model_run){shared[i]->machine.state, ids[i], count, kept < count ? kept : count};
+    segments[i] = (struct model_segment){shared[i]->machine.state, ids[i], count,
+                                         kept < count ? kept : count};
     for (size_t t = 0; t < count; t++)
       ids[i][t] = (int32_t)draw(vocabulary);
     machine->kernels->feed(&alone[i]->machine, ids[i], count, expected + rows * vocabulary,
-                           runs[i].kept);
-    rows += runs[i].kept;
+                           segments[i].kept);
+    rows += segments[i].kept;
   }
-  machine->kernels->feed_together(machine, runs, SEQUENCES);
+  machine->kernels->feed_together(machine, segments, SEQUENCES);
   if (rows)
     machine->kernels->logits(machine, 0, rows, logits);
   CHECK(memcmp((void *)logits, (void *)expected, rows * vocabulary * sizeof *logits) == 0);

@@ -112,18 +112,18 @@ static void sample_tokens(const void *context, size_t first, size_t end, size_t 
 static void generate_batch(struct generation *job, size_t count, size_t total) {
   const struct ng_machine *machine = &job->observed->machine;
   size_t length = job->observed->plan->model->context;
-  struct ng_run runs[NG_MAX_KEPT];
+  struct ng_segment segments[NG_MAX_KEPT];
   size_t state_bytes = job->observed->plan->state_bytes;
   /* The states are one large block, which free() returns to the system. */
   char *states = allocate_temporary(count, state_bytes);
   for (size_t i = 0; i < count; i++)
-    runs[i] = (struct ng_run){(void *)(states + i * state_bytes), .count = 1, .kept = 1};
+    segments[i] = (struct ng_segment){(void *)(states + i * state_bytes), .count = 1, .kept = 1};
   for (job->position = 1; job->position < length; job->position++) {
     show_bar("tokens generated for calibration", job->first * length + job->position * count,
              total * length);
     for (size_t i = 0; i < count; i++)
-      runs[i].ids = &job->ids[(job->first + i) * length + job->position - 1];
-    machine->kernels->feed_together(machine, runs, count);
+      segments[i].ids = &job->ids[(job->first + i) * length + job->position - 1];
+    machine->kernels->feed_together(machine, segments, count);
     machine->kernels->logits(machine, 0, count, job->logits);
     ng_pool_run(machine->pool, sample_tokens, job, count, 1);
   }
