@@ -1,4 +1,4 @@
-/* Vectors in and out of a lone attention layer. */
+/* The interface of a model that is a single attention layer: vectors go in and come out. */
 #ifndef NG_API_ATTENTION_H
 #define NG_API_ATTENTION_H
 

@@ -1,4 +1,5 @@
-/* What Needle models add: the attention sink, and the two heads. */
+/* What Needle models add to the interface: an attention sink, an embedding head and a confidence
+ * head. */
 #ifndef NG_API_NEEDLE_H
 #define NG_API_NEEDLE_H
 
@@ -9,14 +10,16 @@
 
 struct ng_session;
 
-/* The contrastive head's unit vector for a text, of `embedding_size`. */
+/* Stores the embedding of a text: a unit vector of `embedding_size` floats, from the contrastive
+ * head. */
 int ng_embed_text(struct ng_session *session, const char *text, float *embedding);
 
-/* Starts a new sequence, whose first `sink` tokens stay in view when the window has passed them. */
+/* Starts a new sequence whose first `sink` tokens are the attention sink: they stay visible
+ * after the sliding window has passed them. */
 int ng_start(struct ng_session *session, size_t sink);
 
-/* These run ids as a sequence of their own, and leave the session's as it is. The first writes the
- * contrastive head's unit vector, of `embedding_size`; the second the confidence head's logit. */
+/* These compute the ids as a separate sequence, and leave the session's own as it is. The first
+ * stores their embedding, and the second the confidence head's logit. */
 int ng_embed_ids(struct ng_session *session, const int32_t *ids, size_t count, size_t sink,
                  float *embedding);
 int ng_judge_ids(struct ng_session *session, const int32_t *ids, size_t count, size_t sink,

@@ -19,8 +19,7 @@
 /* What the `text` of a query is. */
 enum ng_query_kind {
   NG_ASK_TEXT,     /* the user's next turn, as for ng_chat */
-  NG_ASK_MESSAGES, /* a JSON list of messages, which starts a conversation as ng_chat_messages does
-                    */
+  NG_ASK_MESSAGES, /* a JSON list of messages, as for ng_chat_messages */
   NG_ASK_RESULTS,  /* a JSON list with a result for each of the last calls */
   NG_ASK_RAW       /* text to continue without the chat template, as for ng_continue */
 };
@@ -37,7 +36,8 @@ typedef struct ng_bias {
   float bias;
 } ng_bias;
 
-/* Start from ng_default_query. Nothing in a query outlasts its answer, except for `tools`. */
+/* A request. Start from ng_default_query, and change what you need. Its settings apply to this
+ * answer only, except for `tools`, which stay. */
 typedef struct ng_query {
   int kind; /* an ng_query_kind */
   const char *text;
@@ -58,14 +58,16 @@ typedef struct ng_query {
   size_t stop_count;
   const ng_bias *logit_bias;
   size_t bias_count;
-  int logprobs;         /* whether the result gets the log-probability of each token of its text */
-  size_t top_logprobs;  /* and those of this many of the likeliest tokens at each position */
-  int new_answer;       /* a last message from the assistant is answered, and not continued */
-  int echo;             /* with NG_ASK_RAW: starts a new sequence, and the text with the prompt */
-  int prompt_only;      /* with NG_ASK_RAW: generates nothing, as to score an echoed prompt */
-  int skips_confidence; /* saves the work of the result's confidences, which then mean nothing */
-  /* These two take the place of the session's, may be NULL, and get `user`. The listener also gets
-   * NG_EVENT_START. The interrupt is also asked for each token, where it ends the answer. */
+  int logprobs;        /* whether the result gets the log-probability of each token of its text */
+  size_t top_logprobs; /* and those of this many of the likeliest tokens at each position */
+  int new_answer;      /* a last message from the assistant is answered, and not continued */
+  int echo;            /* with NG_ASK_RAW: starts a new sequence, and the text with the prompt */
+  int prompt_only;     /* with NG_ASK_RAW: generates nothing, as to score an echoed prompt */
+  /* Saves the work of computing the result's confidences, which are then meaningless. */
+  int skips_confidence;
+  /* These two callbacks take the place of the session's for this query. Either may be NULL, and
+   * both are passed `user`. This listener also gets NG_EVENT_START. This interrupt is also asked
+   * before each token of the answer, and then ends the answer there. */
   ng_listener listener;
   int (*interrupt)(void *user);
   void *user;
@@ -143,7 +145,8 @@ typedef struct ng_result {
   /* With tools, the whole answer as the line of JSON that ng_chat gives and programs print. It is
    * NULL where they give the text. */
   const char *report;
-  const ng_call *calls, *suppressed_calls; /* made, and held back by `min_confidence` */
+  /* the calls that are made, and those that `min_confidence` held back */
+  const ng_call *calls, *suppressed_calls;
   size_t call_count, suppressed_count;
   const char *const *overruled; /* the paths that ng_overruled lists */
   size_t overruled_count;

@@ -1,8 +1,8 @@
 /* Sessions of the compiled model.
  *
- * The weights are linked in and shared. A session holds one sequence: its cache, its buffers and
- * its threads. Sessions are independent; each may be used by one thread at a time. No function
- * prints or exits. */
+ * The weights are linked in, and all sessions share them. A session holds one sequence of
+ * tokens, with its KV cache, its buffers and its threads. Sessions are independent of each
+ * other, and each may be used by one thread at a time. No function prints or exits. */
 #ifndef NG_API_H
 #define NG_API_H
 
@@ -12,7 +12,8 @@
 
 typedef struct ng_session ng_session;
 
-/* What the functions that return int give. After a failure the session is as it was before. */
+/* The status that functions return, unless their comment says otherwise. After a failure the
+ * session is as it was before, and ng_error has the reason. */
 enum ng_status {
   NG_OK = 0,
   NG_BAD_ARGUMENT = -1,
@@ -24,12 +25,15 @@ enum ng_status {
   NG_FILE_ERROR = -7
 };
 
-/* A part of the work on one token. Attention's figures are for each position that it sees. */
+/* The cost of one part of a forward pass, such as the MLPs, for one token. The figures for
+ * attention are for each position that the token attends to. */
 typedef struct ng_cost {
   const char *part;
-  size_t bytes; /* of weights or of the cache */
+  size_t bytes; /* that are read, of weights or of the KV cache */
   size_t multiply_adds;
-  size_t reach; /* the most positions that attention sees, but for a sink; 0 for other parts */
+  /* The most positions that attention sees, not counting an attention sink. It is 0 for other
+   * parts. */
+  size_t reach;
 } ng_cost;
 
 typedef struct ng_description {
@@ -40,15 +44,16 @@ typedef struct ng_description {
   size_t vocabulary; /* 0 for a lone attention layer */
   const ng_cost *costs;
   size_t parts;
-  /* The rest are Needle's, and 0 for other models. */
+  /* The next four describe Needle, and are 0 for other models. */
   size_t window;         /* of its sliding-window attention */
-  size_t max_prefix;     /* the most tokens in the sink */
+  size_t max_prefix;     /* the most tokens in the attention sink */
   size_t embedding_size; /* of the contrastive head */
   int has_confidence;    /* whether there is a confidence head */
-  /* What it can do. */
+  /* What the model can do. Each is 0 or 1. */
   int calls_tools;
-  int thinks;  /* its thinking can be turned off */
-  int reports; /* each answer is Needle's JSON, or a schema's value, and comes whole */
+  int thinks; /* its thinking can be turned off */
+  /* Each answer is Needle's line of JSON or a schema's value, and is not streamed as text. */
+  int reports;
   int endless; /* `context` bounds the attention sink and one turn, and not the whole sequence */
   int writes_text;           /* it can answer in text, and not only with calls */
   int always_thinks;         /* it reasons before it answers, and has no switch for that */
@@ -59,17 +64,18 @@ typedef struct ng_description {
 
 const ng_description *ng_describe(void);
 
-/* With `threads` 0, uses the fast cores that the process may run on, within its CPU quota. On
- * failure, returns NULL and, if `error` is not NULL, points it to a constant message. */
+/* Opens a session. With `threads` 0, it uses the fast cores that the process may run on, within
+ * its CPU quota. On failure, returns NULL and, if `error` is not NULL, points it to a constant
+ * message. */
 ng_session *ng_open(int threads, const char **error);
 
-/* Takes NULL too. */
+/* Frees a session. NULL is allowed, and does nothing. */
 void ng_close(ng_session *session);
 
-/* Forgets the sequence. The system message, tools and schema stay set. */
+/* Starts a new conversation. The system message, the tools and the schema stay set. */
 void ng_reset(ng_session *session);
 
-/* The number of tokens in the cache. */
+/* Returns the number of tokens of the conversation that are in the KV cache. */
 size_t ng_position(const ng_session *session);
 
 /* The number of threads that compute, the caller's included; 1 in a child that inherited the
@@ -79,7 +85,8 @@ int ng_threads(const ng_session *session);
 /* Which kernels it runs, such as "avx2" or "dotprod". */
 const char *ng_kernels_name(const ng_session *session);
 
-/* From now on, adds the time of each part to `seconds`, which has `parts` items; NULL ends that. */
+/* Starts profiling: the time that each part of a forward pass takes is added to `seconds`, which
+ * has the description's `parts` items. NULL stops it. */
 void ng_profile(ng_session *session, double *seconds);
 
 /* Checks that this device computes the same bits as the build machine did. Resets the session. */

@@ -1,4 +1,5 @@
-/* Text and token ids in and out of a language model. All text is UTF-8. */
+/* The interface of a language model: conversations, raw text and token ids. All text is UTF-8.
+ * query.h has one function that takes every option at once. */
 #ifndef NG_API_TEXT_H
 #define NG_API_TEXT_H
 
@@ -26,51 +27,56 @@ typedef struct ng_options {
   uint64_t seed;
   ng_callback callback;
   void *user; /* handed to the callback */
-  /* With tools, the callback gets no text for each token, and then the whole answer. For Needle,
-   * `max_tokens` 0 means 512. */
-  const char *tools; /* the only ones for this turn: names between commas; NULL to leave it open */
-  int must_call;     /* not 0: the answer may not be a refusal */
-  int one_call;      /* not 0: it may have no more than one call */
+  /* The rest matter only with tools. The callback is then called with an empty text for each
+   * token, and last with the whole answer. For Needle, `max_tokens` 0 means 512. */
+  /* A comma-separated list of the tools that this turn may call, or NULL for all. */
+  const char *tools;
+  int must_call; /* not 0: the answer must call a tool */
+  int one_call;  /* not 0: the answer may have only one call */
 } ng_options;
 
-/* These act before the temperature, but for `min_p`, which is last. All zero changes nothing. */
+/* More settings of the sampler. The penalties apply before the temperature, and `min_p` last of
+ * all. All zero changes nothing. */
 typedef struct ng_sampling {
   float min_p;             /* drops tokens that are less likely than this share of the likeliest */
   float repeat_penalty;    /* divides the logit of each token in the context; 0 or 1: none */
-  float presence_penalty;  /* is taken from the logit of each token in the answer, */
-  float frequency_penalty; /* and this for each time that it is there */
+  float presence_penalty;  /* is subtracted from the logit of each token in the answer */
+  float frequency_penalty; /* is subtracted once for each time that a token is there */
 } ng_sampling;
 
-/* What the model's makers advise, which is all zero unless that is sampling. Sets the temperature,
- * `top_k` and `top_p` of the options. */
+/* Returns the sampling settings of the model's generation_config.json, and sets the temperature,
+ * `top_k` and `top_p` of `options` from it. They are all zero unless it asks for sampling. */
 ng_sampling ng_advised_sampling(ng_options *options);
 
+/* Sets these for all later answers. NULL sets them to zero. */
 int ng_set_sampling(struct ng_session *session, const ng_sampling *sampling);
 
-/* Whether a model whose description has `thinks` does so, from the next turn on; by default as
- * its chat template has it. */
+/* Turns reasoning on or off from the next turn on, for a model whose description has `thinks`.
+ * The default is that of its chat template. */
 int ng_set_thinking(struct ng_session *session, int on);
 
-/* The most guessed tokens that one pass checks, up to 15, which is the default. No byte of an
- * answer depends on it. */
+/* Sets the most draft tokens that speculative decoding verifies in one forward pass, from 0 to
+ * the default of 15. It changes only the speed, and never an answer. */
 void ng_set_speculation(struct ng_session *session, size_t most);
 
 enum ng_event {
   NG_EVENT_TEXT,
   NG_EVENT_THOUGHT,
   NG_EVENT_CALL,      /* the name of a tool */
-  NG_EVENT_ARGUMENTS, /* of the last call, as a part of their JSON */
+  NG_EVENT_ARGUMENTS, /* the next piece of that call's arguments, as JSON */
   NG_EVENT_START      /* the prompt has been read; only a query's listener gets this */
 };
 
-/* Receives each part of an answer as it is written, in whole characters with no NUL after them. It
- * is otherwise as an ng_callback. NULL ends that. */
+/* Receives each part of an answer as it is written, with its ng_event. The text is whole
+ * characters, and has no NUL after it. In all else it is like an ng_callback. Setting NULL
+ * removes the listener. */
 typedef int (*ng_listener)(int event, const char *text, size_t size, void *user);
 void ng_set_listener(struct ng_session *session, ng_listener listener, void *user);
 
 /* What the model thought before its last answer, or "". The session owns the text. */
 const char *ng_reasoning(const struct ng_session *session);
 
+/* Why an answer ended. */
 enum ng_ending {
   NG_ENDED_BY_MODEL,
   NG_ENDED_BY_MAX_TOKENS,
@@ -80,7 +86,7 @@ enum ng_ending {
   NG_ENDED_BY_STOP     /* a stop string of a query */
 };
 
-/* The session owns what this points to, until the next call on it. */
+/* An answer. The session owns all that it points to, until the next call on the session. */
 typedef struct ng_answer {
   const char *text; /* ends with a NUL */
   size_t size;
@@ -103,13 +109,15 @@ int ng_set_tools(struct ng_session *session, const char *tools);
 /* The names of the tools that the last turn could call, as a JSON list. The session owns it. */
 const char *ng_selected_tools(const struct ng_session *session);
 
-/* How sure the model was of its last answer. Under a schema this is the probability of the weakest
- * token of any value; with tools it is the answer's `confidence`; for plain text it is 1. */
+/* Returns how sure the model was of its last answer. Under a schema this is the lowest
+ * probability of any token of a value. With tools it is the answer's `confidence`, and for plain
+ * text it is 1. */
 float ng_confidence(const struct ng_session *session);
 
-/* The values of the last answer that differ from what the model wrote, since the schema did not
- * allow that: a JSON list of paths, such as ["age","stops[0].time"], and mostly "[]". A call's
- * start with its tool's name, and "$" is the whole answer. The session owns the text. */
+/* Lists the values of the last answer that differ from what the model wrote, because the schema
+ * did not allow that. It is a JSON list of paths, such as ["age","stops[0].time"], and is
+ * usually "[]". A path within a call starts with the tool's name, and "$" stands for the whole
+ * answer. The session owns the text. */
 const char *ng_overruled(const struct ng_session *session);
 
 /* From the next turn on, a call whose confidence is under `least` is held back, unless the options
@@ -121,26 +129,28 @@ int ng_set_min_confidence(struct ng_session *session, float least);
  * mostly "[]". The session owns the text. */
 const char *ng_suppressed_calls(const struct ng_session *session);
 
-/* Computes now what the first turn would: the system message, and Needle's tools. Returns the
- * number of their tokens, or a status. */
+/* Computes the prefix, which is the system message and the tools, so that the first turn finds
+ * it in the KV cache. Returns the number of its tokens, or a negative status. */
 int ng_prepare(struct ng_session *session);
 
-/* Adds a message that was written elsewhere to the conversation. Of Needle's, one from the
- * assistant is a JSON list of calls. */
+/* Adds a user's or an assistant's message to the conversation, without answering it. For Needle,
+ * an assistant's message is a JSON list of calls. */
 int ng_add_message(struct ng_session *session, int from_assistant, const char *text);
 
 /* Adds a system message in the middle of the conversation, if the chat template has a place for
  * one. Not for Needle. */
 int ng_add_system(struct ng_session *session, const char *text);
 
-/* Adds a turn of the assistant's with a JSON list of calls, each with `name` and `arguments`; and
- * the result of one call, after which ng_reply answers. Not for Needle. */
+/* The first adds an assistant's message with a JSON list of calls, each with `name` and
+ * `arguments`. The second adds the result of one call, and ng_reply then answers. Needle
+ * supports neither. */
 int ng_add_calls(struct ng_session *session, const char *text, const char *calls);
 int ng_add_result(struct ng_session *session, const char *text);
 
-/* One turn of the conversation. Control markers in `text` stay text, and JSON that follows calls is
- * their result. `answer` may be NULL. With tools it is one JSON object, which Needle gives with
- * NG_CONTEXT_OVERFLOW too. */
+/* Adds a user's message, and answers it. The spelling of a special token in `text` stays plain
+ * text. If the last answer made calls and `text` is JSON, it is taken as their result. `answer`
+ * may be NULL. With tools the answer is one JSON object, which Needle gives even with
+ * NG_CONTEXT_OVERFLOW. */
 int ng_chat(struct ng_session *session, const char *text, const ng_options *options,
             ng_answer *answer);
 
@@ -181,7 +191,8 @@ int ng_load(struct ng_session *session, const char *path);
 int ng_save_state(struct ng_session *session, const void **bytes, size_t *size);
 int ng_load_state(struct ng_session *session, const void *bytes, size_t size);
 
-/* A conversation of its own. What is NULL is as it is set in the session. */
+/* One request of ng_chat_many, which is a conversation of its own. Where a member is NULL, the
+ * session's setting applies. */
 typedef struct ng_request {
   const char *text;     /* the user's one turn, */
   const char *messages; /* or, if not NULL, as for ng_chat_messages */
@@ -195,25 +206,26 @@ typedef struct ng_request {
 typedef int (*ng_receiver)(size_t index, int status, const ng_answer *answer,
                            const struct ng_session *slot, void *user);
 
-/* Answers `parallel` requests at a time, 8 by default and at most 64, in passes that they share.
- * Each gets the bytes that it would alone, in any order. The session's conversation stays as it is.
- */
+/* Answers many requests with continuous batching, `parallel` at a time: at most 64, or 8 if it
+ * is 0. Each gets exactly the answer that it would get alone, but they finish in any order. The
+ * session's own conversation stays as it is. */
 int ng_chat_many(struct ng_session *session, const ng_request *requests, size_t count,
                  size_t parallel, ng_receiver receive, void *user);
 
-/* From now on, asks `interrupt` before each batch of a prompt; NULL ends that. If it returns other
- * than 0, the call fails with NG_INTERRUPTED and the conversation is as it was, though ng_position
- * may be lower: the next turn computes what the cache lost. It runs on the caller's thread, and
- * must not call functions on the same session. ng_feed does not ask, and for Needle an interrupted
- * ng_continue resets the session. */
+/* Sets a function that is asked before each batch of a prompt's tokens is computed; NULL removes
+ * it. If it returns other than 0, the call fails with NG_INTERRUPTED. The conversation is then
+ * as it was, though ng_position may be lower, and the next turn computes what the KV cache has
+ * lost. The function runs on the caller's thread, and must not call functions on the same
+ * session. ng_feed does not ask it. For Needle, an interrupted ng_continue resets the session. */
 void ng_set_interrupt(struct ng_session *session, int (*interrupt)(void *user), void *user);
 
-/* Appends `text` as it stands and continues it: no chat template, and markers are tokens. */
+/* Appends `text` to the sequence and continues it, without the chat template. The spelling of a
+ * special token becomes that token. */
 int ng_continue(struct ng_session *session, const char *text, const ng_options *options,
                 ng_answer *answer);
 
-/* The ids of `size` bytes of text, without BOS; markers are tokens. The session owns `*ids`, until
- * the next call on it. */
+/* Tokenizes `size` bytes of text, without BOS, and with special tokens recognised. The session
+ * owns `*ids` until the next call on it. */
 int ng_tokenize(struct ng_session *session, const char *text, size_t size, const int32_t **ids,
                 size_t *count);
 

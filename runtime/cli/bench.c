@@ -1,4 +1,5 @@
-/* --bench, and its --profile. */
+/* --bench measures the speed of prefill and of decoding, and --profile divides that among the
+ * parts of a forward pass. */
 #include "cli.h"
 
 struct workload {

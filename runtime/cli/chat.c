@@ -1,7 +1,9 @@
-/* The chat on a terminal. No failure of a turn or a command ends it, or changes the conversation.
+/* The interactive chat on a terminal, with its commands. A turn or a command that fails neither
+ * ends the chat nor changes the conversation.
  *
- * Its lines come from the terminal as they are, or under --editor from a socket: there it writes a
- * prompt and reads what was typed, each with a NUL after it. */
+ * Lines come straight from the terminal, or under --editor from the line editor of `needlegen
+ * run`. The chat then writes its input prompt to a socket and reads the typed line back, each
+ * followed by a NUL. */
 #define _XOPEN_SOURCE 700
 #include "../conversation/conversation.h"
 #include "../support/utf8.h"
@@ -56,7 +58,8 @@ static int is_interrupted(void *user) {
   return interrupted;
 }
 
-/* False at the end of the input. Afterwards, `interrupted` says whether Ctrl-C came first. */
+/* Reads one line, and returns false at the end of the input. Afterwards, `interrupted` says
+ * whether Ctrl-C was pressed while it waited. */
 static bool read_line(const struct chat *chat, const char *prompt, struct ng_buffer *line) {
   int byte = 0, end = chat->editor ? 0 : '\n';
   interrupted = false;
@@ -83,8 +86,8 @@ static bool warn_if_cut(const struct chat *chat, const char *line) {
   return cut;
 }
 
-/* A line, or the lines between triple quotes, which `quoted` tells. NULL at the end of the input.
- * If the terminal cut one of the lines, the text is empty. */
+/* Reads one message: a line, or the lines between triple quotes, as `quoted` then says. Returns
+ * NULL at the end of the input, and an empty text if the terminal cut one of the lines short. */
 static char *read_text(const struct chat *chat, struct ng_buffer *text, bool *quoted) {
   struct ng_buffer line = {0};
   char *whole = NULL;
@@ -114,7 +117,8 @@ static char *read_text(const struct chat *chat, struct ng_buffer *text, bool *qu
   return whole;
 }
 
-/* Each token but the first took a pass, and so did the stop token. */
+/* The first token comes from the prefill. Each later one took a decoding step, and so did the
+ * stop token. */
 static void print_speed(const struct chat *chat, double start, double first) {
   const ng_result *answer = ng_last_result(chat->session);
   double seconds = ng_seconds() - first;
@@ -272,7 +276,7 @@ static void leave(struct chat *chat, const char *nothing) {
 
 static void help(struct chat *chat, const char *nothing);
 
-/* Those without help are other names that people try. */
+/* A command without help is an alias that people are likely to try. */
 static const struct command {
   const char *name, *argument, *help;
   void (*run)(struct chat *chat, const char *argument);
@@ -297,7 +301,8 @@ static void help(struct chat *chat, const char *nothing) {
         stderr);
 }
 
-/* False for text that only starts with a slash, as a path or a comment does. */
+/* Runs the text as a command. Returns false if it is ordinary text, which may start with a slash
+ * too, as a path does. */
 static bool run_command(struct chat *chat, char *text) {
   static const char spaces[] = " \t\n";
   size_t size = strcspn(text, spaces);

@@ -1,4 +1,5 @@
-/* What every program does: --help, --info, --bench and --self-test. */
+/* The start of every program: parses the flags, answers --help, --version and --info, opens the
+ * session, and runs --bench, --self-test or the model's own work. */
 #include "cli.h"
 
 #include "../support/version.h"

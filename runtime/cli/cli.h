@@ -1,5 +1,5 @@
-/* The command line, a client of the public interface alone. Errors print a message and exit: with 2
- * for bad usage, else with 1. */
+/* The command line that every generated program has. Its functions do not return errors: they
+ * print a message and exit, with status 2 for bad usage and otherwise with 1. */
 #ifndef NG_CLI_H
 #define NG_CLI_H
 
@@ -16,7 +16,7 @@ struct ng_flag {
   bool repeats;            /* it may be given more than once */
   const char *value;       /* as given; not NULL once given */
   struct ng_buffer values; /* of a flag that repeats: a `const char *` for each time, in order */
-  struct ng_buffer file;   /* that it names, once read */
+  struct ng_buffer file;   /* the content of the file that it names, once that is read */
 };
 
 /* Appends `count` arbitrary tokens and computes the output of the last, for --bench. Returns the
@@ -24,7 +24,8 @@ struct ng_flag {
 typedef double ng_cli_timer(ng_session *session, size_t count);
 
 struct ng_program {
-  struct ng_flag *flags[6]; /* tables, and then NULL; each ends with a flag without a name */
+  /* Tables of flags, and then NULL. Each table ends with a flag that has no name. */
+  struct ng_flag *flags[6];
   void (*run)(ng_session *session);
   ng_cli_timer *time;
 };
@@ -36,7 +37,8 @@ int ng_cli_main(const struct ng_program *program, int count, char **arguments);
 /* bench.c */
 void ng_cli_bench(ng_session *session, ng_cli_timer *time);
 
-/* flags.c */
+/* flags.c: these read the arguments, and look a flag up by its name. ng_cli_value returns NULL
+ * for a flag that was not given, and "" for a switch that was. */
 void ng_cli_parse(struct ng_flag *const *flags, int count, char **arguments);
 void ng_cli_print_help(void);
 struct ng_flag *ng_cli_flag(const char *name, size_t size);
@@ -57,7 +59,8 @@ void ng_cli_start(int *count, char ***arguments);
 /* file.c: all of a file, or of standard input if `path` is NULL. The caller frees `data`. */
 struct ng_buffer ng_cli_read(const char *path, size_t limit);
 
-/* file.c: the one output file. It replaces `path` only once it is whole. */
+/* file.c: these write the program's one output file, which replaces `path` only once it is
+ * committed. */
 void ng_cli_create(const char *path);
 void ng_cli_write(const void *bytes, size_t size);
 void ng_cli_commit(void);

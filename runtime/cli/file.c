@@ -1,4 +1,5 @@
-/* The command line's files. */
+/* The command line's files and paths: input with a limit on its size, the output file, the
+ * chat's /save, and what Windows and WASI need at the start. */
 #define _XOPEN_SOURCE 700
 #include "cli.h"
 

@@ -1,4 +1,5 @@
-/* Reads the flags, and reports errors. */
+/* Parses the arguments against the program's tables of flags, prints the help from those, and
+ * reports errors. */
 #include "cli.h"
 
 #include <errno.h>

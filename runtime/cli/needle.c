@@ -1,10 +1,10 @@
-/* What a Needle model adds to the command line. */
+/* The flags that only Needle's programs have, which expose its attention sink and its heads. */
 #include "../api/needle.h"
 #include "text.h"
 
 struct ng_flag ng_cli_needle_flags[] = {
     {"--tool-index", "FILE", .help = "accepted as Cactus's runner does, and not used"},
-    {"--sink", "N", "the first N ids stay in view (default 0)", .needs = "--ids"},
+    {"--sink", "N", "the first N ids are the attention sink (default 0)", .needs = "--ids"},
     {"--heads", .help = "print the heads' outputs for the ids, as JSON", .needs = "--ids",
      .excludes = "--logits "},
     {0}};

@@ -1,4 +1,5 @@
-/* The flags of a conversation: its files, its sampling and its tools. */
+/* Turns the flags of a conversation into the session's settings and a query: the system message,
+ * the schema, the tools and the sampler's numbers. */
 #include "../support/utf8.h"
 #include "text.h"
 

@@ -1,4 +1,5 @@
-/* Turns on the command line: --prompt, --prompt-file, and the lines of standard input. */
+/* Answers what does not come from a terminal: --prompt, --prompt-file, and the lines of standard
+ * input, either as one conversation or under --many. */
 #include "text.h"
 
 #include "../json/json.h"
@@ -65,8 +66,8 @@ int ng_cli_answer(ng_session *session, ng_query query, double *first) {
   query.options.user = first;
   query.listener = ng_describe()->writes_text ? print_thought : NULL;
   int status = ng_ask(session, &query);
-  if (status &&
-      !ng_last_result(session)->report) /* which says for itself that the turn did not fit */
+  /* Needle's report says for itself that the turn did not fit. */
+  if (status && !ng_last_result(session)->report)
     return status;
   if (query.logprobs)
     ng_write_answer(&line, ng_last_result(session), &query);
@@ -87,7 +88,8 @@ static int print_choice(ng_session *session, const ng_query *query) {
   return status;
 }
 
-/* False if the turn failed, but the conversation can go on. */
+/* Returns false if the turn failed but later ones may be tried. After any other failure it
+ * exits. */
 static bool take_turn(ng_session *session, const char *text, ng_query query, const char *where) {
   const ng_result *result = ng_last_result(session);
   query.text = text;

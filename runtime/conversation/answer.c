@@ -1,11 +1,16 @@
-/* The model chooses freely until it opens a call, by a marker or by spelling the opener out; from
- * there the grammar holds the call, and the template's text around it is supplied. A token that is
- * not emitted is chosen again, under whatever has changed.
+/* The reader of a chat model's answer: a state machine to which the decode loop hands each
+ * sampled token. A reader that does not emit the token has it sampled again, under whatever ban
+ * or grammar it has just set up.
  *
- * A call's confidence is the lowest probability among the tokens that open it, and any of its
- * tool's name that the model did not prefer. It is thus known before any of the call is streamed. A
- * call with too little is still written to its end, for an app to show. If that leaves an answer
- * empty, the model goes back and writes text. */
+ * The model writes freely until it starts a tool call with the template's opener, such as
+ * <tool_call>. That may be one special token, or be spelt out in several. From there constrained
+ * decoding takes over, and the template's text around the call is supplied and not sampled.
+ *
+ * A call's confidence is the lowest probability among the tokens of its opener, and any token of
+ * the tool's name that the grammar forced on the model. It is thus known before any of the call
+ * is streamed. A call with too little is held back, but is still decoded to its end, so that an
+ * app can show it. If that leaves the answer empty, the call is taken back and the model writes
+ * text instead. */
 #include "answer.h"
 
 #include "../session/lookahead.h"
@@ -20,14 +25,19 @@ struct reader {
   const ng_options *options;
   const char *const *strings; /* the template's, for tools */
   enum { STARTING, THINKING, WRITING, CALLING, AFTER_CALL, IN_VALUE } stage;
+  /* `listed` says that the template writes all the calls of an answer as one JSON list. */
   bool may_think, may_call, listed;
-  bool strips_space, stripped_first; /* from the next token, and from the one at `start` */
-  bool ids_match;                    /* the ids show the answer as it is given */
+  /* SentencePiece puts a space before a text's first word. These say whether to drop one from
+   * the next token, and whether that was so for the token at `start`. */
+  bool strips_space, stripped_first;
+  /* the tokens so far spell the answer as the caller gets it */
+  bool ids_match;
   char opener[MAX_OPENER_BYTES + 1]; /* empty without tools */
-  const char *lead;                  /* what follows it, before the grammar's text */
+  const char *lead;                  /* the template's text between the opener and the call */
   int32_t opener_id;                 /* -1 unless it is one token */
   int32_t think, end_think;
-  size_t delivered; /* of the text; the rest may prove to be the opener */
+  /* The bytes of the text that have been streamed. The rest may yet prove to be the opener. */
+  size_t delivered;
   size_t start,
       opener_start; /* of the answer after its thought, and of the opener, among the ids */
   struct ng_unmarked unmarked;
@@ -38,7 +48,8 @@ static struct ng_sampler *sampler_of(const struct reader *reader) {
   return &reader->decoder->sampler;
 }
 
-/* Without an opener of its own, as in Llama 3, a call is an answer that starts as one. */
+/* Finds the text by which the template opens a call. Some templates have none, as in Llama 3.
+ * Calls are then "bare", and are recognised by an answer that starts with NG_BARE_OPENER. */
 static void find_opener(struct reader *reader) {
   struct ng_passage opener = ng_trim(ng_plain(reader->strings[NG_TOOL_CALL_BEFORE]));
   const char *before = opener.text;
@@ -68,7 +79,8 @@ static bool deliver_text(struct reader *reader, size_t end) {
   return ng_stream_text(reader->decoder, end);
 }
 
-/* Where the text ends in what may become the opener, with the white space before that. */
+/* Returns the offset from which the text must not be streamed yet, because it may be the start
+ * of the opener or the white space before that. */
 static size_t held_from(const struct reader *reader) {
   const struct ng_buffer *text = &reader->decoder->text;
   const char *bytes = text->data;
@@ -88,7 +100,8 @@ static size_t held_from(const struct reader *reader) {
   return start;
 }
 
-/* `written` is what the model has of the call's text already. */
+/* Starts constrained decoding of a call. `written` is the part of the call that the model has
+ * written already. */
 static bool open_call(struct reader *reader, const char *written, size_t size) {
   struct ng_offer *offer = &reader->conversation->offer;
   struct ng_decoder *decoder = reader->decoder;
@@ -107,7 +120,8 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   return true;
 }
 
-/* `id` is the token by which the model has started the opener, unless a call is required. */
+/* Supplies the whole opener, and starts a call. Unless a call is required, `id` is the token
+ * with which the model began the opener, and its probability counts towards the confidence. */
 static bool supply_opener(struct reader *reader, int32_t id) {
   if (reader->stage == AFTER_CALL || !reader->options->must_call)
     ng_weigh_decision(reader->conversation, id);
@@ -122,8 +136,8 @@ static void cut_text(struct reader *reader, size_t size) {
   ((char *)reader->decoder->text.data)[size] = 0;
 }
 
-/* The text with a token that has not been emitted yet. Returns where the opener is in it, or NULL.
- */
+/* Returns where the model has spelt out the opener in the text that is not streamed yet, or
+ * NULL. That text includes the token in hand. */
 static const char *find_spelt_opener(const struct reader *reader) {
   const char *held = (const char *)reader->decoder->text.data + reader->delivered;
   if (!*reader->opener || reader->opener_id >= 0)
@@ -152,7 +166,8 @@ static void take_unmarked(struct reader *reader) {
   ng_start_grammar(reader->decoder, NULL, false);
 }
 
-/* Weighs a token that is in the text but has not been emitted, if it may be part of a call. */
+/* Counts a token's probability towards the confidence, if it may be part of a call. The token is
+ * in the text, but has not been emitted. */
 static void weigh_token(struct reader *reader, int32_t id, bool in_opener) {
   struct ng_conversation *conversation = reader->conversation;
   if (ng_follow_unmarked(&reader->unmarked, &reader->decoder->text) || in_opener)
@@ -220,7 +235,8 @@ static bool starts_opener(const struct reader *reader, int32_t id) {
   return size && !is_bare(reader) && !memcmp(text, reader->opener, size < opener ? size : opener);
 }
 
-/* How sure the model is that it does not want a call. */
+/* Sets the confidence of an answer in text: the probability that the model does not open a call
+ * here. */
 static void weigh_text(struct reader *reader) {
   int32_t first = reader->opener_id;
   if (first < 0)
@@ -238,7 +254,8 @@ static bool repeats_held_call(const struct reader *reader, int32_t id) {
          (*text.text == '{' || *text.text == '[' || *text.text == '`');
 }
 
-/* The answer proper starts here, with a schema's value, a call or text. */
+/* Reads the first token, or the first after the reasoning, and decides whether a schema's value,
+ * a call or text follows. */
 static bool read_first(struct reader *reader, int32_t id) {
   struct ng_sampler *sampler = sampler_of(reader);
   if (reader->may_think && id == reader->think) {
@@ -269,8 +286,8 @@ static bool read_first(struct reader *reader, int32_t id) {
   return read_text(reader, id);
 }
 
-/* Makes the answer's text the stream's tidy one, of which only the settled part is sure to be as it
- * was. Returns how much of it was there already. */
+/* Brings the answer's text up to date with the grammar's tidy text, in which only the settled
+ * part is sure not to have changed. Returns how many bytes were the same already. */
 static size_t copy_value(struct reader *reader) {
   const struct ng_buffer *tidy = &sampler_of(reader)->stream.tidy;
   struct ng_buffer *text = &reader->decoder->text;
@@ -296,7 +313,8 @@ static bool read_value(struct reader *reader, int32_t id) {
          !ng_is_value_finished(decoder);
 }
 
-/* A later turn must find the answer in the conversation as it was given, which is on one line. */
+/* The caller gets the value on one line. If the model laid it out otherwise, its tokens do not
+ * match, and the next turn encodes the value anew. */
 static void finish_value(struct reader *reader) {
   struct ng_conversation *conversation = reader->conversation;
   const struct ng_stream *stream = &sampler_of(reader)->stream;
@@ -353,7 +371,7 @@ static bool read_call(struct reader *reader, int32_t id) {
          !(ng_language.chat->flags & NG_CHAT_ONE_CALL);
 }
 
-/* Only another call may follow one. */
+/* After a call, anything but white space or another call ends the answer. */
 static bool read_after_call(struct reader *reader, int32_t id) {
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
@@ -410,7 +428,7 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
   if (offer->declared.count)
     find_opener(&reader);
   ng_decode(decoder, &conversation->prompt, room + 1, read_token,
-            &reader); /* the last token is not fed */
+            &reader); /* The last token is never fed, so it needs no room. */
   if (reader.stage == IN_VALUE)
     finish_value(&reader);
   if (reader.stage == CALLING)

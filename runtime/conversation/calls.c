@@ -1,3 +1,4 @@
+/* Selects the tools that a turn is offered, and builds the grammar of their calls; see calls.h. */
 #include "calls.h"
 
 #include "../tokenizer/tokenizer.h"
@@ -42,7 +43,9 @@ void ng_offer_trial(struct ng_offer *offer) {
   ng_buffer_add(&offer->names, offer->names.size ? "]" : "[]");
 }
 
-/* A call is an object with one member, whose key is all of "name":"...","arguments". */
+/* To the grammar, a call is an object with a single member. Its key is the whole text
+ * "name":"...","arguments", and its value is the tool's arguments. Choosing a key thus chooses
+ * the tool, and with it the schema of what follows. */
 const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options *options) {
   size_t count = ng_tool_count(&offer->offered);
   ng_buffer_clear(&offer->keys);

@@ -1,4 +1,5 @@
-/* The tools of a conversation, those that a turn is offered, and the grammar of calling them. */
+/* The tools of a conversation, the selection of them that one turn is offered, and the grammar
+ * that constrains a call of those. */
 #ifndef NG_CALLS_H
 #define NG_CALLS_H
 
@@ -6,16 +7,19 @@
 #include "../prompt/tools.h"
 #include "../session/session.h"
 
-/* Starts as all zero. */
+/* A conversation's tools and schema. It starts as all zero. */
 struct ng_offer {
+  /* All the tools that the caller or the spec has given. */
   struct ng_toolset declared;
-  struct ng_toolset schema;        /* one tool, whose arguments are the answer's schema */
-  struct ng_buffer embeddings;     /* of the declared tools, for a form that needs them */
-  bool from_spec;                  /* those tools are the spec's */
-  struct ng_buffer offered, trial; /* const struct ng_tool *: for the last turn, and for this one */
-  struct ng_buffer names;          /* of those offered, as JSON */
-  bool called;                     /* the last answer did, so a result may follow */
-  struct ng_buffer keys;           /* these are the grammar's */
+  struct ng_toolset schema;    /* one tool, whose arguments are the answer's schema */
+  struct ng_buffer embeddings; /* of the declared tools, for Needle to retrieve them by */
+  bool from_spec;              /* those tools are the spec's */
+  /* Arrays of pointers to tools. `offered` has those of the last turn that was kept. `trial` has
+   * those of the turn that is being planned, which may yet fail. */
+  struct ng_buffer offered, trial;
+  struct ng_buffer names; /* of those offered, as JSON */
+  bool called;            /* the last answer made calls, so a result may follow */
+  struct ng_buffer keys;  /* this and the rest are built by ng_calls_grammar */
   struct ng_alternative call, list;
   struct ng_rule calls, root;
 };
@@ -38,17 +42,19 @@ static inline void ng_forget_calls(struct ng_offer *offer) {
   offer->called = false;
 }
 
-/* Puts on trial the tools with these names, between commas; with NULL, all. Returns a status. */
+/* Appends to `trial` the tools of `set` that the comma-separated list names, or all of them if
+ * it is NULL. Returns a status. */
 int ng_select_named(ng_session *session, struct ng_offer *offer, const struct ng_toolset *set,
                     const char *named);
 
-/* Those on trial become the offered ones. */
+/* Makes the tools in `trial` the offered ones, once their turn is kept. */
 void ng_offer_trial(struct ng_offer *offer);
 
-/* For a JSON list of calls of the offered tools; the offer's `calls` is then the rule for one. */
+/* Returns the grammar of a JSON list of calls of the offered tools. Afterwards the offer's
+ * `calls` is the grammar of a single call. */
 const struct ng_rule *ng_calls_grammar(struct ng_offer *offer, const ng_options *options);
 
-/* For a call that the grammar allowed. */
+/* Returns the tool of a call, which must be one that the grammar allowed. */
 const struct ng_tool *ng_tool_of(const struct ng_offer *offer, const struct ng_json *call);
 
 #endif

@@ -1,27 +1,37 @@
-/* A chat model's form of a turn: the strings of its template.
+/* The protocol of chat models: renders each turn in the model's chat format, and tokenizes it.
  *
- * A template may show its latest messages otherwise than earlier ones. Those are kept as messages,
- * and each turn writes them anew until they have settled. To do that for every message of a long
- * list would take quadratic time, so those are queued, and written once. */
+ * The tokens must be those of the whole conversation rendered and tokenized as one text, and yet
+ * a turn should cost only what it adds. Two things are therefore kept as text, and encoded again
+ * by the next turn. One is the tail, the text since the last special token, because what follows
+ * it may change its tokens. The other is the latest messages, because a template may render a
+ * message differently once others follow it; transcript.h calls a message "settled" when that
+ * can no longer happen. The sequence finds which of the tokens have not changed, and computes
+ * only the rest.
+ *
+ * Rendering again for every message of a long list would take quadratic time, so such messages
+ * are queued, and rendered together. */
 #include "../prompt/refusals.h"
 #include "answer.h"
 
 #define NO_TAIL SIZE_MAX
 
-/* What the sequence stands for from `start` on: settled text, and then messages. */
+/* The text whose tokens are in the sequence from position `start` on: the tail of the settled
+ * text, and then the messages that are not settled. */
 struct rendering {
   struct ng_tail tail;
   struct ng_buffer messages;
-  struct ng_transcript_progress progress; /* after the tail */
+  struct ng_transcript_progress progress; /* the renderer's state at the end of the tail */
   enum ng_speaker last;
   size_t start;
 };
 
 struct ng_protocol_state {
-  struct rendering kept, trial; /* the second is with the turn in hand */
-  struct ng_buffer queued; /* messages that follow the first, and that no turn has written yet */
-  size_t end;              /* the sequence's length, while the first's text holds */
-  size_t calls;            /* of the last answer */
+  struct rendering kept, trial; /* before the current turn, and with it */
+  struct ng_buffer queued;      /* packed messages that follow `kept`, and are not rendered yet */
+  /* The sequence's length when `kept` was made. If the length has changed since, by an answer or
+   * by raw text, or if this is NO_TAIL, then `kept` has no text to continue. */
+  size_t end;
+  size_t calls; /* how many the last answer made */
 };
 
 static void reset(struct ng_conversation *conversation) {
@@ -99,6 +109,7 @@ static void close_protocol(struct ng_conversation *conversation) {
   NG_FREE(state->kept.messages.data, state->trial.messages.data, state->queued.data);
 }
 
+/* A prefix with today's date cannot be computed at build time. */
 static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
   (void)parts;
   if ((!conversation->system.data && !conversation->offer.declared.count) ||
@@ -107,6 +118,7 @@ static int bake(struct ng_conversation *conversation, struct ng_buffer *parts) {
   return ng_prepare(conversation->session);
 }
 
+/* Returns the length of the sequence, including its pending tokens. */
 static size_t length_of(const struct ng_conversation *conversation) {
   return ng_position(conversation->session) + ng_count(&conversation->sequence.pending);
 }
@@ -132,6 +144,8 @@ static struct ng_message message_of(const struct ng_conversation *conversation,
                              calls, text_in(conversation->message, "tool_call_id")};
 }
 
+/* Refuses a message that the model's Jinja template would refuse, or that the chat format cannot
+ * render as the template would. */
 static int check_turn(const struct ng_conversation *conversation, const struct ng_turn *turn,
                       const struct ng_writer *writer, struct ng_message message) {
   ng_session *session = conversation->session;
@@ -154,7 +168,8 @@ static int check_turn(const struct ng_conversation *conversation, const struct n
   return NG_OK;
 }
 
-/* JSON is the result of the last calls; of several, a list with as many items has one for each. */
+/* Appends the turn's message to `messages`. `result` is its text as JSON, if it answers calls.
+ * After several calls, a list with as many items is split into one message for each. */
 static void pack_turn(struct ng_buffer *messages, struct ng_message message,
                       const struct ng_json *result, size_t calls) {
   if (!result || result->type != NG_JSON_ARRAY || result->size != calls || result->size == 1) {
@@ -172,7 +187,9 @@ static void pack_turn(struct ng_buffer *messages, struct ng_message message,
   }
 }
 
-/* After the model's own ids, or raw ones, there is no text to go on from. */
+/* Starts `trial` as a copy of `kept`, with the queued messages. If the sequence ends with tokens
+ * that the model chose, or with raw ones, they are never encoded again, and the trial starts
+ * empty after them. */
 static void start_trial(const struct ng_conversation *conversation) {
   struct ng_protocol_state *state = conversation->state;
   const struct rendering *kept = &state->kept;
@@ -188,8 +205,9 @@ static void start_trial(const struct ng_conversation *conversation) {
   trial->progress.has_preamble = has_text || length;
 }
 
-/* A turn is encoded together with the tail, so that the ids are those of the conversation as one
- * text. Its prompt may thus start before the cursor. */
+/* Renders and tokenizes the trial into the prompt, which may therefore start before the cursor.
+ * The settled messages come first, and move the trial's `start` on. The others are written to a
+ * copy of the tail, since the next turn will render them again. */
 static void encode_turn(struct ng_conversation *conversation, struct ng_turn *turn,
                         struct ng_writer *writer) {
   struct rendering *trial = &conversation->state->trial;
@@ -319,8 +337,8 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
                       ng_count(&conversation->prompt), turn->options);
   if (status == NG_INTERRUPTED && turn->cursor.position < position) {
     ng_buffer_clear(&conversation->sequence.pending);
-    conversation->state->end =
-        turn->cursor.position; /* the tail's ids are lost, but not its text */
+    /* The sequence has lost the tail's tokens, but the next turn can encode its text again. */
+    conversation->state->end = turn->cursor.position;
   }
   return status;
 }
@@ -342,6 +360,7 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
   }
 }
 
+/* The generation prompt may open the model's reasoning, close it, or leave that to the model. */
 static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct ng_turn *turn) {
   const char *generation_prompt =
       turn->role == NG_OPENING ? "" : writer->format->strings[NG_CHAT_GENERATION_PROMPT];
@@ -352,9 +371,11 @@ static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct
   return writer->thinks ? NG_MAY_THINK : NG_NO_THINKING;
 }
 
-/* An answer keeps the ids that the model chose, unless the template would show it, or what led to
- * it, otherwise than it was written, or the ids are not true to the answer that was given.
- * Then it joins the messages, and a later turn writes it anew. */
+/* Makes an answer part of the conversation. It normally keeps the tokens that the model chose,
+ * so that none is computed again. That is not possible if the template would render the answer,
+ * or what led to it, differently in later prompts. Nor is it unless `ids_match`, which says that
+ * the tokens spell the answer that the caller was given. The answer then joins the unsettled
+ * messages, and the next turn encodes it anew. */
 static void remember(struct ng_conversation *conversation, struct ng_writer *writer,
                      struct ng_message answer, bool resumed, bool ids_match) {
   struct rendering *kept = &conversation->state->kept;

@@ -1,9 +1,12 @@
-/* A checkpoint makes several calls on a session into one, which either succeeds or leaves the
- * conversation as it was. It holds a copy of all that a turn or a reset changes, but for the cache:
- * if that was overwritten, the next turn computes it again from the ids.
+/* A checkpoint makes several calls on a session into one transaction, which either succeeds or
+ * leaves the conversation as it was. It holds a copy of all that a turn or a reset changes,
+ * except for the KV cache. If that has been overwritten, the next turn computes it again from
+ * the token ids.
  *
- * The work within a checkpoint must end with an answer or a failure. Messages that are added before
- * then may be only queued, to be written and counted with the turn that is answered. */
+ * Messages that are added within a checkpoint are only queued. The next turn that is answered
+ * renders them, and finds whether they fit.
+ *
+ * The copy is the same on every target, so a saved state (state.c) holds one too. */
 #include "../support/utf8.h"
 #include "conversation.h"
 

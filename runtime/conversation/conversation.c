@@ -1,4 +1,5 @@
-/* A conversation's life, and its settings. */
+/* Opens, resets and closes a session's conversation, and changes its settings: the system
+ * message, the tools, the schema and the sampler's. */
 #include "conversation.h"
 
 #include "../model/baked.h"
@@ -79,7 +80,9 @@ static void close_conversation(ng_session *session) {
           decoder->drafter.forced.data, conversation->state, conversation);
 }
 
-/* A batch that passes the end of a block, and then single tokens. */
+/* Hashes the logits of a fixed input, for the self-test. The input is one batch that crosses the
+ * end of a block of the KV cache, and then single tokens, so both prefill and decoding are
+ * covered. */
 static uint64_t hash_logits(ng_session *session) {
   const ng_description *model = &ng_model.description;
   float *logits = session->conversation->decoder.sampler.logits;
@@ -140,7 +143,7 @@ int ng_set_system(ng_session *session, const char *text) {
   return NG_OK;
 }
 
-/* Reports the error in compiling `text`, with its line and column. */
+/* Reports the arena's error in compiling `text`, with its line and column. */
 static int fail_in(ng_session *session, const struct ng_arena *arena, const char *text) {
   size_t line = 1, column = 1;
   for (size_t at = ng_utf8_bom(text, strlen(text)); at < arena->offset && text[at]; at++) {
@@ -248,6 +251,7 @@ void ng_set_speculation(ng_session *session, size_t most) {
   session->conversation->settings.speculate = most;
 }
 
+/* A session's listener does not get NG_EVENT_START, which only that of a query does. */
 static int pass_event_on(int event, const char *text, size_t size, void *user) {
   const struct ng_conversation *conversation = user;
   return event != NG_EVENT_START &&

@@ -1,5 +1,12 @@
-/* The one conversation, whatever the model: its system message, tools and schema, and its turns.
- * How a model's prompts and answers look is its form: chat.c's, or Needle's. */
+/* A session's conversation: its system message, its tools, its schema and its turns.
+ *
+ * What differs between kinds of model is their protocol (struct ng_protocol), which turns
+ * messages into tokens and reads the tokens of an answer. chat.c has that of chat models, and
+ * needle/ has Needle's. All else is shared:
+ *
+ * query.c checks a request. turn.c takes one turn through the protocol, and messages.c a list of
+ * them. result.c collects the answer. history.c keeps the messages as JSON. checkpoint.c undoes
+ * a request that fails, and state.c saves and loads. truncate.c drops old turns. */
 #ifndef NG_CONVERSATION_H
 #define NG_CONVERSATION_H
 
@@ -8,29 +15,35 @@
 #include "history.h"
 #include "input.h"
 
-/* How far the matcher's text has been read for its calls. */
+/* Tool calls are decoded under a grammar, whose matcher accumulates them as compact JSON. This
+ * is how far result.c has scanned that text, in order to stream the calls. Offsets are in bytes. */
 struct ng_call_scan {
   size_t at;
-  size_t call, whole; /* where the last one starts, and where the last whole one ends */
-  size_t arguments;   /* where those of the last one start */
-  size_t strings;     /* that have begun in the last one. The second is the tool's name */
+  size_t call, whole; /* where the latest call starts, and where the last complete one ends */
+  size_t arguments;   /* where the latest call's arguments start */
+  /* The number of strings that have begun in the latest call. The second is the tool's name. */
+  size_t strings;
   struct ng_json_cursor json;
 };
 
-/* An answer, but for its text. */
+/* The parts of an answer other than its text, which the decoder has. */
 struct ng_answer_parts {
+  /* The model's reasoning, and the whole answer as the line of JSON that programs print with
+   * tools. */
   struct ng_buffer thought, report;
   struct ng_buffer call_strings; /* each whole call's name and arguments, with a NUL after each */
   struct ng_buffer paths;        /* of the overruled values, with a NUL after each */
-  /* ng_finish_answer makes the result's arrays of those two, and these JSON lists. */
+  /* From those two, ng_finish_answer makes the result's two arrays, and three JSON lists. */
   struct ng_buffer call_array, path_array, calls, suppressed, overruled;
+  /* The bytes of the reasoning that the listener has had, and the tokens that it has in all. */
   size_t thought_told, thought_tokens;
   float confidence;
-  /* The lowest probability among the tokens that chose to call and chose the tools, and among those
-   * that ng_weigh_call was given. */
+  /* `decision` is the lowest probability among the tokens by which the model chose to call, and
+   * chose the tool. `weakest` is the lowest among the tokens of the arguments. */
   float decision, weakest;
-  /* The calls that have been named, by their fate, and the whole ones. As `decision` never rises,
-   * those that are made come first. */
+  /* Of the calls whose tool has been named, how many are made and how many are held back for too
+   * little confidence; and how many calls are complete. `decision` never rises, so the calls
+   * that are made come first. */
   size_t made, held, finished;
   struct ng_call_scan scan;
 };
@@ -39,31 +52,35 @@ struct ng_conversation {
   ng_session *session;
   struct ng_sequence sequence;
   struct ng_decoder decoder;
-  /* The session's own system message, whose `data` is NULL for the model's default, and that of the
-   * last list of messages. `system` is the one in force, and shares the memory of that. */
+  /* `own_system` is the session's system message, and its `data` is NULL for the model's
+   * default. `listed_system` is that of the last list of messages. `system` is a shallow copy of
+   * whichever is in force. */
   struct ng_buffer own_system, listed_system, system;
-  size_t checkpoints;      /* that have been started and not ended */
-  struct ng_buffer prompt; /* the ids that this turn adds, those that were pending first */
+  size_t checkpoints; /* how many have been started and not ended */
+  /* The ids that the current turn adds to the sequence, starting with those that were pending. */
+  struct ng_buffer prompt;
   ng_query settings;       /* the session's own, for the functions that take no query */
   bool has_own_system;     /* `own_system` was set by the caller, and is not the spec's */
-  size_t prefilled_before; /* the sequence's count, when the turn in hand began */
+  size_t prefilled_before; /* the sequence's `prefilled` when the current turn began */
   struct ng_history history;
   bool has_turns; /* a message has gone through the protocol, so the sequence is not only raw */
   size_t queued;  /* a generous estimate of the tokens of the messages that are queued */
   /* If not NULL, a turn stores here how many tokens its answer could have, and then fails. */
   size_t *dry_run;
   struct ng_buffer listed_messages, saved_state; /* what ng_messages and ng_save_state return */
-  const struct ng_json *message; /* of OpenAI's list, while it is being added; else NULL */
+  /* The message of a caller's list that is being added, or NULL. It is in the history already. */
+  const struct ng_json *message;
 
-  ng_listener listener; /* that `settings` passes its events on to */
+  ng_listener listener; /* the one from ng_set_listener */
   void *listener_user;
   struct ng_answer_parts parts;
   struct ng_offer offer;
   struct ng_protocol_state *state;
 };
 
-/* A prefix is all that comes before the first message. An opening is the start of an answer, which
- * the model is to go on with. A turn without a message only asks for an answer. */
+/* What a turn adds to the conversation. NG_PREFIX is all that precedes the first message.
+ * NG_CALLS is an assistant's message with tool calls. NG_OPENING is the start of an answer,
+ * which the model is to continue. NG_NO_MESSAGE adds nothing, and only asks for an answer. */
 enum ng_role {
   NG_PREFIX,
   NG_SYSTEM,
@@ -75,11 +92,12 @@ enum ng_role {
   NG_NO_MESSAGE
 };
 
+/* One step of a conversation: a message, a request for an answer, or both. */
 struct ng_turn {
   enum ng_role role;
   const char *text;
   const ng_options *options;   /* NULL if the turn asks for no answer */
-  struct ng_cursor cursor;     /* that the prompt goes on from */
+  struct ng_cursor cursor;     /* where in the sequence the turn's prompt starts */
   const struct ng_json *calls; /* with NG_CALLS */
   size_t closing;              /* tokens to keep room for, after the answer */
 };
@@ -92,40 +110,46 @@ struct ng_checkpoint {
   bool restores;
   bool is_file; /* what is restored comes from outside, and must be checked */
   bool lacks_memory;
-  struct ng_buffer ids; /* of the sequence, as far as the cache had it */
+  struct ng_buffer ids; /* the sequence's ids before the cursor */
 
   struct ng_cursor cursor;
   size_t revision; /* of the sequence */
 };
 
-/* Those that return int give a status. */
+/* How one kind of model is prompted, and how its answer is read. A turn that is answered goes
+ * through `render`, `feed`, `keep` and `answer`, in that order. One that is only added goes
+ * through `render` and `keep`, or through `queue`. The functions that return int return a
+ * status. */
 struct ng_protocol {
   size_t state_bytes; /* of the conversation's `state`, which starts as all zero */
   void (*reset)(struct ng_conversation *conversation);
   void (*close)(struct ng_conversation *conversation);
-  /* Appends the turn to the prompt and sets its cursor, but changes no more. */
+  /* Appends the turn's tokens to the conversation's `prompt`, and sets the turn's cursor. The
+   * turn may yet be refused, so it is not part of the conversation. */
   int (*render)(struct ng_conversation *conversation, struct ng_turn *turn);
-  /* Feeds the prompt, up to the row for the answer's first token. A failure changes nothing. */
+  /* Prefills the prompt, and keeps the row from which the answer's first token is sampled. A
+   * failure changes nothing. */
   int (*feed)(struct ng_conversation *conversation, const struct ng_turn *turn);
-  /* The turn is part of the conversation from now on. */
+  /* Makes the rendered turn part of the conversation. */
   void (*keep)(struct ng_conversation *conversation, const struct ng_turn *turn);
-  /* Decodes, and leaves the answer as the decoder's text. */
+  /* Decodes an answer of up to `room` tokens, and leaves it as the decoder's text. */
   int (*answer)(struct ng_conversation *conversation, const struct ng_turn *turn, size_t room);
   /* If not NULL, writes the answer to a turn that does not fit. */
   void (*refuse)(struct ng_conversation *conversation);
-  /* Fills in baked.h's parts. */
+  /* Computes the prefix at build time, and fills in the parts of baked.h that are its own. */
   int (*bake)(struct ng_conversation *conversation, struct ng_buffer *parts);
-  /* Names to a checkpoint each part of the state that outlasts a turn. What it restores from a
-   * file it also checks, with NG_REQUIRE. */
+  /* Passes each part of `state` that outlasts a turn to the ng_track functions. What it restores
+   * from a file it also checks, with NG_REQUIRE. */
   void (*track)(struct ng_conversation *conversation, struct ng_checkpoint *checkpoint);
   /* If not NULL, takes the place of `render` and `keep` for a turn that is only added. It checks
    * the message, and leaves it for the next `render` to write. */
   int (*queue)(struct ng_conversation *conversation, struct ng_turn *turn);
 };
 
-/* A program is linked with one. */
+/* A program is linked with exactly one protocol. */
 extern const struct ng_protocol ng_protocol;
 
+/* Returns the query that is being answered, or the session's settings if there is none. */
 static inline const ng_query *ng_query_of(const struct ng_conversation *conversation) {
   return conversation->decoder.sampler.query;
 }
@@ -133,17 +157,18 @@ static inline const ng_query *ng_query_of(const struct ng_conversation *conversa
 /* query.c: checks all of a query but its text, tools, schema and `options`. */
 int ng_check_query(ng_session *session, const ng_query *query);
 
-/* These read a JSON list of tools, or the spec's for NULL; and a JSON Schema. The caller frees the
- * set's arena. */
+/* These compile a JSON list of tools, where NULL stands for the spec's, and a JSON Schema. The
+ * caller frees the set's arena. */
 int ng_load_tools(ng_session *session, const char *tools, struct ng_toolset *set);
 int ng_load_schema(ng_session *session, const char *schema, struct ng_toolset *set);
 
-/* These exchange `set` with the session's tools, which starts a new conversation; or its schema. */
+/* These exchange `set` with the session's tools or with its schema. Exchanging the tools starts
+ * a new conversation. */
 void ng_swap_tools(ng_session *session, struct ng_toolset *set, bool from_spec);
 void ng_swap_schema(struct ng_offer *offer, struct ng_toolset *set);
 
-/* Checks the options, which may be NULL for the defaults, and starts the prompt
- * with what is pending. */
+/* Checks the options, and replaces NULL by the defaults. Then starts the prompt with the pending
+ * tokens. */
 int ng_start_turn(struct ng_conversation *conversation, const ng_options **options);
 
 /* Empties the answer, and reserves memory for one that follows `position`. */
@@ -153,11 +178,14 @@ int ng_begin_answer(struct ng_conversation *conversation, size_t position,
 /* Checks that a user's turn could be answered now, but leaves the conversation as it is. */
 int ng_check_turn(ng_session *session, const char *text);
 
+/* Copies the last result into `answer`, which may be NULL. */
 void ng_describe_answer(const struct ng_conversation *conversation, ng_answer *answer);
 
-/* result.c. Those that return bool give whether the listener wants more. */
+/* result.c: empties the parts for a new answer. */
 void ng_start_parts(struct ng_answer_parts *parts);
 
+/* result.c: adds a token to the reasoning, and streams it. Returns whether the listener wants
+ * more. */
 bool ng_stream_thought(struct ng_conversation *conversation, int32_t id);
 
 /* result.c: adds a whole call to the answer. Those that are made must come first. */
@@ -176,20 +204,24 @@ float ng_needed_confidence(const struct ng_conversation *conversation);
 void ng_weigh_call(struct ng_conversation *conversation, int32_t id);
 void ng_weigh_decision(struct ng_conversation *conversation, int32_t id);
 
-/* result.c: these follow the settled part of the matcher's text, which is one call or a list of
- * them. The second decides each call's fate once its tool is named, and tells of those that are
- * made. The last adds the whole calls to the answer. */
+/* result.c: these follow the matcher's text, which is one call or, if `listed`, a list of them.
+ * ng_stream_calls reads the part of it that can no longer change. As soon as a call's tool is
+ * named, it decides whether the call is made or held back, and it streams those that are made.
+ * It returns whether the listener wants more. ng_finish_calls adds the complete calls to the
+ * answer. */
 void ng_start_calls(struct ng_conversation *conversation, bool listed);
 bool ng_stream_calls(struct ng_conversation *conversation);
 void ng_finish_calls(struct ng_conversation *conversation);
 
-/* result.c: adds to ng_overruled what is within a value of the matcher's text, or within a call. */
+/* result.c: these add to ng_overruled the paths at which the grammar overruled the model, within
+ * one value or one call of the matcher's text. The paths start with `name`. */
 void ng_note_overruled(struct ng_conversation *conversation, const struct ng_json *value,
                        const char *name);
 void ng_note_overruled_call(struct ng_conversation *conversation, const struct ng_json *call,
                             const char *name);
 
-/* checkpoint.c: returns a status. End the checkpoint whatever that is. They may be nested. */
+/* checkpoint.c: starts a checkpoint, and returns a status. It must be ended even if that is a
+ * failure. Checkpoints may be nested. */
 int ng_start_checkpoint(ng_session *session, struct ng_checkpoint *checkpoint);
 
 /* checkpoint.c: goes back to the checkpoint unless `status` is NG_OK, frees it, and returns

@@ -1,3 +1,4 @@
+/* Records a conversation's messages as JSON text; see history.h. */
 #include "history.h"
 
 #include "../model/interface.h"
@@ -21,7 +22,8 @@ void ng_start_history(struct ng_history *history, const char *system) {
     ng_json_print(&history->system, SYSTEM, system);
 }
 
-/* Any message but a result leaves the earlier calls unanswered for good. */
+/* Starts a message other than a result, after which the earlier calls stay unanswered for good.
+ * An endless conversation's oldest turns are dropped here. */
 static struct ng_buffer *start_message(struct ng_history *history) {
   struct ng_buffer *messages = &history->messages;
   if (ng_model.description.endless && !history->keeps_all &&
@@ -98,7 +100,7 @@ static void open_answer(struct ng_history *history, const char *start, const cha
   free(whole.data);
 }
 
-/* A call's offset in the history serves as its id. */
+/* Appends a call to the open message. Its offset in the history serves as its id. */
 static void add_call(struct ng_history *history, ng_call call) {
   struct ng_buffer *out = &history->messages;
   char id[32];

@@ -1,4 +1,6 @@
-/* OpenAI's list of messages, as a session's conversation. */
+/* Makes a list of messages, in the format of OpenAI's API, the session's conversation. Each
+ * message is checked, turned into plain text, and added as a turn. The sequence then finds how
+ * much of the result is in the KV cache already. */
 #include "../support/names.h"
 #include "conversation.h"
 
@@ -78,7 +80,8 @@ static int check_messages(ng_session *session, const struct ng_json *first) {
   return NG_OK;
 }
 
-/* A string, a list of text parts, or a tool's plain result. The message has been checked. */
+/* Appends a checked message's content as text. The content is a string, a list of text parts, or
+ * a tool's plain result. */
 static int read_content(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
   const struct ng_json *content = ng_given(message, "content");
   if (!content || ng_is_text(content))
@@ -92,7 +95,7 @@ static int read_content(ng_session *session, const struct ng_json *message, stru
   return out->failed ? ng_out_of_memory(session) : NG_OK;
 }
 
-/* As JSON if it is that, and else as a string. */
+/* Appends a text as compact JSON if it is JSON, and otherwise as a JSON string. */
 static void write_loosely(struct ng_buffer *out, const char *text) {
   struct ng_json_document document = ng_json_parse(text, strlen(text));
   if (document.root)
@@ -102,6 +105,7 @@ static void write_loosely(struct ng_buffer *out, const char *text) {
   ng_json_free(&document);
 }
 
+/* Appends a message's `tool_calls` as the list that ng_add_calls takes. */
 static int read_calls(ng_session *session, const struct ng_json *message, struct ng_buffer *out) {
   const struct ng_json *calls = ng_given(message, "tool_calls");
   ng_buffer_add(out, "[");
@@ -152,8 +156,9 @@ static int read_turn(ng_session *session, const struct ng_json **at, struct ng_b
   return NG_OK;
 }
 
-/* The first message that is a turn. The system messages before it open the conversation: all of
- * those at the start if the template has no place for a second, and else only the first. */
+/* Returns the first message that is a turn. The system messages before it make up the
+ * conversation's system message. That is all of those at the start if the template has no place
+ * for a later one, and otherwise only the first. */
 static const struct ng_json *find_first_turn(const struct ng_json *first) {
   bool joins = !ng_language.chat || ng_language.chat->refused >> NG_EDGE_LATER_SYSTEM & 1;
   const struct ng_json *message = first;
@@ -162,7 +167,8 @@ static const struct ng_json *find_first_turn(const struct ng_json *first) {
   return message;
 }
 
-/* Needle's facts open its conversation wherever they stand. */
+/* Whether this is a system message that joins the first one wherever it stands, as all of
+ * Needle's do. Cactus calls them facts. */
 static bool is_fact(const struct ng_json *message) {
   return ng_model.description.joins_system && ng_is_system(message);
 }
@@ -250,8 +256,8 @@ static int answer_list(ng_session *session, const struct ng_json *messages,
                    "messages must be a list with more than a system message");
   bool resumes = !ng_query_of(session->conversation)->new_answer &&
                  ng_has_role(last, "assistant") && !has_calls(last);
-  ng_record_list(&session->conversation->history, first,
-                 resumes ? last : NULL); /* that one is recorded with its continuation */
+  /* A message that is continued is recorded later, with its continuation. */
+  ng_record_list(&session->conversation->history, first, resumes ? last : NULL);
   if (!(status = add_turns(session, first, last, &text))) {
     if (resumes)
       status = ng_reply(session, text.data, options, answer);

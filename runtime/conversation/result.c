@@ -1,7 +1,10 @@
-/* What an answer has said so far, whatever its form, and the events that tell a listener of it. */
+/* Collects the parts of an answer for either protocol: its reasoning, its tool calls and their
+ * confidence. It streams them to the listener as they are decoded, and fills in the ng_result at
+ * the end. */
 #include "conversation.h"
 
-/* Within a list, a call is at this depth, and its arguments are all that is deeper. */
+/* The depth of JSON nesting within a call, in a list of calls. Its arguments are all that is
+ * deeper. A lone call is scanned as if it were in a list. */
 enum { IN_CALL = 2 };
 
 const ng_result *ng_last_result(const ng_session *session) {
@@ -102,8 +105,9 @@ static void list_overruled(struct ng_answer_parts *parts, ng_result *result) {
   result->overruled_count = parts->path_array.size / sizeof path;
 }
 
-/* All of the answer of a model that writes no text leads up to its calls. Without a schema, any
- * other is held to a grammar only while it writes one. */
+/* Whether an answer that was cut off was within a call. For a model that writes no text, all of
+ * an answer leads up to its calls. For any other, a grammar that is not a schema's is active
+ * only within a call. */
 static bool was_calling(const struct ng_conversation *conversation) {
   const struct ng_answer_parts *parts = &conversation->parts;
   return !ng_model.description.writes_text || parts->made + parts->held > parts->finished ||
@@ -166,8 +170,9 @@ static const struct ng_tool *tool_at(const struct ng_offer *offer, const char *c
   return NULL;
 }
 
-/* Decides whether the call whose tool has just been named is made, and if so tells of it. The
- * answer's confidence is that of the last call made, or else that of the first one held back. */
+/* Decides whether the call whose tool has just been named is made, and if so streams the name.
+ * The answer's confidence is that of the last call that is made, or else that of the first one
+ * held back. */
 static bool judge_call(struct ng_conversation *conversation, const char *call) {
   struct ng_answer_parts *parts = &conversation->parts;
   bool held = parts->decision < ng_needed_confidence(conversation);
@@ -236,8 +241,9 @@ bool ng_stream_calls(struct ng_conversation *conversation) {
   return scan->json.depth <= IN_CALL || tell_arguments(conversation, text + start, end - start);
 }
 
-/* The paths of overruled values start with only the tool's name. Those of a call that is held back
- * are therefore left out where they could be taken for those of a call that is made. */
+/* Adds a complete call to the answer. The path of an overruled value names only the tool, and
+ * not the call. So the paths of a held-back call are left out if any call is made, with whose
+ * they could be confused. */
 static void add_call(struct ng_conversation *conversation, const char *name,
                      const struct ng_json *call) {
   struct ng_answer_parts *parts = &conversation->parts;

@@ -1,4 +1,7 @@
-/* A turn, whatever its message: render it, feed it, keep it, and answer it. */
+/* Takes one turn through the model's protocol. A turn is planned first, which renders its tokens
+ * and checks that they fit, and which the conversation survives if it fails. A message that is
+ * only added then waits as pending tokens. One that is to be answered is prefilled, kept and
+ * answered. */
 #include "conversation.h"
 
 static const ng_options defaults;
@@ -175,7 +178,8 @@ static int ask(ng_session *session, enum ng_role role, const char *text, const n
   ng_describe_answer(conversation, answer);
   if (decoder->reports && decoder->ending != NG_ENDED_BY_CALLBACK)
     ng_call_back(decoder, conversation->parts.report.data, conversation->parts.report.size);
-  /* The sequence has the stop string too, in the middle of a message that is already written. */
+  /* A continued message that a stop string ended has that string among its tokens. It cannot be
+   * rendered anew by itself, so the conversation is rebuilt from its messages. */
   return role == NG_OPENING && decoder->ending == NG_ENDED_BY_STOP
              ? ng_reread_history(session, NULL)
              : status;
@@ -187,7 +191,8 @@ int ng_prepare(ng_session *session) {
   int status = plan(conversation, &turn);
   if (!status && !ng_position(session)) {
     status = ng_protocol.feed(conversation, &turn);
-    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* the first turn finds it in the cache */
+    /* The first turn will find the prefix in the KV cache. */
+    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE);
   }
   return status < 0 ? status : (int)ng_count(&conversation->prompt);
 }

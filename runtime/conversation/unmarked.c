@@ -1,5 +1,6 @@
-/* The text is held back from the listener while it may be a call, so it is ruled out at the first
- * byte that no call has. Whether a whole one is valid is left to the grammar. */
+/* The scanner of unmarked.h. An answer cannot be streamed while it may be a call, so the scanner
+ * rules that out at the first byte that no call could have. Whether a complete object is a valid
+ * call is left to the grammar. */
 #include "unmarked.h"
 
 static const char opening_fence[] = "```json", closing_fence[] = "```";

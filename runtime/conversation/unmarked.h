@@ -1,5 +1,6 @@
-/* Recognises a call that lacks the template's markers. Some models, such as Qwen2.5-Coder, write a
- * call as their whole answer: one JSON object, either bare or in a Markdown fence for `json`. */
+/* Recognises a tool call that lacks the template's opener. Some models, such as Qwen2.5-Coder,
+ * write a call as their whole answer: one JSON object, either alone or in a Markdown code fence
+ * for `json`. */
 #ifndef NG_CONVERSATION_UNMARKED_H
 #define NG_CONVERSATION_UNMARKED_H
 

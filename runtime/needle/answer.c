@@ -1,4 +1,7 @@
-/* Reads Needle's answer: [<think>REASONING</think>]<tool_call>CALLS</tool_call><|im_end|> */
+/* Decodes Needle's answer, whose tokens are
+ * [<think>REASONING</think>]<tool_call>CALLS</tool_call><|im_end|>. Only the reasoning is free
+ * text. The calls are decoded under their grammar, and elsewhere the model chooses among a few
+ * special tokens. */
 #include "../session/sample.h"
 #include "needle.h"
 
@@ -16,7 +19,7 @@ static int32_t special_id(const char *text) {
   return ng_find_added(ng_language.tokenizer, text);
 }
 
-/* The one token that a text has, or -1. */
+/* Returns the id of a text that is a single token, or else -1. */
 static int32_t token_of(const struct reader *reader, const char *text) {
   struct ng_buffer *ids = &reader->conversation->state->scratch;
   ng_buffer_clear(ids);
@@ -24,7 +27,8 @@ static int32_t token_of(const struct reader *reader, const char *text) {
   return ng_count(ids) == 1 ? *(int32_t *)ids->data : -1;
 }
 
-/* `filler` is the one token that may come before a marker, or -1. */
+/* Lets the model choose between reasoning, calling and stopping. `filler` is one other token
+ * that may come first, or -1. */
 static void await_opening(struct reader *reader, int32_t filler) {
   reader->stage = OPENING;
   memcpy(reader->decoder->among, (int32_t[]){reader->call, reader->think, filler, reader->stop},
@@ -47,8 +51,9 @@ static void start_calling(struct reader *reader) {
                    ng_calls_grammar(&reader->conversation->offer, sampler->options), false);
 }
 
-/* Needle's confidence is known only at the end, so calls that may yet be held back wait until then.
- * A schema's value is no call. */
+/* Streams the calls so far. Needle's confidence is known only at the end of the answer, so calls
+ * that may yet be held back wait until they are `judged`. A schema's value is not streamed as a
+ * call. */
 static bool tell_calls(struct ng_conversation *conversation, bool judged) {
   if (!ng_query_of(conversation)->listener || conversation->offer.schema.tools)
     return true;
@@ -85,6 +90,8 @@ static bool read_token(void *context, int32_t id) {
          ng_call_back(reader->decoder, "", 0);
 }
 
+/* Returns the confidence head's probability for the sequence so far, or 1 if there is no such
+ * head. */
 static float read_confidence_head(struct ng_conversation *conversation) {
   const struct ng_machine *machine = &conversation->session->machine;
   float logit = 0;

@@ -1,4 +1,5 @@
-/* A Needle model's sink and heads. */
+/* The functions of api/needle.h that take token ids. A head reads its ids in a second copy of
+ * the model's state, so that the conversation's KV cache is not disturbed. */
 #include "../api/needle.h"
 #include "../conversation/conversation.h"
 

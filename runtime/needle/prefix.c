@@ -1,5 +1,9 @@
-/* The prefix: the system facts and this turn's tools. It is the attention sink, so no later token
- * overwrites it in the cache, and going back to it takes only a snapshot. */
+/* Needle's prefix: the system message and the tools of one turn. The prefix is the attention
+ * sink, so no later token overwrites it in the KV cache, and going back to it needs only a
+ * snapshot of the recurrent state.
+ *
+ * With more than RETRIEVED tools, a turn is offered only those whose embeddings are nearest to
+ * its request's. */
 #include "../model/baked.h"
 #include "needle.h"
 
@@ -33,7 +37,8 @@ int ng_embed_text(ng_session *session, const char *text, float *embedding) {
                             0, embedding);
 }
 
-/* The buffer has one more row, for the request. */
+/* Embeds each declared tool, unless that has been done or was baked. The buffer gets room for
+ * one more row, which is for the request. */
 static int embed_tools(ng_session *session) {
   struct ng_offer *offer = &session->conversation->offer;
   struct ng_buffer *embeddings = &offer->embeddings;
@@ -61,7 +66,7 @@ struct match {
   float nearness;
 };
 
-/* Names settle a tie, so that the order of the list cannot. */
+/* A tie is broken by name, so that the order of the list of tools does not matter. */
 static bool is_nearer(struct match a, struct match b) {
   return !b.tool || a.nearness > b.nearness ||
          (a.nearness == b.nearness && strcmp(a.tool->name, b.tool->name) < 0);
@@ -151,6 +156,7 @@ int ng_plan_prefix(struct ng_conversation *conversation, const char *request, co
   return NG_OK;
 }
 
+/* Returns the head that accumulates its input as the conversation goes on. */
 static enum ng_head followed_head(void) {
   return ng_model.description.has_confidence ? NG_HEAD_CONFIDENCE : NG_HEAD_NONE;
 }
@@ -169,6 +175,7 @@ int ng_enter_prefix(struct ng_conversation *conversation) {
   ng_restart(sequence, ng_count(prefix), followed_head());
   int status = ng_prefill(sequence, prefix->data, ng_count(prefix), false);
   if (!status)
-    ng_snapshot(sequence, NG_SINK_SNAPSHOT); /* without one, it is only computed again */
+    /* If this fails, the prefix is merely computed again. */
+    ng_snapshot(sequence, NG_SINK_SNAPSHOT);
   return status;
 }

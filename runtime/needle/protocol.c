@@ -1,11 +1,13 @@
-/* Needle's form of a turn. */
+/* Renders Needle's turns. Its prompt format is fixed, so there is no chat template. A
+ * conversation is a prefix with the system message and the tools, and then any number of turns,
+ * of which the model sees the last sliding window. */
 #include "../model/baked.h"
 #include "../support/system.h"
 #include "needle.h"
 
 enum { EVIDENCE_BYTES = 8192, CLOSING_TOKENS = 2, DEFAULT_BUDGET = 512 };
 
-/* How many a second, since `start`. */
+/* Returns tokens per second, for `count` tokens since the time `start`. */
 static double rate_of(size_t count, double start) {
   double seconds = ng_seconds() - start;
   return seconds > 0 ? (double)count / seconds : 0;
@@ -53,6 +55,7 @@ static int check_turn(ng_session *session, const struct ng_turn *turn) {
   return NG_OK;
 }
 
+/* Replaces each tool's name in the calls by the one that the model knows it by. */
 static void show_names(const struct ng_toolset *set, const struct ng_json *calls) {
   for (const struct ng_json *call = calls->first; call; call = call->next) {
     struct ng_json *name = (struct ng_json *)ng_json_get(call, "name");
@@ -115,7 +118,8 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
   }
   ng_json_free(&state->message);
   state->message = (struct ng_json_document){0};
-  if (conversation->offer.called || turn->role == NG_ASSISTANT) /* else JSON is a request too */
+  /* Unless it follows a call, a user's JSON is an ordinary request. */
+  if (conversation->offer.called || turn->role == NG_ASSISTANT)
     state->message = ng_json_parse(turn->text, strlen(turn->text));
   const struct ng_json *json = state->message.root;
   if (turn->role == NG_ASSISTANT && (!json || json->type != NG_JSON_ARRAY))
@@ -124,7 +128,8 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
     show_names(&conversation->offer.declared, json);
   encode_message(conversation, turn);
   turn->closing = CLOSING_TOKENS;
-  /* What cannot fit after any prefix is not worth embedding. */
+  /* Retrieving tools means embedding the request, which is wasted on one that fits after no
+   * prefix. */
   size_t count = ng_count(&conversation->prompt) + turn->closing;
   size_t own = count - smaller(count, ng_count(&conversation->sequence.pending));
   status = ng_check_room(session, &(struct ng_cursor){0}, own);
@@ -137,8 +142,9 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
   return status;
 }
 
-/* A new prefix comes first, with as much of the conversation as the window shows; then the prompt
- * is made to list those too. */
+/* Prefills the prompt. If the turn's prefix is not the sequence's, the sequence restarts with
+ * the new prefix and the latest ids of the conversation. The prompt is then made to list those
+ * too. */
 static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
   struct ng_protocol_state *state = conversation->state;
   struct ng_buffer *recent_ids = &state->recent_ids, *prompt = &conversation->prompt;
@@ -166,7 +172,8 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
   if (status ||
       ng_prefill(&conversation->sequence, (int32_t *)recent_ids->data + known, fresh, true)) {
     recent_ids->size = earlier;
-    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE); /* to read the recent_ids again */
+    /* The next turn will start from the prefix again. */
+    ng_restart(&conversation->sequence, 0, NG_HEAD_NONE);
     return NG_INTERRUPTED;
   }
   state->prefill_rate =
@@ -174,6 +181,7 @@ static int feed(struct ng_conversation *conversation, const struct ng_turn *turn
   return NG_OK;
 }
 
+/* Appends every key and scalar of a JSON value, each on a line. */
 static void add_evidence(struct ng_buffer *evidence, const struct ng_json *value) {
   ng_fold(evidence, value->key, value->key_size);
   ng_buffer_add(evidence, "\n");

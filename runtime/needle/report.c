@@ -1,4 +1,4 @@
-/* Needle's answer, as the one line of JSON that Cactus's clients read. */
+/* Writes Needle's answer as the line of JSON that clients of Cactus's engine expect. */
 #include "../support/system.h"
 #include "needle.h"
 

@@ -1,12 +1,15 @@
-/* Flags for a client to act on; they never change a call. A client refuses a flagged call, so each
- * rule leans to raising none. The words are English. */
+/* The `validation` member of Needle's answer. It flags an argument as ungrounded if its value
+ * occurs nowhere in the conversation, and flags a request that is negated. The flags never
+ * change a call. Cactus's clients refuse a flagged call, so in doubt a rule raises no flag.
+ * Number words and negations are recognised only in English. */
 #include "../support/utf8.h"
 #include "needle.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz'"
 #define DIGITS "0123456789"
 
-/* Lower case for Latin-1, Greek and Cyrillic; one space for a run of them; plain apostrophes. */
+/* Folds Latin-1, Greek and Cyrillic to lower case, white space and underscores to single spaces,
+ * and curly apostrophes to plain ones. */
 void ng_fold(struct ng_buffer *out, const char *text, size_t size) {
   bool spaced = false;
   for (size_t at = 0; at < size;) {
@@ -26,7 +29,8 @@ void ng_fold(struct ng_buffer *out, const char *text, size_t size) {
   ng_buffer_add(out, "");
 }
 
-/* The place, from 1, of the word at `text` in a list that has a space around each; or 0. */
+/* Returns the index, from 1, of the word at `text` in a list that has a space around each word.
+ * Returns 0 if it is not listed. */
 static int find_word(const char *text, const char *list) {
   size_t size = strspn(text, LETTERS);
   for (int place = 1; *++list; place++, list += strcspn(list, " "))
@@ -40,8 +44,8 @@ static const char *next_word(const char *text) {
   return text + strspn(text, " -");
 }
 
-/* Of the number words that start at `text`, such as "two hundred and five": whether some do say
- * this. */
+/* Whether the number words at `text`, such as "two hundred and five", or any start of them,
+ * spell the number that has this ng_json_hash. */
 static bool says_number(const char *text, uint64_t hash) {
   unsigned long done = 0, part = 0;
   for (const char *word = text; done + part < 1000000; word = next_word(word)) {
@@ -68,7 +72,8 @@ static bool says_number(const char *text, uint64_t hash) {
   return false;
 }
 
-/* Reads the digits at `text` with commas between thousands, with one before decimals, and alone. */
+/* Whether the digits at `text` are the number with this hash. A comma is tried as a separator of
+ * thousands, as a decimal point, and as the end of the number. */
 static bool shows_number(const char *text, uint64_t hash) {
   for (int reading = 0; reading < 3; reading++) {
     char digits[64];
@@ -105,7 +110,8 @@ static bool has_number(const char *evidence, const char *number) {
   return false;
 }
 
-/* Where the text has this string at or after `from`; or NULL. Stores its length. */
+/* Returns where a JSON string, once folded, next occurs in the text at `from`, or NULL. Stores
+ * its folded length. */
 static const char *find_string(const char *from, const struct ng_json *value, size_t *size) {
   struct ng_buffer folded = {0};
   struct ng_passage trimmed = ng_trim((struct ng_passage){value->text, value->size, false});
@@ -153,7 +159,8 @@ static const struct ng_rule *rule_of(const struct ng_alternative *alternative,
 static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_rule *rule,
                  const struct ng_json *value, const char *evidence);
 
-/* False if the alternative has no place for one of the children. */
+/* Walks each child of a list or an object. Returns false if this alternative of the schema does
+ * not allow one of them. */
 static bool walk_children(struct ng_buffer *out, struct ng_buffer *path,
                           const struct ng_alternative *alternative, const struct ng_json *value,
                           const char *evidence) {
@@ -180,7 +187,7 @@ static void walk(struct ng_buffer *out, struct ng_buffer *path, const struct ng_
       ng_json_print(out, "%b,", (char *)path->data, path->size);
     return;
   }
-  /* Of the alternatives that it may have, the one with the least to flag counts. */
+  /* A value may fit several alternatives of its schema. The one with the least to flag counts. */
   for (const struct ng_alternative *alternative = rule->first;
        alternative && fewest && !out->failed; alternative = alternative->next) {
     size_t end = out->size;
@@ -202,7 +209,8 @@ void ng_list_ungrounded(struct ng_buffer *out, const struct ng_tool *tool,
   free(path.data);
 }
 
-/* Whether a string among the values quotes the request at this place. */
+/* Whether a string argument quotes the word at this place of the request. A negation in the text
+ * of a note, for example, forbids nothing. */
 static bool is_quoted(const struct ng_json *value, const char *request, const char *place) {
   size_t size = 0;
   for (const char *at = request;

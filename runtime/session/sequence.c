@@ -1,3 +1,6 @@
+/* The sequence of sequence.h. The cursor is where the caller is, and `computed` is where the
+ * model's state is. They differ after a seek, until rewind_state and compute bring the state to
+ * the cursor. */
 #include "sequence.h"
 
 #include "../api/text.h"

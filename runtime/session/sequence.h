@@ -29,10 +29,9 @@ struct ng_sequence {
   struct ng_cursor computed; /* where the last forward pass left the model's state */
   size_t earliest;           /* the lowest position that the ring buffers can still resume from */
   struct ng_buffer snapshots[NG_SNAPSHOTS]; /* each is the state without its caches, or is empty */
-  size_t first_row,
-      rows;         /* the last pass kept `rows` rows, for the positions from `first_row` on */
-  size_t prefilled; /* counts the tokens that ng_prefill had to compute */
-  size_t revision;  /* counts the changes of the log and the state */
+  size_t first_row, rows; /* for the positions from `first_row` on, the last pass kept this many */
+  size_t prefilled;       /* counts the tokens that ng_prefill had to compute */
+  size_t revision;        /* counts the changes of the log and the state */
 };
 
 static inline size_t ng_count(const struct ng_buffer *ids) {
