@@ -427,8 +427,8 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
     reader.stage = THINKING;
   if (offer->declared.count)
     find_opener(&reader);
-  ng_decode(decoder, &conversation->prompt, room + 1, read_token,
-            &reader); /* The last token is never fed, so it needs no room. */
+  /* The last token is never fed, so it needs no room. */
+  ng_decode(decoder, &conversation->prompt, room + 1, read_token, &reader);
   if (reader.stage == IN_VALUE)
     finish_value(&reader);
   if (reader.stage == CALLING)

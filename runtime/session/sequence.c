@@ -147,8 +147,9 @@ static int compute(struct ng_sequence *sequence, float *logits, size_t rows, boo
   int32_t *ids = NULL;
   int status = NG_OK;
   rewind_state(sequence);
-  size_t start = sequence->computed.position, logged = find_logged(sequence, start, &ids);
-  NG_ASSERT(start + rows <= end && end <= start + logged);
+  size_t start = sequence->computed.position;
+  find_logged(sequence, start, &ids);
+  NG_ASSERT(start + rows <= end && end <= start + find_logged(sequence, start, &(int32_t *){NULL}));
   machine->state->position = (uint32_t)start;
   if (is_prompt)
     status = ng_feed_batches(sequence->session, machine, ids, end - start, rows);

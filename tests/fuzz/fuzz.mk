@@ -31,7 +31,7 @@ $(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/fuzzers/% build/fuzz/corpus
 fuzz-state: $(BUILD)/needlegen
 	mkdir -p build/fuzz
 	cd build/fuzz && TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests/support \
-	  python3 $(CURDIR)/tests/fuzz/state.py $(FUZZ_SECONDS)
+	  python3 $(CURDIR)/tests/fuzz/states.py $(FUZZ_SECONDS)
 
 # Replaying needs no coverage, so only this build has it. `make fuzz FUZZERS=json` chooses.
 fuzz:

@@ -1,5 +1,5 @@
 /* Fuzzes the reader of saved states. Unlike the other fuzzers it needs a generated model, so
- * state.py builds and runs it.
+ * states.py builds and runs it.
  *
  * The header's size and checksum are mended first, or few inputs would get past them. A state that
  * is refused must leave the session as it was. One that is taken must let the conversation go on,
