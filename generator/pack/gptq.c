@@ -2,8 +2,9 @@
  *
  * The rows of a matrix are independent, so 64 of them are rounded together, one in each SIMD lane.
  * A tile here is therefore indexed [column][row]. The groups of 64 columns are rounded from the
- * last to the first. Each group is rounded with several candidate step sizes, compensation
- * included, and each row keeps the step size that gave it the least loss. */
+ * last to the first. Before a column is rounded, it is shifted to cancel the errors of the columns
+ * that were rounded before it; that shift is its "compensation". Each group is rounded in this way
+ * with several candidate step sizes, and each row keeps the one that gave it the least loss. */
 #include "gptq.h"
 
 #include <math.h>
@@ -18,8 +19,9 @@ typedef int32_t masks __attribute__((vector_size(sizeof(lanes))));
 /* Up to TILE consecutive rows of one tensor, which one thread rounds. */
 struct block {
   size_t count;
-  /* The index of the first row in `rounded`, which has no padding between the matrix's parts, and
-   * in the kernel's output, which has. */
+  /* The index of the block's first row in `rounded`, and in the kernel's output. They differ
+   * because a matrix may stack several tensors, such as q, k and v, and only the output pads
+   * between them. */
   size_t first_rounded, first_output;
   struct tile *weights; /* a tile for each group, replaced by its errors once it is rounded */
 };
@@ -123,7 +125,8 @@ static void round_group(const struct job *job, const struct tile *weights,
   const struct tile *compensation = tile_at(job->hessian->compensation, group, group);
   const float *costs = job->hessian->costs + group * TILE;
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
-  /* The candidates put a row's largest weight at positions that cover this many levels. */
+  /* The candidates map a row's largest magnitude to evenly spaced points in a range of `span`
+   * steps. The range starts a quarter of that below the highest level, so most candidates clip. */
   float span = job->bits == LEAST_BITS ? 2.4F : 3.4F;
   find_largest(targets, largest);
   for (size_t i = 0; i < CANDIDATES; i++) {

@@ -1,5 +1,6 @@
 /* Places every tensor and table in the blob, in the order in which a forward pass reads them, so
- * that decoding streams through memory. A recipe says which tensors make up each piece. Nothing is
+ * that decoding streams through memory. The blob is a series of pieces (struct piece), each a
+ * matrix, a vector or a table, and a recipe says which tensors are stacked to make one. Nothing is
  * read or written here: pack/pack.c later fills the pieces in. */
 #include "planner.h"
 
@@ -10,8 +11,9 @@ enum { ALIGNMENT = 64 };
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
 
-/* An LM head is centred only from LARGE_VOCABULARY rows up, and split only if vectors also have
- * LEAST_SPLIT_LANES lanes. */
+/* A quantised LM head with at least LARGE_VOCABULARY rows is centred: its mean row is factored out
+ * (see struct centre). If SIMD vectors have at least LEAST_SPLIT_LANES lanes, it is also split: the
+ * high and low bits of its weights are stored apart (see HIGH_BITS). */
 enum { LARGE_VOCABULARY = 1024, LEAST_SPLIT_LANES = 8 };
 
 /* How to make one piece: its name, and the roles of the tensors that are stacked in it. A part's
@@ -22,7 +24,8 @@ struct recipe {
     enum role role;
     const char *name;
   } parts[MAX_PARTS];
-  bool dense; /* its parts are not read as vectors, so they need no padding between them */
+  /* The outputs of its parts are not loaded as SIMD vectors, so the parts need no padding. */
+  bool dense;
   /* The name of the table of per-channel scales for the matrix's input, or NULL. */
   const char *scaling;
 };
@@ -115,8 +118,9 @@ static bool splits(const struct plan *plan, const char *name) {
   return is_large_head(plan, name) && plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES;
 }
 
-/* Centres the LM head. Its rows have much in common, and without that they round more finely and
- * their logits are bounded more tightly. */
+/* Centres the LM head. Its rows share a large component along their mean. With that subtracted the
+ * weights are smaller, so they are quantised in finer steps, and the high bits of a split head give
+ * tighter bounds on the logits. */
 static void centre(struct plan *plan, struct pieces *owner, struct piece *head) {
   const struct tensor *tensor = head->parts[0].tensor;
   head->centre = KEEP((struct centre){tensor, .shares_at = round_up(tensor->columns, MAX_LANES)});
@@ -129,8 +133,8 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   for (size_t i = 0; i < made.part_count; i++) {
     const struct tensor *tensor = made.parts[i].tensor;
     /* In a Needle archive a tile has one codebook, so each part starts on a new tile. That also
-     * keeps the parts in the same rows in every layer, whatever their widths. Dense parts have the
-     * same width in all layers, so they may share a tile if they share a codebook. */
+     * keeps the parts in the same rows in every layer, whatever their bits per weight. Dense parts
+     * have the same bits in all layers, so they may share a tile if they share a codebook. */
     bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
     size_t step = dense ? 1 : MAX_LANES;
     if (plan->dtype == DTYPE_ARCHIVE && !alike)

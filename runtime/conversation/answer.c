@@ -148,7 +148,8 @@ static const char *find_spelt_opener(const struct reader *reader) {
   return !reader->delivered && !strncmp(held, reader->opener, strlen(reader->opener)) ? held : NULL;
 }
 
-/* The model has stopped, so its text is a call if the whole of it is a valid one. */
+/* Runs when the model has ended its answer. If the whole text is a valid tool call that only lacks
+ * the template's tags (see unmarked.h), turns it into a call. */
 static void take_unmarked(struct reader *reader) {
   struct ng_conversation *conversation = reader->conversation;
   if (reader->unmarked.stage != NG_AFTER_OBJECT)
@@ -245,7 +246,8 @@ static void weigh_text(struct reader *reader) {
     reader->conversation->parts.confidence = 1 - ng_next_probability(sampler_of(reader), first);
 }
 
-/* Once its call has been taken back, a model is apt to write it again as JSON in its text. */
+/* When a call has been held back and the model is to answer in text instead, it often writes the
+ * same call again as plain JSON. Returns whether this token looks like the start of that. */
 static bool repeats_held_call(const struct reader *reader, int32_t id) {
   size_t size = 0;
   const char *spelling = ng_text_of(id, &size);

@@ -313,7 +313,8 @@ static void note_calls(struct ng_conversation *conversation, const struct ng_tur
   conversation->offer.called = turn->calls;
 }
 
-/* The system message may be long, so it is left for the turn that is answered to check, once. */
+/* Checks a message, and queues it without rendering it. The writer gets no system message: that may
+ * be long, so it is checked only once, by the turn that renders the queue. */
 static int queue(struct ng_conversation *conversation, struct ng_turn *turn) {
   struct ng_protocol_state *state = conversation->state;
   if (!ng_language.chat)

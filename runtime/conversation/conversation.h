@@ -199,8 +199,9 @@ void ng_finish_answer(struct ng_conversation *conversation, size_t made);
 /* result.c: the confidence that a call needs in this turn. One that has less is held back. */
 float ng_needed_confidence(const struct ng_conversation *conversation);
 
-/* result.c: these lower `weakest`, if the decoder needs logits, and `decision` to the probability
- * of a token that has been chosen but not yet emitted. */
+/* result.c: these count a token that has been sampled, but not yet emitted, towards the confidence.
+ * ng_weigh_call lowers `weakest` to its probability, but only if the decoder is computing logits.
+ * ng_weigh_decision lowers `decision` in the same way, and always does. */
 void ng_weigh_call(struct ng_conversation *conversation, int32_t id);
 void ng_weigh_decision(struct ng_conversation *conversation, int32_t id);
 

@@ -128,8 +128,8 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
     show_names(&conversation->offer.declared, json);
   encode_message(conversation, turn);
   turn->closing = CLOSING_TOKENS;
-  /* Retrieving tools means embedding the request, which is wasted on one that fits after no
-   * prefix. */
+  /* Selecting the tools may mean computing the request's embedding. So first refuse a request that
+   * would not fit the context even with an empty prefix. */
   size_t count = ng_count(&conversation->prompt) + turn->closing;
   size_t own = count - smaller(count, ng_count(&conversation->sequence.pending));
   status = ng_check_room(session, &(struct ng_cursor){0}, own);
@@ -143,8 +143,8 @@ static int render(struct ng_conversation *conversation, struct ng_turn *turn) {
 }
 
 /* Prefills the prompt. If the turn's prefix is not the sequence's, the sequence restarts with
- * the new prefix and the latest ids of the conversation. The prompt is then made to list those
- * too. */
+ * the new prefix and the latest ids of the conversation. `prompt` is then replaced by all of those
+ * ids, so that the result reports everything that the model was given. */
 static int feed(struct ng_conversation *conversation, const struct ng_turn *turn) {
   struct ng_protocol_state *state = conversation->state;
   struct ng_buffer *recent_ids = &state->recent_ids, *prompt = &conversation->prompt;

@@ -42,8 +42,9 @@ static void count_choice(struct ng_exchange *exchange, double start) {
     usage->prompt += result->prompt_count;
     usage->cached += result->cached_count;
   }
-  /* The template's text around a call is added whole, and so may pass the limit. The tokens past
-   * the limit are never computed, and clients check that the count is within it. */
+  /* The chat template's text around a tool call is added whole, so an answer may exceed max_tokens.
+   * The excess is not counted: it is never computed, and clients check the count against the limit
+   * that they set. */
   size_t limit = exchange->query.options.max_tokens;
   usage->written += smaller(result->count, limit ? limit : SIZE_MAX);
   usage->thought += result->reasoning_count;
@@ -100,7 +101,7 @@ static void send_failure(struct ng_exchange *exchange, int status) {
   struct ng_buffer *out = &exchange->out;
   if (out->failed)
     status = ng_out_of_memory(exchange->session);
-  else if (status == NG_INTERRUPTED) /* or the client has left, and reads no message */
+  else if (status == NG_INTERRUPTED) /* If the client left instead, nobody reads this. */
     ng_fail(exchange->session, status, NG_STOPPING);
   if (!exchange->sent) {
     ng_send_failure(exchange->job, exchange->session, status);

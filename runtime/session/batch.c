@@ -9,20 +9,21 @@
 #include "../support/lock.h"
 
 /* Chunked prefill. A long prompt in a shared pass would stall the slots that are decoding, so
- * while any is, a pass takes only CHUNK_TOKENS of prompts. Attention makes a token dearer the
- * later it stands, so the chunks are smaller past LATE_POSITION. */
+ * while any is, a pass takes only CHUNK_TOKENS of prompts. The cost of attention grows with a
+ * token's position, so the chunks are smaller past LATE_POSITION. */
 enum { PASS_TOKENS = 64, CHUNK_TOKENS = 16, LATE_CHUNK_TOKENS = 8, LATE_POSITION = 1024 };
 
 /* Up to about this many rows, a pass is bound by memory bandwidth, and a further row is nearly
  * free. The working slots divide these rows among them for speculative decoding. */
 enum { CHEAP_ROWS = 8 };
 
-/* One session of the batch: a slot, or the owner. */
+/* One session of the batch. It is a slot, or else the owner: the session that opened the batch, and
+ * on whose threads the passes run. */
 struct ng_member {
   struct ng_batch *batch;
   ng_session *session;
   bool working;
-  struct ng_segment segment; /* the tokens that it is waiting to have fed */
+  struct ng_segment segment; /* its tokens that are waiting for a forward pass */
   size_t first_row;          /* where its rows start among those of the last pass */
 };
 
@@ -33,7 +34,7 @@ struct ng_batch {
   size_t count, working, waiting; /* members: in all, with a request, and with tokens to feed */
   size_t first_served;            /* the member with which the planning of the next pass starts */
   bool running;                   /* a pass is being computed */
-  size_t rows;                    /* how many the last pass kept */
+  size_t rows;                    /* the number of rows that the last pass kept */
   /* The LM head runs once for all rows, when the first slot asks for its result. */
   bool has_best, has_logits;
   int32_t best[NG_MAX_KEPT];

@@ -10,15 +10,18 @@
 
 enum { BATCH_PER_THREAD = 64 };
 
-/* The next turn of a chat may tokenize the end of the last one anew. How far a ring buffer can go
- * back for that differs between targets, so a state is saved this many tokens before its end. */
+/* The next turn of a chat may tokenize the end of the previous one differently, and must then seek
+ * back a little. A saved state leaves out the spare positions of the ring buffers, whose number
+ * differs between targets. So the state is saved as it was this many tokens before the end, and
+ * whoever loads it computes those tokens again. */
 enum { REWRITTEN_TOKENS = 16 };
 
 static struct ng_cursor *cursor_of(const struct ng_sequence *sequence) {
   return sequence->session->machine.state;
 }
 
-/* One call may add the context's worth of tokens, after a window's worth that are read again. */
+/* Returns how many ids the log must hold. One call may add as many tokens as the context has. When
+ * Needle's prefix has changed, a sliding window of earlier tokens is fed again before them. */
 static size_t log_capacity(void) {
   return ng_model.description.context + ng_model.description.window + 2 * ng_model.rewind.slack;
 }
@@ -33,8 +36,10 @@ void ng_close_sequence(struct ng_sequence *sequence) {
           sequence->snapshots[NG_RECENT_SNAPSHOT].data);
 }
 
-/* Stores where the id at `position` is in the log, and returns how many ids follow there without a
- * gap. The log is of no use to a sequence with another sink or head, whose state would differ. */
+/* Points `ids` at the logged id of `position`, and returns how many consecutive positions are
+ * logged from there on. An endless sequence drops old ids after its attention sink, which leaves a
+ * gap. Returns 0 if the log was computed with a different sink, or for a different one of Needle's
+ * embedding and confidence heads, since the same ids would then have given a different state. */
 static size_t find_logged(const struct ng_sequence *sequence, size_t position, int32_t **ids) {
   const struct ng_cursor *cursor = cursor_of(sequence);
   bool before_gap = sequence->dropped && position < cursor->sink + sequence->dropped;
@@ -46,13 +51,14 @@ static size_t find_logged(const struct ng_sequence *sequence, size_t position, i
              : 0;
 }
 
-/* A snapshot starts with its cursor. An empty one counts as position 0, which needs none. */
+/* Returns the position at which a snapshot was taken, from the cursor at its start. An empty
+ * snapshot counts as position 0, where the model can restart without one. */
 static size_t position_of(const struct ng_buffer *snapshot) {
   return snapshot->size ? ((const struct ng_cursor *)snapshot->data)->position : 0;
 }
 
-/* The highest position up to `position` that the model's state can be put back to. Stores the
- * snapshot that this takes, or NULL. */
+/* Returns the highest position up to `position` to which the model's state can be rewound. Stores
+ * the snapshot that must be restored to get there, or NULL if none is needed. */
 static size_t find_resumption(const struct ng_sequence *sequence, size_t position,
                               const struct ng_buffer **snapshot) {
   *snapshot = NULL;
@@ -86,7 +92,7 @@ void ng_restart(struct ng_sequence *sequence, size_t sink, uint32_t head) {
   sequence->rows = 0;
 }
 
-/* Puts the model's state back, so that it has read nothing past the cursor. */
+/* Rewinds the model's state, so that it depends on no token past the cursor. */
 static void rewind_state(struct ng_sequence *sequence) {
   struct ng_cursor *state = cursor_of(sequence), cursor = *state;
   const struct ng_buffer *snapshot = NULL;
@@ -132,7 +138,8 @@ static void append(struct ng_sequence *sequence, const int32_t *ids, size_t coun
   cursor->position += (uint32_t)count;
 }
 
-/* Notes where a pass has left the state, and what the ring buffers have lost on the way. */
+/* Records the position that a forward pass has reached, and raises `earliest` past the positions
+ * that it has overwritten in the ring buffers. */
 static void note_computed(struct ng_sequence *sequence) {
   const struct ng_rewind_limits *limits = &ng_model.rewind;
   size_t position = (sequence->computed = *cursor_of(sequence)).position;
@@ -290,8 +297,9 @@ void ng_bake_prefix(struct ng_sequence *sequence, struct ng_buffer *parts) {
   ng_write_sequence(sequence, false, &parts[NG_BAKED_STATE]);
 }
 
-/* At position 0, takes the baked state if the ids start with the baked ones, and if it has more of
- * them than `cached`. Returns whether it did. */
+/* Loads the state that was computed at build time, and returns whether it did. It does so only at
+ * position 0, if `ids` start with the baked prefix, and if that prefix is longer than the `cached`
+ * tokens that the KV cache could supply anyway. */
 static bool load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t count,
                        size_t cached) {
   size_t bytes = 0, size = 0;
@@ -320,7 +328,9 @@ void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
 int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, bool keep) {
   size_t start = cursor_of(sequence)->position;
   ng_extend(sequence, ids, count - keep);
-  append(sequence, ids + count - keep, keep); /* a row is never cached */
+  /* The KV cache does not hold final hidden states, so a token whose logits are wanted is computed
+   * even if it is cached. */
+  append(sequence, ids + count - keep, keep);
   int status = compute(sequence, NULL, keep, true);
   if (status)
     ng_seek(sequence, ng_can_seek(sequence, start) ? start : 0);
