@@ -3,20 +3,23 @@ seconds in its argument. An input that breaks one is left in the current folder.
 
 import subprocess
 import sys
+import unittest
 
-from state_case import StateCase
+import state_case
 
 FLAGS = "-g -fsanitize=address,undefined -fno-sanitize-recover=all -DNG_ASSERTS"
+COMPILER = f"ccache clang {FLAGS} -fsanitize=fuzzer-no-link"
+OPTIONS = "-timeout=20", "-verbosity=0", "-print_final_stats=1", "-artifact_prefix=state-"
 
-StateCase.setUpClass()
-try:
-    for keys in StateCase.fuzzed_models():
-        compiler = f"ccache clang {FLAGS} -fsanitize=fuzzer-no-link"
-        program = StateCase.compile(StateCase.spec(**keys), "--cc", compiler)
-        library = program.with_name("libmodel.a")
-        fuzzer = StateCase.link(library, "fuzz/state.c", *FLAGS.split(), "-fsanitize=fuzzer")
+
+class FuzzCase(state_case.StateCase):
+    def test_each_model(self):
         seconds = f"-max_total_time={max(1, int(sys.argv[1]) // 2)}"
-        options = "-timeout=20", "-verbosity=0", "-print_final_stats=1", "-artifact_prefix=state-"
-        subprocess.run([fuzzer, seconds, *options, StateCase.seeds(program)], check=True)
-finally:
-    StateCase.doClassCleanups()
+        for keys in self.fuzzed_models():
+            program = self.compile(self.spec(**keys), "--cc", COMPILER)
+            library = program.with_name("libmodel.a")
+            fuzzer = self.link(library, "fuzz/state.c", *FLAGS.split(), "-fsanitize=fuzzer")
+            subprocess.run([fuzzer, seconds, *OPTIONS, self.seeds(program)], check=True)
+
+
+unittest.main(argv=sys.argv[:1])
