@@ -3,19 +3,13 @@
 #include "../json/json.h"
 #include "text.h"
 
-void ng_write_float(struct ng_buffer *out, float value) {
-  char text[32];
-  snprintf(text, sizeof text, "%.9g", (double)value);
-  ng_buffer_add(out, __builtin_isfinite(value) ? text : "null");
-}
-
 /* Writes the members for one token, and leaves its object open. */
 static void write_logprob(struct ng_buffer *out, ng_logprob token, unsigned members) {
   size_t size = 0;
   const char *bytes = ng_token_bytes(token.id, &size);
   ng_json_print(out, members & NG_WITH_IDS ? "{\"id\":%u," : "{", (size_t)token.id);
   ng_json_print(out, "\"token\":%b,\"logprob\":", bytes, size);
-  ng_write_float(out, token.logprob);
+  ng_json_float(out, token.logprob);
   if (!(members & NG_WITH_BYTES))
     return;
   ng_buffer_add(out, ",\"bytes\":[");
@@ -65,7 +59,7 @@ int ng_write_choice(struct ng_buffer *out, ng_session *session, const ng_query *
   ng_json_print(out, "{\"choice\":%q,\"shares\":", choices[best]);
   for (size_t i = 0; i < count; i++) {
     ng_json_print(out, "%s%q:", i ? "," : "{", choices[i]);
-    ng_write_float(out, shares[i]);
+    ng_json_float(out, shares[i]);
   }
   ng_buffer_add(out, "}}");
   return NG_OK;

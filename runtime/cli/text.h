@@ -43,9 +43,6 @@ int ng_cli_answer(ng_session *session, ng_query query, double *first);
 /* turns.c: answers --prompt, --prompt-file, or each line of standard input. */
 void ng_cli_converse(ng_session *session, const ng_query *query);
 
-/* report.c: writes a number that reads back as the same float, or null if it is not finite. */
-void ng_write_float(struct ng_buffer *out, float value);
-
 /* report.c: writes a JSON list with the result's log-probabilities from token `first` on, in the
  * shape of OpenAI's, each with its `top` likeliest alternatives. `members` has these bits. */
 enum { NG_WITH_BYTES = 1, NG_WITH_IDS = 2 };

@@ -71,25 +71,13 @@ static void emit_number(struct job *job, const char *name, double value, int dec
   end_part(job);
 }
 
-/* Appends the nine digits that identify a float, as the server writes them. The host program may
- * have set a locale, as a JVM does, so any other decimal separator is replaced with a point. */
-static void write_float(struct ng_buffer *out, float value) {
-  static const char kept[] = "0123456789+-e";
-  char text[32];
-  snprintf(text, sizeof text, "%.9g", (double)value);
-  size_t whole = strspn(text, kept);
-  ng_buffer_append(out, text, whole);
-  if (text[whole])
-    ng_json_print(out, ".%s", text + whole + strcspn(text + whole, kept));
-}
-
 static void emit_logprob(struct job *job, const char *name, ng_logprob token) {
   static const char digits[] = "0123456789abcdef";
   size_t size = 0;
   const uint8_t *bytes = (const uint8_t *)ng_token_bytes(token.id, &size);
   struct ng_buffer *out = start_part(job, name);
   ng_json_print(out, "%u ", (size_t)token.id);
-  write_float(out, token.logprob);
+  ng_json_float(out, token.logprob);
   ng_buffer_add(out, " ");
   for (size_t i = 0; i < size; i++)
     ng_buffer_append(out, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15]}, 2);
@@ -298,7 +286,7 @@ static int choose(struct job *job) {
   int status =
       ng_choose(job->session, &job->query, (const char *const *)job->choices.data, count, shares);
   for (size_t i = 0; !status && i < count; i++) {
-    write_float(start_part(job, "share"), shares[i]);
+    ng_json_float(start_part(job, "share"), shares[i]);
     end_part(job);
   }
   free(shares);

@@ -45,7 +45,7 @@ static void write_spelling(struct ng_exchange *exchange, const ng_token *score) 
 
 static void write_logprob(struct ng_exchange *exchange, const ng_token *score) {
   if (score->known)
-    ng_write_float(&exchange->out, score->own.logprob);
+    ng_json_float(&exchange->out, score->own.logprob);
   else
     ng_buffer_add(&exchange->out, "null");
 }
@@ -61,7 +61,7 @@ static void write_top_logprobs(struct ng_exchange *exchange, const ng_token *sco
     ng_buffer_add(out, i ? "," : "{");
     write_token(out, listed.id);
     ng_buffer_add(out, ":");
-    ng_write_float(out, listed.logprob);
+    ng_json_float(out, listed.logprob);
   }
   ng_buffer_add(out, score->known ? "}" : "null");
 }

@@ -33,7 +33,7 @@ static void write_vector(struct ng_buffer *out, const float *vector, bool packed
   }
   for (size_t i = 0; i < size; i++) {
     ng_buffer_add(out, i ? "," : "[");
-    ng_write_float(out, vector[i]);
+    ng_json_float(out, vector[i]);
   }
   ng_buffer_add(out, "]");
 }
