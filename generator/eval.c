@@ -5,23 +5,10 @@
 #include "eval/text.h"
 #include "import/import.h"
 #include "plan/planner.h"
-#include "run/cache.h"
+
 #include "spec/reader.h"
 
-static struct spec *as_library(const struct spec *spec, const char *name) {
-  struct spec *library = for_this_machine(spec, OUTPUT_SHARED);
-  library->name = name;
-  return library;
-}
-
-static struct plan *plan_of(const struct spec *spec, const struct model *model) {
-  return make_plan(spec, model, choose_target(spec, NULL));
-}
-
-static struct library build_library(const struct plan *plan, const struct toolchain *toolchain,
-                                    size_t threads) {
-  return load_library(build_cached(plan, toolchain, plan->name), plan->name, threads);
-}
+enum { TIMED_REQUESTS = 100 };
 
 static void eval_text(const struct options *options, const struct spec *spec,
                       const struct toolchain *toolchain) {
@@ -33,10 +20,11 @@ static void eval_text(const struct options *options, const struct spec *spec,
   float32->settings[KEY_DTYPE] = (struct setting){true, .number = DTYPE_FLOAT32};
   for (enum key key = KEY_CALIBRATION; key <= KEY_KV_BITS; key++)
     float32->settings[key] = (struct setting){0};
-  const struct plan *plan = plan_of(spec, model), *exact_plan = plan_of(float32, model);
+  const struct plan *plan = make_plan(spec, model, choose_host()),
+                    *exact_plan = make_plan(float32, model, choose_host());
   bool same = plan->dtype == DTYPE_FLOAT32 && plan->kv_bits == exact_plan->kv_bits;
-  struct library own = build_library(plan, toolchain, options->threads);
-  struct library exact = same ? own : build_library(exact_plan, toolchain, options->threads);
+  struct library own = build_library(spec, model, toolchain, options->threads);
+  struct library exact = same ? own : build_library(float32, model, toolchain, options->threads);
   score_text(text, options->text, &own, same ? &own : &exact, model->tokenizer->bos, options->json);
   own.close(own.session);
   exact.close(same ? NULL : exact.session);
@@ -48,9 +36,9 @@ static void eval_requests(const struct options *options, const struct spec *spec
   const struct model *model = import_model(spec);
   if (!model->tokenizer || !(model->family->calls_tools || model->chat))
     fail("%s: this model cannot answer requests, since it has no chat template", spec->argument);
-  struct library library = build_library(plan_of(spec, model), toolchain, options->threads);
-  struct score score = score_requests(&requests, &library);
-  library.close(library.session);
+  struct library library = build_library(spec, model, toolchain, options->threads);
+  struct score score = score_requests(&requests, &library, TIMED_REQUESTS);
+  close_library(&library);
   if (options->json) {
     puts(score_as_json(&score, true));
   } else {

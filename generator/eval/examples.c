@@ -1,7 +1,7 @@
 /* Reads a file of examples; see examples.h.
  *
  * Unlike most of the generator, this file frees what it allocates, since a training set may have
- * millions of lines and is read once for each epoch. The file is mapped, which lets an error quote
+ * millions of lines. The file is mapped, which lets an error quote
  * the line, and its pages are given back as the reader moves on. */
 #include "examples.h"
 
@@ -26,6 +26,8 @@ struct example_reader {
   struct ng_buffer tools, schema;
   struct ng_buffer scratch;
   struct example example;
+  struct node root; /* the line in hand */
+  size_t asked;     /* how many of its messages are in `example` */
 };
 
 struct example_reader *open_examples(const char *path, bool has_tools) {
@@ -41,11 +43,6 @@ void close_examples(struct example_reader *reader) {
   NG_FREE(reader->messages.data, reader->expected.data, reader->query.data, reader->text.data,
           reader->tools.data, reader->schema.data, reader->scratch.data);
   release_pages(reader->file);
-}
-
-void seek_example(struct example_reader *reader, size_t line, size_t offset) {
-  reader->line = line;
-  reader->offset = offset;
 }
 
 static const char *text_of(const struct ng_buffer *buffer) {
@@ -149,13 +146,16 @@ static void read_message(struct node message, struct ng_buffer *out) {
     ng_buffer_add(out, plain_text(content));
 }
 
-/* Fills in the example's messages. If `ends_with_answer`, leaves out the last one and returns it.
- */
-static struct node read_messages(struct example_reader *reader, struct node line,
-                                 bool ends_with_answer) {
+/* Fills in the example's messages with the first `asked` of the line's, and returns the next. */
+static struct node read_messages(struct example_reader *reader, struct node line, size_t asked) {
   struct node query = member(line, "query"), messages = member(line, "messages");
   struct node message = first_child(messages, NG_JSON_ARRAY);
   struct ng_buffer *out = &reader->messages;
+  ng_buffer_clear(out);
+  ng_buffer_clear(&reader->expected);
+  ng_buffer_clear(&reader->query);
+  ng_buffer_clear(&reader->text);
+  reader->asked = asked;
   ng_buffer_add(out, "[");
   if (member(line, "system").value)
     ng_json_print(out, "{\"role\":\"system\",\"content\":%q},", plain_text(member(line, "system")));
@@ -165,8 +165,7 @@ static struct node read_messages(struct example_reader *reader, struct node line
     return message;
   }
   size_t count = 0;
-  for (; message.value && (message.value->next || !ends_with_answer);
-       message = next_sibling(message)) {
+  for (; count < asked; message = next_sibling(message)) {
     read_message(message, &reader->query);
     ng_json_print(out, count++ ? ",%j" : "%j", message.value);
   }
@@ -219,6 +218,14 @@ static enum answer_kind read_last_message(struct example_reader *reader, struct 
   return offers ? ANSWER_NO_CALL : ANSWER_TEXT;
 }
 
+static const struct example *finish_example(struct example_reader *reader) {
+  reader->example.messages = text_of(&reader->messages);
+  reader->example.query = text_of(&reader->query);
+  reader->example.expected = text_of(&reader->expected);
+  reader->example.text = text_of(&reader->text);
+  return &reader->example;
+}
+
 static void read_example(struct example_reader *reader, struct node line) {
   struct example *example = &reader->example;
   struct node calls = member(line, "calls"), answers = member(line, "answers");
@@ -231,20 +238,29 @@ static void read_example(struct example_reader *reader, struct node line) {
     fail_on_node(line, "a request has only one of calls, answers and answer");
   if (!given && query.value)
     fail_on_node(line, "a request needs the right calls, which may be [], or the right answer");
-  ng_buffer_clear(&reader->messages);
-  ng_buffer_clear(&reader->expected);
-  ng_buffer_clear(&reader->query);
-  ng_buffer_clear(&reader->text);
+
   example->tools = read_grammar(reader, member(line, "tools"), &reader->tools);
   example->schema = read_grammar(reader, schema, &reader->schema);
-  struct node last = read_messages(reader, line, !given);
+  struct node messages = member(line, "messages");
+  size_t count = first_child(messages, NG_JSON_ARRAY).value ? messages.value->size - !given : 0;
+  struct node last = read_messages(reader, reader->root = line, count);
   example->kind = !given       ? read_last_message(reader, last)
                   : has_answer ? read_answer(reader, line)
                                : read_calls(reader, calls.value ? calls : answers);
-  example->messages = text_of(&reader->messages);
-  example->query = text_of(&reader->query);
-  example->expected = text_of(&reader->expected);
-  example->text = text_of(&reader->text);
+  finish_example(reader);
+}
+
+const struct example *earlier_answer(struct example_reader *reader) {
+  struct node message = first_child(member(reader->root, "messages"), NG_JSON_ARRAY);
+  size_t latest = 0;
+  for (size_t i = 0; i < reader->asked; i++, message = next_sibling(message))
+    if (has_role(message, "assistant") && real_or(member(message, "weight"), 0, 1, 1) > 0)
+      latest = i;
+  if (!latest)
+    return NULL;
+  reader->example.schema = NULL; /* it applies to the last answer alone */
+  reader->example.kind = read_last_message(reader, read_messages(reader, reader->root, latest));
+  return finish_example(reader);
 }
 
 static bool is_blank(const char *text, size_t size) {

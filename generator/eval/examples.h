@@ -48,7 +48,10 @@ void close_examples(struct example_reader *reader);
  * at a line that is not an example, and fails if the whole file has none. */
 const struct example *next_example(struct example_reader *reader);
 
-/* Makes next_example return an earlier example again, given its `line` and `offset`. */
-void seek_example(struct example_reader *reader, size_t line, size_t offset);
+/* A conversation may have answers before the one that its line expects. Each call of this function
+ * returns the latest of those that has not been returned, as an example of the same line, or NULL
+ * if there are no more. It skips a message with a `weight` of 0, as OpenAI's fine-tuning does. The
+ * example replaces the reader's last one. */
+const struct example *earlier_answer(struct example_reader *reader);
 
 #endif

@@ -17,7 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TIMED = 100, SHOWN_BYTES = 100 };
+enum { SHOWN_BYTES = 100 };
 
 static const char *kept(const char *text) {
   return text ? copy(text, strlen(text)) : NULL;
@@ -58,8 +58,7 @@ static uint64_t hash_of(const struct ng_json *value) {
   return hash;
 }
 
-/* A schema gave `got` its type, so a number or a boolean may be expected in quotes. */
-static bool is_same(const struct ng_json *expected, const struct ng_json *got) {
+bool is_same_value(const struct ng_json *expected, const struct ng_json *got) {
   if (!expected || !got)
     return false;
   if (expected->type == NG_JSON_STRING &&
@@ -74,13 +73,13 @@ static bool is_same(const struct ng_json *expected, const struct ng_json *got) {
   bool same = expected->type == got->type && expected->size == got->size;
   for (const struct ng_json *a = expected->first, *b = got->first; same && b;
        a = a->next, b = b->next)
-    same = is_same(got->type == NG_JSON_OBJECT ? ng_json_get(expected, b->key) : a, b);
+    same = is_same_value(got->type == NG_JSON_OBJECT ? ng_json_get(expected, b->key) : a, b);
   return same;
 }
 
 static bool is_same_call(const struct ng_json *expected, const struct ng_json *got) {
-  return is_same(ng_json_get(expected, "name"), ng_json_get(got, "name")) &&
-         is_same(ng_json_get(expected, "arguments"), ng_json_get(got, "arguments"));
+  return is_same_value(ng_json_get(expected, "name"), ng_json_get(got, "name")) &&
+         is_same_value(ng_json_get(expected, "arguments"), ng_json_get(got, "arguments"));
 }
 
 /* Each call takes an expected one off the list, so their order does not matter. */
@@ -118,7 +117,7 @@ static bool is_right(const struct outcome *outcome) {
   struct ng_json_document got = ng_json_parse(outcome->got, strlen(outcome->got));
   bool right = expected.root && got.root &&
                (expects_calls(example) ? are_same_calls(expected.root, got.root)
-                                       : is_same(expected.root, got.root));
+                                       : is_same_value(expected.root, got.root));
   ng_json_free(&expected);
   ng_json_free(&got);
   return right;
@@ -166,7 +165,7 @@ struct run {
   struct outcome **outcomes; /* one for each of those requests */
   double *seconds;           /* likewise: the time since the answer before it */
   double clock;
-  size_t count;
+  size_t count, timed;
   size_t done, total; /* for the progress bar, which spans both runs */
 };
 
@@ -193,7 +192,7 @@ static void answer_requests(struct run *run, struct outcome *outcomes, bool time
   run->count = 0;
   for (size_t i = 0; i < run->total; i++) {
     const struct example *example = outcomes[i].example;
-    if ((i * MAX_TIMED % run->total < MAX_TIMED) != timed)
+    if ((i * run->timed % run->total < run->timed) != timed)
       continue;
     run->outcomes[run->count] = &outcomes[i];
     run->requests[run->count++] =
@@ -213,12 +212,16 @@ static double percentile(const double *values, size_t count, size_t percent) {
   return values[(count * percent + 99) / 100 - 1];
 }
 
-struct score score_requests(const struct requests *requests, const struct library *library) {
+struct score score_requests(const struct requests *requests, const struct library *library,
+                            size_t timed) {
   size_t count = requests->count;
   struct score score = {.all.total = count, .outcomes = allocate(count, sizeof *score.outcomes)};
-  struct run run = {library, allocate(count, sizeof(ng_request)),
+  struct run run = {library,
+                    allocate(count, sizeof(ng_request)),
                     (struct outcome **)allocate(count, sizeof(struct outcome *)),
-                    allocate(count, sizeof(double)), .total = count};
+                    allocate(count, sizeof(double)),
+                    .timed = timed,
+                    .total = count};
   for (size_t i = 0; i < count; i++)
     score.outcomes[i].example = &requests->items[i];
   show_bar("requests", 0, count);

@@ -4,6 +4,7 @@
 #ifndef EVAL_REQUESTS_H
 #define EVAL_REQUESTS_H
 
+#include "../../runtime/json/json.h"
 #include "examples.h"
 #include "library.h"
 
@@ -18,6 +19,10 @@ void add_request(struct requests *requests, const struct example *example);
 
 /* Reads a whole file; see open_examples. */
 struct requests read_requests(const char *path, bool has_tools);
+
+/* Whether two JSON values are equal, whatever the order of their keys. A schema gave `got` its
+ * type, so a number or a boolean may be expected in quotes. NULL equals nothing. */
+bool is_same_value(const struct ng_json *expected, const struct ng_json *got);
 
 /* What the model made of one request. */
 struct outcome {
@@ -44,8 +49,10 @@ struct score {
   struct outcome *outcomes; /* one for each request, in their order */
 };
 
-/* Answers the requests, of which there must be at least one, with greedy decoding. */
-struct score score_requests(const struct requests *requests, const struct library *library);
+/* Answers the requests, of which there must be at least one, with greedy decoding. Up to `timed` of
+ * them run alone, for the latency. */
+struct score score_requests(const struct requests *requests, const struct library *library,
+                            size_t timed);
 
 /* These print each wrong answer beside the right one, and the table of counts and latency. */
 void print_misses(const struct score *score);
