@@ -66,6 +66,10 @@ static void import_chat_model(struct model *model, const struct spec *spec, stru
     return;
   merge_adapter(model, spec, origins.adapter);
   import_text(model, spec, config, read_text_files(origins.adapter->source, &files));
+  model->has_adapter = true;
+  const struct file *learnt = optional_file(origins.adapter->source, ADAPTER_TOOLS);
+  if (learnt && model->chat)
+    use_learnt_tools(model, learnt);
   for (size_t i = 0; i < origins.adapter->source->opened_count; i++)
     PUSH(source->opened, source->opened_count) = origins.adapter->source->opened[i];
 }

@@ -2,12 +2,21 @@
 #ifndef IMPORT_H
 #define IMPORT_H
 
+#include "../../runtime/prompt/tools.h"
 #include "../model/model.h"
 
 struct model *import_model(const struct spec *spec);
 
 /* prefix.c imports the parts of a spec that concern the prompt: the tools and the system message
  * that are built into the program, `min_confidence`, and the text to calibrate on. */
+
+/* Compiles a file of tools, which may be NULL for none, or fails at the mistake in it. */
+struct ng_toolset read_tools(const struct model *model, const struct file *file);
+
+/* Makes this a model that was trained on a JSON list of tools: its prompts leave them out, and it
+ * decodes greedily by default. Call this before import_prefix, which checks the spec's tools
+ * against those. */
+void use_learnt_tools(struct model *model, const struct file *tools);
 
 /* Sets the model's `tools`, `system`, `min_confidence` and `sample`, or ends the build with an
  * error. The model's tokenizer and chat format must already be imported. */

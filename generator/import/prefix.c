@@ -62,13 +62,50 @@ static const char *import_sample(const struct model *model, const struct spec *s
   return read_sample(open_limited(spec, KEY_CALIBRATION));
 }
 
+/* A call is rendered again for later prompts, because that is how the training examples showed
+ * it. */
+static const struct ng_chat_format *without_tools(const struct ng_chat_format *chat) {
+  if (!chat)
+    return NULL;
+  struct ng_chat_format *plain = memcpy(allocate(1, sizeof *plain), chat, sizeof *plain);
+  for (size_t kind = 0; kind < NG_SYSTEM_KINDS; kind++)
+    plain->strings[NG_CHAT_TOOL_PREAMBLE + kind] = chat->strings[NG_CHAT_PREAMBLE + kind];
+  plain->strings[NG_CHAT_RECENT_TOOLS] = "";
+  plain->flags = (chat->flags & ~(uint32_t)NG_CHAT_CALLS_EAGERLY) | NG_CHAT_REWRITES_CALLS;
+  plain->switched = without_tools(chat->switched);
+  return plain;
+}
+
+struct ng_toolset read_tools(const struct model *model, const struct file *file) {
+  struct ng_toolset set = {0};
+  if (file && !ng_read_tools(&set, file->data, file->size,
+                             (struct ng_call_style){model->family->generation == 3, NULL}))
+    fail_at(file, set.arena.offset, "%s", set.arena.error);
+  return set;
+}
+
+/* A model that was trained without tools can still be shown some. */
+void use_learnt_tools(struct model *model, const struct file *tools) {
+  struct ng_toolset set = read_tools(model, tools);
+  model->sampling = (struct sampling){0};
+  if (set.count) {
+    model->learnt_tools = tools;
+    model->chat = without_tools(model->chat);
+  }
+  for (size_t i = 0; i < set.count; i++)
+    PUSH(model->learnt_signatures, model->learnt_count) = ng_tool_signature(&set.tools[i]);
+  ng_arena_free(&set.arena);
+}
+
 void import_prefix(struct model *model, const struct spec *spec) {
   const struct file *tools = open_text(model, spec, KEY_TOOLS),
                     *system = open_text(model, spec, KEY_SYSTEM);
-  struct ng_toolset set = {0};
-  if (tools && !ng_read_tools(&set, tools->data, tools->size,
-                              (struct ng_call_style){model->family->generation == 3, NULL}))
-    fail_at(tools, set.arena.offset, "%s", set.arena.error);
+  tools = tools ? tools : model->learnt_tools;
+  struct ng_toolset set = read_tools(model, tools);
+  const struct ng_tool *other =
+      ng_find_unlearnt(&set, model->learnt_signatures, model->learnt_count);
+  if (other)
+    fail_on_key(spec, KEY_TOOLS, NG_UNLEARNT_TOOL, other->name);
   ng_arena_free(&set.arena);
   model->tools = tools ? ng_tidy_text(copy(tools->data, tools->size)) : NULL;
   model->system = system ? ng_tidy_text(copy(system->data, system->size)) : NULL;

@@ -121,6 +121,12 @@ struct model {
   uint64_t archive_hash;
   const char *tools, *system, *sample; /* the texts of the spec's files, or NULL */
   float min_confidence;                /* the confidence that a tool call needs by default */
+  bool has_adapter;
+  /* If the adapter is from `needlegen train`, its file of the tools that the model has learnt,
+   * which the prompt therefore leaves out. Otherwise NULL. */
+  const struct file *learnt_tools;
+  uint64_t *learnt_signatures; /* the ng_tool_signature of each */
+  size_t learnt_count;
 
   const struct source *source; /* NULL for random weights */
 };

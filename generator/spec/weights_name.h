@@ -7,6 +7,7 @@
 
 #define ADAPTER_CONFIG "adapter_config.json"
 #define ADAPTER_WEIGHTS "adapter_model.safetensors"
+#define ADAPTER_TOOLS "learnt_tools.json" /* only in an adapter from `needlegen train` */
 
 /* Converts a reference to the Hugging Face hub to an hf: name. For example,
  * https://huggingface.co/OWNER/NAME/tree/v2 gives hf:OWNER/NAME@v2. An hf: name is returned as it

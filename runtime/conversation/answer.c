@@ -427,10 +427,12 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
                           .rule = offer->schema.tools ? offer->schema.tools->arguments : NULL};
   if (thinking == NG_IS_THINKING && reader.end_think >= 0)
     reader.stage = THINKING;
-  if (offer->declared.count)
+  /* A model that has learnt its tools starts calls even when it is offered none. */
+  if (offer->declared.count || ng_language.learnt_count)
     find_opener(&reader);
   /* The last token is never fed, so it needs no room. */
   ng_decode(decoder, &conversation->prompt, room + 1, read_token, &reader);
+
   if (reader.stage == IN_VALUE)
     finish_value(&reader);
   if (reader.stage == CALLING)

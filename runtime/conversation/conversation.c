@@ -169,8 +169,11 @@ int ng_load_tools(ng_session *session, const char *tools, struct ng_toolset *set
   if (tools && !ng_model.description.calls_tools)
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model has no chat template, so it cannot call tools");
-  bool read = (!tools && !size) || ng_read_tools(set, text, size, style);
-  return read ? NG_OK : fail_in(session, &set->arena, text);
+  if ((tools || size) && !ng_read_tools(set, text, size, style))
+    return fail_in(session, &set->arena, text);
+  const struct ng_tool *other =
+      ng_find_unlearnt(set, ng_language.learnt_tools, ng_language.learnt_count);
+  return other ? ng_fail(session, NG_UNSUPPORTED, NG_UNLEARNT_TOOL, other->name) : NG_OK;
 }
 
 int ng_load_schema(ng_session *session, const char *schema, struct ng_toolset *set) {

@@ -14,6 +14,9 @@ struct ng_language {
   size_t top_k;
   float least_confidence; /* that a call needs, unless the session sets another; 0 for any */
   uint64_t model_hash;    /* two programs with the same hash can use each other's saved KV cache */
+  /* For a model that was trained on its tools, the ng_tool_signature of each. */
+  const uint64_t *learnt_tools;
+  size_t learnt_count;
   /* These are Needle 3's habits. */
   bool thinks_first;     /* its engine opens each answer with <think> */
   bool snake_case;       /* it reads tools' names so */

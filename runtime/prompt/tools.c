@@ -3,6 +3,7 @@
 #include "tools.h"
 
 #include "../grammar/dialect.h"
+#include "../support/hash.h"
 
 enum { MAX_TOOLS = 4096 };
 
@@ -104,6 +105,28 @@ bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
   ng_json_free(&document);
   set->source = keep_text(arena, text, size);
   return !*arena->error;
+}
+
+/* An alternative's keys are sorted, so their order in the schema does not matter. */
+uint64_t ng_tool_signature(const struct ng_tool *tool) {
+  uint64_t hash = ng_hash(0, tool->name, strlen(tool->name));
+  for (const struct ng_alternative *object = tool->arguments->first; object; object = object->next)
+    for (size_t i = 0; i < object->count; i++)
+      hash = ng_hash(hash, object->literals[i].text, strlen(object->literals[i].text));
+  return hash;
+}
+
+const struct ng_tool *ng_find_unlearnt(const struct ng_toolset *set, const uint64_t *signatures,
+                                       size_t count) {
+  for (size_t i = 0; count && i < set->count; i++) {
+    uint64_t signature = ng_tool_signature(&set->tools[i]);
+    size_t at = 0;
+    while (at < count && signatures[at] != signature)
+      at++;
+    if (at == count)
+      return &set->tools[i];
+  }
+  return NULL;
 }
 
 bool ng_read_extraction(struct ng_toolset *set, const char *text, size_t size) {

@@ -35,6 +35,20 @@ struct ng_toolset {
 bool ng_read_tools(struct ng_toolset *set, const char *text, size_t size,
                    struct ng_call_style style);
 
+/* Returns a hash of the tool's name and of the names of its arguments. Those are what a model
+ * learns of a tool in training, where it is shown no description. */
+uint64_t ng_tool_signature(const struct ng_tool *tool);
+
+/* Returns the first tool whose signature is not among these, or NULL. With no signatures, the model
+ * reads its tools from the prompt, and so takes any. */
+const struct ng_tool *ng_find_unlearnt(const struct ng_toolset *set, const uint64_t *signatures,
+                                       size_t count);
+
+/* The error for such a tool, as a printf format for its name. */
+#define NG_UNLEARNT_TOOL                                                                           \
+  "this model was trained on its own tools and cannot use others; it did not learn %.60s with "    \
+  "these arguments"
+
 /* Reads a JSON Schema for structured output, as a set with one tool whose arguments are that
  * schema. The tool is named by the schema's `title`, or else "extract". Errors are as for
  * ng_read_tools. */
