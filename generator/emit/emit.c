@@ -24,7 +24,8 @@ enum need {
   WEB = 128,
   SERVE = 256,
   OBSERVED = 512,
-  NOT_WEB = 1024
+  NOT_WEB = 1024,
+  TRAINS = 2048
 };
 
 /* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
@@ -66,6 +67,7 @@ static const struct {
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},
     {OBSERVED, UNIT_LIBRARY, "model/observer. entry/observed."},
+    {TRAINS, UNIT_LIBRARY, "model/trainer. train/"},
     {TEXT | NOT_WEB, UNIT_BINDING, "entry/binding."},
     {TEXT, UNIT_JNI, "entry/jni."},
     {SERVE, UNIT_COMMAND, "server/"},
@@ -170,7 +172,7 @@ static unsigned needs_of(const struct plan *plan) {
   const struct system *system = plan->choice.target->system;
   return of_kind[plan->model->family->kind] | (system->threads ? THREADS : ONE_THREAD) |
          (system->bare ? BARE : 0) | (system->web ? WEB : NOT_WEB) | (plan->serve ? SERVE : 0) |
-         (plan->observed ? OBSERVED : 0);
+         (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0);
 }
 
 /* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs
@@ -263,6 +265,11 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
                  &inner);
   }
   add_each(project, folder, "model/forward.c", unit, &scope);
+  if (plan->trains)
+    add_each(project, folder,
+             "train/tape.h train/tape.c train/rows.c train/floats.c train/lora.c "
+             "train/attention.c train/loss.c train/muon.c",
+             unit, &scope);
 }
 
 static const char *object_format(const struct plan *plan) {

@@ -340,6 +340,10 @@ static void set_language(struct scope *scope, const struct model *model) {
   set_size(scope, "TOP_K", model->sampling.top_k);
 
   set_number(scope, "SINK_END", model->sink_end);
+  set_size(scope, "LEARNT_TOOLS", model->learnt_count);
+  for (size_t i = 0; i < model->learnt_count; i++)
+    set_text(scope, element("LEARNT_TOOL", i),
+             format("0x%llXu", (unsigned long long)model->learnt_signatures[i]));
   set_size(scope, "STOPS", model->stop_count);
   for (size_t i = 0; i < model->stop_count; i++)
     set_number(scope, element("STOP", i), model->stops[i]);
@@ -363,11 +367,13 @@ static void set_target(struct scope *scope, const struct plan *plan) {
             {"HAS_CACHES", !microcontroller}, {"RELAXED_MODULE", has_relaxed_module(plan)},
             {"PREFETCHES_BY_LOADS", jit});
   /* On these targets the layers share one copy of attention's inner loop. A JIT would warm up each
-   * copy separately, and a microcontroller lacks the flash. Calibration would take longer to
-   * compile the copies than they save. */
-  SET_SIZES(scope, {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed)},
-            {"OBSERVED", plan->observed},
-            {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc});
+   * copy separately, and a microcontroller lacks the flash. Calibration and training would take
+   * longer to compile the copies than they save. */
+  SET_SIZES(
+      scope,
+      {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed || plan->trains)},
+      {"OBSERVED", plan->observed}, {"TRAINS", plan->trains},
+      {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc});
 }
 
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,

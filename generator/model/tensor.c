@@ -244,6 +244,8 @@ void read_row(const struct tensor *tensor, size_t row, float *out) {
   }
   if (tensor->element == ELEMENT_MERGED)
     merge_row(tensor->merge, row, out);
+  else if (tensor->element == ELEMENT_TRANSPOSE)
+    read_transposed(tensor, row, out);
   else if (tensor->element == ELEMENT_BLOCKS)
     decode_blocks(tensor->blocks, blocks_of(tensor, row), tensor->columns, out);
   else

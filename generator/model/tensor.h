@@ -21,7 +21,9 @@ enum element {
   /* One of GGUF's quantised types. */
   ELEMENT_BLOCKS,
   /* Another tensor, with an adapter's change applied as it is read. */
-  ELEMENT_MERGED
+  ELEMENT_MERGED,
+  /* The transpose of other tensors. */
+  ELEMENT_TRANSPOSE
 };
 
 /* Needle's quantisation. Each group of a row is rotated by a Walsh-Hadamard transform and stored as
@@ -52,6 +54,16 @@ struct merge {
   const float *row_lengths; /* DoRA: the length that each row is then scaled to */
   /* DoRA on an embedding: a factor for each column. */
   const float *column_factors;
+};
+
+enum { MAX_PARTS = 4 }; /* the most tensors that are stacked into one matrix */
+
+/* The matrices of a transpose. They are stacked first, each from its own row on, with zeros in any
+ * gaps. If `centred`, each row of the result then has its mean subtracted. */
+struct transpose {
+  const struct tensor *parts[MAX_PARTS];
+  size_t first_rows[MAX_PARTS], count;
+  bool centred;
 };
 
 /* The scales of an FP8 matrix. Each multiplies one block of `rows` by `columns` weights. */
@@ -86,6 +98,7 @@ struct tensor {
    * as llama.cpp stores q and k. */
   size_t interleaved;
   const struct merge *merge;
+  const struct transpose *transpose;
   const struct scales *scales; /* or NULL */
 };
 
@@ -113,6 +126,11 @@ void need_start(const struct tensor *tensor);
 
 /* Returns a tensor of `rows` rows that applies the merge as it is read. */
 struct tensor *merged(struct merge merge, size_t rows);
+
+/* tensor_transpose.c: returns a tensor that is transposed as it is read, and reads one of its rows
+ * for read_row. Only one thread may read such tensors. */
+struct tensor *transpose_of(const struct transpose *transpose);
+void read_transposed(const struct tensor *tensor, size_t row, float *out);
 
 /* Returns the factor that scales a vector with this sum of squares to `length`; 0 for a vector of
  * zeros. */

@@ -113,9 +113,11 @@ static bool is_large_head(const struct plan *plan, const char *name) {
 }
 
 /* Whether the LM head is split (see HIGH_BITS), which changes no result. With narrow vectors,
- * unpacking the bit fields would take longer than reading the whole head. */
+ * unpacking the bit fields would take longer than reading the whole head, and training needs every
+ * logit. */
 static bool splits(const struct plan *plan, const char *name) {
-  return is_large_head(plan, name) && plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES;
+  return is_large_head(plan, name) && plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES &&
+         !plan->trains;
 }
 
 /* Centres the LM head. Its rows share a large component along their mean. With that subtracted the
@@ -152,6 +154,25 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   made.kernel = kernel;
   made.bytes = kernel->header_bytes + kernel->rows / plan->tile_rows * kernel->tile_bytes;
   place(plan, owner, made);
+}
+
+/* Places the transpose of the matrix that was placed last, for backpropagation. The gradient of the
+ * logits adds up to zero, so centring the LM head's transpose changes no product with it, and lets
+ * it round more finely. */
+static void place_transpose(struct plan *plan) {
+  struct piece *matrix = plan->all.items[plan->all.count - 1];
+  struct transpose *transpose = allocate(1, sizeof *transpose);
+  transpose->centred = equal(matrix->name, head_name(plan));
+  if (equal(matrix->name, "EMBEDDING") && !transpose->centred)
+    return;
+  for (; transpose->count < matrix->part_count; transpose->count++) {
+    transpose->parts[transpose->count] = matrix->parts[transpose->count].tensor;
+    transpose->first_rows[transpose->count] = matrix->parts[transpose->count].first_row;
+  }
+  place_matrix(plan, &plan->own,
+               (struct piece){"TRANSPOSE", .parts = {{.tensor = transpose_of(transpose)}}, 1},
+               false);
+  matrix->transposed = plan->all.items[plan->all.count - 1];
 }
 
 /* Places tensors that are read as plain values. The parts lie side by side in a row. The taps of
@@ -191,6 +212,8 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
     place_matrix(plan, owner, made, recipe->dense);
   else if (first)
     place_vector(plan, owner, made);
+  if (first && first->use == USE_MATRIX && plan->trains)
+    place_transpose(plan);
 }
 
 static void place_layer(struct plan *plan, size_t layer) {

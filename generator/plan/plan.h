@@ -20,8 +20,6 @@ enum { CACHE_LINE = 64 };
 
 enum { GROUP_SIZE = 64 }; /* the weights that share a scale, in `int4` and `int8` */
 
-enum { MAX_PARTS = 4 }; /* the most tensors that one piece of the blob holds */
-
 /* A split LM head stores the high bits of each 8-bit weight apart from the low ones. The high bits
  * alone give an upper bound on every logit, so greedy decoding can skip most of the rest. With 4
  * high bits, over a tenth of SmolLM2's tokens could still be the best; with 5, under a
@@ -109,7 +107,8 @@ struct piece {
   struct centre *centre;
   /* The bytes of any other table. */
   const void *table;
-  size_t number; /* its index among the matrices that have per-channel scales */
+  const struct piece *transposed; /* for training, a matrix's transpose; otherwise NULL */
+  size_t number;                  /* its index among the matrices that have per-channel scales */
 };
 
 static inline bool has_channel_scales(const struct piece *piece) {
@@ -158,6 +157,7 @@ struct plan {
   bool keeps_integers;
   bool calibrates; /* the weights are to be calibrated, or have been */
   bool observed;   /* this is the instrumented library that calibration runs */
+  bool trains;     /* this is the library that `needlegen train` runs */
   /* For each matrix with per-channel scales, by its `number`: the bits that it gets, and what
    * calibration found. Each array is NULL until it is known. */
   const size_t *widths;

@@ -4,6 +4,9 @@
 
 enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };
 
+/* The tokens that go through the layers together in training, and through the LM head. */
+enum { TRAINING_BATCH = 128, TRAINING_LOGITS = 36 };
+
 /* Heads narrower than this keep a 16-bit KV cache by default. The Hadamard rotation has too few
  * channels to share an outlier among, and the scales take much of what 8 bits would save. */
 enum { LEAST_8_BIT_HEAD = 32 };
@@ -194,5 +197,28 @@ struct plan *plan_to_observe(const struct plan *plan, size_t context) {
   spec->settings[KEY_OUTPUTS] = (struct setting){true, .number = 1U << OUTPUT_SHARED};
   struct plan *outline = outline_plan(spec, model, choose_host());
   outline->observed = true;
+  return lay_out(outline, NULL, NULL);
+}
+
+/* The adjoint of attention reads the KV cache again, so that has floats, and a round as long as the
+ * context keeps a sliding window's ring buffer from wrapping. */
+struct plan *plan_to_train(const struct spec *spec, const struct model *model, size_t context,
+                           struct choice choice) {
+  struct model *own = memcpy(allocate(1, sizeof *own), model, sizeof *own);
+  struct spec *library = allocate(1, sizeof *library);
+  bool exact = spec_number(spec, KEY_DTYPE, DTYPE_INT8) == DTYPE_FLOAT32;
+  own->context = smaller(model->context, context);
+  *library = (struct spec){spec->argument, .name = "trainer"};
+  library->settings[KEY_DTYPE] =
+      (struct setting){true, .number = exact ? DTYPE_FLOAT32 : DTYPE_INT8};
+  library->settings[KEY_OUTPUTS] = (struct setting){true, .number = 1U << OUTPUT_SHARED};
+  struct plan *outline = outline_plan(library, own, choice);
+  outline->trains = true;
+  outline->keeps_integers = false;
+  outline->group_size = exact ? 0 : GROUP_SIZE;
+  outline->kv_bits = 32;
+  outline->batch = TRAINING_BATCH;
+  outline->round = larger(own->context, TRAINING_BATCH);
+  outline->kept = outline->logit_batch = TRAINING_LOGITS;
   return lay_out(outline, NULL, NULL);
 }

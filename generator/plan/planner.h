@@ -23,6 +23,11 @@ struct plan *plan_calibrated(const struct plan *plan, const struct calibrated *c
  * setting from the user's spec, so one calibration serves every build of the model. */
 struct plan *plan_to_observe(const struct plan *plan, size_t context);
 
+/* Returns the plan of the library that `needlegen train` runs, for examples of up to `context`
+ * tokens. Its frozen weights are `float32` if the spec's are, and otherwise `int8`. */
+struct plan *plan_to_train(const struct spec *spec, const struct model *model, size_t context,
+                           struct choice choice);
+
 /* integers.c decides whether a GGUF file's own integers can be packed as they are, with no second
  * rounding. */
 

@@ -11,7 +11,7 @@
 
 enum { MAX_HEADER_BYTES = MAX_JSON_BYTES, MAX_ITEMS = 1 << 23, MAX_DIMENSIONS = 4 };
 enum { MAX_NESTING = 32 }; /* of arrays, which are read by recursion */
-enum { COUNTS_AT = 8, DEFAULT_ALIGNMENT = 32, FIRST_REQUEST = 1 << 20, MAX_PARTS = 99999 };
+enum { COUNTS_AT = 8, DEFAULT_ALIGNMENT = 32, FIRST_REQUEST = 1 << 20, MAX_SPLITS = 99999 };
 
 enum value_type {
   VALUE_FLOAT32 = 6,
@@ -298,7 +298,7 @@ static void read_parts(struct gguf *gguf, struct source *source, size_t count) {
       continue;
     const char *name = format("%s-%05zu-of-%05zu.gguf", stem, part + 1, count);
     struct node metadata = read_file(&gguf->tensors, required_file(source, name));
-    if (json_whole(member(metadata, "split.no"), 0, MAX_PARTS) != part)
+    if (json_whole(member(metadata, "split.no"), 0, MAX_SPLITS) != part)
       fail_on_node(member(metadata, "split.no"), "split.no is not that of part %zu", part + 1);
     if (!part)
       gguf->metadata = metadata;
@@ -330,7 +330,7 @@ struct gguf *open_gguf(const struct spec *spec, struct source *source) {
   struct file *file = required_file(source, source->weights);
   gguf->tensors = (struct tensor_source){file->path, .check = check_type, .attach = attach};
   gguf->metadata = read_file(&gguf->tensors, file);
-  size_t count = whole_or(member(gguf->metadata, "split.count"), 0, MAX_PARTS, 1);
+  size_t count = whole_or(member(gguf->metadata, "split.count"), 0, MAX_SPLITS, 1);
   check_sha256(spec, source, count > 1 ? NULL : file);
   if (count > 1)
     read_parts(gguf, source, count);

@@ -1,0 +1,123 @@
+/* Turns a training example into token ids; see model/trainer.h. The prompt comes from the code that
+ * renders a program's prompts. The answer is laid out as conversation/answer.c reads one, so the
+ * text that the reader supplies by itself is tokenized apart from what the model writes. */
+#include "../conversation/conversation.h"
+#include "../model/trainer.h"
+#include "../prompt/transcript.h"
+
+static void add_id(struct ng_buffer *ids, int32_t id) {
+  ng_buffer_append(ids, &id, sizeof id);
+}
+
+static void add_template_text(struct ng_buffer *ids, const char *text) {
+  ng_encode_inside(ng_language.tokenizer, ng_with_specials(text), ids);
+}
+
+/* Appends the stop token with which the template closes an answer, or else the model's first. */
+static void add_stop(struct ng_buffer *ids, const struct ng_chat_format *format) {
+  struct ng_buffer closing = {0};
+  int32_t stop = *ng_language.stops;
+  add_template_text(&closing, format->strings[NG_CHAT_ASSISTANT_AFTER]);
+  for (size_t i = ng_count(&closing); i-- > 0;)
+    if (ng_is_stop(((const int32_t *)closing.data)[i]))
+      stop = ((const int32_t *)closing.data)[i];
+  if (stop >= 0)
+    add_id(ids, stop);
+  ids->failed |= closing.failed;
+  free(closing.data);
+}
+
+static void extend(struct ng_tail *written, struct ng_passage passage) {
+  ng_extend_tail(written, &passage, 1);
+}
+
+/* Appends the ids of what the model has written since the reader last supplied text. */
+static void flush(struct ng_buffer *ids, struct ng_tail *written) {
+  ng_encode_tail(ng_language.tokenizer, written, ids);
+  ng_free_tail(written);
+  *written = (struct ng_tail){.inside = true};
+}
+
+/* The reader ends the answer by itself when a list of calls closes, so that needs no stop token. */
+static void add_calls(struct ng_buffer *ids, struct ng_tail *written,
+                      const struct ng_chat_format *format, const struct ng_json *calls) {
+  const char *const *strings = format->tool_strings;
+  const char *before = strings[NG_TOOL_CALL_BEFORE], *after = strings[NG_TOOL_CALL_AFTER];
+  const char *between = strings[NG_TOOL_CALL_BETWEEN];
+  bool listed = *after == ']';
+  if (!listed && strncmp(between, after, strlen(after)) == 0)
+    between += strlen(after);
+  for (const struct ng_json *call = calls->first; call; call = call->next) {
+    struct ng_buffer text = {0};
+    extend(written, ng_with_specials(call == calls->first ? before : between));
+    if (call == calls->first && strpbrk(before, " \n"))
+      flush(ids, written);
+    ng_json_print(&text, "{\"name\": %j, %q: ", ng_json_get(call, "name"),
+                  strings[NG_TOOL_ARGUMENTS_KEY]);
+    ng_json_write_spaced(&text, ng_json_get(call, "arguments"), 0);
+    ng_buffer_add(&text, listed && !call->next ? "}]" : "}");
+    extend(written, ng_plain(ng_buffer_text(&text, "")));
+    ids->failed |= text.failed;
+    free(text.data);
+    if (!listed || !call->next)
+      flush(ids, written);
+    if (!listed)
+      add_template_text(ids, after);
+  }
+  if (!listed)
+    add_stop(ids, format);
+}
+
+static int add_answer(ng_session *session, const char *text, const struct ng_json *calls,
+                      struct ng_buffer *ids) {
+  struct ng_conversation *conversation = session->conversation;
+  struct ng_writer writer = ng_new_writer(ng_language.chat, conversation->settings.thinks,
+                                          conversation->system.data, &conversation->offer.declared);
+  const struct ng_chat_format *format = writer.format;
+  const char *opening = format->strings[NG_CHAT_GENERATION_PROMPT];
+  free(writer.system.data);
+  if (calls->size > 1 && format->flags & NG_CHAT_ONE_CALL)
+    return ng_fail(session, NG_UNSUPPORTED,
+                   "this model's chat template takes only one call in a turn");
+  /* A prompt that opens a thought leaves the model to close it. */
+  if (strstr(opening, NG_THINK) && !strstr(opening, NG_END_THINK))
+    add_template_text(ids, NG_END_THINK NG_AFTER_THINKING);
+  struct ng_tail written = {.inside = true};
+  if (calls->size && format->flags & NG_CHAT_CALLS_ALONE)
+    text = "";
+  extend(&written, ng_plain(text));
+  if (calls->size) {
+    extend(&written, ng_with_specials(*text ? format->tool_strings[NG_TOOL_AFTER_TEXT] : ""));
+    add_calls(ids, &written, format, calls);
+  } else {
+    flush(ids, &written);
+    add_stop(ids, format);
+  }
+  return ids->failed ? ng_out_of_memory(session) : NG_OK;
+}
+
+static int add_prompt(ng_session *session, const struct ng_json *messages, struct ng_buffer *ids) {
+  struct ng_conversation *conversation = session->conversation;
+  struct ng_turn turn = {NG_NO_MESSAGE, .text = ""};
+  int status = ng_replace_messages(session, messages, false);
+  if (status || (status = ng_start_turn(conversation, &turn.options)))
+    return status;
+  status = ng_protocol.render(conversation, &turn);
+  ng_buffer_append(ids, conversation->prompt.data, conversation->prompt.size);
+  ids->failed |= conversation->prompt.failed;
+  return status;
+}
+
+int ng_encode_example(ng_session *session, const char *messages, const char *text,
+                      const char *calls, struct ng_buffer *ids, size_t *answer) {
+  struct ng_json_document list = ng_json_parse(messages, strlen(messages));
+  struct ng_json_document made = ng_json_parse(calls, strlen(calls));
+  int status = ng_out_of_memory(session);
+  if (list.root && made.root && !(status = add_prompt(session, list.root, ids))) {
+    *answer = ng_count(ids);
+    status = add_answer(session, text, made.root, ids);
+  }
+  ng_json_free(&list);
+  ng_json_free(&made);
+  return status;
+}
