@@ -10,6 +10,7 @@
 struct options {
   const char *spec, *folder, *target, *compiler, *text, *requests; /* NULL where not given */
   size_t jobs, threads;                                            /* 0 where not given */
+  size_t epochs, rank, seed;                                       /* likewise */
   bool json, emit_only, all;
   struct command operands; /* the words after the command's name that are not flags */
   struct command passed;   /* the arguments that `run` passes on to the program */
@@ -21,6 +22,7 @@ void run_eval(const struct options *options);
 void run_inspect(const struct options *options);
 void run_program(const struct options *options); /* in run.c */
 void run_targets(const struct options *options);
+void run_train(const struct options *options);
 void run_tune(const struct options *options);
 
 /* suggest.c gives advice for a word on the command line that is neither a command nor a spec. */

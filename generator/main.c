@@ -17,6 +17,8 @@ static const char usage[] =
     "       needlegen run SPEC [PROMPT] [the program's flags] [--cc COMMAND] [-j N] [-v]\n"
     "       needlegen inspect SPEC [--json]\n"
     "       needlegen eval SPEC --text FILE | --requests FILE [--threads N] [--json]\n"
+    "       needlegen train SPEC --requests FILE [-o DIR] [--epochs N] [--rank N] [--seed N]\n"
+    "                       [--threads N] [--json]\n"
     "       needlegen cache [--json]\n"
     "       needlegen cache remove NAME... | --all\n"
     "       needlegen targets [--json]\n"
@@ -36,7 +38,12 @@ static const char help[] =
     "  inspect        show the model's shapes and its KV cache's size, and build nothing\n"
     "  eval           measure what quantisation costs on a --text, or score the tool calls and\n"
     "                 answers for a file of --requests\n"
-    "  --threads N    threads on which eval runs the model (default: as the program would)\n"
+    "  train          fine-tune the model with LoRA on a file of --requests, and write the\n"
+    "                 adapter and a spec for it into -o DIR (default: out/NAME-trained)\n"
+    "  --epochs N     passes over the examples (default: 2 to 12, by their number)\n"
+    "  --rank N       LoRA's rank (default: 16)\n"
+    "  --seed N       seeds the adapter and the order of the examples (default: 0)\n"
+    "  --threads N    threads on which eval and train run the model (default: as a program would)\n"
     "  cache          list the downloads, builds and calibrations in the cache by model, with\n"
     "                 their sizes; `cache remove` removes those of the named models, or --all\n"
     "  targets        list the targets, and what this machine lacks for each\n"
@@ -44,7 +51,7 @@ static const char help[] =
     "  --json         print the result as one line of JSON\n"
     "  help, --help, --version\n";
 
-enum { MAX_COUNT = 1024 };
+enum { MAX_COUNT = 1024, MAX_RANK = 256 };
 
 /* The last entry is the plain build, `needlegen SPEC`. It has no name, and is chosen when the first
  * word names no other command. */
@@ -55,6 +62,8 @@ static const struct subcommand {
 } subcommands[] = {{"run", run_program, .takes_spec = true},
                    {"inspect", run_inspect, .takes_spec = true, .takes_json = true},
                    {"eval", run_eval, .takes_spec = true, .takes_json = true, .takes_file = true},
+                   {"train", run_train, .takes_spec = true, .takes_json = true,
+                    .writes_folder = true, .takes_file = true},
                    {"cache", run_cache, .takes_json = true},
                    {"targets", run_targets, .takes_json = true},
                    {"tune", run_tune, .takes_spec = true},
@@ -67,12 +76,12 @@ static _Noreturn void fail_usage(const char *message) {
   exit(2);
 }
 
-static size_t read_count(const char *flag, const char *text) {
+static size_t read_number(const char *flag, long long least, long long most) {
   char *end = NULL;
-  long count = strtol(text, &end, 10);
-  if (*end || count < 1 || count > MAX_COUNT)
-    fail_usage(format("%s takes a number from 1 to %d", flag, MAX_COUNT));
-  return (size_t)count;
+  long long number = strtoll(optarg, &end, 10);
+  if (*end || end == optarg || number < least || number > most)
+    fail_usage(format("%s takes a number from %lld to %lld", flag, least, most));
+  return (size_t)number;
 }
 
 static void read_flag(struct options *options, int flag) {
@@ -93,10 +102,19 @@ static void read_flag(struct options *options, int flag) {
     options->requests = optarg;
     break;
   case 'j':
-    options->jobs = read_count("-j", optarg);
+    options->jobs = read_number("-j", 1, MAX_COUNT);
     break;
   case 'n':
-    options->threads = read_count("--threads", optarg);
+    options->threads = read_number("--threads", 1, MAX_COUNT);
+    break;
+  case 'E':
+    options->epochs = read_number("--epochs", 1, MAX_COUNT);
+    break;
+  case 'r':
+    options->rank = read_number("--rank", 1, MAX_RANK);
+    break;
+  case 's':
+    options->seed = read_number("--seed", 0, UINT32_MAX);
     break;
   case 'e':
     options->emit_only = true;
@@ -128,6 +146,9 @@ static void read_flags(struct options *options, const struct command *words) {
                                         {"text", required_argument, NULL, 'T'},
                                         {"requests", required_argument, NULL, 'R'},
                                         {"threads", required_argument, NULL, 'n'},
+                                        {"epochs", required_argument, NULL, 'E'},
+                                        {"rank", required_argument, NULL, 'r'},
+                                        {"seed", required_argument, NULL, 's'},
                                         {"json", no_argument, NULL, 'J'},
                                         {"all", no_argument, NULL, 'a'},
                                         {"help", no_argument, NULL, 'h'},
@@ -208,14 +229,19 @@ static void check_usage(const struct subcommand *command, const struct options *
     fail_usage(command->takes_spec ? "give one SPEC" : "targets takes no SPEC");
   if (options->all && !(command->run == run_cache && options->operands.count))
     fail_usage("--all goes with cache remove");
-  if ((options->json && !command->takes_json) ||
-      ((options->folder || options->emit_only) && !command->writes_folder))
-    fail_usage(
-        "--json goes with inspect, eval, cache and targets; -o and --emit-c go with a build");
+  bool trains = command->run == run_train;
+  if ((options->json && !command->takes_json) || (options->folder && !command->writes_folder) ||
+      (options->emit_only && command->name))
+    fail_usage("--json goes with inspect, eval, train, cache and targets; -o goes with a build or "
+               "train, and --emit-c with a build");
+  if (trains && (!options->requests || options->text || options->target))
+    fail_usage("train takes --requests FILE, and neither --text nor --target");
   if ((options->text != NULL) + (options->requests != NULL) != command->takes_file)
-    fail_usage("eval, and only eval, takes one of --text and --requests");
+    fail_usage("eval takes one of --text and --requests, which no other command but train takes");
+  if ((options->epochs || options->rank || options->seed) && !trains)
+    fail_usage("--epochs, --rank and --seed go with train");
   if (options->threads && !command->takes_file)
-    fail_usage("--threads goes with eval, or after `run SPEC`");
+    fail_usage("--threads goes with eval or train, or after `run SPEC`");
   if (options->target && command->run == run_program)
     fail_usage("run builds for this machine, so it takes no --target");
   if ((options->compiler && !options->compiler[strspn(options->compiler, " ")]) ||

@@ -24,7 +24,7 @@ _needlegen() {
     --profile --self-test --info --version --serve --host --port --api-key-file --parallel
     --allow-origin'
   for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-    case $each in run | inspect | eval | cache | targets | tune) command=${command:-$each} ;; esac
+    case $each in run | inspect | eval | train | cache | targets | tune) command=${command:-$each} ;; esac
   done
   COMPREPLY=()
   case $command:$previous:$word in
@@ -35,6 +35,9 @@ _needlegen() {
   run:*:-*) _needlegen_offer -W "$program --cc -j -v --help" -- "$word" ;;
   inspect:*:-*) _needlegen_offer -W '--json --target --help' -- "$word" ;;
   eval:*:-*) _needlegen_offer -W '--text --requests --threads --json --cc -j -v --help' -- "$word" ;;
+  train:*:-*)
+    _needlegen_offer -W '--requests -o --epochs --rank --seed --threads --json --cc -j -v --help' -- "$word"
+    ;;
   cache:cache:*) _needlegen_offer -W 'remove --json --help' -- "$word" ;;
   cache:*:-*) _needlegen_offer -W '--all --help' -- "$word" ;;
   cache:*) _needlegen_cached "$word" ;;
@@ -42,7 +45,7 @@ _needlegen() {
   tune:*:-*) _needlegen_offer -W '--cc -j -v --help' -- "$word" ;;
   :*:-*) _needlegen_offer -W '-o --target --emit-c --cc -j -v --help --version' -- "$word" ;;
   *)
-    [ "$COMP_CWORD" = 1 ] && _needlegen_offer -W 'run inspect eval cache targets tune' -- "$word"
+    [ "$COMP_CWORD" = 1 ] && _needlegen_offer -W 'run inspect eval train cache targets tune' -- "$word"
     _needlegen_offer -f -- "$word"
     ;;
   esac

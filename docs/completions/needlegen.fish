@@ -5,13 +5,14 @@ function __needlegen_cached
 end
 
 set -l seen __fish_seen_subcommand_from
-set -l build "not $seen run inspect eval cache targets tune"
+set -l build "not $seen run inspect eval train cache targets tune"
 set -l compiling "not $seen inspect cache targets"
 set -l run "$seen run"
 
 complete -c needlegen -n __fish_use_subcommand -a run -d 'build into the cache, and chat'
 complete -c needlegen -n __fish_use_subcommand -a inspect -d 'show the shapes'
 complete -c needlegen -n __fish_use_subcommand -a eval -d 'measure a model'
+complete -c needlegen -n __fish_use_subcommand -a train -d 'fine-tune a model on examples'
 complete -c needlegen -n __fish_use_subcommand -a cache -d 'list or remove cached models'
 complete -c needlegen -n __fish_use_subcommand -a targets -d 'list the targets'
 complete -c needlegen -n __fish_use_subcommand -a tune -d 'time the possible tile sizes'
@@ -20,19 +21,24 @@ complete -c needlegen -l help -d 'print the flags'
 complete -c needlegen -l version -d 'print the version'
 complete -c needlegen -n $build -s o -xa '(__fish_complete_directories)' -d 'the output folder'
 complete -c needlegen -n $build -l emit-c -d 'stop once the sources are written'
-complete -c needlegen -n "not $seen run eval cache targets tune" -l target -d 'what to build for' \
+complete -c needlegen -n "not $seen run eval train cache targets tune" -l target -d 'what to build for' \
     -xa '(needlegen targets | awk \'NR > 1 { print $1 }\')'
 complete -c needlegen -n $compiling -l cc -xa '(__fish_complete_command)' -d 'the C compiler'
 complete -c needlegen -n $compiling -s j -x -d 'compilers to run at once'
 complete -c needlegen -n $compiling -s v -d 'print each command'
-complete -c needlegen -n "$seen inspect eval targets" -l json -d 'print one line of JSON'
+complete -c needlegen -n "$seen inspect eval train targets" -l json -d 'print one line of JSON'
 complete -c needlegen -n "$seen cache; and not $seen remove" -l json -d 'print one line of JSON'
 complete -c needlegen -n "$seen cache; and not $seen remove" -fa remove -d 'remove cached models'
 complete -c needlegen -n "$seen cache; and $seen remove" -l all -d 'remove every model'
 complete -c needlegen -n "$seen cache; and $seen remove" -fa '(__needlegen_cached)'
 complete -c needlegen -n "$seen eval" -l text -r -d 'measure quantisation on this text'
 complete -c needlegen -n "$seen eval" -l requests -r -d 'score the answers to these requests'
-complete -c needlegen -n "$seen eval" -l threads -x -d 'threads that run the model'
+complete -c needlegen -n "$seen eval train" -l threads -x -d 'threads that run the model'
+complete -c needlegen -n "$seen train" -l requests -r -d 'the examples to train on'
+complete -c needlegen -n "$seen train" -s o -xa '(__fish_complete_directories)' -d 'the output folder'
+complete -c needlegen -n "$seen train" -l epochs -x -d 'passes over the examples'
+complete -c needlegen -n "$seen train" -l rank -x -d 'the rank of the adapter'
+complete -c needlegen -n "$seen train" -l seed -x -d 'seeds the adapter and the order of the examples'
 
 complete -c needlegen -n $run -l prompt -x -d 'answer this prompt'
 complete -c needlegen -n $run -l prompt-file -r -d 'answer the prompt in this file'

@@ -10,7 +10,7 @@ _needlegen_cached() {
 }
 
 _needlegen_first() {
-  _alternative 'commands:command:(run inspect eval cache targets tune)' 'files:spec:_files'
+  _alternative 'commands:command:(run inspect eval train cache targets tune)' 'files:spec:_files'
 }
 
 _needlegen() {
@@ -76,12 +76,18 @@ _needlegen() {
     '--parallel[requests decoded together]:value: '
     '--allow-origin[a web origin that may call]:value: '
   )
-  case ${${words[2,CURRENT-1]}[(r)(run|inspect|eval|cache|targets|tune)]} in
+  case ${${words[2,CURRENT-1]}[(r)(run|inspect|eval|train|cache|targets|tune)]} in
   run) _arguments $spec $compiling $program $help $version '*:prompt: ' ;;
   inspect) _arguments $spec $json $target $help ;;
   eval)
     _arguments $spec $compiling $json $help '--text[measure quantisation on this text]:file:_files' \
       '--requests[score the answers to these requests]:file:_files' \
+      '--threads[threads that run the model]:count:'
+    ;;
+  train)
+    _arguments $spec $compiling $json $help '--requests[the examples to train on]:file:_files' \
+      '-o[the output folder]:folder:_files -/' '--epochs[passes over the examples]:count:' \
+      '--rank[the rank of the adapter]:number:' '--seed[seeds the adapter and the order of the examples]:number:' \
       '--threads[threads that run the model]:count:'
     ;;
   cache)

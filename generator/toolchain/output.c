@@ -60,6 +60,10 @@ static bool is_listed(const struct records *records, const char *path, const cha
   return false;
 }
 
+bool holds_file(const struct output_folder *output, const char *path) {
+  return is_listed(&output->earlier, path, NULL);
+}
+
 bool is_current(const struct output_folder *output, const char *stamp) {
   bool current = equal(output->stamp, stamp);
   for (size_t i = 0; current && i < output->earlier.count; i++)

@@ -44,6 +44,9 @@ void close_output(const struct output_folder *output);
  * that it had then. */
 bool is_current(const struct output_folder *output, const char *stamp);
 
+/* Whether the manifest lists a file. */
+bool holds_file(const struct output_folder *output, const char *path);
+
 /* Declares that the file `staged`, within the staging folder, is to become `path` within the output
  * folder. Returns the full path of the staged file, which need not exist yet. Outside the cache,
  * fails if publishing would overwrite a file that the user made or edited. */

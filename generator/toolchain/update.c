@@ -4,6 +4,7 @@
 #include "toolchain.h"
 
 #include "../fetch/cache_label.h"
+#include "../spec/weights_name.h"
 #include "calibrate/calibrate.h"
 #include "output.h"
 
@@ -16,6 +17,9 @@ bool update_folder(const struct plan *plan, const struct toolchain *toolchain, c
   struct output_folder *output = open_output(folder, kind == BUILD_CACHED);
   if (is_current(output, stamp))
     return false;
+  if (holds_file(output, "adapter/" ADAPTER_WEIGHTS))
+    fail("%s: holds a trained adapter, which a build would remove; choose another folder with -o",
+         folder);
   if (output->cached)
     write_label(folder, plan->spec);
   const struct project *project = start_project(

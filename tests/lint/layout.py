@@ -10,10 +10,10 @@ from pathlib import Path
 
 # A folder may include itself and those before it. "." is the top.
 ORDER = {
-    "runtime": "api support json tokenizer grammar prompt model session conversation needle"
+    "runtime": "api support json tokenizer grammar prompt model session conversation needle train"
     " cli server entry",
     "generator": "support spec target fetch model import plan pack template emit toolchain"
-    " run eval .",
+    " run eval train .",
 }
 LAST_SHARED = "runtime/model"  # the generator may include the runtime as far as this
 TEMPLATE_COLUMNS = 120

@@ -331,7 +331,8 @@ class Completions(RunCase):
         self.assertEqual(offer("needlegen "), commands)
         self.assertEqual(offer("needlegen run x --"), self.passed | {"--cc"})
         own = [
-            offer(f"needlegen {words} --") for words in ("x", "eval x", "inspect x", "cache remove")
+            offer(f"needlegen {words} --")
+            for words in ("x", "eval x", "train x", "inspect x", "cache remove")
         ]
         self.assertEqual(set().union(*own), set(re.findall(r"--[a-z-]+", self.help)))
         self.assertIn("remove", offer("needlegen cache "))
