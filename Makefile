@@ -1,5 +1,5 @@
 # `make` builds build/needlegen and installs nothing. `make packages` installs the Debian packages
-# that are missing; chat, demo, deb and the goals of tests/tests.mk do that first.
+# that are missing; chat, demo, teach, deb and the goals of tests/tests.mk do that first.
 
 CFLAGS ?= -O2 -g -Wall -Wextra
 BUILD ?= build
@@ -72,6 +72,15 @@ demo: packages
 	out/tiny-home/tiny-home --prompt "Set a timer for 12 minutes and make it 21 degrees"
 	out/tiny-home/tiny-home --prompt "What is the capital of Peru?"
 
+TAUGHT = out/teach/teach
+teach: packages
+	@$(MAKE) --no-print-directory -s -j$(JOBS)
+	$(BUILD)/needlegen train models/teach.yaml --requests models/teach/requests.jsonl
+	$(BUILD)/needlegen out/teach-trained/spec.yaml
+	$(TAUGHT) --prompt "Give the dumplings 27 minutes on the timer"
+	$(TAUGHT) --prompt "Heat the oven to 175 and add raspberries to the shopping list"
+	$(TAUGHT) --prompt "Who painted the Sistine Chapel?"
+
 # Paths reach the recipes through the environment, so the shell reads nothing into them.
 PREFIX = /usr/local
 install uninstall: export PLACE = $(value DESTDIR)$(value PREFIX)
@@ -81,7 +90,7 @@ FOR_ZSH = "$$PLACE/share/zsh/site-functions"
 FOR_FISH = "$$PLACE/share/fish/vendor_completions.d"
 
 install: $(BUILD)/needlegen
-	mkdir -p "$$PLACE/bin" "$$PLACE/share/man/man1" $(SHARE)/models/tiny-home $(SHARE)/docs/examples
+	mkdir -p "$$PLACE/bin" "$$PLACE/share/man/man1" $(addprefix $(SHARE)/,$(INNER_FOLDERS))
 	mkdir -p $(FOR_BASH) $(FOR_ZSH) $(FOR_FISH)
 	install -m 755 $< "$$PLACE/bin"
 	install -m 644 docs/needlegen.1 "$$PLACE/share/man/man1"
@@ -93,9 +102,11 @@ install: $(BUILD)/needlegen
 uninstall:
 	$(RM) "$$PLACE/bin/needlegen" "$$PLACE/share/man/man1/needlegen.1" $(INSTALLED:%=$(SHARE)/%)
 	$(RM) $(FOR_BASH)/needlegen $(FOR_ZSH)/_needlegen $(FOR_FISH)/needlegen.fish
-	-rmdir $(addprefix $(SHARE)/,models/tiny-home models docs/examples docs) $(SHARE)
+	-rmdir $(addprefix $(SHARE)/,$(INNER_FOLDERS) models docs) $(SHARE)
 
+INNER_FOLDERS = models/tiny-home models/teach docs/examples
 INSTALLED = README.md CHANGELOG.md LICENSE models/tiny-home.cact models/tiny-home/tools.json \
+  $(addprefix models/teach/,README.md tools.json requests.jsonl) \
   $(wildcard models/*.yaml docs/*.md docs/*.svg docs/*.json docs/examples/*.c docs/examples/*.py)
 VERSION = $(shell sed -n 's/.*VERSION "\(.*\)"/\1/p' runtime/support/version.h)
 DIST = needlegen-$(VERSION)-$(SYSTEM)-$(shell uname -m)
@@ -117,5 +128,5 @@ clean:
 
 include tests/tests.mk tests/fuzz/fuzz.mk
 
-.PHONY: packages chat demo install uninstall dist deb clean fuzz
+.PHONY: packages chat demo teach install uninstall dist deb clean fuzz
 .DELETE_ON_ERROR:
