@@ -1,5 +1,5 @@
-"""Draws the SVG plots of docs/performance.md, with the standard library alone. gqa.py, batching.py
-and four_bits.py call it with their figures and write the result into build/bench."""
+"""Draws the SVG plots of docs/performance.md, with the standard library alone. The benchmarks call
+it with their figures, and write the result into build/bench."""
 
 import math
 from collections.abc import Sequence
@@ -131,3 +131,29 @@ def draw_sizes(panels: dict[str, list[Point]]) -> str:
         for part in sizes_panel(50 + 310 * which, title, points, colours)
     ]
     return picture(parts, [(engine, colour, "none") for engine, colour in colours.items()])
+
+
+def draw_learning(
+    ticks: Sequence[int], sizes: Sequence[int], curves: dict[str, list[float]]
+) -> str:
+    """Each curve has a percentage for each of the sizes, which are some or all of the ticks."""
+    left, width = 55, 540
+
+    def place(size: int, percent: float) -> tuple[float, float]:
+        across = math.log(size / ticks[0], ticks[-1] / ticks[0])
+        return left + width * across, TOP + SIDE * (1 - percent / 100)
+
+    parts = [
+        text(left + width / 2, 22, "Requests that the trained model gets right"),
+        text(left + width / 2, TOP + SIDE + 36, "Examples"),
+    ]
+    parts += [text(place(size, 0)[0], TOP + SIDE + 18, f"{size:,}") for size in ticks]
+    for percent in range(0, 101, 20):
+        parts.append(line([place(ticks[0], percent), place(ticks[-1], percent)], "#e5e5e5"))
+        parts.append(text(left - 8, place(ticks[0], percent)[1] + 4, f"{percent}%", "end"))
+    legend = list(zip(curves, (COLOURS[4], COLOURS[2]), ("none", "none"), strict=True))
+    for title, colour, _ in legend:
+        points = [place(*point) for point in zip(sizes, curves[title], strict=True)]
+        parts.append(line(points, colour))
+        parts += [f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4" fill="{colour}"/>' for x, y in points]
+    return picture(parts, legend)

@@ -3,7 +3,7 @@ downloads, conversions and builds of `speed`, and times nothing.
 
 BENCH_ROUNDS     how many runs each figure is the median of
 BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint` and `needle`
-BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces` and `needle`
+BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces`, `needle` and `training`
 BENCH_MODELS     names from chat_models.py, in `speed`, `footprint`, `calibration` and `four-bits`
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
 BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`
@@ -11,8 +11,10 @@ BENCH_TYPES      names from gguf_types.py, in `gguf`
 BENCH_SAMPLE     the requests from each set, in `bfcl`
 BENCH_CASES      a file of other prompts, in `extraction`
 BENCH_WORK       names from speed.py, in `speed`
+BENCH_SNIPS      the folder of requests that learning.py describes; without it `learning` is skipped
+BENCH_SIZES      numbers of examples from learning.py, in `learning`
 BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, and only the smallest
-                 model is calibrated, in `speed`"""
+                 model is calibrated, in `speed`; `learning` has only 490 examples"""
 
 import sys
 
@@ -27,6 +29,7 @@ import gguf_types
 import gqa
 import interfaces
 import large
+import learning
 import many
 import quality
 import roofline
@@ -34,6 +37,7 @@ import scaling
 import speculation
 import speed
 import state
+import training
 from measure import WORK
 
 BENCHMARKS = {
@@ -47,6 +51,8 @@ BENCHMARKS = {
     "bfcl": bfcl.scores,
     "tools": bfcl.speed,
     "extraction": extraction.differences,
+    "training": training.speed_and_memory,
+    "learning": learning.curve,
     "quality": quality.divergence,
     "calibration": four_bits.cold_builds,
     "four-bits": four_bits.divergences,
