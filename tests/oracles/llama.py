@@ -2,6 +2,7 @@
 checkpoints in fixtures/llama, and the fixtures of Gemma 3 and SmolLM2. `make fixtures` runs it."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,14 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def load(name: str | Path) -> Any:
-    return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    """A weight of the text model that the checkpoint lacked would be random."""
+    loaded: Any = AutoModelForCausalLM.from_pretrained(
+        name, dtype=torch.float32, output_loading_info=True
+    )
+    model, report = loaded
+    missing = [key for key in report["missing_keys"] if not re.search("vision|audio|modal", key)]
+    assert not missing, missing
+    return model
 
 
 def save_logits(model: Any, ids: list[int], name: str) -> None:

@@ -10,7 +10,8 @@ from vocabularies import LFM2_WORDS, WORDS
 
 class MatchTransformers(FamilyCase):
     def test_each(self):
-        for name in "mistral", "smollm3", "granite", "lfm2", "gemma3-multimodal":
+        names = "mistral smollm3 granite granite4 minicpm5 lfm2 gemma3-multimodal"
+        for name in names.split():
             with self.subTest(name):
                 self.check(self.checkpoint(name), name, max_seq_len=len(IDS))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import configs
+from shapes import SHAPES, spread
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -168,6 +169,67 @@ GEMMA3_VISION = configs.GEMMA3_VISION | {
     "intermediate_size": 4,
     "num_hidden_layers": 1,
 }
+QWEN35_TEXT = (
+    configs.QWEN35_TEXT
+    | SMALL_MLP
+    | {
+        "architectures": ["Qwen3_5ForCausalLM"],
+        "num_hidden_layers": 4,
+        "layer_types": configs.QWEN35_TEXT["layer_types"][:4],
+        "head_dim": 32,
+        "linear_num_key_heads": 2,
+        "linear_num_value_heads": 2,
+        "linear_key_head_dim": 32,
+        "linear_value_head_dim": 32,
+        "rope_parameters": configs.QWEN35_TEXT["rope_parameters"] | {"mrope_section": [2, 1, 1]},
+    }
+)
+# As in Qwen3.5-4B, value heads share key heads.
+QWEN35_GROUPED = QWEN35_TEXT | {
+    "num_hidden_layers": 3,
+    "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+    "full_attention_interval": 2,
+    "linear_num_value_heads": 6,
+    "linear_key_head_dim": 16,
+    "linear_value_head_dim": 16,
+    "tie_word_embeddings": False,
+}
+TOWER = {"hidden_size": 16, "intermediate_size": 4, "num_attention_heads": 2}
+SMALL_GEMMA4 = SMALL_MLP | {
+    "architectures": ["Gemma4ForCausalLM"],
+    "head_dim": 16,
+    "global_head_dim": 32,
+    "hidden_size_per_layer_input": 24,
+    "vocab_size_per_layer_input": 101,
+    "sliding_window": 16,
+    "pad_token_id": 0,
+    "num_kv_shared_layers": 2,
+}
+# Two layers of each kind have keys of their own, so that it matters whose the last two read.
+GEMMA4_E2B = (
+    configs.GEMMA4_E2B_TEXT
+    | SMALL_GEMMA4
+    | {
+        "num_key_value_heads": 1,
+        "num_hidden_layers": 6,
+        "layer_types": ["sliding_attention", "full_attention"] * 3,
+    }
+)
+GEMMA4_E4B = (
+    configs.GEMMA4_E4B_TEXT
+    | SMALL_GEMMA4
+    | {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2}
+)
+LFM3 = (
+    configs.LFM3
+    | SMALL_MLP
+    | {
+        "num_hidden_layers": 4,
+        "layer_types": ["conv", "full_attention", "conv", "sliding_attention"],
+        "head_dim": 16,
+        "sliding_window": 16,
+    }
+)
 LLAMA = {
     "12-6": llama_config(12, 6, 96),
     "9-3": llama_config(9, 3, 144),
@@ -203,6 +265,24 @@ LLAMA = {
         "use_cache": False,
     },
     "gemma3-yarn": llama_config(4, 1, 40, **GEMMA | {"rope_scaling": YARN_ROPE}),
+    "granite4": configs.GRANITE_4 | SMALL_MLP | {"attention_multiplier": 0.1},
+    "minicpm5": configs.MINICPM5 | SMALL_MLP | {"head_dim": 16, "eos_token_id": [1, 2]},
+    "lfm3": LFM3,
+    "qwen3.5": QWEN35_TEXT,
+    "qwen3.5-grouped": QWEN35_GROUPED,
+    "qwen3.5-multimodal": configs.QWEN35
+    | {
+        "text_config": QWEN35_TEXT,
+        "vision_config": configs.QWEN35_VISION | {"depth": 1, "hidden_size": 48},
+    },
+    "gemma4-e2b": GEMMA4_E2B,
+    "gemma4-e4b": GEMMA4_E4B,
+    "gemma4-multimodal": configs.GEMMA4
+    | {"text_config": GEMMA4_E2B}
+    | {
+        key: configs.GEMMA4[key] | TOWER | {"num_hidden_layers": 1}
+        for key in ("vision_config", "audio_config")
+    },
     "chat": llama_config(2, 1, 16, vocab_size=5700, num_hidden_layers=1, tie_word_embeddings=False),
 }
 SAMPLED = llama_config(2, 1, 16, vocab_size=640, num_hidden_layers=1)
@@ -294,12 +374,18 @@ def multimodal_tensors(config: Config) -> Tensors:
 
 
 def llama_tensors(config: Config) -> Tensors:
+    if (family := config["model_type"]) in SHAPES:
+        # A text model has the same values inside a multimodal one.
+        return {
+            name: noise(name.replace("language_model.", ""), shape, *spread(name, shape, family))
+            for name, shape in SHAPES[family](config).items()
+        }
     if config["model_type"] == "lfm2":
         return lfm2_tensors(config)
     if config["model_type"] == "gemma3":
         return multimodal_tensors(config)
     width, hidden = config["hidden_size"], config["intermediate_size"]
-    heads, family = config["num_attention_heads"], config["model_type"]
+    heads = config["num_attention_heads"]
     biases: Tensors = {}
     head_dim = config.get("head_dim", width // heads)
     shared = config.get("num_key_value_heads", heads) * head_dim
