@@ -161,10 +161,7 @@ static void apply_scales(const struct tensor *tensor, size_t row, float *values)
 }
 
 static size_t stored_row(const struct tensor *tensor, size_t row) {
-  if (!tensor->interleaved)
-    return row;
-  size_t within = row % tensor->interleaved, half = tensor->interleaved / 2;
-  return row - within + within % half * 2 + within / half;
+  return stored_index(tensor->row_order, row);
 }
 
 static const uint8_t *blocks_of(const struct tensor *tensor, size_t row) {
@@ -252,12 +249,18 @@ void read_row(const struct tensor *tensor, size_t row, float *out) {
     read_values(tensor, stored_row(tensor, row), 0, tensor->columns, out);
   if (tensor->scales)
     apply_scales(tensor, row, out);
+  if (tensor->fold)
+    unfold_row(tensor->fold, out);
   check_finite(tensor, row, out);
+  unshuffle(tensor->column_order, out, tensor->columns, sizeof *out);
 }
 
+/* Columns can be put back in order only by whole blocks, and only if no rotation has mixed them. */
 enum block_kind integer_kind(const struct tensor *tensor) {
-  bool plain = tensor->element == ELEMENT_BLOCKS && tensor->blocks <= BLOCK_IQ4_NL;
-  return plain ? tensor->blocks : BLOCK_NONE;
+  if (tensor->element != ELEMENT_BLOCKS || tensor->blocks > BLOCK_IQ4_NL)
+    return BLOCK_NONE;
+  size_t run = tensor->column_order.run;
+  return tensor->fold || run % block_columns(tensor->blocks) ? BLOCK_NONE : tensor->blocks;
 }
 
 void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, uint16_t *scales) {
@@ -265,6 +268,10 @@ void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, ui
   for (size_t block = 0; block < tensor->columns / SMALL_BLOCK; block++)
     if ((scales[block] & HALF_EXPONENT) == HALF_EXPONENT)
       fail_on_value(tensor, row, block * SMALL_BLOCK);
+  struct shuffle of_blocks = tensor->column_order;
+  of_blocks.run /= SMALL_BLOCK;
+  unshuffle(tensor->column_order, integers, tensor->columns, sizeof *integers);
+  unshuffle(of_blocks, scales, tensor->columns / SMALL_BLOCK, sizeof *scales);
 }
 
 float *all_values(const struct tensor *tensor) {

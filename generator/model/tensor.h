@@ -72,6 +72,20 @@ struct scales {
   size_t rows, columns;
 };
 
+/* An order of rows or of columns. From index `first` on, what the checkpoint has as arrays of
+ * [outer][inner][run] is stored as [inner][outer][run]. All zeros is the checkpoint's own order. */
+struct shuffle {
+  size_t first, outer, inner, run;
+};
+
+/* A rotation of rows of `width` values, as Ternary Bonsai 2 has. Each value gets a sign, and each
+ * `block` of them then gets a normalised Walsh-Hadamard transform. A folded matrix is stored with
+ * its rows rotated, so its product with an input that is rotated too is the checkpoint's. */
+struct fold {
+  size_t width, block;
+  const float *factors; /* each value's sign, divided by the square root of `block` */
+};
+
 /* A matrix has a row for each output; a vector is one row. */
 struct tensor {
   const char *name;
@@ -94,9 +108,8 @@ struct tensor {
   /* If not 0, a row consists of segments of this many values, and each is padded in the blob. */
   size_t segment;
   enum block_kind blocks;
-  /* If not 0, this is a head's size, and the two halves of each head's rows are stored alternately,
-   * as llama.cpp stores q and k. */
-  size_t interleaved;
+  struct shuffle row_order, column_order;
+  const struct fold *fold; /* the rotation with which its rows are stored, or NULL */
   const struct merge *merge;
   const struct transpose *transpose;
   const struct scales *scales; /* or NULL */
@@ -108,13 +121,13 @@ size_t element_bytes(enum element element);
 /* Writes one row as floats, without the addend. It fails on a value that is not finite. */
 void read_row(const struct tensor *tensor, size_t row, float *out);
 
-/* Returns BLOCK_Q8_0, BLOCK_Q5_0, BLOCK_Q4_0 or BLOCK_IQ4_NL for a tensor of that type, in which
- * each value is exactly a signed integer times the scale of its SMALL_BLOCK columns. Otherwise it
- * returns BLOCK_NONE. */
+/* Returns the tensor's kind of block, if each of its values is exactly a signed integer times the
+ * scale of its block. Otherwise it returns BLOCK_NONE. */
 enum block_kind integer_kind(const struct tensor *tensor);
 
-/* Writes the integers and the scales of one row of a tensor that has an integer_kind(). The scales
- * are halves, and may be negative or 0. It fails on a scale that is not finite. */
+/* Writes the integers of one row of a tensor that has an integer_kind(), and a scale for every
+ * SMALL_BLOCK of them. A folded row stays rotated. The scales are halves, and may be negative or 0.
+ * It fails on a scale that is not finite. */
 void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, uint16_t *scales);
 
 /* Returns all the values in a new array. It is meant for small tensors. */
@@ -131,6 +144,18 @@ struct tensor *merged(struct merge merge, size_t rows);
  * for read_row. Only one thread may read such tensors. */
 struct tensor *transpose_of(const struct transpose *transpose);
 void read_transposed(const struct tensor *tensor, size_t row, float *out);
+
+/* tensor_stored.c has the next four, with which read_row undoes shuffles and folds. */
+
+/* Returns where a row or a column is stored. */
+size_t stored_index(struct shuffle shuffle, size_t index);
+
+/* Puts `count` items of `size` bytes, which are in the stored order, into the checkpoint's. */
+void unshuffle(struct shuffle shuffle, void *items, size_t count, size_t size);
+
+/* These rotate a row in place, and rotate it back. */
+void fold_row(const struct fold *fold, float *values);
+void unfold_row(const struct fold *fold, float *values);
 
 /* Returns the factor that scales a vector with this sum of squares to `length`; 0 for a vector of
  * zeros. */

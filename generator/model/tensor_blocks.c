@@ -73,6 +73,26 @@ static void scale_pair(struct unpacked *out, size_t run, float scale, float floo
  * size in bytes. So "scale 2, nibbles 16" is a 2-byte scale and then 16 bytes of 4-bit integers. A
  * "unit" is a half that multiplies the small integer scales of the block's runs. */
 
+/* A byte holds four consecutive columns, the first in its lowest bits. */
+static void unpack_two_bits(const uint8_t *block, size_t runs, struct unpacked *out) {
+  for (size_t run = 0; run < runs; run++) {
+    uint32_t codes = word_at(block + 2 + 4 * run);
+    for (size_t i = 0; i < RUN; i++)
+      out->integers[run][i] = (int8_t)((int)(codes >> 2 * i & 3) - 1);
+    out->scales[run] = half_at(block);
+  }
+}
+
+/* scale 2, codes 16 */
+static void unpack_q2_0(const uint8_t *block, struct unpacked *out) {
+  unpack_two_bits(block, 4, out);
+}
+
+/* scale 2, codes 32 */
+static void unpack_pq2_0(const uint8_t *block, struct unpacked *out) {
+  unpack_two_bits(block, 8, out);
+}
+
 /* scale 2, integers 32 */
 static void unpack_q8_0(const uint8_t *block, struct unpacked *out) {
   memcpy(out->integers, block + 2, SMALL_BLOCK);
@@ -346,7 +366,9 @@ static void unpack_mxfp4(const uint8_t *block, struct unpacked *out) {
 static const struct {
   size_t columns, bytes;
   void (*unpack)(const uint8_t *block, struct unpacked *out); /* may leave floors as they are */
-} kinds[BLOCK_KINDS] = {[BLOCK_Q8_0] = {SMALL_BLOCK, 34, unpack_q8_0},
+} kinds[BLOCK_KINDS] = {[BLOCK_Q2_0] = {64, 18, unpack_q2_0},
+                        [BLOCK_PQ2_0] = {128, 34, unpack_pq2_0},
+                        [BLOCK_Q8_0] = {SMALL_BLOCK, 34, unpack_q8_0},
                         [BLOCK_Q5_0] = {SMALL_BLOCK, 22, unpack_q5_0},
                         [BLOCK_Q4_0] = {SMALL_BLOCK, 18, unpack_q4_0},
                         [BLOCK_IQ4_NL] = {SMALL_BLOCK, 18, unpack_iq4_nl},
@@ -394,9 +416,10 @@ void decode_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, 
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
                   uint16_t *scales) {
   struct unpacked block = {0};
-  for (size_t at = 0; at < columns; at += SMALL_BLOCK, blocks += kinds[kind].bytes) {
+  for (size_t at = 0; at < columns; at += kinds[kind].columns, blocks += kinds[kind].bytes) {
     kinds[kind].unpack(blocks, &block);
-    memcpy(integers + at, block.integers, SMALL_BLOCK);
-    memcpy(scales++, blocks, sizeof *scales);
+    memcpy(integers + at, block.integers, kinds[kind].columns);
+    for (size_t i = 0; i < kinds[kind].columns / SMALL_BLOCK; i++)
+      memcpy(scales++, blocks, sizeof *scales);
   }
 }

@@ -1,4 +1,4 @@
-/* Decodes GGUF's quantised types. A row consists of whole blocks of 32 or 256 columns, and each
+/* Decodes GGUF's quantised types. A row consists of whole blocks of 32 to 256 columns, and each
  * block has its own scales. */
 #ifndef TENSOR_BLOCKS_H
 #define TENSOR_BLOCKS_H
@@ -8,9 +8,11 @@
 
 enum block_kind {
   BLOCK_NONE,
-  /* Each of the next four is a half-precision scale times 32 signed integers. Those have 8 bits in
-   * Q8_0, are from -16 to 15 in Q5_0 and from -8 to 7 in Q4_0, and are among iq4_levels in
-   * IQ4_NL. */
+  /* Each of the next six is a half-precision scale times signed integers. Q2_0 has 64 and PQ2_0 has
+   * 128, from -1 to 2. The others have 32, which have 8 bits in Q8_0, are from -16 to 15 in Q5_0
+   * and from -8 to 7 in Q4_0, and are among iq4_levels in IQ4_NL. */
+  BLOCK_Q2_0,
+  BLOCK_PQ2_0,
   BLOCK_Q8_0,
   BLOCK_Q5_0,
   BLOCK_Q4_0,
@@ -49,8 +51,8 @@ size_t block_bytes(enum block_kind kind, size_t columns);
 /* Writes `columns` weights as floats, with the same bits as llama.cpp gives. */
 void decode_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, float *out);
 
-/* For Q8_0, Q5_0, Q4_0 and IQ4_NL: writes each column's integer, and each block's scale as a
- * half. */
+/* For the kinds up to IQ4_NL: writes each column's integer, and the scale of every SMALL_BLOCK
+ * columns as a half. */
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
                   uint16_t *scales);
 

@@ -63,5 +63,6 @@ void take_entry(const struct tensor_source *source, struct entry *entry, struct 
   tensor->name = entry->name;
   tensor->file = entry->file;
   tensor->scales = entry->scales;
+  tensor->fold = entry->fold;
   source->attach(entry, tensor);
 }

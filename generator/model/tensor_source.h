@@ -18,6 +18,7 @@ struct entry {
   bool taken;
   bool is_fp8;
   const struct scales *scales; /* of an FP8 tensor, once they are found; else NULL */
+  const struct fold *fold;     /* the rotation with which its rows are stored, or NULL */
 };
 
 struct tensor_source {

@@ -2,6 +2,7 @@
  * integers, the result of calibration, or float weights that are rounded here. */
 #include "pack.h"
 
+#include "../plan/planner.h"
 #include "gptq.h"
 
 struct row new_row(size_t columns) {
@@ -72,7 +73,7 @@ void prepare_row(const struct plan *plan, const struct piece *piece, const struc
   const uint8_t *calibrated = calibrated_rows(plan, piece);
   if (plan->dtype == DTYPE_ARCHIVE) {
     copy_codes(tensor, index, kernel->stride, row);
-  } else if (plan->keeps_integers && integer_kind(tensor)) {
+  } else if (plan->keeps_integers && stored_bits(tensor)) {
     copy_integers(tensor, index, kernel->bits, row);
   } else if (calibrated) {
     size_t first = row_number(piece, tensor, index) * kernel->stride;

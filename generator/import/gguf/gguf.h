@@ -24,6 +24,11 @@ struct gguf {
  * build if a header is malformed, or if a tensor lies outside its file or overlaps another. */
 struct gguf *open_gguf(const struct spec *spec, struct source *source);
 
+/* folds.c reads the keys by which Ternary Bonsai 2 says that its matrices are stored rotated. */
+
+/* Gives each such tensor's entry its `fold`. */
+void mark_folded(struct gguf *gguf);
+
 /* metadata.c has helpers for building JSON trees. A GGUF file is imported by translating its
  * metadata into the config.json and tokenizer.json of a Hugging Face checkpoint, so that one
  * importer serves both. Each value that is made here has an `origin`, the GGUF value that it came

@@ -78,6 +78,7 @@ void bind_gguf(struct model *model, struct tensor_source *stored) {
   for (struct layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
     remove_addends(layer->of);
     for (enum role role = ROLE_Q; interleaves[model->family - families] && role <= ROLE_K; role++)
-      ((struct tensor *)layer->of[role])->interleaved = layer->attention.head_dim;
+      ((struct tensor *)layer->of[role])->row_order =
+          (struct shuffle){0, 2, layer->attention.head_dim / 2, 1};
   }
 }
