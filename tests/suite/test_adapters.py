@@ -7,7 +7,7 @@ from adapters import BASE, IDS, PREFIX, adapter_tensors, write_adapter
 from checkpoints import SAMPLED, Tensor, llama_tensors, noise, write_llama, write_tokenizer
 from gguf_files import convert
 from hub_case import Hub, HubCase
-from support import NEEDLEGEN, TINY_HOME, Case, run, snapshot, succeed
+from support import NEEDLEGEN, TINY_HOME, Case, generated, run, snapshot, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 Q = f"{PREFIX}model.layers.0.self_attn.q_proj"
@@ -23,7 +23,7 @@ class AdapterCase(Case):
         return write_adapter(self.folder(), self.base, tensors, **changes)
 
     def sources(self, **keys):
-        return snapshot(self.emit(kernels="portable", **keys))
+        return generated(self.emit(kernels="portable", **keys))
 
 
 class Merging(AdapterCase):

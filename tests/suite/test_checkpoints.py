@@ -16,7 +16,7 @@ from checkpoints import (
     write_tokenizer,
 )
 from hub_case import COMMIT, HubCase
-from support import NEEDLEGEN, ROOT, Case, snapshot, succeed
+from support import NEEDLEGEN, ROOT, Case, generated, succeed
 from texts import tokenizer_variant
 
 SMALL = LLAMA["small"]
@@ -45,7 +45,7 @@ class AddedTokens(Case):
             return folder
 
         tokenizer = tokenizer_variant("plain")
-        expected = snapshot(self.emit(weights=checkpoint(tokenizer)))
+        expected = generated(self.emit(weights=checkpoint(tokenizer)))
         tokenizer["added_tokens"] += [
             {"id": 640, "content": "[PAD]", "special": True},
             {"id": 641, "content": "qz", "special": False, "single_word": True},
@@ -53,7 +53,7 @@ class AddedTokens(Case):
         tokenizer["model"]["vocab"] |= {"[PAD]": 640, "qz": 641}
         tokenizer["model"]["merges"].append(["q", "z"])
         folder = checkpoint(tokenizer, eos_token_id=[2, 640])
-        self.assertTrue(snapshot(self.emit(weights=folder)) == expected)
+        self.assertTrue(generated(self.emit(weights=folder)) == expected)
         template = "{% for m in messages %}{{ m.role }}: {{ m.content }}[PAD]{% endfor %}"
         template += "{% if add_generation_prompt %}assistant: {% endif %}"
         self.assert_refused(
@@ -67,18 +67,18 @@ class AddedTokens(Case):
         write_tokenizer(
             folder, tokenizer | {"added_tokens": [*tokenizer["added_tokens"], marker]}, None
         )
-        expected = snapshot(self.emit(weights=folder))
+        expected = generated(self.emit(weights=folder))
         listed = [*tokenizer["added_tokens"], marker, marker | {"id": 641, "content": "[PAD]"}]
         write_tokenizer(folder, tokenizer | {"added_tokens": tokenizer["added_tokens"][1:]}, None)
         settings = {"added_tokens_decoder": {token["id"]: token for token in listed}}
         (folder / "tokenizer_config.json").write_text(json.dumps(settings))
-        self.assertTrue(snapshot(self.emit(weights=folder)) == expected)
+        self.assertTrue(generated(self.emit(weights=folder)) == expected)
 
 
 class Saved(Case):
     def test_wrappers_in_the_names(self):
         tensors = llama_tensors(LLAMA["untied"])
-        expected = snapshot(self.emit(weights=write_llama(self.folder(), LLAMA["untied"])))
+        expected = generated(self.emit(weights=write_llama(self.folder(), LLAMA["untied"])))
         outer = ["_orig_mod.", "module.", "module._orig_mod.", "base_model.model.", "model."]
         changes = [(prefix, "", "") for prefix in outer]
         changes += [
@@ -89,7 +89,7 @@ class Saved(Case):
             with self.subTest(prefix + new):
                 named = {prefix + name.replace(old, new): t for name, t in tensors.items()}
                 folder = write_llama(self.folder(), LLAMA["untied"], named)
-                self.assertTrue(snapshot(self.emit(weights=folder)) == expected)
+                self.assertTrue(generated(self.emit(weights=folder)) == expected)
         twice = tensors | {"_orig_mod.model.norm.weight": tensors["model.norm.weight"]}
         self.assert_refused(write_llama(self.folder(), LLAMA["untied"], twice), "model.norm.weight")
 

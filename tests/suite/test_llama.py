@@ -9,7 +9,7 @@ from checkpoints import (
     write_safetensors,
 )
 from llama_case import IDS, LlamaCase
-from support import CC, NEEDLEGEN, ROOT, kernels_here, slow, snapshot, succeed
+from support import CC, NEEDLEGEN, ROOT, generated, kernels_here, slow, succeed
 
 
 class LlamaMatches(LlamaCase):
@@ -179,10 +179,10 @@ class Importing(LlamaCase):
 
     def setUp(self):
         self.tensors = llama_tensors(LLAMA["small"])
-        self.expected = snapshot(self.emit(weights=self.checkpoint("small")))
+        self.expected = generated(self.emit(weights=self.checkpoint("small")))
 
     def assert_same(self, folder):
-        self.assertTrue(snapshot(self.emit(weights=folder)) == self.expected)
+        self.assertTrue(generated(self.emit(weights=folder)) == self.expected)
 
     def test_tied_embeddings_under_either_name_or_both(self):
         both = self.tensors | {"lm_head.weight": self.tensors["model.embed_tokens.weight"]}

@@ -3,7 +3,7 @@
 import json
 
 from checkpoints import LLAMA, llama_tensors, write_llama
-from support import NEEDLEGEN, Case, need, run, snapshot
+from support import NEEDLEGEN, Case, generated, need, run
 
 CONFIG = LLAMA["untied"]
 DOWN = "model.layers.0.mlp.down_proj.weight"
@@ -46,7 +46,7 @@ class Fp8(Case):
 
     def sources(self, arrays, settings):
         folder = self.save(arrays, settings)
-        return snapshot(self.emit(weights=folder, dtype="float32", kernels="portable"))
+        return generated(self.emit(weights=folder, dtype="float32", kernels="portable"))
 
     def test_each_layout_gives_the_sources_of_its_values(self):
         tiles, whole, row = FP8 | {"weight_block_size": [16, 32]}, (999, 999), (1, 999)

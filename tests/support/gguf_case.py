@@ -3,7 +3,7 @@ same model in another format."""
 
 from checkpoints import llama_config
 from gguf_files import convert, tokenizer_keys
-from support import Case, snapshot, succeed
+from support import Case, generated, succeed
 from vocabularies import MODELS, expected_ids, read_gguf
 
 
@@ -12,7 +12,7 @@ class GgufCase(Case):
         return self.file("model.gguf", model.pack())
 
     def sources(self, weights, **keys):
-        return snapshot(self.emit(weights=weights, dtype="float32", kernels="portable", **keys))
+        return generated(self.emit(weights=weights, dtype="float32", kernels="portable", **keys))
 
     def assert_same(self, first, second):
         self.assertEqual(

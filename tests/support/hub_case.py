@@ -9,7 +9,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from checkpoints import LLAMA, write_llama
-from support import NEEDLEGEN, Case, run, snapshot
+from support import NEEDLEGEN, Case, generated, run, snapshot
 
 COMMIT = "c0ffee" + "0" * 34
 
@@ -126,5 +126,5 @@ class HubCase(Case):
         self.assertEqual(result.returncode, 0, result.err)
         key = b"".join(snapshot(self.local).values())
         if key not in self.sources:
-            self.sources[key] = snapshot(self.compile(self.local, "--emit-c"))
-        self.assertTrue(snapshot(self.out / "src") == self.sources[key])
+            self.sources[key] = generated(self.compile(self.local, "--emit-c"))
+        self.assertTrue(generated(self.out / "src") == self.sources[key])

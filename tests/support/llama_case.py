@@ -12,7 +12,7 @@ from checkpoints import (
     write_llama,
     write_tokenizer,
 )
-from support import Case, need, snapshot, succeed
+from support import Case, generated, need, succeed
 from texts import TEMPLATES, tokenizer_variant
 from vocabularies import TEKKEN_WORDS
 
@@ -31,7 +31,7 @@ class LlamaCase(Case):
 
 class FamilyCase(LlamaCase):
     def sources(self, folder):
-        return snapshot(self.emit(weights=folder, max_seq_len=64, kernels="portable"))
+        return generated(self.emit(weights=folder, max_seq_len=64, kernels="portable"))
 
     def assert_same(self, first, second):
         self.assertTrue(self.sources(first) == self.sources(second))

@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import tempfile
@@ -102,6 +103,14 @@ def steady(answer):
 def snapshot(folder):
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def generated(folder):
+    """A snapshot of generated sources, without the hash of the files that they were made from."""
+    files = snapshot(folder)
+    if "language.c" in files:
+        files["language.c"] = re.sub(rb"model_hash = \w+", b"", files["language.c"])
+    return files
 
 
 def slow(case):
