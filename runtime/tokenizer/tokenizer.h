@@ -13,7 +13,7 @@
 
 #include "../support/buffer.h"
 
-/* How text is pre-tokenized. The first four are byte-level BPE, each with its own regular
+/* How text is pre-tokenized. All but one are byte-level BPE, each with its own regular
  * expression, which words.c lists. */
 enum ng_scheme {
   NG_SCHEME_GPT2,
@@ -22,7 +22,8 @@ enum ng_scheme {
   NG_SCHEME_TEKKEN,
   /* SentencePiece BPE. The text is not split into words, merging starts from characters, and a
    * character that is not in the vocabulary falls back to byte tokens. */
-  NG_SCHEME_PIECES
+  NG_SCHEME_PIECES,
+  NG_SCHEME_QWEN35
 };
 
 /* Where SentencePiece puts a space before text. Added tokens split a text into segments, and the

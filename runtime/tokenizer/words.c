@@ -9,6 +9,8 @@
  *     (?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|
  *     \s*[\r\n]+|\s+(?!\S)|\s+
  *
+ * Qwen3.5's is Qwen2's with [\p{L}\p{M}] for the letters, so its table classes marks as letters.
+ *
  * Mistral's Tekken, where U is [\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}] and W is [\p{Ll}\p{Lm}\p{Lo}\p{M}]:
  *
  *     [^\r\n\p{L}\p{N}]?U*W+|[^\r\n\p{L}\p{N}]?U+W*|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|

@@ -6,13 +6,27 @@ from checkpoints import llama_config, write_llama, write_tokenizer
 from library import Session, prompt_ids
 from support import need
 from texts import GEMMA_TEMPLATE, tokenizer_variant
-from vocabularies import MODELS, expected_ids, real_tokenizer
+from vocabularies import MINICPM5_SPLITS, MODELS, expected_ids, real_tokenizer
 from vocabulary_case import VocabularyCase
 
 
 class Qwen2(VocabularyCase):
     def test_ids(self):
         self.check(real_tokenizer("qwen2"), expected_ids("qwen2"))
+
+
+class Qwen35(VocabularyCase):
+    def test_ids(self):
+        """Without the released tokenizer's NFC, since llama.cpp's ids keep their combining marks."""
+        self.check(real_tokenizer("qwen35"), expected_ids("qwen35"))
+
+
+class MiniCPM5(VocabularyCase):
+    def test_its_two_splits_on_the_vocabulary_of_llama_3(self):
+        tokenizer, steps = real_tokenizer("llama-bpe"), self.tokenizers.pre_tokenizers
+        splits = [steps.Split(self.tokenizers.Regex(each), "isolated") for each in MINICPM5_SPLITS]
+        tokenizer.pre_tokenizer = steps.Sequence([*splits, steps.ByteLevel(False, use_regex=False)])
+        self.check(tokenizer)
 
 
 class Llama3(VocabularyCase):

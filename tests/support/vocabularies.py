@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 MODELS = Path(__file__).parents[2] / "build/llama-cpp-python/vendor/llama.cpp/models"
 WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}%s| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
+QWEN35_WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+MINICPM5_SPLITS = r"\p{N}{1,3}", WORDS % "+"
 UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 TEKKEN_WORDS = (
     "".join(r"[^\r\n\p{L}\p{N}]?" + word for word in (f"{UPPER}*{LOWER}+|", f"{UPPER}+{LOWER}*|"))
@@ -89,9 +91,8 @@ def real_tokenizer(name: str) -> Any:
         if name == "gemma-4":
             tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
     else:
-        split = pre_tokenizers.Split(
-            Regex(WORDS % ("" if name == "qwen2" else "{1,3}")), "isolated"
-        )
+        words = {"qwen2": WORDS % "", "qwen35": QWEN35_WORDS}.get(name, WORDS % "{1,3}")
+        split = pre_tokenizers.Split(Regex(words), "isolated")
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
             [split, pre_tokenizers.ByteLevel(False, use_regex=False)]
         )

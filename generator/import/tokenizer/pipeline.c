@@ -20,6 +20,10 @@ static const struct {
   enum ng_scheme scheme;
 } patterns[] = {{WORDS(""), NG_SCHEME_QWEN2},
                 {WORDS("{1,3}"), NG_SCHEME_LLAMA3},
+                {"(?i:'s|'t|'re|'ve|'m|'ll|'d)|" LEAD
+                 "[\\p{L}\\p{M}]+|\\p{N}| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|"
+                 "\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+",
+                 NG_SCHEME_QWEN35},
                 {"'(?i:[sdmt]|ll|ve|re)|" LEAD "\\p{L}+|\\p{N}{1,3}| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|"
                  "\\s*[\\r\\n]|\\s+(?!\\S)|\\s",
                  NG_SCHEME_LLAMA3}, /* as newer LFM2.5 files spell it */
@@ -69,6 +73,11 @@ static enum ng_scheme read_split(struct node step) {
   unsupported(step, "this Split pattern");
 }
 
+static bool isolates(struct node step, const char *pattern) {
+  return is_type(step, "Split") && has_text(member(step, "pattern"), "Regex", pattern) &&
+         has_text(step, "behavior", "Isolated") && !json_flag(member(step, "invert"), false);
+}
+
 static void read_byte_words(struct ng_tokenizer *tokenizer, struct node stage) {
   struct node step = first_step(stage, "pretokenizers");
   if (is_type(step, "Digits")) {
@@ -76,7 +85,13 @@ static void read_byte_words(struct ng_tokenizer *tokenizer, struct node stage) {
         json_flag(member(step, "individual_digits"), false) ? NG_DIGITS_SINGLE : NG_DIGITS_RUNS;
     step = next_step(step);
   }
-  if (is_type(step, "Split")) {
+  if (!tokenizer->digits && isolates(step, "\\p{N}{1,3}") &&
+      isolates(next_step(step), WORDS("+"))) {
+    /* MiniCPM5 splits off digits in threes, as Llama 3's pattern does within a run of digits. */
+    tokenizer->digits = NG_DIGITS_RUNS;
+    tokenizer->scheme = NG_SCHEME_LLAMA3;
+    step = next_step(next_step(step));
+  } else if (is_type(step, "Split")) {
     tokenizer->scheme = read_split(step);
     step = next_step(step);
   }

@@ -71,6 +71,10 @@ static enum ng_class class_of(int32_t code) {
   return NG_CLASS_OTHER;
 }
 
+static bool is_mark(int32_t code) {
+  return utf8proc_category_string(code)[0] == 'M' || is_within(later_marks, code);
+}
+
 static enum ng_class cased_class_of(int32_t code) {
   utf8proc_category_t category = utf8proc_category(code);
   if (category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LT ||
@@ -78,9 +82,7 @@ static enum ng_class cased_class_of(int32_t code) {
     return NG_CLASS_UPPER;
   if (category == UTF8PROC_CATEGORY_LL || is_within(later_lower, code))
     return NG_CLASS_LOWER;
-  if (utf8proc_category_string(code)[0] == 'M' || is_within(later_marks, code))
-    return NG_CLASS_MARK;
-  return class_of(code);
+  return is_mark(code) ? NG_CLASS_MARK : class_of(code);
 }
 
 void classify_characters(struct ng_tokenizer *tokenizer) {
@@ -89,6 +91,8 @@ void classify_characters(struct ng_tokenizer *tokenizer) {
   for (int32_t code = 0; code <= LAST_CODE; code++) {
     enum ng_class kind =
         tokenizer->scheme == NG_SCHEME_TEKKEN ? cased_class_of(code) : class_of(code);
+    if (tokenizer->scheme == NG_SCHEME_QWEN35 && is_mark(code))
+      kind = NG_CLASS_LETTER;
     if (!count || ranges[count - 1] % (1 << NG_CLASS_BITS) != kind)
       PUSH(ranges, count) = (uint32_t)code << NG_CLASS_BITS | kind;
   }
