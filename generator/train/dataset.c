@@ -1,7 +1,8 @@
 /* Reads the user's examples once, from first to last; see dataset.h.
  *
  * Every tenth line of each kind is held out, where a kind is a tool or a sort of answer without a
- * call. A line that repeats an earlier request goes the same way as the first, since a held-out
+ * call. A repeat of a training request is trained on too. A repeat of a held-out one is dropped,
+ * since a held-out
  * request that was also trained on would flatter the model. */
 #include "dataset.h"
 
@@ -103,7 +104,7 @@ static void read_grammars(struct loader *loader) {
   }
 }
 
-/* Fills the pair in hand from an example, with the answer as the program would write it. */
+/* Fills `loader->pair` with an example's prompt and answer, as the program would write them. */
 static void make_pair(struct loader *loader, const struct example *example) {
   struct pair *pair = &loader->pair;
   struct ng_json_document expected = ng_json_parse(example->expected, strlen(example->expected));
@@ -179,20 +180,28 @@ static void keep_pair(struct loader *loader, const struct example *example, stru
   ng_json_free(&calls);
 }
 
-/* Letter case does not make another request, and wording does not make another answer. */
+static uint64_t hash_in_any_case(uint64_t hash, const char *text) {
+  for (; *text; text++)
+    hash = ng_mix(hash, (uint8_t)ng_lower(*text));
+  return hash;
+}
+
+/* Requests and answers in words are compared without regard to letter case, and JSON without regard
+ * to the order of its members. */
 static struct seen hash_line(const struct loader *loader) {
   const struct example *example = loader->example;
   const struct pair *pair = &loader->pair;
   const struct ng_buffer *answer = example->kind == ANSWER_VALUE ? &pair->text : &pair->calls;
-  struct seen seen = {example->schema ? ng_json_hash(example->schema, strlen(example->schema)) : 0,
+  uint64_t schema = example->schema ? ng_json_hash(example->schema, strlen(example->schema)) : 0;
+  struct seen seen = {hash_in_any_case(schema, example->messages),
                       ng_json_hash(answer->data, answer->size), .line = example->line};
-  for (const char *at = example->messages; *at; at++)
-    seen.request = ng_mix(seen.request, (uint8_t)ng_lower(*at));
+  if (example->kind != ANSWER_VALUE && example->kind != ANSWER_CALLS)
+    seen.answer = hash_in_any_case(seen.answer, pair->text.data);
   return seen;
 }
 
-/* Returns the first line with the same request as this one, after deciding whether to hold it out
- * if this line is that first. */
+/* Returns the record of the first line that had this request. If the request is new, this decides
+ * whether to hold it out, and records it. */
 static struct seen find_first(struct loader *loader, struct seen own) {
   const struct ng_toolset *tools = &loader->dataset->tools;
   struct seen first;
