@@ -9,8 +9,8 @@
 #include <pthread.h>
 #include <time.h>
 
-/* A waiting connection wakes after each moment, to see whether its client has left. CHEAP_BYTES
- * of a cached prompt are too few to be worth protecting. */
+/* A waiting connection wakes after each MOMENT_NANOSECONDS, to see whether its client has left.
+ * A cached prompt whose key (see struct ng_job) has only CHEAP_BYTES is not worth protecting. */
 enum { MAX_WAITING = 64, MOMENT_NANOSECONDS = 50000000, CHEAP_BYTES = 256 };
 /* How long a stopping server waits for its connections to send their last bytes. */
 enum { FAREWELL_MOMENTS = 20 };
