@@ -35,7 +35,7 @@ static size_t steps_per_epoch(const struct dataset *dataset) {
 }
 
 size_t usual_epochs(const struct dataset *dataset) {
-  enum { PAIRS = 1800, LEAST = 2, MOST = 12 };
+  enum { PAIRS = 2400, LEAST = 2, MOST = 12 };
   return smaller(larger(PAIRS / dataset->training.count, LEAST), MOST);
 }
 

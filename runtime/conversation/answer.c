@@ -440,6 +440,8 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
   else if (decoder->ending != NG_ENDED_BY_CALLBACK)
     deliver_text(&reader, decoder->text.size);
   ng_finish_answer(conversation, conversation->parts.made);
+  /* The model was trained on earlier calls as the template shows them, which is without padding. */
+  reader.ids_match &= !(ng_language.learnt_count && conversation->parts.made);
   return reader.ids_match && !(conversation->parts.held && reader.may_call) &&
          decoder->ending != NG_ENDED_BY_STOP;
 }

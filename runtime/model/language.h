@@ -25,4 +25,9 @@ struct ng_language {
 
 extern const struct ng_language ng_language;
 
+/* A model that was trained on its tools "pads" a call's string: it writes a space after this text,
+ * which is no part of the value. A word then has the same tokens as it has in the request, where a
+ * space precedes it too, and a small model copies tokens far better than it respells words. */
+#define NG_BEFORE_PADDING "\": \""
+
 #endif

@@ -72,7 +72,9 @@ static bool accept_model_token(struct ng_decoder *decoder, int32_t id) {
   for (size_t i = 0; i < size; i++)
     if (text[i] == '\\')
       ng_load_prompt(decoder);
-  size_t taken = ng_stream_step(stream, text, size), rest = size - taken;
+  size_t padding = ng_padding_of(constraint, &stream->raw, text, size);
+  size_t taken = padding + ng_stream_step(stream, text + padding, size - padding),
+         rest = size - taken;
   bool whole = !rest || (ng_stream_is_closed(stream) && rest <= strlen(constraint->trailer) &&
                          memcmp(text + taken, constraint->trailer, rest) == 0);
   if (!taken || !whole || stream->now.suspect ||

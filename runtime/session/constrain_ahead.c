@@ -179,7 +179,9 @@ static bool generate_ahead(struct ng_decoder *decoder, struct ahead *ahead, int3
   for (;; count++) {
     size_t size = 0;
     const char *text = ng_text_of(id, &size);
-    extend_ahead(decoder, ahead, text, size, ng_probability_if_needed(decoder, id));
+    size_t padding = ng_padding_of(&decoder->constraint, &ahead->text, text, size);
+    extend_ahead(decoder, ahead, text + padding, size - padding,
+                 ng_probability_if_needed(decoder, id));
     ahead->ended = !size;
     if (parse_ahead(decoder, ahead) || count >= limit)
       break;

@@ -56,6 +56,16 @@ static inline bool ng_is_stuck_in_white_space(const struct ng_constraint *constr
                                          ng_token_at(constraint, last)->compact;
 }
 
+/* Returns 1 if a token's text starts with padding (see NG_BEFORE_PADDING), and otherwise 0. `raw`
+ * is the text so far. A token that added nothing to that was itself the padding. */
+static inline size_t ng_padding_of(const struct ng_constraint *constraint,
+                                   const struct ng_buffer *raw, const char *text, size_t size) {
+  size_t count = ng_count_tokens(constraint), mark = sizeof NG_BEFORE_PADDING - 1;
+  return ng_language.learnt_count && size && *text == ' ' && raw->size >= mark &&
+         !memcmp((const char *)raw->data + raw->size - mark, NG_BEFORE_PADDING, mark) &&
+         (count < 2 || ng_token_at(constraint, count - 2)->raw < raw->size);
+}
+
 /* Commits the bytes that the stream has consumed since `before`, and records them as one token. The
  * token counts towards the confidence of the values if it holds a byte of a scalar, or if
  * `counts_anyway` is set. */

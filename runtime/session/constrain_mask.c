@@ -81,7 +81,9 @@ int32_t ng_sample_masked(struct ng_decoder *decoder, int32_t id) {
   size_t size = 0;
   const char *text = ng_text_of(id, &size);
   stream->matcher.lenient = false;
-  bool own = !ng_is_stuck_in_white_space(constraint) && ng_stream_try(stream, text, size);
+  size_t padding = ng_padding_of(constraint, &stream->raw, text, size);
+  bool own = !ng_is_stuck_in_white_space(constraint) &&
+             (size == padding ? padding : ng_stream_try(stream, text + padding, size - padding));
   bool repaired =
       !own && constraint->hole.kind == NG_MASKED_HOLE && end_scalar_instead(stream, text, size);
   id = own || repaired ? id : step_by_mask(decoder);

@@ -4,6 +4,7 @@
 #include "../conversation/conversation.h"
 #include "../model/trainer.h"
 #include "../prompt/transcript.h"
+#include "../support/ascii.h"
 
 static void add_id(struct ng_buffer *ids, int32_t id) {
   ng_buffer_append(ids, &id, sizeof id);
@@ -38,6 +39,21 @@ static void flush(struct ng_buffer *ids, struct ng_tail *written) {
   *written = (struct ng_tail){.inside = true};
 }
 
+/* See NG_BEFORE_PADDING. Tokenizers keep a space apart from digits, so those need none. */
+static void write_padded(struct ng_buffer *out, const struct ng_json *arguments) {
+  struct ng_buffer plain = {0};
+  ng_json_write_spaced(&plain, arguments, 0);
+  const char *text = ng_buffer_text(&plain, "");
+  for (const char *end; (end = strstr(text, NG_BEFORE_PADDING)); text = end) {
+    end += strlen(NG_BEFORE_PADDING);
+    ng_buffer_append(out, text, (size_t)(end - text));
+    ng_buffer_add(out, ng_is_digit(*end) || *end == '"' ? "" : " ");
+  }
+  ng_buffer_add(out, text);
+  out->failed |= plain.failed;
+  free(plain.data);
+}
+
 /* The reader ends the answer by itself when a list of calls closes, so that needs no stop token. */
 static void add_calls(struct ng_buffer *ids, struct ng_tail *written,
                       const struct ng_chat_format *format, const struct ng_json *calls) {
@@ -54,7 +70,7 @@ static void add_calls(struct ng_buffer *ids, struct ng_tail *written,
       flush(ids, written);
     ng_json_print(&text, "{\"name\": %j, %q: ", ng_json_get(call, "name"),
                   strings[NG_TOOL_ARGUMENTS_KEY]);
-    ng_json_write_spaced(&text, ng_json_get(call, "arguments"), 0);
+    write_padded(&text, ng_json_get(call, "arguments"));
     ng_buffer_add(&text, listed && !call->next ? "}]" : "}");
     extend(written, ng_plain(ng_buffer_text(&text, "")));
     ids->failed |= text.failed;
