@@ -31,12 +31,15 @@ enum token_type {
 static const struct style {
   const char *names;
   enum ng_scheme scheme;
-  bool digits, whole_words; /* as in struct ng_tokenizer */
-  bool nfc, bos, prefix;    /* defaults for NFC, adding BOS, and a leading space */
+  enum ng_digits digits;
+  bool whole_words;      /* as in struct ng_tokenizer */
+  bool nfc, bos, prefix; /* defaults for NFC, adding BOS, and a leading space */
 } styles[] = {
     {"gpt-2 phi-2 granite-docling", .scheme = NG_SCHEME_GPT2},
-    {"smollm starcoder refact", NG_SCHEME_GPT2, .digits = true},
+    {"smollm starcoder refact", NG_SCHEME_GPT2, .digits = NG_DIGITS_SINGLE},
     {"qwen2 deepseek-r1-qwen", NG_SCHEME_QWEN2, .nfc = true},
+    {"qwen35", NG_SCHEME_QWEN35, .nfc = true},
+    {"minicpm5", NG_SCHEME_LLAMA3, NG_DIGITS_RUNS, .whole_words = true},
     {"llama-bpe llama3 llama-v3 falcon3 lfm2", NG_SCHEME_LLAMA3, .whole_words = true, .bos = true},
     {"dbrx smaug-bpe", .scheme = NG_SCHEME_LLAMA3},
     {"tekken pixtral", NG_SCHEME_TEKKEN, .whole_words = true, .bos = true},
@@ -160,7 +163,9 @@ static struct node byte_words(const struct style *style, struct node origin) {
     put(steps, NULL, step);
   }
   if (style->digits)
-    put(steps, NULL, made_json(origin, "{\"type\": \"Digits\", \"individual_digits\": true}"));
+    put(steps, NULL,
+        made_json(origin, "{\"type\": \"Digits\", \"individual_digits\": %s}",
+                  style->digits == NG_DIGITS_SINGLE ? "true" : "false"));
   struct node sequence = made_json(origin, "{\"type\": \"Sequence\"}");
   put(sequence, "pretokenizers", steps);
   return sequence;
