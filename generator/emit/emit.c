@@ -62,6 +62,7 @@ static const struct {
     {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},
     {CHAT, UNIT_LIBRARY,
      "prompt/chat_format.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
+     "prompt/call_ prompt/declarations. conversation/translation. "
      "conversation/answer. conversation/chat. conversation/unmarked."},
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
@@ -258,11 +259,13 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
         project, folder, "matrix/relaxed.c",
         (struct unit){NULL, UNIT_RELAXED, "RELAXED", format("%s %s -c", flags, isa->relaxed_flags)},
         &scope);
+  static const char *const layers[] = {
+      "layer/attention.c.in", "layer/attention.c.in",
+      [MIXER_CONVOLUTION] = "layer/convolution.c.in", [MIXER_DELTA_NET] = "layer/delta_net.c.in"};
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
     struct scope inner = layer_variables(plan, isa, layer, &scope);
     add_expanded(project, format("%slayer_%02zu.c", folder, layer), unit,
-                 convolves(plan->model, layer) ? "layer/convolution.c.in" : "layer/attention.c.in",
-                 &inner);
+                 layers[plan->model->layer[layer].mixer], &inner);
   }
   add_each(project, folder, "model/forward.c", unit, &scope);
   if (plan->trains)

@@ -128,17 +128,17 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
   struct scope *record = add_record(scope, "KERNELS");
   struct matrix_tiling tiling = tile_matrix(plan, isa, kernel);
   const char *name = bounds ? "head_bounds" : kernel->name;
-  size_t tiles = kernel->rows / plan->tile_rows, zero = kernel->twice_zero;
+  size_t tiles = kernel->rows / kernel->tile_rows, zero = kernel->twice_zero;
   set_text(record, "KERNEL", name);
   set_text(record, "TURNS", turns[tiling.encoding]);
   set_text(record, "DOT", zero > 64 ? "dot_wide" : zero ? "dot_narrow" : "dot_signed");
   set_text(record, "CENTRE",
            zero % 2 ? format(" * %zu, 8", zero) : format(", %d", 8 - __builtin_ctzll(zero | 256)));
   SET_SIZES(record, {"ROWS", kernel->rows}, {"COLUMNS", kernel->columns}, {"BITS", kernel->bits},
-            {"STRIDE", kernel->stride}, {"TILES", tiles}, {"TILE_BYTES", kernel->tile_bytes},
-            {"HEADER_BYTES", kernel->header_bytes}, {"PLANES", kernel->planes},
-            {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes}, {"RUN_BYTES", kernel->run_bytes},
-            {"PLANE_BYTES", tiles * kernel->run_bytes},
+            {"STRIDE", kernel->stride}, {"TILE_ROWS", kernel->tile_rows}, {"TILES", tiles},
+            {"TILE_BYTES", kernel->tile_bytes}, {"HEADER_BYTES", kernel->header_bytes},
+            {"PLANES", kernel->planes}, {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes},
+            {"RUN_BYTES", kernel->run_bytes}, {"PLANE_BYTES", tiles * kernel->run_bytes},
             {"SCALES_AT", kernel->header_bytes + kernel->planes * tiles * kernel->run_bytes},
             {"SPLIT", kernel->split}, {"FIELDS", has_fields(kernel)},
             {"PARTS", kernel->split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
@@ -177,18 +177,15 @@ static int64_t site_of(const struct model *model, size_t layer) {
 /* Returns the first layer whose attention has the same shape as this layer's. Such layers share
  * their types and kernels. */
 static size_t first_alike(const struct model *model, size_t layer) {
-  const struct attention *own = &model->layer[layer].attention;
-  for (size_t first = 0;; first++) {
-    const struct attention *other = &model->layer[first].attention;
-    if (own->heads == other->heads && own->kv_heads == other->kv_heads &&
-        own->head_dim == other->head_dim && own->value_dim == other->value_dim &&
-        own->score_scale == other->score_scale)
-      return first;
-  }
+  size_t first = 0;
+  while (!is_same_attention(&model->layer[first].attention, &model->layer[layer].attention))
+    first++;
+  return first;
 }
 
 /* Defines a layer's geometry and tiling. CACHE is the field of `struct state` that holds its KV
- * cache, and S is the suffix of the names that belong to its attention shape. */
+ * cache, or the one that it reads, and S is the suffix of the names that belong to its attention
+ * shape. Each kind of buffer that it uses becomes a variable with that buffer's name. */
 static void set_layer(struct scope *scope, const struct plan *plan, const struct isa *isa,
                       size_t index) {
   const struct model *model = plan->model;
@@ -197,15 +194,23 @@ static void set_layer(struct scope *scope, const struct plan *plan, const struct
   struct attention_tiling tiling = tile_attention(plan, isa, index);
   size_t first = first_alike(model, index), at = rope_offset(model, layer->rope);
   set_text(scope, "NN", format("%02zu", index));
-  set_text(scope, "CACHE", format("cache_%02zu", index));
+  set_text(scope, "CACHE", format("cache_%02zu", index - layer->reads_back));
   set_text(scope, "S", first ? format("_%02zu", first) : "");
   set_text(scope, "ROTATION", format("step->work->rotation[t]%s", at ? format(" + %zu", at) : ""));
   set_number(scope, "SITE", site_of(model, index));
   set_float(scope, "SCORE_SCALE", heads->score_scale);
-  SET_SIZES(scope, {"LAYER", index}, {"CONVOLVES", convolves(model, index)},
-            {"HIDDEN", layer->mlp_width}, {"HEADS", heads->heads}, {"KV_HEADS", heads->kv_heads},
-            {"GROUP", heads->heads / heads->kv_heads}, {"HEAD_DIM", heads->head_dim},
-            {"VALUE_DIM", heads->value_dim}, {"POSITION_BYTES", position_bytes(plan, heads)},
+  for (const struct buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count;
+       buffer++)
+    if (buffer->used[index])
+      set_text(scope, buffer->kind, buffer->name);
+  SET_SIZES(scope, {"LAYER", index}, {"CONVOLVES", layer->mixer == MIXER_CONVOLUTION},
+            {"IS_DELTA", layer->mixer == MIXER_DELTA_NET}, {"READS_BACK", layer->reads_back},
+            {"LENDS_CACHE", lends_cache(model, index)}, {"LENT_AT", lent_bytes(plan, index)},
+            {"QUERY_STRIDE", query_stride(model, heads)}, {"ROTATED", heads->rotated},
+            {"ROPE_SPAN", heads->span}, {"HIDDEN", layer->mlp_width}, {"HEADS", heads->heads},
+            {"KV_HEADS", heads->kv_heads}, {"GROUP", heads->heads / heads->kv_heads},
+            {"HEAD_DIM", heads->head_dim}, {"VALUE_DIM", heads->value_dim},
+            {"POSITION_BYTES", position_bytes(plan, heads)},
             {"KEY_HADAMARD", kv_rotation_size(plan, round_up(heads->head_dim, MAX_LANES))},
             {"VALUE_HADAMARD", kv_rotation_size(plan, heads->value_dim)},
             {"BLOCKS", cache_blocks(plan, index)}, {"RING", ring_blocks(plan, index)},
@@ -218,6 +223,7 @@ static void set_layer(struct scope *scope, const struct plan *plan, const struct
  * shape. LANE_COUNTS has a bit for each length of vector that some head loads. */
 static void set_layers(struct scope *scope, const struct plan *plan, const struct isa *isa) {
   size_t most = 0, lane_counts = (size_t)1 << isa->lanes;
+  lane_counts |= 1U << plan->model->per_layer_width % isa->lanes;
   set_size(scope, "MLP_WIDTHS", 0);
   for (size_t i = 0; i < plan->model->layers; i++) {
     const struct layer *layer = &plan->model->layer[i];
@@ -227,11 +233,32 @@ static void set_layers(struct scope *scope, const struct plan *plan, const struc
       set_layer(add_record(scope, "ATTENTION_SHAPES"), plan, isa, i);
     if (layer->mlp_width)
       add_width(scope, "MLP_WIDTHS", layer->mlp_width);
-    lane_counts |= 1U << key % isa->lanes | 1U << key / 2 % isa->lanes | 1U << value % isa->lanes;
+    lane_counts |= 1U << key % isa->lanes | 1U << layer->attention.rotated / 2 % isa->lanes |
+                   1U << value % isa->lanes;
     most = larger(most, cache_blocks(plan, i));
     set_pieces(scope, &plan->layer[i]); /* for Needle's kernels, whose layers are all alike */
   }
   SET_SIZES(scope, {"MOST_BLOCKS", most}, {"LANE_COUNTS", lane_counts});
+}
+
+static void set_delta_net(struct scope *scope, const struct model *model) {
+  const struct delta_net *delta = &model->delta;
+  SET_SIZES(scope, {"DELTA_LAYERS", count_layers(model, MIXER_DELTA_NET)},
+            {"DELTA_HEADS", delta->key_heads},
+            {"DELTA_GROUP", delta->value_heads / larger(delta->key_heads, 1)},
+            {"DELTA_KEY", delta->key_dim}, {"DELTA_VALUE", delta->value_dim},
+            {"DELTA_CHUNK", DELTA_CHUNK}, {"DELTA_RING", DELTA_RING});
+  set_float(scope, "DELTA_QUERY_SCALE", 1 / sqrtf((float)larger(delta->key_dim, 1)));
+}
+
+/* The projection is divided by sqrt(WIDTH) before its norm, which is the same as multiplying the
+ * norm's epsilon by WIDTH. */
+static void set_per_layer_inputs(struct scope *scope, const struct model *model) {
+  const struct tensor *table = model->own[ROLE_PER_LAYER_EMBEDDING];
+  SET_SIZES(scope, {"PER_LAYER", model->per_layer_width},
+            {"PER_LAYER_ROW", table ? table->columns : 0});
+  set_float(scope, "PER_LAYER_EPSILON", model->norm_epsilon * (float)model->width);
+  set_float(scope, "PER_LAYER_SCALE", sqrtf((float)model->per_layer_width));
 }
 
 static void set_needle(struct scope *scope, const struct model *model) {
@@ -388,7 +415,9 @@ struct scope isa_variables(const struct plan *plan, const struct isa *isa,
             {"HAS_TABLE_LOOKUP", !isa->no_table_lookup}, {"TAKES_TURNS", isa->takes_turns},
             {"PAIRS_TOKENS", isa->pairs_tokens}, {"TILE_TOKENS", tile_tokens(plan, isa)},
             {"TILE_VECTORS", plan->tile_rows / isa->lanes}, {"TRANSFORM_ROWS", transform.tokens},
-            {"TRANSFORM_VECTORS", transform.vectors});
+            {"TRANSFORM_VECTORS", transform.vectors},
+            {"DELTA_VECTORS", tile_delta(plan->model, isa, 4)},
+            {"DELTA_LONE_VECTORS", tile_delta(plan->model, isa, 2)});
   set_layers(&scope, plan, isa);
   set_kernels(&scope, plan, isa);
   return scope;
@@ -401,7 +430,7 @@ static void set_parts(struct scope *scope, const struct layer *layers, size_t co
     has[i % ROLE_COUNT] |= layers[i / ROLE_COUNT].of[i % ROLE_COUNT] != NULL;
   SET_SIZES(scope, {"QK_NORM", has[ROLE_Q_NORM]}, {"OUTPUT_GATE", has[ROLE_GATE]},
             {"QKV_BIASES", has[ROLE_BIAS]}, {"POST_NORMS", has[ROLE_POST_NORM]},
-            {"MLP_POST_NORMS", has[ROLE_MLP_POST_NORM]});
+            {"MLP_POST_NORMS", has[ROLE_MLP_POST_NORM]}, {"LAYER_SCALES", has[ROLE_LAYER_SCALE]});
 }
 
 struct scope *model_variables(const struct plan *plan) {
@@ -423,7 +452,11 @@ struct scope *model_variables(const struct plan *plan) {
       {"HALF_SCALES", plan->dtype == DTYPE_ARCHIVE || plan->keeps_integers},
       {"KV_APART", splits_projections(plan)}, {"QKV_TAPS", model->taps},
       {"CONVOLVED", convolved_columns(plan)}, {"GELU", model->family->mlp == MLP_GEGLU},
-      {"CONV_LAYERS", count_convolving(model)}, {"CONV_WIDTH", model->conv_taps},
+      {"CONV_LAYERS", count_layers(model, MIXER_CONVOLUTION)}, {"COPIES_RINGS", copies_rings(plan)},
+      {"STATEFUL_LAYERS", count_stateful(model)},
+      {"GATE_IN_QUERY", model->family->gate == GATE_IN_QUERY},
+      {"GATE_BY_HEAD", model->family->gate == GATE_BY_HEAD},
+      {"VALUE_NORM", model->family->norms_values}, {"CONV_WIDTH", model->conv_taps},
       {"RECENT_ROWS", recent_rows(plan)}, {"MODEL_WINDOW", shortest_window(model)},
       {"SHARED_POSITIONS", SHARED_POSITIONS}, {"FLASH", plan->flash}, {"KV_BITS", plan->kv_bits},
       {"BLOCK", BLOCK}, {"STATE_BYTES", plan->state_bytes}, {"QUANT_GROUP", plan->group_size},
@@ -435,6 +468,8 @@ struct scope *model_variables(const struct plan *plan) {
   set_layers(scope, plan, plan->choice.isas[0]);
   set_parts(scope, model->layer, model->layers);
   set_needle(scope, model);
+  set_delta_net(scope, model);
+  set_per_layer_inputs(scope, model);
   for (size_t i = 0; i < plan->buffer_count; i++) {
     struct scope *record = add_record(scope, "BUFFERS");
     set_text(record, "TYPE", plan->buffers[i].type);
@@ -462,6 +497,8 @@ struct scope *model_variables(const struct plan *plan) {
   set_multiplier(scope, "ATTENTION_SCALE", model->multipliers.residual);
   set_multiplier(scope, "MLP_SCALE", model->multipliers.residual);
   set_multiplier(scope, "LOGIT_SCALE", model->multipliers.logits);
+  set_float(scope, "LOGIT_CAP", model->logit_cap);
+  set_size(scope, "CAPS_LOGITS", model->logit_cap > 0);
   for (size_t i = 0; i < model->rope_count; i++) {
     struct scope *record = add_record(scope, "ROPES");
     SET_SIZES(record, {"AT", rope_offset(model, i)}, {"SIZE", model->ropes[i].size});
@@ -482,10 +519,6 @@ struct scope layer_variables(const struct plan *plan, const struct isa *isa, siz
   set_layer(&scope, plan, isa, layer);
   set_parts(&scope, &model->layer[layer], 1);
   set_size(&scope, "ROPE", model->rope_count && model->layer[layer].rotates);
-  for (const struct buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count;
-       buffer++)
-    if (buffer->used[layer])
-      set_text(&scope, buffer->kind, buffer->name);
   if (model->layer[layer].of[ROLE_ATTENTION_SHARE]) {
     float logit = 0;
     read_row(model->layer[layer].of[ROLE_ATTENTION_SHARE], 0, &logit);

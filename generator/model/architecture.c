@@ -33,17 +33,23 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
     return (struct shape){USE_VALUES, 1, side * side};
   }
   const struct attention *attention = &layer->attention;
-  size_t q = attention->heads * attention->head_dim, k = attention->kv_heads * attention->head_dim,
+  size_t q = attention->heads * query_stride(model, attention),
+         k = attention->kv_heads * attention->head_dim,
          v = attention->kv_heads * attention->value_dim;
   const struct engram *engram = &model->engram;
   size_t width = model->width, heads_out = attention->heads * attention->value_dim,
          streams = model->streams;
+  size_t delta_heads = model->delta.value_heads, delta_out = delta_heads * model->delta.value_dim;
+  size_t per_layer = model->per_layer_width;
   const struct shape shapes[ROLE_COUNT] = {
       [ROLE_EMBEDDING] = {USE_MATRIX, model->vocabulary, width},
       [ROLE_FINAL_NORM] = {USE_GAIN, 1, width},
       [ROLE_HEAD] = {USE_MATRIX, model->vocabulary, width},
       [ROLE_PERMUTATION] = {USE_INDICES, 1, stages},
       [ROLE_PERMUTATION + 1] = {USE_INDICES, 1, stages},
+      [ROLE_PER_LAYER_EMBEDDING] = {USE_MATRIX, model->vocabulary, model->layers * per_layer},
+      [ROLE_PER_LAYER_PROJECTION] = {USE_MATRIX, model->layers * per_layer, width},
+      [ROLE_PER_LAYER_NORM] = {USE_GAIN, 1, per_layer},
       [ROLE_ATTENTION_NORM] = {USE_GAIN, 1, width},
       [ROLE_Q] = {USE_MATRIX, q, width},
       [ROLE_K] = {USE_MATRIX, k, width},
@@ -54,13 +60,23 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
       [ROLE_TAPS] = {USE_VALUES, model->taps, q},
       [ROLE_TAPS + 1] = {USE_VALUES, model->taps, k},
       [ROLE_TAPS + 2] = {USE_VALUES, model->taps, v},
-      [ROLE_GATE] = {USE_MATRIX, heads_out, width},
+      [ROLE_GATE] = {USE_MATRIX, model->family->gate == GATE_BY_HEAD ? attention->heads : heads_out,
+                     width},
       [ROLE_Q_NORM] = {USE_GAIN, 1, attention->head_dim},
       [ROLE_K_NORM] = {USE_GAIN, 1, attention->head_dim},
       [ROLE_OUT] = {USE_MATRIX, width, heads_out},
       [ROLE_CONV_IN] = {USE_MATRIX, 3 * width, width},
       [ROLE_CONV_TAPS] = {USE_VALUES, model->conv_taps, width},
       [ROLE_CONV_OUT] = {USE_MATRIX, width, width},
+      [ROLE_DELTA_QKV] = {USE_MATRIX, delta_channels(&model->delta), width},
+      [ROLE_DELTA_GATE] = {USE_MATRIX, delta_out, width},
+      [ROLE_DELTA_BETA] = {USE_MATRIX, delta_heads, width},
+      [ROLE_DELTA_STEP] = {USE_MATRIX, delta_heads, width},
+      [ROLE_DELTA_STEP_BIAS] = {USE_VALUES, 1, delta_heads},
+      [ROLE_DELTA_DECAY_RATE] = {USE_VALUES, 1, delta_heads},
+      [ROLE_DELTA_TAPS] = {USE_VALUES, model->conv_taps, delta_channels(&model->delta)},
+      [ROLE_DELTA_NORM] = {USE_GAIN, 1, model->delta.value_dim},
+      [ROLE_DELTA_OUT] = {USE_MATRIX, width, delta_out},
       [ROLE_POST_NORM] = {USE_GAIN, 1, width},
       [ROLE_ATTENTION_SHARE] = {USE_VALUES, 1, 1},
       [ROLE_MLP_NORM] = {USE_GAIN, 1, width},
@@ -75,6 +91,10 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
       [ROLE_CONDITION_IN] = {USE_HALVES, CONDITION_RANK, stages ? width : 0},
       [ROLE_CONDITION_OUT] = {USE_HALVES, CONDITION_RANK, stages},
       [ROLE_MLP_POST_NORM] = {USE_GAIN, 1, width},
+      [ROLE_PER_LAYER_GATE] = {USE_MATRIX, per_layer, width},
+      [ROLE_PER_LAYER_OUT] = {USE_MATRIX, width, per_layer},
+      [ROLE_PER_LAYER_POST_NORM] = {USE_GAIN, 1, per_layer ? width : 0},
+      [ROLE_LAYER_SCALE] = {USE_GAIN, 1, 1},
       [ROLE_STREAM_SCALE] = {USE_VALUES, 1, 1},
       [ROLE_STREAM_SCALE + 1] = {USE_VALUES, 1, 1},
       [ROLE_STREAM_SCALE + 2] = {USE_VALUES, 1, 1},
@@ -93,8 +113,15 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
 }
 
 static bool suits_layer(const struct model *model, enum role role, size_t layer) {
-  if (role >= ROLE_Q && role <= ROLE_CONV_OUT && model->conv_taps)
-    return convolves(model, layer) == (role >= ROLE_CONV_IN);
+  if (model->omits[role])
+    return false;
+  if (makes_kv_cache(role))
+    return has_kv_cache(model, layer);
+  if (role >= ROLE_Q && role <= ROLE_OUT)
+    return attends(model, layer);
+  if (role >= ROLE_CONV_IN && role <= ROLE_DELTA_OUT)
+    return model->layer[layer].mixer ==
+           (role <= ROLE_CONV_OUT ? MIXER_CONVOLUTION : MIXER_DELTA_NET);
   return role < ROLE_ENGRAM_ROWS || has_engram(model, layer);
 }
 
@@ -106,15 +133,16 @@ struct tensor *describe_tensor(const struct model *model, enum role role, size_t
   struct tensor *tensor =
       KEEP((struct tensor){replace_all(family->names[role], "#", format("%zu", layer)), shape.rows,
                            shape.columns, shape.use, ELEMENT_RANDOM, .deviation = 0.5F});
-  tensor->transposed = role == ROLE_CONDITION_IN || role == ROLE_CONV_TAPS;
+  tensor->transposed =
+      role == ROLE_CONDITION_IN || role == ROLE_CONV_TAPS || role == ROLE_DELTA_TAPS;
   if (role == head_role(NG_HEAD_EMBEDDING, HEAD_PROJECTION) ||
       role == head_role(NG_HEAD_CONFIDENCE, HEAD_PROJECTION))
     tensor->segment = model->width;
   if (role >= ROLE_FACTORS && role < ROLE_CONDITION_IN) {
     tensor->deviation = 1 / sqrtf(sqrtf((float)shape.columns));
   } else if (shape.use == USE_GAIN) {
-    tensor->addend = family->norm_offset;
-    tensor->mean = 1 - family->norm_offset;
+    tensor->addend = role == ROLE_DELTA_NORM ? 0 : family->norm_offset;
+    tensor->mean = 1 - tensor->addend;
     tensor->deviation = 0.1F;
   } else if (shape.use == USE_MATRIX) {
     tensor->deviation = 1 / sqrtf((float)shape.columns);

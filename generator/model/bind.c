@@ -24,6 +24,16 @@ static const struct tensor *make_random(struct tensor *tensor, enum role role, s
   return tensor;
 }
 
+/* Returns the stored tensor for a role that the family has, or NULL. `name` receives its name. */
+static struct entry *find_stored(const struct binder *binder, enum role role, size_t layer,
+                                 const char **name) {
+  const struct family *family = binder->model->family;
+  const char *const *names = binder->stored->names ? binder->stored->names : family->names;
+  *name = replace_all(names[role], "#", format("%zu", layer));
+  struct entry *entry = find_entry(binder->stored, format("%s%s", family->prefix, *name));
+  return entry ? entry : find_entry(binder->stored, *name);
+}
+
 /* NULL if the family has no such tensor, or if an optional one is not stored. */
 static const struct tensor *bind(const struct binder *binder, enum role role, size_t layer,
                                  bool optional) {
@@ -33,11 +43,7 @@ static const struct tensor *bind(const struct binder *binder, enum role role, si
     return NULL;
   if (!binder->stored)
     return make_random(tensor, role, layer, binder->seed);
-  if (binder->stored->names)
-    tensor->name = replace_all(binder->stored->names[role], "#", format("%zu", layer));
-  struct entry *entry = find_entry(binder->stored, format("%s%s", family->prefix, tensor->name));
-  if (!entry)
-    entry = find_entry(binder->stored, tensor->name);
+  struct entry *entry = find_stored(binder, role, layer, &tensor->name);
   if (!entry && optional)
     return NULL;
   if (!entry)
@@ -73,8 +79,22 @@ void bind_random_tensors(struct model *model, uint64_t seed) {
   bind_all(model, (struct binder){model, .seed = seed});
 }
 
+/* Gemma 4 was released with key and value projections even in the layers that read another's keys
+ * and values. transformers ignores them. */
+static void pass_over_unread(const struct binder *binder) {
+  const char *name = NULL;
+  for (size_t layer = count_stateful(binder->model); layer < binder->model->layers; layer++)
+    for (enum role role = ROLE_Q; role < ROLE_OUT; role++) {
+      struct entry *entry = makes_kv_cache(role) ? find_stored(binder, role, layer, &name) : NULL;
+      if (entry)
+        entry->taken = true;
+    }
+}
+
 void bind_tensors(struct model *model, struct tensor_source *stored) {
-  bind_all(model, (struct binder){model, .stored = stored});
+  struct binder binder = {model, .stored = stored};
+  bind_all(model, binder);
+  pass_over_unread(&binder);
   for (size_t i = 0; i < stored->count; i++) {
     const struct entry *entry = &stored->entries[i];
     /* Old checkpoints store RoPE's frequencies, which transformers ignores. */

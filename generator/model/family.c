@@ -30,29 +30,64 @@ static const char *const qwen2_names[ROLE_COUNT] = {
 static const char *const qwen3_names[ROLE_COUNT] = {
     LLAMA_NAMES, QK_NORM_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
 
-static const char *const gemma3_names[ROLE_COUNT] = {
-    LLAMA_NAMES, QK_NORM_NAMES, [ROLE_POST_NORM] = AFTER_ATTENTION,
-    [ROLE_MLP_NORM] = "layers.#.pre_feedforward_layernorm.weight",
-    [ROLE_MLP_POST_NORM] = "layers.#.post_feedforward_layernorm.weight"};
+static const char *const qwen3_5_names[ROLE_COUNT] = {
+    LLAMA_NAMES,
+    QK_NORM_NAMES,
+    [ROLE_MLP_NORM] = AFTER_ATTENTION,
+    [ROLE_DELTA_QKV] = "layers.#.linear_attn.in_proj_qkv.weight",
+    [ROLE_DELTA_GATE] = "layers.#.linear_attn.in_proj_z.weight",
+    [ROLE_DELTA_BETA] = "layers.#.linear_attn.in_proj_b.weight",
+    [ROLE_DELTA_STEP] = "layers.#.linear_attn.in_proj_a.weight",
+    [ROLE_DELTA_STEP_BIAS] = "layers.#.linear_attn.dt_bias",
+    [ROLE_DELTA_DECAY_RATE] = "layers.#.linear_attn.A_log",
+    [ROLE_DELTA_TAPS] = "layers.#.linear_attn.conv1d.weight",
+    [ROLE_DELTA_NORM] = "layers.#.linear_attn.norm.weight",
+    [ROLE_DELTA_OUT] = "layers.#.linear_attn.out_proj.weight",
+};
+
+#define GEMMA_NAMES                                                                                \
+  LLAMA_NAMES, QK_NORM_NAMES, [ROLE_POST_NORM] = AFTER_ATTENTION,                                  \
+                              [ROLE_MLP_NORM] = "layers.#.pre_feedforward_layernorm.weight",       \
+                              [ROLE_MLP_POST_NORM] = "layers.#.post_feedforward_layernorm.weight"
+
+static const char *const gemma3_names[ROLE_COUNT] = {GEMMA_NAMES};
+
+static const char *const gemma4_names[ROLE_COUNT] = {
+    GEMMA_NAMES,
+    [ROLE_PER_LAYER_EMBEDDING] = "embed_tokens_per_layer.weight",
+    [ROLE_PER_LAYER_PROJECTION] = "per_layer_model_projection.weight",
+    [ROLE_PER_LAYER_NORM] = "per_layer_projection_norm.weight",
+    [ROLE_PER_LAYER_GATE] = "layers.#.per_layer_input_gate.weight",
+    [ROLE_PER_LAYER_OUT] = "layers.#.per_layer_projection.weight",
+    [ROLE_PER_LAYER_POST_NORM] = "layers.#.post_per_layer_input_norm.weight",
+    [ROLE_LAYER_SCALE] = "layers.#.layer_scalar",
+};
+
+#define LFM_NAMES                                                                                  \
+  [ROLE_EMBEDDING] = "embed_tokens.weight", [ROLE_FINAL_NORM] = "embedding_norm.weight",           \
+  [ROLE_HEAD] = "lm_head.weight", [ROLE_ATTENTION_NORM] = "layers.#.operator_norm.weight",         \
+  [ROLE_Q] = "layers.#.self_attn.q_proj.weight", [ROLE_K] = "layers.#.self_attn.k_proj.weight",    \
+  [ROLE_V] = "layers.#.self_attn.v_proj.weight", [ROLE_CONV_IN] = "layers.#.conv.in_proj.weight",  \
+  [ROLE_CONV_TAPS] = "layers.#.conv.conv.weight",                                                  \
+  [ROLE_CONV_OUT] = "layers.#.conv.out_proj.weight", [ROLE_MLP_NORM] = "layers.#.ffn_norm.weight", \
+  [ROLE_MLP_GATE] = "layers.#.feed_forward.w1.weight",                                             \
+  [ROLE_MLP_UP] = "layers.#.feed_forward.w3.weight",                                               \
+  [ROLE_MLP_DOWN] = "layers.#.feed_forward.w2.weight"
 
 static const char *const lfm2_names[ROLE_COUNT] = {
-    [ROLE_EMBEDDING] = "embed_tokens.weight",
-    [ROLE_FINAL_NORM] = "embedding_norm.weight",
-    [ROLE_HEAD] = "lm_head.weight",
-    [ROLE_ATTENTION_NORM] = "layers.#.operator_norm.weight",
-    [ROLE_Q] = "layers.#.self_attn.q_proj.weight",
-    [ROLE_K] = "layers.#.self_attn.k_proj.weight",
-    [ROLE_V] = "layers.#.self_attn.v_proj.weight",
+    LFM_NAMES,
     [ROLE_Q_NORM] = "layers.#.self_attn.q_layernorm.weight",
     [ROLE_K_NORM] = "layers.#.self_attn.k_layernorm.weight",
     [ROLE_OUT] = "layers.#.self_attn.out_proj.weight",
-    [ROLE_CONV_IN] = "layers.#.conv.in_proj.weight",
-    [ROLE_CONV_TAPS] = "layers.#.conv.conv.weight",
-    [ROLE_CONV_OUT] = "layers.#.conv.out_proj.weight",
-    [ROLE_MLP_NORM] = "layers.#.ffn_norm.weight",
-    [ROLE_MLP_GATE] = "layers.#.feed_forward.w1.weight",
-    [ROLE_MLP_UP] = "layers.#.feed_forward.w3.weight",
-    [ROLE_MLP_DOWN] = "layers.#.feed_forward.w2.weight",
+};
+
+static const char *const lfm3_names[ROLE_COUNT] = {
+    LFM_NAMES,
+    QK_NORM_NAMES,
+    [ROLE_GATE] = "layers.#.self_attn.g_proj.weight",
+    [ROLE_OUT] = "layers.#.self_attn.o_proj.weight",
+    [ROLE_POST_NORM] = "layers.#.post_operator_norm.weight",
+    [ROLE_MLP_POST_NORM] = "layers.#.post_ffn_norm.weight",
 };
 
 /* A Needle archive stores no names, so these appear only in messages and seed random weights. A
@@ -118,8 +153,8 @@ static const char *const needle_names[ROLE_COUNT] = {
 
 #define BIT(key) (UINT64_C(1) << (key))
 #define SLIDING_KEYS (BIT(KEY_SLIDING_WINDOW) | BIT(KEY_GLOBAL_LAYERS))
-#define LFM2_KEYS (BIT(KEY_VOCAB_SIZE) | BIT(KEY_INTERMEDIATE_SIZE) | BIT(KEY_GLOBAL_LAYERS))
-#define CHAT_KEYS (LFM2_KEYS | SLIDING_KEYS)
+#define HYBRID_KEYS (BIT(KEY_VOCAB_SIZE) | BIT(KEY_INTERMEDIATE_SIZE) | BIT(KEY_GLOBAL_LAYERS))
+#define CHAT_KEYS (HYBRID_KEYS | SLIDING_KEYS)
 #define NEEDLE2_KEYS                                                                               \
   (BIT(KEY_VOCAB_SIZE) | BIT(KEY_MHC_LANES) | BIT(KEY_ENGRAM_LAYERS) | BIT(KEY_ENGRAM_SLOTS) |     \
    BIT(KEY_KV_WINDOW) | BIT(KEY_MAX_PREFIX))
@@ -137,7 +172,7 @@ static const char *const needle_names[ROLE_COUNT] = {
 
 #define CHAT_MODEL_WITH(own_keys)                                                                  \
   .kind = FAMILY_CHAT, .keys = (own_keys), .random_theta = 1e4, .prefix = "model."
-#define CHAT_MODEL CHAT_MODEL_WITH(CHAT_KEYS)
+#define CHAT_MODEL CHAT_MODEL_WITH(CHAT_KEYS), .trains = true
 #define NEEDLE_MODEL                                                                               \
   .kind = FAMILY_NEEDLE, .calls_tools = true, .scales_embedding = true, .random_theta = 1e5,       \
   .random_vocabulary = 8192, .names = needle_names, .prefix = "", .norm_offset = 1
@@ -177,10 +212,32 @@ const struct family families[ARCHITECTURE_COUNT] = {
     [ARCHITECTURE_GRANITE] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = llama_names,
                               .multipliers = {12, 0.22F, 0.125F},
                               .config = {"granite", "hidden_act", .context = 2048, .theta = 1e4}},
-    [ARCHITECTURE_LFM2] = {CHAT_MODEL_WITH(LFM2_KEYS), .mlp = MLP_SWIGLU, .names = lfm2_names,
-                           .conv_taps = 3,
+    [ARCHITECTURE_LFM2] = {CHAT_MODEL_WITH(HYBRID_KEYS), .mlp = MLP_SWIGLU, .names = lfm2_names,
+                           .other_mixer = MIXER_CONVOLUTION, .conv_taps = 3,
                            .config = {"lfm2", "hidden_act", .tied = true, .kv_heads = 8,
                                       .context = 128000, .theta = 1e6}},
+    /* LFM3 was released with code of its own, which auto_map names. */
+    [ARCHITECTURE_LFM3] = {CHAT_MODEL_WITH(CHAT_KEYS), .mlp = MLP_SWIGLU, .names = lfm3_names,
+                           .other_mixer = MIXER_CONVOLUTION, .conv_taps = 7, .gate = GATE_BY_HEAD,
+                           .partial_rope = {0.5, true}, .copies_rings = true,
+                           .config = {"lfm3", "hidden_act", .tied = true, .kv_heads = 4,
+                                      .head_dim = 128, .context = 128000, .theta = 1e6,
+                                      .sliding = SLIDING_ALL, .sliding_window = 256,
+                                      .sliding_theta = 1e4, .own_keys = " auto_map "}},
+    [ARCHITECTURE_QWEN3_5] = {CHAT_MODEL_WITH(HYBRID_KEYS), .mlp = MLP_SWIGLU,
+                              .names = qwen3_5_names, .norm_offset = 1,
+                              .other_mixer = MIXER_DELTA_NET, .conv_taps = 4, .gate = GATE_IN_QUERY,
+                              .partial_rope = {0.25, false}, .copies_rings = true,
+                              .config = {"qwen3_5_text", "hidden_act", "qwen3_5", .kv_heads = 4,
+                                         .head_dim = 256, .context = 32768, .theta = 1e4}},
+    [ARCHITECTURE_GEMMA4] =
+        {CHAT_MODEL_WITH(CHAT_KEYS), .mlp = MLP_GEGLU, .scales_embedding = true,
+         .names = gemma4_names, .partial_rope = {0.25, true}, .unscaled_scores = true,
+         .norms_values = true, .copies_rings = true,
+         .config = {"gemma4_text", "hidden_activation", "gemma4", .tied = true, .kv_heads = 4,
+                    .head_dim = 256, .context = 131072, .theta = 1e6, .sliding = SLIDING_PATTERN,
+                    .sliding_window = 512, .sliding_theta = 1e4,
+                    .own_keys = " final_logit_softcapping use_bidirectional_attention "}},
     [ARCHITECTURE_NEEDLE2] = {NEEDLE_MODEL, .generation = 2, .mlp = MLP_HADAMARD,
                               .keys = NEEDLE2_KEYS},
     [ARCHITECTURE_NEEDLE3] = {NEEDLE_MODEL, .generation = 3, .mlp = MLP_KRONECKER,

@@ -15,6 +15,25 @@ enum family_kind {
 
 enum mlp { MLP_NONE, MLP_SWIGLU, MLP_GEGLU, MLP_HADAMARD, MLP_KRONECKER };
 
+/* The part of a layer that carries information between positions. */
+enum mixer { MIXER_FULL_ATTENTION, MIXER_SLIDING_ATTENTION, MIXER_CONVOLUTION, MIXER_DELTA_NET };
+
+/* Where the logits of the gate on attention's output come from. The first and the last need a
+ * tensor in ROLE_GATE; without it there is no gate. */
+enum gate {
+  GATE_BY_ELEMENT,
+  GATE_IN_QUERY, /* in the query projection, each head's rows are followed by those of its gate */
+  GATE_BY_HEAD
+};
+
+/* RoPE on a `share` of each head. Normally those first elements are rotated as if they were the
+ * whole head. If it is `proportional`, the pairs and the frequencies are those of the whole head,
+ * and only that share of them, the fastest, rotate. */
+struct partial_rope {
+  double share; /* 0 if the family always rotates whole heads */
+  bool proportional;
+};
+
 /* Which layers have a sliding window, where config.json has no layer_types. */
 enum sliding {
   SLIDING_NEVER,
@@ -38,6 +57,8 @@ struct config_rules {
   size_t sliding_window;
   double sliding_theta; /* 0 unless sliding layers have a RoPE of their own */
   double query_scalar;  /* query_pre_attn_scalar; 0 where head_dim scales the scores */
+  /* Keys that the family supports although others refuse them, between spaces; or NULL. */
+  const char *own_keys;
 };
 
 /* Factors for the embedding, for what attention and the MLP add to the residual stream, and for the
@@ -49,6 +70,7 @@ struct multipliers {
 struct family {
   enum family_kind kind;
   bool calls_tools;
+  bool trains;    /* each kernel of its layers has an adjoint in templates/train/ */
   int generation; /* 2 or 3 for Needle; else 0 */
   enum mlp mlp;
   bool scales_embedding; /* the embedding is multiplied by the square root of d_model */
@@ -58,7 +80,14 @@ struct family {
   size_t random_vocabulary; /* 0 where the spec must give it */
   /* If not 0, then by default every n-th layer has no RoPE, where n is this number. */
   size_t unrotated_period;
-  size_t conv_taps; /* by default; 0 if it has no convolution layers */
+  enum mixer other_mixer; /* that of its layers without attention; 0 if it has no such layers */
+  size_t conv_taps;       /* of the convolution in those layers, by default */
+  enum gate gate;
+  struct partial_rope partial_rope; /* of the layers without a sliding window, by default */
+  bool unscaled_scores;             /* attention's scores are not divided by sqrt(head_dim) */
+  bool norms_values;                /* each value gets an RMS norm without weights */
+  /* Its sessions copy their ring buffers at the positions to which they are likely to return. */
+  bool copies_rings;
   /* The values for random weights. If they are not 0, a checkpoint's config.json gives its own. */
   struct multipliers multipliers;
 

@@ -5,8 +5,10 @@
  * A layer runs these steps in order, and skips any for which it has no tensor: a norm; the q, k and
  * v projections, with their biases or convolution; norms of q and k; RoPE; attention over all
  * positions or over a sliding window; an output gate; the output projection; a norm; and an MLP.
- * The results of attention and of the MLP are each added to the residual stream. An LFM2 layer may
- * have a gated convolution over the last few tokens in place of attention. Needle has several
+ * The results of attention and of the MLP are each added to the residual stream. In place of
+ * attention, a layer may have a gated convolution over the last few tokens, as in LFM2, or Gated
+ * DeltaNet, as in Qwen3.5. In Gemma 4, each layer ends by adding an input of its own, and the last
+ * layers read the keys and values of earlier ones. Needle has several
  * residual streams, and engrams (hashed n-gram embeddings) in some layers. A family of models is
  * one choice among all of those. */
 #ifndef MODEL_H
@@ -18,28 +20,38 @@
 #include "family.h"
 #include "tensor.h"
 
-/* The part of a layer that carries information between positions. */
-enum mixer { MIXER_FULL_ATTENTION, MIXER_SLIDING_ATTENTION, MIXER_CONVOLUTION };
-
 /* The geometry of one layer's attention, which also fixes the layout of its KV cache. Layers may
  * differ in any of it. `heads` query heads share `kv_heads` KV heads in equal groups. Queries and
  * keys have `head_dim` elements, and values have `value_dim`. */
 struct attention {
   size_t heads, kv_heads, head_dim, value_dim;
   float score_scale; /* multiplies the dot product of a query and a key */
+  /* RoPE rotates `rotated` elements of a head, and pairs element i with i + `span` / 2. Both are
+   * `head_dim`, unless it is partial. */
+  size_t rotated, span;
 };
 
-/* One set of RoPE frequencies: `size` / 2 of them, for heads of `size` elements. */
+/* The geometry of Gated DeltaNet. Its state is a matrix of `key_dim` by `value_dim` for each value
+ * head. Consecutive value heads share a query and a key, in equal groups. */
+struct delta_net {
+  size_t key_heads, value_heads, key_dim, value_dim;
+};
+
+enum { DELTA_MULTIPLE = 16 }; /* its two dimensions are whole vectors, on every target */
+
+/* One set of RoPE frequencies: the first `size` / 2 of those for heads of `span` elements. */
 struct rope {
-  size_t size;
+  size_t size, span;
   float gain; /* multiplies the cosines and sines; 1 except with YaRN */
   float *frequencies;
 };
 
 struct layer {
   enum mixer mixer;
-  /* A convolution layer has this too, but does not use it. */
+  /* A layer without attention has this too, but does not use it. */
   struct attention attention;
+  /* If not 0, it has no keys or values, and reads those of the layer that is so many before it. */
+  size_t reads_back;
   size_t mlp_width;      /* 0 without a gated MLP */
   size_t sliding_window; /* how many recent positions it attends to; 0 for all */
   bool rotates;          /* whether its queries and keys get RoPE, if the model has any */
@@ -91,7 +103,12 @@ struct model {
   size_t transform; /* the size of a Hadamard or Kronecker MLP; 0 for none */
   size_t factor;    /* the size of a Kronecker stage's first factor; 0 for none */
   size_t taps;      /* the taps of the convolution on q, k and v; 0 for none */
-  size_t conv_taps; /* the taps of its convolution layers */
+  size_t conv_taps; /* the taps of the convolution in its layers without attention */
+  struct delta_net delta;
+  size_t per_layer_width; /* of the input that each layer has of its own; 0 for none */
+  float logit_cap;        /* logits become cap * tanh(logit / cap); 0 for no cap */
+  /* The roles that its family has and that its config turns off. */
+  bool omits[ROLE_COUNT];
   struct engram engram;
   /* Indexed by enum ng_head. */
   struct head head[3];
@@ -135,15 +152,55 @@ static inline bool has_layer(uint64_t mask, size_t layer) {
   return layer < MASKED_LAYERS && mask >> layer & 1;
 }
 
-static inline bool convolves(const struct model *model, size_t layer) {
-  return model->layer[layer].mixer == MIXER_CONVOLUTION;
+static inline bool is_same_attention(const struct attention *a, const struct attention *b) {
+  return a->heads == b->heads && a->kv_heads == b->kv_heads && a->head_dim == b->head_dim &&
+         a->value_dim == b->value_dim && a->score_scale == b->score_scale &&
+         a->rotated == b->rotated && a->span == b->span;
+}
+
+static inline bool attends(const struct model *model, size_t layer) {
+  return model->layer[layer].mixer <= MIXER_SLIDING_ATTENTION;
+}
+
+static inline bool has_kv_cache(const struct model *model, size_t layer) {
+  return attends(model, layer) && !model->layer[layer].reads_back;
+}
+
+static inline size_t count_layers(const struct model *model, enum mixer mixer) {
+  size_t count = 0;
+  for (size_t layer = 0; layer < model->layers; layer++)
+    count += model->layer[layer].mixer == mixer;
+  return count;
 }
 
 static inline size_t count_convolving(const struct model *model) {
-  size_t count = 0;
-  for (size_t layer = 0; layer < model->layers; layer++)
-    count += convolves(model, layer);
+  return count_layers(model, MIXER_CONVOLUTION);
+}
+
+/* Whether a later layer reads this one's keys and values. */
+static inline bool lends_cache(const struct model *model, size_t layer) {
+  for (size_t later = layer + 1; later < model->layers; later++)
+    if (model->layer[later].reads_back == later - layer)
+      return true;
+  return false;
+}
+
+/* Returns how many layers have a state of their own. Those that only read another's come last. */
+static inline size_t count_stateful(const struct model *model) {
+  size_t count = model->layers;
+  while (model->layer[count - 1].reads_back)
+    count--;
   return count;
+}
+
+/* Returns the distance between two query heads in the output of their projection. */
+static inline size_t query_stride(const struct model *model, const struct attention *heads) {
+  return heads->head_dim + (model->family->gate == GATE_IN_QUERY ? heads->value_dim : 0);
+}
+
+/* Returns the channels of DeltaNet's convolution: all of its queries, keys and values. */
+static inline size_t delta_channels(const struct delta_net *delta) {
+  return 2 * delta->key_heads * delta->key_dim + delta->value_heads * delta->value_dim;
 }
 
 /* Returns the shortest sliding window of any layer, or 0 if none has one. Subtracting 1 wraps a

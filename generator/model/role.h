@@ -26,9 +26,14 @@ enum role {
   ROLE_FINAL_NORM,
   ROLE_HEAD,        /* the LM head; absent when it is tied to the embedding */
   ROLE_PERMUTATION, /* two, between the stages of a Kronecker MLP */
-  ROLE_PROBE_HEADS = ROLE_PERMUTATION + 2, /* see head_role */
+  /* Gemma 4's per-layer inputs: a table, and a normed projection of the token's embedding. */
+  ROLE_PER_LAYER_EMBEDDING = ROLE_PERMUTATION + 2,
+  ROLE_PER_LAYER_PROJECTION,
+  ROLE_PER_LAYER_NORM,
+  ROLE_PROBE_HEADS, /* see head_role */
   /* The tensors of each layer. */
   ROLE_ATTENTION_NORM = ROLE_PROBE_HEADS + 2 * HEAD_TENSORS,
+  /* A layer has those of attention, or those of a convolution, or those of Gated DeltaNet. */
   ROLE_Q,
   ROLE_K,
   ROLE_V,
@@ -38,15 +43,29 @@ enum role {
   ROLE_Q_NORM = ROLE_TAPS + 3,
   ROLE_K_NORM,
   ROLE_OUT,
-  ROLE_CONV_IN, /* a layer has either these three or those from ROLE_Q on */
+  ROLE_CONV_IN,
   ROLE_CONV_TAPS,
   ROLE_CONV_OUT,
+  ROLE_DELTA_QKV,
+  ROLE_DELTA_GATE,       /* z */
+  ROLE_DELTA_BETA,       /* b, the logit of how much of a token is written */
+  ROLE_DELTA_STEP,       /* a, from which the state's decay follows */
+  ROLE_DELTA_STEP_BIAS,  /* dt_bias */
+  ROLE_DELTA_DECAY_RATE, /* A_log */
+  ROLE_DELTA_TAPS,
+  ROLE_DELTA_NORM,
+  ROLE_DELTA_OUT,
   ROLE_MLP_NORM,
   ROLE_MLP_GATE,
   ROLE_MLP_UP,
   ROLE_MLP_DOWN,
   ROLE_POST_NORM,
   ROLE_MLP_POST_NORM,
+  /* How a layer's own input enters the residual stream, after the MLP. */
+  ROLE_PER_LAYER_GATE,
+  ROLE_PER_LAYER_OUT,
+  ROLE_PER_LAYER_POST_NORM,
+  ROLE_LAYER_SCALE, /* one factor for all that leaves the layer */
   /* Needle's gate on attention's output, which is one logit. */
   ROLE_ATTENTION_SHARE,
   /* The diagonals (D) and the bias (B) of Needle's structured MLP. */
@@ -71,6 +90,11 @@ enum role {
   ROLE_COUNT,
   ROLE_FIRST_OF_LAYER = ROLE_ATTENTION_NORM
 };
+
+/* Whether a layer that reads another's keys and values has no use for this role. */
+static inline bool makes_kv_cache(enum role role) {
+  return role == ROLE_K || role == ROLE_V || role == ROLE_K_NORM;
+}
 
 /* Returns the role of one tensor of the embedding head or the confidence head. */
 static inline enum role head_role(enum ng_head head, enum head_tensor which) {

@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { DEFAULT_CONTEXT = 2048, MOST_DEFAULT_CONTEXT = 8192, DEFAULT_MLP_RATIO = 4 };
-enum { ATTENTION_PERIOD = 3 };
+enum { CONVOLUTION_PERIOD = 3, DELTA_NET_PERIOD = 4 }; /* one layer in so many has attention */
 
 size_t resolve_size(const struct spec *spec, const struct stated *stated, enum key key,
                     size_t absent) {
@@ -54,7 +54,9 @@ static void resolve_heads(struct attention *attention, const struct model *model
                          attn_dim, attention->heads));
   attention->head_dim = resolve_size(spec, stated, KEY_HEAD_DIM, attn_dim / attention->heads);
   attention->value_dim = resolve_size(spec, stated, KEY_V_HEAD_DIM, attention->head_dim);
-  attention->score_scale = 1 / sqrtf((float)attention->head_dim);
+  attention->score_scale =
+      model->family->unscaled_scores ? 1 : 1 / sqrtf((float)attention->head_dim);
+  attention->rotated = attention->span = attention->head_dim;
   if (spec_number(spec, KEY_QK_HEAD_DIM, attention->head_dim) != attention->head_dim)
     fail_on_key(spec, KEY_QK_HEAD_DIM, "qk_head_dim and head_dim are one size");
   if (attention->head_dim * attention->heads != attn_dim)
@@ -77,21 +79,33 @@ static void resolve_rope(struct model *model, const struct spec *spec,
     model->rope_theta = theta->given ? theta->real : model->family->random_theta;
 }
 
-static bool slides(const struct spec *spec, const struct stated *stated, size_t layer) {
+static size_t count_attending(const struct model *model, size_t end) {
+  size_t count = 0;
+  for (size_t layer = 0; layer < end; layer++)
+    count += attends(model, layer);
+  return count;
+}
+
+/* With random weights and a second mixer too, every other layer with attention has the window. */
+static bool slides(const struct model *model, const struct spec *spec, const struct stated *stated,
+                   size_t layer) {
   if (stated->where)
     return stated->sliding[layer];
+  if (model->family->other_mixer)
+    return count_attending(model, layer) % 2;
   return !has_layer(spec_number(spec, KEY_GLOBAL_LAYERS, 0), layer);
 }
 
 /* With random weights, `global_layers` lists the layers that have attention. By default those are
- * the last layer and every third before it. */
-static bool is_convolution(const struct model *model, const struct spec *spec,
-                           const struct stated *stated, size_t layer) {
-  if (stated->where || !model->conv_taps)
-    return stated->convolves[layer];
+ * the last layer and every third before it, or with DeltaNet every fourth. */
+static bool lacks_attention(const struct model *model, const struct spec *spec,
+                            const struct stated *stated, size_t layer) {
+  if (stated->where || !model->family->other_mixer)
+    return stated->lacks_attention[layer];
   if (spec->settings[KEY_GLOBAL_LAYERS].given)
     return !has_layer(spec->settings[KEY_GLOBAL_LAYERS].number, layer);
-  return (model->layers - 1 - layer) % ATTENTION_PERIOD;
+  return (model->layers - 1 - layer) %
+         (model->family->other_mixer == MIXER_DELTA_NET ? DELTA_NET_PERIOD : CONVOLUTION_PERIOD);
 }
 
 static void describe_layers(struct model *model, const struct spec *spec,
@@ -111,14 +125,15 @@ static void describe_layers(struct model *model, const struct spec *spec,
       layer->mlp_width =
           resolve_size(spec, &own, KEY_INTERMEDIATE_SIZE, DEFAULT_MLP_RATIO * model->width);
     layer->rotates = !period || (i + 1) % period;
-    if (is_convolution(model, spec, stated, i)) {
-      layer->mixer = MIXER_CONVOLUTION;
-    } else if (window && slides(spec, stated, i)) {
+    if (lacks_attention(model, spec, stated, i)) {
+      layer->mixer = model->family->other_mixer;
+    } else if (window && slides(model, spec, stated, i)) {
       layer->mixer = MIXER_SLIDING_ATTENTION;
       layer->sliding_window = window;
-    } else if (i < MASKED_LAYERS) {
-      global |= UINT64_C(1) << i;
     }
+    if (i < MASKED_LAYERS && attends(model, i) &&
+        (model->family->other_mixer || !layer->sliding_window))
+      global |= UINT64_C(1) << i;
   }
   if (spec_number(spec, KEY_SLIDING_WINDOW, window) != window)
     fail_on_key(spec, KEY_SLIDING_WINDOW, "sliding_window is %zu in %s", window, stated->where);
@@ -138,6 +153,54 @@ static void resolve_context(struct model *model, const struct spec *spec,
                 stated->where);
 }
 
+bool share_caches(struct model *model, size_t count) {
+  size_t first = model->layers - count, backs[MAX_LAYERS];
+  for (size_t i = first; i < model->layers; i++) {
+    const struct layer *reader = &model->layer[i];
+    size_t end = first;
+    while (end && model->layer[end - 1].mixer != reader->mixer)
+      end--;
+    if (!end || !is_same_attention(&model->layer[end - 1].attention, &reader->attention))
+      return false;
+    backs[i] = i - (end - 1);
+  }
+  for (size_t i = first; i < model->layers; i++)
+    model->layer[i].reads_back = backs[i];
+  return true;
+}
+
+void rotate_partly(struct model *model, struct partial_rope partial) {
+  for (struct layer *layer = model->layer; layer < model->layer + model->layers; layer++) {
+    struct attention *heads = &layer->attention;
+    if (layer->mixer == MIXER_SLIDING_ATTENTION)
+      continue;
+    heads->rotated = larger((size_t)((double)heads->head_dim * partial.share) / 2 * 2, 2);
+    heads->span = partial.proportional ? heads->head_dim : heads->rotated;
+  }
+}
+
+/* The sizes for which a spec has no key. With random weights they follow from the others, in the
+ * proportions of Qwen3.5-0.8B and of Gemma 4 E2B. */
+static void derive_random_sizes(struct model *model) {
+  enum { LOGIT_CAP = 30 };
+  const struct attention first = model->layer->attention;
+  size_t half = round_up(first.head_dim, 2 * (size_t)DELTA_MULTIPLE) / 2;
+  if (model->family->other_mixer == MIXER_DELTA_NET)
+    model->delta = (struct delta_net){2 * first.heads, 2 * first.heads, half, half};
+  if (model->family == &families[ARCHITECTURE_GEMMA4]) {
+    model->per_layer_width = first.head_dim;
+    model->logit_cap = LOGIT_CAP;
+    for (struct layer *layer = model->layer; layer < model->layer + model->layers; layer++)
+      if (!layer->sliding_window)
+        layer->attention.head_dim = layer->attention.value_dim = 2 * first.head_dim;
+    share_caches(model, model->layers * 4 / 7);
+    for (size_t i = count_stateful(model); i < model->layers; i++)
+      model->layer[i].mlp_width *= 2;
+  }
+  if (model->family->partial_rope.share)
+    rotate_partly(model, model->family->partial_rope);
+}
+
 void resolve_shape(struct model *model, const struct spec *spec, const struct stated *stated) {
   const struct family *family = model->family;
   bool lone = family->kind == FAMILY_LONE_LAYER;
@@ -150,6 +213,8 @@ void resolve_shape(struct model *model, const struct spec *spec, const struct st
   model->layers = resolve_size(spec, stated, KEY_NUM_LAYERS, lone ? 1 : 0);
   model->conv_taps = family->conv_taps;
   describe_layers(model, spec, stated);
+  if (!stated->where)
+    derive_random_sizes(model);
   refuse_keys(family, spec, KEY_VOCAB_SIZE, KEY_VOCAB_SIZE);
   if (lone && model->layers != 1)
     fail_on_key(spec, KEY_NUM_LAYERS, "the architecture attention is one layer");
@@ -164,10 +229,10 @@ void resolve_shape(struct model *model, const struct spec *spec, const struct st
 }
 
 /* The frequencies are rounded to float32 at each step, as transformers and JAX round them. */
-static struct rope make_rope(size_t size, double theta) {
-  struct rope rope = {size, 1, allocate(size / 2, sizeof(float))};
-  for (size_t i = 0; i < size / 2; i++)
-    rope.frequencies[i] = 1 / (float)pow(theta, (double)((float)(2 * i) / (float)size));
+static struct rope make_rope(const struct attention *heads, double theta) {
+  struct rope rope = {heads->rotated, heads->span, 1, allocate(heads->rotated / 2, sizeof(float))};
+  for (size_t i = 0; i < rope.size / 2; i++)
+    rope.frequencies[i] = 1 / (float)pow(theta, (double)((float)(2 * i) / (float)rope.span));
   return rope;
 }
 
@@ -177,10 +242,11 @@ size_t add_ropes(struct model *model, double theta, unsigned mixers) {
     if (!(mixers >> layer->mixer & 1))
       continue;
     for (layer->rope = first; layer->rope < model->rope_count &&
-                              model->ropes[layer->rope].size != layer->attention.head_dim;)
+                              (model->ropes[layer->rope].size != layer->attention.rotated ||
+                               model->ropes[layer->rope].span != layer->attention.span);)
       layer->rope++;
     if (layer->rope == model->rope_count)
-      PUSH(model->ropes, model->rope_count) = make_rope(layer->attention.head_dim, theta);
+      PUSH(model->ropes, model->rope_count) = make_rope(&layer->attention, theta);
   }
   return first;
 }

@@ -13,8 +13,8 @@ struct stated {
   size_t sizes[KEY_COUNT];
   const size_t *by_layer[KEY_COUNT]; /* one size for each layer, where they are listed; else NULL */
   double rope_theta;
-  bool sliding[MAX_LAYERS]; /* by layer, if there is a sliding window */
-  bool convolves[MAX_LAYERS];
+  bool sliding[MAX_LAYERS];         /* by layer, if there is a sliding window */
+  bool lacks_attention[MAX_LAYERS]; /* by layer: it has the family's other mixer */
 };
 
 /* Fills in the sizes of the model and of each layer. It fails if the weights and the spec disagree,
@@ -26,9 +26,16 @@ void resolve_shape(struct model *model, const struct spec *spec, const struct st
 size_t resolve_size(const struct spec *spec, const struct stated *stated, enum key key,
                     size_t absent);
 
+/* Has each of the last `count` layers read the keys and values of the last layer before them that
+ * has the same mixer. Returns false, and changes nothing, if one has no such layer of its shape. */
+bool share_caches(struct model *model, size_t count);
+
+/* Restricts RoPE to a part of each head, in the layers without a sliding window. */
+void rotate_partly(struct model *model, struct partial_rope partial);
+
 /* Adds RoPE frequencies with base `theta` for the layers whose `enum mixer` has its bit set in
- * `mixers`, one set for each head size among them. Returns the index of the first new set, so that
- * the caller can scale them. */
+ * `mixers`, one set for each size of rotation among them. Returns the index of the first new set,
+ * so that the caller can scale them. */
 size_t add_ropes(struct model *model, double theta, unsigned mixers);
 
 /* bind.c gives a model its tensors, once its sizes are known. */

@@ -88,7 +88,8 @@ double bound_cache(const struct model *model, size_t index) {
   double keys =
       gain ? sqrt((double)layer->attention.head_dim) * peak(gain) : bound_projection(layer, ROLE_K);
   keys *= M_SQRT2 * rope_gain(model, layer); /* RoPE mixes two elements */
-  return fmax(keys, bound_projection(layer, ROLE_V));
+  return fmax(keys, model->family->norms_values ? sqrt((double)layer->attention.value_dim)
+                                                : bound_projection(layer, ROLE_V));
 }
 
 /* Adds the squares of a projection's bias, if it has one. */
@@ -99,14 +100,15 @@ static void add_bias(const struct layer *layer, enum role role, double *squares)
     squares[i] += square(values[i]);
 }
 
-/* The typical size of an element of each head of ROLE_Q or ROLE_K, after its bias and its norm. */
-static double *head_sizes(const struct layer *layer, enum role role, size_t size) {
+/* The typical size of an element of each head of ROLE_Q or ROLE_K, after its bias and its norm.
+ * The heads are `stride` rows apart. */
+static double *head_sizes(const struct layer *layer, enum role role, size_t stride) {
   const struct tensor *norm = layer->of[role == ROLE_Q ? ROLE_Q_NORM : ROLE_K_NORM];
   const float *gain = norm ? values_of(norm, 0) : NULL;
-  size_t heads = layer->of[role]->rows / size;
+  size_t heads = layer->of[role]->rows / stride, size = layer->attention.head_dim;
   double *squares = row_squares(layer, role), *sizes = allocate(heads, sizeof *sizes);
   add_bias(layer, role, squares);
-  for (size_t head = 0; head < heads; head++, squares += size) {
+  for (size_t head = 0; head < heads; head++, squares += stride) {
     double mean = sum_of(squares, size) / (double)size;
     for (size_t i = 0; gain && mean > 0 && i < size; i++)
       squares[i] *= square(gain[i]) / mean;
@@ -116,8 +118,8 @@ static double *head_sizes(const struct layer *layer, enum role role, size_t size
 }
 
 static bool keys_tolerate_8_bits(const struct model *model, const struct layer *layer) {
-  const double *q = head_sizes(layer, ROLE_Q, layer->attention.head_dim),
-               *k = head_sizes(layer, ROLE_K, layer->attention.head_dim);
+  const double *q = head_sizes(layer, ROLE_Q, query_stride(model, &layer->attention)),
+               *k = head_sizes(layer - layer->reads_back, ROLE_K, layer->attention.head_dim);
   double highest = 0;
   for (size_t head = 0; head < layer->attention.heads; head++)
     highest =
@@ -131,9 +133,10 @@ static bool values_tolerate_8_bits(const struct layer *layer) {
   const struct tensor *out = layer->of[ROLE_OUT];
   size_t size = layer->attention.value_dim,
          group = layer->attention.heads / layer->attention.kv_heads;
-  const double *varying = row_squares(layer, ROLE_V);
-  double *whole = row_squares(layer, ROLE_V), *gains = allocate(out->columns, sizeof *gains);
-  add_bias(layer, ROLE_V, whole);
+  const struct layer *owner = layer - layer->reads_back;
+  const double *varying = row_squares(owner, ROLE_V);
+  double *whole = row_squares(owner, ROLE_V), *gains = allocate(out->columns, sizeof *gains);
+  add_bias(owner, ROLE_V, whole);
   float *weights = allocate(out->columns, sizeof *weights);
   for (size_t row = 0; row < out->rows; row++) {
     read_row(out, row, weights);

@@ -17,7 +17,10 @@ static const struct {
               {"down", "DOWN_PROJ"},
               {"structured MLP", "FIRST_STAGE SECOND_STAGE THIRD_STAGE CONDITION_IN CONDITION_OUT"},
               {"logits", "HEAD"},
-              {"convolution", "CONV_IN_PROJ CONV_TAPS CONV_OUT_PROJ"}};
+              {"convolution", "CONV_IN_PROJ CONV_TAPS CONV_OUT_PROJ"},
+              {"DeltaNet projections", "DELTA_IN_PROJ DELTA_RATES_PROJ DELTA_OUT_PROJ"},
+              {"DeltaNet state", "DELTA_TAPS"},
+              {"per-layer inputs", "PER_LAYER_PROJ PER_LAYER_GATE PER_LAYER_OUT"}};
 
 static const char *const mixer_keys[] = {
     [MIXER_FULL_ATTENTION] = "ATTENTION", [MIXER_SLIDING_ATTENTION] = "LOCAL"};
@@ -33,12 +36,16 @@ static void add_piece(struct cost *cost, const struct piece *piece) {
 static void add_layer(const struct plan *plan, size_t index, struct cost *cost) {
   const struct model *model = plan->model;
   const struct layer *layer = &model->layer[index];
-  if (!convolves(model, index) && equal(cost->key, mixer_keys[layer->mixer])) {
+  if (attends(model, index) && equal(cost->key, mixer_keys[layer->mixer])) {
     cost->bytes += layer->attention.kv_heads * position_bytes(plan, &layer->attention);
     cost->multiply_adds +=
         layer->attention.heads * (layer->attention.head_dim + layer->attention.value_dim);
     cost->reach = smaller(layer->sliding_window ? layer->sliding_window : model->context,
                           model->window ? model->window : model->context);
+  } else if (layer->mixer == MIXER_DELTA_NET && equal(cost->key, "DELTA_TAPS")) {
+    size_t state = model->delta.value_heads * model->delta.key_dim * model->delta.value_dim;
+    cost->bytes += state * sizeof(float);
+    cost->multiply_adds += 3 * state; /* the key and the query read it, and the token writes it */
   } else if (equal(cost->key, "FIRST_STAGE") &&
              model->family->mlp == MLP_KRONECKER) { /* a factor's values are used many times */
     size_t a = model->factor, b = model->transform / a;
@@ -56,8 +63,9 @@ struct cost *count_costs(const struct plan *plan, size_t *count) {
       for (size_t i = 0; i < names.count; i++)
         add_piece(&costs[stage], find_piece(&plan->layer[layer], names.items[i]));
     }
-    if (equal(names.items[0], "HEAD"))
-      add_piece(&costs[stage], find_head(plan));
+    add_piece(&costs[stage], equal(names.items[0], "HEAD")
+                                 ? find_head(plan)
+                                 : find_piece(&plan->own, names.items[0]));
   }
   return costs;
 }

@@ -8,7 +8,7 @@ size_t cached_bytes(const struct plan *plan, bool ungrouped) {
   size_t bytes = 0;
   for (size_t i = 0; i < plan->model->layers; i++) {
     const struct attention *heads = &plan->model->layer[i].attention;
-    if (!convolves(plan->model, i))
+    if (has_kv_cache(plan->model, i))
       bytes += (ungrouped ? heads->heads : heads->kv_heads) * position_bytes(plan, heads);
   }
   return bytes;

@@ -54,7 +54,7 @@ static void add_matrix_buffers(struct plan *plan, const char *matrix, const char
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
     const struct piece *piece = find_piece(&plan->layer[layer], matrix);
     size_t stride = piece ? piece->kernel->stride : 0;
-    if (piece && equal(matrix, "O_PROJ"))
+    if (piece && input && equal(input, "heads_input"))
       add_buffer(plan, layer, "heads", piece->kernel->columns, "attention's result");
     if (piece && input)
       add_once(plan, layer,
@@ -92,8 +92,19 @@ void choose_buffers(struct plan *plan) {
                      "a convolution's two gates and its values");
   add_matrix_buffers(plan, "CONV_OUT_PROJ", "input", "update",
                      "what attention or the MLP adds to x");
+  add_matrix_buffers(plan, "DELTA_IN_PROJ", "input", "delta",
+                     "DeltaNet's queries, keys, values and gates");
+  add_matrix_buffers(plan, "DELTA_RATES_PROJ", NULL, "rates", "each value head's beta and decay");
+  add_matrix_buffers(plan, "DELTA_OUT_PROJ", "heads_input", "update",
+                     "what attention or the MLP adds to x");
   add_matrix_buffers(plan, "GATE_UP_PROJ", NULL, "hidden", "the MLP's gate and up");
   add_matrix_buffers(plan, "DOWN_PROJ", "hidden_input", NULL, NULL);
+  add_matrix_buffers(plan, "PER_LAYER_GATE", NULL, "per_layer_gate",
+                     "the gate on a layer's own input");
+  add_matrix_buffers(plan, "PER_LAYER_OUT", "per_layer_input", NULL, NULL);
+  if (model->per_layer_width)
+    add_buffer(plan, 0, "per_layer", find_piece(&plan->own, "PER_LAYER_PROJ")->kernel->rows,
+               "every layer's own input");
 }
 
 size_t reach_of(const struct model *model, size_t layer) {
@@ -102,16 +113,20 @@ size_t reach_of(const struct model *model, size_t layer) {
 }
 
 /* All the keys of a round are stored before its first query runs, and must not overwrite that
- * query's window. So the ring buffer holds a round besides the window. */
+ * query's window. So the ring buffer holds a round besides the window. Calibration runs a whole
+ * text through one layer before the next, and so needs all the keys that a later layer reads. */
 size_t ring_blocks(const struct plan *plan, size_t layer) {
   const struct model *model = plan->model;
   size_t reach = reach_of(model, layer);
   size_t ring = reach ? round_up(reach + plan->round - 2, BLOCK) / BLOCK + 1 : 0;
-  return model->window ? ring : smaller(ring, round_up(model->context, BLOCK) / BLOCK);
+  size_t all = round_up(model->context, BLOCK) / BLOCK;
+  if (ring && plan->observed && count_stateful(model) < model->layers)
+    return all;
+  return model->window ? ring : smaller(ring, all);
 }
 
 size_t cache_blocks(const struct plan *plan, size_t layer) {
-  if (convolves(plan->model, layer))
+  if (!attends(plan->model, layer))
     return 0;
   size_t ring = ring_blocks(plan, layer);
   return ring + round_up(ring ? plan->model->max_prefix : plan->model->context, BLOCK) / BLOCK;
@@ -126,6 +141,30 @@ size_t recent_rows(const struct plan *plan) {
 static size_t conv_rows(const struct plan *plan) {
   size_t blocks = round_up(plan->model->context, BLOCK) / BLOCK;
   return recent_rows(plan) + (1 + blocks) * (plan->model->conv_taps - 1);
+}
+
+size_t delta_chunk_bytes(const struct model *model) {
+  const struct delta_net *delta = &model->delta;
+  if (!delta->key_heads)
+    return 0;
+  size_t group = delta->value_heads / delta->key_heads, values = group * delta->value_dim;
+  size_t inputs = (model->conv_taps - 1 + DELTA_CHUNK) * (2 * delta->key_dim + values);
+  return (delta->key_dim * values + DELTA_CHUNK * (delta->key_dim + values + group) + inputs) *
+         sizeof(float);
+}
+
+size_t kv_cache_bytes(const struct plan *plan, size_t layer) {
+  const struct attention *heads = &plan->model->layer[layer].attention;
+  return has_kv_cache(plan->model, layer)
+             ? heads->kv_heads * cache_blocks(plan, layer) * BLOCK * position_bytes(plan, heads)
+             : 0;
+}
+
+size_t lent_bytes(const struct plan *plan, size_t end) {
+  size_t bytes = 0;
+  for (size_t layer = 0; layer < end; layer++)
+    bytes += lends_cache(plan->model, layer) ? kv_cache_bytes(plan, layer) : 0;
+  return bytes;
 }
 
 size_t convolved_columns(const struct plan *plan) {
@@ -149,14 +188,14 @@ void measure_state(struct plan *plan) {
       larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
   plan->state_bytes = CACHE_LINE + (model->layers + 1) * probes * (row + CACHE_LINE);
   for (size_t layer = 0; layer < model->layers; layer++) {
-    const struct attention *heads = &model->layer[layer].attention;
-    plan->cache_bytes +=
-        heads->kv_heads * cache_blocks(plan, layer) * BLOCK * position_bytes(plan, heads);
+    plan->cache_bytes += kv_cache_bytes(plan, layer);
     plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
   }
   plan->state_bytes += model->layers * (model->taps - 1) * convolved_columns(plan) * sizeof(float);
-  plan->conv_bytes = count_convolving(model) * conv_rows(plan) * row;
-  plan->state_bytes += plan->cache_bytes + plan->conv_bytes;
+  plan->history_bytes = count_layers(model, MIXER_CONVOLUTION) * conv_rows(plan) * row +
+                        count_layers(model, MIXER_DELTA_NET) * model->delta.key_heads * DELTA_RING *
+                            delta_chunk_bytes(model);
+  plan->state_bytes += plan->cache_bytes + plan->history_bytes;
 }
 
 /* The buffers of one batch, with the earlier rows that its convolutions read. */
@@ -167,7 +206,20 @@ static size_t batch_bytes(const struct plan *plan) {
     bytes += plan->batch * plan->buffers[i].columns * plan->buffers[i].column_bytes + CACHE_LINE;
   size_t earlier = model->taps * convolved_columns(plan) +
                    model->engram.taps * model->engram.dilation * round_up(model->width, MAX_LANES);
-  return bytes + earlier * sizeof(float);
+  const struct tensor *table = model->own[ROLE_PER_LAYER_EMBEDDING];
+  return bytes + (earlier + (table ? round_up(table->columns, MAX_LANES) : 0)) * sizeof(float);
+}
+
+/* The most that one snapshot holds: of each ring buffer, what the next token reads. */
+static size_t snapshot_bytes(const struct plan *plan) {
+  const struct model *model = plan->model;
+  size_t row = round_up(model->width, MAX_LANES) * sizeof(float);
+  size_t bytes =
+      CACHE_LINE + count_layers(model, MIXER_CONVOLUTION) * (model->conv_taps - 1) * row +
+      count_layers(model, MIXER_DELTA_NET) * model->delta.key_heads * delta_chunk_bytes(model);
+  for (size_t layer = 0; layer < model->layers; layer++)
+    bytes += ring_blocks(plan, layer) ? kv_cache_bytes(plan, layer) : 0;
+  return bytes;
 }
 
 /* Lists that grow with the vocabulary, the prefix and, in a chat, the context. */
@@ -195,7 +247,9 @@ void measure_memory(struct plan *plan, size_t threads) {
   if (!plan->flash)
     scores = (model->context + model->window + plan->round + 4 * BLOCK) * sizeof(float);
   plan->work_bytes = plan->batches * batch_bytes(plan) + once + threads * scores;
-  size_t states = 2 * plan->state_bytes - plan->cache_bytes - plan->conv_bytes;
+  size_t states = 2 * plan->state_bytes - plan->cache_bytes - plan->history_bytes;
+  if (copies_rings(plan))
+    states += NG_MAX_SNAPSHOTS * snapshot_bytes(plan);
   if (model->head[NG_HEAD_EMBEDDING].outputs)
     states += plan->state_bytes;
   plan->ram_bytes = states + batch_bytes(plan) + once + scores + list_bytes(model);

@@ -6,6 +6,8 @@
 
 #include "../model/vocabulary.h"
 
+#include <string.h>
+
 enum { ALIGNMENT = 64 };
 
 /* One core fetches several streams from memory faster than one; more than four gain little. */
@@ -39,49 +41,58 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   PUSH(owner->items, owner->count) = piece;
 }
 
-static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t bits,
-                                 bool split) {
-  const char *name = format("matrix_%zux%zu%s%s", rows, columns,
+static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t tile_rows,
+                                 size_t bits, bool split) {
+  const char *name = format("%s_%zux%zu%s%s", tile_rows > 1 ? "matrix" : "table", rows, columns,
                             bits < 8 ? format("_%zubit", bits) : "", split ? "_split" : "");
   for (size_t i = 0; i < plan->kernel_count; i++)
     if (equal(plan->kernels[i]->name, name))
       return plan->kernels[i];
   struct kernel *kernel = KEEP((struct kernel){
-      name, rows, columns, bits, .split = split, .stride = round_up(columns, MAX_LANES),
-      .tile_bytes = plan->tile_rows * round_up(columns * bits / 8, 4)});
+      name, rows, columns, tile_rows, bits, .split = split, .stride = round_up(columns, MAX_LANES),
+      .tile_bytes = tile_rows * round_up(columns * bits / 8, 4)});
   if (plan->group_size) {
     kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
-    kernel->tile_bytes = plan->tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
+    kernel->tile_bytes = tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
     kernel->twice_zero = bits < 8 || split ? ((size_t)1 << (split ? HIGH_BITS : bits)) -
                                                  (!split && !plan->keeps_integers)
                                            : 0;
   }
   if (plan->dtype == DTYPE_ARCHIVE) {
-    kernel->header_bytes = round_up(rows / plan->tile_rows, ALIGNMENT);
+    kernel->header_bytes = round_up(rows / tile_rows, ALIGNMENT);
     kernel->twice_zero = 2 * (size_t)codebook_centre(bits == 4);
   }
   kernel->planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
+  if (tile_rows == 1)
+    kernel->planes = 1;
   if (has_fields(kernel))
     kernel->planes = bits;
-  kernel->run_bytes = plan->group_size ? plan->tile_rows * kernel->stride * plan->group_size *
-                                             bits / 8 / kernel->planes
-                                       : kernel->tile_bytes;
+  kernel->run_bytes =
+      plan->group_size ? tile_rows * kernel->stride * plan->group_size * bits / 8 / kernel->planes
+                       : kernel->tile_bytes;
   return PUSH(plan->kernels, plan->kernel_count) = kernel;
+}
+
+/* Whether a piece has one of the names, which stand between spaces. */
+static bool is_named(const struct piece *piece, const char *names) {
+  return strstr(names, format(" %s ", piece->name));
 }
 
 /* Returns the bits of each weight of a matrix. Four bits lose far more quality in the embedding and
  * the LM head than anywhere else, so those keep 8. Unless calibration has measured each matrix's
- * sensitivity, so do the key and value projections. */
+ * sensitivity, so do the key and value projections, and the small matrices of gates. */
 static size_t bits_of(const struct plan *plan, const struct piece *matrix,
                       const struct tensor *tensor) {
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
-  bool at_an_end = equal(matrix->name, "EMBEDDING") || equal(matrix->name, "HEAD");
+  bool at_an_end = is_named(matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ ");
   if (plan->keeps_integers)
     return !at_an_end && stored_bits(tensor) ? stored_bits(tensor) : 8;
   if (plan->widths && matrix->scaling)
     return plan->widths[matrix->number];
   if (plan->dtype == DTYPE_INT4)
-    return at_an_end || equal(matrix->name, "KV_PROJ") ? 8 : LEAST_BITS;
+    return at_an_end || is_named(matrix, " KV_PROJ DELTA_RATES_PROJ PER_LAYER_GATE PER_LAYER_OUT ")
+               ? 8
+               : LEAST_BITS;
   if (plan->dtype == DTYPE_ARCHIVE)
     return code_bits(tensor->kind) <= 2 ? 2 : 4;
   return bits[plan->dtype];
@@ -145,14 +156,17 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     rows = made.parts[i].first_row + tensor->rows;
     bits = larger(bits, bits_of(plan, &made, tensor));
   }
-  struct kernel *kernel = kernel_for(plan, round_up(rows, plan->tile_rows),
-                                     made.parts[0].tensor->columns, bits, splits(plan, made.name));
+  /* A row's scale is loaded with those of the next rows, as a vector, so a table has spare rows. */
+  bool is_table = false;
+  struct kernel *kernel = kernel_for(
+      plan, is_table ? rows + MAX_LANES : round_up(rows, plan->tile_rows),
+      made.parts[0].tensor->columns, is_table ? 1 : plan->tile_rows, bits, splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
-       looked_up = embedding || equal(made.name, "ENGRAM_TABLES");
+       looked_up = embedding || is_named(&made, " ENGRAM_TABLES PER_LAYER_EMBEDDING ");
   kernel->looks_up |= looked_up;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;
-  made.bytes = kernel->header_bytes + kernel->rows / plan->tile_rows * kernel->tile_bytes;
+  made.bytes = kernel->header_bytes + kernel->rows / kernel->tile_rows * kernel->tile_bytes;
   place(plan, owner, made);
 }
 
@@ -244,6 +258,16 @@ static void place_layer(struct plan *plan, size_t layer) {
       {"CONV_IN_PROJ", {{ROLE_CONV_IN, NULL}}, .scaling = "CONV_IN_SCALES"},
       {"CONV_TAPS", .parts = {{ROLE_CONV_TAPS, NULL}}},
       {"CONV_OUT_PROJ", {{ROLE_CONV_OUT, NULL}}, .scaling = "CONV_OUT_SCALES"},
+      {"DELTA_IN_PROJ",
+       {{ROLE_DELTA_QKV, NULL}, {ROLE_DELTA_GATE, "DELTA_GATE_AT"}},
+       .scaling = "DELTA_IN_SCALES"},
+      {"DELTA_RATES_PROJ",
+       {{ROLE_DELTA_BETA, NULL}, {ROLE_DELTA_STEP, "DELTA_STEP_AT"}},
+       .scaling = "DELTA_IN_SCALES"},
+      {"DELTA_DECAY", .parts = {{ROLE_DELTA_STEP_BIAS, NULL}, {ROLE_DELTA_DECAY_RATE, NULL}}},
+      {"DELTA_TAPS", .parts = {{ROLE_DELTA_TAPS, NULL}}},
+      {"DELTA_NORM", .parts = {{ROLE_DELTA_NORM, NULL}}},
+      {"DELTA_OUT_PROJ", {{ROLE_DELTA_OUT, NULL}}, .scaling = "DELTA_OUT_SCALES"},
       {"ATTENTION_OUTPUT_NORM", .parts = {{ROLE_POST_NORM, NULL}}},
       {"MLP_NORM", .parts = {{ROLE_MLP_NORM, NULL}}},
       {"GATE_UP_PROJ",
@@ -251,6 +275,10 @@ static void place_layer(struct plan *plan, size_t layer) {
        .scaling = "GATE_UP_SCALES"},
       {"DOWN_PROJ", {{ROLE_MLP_DOWN, NULL}}, .scaling = "DOWN_SCALES"},
       {"MLP_OUTPUT_NORM", .parts = {{ROLE_MLP_POST_NORM, NULL}}},
+      {"PER_LAYER_GATE", {{ROLE_PER_LAYER_GATE, NULL}}, .scaling = "PER_LAYER_GATE_SCALES"},
+      {"PER_LAYER_OUT", {{ROLE_PER_LAYER_OUT, NULL}}, .scaling = "PER_LAYER_OUT_SCALES"},
+      {"PER_LAYER_OUTPUT_NORM", .parts = {{ROLE_PER_LAYER_POST_NORM, NULL}}},
+      {"LAYER_SCALE", .parts = {{ROLE_LAYER_SCALE, NULL}}},
       {"CONDITION_IN", .parts = {{ROLE_CONDITION_IN, NULL}}},
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},
       {"CONDITION_OUT", .parts = {{ROLE_CONDITION_OUT, NULL}}},
@@ -291,6 +319,9 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
 }
 
 void lay_out_weights(struct plan *plan) {
+  static const struct recipe starts[] = {
+      {"PER_LAYER_PROJ", .parts = {{ROLE_PER_LAYER_PROJECTION, NULL}}},
+      {"PER_LAYER_NORM", .parts = {{ROLE_PER_LAYER_NORM, NULL}}}};
   static const struct recipe ends[] = {
       {"FINAL_NORM", .parts = {{ROLE_FINAL_NORM, NULL}}},
       {"HEAD", .parts = {{ROLE_HEAD, NULL}}},
@@ -299,6 +330,8 @@ void lay_out_weights(struct plan *plan) {
   static const char *const of_heads[HEAD_TENSORS] = {
       "HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
   static const struct recipe engram_rows = {"ENGRAM_TABLES", .parts = {{ROLE_ENGRAM_ROWS, NULL}}};
+  static const struct recipe per_layer_rows = {"PER_LAYER_EMBEDDING",
+                                               .parts = {{ROLE_PER_LAYER_EMBEDDING, NULL}}};
   const struct model *model = plan->model;
   struct ng_buffer frequencies = {0};
   for (size_t i = 0; i < model->rope_count; i++)
@@ -311,6 +344,8 @@ void lay_out_weights(struct plan *plan) {
     const void *books = fit_codebooks(model->codes, &bytes);
     place_table(plan, "CODEBOOKS", books, bytes);
   }
+  for (size_t i = 0; i < COUNT(starts); i++)
+    place_tensors(plan, &plan->own, model->own, &starts[i]);
   plan->layer = allocate(model->layers, sizeof *plan->layer);
   for (size_t layer = 0; layer < model->layers; layer++)
     place_layer(plan, layer);
@@ -326,6 +361,8 @@ void lay_out_weights(struct plan *plan) {
     place_tensors(plan, &plan->layer[layer], model->layer[layer].of, &engram_rows);
   if (model->tokenizer)
     place_tokenizer(plan, model->tokenizer);
+  /* Few of this table's pages are ever read. */
+  place_tensors(plan, &plan->own, model->own, &per_layer_rows);
 }
 
 const struct piece *find_piece(const struct pieces *pieces, const char *name) {

@@ -94,6 +94,8 @@ static bool count_unrolled(const struct plan *plan, size_t keys, size_t *all, si
   const struct isa *isa = plan->choice.isas[0];
   for (size_t i = 0; i < plan->model->layers; i++) {
     const struct attention *heads = &plan->model->layer[i].attention;
+    if (plan->model->layer[i].mixer == MIXER_DELTA_NET)
+      continue;
     size_t vectors = (keys ? keys : tile_attention(plan, isa, i).keys) / isa->lanes;
     size_t products = heads->head_dim * vectors * heads->heads / heads->kv_heads;
     *all += products;

@@ -11,6 +11,10 @@ bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4 || plan->keeps_integers;
 }
 
+bool copies_rings(const struct plan *plan) {
+  return plan->model->family->copies_rings && !plan->choice.target->system->bare;
+}
+
 enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
                            const struct kernel *kernel) {
   if (!isa->takes_turns || !plan->group_size || !kernel->multiplies)

@@ -18,6 +18,10 @@ enum { MAX_LANES = 16 };
 
 enum { CACHE_LINE = 64 };
 
+/* DeltaNet's state takes in this many positions at once, which affects rounding as BLOCK does. A
+ * ring buffer keeps the last DELTA_RING such chunks, each with the state that it started from. */
+enum { DELTA_CHUNK = 16, DELTA_RING = 3 };
+
 enum { GROUP_SIZE = 64 }; /* the weights that share a scale, in `int4` and `int8` */
 
 /* A split LM head stores the high bits of each 8-bit weight apart from the low ones. The high bits
@@ -32,6 +36,9 @@ struct kernel {
   const char *name;
   size_t rows; /* padded to a whole number of tiles */
   size_t columns;
+  /* The plan's `tile_rows`; or 1 for a large table that is only looked up, so that a row lies in as
+   * few pages as possible. */
+  size_t tile_rows;
   size_t bits;   /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
   bool split;    /* the matrix is a split LM head: see HIGH_BITS */
   size_t stride; /* one token's input, in quantised groups or in padded floats */
@@ -179,9 +186,9 @@ struct plan {
   /* `weight_bytes` is the part of the blob that is weights, and not tables such as the
    * tokenizer's. */
   size_t blob_bytes, weight_bytes, parameters;
-  /* The sizes of the KV cache and of the convolution layers' history, of the whole `struct state`
-   * that includes them, and an upper bound on `struct scratch`. */
-  size_t cache_bytes, conv_bytes, state_bytes, work_bytes;
+  /* The sizes of the KV cache and of what the layers without attention keep, of the whole
+   * `struct state` that includes them, and an upper bound on `struct scratch`. */
+  size_t cache_bytes, history_bytes, state_bytes, work_bytes;
   size_t ram_bytes; /* the RAM of one session with a full context */
   size_t trie_nodes;
 };
@@ -219,6 +226,9 @@ bool can_slice_blob(const struct plan *plan);
 
 /* Returns the number of slices, which is 1 for a blob in one piece. */
 size_t count_slices(const struct plan *plan);
+
+/* Whether a session takes snapshots of its ring buffers; see runtime/session/sequence.h. */
+bool copies_rings(const struct plan *plan);
 
 /* Whether the key and value projections are a separate matrix from the query projection. */
 bool splits_projections(const struct plan *plan);

@@ -35,7 +35,7 @@ static bool lacks_values(const struct model *model) {
 static bool suits_8_bits(const struct model *model) {
   for (size_t i = 0; i < model->layers; i++)
     if (model->layer[i].attention.head_dim < LEAST_8_BIT_HEAD ||
-        (model->source && !convolves(model, i) && !tolerates_8_bits(model, i)))
+        (model->source && attends(model, i) && !tolerates_8_bits(model, i)))
       return false;
   return true;
 }
@@ -44,7 +44,7 @@ static bool suits_8_bits(const struct model *model) {
  * where it would be clamped. It fails instead if the spec asked for 16 bits. */
 static void fit_halves(struct plan *plan, const struct spec *spec) {
   for (size_t layer = 0; layer < plan->model->layers; layer++) {
-    double bound = convolves(plan->model, layer) ? 0 : bound_cache(plan->model, layer);
+    double bound = has_kv_cache(plan->model, layer) ? bound_cache(plan->model, layer) : 0;
     if (bound <= LARGEST_HALF)
       continue;
     if (spec->settings[KEY_KV_BITS].given)

@@ -90,6 +90,15 @@ size_t ring_blocks(const struct plan *plan, size_t layer);
  * whole context. */
 size_t cache_blocks(const struct plan *plan, size_t layer);
 
+/* Returns the size of a layer's own KV cache, or 0 if it has none. */
+size_t kv_cache_bytes(const struct plan *plan, size_t layer);
+
+/* Returns the size of those KV caches of the layers before `end` that other layers read too. */
+size_t lent_bytes(const struct plan *plan, size_t end);
+
+/* Returns the size of a `struct delta_chunk`, or 0 for a model without DeltaNet. */
+size_t delta_chunk_bytes(const struct model *model);
+
 /* Returns the rows in a convolution layer's ring buffer. */
 size_t recent_rows(const struct plan *plan);
 

@@ -57,6 +57,14 @@ struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
   return tiling;
 }
 
+/* Half of the registers hold sums. */
+size_t tile_delta(const struct model *model, const struct isa *isa, size_t sums) {
+  size_t all = model->delta.value_dim / isa->lanes, vectors = 1;
+  while (2 * vectors * sums <= isa->registers / 2 && all % (2 * vectors) == 0)
+    vectors *= 2;
+  return vectors;
+}
+
 struct strip tile_transform(const struct model *model, const struct isa *isa) {
   size_t columns = model->transform / larger(model->factor, 1);
   size_t vectors = smaller(larger(columns / isa->lanes, 1), model->factor ? isa->registers / 8 : 8);

@@ -45,6 +45,10 @@ struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
 struct attention_tiling tile_attention(const struct plan *plan, const struct isa *isa,
                                        size_t layer);
 
+/* Returns how many vectors of the columns of DeltaNet's state a loop takes at once, if it has
+ * `sums` sums for each. It is a power of two that divides a head. */
+size_t tile_delta(const struct model *model, const struct isa *isa, size_t sums);
+
 /* Tiles Needle's structured MLP. Only `vectors` and `tokens` are set, and `tokens` counts the rows
  * of a Kronecker stage's small matrix. */
 struct strip tile_transform(const struct model *model, const struct isa *isa);

@@ -7,7 +7,7 @@
 
 enum ng_head { NG_HEAD_NONE, NG_HEAD_EMBEDDING, NG_HEAD_CONFIDENCE };
 
-enum { NG_MAX_KEPT = 16 };
+enum { NG_MAX_KEPT = 16, NG_MAX_SNAPSHOTS = 3 };
 
 /* The first member of the model's state. Zeroing it starts a new sequence. */
 struct ng_cursor {
@@ -52,7 +52,8 @@ struct ng_cache {
  * can go back by up to `slack` positions, or to any multiple of `restarts`. */
 struct ng_rewind_limits {
   size_t lasting, slack, restarts;
-  bool recurrent; /* the state before the caches sums up the past, so it needs a snapshot too */
+  bool recurrent;    /* the state before the caches sums up the past, so it needs a snapshot too */
+  bool copies_rings; /* snapshots of the ring buffers are worth their memory, to go back further */
 };
 
 struct ng_model {

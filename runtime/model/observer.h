@@ -34,6 +34,9 @@ struct ng_observer {
   const float *entering;
   /* Unless NULL, receives the residual stream after the last of those layers. */
   float *leaving;
+  /* The text's KV caches that later layers read too. Those of earlier layers are loaded from here,
+   * and with `leaving` the last layer's is saved here. */
+  char *shared;
   struct ng_hook hooks[NG_MAX_HOOKS];
   size_t hook_count;
 };

@@ -40,6 +40,8 @@ int32_t ng_extend_lookahead(struct ng_decoder *decoder, struct ng_lookahead *loo
     lookahead->ids = ng_count(&decoder->ids);
     if (recurrent && !save_lookahead(&decoder->sampler, lookahead))
       return -1;
+    ng_expect_return(decoder->sampler.sequence, NG_RECENT_SNAPSHOT,
+                     decoder->sampler.answer_start + lookahead->ids - 1);
   }
   if (!ng_call_back(decoder, "", 0) || !ng_may_go_on(decoder))
     return -1;

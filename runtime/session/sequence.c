@@ -16,6 +16,10 @@ enum { BATCH_PER_THREAD = 64 };
  * whoever loads it computes those tokens again. */
 enum { REWRITTEN_TOKENS = 16 };
 
+/* A snapshot of the ring buffers takes as long as a few tokens of a prompt, so one must save at
+ * least LEAST_SPACING of them. A long prompt or answer gets one every WIDE_SPACING tokens. */
+enum { LEAST_SPACING = 32, WIDE_SPACING = 256 };
+
 static struct ng_cursor *cursor_of(const struct ng_sequence *sequence) {
   return sequence->session->machine.state;
 }
@@ -32,8 +36,9 @@ bool ng_open_sequence(struct ng_sequence *sequence, ng_session *session) {
 }
 
 void ng_close_sequence(struct ng_sequence *sequence) {
-  NG_FREE(sequence->pending.data, sequence->log.data, sequence->snapshots[NG_SINK_SNAPSHOT].data,
-          sequence->snapshots[NG_RECENT_SNAPSHOT].data);
+  NG_FREE(sequence->pending.data, sequence->log.data);
+  for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++)
+    free(sequence->snapshots[i].data);
 }
 
 /* Points `ids` at the logged id of `position`, and returns how many consecutive positions are
@@ -51,6 +56,52 @@ static size_t find_logged(const struct ng_sequence *sequence, size_t position, i
              : 0;
 }
 
+/* What to save: the state after `end` positions. Unless it is `whole`, it is for a snapshot, which
+ * leaves out the caches that will still have those positions when it is restored. */
+struct extent {
+  size_t sink, end;
+  bool whole;
+};
+
+/* Copies between the model's state and its saved form, and returns the size of that. With `saved`
+ * NULL, it copies nothing. The saved form has all that precedes the caches, and then for each KV
+ * head the blocks that later tokens will read, in the order of their positions. It therefore does
+ * not depend on the size of a ring buffer, which differs between targets. */
+static size_t copy_saved(const struct ng_sequence *sequence, struct extent extent, char *saved,
+                         bool saves) {
+  char *state = (char *)cursor_of(sequence), *rest = state + sizeof(struct ng_cursor);
+  size_t end = extent.end, size = end ? ng_model.caches[0].offset - sizeof(struct ng_cursor) : 0;
+  if (saved)
+    memcpy(saves ? saved : rest, saves ? rest : saved, size);
+  for (size_t i = 0; i < ng_model.cache_count; i++) {
+    const struct ng_cache *cache = &ng_model.caches[i];
+    size_t step = cache->block_positions, fixed = (extent.sink + step - 1) / step;
+    size_t first = cache->ring && end > cache->reach ? end - cache->reach : 0;
+    size_t heads = extent.whole || (cache->ring && !ng_model.rewind.recurrent) ? cache->heads : 0;
+    for (size_t head = 0; head < heads; head++)
+      for (size_t block = 0; block * step < end; block++, size += cache->block_bytes) {
+        block = block >= fixed && block < first / step ? first / step : block;
+        size_t index =
+            cache->ring && block >= fixed ? fixed + (block - fixed) % cache->ring : block;
+        char *live = state + cache->offset + (head * cache->blocks + index) * cache->block_bytes;
+        if (saved)
+          memcpy(saves ? saved + size : live, saves ? live : saved + size, cache->block_bytes);
+        if (saved && saves)
+          cache->mask(saved + size, block * step, block < fixed ? 0 : first, end);
+      }
+  }
+  return size;
+}
+
+/* Appends the saved form to `out`. */
+static void append_saved(const struct ng_sequence *sequence, struct extent extent,
+                         struct ng_buffer *out) {
+  if (ng_buffer_reserve(out, copy_saved(sequence, extent, NULL, true))) {
+    out->size += copy_saved(sequence, extent, (char *)out->data + out->size, true);
+    ((char *)out->data)[out->size] = 0;
+  }
+}
+
 /* Returns the position at which a snapshot was taken, from the cursor at its start. An empty
  * snapshot counts as position 0, where the model can restart without one. */
 static size_t position_of(const struct ng_buffer *snapshot) {
@@ -64,14 +115,20 @@ static size_t find_resumption(const struct ng_sequence *sequence, size_t positio
   *snapshot = NULL;
   if (position >= sequence->computed.position)
     return sequence->computed.position;
-  if (!ng_model.rewind.recurrent)
-    return position - (position < sequence->earliest ? position % ng_model.rewind.restarts : 0);
-  for (size_t i = 0; i < NG_SNAPSHOTS; i++) {
+  bool recurrent = ng_model.rewind.recurrent;
+  size_t start =
+      recurrent
+          ? 0
+          : position - (position < sequence->earliest ? position % ng_model.rewind.restarts : 0);
+  for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++) {
     size_t taken = position_of(&sequence->snapshots[i]);
-    if (taken && taken <= position && (i == NG_SINK_SNAPSHOT || taken >= sequence->earliest))
+    if (taken > start && taken <= position &&
+        (!recurrent || i == NG_SINK_SNAPSHOT || taken >= sequence->earliest)) {
       *snapshot = &sequence->snapshots[i];
+      start = taken;
+    }
   }
-  return *snapshot ? position_of(*snapshot) : 0;
+  return start;
 }
 
 bool ng_can_seek(const struct ng_sequence *sequence, size_t position) {
@@ -98,12 +155,16 @@ static void rewind_state(struct ng_sequence *sequence) {
   const struct ng_buffer *snapshot = NULL;
   size_t start = find_resumption(sequence, cursor.position, &snapshot);
   if (snapshot)
-    memcpy(state, snapshot->data, snapshot->size);
+    copy_saved(sequence, (struct extent){sequence->computed.sink, start, false},
+               (char *)snapshot->data + sizeof cursor, false);
   else if (!start) /* so that nothing of an earlier sequence is ever saved with this one */
     memset(state, 0, ng_model.caches[0].offset);
-  for (size_t i = 0; i < NG_SNAPSHOTS; i++)
+  for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++) {
     if (position_of(&sequence->snapshots[i]) > start)
       ng_buffer_clear(&sequence->snapshots[i]);
+    if (sequence->expected[i] > cursor.position)
+      sequence->expected[i] = 0;
+  }
   if (sequence->dropped && start <= sequence->computed.sink) {
     sequence->log.size = sequence->computed.sink * sizeof(int32_t);
     sequence->dropped = 0;
@@ -147,14 +208,54 @@ static void note_computed(struct ng_sequence *sequence) {
     sequence->earliest = position - limits->slack;
 }
 
-/* Runs the model from where it can resume up to the cursor, and keeps the last `rows` rows. */
-static int compute(struct ng_sequence *sequence, float *logits, size_t rows, bool is_prompt) {
+/* Takes a snapshot at a position that the model's state can resume from without one. */
+static bool copy_state(struct ng_sequence *sequence, enum ng_snapshot which, size_t position) {
+  struct ng_buffer *snapshot = &sequence->snapshots[which];
+  struct ng_cursor cursor = sequence->computed;
+  if (position_of(snapshot) == position)
+    return true;
+  cursor.position = (uint32_t)position;
+  ng_buffer_clear(snapshot);
+  ng_buffer_append(snapshot, &cursor, sizeof cursor);
+  append_saved(sequence, (struct extent){cursor.sink, position, false}, snapshot);
+  if (snapshot->failed)
+    snapshot->size = 0;
+  return !snapshot->failed;
+}
+
+/* Expects a return to `position`, unless another snapshot is less than `spacing` before it. */
+static void expect(struct ng_sequence *sequence, enum ng_snapshot which, size_t position,
+                   size_t spacing) {
+  if (!ng_model.rewind.copies_rings || position < spacing)
+    return;
+  for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++) /* a later position makes the difference wrap */
+    if (position - position_of(&sequence->snapshots[i]) < spacing ||
+        position - sequence->expected[i] < spacing)
+      return;
+  sequence->expected[which] = position;
+}
+
+void ng_expect_return(struct ng_sequence *sequence, enum ng_snapshot which, size_t position) {
+  expect(sequence, which, position, LEAST_SPACING);
+}
+
+/* Returns the earliest expected position that a pass up to `end` would overwrite, or NULL. The pass
+ * cannot stop for one among its last `rows` tokens. */
+static size_t *find_due(struct ng_sequence *sequence, size_t end, size_t rows) {
+  size_t *due = NULL;
+  for (size_t *at = sequence->expected; at < sequence->expected + NG_MAX_SNAPSHOTS; at++)
+    if (*at && *at + ng_model.rewind.slack < end && *at + rows <= end && (!due || *at < *due))
+      due = at;
+  return end > ng_model.rewind.lasting ? due : NULL;
+}
+
+/* Feeds the logged tokens from where the model's state is up to `end`. */
+static int feed_logged(struct ng_sequence *sequence, size_t end, float *logits, size_t rows,
+                       bool is_prompt) {
   const struct ng_machine *machine = &sequence->session->machine;
-  size_t end = machine->state->position;
+  size_t start = sequence->computed.position;
   int32_t *ids = NULL;
   int status = NG_OK;
-  rewind_state(sequence);
-  size_t start = sequence->computed.position;
   find_logged(sequence, start, &ids);
   NG_ASSERT(start + rows <= end && end <= start + find_logged(sequence, start, &(int32_t *){NULL}));
   machine->state->position = (uint32_t)start;
@@ -165,29 +266,35 @@ static int compute(struct ng_sequence *sequence, float *logits, size_t rows, boo
   NG_ASSERT(status || machine->state->position == end);
   sequence->prefilled += is_prompt ? machine->state->position - start : 0;
   note_computed(sequence);
-  machine->state->position = (uint32_t)end;
-  sequence->first_row = end + 1 - rows;
-  sequence->rows = logits ? 0 : rows;
   return status;
 }
 
-/* Copies the state where the last pass or rewind has left it, which may be before the cursor. */
-static bool copy_state(struct ng_sequence *sequence, enum ng_snapshot which) {
-  struct ng_buffer *snapshot = &sequence->snapshots[which];
-  if (position_of(snapshot) == sequence->computed.position)
-    return true;
-  ng_buffer_clear(snapshot);
-  ng_buffer_append(snapshot, cursor_of(sequence), ng_model.caches[0].offset);
-  if (!snapshot->failed)
-    *(struct ng_cursor *)snapshot->data = sequence->computed;
-  return !snapshot->failed;
+/* Runs the model from where it can resume up to the cursor, and keeps the last `rows` rows. On the
+ * way it takes the snapshots that are due. Without the memory for one, going back takes longer. */
+static int compute(struct ng_sequence *sequence, float *logits, size_t rows, bool is_prompt) {
+  size_t end = cursor_of(sequence)->position;
+  int status = NG_OK;
+  rewind_state(sequence);
+  for (size_t *due; !status && (due = find_due(sequence, end, rows)); *due = 0) {
+    if (*due > sequence->computed.position)
+      status = feed_logged(sequence, *due, NULL, 0, is_prompt);
+    if (!status)
+      copy_state(sequence, (enum ng_snapshot)(due - sequence->expected),
+                 *due > sequence->earliest ? *due : sequence->earliest);
+  }
+  if (!status)
+    status = feed_logged(sequence, end, logits, rows, is_prompt);
+  cursor_of(sequence)->position = (uint32_t)end;
+  sequence->first_row = end + 1 - rows;
+  sequence->rows = logits ? 0 : rows;
+  return status;
 }
 
 bool ng_snapshot(struct ng_sequence *sequence, enum ng_snapshot which) {
   NG_ASSERT(which != NG_SINK_SNAPSHOT ||
             cursor_of(sequence)->position == cursor_of(sequence)->sink);
   compute(sequence, NULL, 0, false);
-  return copy_state(sequence, which);
+  return copy_state(sequence, which, sequence->computed.position);
 }
 
 /* A saved sequence is this header, the ids, and the model's state at the position `computed`. */
@@ -195,36 +302,6 @@ struct saved_header {
   struct ng_cursor cursor;
   uint32_t id_count, computed;
 };
-
-/* Copies between the model's state and its saved form, and returns the size of that. With `saved`
- * NULL, it copies nothing. The saved form has all that precedes the caches, and then for each KV
- * head the blocks that later tokens will read, in the order of their positions. It therefore does
- * not depend on the size of a ring buffer, which differs between targets. */
-static size_t copy_saved(const struct ng_sequence *sequence, const struct saved_header *header,
-                         char *saved, bool saves) {
-  char *state = (char *)cursor_of(sequence), *rest = state + sizeof(struct ng_cursor);
-  size_t end = header->computed,
-         size = end ? ng_model.caches[0].offset - sizeof(struct ng_cursor) : 0;
-  if (saved)
-    memcpy(saves ? saved : rest, saves ? rest : saved, size);
-  for (size_t i = 0; i < ng_model.cache_count; i++) {
-    const struct ng_cache *cache = &ng_model.caches[i];
-    size_t step = cache->block_positions, fixed = (header->cursor.sink + step - 1) / step;
-    size_t first = cache->ring && end > cache->reach ? end - cache->reach : 0;
-    for (size_t head = 0; head < cache->heads; head++)
-      for (size_t block = 0; block * step < end; block++, size += cache->block_bytes) {
-        block = block >= fixed && block < first / step ? first / step : block;
-        size_t index =
-            cache->ring && block >= fixed ? fixed + (block - fixed) % cache->ring : block;
-        char *live = state + cache->offset + (head * cache->blocks + index) * cache->block_bytes;
-        if (saved)
-          memcpy(saves ? saved + size : live, saves ? live : saved + size, cache->block_bytes);
-        if (saved && saves)
-          cache->mask(saved + size, block * step, block < fixed ? 0 : first, end);
-      }
-  }
-  return size;
-}
 
 size_t ng_count_saved_ids(const struct ng_sequence *sequence) {
   const struct ng_cursor *cursor = cursor_of(sequence);
@@ -244,13 +321,9 @@ void ng_write_sequence(struct ng_sequence *sequence, bool rewindable, struct ng_
     ng_seek(sequence, header.cursor.position);
   }
   header.id_count = (uint32_t)ng_count_saved_ids(sequence);
-  size_t size = copy_saved(sequence, &header, NULL, true);
   ng_buffer_append(out, &header, sizeof header);
   ng_buffer_append(out, sequence->log.data, header.id_count * sizeof(int32_t));
-  if (ng_buffer_reserve(out, size)) {
-    out->size += copy_saved(sequence, &header, (char *)out->data + out->size, true);
-    ((char *)out->data)[out->size] = 0;
-  }
+  append_saved(sequence, (struct extent){header.cursor.sink, header.computed, true}, out);
 }
 
 /* Whether this model could have written the header. */
@@ -270,13 +343,14 @@ bool ng_read_sequence(struct ng_sequence *sequence, const char *bytes, size_t si
   struct saved_header header = {0};
   memcpy(&header, bytes, smaller(size, sizeof header));
   size_t id_bytes = header.id_count * sizeof(int32_t), start = sizeof header + id_bytes;
-  if (!is_possible(&header) || size != start + copy_saved(sequence, &header, NULL, false) ||
+  struct extent extent = {header.cursor.sink, header.computed, true};
+  if (!is_possible(&header) || size != start + copy_saved(sequence, extent, NULL, false) ||
       !ng_are_ids(bytes + sizeof header, header.id_count))
     return false;
-  copy_saved(sequence, &header, (char *)bytes + start, false);
+  copy_saved(sequence, extent, (char *)bytes + start, false);
   ng_buffer_clear(&sequence->log);
   ng_buffer_append(&sequence->log, bytes + sizeof header, id_bytes);
-  for (size_t i = 0; i < NG_SNAPSHOTS; i++)
+  for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++)
     ng_buffer_clear(&sequence->snapshots[i]);
   *cursor_of(sequence) = sequence->computed = header.cursor;
   sequence->computed.position = header.computed;
@@ -312,25 +386,43 @@ static bool load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t 
   return ng_read_sequence(sequence, state, size);
 }
 
-void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+/* As ng_extend. Returns the position at which the ids part from the logged ones, or 0 if one of the
+ * two ends first. */
+static size_t extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
   const struct ng_buffer *snapshot = NULL;
   int32_t *logged = NULL;
   size_t start = cursor_of(sequence)->position, same = 0;
   size_t most = smaller(count, find_logged(sequence, start, &logged));
   while (same < most && logged[same] == ids[same])
     same++;
+  size_t parting = same < most ? start + same : 0;
   if (load_baked(sequence, ids, count, find_resumption(sequence, start + same, &snapshot)))
     same = cursor_of(sequence)->position;
   ng_seek(sequence, start + same);
   append(sequence, ids + same, count - same);
+  return parting;
+}
+
+void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
+  extend(sequence, ids, count);
+}
+
+/* The next prompt is likely to part from this one where this one did from the last; or at its end,
+ * since many templates rewrite an answer; or not long before, with another question on a text. */
+static void expect_next_prompt(struct ng_sequence *sequence, size_t parting) {
+  size_t end = cursor_of(sequence)->position, question = end - smaller(end, WIDE_SPACING / 2);
+  expect(sequence, NG_SINK_SNAPSHOT, parting, LEAST_SPACING);
+  expect(sequence, NG_RECENT_SNAPSHOT, question - question % WIDE_SPACING, WIDE_SPACING);
+  expect(sequence, NG_PROMPT_SNAPSHOT, end - smaller(end, REWRITTEN_TOKENS), LEAST_SPACING);
 }
 
 int ng_prefill(struct ng_sequence *sequence, const int32_t *ids, size_t count, bool keep) {
   size_t start = cursor_of(sequence)->position;
-  ng_extend(sequence, ids, count - keep);
+  size_t parting = extend(sequence, ids, count - keep);
   /* The KV cache does not hold final hidden states, so a token whose logits are wanted is computed
    * even if it is cached. */
   append(sequence, ids + count - keep, keep);
+  expect_next_prompt(sequence, parting);
   int status = compute(sequence, NULL, keep, true);
   if (status)
     ng_seek(sequence, ng_can_seek(sequence, start) ? start : 0);
@@ -354,8 +446,10 @@ size_t ng_feed_drafts(struct ng_sequence *sequence, const int32_t *drafts, size_
   append_pending(sequence);
   size_t end = cursor_of(sequence)->position, certain = end - sequence->computed.position;
   if (count && ng_model.rewind.recurrent &&
-      (certain + count > ng_model.rewind.slack || !copy_state(sequence, NG_RECENT_SNAPSHOT)))
+      (certain + count > ng_model.rewind.slack ||
+       !copy_state(sequence, NG_RECENT_SNAPSHOT, end - certain)))
     count = 0; /* it could not go back to before a rejected draft */
+  expect(sequence, NG_RECENT_SNAPSHOT, end - 1, WIDE_SPACING);
   append(sequence, drafts, count);
   compute(sequence, NULL, 1 + count, false);
   ng_seek(sequence, end);

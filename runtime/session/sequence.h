@@ -6,7 +6,8 @@
  * tokens from there again. That point depends on the kind of state (see struct ng_rewind_limits):
  *
  *   a whole KV cache    any position, since entries past the cursor are never read;
- *   a ring buffer       any recent position, and else the last one where the model can restart;
+ *   a ring buffer       any recent position, and else the last one where the model can restart or
+ *                       where a snapshot of the ring buffers was taken;
  *   a recurrent state   a position where a snapshot was taken.
  *
  * Tokens past the cursor stay in the log until others replace them, so a prompt that starts as an
@@ -16,8 +17,10 @@
 
 #include "session.h"
 
-/* A recurrent model has a snapshot at the end of its attention sink, and one near the cursor. */
-enum ng_snapshot { NG_SINK_SNAPSHOT, NG_RECENT_SNAPSHOT, NG_SNAPSHOTS };
+/* A recurrent model has a snapshot at the end of its attention sink, and one near the cursor. A
+ * model that copies its ring buffers has the first where a prompt last parted from the one before,
+ * and a third near the end of the last prompt. */
+enum ng_snapshot { NG_SINK_SNAPSHOT, NG_RECENT_SNAPSHOT, NG_PROMPT_SNAPSHOT };
 
 /* Every buffer of ids holds int32_t. */
 struct ng_sequence {
@@ -28,7 +31,9 @@ struct ng_sequence {
   size_t dropped;
   struct ng_cursor computed; /* where the last forward pass left the model's state */
   size_t earliest;           /* the lowest position that the ring buffers can still resume from */
-  struct ng_buffer snapshots[NG_SNAPSHOTS]; /* each is the state without its caches, or is empty */
+  /* Each is empty, or has a cursor and what a rewind to it cannot find in the caches. */
+  struct ng_buffer snapshots[NG_MAX_SNAPSHOTS];
+  size_t expected[NG_MAX_SNAPSHOTS]; /* where each is yet to be taken, or 0; see ng_expect_return */
   size_t first_row, rows; /* for the positions from `first_row` on, the last pass kept this many */
   size_t prefilled;       /* counts the tokens that ng_prefill had to compute */
   size_t revision;        /* counts the changes of the log and the state */
@@ -57,6 +62,10 @@ void ng_restart(struct ng_sequence *sequence, size_t sink, uint32_t head);
 /* Lets a recurrent model seek back to the cursor's position: for good if that is the end of the
  * sink, and else for the next ng_model.rewind.slack tokens. Returns false if memory has run out. */
 bool ng_snapshot(struct ng_sequence *sequence, enum ng_snapshot which);
+
+/* Says that the sequence may well seek back to `position`. If the model copies its ring buffers, it
+ * takes a snapshot there, but only once a pass is about to overwrite that position. */
+void ng_expect_return(struct ng_sequence *sequence, enum ng_snapshot which, size_t position);
 
 /* Moves the cursor past these tokens without a forward pass. Those that the cache lacks, and that
  * were not baked, are computed with the next pass. */

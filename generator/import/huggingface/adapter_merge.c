@@ -290,8 +290,15 @@ static struct tensor_source *open_tensors(const struct spec *spec, struct source
 void merge_adapter(struct model *model, const struct spec *spec, const struct adapter *adapter) {
   struct merger merger = {model->family, &adapter->config, open_tensors(spec, adapter->source)};
   adapt_ends(model, &merger);
-  model->own[ROLE_FINAL_NORM] =
-      adapt(find_module(&merger, ROLE_FINAL_NORM, 0), model->own[ROLE_FINAL_NORM]);
+  const struct tensor *table = model->own[ROLE_PER_LAYER_EMBEDDING];
+  if (table && table->rows < model->vocabulary)
+    fail("%s: the adapter adds tokens, which have no per-layer embeddings; merge it with "
+         "merge_and_unload()",
+         adapter->source->label);
+  static const enum role own[] = {ROLE_FINAL_NORM, ROLE_PER_LAYER_PROJECTION, ROLE_PER_LAYER_NORM};
+  for (size_t i = 0; i < COUNT(own); i++)
+    if (model->own[own[i]])
+      model->own[own[i]] = adapt(find_module(&merger, own[i], 0), model->own[own[i]]);
   for (size_t layer = 0; layer < model->layers; layer++)
     for (enum role role = ROLE_FIRST_OF_LAYER; role < ROLE_COUNT; role++)
       if (model->layer[layer].of[role])

@@ -5,9 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { LFM2_MULTIPLE = 256 }; /* transformers' default */
-enum { MAX_CONV_TAPS = 16 };  /* they are unrolled */
-
 /* What transformers calls the activation of each kind of MLP. */
 static const char *const activations[] = {
     [MLP_SWIGLU] = " silu swish ", [MLP_GEGLU] = " gelu_pytorch_tanh gelu_new "};
@@ -39,10 +36,12 @@ static const struct {
                   {"final_logit_softcapping", ""},
                   {"auto_map", ""}};
 
-static void refuse_unsupported(struct node object) {
+/* `own_keys` are exempt. They stand between spaces. */
+static void refuse_unsupported(struct node object, const char *own_keys) {
   check_quantisation(object);
   for (size_t i = 0; i < COUNT(fixed_keys); i++)
-    refuse_unless(member(object, fixed_keys[i].name), fixed_keys[i].supported);
+    if (!strstr(own_keys, format(" %s ", fixed_keys[i].name)))
+      refuse_unless(member(object, fixed_keys[i].name), fixed_keys[i].supported);
 }
 
 static const struct family *find_family(struct node type) {
@@ -114,29 +113,6 @@ static void read_sizes(struct node config, const struct config_rules *rules,
     sizes[KEY_ATTN_DIM] = sizes[KEY_D_MODEL];
 }
 
-/* Returns LFM2's MLP width. Its config may give the width of an MLP without a gate, with rules for
- * deriving the gated one's from that. */
-static size_t read_lfm2_hidden(struct node config) {
-  struct node size = member(config, "block_ff_dim");
-  size_t most = key_rules[KEY_INTERMEDIATE_SIZE].most;
-  size_t hidden = json_whole(size.value ? size : member(config, "intermediate_size"), 2, 2 * most);
-  if (!json_flag(member(config, "block_auto_adjust_ff_dim"), true))
-    return hidden;
-  hidden = 2 * hidden / 3;
-  struct node factor = member(config, "block_ffn_dim_multiplier");
-  if (!factor.value && ng_json_get(config.value, factor.name))
-    return hidden;
-  hidden = larger((size_t)((double)hidden * real_or(factor, 1e-3, 1e3, 1)), 1);
-  return round_up(hidden, whole_or(member(config, "block_multiple_of"), 1, most, LFM2_MULTIPLE));
-}
-
-/* Reads the settings for which LFM2 has names of its own. */
-static void read_lfm2(struct model *model, struct node config) {
-  model->conv_taps = whole_or(member(config, "conv_L_cache"), 2, MAX_CONV_TAPS, model->conv_taps);
-  model->norm_epsilon = (float)real_or(member(config, "norm_eps"), 1e-30, 1, 1e-5);
-  model->tied = json_flag(member(config, "tie_embedding"), model->tied);
-}
-
 struct node text_config(struct node whole, const struct family *family) {
   struct node inner = member(whole, "text_config");
   return inner.value && family->config.other_type ? inner : whole;
@@ -147,21 +123,23 @@ void import_config(struct model *model, const struct spec *spec, struct node who
   const struct config_rules *rules = &family->config;
   struct node config = text_config(whole, family);
   check_activation(config, family);
-  refuse_unsupported(whole);
-  refuse_unsupported(config);
+  const char *own_keys = format("%s%s", or_empty(rules->own_keys),
+                                family->partial_rope.share ? " partial_rotary_factor " : "");
+  refuse_unsupported(whole, own_keys);
+  refuse_unsupported(config, own_keys);
   struct stated stated = {.where = config.file->path};
-  if (family->conv_taps)
-    stated.sizes[KEY_INTERMEDIATE_SIZE] = read_lfm2_hidden(config);
+  stated.sizes[KEY_INTERMEDIATE_SIZE] = read_own_mlp_width(config, family);
   read_sizes(config, rules, &stated);
   double context = real_or(member(config, "max_position_embeddings"), 1, 1e12, rules->context);
   stated.sizes[KEY_MAX_SEQ_LEN] = (size_t)context;
   read_layer_types(config, family, &stated);
+  state_own_sizes(config, family, &stated);
   struct node rope = rope_parameters(config);
   stated.rope_theta = real_or(member(rope, "rope_theta"), 1, 1e12,
                               real_or(member(config, "rope_theta"), 1, 1e12, rules->theta));
   resolve_shape(model, spec, &stated);
-  refuse_unsupported(rope);
-  refuse_unsupported(sliding_rope_parameters(config));
+  refuse_unsupported(rope, own_keys);
+  refuse_unsupported(sliding_rope_parameters(config), "");
   read_ropes(model, config, context);
   double score_scale = read_score_scale(config, family);
   for (size_t i = 0; i < model->layers; i++) {
@@ -173,6 +151,5 @@ void import_config(struct model *model, const struct spec *spec, struct node who
     read_multipliers(model, config);
   model->norm_epsilon = (float)real_or(member(config, "rms_norm_eps"), 1e-30, 1, 1e-6);
   model->tied = json_flag(member(whole, "tie_word_embeddings"), rules->tied);
-  if (family->conv_taps)
-    read_lfm2(model, config);
+  read_own_keys(model, config);
 }

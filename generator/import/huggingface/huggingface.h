@@ -19,10 +19,21 @@ void import_config(struct model *model, const struct spec *spec, struct node who
 /* Returns the language model's part of a multimodal model's config, or else the whole config. */
 struct node text_config(struct node whole, const struct family *family);
 
+/* family_keys.c reads the keys of config.json that only one family has. */
+
+/* Returns the MLP's width if the family has rules of its own for that, and otherwise 0. */
+size_t read_own_mlp_width(struct node config, const struct family *family);
+
+/* Changes the sizes of single layers in `stated`, which is complete otherwise. */
+void state_own_sizes(struct node config, const struct family *family, struct stated *stated);
+
+/* Fills in the rest, once the model's sizes are resolved. */
+void read_own_keys(struct model *model, struct node config);
+
 /* layer_types.c reads the settings of config.json that differ from layer to layer. */
 
-/* Fills in the sliding window, and which layers slide or convolve. `stated` must have the number of
- * layers already. */
+/* Fills in the sliding window, and which layers slide or have no attention. `stated` must have the
+ * number of layers already. */
 void read_layer_types(struct node config, const struct family *family, struct stated *stated);
 
 /* Reads a JSON list that has a size from 1 to `most` for each layer, and fails on any other. */
@@ -52,8 +63,8 @@ struct tensor_source *open_safetensors(const struct spec *spec, struct source *s
 /* unwrap.c cleans the names of tensors that were saved while a trainer or an adapter wrapped the
  * model. */
 
-/* Renames the entries as the unwrapped model has them, and marks those of a vision tower as taken.
- * It fails on a LoRA factor, which would otherwise be ignored. */
+/* Renames the entries as the unwrapped model has them, and marks as taken those that text never
+ * passes through. It fails on a LoRA factor, which would otherwise be ignored. */
 void unwrap(struct tensor_source *stored, const struct family *family);
 
 /* Renames an adapter's entries, so that each starts with the name of a module of the unwrapped

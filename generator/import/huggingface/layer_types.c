@@ -2,7 +2,11 @@
  * family has a rule of its own, which follows its class in transformers. */
 #include "huggingface.h"
 
-enum { DEFAULT_PATTERN = 6, DEFAULT_MAX_WINDOW_LAYERS = 28 }; /* those of transformers */
+enum {
+  DEFAULT_PATTERN = 6,
+  DEFAULT_INTERVAL = 4,
+  DEFAULT_MAX_WINDOW_LAYERS = 28
+}; /* those of transformers */
 
 /* Returns the sliding window, or 0 if the model has none. */
 static size_t read_sliding_window(struct node config, const struct config_rules *rules) {
@@ -55,7 +59,11 @@ static bool slides_by_rule(struct node config, const struct family *family, size
   }
 }
 
-static bool attends_by_rule(struct node config, size_t layer) {
+static bool attends_by_rule(struct node config, const struct family *family, size_t layer) {
+  if (family->other_mixer == MIXER_DELTA_NET)
+    return (layer + 1) % whole_or(member(config, "full_attention_interval"), 1, MAX_LAYERS,
+                                  DEFAULT_INTERVAL) ==
+           0;
   struct node list = member(config, "full_attn_idxs");
   EACH_NODE(item, list, NG_JSON_ARRAY)
     if (json_whole(item, 0, MAX_LAYERS) == layer)
@@ -75,17 +83,23 @@ void read_layer_types(struct node config, const struct family *family, struct st
   size_t layers = stated->sizes[KEY_NUM_LAYERS];
   size_t window = stated->sizes[KEY_SLIDING_WINDOW] = read_sliding_window(config, &family->config);
   struct node type = first_by_layer(member(config, "layer_types"), layers);
+  const char *other = family->other_mixer == MIXER_DELTA_NET ? "linear_attention" : "conv";
+  bool slides = family->config.sliding != SLIDING_NEVER;
+  if (!type.value && family->other_mixer && slides)
+    fail_on_node(config, "layer_types is missing");
   for (size_t i = 0; i < layers; i++, type = next_sibling(type)) {
-    if (!type.value && family->conv_taps)
-      stated->convolves[i] = !attends_by_rule(config, i);
+    if (!type.value && family->other_mixer)
+      stated->lacks_attention[i] = !attends_by_rule(config, family, i);
     else if (!type.value)
       stated->sliding[i] = slides_by_rule(config, family, i);
-    else if (family->conv_taps && equal(json_text(type), "conv"))
-      stated->convolves[i] = true;
+    else if (family->other_mixer && equal(json_text(type), other))
+      stated->lacks_attention[i] = true;
     else if (window && equal(json_text(type), "sliding_attention"))
       stated->sliding[i] = true;
     else if (!equal(json_text(type), "full_attention"))
-      fail_on_node(type, "layer_types must be full_attention, or %s",
-                   family->conv_taps ? "conv" : "sliding_attention with a sliding_window");
+      fail_on_node(type, "layer_types must be full_attention%s%s",
+                   family->other_mixer ? format(", or %s", other) : "",
+                   slides || !family->other_mixer ? ", or sliding_attention with a sliding_window"
+                                                  : "");
   }
 }

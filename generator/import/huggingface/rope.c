@@ -53,15 +53,43 @@ static double scale_as_yarn(struct node rope, double theta, double context, floa
   return real_or(member(rope, "attention_factor"), 1e-3, 1e3, 1 + 0.1 * log(factor));
 }
 
-static void scale_rope(struct rope *set, struct node rope, double theta, double context) {
+static struct node type_of(struct node rope) {
+  return member(rope, member(rope, "rope_type").value ? "rope_type" : "type");
+}
+
+/* Reads how much of a head rotates in the layers with full attention. LFM3 was released with the
+ * type "default", but its own code and llama.cpp rotate it proportionally, as does the config that
+ * transformers has for it. */
+static struct partial_rope read_partial_rope(struct node config, const struct family *family) {
+  struct partial_rope partial = family->partial_rope;
+  struct node rope = rope_parameters(config), type = type_of(rope);
+  struct node share =
+      member(member(rope, "partial_rotary_factor").value ? rope : config, "partial_rotary_factor");
+  if (partial.proportional && !rope.value)
+    return partial;
+  partial.share = real_or(share, 1e-3, 1, partial.proportional ? 1 : partial.share);
+  bool implied =
+      family == &families[ARCHITECTURE_LFM3] && (!type.value || ng_json_is(type.value, "default"));
+  if (partial.proportional && partial.share < 1 && !implied &&
+      !ng_json_is(type.value, "proportional"))
+    fail_on_node(share, "partial_rotary_factor needs the RoPE type proportional for %s",
+                 family->config.model_type);
+  return partial;
+}
+
+static void scale_rope(const struct model *model, struct rope *set, struct node rope, double theta,
+                       double context) {
   float *frequencies = set->frequencies;
   size_t count = set->size / 2;
-  struct node type = member(rope, member(rope, "rope_type").value ? "rope_type" : "type");
+  struct node type = type_of(rope);
   if (ng_json_is(type.value, "llama3")) {
     scale_as_llama3(rope, frequencies, count);
   } else if (ng_json_is(type.value, "linear")) {
     for (size_t i = 0; i < count; i++)
       frequencies[i] /= (float)json_real(member(rope, "factor"), 1, 1e6);
+  } else if (ng_json_is(type.value, "proportional") && model->family->partial_rope.proportional) {
+    for (size_t i = 0; i < count; i++)
+      frequencies[i] /= (float)real_or(member(rope, "factor"), 1, 1e6, 1);
   } else if (ng_json_is(type.value, "yarn")) {
     set->gain = (float)scale_as_yarn(rope, theta, context, frequencies, count);
   } else if (type.value && !ng_json_is(type.value, "default") &&
@@ -76,13 +104,15 @@ static void scale_rope(struct rope *set, struct node rope, double theta, double 
 void read_ropes(struct model *model, struct node config, double context) {
   double theta = model->family->config.sliding_theta;
   unsigned apart = theta ? 1U << MIXER_SLIDING_ATTENTION : 0;
+  if (model->family->partial_rope.share)
+    rotate_partly(model, read_partial_rope(config, model->family));
   for (size_t i = add_ropes(model, model->rope_theta, ~apart); i < model->rope_count; i++)
-    scale_rope(&model->ropes[i], rope_parameters(config), model->rope_theta, context);
+    scale_rope(model, &model->ropes[i], rope_parameters(config), model->rope_theta, context);
   if (!apart)
     return;
   struct node rope = sliding_rope_parameters(config);
   theta = real_or(member(config, "rope_local_base_freq"), 1, 1e12, theta);
   theta = real_or(member(rope, "rope_theta"), 1, 1e12, theta);
   for (size_t i = add_ropes(model, theta, apart); i < model->rope_count; i++)
-    scale_rope(&model->ropes[i], rope, theta, context);
+    scale_rope(model, &model->ropes[i], rope, theta, context);
 }

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* torch.compile, FSDP and activation checkpointing put these wherever they wrap a module. */
+/* torch.compile, FSDP and activation checkpointing put these wherever they wrap a module. LFM3's
+ * gate was released under one name, and transformers gives it another. */
 static const char *without_wrappers(const char *name) {
   static const char *const wrappers[] = {"._orig_mod.", "._fsdp_wrapped_module.",
                                          "._checkpoint_wrapped_module."};
@@ -11,7 +12,7 @@ static const char *without_wrappers(const char *name) {
   for (size_t i = 0; i < COUNT(wrappers); i++)
     while (strstr(name, wrappers[i]))
       name = replace_all(name, wrappers[i], ".");
-  return name + 1;
+  return replace_all(name, ".self_attn.gate_proj.", ".self_attn.g_proj.") + 1;
 }
 
 /* Returns the prefix that a trainer put before every name, such as "module.", or "". */
@@ -21,7 +22,8 @@ static const char *outer_prefix(const struct tensor_source *stored, const struct
   const char *known = replace_all(family->names[role], "#", "0"), *prefix = NULL;
   for (size_t i = 0; i < stored->count; i++) {
     const char *name = stored->entries[i].name;
-    if (ends_with(name, known) && (!prefix || strlen(name) - strlen(known) < strlen(prefix)))
+    if (!stored->entries[i].taken && ends_with(name, known) &&
+        (!prefix || strlen(name) - strlen(known) < strlen(prefix)))
       prefix = copy(name, strlen(name) - strlen(known));
   }
   if (prefix && ends_with(format(".%s", prefix), format(".%s", family->prefix)))
@@ -29,11 +31,15 @@ static const char *outer_prefix(const struct tensor_source *stored, const struct
   return or_empty(prefix);
 }
 
-/* Text never passes through these parts of a multimodal model. */
-static void pass_over_vision(struct tensor_source *stored) {
+/* Text never passes through these parts of a multimodal model, nor through Qwen3.5's draft layer.
+ */
+static void pass_over_other_parts(struct tensor_source *stored) {
+  static const char *const parts[] = {".vision_tower.", ".multi_modal_projector.", ".audio_tower.",
+                                      ".embed_vision.", ".embed_audio.",           ".visual.",
+                                      ".mtp."};
   for (struct entry *entry = stored->entries; entry < stored->entries + stored->count; entry++)
-    if (strstr(entry->name, "vision_tower.") || strstr(entry->name, "multi_modal_projector."))
-      entry->taken = true;
+    for (size_t i = 0; i < COUNT(parts); i++)
+      entry->taken |= strstr(format(".%s", entry->name), parts[i]) != NULL;
 }
 
 void unwrap(struct tensor_source *stored, const struct family *family) {
@@ -45,7 +51,7 @@ void unwrap(struct tensor_source *stored, const struct family *family) {
           entry->file->path, entry->name);
     entry->name = without_wrappers(entry->name);
   }
-  pass_over_vision(stored);
+  pass_over_other_parts(stored);
   const char *prefix = outer_prefix(stored, family);
   for (size_t i = 0; i < stored->count; i++)
     if (starts_with(stored->entries[i].name, prefix))
@@ -60,6 +66,6 @@ void unwrap_adapter(struct tensor_source *stored) {
     if (starts_with(entry->name, prefix))
       entry->name += strlen(prefix);
   }
-  pass_over_vision(stored);
+  pass_over_other_parts(stored);
   sort_unique_entries(stored);
 }

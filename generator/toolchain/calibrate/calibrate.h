@@ -50,6 +50,9 @@ enum { TEXT_KINDS = 4 };
 struct texts {
   size_t count, length; /* every text is as long as the observed model's context */
   int32_t *ids;         /* [count][length] */
+  /* While the layers are calibrated, each text's KV caches that several layers read. */
+  char *shared;
+  size_t shared_bytes; /* of one text */
 };
 
 /* Returns `count` texts. They are cut from `sample`, the user's calibration text, as far as that

@@ -8,6 +8,7 @@
 
 #include "../../pack/gptq.h"
 #include "../../pack/pack.h"
+#include "../../plan/planner.h"
 
 #include <stdlib.h>
 
@@ -54,7 +55,11 @@ static void run_layer(const struct calibrator *calibrator, size_t layer, struct 
                       size_t length, size_t first, const struct hooked *hooked) {
   for (size_t text = 0; text < texts.count; text++, first += length) {
     float *residuals = calibrator->residuals + first * calibrator->observed->plan->model->width;
-    struct ng_observer observer = {layer, layer + 1, residuals, residuals,
+    struct ng_observer observer = {layer,
+                                   layer + 1,
+                                   residuals,
+                                   residuals,
+                                   texts.shared + text * texts.shared_bytes,
                                    .hook_count = hooked->count};
     for (size_t i = 0; i < hooked->count; i++)
       observer.hooks[i] = (struct ng_hook){hooked->matrices[i]->offset,
@@ -143,11 +148,15 @@ static void calibrate_layer(const struct calibrator *calibrator, size_t index,
 
 void calibrate_layers(const struct observed_model *observed, struct texts texts, const char *path) {
   const struct model *model = observed->plan->model;
+  texts.shared_bytes = lent_bytes(observed->plan, model->layers);
+  texts.shared = allocate_temporary(texts.count * texts.shared_bytes + 1, 1);
   struct calibrator calibrator = {observed, texts, .path = path, .stream = create_file(path)};
   calibrator.texts.count -= TEXT_KINDS;
   calibrator.tokens = calibrator.texts.count * texts.length;
   calibrator.held_out = open_held_out(
-      observed, (struct texts){TEXT_KINDS, texts.length, texts.ids + calibrator.tokens});
+      observed, (struct texts){TEXT_KINDS, texts.length, texts.ids + calibrator.tokens,
+                               texts.shared + calibrator.texts.count * texts.shared_bytes,
+                               texts.shared_bytes});
   calibrator.held_out_tokens = TEXT_KINDS * calibrator.held_out.length;
   calibrator.residuals = allocate_temporary(
       (calibrator.tokens + calibrator.held_out_tokens) * model->width, sizeof(float));
@@ -163,6 +172,7 @@ void calibrate_layers(const struct observed_model *observed, struct texts texts,
   close_file(calibrator.stream, path);
   close_held_out(&calibrator.held_out);
   free(calibrator.residuals);
+  free(texts.shared);
 }
 
 const struct calibrated *read_calibrated(const struct plan *plan, const struct file *file) {

@@ -75,7 +75,11 @@ double measure_sensitivity(const struct held_out *held_out, size_t layer,
     errors[i] *= MAGNIFICATION;
   for (size_t text = 0, first = 0; text < held_out->texts.count;
        text++, first += held_out->length) {
-    struct ng_observer observer = {layer, model->layers, residuals + first * model->width,
+    struct ng_observer observer = {layer,
+                                   model->layers,
+                                   residuals + first * model->width,
+                                   .shared =
+                                       held_out->texts.shared + text * held_out->texts.shared_bytes,
                                    .hooks = {{matrix->offset, .errors = errors + first * rows}},
                                    .hook_count = 1};
     run_observed(held_out->observed, observer, held_out->texts.ids + text * held_out->texts.length,

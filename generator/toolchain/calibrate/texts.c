@@ -149,7 +149,8 @@ static void cut_sample(const struct model *model, const char *sample, struct tex
 
 struct texts gather_texts(const struct observed_model *observed, const char *sample, size_t count) {
   const struct model *model = observed->plan->model;
-  struct texts texts = {count, model->context, allocate(count * model->context, sizeof(int32_t))};
+  struct texts texts = {count, model->context,
+                        .ids = allocate(count * model->context, sizeof(int32_t))};
   size_t *given = allocate_temporary(count, sizeof *given);
   size_t most = smaller(larger(MOST_STATE_BYTES / observed->plan->state_bytes, 1), NG_MAX_KEPT);
   struct generation job = {observed, .ids = texts.ids, .given = given,
