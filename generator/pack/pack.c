@@ -54,7 +54,7 @@ static size_t join_fields(const struct kernel *kernel, uint8_t *levels, size_t s
 }
 
 static void pack_groups(const struct packer *packer, const struct kernel *kernel, size_t row) {
-  size_t rows = packer->plan->tile_rows, size = packer->plan->group_size, steps = 8 / kernel->bits;
+  size_t rows = kernel->tile_rows, size = packer->plan->group_size, steps = 8 / kernel->bits;
   uint8_t *scales = packer->tile + kernel->planes * kernel->run_bytes;
   size_t words = 0;
   for (size_t group = 0; group < kernel->stride; group++) {
@@ -81,7 +81,7 @@ static uint16_t fusable_bfloat16(float value) {
 static void pack_row(const struct packer *packer, const struct piece *piece,
                      const struct tensor *tensor, size_t index, size_t row) {
   const struct kernel *kernel = piece->kernel;
-  size_t rows = packer->plan->tile_rows;
+  size_t rows = kernel->tile_rows;
   const float *values = packer->row.values;
   prepare_row(packer->plan, piece, tensor, index, &packer->row);
   if (packer->plan->group_size)
@@ -106,7 +106,7 @@ static const struct part *part_at(const struct piece *piece, size_t row) {
  * the file's position is therefore at the end of the matrix. */
 static void write_tile(const struct packer *packer, const struct piece *piece, size_t tile) {
   const struct kernel *kernel = piece->kernel;
-  size_t tiles = kernel->rows / packer->plan->tile_rows;
+  size_t tiles = kernel->rows / kernel->tile_rows;
   for (size_t plane = 0, at = 0; at < kernel->tile_bytes; plane++) {
     size_t size = plane < kernel->planes ? kernel->run_bytes : kernel->tile_bytes - at;
     size_t place = piece->offset + kernel->header_bytes + at * tiles + tile * size;
@@ -119,7 +119,7 @@ static void write_tile(const struct packer *packer, const struct piece *piece, s
 
 static void pack_matrix(const struct packer *packer, const struct piece *piece) {
   const struct kernel *kernel = piece->kernel;
-  size_t rows = packer->plan->tile_rows;
+  size_t rows = kernel->tile_rows;
   for (size_t tile = 0; tile < kernel->header_bytes; tile++)
     write_bytes(packer->stream, packer->path,
                 &(uint8_t){codebook_number(part_at(piece, tile * rows)->tensor, kernel)}, 1);
