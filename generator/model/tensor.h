@@ -84,6 +84,8 @@ struct shuffle {
 struct fold {
   size_t width, block;
   const float *factors; /* each value's sign, divided by the square root of `block` */
+  /* Whether DeltaNet's output projection, if folded, has its columns in the checkpoint's order. */
+  bool keeps_columns;
 };
 
 /* A matrix has a row for each output; a vector is one row. */

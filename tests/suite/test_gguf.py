@@ -6,6 +6,7 @@ import json
 import math
 import os
 import random
+import re
 import struct
 
 from arrays import load_npy, relative_error
@@ -30,11 +31,24 @@ from texts import TEMPLATES, tokenizer_variant
 
 SMALL = LLAMA["small"]
 EMBEDDING = "token_embd.weight"
+STACKS = {"attn_qkv_gate": ("attn_qkv", "attn_gate"), "ssm_beta_alpha": ("ssm_beta", "ssm_alpha")}
 
 
 def chatting():
     tokenizer = convert_tokenizer(tokenizer_variant("plain"), TEMPLATES["chatml"])
     return convert(SAMPLED).changed(tokenizer)
+
+
+def exact_tensors(config):
+    """Such that what the converter does to them can be undone exactly. It adds 1 to some vectors,
+    and stores the exponential of A_log."""
+    tensors = llama_tensors(config)
+    for name, (shape, values) in tensors.items():
+        if name.endswith("A_log"):
+            values[:] = [round(v * 8) / 8 - 8 for v in values]
+        elif len(shape) == 1:
+            values[:] = [round(v * 1024) / 1024 for v in values]
+    return tensors
 
 
 class Families(GgufCase):
@@ -43,14 +57,41 @@ class Families(GgufCase):
         for name in "untied", "qwen2", "qwen3", "gemma3", "mistral", "smollm3", "granite", "lfm2":
             with self.subTest(name):
                 config = LLAMA[name] | as_released.get(name, {})
-                tensors = llama_tensors(config)
-                for _, values in (t for t in tensors.values() if len(t.shape) == 1):
-                    values[:] = [round(v * 1024) / 1024 for v in values]  # so that 1 more is exact
+                tensors = exact_tensors(config)
                 keys = {"architecture": name} if name == "mistral" else {}
                 self.assert_same(
                     self.sources(self.gguf(convert(config, tensors)), **keys),
                     self.sources(write_llama(self.folder(), config, tensors)),
                 )
+
+    def test_qwen3_5_gemma_4_and_lfm3_are_their_checkpoints(self):
+        for name in "qwen3.5-grouped", "gemma4-e2b", "gemma4-e4b", "lfm3":
+            with self.subTest(name):
+                tensors = exact_tensors(LLAMA[name])
+                self.assert_same(
+                    self.sources(self.gguf(convert(LLAMA[name], tensors))),
+                    self.sources(write_llama(self.folder(), LLAMA[name], tensors)),
+                )
+
+    def test_qwen3_5_with_stacked_matrices_and_a_draft_layer(self):
+        model = convert(LLAMA["qwen3.5-grouped"])
+        expected = self.sources(self.gguf(model))
+        for layer, (whole, parts) in itertools.product((0, 2), STACKS.items()):
+            top, bottom = (model.tensors.pop(f"blk.{layer}.{part}.weight") for part in parts)
+            shape = top.shape[0] + bottom.shape[0], top.shape[1]
+            model.tensors[f"blk.{layer}.{whole}.weight"] = Stored(shape, 0, top.data + bottom.data)
+        model.tensors["blk.3.nextn.enorm.weight"] = model.tensors["output_norm.weight"]
+        keys = {"block_count": 4, "nextn_predict_layers": 1, "attention.recurrent_layers": None}
+        model = model.changed({f"qwen35.{key}": value for key, value in keys.items()})
+        self.assert_same(self.sources(self.gguf(model)), expected)
+
+    def test_lfm3_without_its_gates_and_second_norms(self):
+        config = LLAMA["lfm3"] | {"use_attention_gate": False, "use_sandwich_norm": False}
+        tensors = {n: t for n, t in llama_tensors(config).items() if not re.search("post_|gate", n)}
+        self.assert_same(
+            self.sources(self.gguf(convert(config, tensors))),
+            self.sources(write_llama(self.folder(), config, tensors)),
+        )
 
     def test_the_rope_of_llama_3(self):
         model = convert(LLAMA["llama3"] | {"rope_scaling": None})
@@ -220,7 +261,7 @@ class Files(GgufCase):
 class BadGguf(GgufCase):
     def test_settings(self):
         for key, value, *words in [
-            ("general.architecture", "phi3", "phi3", "lfm2 are"),
+            ("general.architecture", "phi3", "phi3", "gemma4 are"),
             ("general.type", "adapter", "'adapter'"),
             ("general.alignment", 0),
             ("llama.block_count", None, "is missing"),
@@ -242,6 +283,30 @@ class BadGguf(GgufCase):
             with self.subTest(key):
                 path = self.gguf(chatting().changed({key: value}))
                 self.assert_refused(path, f"{path}: byte ", *(words or [key]))
+
+    def test_settings_and_tensors_of_the_newer_families(self):
+        rising = Stored((6,), 0, encode([1] * 6, "F32"))
+        for name, key, value, words in [
+            ("qwen3.5-grouped", "qwen35.ssm.group_count", 4, "must be a multiple of"),
+            ("qwen3.5-grouped", "qwen35.ssm.inner_size", 97, "ssm.inner_size"),
+            ("qwen3.5-grouped", "qwen35.ssm.state_size", None, "ssm.state_size is missing"),
+            ("qwen3.5-grouped", "qwen35.nextn_predict_layers", 3, "from 0 to 2"),
+            ("qwen3.5-grouped", "qwen35.attention.recurrent_layers", [True], "each of 3 layers"),
+            ("qwen3.5-grouped", "blk.0.ssm_a", rising, "must be negative"),
+            ("qwen3.5-grouped", "blk.0.ssm_beta_alpha.weight", rising, "[12, 40]"),
+            ("gemma4-e2b", "gemma4.expert_count", 8, "changes the mathematics"),
+            ("gemma4-e2b", "gemma4.feed_forward_length", [72] * 6, "[144, 40]"),
+            ("gemma4-e2b", "gemma4.rope.dimension_count_swa", 8, "changes the mathematics"),
+            ("gemma4-e2b", "gemma4.rope.scaling.factor", 2.0, "changes the mathematics"),
+            ("lfm3", "lfm3.attention.sliding_window_pattern", None, "is missing"),
+            ("lfm3", "lfm3.final_logit_softcapping", 30.0, "changes the mathematics"),
+        ]:
+            with self.subTest(key):
+                model = convert(LLAMA[name])
+                if key.startswith("blk"):
+                    model.tensors[key] = value
+                path = self.gguf(model if key.startswith("blk") else model.changed({key: value}))
+                self.assert_refused(path, path, words)
 
     def test_tensors(self):
         model = convert(llama_config(2, 1, 32, vocab_size=2))

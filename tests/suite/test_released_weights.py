@@ -2,9 +2,10 @@
 
 import unittest
 
+import gemma3
 from adapters import CASES, IDS
 from arrays import load_npy, relative_error
-from checkpoints import LLAMA, LLAMA_TOKENS, llama_tensors, token_ids, write_llama, write_tokenizer
+from checkpoints import LLAMA, LLAMA_TOKENS, token_ids, with_sizes, write_llama, write_tokenizer
 from gguf_case import GgufCase
 from support import ROOT, Case, succeed
 from texts import ALL_TEXTS, QUESTIONS, TEMPLATES, tokenizer_variant
@@ -22,6 +23,9 @@ CLASSES = {
     "granite": "Granite",
     "lfm2": "Lfm2",
 }
+# These have the class of their released configs.
+RELEASED = "granite4 minicpm5 lfm3 qwen3.5-grouped qwen3.5-multimodal gemma4-e4b gemma4-multimodal"
+VOCABULARY = 640
 # What a GGUF file cannot say, and so takes to be as in the released models.
 AS_RELEASED = {
     "gemma3": {"query_pre_attn_scalar": 16, "sliding_window_pattern": 6, "num_hidden_layers": 6},
@@ -39,20 +43,24 @@ def oracle(script, *arguments):
 
 class Converted(Case):
     def checkpoint(self, name):
-        config = LLAMA[name] | AS_RELEASED.get(name, {})
-        config |= {"vocab_size": 640, "architectures": [f"{CLASSES[name]}ForCausalLM"]}
-        folder = write_llama(self.folder() / name, config, llama_tensors(config))
-        write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"])
+        config = with_sizes(LLAMA[name], **AS_RELEASED.get(name, {}), vocab_size=VOCABULARY)
+        if name in CLASSES:
+            config["architectures"] = [f"{CLASSES[name]}ForCausalLM"]
+        folder = write_llama(self.folder() / name, config)
+        if name.startswith("gemma4"):
+            gemma3.write_for_converter(folder, VOCABULARY)
+        else:
+            write_tokenizer(folder, tokenizer_variant("plain"), TEMPLATES["chatml"])
         return folder
 
     def test_each_family_gives_what_its_checkpoint_does(self):
-        folders = [self.checkpoint(name) for name in CLASSES]
-        oracle("converted.py", *folders)
+        folders = [self.checkpoint(name) for name in (*CLASSES, *RELEASED.split())]
+        oracle("converted.py", "f32", *folders)
         for folder in folders:
             with self.subTest(folder.name):
                 keys = {"dtype": "float32", "kernels": "portable", "max_seq_len": 512}
                 programs = [self.build(weights=w, **keys) for w in (folder, f"{folder}.gguf")]
-                ids = token_ids(LLAMA_TOKENS, 640)
+                ids = token_ids(LLAMA_TOKENS, VOCABULARY)
                 expected, actual = (load_npy(self.logits(p, ids))[0] for p in programs)
                 self.assertLess(relative_error(actual, expected), 1e-5)
                 text = "".join(ALL_TEXTS)
@@ -67,6 +75,9 @@ class Vocabularies(GgufCase):
         for name in "gpt-2", "qwen2", "llama-bpe", "refact", "gemma-4":
             with self.subTest(name):
                 self.check_vocabulary(name)
+
+    def test_qwen3_5_without_the_nfc_that_llama_cpp_lacks(self):
+        self.check_vocabulary("qwen35", **{"normalizer.nfc": False})
 
     def test_llama_3_without_its_pre_tokenizer_as_ollama_has_it(self):
         self.check_vocabulary("llama-bpe", pre=None)

@@ -425,6 +425,16 @@ def llama_tensors(config: Config) -> Tensors:
     return {f"{name}.weight": make(name, shape) for name, shape in shapes.items()} | biases
 
 
+def with_sizes(config: Config, **changes: object) -> Config:
+    """Changes the text model, which may be inside a multimodal one."""
+    if "text_config" in config:
+        return config | {"text_config": with_sizes(config["text_config"], **changes)}
+    changed = config | changes
+    if "vocab_size_per_layer_input" in config:
+        changed["vocab_size_per_layer_input"] = changed["vocab_size"]
+    return changed
+
+
 def write_llama(
     folder: Path, config: Config, tensors: Tensors | None = None, dtype: str = "F32"
 ) -> Path:

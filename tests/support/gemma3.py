@@ -121,6 +121,20 @@ def write_text_files(folder: Path, pieces: list[str], merges: list[list[str]]) -
     (folder / "chat_template.jinja").write_text(GEMMA_TEMPLATE)
 
 
+def write_for_converter(folder: Path, size: int) -> None:
+    """The first `size` made-up pieces, as llama.cpp's converter wants them for Gemma 4: with a
+    decoder, and with no added token that lacks an embedding or is not special."""
+    pieces, merges = made_up_pieces()
+    kept = set(pieces[:size])
+    write_text_files(folder, pieces[:size], [pair for pair in merges if "".join(pair) in kept])
+    whole, settings = (folder / f"tokenizer{end}.json" for end in ("", "_config"))
+    content = json.loads(whole.read_text())
+    content["added_tokens"] = [t for t in content["added_tokens"] if t["id"] < size and t["special"]]
+    content["decoder"] = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}]}
+    whole.write_text(json.dumps(content))
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"image_token": None}))
+
+
 def write_thin(folder: Path) -> Path:
     """The whole vocabulary over two narrow layers."""
     write_text_files(write_llama(folder, THIN), *made_up_pieces())

@@ -2,14 +2,22 @@
 checkpoints.py into such a file, whose keys and tensors a test can change before it packs them."""
 
 import array
+import math
+import re
 import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from checkpoints import Config, Tensors, encode, llama_tensors
+from checkpoints import Config, Tensor, Tensors, encode, llama_tensors
+
+
+class Signed(int):
+    """Is stored as an int32, where a plain int is stored as a uint32."""
+
 
 ALIGNMENT = 32
 KINDS = {
+    Signed: (5, "<i"),
     int: (4, "<I"),
     float: (6, "<f"),
     bool: (7, "<?"),
@@ -39,6 +47,43 @@ GEMMA_NAMES = {
     "pre_feedforward_layernorm": "ffn_norm",
     "post_feedforward_layernorm": "post_ffw_norm",
 }
+# By architecture, where it differs from NAMES.
+OWN_NAMES = {
+    "gemma3": GEMMA_NAMES,
+    "gemma4": GEMMA_NAMES
+    | {
+        "model.embed_tokens_per_layer": "per_layer_token_embd",
+        "model.per_layer_model_projection": "per_layer_model_proj",
+        "model.per_layer_projection_norm": "per_layer_proj_norm",
+        "post_per_layer_input_norm": "post_norm",
+        "per_layer_input_gate": "inp_gate",
+        "per_layer_projection": "proj",
+        "layer_scalar": "layer_output_scale.weight",
+    },
+    "lfm3": {
+        "model.embedding_norm": "output_norm",
+        "post_operator_norm": "post_attention_norm",
+        "post_ffn_norm": "post_ffw_norm",
+        "self_attn.gate_proj": "attn_gate",
+    },
+    "qwen35": {
+        "post_attention_layernorm": "post_attention_norm",
+        "linear_attn.in_proj_qkv": "attn_qkv",
+        "linear_attn.in_proj_z": "attn_gate",
+        "linear_attn.in_proj_b": "ssm_beta",
+        "linear_attn.in_proj_a": "ssm_alpha",
+        "linear_attn.A_log": "ssm_a",
+        "linear_attn.dt_bias": "ssm_dt.bias",
+        "linear_attn.out_proj": "ssm_out",
+        "linear_attn.": "ssm_",
+    },
+}
+ARCHITECTURES = {
+    "gemma3_text": "gemma3",
+    "gemma4_text": "gemma4",
+    "mistral": "llama",
+    "qwen3_5_text": "qwen35",
+}
 KEYS = {
     "num_hidden_layers": "block_count",
     "max_position_embeddings": "context_length",
@@ -58,6 +103,14 @@ KEYS = {
     "embedding_multiplier": "embedding_scale",
     "residual_multiplier": "residual_scale",
     "logits_scaling": "logit_scale",
+    "final_logit_softcapping": "final_logit_softcapping",
+    "num_kv_shared_layers": "attention.shared_kv_layers",
+    "hidden_size_per_layer_input": "embedding_length_per_layer_input",
+    "full_attention_interval": "full_attention_interval",
+    "linear_conv_kernel_dim": "ssm.conv_kernel",
+    "linear_key_head_dim": "ssm.state_size",
+    "linear_num_key_heads": "ssm.group_count",
+    "linear_num_value_heads": "ssm.time_step_rank",
 }
 ROPE_KEYS = {
     "rope_type": "type",
@@ -124,39 +177,119 @@ def interleave(stored: Stored, heads: int) -> Stored:
     return stored._replace(data=b"".join(stored.data[i * size : (i + 1) * size] for i in order))
 
 
+def architecture_of(config: Config) -> str:
+    return str(ARCHITECTURES.get(config["model_type"], config["model_type"]))
+
+
+def convert_name(config: Config, name: str) -> str:
+    for old, new in (*OWN_NAMES.get(architecture_of(config), {}).items(), *NAMES.items()):
+        name = name.replace(old, new)
+    return name
+
+
+def qwen35_keys(config: Config) -> Config:
+    rope, values = config["rope_parameters"], config["linear_num_value_heads"]
+    return {
+        "attention.value_length": config["head_dim"],
+        "attention.recurrent_layers": [k == "linear_attention" for k in config["layer_types"]],
+        "rope.freq_base": float(rope["rope_theta"]),
+        "rope.dimension_count": int(rope["partial_rotary_factor"] * config["head_dim"]),
+        "rope.dimension_sections": [Signed(n) for n in (*rope["mrope_section"], 0)],
+        "ssm.inner_size": values * config["linear_value_head_dim"],
+    }
+
+
+def sliding_keys(config: Config) -> Config:
+    ropes, kinds = config["rope_parameters"], config["layer_types"]
+    return {
+        "attention.sliding_window_pattern": [kind == "sliding_attention" for kind in kinds],
+        "rope.freq_base": ropes["full_attention"]["rope_theta"],
+        "rope.freq_base_swa": ropes["sliding_attention"]["rope_theta"],
+    }
+
+
+def gemma4_keys(config: Config) -> Config:
+    keys = sliding_keys(config)
+    for key in "attention.key_length", "attention.value_length", "rope.dimension_count":
+        keys |= {key: config["global_head_dim"], f"{key}_swa": config["head_dim"]}
+    if config["use_double_wide_mlp"]:
+        hidden, shared = config["intermediate_size"], config["num_kv_shared_layers"]
+        own = config["num_hidden_layers"] - shared
+        keys["feed_forward_length"] = [hidden] * own + [2 * hidden] * shared
+    return keys
+
+
+def lfm_keys(config: Config) -> Config:
+    layers, third = range(config["num_hidden_layers"]), config["model_type"] == "lfm3"
+    attends = [
+        config["layer_types"][i] != "conv" if third else i in config["full_attn_idxs"]
+        for i in layers
+    ]
+    heads = {"attention.head_count_kv": [config["num_key_value_heads"] * a for a in attends]}
+    return heads | sliding_keys(config) if third else heads
+
+
+OWN_KEYS = {"qwen35": qwen35_keys, "gemma4": gemma4_keys, "lfm2": lfm_keys, "lfm3": lfm_keys}
+
+
 def convert_config(config: Config, hidden: int) -> Config:
-    architecture = {"gemma3_text": "gemma3", "mistral": "llama"}.get(
-        config["model_type"], config["model_type"]
-    )
+    architecture = architecture_of(config)
     keys = {new: config[old] for old, new in KEYS.items() if config.get(old) is not None}
     rope = config.get("rope_scaling") or {}
     keys |= {f"rope.scaling.{new}": rope[old] for old, new in ROPE_KEYS.items() if old in rope}
     keys["feed_forward_length"] = hidden
-    if architecture == "lfm2":
-        keys["attention.head_count_kv"] = [
-            config["num_key_value_heads"] * (layer in config["full_attn_idxs"])
-            for layer in range(config["num_hidden_layers"])
-        ]
+    if architecture in OWN_KEYS:
+        keys |= OWN_KEYS[architecture](config)
     prefixed = {f"{architecture}.{key}": value for key, value in keys.items()}
     return {"general.architecture": architecture} | prefixed
 
 
+def tile_value_heads(config: Config, name: str, tensor: Tensor) -> list[float]:
+    """A checkpoint has the value heads of each key head together. llama.cpp has the first of every
+    key head, then the second, and so on."""
+    keys, heads = config["linear_num_key_heads"], config["linear_num_value_heads"]
+    size = heads * config["linear_value_head_dim"]
+    if "ssm_out" in name:
+        period = size
+    elif "attn_qkv" in name or "conv1d" in name:
+        period = size * tensor.shape[-1]  # the rows after those of q and k
+    else:
+        period = len(tensor.values)
+    first, run = 0 if "ssm_out" in name else len(tensor.values) - period, period // heads
+    order = [head for i in range(heads // keys) for head in range(i, heads, heads // keys)]
+    starts = (at + run * head for at in range(first, len(tensor.values), period) for head in order)
+    return tensor.values[:first] + [x for at in starts for x in tensor.values[at : at + run]]
+
+
+def convert_tensor(config: Config, name: str, tensor: Tensor) -> Stored:
+    architecture, (shape, values) = architecture_of(config), tensor
+    of_delta_net = architecture == "qwen35" and re.search("ssm_|attn_qkv|attn_gate", name)
+    if of_delta_net and "norm" not in name:
+        values = tile_value_heads(config, name, tensor)
+    if name.endswith("ssm_a"):
+        values = [-math.exp(value) for value in array.array("f", values)]
+    if architecture in ("gemma3", "qwen35") and len(shape) == 1 and not of_delta_net:
+        values = [value + 1 for value in array.array("f", values)]
+    stored = Stored(shape[::2] if len(shape) == 3 else shape, 0, encode(values, "F32"))
+    if architecture in ("llama", "smollm3", "granite") and re.search("attn_[qk].weight", name):
+        heads = "num_attention_heads" if "attn_q" in name else "num_key_value_heads"
+        return interleave(stored, config[heads])
+    return stored
+
+
+def proportional_rope(config: Config) -> Stored:
+    """The frequencies that do not turn are divided by a very large number."""
+    pairs = config.get("global_head_dim", config["head_dim"]) // 2
+    turning = int(pairs * config["rope_parameters"]["full_attention"]["partial_rotary_factor"])
+    return Stored((pairs,), 0, encode([1.0] * turning + [1e30] * (pairs - turning), "F32"))
+
+
 def convert(config: Config, tensors: Tensors | None = None) -> Model:
     """As llama.cpp's converter does, which test_released_weights.py runs itself."""
-    family, converted = config["model_type"], {}
-    gemma = family == "gemma3_text"
-    for name, (shape, values) in (tensors or llama_tensors(config)).items():
-        for old, new in (NAMES | GEMMA_NAMES if gemma else NAMES).items():
-            name = name.replace(old, new)
-        if gemma and len(shape) == 1:
-            values = [value + 1 for value in array.array("f", values)]
-        stored = Stored(shape[::2] if len(shape) == 3 else shape, 0, encode(values, "F32"))
-        if family in ("llama", "mistral", "smollm3", "granite") and name.endswith(
-            ("attn_q.weight", "attn_k.weight")
-        ):
-            heads = "num_attention_heads" if "attn_q" in name else "num_key_value_heads"
-            stored = interleave(stored, config[heads])
-        converted[name] = stored
+    named = {convert_name(config, n): t for n, t in (tensors or llama_tensors(config)).items()}
+    converted = {name: convert_tensor(config, name, tensor) for name, tensor in named.items()}
+    if architecture_of(config) in ("gemma4", "lfm3"):
+        converted["rope_freqs.weight"] = proportional_rope(config)
     return Model(convert_config(config, converted["blk.0.ffn_up.weight"].shape[0]), converted)
 
 
@@ -168,7 +301,7 @@ def convert_tokenizer(tokenizer: Config, template: str) -> Config:
         "model": "gpt2",
         "pre": "smollm",
         "tokens": sorted(vocab, key=vocab.get),
-        "token_type": [added.get(i, 1) for i in range(len(vocab))],
+        "token_type": [Signed(added.get(i, 1)) for i in range(len(vocab))],
         "merges": [" ".join(pair) for pair in tokenizer["model"]["merges"]],
         "eos_token_id": 2,
     }

@@ -47,7 +47,8 @@ static float *add_fold(struct folder *folder, size_t width) {
   float *factors = allocate(width, sizeof *factors);
   for (size_t i = 0; i < width; i++)
     factors[i] = 1 / sqrtf((float)folder->block);
-  PUSH(folder->folds, folder->count) = KEEP((struct fold){width, folder->block, factors});
+  PUSH(folder->folds, folder->count) = KEEP((struct fold){
+      width, folder->block, factors, json_flag(prism_key(folder->gguf, "gdn_v_grouped"), false)});
   return factors;
 }
 

@@ -53,11 +53,11 @@ struct ng_json *put(struct node parent, const char *key, struct node value);
  * taken, so that they are not reported as unused. Other files are left unchanged. */
 void correct_ollama(struct gguf *gguf);
 
-/* geometry.c reads a GGUF file's architecture and sizes. */
+/* geometry.c reads a GGUF file's architecture and sizes, with the files of converter.h. */
 
 /* Returns the config.json of the checkpoint that the file was converted from, as far as it tells.
  */
-struct node gguf_config(const struct gguf *gguf, const struct spec *spec);
+struct node gguf_config(struct gguf *gguf, const struct spec *spec);
 
 /* tokens.c translates a GGUF file's tokenizer, chat templates, stop tokens and sampling defaults
  * into the JSON files of a Hugging Face checkpoint, so that the same code imports both. */
@@ -85,6 +85,10 @@ bool looks_special(const char *text);
 bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format *chat);
 
 /* weights.c binds a GGUF file's tensors. */
+
+/* Returns the `count` numbers by which the file divides RoPE's frequencies, or NULL if it has none.
+ */
+const float *read_rope_divisors(struct tensor_source *stored, size_t count);
 
 /* Gives the tensors to a model whose shape is settled, as they were before they were converted. */
 void bind_gguf(struct model *model, struct tensor_source *stored);
