@@ -24,7 +24,9 @@ EMBEDDING = "token_embd.weight"
 MARGIN = 1.3
 
 # Turns a random byte into four codes, of which nearly all are ternary.
-TERNARY = bytes([*(sum(n // 3**i % 3 << 2 * i for i in range(4)) for n in range(243)), *range(243, 256)])
+TERNARY = bytes(
+    [*(sum(n // 3**i % 3 << 2 * i for i in range(4)) for n in range(243)), *range(243, 256)]
+)
 
 
 def ternary(name: str, shape: tuple[int, ...], kind: int) -> Stored:
@@ -77,7 +79,10 @@ class Bonsai(NamedTuple):
         return {f"prism.hadamard.{key}": value for key, value in keys.items()}
 
     def model(self) -> Model:
-        tensors, plain = self.tensors(), () if self.as_released else (EMBEDDING, "blk.1.attn_k.weight")
+        tensors, plain = (
+            self.tensors(),
+            () if self.as_released else (EMBEDDING, "blk.1.attn_k.weight"),
+        )
         folded = {n: s for n, s in tensors.items() if s.kind == self.kind and n not in plain}
         metadata = convert_config(self.config, self.config["intermediate_size"])
         metadata |= {"tokenizer.ggml.model": "none", "qwen35.vocab_size": self.config["vocab_size"]}
@@ -107,5 +112,7 @@ CASES = {
 
 
 def bound(name: str) -> float:
-    """On the error of 2-bit kernels, from that of llama.cpp's own."""
-    return MARGIN * float(json.loads((REFERENCES / "noise.json").read_text())[name])
+    """On the error of 2-bit kernels, from that of llama.cpp's own. A file that is only partly rotated
+    has weights that are rounded again to 8 bits, which at most doubles the noise's variance."""
+    margin = MARGIN if CASES[name].as_released else MARGIN * math.sqrt(2)
+    return margin * float(json.loads((REFERENCES / "noise.json").read_text())[name])
