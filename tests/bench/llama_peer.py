@@ -4,6 +4,7 @@ package's bindings.
 
 llama_peer.py MODEL THREADS SETTINGS   serves requests as worker.py describes"""
 
+import ctypes
 import functools
 import json
 import os
@@ -76,8 +77,11 @@ def make_once(path: Path, write: Callable[[Path], object]) -> Path:
 
 
 def unquantised(checkpoint: Path) -> Path:
-    script = sys.executable, SOURCE / "convert_hf_to_gguf.py", checkpoint, "--outtype", "bf16"
-    return make_once(checkpoint.with_name("bf16.gguf"), lambda to: run(*script, "--outfile", to))
+    def write(path: Path) -> None:
+        run(sys.executable, ROOT / "tests/oracles/converted.py", "bf16", checkpoint)
+        Path(f"{checkpoint}.gguf").rename(path)
+
+    return make_once(checkpoint.with_name("bf16.gguf"), write)
 
 
 def quantise(whole: Path, kind: str, path: Path, *flags: object) -> Path:
@@ -85,10 +89,19 @@ def quantise(whole: Path, kind: str, path: Path, *flags: object) -> Path:
     return path
 
 
+def quantise_plainly(whole: Path, kind: str, path: Path) -> None:
+    """With the library that will run the file, which may know newer families than `tool` does."""
+    llama = bindings()
+    settings = llama.llama_model_quantize_default_params()
+    settings.ftype = getattr(llama, f"LLAMA_FTYPE_MOSTLY_{kind}")
+    if llama.llama_model_quantize(bytes(whole), bytes(path), ctypes.byref(settings)):
+        raise SystemExit(f"llama.cpp could not quantise {whole}")
+
+
 def convert(checkpoint: Path, dtype: str) -> Path:
     path = checkpoint.with_name(f"{dtype}.gguf")
     whole = path if path.exists() else unquantised(checkpoint)
-    return make_once(path, lambda to: quantise(whole, QUANTISATIONS[dtype], to))
+    return make_once(path, lambda to: quantise_plainly(whole, QUANTISATIONS[dtype], to))
 
 
 def convert_with_matrix(checkpoint: Path, text: Path, kind: str) -> Path:

@@ -51,8 +51,8 @@ def seconds(*command: object, stdin: str = "") -> float:
     return time.perf_counter() - start
 
 
-def resident_megabytes(*command: object) -> float:
-    return int(run("time", "-f", "%M", *command).stderr.split()[-1]) * 1024 / 1e6
+def resident_megabytes(*command: object, stdin: str = "") -> float:
+    return int(run("time", "-f", "%M", *command, stdin=stdin).stderr.split()[-1]) * 1024 / 1e6
 
 
 def on_cores(count: int) -> list[str]:

@@ -1,16 +1,18 @@
 """Prints the tables of docs/performance.md. Arguments choose some of them; `prepare` does the
-downloads, conversions and builds of `speed`, and times nothing.
+downloads, conversions and builds of `speed`, and times nothing. `prepare-families` does that for
+`families` and `families-memory`.
 
 BENCH_ROUNDS     how many runs each figure is the median of
 BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint` and `needle`
 BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces`, `needle` and `training`
-BENCH_MODELS     names from chat_models.py, in `speed`, `footprint`, `calibration` and `four-bits`
+BENCH_MODELS     names from chat_models.py, in `speed`, `families`, `footprint`, `calibration` and
+                 `four-bits`
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
-BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`
+BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`; those or int2, in `families`
 BENCH_TYPES      names from gguf_types.py, in `gguf`
 BENCH_SAMPLE     the requests from each set, in `bfcl`
 BENCH_CASES      a file of other prompts, in `extraction`
-BENCH_WORK       names from speed.py, in `speed`
+BENCH_WORK       names from speed.py, in `speed` and `families`
 BENCH_SNIPS      the folder of requests that learning.py describes; without it `learning` is skipped
 BENCH_SIZES      numbers of examples from learning.py, in `learning`
 BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, and only the smallest
@@ -23,6 +25,7 @@ import batching
 import bfcl
 import cactus
 import extraction
+import families
 import footprint
 import four_bits
 import gguf_types
@@ -42,6 +45,8 @@ from measure import WORK
 
 BENCHMARKS = {
     "speed": speed.speed,
+    "families": families.rates,
+    "families-memory": families.memory,
     "speculation": speculation.gains,
     "speculation-demo": speculation.demo,
     "batching": batching.many_clients,
@@ -71,7 +76,7 @@ BENCHMARKS = {
     "scaling": scaling.tenfold,
     "arm": arm.loops,
 }
-COMMANDS = BENCHMARKS | {"prepare": speed.prepare}
+COMMANDS = BENCHMARKS | {"prepare": speed.prepare, "prepare-families": families.prepare}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= COMMANDS.keys():

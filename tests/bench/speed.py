@@ -3,15 +3,17 @@ peers) for comparison. Each engine runs as a worker (see worker.py) on the same 
 tried with several settings, and its best counts."""
 
 import itertools
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
+from types import ModuleType
 from typing import NamedTuple
 
 import llama_peer
 import openvino_peer
 import worker
-from chat_models import MODELS, PROSE, build, checkpoint
+from chat_models import ALL_MODELS, MODELS, PROSE, build, checkpoint
 from measure import (
     BASELINE,
     BASELINE_COLUMNS,
@@ -64,11 +66,13 @@ def client(name: str, dtype: str, compiler: Path) -> Path:
     return made.rename(folder.with_name(f"{folder.name}-greedy"))
 
 
-def engines(name: str, dtype: str, clients: list[Path], threads: int) -> list[Engine]:
+def engines(
+    name: str, dtype: str, clients: list[Path], threads: int, peers: Sequence[ModuleType]
+) -> list[Engine]:
     """needlegen, any baseline, and then each peer once for each of its settings."""
     wanted = chosen("BENCH_WORK", WORKLOADS)
     found = [Engine("needlegen", [c, threads], [WORKLOADS[w] for w in wanted]) for c in clients]
-    for peer in PEERS:
+    for peer in peers:
         model = peer.convert(checkpoint(name), dtype)
         tried = [(settings, w) for w in wanted for settings in peer.SETTINGS[w][CANDIDATES]]
         for settings in {str(settings): settings for settings, _ in tried}.values():
@@ -95,18 +99,20 @@ def take_turns(entrants: list[Engine], threads: int) -> list[dict[Work, float]]:
     return [{work: median(each) for work, each in own.items()} for own in rates]
 
 
-def compare(name: str, dtype: str, clients: list[Path], threads: int) -> None:
-    entrants = engines(name, dtype, clients, threads)
+def compare(
+    name: str, dtype: str, clients: list[Path], threads: int, peers: Sequence[ModuleType]
+) -> None:
+    entrants = engines(name, dtype, clients, threads, peers)
     results = take_turns(entrants, threads)
     for work, own in results[0].items():
-        best = dict.fromkeys((peer.NAME for peer in PEERS), 0.0)
+        best = dict.fromkeys((peer.NAME for peer in peers), 0.0)
         for engine, result in zip(entrants, results, strict=True):
             if engine.name in best:
                 best[engine.name] = max(best[engine.name], result.get(work, 0.0))
         faster = max(best, key=best.__getitem__)
         row(
-            *(MODELS[name].title, f"`{dtype}`", threads, work.title, own, *best.values()),
-            f"{ratio(own, best[faster])} {faster}",
+            *(ALL_MODELS[name].title, f"`{dtype}`", threads, work.title, own, *best.values()),
+            ratio(own, best[faster]) + (f" {faster}" if len(peers) > 1 else ""),
             *beside(own, [result[work] for result in results[1 : len(clients)]]),
         )
 
@@ -129,4 +135,4 @@ def speed() -> None:
     for name, dtype in variants():
         clients = [client(name, dtype, compiler) for compiler in (NEEDLEGEN, *BASELINE)]
         for threads in thread_counts():
-            compare(name, dtype, clients, threads)
+            compare(name, dtype, clients, threads, PEERS)
