@@ -157,12 +157,12 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     bits = larger(bits, bits_of(plan, &made, tensor));
   }
   /* A row's scale is loaded with those of the next rows, as a vector, so a table has spare rows. */
-  bool is_table = false;
+  bool is_table = equal(made.name, "PER_LAYER_EMBEDDING");
   struct kernel *kernel = kernel_for(
       plan, is_table ? rows + MAX_LANES : round_up(rows, plan->tile_rows),
       made.parts[0].tensor->columns, is_table ? 1 : plan->tile_rows, bits, splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
-       looked_up = embedding || is_named(&made, " ENGRAM_TABLES PER_LAYER_EMBEDDING ");
+       looked_up = embedding || is_table || equal(made.name, "ENGRAM_TABLES");
   kernel->looks_up |= looked_up;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;

@@ -27,7 +27,7 @@ const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_NUM_KV_HEADS] = {"num_kv_heads", KIND_WHOLE, 1, .most = 128},
     [KEY_NUM_LAYERS] = {"num_layers", KIND_WHOLE, 1, .most = MAX_LAYERS},
     [KEY_ATTN_DIM] = {"attn_dim", KIND_WHOLE, 1, .most = 32768},
-    [KEY_HEAD_DIM] = {"head_dim", KIND_WHOLE, 1, .most = 256},
+    [KEY_HEAD_DIM] = {"head_dim", KIND_WHOLE, 1, .most = 512},
     [KEY_INTERMEDIATE_SIZE] = {"intermediate_size", KIND_WHOLE, 1, .most = 65536},
     [KEY_VOCAB_SIZE] = {"vocab_size", KIND_WHOLE, 1, .most = 1 << 21},
     [KEY_ROPE_THETA] = {"rope_theta", KIND_REAL, 1, .most = 1000000000000},
