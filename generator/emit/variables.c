@@ -13,7 +13,7 @@ enum { PREFETCH_BYTES = 4096 };
 
 /* With fewer cached positions than this, one token's KV groups are not worth sharing among
  * threads. */
-enum { SHARED_POSITIONS = 64 };
+enum { SPLIT_POSITIONS = 64 };
 
 /* With `int4` weights, activations are rounded to at most this magnitude. Winograd's inner product
  * on AVX2 adds a weight to an activation within one byte, and every target must round alike. The
@@ -458,7 +458,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"GATE_BY_HEAD", model->family->gate == GATE_BY_HEAD},
       {"VALUE_NORM", model->family->norms_values}, {"CONV_WIDTH", model->conv_taps},
       {"RECENT_ROWS", recent_rows(plan)}, {"MODEL_WINDOW", shortest_window(model)},
-      {"SHARED_POSITIONS", SHARED_POSITIONS}, {"FLASH", plan->flash}, {"KV_BITS", plan->kv_bits},
+      {"SPLIT_POSITIONS", SPLIT_POSITIONS}, {"FLASH", plan->flash}, {"KV_BITS", plan->kv_bits},
       {"BLOCK", BLOCK}, {"STATE_BYTES", plan->state_bytes}, {"QUANT_GROUP", plan->group_size},
       {"BATCH", plan->batch}, {"BATCHES", plan->batches}, {"ROUND", plan->round},
       {"HIGH_BITS", HIGH_BITS}, {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},

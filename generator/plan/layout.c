@@ -27,7 +27,7 @@ struct recipe {
     const char *name;
   } parts[MAX_PARTS];
   /* The outputs of its parts are not loaded as SIMD vectors, so the parts need no padding. */
-  bool dense;
+  bool unpadded;
   /* The name of the table of per-channel scales for the matrix's input, or NULL. */
   const char *scaling;
 };
@@ -54,6 +54,8 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
   if (plan->group_size) {
     kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
     kernel->tile_bytes = tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
+    /* Our own rounding puts zero halfway between two levels. A GGUF file's integers, and the high
+     * bits of a split head, have a level for it. */
     kernel->twice_zero = bits < 8 || split ? ((size_t)1 << (split ? HIGH_BITS : bits)) -
                                                  (!split && !plan->keeps_integers)
                                            : 0;
@@ -65,7 +67,7 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
   kernel->planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
   if (tile_rows == 1)
     kernel->planes = 1;
-  if (has_fields(kernel))
+  if (has_fields(kernel)) /* bit fields have a plane for each bit of a weight */
     kernel->planes = bits;
   kernel->run_bytes =
       plan->group_size ? tile_rows * kernel->stride * plan->group_size * bits / 8 / kernel->planes
@@ -141,15 +143,17 @@ static void centre(struct plan *plan, struct pieces *owner, struct piece *head) 
   place(plan, owner, (struct piece){"HEAD_MEAN", .bytes = bytes, .centre = head->centre});
 }
 
-static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made, bool dense) {
+static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made,
+                         bool unpadded) {
   size_t rows = 0, bits = 1;
   for (size_t i = 0; i < made.part_count; i++) {
     const struct tensor *tensor = made.parts[i].tensor;
     /* In a Needle archive a tile has one codebook, so each part starts on a new tile. That also
-     * keeps the parts in the same rows in every layer, whatever their bits per weight. Dense parts
+     * keeps the parts in the same rows in every layer, whatever their bits per weight, as Needle's
+     * kernels need: all layers share them, with one offset for each part. Unpadded parts
      * have the same bits in all layers, so they may share a tile if they share a codebook. */
-    bool alike = dense && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
-    size_t step = dense ? 1 : MAX_LANES;
+    bool alike = unpadded && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
+    size_t step = unpadded ? 1 : MAX_LANES;
     if (plan->dtype == DTYPE_ARCHIVE && !alike)
       step = plan->tile_rows;
     made.parts[i].first_row = round_up(rows, step);
@@ -223,7 +227,7 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
   if (first && is_large_head(plan, made.name))
     centre(plan, owner, &made);
   if (first && first->use == USE_MATRIX)
-    place_matrix(plan, owner, made, recipe->dense);
+    place_matrix(plan, owner, made, recipe->unpadded);
   else if (first)
     place_vector(plan, owner, made);
   if (first && first->use == USE_MATRIX && plan->trains)
@@ -238,7 +242,7 @@ static void place_layer(struct plan *plan, size_t layer) {
        {{ROLE_STREAM_MATRIX, NULL},
         {ROLE_STREAM_MATRIX + 1, "WRITE_AT"},
         {ROLE_STREAM_MATRIX + 2, "MIX_AT"}},
-       .dense = true},
+       .unpadded = true},
       {"ENGRAM_CONV", .parts = {{ROLE_ENGRAM_FILTER, NULL}}},
       {"INPUT_NORM", .parts = {{ROLE_ATTENTION_NORM, NULL}}},
       {"KV_PROJ",
@@ -279,6 +283,9 @@ static void place_layer(struct plan *plan, size_t layer) {
       {"PER_LAYER_OUT", {{ROLE_PER_LAYER_OUT, NULL}}, .scaling = "PER_LAYER_OUT_SCALES"},
       {"PER_LAYER_OUTPUT_NORM", .parts = {{ROLE_PER_LAYER_POST_NORM, NULL}}},
       {"LAYER_SCALE", .parts = {{ROLE_LAYER_SCALE, NULL}}},
+      /* The rest is Needle's structured MLP, in the order of its use: diagonals, and for Needle 3
+       * the factors of three Kronecker products and a low-rank gate that the input conditions. See
+       * templates/needle/walsh_mlp.c.in and kronecker_mlp.c.in. */
       {"CONDITION_IN", .parts = {{ROLE_CONDITION_IN, NULL}}},
       {"FIRST_STAGE", .parts = {{ROLE_D1, NULL}, {ROLE_FACTORS, NULL}, {ROLE_FACTORS + 1, NULL}}},
       {"CONDITION_OUT", .parts = {{ROLE_CONDITION_OUT, NULL}}},
@@ -326,7 +333,9 @@ void lay_out_weights(struct plan *plan) {
       {"FINAL_NORM", .parts = {{ROLE_FINAL_NORM, NULL}}},
       {"HEAD", .parts = {{ROLE_HEAD, NULL}}},
       {"EMBEDDING", .parts = {{ROLE_EMBEDDING, NULL}}},
+      /* How Needle 3's structured MLP shuffles its values between two stages. */
       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};
+  /* These belong to Needle's embedding and confidence heads, and not to the LM head. */
   static const char *const of_heads[HEAD_TENSORS] = {
       "HEAD_PROBES", "HEAD_GAIN", "HEAD_QUERY", "HEAD_ROW_BIAS", "HEAD_PROJECTION", "HEAD_BIAS"};
   static const struct recipe engram_rows = {"ENGRAM_TABLES", .parts = {{ROLE_ENGRAM_ROWS, NULL}}};

@@ -34,6 +34,8 @@ struct portable {
   size_t raw_length, raw_sink; /* the length is 0 unless the sequence is raw */
 };
 
+/* A checkpoint serves here as the file's stream. Tracking a field writes it to the stream, or reads
+ * it if `restores` is set, so one list of fields serves both. */
 static void track_portable(struct ng_checkpoint *stream, struct portable *portable) {
   ng_track_buffer(stream, &portable->messages);
   NG_TRACK(stream, portable->has_system);
@@ -80,7 +82,8 @@ static size_t fill_cache(ng_session *session) {
     return ng_position(session);
   ng_render_queued(session);
   size_t count = ng_count(pending);
-  if (count > NG_MAX_KEPT && count <= ng_room(session->machine.state) &&
+  if (count > NG_MAX_KEPT && /* fewer cost the next turn's pass little */
+      count <= ng_room(session->machine.state) &&
       !ng_prefill(&conversation->sequence, pending->data, count - 1, false))
     ng_buffer_keep_last(pending, sizeof(int32_t));
   if (ng_position(session) || (!conversation->system.data && !conversation->offer.declared.count))
@@ -188,8 +191,10 @@ static int resume(ng_session *session, struct ng_checkpoint *stream) {
   stream->saved.failed =
       !ng_read_sequence(&conversation->sequence, (char *)stream->saved.data + stream->read,
                         stream->saved.size - stream->read);
+  /* A conversation without a turn was saved with its system message and tools computed. It goes
+   * back to 0, and its first turn finds those in the cache. */
   if (!stream->saved.failed && !position)
-    ng_seek(&conversation->sequence, 0); /* the cache has only the prefix */
+    ng_seek(&conversation->sequence, 0);
   if (conversation->offer.schema.tools && ng_model.description.schema_replaces_tools)
     ng_forget_calls(&conversation->offer);
   return check_stream(session, stream);

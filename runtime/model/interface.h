@@ -7,7 +7,11 @@
 
 enum ng_head { NG_HEAD_NONE, NG_HEAD_EMBEDDING, NG_HEAD_CONFIDENCE };
 
-enum { NG_MAX_KEPT = 16, NG_MAX_SNAPSHOTS = 3 };
+/* The most tokens of one pass whose final hidden rows are kept, so that their logits can be read.
+ * That is one more than the most draft tokens. */
+enum { NG_MAX_KEPT = 16 };
+
+enum { NG_MAX_SNAPSHOTS = 3 }; /* see enum ng_snapshot in session/sequence.h */
 
 /* The first member of the model's state. Zeroing it starts a new sequence. */
 struct ng_cursor {

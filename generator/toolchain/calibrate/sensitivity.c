@@ -16,18 +16,19 @@ enum { HELD_OUT_LENGTH = 96, TOP_TOKENS = 16 };
 enum { MAGNIFICATION = 6 };
 
 /* Stores the TOP_TOKENS likeliest tokens of one row of logits, with probabilities that add up to 1.
- * `weights` is scratch space for a row. */
-static void find_top_tokens(const struct held_out *held_out, float *logits, float *weights,
+ * `shares` is scratch space for a row. */
+static void find_top_tokens(const struct held_out *held_out, float *logits, float *shares,
                             struct top_token *top_token) {
   const struct ng_kernels *kernels = held_out->observed->machine.kernels;
   float total = 0;
-  memcpy(weights, logits, held_out->observed->plan->model->vocabulary * sizeof *logits);
-  held_out->observed->library->sample(kernels, weights, 0, 0);
+  memcpy(shares, logits, held_out->observed->plan->model->vocabulary * sizeof *logits);
+  /* Only the side effect is wanted: the logits become probabilities, but for a common factor. */
+  held_out->observed->library->sample(kernels, shares, 0, 0);
   for (size_t i = 0; i < TOP_TOKENS; i++) {
-    int32_t id = kernels->likeliest(weights);
-    top_token[i] = (struct top_token){id, logits[id], weights[id]};
-    total += weights[id];
-    weights[id] = 0;
+    int32_t id = kernels->likeliest(shares);
+    top_token[i] = (struct top_token){id, logits[id], shares[id]};
+    total += shares[id];
+    shares[id] = 0;
   }
   for (size_t i = 0; i < TOP_TOKENS; i++)
     top_token[i].probability /= total;
@@ -39,15 +40,15 @@ struct held_out open_held_out(const struct observed_model *observed, struct text
   struct held_out held_out = {
       observed, texts, length, allocate_temporary(length * model->vocabulary, sizeof(float)),
       allocate_temporary(texts.count * length * TOP_TOKENS, sizeof(struct top_token))};
-  float *weights = allocate_temporary(model->vocabulary, sizeof *weights);
+  float *shares = allocate_temporary(model->vocabulary, sizeof *shares);
   for (size_t text = 0; text < texts.count; text++) {
     run_observed(observed, (struct ng_observer){.end_layer = model->layers},
                  texts.ids + text * texts.length, length, held_out.logits);
     for (size_t t = 0; t < length; t++)
-      find_top_tokens(&held_out, held_out.logits + t * model->vocabulary, weights,
+      find_top_tokens(&held_out, held_out.logits + t * model->vocabulary, shares,
                       held_out.top_tokens + (text * length + t) * TOP_TOKENS);
   }
-  free(weights);
+  free(shares);
   return held_out;
 }
 
