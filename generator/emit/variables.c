@@ -152,7 +152,7 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
 }
 
 static void set_kernels(struct scope *scope, const struct plan *plan, const struct isa *isa) {
-  size_t used_bits = 0;
+  size_t used_bits = 0, fold_block = 0, unfolds = false;
   for (size_t i = 0; i < plan->kernel_count; i++) {
     const struct kernel *kernel = plan->kernels[i];
     struct scope *record = add_kernel(scope, plan, isa, kernel, false);
@@ -163,8 +163,11 @@ static void set_kernels(struct scope *scope, const struct plan *plan, const stru
     if (kernel->multiplies)
       add_width(scope, "OPERAND_WIDTHS", kernel->columns);
     used_bits |= (size_t)1 << kernel->bits % 16;
+    set_size(scope, element("FOLDED", kernel->columns), kernel->fold != NULL);
+    fold_block = kernel->fold ? kernel->fold->block : fold_block;
+    unfolds |= kernel->fold && kernel->looks_up;
   }
-  set_size(scope, "USED_BITS", used_bits);
+  SET_SIZES(scope, {"USED_BITS", used_bits}, {"FOLD_BLOCK", fold_block}, {"UNFOLDS", unfolds});
 }
 
 /* Returns the index of the layer's engram among the model's, or -1 if it has none. */

@@ -260,7 +260,7 @@ enum block_kind integer_kind(const struct tensor *tensor) {
   if (tensor->element != ELEMENT_BLOCKS || tensor->blocks > BLOCK_IQ4_NL)
     return BLOCK_NONE;
   size_t run = tensor->column_order.run;
-  return tensor->fold || run % block_columns(tensor->blocks) ? BLOCK_NONE : tensor->blocks;
+  return run && (tensor->fold || run % block_columns(tensor->blocks)) ? BLOCK_NONE : tensor->blocks;
 }
 
 void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, uint16_t *scales) {

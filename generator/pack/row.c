@@ -27,8 +27,8 @@ static size_t row_number(const struct piece *piece, const struct tensor *tensor,
   return index;
 }
 
-/* Reads a row as floats, less its share of the mean row and divided by the per-channel scales,
- * where the matrix has those. */
+/* Reads a row as floats: less its share of the mean row, divided by the per-channel scales and
+ * folded, where the matrix has those. */
 static void read_prepared(const struct piece *piece, const struct tensor *tensor, size_t index,
                           float *values) {
   const float *scales = piece->scaling ? channel_scale_values(piece->scaling) : NULL;
@@ -39,6 +39,8 @@ static void read_prepared(const struct piece *piece, const struct tensor *tensor
     values[i] -= mean[piece->centre->shares_at + index] * mean[i];
   for (size_t i = 0; scales && i < tensor->columns; i++)
     values[i] /= scales[i];
+  if (piece->kernel->fold)
+    fold_row(piece->kernel->fold, values);
 }
 
 static void copy_codes(const struct tensor *tensor, size_t index, size_t groups,
@@ -51,11 +53,13 @@ static void copy_codes(const struct tensor *tensor, size_t index, size_t groups,
 
 /* Copies a GGUF row's integers. Kernels of fewer than 8 bits take them unsigned, counting from the
  * lowest level. */
-static void copy_integers(const struct tensor *tensor, size_t index, size_t bits,
-                          const struct row *row) {
+static void copy_integers(const struct plan *plan, const struct kernel *kernel,
+                          const struct tensor *tensor, size_t index, const struct row *row) {
   read_integers(tensor, index, (int8_t *)row->levels, row->scales);
-  for (size_t i = 0; bits < 8 && i < tensor->columns; i++)
-    row->levels[i] += 1U << (bits - 1);
+  for (size_t i = 0; kernel->twice_zero && i < tensor->columns; i++)
+    row->levels[i] += kernel->twice_zero / 2;
+  for (size_t group = 0; group < kernel->stride; group++)
+    row->scales[group] = row->scales[group * plan->group_size / SMALL_BLOCK];
 }
 
 static void round_values(const struct plan *plan, const struct kernel *kernel,
@@ -73,8 +77,8 @@ void prepare_row(const struct plan *plan, const struct piece *piece, const struc
   const uint8_t *calibrated = calibrated_rows(plan, piece);
   if (plan->dtype == DTYPE_ARCHIVE) {
     copy_codes(tensor, index, kernel->stride, row);
-  } else if (plan->keeps_integers && stored_bits(tensor)) {
-    copy_integers(tensor, index, kernel->bits, row);
+  } else if (kept_bits(plan, kernel->fold, tensor)) {
+    copy_integers(plan, kernel, tensor, index, row);
   } else if (calibrated) {
     size_t first = row_number(piece, tensor, index) * kernel->stride;
     for (size_t group = 0; group < kernel->stride; group++)

@@ -41,6 +41,17 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   PUSH(owner->items, owner->count) = piece;
 }
 
+/* Returns twice the zero point of the stored levels: see struct kernel. */
+static size_t twice_zero_of(const struct plan *plan, size_t bits, bool split) {
+  if (split)
+    return (size_t)1 << HIGH_BITS;
+  if (bits == 8)
+    return 0;
+  if (!plan->keeps_integers)
+    return ((size_t)1 << bits) - 1;
+  return bits == 2 ? 2 : (size_t)1 << bits; /* Q2_0's integers are from -1 to 2 */
+}
+
 static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t tile_rows,
                                  size_t bits, bool split) {
   const char *name = format("%s_%zux%zu%s%s", tile_rows > 1 ? "matrix" : "table", rows, columns,
@@ -54,11 +65,8 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
   if (plan->group_size) {
     kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
     kernel->tile_bytes = tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
-    /* Our own rounding puts zero halfway between two levels. A GGUF file's integers, and the high
-     * bits of a split head, have a level for it. */
-    kernel->twice_zero = bits < 8 || split ? ((size_t)1 << (split ? HIGH_BITS : bits)) -
-                                                 (!split && !plan->keeps_integers)
-                                           : 0;
+    kernel->twice_zero = twice_zero_of(plan, bits, split);
+    kernel->fold = kept_fold(plan, columns);
   }
   if (plan->dtype == DTYPE_ARCHIVE) {
     kernel->header_bytes = round_up(rows / tile_rows, ALIGNMENT);
@@ -87,8 +95,9 @@ static size_t bits_of(const struct plan *plan, const struct piece *matrix,
                       const struct tensor *tensor) {
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
   bool at_an_end = is_named(matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ ");
+  size_t kept = kept_bits(plan, kept_fold(plan, tensor->columns), tensor);
   if (plan->keeps_integers)
-    return !at_an_end && stored_bits(tensor) ? stored_bits(tensor) : 8;
+    return kept == 2 || (kept && !at_an_end) ? kept : 8;
   if (plan->widths && matrix->scaling)
     return plan->widths[matrix->number];
   if (plan->dtype == DTYPE_INT4)
@@ -325,6 +334,15 @@ static void place_tokenizer(struct plan *plan, const struct ng_tokenizer *tokeni
   place_table(plan, "CLASSES", tokenizer->classes, tokenizer->class_count * sizeof(uint32_t));
 }
 
+static void place_folds(struct plan *plan) {
+  for (size_t i = 0; i < plan->kernel_count; i++) {
+    const struct fold *fold = plan->kernels[i]->fold;
+    const char *name = format("FOLD_FACTORS[%zu]", plan->kernels[i]->columns);
+    if (fold && !find_piece(&plan->own, name))
+      place_table(plan, name, fold->factors, fold->width * sizeof(float));
+  }
+}
+
 void lay_out_weights(struct plan *plan) {
   static const struct recipe starts[] = {
       {"PER_LAYER_PROJ", .parts = {{ROLE_PER_LAYER_PROJECTION, NULL}}},
@@ -368,6 +386,7 @@ void lay_out_weights(struct plan *plan) {
   /* Engram tables are only looked up, so they go after everything that is streamed. */
   for (size_t layer = 0; layer < model->layers; layer++)
     place_tensors(plan, &plan->layer[layer], model->layer[layer].of, &engram_rows);
+  place_folds(plan);
   if (model->tokenizer)
     place_tokenizer(plan, model->tokenizer);
   /* Few of this table's pages are ever read. */

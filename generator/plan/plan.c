@@ -60,5 +60,7 @@ bool has_relaxed_module(const struct plan *plan) {
 }
 
 const char *dtype_name(const struct plan *plan) {
+  if (plan->dtype == DTYPE_INT2)
+    return "int2";
   return plan->dtype == DTYPE_ARCHIVE ? "cact" : key_rules[KEY_DTYPE].choices[plan->dtype];
 }

@@ -52,6 +52,8 @@ struct kernel {
   /* The weights are dealt into `planes` separate regions, which a core fetches at once. Each tile
    * has `run_bytes` in each of them. */
   size_t planes, run_bytes;
+  /* The rotation that the matrix's rows have in the blob, and that its inputs get; or NULL. */
+  const struct fold *fold;
   /* Whether the model multiplies by such a matrix, and whether it looks up single rows of one. */
   bool multiplies, looks_up;
 };
@@ -160,7 +162,7 @@ struct plan {
   size_t tile_rows;
 
   /* A GGUF file's own integers and half-precision scales are packed as they are. There is then no
-   * Hadamard rotation, no per-channel scaling and no centring. */
+   * rotation but the file's own, no per-channel scaling and no centring. */
   bool keeps_integers;
   bool calibrates; /* the weights are to be calibrated, or have been */
   bool observed;   /* this is the instrumented library that calibration runs */
@@ -193,7 +195,7 @@ struct plan {
   size_t trie_nodes;
 };
 
-/* Returns the spec's word for the dtype, or "cact" for a Needle archive's own widths. */
+/* Returns the spec's word for the dtype, "cact" for a Needle archive's own widths, or "int2". */
 const char *dtype_name(const struct plan *plan);
 
 /* Whether there is a second WebAssembly module, for engines with relaxed SIMD. */

@@ -77,14 +77,16 @@ static bool declines_calibration(const struct spec *spec) {
   return spec_says(spec, KEY_CALIBRATION, "none");
 }
 
-/* The default dtype adds next to nothing to the error that the stored weights have already: `int4`
- * for a 4-bit GGUF file, and otherwise `int8`. */
+/* The default dtype adds next to nothing to the error that the stored weights have already: the
+ * file's own for a GGUF file of 2 or 4 bits, and otherwise `int8`. */
 static void choose_dtype(struct plan *plan, const struct spec *spec) {
-  enum dtype stored = stored_dtype(plan->model), usual = stored == DTYPE_INT4 ? stored : DTYPE_INT8;
+  enum dtype stored = stored_dtype(plan->model),
+             usual = stored == DTYPE_FLOAT32 ? DTYPE_INT8 : stored;
   bool rounds_anew = spec->settings[KEY_BITS].given ||
                      (spec->settings[KEY_CALIBRATION].given && !declines_calibration(spec));
   plan->dtype = spec_number(spec, KEY_DTYPE, plan->model->codes ? DTYPE_ARCHIVE : usual);
-  plan->keeps_integers = plan->dtype == stored && stored == usual && !rounds_anew;
+  plan->keeps_integers =
+      plan->dtype == DTYPE_INT2 || (plan->dtype == stored && stored == usual && !rounds_anew);
 }
 
 static void choose_numbers(struct plan *plan, const struct spec *spec) {
@@ -95,8 +97,10 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
                 "Needle's weights keep their own widths; the only other dtype is float32");
   if (model->codes && plan->dtype == DTYPE_ARCHIVE)
     plan->group_size = model->codes->group;
+  else if (plan->keeps_integers)
+    plan->group_size = kept_group_size(plan);
   else if (plan->dtype == DTYPE_INT4 || plan->dtype == DTYPE_INT8)
-    plan->group_size = plan->keeps_integers ? SMALL_BLOCK : GROUP_SIZE;
+    plan->group_size = GROUP_SIZE;
   plan->kv_bits = 32;
   if (plan->group_size)
     plan->kv_bits = model->kv_bits ? model->kv_bits : 16;

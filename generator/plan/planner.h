@@ -31,13 +31,19 @@ struct plan *plan_to_train(const struct spec *spec, const struct model *model, s
 /* integers.c decides whether a GGUF file's own integers can be packed as they are, with no second
  * rounding. */
 
-/* Returns the bits of the narrowest kernel that can take the tensor's own integers, or 0 if none
- * can. */
-size_t stored_bits(const struct tensor *tensor);
-
-/* Returns DTYPE_INT4 if most of the layers' weights are such integers of 4 bits, DTYPE_INT8 if most
- * are such integers of any width, and otherwise DTYPE_FLOAT32. */
+/* Returns DTYPE_INT2 or DTYPE_INT4 if most of the layers' weights are such integers of 2 or 4 bits,
+ * DTYPE_INT8 if most are such integers of any width, and otherwise DTYPE_FLOAT32. */
 enum dtype stored_dtype(const struct model *model);
+
+/* Returns the `group_size` of a plan that keeps integers. */
+size_t kept_group_size(const struct plan *plan);
+
+/* Returns the `fold` of the plan's kernels that have this many columns. */
+const struct fold *kept_fold(const struct plan *plan, size_t columns);
+
+/* Returns the bits of the narrowest of the plan's kernels with this `fold` that can take the
+ * tensor's own integers, or 0 if none can. */
+size_t kept_bits(const struct plan *plan, const struct fold *fold, const struct tensor *tensor);
 
 /* cache_range.c estimates from the weights alone how many bits a language model's KV cache needs.
  */

@@ -85,7 +85,9 @@ enum dtype {
   DTYPE_INT8,
   DTYPE_BFLOAT16,
   DTYPE_FLOAT32,
-  DTYPE_ARCHIVE /* the quantisation that a .cact archive has; a spec cannot ask for it */
+  /* A spec cannot ask for the last two. */
+  DTYPE_ARCHIVE, /* the quantisation that a .cact archive has */
+  DTYPE_INT2     /* a GGUF file's own Q2_0 or PQ2_0 */
 };
 enum output {
   OUTPUT_EXECUTABLE,
