@@ -173,10 +173,6 @@ static inline size_t count_layers(const struct model *model, enum mixer mixer) {
   return count;
 }
 
-static inline size_t count_convolving(const struct model *model) {
-  return count_layers(model, MIXER_CONVOLUTION);
-}
-
 /* Whether a later layer reads this one's keys and values. */
 static inline bool lends_cache(const struct model *model, size_t layer) {
   for (size_t later = layer + 1; later < model->layers; later++)

@@ -17,9 +17,9 @@ void check_trainable(const struct spec *spec, const struct model *model) {
     fail("%s: needlegen cannot train a %s model. Fine-tune it with Cactus's own trainer, in the "
          "Python package cactus-needle, and give the .cact archive that it exports as 'weights'",
          spec->argument, family);
-  if (model->family->kind != FAMILY_CHAT || count_convolving(model))
-    fail("%s: needlegen trains language models whose layers are all attention and an MLP, which "
-         "this %s model is not. Train a LoRA adapter with PEFT, and give its folder as 'adapter'",
+  if (!model->family->trains)
+    fail("%s: needlegen cannot train a %s model, since some of its kernels have no adjoint. Train "
+         "a LoRA adapter with PEFT, and give its folder as 'adapter'",
          spec->argument, family);
   if (model->has_adapter)
     fail_on_key(spec, spec->settings[KEY_ADAPTER].given ? KEY_ADAPTER : KEY_WEIGHTS,
