@@ -18,22 +18,28 @@ from scipy.linalg import hadamard
 from transformers import AutoModelForCausalLM
 
 from arrays import relative_error, save_npy, thin
-from quantised import CONVOLUTIONS, HEADS, LAYERS, REFERENCES, Quantised
+from quantised import CONVOLUTIONS, HEADS, LAYERS, NEWER, REFERENCES, Quantised
 
 NEEDLEGEN = Path(__file__).parents[2] / "build/needlegen"
 GROUP, TILE_ROWS = 64, 16
+SPARE_ROWS = 16  # after those of a table, so that a vector of scales can be loaded
 ROTATION = hadamard(GROUP).astype(float)
 LARGEST_ACTIVATION = {"int8": 127, "int4": 82}
 
 # For each matrix of a generated layer: the sizes of its columns, and the modules stacked in it.
-# Where families name a module differently, the names are alternatives.
+# Where families name a module differently, the names are alternatives. A layer may lack some.
 MATRICES = {
-    "qkv_proj": ("qkv_scales", ["q_proj", "k_proj", "v_proj"]),
-    "q_proj": ("qkv_scales", ["q_proj"]),
+    "qkv_proj": ("qkv_scales", ["q_proj", "k_proj", "v_proj", "g_proj"]),
+    "q_proj": ("qkv_scales", ["q_proj", "g_proj"]),
     "kv_proj": ("qkv_scales", ["k_proj", "v_proj"]),
     "o_proj": ("o_scales", ["o_proj|out_proj"]),
     "conv_in_proj": ("conv_in_scales", ["in_proj"]),
     "conv_out_proj": ("conv_out_scales", ["out_proj"]),
+    "delta_in_proj": ("delta_in_scales", ["in_proj_qkv", "in_proj_z"]),
+    "delta_rates_proj": ("delta_in_scales", ["in_proj_b", "in_proj_a"]),
+    "delta_out_proj": ("delta_out_scales", ["out_proj"]),
+    "per_layer_gate": ("per_layer_gate_scales", ["per_layer_input_gate"]),
+    "per_layer_out": ("per_layer_out_scales", ["per_layer_projection"]),
     "gate_up_proj": ("gate_up_scales", ["gate_proj|w1", "up_proj|w3"]),
     "down_proj": ("down_scales", ["down_proj|w2"]),
 }
@@ -52,27 +58,32 @@ class Source:
             r"const (\w+) = \w+_AT\((\d+)\); /\*(?:.* of (\d) bits)?", path.read_text()
         )
         self.places = {name: (int(offset), int(bits or 8)) for name, offset, bits in found}
+        # The offsets of Gemma 4's per-layer projection and table are arguments.
+        for name, offset in re.findall(
+            r"_(matrix|table)_\w+\(.*BYTES_AT\((\d+)\)", path.read_text()
+        ):
+            self.places[f"per_layer_{name}"] = int(offset), 8
 
     def floats(self, name: str, count: int, default: float) -> Any:
         if name not in self.places:
             return np.full(count, default)
         return np.frombuffer(self.blob, "<f4", count, self.places[name][0]).astype(float)
 
-    def matrix(self, name: str, rows: int, columns: int) -> Any:
-        """Its rows, rotated back."""
+    def matrix(self, name: str, rows: int, columns: int, height: int = TILE_ROWS) -> Any:
+        """Its rows, rotated back. A table has tiles of one row, in one plane."""
         offset, bits = self.places[name]
-        tiles, groups = round_up(rows, TILE_ROWS) // TILE_ROWS, round_up(columns, GROUP) // GROUP
-        rows, planes = tiles * TILE_ROWS, 5 if bits == 5 else 4
+        tiles, groups = round_up(rows, height) // height, round_up(columns, GROUP) // GROUP
+        rows, planes = tiles * height, 1 if height == 1 else 5 if bits == 5 else 4
         size = rows * groups * GROUP * bits // 8
         dealt = np.frombuffer(self.blob, np.uint8, size, offset)
-        words = dealt.reshape(planes, tiles, -1, TILE_ROWS, 4).transpose(1, 3, 2, 0, 4)
+        words = dealt.reshape(planes, tiles, -1, height, 4).transpose(1, 3, 2, 0, 4)
         # Over the words of 32 columns, byte b holds column b of each of eight steps, end to end.
         fields = words.reshape(rows, -1, bits, 4).swapaxes(2, 3)
         digits = np.unpackbits(fields, axis=3, bitorder="little").reshape(rows, -1, 4, 8, bits)
         levels = (digits @ 2 ** np.arange(bits)).swapaxes(2, 3).reshape(rows, groups, GROUP)
         values = levels.astype(np.int8) if bits == 8 else levels - (2**bits - 1) / 2
         halves = np.frombuffer(self.blob, "<u2", rows * groups, offset + size)
-        scales = (halves.astype("<u4") << 16).view("<f4").reshape(tiles, groups, TILE_ROWS)
+        scales = (halves.astype("<u4") << 16).view("<f4").reshape(tiles, groups, height)
         scaled = values * scales.swapaxes(1, 2).reshape(rows, groups, 1)
         return (scaled @ ROTATION).reshape(rows, -1)[:, :columns]
 
@@ -113,7 +124,7 @@ class Reference:
         named = {name.rpartition(".")[2]: module for name, module in layer.named_modules()}
         for name in MATRICES.keys() & source.places.keys():
             scales, parts = MATRICES[name]
-            modules = [next(named[n] for n in part.split("|") if n in named) for part in parts]
+            modules = [named[n] for part in parts for n in part.split("|") if n in named]
             starts = np.cumsum([0, *(round_up(m.out_features, TILE_ROWS) for m in modules)])
             sizes = source.floats(scales, modules[0].in_features, 1)
             stacked = source.matrix(name, starts[-1], len(sizes))
@@ -134,6 +145,22 @@ class Reference:
         self.replace(head, weights + mean, 8)
         self.replace(embedding, table, 8)
         self.rounded[head] = weights, np.ones(columns)
+        if "per_layer_table" in source.places:
+            self.load_per_layer(source)
+
+    def load_per_layer(self, source: Source) -> None:
+        table, projection = (
+            self.model.model.embed_tokens_per_layer,
+            self.model.model.per_layer_model_projection,
+        )
+        rows, columns = table.weight.shape
+        self.replace(
+            table, source.matrix("per_layer_table", rows + SPARE_ROWS, columns, 1)[:rows], 8
+        )
+        rows, columns = projection.weight.shape
+        weights = source.matrix("per_layer_matrix", rows, columns)[:rows]
+        self.replace(projection, weights, 8)
+        self.rounded[projection] = weights, np.ones(columns)
 
     def add_rounding(self, largest: int) -> None:
         def hook(module: Any, inputs: Any, output: Any) -> Any:
@@ -165,7 +192,7 @@ def write_reference(case: Quantised, folder: Path) -> float:
 
 def main() -> None:
     noise = {}
-    for case in LAYERS + HEADS + CONVOLUTIONS:
+    for case in LAYERS + HEADS + CONVOLUTIONS + NEWER:
         with tempfile.TemporaryDirectory() as folder:
             noise[case.name()] = write_reference(case, Path(folder))
     (REFERENCES / "noise.json").write_text(json.dumps(noise, indent=1) + "\n")

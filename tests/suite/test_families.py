@@ -1,19 +1,33 @@
-"""Mistral, SmolLM3, Granite, LFM2 and multimodal Gemma 3, from their released configs."""
+"""The families beyond Llama and Qwen3, from their released configs."""
 
 import random
 
 from checkpoints import LLAMA, llama_tensors
 from llama_case import IDS, FamilyCase
-from support import CC, ROOT, succeed
+from support import CC, ROOT, native_kernels, succeed
 from vocabularies import LFM2_WORDS, WORDS
 
 
 class MatchTransformers(FamilyCase):
     def test_each(self):
-        names = "mistral smollm3 granite granite4 minicpm5 lfm2 gemma3-multimodal"
-        for name in names.split():
+        for name in "mistral", "smollm3", "granite", "lfm2", "gemma3-multimodal":
             with self.subTest(name):
                 self.check(self.checkpoint(name), name, max_seq_len=len(IDS))
+
+
+class Newer(FamilyCase):
+    def test_each_matches_transformers_past_its_window(self):
+        for name in "qwen3.5-grouped", "gemma4-e2b", "lfm3":
+            with self.subTest(name):
+                self.check(
+                    self.checkpoint(name), name, max_seq_len=len(IDS), kernels=native_kernels()[-1]
+                )
+
+    def test_a_multimodal_checkpoint_is_its_text_model(self):
+        for whole, text in ("qwen3.5-multimodal", "qwen3.5"), ("gemma4-multimodal", "gemma4-e2b"):
+            with self.subTest(whole):
+                stops = {"eos_token_id": 2}
+                self.assert_same(self.checkpoint(whole, **stops), self.checkpoint(text, **stops))
 
 
 class Configs(FamilyCase):

@@ -1,13 +1,14 @@
-"""The longer checks of Mistral, SmolLM3, Granite and LFM2: `make test-released`."""
+"""The longer checks of the families beyond Llama and Qwen3: `make test-released`."""
 
 import json
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
+from bonsai import CASES
 from checkpoints import LLAMA, llama_config, write_llama
 from devices import DeviceCase
 from llama_case import IDS, FamilyCase
-from quantised import CONVOLUTIONS
+from quantised import CONVOLUTIONS, NEWER
 from serving import CHAT, ServerCase, choice, said
 from speculation_case import SETTINGS, SpeculationCase
 from support import ROOT, kernels_here, need, require_hub, succeed
@@ -21,18 +22,48 @@ class Unicode(FamilyCase):
         self.check_tekken("".join(f"a{c}A{c}Aa!!{c}1" for c in rare))
 
 
-class Convolutions(FamilyCase):
+class SameBitsCase(FamilyCase):
+    def same_logits(self, **keys):
+        """Returns those that every set of kernels, number of threads and batch size gives."""
+        outputs = [
+            self.logits(program, IDS, "--threads", threads, "--batch", batch)
+            for kernels in kernels_here()
+            for program in [self.build(**keys, kernels=kernels)]
+            for threads, batch in ((1, 1), (3, 7), (2, 65), (3, 300))
+        ]
+        self.assertEqual(len({output.read_bytes() for output in outputs}), 1)
+        return outputs[0]
+
+    def check_quantised(self, cases):
+        for case in cases:
+            with self.subTest(case.name()):
+                logits = self.same_logits(**case.write(self.folder()))
+                self.assertLess(case.error(logits), case.bound())
+
+
+class Newer(SameBitsCase):
+    def test_the_other_settings_match_transformers(self):
+        for name in "qwen3.5-multimodal", "gemma4-multimodal", "gemma4-e4b", "granite4", "minicpm5":
+            with self.subTest(name):
+                self.check(self.checkpoint(name), name)
+
+    def test_float_weights_give_the_same_bits_everywhere(self):
+        for name in "qwen3.5", "gemma4-e4b", "lfm3":
+            with self.subTest(name):
+                logits = self.same_logits(weights=self.checkpoint(name), dtype="float32")
+                self.assert_close(logits, f"llama/{name}")
+
+    def test_quantised_weights_give_the_same_bits_everywhere(self):
+        self.check_quantised(NEWER)
+
+    def test_ternary_weights_give_the_same_bits_everywhere(self):
+        for name in "q2_0", "pq2_0":
+            self.same_logits(weights=self.file("model.gguf", CASES[name].model().pack()))
+
+
+class Convolutions(SameBitsCase):
     def test_each_dtype_gives_the_same_bits_everywhere(self):
-        for case in CONVOLUTIONS:
-            keys = case.write(self.folder())
-            outputs = [
-                self.logits(program, IDS, "--threads", threads, "--batch", batch)
-                for kernels in kernels_here()
-                for program in [self.build(**keys, kernels=kernels)]
-                for threads, batch in ((1, 1), (3, 7), (2, 65), (3, 300))
-            ]
-            self.assertEqual(len({output.read_bytes() for output in outputs}), 1)
-            self.assertLess(case.error(outputs[0]), case.bound())
+        self.check_quantised(CONVOLUTIONS)
 
     def test_int8_with_its_8_bit_cache(self):
         self.check(self.checkpoint("lfm2"), "lfm2", 0.05, dtype="int8")

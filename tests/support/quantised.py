@@ -80,3 +80,8 @@ LAYERS = [
 ]
 HEADS = [Quantised("tied-head", "int8"), Quantised("untied-head", "int4", calibrated=True)]
 CONVOLUTIONS = [Quantised("lfm2", "int8"), Quantised("lfm2", "int4")]
+NEWER = [
+    Quantised(model, dtype)
+    for model in ("qwen3.5-grouped", "gemma4-e2b", "lfm3")
+    for dtype in ("int8", "int4")
+]
