@@ -2,7 +2,13 @@
  *
  * Nothing here reads the grammar's rules. The fitter offers text to the matcher and goes by what
  * the matcher accepts, so it needs no special case for anyOf, const or the object around a tool
- * call's arguments. */
+ * call's arguments.
+ *
+ * To "write" is to add to the fitted text. A node is known by its `number` in the tree. A "hole" is
+ * a value that the model must generate next: without a token mask (free), with one on its first
+ * token (guided), or with one throughout (masked). A node's `attempts` is the strictest of those
+ * that it has been asked for under. A member is "supplied" if the fitter added it, and "spare" if
+ * the model wrote it and the fitted text does not have it. */
 #include "fit.h"
 
 /* The most optional keys of one object that are put on trial; see supply_member. */
