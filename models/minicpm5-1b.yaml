@@ -1,0 +1,2 @@
+# MiniCPM5-1B (OpenBMB): 16 query heads share 2 KV heads.
+weights: hf:openbmb/MiniCPM5-1B
