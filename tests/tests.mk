@@ -95,6 +95,7 @@ ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests/support:tests/oracles build/oracles
 fixtures: $(BUILD)/needlegen references build/oracles/installed
 	for oracle in tokens attention llama quantised_models sampling choices peft_models peft_gradients; do \
 	  $(ORACLE) tests/oracles/$$oracle.py || exit; done
+	$(subst PYTHONPATH=,PYTHONPATH=tests/bench:,$(ORACLE)) tests/oracles/bonsai_logits.py
 	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle
 	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle
 
