@@ -3,6 +3,8 @@ batching, saving and speculation. test_families.py compares their logits with tr
 
 import json
 
+from checkpoints import LLAMA, write_llama
+from devices import ARM64, DeviceCase
 from layer_kinds import GEMMA, LFM, QWEN, write_chatting
 from speculation_case import SCHEMA, SpeculationCase
 from state_case import StateCase
@@ -62,3 +64,19 @@ class Capped(Case):
         client, source = library.with_name("client"), ROOT / "tests/clients/best.c"
         succeed(*CC, source, f"-I{library.parent}/src", library, "-pthread", "-o", client)
         self.assertGreater(int(succeed(client).out), 100, "ties")
+
+
+@slow
+class Devices(DeviceCase):
+    @classmethod
+    def models(cls):
+        return [
+            {"weights": write_llama(cls.folder(), LLAMA[name]), "max_seq_len": 256}
+            for name in (QWEN, GEMMA, LFM)
+        ]
+
+    def test_arm64_gives_the_bits_of_the_host(self):
+        self.check("linux-arm64", ARM64, tokens=80)
+
+    def test_node_gives_the_bits_of_the_host(self):
+        self.check("wasm32-wasi", {"node": "simd128"}, tokens=80)
