@@ -129,7 +129,9 @@ def write_for_converter(folder: Path, size: int) -> None:
     write_text_files(folder, pieces[:size], [pair for pair in merges if "".join(pair) in kept])
     whole, settings = (folder / f"tokenizer{end}.json" for end in ("", "_config"))
     content = json.loads(whole.read_text())
-    content["added_tokens"] = [t for t in content["added_tokens"] if t["id"] < size and t["special"]]
+    content["added_tokens"] = [
+        t for t in content["added_tokens"] if t["id"] < size and t["special"]
+    ]
     content["decoder"] = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}]}
     whole.write_text(json.dumps(content))
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"image_token": None}))
