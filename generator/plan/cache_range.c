@@ -1,15 +1,16 @@
-/* How large a language model's keys and values can get. A layer's input is normed, so its length is
- * at most the root of its width, and the weights alone bound what is projected from it. */
+/* How large a language model's keys and values can get. A layer's input is normed, so its L2 norm
+ * is at most the square root of its width, and the weights alone bound what is projected from it.
+ */
 #include "planner.h"
 
 #include <math.h>
 
-/* Quantised weights and activations may be longer than the exact ones. */
+/* Quantised weights and activations may have a larger norm than the exact ones. */
 #define ROUNDING_MARGIN 2
 
 /* Rounding a query and a key to 8 bits moves their score by about a hundredth of their "even
- * score", the score that they would have if all their channels had the same magnitude. SmolLM2-135M
- * reaches an even score of 5. At this limit, softmax weights move by about 8%. */
+ * score", rms(q) rms(k) sqrt(head_dim) score_scale, which is a typical score if signs are random.
+ * SmolLM2-135M reaches an even score of 5. At this limit, softmax weights move by about 8%. */
 #define MOST_EVEN_SCORE 8
 
 /* Rounding a value adds the same noise to each channel. This limits how much more of that noise may
@@ -50,7 +51,7 @@ static double peak(const struct tensor *tensor) {
 }
 
 /* The mean square of each output of a projection, for an input whose elements are independent and
- * 1 in size before the norm's gain. */
+ * have unit variance before the norm's gain. */
 static double *row_squares(const struct layer *layer, enum role role) {
   const struct tensor *matrix = layer->of[role];
   const float *gain = values_of(layer->of[ROLE_ATTENTION_NORM], 0);

@@ -2,8 +2,7 @@
  *
  * Every tenth line of each kind is held out, where a kind is a tool or a sort of answer without a
  * call. A repeat of a training request is trained on too. A repeat of a held-out one is dropped,
- * since a held-out
- * request that was also trained on would flatter the model. */
+ * since a held-out request that was also trained on would flatter the model. */
 #include "dataset.h"
 
 #include "../../runtime/support/ascii.h"

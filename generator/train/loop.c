@@ -1,9 +1,10 @@
 /* The training loop, and its recipe.
  *
- * An epoch takes every training pair once, and a share of the built-in requests that need no call,
- * in a random order. What a step trains on follows from the seed and the step's number alone, and
- * the recipe's arithmetic uses no function that C libraries round differently. A run therefore
- * gives the same bytes on any machine, however often it is interrupted. */
+ * An epoch takes every training pair (one prompt and its answer) once, and a share of the built-in
+ * requests that need no call, in a random order. What a step trains on follows from the seed and
+ * the step's number alone, and the recipe's arithmetic uses no function that C libraries round
+ * differently. A run therefore gives the same bytes on any machine, however often it is
+ * interrupted. */
 #include "training.h"
 
 #include "../../runtime/support/system.h"
@@ -144,7 +145,8 @@ void train(struct training *training) {
     }
   }
   if (state->best_epoch < training->epochs)
-    notify("keeping epoch %zu, which did best on the held-out examples", (size_t)state->best_epoch);
+    notify("keeping epoch %zu, since later ones did worse on the held-out examples",
+           (size_t)state->best_epoch);
   memcpy(network->adapter.values, training->best, network->size * sizeof(float));
   reload_adapter(network);
   free(training->best);

@@ -14,7 +14,7 @@
 /* One position, as an offset into each of the stream's three texts. */
 struct ng_offsets {
   size_t raw;     /* as the model wrote it, with its white space and any Markdown fence */
-  size_t compact; /* the matcher's text, which has no white space between tokens */
+  size_t compact; /* the matcher's text, which has no white space outside strings */
   /* What callers see: one line, with a space after a comma or colon if the model put white space
    * there. */
   size_t tidy;
@@ -49,8 +49,8 @@ struct ng_stream {
   struct ng_matcher matcher;
   struct ng_buffer raw, tidy;
   struct ng_stream_state now;
-  /* Where the "watched" value starts in the compact text. That is the value of the current hole,
-   * whose end sets `watched_has_ended`. */
+  /* Where the "watched" value starts in the compact text. That is the value which the model
+   * is being asked to supply (a "hole"; see fit.h). Its end sets `watched_has_ended`. */
   size_t watched;
   const char *prompt; /* for ng_is_copied_path; may be NULL until the text has a backslash */
   bool holds_back;    /* no more text is settled while this is set */

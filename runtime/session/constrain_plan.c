@@ -1,6 +1,9 @@
 /* The plan of constrained decoding (step 3 in constrain.h): fitted text that is forced on the model
  * in place of what it wrote. This file makes a plan from the fitter's result, tokenizes it, and
- * gives out its tokens one at a time. */
+ * gives out its tokens one at a time.
+ *
+ * The fitter (fit.h) works on the tree of the repaired JSON. Its result has a span, a range of the
+ * fitted text, for each value, and may end at a hole: a value that the model must still supply. */
 #include "constrain_internal.h"
 #include "lookahead.h"
 
@@ -11,7 +14,8 @@ enum { MAX_STALLS = 64 };
 
 /* A forced token is given the probability with which the model wrote the values that the token
  * overlaps. For example, the tokens of `12500` get the lowest probability among those of
- * `12,500`. */
+ * `12,500`. If the plan overrules a value, `rescores` is set, and the token's probability under the
+ * model's current logits counts too. */
 int32_t ng_follow_plan(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
@@ -110,6 +114,7 @@ int32_t ng_plan_fitted_text(struct ng_decoder *decoder) {
   stream->watched = constraint->hole.start;
   stream->holds_back = false;
   ng_stream_rewind(stream, kept);
+  /* A member on trial may yet be dropped, so none of it may be shown. */
   stream->holds_back =
       constraint->hole.kind && ng_node_at(&fit->tree, constraint->hole.node)->on_trial;
   while (count > 1 && ng_token_at(constraint, count - 1)->raw > stream->raw.size)
@@ -122,7 +127,8 @@ int32_t ng_plan_fitted_text(struct ng_decoder *decoder) {
   }
   if (fit->can_rewind)
     ng_take_back(decoder, last->ids);
-  /* The tokens that remain spell a prefix of the stream, whose remainder starts the plan. */
+  /* The kept tokens may end before the stream does. The `known` bytes in between start the plan,
+   * and are not given to the stream again. */
   NG_ASSERT(last->raw <= stream->raw.size);
   size_t known = stream->raw.size - last->raw;
   ng_buffer_append(&constraint->plan, ng_buffer_text(&stream->raw, "") + last->raw, known);

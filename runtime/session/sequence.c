@@ -16,8 +16,9 @@ enum { BATCH_PER_THREAD = 64 };
  * whoever loads it computes those tokens again. */
 enum { REWRITTEN_TOKENS = 16 };
 
-/* A snapshot of the ring buffers takes as long as a few tokens of a prompt, so one must save at
- * least LEAST_SPACING of them. A long prompt or answer gets one every WIDE_SPACING tokens. */
+/* A snapshot of the ring buffers takes as long as a few tokens of a prompt, so it is taken only
+ * if it would avoid computing at least LEAST_SPACING tokens again. A long prompt or answer gets one
+ * every WIDE_SPACING tokens. */
 enum { LEAST_SPACING = 32, WIDE_SPACING = 256 };
 
 static struct ng_cursor *cursor_of(const struct ng_sequence *sequence) {
@@ -239,8 +240,9 @@ void ng_expect_return(struct ng_sequence *sequence, enum ng_snapshot which, size
   expect(sequence, which, position, LEAST_SPACING);
 }
 
-/* Returns the earliest expected position that a pass up to `end` would overwrite, or NULL. The pass
- * cannot stop for one among its last `rows` tokens. */
+/* Returns the earliest expected position that a pass up to `end` would overwrite, or NULL.
+ * Positions among the last `rows` tokens are skipped, since those rows must all come from one pass.
+ */
 static size_t *find_due(struct ng_sequence *sequence, size_t end, size_t rows) {
   size_t *due = NULL;
   for (size_t *at = sequence->expected; at < sequence->expected + NG_MAX_SNAPSHOTS; at++)
@@ -411,7 +413,7 @@ void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
  * since many templates rewrite an answer; or not long before, with another question on a text. */
 static void expect_next_prompt(struct ng_sequence *sequence, size_t parting) {
   size_t end = cursor_of(sequence)->position, question = end - smaller(end, WIDE_SPACING / 2);
-  expect(sequence, NG_SINK_SNAPSHOT, parting, LEAST_SPACING);
+  expect(sequence, NG_PARTING_SNAPSHOT, parting, LEAST_SPACING);
   expect(sequence, NG_RECENT_SNAPSHOT, question - question % WIDE_SPACING, WIDE_SPACING);
   expect(sequence, NG_PROMPT_SNAPSHOT, end - smaller(end, REWRITTEN_TOKENS), LEAST_SPACING);
 }

@@ -6,9 +6,11 @@
  * tokens from there again. That point depends on the kind of state (see struct ng_rewind_limits):
  *
  *   a whole KV cache    any position, since entries past the cursor are never read;
- *   a ring buffer       any recent position, and else the last one where the model can restart or
- *                       where a snapshot of the ring buffers was taken;
- *   a recurrent state   a position where a snapshot was taken.
+ *   a ring buffer       any recent position, and else the last one at which a snapshot of the ring
+ *                       buffers was taken, or at which a convolution's inputs were saved;
+ *   a recurrent state   a position at which a snapshot was taken. Only Needle has one: the inputs
+ *                       of its convolutions, and the running sums of its heads. DeltaNet's state
+ *                       is kept in a ring buffer.
  *
  * Tokens past the cursor stay in the log until others replace them, so a prompt that starts as an
  * earlier one did is not computed again. This is prefix caching. */
@@ -18,9 +20,14 @@
 #include "session.h"
 
 /* A recurrent model has a snapshot at the end of its attention sink, and one near the cursor. A
- * model that copies its ring buffers has the first where a prompt last parted from the one before,
- * and a third near the end of the last prompt. */
-enum ng_snapshot { NG_SINK_SNAPSHOT, NG_RECENT_SNAPSHOT, NG_PROMPT_SNAPSHOT };
+ * model that copies its ring buffers has no sink, and uses that place for the position at which a
+ * prompt last differed from the one before. It has a third near the end of the last prompt. */
+enum ng_snapshot {
+  NG_SINK_SNAPSHOT,
+  NG_PARTING_SNAPSHOT = NG_SINK_SNAPSHOT,
+  NG_RECENT_SNAPSHOT,
+  NG_PROMPT_SNAPSHOT
+};
 
 /* Every buffer of ids holds int32_t. */
 struct ng_sequence {
@@ -34,9 +41,11 @@ struct ng_sequence {
   /* Each is empty, or has a cursor and what a rewind to it cannot find in the caches. */
   struct ng_buffer snapshots[NG_MAX_SNAPSHOTS];
   size_t expected[NG_MAX_SNAPSHOTS]; /* where each is yet to be taken, or 0; see ng_expect_return */
-  size_t first_row, rows; /* for the positions from `first_row` on, the last pass kept this many */
-  size_t prefilled;       /* counts the tokens that ng_prefill had to compute */
-  size_t revision;        /* counts the changes of the log and the state */
+  /* The last pass kept `rows` final hidden states, of which the first predicts the token at the
+   * position `first_row`. */
+  size_t first_row, rows;
+  size_t prefilled; /* counts the tokens that ng_prefill had to compute */
+  size_t revision;  /* counts the changes of the log and the state */
 };
 
 static inline size_t ng_count(const struct ng_buffer *ids) {
@@ -111,7 +120,8 @@ bool ng_read_sequence(struct ng_sequence *sequence, const char *bytes, size_t si
 /* Appends the log and the model's state after it to the parts of baked.bin. */
 void ng_bake_prefix(struct ng_sequence *sequence, struct ng_buffer *parts);
 
-/* Feeds any machine of the session in batches, and asks the session's interrupt before each. */
+/* Feeds these tokens in batches to `machine`, which is the session's own model state or a spare
+ * one, and asks the session's interrupt before each batch. */
 int ng_feed_batches(ng_session *session, const struct ng_machine *machine, const int32_t *ids,
                     size_t count, bool keep);
 

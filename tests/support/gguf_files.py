@@ -279,7 +279,7 @@ def convert_tensor(config: Config, name: str, tensor: Tensor) -> Stored:
 
 def proportional_rope(config: Config) -> Stored:
     """The frequencies that do not turn are divided by a very large number."""
-    pairs = config.get("global_head_dim", config["head_dim"]) // 2
+    pairs = (config.get("global_head_dim") or config["head_dim"]) // 2
     turning = int(pairs * config["rope_parameters"]["full_attention"]["partial_rotary_factor"])
     return Stored((pairs,), 0, encode([1.0] * turning + [1e30] * (pairs - turning), "F32"))
 

@@ -4,8 +4,7 @@ sliding windows."""
 from pathlib import Path
 
 from checkpoints import LLAMA, write_llama, write_tokenizer
-from state_case import TRIMMING
-from texts import tokenizer_variant
+from texts import TRIMMING, tokenizer_variant
 
 QWEN, GEMMA, LFM = "qwen3.5-grouped", "gemma4-e2b", "lfm3"
 

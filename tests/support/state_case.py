@@ -5,11 +5,9 @@ import json
 from calling import RANDOM, call, tool
 from checkpoints import LLAMA, write_llama, write_tokenizer
 from support import CC, ROOT, Case, succeed
-from texts import TEMPLATES, tokenizer_variant
+from texts import TRIMMING, tokenizer_variant
 
 FAN = [tool("fan", on={"type": "boolean"})]
-# An answer with white space at an end is written anew by the next turn, which must seek back.
-TRIMMING = TEMPLATES["chatml"].replace("message['content']", "message['content'] | trim")
 CALLED = [
     {"role": "user", "content": "Fan on"},
     {

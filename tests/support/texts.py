@@ -112,6 +112,8 @@ TEMPLATES = {
 {% endif %}
 """,
 }
+# An answer with white space at an end is written anew by the next turn, which must seek back.
+TRIMMING = TEMPLATES["chatml"].replace("message['content']", "message['content'] | trim")
 SYSTEM = "Answer briefly.\nUse 2 words."
 QUESTIONS = ["What is the capital of France?", "\n\n  starts with space, ends too "]
 # As Gemma 3's: the system message opens the user's first turn.

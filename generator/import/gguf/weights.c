@@ -1,7 +1,8 @@
 /* Binds a GGUF file's tensors to the model, and undoes what llama.cpp's converter did to them.
- * Besides renaming them, it interleaves the rows of q and k for some families, adds the 1 of a norm
- * that multiplies by 1 + w, and stores RoPE's scaling as a tensor. In Gated DeltaNet it also stacks
- * matrices, reorders the value heads, and stores the decay rate and not its logarithm. */
+ * Besides renaming them, the converter interleaves the rows of q and k for some families, stores
+ * 1 + w for a norm that multiplies by that, and stores RoPE's scaling as a tensor. In Gated
+ * DeltaNet it also stacks matrices, reorders the value heads, and stores the decay rate and not its
+ * logarithm. */
 #include "gguf.h"
 
 #include "../../model/shape.h"
@@ -122,6 +123,8 @@ static void order_value_heads(const struct delta_net *delta, struct tensor **of)
   of[ROLE_DELTA_GATE]->row_order = values;
   of[ROLE_DELTA_BETA]->row_order = of[ROLE_DELTA_STEP]->row_order = heads;
   of[ROLE_DELTA_STEP_BIAS]->column_order = of[ROLE_DELTA_DECAY_RATE]->column_order = heads;
+  /* A matrix that is stored after a Hadamard rotation (struct fold) may have been left in the
+   * checkpoint's order, which the file then states. */
   if (!of[ROLE_DELTA_OUT]->fold || !of[ROLE_DELTA_OUT]->fold->keeps_columns)
     of[ROLE_DELTA_OUT]->column_order = values;
 }

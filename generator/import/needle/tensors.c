@@ -1,6 +1,6 @@
 /* Binds an archive's tensors. They have no names, so this file defines their order: the embedding,
- * the layers, the mixing of the residual streams, the permutations, the engrams, the final norm,
- * and then any heads and the tokenizer. */
+ * the layers, the mixing of the residual streams, the permutations between the stages of
+ * Needle 3's Kronecker MLP, the engrams, the final norm, and then any heads and the tokenizer. */
 #include "needle.h"
 
 #include "../../model/shape.h"
@@ -39,18 +39,21 @@ static void check_permutation(const struct tensor *tensor) {
       fail("%s: tensor %s: at value %zu it is no permutation", tensor->file->path, tensor->name, i);
 }
 
-/* The header does not give a head's sizes, so each is taken from the next record's rows, and
+/* The header does not give a head's sizes, so each is the next record's rows divided by `sets`,
  * clamped to `most`. take_record() then rejects a record that does not fit. */
-static size_t next_rows(const struct cact *cact, size_t cells, size_t most) {
-  return larger(1, smaller(peek_record(cact, "of a head").shape[0] / cells, most));
+static size_t next_rows(const struct cact *cact, size_t sets, size_t most) {
+  return larger(1, smaller(peek_record(cact, "of a head").shape[0] / sets, most));
 }
 
+/* A head pools the hidden states with learnt vectors, its probes. Needle 3 has a set of probes for
+ * each layer and for the embedding, and pools their results again with learnt queries. */
 static void take_head(struct cact *cact, struct model *model, enum ng_head which) {
   struct head *head = &model->head[which];
-  head->queries = model->family->generation == 3;
-  head->probes = next_rows(cact, head->queries ? model->layers + 1 : 1, MAX_PROBES);
+  bool has_queries = model->family->generation == 3;
+  head->queries = has_queries; /* The count is not known until their record comes. */
+  head->probes = next_rows(cact, has_queries ? model->layers + 1 : 1, MAX_PROBES);
   for (enum head_tensor tensor = HEAD_PROBES; tensor < HEAD_TENSORS; tensor++) {
-    if (tensor == HEAD_QUERY && head->queries)
+    if (tensor == HEAD_QUERY && has_queries)
       head->queries = next_rows(cact, 1, MAX_PROBES);
     if (tensor == HEAD_PROJECTION)
       head->outputs = next_rows(cact, 1, which == NG_HEAD_EMBEDDING ? MAX_EMBEDDING_WIDTH : 1);
