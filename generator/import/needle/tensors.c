@@ -112,7 +112,7 @@ void take_tensors(struct cact *cact, struct model *model, const struct sites *si
   model->vocabulary = embedding->rows = outputs;
   model->own[ROLE_EMBEDDING] = embedding;
   take_layers(cact, model);
-  for (enum role role = ROLE_PERMUTATION; model->factor && role < ROLE_PROBE_HEADS; role++)
+  for (enum role role = ROLE_PERMUTATION; model->factor && role < ROLE_PERMUTATION + 2; role++)
     check_permutation(take(cact, model, role, 0));
   for (size_t i = 0; i < sites->count; i++)
     for (enum role role = ROLE_ENGRAM_ROWS; role <= ROLE_ENGRAM_FILTER; role++)
