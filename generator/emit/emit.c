@@ -25,7 +25,8 @@ enum need {
   SERVE = 256,
   OBSERVED = 512,
   NOT_WEB = 1024,
-  TRAINS = 2048
+  TRAINS = 2048,
+  HOSTED = 4096
 };
 
 /* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
@@ -46,7 +47,8 @@ static const struct {
     {0, UNIT_BAKE, "entry/bake."},
     {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
     {TEXT, UNIT_LIBRARY,
-     "api/text. api/query. support/heap. support/utf8. support/names. support/lock. json/ "
+     "api/text. api/query. support/heap. support/utf8. support/names. support/lock. "
+     "json/hash. json/json. json/json. json/write. "
      "tokenizer/ grammar/ "
      "prompt/tools. prompt/tool_definitions. prompt/chat_format.h model/language. "
      "session/sequence. "
@@ -57,6 +59,7 @@ static const struct {
      "conversation/conversation. conversation/calls. conversation/result. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/choose. "
      "conversation/checkpoint. conversation/state. conversation/truncate."},
+    {TEXT | HOSTED, UNIT_LIBRARY, "json/float."},
     {TEXT, UNIT_COMMAND,
      "cli/text. cli/settings. cli/turns. cli/report. cli/chat. cli/state. entry/language."},
     {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},
@@ -172,8 +175,8 @@ static unsigned needs_of(const struct plan *plan) {
                                      [FAMILY_NEEDLE] = TEXT | NEEDLE};
   const struct system *system = plan->choice.target->system;
   return of_kind[plan->model->family->kind] | (system->threads ? THREADS : ONE_THREAD) |
-         (system->bare ? BARE : 0) | (system->web ? WEB : NOT_WEB) | (plan->serve ? SERVE : 0) |
-         (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0);
+         (system->bare ? BARE : HOSTED) | (system->web ? WEB : NOT_WEB) |
+         (plan->serve ? SERVE : 0) | (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0);
 }
 
 /* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs

@@ -4,8 +4,11 @@
 #include "../model/interface.h"
 
 #define SEPARATOR ",\n"
-#define SYSTEM "{\"role\":\"system\",\"content\":%q}"
 #define USER SEPARATOR "{\"role\":\"user\""
+
+static void add_system(struct ng_buffer *out, const char *text) {
+  ng_json_print(out, "{\"role\":\"system\",\"content\":%q}", text);
+}
 
 /* An endless conversation keeps at least this many bytes of messages, and at most twice as many. */
 #ifdef NG_BARE
@@ -19,7 +22,7 @@ void ng_start_history(struct ng_history *history, const char *system) {
   ng_buffer_clear(&history->messages);
   ng_buffer_clear(&history->call_ids);
   if (system)
-    ng_json_print(&history->system, SYSTEM, system);
+    add_system(&history->system, system);
 }
 
 /* Starts a message other than a result, after which the earlier calls stay unanswered for good.
@@ -59,7 +62,7 @@ void ng_record_list(struct ng_history *history, const struct ng_json *first,
 }
 
 void ng_record_system(struct ng_history *history, const char *text) {
-  ng_json_print(start_message(history), SYSTEM, text);
+  add_system(start_message(history), text);
 }
 
 void ng_record_result(struct ng_history *history, const char *text) {
@@ -149,8 +152,10 @@ void ng_write_history(const struct ng_history *history, const char *system, stru
   const char *messages = ng_buffer_text(&history->messages, "");
   bool opened = system || history->system.size;
   ng_buffer_add(out, opened ? "[\n" : "[");
-  ng_json_print(out, system ? SYSTEM : "%s",
-                system ? system : ng_buffer_text(&history->system, ""));
+  if (system)
+    add_system(out, system);
+  else
+    ng_buffer_add(out, ng_buffer_text(&history->system, ""));
   ng_json_print(out, "%s\n]\n", messages + (!opened && *messages)); /* past the first comma */
   out->failed |= history->system.failed || history->messages.failed;
 }

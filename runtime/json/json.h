@@ -118,8 +118,7 @@ void ng_json_print(struct ng_buffer *out, const char *format, ...);
  * else `index` in brackets. */
 void ng_json_add_step(struct ng_buffer *path, const struct ng_json *child, size_t index);
 
-/* write.c: appends a number that reads back as the same float, or null if it is not finite. It is
- * for hosted programs: a microcontroller's snprintf formats no floats. */
+/* float.c: appends a number that reads back as the same float, or null if it is not finite. */
 void ng_json_float(struct ng_buffer *out, float value);
 
 /* write.c: appends a number with this many decimals, whatever the locale. The value is clamped
