@@ -48,7 +48,7 @@ static const struct {
     {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
     {TEXT, UNIT_LIBRARY,
      "api/text. api/query. support/heap. support/utf8. support/names. support/lock. "
-     "json/hash. json/json. json/json. json/write. "
+     "json/hash. json/json. json/write. "
      "tokenizer/ grammar/ "
      "prompt/tools. prompt/tool_definitions. prompt/chat_format.h model/language. "
      "session/sequence. "
