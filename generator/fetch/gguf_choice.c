@@ -66,13 +66,14 @@ static const char *find_tagged(const struct repository *repository, struct names
   const char *best = NULL;
   for (size_t i = 0; i < models.count; i++) {
     const char *name = models.items[i];
+    size_t length = strlen(name);
     if (!has_tag(name, tag))
       continue;
     if (best && !equal(stem_of(name), stem_of(best)))
       fail_with_list(repository, models,
                      *tag ? format("more than one GGUF file has the tag %s", tag)
                           : "no GGUF file has the tag Q4_K_M or Q8_0");
-    if (!best || strlen(name) < strlen(best))
+    if (!best || length < strlen(best))
       best = name;
   }
   return best;

@@ -77,10 +77,10 @@ static void write_rounded(uint8_t *rounded, size_t bits, const struct candidate 
 }
 
 /* Rounds a group with the candidate's step sizes, and fills in the candidate's other fields.
- * `targets` are the weights plus the compensation for later groups; the compensation within the
+ * `wanted` are the weights plus the compensation for later groups; the compensation within the
  * group is added here. `top` is the highest level. */
 WIDEST static void try_steps(struct candidate *candidate, const struct tile *weights,
-                             const struct tile *targets, const struct tile *compensation,
+                             const struct tile *wanted, const struct tile *compensation,
                              const float *costs, float top) {
   const lanes *steps = (const lanes *)candidate->steps, zero = {0};
   lanes inverses[VECTORS], cost[VECTORS] = {0};
@@ -90,7 +90,7 @@ WIDEST static void try_steps(struct candidate *candidate, const struct tile *wei
     lanes target[VECTORS];
 #pragma GCC unroll 8
     for (size_t v = 0; v < VECTORS; v++)
-      target[v] = ((const lanes *)targets->at[j])[v];
+      target[v] = ((const lanes *)wanted->at[j])[v];
     for (size_t i = TILE - 1; i > j; i--)
 #pragma GCC unroll 8
       for (size_t v = 0; v < VECTORS; v++)
@@ -121,19 +121,19 @@ static void find_largest(const struct tile *tile, float *largest) {
 /* Tries CANDIDATES step sizes for each row, and leaves the best rounding in `candidate`. Each step
  * size is a little smaller than the one before, and so clips the largest weights more. */
 static void round_group(const struct job *job, const struct tile *weights,
-                        const struct tile *targets, size_t group, struct candidate *candidate) {
+                        const struct tile *wanted, size_t group, struct candidate *candidate) {
   const struct tile *compensation = tile_at(job->hessian->compensation, group, group);
   const float *costs = job->hessian->costs + group * TILE;
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
   /* The candidates map a row's largest magnitude to evenly spaced points in a range of `span`
    * steps. The range starts a quarter of that below the highest level, so most candidates clip. */
   float span = job->bits == LEAST_BITS ? 2.4F : 3.4F;
-  find_largest(targets, largest);
+  find_largest(wanted, largest);
   for (size_t i = 0; i < CANDIDATES; i++) {
     float steps_to_largest = top / 2 + ((float)i / CANDIDATES - 0.25F) * span;
     for (size_t row = 0; row < TILE; row++)
       candidate->steps[row] = bfloat16_value(nearest_bfloat16(largest[row] / steps_to_largest));
-    try_steps(candidate, weights, targets, compensation, costs, top);
+    try_steps(candidate, weights, wanted, compensation, costs, top);
     for (size_t row = 0; row < TILE; row++)
       if (!i || candidate->costs[row] < least[row]) {
         least[row] = candidate->costs[row];
@@ -141,7 +141,7 @@ static void round_group(const struct job *job, const struct tile *weights,
       }
   }
   memcpy(candidate->steps, best, sizeof best);
-  try_steps(candidate, weights, targets, compensation, costs, top);
+  try_steps(candidate, weights, wanted, compensation, costs, top);
 }
 
 /* Multiplies a block's rounding errors by the held-out inputs, to give the errors of its
@@ -164,11 +164,11 @@ static void round_block(const struct job *job, const struct block *block) {
   for (size_t g = groups; g-- > 0;) {
     struct tile weights;
     set_product(&weights, hadamard_tile(), &block->weights[g]);
-    struct tile targets = weights;
+    struct tile wanted = weights;
     for (size_t later = g + 1; later < groups; later++)
-      add_product(&targets, tile_at(job->hessian->compensation, g, later), &block->weights[later],
+      add_product(&wanted, tile_at(job->hessian->compensation, g, later), &block->weights[later],
                   1);
-    round_group(job, &weights, &targets, g, &candidate);
+    round_group(job, &weights, &wanted, g, &candidate);
     block->weights[g] = candidate.errors;
     for (size_t row = 0; row < block->count; row++)
       write_rounded(job->rounded +

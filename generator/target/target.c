@@ -222,7 +222,7 @@ static struct choice choose_all(const struct target *target) {
 struct choice choose_host(void) {
   struct choice all = choose_all(targets);
   size_t best = 0;
-  while (!runs_here(all.isas[best]))
+  while (best + 1 < all.count && !runs_here(all.isas[best]))
     best++;
   return (struct choice){targets, &all.isas[best], 1};
 }

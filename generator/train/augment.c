@@ -9,6 +9,7 @@
 #include "dataset.h"
 
 #include "../../runtime/support/ascii.h"
+#include "../../runtime/support/assert.h"
 #include "random.h"
 
 #include <stdlib.h>
@@ -43,7 +44,7 @@ static bool is_in_word(char byte) {
 /* Returns where a value stands in the request, or NULL if it is not copied from there. */
 static const char *find_copied(const struct ng_json *request, const struct ng_json *value) {
   const char *found = NULL;
-  if (!value || !(value->type == NG_JSON_NUMBER || (ng_is_text(value) && value->size)))
+  if (!request || !value || !(value->type == NG_JSON_NUMBER || (ng_is_text(value) && value->size)))
     return NULL;
   for (const char *at = request->text; (at = strstr(at, value->text)); at++) {
     if ((at > request->text && is_in_word(at[-1])) || is_in_word(at[value->size]))
@@ -98,6 +99,7 @@ static bool swap_value(const struct dataset *dataset, size_t index, uint64_t key
                        struct pair *pair) {
   struct parsed own = parse_pair(pair);
   struct ng_buffer donated = {0}, request = {0};
+  NG_ASSERT(own.arguments && index < own.arguments->size);
   struct ng_json *value = own.arguments->first;
   for (; index; index--)
     value = value->next;

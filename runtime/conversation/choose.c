@@ -42,7 +42,7 @@ static const int32_t *ids_of(const struct classifier *classifier, const struct s
 }
 
 static char in_other_case(char letter) {
-  return ng_is_letter(letter) ? (char)(letter ^ ('a' - 'A')) : letter;
+  return (char)(ng_is_letter(letter) ? letter ^ ('a' - 'A') : letter);
 }
 
 /* The length of a text without the full stops at its end. */
@@ -74,7 +74,7 @@ static void add_spelling(struct classifier *classifier, size_t index, const char
                          unsigned variation) {
   struct spelling spelling = {index, ng_count(&classifier->ids), .weight = 1};
   struct ng_buffer text = {0};
-  char first = variation & OTHER_CASE ? in_other_case(*choice) : *choice;
+  char first = (char)(variation & OTHER_CASE ? in_other_case(*choice) : *choice);
   ng_buffer_add(&text, variation & LEADING_SPACE ? " " : "");
   ng_buffer_append(&text, &first, 1);
   ng_buffer_add(&text, choice + 1);

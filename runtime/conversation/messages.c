@@ -303,7 +303,7 @@ int ng_reread_history(ng_session *session, const char *system) {
   bool changed = !status && system && !(status = ng_set_system(session, system));
   if (changed)
     status = ng_prepare(session);
-  if (status >= 0)
+  if (list.root && status >= 0)
     status = ng_replace_messages(session, list.root, false);
   if (status && changed)
     ng_set_system(session, earlier.data);

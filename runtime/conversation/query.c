@@ -47,7 +47,7 @@ int ng_set_number(ng_session *session, ng_query *query, const char *name, double
       return ng_fail(session, NG_BAD_ARGUMENT, "%s must be %d or more", name, least);
     if (numbers[i].count)
       *numbers[i].count = value < INT32_MAX ? (size_t)value : INT32_MAX;
-    else
+    if (numbers[i].real)
       *numbers[i].real = (float)value;
     return NG_OK;
   }

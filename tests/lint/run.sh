@@ -25,6 +25,7 @@ emit() {
 for name in first-one 2nd.one; do
   emit $name $name 'architecture: llama' 'd_model: 16' 'num_heads: 1' 'vocab_size: 8'
 done
+emit model llama 'architecture: llama' 'd_model: 16' 'num_heads: 1' 'vocab_size: 8'
 emit model needle 'architecture: needle2' 'd_model: 16' 'num_heads: 1' 'vocab_size: 300'
 emit model layer 'architecture: attention' 'd_model: 768' 'num_heads: 12'
 
@@ -47,8 +48,10 @@ find $sources -name '*.c' | sort | while read -r file; do
   runtime/*) flags='-DNG_PROBE_HEADS -DNG_CACTUS_ABI=3 -DNG_SERVE' ;;
   */two_models.c) flags="-isystem $made/first-one -isystem $made/2nd.one" ;;
   */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;
+  */skips.c) flags="-isystem $made/llama/src" ;;
+  */stack.c) flags='-isystem .' ;;
   */firmware.c) flags="-DTOKENS=1 -isystem $made/needle" ;;
   *) flags="-isystem $made/needle -isystem $made/needle/src" ;;
   esac
-  echo "$file -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $budget $flags"
+  echo "$file -std=c11 -D_GNU_SOURCE -DNG_ASSERTS -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $budget $flags"
 done | xargs -P "$(nproc)" -L 1 sh tests/lint/tidy.sh

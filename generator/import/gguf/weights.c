@@ -135,7 +135,7 @@ static const struct tensor *take_logarithm(const struct tensor *rates) {
   for (size_t i = 0; i < rates->columns; i++) {
     if (values[i] > 0)
       fail("%s: tensor %s: its values must be negative", rates->file->path, rates->name);
-    values[i] = (float)log(fmax(-values[i], FLT_MIN));
+    values[i] = (float)log((double)fmaxf(-values[i], FLT_MIN));
   }
   return with_values(rates, 1, rates->columns, values);
 }
