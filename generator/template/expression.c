@@ -55,7 +55,7 @@ void fail_in_template(const struct cursor *cursor, const char *message) {
   fail("%s:%zu: %s", cursor->file, cursor->line, message);
 }
 
-bool accept(struct cursor *cursor, const char *symbol) {
+bool consume(struct cursor *cursor, const char *symbol) {
   while (*cursor->at == ' ')
     cursor->at++;
   if (*cursor->at != *symbol || !starts_with(cursor->at, symbol))
@@ -65,7 +65,7 @@ bool accept(struct cursor *cursor, const char *symbol) {
 }
 
 void expect(struct cursor *cursor, const char *symbol) {
-  if (!accept(cursor, symbol))
+  if (!consume(cursor, symbol))
     fail_in_template(cursor, format("expected '%s'", symbol));
 }
 
@@ -143,7 +143,7 @@ static const char *quote(const char *text) {
 
 static struct value call(struct cursor *cursor, const char *name) {
   struct value first = evaluate(cursor);
-  int64_t b = accept(cursor, ",") ? evaluate_number(cursor) : 0;
+  int64_t b = consume(cursor, ",") ? evaluate_number(cursor) : 0;
   expect(cursor, ")");
   if (cursor->skipping)
     return number(0);
@@ -176,13 +176,13 @@ static struct value read_string(struct cursor *cursor) {
 }
 
 static struct value primary(struct cursor *cursor) {
-  if (accept(cursor, "\""))
+  if (consume(cursor, "\""))
     return read_string(cursor);
-  if (accept(cursor, "!"))
+  if (consume(cursor, "!"))
     return number(!as_number(cursor, primary(cursor)));
-  if (accept(cursor, "-"))
+  if (consume(cursor, "-"))
     return number(-as_number(cursor, primary(cursor)));
-  if (accept(cursor, "(")) {
+  if (consume(cursor, "(")) {
     struct value inner = evaluate(cursor);
     expect(cursor, ")");
     return inner;
@@ -191,9 +191,9 @@ static struct value primary(struct cursor *cursor) {
   size_t size = (size_t)(cursor->at - name);
   if (isdigit((unsigned char)*name))
     return number(strtoll(name, NULL, 0));
-  if (accept(cursor, "("))
+  if (consume(cursor, "("))
     return call(cursor, name);
-  if (!accept(cursor, "["))
+  if (!consume(cursor, "["))
     return look_up(cursor, name, size)->value;
   name = element(copy(name, size), (size_t)evaluate_number(cursor));
   expect(cursor, "]");
@@ -258,7 +258,7 @@ static struct value binary(struct cursor *cursor, int precedence) {
   for (;;) {
     const char *before = cursor->at;
     const struct infix *infix = infixes;
-    while (infix < infixes + COUNT(infixes) && !accept(cursor, infix->symbol))
+    while (infix < infixes + COUNT(infixes) && !consume(cursor, infix->symbol))
       infix++;
     if (infix == infixes + COUNT(infixes) || infix->precedence < precedence) {
       cursor->at = before;
@@ -274,7 +274,7 @@ static struct value binary(struct cursor *cursor, int precedence) {
 
 struct value evaluate(struct cursor *cursor) {
   struct value condition = binary(cursor, 1);
-  if (!accept(cursor, "?"))
+  if (!consume(cursor, "?"))
     return condition;
   bool taken = as_number(cursor, condition), skipping = cursor->skipping;
   cursor->skipping = skipping || !taken;

@@ -56,9 +56,9 @@ struct value value_of(const struct cursor *cursor, const char *name);
 const struct scope *record_of(const struct cursor *cursor, const char *list, int64_t index);
 const char *value_text(struct value value);
 
-/* Each of these first skips spaces. `accept` consumes the symbol if it is next, and `expect` fails
+/* Each of these first skips spaces. `consume` takes the symbol if it is next, and `expect` fails
  * if it is not. */
-bool accept(struct cursor *cursor, const char *symbol);
+bool consume(struct cursor *cursor, const char *symbol);
 void expect(struct cursor *cursor, const char *symbol);
 const char *read_name(struct cursor *cursor);
 

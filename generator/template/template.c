@@ -83,9 +83,9 @@ static struct range read_range(struct cursor *cursor) {
   struct range range = {read_name(cursor), .step = 1};
   expect(cursor, "in range(");
   range.to = evaluate_number(cursor);
-  if (accept(cursor, ","))
+  if (consume(cursor, ","))
     range.from = range.to, range.to = evaluate_number(cursor);
-  if (accept(cursor, ",") && (range.step = evaluate_number(cursor)) < 1)
+  if (consume(cursor, ",") && (range.step = evaluate_number(cursor)) < 1)
     fail_in_template(cursor, "a range needs a positive step");
   expect(cursor, ")");
   return range;
@@ -103,7 +103,7 @@ static void fill_holes(struct expansion *expansion, struct cursor *cursor) {
       expect(cursor, "}");
     } else {
       struct range range = read_range(cursor);
-      const char *separator = accept(cursor, "join") ? value_text(evaluate(cursor)) : "";
+      const char *separator = consume(cursor, "join") ? value_text(evaluate(cursor)) : "";
       expect(cursor, ": ");
       size_t size = strstr(cursor->at, "$]") ? (size_t)(strstr(cursor->at, "$]") - cursor->at) : 0;
       struct cursor item = *cursor;
@@ -167,8 +167,8 @@ static size_t run_if(struct expansion *expansion, const struct template *templat
     struct cursor cursor = cursor_at(expansion, template, line);
     size_t end = next_branch(template, line);
     if (!done) {
-      done = !(accept(&cursor, "$if ") || accept(&cursor, "$elif ")) || evaluate_number(&cursor);
-      accept(&cursor, "$else");
+      done = !(consume(&cursor, "$if ") || consume(&cursor, "$elif ")) || evaluate_number(&cursor);
+      consume(&cursor, "$else");
       expect_end(&cursor);
       if (done)
         run(expansion, template, line + 1, end, shift - 2);
@@ -181,9 +181,9 @@ static size_t run_if(struct expansion *expansion, const struct template *templat
 static void run_include(struct expansion *expansion, struct cursor *cursor, int indent) {
   const struct template *inner = load_template(expansion, value_text(evaluate(cursor)));
   struct scope own = expansion->scope, arguments = {.parent = own.parent};
-  while (accept(cursor, ",")) {
+  while (consume(cursor, ",")) {
     const char *name = read_name(cursor);
-    set_value(&arguments, name, accept(cursor, "=") ? evaluate(cursor) : value_of(cursor, name));
+    set_value(&arguments, name, consume(cursor, "=") ? evaluate(cursor) : value_of(cursor, name));
   }
   expect_end(cursor);
   expansion->scope = arguments;
@@ -199,24 +199,24 @@ static void run(struct expansion *expansion, const struct template *template, si
     int indent = template->lines[line].indent + shift;
     if (cursor.at[0] != '$' || strspn(cursor.at + 1, "{([")) {
       write_line(expansion, &cursor, indent);
-    } else if (accept(&cursor, "$for ")) {
+    } else if (consume(&cursor, "$for ")) {
       line = run_for(expansion, template, &cursor, shift);
-    } else if (accept(&cursor, "$each ")) {
+    } else if (consume(&cursor, "$each ")) {
       line = run_each(expansion, template, &cursor, shift);
-    } else if (accept(&cursor, "$if ")) {
+    } else if (consume(&cursor, "$if ")) {
       line = run_if(expansion, template, line, shift);
-    } else if (accept(&cursor, "$let ")) {
+    } else if (consume(&cursor, "$let ")) {
       const char *name = read_name(&cursor);
       expect(&cursor, "=");
       set_value(&expansion->scope, name, evaluate(&cursor));
       expect_end(&cursor);
-    } else if (accept(&cursor, "$assert ")) {
+    } else if (consume(&cursor, "$assert ")) {
       if (!evaluate_number(&cursor))
         fail_in_template(&cursor, format("failed: %s", template->lines[line].text));
       expect_end(&cursor);
-    } else if (accept(&cursor, "$include ")) {
+    } else if (consume(&cursor, "$include ")) {
       run_include(expansion, &cursor, indent);
-    } else if (!accept(&cursor, "$#")) {
+    } else if (!consume(&cursor, "$#")) {
       fail_in_template(&cursor, format("unexpected '%s'", cursor.at));
     }
   }

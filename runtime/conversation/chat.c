@@ -410,7 +410,8 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
            (struct ng_message){NG_BY_ASSISTANT, result->text, result->reasoning,
                                ng_buffer_text(&conversation->parts.calls, ""), ""},
            turn->role == NG_OPENING, ids_match);
-  conversation->offer.called = conversation->state->calls = result->call_count;
+  conversation->state->calls = result->call_count;
+  conversation->offer.called = result->call_count > 0;
   free(writer.system.data);
   if (conversation->decoder.reports)
     ng_report_answer(conversation);
