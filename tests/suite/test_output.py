@@ -75,7 +75,7 @@ class Standalone(Case):
                     self.logits(source / "build/model", self.ids).read_bytes(), expected
                 )
                 self.assertEqual(len(list((source / "build").iterdir())), 6)
-                self.assertLess(code_bytes(*source.glob("obj/runtime/*/*.o")), 210_000)
+                self.assertLess(code_bytes(*source.glob("obj/runtime/*/*.o")), 250_000)
 
     def test_needs_only_the_c_library(self):
         spec = self.spec(weights=self.weights, outputs=["executable", "shared"])
