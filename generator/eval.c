@@ -14,6 +14,8 @@ static void eval_text(const struct options *options, const struct spec *spec,
                       const struct toolchain *toolchain) {
   const char *text = read_sample(open_file(options->text));
   const struct model *model = import_model(spec);
+  if (embeds(model))
+    fail("%s: eval scores logits, and an embedding model has none", spec->argument);
   if (!model->tokenizer)
     fail("%s: eval needs a model with a tokenizer", spec->argument);
   struct spec *float32 = as_library(spec, "exact");

@@ -93,7 +93,7 @@ build/llama-cpp-python build/jsonschema: | build/upstream/installed
 ORACLE = NEEDLE_TELEMETRY=0 PYTHONPATH=tests/support:tests/oracles build/oracles/bin/python
 
 fixtures: $(BUILD)/needlegen references build/oracles/installed
-	for oracle in tokens attention llama quantised_models sampling choices peft_models peft_gradients; do \
+	for oracle in tokens attention llama embeddings quantised_models sampling choices peft_models peft_gradients; do \
 	  $(ORACLE) tests/oracles/$$oracle.py || exit; done
 	$(subst PYTHONPATH=,PYTHONPATH=tests/bench:,$(ORACLE)) tests/oracles/bonsai_logits.py
 	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle

@@ -22,7 +22,7 @@ _needlegen() {
     --min-confidence --stop --logit-bias --logprobs --choose --many --state --truncate
     --tool-index --sink --heads --input --output --threads --bench --prefill --decode --depth
     --profile --self-test --info --version --serve --host --port --api-key-file --parallel
-    --allow-origin'
+    --allow-origin --embed --prompt-name --dimensions'
   for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     case $each in run | inspect | eval | train | cache | targets | tune) command=${command:-$each} ;; esac
   done

@@ -26,7 +26,8 @@ enum need {
   OBSERVED = 512,
   NOT_WEB = 1024,
   TRAINS = 2048,
-  HOSTED = 4096
+  HOSTED = 4096,
+  EMBEDS = 8192
 };
 
 /* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
@@ -70,6 +71,8 @@ static const struct {
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},
+    {EMBEDS, UNIT_LIBRARY, "api/embedding. model/embedder. embedding/"},
+    {EMBEDS, UNIT_COMMAND, "cli/embedding."},
     {OBSERVED, UNIT_LIBRARY, "model/observer. entry/observed."},
     {TRAINS, UNIT_LIBRARY, "model/trainer. train/"},
     {TEXT | NOT_WEB, UNIT_BINDING, "entry/binding."},
@@ -174,9 +177,10 @@ static unsigned needs_of(const struct plan *plan) {
                                      [FAMILY_CHAT] = TEXT | CHAT,
                                      [FAMILY_NEEDLE] = TEXT | NEEDLE};
   const struct system *system = plan->choice.target->system;
-  return of_kind[plan->model->family->kind] | (system->threads ? THREADS : ONE_THREAD) |
-         (system->bare ? BARE : HOSTED) | (system->web ? WEB : NOT_WEB) |
-         (plan->serve ? SERVE : 0) | (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0);
+  unsigned of_model = embeds(plan->model) ? TEXT | EMBEDS : of_kind[plan->model->family->kind];
+  return of_model | (system->threads ? THREADS : ONE_THREAD) | (system->bare ? BARE : HOSTED) |
+         (system->web ? WEB : NOT_WEB) | (plan->serve ? SERVE : 0) |
+         (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0);
 }
 
 /* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs

@@ -137,6 +137,8 @@ void choose_flags(struct project *project, const char *prefix) {
   if (plan->model->family->generation)
     append(&flags, format(" -D%sPROBE_HEADS -D%sCACTUS_ABI=%d", prefix, prefix,
                           plan->model->family->generation));
+  if (embeds(plan->model))
+    append(&flags, format(" -D%sEMBEDS", prefix));
   if (plan->serve)
     append(&flags, format(" -D%sSERVE", prefix));
   append(&flags, server_headers(plan, project->toolchain));

@@ -264,6 +264,26 @@ static void set_per_layer_inputs(struct scope *scope, const struct model *model)
   set_float(scope, "PER_LAYER_SCALE", sqrtf((float)model->per_layer_width));
 }
 
+static void set_embedder(struct scope *scope, const struct plan *plan) {
+  const struct model *model = plan->model;
+  const struct embedder *embedder = &model->embedder;
+  SET_SIZES(scope, {"EMBEDS", embeds(model)}, {"POOLS_MEAN", embedder->pooling == POOLING_MEAN},
+            {"NORMALISES", embedder->normalises}, {"EMBEDDING_SIZE", pooled_size(model, MAX_DENSE)},
+            {"POOLED_FLOATS", pooled_floats(plan)}, {"DENSE_OPERANDS", dense_operands(plan)},
+            {"ROTATION_FLOATS", round_up(rope_offset(model, model->rope_count), MAX_LANES)},
+            {"DENSES", 0});
+  for (size_t i = 0; i < MAX_DENSE && embedder->dense[i]; i++) {
+    const struct piece *piece = find_piece(&plan->own, format("DENSE_%zu", i));
+    struct scope *record = add_record(scope, "DENSES");
+    set_text(record, "DENSE_KERNEL", piece->kernel->name);
+    SET_SIZES(record, {"OFFSET", piece->offset}, {"INPUTS", pooled_size(model, i)},
+              {"OUTPUTS", embedder->dense[i]});
+  }
+  set_texts(scope, "PROMPT", embedder->prompts.items, embedder->prompts.count);
+  set_texts(scope, "PROMPT_NAME", embedder->prompt_names.items, embedder->prompt_names.count);
+  set_text(scope, "DEFAULT_PROMPT", or_empty(embedder->default_prompt));
+}
+
 static void set_needle(struct scope *scope, const struct model *model) {
   const struct engram *engram = &model->engram;
   SET_SIZES(scope, {"ENGRAM_SITES", (size_t)__builtin_popcountll(engram->layers)},
@@ -470,6 +490,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"PREFETCH_BYTES", PREFETCH_BYTES});
   set_layers(scope, plan, plan->choice.isas[0]);
   set_parts(scope, model->layer, model->layers);
+  set_embedder(scope, plan);
   set_needle(scope, model);
   set_delta_net(scope, model);
   set_per_layer_inputs(scope, model);

@@ -359,7 +359,7 @@ static struct file *fetch_offline(const struct repository *repository, const cha
  * when the hub cannot be asked, they are assumed to be absent. */
 static bool is_rare(const char *name) {
   return equal(name, ADAPTER_CONFIG) || equal(name, "chat_template.json") ||
-         equal(name, "tool_use.jinja");
+         equal(name, "tool_use.jinja") || equal(name, "modules.json");
 }
 
 /* If the reply shows that the commit has no such file, records that and returns true. A 404 shows

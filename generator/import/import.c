@@ -43,8 +43,25 @@ static void bind_checkpoint(struct model *model, const struct spec *spec, struct
                             struct node config) {
   struct tensor_source *stored = open_safetensors(spec, source);
   unwrap(stored, model->family);
+  add_dense_weights(model, source, stored);
   pair_scales(stored, config);
   bind_tensors(model, stored);
+}
+
+static void check_embedder(const struct model *model, const struct spec *spec,
+                           struct origins origins) {
+  if (!model->causal && !embeds(model))
+    fail("%s: a model with bidirectional attention can only embed, and nothing says how this one "
+         "pools its tokens; its checkpoint needs the modules.json of sentence-transformers",
+         origins.base->label);
+  if (embeds(model) && origins.adapter)
+    fail_on_key(spec, spec->settings[KEY_ADAPTER].given ? KEY_ADAPTER : KEY_WEIGHTS,
+                "an embedding model takes no adapter; merge it with merge_and_unload()");
+  static const enum key of_answers[] = {KEY_CHAT, KEY_TOOLS, KEY_SYSTEM, KEY_MIN_CONFIDENCE};
+  for (size_t i = 0; embeds(model) && i < COUNT(of_answers); i++)
+    if (spec->settings[of_answers[i]].given)
+      fail_on_key(spec, of_answers[i], "an embedding model cannot chat, so it has no %s",
+                  key_rules[of_answers[i]].name);
 }
 
 /* Imports a checkpoint or, if `gguf` is not NULL, a GGUF file. The weights come after the
@@ -54,8 +71,13 @@ static void import_chat_model(struct model *model, const struct spec *spec, stru
                               struct node config, struct gguf *gguf) {
   struct source *source = origins.base;
   import_config(model, spec, config);
+  if (gguf && model->family->embeds)
+    read_gguf_embedder(model, gguf);
   struct text_files files =
-      gguf ? gguf_text_files(gguf->metadata, source) : read_text_files(source, NULL);
+      gguf ? gguf_text_files(gguf->metadata, source, embeds(model)) : read_text_files(source, NULL);
+  if (!gguf && model->family->embeds)
+    import_modules(model, spec, files);
+  check_embedder(model, spec, origins);
   if (!origins.adapter)
     import_text(model, spec, config, files);
   if (gguf)

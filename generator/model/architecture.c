@@ -50,6 +50,8 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
       [ROLE_PER_LAYER_EMBEDDING] = {USE_MATRIX, model->vocabulary, model->layers * per_layer},
       [ROLE_PER_LAYER_PROJECTION] = {USE_MATRIX, model->layers * per_layer, width},
       [ROLE_PER_LAYER_NORM] = {USE_GAIN, 1, per_layer},
+      [ROLE_DENSE] = {USE_MATRIX, model->embedder.dense[0], width},
+      [ROLE_DENSE + 1] = {USE_MATRIX, model->embedder.dense[1], model->embedder.dense[0]},
       [ROLE_ATTENTION_NORM] = {USE_GAIN, 1, width},
       [ROLE_Q] = {USE_MATRIX, q, width},
       [ROLE_K] = {USE_MATRIX, k, width},
@@ -113,7 +115,7 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
 }
 
 static bool suits_layer(const struct model *model, enum role role, size_t layer) {
-  if (model->omits[role])
+  if (model->omits[role] || (role == ROLE_HEAD && embeds(model)))
     return false;
   if (makes_kv_cache(role))
     return has_kv_cache(model, layer);

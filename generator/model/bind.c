@@ -60,7 +60,8 @@ static void bind_ends(struct model *model, const struct binder *binder) {
   const struct tensor *head =
       binder->stored || !model->tied ? bind(binder, ROLE_HEAD, 0, model->tied) : NULL;
   const struct tensor *embedding = bind(binder, ROLE_EMBEDDING, 0, model->tied && head);
-  model->tied = model->tied && (!head || !embedding || same_values(head, embedding));
+  model->tied =
+      model->tied && !embeds(model) && (!head || !embedding || same_values(head, embedding));
   model->own[ROLE_EMBEDDING] = embedding ? embedding : head;
   model->own[ROLE_HEAD] = model->tied ? NULL : head;
   model->own[ROLE_FINAL_NORM] = bind(binder, ROLE_FINAL_NORM, 0, false);
@@ -80,9 +81,12 @@ void bind_random_tensors(struct model *model, uint64_t seed) {
 }
 
 /* Gemma 4 was released with key and value projections even in the layers that read another's keys
- * and values. transformers ignores them. */
+ * and values. transformers ignores them, as it does the LM head of an embedding model. */
 static void pass_over_unread(const struct binder *binder) {
   const char *name = NULL;
+  struct entry *head = embeds(binder->model) ? find_stored(binder, ROLE_HEAD, 0, &name) : NULL;
+  if (head)
+    head->taken = true;
   for (size_t layer = count_stateful(binder->model); layer < binder->model->layers; layer++)
     for (enum role role = ROLE_Q; role < ROLE_OUT; role++) {
       struct entry *entry = makes_kv_cache(role) ? find_stored(binder, role, layer, &name) : NULL;

@@ -19,6 +19,8 @@ static const char *const attention_names[ROLE_COUNT] = {
 #define QK_NORM_NAMES                                                                              \
   [ROLE_Q_NORM] = "layers.#.self_attn.q_norm.weight", [ROLE_K_NORM] =                              \
                                                           "layers.#.self_attn.k_norm.weight"
+/* sentence-transformers saves each Dense module in a folder that is named for its place. */
+#define DENSE_NAMES [ROLE_DENSE] = "2_Dense/linear.weight", "3_Dense/linear.weight"
 #define AFTER_ATTENTION "layers.#.post_attention_layernorm.weight"
 
 static const char *const llama_names[ROLE_COUNT] = {LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
@@ -27,8 +29,8 @@ static const char *const qwen2_names[ROLE_COUNT] = {
     LLAMA_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION, [ROLE_BIAS] = "layers.#.self_attn.q_proj.bias",
     "layers.#.self_attn.k_proj.bias", "layers.#.self_attn.v_proj.bias"};
 
-static const char *const qwen3_names[ROLE_COUNT] = {
-    LLAMA_NAMES, QK_NORM_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
+static const char *const qwen3_names[ROLE_COUNT] = {LLAMA_NAMES, QK_NORM_NAMES,
+                                                    DENSE_NAMES, [ROLE_MLP_NORM] = AFTER_ATTENTION};
 
 static const char *const qwen3_5_names[ROLE_COUNT] = {
     LLAMA_NAMES,
@@ -50,7 +52,7 @@ static const char *const qwen3_5_names[ROLE_COUNT] = {
                               [ROLE_MLP_NORM] = "layers.#.pre_feedforward_layernorm.weight",       \
                               [ROLE_MLP_POST_NORM] = "layers.#.post_feedforward_layernorm.weight"
 
-static const char *const gemma3_names[ROLE_COUNT] = {GEMMA_NAMES};
+static const char *const gemma3_names[ROLE_COUNT] = {GEMMA_NAMES, DENSE_NAMES};
 
 static const char *const gemma4_names[ROLE_COUNT] = {
     GEMMA_NAMES,
@@ -189,17 +191,17 @@ const struct family families[ARCHITECTURE_COUNT] = {
                             .config = {"qwen2", "hidden_act", .kv_heads = 32, .context = 32768,
                                        .theta = 1e4, .sliding = SLIDING_UPPER_LAYERS,
                                        .sliding_window = 4096}},
-    [ARCHITECTURE_QWEN3] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = qwen3_names,
+    [ARCHITECTURE_QWEN3] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = qwen3_names, .embeds = true,
                             .config = {"qwen3", "hidden_act", .kv_heads = 32, .head_dim = 128,
                                        .context = 32768, .theta = 1e4,
                                        .sliding = SLIDING_UPPER_LAYERS, .sliding_window = 4096}},
-    [ARCHITECTURE_GEMMA3] = {CHAT_MODEL, .mlp = MLP_GEGLU, .scales_embedding = true,
-                             .names = gemma3_names, .norm_offset = 1,
-                             .config = {"gemma3_text", "hidden_activation", "gemma3", .tied = true,
-                                        .kv_heads = 4, .head_dim = 256, .sizes = GEMMA3_SIZES,
-                                        .context = 131072, .theta = 1e6, .sliding = SLIDING_PATTERN,
-                                        .sliding_window = 4096, .sliding_theta = 1e4,
-                                        .query_scalar = 256}},
+    [ARCHITECTURE_GEMMA3] =
+        {CHAT_MODEL, .mlp = MLP_GEGLU, .scales_embedding = true, .names = gemma3_names,
+         .norm_offset = 1, .embeds = true,
+         .config = {"gemma3_text", "hidden_activation", "gemma3", .tied = true, .kv_heads = 4,
+                    .head_dim = 256, .sizes = GEMMA3_SIZES, .context = 131072, .theta = 1e6,
+                    .sliding = SLIDING_PATTERN, .sliding_window = 4096, .sliding_theta = 1e4,
+                    .query_scalar = 256, .own_keys = " use_bidirectional_attention "}},
     [ARCHITECTURE_MISTRAL] = {CHAT_MODEL, .mlp = MLP_SWIGLU, .names = llama_names,
                               .config = {"mistral", "hidden_act", "ministral", .kv_heads = 8,
                                          .context = 131072, .theta = 1e4, .sliding = SLIDING_ALL,

@@ -71,6 +71,7 @@ struct family {
   enum family_kind kind;
   bool calls_tools;
   bool trains;    /* each kernel of its layers has an adjoint in templates/train/ */
+  bool embeds;    /* its weights may be those of an embedding model */
   int generation; /* 2 or 3 for Needle; else 0 */
   enum mlp mlp;
   bool scales_embedding; /* the embedding is multiplied by the square root of d_model */

@@ -90,6 +90,19 @@ struct sampling {
   size_t top_k;
 };
 
+enum pooling { POOLING_NONE, POOLING_MEAN, POOLING_LAST_TOKEN };
+
+/* What an embedding model has in place of the LM head. It pools the final hidden rows of a text,
+ * and projects the result. All of it is zero for other models. */
+struct embedder {
+  enum pooling pooling;
+  size_t dense[MAX_DENSE]; /* the outputs of each projection; 0 after the last */
+  bool normalises;
+  /* The texts that may go before the one to embed, and a name for each. */
+  struct names prompts, prompt_names;
+  const char *default_prompt; /* or NULL */
+};
+
 struct model {
   const struct family *family;
   /* `width` is d_model, the size of the residual stream. */
@@ -112,9 +125,11 @@ struct model {
   struct engram engram;
   /* Indexed by enum ng_head. */
   struct head head[3];
+  struct embedder embedder;
   const struct codes *codes; /* the codebooks of a Needle archive; else NULL */
   size_t kv_bits;            /* the KV cache's bits in training; 0 if they do not matter */
   struct multipliers multipliers;
+  /* If not, a token also sees later ones, and a sliding window has half its size on each side. */
   bool causal;
   /* Whether the LM head is the embedding matrix. */
   bool tied;
@@ -147,6 +162,17 @@ struct model {
 
   const struct source *source; /* NULL for random weights */
 };
+
+static inline bool embeds(const struct model *model) {
+  return model->embedder.pooling != POOLING_NONE;
+}
+
+/* Returns the size of an embedding model's vector after at most `count` of its projections. */
+static inline size_t pooled_size(const struct model *model, size_t count) {
+  while (count && !model->embedder.dense[count - 1])
+    count--;
+  return count ? model->embedder.dense[count - 1] : model->width;
+}
 
 static inline bool has_layer(uint64_t mask, size_t layer) {
   return layer < MASKED_LAYERS && mask >> layer & 1;

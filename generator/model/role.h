@@ -17,7 +17,7 @@ enum head_tensor {
   HEAD_TENSORS
 };
 
-enum { KRONECKER_STAGES = 3 };
+enum { KRONECKER_STAGES = 3, MAX_DENSE = 2 };
 
 enum role {
   ROLE_NONE,
@@ -30,7 +30,8 @@ enum role {
   ROLE_PER_LAYER_EMBEDDING = ROLE_PERMUTATION + 2,
   ROLE_PER_LAYER_PROJECTION,
   ROLE_PER_LAYER_NORM,
-  ROLE_PROBE_HEADS, /* see head_role */
+  ROLE_DENSE, /* an embedding model's projections of its pooled vector, in order */
+  ROLE_PROBE_HEADS = ROLE_DENSE + MAX_DENSE, /* see head_role */
   /* The tensors of each layer. */
   ROLE_ATTENTION_NORM = ROLE_PROBE_HEADS + 2 * HEAD_TENSORS,
   /* A layer has those of attention, or those of a convolution, or those of Gated DeltaNet. */

@@ -209,7 +209,7 @@ void resolve_shape(struct model *model, const struct spec *spec, const struct st
   resolve_rope(model, spec, stated);
   refuse_keys(family, spec, KEY_MHC_LANES, KEY_MAX_PREFIX);
   refuse_keys(family, spec, KEY_INTERMEDIATE_SIZE, KEY_INTERMEDIATE_SIZE);
-  model->causal = spec_number(spec, KEY_CAUSAL, !lone);
+  model->causal = spec_number(spec, KEY_CAUSAL, !lone && !stated->bidirectional);
   model->layers = resolve_size(spec, stated, KEY_NUM_LAYERS, lone ? 1 : 0);
   model->conv_taps = family->conv_taps;
   describe_layers(model, spec, stated);
@@ -218,7 +218,9 @@ void resolve_shape(struct model *model, const struct spec *spec, const struct st
   refuse_keys(family, spec, KEY_VOCAB_SIZE, KEY_VOCAB_SIZE);
   if (lone && model->layers != 1)
     fail_on_key(spec, KEY_NUM_LAYERS, "the architecture attention is one layer");
-  if (!lone && !model->causal)
+  if (stated->bidirectional && model->causal)
+    fail_on_key(spec, KEY_CAUSAL, "attention is bidirectional in %s", stated->where);
+  if (!lone && !model->causal && !stated->bidirectional)
     fail_on_key(spec, KEY_CAUSAL, "a language model is always causal");
   if (takes_key(family, KEY_VOCAB_SIZE))
     model->vocabulary = resolve_size(spec, stated, KEY_VOCAB_SIZE, family->random_vocabulary);

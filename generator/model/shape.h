@@ -13,6 +13,7 @@ struct stated {
   size_t sizes[KEY_COUNT];
   const size_t *by_layer[KEY_COUNT]; /* one size for each layer, where they are listed; else NULL */
   double rope_theta;
+  bool bidirectional;
   bool sliding[MAX_LAYERS];         /* by layer, if there is a sliding window */
   bool lacks_attention[MAX_LAYERS]; /* by layer: it has the family's other mixer */
 };

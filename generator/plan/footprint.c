@@ -108,7 +108,7 @@ void choose_buffers(struct plan *plan) {
 }
 
 size_t reach_of(const struct model *model, size_t layer) {
-  size_t own = model->layer[layer].sliding_window;
+  size_t own = model->causal ? model->layer[layer].sliding_window : 0;
   return own && model->window ? smaller(own, model->window) : own + model->window;
 }
 
@@ -179,6 +179,20 @@ size_t position_bytes(const struct plan *plan, const struct attention *heads) {
   return (heads->head_dim + heads->value_dim) * plan->kv_bits / 8;
 }
 
+size_t dense_operands(const struct plan *plan) {
+  size_t most = 0;
+  for (size_t i = 0; i < MAX_DENSE && plan->model->embedder.dense[i]; i++)
+    most = larger(most, find_piece(&plan->own, format("DENSE_%zu", i))->kernel->stride);
+  return most;
+}
+
+size_t pooled_floats(const struct plan *plan) {
+  size_t most = 0;
+  for (size_t count = 0; embeds(plan->model) && count <= MAX_DENSE; count++)
+    most = larger(most, round_up(pooled_size(plan->model, count), plan->tile_rows));
+  return most;
+}
+
 /* Adds up `struct state`. Its cursor takes one cache line, and so do each probe's two scalars. */
 void measure_state(struct plan *plan) {
   const struct model *model = plan->model;
@@ -187,6 +201,7 @@ void measure_state(struct plan *plan) {
   size_t probes =
       larger(model->head[NG_HEAD_EMBEDDING].probes, model->head[NG_HEAD_CONFIDENCE].probes);
   plan->state_bytes = CACHE_LINE + (model->layers + 1) * probes * (row + CACHE_LINE);
+  plan->state_bytes += pooled_floats(plan) * sizeof(float);
   for (size_t layer = 0; layer < model->layers; layer++) {
     plan->cache_bytes += kv_cache_bytes(plan, layer);
     plan->state_bytes += has_engram(model, layer) ? (engram->taps - 1) * engram->dilation * row : 0;
@@ -239,9 +254,15 @@ static size_t list_bytes(const struct model *model) {
  * its caches. With Needle's embedding head it also has a whole second state. */
 void measure_memory(struct plan *plan, size_t threads) {
   const struct model *model = plan->model;
-  size_t logits = plan->logit_batch * round_up(model->vocabulary, plan->tile_rows);
+  size_t logits =
+      embeds(model) ? 0 : plan->logit_batch * round_up(model->vocabulary, plan->tile_rows);
   size_t once = logits * sizeof(float) + plan->round * sizeof(int32_t) + WORK_SLACK;
-  if (model->vocabulary)
+  once += dense_operands(plan) * operand_bytes(plan);
+  if (embeds(model) && !model->causal)
+    once += model->context * sizeof(float) *
+            (round_up(model->width, MAX_LANES) +
+             round_up(rope_offset(model, model->rope_count), MAX_LANES));
+  if (find_head(plan))
     once += plan->kept * (find_head(plan)->kernel->stride * operand_bytes(plan) + sizeof(float));
   size_t scores = 0;
   if (!plan->flash)

@@ -94,7 +94,8 @@ static bool is_named(const struct piece *piece, const char *names) {
 static size_t bits_of(const struct plan *plan, const struct piece *matrix,
                       const struct tensor *tensor) {
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
-  bool at_an_end = is_named(matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ ");
+  bool at_an_end =
+      is_named(matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ DENSE_0 DENSE_1 ");
   size_t kept = kept_bits(plan, kept_fold(plan, tensor->columns), tensor);
   if (plan->keeps_integers)
     return kept == 2 || (kept && !at_an_end) ? kept : 8;
@@ -350,6 +351,8 @@ void lay_out_weights(struct plan *plan) {
   static const struct recipe ends[] = {
       {"FINAL_NORM", .parts = {{ROLE_FINAL_NORM, NULL}}},
       {"HEAD", .parts = {{ROLE_HEAD, NULL}}},
+      {"DENSE_0", .parts = {{ROLE_DENSE, NULL}}},
+      {"DENSE_1", .parts = {{ROLE_DENSE + 1, NULL}}},
       {"EMBEDDING", .parts = {{ROLE_EMBEDDING, NULL}}},
       /* How Needle 3's structured MLP shuffles its values between two stages. */
       {"PERMUTATIONS", .parts = {{ROLE_PERMUTATION, NULL}, {ROLE_PERMUTATION + 1, NULL}}}};

@@ -139,8 +139,11 @@ static struct plan *lay_out(const struct plan *outline, const size_t *widths,
 
 /* Calibration needs real weights, and a language model that can write its own calibration text. */
 static void choose_calibration(struct plan *plan, const struct spec *spec) {
-  bool able = is_rounded_to_4_bits(plan) && plan->model->source && plan->model->vocabulary;
+  bool able = is_rounded_to_4_bits(plan) && plan->model->source && plan->model->vocabulary &&
+              !embeds(plan->model);
   plan->calibrates = able && !declines_calibration(spec);
+  if (spec->settings[KEY_CALIBRATION].given && embeds(plan->model) && !declines_calibration(spec))
+    fail_on_key(spec, KEY_CALIBRATION, "calibration needs logits, and an embedding model has none");
   if (spec->settings[KEY_CALIBRATION].given && !able && !declines_calibration(spec))
     fail_on_key(
         spec, KEY_CALIBRATION,

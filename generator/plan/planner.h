@@ -72,7 +72,7 @@ void lay_out_weights(struct plan *plan);
 const struct piece *find_piece(const struct pieces *pieces, const char *name);
 
 /* Returns the LM head, which is the embedding if the two are tied; NULL for a lone attention
- * layer. */
+ * layer and for an embedding model. */
 const struct piece *find_head(const struct plan *plan);
 
 /* footprint.c measures the memory that a session needs: the sequence's state, and the buffers of a
@@ -83,8 +83,13 @@ const struct piece *find_head(const struct plan *plan);
 size_t rope_offset(const struct model *model, size_t rope);
 
 /* Returns how many recent positions a layer attends to, which is the shorter of its sliding window
- * and Needle's `kv_window`; 0 for all positions. */
+ * and Needle's `kv_window`; 0 for all positions. It is also 0 without a causal mask, where all of a
+ * text's keys are stored before the first query. */
 size_t reach_of(const struct model *model, size_t layer);
+
+/* Return the operands and the floats that an embedding model's projections read and write. */
+size_t dense_operands(const struct plan *plan);
+size_t pooled_floats(const struct plan *plan);
 
 /* Returns the bytes of KV cache for one position of one KV head. */
 size_t position_bytes(const struct plan *plan, const struct attention *heads);

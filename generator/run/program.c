@@ -5,7 +5,7 @@
  * has a receipt, which records the sizes and times of the files that the last such check looked at.
  * While the receipt holds, the check is skipped. A receipt has these lines:
  *
- *     chat | layer  the kind of program
+ *     chat | layer  whether the program chats
  *     KEY           a hash of the inputs that are not files
  *     STATE PATH    the program, and then each path that was looked at (support/watch.c) */
 #include "cache.h"
@@ -60,8 +60,9 @@ static void build(const struct build_request *request) {
   progress("checking the weights");
   const char *program = build_cached(plan, &toolchain, request->purpose);
   replace_file(receipt_path(request),
-               format("%s\n%s\n%s%s", model->vocabulary ? "chat" : "layer", request->key,
-                      describe_path(program), list_watched(cache_root(), request->folder)));
+               format("%s\n%s\n%s%s", model->vocabulary && !embeds(model) ? "chat" : "layer",
+                      request->key, describe_path(program),
+                      list_watched(cache_root(), request->folder)));
   progress(NULL);
 }
 

@@ -17,6 +17,9 @@ void check_trainable(const struct spec *spec, const struct model *model) {
     fail("%s: needlegen cannot train a %s model. Fine-tune it with Cactus's own trainer, in the "
          "Python package cactus-needle, and give the .cact archive that it exports as 'weights'",
          spec->argument, family);
+  if (embeds(model))
+    fail("%s: needlegen cannot train an embedding model; sentence-transformers can",
+         spec->argument);
   if (!model->family->trains)
     fail("%s: needlegen cannot train a %s model, since some of its kernels have no adjoint. Train "
          "a LoRA adapter with PEFT, and give its folder as 'adapter'",

@@ -44,10 +44,10 @@ typedef struct ng_description {
   size_t vocabulary; /* 0 for a lone attention layer */
   const ng_cost *costs;
   size_t parts;
-  /* The next four describe Needle, and are 0 for other models. */
+  /* The next four describe Needle, and are 0 for other models but for an embedding model's size. */
   size_t window;         /* of its sliding-window attention */
   size_t max_prefix;     /* the most tokens in the attention sink */
-  size_t embedding_size; /* of the contrastive head */
+  size_t embedding_size; /* of the contrastive head, or of an embedding model's vectors */
   int has_confidence;    /* whether there is a confidence head */
   /* What the model can do. Each is 0 or 1. */
   int calls_tools;

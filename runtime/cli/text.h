@@ -16,6 +16,11 @@ bool ng_cli_run_ids(ng_session *session);
 bool ng_cli_run_needle(ng_session *session);
 ng_cli_timer ng_cli_time_ids;
 
+/* embedding.c: the flags of an embedding model, which take the place of a turn. */
+extern struct ng_flag ng_cli_embedding_flags[];
+void ng_cli_embed(ng_session *session);
+ng_cli_timer ng_cli_time_embedding;
+
 /* text.c: the caller frees the ids. */
 int32_t *ng_cli_read_ids(const char *path, size_t *count);
 void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char *separator);
@@ -39,6 +44,9 @@ ng_query ng_cli_settle(ng_session *session);
 /* turns.c: prints the answer to a query as it is written, and returns the library's status. Stores
  * the time at which the first token came. */
 int ng_cli_answer(ng_session *session, ng_query query, double *first);
+
+/* turns.c: reads a line of standard input. Returns false at the end of the input. */
+bool ng_cli_read_line(struct ng_buffer *line, const char *where);
 
 /* turns.c: answers --prompt, --prompt-file, or each line of standard input. */
 void ng_cli_converse(ng_session *session, const ng_query *query);

@@ -118,8 +118,7 @@ static bool take_turn(ng_session *session, const char *text, ng_query query, con
   return true;
 }
 
-/* False at the end of the input. */
-static bool read_line(struct ng_buffer *line, const char *where) {
+bool ng_cli_read_line(struct ng_buffer *line, const char *where) {
   ng_buffer_clear(line);
   for (int byte = 0; byte != '\n' && (byte = getchar()) != EOF;) {
     ng_buffer_append(line, &(char){(char)byte}, 1);
@@ -137,7 +136,7 @@ static bool take_lines(ng_session *session, const ng_query *query) {
   for (size_t number = 1;; number++) {
     char where[64];
     snprintf(where, sizeof where, "standard input, line %zu", number);
-    if (!read_line(&line, where))
+    if (!ng_cli_read_line(&line, where))
       break;
     const char *text = ng_cli_tidy(&line, where);
     if (*text)
@@ -210,7 +209,7 @@ static bool read_group(struct line_group *group, const ng_query *query) {
     struct ng_buffer *input = &group->lines[group->count].input;
     char where[64];
     snprintf(where, sizeof where, "standard input, line %zu", group->first + group->count);
-    if (!read_line(input, where))
+    if (!ng_cli_read_line(input, where))
       break;
     group->queries[group->query_count] = *query;
     group->queries[group->query_count].text = ng_cli_tidy(input, where);

@@ -271,8 +271,9 @@ int ng_choose(ng_session *session, const ng_query *query, const char *const *cho
                              .listener = score_choices,
                              .interrupt = query->interrupt ? is_interrupted : NULL,
                              .user = &classifier};
-  int status = check_question(session, query, count);
-  if (!status && !(status = list_spellings(&classifier, choices, count))) {
+  int status = ng_check_generates(session);
+  if (!status && !(status = check_question(session, query, count)) &&
+      !(status = list_spellings(&classifier, choices, count))) {
     struct ng_checkpoint checkpoint;
     if (!(status = ng_start_checkpoint(session, &checkpoint)) &&
         !(status = ng_ask(session, &question)))

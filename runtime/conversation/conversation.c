@@ -91,6 +91,9 @@ static uint64_t hash_logits(ng_session *session) {
   uint64_t hash = 0;
   for (size_t i = 0; i < count; i++)
     ids[i] = (int32_t)((i + 1) * 7919 % model->vocabulary);
+#ifdef NG_EMBEDS
+  return ng_hash_embedding(session, ids, count);
+#endif
   for (size_t at = 0, batch = count > 4 ? count - 3 : 1; at < count; at += batch, batch = 1) {
     ng_advance(&session->conversation->sequence, ids + at, batch, logits, 1);
     hash = ng_hash(hash, logits, model->vocabulary * sizeof *logits);

@@ -193,8 +193,8 @@ int ng_ask(ng_session *session, const ng_query *given) {
   if (query.sampling.repeat_penalty == NG_ADVISED_PENALTY)
     query.sampling.repeat_penalty = query.options.temperature > 0 ? ng_language.repeat_penalty : 0;
   ng_start_output(&conversation->decoder);
-  int status = ng_check_query(session, &query);
-  if (status)
+  int status = ng_check_generates(session);
+  if (status || (status = ng_check_query(session, &query)))
     return status;
   int (*interrupt)(void *) = session->interrupt;
   void *interrupt_user = session->interrupt_user;

@@ -137,8 +137,9 @@ int ng_continue(ng_session *session, const char *text, const ng_options *options
                 ng_answer *answer) {
   struct ng_conversation *conversation = session->conversation;
   const ng_query *query = ng_query_of(conversation);
-  int status = ng_check_string(session, !text && query->ids ? "" : text);
-  if (status || (status = ng_check_ids(session, query->ids, query->id_count)))
+  int status = ng_check_generates(session);
+  if (status || (status = ng_check_string(session, !text && query->ids ? "" : text)) ||
+      (status = ng_check_ids(session, query->ids, query->id_count)))
     return status;
   if (query->echo)
     ng_reset(session);
@@ -188,8 +189,8 @@ int ng_feed(ng_session *session, const int32_t *ids, size_t count, float *logits
   struct ng_sequence *sequence = &session->conversation->sequence;
   if ((rows && !logits) || rows > count)
     return ng_fail(session, NG_BAD_ARGUMENT, "the logits are NULL, or have more rows than tokens");
-  int status = ng_render_queued(session);
-  if (status ||
+  int status = ng_check_generates(session);
+  if (status || (status = ng_render_queued(session)) ||
       (status =
            ng_check_room(session, session->machine.state, count + ng_count(&sequence->pending))) ||
       (status = ng_check_ids(session, ids, count)))

@@ -4,7 +4,26 @@
 #include "../server/serve.h"
 #endif
 
+#ifdef NG_EMBEDS
+/* Whether the flags ask only for what every language model's program does. */
+static bool needs_no_head(void) {
+#ifdef NG_SERVE
+  if (ng_cli_value("--serve") && ng_cli_value("--embed"))
+    ng_cli_exit(2, "--embed cannot go with --serve");
+  if (ng_cli_value("--serve"))
+    return true;
+#endif
+  return ng_cli_value("--tokenize") && !ng_cli_value("--embed");
+}
+#endif
+
 static void run(ng_session *session) {
+#ifdef NG_EMBEDS
+  if (!needs_no_head()) {
+    ng_cli_embed(session);
+    return;
+  }
+#endif
   ng_cli_set(session, "--tools", ng_set_tools);
 #ifdef NG_PROBE_HEADS
   if (ng_cli_run_needle(session))
@@ -30,16 +49,25 @@ static void run(ng_session *session) {
 }
 
 int main(int count, char **arguments) {
-  static const struct ng_program program = {{ng_cli_text_flags,
-#ifdef NG_PROBE_HEADS
-                                             ng_cli_needle_flags,
+  static const struct ng_program program = {{
+#ifdef NG_EMBEDS
+                                                ng_cli_embedding_flags,
 #endif
-                                             ng_cli_common_flags,
+                                                ng_cli_text_flags,
+#ifdef NG_PROBE_HEADS
+                                                ng_cli_needle_flags,
+#endif
+                                                ng_cli_common_flags,
 #ifdef NG_SERVE
-                                             ng_serve_flags
+                                                ng_serve_flags
 #endif
                                             },
                                             run,
-                                            ng_cli_time_ids};
+#ifdef NG_EMBEDS
+                                            ng_cli_time_embedding
+#else
+                                            ng_cli_time_ids
+#endif
+  };
   return ng_cli_main(&program, count, arguments);
 }

@@ -1,12 +1,16 @@
-/* POST /v1/embeddings: the unit vectors of Needle's contrastive head. */
+/* POST /v1/embeddings: the vectors of an embedding model, or of Needle's contrastive head. */
 #include "openai.h"
 
 static int refuse_model(ng_session *session) {
   return ng_fail(session, NG_UNSUPPORTED, "this model has no head for embeddings");
 }
 
-#ifdef NG_PROBE_HEADS
+#if defined(NG_EMBEDS) || defined(NG_PROBE_HEADS)
+#ifdef NG_EMBEDS
+#include "../embedding/embedding.h"
+#else
 #include "../needle/needle.h"
+#endif
 
 enum { MAX_INPUTS = 2048 };
 
@@ -25,8 +29,7 @@ static void write_base64(struct ng_buffer *out, const uint8_t *bytes, size_t siz
   ng_buffer_add(out, "\"");
 }
 
-static void write_vector(struct ng_buffer *out, const float *vector, bool packed) {
-  size_t size = ng_describe()->embedding_size;
+static void write_vector(struct ng_buffer *out, const float *vector, size_t size, bool packed) {
   if (packed) {
     write_base64(out, (const uint8_t *)vector, size * sizeof *vector);
     return;
@@ -38,30 +41,66 @@ static void write_vector(struct ng_buffer *out, const float *vector, bool packed
   ng_buffer_add(out, "]");
 }
 
-static int check_request(ng_session *session, const struct ng_json *request) {
-  const struct ng_json *format = ng_given(request, "encoding_format");
+/* What a request asks of each of its texts. */
+struct options {
+  size_t dimensions;
+  const char *prompt;
+};
+
+#ifdef NG_EMBEDS
+static int read_options(ng_session *session, const struct ng_json *request,
+                        struct options *options) {
+  const struct ng_json *dimensions = ng_given(request, "dimensions"),
+                       *name = ng_given(request, "prompt_name");
+  size_t size = options->dimensions;
+  if (dimensions && !ng_read_whole(dimensions, 1, size, &options->dimensions))
+    return ng_fail(session, NG_BAD_ARGUMENT, "dimensions must be from 1 to %zu", size);
+  if (name && !ng_is_text(name))
+    return ng_fail(session, NG_BAD_ARGUMENT, "prompt_name must be a text");
+  return ng_find_prompt(session, name ? name->text : NULL, &options->prompt);
+}
+#else
+static int read_options(ng_session *session, const struct ng_json *request,
+                        struct options *options) {
   const struct ng_json *dimensions = ng_given(request, "dimensions");
-  size_t size = ng_describe()->embedding_size;
-  if (!size)
-    return refuse_model(session);
-  if (format && !ng_json_is(format, "float") && !ng_json_is(format, "base64"))
-    return ng_fail(session, NG_BAD_ARGUMENT, "encoding_format must be float or base64");
+  size_t size = options->dimensions;
   if (dimensions && !ng_read_whole(dimensions, size, size, &size))
     return ng_fail(session, NG_UNSUPPORTED, "dimensions must be %zu, as this model's head has",
                    size);
   return NG_OK;
 }
+#endif
+
+static int check_request(ng_session *session, const struct ng_json *request,
+                         struct options *options) {
+  const struct ng_json *format = ng_given(request, "encoding_format");
+  if (!options->dimensions)
+    return refuse_model(session);
+  if (format && !ng_json_is(format, "float") && !ng_json_is(format, "base64"))
+    return ng_fail(session, NG_BAD_ARGUMENT, "encoding_format must be float or base64");
+  return read_options(session, request, options);
+}
 
 /* Adds the text's tokens to `*tokens`. */
-static int embed(ng_session *session, const struct ng_json *text, float *vector, size_t *tokens) {
+static int embed(ng_session *session, const struct ng_json *text, struct options options,
+                 float *vector, size_t *tokens) {
   struct ng_buffer ids = {0};
-  if (text->type == NG_JSON_STRING)
-    ng_encode_to_embed(text->text, &ids);
-  else
+  if (text->type != NG_JSON_STRING)
     ng_append_ids(&ids, text);
-  *tokens += ng_count(&ids);
+#ifdef NG_EMBEDS
+  else
+    ng_encode_prompted(options.prompt, text->text, &ids);
+  int status =
+      ids.failed ? ng_out_of_memory(session)
+                 : ng_embed_encoded(session, ids.data, ng_count(&ids), options.dimensions, vector);
+#else
+  else
+    ng_encode_to_embed(text->text, &ids);
   int status = ids.failed ? ng_out_of_memory(session)
                           : ng_embed_ids(session, ids.data, ng_count(&ids), 0, vector);
+  (void)options;
+#endif
+  *tokens += ng_count(&ids);
   free(ids.data);
   return status;
 }
@@ -70,16 +109,17 @@ static int write_reply(ng_session *session, const struct ng_json *request, struc
   bool packed = ng_json_is(ng_given(request, "encoding_format"), "base64");
   const struct ng_json *text = NULL;
   size_t count = 0, tokens = 0;
-  int status = check_request(session, request);
+  struct options options = {ng_describe()->embedding_size, NULL};
+  int status = check_request(session, request, &options);
   if (status || (status = ng_find_texts(session, request, "input", MAX_INPUTS, &text, &count)))
     return status;
-  float *vector = calloc(ng_describe()->embedding_size, sizeof *vector);
+  float *vector = calloc(options.dimensions, sizeof *vector);
   if (!vector)
     return ng_out_of_memory(session);
   ng_json_print(out, "{\"object\":\"list\",\"model\":%q,\"data\":[", ng_describe()->name);
-  for (size_t i = 0; i < count && !(status = embed(session, text, vector, &tokens)); i++) {
+  for (size_t i = 0; i < count && !(status = embed(session, text, options, vector, &tokens)); i++) {
     ng_json_print(out, "{\"object\":\"embedding\",\"index\":%u,\"embedding\":", i);
-    write_vector(out, vector, packed);
+    write_vector(out, vector, options.dimensions, packed);
     ng_buffer_add(out, i + 1 < count ? "}," : "}");
     text = text->next;
   }

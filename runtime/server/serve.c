@@ -299,6 +299,10 @@ static enum MHD_Result handle(void *unused, struct MHD_Connection *connection, c
     return refuse_route(connection, request->route, path);
   if (request->received > MAX_BODY)
     return refuse(connection, 413, "the body is longer than the limit of 1 MiB");
+#ifdef NG_EMBEDS
+  if (request->job.run && request->job.run != ng_serve_embeddings)
+    return refuse(connection, 400, NG_ONLY_EMBEDS "; use /v1/embeddings");
+#endif
   if (request->job.run)
     return run_job(request);
   if (request->route == routes)

@@ -41,6 +41,21 @@ int ng_fail(ng_session *session, int status, const char *format, ...)
 
 int ng_out_of_memory(ng_session *session);
 
+#define NG_ONLY_EMBEDS "this is an embedding model, so it cannot chat or generate text"
+
+/* Fails if the model has no LM head. In other models' programs it compiles to nothing. */
+static inline int ng_check_generates(ng_session *session) {
+#ifdef NG_EMBEDS
+  return ng_fail(session, NG_UNSUPPORTED, NG_ONLY_EMBEDS);
+#else
+  (void)session;
+  return NG_OK;
+#endif
+}
+
+/* What an embedding model's self-test compares, in place of a hash of logits. */
+uint64_t ng_hash_embedding(ng_session *session, const int32_t *ids, size_t count);
+
 /* Allocates zeroed memory for a state, and stores its start, which is aligned to a cache line.
  * Returns the pointer to free, or NULL if memory has run out. */
 void *ng_allocate_state(size_t bytes, struct ng_cursor **state);

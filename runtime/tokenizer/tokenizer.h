@@ -121,7 +121,7 @@ struct ng_tokenizer {
   const uint32_t *classes;
   size_t class_count;
   enum ng_digits digits;
-  int32_t eos; /* -1 if the tokenizer names none */
+  int32_t eos; /* ends Needle's answer, or a text to embed; -1 for none */
   int32_t bos; /* starts a raw sequence; -1 for none */
 };
 

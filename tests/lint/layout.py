@@ -10,8 +10,8 @@ from pathlib import Path
 
 # A folder may include itself and those before it. "." is the top.
 ORDER = {
-    "runtime": "api support json tokenizer grammar prompt model session conversation needle train"
-    " cli server entry",
+    "runtime": "api support json tokenizer grammar prompt model session conversation needle"
+    " embedding train cli server entry",
     "generator": "support spec target fetch model import plan pack template emit toolchain"
     " run eval train .",
 }

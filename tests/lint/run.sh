@@ -45,6 +45,7 @@ find $sources -name '*.c' | sort | while read -r file; do
   runtime/support/memory.c | runtime/support/format.c) flags='-DNG_BARE -DNG_NO_HEADERS -DNG_MEMORY_BYTES=4096' ;;
   runtime/entry/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -Wno-missing-prototypes' ;;
   runtime/entry/jni.c) flags='-DJAVA_CLASS=ModelSession -Wno-missing-prototypes' ;;
+  runtime/*/embedding.c | runtime/embedding/*) flags='-DNG_EMBEDS' ;;
   runtime/*) flags='-DNG_PROBE_HEADS -DNG_CACTUS_ABI=3 -DNG_SERVE' ;;
   */two_models.c) flags="-isystem $made/first-one -isystem $made/2nd.one" ;;
   */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;

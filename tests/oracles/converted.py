@@ -16,6 +16,8 @@ def convert(kind: str, folder: str) -> None:
     sys.argv = ["", folder, "--outtype", kind, "--outfile", f"{folder}.gguf"]
     if '"Qwen3_5ForCausalLM"' in Path(folder, "config.json").read_text():
         sys.argv.append("--no-mtp")  # the text model alone has no draft layer
+    if Path(folder, "2_Dense").exists():
+        sys.argv.append("--sentence-transformers-dense-modules")
     runpy.run_path(str(SOURCE / "convert_hf_to_gguf.py"), run_name="__main__")
 
 

@@ -1,11 +1,13 @@
 """GGUF files by llama.cpp's own converter, and adapters by PEFT. Both need PyTorch."""
 
+import json
 import unittest
 
 import gemma3
 from adapters import CASES, IDS
 from arrays import load_npy, relative_error
 from checkpoints import LLAMA, LLAMA_TOKENS, token_ids, with_sizes, write_llama, write_tokenizer
+from embedders import GEMMA, QWEN, REQUESTS, write_embedder
 from gguf_case import GgufCase
 from support import ROOT, Case, succeed
 from texts import ALL_TEXTS, QUESTIONS, TEMPLATES, tokenizer_variant
@@ -68,6 +70,16 @@ class Converted(Case):
                 self.assertEqual(actual, expected)
                 flags = "--prompt", QUESTIONS[0], "--max", 8
                 self.assertEqual(*(self.turns(program, *flags) for program in programs))
+
+    def test_each_embedding_model_gives_what_its_checkpoint_does(self):
+        folders = [write_embedder(self.folder() / "model", case) for case in (QWEN, GEMMA)]
+        oracle("converted.py", "f32", *folders)
+        for folder in folders:
+            keys = {"dtype": "float32", "kernels": "portable"}
+            programs = [self.build(weights=w, **keys) for w in (folder, f"{folder}.gguf")]
+            for text, _ in REQUESTS:
+                vectors = (succeed(p, "--embed", "--prompt", text).out for p in programs)
+                self.assertLess(relative_error(*map(json.loads, vectors)), 1e-5)
 
 
 class Vocabularies(GgufCase):

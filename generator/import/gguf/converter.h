@@ -44,6 +44,7 @@ struct gguf_family {
   const char *name; /* general.architecture; NULL if no file has this family's own */
   /* Adds to the config, once the sizes that all families have are in it. It may be NULL. */
   void (*convert)(const struct converter *converter);
+  const char *other_name; /* that of its files with bidirectional attention, or NULL */
   bool has_draft_layers;
   bool reads_mlp_width; /* since that differs between its layers */
 };

@@ -52,6 +52,10 @@ static void convert_gemma3(const struct converter *converter) {
   size_t scalar = converter->layers == LAYERS_OF_27B ? converter->width / converter->heads
                                                      : converter->head_dim;
   put_number(converter, "query_pre_attn_scalar", converter->metadata, (double)scalar);
+  if (equal(converter->prefix, gguf_families[ARCHITECTURE_GEMMA3].other_name)) {
+    refuse_unless(own_key(converter, "attention.causal"), "false");
+    put(converter->config, "use_bidirectional_attention", made_json(converter->metadata, "true"));
+  }
 }
 
 static void convert_smollm3(const struct converter *converter) {
@@ -197,7 +201,7 @@ const struct gguf_family gguf_families[ARCHITECTURE_COUNT] = {
     [ARCHITECTURE_LLAMA] = {.name = "llama"},
     [ARCHITECTURE_QWEN2] = {.name = "qwen2"},
     [ARCHITECTURE_QWEN3] = {.name = "qwen3"},
-    [ARCHITECTURE_GEMMA3] = {"gemma3", .convert = convert_gemma3},
+    [ARCHITECTURE_GEMMA3] = {"gemma3", convert_gemma3, .other_name = "gemma-embedding"},
     [ARCHITECTURE_MISTRAL] = {.convert = convert_mistral},
     [ARCHITECTURE_SMOLLM3] = {"smollm3", .convert = convert_smollm3},
     [ARCHITECTURE_GRANITE] = {"granite", .convert = convert_granite},

@@ -28,6 +28,7 @@ static const struct {
 /* These keys change no logit. They repeat a tensor's shape, describe training or embeddings, or
  * configure a kind of norm, layer or scaling that the model has only if other keys say so. */
 #define IDLE_KEYS                                                                                  \
+  "dense_2_feat_in dense_2_feat_out dense_3_feat_in dense_3_feat_out "                             \
   "attention.layer_norm_epsilon pooling_type rope.freq_base_swa rope.scale_linear "                \
   "rope.scaling.finetuned rope.scaling.original_context_length rope.scaling.yarn_attn_factor "     \
   "rope.scaling.yarn_beta_fast rope.scaling.yarn_beta_slow rope.scaling.yarn_truncate "            \
@@ -121,7 +122,7 @@ static void convert_rope(const struct converter *converter) {
 }
 
 static enum architecture find_architecture(struct node name, const struct spec *spec) {
-  const char *known[ARCHITECTURE_COUNT];
+  const char *known[2 * ARCHITECTURE_COUNT];
   size_t count = 0;
   if (equal(json_text(name), "llama") &&
       spec_number(spec, KEY_ARCHITECTURE, ARCHITECTURE_LLAMA) == ARCHITECTURE_MISTRAL)
@@ -129,9 +130,13 @@ static enum architecture find_architecture(struct node name, const struct spec *
   for (enum architecture which = 0; which < ARCHITECTURE_COUNT; which++) {
     if (!gguf_families[which].name)
       continue;
-    if (equal(json_text(name), gguf_families[which].name))
+    const char *other = gguf_families[which].other_name;
+    if (equal(json_text(name), gguf_families[which].name) ||
+        (other && equal(json_text(name), other)))
       return which;
     known[count++] = gguf_families[which].name;
+    if (other)
+      known[count++] = other;
   }
   fail_on_node(name, "the architecture %.40s is not supported; %s are", json_text(name),
                join_words(known, count, " and "));

@@ -63,8 +63,9 @@ struct node gguf_config(struct gguf *gguf, const struct spec *spec);
  * into the JSON files of a Hugging Face checkpoint, so that the same code imports both. */
 
 /* Returns the equivalents of tokenizer.json, tokenizer_config.json and generation_config.json.
- * All three are absent if the file has no tokenizer. */
-struct text_files gguf_text_files(struct node metadata, struct source *source);
+ * All three are absent if the file has no tokenizer. A text gets the file's EOS only if it is
+ * `to_embed`. */
+struct text_files gguf_text_files(struct node metadata, struct source *source, bool to_embed);
 
 /* special_tokens.c recovers special tokens that a GGUF file types as normal or unused.
  *
@@ -89,6 +90,9 @@ bool add_chat_special_tokens(struct node tokenizer, const struct ng_chat_format 
 /* Returns the `count` numbers by which the file divides RoPE's frequencies, or NULL if it has none.
  */
 const float *read_rope_divisors(struct tensor_source *stored, size_t count);
+
+/* If the file is of an embedding model, fills in the model's `embedder`. */
+void read_gguf_embedder(struct model *model, const struct gguf *gguf);
 
 /* Gives the tensors to a model whose shape is settled, as they were before they were converted. */
 void bind_gguf(struct model *model, struct tensor_source *stored);

@@ -51,6 +51,7 @@ static const struct style sentencepiece = {"", NG_SCHEME_PIECES, .bos = true, .p
 struct converter {
   struct node metadata, tokenizer, settings, stops;
   const struct style *style;
+  bool to_embed;
 };
 
 static struct node tokenizer_key(const struct converter *converter, const char *key) {
@@ -228,24 +229,35 @@ static struct node convert_special(const struct converter *converter, const char
   return id;
 }
 
+/* Writes the post_processor that puts these around a text. Either may be absent. */
+static void convert_ends(const struct converter *converter, struct node bos, struct node eos) {
+  put(converter->tokenizer, "post_processor",
+      made_json(bos.value ? bos : converter->metadata,
+                "{\"single\": [%s{\"Sequence\": {}}%s], "
+                "\"special_tokens\": {\"bos\": {\"ids\": [%zu]}, \"eos\": {\"ids\": [%zu]}}}",
+                bos.value ? "{\"SpecialToken\": {\"id\": \"bos\"}}, " : "",
+                eos.value ? ", {\"SpecialToken\": {\"id\": \"eos\"}}" : "",
+                whole_or(bos, 0, UINT32_MAX, 0), whole_or(eos, 0, UINT32_MAX, 0)));
+}
+
 static void convert_specials(const struct converter *converter) {
   struct node bos = convert_special(converter, "bos", "1");
   EACH_NODE(id, tokenizer_key(converter, "eos_token_ids"), NG_JSON_ARRAY)
     put(converter->stops, NULL, id); /* Ollama's list of them all */
   put(converter->stops, NULL, convert_special(converter, "eom", NULL));
   put(converter->stops, NULL, convert_special(converter, "eot", NULL));
-  put(converter->stops, NULL, convert_special(converter, "eos", "2"));
+  struct node eos = convert_special(converter, "eos", "2");
+  put(converter->stops, NULL, eos);
   convert_special(converter, "unk", NULL);
   if (!bos.value || !json_flag(tokenizer_key(converter, "add_bos_token"), converter->style->bos))
-    return;
+    bos.value = NULL;
+  if (!converter->to_embed || !json_flag(tokenizer_key(converter, "add_eos_token"), false))
+    eos.value = NULL;
+  convert_ends(converter, bos, eos);
   /* llama.cpp starts a chat with one BOS whether or not the template writes it, and Unsloth relies
    * on that when it takes BOS out of the templates that it exports. */
-  put(converter->settings, "chat_template_bos", member(converter->settings, "bos_token"));
-  put(converter->tokenizer, "post_processor",
-      made_json(bos,
-                "{\"single\": [{\"SpecialToken\": {\"id\": \"bos\"}}, {\"Sequence\": {}}], "
-                "\"special_tokens\": {\"bos\": {\"ids\": [%zu]}}}",
-                (size_t)json_whole(bos, 0, UINT32_MAX)));
+  if (bos.value)
+    put(converter->settings, "chat_template_bos", member(converter->settings, "bos_token"));
 }
 
 static struct node convert_generation(const struct converter *converter) {
@@ -275,9 +287,10 @@ static void convert_templates(const struct converter *converter) {
   put(converter->settings, "chat_template", named);
 }
 
-struct text_files gguf_text_files(struct node metadata, struct source *source) {
+struct text_files gguf_text_files(struct node metadata, struct source *source, bool to_embed) {
   struct converter converter = {metadata, .settings = made_value(metadata, NG_JSON_OBJECT, NULL),
-                                .stops = made_value(metadata, NG_JSON_ARRAY, NULL)};
+                                .stops = made_value(metadata, NG_JSON_ARRAY, NULL),
+                                .to_embed = to_embed};
   struct node model = tokenizer_key(&converter, "model");
   if (!model.value || ng_is_listed(json_text(model), "none no_vocab"))
     return (struct text_files){.source = source};

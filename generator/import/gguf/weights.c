@@ -13,6 +13,8 @@ static const char *const names[ROLE_COUNT] = {
     [ROLE_EMBEDDING] = "token_embd.weight",
     [ROLE_FINAL_NORM] = "output_norm.weight",
     [ROLE_HEAD] = "output.weight",
+    [ROLE_DENSE] = "dense_2.weight",
+    [ROLE_DENSE + 1] = "dense_3.weight",
     [ROLE_ATTENTION_NORM] = "blk.#.attn_norm.weight",
     [ROLE_Q] = "blk.#.attn_q.weight",
     [ROLE_K] = "blk.#.attn_k.weight",
@@ -152,6 +154,29 @@ static void remove_addends(const struct tensor **tensors) {
       values[i] -= tensor->addend;
     tensors[role] = with_values(tensor, 1, tensor->columns, values);
   }
+}
+
+/* The file has no prompts, and does not say whether to normalise. llama.cpp's server does so. */
+void read_gguf_embedder(struct model *model, const struct gguf *gguf) {
+  static const enum pooling poolings[] = {POOLING_NONE, POOLING_MEAN, [3] = POOLING_LAST_TOKEN};
+  const char *architecture = json_text(member(gguf->metadata, "general.architecture"));
+  struct node type = member(gguf->metadata, format("%s.pooling_type", architecture));
+  struct embedder *embedder = &model->embedder;
+  refuse_unless(type, "0 1 3");
+  embedder->pooling = poolings[whole_or(type, 0, COUNT(poolings) - 1, 0)];
+  if (!embeds(model))
+    return;
+  embedder->normalises = true;
+  for (size_t i = 0; i < MAX_DENSE; i++) {
+    const struct entry *dense = find_entry(&gguf->tensors, names[ROLE_DENSE + i]);
+    if (!dense)
+      break;
+    embedder->dense[i] = dense->shape[0];
+  }
+  if (!model->causal && !embedder->dense[0])
+    notify("%s has no Dense modules, so its vectors are not those of EmbeddingGemma; convert the "
+           "checkpoint with --sentence-transformers-dense-modules",
+           gguf->tensors.path);
 }
 
 void bind_gguf(struct model *model, struct tensor_source *stored) {

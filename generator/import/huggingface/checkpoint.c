@@ -112,15 +112,22 @@ void import_text(struct model *model, const struct spec *spec, struct node confi
   struct tokens unembedded = {0};
   struct ng_tokenizer *tokenizer =
       import_tokenizer(files.tokenizer, files.settings, model->vocabulary, &unembedded);
+  model->tokenizer = tokenizer;
+  if (embeds(model))
+    return;
+  if (tokenizer->eos >= 0)
+    fail_on_node(member(files.tokenizer, "post_processor"),
+                 "a post_processor that adds a last token is only for an embedding model, which "
+                 "has the modules.json of sentence-transformers");
   model->chat = import_chat(spec, files.source, files.settings, tokenizer);
   if (!model->chat && files.beneath)
     model->chat = import_chat(spec, files.beneath->source, files.beneath->settings, tokenizer);
   if (model->chat && files.add_special_tokens &&
       files.add_special_tokens(files.tokenizer, model->chat)) {
     unembedded = (struct tokens){0};
-    tokenizer = import_tokenizer(files.tokenizer, files.settings, model->vocabulary, &unembedded);
+    model->tokenizer = tokenizer =
+        import_tokenizer(files.tokenizer, files.settings, model->vocabulary, &unembedded);
   }
-  model->tokenizer = tokenizer;
   read_sampling(&model->sampling, files.generation);
   read_stops(model, find_stops(files.generation, config, model->family));
   if (model->chat && !spec->settings[KEY_CHAT].given)

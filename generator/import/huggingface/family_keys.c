@@ -91,6 +91,8 @@ static void state_gemma4(struct node config, struct stated *stated) {
 void state_own_sizes(struct node config, const struct family *family, struct stated *stated) {
   if (family == &families[ARCHITECTURE_GEMMA4])
     state_gemma4(config, stated);
+  if (family == &families[ARCHITECTURE_GEMMA3])
+    stated->bidirectional = json_flag(member(config, "use_bidirectional_attention"), false);
 }
 
 size_t read_own_mlp_width(struct node config, const struct family *family) {

@@ -24,7 +24,8 @@ struct node text_config(struct node whole, const struct family *family);
 /* Returns the MLP's width if the family has rules of its own for that, and otherwise 0. */
 size_t read_own_mlp_width(struct node config, const struct family *family);
 
-/* Changes the sizes of single layers in `stated`, which is complete otherwise. */
+/* Changes the sizes of single layers in `stated`, which is complete otherwise, and says whether
+ * attention is bidirectional. */
 void state_own_sizes(struct node config, const struct family *family, struct stated *stated);
 
 /* Fills in the rest, once the model's sizes are resolved. */
@@ -59,6 +60,9 @@ void read_ropes(struct model *model, struct node config, double context);
 /* Reads the headers of the source's safetensors files, and returns their tensors by name. It fails
  * unless each file's tensors fill it exactly. */
 struct tensor_source *open_safetensors(const struct spec *spec, struct source *source);
+
+/* Adds the tensors of one more file, with `prefix` before each name. */
+void add_safetensors(struct tensor_source *stored, const struct file *file, const char *prefix);
 
 /* unwrap.c cleans the names of tensors that were saved while a trainer or an adapter wrapped the
  * model. */
@@ -105,9 +109,19 @@ struct text_files {
 /* Reads the source's text files. `beneath` becomes the field of that name. */
 struct text_files read_text_files(struct source *source, const struct text_files *beneath);
 
-/* Gives the model its tokenizer, chat format, stop tokens and sampling defaults. The size of its
- * vocabulary must be final. */
+/* Gives the model its tokenizer and, unless it is an embedding model, its chat format, stop tokens
+ * and sampling defaults. The size of its vocabulary must be final. */
 void import_text(struct model *model, const struct spec *spec, struct node config,
                  struct text_files files);
+
+/* modules.c reads the files that sentence-transformers saves beside a checkpoint. */
+
+/* If they describe an embedding model, fills in the model's `embedder`, and lowers its default
+ * context to the length at which they cut a text. */
+void import_modules(struct model *model, const struct spec *spec, struct text_files files);
+
+/* Adds the weights of the model's Dense modules to those of its checkpoint. */
+void add_dense_weights(const struct model *model, struct source *source,
+                       struct tensor_source *stored);
 
 #endif

@@ -135,3 +135,11 @@ struct tensor_source *open_safetensors(const struct spec *spec, struct source *s
   sort_unique_entries(stored);
   return stored;
 }
+
+void add_safetensors(struct tensor_source *stored, const struct file *file, const char *prefix) {
+  size_t first = stored->count;
+  read_file(stored, file);
+  for (size_t i = first; i < stored->count; i++)
+    stored->entries[i].name = format("%s%s", prefix, stored->entries[i].name);
+  sort_unique_entries(stored);
+}

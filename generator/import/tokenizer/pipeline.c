@@ -150,22 +150,27 @@ static bool read_normalizer(struct ng_tokenizer *tokenizer, struct node stage, b
   return replaces_spaces;
 }
 
-static int32_t read_bos(struct node stage, size_t limit) {
-  int32_t bos = -1;
+/* If this item of the step's template is a special token, stores its id and returns the next. */
+static struct node take_special(struct node step, struct node item, size_t limit, int32_t *id) {
+  if (!member(item, "SpecialToken").value)
+    return item;
+  const char *name = json_text(member(member(item, "SpecialToken"), "id"));
+  struct node ids = member(member(member(step, "special_tokens"), name), "ids");
+  *id = (int32_t)json_whole(first_child(ids, NG_JSON_ARRAY), 0, limit - 1);
+  return next_sibling(item);
+}
+
+static void read_ends(struct ng_tokenizer *tokenizer, struct node stage, size_t limit) {
+  tokenizer->bos = tokenizer->eos = -1;
   for (struct node step = first_step(stage, "processors"); step.value; step = next_step(step)) {
     if (is_type(step, "ByteLevel"))
       continue; /* it changes offsets only */
-    struct node item = first_child(member(step, "single"), NG_JSON_ARRAY);
-    if (member(item, "SpecialToken").value) {
-      const char *name = json_text(member(member(item, "SpecialToken"), "id"));
-      struct node ids = member(member(member(step, "special_tokens"), name), "ids");
-      bos = (int32_t)json_whole(first_child(ids, NG_JSON_ARRAY), 0, limit - 1);
-      item = next_sibling(item);
-    }
-    if (!member(item, "Sequence").value || next_sibling(item).value)
-      unsupported(step, "a post_processor that adds more than a first token");
+    struct node text = take_special(step, first_child(member(step, "single"), NG_JSON_ARRAY), limit,
+                                    &tokenizer->bos);
+    if (!member(text, "Sequence").value ||
+        take_special(step, next_sibling(text), limit, &tokenizer->eos).value)
+      unsupported(step, "a post_processor that adds more than a first and a last token");
   }
-  return bos;
 }
 
 void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vocabulary) {
@@ -187,6 +192,5 @@ void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vo
   struct node decoder = first_step(member(root, "decoder"), "decoders");
   if (!pieces && decoder.value && (!is_type(decoder, "ByteLevel") || next_step(decoder).value))
     unsupported(member(root, "decoder"), "this decoder");
-  tokenizer->eos = -1;
-  tokenizer->bos = read_bos(member(root, "post_processor"), vocabulary);
+  read_ends(tokenizer, member(root, "post_processor"), vocabulary);
 }

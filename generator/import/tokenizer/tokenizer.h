@@ -27,7 +27,7 @@ struct ng_tokenizer *import_tokenizer(struct node root, struct node settings, si
  * the scheme uses no `Split`. */
 const char *split_pattern(enum ng_scheme scheme);
 
-/* Sets the tokenizer's scheme, normalisation, character classes and BOS from tokenizer.json's
+/* Sets the tokenizer's scheme, normalisation, character classes, BOS and EOS from tokenizer.json's
  * `root`, or ends the build if a step is not supported. `scheme` must already be
  * NG_SCHEME_PIECES for a SentencePiece model. `vocabulary` is the model's vocabulary size. */
 void import_pipeline(struct ng_tokenizer *tokenizer, struct node root, size_t vocabulary);
