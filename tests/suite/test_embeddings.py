@@ -59,7 +59,7 @@ class Vectors(Case):
             self.assertEqual(*(embed(program, LONG, None, "--threads", n) for n in (1, 3)))
 
     def test_int8_is_close_and_has_the_same_bits_for_any_threads(self):
-        """The bound is that of the chat models' logits, whose int8 error is up to 4%."""
+        # The bound is the most that rounding the activations adds to a small model's logits.
         program = self.build(weights=write_embedder(self.folder(), GEMMA), kv_bits=8)
         self.assertLess(max(errors(program, "embeddinggemma")), 0.04)
         for text in QUESTION, LONG:
