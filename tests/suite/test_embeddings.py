@@ -22,9 +22,10 @@ from embedders import (
     write_embedder,
 )
 from gguf_files import Model, Stored, convert, convert_tokenizer, tokenizer_keys
+from hub_case import HubCase
 from library import INTERRUPTED, Interrupt, Session
 from serving import CHAT, COMPLETIONS, EMBEDDINGS, RESPONSES, TOO_LONG, ServerCase, said
-from support import NEEDLEGEN, Case, generated, python_sanitizer, run, succeed, tokenize
+from support import NEEDLEGEN, Case, generated, python_sanitizer, run, snapshot, succeed, tokenize
 from texts import TEMPLATES
 
 EXACT = {"dtype": "float32", "kernels": "portable"}
@@ -273,3 +274,11 @@ class Importing(Case):
         self.assert_fails(run(NEEDLEGEN, "eval", folder, "--text", text), "an embedding model")
         (folder / "modules.json").unlink()
         self.assert_refused(folder, "post_processor", "modules.json")
+
+
+class Downloading(HubCase):
+    def test_the_modules_come_from_their_folders_and_are_cached(self):
+        self.local = write_embedder(self.folder() / "tiny", EMBEDDERS["other"])
+        self.files = snapshot(self.local)
+        self.assert_built(self.get())
+        self.assert_built(self.get(HF_HUB_OFFLINE="1"))

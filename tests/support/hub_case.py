@@ -35,6 +35,8 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         state, name = self.server.state, self.path.split("/")[-1]
+        if (nested := "/".join(self.path.split("/")[-2:])) in state.files:
+            name = nested
         state.requests.append((self.command, self.path, self.headers["Authorization"]))
         data = state.files.get(name)
         headers = {"X-Repo-Commit": state.commit}
