@@ -46,6 +46,7 @@ a {% if 1 %} b {% endif %}  {% raw %}¶{{ c }} {% d %}{% endraw %}¶e
 {{ word.startswith(('a', 'Z')) }} {{ word.endswith('a') }} {{ word.removeprefix('Z') }} {{ '-'.join(['a', 'b']) }}
 {{ 'tool_use aB'.title() }} {{ 'a b' | title }} {{ 'aB' | capitalize }} {{ '{} {a} {{}}'.format(1, a='b') }}
 {{ '<' + word | safe + '"' }} {{ '<' ~ word | safe }} {{ word | e }} {{ dict(a=1) }}
+{% for k, v in {'b': 1, 'C': 2, 'a': 3, 'B': 4, 'ab': 5} | dictsort %}{{ k }}{{ v }}{% endfor %}{{ {} | dictsort }}
 {{ raise_exception('no') }}
 {{ nope.a }}
 {{ 'a' + 1 }}

@@ -3,6 +3,7 @@
 #include "jinja_library.h"
 
 #include "../../../runtime/prompt/chat_format.h"
+#include "../../../runtime/support/ascii.h"
 #include "../../../runtime/support/names.h"
 
 #include <string.h>
@@ -163,6 +164,33 @@ static struct datum filter_items(struct call call) {
   return pairs;
 }
 
+static bool sorts_before(struct jinja *jinja, struct datum a, struct datum b) {
+  const char *left = characters_of(jinja, a), *right = characters_of(jinja, b);
+  for (; *left && ng_lower(*left) == ng_lower(*right); left++)
+    right++;
+  if ((uint8_t)*left > '~' && (uint8_t)*right > '~')
+    give_up(jinja, "'dictsort' on keys that differ only outside ASCII");
+  return (uint8_t)ng_lower(*left) < (uint8_t)ng_lower(*right);
+}
+
+/* A stable sort by key, which ignores case. */
+static struct datum filter_dictsort(struct call call) {
+  if (call.self.type != MAPPING)
+    raise_error(call.jinja, "'dictsort' on a value that is not a mapping");
+  struct datum pairs = list_members((struct call){call.jinja, "items", call.self, call.arguments});
+  struct item *at = pairs.items->at;
+  for (size_t i = 1; i < pairs.items->count; i++)
+    for (size_t j = i; j && sorts_before(call.jinja, at[j].value.items->at->value,
+                                         at[j - 1].value.items->at->value);
+         j--) {
+      struct item later = at[j - 1];
+      at[j - 1] = at[j];
+      at[j] = later;
+    }
+  pairs.variety = USUAL;
+  return pairs;
+}
+
 static struct datum filter_extreme(struct call call) {
   const struct items *items = as_list(call.jinja, call.self).items;
   const char *better = equal(call.name, "min") ? "<" : ">";
@@ -189,6 +217,7 @@ struct datum apply_filter(struct jinja *jinja, const char *name, struct datum se
       {"join", 2, filter_join},
       {"select reject selectattr rejectattr", 3, filter_select},
       {"items", 0, filter_items},
+      {"dictsort", 0, filter_dictsort},
       {"min max", 0, filter_extreme}};
   for (size_t i = 0; i < COUNT(filters); i++)
     if (ng_is_listed(name, filters[i].names) && arguments->count <= filters[i].most_arguments)
