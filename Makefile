@@ -4,7 +4,7 @@
 CFLAGS ?= -O2 -g -Wall -Wextra
 BUILD ?= build
 # Packed weights must not depend on whether this compiler fuses multiply-adds.
-REQUIRED = -std=c11 -D_GNU_SOURCE -ffp-contract=off -DNG_ASSERTS
+REQUIRED = -std=c11 -D_GNU_SOURCE -ffp-contract=off -DNG_ASSERTS -DNG_CALL_SYNTAXES
 LIBRARIES = -lyaml -lutf8proc -lcrypto -ledit -lzip -ldl -lm -pthread
 SYSTEM := $(shell uname -s | tr A-Z a-z)
 

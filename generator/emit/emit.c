@@ -27,7 +27,8 @@ enum need {
   NOT_WEB = 1024,
   TRAINS = 2048,
   HOSTED = 4096,
-  EMBEDS = 8192
+  EMBEDS = 8192,
+  CALL_SYNTAX = 16384
 };
 
 /* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
@@ -66,8 +67,10 @@ static const struct {
     {TEXT | WEB, UNIT_COMMAND, "entry/web. entry/binding."},
     {CHAT, UNIT_LIBRARY,
      "prompt/chat_format.c prompt/transcript. prompt/refusals. prompt/tool_prompt. "
-     "prompt/call_ prompt/declarations. conversation/translation. "
+     "prompt/call_syntax.h conversation/translation.h "
      "conversation/answer. conversation/chat. conversation/unmarked."},
+    {CHAT | CALL_SYNTAX, UNIT_LIBRARY,
+     "prompt/call_reader. prompt/call_writer. prompt/declarations. conversation/translation.c"},
     {NEEDLE, UNIT_LIBRARY, "api/needle. needle/"},
     {NEEDLE, UNIT_COMMAND, "cli/needle."},
     {NEEDLE, UNIT_ABI, "entry/abi."},
@@ -177,10 +180,12 @@ static unsigned needs_of(const struct plan *plan) {
                                      [FAMILY_CHAT] = TEXT | CHAT,
                                      [FAMILY_NEEDLE] = TEXT | NEEDLE};
   const struct system *system = plan->choice.target->system;
+  const struct ng_chat_format *chat = plan->model->chat;
   unsigned of_model = embeds(plan->model) ? TEXT | EMBEDS : of_kind[plan->model->family->kind];
   return of_model | (system->threads ? THREADS : ONE_THREAD) | (system->bare ? BARE : HOSTED) |
          (system->web ? WEB : NOT_WEB) | (plan->serve ? SERVE : 0) |
-         (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0);
+         (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0) |
+         (chat && NG_HAS_SYNTAX(chat) ? CALL_SYNTAX : 0);
 }
 
 /* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs

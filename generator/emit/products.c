@@ -139,6 +139,8 @@ void choose_flags(struct project *project, const char *prefix) {
                           plan->model->family->generation));
   if (embeds(plan->model))
     append(&flags, format(" -D%sEMBEDS", prefix));
+  if (plan->model->chat && NG_HAS_SYNTAX(plan->model->chat))
+    append(&flags, format(" -D%sCALL_SYNTAXES", prefix));
   if (plan->serve)
     append(&flags, format(" -D%sSERVE", prefix));
   append(&flags, server_headers(plan, project->toolchain));

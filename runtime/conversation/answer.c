@@ -4,7 +4,8 @@
  *
  * The model writes freely until it starts a tool call with the template's opener, such as
  * <tool_call>. That may be one special token, or be spelt out in several. From there constrained
- * decoding takes over, and the template's text around the call is supplied and not sampled.
+ * decoding takes over, and the template's text around the call is supplied and not sampled. A call
+ * in another syntax than JSON is translated as it is written (translation.h).
  *
  * A call's confidence is the lowest probability among the tokens of its opener, and any token of
  * the tool's name that the grammar forced on the model. It is thus known before any of the call
@@ -15,6 +16,7 @@
 
 #include "../session/lookahead.h"
 #include "../support/utf8.h"
+#include "translation.h"
 #include "unmarked.h"
 
 enum { MAX_OPENER_BYTES = 63 };
@@ -41,6 +43,7 @@ struct reader {
   size_t start,
       opener_start; /* of the answer after its thought, and of the opener, among the ids */
   struct ng_unmarked unmarked;
+  struct ng_translation translation;
   const struct ng_rule *rule; /* of the schema */
 };
 
@@ -60,7 +63,7 @@ static void find_opener(struct reader *reader) {
   memcpy(reader->opener, size ? before : NG_BARE_OPENER, size ? size : sizeof NG_BARE_OPENER);
   reader->opener_id = ng_find_added(ng_language.tokenizer, reader->opener);
   /* A space and the list's bracket are one token, which the grammar would not allow. */
-  bool spaced = size < opener.size && reader->opener_id >= 0;
+  bool spaced = size < opener.size && reader->opener_id >= 0 && !NG_HAS_SYNTAX(ng_language.chat);
   reader->lead = reader->listed && !spaced ? "" : before + size;
 }
 
@@ -106,7 +109,10 @@ static bool open_call(struct reader *reader, const char *written, size_t size) {
   struct ng_offer *offer = &reader->conversation->offer;
   struct ng_decoder *decoder = reader->decoder;
   const struct ng_rule *list = ng_calls_grammar(offer, reader->options);
-  ng_start_grammar(decoder, reader->listed ? list : &offer->calls, true);
+  ng_start_grammar(decoder, reader->listed ? list : &offer->calls,
+                   !NG_HAS_SYNTAX(ng_language.chat));
+  if (NG_HAS_SYNTAX(ng_language.chat))
+    ng_start_translation(&reader->translation, decoder, &offer->calls, reader->listed);
   decoder->constraint.trailer = reader->strings[NG_TOOL_CALL_AFTER] + reader->listed;
   reader->stage = CALLING;
   reader->unmarked.stage = NG_NOT_A_CALL;
@@ -214,7 +220,14 @@ static bool read_text(struct reader *reader, int32_t id) {
     weigh_token(reader, id,
                 opens ||
                     !is_blank((char *)decoder->text.data + settled, decoder->text.size - settled));
-  ng_emit(decoder, id);
+  const char *call = opener ? opener + (is_bare(reader) ? 0 : strlen(reader->opener)) : "";
+  if (*call && NG_HAS_SYNTAX(ng_language.chat)) {
+    /* A translation starts between two tokens, so this one is cut at the opener's end. */
+    cut_text(reader, (size_t)(call - (const char *)decoder->text.data));
+    ng_supply(decoder, (const char *)decoder->text.data + before);
+  } else {
+    ng_emit(decoder, id);
+  }
   reader->strips_space = false;
   if (!opens) {
     ng_note_token(decoder, id, before);
@@ -222,7 +235,6 @@ static bool read_text(struct reader *reader, int32_t id) {
       return true;
     return deliver_text(reader, settled);
   }
-  const char *call = opener ? opener + (is_bare(reader) ? 0 : strlen(reader->opener)) : "";
   open_call(reader, call, strlen(call));
   cut_text(reader, settled);
   return deliver_text(reader, settled);
@@ -262,6 +274,7 @@ static bool read_first(struct reader *reader, int32_t id) {
   struct ng_sampler *sampler = sampler_of(reader);
   if (reader->may_think && id == reader->think) {
     ng_emit(reader->decoder, id);
+    ng_supply(reader->decoder, ng_language.chat->strings[NG_CHAT_THOUGHT_LABEL]);
     reader->stage = THINKING;
     return true;
   }
@@ -333,7 +346,7 @@ static bool read_thought(struct reader *reader, int32_t id) {
   bool ended = id == reader->end_think || ng_is_stop(id);
   ng_emit(reader->decoder, ended ? reader->end_think : id);
   if (ended)
-    ng_supply(reader->decoder, NG_AFTER_THINKING);
+    ng_supply(reader->decoder, ng_language.chat->strings[NG_CHAT_AFTER_THINKING]);
   ng_exempt_thoughts(reader->decoder);
   if (!ended)
     return ng_stream_thought(reader->conversation, id);
@@ -411,20 +424,21 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
   struct ng_decoder *decoder = &conversation->decoder;
   const struct ng_offer *offer = &conversation->offer;
   const struct ng_chat_format *chat = ng_language.chat;
-  struct reader reader = {conversation,
-                          decoder,
-                          decoder->sampler.options,
-                          chat->tool_strings,
-                          resumed ? WRITING : STARTING,
-                          .may_think = thinking == NG_MAY_THINK,
-                          .may_call = offer->offered.size,
-                          .strips_space = !resumed && ng_language.tokenizer->prepend,
-                          .ids_match = true,
-                          .unmarked.stage = NG_NOT_A_CALL,
-                          .opener_id = -1,
-                          .think = ng_find_added(ng_language.tokenizer, NG_THINK),
-                          .end_think = ng_find_added(ng_language.tokenizer, NG_END_THINK),
-                          .rule = offer->schema.tools ? offer->schema.tools->arguments : NULL};
+  struct reader reader = {
+      conversation,
+      decoder,
+      decoder->sampler.options,
+      chat->tool_strings,
+      resumed ? WRITING : STARTING,
+      .may_think = thinking == NG_MAY_THINK,
+      .may_call = offer->offered.size,
+      .strips_space = !resumed && ng_language.tokenizer->prepend,
+      .ids_match = true,
+      .unmarked.stage = NG_NOT_A_CALL,
+      .opener_id = -1,
+      .think = ng_find_added(ng_language.tokenizer, chat->strings[NG_CHAT_THINK]),
+      .end_think = ng_find_added(ng_language.tokenizer, chat->strings[NG_CHAT_END_THINK]),
+      .rule = offer->schema.tools ? offer->schema.tools->arguments : NULL};
   if (thinking == NG_IS_THINKING && reader.end_think >= 0)
     reader.stage = THINKING;
   /* A model that has learnt its tools starts calls even when it is offered none. */
@@ -439,6 +453,8 @@ bool ng_read_answer(struct ng_conversation *conversation, bool resumed, enum ng_
     ng_finish_calls(conversation);
   else if (decoder->ending != NG_ENDED_BY_CALLBACK)
     deliver_text(&reader, decoder->text.size);
+  if (NG_HAS_SYNTAX(chat))
+    ng_free_translation(&reader.translation);
   ng_finish_answer(conversation, conversation->parts.made);
   /* The model was trained on earlier calls as the template shows them, which is without padding. */
   reader.ids_match &= !(ng_language.learnt_count && conversation->parts.made);

@@ -162,6 +162,12 @@ static int check_turn(const struct ng_conversation *conversation, const struct n
   if (turn->calls && turn->calls->size > 1 && writer->format->flags & NG_CHAT_ONE_CALL)
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model's chat template takes only one call in a turn");
+  NG_EACH_JSON(call, NG_HAS_SYNTAX(writer->format) ? turn->calls : NULL) {
+    const struct ng_json *arguments = ng_given(call, "arguments");
+    if (arguments && arguments->type != NG_JSON_OBJECT && arguments->size)
+      return ng_fail(session, NG_UNSUPPORTED,
+                     "this model's chat template takes only a JSON object as a call's arguments");
+  }
   if (turn->role == NG_OPENING && conversation->offer.schema.tools)
     return ng_fail(session, NG_UNSUPPORTED,
                    "an assistant's message cannot be continued under a schema");
@@ -362,14 +368,18 @@ static void keep(struct ng_conversation *conversation, const struct ng_turn *tur
 }
 
 /* The generation prompt may open the model's reasoning, close it, or leave that to the model. */
-static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct ng_turn *turn) {
+static enum ng_thinking thinking_of(const struct ng_writer *writer, const struct ng_turn *turn,
+                                    enum ng_speaker last) {
+  const char *const *strings = writer->format->strings;
   const char *generation_prompt =
-      turn->role == NG_OPENING ? "" : writer->format->strings[NG_CHAT_GENERATION_PROMPT];
-  if (strstr(generation_prompt, NG_END_THINK) || !(writer->format->flags & NG_CHAT_THINKS))
+      turn->role == NG_OPENING ? "" : ng_generation_prompt(writer->format, last);
+  if (!(writer->format->flags & NG_CHAT_THINKS) ||
+      strstr(generation_prompt, strings[NG_CHAT_END_THINK]))
     return NG_NO_THINKING;
-  if (strstr(generation_prompt, NG_THINK))
+  if (strstr(generation_prompt, strings[NG_CHAT_THINK]))
     return NG_IS_THINKING;
-  return writer->thinks ? NG_MAY_THINK : NG_NO_THINKING;
+  /* A thought that comes although thinking is off must not leave its label in the text. */
+  return writer->thinks || *strings[NG_CHAT_THOUGHT_LABEL] ? NG_MAY_THINK : NG_NO_THINKING;
 }
 
 /* Makes an answer part of the conversation. It normally keeps the tokens that the model chose,
@@ -381,10 +391,14 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
                      struct ng_message answer, bool resumed, bool ids_match) {
   struct rendering *kept = &conversation->state->kept;
   const struct ng_buffer *ids = &conversation->decoder.ids;
-  bool thought =
-      ids->size && *(int32_t *)ids->data == ng_find_added(ng_language.tokenizer, NG_THINK);
+  const char *const *strings = writer->format->strings;
+  bool thought = ids->size && *(int32_t *)ids->data ==
+                                  ng_find_added(ng_language.tokenizer, strings[NG_CHAT_THINK]);
   bool drops_thought =
-      thought && writer->format->modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_IN_TEXT;
+      thought && (writer->format->modes[NG_MODE_THOUGHT_SOURCES] & NG_THOUGHT_IN_TEXT ||
+                  *strings[NG_CHAT_THOUGHT_LABEL]);
+  /* Results that are joined to their calls are rendered with them. */
+  ids_match &= !(*answer.calls && NG_HAS_JOINTS(writer->format));
   struct ng_message bare = answer;
   bare.thought = "";
   kept->last = NG_BY_ASSISTANT;
@@ -394,6 +408,7 @@ static void remember(struct ng_conversation *conversation, struct ng_writer *wri
     kept->progress = writer->progress;
     kept->progress.last = NG_ASSISTANT_PREFILL;
     kept->progress.has_question = true;
+    kept->progress.in_user = false;
     return;
   }
   ng_pack_message(&kept->messages, answer);
@@ -405,7 +420,7 @@ static int answer(struct ng_conversation *conversation, const struct ng_turn *tu
   const ng_result *result = &conversation->decoder.result;
   struct ng_writer writer = new_writer(conversation);
   bool ids_match = ng_read_answer(conversation, turn->role == NG_OPENING && *turn->text,
-                                  thinking_of(&writer, turn), room);
+                                  thinking_of(&writer, turn, conversation->state->kept.last), room);
   remember(conversation, &writer,
            (struct ng_message){NG_BY_ASSISTANT, result->text, result->reasoning,
                                ng_buffer_text(&conversation->parts.calls, ""), ""},

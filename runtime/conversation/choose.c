@@ -151,10 +151,12 @@ static const struct spelling *next_spelling(const struct classifier *classifier)
   return next;
 }
 
-/* Returns the text that takes a reasoning model from the prompt to its answer without a thought.
+/* Appends the text that takes a reasoning model from the prompt to its answer without a thought.
  * That is the end of a thought if the generation prompt has opened one, a whole empty thought if
  * the model's likeliest first token opens one, and otherwise nothing. */
-static const char *empty_thought(const struct ng_buffer *prompt, int32_t likeliest) {
+static void add_empty_thought(struct ng_buffer *out, const struct ng_buffer *prompt,
+                              int32_t likeliest) {
+  const char *const *strings = ng_language.chat->strings;
   const struct ng_tokenizer *tokenizer = ng_language.tokenizer;
   const int32_t *last = (const int32_t *)prompt->data + ng_count(prompt) - 1;
   for (struct ng_passage text = {0}; last > (const int32_t *)prompt->data; last--) {
@@ -162,12 +164,14 @@ static const char *empty_thought(const struct ng_buffer *prompt, int32_t likelie
     if (ng_trim(text).size)
       break;
   }
-  int32_t think = ng_find_added(tokenizer, NG_THINK);
-  if (!(ng_language.chat->flags & NG_CHAT_THINKS))
-    return "";
-  if (*last == think)
-    return "\n" NG_END_THINK NG_AFTER_THINKING;
-  return likeliest == think ? NG_THINK "\n\n" NG_END_THINK NG_AFTER_THINKING : "";
+  const char *label = strings[NG_CHAT_THOUGHT_LABEL];
+  int32_t think = ng_find_added(tokenizer, strings[NG_CHAT_THINK]);
+  if (*last != think && likeliest != think)
+    return;
+  if (*last != think)
+    ng_json_print(out, "%s%s", strings[NG_CHAT_THINK], *label ? label : "\n");
+  ng_json_print(out, "%s%s%s", *label ? "" : "\n", strings[NG_CHAT_END_THINK],
+                strings[NG_CHAT_AFTER_THINKING]);
 }
 
 /* Scores the first token of every spelling, and leaves the cursor where the answer starts. */
@@ -175,10 +179,10 @@ static int score_first_tokens(struct classifier *classifier) {
   struct ng_conversation *conversation = classifier->conversation;
   ng_session *session = conversation->session;
   float *logits = ng_next_logits(&conversation->decoder.sampler);
-  const char *text =
-      empty_thought(&conversation->prompt, session->machine.kernels->likeliest(logits));
-  struct ng_buffer thought = {0};
-  ng_encode_inside(ng_language.tokenizer, ng_with_specials(text), &thought);
+  struct ng_buffer text = {0}, thought = {0};
+  add_empty_thought(&text, &conversation->prompt, session->machine.kernels->likeliest(logits));
+  ng_encode_inside(ng_language.tokenizer, ng_with_specials(ng_buffer_text(&text, "")), &thought);
+  thought.failed |= text.failed;
   int status = thought.failed ? ng_out_of_memory(session)
                               : ng_check_room(session, session->machine.state,
                                               ng_count(&thought) + classifier->longest);
@@ -186,7 +190,7 @@ static int score_first_tokens(struct classifier *classifier) {
     ng_advance(&conversation->sequence, thought.data, ng_count(&thought), logits, 1);
   if (!status)
     score_row(classifier, classifier->ids.data, 0, logits);
-  free(thought.data);
+  NG_FREE(text.data, thought.data);
   return status;
 }
 

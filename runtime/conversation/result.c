@@ -186,7 +186,8 @@ static bool judge_call(struct ng_conversation *conversation, const char *call) {
 /* Whether the token that holds the next byte counts towards a call's confidence. In a list, a model
  * that wanted no further call would have closed it. A token of the tool's name counts only if the
  * model named another, such as a tool that it lacks: to hesitate between `start_timer` and
- * `set_timer` is no doubt about the call. The rest of a call's frame is a matter of layout. */
+ * `set_timer` is no doubt about the call. The rest of a call's frame is a matter of layout. In
+ * Python's syntax a call has no brace of its own, which would come with the name's first token. */
 static bool is_decisive(const struct ng_conversation *conversation, const char *text) {
   const struct ng_call_scan *scan = &conversation->parts.scan;
   char byte = text[scan->at];
@@ -194,7 +195,8 @@ static bool is_decisive(const struct ng_conversation *conversation, const char *
     return scan->json.quoted && scan->strings == 2 && byte != '"' &&
            ng_has_offset(&conversation->decoder.constraint.overruled,
                          scan->call + strlen("{\"name\":"));
-  return *text == '[' && scan->json.depth == IN_CALL - 1 && (byte == '{' || byte == ',');
+  return *text == '[' && scan->json.depth == IN_CALL - 1 &&
+         (byte == ',' || (byte == '{' && !ng_translates(&conversation->decoder.sampler)));
 }
 
 static bool tell_arguments(struct ng_conversation *conversation, const char *text, size_t size) {

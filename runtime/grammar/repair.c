@@ -11,7 +11,7 @@ struct reader {
   struct ng_tree *tree;
   const char *text;
   size_t at, size, strict;
-  bool ended;
+  bool ended, exact_escapes;
   bool in_call; /* within the parentheses of a call in Python's syntax */
   bool fenced;  /* the answer opens with a fence */
   const char *prompt;
@@ -264,7 +264,7 @@ static size_t add_backslash(struct reader *reader, size_t at, struct string *str
                             struct context context) {
   size_t length = escape_length(reader, at);
   char next = byte_at(reader, at + 1);
-  if (at >= reader->strict && !string->literal_backslashes)
+  if (at >= reader->strict && !reader->exact_escapes && !string->literal_backslashes)
     string->literal_backslashes =
         has_literal_backslashes(reader, at) || string->copied ||
         (next != '\\' && ng_is_drive(reader->text + string->start, at - string->start));
@@ -582,9 +582,14 @@ static uint32_t read_list(struct reader *reader) {
 }
 
 uint32_t ng_repair(struct ng_tree *tree, const struct ng_repair *source) {
-  struct reader reader = {
-      tree,           source->text,           source->start,           source->size,
-      source->strict, .ended = source->ended, .prompt = source->prompt};
+  struct reader reader = {tree,
+                          source->text,
+                          source->start,
+                          source->size,
+                          source->strict,
+                          .ended = source->ended,
+                          .exact_escapes = source->exact_escapes,
+                          .prompt = source->prompt};
   if (source->within == NG_NO_VALUE && !find_json(&reader))
     return ng_add_node(tree, NG_NO_VALUE);
   bool is_prose =

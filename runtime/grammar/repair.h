@@ -83,6 +83,7 @@ struct ng_repair {
   enum ng_value_kind within;
   bool lists;         /* a Markdown list that is the whole answer is read as an array */
   const char *prompt; /* for ng_is_copied_path; may be NULL */
+  bool exact_escapes; /* every backslash is known to start an escape, and none is part of a path */
 };
 
 /* Parses one value and adds its nodes to the tree. Returns the value's node, or 0 if memory has run

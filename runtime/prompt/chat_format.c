@@ -39,8 +39,10 @@ struct ng_shown_answer ng_show_answer(const struct ng_chat_format *format, enum 
   }
   bool follows_thought = is_cut || (is_given && strstr(with_thought, NG_PLACEHOLDER_THOUGHT));
   shown.thought = ng_trim_ends(shown.thought, modes[NG_MODE_THOUGHT]);
+  /* Qwen3.5 trims an answer's content before it looks for a thought there. */
+  unsigned trimming = is_cut ? 0 : modes[NG_MODE_ANSWER];
   shown.text =
-      ng_trim_ends(shown.text, modes[follows_thought ? NG_MODE_AFTER_THOUGHT : NG_MODE_ANSWER]);
+      ng_trim_ends(shown.text, trimming | (follows_thought ? modes[NG_MODE_AFTER_THOUGHT] : 0));
   if (is_given || shown.thought.size)
     shown.before = with_thought;
   if (is_cut && !(format->flags & NG_CHAT_THOUGHT_IS_TEXT))

@@ -15,7 +15,8 @@
  * The set of flags is frozen, because each flag is a branch in both the renderer and the
  * learner. Do not add one for a new template. A template that does not fit has three ways out:
  * its unusual conversations are refused, its tools get the fallback prompt (fallback_tools.c),
- * or the user gives the strings as `chat` in the spec. */
+ * or the user gives the strings as `chat` in the spec. A new syntax of calls is a row of strings
+ * in generator/import/chat/syntaxes.c. */
 #ifndef NG_CHAT_FORMAT_H
 #define NG_CHAT_FORMAT_H
 
@@ -33,7 +34,8 @@
 #define NG_PLACEHOLDER_ID "\x0E"      /* the id of a call */
 
 /* Prints nothing. It ends a preamble that has already opened the first user turn, so that
- * NG_CHAT_USER_BEFORE is skipped once. Llama 3.2 lists its tools inside that turn. */
+ * NG_CHAT_USER_BEFORE is skipped once. Llama 3.2 lists its tools inside that turn. It also ends a
+ * joint (NG_TOOL_JOINTS) after which the next message, of any role, gets no opening. */
 #define NG_PLACEHOLDER_IN_USER "\x0F"
 
 /* All the placeholders. The date's must stay first, so that transcript.c can skip it. */
@@ -90,14 +92,26 @@ enum ng_chat_string {
   NG_CHAT_LATER_SYSTEM_AFTER,
   /* What add_generation_prompt appends, to open the answer that the model is to write. */
   NG_CHAT_GENERATION_PROMPT,
+  /* Under NG_CHAT_THINKS, how the model writes a thought: the token that opens it, the text that
+   * always follows that, the token that closes it, and the text before the answer. Those are
+   * "<think>", "", "</think>" and "\n\n", or Gemma 4's "<|channel>", "thought\n", "<channel|>" and
+   * "". */
+  NG_CHAT_THINK,
+  NG_CHAT_THOUGHT_LABEL,
+  NG_CHAT_END_THINK,
+  NG_CHAT_AFTER_THINKING,
   NG_CHAT_STRINGS
 };
 
+/* What a joint leads to; see NG_TOOL_JOINTS. */
+enum ng_joint { NG_TO_PROMPT, NG_TO_USER, NG_TO_ANSWER, NG_TO_RESULT, NG_JOINTS };
+
 /* Indexes into ng_chat_format.tool_strings. The examples are Qwen3's.
  *
- * The model always writes a call as {"name": ..., "arguments": ...}, and the first four strings
- * describe what it writes. If NG_TOOL_CALL_BEFORE ends in "[", the calls are the items of one
- * JSON list. NG_TOOL_CALL, with placeholders, is how a later prompt shows the call. */
+ * Unless the format has a syntax of its own, the model writes a call as {"name": ..., "arguments":
+ * ...}, and NG_TOOL_CALL, with placeholders, is how a later prompt shows it. The first three
+ * strings go around calls in any syntax. If NG_TOOL_CALL_BEFORE ends in "[", the calls are the
+ * items of one list. */
 enum ng_tool_string {
   NG_TOOL_CALL_BEFORE,       /* before the first call: "<tool_call>\n" */
   NG_TOOL_CALL_BETWEEN,      /* "\n</tool_call>\n<tool_call>\n" */
@@ -111,7 +125,50 @@ enum ng_tool_string {
   NG_TOOL_RESULT_BETWEEN,    /* "\n</tool_response>\n<tool_response>\n" */
   NG_TOOL_RESULT_AFTER,      /* after the results, when another message follows */
   NG_TOOL_LAST_RESULT_AFTER, /* after the results, when the generation prompt follows */
-  NG_TOOL_STRINGS
+  /* The syntax of a call that is not JSON (call_syntax.h). The examples are Qwen3.5's. */
+  NG_TOOL_NAME_BEFORE,     /* "<function=" */
+  NG_TOOL_NAME_AFTER,      /* ">\n"; empty only if the model writes JSON */
+  NG_TOOL_KEY_BEFORE,      /* "<parameter=" */
+  NG_TOOL_KEY_AFTER,       /* ">" */
+  NG_TOOL_VALUE_PAD,       /* "\n": one byte or none, on either side of a tagged value */
+  NG_TOOL_VALUE_AFTER,     /* "</parameter>\n"; empty unless the syntax is tagged */
+  NG_TOOL_ARGUMENTS_AFTER, /* "</function>" */
+  NG_TOOL_QUOTE_BEFORE,    /* around a string: Gemma 4's is <|"|>, and MiniCPM5's "<![CDATA[" */
+  NG_TOOL_QUOTE_AFTER,
+  /* Unless empty, replaces NG_CHAT_THOUGHT_BEFORE in an answer with calls that is not NG_EARLIER.
+   * Gemma 4 shows the thoughts of no other answers. */
+  NG_TOOL_THOUGHT_BEFORE,
+  /* Gemma's templates put calls and their results in one turn, which the next answer continues.
+   * They have "joints" in place of the strings that would close the answer and enclose the results.
+   * A joint leads from the calls or from the last result to what follows, and the one that leads to
+   * the generation prompt includes that prompt. A joint with NG_PLACEHOLDER_TEXT shows the answer's
+   * text, which is then not shown before the calls. See ng_joint_at. */
+  NG_TOOL_JOINTS,
+  NG_TOOL_STRINGS = NG_TOOL_JOINTS + 4 * NG_JOINTS
+};
+
+static inline enum ng_tool_string ng_joint_at(bool has_results, bool has_text, enum ng_joint next) {
+  return (enum ng_tool_string)(NG_TOOL_JOINTS + (2 * has_results + has_text) * NG_JOINTS + next);
+}
+
+/* Bits that say how a template prints the values in a call that is not JSON. The reader of calls
+ * takes every style. */
+enum ng_syntax_style {
+  NG_STYLE_PYTHON_BOOLEANS = 1, /* an argument is True, and not true */
+  NG_STYLE_PYTHON_NULL = 2,
+  NG_STYLE_PYTHON_ARRAYS = 4, /* an array is printed by Python's repr(), and not as JSON */
+  NG_STYLE_PYTHON_OBJECTS = 8,
+  NG_STYLE_ESCAPES = 16, /* an argument's quotes, backslashes and line breaks are escaped */
+  /* Nested values are written as arguments are. There is no white space, and keys are sorted. */
+  NG_STYLE_OWN_NOTATION = 32
+};
+
+/* Bits that say how a template declares tools in Gemma's notation (declarations.c). */
+enum ng_declaration_style {
+  NG_DECLARES = 1,                    /* it does so, and does not list them as JSON */
+  NG_DECLARES_EMPTY_DESCRIPTIONS = 2, /* as FunctionGemma does */
+  NG_DECLARES_NULLABLE = 4,
+  NG_DECLARES_ANY_KEY = 8 /* even a property with the name of a keyword, such as `type` */
 };
 
 /* Indexes into ng_chat_format.words, the strings that the template searches messages for. */
@@ -144,8 +201,11 @@ enum ng_trimming {
 enum ng_thought_source { NG_THOUGHT_GIVEN = 1, NG_THOUGHT_IN_TEXT = 2 };
 
 /* Indexes into ng_chat_format.modes. Each entry holds the ng_trimming bits for one kind of text,
- * except that the entries from NG_MODE_THOUGHT_SOURCES on hold ng_thought_source bits. */
+ * except for the first two, and that those from NG_MODE_THOUGHT_SOURCES on hold ng_thought_source
+ * bits. */
 enum ng_text_mode {
+  NG_MODE_SYNTAX,       /* ng_syntax_style bits */
+  NG_MODE_DECLARATIONS, /* ng_declaration_style bits */
   NG_MODE_SYSTEM,
   /* A user message that is the first message. Add 1 if there is a system message: a template
    * that joins the two before it trims, as Llama 2's does, trims the user's text only at its
@@ -168,8 +228,8 @@ enum ng_chat_flag {
   /* Some string has the date's placeholder, so the prompt depends on the day of the run. Llama
    * 3.2 prints "Today Date: 05 Mar 2025" in its system turn. */
   NG_CHAT_DATED = 1 << 0,
-  /* The template mentions <think> or </think>, as Qwen3's does, so the model is taken to reason
-   * between the two. */
+  /* The template mentions <think> or </think>, as Qwen3's does, or has Gemma 4's channel for
+   * thoughts. The model is then taken to reason between NG_CHAT_THINK and NG_CHAT_END_THINK. */
   NG_CHAT_THINKS = 1 << 1,
   /* The template has a switch for thinking that is off by default, so `switched` is the format
    * with thinking on. Granite 3.3 thinks only when `thinking` is true. */
@@ -278,6 +338,18 @@ struct ng_chat_format {
    * serve for both. */
   const struct ng_chat_format *switched;
 };
+
+/* NG_CALL_SYNTAXES is defined for needlegen itself, and for the program of a model whose calls are
+ * not JSON. Other programs lack the files that implement call_syntax.h. The tests below are macros
+ * so that even a compiler that does not optimise drops the references to those files. */
+#ifdef NG_CALL_SYNTAXES
+#define NG_IF_SYNTAXES(condition) (condition)
+#else
+#define NG_IF_SYNTAXES(condition) (false && (condition))
+#endif
+#define NG_HAS_SYNTAX(format) NG_IF_SYNTAXES(*(format)->tool_strings[NG_TOOL_NAME_AFTER] != 0)
+#define NG_HAS_JOINTS(format)                                                                      \
+  NG_IF_SYNTAXES(*(format)->tool_strings[ng_joint_at(false, false, NG_TO_RESULT)] != 0)
 
 /* Returns the part of the passage that the ng_trimming bits leave. Nothing is copied. */
 struct ng_passage ng_trim_ends(struct ng_passage passage, unsigned trimming);

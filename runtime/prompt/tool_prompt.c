@@ -40,7 +40,7 @@ void ng_quote_as_python(struct ng_buffer *out, const char *text, size_t size) {
   ng_buffer_append(out, &quote, 1);
 }
 
-static void write_python(struct ng_buffer *out, const struct ng_json *value) {
+void ng_write_python(struct ng_buffer *out, const struct ng_json *value) {
   if (value->type == NG_JSON_STRING) {
     ng_quote_as_python(out, value->text, value->size);
   } else if (value->type == NG_JSON_BOOLEAN) {
@@ -53,7 +53,7 @@ static void write_python(struct ng_buffer *out, const struct ng_json *value) {
       if (child->key)
         ng_quote_as_python(out, child->key, child->key_size);
       ng_buffer_add(out, child->key ? ": " : "");
-      write_python(out, child);
+      ng_write_python(out, child);
       ng_buffer_add(out, child->next ? ", " : "");
     }
     ng_buffer_add(out, value->type == NG_JSON_OBJECT ? "}" : "]");
@@ -76,8 +76,12 @@ static void unescape(struct ng_arena *arena, struct ng_json *function) {
   }
 }
 
-void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
+void ng_show_tool(struct ng_tail *out, const struct ng_chat_format *format,
                   const struct ng_tool *tool) {
+  if (NG_HAS_SYNTAX(format) && format->modes[NG_MODE_DECLARATIONS]) {
+    ng_declare_tool(out, format, tool);
+    return;
+  }
   struct ng_buffer text = {0};
   struct ng_arena arena = {0};
   ng_json_print(&text, "[{\"type\":\"function\",\"function\":%s}]", tool->text);
@@ -90,15 +94,16 @@ void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
     if (format->flags & NG_CHAT_BARE_TOOLS)
       list->first = function;
     if (format->flags & NG_CHAT_PYTHON_TOOLS)
-      write_python(&text, list->first);
+      ng_write_python(&text, list->first);
     else
       ng_json_write_spaced(&text, format->flags & NG_CHAT_NESTED_TOOLS ? list : list->first,
                            format->tool_indent);
   }
   /* A nested tool was printed inside a list to get its indentation. Drop the list's brackets. */
   size_t edge = format->flags & NG_CHAT_NESTED_TOOLS ? strlen("[\n") : 0;
-  if (!(out->failed |= !document.root || text.failed || *arena.error))
-    ng_buffer_append(out, (char *)text.data + edge, text.size - 2 * edge);
+  if (!(out->text.failed |= !document.root || text.failed || *arena.error))
+    ng_extend_tail(out, &(struct ng_passage){(char *)text.data + edge, text.size - 2 * edge, false},
+                   1);
   ng_arena_free(&arena);
   ng_json_free(&document);
   free(text.data);

@@ -72,13 +72,20 @@ void ng_standardise_tool(struct ng_arena *arena, struct ng_json *tool);
 /* tool_prompt.c prints a tool's definition for a chat model's prompt, in the notation that the
  * model's template uses: JSON on one line, indented JSON, or a Python dict. */
 
-/* Appends one tool's definition, as the format's `tool_indent` and its NG_CHAT_..._TOOLS flags
- * say. */
-void ng_show_tool(struct ng_buffer *out, const struct ng_chat_format *format,
+/* Appends one tool's definition, as the format's `tool_indent`, its NG_CHAT_..._TOOLS flags and its
+ * NG_MODE_DECLARATIONS say. */
+void ng_show_tool(struct ng_tail *out, const struct ng_chat_format *format,
                   const struct ng_tool *tool);
+
+/* Appends a value as Python's repr() writes it. */
+void ng_write_python(struct ng_buffer *out, const struct ng_json *value);
 
 /* Appends a string literal as Python's repr() writes it: 'a', or "it's". The text must have a
  * NUL after its `size` bytes. The Jinja interpreter uses this too. */
 void ng_quote_as_python(struct ng_buffer *out, const char *text, size_t size);
+
+/* declarations.c: does the work of ng_show_tool under NG_DECLARES. */
+void ng_declare_tool(struct ng_tail *out, const struct ng_chat_format *format,
+                     const struct ng_tool *tool);
 
 #endif

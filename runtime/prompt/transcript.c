@@ -8,6 +8,7 @@
 #include "transcript.h"
 
 #include "../support/system.h"
+#include "call_syntax.h"
 
 void ng_pack_message(struct ng_buffer *messages, struct ng_message message) {
   const char *strings[] = {message.text, message.thought, message.calls, message.id};
@@ -59,13 +60,6 @@ static void add_passage(const struct ng_writer *writer, struct ng_passage passag
     ng_extend_tail(writer->out, &passage, 1);
 }
 
-/* Writes the buffer as plain text, passes on a failed allocation, and frees the buffer. */
-static void add_written(const struct ng_writer *writer, struct ng_buffer *text) {
-  add_passage(writer, ng_plain(ng_buffer_text(text, "")));
-  writer->out->text.failed |= text->failed;
-  free(text->data);
-}
-
 static struct ng_passage trimmed(const struct ng_writer *writer, const char *text, size_t mode) {
   return ng_trim_ends(ng_plain(text), writer->format->modes[mode]);
 }
@@ -76,10 +70,8 @@ static struct ng_passage shown_system(const struct ng_writer *writer) {
 
 static void add_tools(const struct ng_writer *writer) {
   for (size_t i = 0; i < writer->tools->count; i++) {
-    struct ng_buffer text = {0};
     add_passage(writer, ng_with_specials(i ? writer->format->tool_strings[NG_TOOL_BETWEEN] : ""));
-    ng_show_tool(&text, writer->format, &writer->tools->tools[i]);
-    add_written(writer, &text);
+    ng_show_tool(writer->out, writer->format, &writer->tools->tools[i]);
   }
 }
 
@@ -167,20 +159,31 @@ static void add_with_id(struct ng_writer *writer, enum ng_tool_string which, con
   free(padded.data);
 }
 
-static void add_calls(struct ng_writer *writer, const char *calls) {
+static void add_json_call(struct ng_writer *writer, const struct ng_json *call) {
+  const struct ng_json *id = ng_json_get(call, "tool_call_id");
+  struct ng_buffer arguments = {0};
+  ng_json_write_spaced(&arguments, ng_json_get(call, "arguments"), 0);
+  struct ng_passage fillings[FILLINGS] = {[TEXT] = ng_plain(ng_buffer_text(&arguments, "")),
+                                          [NAME] = ng_plain(ng_json_get(call, "name")->text)};
+  add_with_id(writer, NG_TOOL_CALL, ng_is_text(id) ? id->text : "", writer->progress.calls,
+              fillings);
+  writer->out->text.failed |= arguments.failed;
+  free(arguments.data);
+}
+
+/* `opening` is NG_TOOL_CALL_BEFORE, or the end of it. */
+static void add_calls(struct ng_writer *writer, const char *calls, const char *opening) {
   struct ng_json_document list = ng_json_parse(calls, strlen(calls));
   writer->progress.results = writer->progress.calls;
   NG_EACH_JSON(call, list.root) {
-    const struct ng_json *id = ng_json_get(call, "tool_call_id");
-    struct ng_buffer arguments = {0};
-    ng_json_write_spaced(&arguments, ng_json_get(call, "arguments"), 0);
-    struct ng_passage fillings[FILLINGS] = {[TEXT] = ng_plain(ng_buffer_text(&arguments, "")),
-                                            [NAME] = ng_plain(ng_json_get(call, "name")->text)};
-    add_tool_string(writer, call == list.root->first ? NG_TOOL_CALL_BEFORE : NG_TOOL_CALL_BETWEEN);
-    add_with_id(writer, NG_TOOL_CALL, ng_is_text(id) ? id->text : "", writer->progress.calls++,
-                fillings);
-    writer->out->text.failed |= arguments.failed;
-    free(arguments.data);
+    fill(writer,
+         call == list.root->first ? opening : writer->format->tool_strings[NG_TOOL_CALL_BETWEEN],
+         NULL);
+    if (NG_HAS_SYNTAX(writer->format))
+      ng_write_call(writer->out, writer->format, call);
+    else
+      add_json_call(writer, call);
+    writer->progress.calls++;
   }
   add_tool_string(writer, NG_TOOL_CALL_AFTER);
   writer->out->text.failed |= !list.root;
@@ -203,7 +206,9 @@ static void add_answer_text(const struct ng_writer *writer, struct ng_passage re
   add_passage(writer, rest);
 }
 
-static void add_answer(struct ng_writer *writer, struct ng_message message, enum ng_age age) {
+/* Returns the answer as it is shown at this age, with the part of its opening that is still due. */
+static struct ng_shown_answer shown_answer(const struct ng_writer *writer,
+                                           struct ng_message message, enum ng_age age) {
   const struct ng_chat_format *format = writer->format;
   uint32_t flags = *message.calls ? format->flags : 0;
   if (flags & NG_CHAT_CALLS_ALONE)
@@ -211,17 +216,46 @@ static void add_answer(struct ng_writer *writer, struct ng_message message, enum
   if (format->flags & NG_CHAT_NEEDS_QUESTION && !writer->progress.has_question)
     age = NG_EARLIER;
   struct ng_shown_answer shown = ng_show_answer(format, age, message.thought, message.text);
-  fill(writer,
-       flags & NG_CHAT_CALLS_AFTER_PROMPT ? format->strings[NG_CHAT_GENERATION_PROMPT]
-                                          : shown.before,
-       (struct ng_passage[FILLINGS]){[THOUGHT] = shown.thought});
+  const char *header = format->strings[NG_CHAT_ANSWER_BEFORE + age];
+  if (flags & NG_CHAT_CALLS_AFTER_PROMPT)
+    shown.before = format->strings[NG_CHAT_GENERATION_PROMPT];
+  /* Granite 4.2 leaves a line break of a thought that it drops, unless the answer has calls. */
+  if (*message.calls && NG_HAS_SYNTAX(format) && !strstr(shown.before, NG_PLACEHOLDER_THOUGHT))
+    shown.before = header;
+  if (NG_HAS_JOINTS(format) && *message.calls && *message.thought && age != NG_EARLIER &&
+      *format->tool_strings[NG_TOOL_THOUGHT_BEFORE]) {
+    shown.before = format->tool_strings[NG_TOOL_THOUGHT_BEFORE];
+    shown.thought = ng_plain(message.thought);
+  }
+  if (writer->progress.in_user && writer->progress.last &&
+      strncmp(shown.before, header, strlen(header)) == 0)
+    shown.before += strlen(header);
+  return shown;
+}
+
+/* Writes an answer up to the end of its calls. */
+static void open_answer(struct ng_writer *writer, struct ng_shown_answer shown, const char *calls) {
+  const char *opening = writer->format->tool_strings[NG_TOOL_CALL_BEFORE];
+  fill(writer, shown.before, (struct ng_passage[FILLINGS]){[THOUGHT] = shown.thought});
   add_answer_text(writer, shown.text);
-  if (*message.calls && shown.has_text)
+  if (!*calls)
+    return;
+  if (shown.has_text)
     add_tool_string(writer, NG_TOOL_AFTER_TEXT);
-  if (*message.calls)
-    add_calls(writer, message.calls);
+  /* Granite 4.2 trims a thought and the text as one, so an empty text leaves no empty line. */
+  if (NG_HAS_SYNTAX(writer->format) && !shown.text.size && *shown.before &&
+      shown.before[strlen(shown.before) - 1] == '\n')
+    opening += *opening == '\n';
+  add_calls(writer, calls, opening);
+}
+
+static void add_answer(struct ng_writer *writer, struct ng_message message, enum ng_age age) {
+  bool as_earlier =
+      writer->format->flags & NG_CHAT_NEEDS_QUESTION && !writer->progress.has_question;
+  open_answer(writer, shown_answer(writer, message, age), message.calls);
   if (message.speaker != NG_ASSISTANT_PREFILL)
-    add_string(writer, age == NG_LAST ? NG_CHAT_LAST_AFTER : NG_CHAT_ASSISTANT_AFTER);
+    add_string(writer,
+               age == NG_LAST && !as_earlier ? NG_CHAT_LAST_AFTER : NG_CHAT_ASSISTANT_AFTER);
 }
 
 /* Whether this is a user message that makes the messages before it NG_EARLIER. */
@@ -286,6 +320,81 @@ static void add_message(struct ng_writer *writer, struct ng_message message, enu
   writer->progress.in_user = false;
 }
 
+/* Returns the name of the call that a result answers: the one with its id, or else the one at its
+ * own position. */
+static const char *name_of_call(const struct ng_json *calls, const char *id, size_t position) {
+  const char *name = "unknown";
+  NG_EACH_JSON(call, calls) {
+    if (*id && ng_json_is(ng_json_get(call, "tool_call_id"), id))
+      return ng_json_get(call, "name")->text;
+    if (!position--)
+      name = ng_json_get(call, "name")->text;
+  }
+  return name;
+}
+
+/* The messages that are still to be written, and what comes after them. */
+struct rest {
+  const struct ng_buffer *messages;
+  size_t at;
+  enum ng_speaker then; /* NG_BY_NOBODY for the generation prompt */
+};
+
+static enum ng_speaker next_speaker(struct rest rest) {
+  return rest.at < rest.messages->size ? ng_unpack_message(rest.messages, &rest.at).speaker
+                                       : rest.then;
+}
+
+static bool starts_exchange(const struct ng_writer *writer, struct ng_message message) {
+  return NG_HAS_JOINTS(writer->format) && (*message.calls || message.speaker == NG_BY_TOOL);
+}
+
+/* In a format with joints, writes an "exchange": an answer with calls, all of their results, and
+ * the joint to what follows. `answer` is empty for results that follow no calls. */
+static void add_exchange(struct ng_writer *writer, struct ng_message answer, enum ng_age age,
+                         struct rest *rest) {
+  static const uint8_t joints[] = {NG_TO_PROMPT, NG_TO_USER,   NG_TO_USER,
+                                   NG_TO_ANSWER, NG_TO_RESULT, NG_TO_ANSWER};
+  const char *const *strings = writer->format->tool_strings;
+  struct ng_json_document calls = ng_json_parse(answer.calls, strlen(answer.calls));
+  struct ng_shown_answer shown = shown_answer(writer, answer, age);
+  struct ng_passage text[FILLINGS] = {[TEXT] = shown.text};
+  if (strstr(strings[ng_joint_at(false, true, NG_TO_USER)], NG_PLACEHOLDER_TEXT))
+    shown.text.size = 0;
+  close_last(writer, NG_BY_ASSISTANT);
+  open_answer(writer, shown, answer.calls);
+  writer->progress.in_user = false;
+  for (size_t count = 0;; count++) {
+    enum ng_speaker next = next_speaker(*rest);
+    fill(writer, strings[ng_joint_at(count, text[TEXT].size, joints[next])], text);
+    if (next != NG_BY_TOOL)
+      break;
+    struct ng_message result = ng_unpack_message(rest->messages, &rest->at);
+    add_with_id(writer, NG_TOOL_RESULT, result.id, writer->progress.results++,
+                (struct ng_passage[FILLINGS]){
+                    [TEXT] = trimmed(writer, result.text, NG_MODE_RESULT),
+                    [NAME] = ng_plain(name_of_call(calls.root, result.id, count))});
+  }
+  writer->progress.last = NG_BY_ASSISTANT;
+  ng_json_free(&calls);
+}
+
+/* Writes the next message or exchange. Returns whether that was an exchange. */
+static bool add_next(struct ng_writer *writer, struct rest *rest, enum ng_age age) {
+  size_t start = rest->at;
+  struct ng_message message = ng_unpack_message(rest->messages, &rest->at);
+  if (!starts_exchange(writer, message)) {
+    add_message(writer, message, age);
+    return false;
+  }
+  if (!*message.calls) {
+    rest->at = start;
+    message.text = "";
+  }
+  add_exchange(writer, message, age, rest);
+  return true;
+}
+
 /* Byte offsets in a buffer of messages: the ends of the last question, of the last answer, and
  * of all the messages. */
 struct ends {
@@ -304,10 +413,11 @@ static struct ends find_ends(const struct ng_writer *writer, const struct ng_buf
   return ends;
 }
 
-/* The age of the message that ends at the offset `end`. */
-static enum ng_age age_of(const struct ng_writer *writer, struct ends ends, enum ng_speaker speaker,
-                          size_t end) {
-  bool by_answers = speaker != NG_BY_USER && writer->format->flags & NG_CHAT_LAST_ANSWER;
+/* The age of the next message. */
+static enum ng_age age_of(const struct ng_writer *writer, struct ends ends, struct rest rest) {
+  size_t end = rest.at;
+  bool by_answers = ng_unpack_message(rest.messages, &end).speaker != NG_BY_USER &&
+                    writer->format->flags & NG_CHAT_LAST_ANSWER;
   if (end == ends.all)
     return NG_LAST;
   return end >= (by_answers ? ends.answer : ends.question) ? NG_RECENT : NG_EARLIER;
@@ -329,13 +439,22 @@ static bool are_alike(struct ng_tail *a, struct ng_tail *b) {
   return alike;
 }
 
-/* Whether the message renders the same at its present age and at every older one. */
-static bool is_settled(const struct ng_writer *writer, struct ng_message message, enum ng_age age) {
+/* Whether the next message renders the same at its present age and at every older one. An exchange
+ * also depends on the message that follows its results. */
+static bool is_settled(const struct ng_writer *writer, struct rest rest, enum ng_age age) {
+  struct rest after = rest;
+  if (starts_exchange(writer, ng_unpack_message(after.messages, &after.at))) {
+    while (next_speaker(after) == NG_BY_TOOL)
+      ng_unpack_message(after.messages, &after.at);
+    if (after.at == after.messages->size)
+      return false;
+  }
   for (enum ng_age older = NG_EARLIER; older < age; older++) {
     struct ng_tail now = {0}, later = {0};
     struct ng_writer trials[] = {trial_writer(writer, &now), trial_writer(writer, &later)};
-    add_message(&trials[0], message, age);
-    add_message(&trials[1], message, older);
+    struct rest copies[] = {rest, rest};
+    add_next(&trials[0], &copies[0], age);
+    add_next(&trials[1], &copies[1], older);
     if (!are_alike(&now, &later))
       return false;
   }
@@ -344,30 +463,32 @@ static bool is_settled(const struct ng_writer *writer, struct ng_message message
 
 void ng_write_settled(struct ng_writer *writer, struct ng_buffer *messages) {
   struct ends ends = find_ends(writer, messages);
-  size_t done = 0;
+  struct rest rest = {messages, 0, NG_BY_NOBODY};
   writer->out->text.failed |= messages->failed;
   ng_write_preamble(writer);
-  for (size_t at = 0; at < ends.all; done = at) {
-    struct ng_message message = ng_unpack_message(messages, &at);
-    if (!is_settled(writer, message, age_of(writer, ends, message.speaker, at)))
-      break;
-    add_message(writer, message, NG_EARLIER);
-  }
-  ng_buffer_keep_last(messages, ends.all - done);
+  while (rest.at < ends.all && is_settled(writer, rest, age_of(writer, ends, rest)))
+    add_next(writer, &rest, NG_EARLIER);
+  ng_buffer_keep_last(messages, ends.all - rest.at);
 }
 
 void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages,
                        bool add_generation_prompt) {
   struct ends ends = find_ends(writer, messages);
+  struct rest rest = {messages, 0, add_generation_prompt ? NG_BY_NOBODY : NG_BY_ASSISTANT};
+  bool joined = false;
   ng_write_preamble(writer);
-  for (size_t at = 0; at < ends.all;) {
-    struct ng_message message = ng_unpack_message(messages, &at);
-    add_message(writer, message, age_of(writer, ends, message.speaker, at));
-  }
-  if (add_generation_prompt) {
+  while (rest.at < ends.all)
+    joined = add_next(writer, &rest, age_of(writer, ends, rest));
+  if (add_generation_prompt && !joined) {
     close_last(writer, NG_BY_NOBODY);
     add_string(writer, NG_CHAT_GENERATION_PROMPT);
   }
+}
+
+const char *ng_generation_prompt(const struct ng_chat_format *format, enum ng_speaker last) {
+  return last == NG_BY_TOOL && NG_HAS_JOINTS(format)
+             ? format->tool_strings[ng_joint_at(true, false, NG_TO_PROMPT)]
+             : format->strings[NG_CHAT_GENERATION_PROMPT];
 }
 
 bool ng_keep_as_written(struct ng_writer *writer, const struct ng_buffer *messages,
@@ -383,8 +504,8 @@ bool ng_keep_as_written(struct ng_writer *writer, const struct ng_buffer *messag
     ng_write_messages(&now, messages, true);
     add_passage(&now, ng_plain(answer.text));
     later = trial_writer(writer, &shown);
-    for (size_t at = 0; at < messages->size;)
-      add_message(&later, ng_unpack_message(messages, &at), age);
+    for (struct rest rest = {messages, 0, NG_BY_ASSISTANT}; rest.at < messages->size;)
+      add_next(&later, &rest, age);
     add_message(&later, answer, age);
     if (!are_alike(&written, &shown))
       return false;

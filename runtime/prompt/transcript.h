@@ -44,9 +44,9 @@ struct ng_message ng_unpack_message(const struct ng_buffer *messages, size_t *at
  * later. All zero is the start of a conversation. */
 struct ng_transcript_progress {
   enum ng_speaker last; /* of the last message written */
-  /* `has_preamble`: the preamble has been written. `in_user`: the preamble left the first user
-   * turn open. `has_question`: a user message has been written that counts as one under
-   * NG_CHAT_NEEDS_QUESTION. */
+  /* `has_preamble`: the preamble has been written. `in_user`: the preamble or a joint has
+   * opened the next message's turn. `has_question`: a user message has been written that counts as
+   * one under NG_CHAT_NEEDS_QUESTION. */
   bool has_preamble, in_user, has_question;
   /* The numbers of the next call and the next result, which serve as ids where none is given. */
   size_t calls, results;
@@ -82,6 +82,9 @@ void ng_write_settled(struct ng_writer *writer, struct ng_buffer *messages);
  * optionally the generation prompt. The buffer is unchanged. */
 void ng_write_messages(struct ng_writer *writer, const struct ng_buffer *messages,
                        bool add_generation_prompt);
+
+/* Returns the string that ends a prompt whose last message is by `last`. */
+const char *ng_generation_prompt(const struct ng_chat_format *format, enum ng_speaker last);
 
 /* Decides whether the tokens of a finished turn can stay in the KV cache. The model was given
  * `messages` and the generation prompt, and wrote `answer`. Returns true if every later prompt

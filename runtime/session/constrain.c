@@ -7,6 +7,7 @@
 void ng_start_grammar(struct ng_decoder *decoder, const struct ng_rule *rule, bool spaces) {
   struct ng_constraint *constraint = &decoder->constraint;
   ng_stream_start(ng_stream_of(decoder), rule, spaces);
+  decoder->sampler.translator = NULL;
   ng_buffer_clear(&constraint->tokens);
   ng_buffer_clear(&constraint->overruled);
   ng_buffer_clear(&constraint->plan_ids);
@@ -57,6 +58,20 @@ float ng_lowest_probability(const struct ng_decoder *decoder, size_t start, size
   return weakest;
 }
 
+/* A translator may hold a token's text back, and so the token that releases it shares its doubt. */
+void ng_add_token(struct ng_decoder *decoder, struct ng_token_record token) {
+  struct ng_constraint *constraint = &decoder->constraint;
+  struct ng_translator *translator = decoder->sampler.translator;
+  size_t count = ng_count_tokens(constraint);
+  if (ng_translates(&decoder->sampler) && count) {
+    const struct ng_token_record *last = ng_token_at(constraint, count - 1);
+    if (count > 1 && last[-1].raw == last->raw)
+      token.probability = ng_min_float(token.probability, last->probability);
+    translator->keep(translator);
+  }
+  ng_buffer_append(&constraint->tokens, &token, sizeof token);
+}
+
 /* Commits the token that the model sampled and returns true, if that token can stand as it is. It
  * cannot if the grammar rejects it, if it leads to a dead end, or if it makes the text suspect (see
  * struct ng_stream_state). Nor can the token that ends a hole's value, because the tree, and not
@@ -67,17 +82,19 @@ static bool accept_model_token(struct ng_decoder *decoder, int32_t id) {
   stream->now.suspect = false;
   stream->matcher.lenient = true;
   const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
-  size_t size = 0;
-  const char *text = ng_text_of(id, &size);
+  const struct ng_piece piece = ng_piece_of(&decoder->sampler, id, false);
+  const char *text = piece.text;
+  size_t size = piece.size;
   for (size_t i = 0; i < size; i++)
     if (text[i] == '\\')
       ng_load_prompt(decoder);
-  size_t padding = ng_padding_of(constraint, &stream->raw, text, size);
+  size_t padding = ng_padding_of(decoder, &stream->raw, piece);
   size_t taken = padding + ng_stream_step(stream, text + padding, size - padding),
          rest = size - taken;
   bool whole = !rest || (ng_stream_is_closed(stream) && rest <= strlen(constraint->trailer) &&
                          memcmp(text + taken, constraint->trailer, rest) == 0);
-  if (!taken || !whole || stream->now.suspect ||
+  /* A translator has already decided what each comma and backslash means. */
+  if (piece.broken || !whole || (stream->now.suspect && !ng_translates(&decoder->sampler)) ||
       (constraint->hole.start && stream->now.watched_has_ended) ||
       !ng_matcher_is_viable(&stream->matcher)) {
     ng_stream_restore(stream, &before);
@@ -103,7 +120,7 @@ int32_t ng_sample_constrained(struct ng_decoder *decoder) {
   struct ng_constraint *constraint = &decoder->constraint;
   const struct ng_offsets at = ng_stream_of(decoder)->now.at;
   if (!constraint->tokens.size) /* record 0 marks how far back a rewind may go */
-    ng_add_token(constraint,
+    ng_add_token(decoder,
                  (struct ng_token_record){at.raw, at.compact, ng_count(&decoder->ids), 1, false});
   if (constraint->tokens.failed || ng_is_value_finished(decoder))
     return NG_NO_TOKEN;
@@ -112,7 +129,7 @@ int32_t ng_sample_constrained(struct ng_decoder *decoder) {
   int32_t id = ng_sample_next(&decoder->sampler);
   if (is_masked(decoder))
     return ng_sample_masked(decoder, id);
-  return !ng_is_stuck_in_white_space(constraint) && accept_model_token(decoder, id)
+  return !ng_is_stuck_in_white_space(decoder) && accept_model_token(decoder, id)
              ? id
              : ng_look_ahead(decoder, id);
 }

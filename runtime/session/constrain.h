@@ -20,6 +20,10 @@
  *     value, by the same steps. Only a value that the model has twice failed to write is decoded
  *     under the token mask (constrain_mask.c).
  *
+ * All of this works on JSON. For a model that writes calls in another syntax, a translator
+ * (sampler.h) turns each token into JSON on the way in, and each plan into that syntax on the way
+ * out.
+ *
  * A value of the answer that differs from what the model wrote is "overruled", and is reported to
  * the caller. */
 #ifndef NG_CONSTRAIN_H

@@ -62,7 +62,7 @@ static bool start_ahead(struct ng_decoder *decoder, struct ahead *ahead) {
 static void extend_ahead(struct ng_decoder *decoder, struct ahead *ahead, const char *text,
                          size_t size, float probability) {
   ng_buffer_append(&ahead->text, text, size);
-  ng_add_token(&decoder->constraint,
+  ng_add_token(decoder,
                (struct ng_token_record){.raw = ahead->text.size, .probability = probability});
 }
 
@@ -98,7 +98,8 @@ static bool parse_ahead(struct ng_decoder *decoder, const struct ahead *ahead) {
                              ahead->ended,
                              NG_NO_VALUE,
                              ahead->lists,
-                             stream->prompt};
+                             stream->prompt,
+                             .exact_escapes = ng_translates(&decoder->sampler)};
   if (hole.start)
     source.within =
         ng_matcher_text(&stream->matcher)[hole.start - 1] == ':' ? NG_OBJECT_VALUE : NG_ARRAY_VALUE;
@@ -177,12 +178,11 @@ static bool generate_ahead(struct ng_decoder *decoder, struct ahead *ahead, int3
   size_t limit = look_ahead_limit(decoder), best = fit->written;
   size_t count = 1, useful = 0, patience = is_prose_useful(fit) ? SHORT_PATIENCE : LEAST_PATIENCE;
   for (;; count++) {
-    size_t size = 0;
-    const char *text = ng_text_of(id, &size);
-    size_t padding = ng_padding_of(&decoder->constraint, &ahead->text, text, size);
-    extend_ahead(decoder, ahead, text + padding, size - padding,
+    struct ng_piece piece = ng_piece_of(&decoder->sampler, id, false);
+    size_t padding = ng_padding_of(decoder, &ahead->text, piece);
+    extend_ahead(decoder, ahead, piece.text + padding, piece.size - padding,
                  ng_probability_if_needed(decoder, id));
-    ahead->ended = !size;
+    ahead->ended = piece.ends;
     if (parse_ahead(decoder, ahead) || count >= limit)
       break;
     if (count <= TOKENS_BETWEEN_FITS || count % TOKENS_BETWEEN_FITS == 0) {

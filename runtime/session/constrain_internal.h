@@ -28,13 +28,12 @@ static inline struct ng_token_record *ng_token_at(const struct ng_constraint *co
   return (struct ng_token_record *)constraint->tokens.data + index;
 }
 
-static inline void ng_add_token(struct ng_constraint *constraint, struct ng_token_record token) {
-  ng_buffer_append(&constraint->tokens, &token, sizeof token);
-}
-
 static inline float ng_min_float(float a, float b) {
   return a < b ? a : b;
 }
+
+/* constrain.c: records the token that was read last, or a token of the plan. */
+void ng_add_token(struct ng_decoder *decoder, struct ng_token_record token);
 
 /* Returns the probability of a token under the current logits, or 1 if the caller has asked for no
  * probabilities. */
@@ -48,20 +47,25 @@ static inline bool ng_has_plan(const struct ng_constraint *constraint) {
 }
 
 /* Returns whether the last 12 tokens were all white space. The model may then be in a loop that
- * would use up its token limit, so its next token is treated as if the grammar had rejected it. */
-static inline bool ng_is_stuck_in_white_space(const struct ng_constraint *constraint) {
+ * would use up its token limit, so its next token is treated as if the grammar had rejected it.
+ * Tokens that a translator has turned into nothing do not count. */
+static inline bool ng_is_stuck_in_white_space(const struct ng_decoder *decoder) {
   enum { MAX_BLANK_TOKENS = 12 };
-  size_t last = ng_count_tokens(constraint) - 1;
-  return last >= MAX_BLANK_TOKENS && ng_token_at(constraint, last - MAX_BLANK_TOKENS)->compact ==
-                                         ng_token_at(constraint, last)->compact;
+  size_t count = ng_count_tokens(&decoder->constraint);
+  const struct ng_token_record *last = ng_token_at(&decoder->constraint, count - 1);
+  return count > MAX_BLANK_TOKENS && last[-MAX_BLANK_TOKENS].compact == last->compact &&
+         (!ng_translates(&decoder->sampler) ||
+          last[-MAX_BLANK_TOKENS].raw + MAX_BLANK_TOKENS <= last->raw);
 }
 
 /* Returns 1 if a token's text starts with padding (see NG_BEFORE_PADDING), and otherwise 0. `raw`
  * is the text so far. A token that added nothing to that was itself the padding. */
-static inline size_t ng_padding_of(const struct ng_constraint *constraint,
-                                   const struct ng_buffer *raw, const char *text, size_t size) {
+static inline size_t ng_padding_of(const struct ng_decoder *decoder, const struct ng_buffer *raw,
+                                   struct ng_piece piece) {
+  const struct ng_constraint *constraint = &decoder->constraint;
   size_t count = ng_count_tokens(constraint), mark = sizeof NG_BEFORE_PADDING - 1;
-  return ng_language.learnt_count && size && *text == ' ' && raw->size >= mark &&
+  return ng_language.learnt_count && !ng_translates(&decoder->sampler) && piece.size &&
+         *piece.text == ' ' && raw->size >= mark &&
          !memcmp((const char *)raw->data + raw->size - mark, NG_BEFORE_PADDING, mark) &&
          (count < 2 || ng_token_at(constraint, count - 2)->raw < raw->size);
 }
@@ -77,16 +81,15 @@ static inline void ng_commit_token(struct ng_decoder *decoder,
   NG_ASSERT(ng_token_at(&decoder->constraint, ng_count_tokens(&decoder->constraint) - 1)->raw <=
             stream->now.at.raw);
   ng_stream_commit(stream);
-  ng_add_token(&decoder->constraint,
-               (struct ng_token_record){stream->now.at.raw, stream->now.at.compact,
-                                        ng_count(&decoder->ids) + 1, probability,
-                                        counts_anyway ||
-                                            stream->now.value_bytes > before->state.value_bytes});
+  ng_add_token(decoder, (struct ng_token_record){stream->now.at.raw, stream->now.at.compact,
+                                                 ng_count(&decoder->ids) + 1, probability,
+                                                 counts_anyway || stream->now.value_bytes >
+                                                                      before->state.value_bytes});
 }
 
 /* constrain_plan.c: tokenizes `constraint->plan` and starts to emit it. The stream already holds
  * its first `known` bytes. Returns false if memory has run out, or if the text gives no token. */
-bool ng_encode_plan(struct ng_constraint *constraint, size_t known);
+bool ng_encode_plan(struct ng_decoder *decoder, size_t known);
 
 /* constrain_plan.c: rewinds the stream and the model's context to where the fitted text first
  * differs from them, and makes the rest of the fitted text the plan. If the model's context cannot

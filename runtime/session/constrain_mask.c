@@ -67,9 +67,10 @@ static int32_t step_by_mask(struct ng_decoder *decoder) {
   while ((id = ng_sample_allowed(&decoder->sampler)) >= 0 &&
          decoder->constraint.hole.kind == NG_GUIDED_HOLE && selects_more_than_type(id))
     ng_ban(&decoder->sampler, id);
-  size_t size = 0;
-  const char *text = id >= 0 ? ng_text_of(id, &size) : "";
-  ng_stream_step(stream, text, size);
+  if (id >= 0) {
+    struct ng_piece piece = ng_piece_of(&decoder->sampler, id, true);
+    ng_stream_step(stream, piece.text, piece.size);
+  }
   stream->matcher.most_blanks = NG_MAX_BLANKS;
   return id;
 }
@@ -78,12 +79,12 @@ int32_t ng_sample_masked(struct ng_decoder *decoder, int32_t id) {
   struct ng_constraint *constraint = &decoder->constraint;
   struct ng_stream *stream = ng_stream_of(decoder);
   const struct ng_stream_snapshot before = ng_stream_snapshot(stream);
-  size_t size = 0;
-  const char *text = ng_text_of(id, &size);
   stream->matcher.lenient = false;
-  size_t padding = ng_padding_of(constraint, &stream->raw, text, size);
-  bool own = !ng_is_stuck_in_white_space(constraint) &&
-             (size == padding ? padding : ng_stream_try(stream, text + padding, size - padding));
+  const struct ng_piece piece = ng_piece_of(&decoder->sampler, id, true);
+  const char *text = piece.text;
+  size_t size = piece.ends ? 0 : piece.size, padding = ng_padding_of(decoder, &stream->raw, piece);
+  bool own = !piece.broken && !ng_is_stuck_in_white_space(decoder) &&
+             (size == padding || ng_stream_try(stream, text + padding, size - padding));
   bool repaired =
       !own && constraint->hole.kind == NG_MASKED_HOLE && end_scalar_instead(stream, text, size);
   id = own || repaired ? id : step_by_mask(decoder);
@@ -107,5 +108,5 @@ int32_t ng_sample_masked(struct ng_decoder *decoder, int32_t id) {
                    stream->raw.size - before.state.at.raw);
   ng_stream_restore(stream, &before);
   constraint->rescores = true;
-  return ng_encode_plan(constraint, 0) ? NG_SAMPLE_AGAIN : NG_NO_TOKEN;
+  return ng_encode_plan(decoder, 0) ? NG_SAMPLE_AGAIN : NG_NO_TOKEN;
 }

@@ -29,6 +29,10 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
   /* A tokenizer may normalise text, so the stream gets the plan's own bytes, and not the
    * token's. */
   ng_spelling(ng_language.tokenizer, id, &size);
+  if (ng_translates(&decoder->sampler)) {
+    size_t reach = decoder->sampler.translator->plan_ends[constraint->plan_tokens - 1];
+    size = reach - smaller(start, reach);
+  }
   size_t end = ng_has_plan(constraint) ? smaller(start + size, constraint->plan.size)
                                        : constraint->plan.size;
   constraint->plan_bytes = end;
@@ -50,11 +54,14 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
   return id;
 }
 
-bool ng_encode_plan(struct ng_constraint *constraint, size_t known) {
+bool ng_encode_plan(struct ng_decoder *decoder, size_t known) {
+  struct ng_constraint *constraint = &decoder->constraint;
   const struct ng_buffer *plan = &constraint->plan;
   ng_buffer_clear(&constraint->plan_ids);
   constraint->plan_bytes = constraint->plan_tokens = 0;
   constraint->plan_overlap = known;
+  if (ng_translates(&decoder->sampler))
+    return decoder->sampler.translator->encode_plan(decoder->sampler.translator, known);
   if (plan->size && !plan->failed)
     ng_encode_inside(ng_language.tokenizer, (struct ng_passage){plan->data, plan->size, false},
                      &constraint->plan_ids);
@@ -133,5 +140,5 @@ int32_t ng_plan_fitted_text(struct ng_decoder *decoder) {
   size_t known = stream->raw.size - last->raw;
   ng_buffer_append(&constraint->plan, ng_buffer_text(&stream->raw, "") + last->raw, known);
   ng_stream_format(stream, text, size, &constraint->plan);
-  return !stream->raw.failed && ng_encode_plan(constraint, known) ? NG_SAMPLE_AGAIN : NG_NO_TOKEN;
+  return !stream->raw.failed && ng_encode_plan(decoder, known) ? NG_SAMPLE_AGAIN : NG_NO_TOKEN;
 }

@@ -89,8 +89,9 @@ static size_t skip_word(const int32_t *ids, size_t count, size_t start) {
   return end;
 }
 
+/* A call in another syntax than JSON is drafted as free text is. */
 static bool is_constrained(const struct ng_sampler *sampler) {
-  return sampler->stream.matcher.root && !sampler->looks_ahead;
+  return sampler->stream.matcher.root && !sampler->looks_ahead && !ng_translates(sampler);
 }
 
 static void draft_from_context(struct ng_drafter *drafter, struct ng_sampler *sampler) {

@@ -98,10 +98,6 @@ int32_t ng_sample_next(struct ng_sampler *sampler) {
   return draw(sampler, ng_next_logits(sampler), 0);
 }
 
-static void set_bit(uint32_t *mask, int32_t id, bool on) {
-  mask[id / 32] = (mask[id / 32] & ~(1U << id % 32)) | (uint32_t)on << id % 32;
-}
-
 /* Walks these subtrees of the vocabulary's trie, and sets the bit of each token that the matcher
  * allows. One rejected byte skips all the tokens that start with it. */
 static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_trie_node *node,
@@ -111,7 +107,7 @@ static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_tr
     if (!ng_matcher_step(matcher, (char)node->size_and_byte))
       continue;
     if (node->id >= 0)
-      set_bit(mask, node->id, true);
+      ng_set_bit(mask, node->id, true);
     allow(matcher, mask, node + 1, node + (node->size_and_byte >> 8));
     matcher->now = before;
   }
@@ -122,9 +118,12 @@ static void allow(struct ng_matcher *matcher, uint32_t *mask, const struct ng_tr
 static const uint32_t *find_allowed(struct ng_sampler *sampler) {
   const struct ng_trie_node *trie = ng_language.tokenizer->trie;
   uint32_t *mask = memset(sampler->candidates, 0, ng_model.description.vocabulary / 8 + 4);
-  allow(&sampler->stream.matcher, mask, trie, trie + ng_language.tokenizer->trie_nodes);
+  if (ng_translates(sampler))
+    sampler->translator->allow(sampler->translator, mask);
+  else
+    allow(&sampler->stream.matcher, mask, trie, trie + ng_language.tokenizer->trie_nodes);
   for (const int32_t *stop = ng_language.stops; *stop >= 0; stop++)
-    set_bit(mask, *stop, false);
+    ng_set_bit(mask, *stop, false);
   return mask;
 }
 
@@ -135,12 +134,19 @@ const char *ng_text_of(int32_t id, size_t *size) {
   return ng_spelling(ng_language.tokenizer, id, size);
 }
 
+struct ng_piece ng_piece_of(struct ng_sampler *sampler, int32_t id, bool masked) {
+  if (ng_translates(sampler))
+    return sampler->translator->read(sampler->translator, id, masked);
+  size_t size = 0;
+  const char *text = ng_text_of(id, &size);
+  return (struct ng_piece){text, size, !size, !size};
+}
+
 static bool is_allowed(struct ng_sampler *sampler, int32_t id) {
   struct ng_matcher *matcher = &sampler->stream.matcher;
   const struct ng_matcher_state before = matcher->now;
-  size_t size = 0;
-  const char *text = ng_text_of(id, &size);
-  bool allowed = ng_matcher_try(matcher, text, size);
+  struct ng_piece piece = ng_piece_of(sampler, id, true);
+  bool allowed = !piece.broken && (!piece.size || ng_matcher_try(matcher, piece.text, piece.size));
   matcher->now = before;
   return allowed;
 }

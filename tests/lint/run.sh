@@ -54,5 +54,5 @@ find $sources -name '*.c' | sort | while read -r file; do
   */firmware.c) flags="-DTOKENS=1 -isystem $made/needle" ;;
   *) flags="-isystem $made/needle -isystem $made/needle/src" ;;
   esac
-  echo "$file -std=c11 -D_GNU_SOURCE -DNG_ASSERTS -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $budget $flags"
+  echo "$file -std=c11 -D_GNU_SOURCE -DNG_ASSERTS -DNG_CALL_SYNTAXES -Wall -Wextra -Wshadow -Wmissing-prototypes -fno-caret-diagnostics $budget $flags"
 done | xargs -P "$(nproc)" -L 1 sh tests/lint/tidy.sh

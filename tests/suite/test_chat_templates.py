@@ -37,8 +37,12 @@ class Real(TemplateCase):
             "Mistral-Small-3.2-24B-Instruct-2506": "exact",
             "ibm-granite-granite-4.0": "exact",
             "Qwen-QwQ-32B": "exact",
-            "ibm-granite-granite-3.3-2B-Instruct": "as they were written",
-            "LFM2.5-8B-A1B": "constrained to JSON",
+            "ibm-granite-granite-3.3-2B-Instruct": "in the answer's text",
+            "LFM2.5-8B-A1B": "exact",
+            "LFM3": "exact",
+            "Qwen3.5-4B": "exact",
+            "openbmb-MiniCPM5-1B": "exact",
+            "google-gemma-4-31B-it": "exact",
         }.items():
             self.assertEqual(ways[f"llama.cpp/{name}"], way)
 
@@ -153,7 +157,8 @@ class Programs(TemplateCase):
         for name, more in {
             NEMO: OFFERS + CALLS,
             "HuggingFaceTB-SmolLM3-3B": [],
-            "LFM2.5-8B-A1B": OFFERS,
+            "LFM2.5-8B-A1B": OFFERS + CALLS,
+            "google-gemma-4-31B-it": OFFERS + CALLS,
         }.items():
             template = chat_template(name)
             folder = write_checkpoint(self.folder(), template)
@@ -196,17 +201,3 @@ class Scripted(TemplateCase):
         for number, made in enumerate([LIMA, SLOW]):
             self.assertIn(json.dumps(made | {"id": f"{number:09}"}), prompt)
             self.assertIn(json.dumps({"content": number + 1, "call_id": f"{number:09}"}), prompt)
-
-    def test_a_model_that_would_write_python_is_held_to_json(self):
-        program = self.program_for(chat_template("LFM2.5-8B-A1B"))
-        flags = [*self.tools(TOOLS[:1]), "--max", 150]
-        script = f"<|tool_call_start|>{json.dumps([LIMA])}<|tool_call_end|>"
-        self.assertEqual(
-            self.answer(program, "Hi", *flags, env={"SCRIPT": script})["function_calls"], [LIMA]
-        )
-        script = "<|tool_call_start|>[get_weather(city='Lima')]<|tool_call_end|>"
-        answer = self.answer(program, "Hi", *flags, env={"SCRIPT": script, "SECOND": '{"'})
-        self.assertEqual((answer["function_calls"], answer["overruled"]), ([LIMA], []))
-        script = '<|tool_call_start|>[get_weather(city="Lima"), set_fan(speed=1)]<|tool_call_end|>'
-        answer = self.answer(program, "Hi", *self.tools(TOOLS), env={"SCRIPT": script})
-        self.assertEqual(answer["function_calls"], [LIMA, SLOW])

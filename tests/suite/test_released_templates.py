@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from real_templates import distinct, from_llama_cpp, from_wheels, is_held_out
+from real_templates import distinct, from_llama_cpp, from_wheels
 from template_case import TemplateCase
 
 
@@ -10,9 +10,6 @@ class Packages(TemplateCase):
     def test_each_is_accepted_with_the_ids_of_transformers(self):
         templates = distinct(from_llama_cpp(), from_wheels())
         ways = self.check_all(templates)
-        held_out = sum(is_held_out(templates[name]) for name in ways)
         with_tools = Counter(way for name, way in ways.items() if "tools" in templates[name])
-        print(
-            f"\n{len(ways)} accepted, {held_out} of them held out. With tools: {dict(with_tools)}"
-        )
-        self.assertGreater(len(ways), 140)
+        print(f"\n{len(ways)} accepted. With tools: {dict(with_tools)}")
+        self.assertGreater(len(ways), 170)

@@ -13,7 +13,7 @@ from checkpoints import Config, llama_config, write_llama
 from texts import tokenizer_variant
 
 Message = dict[str, Any]
-MARKERS = r"<[|｜][\w▁]+[|｜]>|</?(?:think|tool_call|tool_response)>|<\w+_of_turn>|\[/?(?:INST|[A-Z]+_[A-Z]+)\]"
+MARKERS = r"<[|｜][\w▁]+[|｜]>|</?(?:think|tool_call|tool_response)>|<\w+_of_turn>|<\|(?:\w+|\x22\|)>|<\w+\|>|<(?:\w+_function_\w+|escape)>|<(?:function|param)(?= name=)|</param>|(?<=>)</function>|\[/?(?:INST|[A-Z]+_[A-Z]+)\]"
 TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 ROLES = {"s": "system", "u": "user", "a": "assistant", "t": "tool"}
 THINKING = "<think>\nLet me see.\n</think>\n\nIt is."
@@ -125,6 +125,17 @@ def write_checkpoint(folder: Path, template: Any) -> Path:
     return folder
 
 
+def with_names(messages: list[Message]) -> list[Message]:
+    """FunctionGemma's template needs the tool's name in each result."""
+    names: dict[str | None, str] = {}
+    named = []
+    for message in messages:
+        names |= {call["id"]: call["function"]["name"] for call in message.get("tool_calls", [])}
+        name = names.get(message.get("tool_call_id"))
+        named.append(message | {"name": name} if name else message)
+    return named
+
+
 def their_ids(tokenizer: Any, talk: Talk) -> list[int] | None:
     """None where the template raises an exception."""
     from jinja2 import TemplateError
@@ -134,10 +145,11 @@ def their_ids(tokenizer: Any, talk: Talk) -> list[int] | None:
         if usual != their_ids(tokenizer, replace(talk, thinking=False)):
             return usual
     template = tokenizer.get_chat_template(None, talk.tools)
+    messages = with_names(talk.messages) if "<escape>" in template else talk.messages
     switch = "enable_thinking" if "enable_thinking" in template else "thinking"
     try:
         chat = tokenizer.apply_chat_template(
-            talk.messages,
+            messages,
             talk.tools,
             add_generation_prompt=not talk.resumes,
             continue_final_message=talk.resumes,

@@ -3,7 +3,6 @@ llama.cpp's source package and from the wheels in build/chat-templates, so the r
 copies."""
 
 import ast
-import hashlib
 import json
 import re
 import unittest
@@ -11,24 +10,24 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from vocabularies import MODELS
+from vocabularies import MODELS, chat_template
 
 WHEELS = Path(__file__).parents[2] / "build/chat-templates"
 
 # Which of a package's templates are for our families, by name.
 LLAMA_CPP_FILES = (
     "Bielik|.*SmolLM3|LFM2(-|.5-(8B|Ins))|Mistral|Nous|Qwen-|.*Distill|fireworks|google-gemma-2|"
-    "ibm|llama-cpp-deep|meetkai|meta|mistralai|openbmb|unsloth|Apriel|MiMo"
+    "LFM3|Qwen3.5|google-gemma-4|ibm|llama-cpp-deep|meetkai|meta|mistralai|openbmb|unsloth|Apriel|MiMo"
 )
 LLAMA_CPP_TESTS = (
     "teknium|[Mm]istral|TheBloke|bofeng|mlabonne|openchat|deepseek-ai|eachadea|Orca|Llama|MiniCPM|"
     "ibm|Infinigence|yandex"
 )
 TRL = (
-    "deepseek_r1|gemma3|lfm2(?!.*vl)|llama3|minicpm5|mistral(?!_large|_medium)|qwen2(?!.*vl)|"
+    "deepseek_r1|gemma[34]|lfm2(?!.*vl)|lfm3|qwen3_5|llama3|minicpm5|mistral(?!_large|_medium)|qwen2(?!.*vl)|"
     "qwen3(_(instruct|thinking|training|v2)|$)|smollm|tinyllama"
 )
-AXOLOTL = "alpaca|chatml|gemma3?$|llama3$|metharme|mistral|qwen3$|qwen_25"
+AXOLOTL = "alpaca|chatml|gemma[34]?$|llama3$|metharme|mistral|qwen3$|qwen_25"
 UNSLOTH = "unsloth|zephyr|chatml|mistral|llama|vicuna|alpaca|gemma3?_t|qwen|liquid|starling|yi"
 ARCHITECTURES = {f"{name}ForCausalLM" for name in ("Llama", "Mistral", "Qwen2", "Qwen3", "Gemma3")}
 
@@ -74,14 +73,57 @@ def from_wheels() -> Iterator[tuple[str, str]]:
                 yield f"xinference/{name}", model["chat_template"]
 
 
+def granite_4_2() -> str:
+    """No package has this template. By a public port of it, it is Nemotron 3's but for its tools."""
+    template = chat_template("NVIDIA-Nemotron-3-Nano-30B-A3B-BF16")
+    start, end = template.index("{%- for tool in tools"), template.index('{{- "\\n</tools>"')
+    tools = "{%- for tool in tools %}{{- '\\n' ~ tool.function | tojson }}{%- endfor %}"
+    return template[:start] + tools + template[end:]
+
+
+FUNCTION_GEMMA_TURNS = r"""
+{%- set first = messages[0].role == 'system' -%}
+{{ bos_token }}
+{%- if first or tools -%}
+  {{ '<start_of_turn>developer\n' ~ (messages[0].content | trim if first else '') }}
+  {%- for tool in tools or [] -%}
+    <start_function_declaration>{{ format_function_declaration(tool) }}<end_function_declaration>
+  {%- endfor -%}
+  {{ '<end_of_turn>\n' }}
+{%- endif -%}
+{%- for m in (messages[1:] if first else messages) -%}
+  {%- if m.role != 'tool' -%}
+    {%- if loop.first or loop.previtem.role != 'tool' -%}
+      {{ '<start_of_turn>' ~ ('model' if m.role == 'assistant' else m.role) ~ '\n' }}
+    {%- endif -%}
+    {{ m.content | trim }}
+    {%- for call in m.tool_calls or [] -%}
+      <start_function_call>call:{{ call.function.name }}
+      {{- format_argument(call.function.arguments, false) }}<end_function_call>
+    {%- endfor -%}
+    {{ '<end_of_turn>\n' if not m.tool_calls else '<start_function_response>' if loop.last }}
+  {%- elif m.content -%}
+    {{ raise_exception('A result needs a name') if 'name' not in m -}}
+    <start_function_response>response:{{ m.name }}
+    {{- format_argument({'value': m.content}, false) }}<end_function_response>
+  {%- endif -%}
+{%- endfor -%}
+{{ '<start_of_turn>model\n' if add_generation_prompt and messages[-1].role != 'tool' }}
+""".strip()
+
+
+def function_gemma() -> str:
+    """No package has this template either. This one follows a public port of it, whose macros are
+    Gemma 4's with other quotes, a description for every property, and no `nullable`."""
+    template = chat_template("google-gemma-4-31B-it")
+    macros = template[: template.index("{%- macro strip_thinking")].replace('<|"|>', "<escape>")
+    macros = macros.replace("if value['description']", "if true")
+    return macros.replace("if value['nullable']", "if false") + FUNCTION_GEMMA_TURNS
+
+
 def distinct(*sources: Iterator[tuple[str, str]]) -> dict[str, str]:
     names: dict[str, str] = {}
     for source in sources:
         for name, text in source:
             names.setdefault(text.strip(), name)
     return {name: text for text, name in names.items()}
-
-
-def is_held_out(template: str) -> bool:
-    """A third of the templates played no part in the design."""
-    return hashlib.sha256(template.encode()).digest()[0] % 3 == 0

@@ -33,11 +33,17 @@ class TemplateCase(CallingCase):
                 ways[name] = "own tool prompt" if "tools" not in template else way_in(note)
                 if ways[name] != "own tool prompt":
                     self.assertEqual(offers.wrong, [])
-                if ways[name] == "exact":
+                if ways[name] in ("exact", "tidied"):
                     self.assertEqual(calls.wrong, [])
         return ways
 
 
 def way_in(note):
-    ways = ("own tool prompt", "constrained to JSON", "as they were written", "plain JSON")
+    ways = (
+        "own tool prompt",
+        "constrained to JSON",
+        "in the answer's text",
+        "plain JSON",
+        "tidied",
+    )
     return next((way for way in ways if way in note), "exact")

@@ -46,6 +46,8 @@ bool use_known_delimiters(struct ng_chat_format *chat_format, const char *templa
     if (i < COUNT(known) ? strstr(template, delimiters.sign) != NULL
                          : ng_find_added(tokenizer, delimiters.sign) >= 0) {
       set_calls(chat_format, delimiters);
+      if (starts_with(delimiters.before, "<|tool_call_start|>")) /* every LFM2 writes Python */
+        use_python_syntax(chat_format);
       return true;
     }
   }

@@ -83,8 +83,9 @@ static bool learn_both(struct learner *usual, struct learner *other) {
 /* Whether the model writes calls the same way in both formats. The runtime parses an answer by
  * the default format's strings, whichever way the switch is set. */
 static bool call_alike(const struct ng_chat_format *a, const struct ng_chat_format *b) {
-  for (size_t i = 0; i <= NG_TOOL_ARGUMENTS_KEY; i++)
-    if (!equal(a->tool_strings[i], b->tool_strings[i]))
+  for (size_t i = 0; i <= NG_TOOL_QUOTE_AFTER; i++)
+    if ((i <= NG_TOOL_ARGUMENTS_KEY || i >= NG_TOOL_NAME_BEFORE) &&
+        !equal(a->tool_strings[i], b->tool_strings[i]))
       return false;
   return true;
 }
@@ -111,10 +112,13 @@ static enum tool_fit learn_tools(const struct learner *usual, const struct learn
 static void report_differences(const struct learner *learner, struct chat_source source,
                                enum tool_fit fit) {
   static const char *const notes[] = {
+      [TOOLS_TIDIED] =
+          "misplaces commas in some tools' schemas, but a prompt will have them tidied",
       [TOOLS_AS_JSON] = "rewords each tool, but a prompt will list them as plain JSON",
-      [CALLS_AS_JSON] = "does not write calls as JSON, but the model will be constrained to JSON",
+      [CALLS_AS_JSON] =
+          "writes calls in a syntax that is not known, so the model will be constrained to JSON",
       [CALLS_AS_TEXT] =
-          "leaves out earlier tool calls, but a prompt will have them as they were written",
+          "drops or moves earlier tool calls, but a prompt will keep them in the answer's text",
       [TOOLS_FALLBACK] =
           "shows tools in a way that is not recognised; needlegen will use its own tool prompt"};
   const char *with_system = sample(learner, SYSTEM);

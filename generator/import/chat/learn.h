@@ -6,12 +6,13 @@
  *   2. checks.c compares the two on harder probes. A mismatch on an ordinary one refuses the
  *      template. A mismatch on an edge case makes the program refuse that case.
  *   3. tools.c does both for tools, calls and results, or falls back to needlegen's own prompt.
+ *      syntaxes.c helps it with calls that are not JSON.
  *
  * A template with a switch for thinking is learnt twice, once for each setting. */
 #ifndef CHAT_LEARN_H
 #define CHAT_LEARN_H
 
-#include "../../../runtime/prompt/chat_format.h"
+#include "../../../runtime/prompt/call_syntax.h"
 #include "../../../runtime/prompt/transcript.h"
 #include "../../spec/spec.h"
 #include "jinja.h"
@@ -34,8 +35,9 @@ const struct ng_chat_format *learn_chat_format(struct chat_source source);
  * called a probe; to render it with the real template; to cut strings out of that text; and to
  * compare the text with what the runtime's renderer makes of the format learnt so far. */
 
-/* The texts of a probe's messages. No template contains these, so they are easy to find in its
- * output. */
+/* The markers that are the texts of a probe's messages. No template contains these, so they are
+ * easy to find in its output. LATER is for any message that follows the first user message's
+ * answer. */
 #define SYSTEM "Zs0q"
 #define USER "Zu1q"
 #define ANSWER "Za2q"
@@ -83,6 +85,7 @@ struct learner {
    * the plain JSON that replaces that list in each rendering. Otherwise NULL. */
   const char *listed, *plain_list;
   const char *result_role; /* the role that the template expects of a tool's result */
+  bool names_results;      /* a result is given its tool's `name`, which FunctionGemma requires */
   const char *problem;     /* why the template is refused */
 };
 
@@ -111,6 +114,9 @@ const char *after(const char *text, const char *word);
 const char *between(const char *text, const char *first, const char *second);
 const char *without_start(const char *text, const char *start);
 const char *without_end(const char *text, const char *end);
+
+/* Returns the text of a call, an object with `name` and `arguments`, in the format's syntax. */
+const char *spell_call(const struct ng_chat_format *chat_format, const struct ng_json *call);
 
 /* Whether a prompt in this format, or in the one that it switches to, may get `text` from it. */
 bool format_writes(const struct ng_chat_format *chat, const char *text);
@@ -148,21 +154,46 @@ bool check_turns(struct learner *learner);
 bool is_safe(const struct learner *learner, struct probe probe);
 
 /* tools.c is the third step of learning. It finds how a template shows tool definitions,
- * calls and results. The model always writes calls as JSON, so for some templates the format can
- * only come close. */
+ * calls and results. For some templates the format can only come close. */
 
 /* How closely the format follows the template. */
 enum tool_fit {
   TOOLS_EXACT,
+  TOOLS_TIDIED,  /* it misplaces commas in some declarations, as Gemma 4's first did */
   TOOLS_AS_JSON, /* the template rewords each tool, as Hermes' does; the format lists plain JSON */
-  CALLS_AS_JSON, /* it prints calls in another syntax, as LFM2.5's does; the format has JSON */
-  CALLS_AS_TEXT, /* it drops earlier calls, as Granite 3.3's does; the format keeps them */
+  CALLS_AS_JSON, /* it prints calls in a syntax that is not known; the format has JSON */
+  CALLS_AS_TEXT, /* it drops or moves calls, as Granite 3.3's does; the format keeps them */
   TOOLS_FALLBACK /* nothing could be learnt, so fallback_tools.c must be used */
 };
 
 /* Fills in the strings and flags for tools in the learner's format. If the result is
  * TOOLS_FALLBACK, the format is left unchanged. */
 enum tool_fit find_tools(const struct learner *learner, const struct ng_tokenizer *tokenizer);
+
+/* syntaxes.c has the table of the syntaxes of calls other than JSON, and learns what comes with
+ * them. */
+
+/* Sets the format's syntax to a row of the table, with these ng_syntax_style bits. Returns false if
+ * the table has no such row. */
+bool set_syntax(struct ng_chat_format *chat_format, size_t row, unsigned style);
+
+/* Sets the format's syntax to the one in which the template prints calls, and returns the text of
+ * the call of FIRST (tool_probes.h) in it. Returns NULL, and sets none, if no known syntax fits. */
+const char *find_syntax(const struct learner *learner);
+
+/* Sets the format's syntax to Python's, for a template that prints no calls. */
+void use_python_syntax(struct ng_chat_format *chat_format);
+
+/* Sets NG_MODE_DECLARATIONS if the template declares tools in Gemma's notation, and returns whether
+ * it does. The syntax must be set first. */
+bool find_declarations(const struct learner *learner);
+
+/* Whether the format also agrees with the template on schemas that have no descriptions. */
+bool declares_exactly(const struct learner *learner);
+
+/* Finds the strings for results, for a template that has joints (NG_TOOL_JOINTS). `call` is what
+ * find_syntax returned, and the other strings for calls must be set. */
+void find_joints(const struct learner *learner, const char *call);
 
 /* fallback_tools.c has needlegen's own prompt for tool calling. It is used when a template has no
  * tools, or shows them in a way that cannot be learnt. */

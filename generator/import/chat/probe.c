@@ -1,6 +1,6 @@
 /* Renders a probe in both ways: with the template, by writing the probe as the JSON variables
  * that transformers would pass, and with the runtime's renderer. See learn.h. */
-#include "learn.h"
+#include "tool_probes.h"
 
 #include <string.h>
 
@@ -17,6 +17,13 @@ static struct ng_json_document parse(const char *text) {
   return ng_json_parse(text, strlen(text));
 }
 
+const char *spell_call(const struct ng_chat_format *chat_format, const struct ng_json *call) {
+  struct ng_tail text = {0};
+  ng_write_call(&text, chat_format, call);
+  free(text.passages.data);
+  return finish(&text.text);
+}
+
 /* Returns the message's text followed by its calls, as the model would have written them. */
 static const char *spell_calls(const struct ng_chat_format *chat_format, struct ng_message turn) {
   const char *const *strings = chat_format->tool_strings;
@@ -26,7 +33,10 @@ static const char *spell_calls(const struct ng_chat_format *chat_format, struct 
   for (struct ng_json *call = calls.root->first; call; call = call->next) {
     append(&text, strings[call == calls.root->first ? NG_TOOL_CALL_BEFORE : NG_TOOL_CALL_BETWEEN]);
     ng_json_remove(call, "tool_call_id");
-    ng_json_write_spaced(&text, call, 0);
+    if (NG_HAS_SYNTAX(chat_format))
+      append(&text, spell_call(chat_format, call));
+    else
+      ng_json_write_spaced(&text, call, 0);
   }
   append(&text, strings[NG_TOOL_CALL_AFTER]);
   ng_json_free(&calls);
@@ -58,6 +68,8 @@ static void write_message(struct ng_buffer *out, const struct learner *learner,
     write_calls(out, turn.calls);
   if (turn.id)
     ng_json_print(out, ",\"tool_call_id\":%q", turn.id);
+  if (turn.id && learner->names_results)
+    ng_json_print(out, ",\"name\":%q", equal(turn.id, FIRST_ID) ? FIRST : SECOND);
   append(out, "}");
 }
 
@@ -192,8 +204,6 @@ bool format_writes(const struct ng_chat_format *chat, const char *text) {
   for (size_t i = 0; i < NG_TOOL_STRINGS; i++)
     if (strstr(chat->tool_strings[i], text))
       return true;
-  if (chat->flags & NG_CHAT_THINKS && (equal(text, NG_THINK) || equal(text, NG_END_THINK)))
-    return true;
   return chat->switched && format_writes(chat->switched, text);
 }
 

@@ -1,48 +1,21 @@
 /* Learns the strings for tools. As for the turns, they are cut from the template's output for
  * probes with two made-up tools, and kept only if the runtime's renderer then reproduces longer
  * conversations exactly. */
-#include "learn.h"
+#include "tool_probes.h"
 
 #include "../../../runtime/prompt/tools.h"
 
 #include <string.h>
 
-#define FIRST "Zf5q"
-#define SECOND "Zg6q"
-#define RESULT "Zr7q"
-#define FIRST_ID "Zi8q00001"
-#define SECOND_ID "Zi8q00002"
-#define PARAMETERS                                                                                 \
-  "{\"type\": \"object\", \"properties\": {\"a\": {\"type\": \"integer\", \"description\": "       \
-  "\"b\", \"enum\": [1, 2]}, \"c\": {\"type\": \"string\", \"description\": \"d\"}}, "             \
-  "\"required\": []}"
-#define TOOL(name, description, parameters)                                                        \
-  "{\"type\":\"function\",\"function\":{\"name\":\"" name "\",\"description\":\"" description      \
-  "\",\"parameters\":" parameters "}}"
-#define TOOLS                                                                                      \
-  "[" TOOL(FIRST, "<é> \\\"e\\\"\\n'f'", PARAMETERS) "," TOOL(SECOND, "g's", PARAMETERS) "]"
-#define OTHER_TOOLS                                                                                \
-  "[" TOOL("h", "i", "{\"type\":\"object\",\"properties\":{},\"additionalProperties\":false}") "]"
-#define ARGUMENTS "{\"a\": 1}"
-#define CALL(name, arguments, id)                                                                  \
-  "{\"name\":\"" name "\",\"arguments\":" arguments ",\"tool_call_id\":\"" id "\"}"
-#define ONE_CALL "[" CALL(FIRST, ARGUMENTS, FIRST_ID) "]"
-#define TWO_CALLS "[" CALL(FIRST, ARGUMENTS, FIRST_ID) "," CALL(SECOND, ARGUMENTS, SECOND_ID) "]"
-#define HARD_CALL "[" CALL(SECOND, "{\"c\":\"<é>\\\"\\n\",\"a\":[true,{},null]}", SECOND_ID) "]"
-
-#define CALLING(words, list) ((struct ng_message){NG_BY_ASSISTANT, (words), .calls = (list)})
-#define FROM_TOOL(words, call) ((struct ng_message){NG_BY_TOOL, (words), .id = (call)})
-#define WITH_TOOLS(...) ((struct probe){NULL, TURNS(__VA_ARGS__), .tools = TOOLS})
-
-/* Returns the definition of the first or the second of TOOLS, as the format prints it. */
-static const char *shown_tool(const struct ng_chat_format *chat_format, size_t index) {
+const char *shown_tool(const struct ng_chat_format *chat_format, const char *tools, size_t index) {
   struct ng_toolset set = {0};
-  struct ng_buffer text = {0};
-  if (!ng_read_tools(&set, TOOLS, strlen(TOOLS), (struct ng_call_style){0}))
+  struct ng_tail text = {0};
+  if (!ng_read_tools(&set, tools, strlen(tools), (struct ng_call_style){0}))
     fail("%s", set.arena.error);
   ng_show_tool(&text, chat_format, &set.tools[index]);
   ng_arena_free(&set.arena);
-  return finish(&text);
+  free(text.passages.data);
+  return finish(&text.text);
 }
 
 static const char *list_of(const char *first, const char *separator, const char *second) {
@@ -67,7 +40,7 @@ static const char *find_style(struct ng_chat_format *chat_format, const char *te
     struct ng_chat_format trial = *chat_format;
     trial.flags |= styles[i % COUNT(styles)].flags | (i < COUNT(styles) ? 0 : NG_CHAT_BARE_TOOLS);
     trial.tool_indent = styles[i % COUNT(styles)].indent;
-    const char *first = shown_tool(&trial, 0), *second = shown_tool(&trial, 1);
+    const char *first = shown_tool(&trial, TOOLS, 0), *second = shown_tool(&trial, TOOLS, 1);
     if (!strstr(after(text, first), second))
       continue;
     *chat_format = trial;
@@ -108,7 +81,7 @@ static bool find_list(struct learner *learner) {
         between(text, first, second);
     learner->listed = list_of(first, separator, second);
     learner->plain_list = listed =
-        list_of(shown_tool(chat_format, 0), separator, shown_tool(chat_format, 1));
+        list_of(shown_tool(chat_format, TOOLS, 0), separator, shown_tool(chat_format, TOOLS, 1));
   }
   find_preambles(learner, NG_CHAT_TOOL_PREAMBLE, TOOLS, listed);
   text = without_start(between(text_of(learner, probe), ANSWER, LATER),
@@ -118,8 +91,7 @@ static bool find_list(struct learner *learner) {
   return true;
 }
 
-/* Returns the part of the rendering that follows the first user turn. */
-static const char *reply_in(const struct learner *learner, struct probe probe) {
+const char *reply_in(const struct learner *learner, struct probe probe) {
   return without_start(after(text_of(learner, probe), USER),
                        learner->format->strings[NG_CHAT_USER_AFTER]);
 }
@@ -189,7 +161,10 @@ static void find_results(const struct learner *learner) {
     whole = list_of(shown, between(text, shown, FIRST_ID), FIRST_ID);
   else if (strstr(text, FIRST_ID))
     whole = list_of(FIRST_ID, between(text, FIRST_ID, shown), shown);
-  const char *two = reply_in(learner, WITH_TOOLS(FROM_USER(USER), call, result, result));
+  /* LFM3 joins two results with one id. */
+  const char *other_id = NG_HAS_SYNTAX(chat_format) ? SECOND_ID : FIRST_ID;
+  const char *two =
+      reply_in(learner, WITH_TOOLS(FROM_USER(USER), call, result, FROM_TOOL(RESULT, other_id)));
   const char *answered = reply_in(
       learner, WITH_TOOLS(FROM_USER(USER), call, result, FROM_ASSISTANT(ANSWER), FROM_USER(LATER)));
   strings[NG_TOOL_RESULT_BEFORE] = before(text, whole);
@@ -212,10 +187,14 @@ static bool renders(const struct learner *learner, struct probe probe) {
   return *text_of(learner, probe) && agrees(learner, probe);
 }
 
-/* Returns a tool's result that contains every string that the template searches for. */
+/* Returns a tool's result that contains every string that the template searches for. LFM3 lets a
+ * result bring its own tags, but in a program the text of a result stays text. */
 static const char *hard_result(const struct learner *learner) {
   const struct program *program = &learner->tool_template->program;
-  return format("{\"a\": \"<%s>\"}", join_words(program->searched, program->searched_count, ", "));
+  const char *words = join_words(program->searched, program->searched_count, ", ");
+  if (NG_HAS_SYNTAX(learner->format))
+    words = replace_all(words, NG_RESULT_START, "");
+  return format("{\"a\": \"<%s>\"}", words);
 }
 
 static bool check_tools(const struct learner *learner, const char *system) {
@@ -223,17 +202,25 @@ static bool check_tools(const struct learner *learner, const char *system) {
   const char *thought = NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n";
   const struct ng_message first = FROM_TOOL(hard_result(learner), FIRST_ID),
                           second = FROM_TOOL(PADDED("b"), SECOND_ID);
-  const struct ng_message given = {NG_BY_ASSISTANT, "", THOUGHT, .calls = ONE_CALL};
+  const struct ng_message given = {NG_BY_ASSISTANT, "", THOUGHT, .calls = ONE_CALL},
+                          worded = {NG_BY_ASSISTANT, "c", THOUGHT, .calls = ONE_CALL};
+  const struct ng_message *only_given =
+      TURNS(FROM_USER(USER), given, first, worded, first, FROM_ASSISTANT(ANSWER), FROM_USER(LATER),
+            given, first, worded, first);
+  /* FunctionGemma drops an empty result, and so leaves a call unanswered. A program shows it. */
+  const char *least = NG_HAS_JOINTS(learner->format) ? "d" : "";
   const struct ng_message *plain =
       TURNS(FROM_USER(PADDED(USER)), CALLING("", calls), first, second,
             FROM_ASSISTANT(PADDED(ANSWER)), FROM_USER(PADDED(LATER)), CALLING("c", HARD_CALL),
-            second, CALLING("", ONE_CALL), FROM_TOOL("", FIRST_ID));
+            second, CALLING("", ONE_CALL), FROM_TOOL(least, FIRST_ID));
   const struct ng_message *thinking = TURNS(
       FROM_USER(USER), CALLING(format("%sc", thought), calls), first, second, given, first,
       FROM_ASSISTANT(ANSWER), FROM_USER(LATER), given, first, CALLING(thought, ONE_CALL), first);
   const char *other = learner->listed ? TOOLS : OTHER_TOOLS;
   return (system ? is_safe : renders)(learner, (struct probe){system, plain, .tools = TOOLS}) &&
          is_safe(learner, (struct probe){system, thinking, .tools = TOOLS}) &&
+         (!NG_HAS_SYNTAX(learner->format) ||
+          is_safe(learner, (struct probe){system, only_given, .tools = TOOLS})) &&
          is_safe(learner, (struct probe){system, TURNS(FROM_USER(USER)), .tools = other}) &&
          is_safe(learner,
                  (struct probe){
@@ -247,7 +234,7 @@ static bool can_be_read(const struct ng_chat_format *chat_format) {
   const char *opener = chat_format->tool_strings[NG_TOOL_CALL_BEFORE];
   if (*chat_format->tool_strings[NG_TOOL_CALL] == '{' && !*opener)
     return true;
-  return strpbrk(opener, ">]");
+  return strpbrk(opener, NG_HAS_SYNTAX(chat_format) ? "<" : ">]");
 }
 
 static bool lists_tools(const struct ng_chat_format *chat_format) {
@@ -258,6 +245,28 @@ static bool lists_tools(const struct ng_chat_format *chat_format) {
 static bool check_all(const struct learner *learner) {
   return check_tools(learner, NULL) && check_tools(learner, PADDED(SYSTEM)) &&
          check_tools(learner, "");
+}
+
+/* Learns the rest for a template whose calls are in a known syntax, and returns whether it passes
+ * the checks. */
+static bool learn_with_syntax(struct learner *learner, const char *call) {
+  struct ng_chat_format *chat_format = learner->format;
+  learner->names_results = find_declarations(learner);
+  if (!find_list(learner) || !lists_tools(chat_format))
+    return false;
+  find_call_strings(learner,
+                    reply_in(learner, WITH_TOOLS(FROM_USER(USER), CALLING("", ONE_CALL),
+                                                 FROM_TOOL(RESULT, FIRST_ID))),
+                    call);
+  if (chat_format->modes[NG_MODE_DECLARATIONS])
+    find_joints(learner, call);
+  else
+    find_results(learner);
+  const char *thought = chat_format->strings[NG_CHAT_THOUGHT_BEFORE + NG_RECENT];
+  if (chat_format->flags & NG_CHAT_THINKS && strstr(thought, NG_PLACEHOLDER_THOUGHT))
+    chat_format->strings[NG_CHAT_AFTER_THINKING] =
+        after(thought, chat_format->strings[NG_CHAT_END_THINK]);
+  return check_all(learner) && can_be_read(chat_format);
 }
 
 static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *tokenizer) {
@@ -282,13 +291,19 @@ static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *t
     return TOOLS_AS_JSON;
   if (call)
     return TOOLS_EXACT;
-  return strstr(text, FIRST) ? CALLS_AS_JSON : CALLS_AS_TEXT;
+  return strstr(text, FIRST) && !NG_HAS_SYNTAX(chat_format) ? CALLS_AS_JSON : CALLS_AS_TEXT;
 }
 
 enum tool_fit find_tools(const struct learner *learner, const struct ng_tokenizer *tokenizer) {
   struct learner trial = *learner;
   trial.result_role = "tool";
   struct ng_chat_format without = *learner->format;
+  const char *call = find_syntax(&trial);
+  if (call && learn_with_syntax(&trial, call))
+    return declares_exactly(&trial) ? TOOLS_EXACT : TOOLS_TIDIED;
+  *learner->format = without;
+  trial = *learner;
+  trial.result_role = "tool";
   enum tool_fit fit = learn(&trial, tokenizer);
   if (fit == TOOLS_FALLBACK)
     *learner->format = without;

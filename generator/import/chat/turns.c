@@ -1,7 +1,21 @@
-/* Finds a format's strings by cutting the template's output at the probe's messages. For
- * example, the text between USER and ANSWER is NG_CHAT_USER_AFTER followed by
- * NG_CHAT_ANSWER_BEFORE. Modes and flags are found by trying each value until the runtime's
- * renderer agrees with the template. */
+/* Finds the strings that a template puts around messages, by rendering probes (learn.h) and cutting
+ * the output at their messages.
+ *
+ * SYSTEM, USER, ANSWER, THOUGHT and LATER are markers: nonsense words, such as "Zu1q", that serve
+ * as the texts of a probe's system message, first user message, answer, thought and next message.
+ * Since no template contains them, whatever lies between two markers is the template's own text.
+ * ChatML, for example, renders a user message and its answer as
+ *
+ *     <|im_start|>user\nZu1q<|im_end|>\n<|im_start|>assistant\nZa2q<|im_end|>\n
+ *
+ * so the text between USER and ANSWER is NG_CHAT_USER_AFTER followed by NG_CHAT_ANSWER_BEFORE.
+ * PADDED puts white space around a marker, to show what the template trims. Modes and flags are
+ * found by trying each value until the runtime's renderer agrees with the template.
+ *
+ * An answer's "age" (enum ng_age) is its place in the conversation: the final message (NG_LAST),
+ * after the last user message (NG_RECENT), or before that (NG_EARLIER). A template may render the
+ * same answer differently in each place, as Qwen3's drops the thought of an earlier one. So the
+ * strings and modes of answers are learnt once for each age. */
 #include "learn.h"
 
 #include <string.h>
@@ -98,6 +112,7 @@ static void find_later_system(const struct learner *learner) {
   fit_trimming(learner, NG_MODE_LATER_SYSTEM, (struct probe){.turns = turns});
 }
 
+/* The answer is the probe's second message. Its age depends on how many of the others follow. */
 struct probe probe_with_answer(const struct ng_chat_format *chat_format, enum ng_age age,
                                struct ng_message answer) {
   struct ng_message all[] = {FROM_USER(USER),     answer,         FROM_USER(LATER),
@@ -116,6 +131,7 @@ static struct ng_message with_thought(const char *thought, const char *text) {
   return (struct ng_message){NG_BY_ASSISTANT, text, .thought = thought};
 }
 
+/* Returns the template's text from the end of the user's message to the answer's marker. */
 static const char *text_before_answer(const struct learner *learner, enum ng_age age,
                                       struct ng_message answer) {
   const char *text =
@@ -125,9 +141,12 @@ static const char *text_before_answer(const struct learner *learner, enum ng_age
 }
 
 /* Fits the handling of thoughts at one age, supposing that the template takes them from
- * `sources` (ng_thought_source bits). Returns how many of six trial answers then agree. */
+ * `sources` (ng_thought_source bits). Returns a score for how many of six trial answers then
+ * agree. The trial with `reasoning_content` outweighs all the others, because that is how a program
+ * passes on the thoughts that the model writes. */
 static size_t try_sources(const struct learner *learner, enum ng_age age, unsigned sources) {
   struct ng_chat_format *chat_format = learner->format;
+  enum { GIVEN_TRIAL = 3 };
   const struct ng_message tight = FROM_ASSISTANT(NG_THINK THOUGHT NG_END_THINK ANSWER);
   const struct ng_message trials[] = {
       sources & NG_THOUGHT_IN_TEXT ? FROM_ASSISTANT(NG_THINK PADDED(THOUGHT) NG_END_THINK ANSWER)
@@ -147,7 +166,9 @@ static size_t try_sources(const struct learner *learner, enum ng_age age, unsign
                probe_with_answer(chat_format, age, trials[1]));
   size_t count = 0;
   for (size_t i = 0; i < COUNT(trials); i++)
-    count += agrees(learner, probe_with_answer(chat_format, age, trials[i]));
+    count += agrees(learner, probe_with_answer(chat_format, age, trials[i]))
+                 ? (i == GIVEN_TRIAL ? COUNT(trials) : 1)
+                 : 0;
   return count;
 }
 
@@ -160,6 +181,7 @@ static void copy_earlier(struct ng_chat_format *chat_format, enum ng_age age) {
     chat_format->modes[mode + age] = chat_format->modes[mode];
 }
 
+/* Learns how an answer of this age opens, how it is trimmed, and what becomes of its thought. */
 static void find_answers(const struct learner *learner, enum ng_age age) {
   struct ng_chat_format *chat_format = learner->format;
   struct probe plain = probe_with_answer(chat_format, age, FROM_ASSISTANT(ANSWER));
@@ -200,6 +222,21 @@ static void find_last_closing(const struct learner *learner) {
     strings[NG_CHAT_LAST_AFTER] = without_end(text, strings[NG_CHAT_GENERATION_PROMPT]);
 }
 
+/* Recognises the tags of a thought by their presence in the template's source. */
+static void find_thinking(const struct learner *learner) {
+  /* From NG_CHAT_THINK to NG_CHAT_AFTER_THINKING. */
+  static const char *const known[][4] = {{NG_THINK, "", NG_END_THINK, NG_AFTER_THINKING},
+                                         {"<|channel>", "thought\n", "<channel|>", ""}};
+  const char *template = learner->template->text;
+  for (size_t i = 0; i < COUNT(known); i++)
+    if (strstr(template, known[i][0]) || strstr(template, known[i][2])) {
+      memcpy((void *)&learner->format->strings[NG_CHAT_THINK], (const void *)known[i],
+             sizeof known[i]);
+      learner->format->flags |= NG_CHAT_THINKS;
+      return;
+    }
+}
+
 void find_turns(const struct learner *learner) {
   struct ng_chat_format *chat_format = learner->format;
   find_strings(learner);
@@ -214,6 +251,5 @@ void find_turns(const struct learner *learner) {
   fit_flag(learner, NG_CHAT_NEEDS_QUESTION,
            (struct probe){.turns = TURNS(FROM_USER(USER), with_thought(THOUGHT, ANSWER),
                                          FROM_USER(NG_RESULT_START NG_RESULT_END))});
-  if (strstr(learner->template->text, NG_END_THINK) || strstr(learner->template->text, NG_THINK))
-    chat_format->flags |= NG_CHAT_THINKS;
+  find_thinking(learner);
 }
