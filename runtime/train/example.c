@@ -3,6 +3,7 @@
  * text that the reader supplies by itself is tokenized apart from what the model writes. */
 #include "../conversation/conversation.h"
 #include "../model/trainer.h"
+#include "../prompt/call_syntax.h"
 #include "../prompt/transcript.h"
 #include "../support/ascii.h"
 
@@ -54,34 +55,57 @@ static void write_padded(struct ng_buffer *out, const struct ng_json *arguments)
   free(plain.data);
 }
 
-/* The reader ends the answer by itself when a list of calls closes, so that needs no stop token. */
+static void write_json_call(struct ng_tail *written, const struct ng_chat_format *format,
+                            const struct ng_json *call) {
+  struct ng_buffer text = {0};
+  ng_json_print(&text, "{\"name\": %j, %q: ", ng_json_get(call, "name"),
+                format->tool_strings[NG_TOOL_ARGUMENTS_KEY]);
+  write_padded(&text, ng_json_get(call, "arguments"));
+  ng_buffer_add(&text, "}");
+  extend(written, ng_plain(ng_buffer_text(&text, "")));
+  written->text.failed |= text.failed;
+  free(text.data);
+}
+
+/* Appends the token that follows the last call. Gemma's templates do not close the answer there,
+ * but open the first result. */
+static void add_end_of_calls(struct ng_buffer *ids, const struct ng_chat_format *format) {
+  size_t count = ng_count(ids);
+  if (!NG_HAS_JOINTS(format)) {
+    add_stop(ids, format);
+    return;
+  }
+  add_template_text(ids, format->tool_strings[ng_joint_at(false, false, NG_TO_RESULT)]);
+  ids->size = smaller(ng_count(ids), count + 1) * sizeof(int32_t);
+}
+
+/* `before` is NG_TOOL_CALL_BEFORE, or the end of it. The reader ends the answer by itself when a
+ * list of calls closes, so that needs no stop token. */
 static void add_calls(struct ng_buffer *ids, struct ng_tail *written,
-                      const struct ng_chat_format *format, const struct ng_json *calls) {
+                      const struct ng_chat_format *format, const struct ng_json *calls,
+                      const char *before) {
   const char *const *strings = format->tool_strings;
-  const char *before = strings[NG_TOOL_CALL_BEFORE], *after = strings[NG_TOOL_CALL_AFTER];
-  const char *between = strings[NG_TOOL_CALL_BETWEEN];
+  const char *after = strings[NG_TOOL_CALL_AFTER], *between = strings[NG_TOOL_CALL_BETWEEN];
   bool listed = *after == ']';
   if (!listed && strncmp(between, after, strlen(after)) == 0)
     between += strlen(after);
   for (const struct ng_json *call = calls->first; call; call = call->next) {
-    struct ng_buffer text = {0};
     extend(written, ng_with_specials(call == calls->first ? before : between));
     if (call == calls->first && strpbrk(before, " \n"))
       flush(ids, written);
-    ng_json_print(&text, "{\"name\": %j, %q: ", ng_json_get(call, "name"),
-                  strings[NG_TOOL_ARGUMENTS_KEY]);
-    write_padded(&text, ng_json_get(call, "arguments"));
-    ng_buffer_add(&text, listed && !call->next ? "}]" : "}");
-    extend(written, ng_plain(ng_buffer_text(&text, "")));
-    ids->failed |= text.failed;
-    free(text.data);
+    if (NG_HAS_SYNTAX(format))
+      ng_write_call(written, format, call);
+    else
+      write_json_call(written, format, call);
+    if (listed && !call->next)
+      extend(written, ng_plain("]"));
     if (!listed || !call->next)
       flush(ids, written);
     if (!listed)
       add_template_text(ids, after);
   }
   if (!listed)
-    add_stop(ids, format);
+    add_end_of_calls(ids, format);
 }
 
 static int add_answer(ng_session *session, const char *text, const struct ng_json *calls,
@@ -90,21 +114,27 @@ static int add_answer(ng_session *session, const char *text, const struct ng_jso
   struct ng_writer writer = ng_new_writer(ng_language.chat, conversation->settings.thinks,
                                           conversation->system.data, &conversation->offer.declared);
   const struct ng_chat_format *format = writer.format;
-  const char *opening = format->strings[NG_CHAT_GENERATION_PROMPT];
+  const char *const *strings = format->strings, *opening = strings[NG_CHAT_GENERATION_PROMPT];
+  const char *before = format->tool_strings[NG_TOOL_CALL_BEFORE];
   free(writer.system.data);
   if (calls->size > 1 && format->flags & NG_CHAT_ONE_CALL)
     return ng_fail(session, NG_UNSUPPORTED,
                    "this model's chat template takes only one call in a turn");
   /* A prompt that opens a thought leaves the model to close it. */
-  if (strstr(opening, NG_THINK) && !strstr(opening, NG_END_THINK))
-    add_template_text(ids, NG_END_THINK NG_AFTER_THINKING);
+  if (format->flags & NG_CHAT_THINKS && strstr(opening, strings[NG_CHAT_THINK]) &&
+      !strstr(opening, strings[NG_CHAT_END_THINK])) {
+    add_template_text(ids, strings[NG_CHAT_END_THINK]);
+    add_template_text(ids, strings[NG_CHAT_AFTER_THINKING]);
+    /* In Granite 4.2 the line break after a thought is also the one before a call. */
+    before += NG_HAS_SYNTAX(format) && !*text && *before == '\n';
+  }
   struct ng_tail written = {.inside = true};
   if (calls->size && format->flags & NG_CHAT_CALLS_ALONE)
     text = "";
   extend(&written, ng_plain(text));
   if (calls->size) {
     extend(&written, ng_with_specials(*text ? format->tool_strings[NG_TOOL_AFTER_TEXT] : ""));
-    add_calls(ids, &written, format, calls);
+    add_calls(ids, &written, format, calls, before);
   } else {
     flush(ids, &written);
     add_stop(ids, format);
