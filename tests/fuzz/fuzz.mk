@@ -1,7 +1,7 @@
 # `make fuzz` gives each parser FUZZ_SECONDS, and leaves any input that breaks one in build/fuzz.
 # Once the fault is fixed, move that input to tests/fuzz/found/PARSER, which the suite replays.
 
-RUNTIME_FUZZERS = json schema npy
+RUNTIME_FUZZERS = json schema calls npy
 GENERATOR_FUZZERS = spec cact safetensors gguf tokenizer template
 FUZZERS = $(RUNTIME_FUZZERS) $(GENERATOR_FUZZERS)
 FUZZ_SECONDS = 600

@@ -22,7 +22,8 @@ static void fit_answer(const struct ng_rule *rule, const char *text, size_t size
   struct ng_fit fit = {.can_rewind = size % 3};
   struct ng_stream stream = {0};
   ng_fit_start(&fit, rule);
-  struct ng_repair source = {text, 0, size, 0, size % 2, NG_NO_VALUE, size % 5, "a\\tb"};
+  struct ng_repair source = {text,     0,       size,         0, size % 2, NG_NO_VALUE,
+                             size % 5, "a\\tb", size % 7 == 0};
   ng_fill_hole(&fit, (struct ng_hole){NG_FREE_HOLE, NG_ROOT_NODE, 0},
                ng_repair(&fit.tree, &source));
   ng_fit(&fit);

@@ -33,6 +33,16 @@ CALLS: list[tuple[Any, Any]] = [
     ({"patternProperties": {r"(.)\1": {"not": {"items": {}}}}, "oneOf": [{}]}, {"aa": [1]}),
 ]
 
+# A call in each row of generator/import/chat/syntaxes.c, and its style. 0xFF marks a special token.
+SYNTAXES = [
+    (19, rb"""[f(s="a\n\u00e9", n=None, l=[{'k': (True, 1.5)}]), f(e=1)]"""),
+    (12, rb"[f(s='it's', a='C:\new', e='on')]"),
+    (3, b'<function=f>\n<parameter=a>\n[1, {"k": "</"}]\n</parameter>\n</function>'),
+    (15, b' name="f">\xff<param name="s"><![CDATA[a<b]]>\xff</param>\xff</function>'),
+    (32, b'call:f{l:[{k:\xff<|"|>a\xff<|"|>}],n:12,s:<|"|>b<|"|>}'),
+    (34, b'call:f{"a": {b:<escape>c<escape>}, n:null}'),
+]
+
 
 def call_of(schema: Any, value: Any) -> str:
     """A tool with one argument, and a value for it."""
@@ -102,6 +112,7 @@ def main(folder: Path) -> None:
             *(call_of(schema, value) for schema, value in CALLS),
             *(f"{json.dumps(schema)}\0{json.dumps(make())}" for schema, make in made),
         ],
+        "calls": [bytes([row + 128, style]) + text for row, (style, text) in enumerate(SYNTAXES)],
         "safetensors": [],
         "gguf": gguf_files(),
     }
