@@ -2,7 +2,8 @@
  * write. The logits depend only on the text so far and on these environment variables:
  *
  *   SCRIPT  The text to write, followed by a stop token. \f separates turns. Within a turn, \v
- *           separates versions, and the first that starts with the text so far is followed.
+ *           separates versions, and the first that starts with the text so far is followed. An
+ *           added token is written as one, unless it follows a ~, where it is spelt out.
  *   WORDS   If set, the script is written in the longest tokens instead of byte by byte.
  *   SECOND  Bytes that are the next likeliest after the script's token. Then come "}" and "]".
  *   DOUBT   When the answer so far is exactly this text, every capital letter is nearly as likely
@@ -24,18 +25,27 @@ static int32_t stop_token(void) {
   return *model_language.stops;
 }
 
-static int32_t next_token(const char *script) {
-  const struct model_tokenizer *tokenizer = model_language.tokenizer;
+/* Returns the longest added token that the text starts with, or -1. */
+static int32_t find_marker(const char *script) {
   char marker[32];
+  int32_t id = -1;
   snprintf(marker, sizeof marker, "%.*s", (int)strcspn(script, ">") + 1, script);
-  int32_t best = model_find_added(tokenizer, marker);
+  for (size_t size = strlen(marker); id < 0 && size && *marker == '<'; marker[--size] = 0)
+    id = model_find_added(model_language.tokenizer, marker);
+  return id < 0 ? model_find_added(model_language.tokenizer, marker) : id;
+}
+
+static int32_t next_token(const char *script, bool spelt) {
+  const struct model_tokenizer *tokenizer = model_language.tokenizer;
+  int32_t best = spelt ? -1 : find_marker(script);
   if (!*script || best >= 0)
     return *script ? best : stop_token();
   best = tokenizer->byte_ids[(uint8_t)*script];
   size_t longest = 1, size = 0;
   for (int32_t id = 0; getenv("WORDS") && (size_t)id < tokenizer->count; id++) {
     const char *spelling = model_spelling(tokenizer, id, &size);
-    if (size > longest && !model_added_flags(tokenizer, id) && !strncmp(spelling, script, size)) {
+    if (size > longest && !strncmp(spelling, script, size) && !model_added_flags(tokenizer, id) &&
+        !memchr(spelling + 1, '<', size - 1)) {
       best = id;
       longest = size;
     }
@@ -54,6 +64,8 @@ static void write_logits(size_t position, float *logits) {
     return;
   const char *opening =
       strstr(seen, "<|end_header_id|>") ? "assistant<|end_header_id|>\n\n" : "assistant\n";
+  if (strstr(seen, "turn>model\n"))
+    opening = "turn>model\n";
   for (const char *at; (at = strstr(written, opening)); written = at + strlen(opening))
     if (written != seen && strchr(script, '\f'))
       script = strchr(script, '\f') + 1;
@@ -74,8 +86,9 @@ static void write_logits(size_t position, float *logits) {
   if (doubt && strcmp(doubt, written) == 0)
     for (size_t letter = 'A'; letter <= 'Z'; letter++)
       logits[tokenizer->byte_ids[letter]] = -0.3F;
-  if (strncmp(script, written, strlen(written)) == 0)
-    logits[next_token(script + strlen(written))] = 0;
+  size_t size = strlen(written);
+  if (strncmp(script, written, size) == 0)
+    logits[next_token(script + size, size && written[size - 1] == '~')] = 0;
 }
 
 static void kept_logits(const struct model_machine *machine, size_t first, size_t count,
