@@ -6,14 +6,14 @@
 
 enum { MAX_PROMPT = 4096, MAX_LINE = 8 * MAX_PROMPT };
 
-/* A stop token ends an answer, so the text is taken up again until there are enough tokens. Each
+/* A stop token ends an answer, so a full stop takes the text up again until there are enough. Each
  * position that is added costs one forward pass and one sample. */
 static double decode_rate(model_session *session, size_t tokens) {
   size_t end = model_position(session) + tokens;
   double start = now();
   while (model_position(session) < end) {
     model_options options = {.max_tokens = end - model_position(session)};
-    CHECK(model_continue(session, " and", &options, NULL) == 0);
+    CHECK(model_continue(session, ".", &options, NULL) == 0);
   }
   CHECK(model_position(session) == end);
   return (double)tokens / (now() - start);

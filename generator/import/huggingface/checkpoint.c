@@ -48,9 +48,6 @@ static void flag_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer
     for (size_t string = 0; string < NG_TOOL_STRINGS; string++)
       if (*spelling == '<' && strstr(model->chat->tool_strings[string], spelling))
         added[i].flags |= NG_ADDED_CONTROL;
-    if (model->chat->flags & NG_CHAT_THINKS &&
-        (equal(spelling, NG_THINK) || equal(spelling, NG_END_THINK)))
-      added[i].flags |= NG_ADDED_CONTROL;
     if (starts_with(model->chat->strings[NG_CHAT_ASSISTANT_AFTER], spelling))
       add_stop(model, added[i].id);
   }
@@ -60,7 +57,7 @@ static void flag_chat_tokens(struct model *model, struct ng_tokenizer *tokenizer
  * make a prompt that the model was not trained on. */
 static void refuse_unembedded(const struct model *model, const struct tokens *unembedded) {
   for (size_t i = 0; i < unembedded->count; i++)
-    for (size_t string = 0; string < NG_CHAT_STRINGS; string++)
+    for (size_t string = 0; string < NG_CHAT_THINK; string++)
       if (strstr(model->chat->strings[string], unembedded->items[i].bytes))
         fail("%s: the chat template uses the added token %s, whose id is outside the model's "
              "vocab_size of %zu; resize the embeddings, or give 'chat' in a spec",
