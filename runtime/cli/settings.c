@@ -55,6 +55,7 @@ static void read_biases(ng_query *query, const char *text) {
   static ng_bias *biases;
   query->logit_bias = biases = ng_cli_allocate(strlen(text), sizeof *biases);
   for (const char *at = text; at;) {
+    at += strspn(at, " ");
     size_t digits = strspn(at, "0123456789");
     unsigned long id = strtoul(at, NULL, 10);
     char *end = NULL;

@@ -211,6 +211,9 @@ static bool read_group(struct line_group *group, const ng_query *query) {
     snprintf(where, sizeof where, "standard input, line %zu", group->first + group->count);
     if (!ng_cli_read_line(input, where))
       break;
+    /* A NUL would end the program. As a byte that is not UTF-8 it fails only its own line. */
+    for (char *nul = input->data; (nul += strlen(nul)) < (char *)input->data + input->size;)
+      *nul = '\xFF';
     group->queries[group->query_count] = *query;
     group->queries[group->query_count].text = ng_cli_tidy(input, where);
     if (*group->queries[group->query_count].text)

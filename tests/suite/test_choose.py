@@ -128,6 +128,12 @@ class Llama(ChoosingCase):
         ]
         self.assertEqual([first, *others], list(map(json.loads, alone)))
 
+    def test_a_nul_fails_only_its_own_line_of_many(self):
+        result = run(self.program, "--many", "--max", 2, stdin=b"Hi\nA\0b\nHi\n")
+        self.assert_fails(result, "line 2", "UTF-8")
+        first, failed, last = json_lines(result.out)
+        self.assertEqual((list(failed), "text" in first, last), (["error"], True, first))
+
 
 @slow
 class OtherModels(ChoosingCase):
