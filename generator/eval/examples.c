@@ -116,6 +116,10 @@ static void write_calls(struct ng_buffer *out, struct node given) {
     ng_json_print(out, "{\"name\":%q,\"arguments\":", plain_text(member(function, "name")));
     if (arguments.value && !has_type(arguments, NG_JSON_OBJECT))
       fail_on_node(arguments, "arguments must be an object");
+    EACH_NODE(other, function, NG_JSON_OBJECT)
+      if (!arguments.value && has_type(other, NG_JSON_OBJECT))
+        fail_on_node(other, "a call's arguments go under the key \"arguments\", not \"%.40s\"",
+                     other.name);
     ng_json_print(out, arguments.value ? "%j" : "{}", arguments.value);
     ng_buffer_add(out, call.value->next ? "}," : "}");
     ng_json_free(&quoted);
@@ -274,14 +278,16 @@ static struct node parse_line(struct example_reader *reader, size_t offset, size
   const char *text = file->data + offset;
   size_t valid = smaller(ng_utf8_valid(text, size), strnlen(text, size));
   if (valid < size)
-    fail_at(file, offset + valid, "this is not UTF-8 text (is it UTF-16?)");
+    fail_at(file, offset + valid, "this is not UTF-8 text (is it UTF-16, or Windows-1252?)");
   if (size > MAX_JSON_BYTES)
     fail_at(file, offset, "the line is longer than the limit of 100 MiB");
   ng_json_free(&reader->document);
   reader->document = ng_json_parse(text, size);
   const struct ng_json *root = reader->document.root;
   if (!root)
-    fail_at(file, offset + reader->document.error_offset, "%s", reader->document.error);
+    fail_at(file, offset + reader->document.error_offset,
+            "%s; the file must be JSON Lines, with one whole object on each line",
+            reader->document.error);
   return (struct node){root, file, offset, root->offset, "each line"};
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LACKS "lacks something that the schema requires"
+
 /* Returns how many bytes of the text the rule accepts, or SIZE_MAX if it is a whole valid value. */
 static size_t match(const struct ng_rule *rule, const struct ng_buffer *text) {
   struct ng_matcher matcher = {0};
@@ -73,8 +75,24 @@ static const char *describe(const struct ng_json *value, size_t at, struct ng_bu
   ng_json_write(&written, value);
   const char *name = path->size ? finish(path) : "the value";
   if (value->type == NG_JSON_OBJECT && at > value->offset)
-    return format("%s, %.100s, lacks something that the schema requires", name, finish(&written));
+    return format("%s, %.100s, " LACKS, name, finish(&written));
   return format("the schema does not allow %s to be %.100s", name, finish(&written));
+}
+
+/* Returns a key that the rule requires and the value lacks, or NULL. */
+static const char *find_missing(const struct ng_rule *rule, const struct ng_json *value) {
+  const struct ng_alternative *object = rule->first;
+  if (!object || object->next || object->type != NG_JSON_OBJECT || value->type != NG_JSON_OBJECT)
+    return NULL;
+  const char *missing = NULL;
+  for (size_t i = 0; !missing && i < object->count; i++) {
+    const char *quoted = object->literals[i].text;
+    struct ng_json_document key = ng_json_parse(quoted, strlen(quoted));
+    if (key.root && ng_has_key(&object->required, i) && !ng_json_get(value, key.root->text))
+      missing = quoted;
+    ng_json_free(&key);
+  }
+  return missing;
 }
 
 static const char *conform(const struct ng_rule *rule, const struct ng_json *value,
@@ -93,6 +111,9 @@ static const char *conform(const struct ng_rule *rule, const struct ng_json *val
     at = *(const size_t *)invalid.data;
   append(&path, name);
   const char *fault = at == SIZE_MAX ? NULL : describe(compact.root, at, &path);
+  const char *missing = fault && strstr(fault, LACKS) ? find_missing(rule, compact.root) : NULL;
+  if (missing)
+    fault = format("%s lacks %s, which the schema requires", name, missing);
   append(out, text.data);
   ng_json_free(&compact);
   NG_FREE(text.data, invalid.data, path.data);
