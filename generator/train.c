@@ -80,8 +80,10 @@ static double make_adapter(const struct options *options, const struct spec *spe
                    join_path(output->stage, "trainer"), options->rank ? options->rank : USUAL_RANK,
                    options->threads);
   check_pairs(dataset, network);
-  notify("training on %zu answers for %zu epochs, with %zu examples held out",
-         dataset->training.count, training->epochs, dataset->held_out.count);
+  size_t built_in = dataset->held_out.count - dataset->own_held_out;
+  notify("training on %zu answers for %zu epochs, with %zu examples held out%s",
+         dataset->training.count, training->epochs, dataset->own_held_out,
+         built_in ? format(", besides %zu built-in requests that need no call", built_in) : "");
   train(training);
   write_factors(network, network->adapter.values, weights);
   write_file(config, adapter_config(network, spec));

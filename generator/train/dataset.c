@@ -165,7 +165,7 @@ static void keep_pair(struct loader *loader, const struct example *example, stru
                   2 * count_tokens(loader, pair->calls.data);
   dataset->longest = larger(dataset->longest,
                             tokens + (messages.root->size + calls.root->size) * TOKENS_PER_MESSAGE);
-  dataset->converses |= !calls.root->size && *example->text && opening_request(messages.root);
+  dataset->opening_texts += !calls.root->size && *example->text && opening_request(messages.root);
   if (calls.root->size && !dataset->some_calls) {
     ng_buffer_clear(&loader->scratch);
     ng_json_print(&loader->scratch, "[%j]", calls.root->first);
@@ -294,6 +294,11 @@ struct dataset *read_dataset(const char *path, const struct model *model, const 
     notify("warning: %s: %zu more lines contradict an earlier one", path,
            loader.contradictions - MOST_WARNINGS);
   warn_of_few(&loader);
+  if (dataset->calling && dataset->opening_texts && dataset->opening_texts < ENOUGH_TEXTS)
+    notify("warning: too few examples (%zu) answer a first message in words; with fewer than %d, "
+           "other requests that need no call get \"" REFUSAL "\"",
+           dataset->opening_texts, ENOUGH_TEXTS);
+  dataset->own_held_out = dataset->held_out.count;
   size_t preamble = model->system ? count_tokens(&loader, model->system) : 0;
   for (size_t kind = 0; kind < NG_SYSTEM_KINDS; kind++)
     preamble += count_tokens(&loader, model->chat->strings[NG_CHAT_PREAMBLE + kind]);

@@ -11,6 +11,10 @@
 /* What the model learns to say to a request that needs no call, unless the example has words. */
 #define REFUSAL "Sorry, I can't help with that."
 
+/* With this many opening requests that the user answers in words, the built-in requests no longer
+ * teach REFUSAL. From fewer, a model does not learn what else to say, and writes nonsense. */
+enum { ENOUGH_TEXTS = 20 };
+
 /* A prompt and its answer. A line with several messages from the assistant gives a pair for each.
  * A pair starts as all zero, can be filled again and again, and is freed by free_pair. */
 struct pair {
@@ -49,10 +53,10 @@ struct dataset {
   struct pairs training, held_out;
   struct requests requests; /* the held-out lines, for eval */
   size_t lines, calling;    /* all the lines, and the training pairs that have calls */
-  /* Whether the examples answer some opening request in words of their own, with no call. */
-  bool converses;
-  const char *some_calls; /* the calls of one example, or NULL */
-  size_t longest;         /* an upper estimate of any pair's tokens */
+  size_t opening_texts;     /* the examples that answer an opening request in words of their own */
+  size_t own_held_out;      /* the held-out pairs that are not built-in requests */
+  const char *some_calls;   /* the calls of one example, or NULL */
+  size_t longest;           /* an upper estimate of any pair's tokens */
   /* unrelated.c: the built-in requests that are used as needing no call. */
   const char **unrelated;
   size_t unrelated_count;

@@ -44,8 +44,12 @@ struct held_out_score score_held_out(const struct dataset *dataset, const struct
 
 /* A call under one half is seldom the model's first choice, so lower thresholds would change
  * nothing. Higher ones than these would hold back the second call of many answers. The threshold
- * with the lowest sum of the two rates of error wins, or the middle one of several that tie. */
+ * with the lowest sum of the two rates of error wins, or the middle one of several that tie.
+ *
+ * A few held-out calls can all pass a threshold that holds back many others, so the two highest are
+ * tried only with ENOUGH_CALLS of them. */
 double fit_min_confidence(const struct dataset *dataset, const struct network *network) {
+  enum { ENOUGH_CALLS = 20 };
   static const double thresholds[] = {0.5, 0.6, 0.7, 0.8, 0.9, 0.95};
   size_t errors[COUNT(thresholds)][2] = {{0}}, totals[2] = {0};
   struct batch batch = {dataset, .network = network};
@@ -61,7 +65,8 @@ double fit_min_confidence(const struct dataset *dataset, const struct network *n
       errors[k][calls] += (*batch.examples->probabilities >= thresholds[k]) != calls;
   }
   size_t tied[COUNT(thresholds)] = {0}, count = 0, least = SIZE_MAX;
-  for (size_t k = 0; k < COUNT(thresholds); k++) {
+  size_t tried = COUNT(thresholds) - (totals[true] < ENOUGH_CALLS ? 2 : 0);
+  for (size_t k = 0; k < tried; k++) {
     size_t cost = errors[k][0] * larger(totals[1], 1) + errors[k][1] * larger(totals[0], 1);
     count = cost < least ? 0 : count;
     least = smaller(least, cost);

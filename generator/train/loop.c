@@ -53,7 +53,7 @@ static void add_item(const struct training *training, size_t epoch, size_t index
     size_t drawn = (epoch * unrelated_per_epoch(dataset) + item - count) % dataset->unrelated_count;
     drawn = permute(random_at(training->seed, KEY_OF_UNRELATED), drawn, dataset->unrelated_count);
     make_unrelated(dataset, dataset->unrelated[drawn], key, pair);
-    if (dataset->converses)
+    if (dataset->opening_texts >= ENOUGH_TEXTS)
       add_decision(batch, pair, true);
     else
       add_answer(batch, pair);

@@ -254,7 +254,8 @@ class Inputs(TrainCase):
         for answer, *words in (
             ({"calls": [call("set_fun", speed=1)]}, "no tool named 'set_fun'"),
             ({"calls": [LIMA, call("set_fan", speed=1, room="den")]}, "set_fan.room here"),
-            ({"calls": [call("set_fan")]}, "set_fan", "requires"),
+            ({"calls": [call("set_fan")]}, 'set_fan lacks "speed"'),
+            ({"calls": [{"name": "set_fan", "args": {"speed": 1}}]}, 'not "args"'),
             ({"calls": [call("set_fan", speed="fast")]}, "speed", '"fast"'),
             ({"calls": [call("set_fan", speed=1.5)]}, "set_fan.speed to be 1.5"),
             ({"calls": [call("set_fan", speed=6)]}, "set_fan.speed to be 6"),
@@ -293,6 +294,7 @@ class Inputs(TrainCase):
                 'set_lamp has too few examples of "colour" (2)',
             ),
             ([*enough, {"query": "FAN 1", "calls": []}], "lines 2 and 21 give the same request"),
+            ([*enough, {"query": "Hi", "answer": "Hello."}], "too few examples (1) answer"),
         ):
             (warning,) = self.warnings(examples, spec=spec)
             self.assertIn(expected, warning)
