@@ -128,8 +128,12 @@ static void print_speed(const struct chat *chat, double start, double first) {
   if (first > 0 && seconds > 0)
     fprintf(stderr, ", %.1f tokens/s, the first in %.2f s", (double)passes / seconds,
             first - start);
+  /* Tokens that a schema forced are in the context, but are fed only with the next pass. The last
+   * pending token is not counted, since it may not fit. */
+  size_t pending = ng_count(&chat->session->conversation->sequence.pending);
   if (!ng_describe()->endless)
-    fprintf(stderr, "; context %zu of %zu", ng_position(chat->session), ng_describe()->context);
+    fprintf(stderr, "; context %zu of %zu", ng_position(chat->session) + pending - (pending > 0),
+            ng_describe()->context);
   fputs("]\n\n", stderr);
 }
 
