@@ -125,8 +125,8 @@ static void round_group(const struct job *job, const struct tile *weights,
   const struct tile *compensation = tile_at(job->hessian->compensation, group, group);
   const float *costs = job->hessian->costs + group * TILE;
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
-  /* The candidates map a row's largest magnitude to evenly spaced points in a range of `span`
-   * steps. The range starts a quarter of that below the highest level, so most candidates clip. */
+  /* The candidates put a row's largest magnitude at evenly spaced points, from span / 4 steps below
+   * the highest level to about 3 * span / 4 above it, so most candidates clip. */
   float span = job->bits == LEAST_BITS ? 2.4F : 3.4F;
   find_largest(wanted, largest);
   for (size_t i = 0; i < CANDIDATES; i++) {

@@ -26,8 +26,8 @@ struct inputs {
 struct hessian {
   float *scales; /* each column of weights is divided by its scale, and each input multiplied */
   /* Element [i][j] of tile (J, I) is the multiple of the rounding error in column i of group I that
-   * should be added to column j of group J before that column is rounded. It is meaningful where
-   * the second column comes before the first. */
+   * should be added to column j of group J before that column is rounded. It is meaningful only
+   * where column j of group J has a lower index than column i of group I. */
   struct triangle compensation;
   float *costs;          /* for each column, the loss that a squared error of 1 adds */
   struct tile *held_out; /* the held-out inputs: [token / TILE][group], each [column][token] */

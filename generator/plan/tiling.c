@@ -7,8 +7,9 @@ enum { INDEPENDENT_SUMS = 4 }; /* hide the latency of an addition */
 enum { TILE_HEADS = 24 };
 enum { AMPLE_REGISTERS = 32 };
 
-enum { SHARED_BYTES = 16384 }; /* of one token's weights, that repay the trip to another core */
-enum { LEAST_UNPACKED = 4 };   /* tokens that repay unpacking a group of weights to memory */
+/* The fewest bytes of weights that are worth giving to another thread when there is one token. */
+enum { SHARED_BYTES = 16384 };
+enum { LEAST_UNPACKED = 4 }; /* tokens that repay unpacking a group of weights to memory */
 
 size_t tile_tokens(const struct plan *plan, const struct isa *isa) {
   size_t tokens = plan->group_size ? isa->integer_tokens : isa->float_tokens;
@@ -42,14 +43,15 @@ static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size
   return tokens == 1 ? all : vectors;
 }
 
-/* The strips take the usual number of tokens, then 2, then 1. One of 4 is worth its code only where
- * unpacking is slow. Where tokens take turns, strips serve only batches too small for that. */
+/* The strips take the usual number of tokens, then 2, then 1. A strip of 4 is generated only for
+ * weights in bit fields, which are slow to unpack. If an algorithm of turns.c.in takes the large
+ * batches, strips serve only those of fewer than LEAST_UNPACKED tokens. */
 struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
                                  const struct kernel *kernel) {
   struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), LEAST_UNPACKED,
                                  .least_tiles = larger(SHARED_BYTES / kernel->tile_bytes, 1)};
   size_t tokens = smaller(tile_tokens(plan, isa), tiling.encoding ? 2 : SIZE_MAX);
-  /* This encoding reads the weights as they are, and so is best for any number of tokens. */
+  /* ENCODING_FLIPPED needs no strips: it unpacks nothing, and so suits any number of tokens. */
   for (; tokens && tiling.encoding != ENCODING_FLIPPED;
        tokens = tokens > 4 && has_fields(kernel) ? 4 : smaller(tokens - 1, 2))
     tiling.strips[tiling.strip_count++] =

@@ -11,7 +11,7 @@
 struct strip {
   size_t tokens, vectors;
   size_t chains; /* the sums that each row's dot product is split into */
-  size_t lines;  /* cache lines to prefetch from each plane in one turn of its loop */
+  size_t lines;  /* cache lines to prefetch from each plane in one iteration of its loop */
   bool paired;   /* one instruction takes two tokens */
 };
 
@@ -49,8 +49,11 @@ struct attention_tiling tile_attention(const struct plan *plan, const struct isa
  * `sums` sums for each. It is a power of two that divides a head. */
 size_t tile_delta(const struct model *model, const struct isa *isa, size_t sums);
 
-/* Tiles Needle's structured MLP. Only `vectors` and `tokens` are set, and `tokens` counts the rows
- * of a Kronecker stage's small matrix. */
+/* Tiles Needle's structured MLP, which transforms a vector of `model->transform` values. Needle 2
+ * applies a Hadamard transform, and has a `model->factor` of 0. Needle 3 views the vector as a
+ * matrix of `factor` rows, and multiplies that on each side by a small matrix, which together is a
+ * Kronecker product. Only `vectors` and `tokens` are set: a loop body takes that many vectors of
+ * columns, and `tokens` rows of that matrix. */
 struct strip tile_transform(const struct model *model, const struct isa *isa);
 
 #endif

@@ -1,8 +1,9 @@
 /* Reads the user's examples once, from first to last; see dataset.h.
  *
- * Every tenth line of each kind is held out, where a kind is a tool or a sort of answer without a
- * call. A repeat of a training request is trained on too. A repeat of a held-out one is dropped,
- * since a held-out request that was also trained on would flatter the model. */
+ * One line in ten of each kind is held out, or fewer if that would be over MOST_HELD_OUT in all.
+ * A kind is a tool, or a sort of answer without a call. A repeat of a training request is trained
+ * on too. A repeat of a held-out one is dropped, since a held-out request that was also trained on
+ * would flatter the model. */
 #include "dataset.h"
 
 #include "../../runtime/support/ascii.h"

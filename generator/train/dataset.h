@@ -1,7 +1,8 @@
 /* The user's examples, checked and split into a training set and a held-out set.
  *
- * The training set is kept in scratch files, and read one pair at a time, so memory does not grow
- * with it. The held-out set is in memory, and has a bounded size. */
+ * Both sets are kept in scratch files, and read one pair at a time, so memory does not grow with
+ * them. Only the held-out lines for eval are in memory, and their number is bounded. A `key` below
+ * is a random seed. */
 #ifndef TRAIN_DATASET_H
 #define TRAIN_DATASET_H
 
@@ -11,7 +12,7 @@
 /* What the model learns to say to a request that needs no call, unless the example has words. */
 #define REFUSAL "Sorry, I can't help with that."
 
-/* With this many opening requests that the user answers in words, the built-in requests no longer
+/* With this many examples whose first message has a text answer, the built-in requests no longer
  * teach REFUSAL. From fewer, a model does not learn what else to say, and writes nonsense. */
 enum { ENOUGH_TEXTS = 20 };
 

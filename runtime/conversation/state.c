@@ -82,7 +82,7 @@ static size_t fill_cache(ng_session *session) {
     return ng_position(session);
   ng_render_queued(session);
   size_t count = ng_count(pending);
-  if (count > NG_MAX_KEPT && /* fewer cost the next turn's pass little */
+  if (count > NG_MAX_KEPT && /* A few are cheap to leave for the next turn. */
       count <= ng_room(session->machine.state) &&
       !ng_prefill(&conversation->sequence, pending->data, count - 1, false))
     ng_buffer_keep_last(pending, sizeof(int32_t));

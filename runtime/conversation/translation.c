@@ -21,15 +21,15 @@ static struct ng_matcher *matcher_of(const struct ng_translation *translation) {
 }
 
 /* Puts a token's text in `token`, as the reader takes it, and returns whether there is any. Of the
- * special tokens only the syntax's own have text, such as Gemma's quote, and an opener that may be
- * the start of a word, as MiniCPM5's "<function" is in "<functional>". */
+ * special tokens only the syntax's own have text, such as Gemma's quote, and a token that starts a
+ * call if it may also be the start of a word, as MiniCPM5's "<function" is in "<functional>". */
 static bool spell(struct ng_translation *translation, int32_t id, bool special) {
   struct ng_buffer *token = &translation->token;
   size_t size = 0;
   const char *text = ng_spelling(ng_language.tokenizer, id, &size);
   ng_buffer_clear(token);
   ng_buffer_append(token, &(char){NG_TOKEN_MARK}, special);
-  for (size_t at = 0; at < size; at++) /* a byte that is just as invalid replaces the mark */
+  for (size_t at = 0; at < size; at++) /* 0xFF becomes 0xFE, or it would be read as the mark */
     ng_buffer_append(token, text[at] == NG_TOKEN_MARK ? "\xFE" : text + at, 1);
   if (!size || token->failed)
     return false;
@@ -156,8 +156,8 @@ static void translate_plan(struct ng_translation *translation, struct ng_buffer 
 
 /* A syntax cannot be written from just any point: a string's quotes, for one, may depend on its
  * end. So the calls are translated from their start, and the model keeps as many of its tokens as
- * the translation starts with. One token is always left to force, since it may have to carry JSON
- * for which the syntax has no text. */
+ * the translation starts with. The last token is always forced again. The stream advances only with
+ * a token, and some JSON has no text in the syntax, such as the comma between XML arguments. */
 static bool encode_plan(struct ng_translator *translator, size_t known) {
   struct ng_translation *translation = translation_of(translator);
   struct ng_decoder *decoder = translation->decoder;

@@ -73,13 +73,14 @@ static size_t room_without(struct truncation *truncation, size_t groups) {
   if (!(truncation->status = ng_start_checkpoint(session, &checkpoint)))
     truncation->status = take_without(truncation, groups);
   session->conversation->dry_run = NULL;
-  ng_end_checkpoint(session, &checkpoint, NG_INTERRUPTED);
+  ng_end_checkpoint(session, &checkpoint, NG_INTERRUPTED); /* Any failing status rolls back. */
   return room;
 }
 
-/* Returns how many groups to drop, so that `wanted` tokens are left where that is reasonable. */
+/* Returns how many groups to drop, so that `wanted` tokens are left, or half of what dropping
+ * every group would leave if that is less. */
 static size_t choose_groups(struct truncation *truncation, size_t room, size_t wanted) {
-  struct ng_buffer unused = {.failed = true};
+  struct ng_buffer unused = {.failed = true}; /* A failed buffer discards what is written. */
   size_t too_few = 0, enough = write_rest(truncation, SIZE_MAX, &unused);
   size_t most_room = room_without(truncation, enough);
   wanted = smaller(wanted, (most_room + 1) / 2);

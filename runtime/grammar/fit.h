@@ -8,8 +8,8 @@
  * missing, unfinished or unusable. Once the caller has filled that hole, the fitter runs again from
  * the root, and writes the same text as before up to there.
  *
- * A value that differs from what the model wrote is marked as "overruled", for the caller to
- * report. */
+ * A value that may differ in meaning from what the model wrote is marked as "overruled", for the
+ * caller to report. */
 #ifndef NG_FIT_H
 #define NG_FIT_H
 

@@ -18,7 +18,9 @@ struct ng_cursor {
   uint32_t position;
   /* These two are set before the first token. */
   uint32_t sink; /* so many first positions stay in view when the window has passed them */
-  uint32_t head; /* the ng_head whose probes follow the sequence; the model must have it */
+  /* Which of Needle's embedding and confidence heads (enum ng_head) adds each token to its running
+   * sums. The model must have that head. */
+  uint32_t head;
 };
 
 /* The memory and threads of one session. Both blocks start zeroed, on a cache line. */
@@ -53,10 +55,10 @@ struct ng_cache {
 
 /* How far a sequence can go back without computing anything again; sequence.c does the rest. Its
  * ring buffers can resume from any position until the sequence passes `lasting`. After that they
- * can go back by up to `slack` positions, or to any multiple of `restarts`. */
+ * can go back by up to `slack` positions, or to any multiple of the interval `restarts`. */
 struct ng_rewind_limits {
   size_t lasting, slack, restarts;
-  bool recurrent;    /* the state before the caches sums up the past, so it needs a snapshot too */
+  bool recurrent;    /* the fields that precede the caches depend on all earlier tokens */
   bool copies_rings; /* snapshots of the ring buffers are worth their memory, to go back further */
 };
 
@@ -64,7 +66,7 @@ struct ng_model {
   ng_description description;
   size_t state_bytes;
   size_t work_bytes;
-  const struct ng_cache *caches; /* they end the state; all before the first is its head */
+  const struct ng_cache *caches; /* these are the last fields of the state */
   size_t cache_count;
   struct ng_rewind_limits rewind;
   size_t kept; /* the most rows that `feed` keeps, up to NG_MAX_KEPT */

@@ -1,6 +1,6 @@
 /* Tool calls in a syntax other than JSON, such as Qwen3.5's XML or LFM2.5's Python.
  *
- * A syntax is a few strings and bits of the chat format, and has no grammar of its own.
+ * A syntax is a few strings and flags of the chat format, and has no grammar of its own.
  * call_reader.c translates what the model writes into JSON, a byte at a time, and constrained
  * decoding checks and repairs that JSON as it does any other. call_writer.c translates back, for
  * a later prompt and for text that is forced on the model. The JSON of a call is always
@@ -30,7 +30,7 @@ enum ng_call_place {
   NG_IN_LITERAL, /* anywhere else in a value, or between the arguments of an untagged syntax */
   /* These three occur only in a tagged syntax. */
   NG_BETWEEN_TAGS,
-  NG_AT_PAD,
+  NG_AT_PAD, /* at the line break that may precede a value */
   NG_AT_VALUE,
   NG_AFTER_CALLS
 };
@@ -76,7 +76,7 @@ struct ng_call_reader {
   const struct ng_rule *rule; /* of one call; it gives the types of a tagged syntax's values */
   bool listed;                /* the calls are the items of a list */
   /* Text that may end a value is normally held back until what follows it shows whether it does.
-   * With `eager` it is taken to at once, so that a token mask cannot lead into a dead end. */
+   * With `eager` it ends the value at once, so that a token mask cannot lead into a dead end. */
   bool eager;
   bool ended; /* no more text will come */
   struct ng_call_cursor now;

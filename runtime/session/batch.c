@@ -13,8 +13,8 @@
  * token's position, so the chunks are smaller past LATE_POSITION. */
 enum { PASS_TOKENS = 64, CHUNK_TOKENS = 16, LATE_CHUNK_TOKENS = 8, LATE_POSITION = 1024 };
 
-/* Up to about this many rows, a pass is bound by memory bandwidth, and a further row is nearly
- * free. The working slots divide these rows among them for speculative decoding. */
+/* Past about this many rows in a pass, the cost of each row stops falling. The working slots divide
+ * these rows among them for speculative decoding. */
 enum { CHEAP_ROWS = 8 };
 
 /* One session of the batch. It is a slot, or else the owner: the session that opened the batch, and
@@ -200,6 +200,7 @@ void ng_run_pass(const struct ng_machine *machine, const int32_t *ids, size_t co
       ng_wait(&batch->lock);
     else
       run_pass(batch, member);
+  /* The rows that this slot may use in a pass, which is at least one; 0 means no limit. */
   size_t share = smaller(CHEAP_ROWS, ng_model.kept) / batch->working;
   member->session->shared_rows = batch->working == 1 ? 0 : share + !share;
   ng_unlock(&batch->lock);

@@ -18,14 +18,14 @@
  *     (constrain_plan.c).
  *  4. Where the tree lacks a value, which is a "hole", the plan ends and the model writes that one
  *     value, by the same steps. Only a value that the model has twice failed to write is decoded
- *     under the token mask (constrain_mask.c).
+ *     under the token mask (constrain_mask.c), or all the rest if no plan can make progress.
  *
  * All of this works on JSON. For a model that writes calls in another syntax, a translator
  * (sampler.h) turns each token into JSON on the way in, and each plan into that syntax on the way
  * out.
  *
- * A value of the answer that differs from what the model wrote is "overruled", and is reported to
- * the caller. */
+ * A value of the answer that may differ in meaning from what the model wrote is "overruled", and is
+ * reported to the caller. */
 #ifndef NG_CONSTRAIN_H
 #define NG_CONSTRAIN_H
 

@@ -3,7 +3,8 @@
  * gives out its tokens one at a time.
  *
  * The fitter (fit.h) works on the tree of the repaired JSON. Its result has a span, a range of the
- * fitted text, for each value, and may end at a hole: a value that the model must still supply. */
+ * fitted text, for each value, and may end at a hole: a value that the model must still supply.
+ * grammar/stream.h explains the stream, with its raw, compact and settled text. */
 #include "constrain_internal.h"
 #include "lookahead.h"
 
@@ -121,7 +122,8 @@ int32_t ng_plan_fitted_text(struct ng_decoder *decoder) {
   stream->watched = constraint->hole.start;
   stream->holds_back = false;
   ng_stream_rewind(stream, kept);
-  /* A member on trial may yet be dropped, so none of it may be shown. */
+  /* An optional member is "on trial" while the model is asked for it, to see whether it wrote that
+   * value under another key. It is dropped if not, so none of it may be shown yet. */
   stream->holds_back =
       constraint->hole.kind && ng_node_at(&fit->tree, constraint->hole.node)->on_trial;
   while (count > 1 && ng_token_at(constraint, count - 1)->raw > stream->raw.size)

@@ -209,7 +209,7 @@ static void note_computed(struct ng_sequence *sequence) {
     sequence->earliest = position - limits->slack;
 }
 
-/* Takes a snapshot at a position that the model's state can resume from without one. */
+/* Takes a snapshot of `position`, which the model's state must still hold. */
 static bool copy_state(struct ng_sequence *sequence, enum ng_snapshot which, size_t position) {
   struct ng_buffer *snapshot = &sequence->snapshots[which];
   struct ng_cursor cursor = sequence->computed;
@@ -409,8 +409,9 @@ void ng_extend(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
   extend(sequence, ids, count);
 }
 
-/* The next prompt is likely to part from this one where this one did from the last; or at its end,
- * since many templates rewrite an answer; or not long before, with another question on a text. */
+/* Plans a snapshot at each position where the next prompt is likely to differ from this one: where
+ * this one differed from the last; a little before its end, for another question on the same text;
+ * and at its end, since many templates rewrite an answer. */
 static void expect_next_prompt(struct ng_sequence *sequence, size_t parting) {
   size_t end = cursor_of(sequence)->position, question = end - smaller(end, WIDE_SPACING / 2);
   expect(sequence, NG_PARTING_SNAPSHOT, parting, LEAST_SPACING);

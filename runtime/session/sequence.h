@@ -9,8 +9,8 @@
  *   a ring buffer       any recent position, and else the last one at which a snapshot of the ring
  *                       buffers was taken, or at which a convolution's inputs were saved;
  *   a recurrent state   a position at which a snapshot was taken. Only Needle has one: the inputs
- *                       of its convolutions, and the running sums of its heads. DeltaNet's state
- *                       is kept in a ring buffer.
+ *                       of its convolutions, and the running sums of its embedding and confidence
+ *                       heads. DeltaNet's state is kept in a ring buffer.
  *
  * Tokens past the cursor stay in the log until others replace them, so a prompt that starts as an
  * earlier one did is not computed again. This is prefix caching. */
@@ -19,14 +19,13 @@
 
 #include "session.h"
 
-/* A recurrent model has a snapshot at the end of its attention sink, and one near the cursor. A
- * model that copies its ring buffers has no sink, and uses that place for the position at which a
- * prompt last differed from the one before. It has a third near the end of the last prompt. */
+/* The indices of a sequence's snapshots. A model that copies its ring buffers has no attention
+ * sink, so the first index serves two purposes. */
 enum ng_snapshot {
-  NG_SINK_SNAPSHOT,
-  NG_PARTING_SNAPSHOT = NG_SINK_SNAPSHOT,
-  NG_RECENT_SNAPSHOT,
-  NG_PROMPT_SNAPSHOT
+  NG_SINK_SNAPSHOT,                       /* at the end of a recurrent model's attention sink */
+  NG_PARTING_SNAPSHOT = NG_SINK_SNAPSHOT, /* where a prompt last differed from the one before */
+  NG_RECENT_SNAPSHOT,                     /* near the cursor */
+  NG_PROMPT_SNAPSHOT                      /* near the end of the last prompt */
 };
 
 /* Every buffer of ids holds int32_t. */
@@ -92,7 +91,8 @@ void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, 
 
 /* Speculative decoding. Feeds the pending tokens and up to `count` draft tokens in one pass, and
  * keeps a row for the last pending token and for each draft. The cursor ends before the drafts.
- * Returns the number of other tokens that the pass had to read. */
+ * Returns how many tokens the pass computed besides the drafts: the pending ones, and any that were
+ * computed again after a seek. */
 size_t ng_feed_drafts(struct ng_sequence *sequence, const int32_t *drafts, size_t count);
 
 /* If the pending tokens are the next drafts of the last pass, moves the cursor past them. */

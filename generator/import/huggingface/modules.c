@@ -37,7 +37,8 @@ static enum pooling read_pooling(struct node settings) {
   return last ? POOLING_LAST_TOKEN : POOLING_MEAN;
 }
 
-/* Returns the module's outputs. Where the file does not say, it has a bias and a tanh. */
+/* Returns out_features. sentence-transformers defaults to a bias and a tanh, so a file that leaves
+ * out either key is refused. */
 static size_t read_dense(struct node settings) {
   struct node bias = member(settings, "bias"), activation = member(settings, "activation_function");
   if (json_flag(bias, true))
