@@ -41,7 +41,8 @@ bool load_checkpoint(struct training *training);
 
 /* batch.c encodes pairs, and runs them through the network together. */
 
-/* Starts as all zero but for its first two fields, and can be used again after clear_batch. */
+/* Starts as all zero but for its first two fields, and can be used again once its `count` is set to
+ * 0. */
 struct batch {
   const struct dataset *dataset;
   const struct network *network;
@@ -55,7 +56,8 @@ struct batch {
 bool add_answer(struct batch *batch, const struct pair *pair);
 
 /* Adds the pair's prompt, with an answer of one token: that with which the model starts a call. The
- * dataset must have calls. */
+ * dataset must have calls.
+ * With `is_avoided`, the model learns not to write that token. */
 bool add_decision(struct batch *batch, const struct pair *pair, bool is_avoided);
 
 /* Scores the batch. If `learns`, also adds up the gradient of its mean loss for a token. */

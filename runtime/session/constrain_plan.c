@@ -38,6 +38,7 @@ int32_t ng_follow_plan(struct ng_decoder *decoder) {
                                        : constraint->plan.size;
   constraint->plan_bytes = end;
   start = start > constraint->plan_overlap ? start : smaller(constraint->plan_overlap, end);
+  /* The token mask may have left the matcher strict, but the fitter matched this text leniently. */
   stream->matcher.lenient = true;
   if (ng_stream_step(stream, (const char *)constraint->plan.data + start, end - start) <
       end - start)
