@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LACKS "lacks something that the schema requires"
-
 /* Returns how many bytes of the text the rule accepts, or SIZE_MAX if it is a whole valid value. */
 static size_t match(const struct ng_rule *rule, const struct ng_buffer *text) {
   struct ng_matcher matcher = {0};
@@ -57,8 +55,10 @@ static bool refit(const struct ng_rule *rule, const struct ng_json *value, struc
   return same;
 }
 
-/* Describes the fault at an offset of a value's compact JSON. `path` leads to the value. */
-static const char *describe(const struct ng_json *value, size_t at, struct ng_buffer *path) {
+/* Describes the fault at an offset of a value's compact JSON. `path` leads to the value. Sets
+ * `*incomplete` if the fault is that an object ends too early. */
+static const char *describe(const struct ng_json *value, size_t at, struct ng_buffer *path,
+                            bool *incomplete) {
   struct ng_buffer written = {0};
   size_t index = 0;
   for (const struct ng_json *child = value->first; child; child = child->next, index++) {
@@ -69,13 +69,14 @@ static const char *describe(const struct ng_json *value, size_t at, struct ng_bu
     ng_json_add_step(path, child, index);
     if (at < child->offset)
       return format("the schema does not allow %s here", finish(path));
-    return describe(child, at, path);
+    return describe(child, at, path, incomplete);
   }
   ng_buffer_clear(&written);
   ng_json_write(&written, value);
   const char *name = path->size ? finish(path) : "the value";
-  if (value->type == NG_JSON_OBJECT && at > value->offset)
-    return format("%s, %.100s, " LACKS, name, finish(&written));
+  *incomplete = value->type == NG_JSON_OBJECT && at > value->offset;
+  if (*incomplete)
+    return format("%s, %.100s, lacks something that the schema requires", name, finish(&written));
   return format("the schema does not allow %s to be %.100s", name, finish(&written));
 }
 
@@ -110,8 +111,9 @@ static const char *conform(const struct ng_rule *rule, const struct ng_json *val
   if (invalid.size)
     at = *(const size_t *)invalid.data;
   append(&path, name);
-  const char *fault = at == SIZE_MAX ? NULL : describe(compact.root, at, &path);
-  const char *missing = fault && strstr(fault, LACKS) ? find_missing(rule, compact.root) : NULL;
+  bool incomplete = false;
+  const char *fault = at == SIZE_MAX ? NULL : describe(compact.root, at, &path, &incomplete);
+  const char *missing = incomplete ? find_missing(rule, compact.root) : NULL;
   if (missing)
     fault = format("%s lacks %s, which the schema requires", name, missing);
   append(out, text.data);
