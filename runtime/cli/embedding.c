@@ -92,9 +92,7 @@ void ng_cli_embed(ng_session *session) {
 }
 
 double ng_cli_time_embedding(ng_session *session, size_t count) {
-  int32_t *ids = ng_cli_allocate(count, sizeof *ids);
-  for (size_t i = 0; i < count; i++)
-    ids[i] = (int32_t)((i + 1) * 7919 % ng_describe()->vocabulary);
+  int32_t *ids = ng_cli_bench_ids(session, count);
   double start = ng_seconds();
   ng_cli_check(session, ng_embed_encoded(session, ids, count, 1, &(float){0}), "--bench");
   double seconds = ng_seconds() - start;

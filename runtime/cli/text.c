@@ -73,12 +73,16 @@ struct ng_flag ng_cli_text_flags[] = {
      .help = "a chat takes its lines from this socket, as under needlegen run"},
     {0}};
 
-double ng_cli_time_ids(ng_session *session, size_t count) {
-  size_t vocabulary = ng_describe()->vocabulary;
+int32_t *ng_cli_bench_ids(const ng_session *session, size_t count) {
   int32_t *ids = ng_cli_allocate(count, sizeof *ids);
-  float *logits = ng_cli_allocate(vocabulary, sizeof *logits);
   for (size_t i = 0; i < count; i++)
-    ids[i] = (int32_t)((ng_position(session) + i + 1) * 7919 % vocabulary);
+    ids[i] = (int32_t)((ng_position(session) + i + 1) * 7919 % ng_describe()->vocabulary);
+  return ids;
+}
+
+double ng_cli_time_ids(ng_session *session, size_t count) {
+  int32_t *ids = ng_cli_bench_ids(session, count);
+  float *logits = ng_cli_allocate(ng_describe()->vocabulary, sizeof *logits);
   double start = ng_seconds();
   ng_cli_check(session, ng_feed(session, ids, count, logits, 1), "--bench");
   double seconds = ng_seconds() - start;

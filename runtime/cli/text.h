@@ -21,6 +21,9 @@ extern struct ng_flag ng_cli_embedding_flags[];
 void ng_cli_embed(ng_session *session);
 ng_cli_timer ng_cli_time_embedding;
 
+/* text.c: the arbitrary ids that --bench feeds next. The caller frees them. */
+int32_t *ng_cli_bench_ids(const ng_session *session, size_t count);
+
 /* text.c: the caller frees the ids. */
 int32_t *ng_cli_read_ids(const char *path, size_t *count);
 void ng_cli_print_ids(FILE *stream, const int32_t *ids, size_t count, const char *separator);
