@@ -5,6 +5,7 @@
  * Strings are in the quotes of the model's syntax for calls, keys are sorted, and types are in
  * capitals. Of a property's keywords the model is shown only those that its template shows, but the
  * grammar enforces them all. */
+#include "../support/names.h"
 #include "call_syntax.h"
 #include "tools.h"
 
@@ -132,12 +133,7 @@ static void add_property(const struct printer *printer, const struct ng_json *sc
 }
 
 static bool is_keyword(const char *key) {
-  static const char *const keywords[] = {"description", "type", "properties", "required",
-                                         "nullable"};
-  for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++)
-    if (strcmp(key, keywords[i]) == 0)
-      return true;
-  return false;
+  return ng_is_listed(key, "description type properties required nullable");
 }
 
 static void add_properties(const struct printer *printer, const struct ng_json *properties,
