@@ -3,6 +3,7 @@
 #ifndef NG_API_EMBEDDING_H
 #define NG_API_EMBEDDING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,9 @@ int ng_embed_text(struct ng_session *session, const char *text, float *embedding
  * and a model that gives unit vectors normalises those. */
 int ng_embed_as(struct ng_session *session, const char *text, const char *prompt_name,
                 size_t dimensions, float *embedding);
+
+/* Whether the last text that those two embedded was longer than the context. */
+bool ng_was_text_cut(const struct ng_session *session);
 
 /* Stores the embedding of exactly these ids, which must fit the context. `sink` must be 0. */
 int ng_embed_ids(struct ng_session *session, const int32_t *ids, size_t count, size_t sink,

@@ -94,6 +94,10 @@ int ng_embed_ids(ng_session *session, const int32_t *ids, size_t count, size_t s
               : ng_embed_encoded(session, ids, count, 0, embedding);
 }
 
+bool ng_was_text_cut(const ng_session *session) {
+  return session->conversation->state->was_cut;
+}
+
 int ng_embed_as(ng_session *session, const char *text, const char *prompt_name, size_t dimensions,
                 float *embedding) {
   struct ng_buffer ids = {0};
@@ -102,7 +106,7 @@ int ng_embed_as(ng_session *session, const char *text, const char *prompt_name, 
   if (status || (status = ng_find_prompt(session, prompt_name, &prompt)))
     return status;
   ng_encode_prompted(prompt, text, &ids);
-  ng_cut_to_context(&ids);
+  session->conversation->state->was_cut = ng_cut_to_context(&ids);
   status = ids.failed ? ng_out_of_memory(session)
                       : ng_embed_encoded(session, ids.data, ng_count(&ids), dimensions, embedding);
   free(ids.data);

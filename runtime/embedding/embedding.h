@@ -6,6 +6,10 @@
 #include "../api/embedding.h"
 #include "../conversation/conversation.h"
 
+struct ng_protocol_state {
+  bool was_cut; /* the last text, to fit the context */
+};
+
 /* Points `prompt` at the text of the prompt with this name, or for NULL at the default. */
 int ng_find_prompt(ng_session *session, const char *name, const char **prompt);
 

@@ -19,8 +19,7 @@ static void track(struct ng_conversation *conversation, struct ng_checkpoint *ch
   (void)conversation, (void)checkpoint;
 }
 
-/* It has no state, but an allocation of no bytes may fail. */
-const struct ng_protocol ng_protocol = {.state_bytes = 1,
+const struct ng_protocol ng_protocol = {.state_bytes = sizeof(struct ng_protocol_state),
                                         .reset = do_nothing,
                                         .close = do_nothing,
                                         .render = render,

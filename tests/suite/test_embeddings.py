@@ -153,10 +153,21 @@ class Interfaces(ServerCase):
             session.call("set_interrupt", interrupt, None)
             self.assertEqual(session.call("embed_text", QUESTION, vector), INTERRUPTED)
 
-    def test_python(self):
+    def python(self, script):
         folder = self.folder()
         with zipfile.ZipFile(next(self.program.parent.glob("*.whl"))) as wheel:
             wheel.extractall(folder)
+        return succeed(sys.executable, "-c", script, cwd=folder, env=python_sanitizer())
+
+    def test_python_warns_of_a_text_that_is_cut(self):
+        lines = "import model; session = model.Session()", "session.embed('a b ' * 2000)"
+        result = self.python("\n".join([*lines, "session.embed('a')"]))
+        self.assertIn(
+            "<string>:2: UserWarning: the text was cut to the context of 2048", result.err
+        )
+        self.assertEqual(result.err.count("UserWarning"), 1)
+
+    def test_python(self):
         script = f"""if True:
             import json, model
             session, text = model.Session(), {QUESTION!r}
@@ -173,8 +184,7 @@ class Interfaces(ServerCase):
                     out.append(str(error))
             print(json.dumps(out))
         """
-        result = succeed(sys.executable, "-c", script, cwd=folder, env=python_sanitizer())
-        plain, short, *faults = json.loads(result.out)
+        plain, short, *faults = json.loads(self.python(script).out)
         self.assert_near(plain, 0)
         self.assert_near(short, -1)
         for fault, message in zip(faults, [REFUSAL] * 3 + ["from 1 to 42"], strict=True):
