@@ -177,17 +177,19 @@ class Interfaces(ServerCase):
                 lambda: session.chat_many([text]),
                 lambda: session.choose(text, ["a", "b"]),
                 lambda: session.embed(text, dimensions=0),
+                lambda: session.embed(text, dimensions=3.0),
             ):
                 try:
                     call()
-                except model.Error as error:
+                except (model.Error, TypeError) as error:
                     out.append(str(error))
             print(json.dumps(out))
         """
         plain, short, *faults = json.loads(self.python(script).out)
         self.assert_near(plain, 0)
         self.assert_near(short, -1)
-        for fault, message in zip(faults, [REFUSAL] * 3 + ["from 1 to 42"], strict=True):
+        messages = [REFUSAL] * 3 + ["from 1 to 42", "as an integer"]
+        for fault, message in zip(faults, messages, strict=True):
             self.assertIn(message, fault)
 
     def test_the_server(self):
