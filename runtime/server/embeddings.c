@@ -45,6 +45,7 @@ static void write_vector(struct ng_buffer *out, const float *vector, size_t size
 struct options {
   size_t dimensions;
   const char *prompt;
+  bool names_prompt;
 };
 
 #ifdef NG_EMBEDS
@@ -57,6 +58,7 @@ static int read_options(ng_session *session, const struct ng_json *request,
     return ng_fail(session, NG_BAD_ARGUMENT, "dimensions must be from 1 to %zu", size);
   if (name && !ng_is_text(name))
     return ng_fail(session, NG_BAD_ARGUMENT, "prompt_name must be a text");
+  options->names_prompt = name != NULL;
   return ng_find_prompt(session, name ? name->text : NULL, &options->prompt);
 }
 #else
@@ -85,6 +87,9 @@ static int check_request(ng_session *session, const struct ng_json *request,
 static int embed(ng_session *session, const struct ng_json *text, struct options options,
                  float *vector, size_t *tokens) {
   struct ng_buffer ids = {0};
+  if (text->type != NG_JSON_STRING && options.names_prompt)
+    return ng_fail(session, NG_BAD_ARGUMENT,
+                   "prompt_name cannot go with token ids, which are embedded as given; send texts");
   if (text->type != NG_JSON_STRING)
     ng_append_ids(&ids, text);
 #ifdef NG_EMBEDS
@@ -109,7 +114,7 @@ static int write_reply(ng_session *session, const struct ng_json *request, struc
   bool packed = ng_json_is(ng_given(request, "encoding_format"), "base64");
   const struct ng_json *text = NULL;
   size_t count = 0, tokens = 0;
-  struct options options = {ng_describe()->embedding_size, NULL};
+  struct options options = {.dimensions = ng_describe()->embedding_size};
   int status = check_request(session, request, &options);
   if (status || (status = ng_find_texts(session, request, "input", MAX_INPUTS, &text, &count)))
     return status;

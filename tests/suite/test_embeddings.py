@@ -192,6 +192,10 @@ class Interfaces(ServerCase):
         for fault, message in zip(faults, messages, strict=True):
             self.assertIn(message, fault)
 
+    def test_the_server_does_not_ignore_the_prompt_of_token_ids(self):
+        body = {"input": ["a", [1, 0]], "prompt_name": "query"}
+        self.assertIn("token ids", self.serve(self.program).refusal(EMBEDDINGS, body)["message"])
+
     def test_the_server(self):
         server = self.serve(self.program)
         ids = [1, *tokenize(self.program, QUESTION), 0]
