@@ -45,12 +45,17 @@ static void write_vector(struct ng_buffer *out, const float *vector, size_t size
 struct options {
   size_t dimensions;
   const char *prompt;
-  bool names_prompt;
+  bool names_prompt, truncates;
 };
 
 #ifdef NG_EMBEDS
 static int read_options(ng_session *session, const struct ng_json *request,
                         struct options *options) {
+  ng_query query = {.truncate = options->truncates};
+  int status = ng_load_turn_settings(session, request, &query);
+  if (status)
+    return status;
+  options->truncates = query.truncate;
   const struct ng_json *dimensions = ng_given(request, "dimensions"),
                        *name = ng_given(request, "prompt_name");
   size_t size = options->dimensions;
@@ -61,6 +66,17 @@ static int read_options(ng_session *session, const struct ng_json *request,
   options->names_prompt = name != NULL;
   return ng_find_prompt(session, name ? name->text : NULL, &options->prompt);
 }
+
+static void encode(const char *text, struct options options, struct ng_buffer *ids) {
+  ng_encode_prompted(options.prompt, text, ids);
+  if (options.truncates)
+    ng_cut_to_context(ids);
+}
+
+static int embed_ids(ng_session *session, const struct ng_buffer *ids, struct options options,
+                     float *vector) {
+  return ng_embed_encoded(session, ids->data, ng_count(ids), options.dimensions, vector);
+}
 #else
 static int read_options(ng_session *session, const struct ng_json *request,
                         struct options *options) {
@@ -70,6 +86,17 @@ static int read_options(ng_session *session, const struct ng_json *request,
     return ng_fail(session, NG_UNSUPPORTED, "dimensions must be %zu, as this model's head has",
                    size);
   return NG_OK;
+}
+
+static void encode(const char *text, struct options options, struct ng_buffer *ids) {
+  (void)options;
+  ng_encode_to_embed(text, ids);
+}
+
+static int embed_ids(ng_session *session, const struct ng_buffer *ids, struct options options,
+                     float *vector) {
+  (void)options;
+  return ng_embed_ids(session, ids->data, ng_count(ids), 0, vector);
 }
 #endif
 
@@ -87,34 +114,25 @@ static int check_request(ng_session *session, const struct ng_json *request,
 static int embed(ng_session *session, const struct ng_json *text, struct options options,
                  float *vector, size_t *tokens) {
   struct ng_buffer ids = {0};
-  if (text->type != NG_JSON_STRING && options.names_prompt)
+  if (text->type == NG_JSON_STRING)
+    encode(text->text, options, &ids);
+  else if (options.names_prompt)
     return ng_fail(session, NG_BAD_ARGUMENT,
                    "prompt_name cannot go with token ids, which are embedded as given; send texts");
-  if (text->type != NG_JSON_STRING)
+  else
     ng_append_ids(&ids, text);
-#ifdef NG_EMBEDS
-  else
-    ng_encode_prompted(options.prompt, text->text, &ids);
-  int status =
-      ids.failed ? ng_out_of_memory(session)
-                 : ng_embed_encoded(session, ids.data, ng_count(&ids), options.dimensions, vector);
-#else
-  else
-    ng_encode_to_embed(text->text, &ids);
-  int status = ids.failed ? ng_out_of_memory(session)
-                          : ng_embed_ids(session, ids.data, ng_count(&ids), 0, vector);
-  (void)options;
-#endif
+  int status = ids.failed ? ng_out_of_memory(session) : embed_ids(session, &ids, options, vector);
   *tokens += ng_count(&ids);
   free(ids.data);
   return status;
 }
 
-static int write_reply(ng_session *session, const struct ng_json *request, struct ng_buffer *out) {
+static int write_reply(ng_session *session, const struct ng_json *request, bool truncates,
+                       struct ng_buffer *out) {
   bool packed = ng_json_is(ng_given(request, "encoding_format"), "base64");
   const struct ng_json *text = NULL;
   size_t count = 0, tokens = 0;
-  struct options options = {.dimensions = ng_describe()->embedding_size};
+  struct options options = {.dimensions = ng_describe()->embedding_size, .truncates = truncates};
   int status = check_request(session, request, &options);
   if (status || (status = ng_find_texts(session, request, "input", MAX_INPUTS, &text, &count)))
     return status;
@@ -133,16 +151,16 @@ static int write_reply(ng_session *session, const struct ng_json *request, struc
   return status;
 }
 #else
-static int write_reply(ng_session *session, const struct ng_json *request, struct ng_buffer *out) {
-  (void)request, (void)out;
+static int write_reply(ng_session *session, const struct ng_json *request, bool truncates,
+                       struct ng_buffer *out) {
+  (void)request, (void)truncates, (void)out;
   return refuse_model(session);
 }
 #endif
 
 void ng_serve_embeddings(struct ng_job *job, ng_session *session, const struct ng_server *server) {
   struct ng_buffer out = {0};
-  int status = write_reply(session, job->request.root, &out);
-  (void)server;
+  int status = write_reply(session, job->request.root, server->query.truncate, &out);
   if (status)
     ng_send_failure(job, session, status);
   else

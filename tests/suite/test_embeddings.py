@@ -196,6 +196,16 @@ class Interfaces(ServerCase):
         body = {"input": ["a", [1, 0]], "prompt_name": "query"}
         self.assertIn("token ids", self.serve(self.program).refusal(EMBEDDINGS, body)["message"])
 
+    def test_the_server_cuts_a_long_text_on_request(self):
+        body = {"input": REQUESTS[5][0]}
+        usual, cutting = self.serve(self.program), self.serve(self.program, "--truncate")
+        for server, keys in (usual, {"truncation": "auto"}), (cutting, {}):
+            reply = json.loads(server.ask(EMBEDDINGS, body | keys)[1])
+            self.assert_near(reply["data"][0]["embedding"], 5)
+            self.assertEqual(reply["usage"]["prompt_tokens"], 2048)
+        for keys in {"truncation": "disabled"}, {"input": [1] * 2049}:
+            self.assertEqual(cutting.refusal(EMBEDDINGS, body | keys)["code"], TOO_LONG)
+
     def test_the_server(self):
         server = self.serve(self.program)
         ids = [1, *tokenize(self.program, QUESTION), 0]
