@@ -110,9 +110,9 @@ static int check_request(ng_session *session, const struct ng_json *request,
   return read_options(session, request, options);
 }
 
-/* Adds the text's tokens to `*tokens`. */
-static int embed(ng_session *session, const struct ng_json *text, struct options options,
-                 float *vector, size_t *tokens) {
+/* Embeds the item of `input` that has this number, and adds its tokens to `*tokens`. */
+static int embed(ng_session *session, const struct ng_json *text, size_t number,
+                 struct options options, float *vector, size_t *tokens) {
   struct ng_buffer ids = {0};
   if (text->type == NG_JSON_STRING)
     encode(text->text, options, &ids);
@@ -122,6 +122,10 @@ static int embed(ng_session *session, const struct ng_json *text, struct options
   else
     ng_append_ids(&ids, text);
   int status = ids.failed ? ng_out_of_memory(session) : embed_ids(session, &ids, options, vector);
+  if (status == NG_CONTEXT_OVERFLOW)
+    ng_fail(session, status,
+            "context overflow: input %zu has %zu tokens, and the context is %zu (max_seq_len)",
+            number, ng_count(&ids), ng_describe()->context);
   *tokens += ng_count(&ids);
   free(ids.data);
   return status;
@@ -140,7 +144,9 @@ static int write_reply(ng_session *session, const struct ng_json *request, bool 
   if (!vector)
     return ng_out_of_memory(session);
   ng_json_print(out, "{\"object\":\"list\",\"model\":%q,\"data\":[", ng_describe()->name);
-  for (size_t i = 0; i < count && !(status = embed(session, text, options, vector, &tokens)); i++) {
+  for (size_t i = 0; i < count; i++) {
+    if ((status = embed(session, text, i + 1, options, vector, &tokens)))
+      break;
     ng_json_print(out, "{\"object\":\"embedding\",\"index\":%u,\"embedding\":", i);
     write_vector(out, vector, options.dimensions, packed);
     ng_buffer_add(out, i + 1 < count ? "}," : "}");

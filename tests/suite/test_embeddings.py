@@ -226,7 +226,9 @@ class Interfaces(ServerCase):
             self.assertIn(
                 message, server.refusal(EMBEDDINGS, {"input": "a", key: value})["message"]
             )
-        self.assertEqual(server.refusal(EMBEDDINGS, {"input": REQUESTS[5][0]})["code"], TOO_LONG)
+        error = server.refusal(EMBEDDINGS, {"input": ["a", REQUESTS[5][0], "b"]})
+        self.assertEqual(error["code"], TOO_LONG)
+        self.assertRegex(error["message"], r"input 2 has \d+ tokens, and the context is 2048")
         for path in CHAT, COMPLETIONS, RESPONSES, "/complete":
             self.assertIn(REFUSAL, server.refusal(path, said("Hi"))["message"])
 
