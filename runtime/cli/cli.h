@@ -9,8 +9,8 @@
 
 struct ng_flag {
   const char *name;
-  const char *argument; /* its name in the help; NULL for a switch */
-  const char *help;
+  const char *argument;    /* its name in the help; NULL for a switch */
+  const char *help;        /* NULL keeps the flag out of the help */
   const char *needs;       /* another flag, without which this one is an error */
   const char *excludes;    /* flags that make it an error, each followed by a space */
   bool repeats;            /* it may be given more than once */

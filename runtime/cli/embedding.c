@@ -12,6 +12,25 @@ struct ng_flag ng_cli_embedding_flags[] = {
     {"--dimensions", "N", "keep the first N values of each embedding", .needs = "--embed"},
     {0}};
 
+/* The other flags of a language model stay known, so that the error for one can give its cause. */
+void ng_cli_reword_for_embedding(void) {
+  static const struct {
+    const char *name, *help;
+  } kept[] = {{"--prompt", "embed this text"},
+              {"--prompt-file", "embed all of this file, or with - of standard input"},
+              {"--ids", "embed these decimal token ids"},
+#ifdef NG_SERVE
+              {"--truncate", "with --serve, cut a text that is longer than the context"},
+#endif
+              {"--tokenize", "print the token ids of standard input"}};
+  for (struct ng_flag *flag = ng_cli_text_flags; flag->name; flag++) {
+    flag->help = NULL;
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+      if (strcmp(flag->name, kept[i].name) == 0)
+        flag->help = kept[i].help;
+  }
+}
+
 static size_t count_dimensions(void) {
   size_t size = ng_describe()->embedding_size;
   return ng_cli_integer("--dimensions", 1, size, size);

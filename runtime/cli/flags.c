@@ -113,6 +113,7 @@ void ng_cli_print_help(void) {
   printf("usage: %s [FLAGS]\n\n", ng_describe()->name);
   for (size_t table = 0; tables[table]; table++)
     for (const struct ng_flag *flag = tables[table]; flag->name; flag++)
-      printf("  %s %-*s %s\n", flag->name, 26 - (int)strlen(flag->name),
-             flag->argument ? flag->argument : "", flag->help);
+      if (flag->help)
+        printf("  %s %-*s %s\n", flag->name, 26 - (int)strlen(flag->name),
+               flag->argument ? flag->argument : "", flag->help);
 }

@@ -18,6 +18,7 @@ ng_cli_timer ng_cli_time_ids;
 
 /* embedding.c: the flags of an embedding model, which take the place of a turn. */
 extern struct ng_flag ng_cli_embedding_flags[];
+void ng_cli_reword_for_embedding(void);
 void ng_cli_embed(ng_session *session);
 ng_cli_timer ng_cli_time_embedding;
 

@@ -69,5 +69,8 @@ int main(int count, char **arguments) {
                                             ng_cli_time_ids
 #endif
   };
+#ifdef NG_EMBEDS
+  ng_cli_reword_for_embedding();
+#endif
   return ng_cli_main(&program, count, arguments);
 }

@@ -121,6 +121,11 @@ class Interfaces(ServerCase):
             self.assert_fails(run(self.program, *flags), message, status=2)
         self.assert_fails(run(self.program, "--embed", stdin=b"a\xff"), "line 1", "not UTF-8")
 
+    def test_the_help_has_no_flag_of_a_chat(self):
+        text = succeed(self.program, "--help").out
+        self.assertRegex(text, r"(?s)--embed.*--prompt TEXT +embed this.*--threads.*--serve")
+        self.assertNotRegex(text, "--temperature|--tools|--state|--logits")
+
     def test_the_benchmark(self):
         figures = json.loads(succeed(self.program, "--bench", "--profile").out)
         self.assertGreater(figures["prefill_tps"], 0)
