@@ -30,7 +30,7 @@ struct ng_flag ng_cli_text_flags[] = {
      .excludes = NO_TURN},
     {"--frequency-penalty", "F", "subtract F from a token's logit for each use in the answer",
      .excludes = NO_TURN},
-    {"--think", "on|off", "for a model whose template has the switch (default on)",
+    {"--think", "on|off", "for a model whose template has the switch (default: the template's)",
      .excludes = NO_TURN "--raw "},
     {"--speculate", "N", "the most draft tokens that one pass verifies (default 15; 0: none)",
      .excludes = NO_TURN},
