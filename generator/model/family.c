@@ -2,6 +2,8 @@
  * names of its tensors. */
 #include "family.h"
 
+#include <string.h>
+
 static const char *const attention_names[ROLE_COUNT] = {
     [ROLE_Q] = "q_proj.kernel",     [ROLE_K] = "k_proj.kernel",
     [ROLE_V] = "v_proj.kernel",     [ROLE_GATE] = "gate_proj.kernel",
@@ -248,6 +250,12 @@ const struct family families[ARCHITECTURE_COUNT] = {
 
 const char *family_name(const struct family *family) {
   return key_rules[KEY_ARCHITECTURE].choices[family - families];
+}
+
+const char *advice_on_type(const char *type) {
+  return strstr(type, "bert") || strstr(type, "mpnet")
+             ? ". For embeddings, use hf:Qwen/Qwen3-Embedding-0.6B or hf:google/embeddinggemma-300m"
+             : "";
 }
 
 bool takes_key(const struct family *family, enum key key) {

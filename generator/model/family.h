@@ -106,6 +106,10 @@ extern const struct family families[ARCHITECTURE_COUNT];
 /* Returns the family's value of the spec's key `architecture`. */
 const char *family_name(const struct family *family);
 
+/* Returns what to add to the error for a type of model that has no family. For an encoder such as
+ * BERT, which is most often wanted for its embeddings, that says what to use instead. */
+const char *advice_on_type(const char *type);
+
 /* Whether the family takes a spec key, of those that not every family takes. */
 bool takes_key(const struct family *family, enum key key);
 

@@ -300,6 +300,12 @@ class Importing(Case):
         (folder / "modules.json").unlink()
         self.assert_refused(folder, "bidirectional", "modules.json")
 
+    def test_an_encoder_is_refused_with_the_names_of_embedding_models(self):
+        folder = self.folder()
+        (folder / "config.json").write_text('{"model_type": "bert"}')
+        for weights in folder, self.file("model.gguf", as_gguf(QWEN, "nomic-bert", 1).pack()):
+            self.assert_refused(weights, "bert is not supported", "use hf:Qwen/Qwen3-Embedding")
+
     def test_what_needs_an_lm_head_is_refused(self):
         folder, text = write_embedder(self.folder(), QWEN), self.file("text.txt", "Hi")
         self.assert_refused(self.spec(weights=folder, system=text), "cannot chat")

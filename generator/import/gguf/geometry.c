@@ -138,8 +138,8 @@ static enum architecture find_architecture(struct node name, const struct spec *
     if (other)
       known[count++] = other;
   }
-  fail_on_node(name, "the architecture %.40s is not supported; %s are", json_text(name),
-               join_words(known, count, " and "));
+  fail_on_node(name, "the architecture %.40s is not supported; %s are%s", json_text(name),
+               join_words(known, count, " and "), advice_on_type(json_text(name)));
 }
 
 static size_t count_vocabulary(const struct tensor_source *tensors) {

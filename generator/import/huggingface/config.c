@@ -58,8 +58,8 @@ static const struct family *find_family(struct node type) {
     if (other)
       known[count++] = other;
   }
-  fail_on_node(type, "the model_type %.40s is not supported; %s are", json_text(type),
-               join_words(known, count, " and "));
+  fail_on_node(type, "the model_type %.40s is not supported; %s are%s", json_text(type),
+               join_words(known, count, " and "), advice_on_type(json_text(type)));
 }
 
 static void check_activation(struct node config, const struct family *family) {
