@@ -46,6 +46,8 @@ struct ng_flag *ng_cli_flag(const char *name, size_t size) {
         return flag;
   if (strcmp(name, "--serve") == 0)
     ng_cli_exit(2, "--serve needs a build with `serve: true` in its spec");
+  if (strcmp(name, "--embed") == 0)
+    ng_cli_exit(2, "--embed needs an embedding model, such as Qwen3-Embedding or EmbeddingGemma");
   ng_cli_exit(2, "unknown argument '%.*s'", (int)size, name);
 }
 

@@ -25,7 +25,17 @@ from gguf_files import Model, Stored, convert, convert_tokenizer, tokenizer_keys
 from hub_case import HubCase
 from library import INTERRUPTED, Interrupt, Session
 from serving import CHAT, COMPLETIONS, EMBEDDINGS, RESPONSES, TOO_LONG, ServerCase, said
-from support import NEEDLEGEN, Case, generated, python_sanitizer, run, snapshot, succeed, tokenize
+from support import (
+    NEEDLEGEN,
+    TINY_HOME,
+    Case,
+    generated,
+    python_sanitizer,
+    run,
+    snapshot,
+    succeed,
+    tokenize,
+)
 from texts import TEMPLATES
 
 EXACT = {"dtype": "float32", "kernels": "portable"}
@@ -66,6 +76,10 @@ class Vectors(Case):
         for text in QUESTION, LONG:
             vectors = {str(embed(program, text, None, "--threads", n)) for n in (1, 2, 5)}
             self.assertEqual(len(vectors), 1)
+
+    def test_a_model_that_cannot_embed_says_which_can(self):
+        result = run(self.build(**TINY_HOME), "--embed")
+        self.assert_fails(result, "--embed needs an embedding model", status=2)
 
 
 class Interfaces(ServerCase):
