@@ -108,8 +108,12 @@ struct ng_call_cursor ng_write_syntax(struct ng_tail *out, const struct ng_chat_
 void ng_write_call(struct ng_tail *out, const struct ng_chat_format *format,
                    const struct ng_json *call);
 
-/* Sorts the members of every object within a value as Jinja's `dictsort` does: by key, ignoring the
- * case of ASCII letters. Returns false if memory has run out. */
+/* Compares two keys as Jinja's `dictsort` does, but ignores the case only of ASCII letters. Unless
+ * `same` is NULL, it gets the number of bytes before the first that differ. */
+int ng_compare_keys(const char *left, const char *right, size_t *same);
+
+/* Sorts the members of every object within a value by that order. Returns false if memory has run
+ * out. */
 bool ng_sort_members(struct ng_json *value);
 
 #endif

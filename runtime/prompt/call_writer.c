@@ -286,12 +286,18 @@ struct ng_call_cursor ng_write_syntax(struct ng_tail *out, const struct ng_chat_
   return writer.now;
 }
 
+int ng_compare_keys(const char *left, const char *right, size_t *same) {
+  size_t at = 0;
+  while (left[at] && ng_lower(left[at]) == ng_lower(right[at]))
+    at++;
+  if (same)
+    *same = at;
+  return (uint8_t)ng_lower(left[at]) - (uint8_t)ng_lower(right[at]);
+}
+
 static int by_key(const void *left, const void *right) {
   const struct ng_json *a = *(struct ng_json *const *)left, *b = *(struct ng_json *const *)right;
-  size_t at = 0;
-  while (a->key[at] && ng_lower(a->key[at]) == ng_lower(b->key[at]))
-    at++;
-  int order = (uint8_t)ng_lower(a->key[at]) - (uint8_t)ng_lower(b->key[at]);
+  int order = ng_compare_keys(a->key, b->key, NULL);
   return order ? order : (a->offset > b->offset) - (a->offset < b->offset);
 }
 

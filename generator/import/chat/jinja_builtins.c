@@ -2,8 +2,7 @@
  * name. Filters on strings mostly defer to the methods in jinja_strings.c. */
 #include "jinja_library.h"
 
-#include "../../../runtime/prompt/chat_format.h"
-#include "../../../runtime/support/ascii.h"
+#include "../../../runtime/prompt/call_syntax.h"
 #include "../../../runtime/support/names.h"
 
 #include <string.h>
@@ -166,11 +165,11 @@ static struct datum filter_items(struct call call) {
 
 static bool sorts_before(struct jinja *jinja, struct datum a, struct datum b) {
   const char *left = characters_of(jinja, a), *right = characters_of(jinja, b);
-  for (; *left && ng_lower(*left) == ng_lower(*right); left++)
-    right++;
-  if ((uint8_t)*left > '~' && (uint8_t)*right > '~')
+  size_t same = 0;
+  int order = ng_compare_keys(left, right, &same);
+  if ((uint8_t)left[same] > '~' && (uint8_t)right[same] > '~')
     give_up(jinja, "'dictsort' on keys that differ only outside ASCII");
-  return (uint8_t)ng_lower(*left) < (uint8_t)ng_lower(*right);
+  return order < 0;
 }
 
 /* A stable sort by key, which ignores case. */
