@@ -279,7 +279,11 @@ enum ng_chat_flag {
   /* The tools are shown in needlegen's fallback prompt, as for Gemma and SmolLM2, whose
    * templates have none. The example in that prompt draws a model to call a tool whatever it is
    * asked, so the default of `min_confidence` is higher. This flag does not affect rendering. */
-  NG_CHAT_CALLS_EAGERLY = 1 << 17
+  NG_CHAT_CALLS_EAGERLY = 1 << 17,
+  /* In an answer with calls, the thought and the text are trimmed as one before the calls are
+   * added. So the line break after a thought is lost if no text follows it, and also if the thought
+   * is dropped. Granite 4.2 does this. */
+  NG_CHAT_TRIMS_BEFORE_CALLS = 1 << 18
 };
 
 /* Unusual things that a conversation may contain. The learner tries each on the template, and

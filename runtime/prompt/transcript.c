@@ -219,8 +219,7 @@ static struct ng_shown_answer shown_answer(const struct ng_writer *writer,
   const char *header = format->strings[NG_CHAT_ANSWER_BEFORE + age];
   if (flags & NG_CHAT_CALLS_AFTER_PROMPT)
     shown.before = format->strings[NG_CHAT_GENERATION_PROMPT];
-  /* Granite 4.2 leaves a line break of a thought that it drops, unless the answer has calls. */
-  if (*message.calls && NG_HAS_SYNTAX(format) && !strstr(shown.before, NG_PLACEHOLDER_THOUGHT))
+  if (flags & NG_CHAT_TRIMS_BEFORE_CALLS && !strstr(shown.before, NG_PLACEHOLDER_THOUGHT))
     shown.before = header;
   if (NG_HAS_JOINTS(format) && *message.calls && *message.thought && age != NG_EARLIER &&
       *format->tool_strings[NG_TOOL_THOUGHT_BEFORE]) {
@@ -242,8 +241,7 @@ static void open_answer(struct ng_writer *writer, struct ng_shown_answer shown, 
     return;
   if (shown.has_text)
     add_tool_string(writer, NG_TOOL_AFTER_TEXT);
-  /* Granite 4.2 trims a thought and the text as one, so an empty text leaves no empty line. */
-  if (NG_HAS_SYNTAX(writer->format) && !shown.text.size && *shown.before &&
+  if (writer->format->flags & NG_CHAT_TRIMS_BEFORE_CALLS && !shown.text.size && *shown.before &&
       shown.before[strlen(shown.before) - 1] == '\n')
     opening += *opening == '\n';
   add_calls(writer, calls, opening);

@@ -125,8 +125,8 @@ static int add_answer(ng_session *session, const char *text, const struct ng_jso
       !strstr(opening, strings[NG_CHAT_END_THINK])) {
     add_template_text(ids, strings[NG_CHAT_END_THINK]);
     add_template_text(ids, strings[NG_CHAT_AFTER_THINKING]);
-    /* In Granite 4.2 the line break after a thought is also the one before a call. */
-    before += NG_HAS_SYNTAX(format) && !*text && *before == '\n';
+    /* The line break after the thought may also be the one before a call. */
+    before += format->flags & NG_CHAT_TRIMS_BEFORE_CALLS && !*text && *before == '\n';
   }
   struct ng_tail written = {.inside = true};
   if (calls->size && format->flags & NG_CHAT_CALLS_ALONE)

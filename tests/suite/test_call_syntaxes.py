@@ -328,9 +328,24 @@ class Builds(TemplateCase):
         ids = json.loads(succeed(BUILD / "tests/prompts", folder, talks).out)
         self.assertEqual(ids, their_ids(reference(folder, template), theirs))
 
-    def test_prompts_of_granite_4_2(self):
-        note, outcomes = self.outcomes(granite_4_2(), ORDINARY, OFFERS, CALLS)
+    def check_prompts(self, template):
+        note, outcomes = self.outcomes(template, ORDINARY, OFFERS, CALLS)
         self.assertEqual((note, [each.refused + each.wrong for each in outcomes]), ("", [[]] * 3))
+
+    def test_prompts_of_granite_4_2(self):
+        self.check_prompts(granite_4_2())
+
+    def test_the_line_breaks_before_calls_are_learnt_apart_from_the_syntax(self):
+        """Granite 4.2's template with calls in JSON, and Qwen3.5's with a line break that stays."""
+        granite, qwen = granite_4_2(), chat_template("Qwen3.5-4B")
+        start = granite.index("{{- '<tool_call>\\n<function=' ~")
+        end = granite.index("</tool_call>", start)
+        in_json = """{{- '<tool_call>\\n{"name": "' ~ tool_call.name ~ '", "arguments": '
+            ~ tool_call.arguments | tojson ~ '}\\n"""
+        self.check_prompts(granite[:start] + in_json + granite[end:])
+        self.check_prompts(
+            qwen.replace("'<tool_call>\\n<function='", "'\\n<tool_call>\\n<function='")
+        )
 
 
 @slow

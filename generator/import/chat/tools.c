@@ -183,6 +183,22 @@ static void find_results(const struct learner *learner) {
                WITH_TOOLS(FROM_USER(USER), call, FROM_TOOL(PADDED(RESULT), FIRST_ID)));
 }
 
+/* Returns a conversation in which answers with calls have a thought, with and without a text, both
+ * before and after the last user message. */
+static const struct ng_message *thoughtful_calls(struct ng_message result) {
+  const struct ng_message given = {NG_BY_ASSISTANT, "", THOUGHT, .calls = ONE_CALL},
+                          worded = {NG_BY_ASSISTANT, "c", THOUGHT, .calls = ONE_CALL};
+  struct ng_message turns[] = {
+      FROM_USER(USER),  given, result, worded, result, FROM_ASSISTANT(ANSWER),
+      FROM_USER(LATER), given, result, worded, result, {0}};
+  return KEEP(turns);
+}
+
+static void find_trimming_before_calls(const struct learner *learner) {
+  fit_flag(learner, NG_CHAT_TRIMS_BEFORE_CALLS,
+           (struct probe){NULL, thoughtful_calls(FROM_TOOL(RESULT, FIRST_ID)), .tools = TOOLS});
+}
+
 static bool renders(const struct learner *learner, struct probe probe) {
   return *text_of(learner, probe) && agrees(learner, probe);
 }
@@ -202,11 +218,7 @@ static bool check_tools(const struct learner *learner, const char *system) {
   const char *thought = NG_THINK "\n" THOUGHT "\n" NG_END_THINK "\n\n";
   const struct ng_message first = FROM_TOOL(hard_result(learner), FIRST_ID),
                           second = FROM_TOOL(PADDED("b"), SECOND_ID);
-  const struct ng_message given = {NG_BY_ASSISTANT, "", THOUGHT, .calls = ONE_CALL},
-                          worded = {NG_BY_ASSISTANT, "c", THOUGHT, .calls = ONE_CALL};
-  const struct ng_message *only_given =
-      TURNS(FROM_USER(USER), given, first, worded, first, FROM_ASSISTANT(ANSWER), FROM_USER(LATER),
-            given, first, worded, first);
+  const struct ng_message given = {NG_BY_ASSISTANT, "", THOUGHT, .calls = ONE_CALL};
   /* FunctionGemma drops an empty result, and so leaves a call unanswered. A program shows it. */
   const char *least = NG_HAS_JOINTS(learner->format) ? "d" : "";
   const struct ng_message *plain =
@@ -220,7 +232,7 @@ static bool check_tools(const struct learner *learner, const char *system) {
   return (system ? is_safe : renders)(learner, (struct probe){system, plain, .tools = TOOLS}) &&
          is_safe(learner, (struct probe){system, thinking, .tools = TOOLS}) &&
          (!NG_HAS_SYNTAX(learner->format) ||
-          is_safe(learner, (struct probe){system, only_given, .tools = TOOLS})) &&
+          is_safe(learner, (struct probe){system, thoughtful_calls(first), .tools = TOOLS})) &&
          is_safe(learner, (struct probe){system, TURNS(FROM_USER(USER)), .tools = other}) &&
          is_safe(learner,
                  (struct probe){
@@ -262,6 +274,7 @@ static bool learn_with_syntax(struct learner *learner, const char *call) {
     find_joints(learner, call);
   else
     find_results(learner);
+  find_trimming_before_calls(learner);
   const char *thought = chat_format->strings[NG_CHAT_THOUGHT_BEFORE + NG_RECENT];
   if (chat_format->flags & NG_CHAT_THINKS && strstr(thought, NG_PLACEHOLDER_THOUGHT))
     chat_format->strings[NG_CHAT_AFTER_THINKING] =
@@ -283,6 +296,7 @@ static enum tool_fit learn(struct learner *learner, const struct ng_tokenizer *t
     return TOOLS_FALLBACK;
   find_result_role(learner);
   find_results(learner);
+  find_trimming_before_calls(learner);
   if (!check_all(learner))
     chat_format->flags |= NG_CHAT_THOUGHT_IS_TEXT;
   if (!check_all(learner) || !can_be_read(chat_format))
