@@ -78,8 +78,9 @@ static const struct ng_chat_format *without_tools(const struct ng_chat_format *c
 
 struct ng_toolset read_tools(const struct model *model, const struct file *file) {
   struct ng_toolset set = {0};
-  if (file && !ng_read_tools(&set, file->data, file->size,
-                             (struct ng_call_style){model->family->generation == 3, NULL}))
+  if (file &&
+      !ng_read_tools(&set, file->data, file->size,
+                     (struct ng_call_style){model->family->generation == 3, .chat = model->chat}))
     fail_at(file, set.arena.offset, "%s", set.arena.error);
   return set;
 }

@@ -166,7 +166,7 @@ static bool same_tools(const struct ng_toolset *a, const struct ng_toolset *b) {
 int ng_load_tools(ng_session *session, const char *tools, struct ng_toolset *set) {
   size_t size = tools ? strlen(tools) : 0;
   const char *text = tools ? tools : ng_baked(NG_BAKED_TOOLS, &size);
-  struct ng_call_style style = {ng_language.snake_case, NULL};
+  struct ng_call_style style = {ng_language.snake_case, .chat = ng_language.chat};
   if (ng_language.chat)
     style.arguments_key = ng_language.chat->tool_strings[NG_TOOL_ARGUMENTS_KEY];
   if (tools && !ng_model.description.calls_tools)

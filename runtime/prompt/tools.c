@@ -61,6 +61,17 @@ static void name_in_error(struct ng_arena *arena, const char *name) {
   ng_schema_error(arena, NULL, "tool %.40s: %s", name, cause);
 }
 
+/* No syntax has an escape for the text that ends a name. */
+static void check_spelling(struct ng_arena *arena, const struct ng_json *name,
+                           const struct ng_chat_format *chat) {
+  struct ng_passage end = ng_trim(ng_plain(chat->tool_strings[NG_TOOL_NAME_AFTER]));
+  for (const char *at = name->text; *at; at++)
+    if (strncmp(at, end.text, end.size) == 0)
+      ng_schema_error(arena, name,
+                      "this model cannot call %.60s, since '%.*s' ends a name in its calls",
+                      name->text, (int)end.size, end.text);
+}
+
 static void read_tool(struct ng_toolset *set, struct ng_json *json, struct ng_call_style style) {
   struct ng_arena *arena = &set->arena;
   struct ng_tool *tool = &set->tools[set->count];
@@ -78,6 +89,8 @@ static void read_tool(struct ng_toolset *set, struct ng_json *json, struct ng_ca
       ng_schema_error(arena, name, "two tools have the name %.60s", tool->shown);
   name->text = tool->shown;
   name->size = strlen(tool->shown);
+  if (style.chat && NG_HAS_SYNTAX(style.chat))
+    check_spelling(arena, name, style.chat);
   if (*arena->error)
     return;
   ng_standardise_tool(arena, json);

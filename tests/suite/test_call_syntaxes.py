@@ -22,7 +22,7 @@ from prompts import (
 )
 from random_calls import Calls
 from real_templates import function_gemma, granite_4_2
-from support import BUILD, need, slow, succeed
+from support import BUILD, need, run, slow, succeed
 from template_case import TemplateCase, reference
 from train_case import CONFIG, TrainCase
 from vocabularies import chat_template
@@ -211,6 +211,11 @@ class Qwen35(Syntax, ChatCase):
             made = call("get_weather", city=city)
             self.check([self.spell(made)], [made])
             self.check([self.spell(call("get_weather", City=city))], [made])
+
+    def test_a_name_that_a_call_cannot_spell_is_refused(self):
+        flags, cause = self.tools([tool("a>b")]), "cannot call a>b, since '>' ends a name"
+        self.assert_fails(run(self.program, *flags, "--prompt", "Hi"), "line 1", cause)
+        self.assert_refused(self.spec(weights=self.weights, tools=flags[1]), cause)
 
     def test_a_thought_and_text_before_the_call(self):
         env = {"SCRIPT": f"<think>\nHm.\n</think>\n\nWell.\n\n{self.spell(LIMA)}"}
