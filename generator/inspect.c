@@ -12,6 +12,15 @@ static void print_row(const char *label, size_t grouped, size_t full) {
   printf("  %-24s %14zu %14zu\n", label, grouped, full);
 }
 
+static void print_embedder(const struct model *model) {
+  const struct embedder *embedder = &model->embedder;
+  printf("  embeddings: %zu dimensions, from the %s; prompts: %s\n", pooled_size(model, MAX_DENSE),
+         embedder->pooling == POOLING_MEAN ? "mean of the tokens" : "last token",
+         embedder->prompt_names.count
+             ? join_words(embedder->prompt_names.items, embedder->prompt_names.count, ", ")
+             : "none");
+}
+
 static void print_plan(const struct plan *plan) {
   const struct model *model = plan->model;
   const struct attention *first = &model->layer->attention;
@@ -35,6 +44,8 @@ static void print_plan(const struct plan *plan) {
          kernel_names(plan), plan->flash ? "true" : "false", plan->tile_rows,
          tile_tokens(plan, plan->choice.isas[0]),
          tile_attention(plan, plan->choice.isas[0], 0).keys);
+  if (embeds(model))
+    print_embedder(model);
 }
 
 void run_inspect(const struct options *options) {

@@ -314,6 +314,10 @@ class Importing(Case):
         (folder / "modules.json").unlink()
         self.assert_refused(folder, "bidirectional", "modules.json")
 
+    def test_inspect_shows_the_dimensions_and_the_prompts(self):
+        out = succeed(NEEDLEGEN, "inspect", write_embedder(self.folder(), EMBEDDERS["other"])).out
+        self.assertIn("21 dimensions, from the mean of the tokens; prompts: query, document", out)
+
     def test_an_encoder_is_refused_with_the_names_of_embedding_models(self):
         folder = self.folder()
         (folder / "config.json").write_text('{"model_type": "bert"}')
