@@ -10,6 +10,7 @@ import zipfile
 
 from arrays import load_npy, relative_error
 from checkpoints import FIXTURES, encode
+from devices import ARM64, DeviceCase, relaxed_node, require
 from embedders import (
     EMBEDDERS,
     GEMMA,
@@ -32,6 +33,7 @@ from support import (
     generated,
     python_sanitizer,
     run,
+    slow,
     snapshot,
     succeed,
     tokenize,
@@ -250,6 +252,30 @@ class Interfaces(ServerCase):
         self.assertRegex(error["message"], r"input 2 has \d+ tokens, and the context is 2048")
         for path in CHAT, COMPLETIONS, RESPONSES, "/complete":
             self.assertIn(REFUSAL, server.refusal(path, said("Hi"))["message"])
+
+
+@slow
+class Devices(DeviceCase):
+    def check_targets(self, case, **keys):
+        """The self-test compares with a vector that the host computed during the build."""
+        require("linux-arm64", "qemu-aarch64", "node")
+        weights = write_embedder(self.folder(), case)
+        arm, web = (self.cross(t, weights=weights, **keys) for t in ("linux-arm64", "wasm32-wasi"))
+        commands = [[*runner.split(), arm] for runner in ARM64]
+        commands += [[*node.split(), web.with_name("run.mjs")] for node in ("node", relaxed_node())]
+        flags, vectors = ("--embed", "--prompt", LONG[:400], "--dimensions", SHORTENED), set()
+        for command in commands:
+            self.assertIn("self-test passed", succeed(*command, "--self-test").out)
+            vectors.add(succeed(*command, *flags).out)
+        self.assertEqual(len(vectors), 1)
+
+    def test_qwen3_embedding_has_the_bits_of_the_host(self):
+        self.check_targets(QWEN)
+
+    def test_embeddinggemma_has_the_bits_of_the_host(self):
+        layers = {"num_hidden_layers": 2, "layer_types": ["sliding_attention", "full_attention"]}
+        config = GEMMA.config | layers | {"sliding_window": 16}
+        self.check_targets(GEMMA._replace(config=config), kv_bits=8)
 
 
 def as_gguf(case, architecture, pooling):
