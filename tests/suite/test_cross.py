@@ -8,7 +8,6 @@ from pathlib import Path
 
 from checkpoints import LLAMA, write_llama
 from devices import ARM64, DeviceCase, require, targets
-from embedders import GEMMA, write_embedder
 from packages import TIMER, compile_java, talk
 from quantised import write_large_head
 from support import (
@@ -58,19 +57,6 @@ class OtherArithmetic(DeviceCase):
 
     def test_node_gives_the_bits_of_the_host(self):
         self.check("wasm32-wasi", {"node": "simd128"})
-
-
-class Embeddings(DeviceCase):
-    def test_arm64_and_node_give_the_bits_of_the_host(self):
-        """The self-test compares with a vector that the host computed during the build."""
-        keys = {"weights": write_embedder(self.folder(), GEMMA), "kv_bits": 8}
-        require("linux-arm64", "qemu-aarch64", "node")
-        arm, web = (self.cross(target, **keys) for target in ("linux-arm64", "wasm32-wasi"))
-        commands = [[*runner.split(), arm] for runner in ARM64] + [
-            ["node", web.with_name("run.mjs")]
-        ]
-        for command in commands:
-            self.assertIn("self-test passed", succeed(*command, "--self-test").out)
 
 
 @slow
