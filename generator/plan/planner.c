@@ -148,6 +148,10 @@ static void choose_calibration(struct plan *plan, const struct spec *spec) {
     fail_on_key(
         spec, KEY_CALIBRATION,
         "calibration is for a language model with 'dtype: int4' and weights that are not random");
+  if (embeds(plan->model) && is_rounded_to_4_bits(plan) && !declines_calibration(spec))
+    notify("%s: an embedding model is not calibrated, so int4 changes its vectors about ten times "
+           "as much as int8; 'calibration: none' accepts that",
+           plan->name);
   if (spec->settings[KEY_BITS].given && !plan->calibrates)
     fail_on_key(spec, KEY_BITS, "bits is for calibrated int4");
 }

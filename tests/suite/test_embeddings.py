@@ -344,6 +344,16 @@ class Importing(Case):
         out = succeed(NEEDLEGEN, "inspect", write_embedder(self.folder(), EMBEDDERS["other"])).out
         self.assertIn("21 dimensions, from the mean of the tokens; prompts: query, document", out)
 
+    def test_int4_comes_with_a_warning_unless_calibration_is_declined(self):
+        folder = write_embedder(self.folder(), QWEN)
+        for keys, warns in [
+            ({}, False),
+            ({"dtype": "int4"}, True),
+            ({"dtype": "int4", "calibration": "none"}, False),
+        ]:
+            result = succeed(NEEDLEGEN, "inspect", self.spec(weights=folder, **keys))
+            self.assertEqual("not calibrated" in result.err, warns, keys)
+
     def test_an_encoder_is_refused_with_the_names_of_embedding_models(self):
         folder = self.folder()
         (folder / "config.json").write_text('{"model_type": "bert"}')
