@@ -111,7 +111,7 @@ static void add_width(struct scope *scope, const char *list, size_t width) {
 static void add_strip(struct scope *scope, const char *list, const char *name, struct strip strip) {
   struct scope *record = add_record(scope, list);
   set_text(record, "FUNCTION", name);
-  set_text(record, "DOTS", strip.paired ? "paired" : strip.tokens > 1 ? "batch" : "single");
+  set_text(record, "DOTS", strip.tokens > 1 ? "batch" : "single");
   SET_SIZES(record, {"TOKENS", strip.tokens}, {"STRIP", strip.vectors}, {"CHAINS", strip.chains},
             {"LINES", strip.lines});
 }
@@ -143,7 +143,7 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
             {"SPLIT", kernel->split}, {"FIELDS", has_fields(kernel)},
             {"PARTS", kernel->split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
             {"MULTIPLIES", kernel->multiplies}, {"LOOKS_UP", kernel->looks_up && !bounds},
-            {"LEAST_TURNS", tiling.least_turns}, {"LEAST_TILES", tiling.least_tiles}, {"STRIPS", 0},
+            {"LEAST_UNPACKED", tiling.least_unpacked}, {"PANEL_GROUPS", tiling.panel_groups}, {"TWICE_ZERO", zero}, {"LEAST_TILES", tiling.least_tiles}, {"STRIPS", 0},
             {"HEAD_VECTOR", 0});
   for (const struct strip *strip = tiling.strips; strip < tiling.strips + tiling.strip_count;
        strip++)
@@ -152,7 +152,7 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
 }
 
 static void set_kernels(struct scope *scope, const struct plan *plan, const struct isa *isa) {
-  size_t used_bits = 0, fold_block = 0, unfolds = false;
+  size_t used_bits = 0, fold_block = 0, unfolds = false, uses_panels = false;
   for (size_t i = 0; i < plan->kernel_count; i++) {
     const struct kernel *kernel = plan->kernels[i];
     struct scope *record = add_kernel(scope, plan, isa, kernel, false);
@@ -166,8 +166,9 @@ static void set_kernels(struct scope *scope, const struct plan *plan, const stru
     set_size(scope, element("FOLDED", kernel->columns), kernel->fold != NULL);
     fold_block = kernel->fold ? kernel->fold->block : fold_block;
     unfolds |= kernel->fold && kernel->looks_up;
+    uses_panels |= tile_matrix(plan, isa, kernel).panel_groups != 0;
   }
-  SET_SIZES(scope, {"USED_BITS", used_bits}, {"FOLD_BLOCK", fold_block}, {"UNFOLDS", unfolds});
+  SET_SIZES(scope, {"USED_BITS", used_bits}, {"FOLD_BLOCK", fold_block}, {"UNFOLDS", unfolds}, {"USES_PANELS", uses_panels});
 }
 
 /* Returns the index of the layer's engram among the model's, or -1 if it has none. */
@@ -487,7 +488,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"HIGH_BITS", HIGH_BITS}, {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
       {"LARGEST_LEVEL", is_rounded_to_4_bits(plan) ? INT4_ACTIVATION : INT8_MAX},
       {"KEPT", plan->kept}, {"LOGIT_BATCH", plan->logit_batch}, {"TILE_ROWS", plan->tile_rows},
-      {"PREFETCH_BYTES", PREFETCH_BYTES});
+      {"PREFETCH_BYTES", PREFETCH_BYTES}, {"OPERAND_PAIRS", count_operand_pairs(plan)});
   set_layers(scope, plan, plan->choice.isas[0]);
   set_parts(scope, model->layer, model->layers);
   set_embedder(scope, plan);

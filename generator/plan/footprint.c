@@ -186,6 +186,14 @@ size_t dense_operands(const struct plan *plan) {
   return most;
 }
 
+size_t count_operand_pairs(const struct plan *plan) {
+  size_t most = 0;
+  for (size_t i = 0; i < plan->kernel_count; i++)
+    if (plan->kernels[i]->multiplies)
+      most = larger(most, plan->kernels[i]->stride);
+  return plan->group_size && plan->choice.isas[0]->pairs_tokens ? plan->batch / 2 * most : 0;
+}
+
 size_t pooled_floats(const struct plan *plan) {
   size_t most = 0;
   for (size_t count = 0; embeds(plan->model) && count <= MAX_DENSE; count++)
@@ -219,6 +227,7 @@ static size_t batch_bytes(const struct plan *plan) {
   size_t bytes = round_up(plan->batch * LOCATION_BYTES, CACHE_LINE);
   for (size_t i = 0; i < plan->buffer_count; i++)
     bytes += plan->batch * plan->buffers[i].columns * plan->buffers[i].column_bytes + CACHE_LINE;
+  bytes += count_operand_pairs(plan) * 2 * operand_bytes(plan);
   size_t earlier = model->taps * convolved_columns(plan) +
                    model->engram.taps * model->engram.dilation * round_up(model->width, MAX_LANES);
   const struct tensor *table = model->own[ROLE_PER_LAYER_EMBEDDING];

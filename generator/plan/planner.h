@@ -87,6 +87,9 @@ size_t rope_offset(const struct model *model, size_t rope);
  * text's keys are stored before the first query. */
 size_t reach_of(const struct model *model, size_t layer);
 
+/* Returns the length of work->pairs, which only kernels that multiply two tokens at once use. */
+size_t count_operand_pairs(const struct plan *plan);
+
 /* Return the operands and the floats that an embedding model's projections read and write. */
 size_t dense_operands(const struct plan *plan);
 size_t pooled_floats(const struct plan *plan);

@@ -9,7 +9,10 @@ enum { AMPLE_REGISTERS = 32 };
 
 /* The fewest bytes of weights that are worth giving to another thread when there is one token. */
 enum { SHARED_BYTES = 16384 };
-enum { LEAST_UNPACKED = 4 }; /* tokens that repay unpacking a group of weights to memory */
+/* The tokens that repay unpacking weights to memory: for turns, for panels where one instruction
+ * takes two tokens, and for other panels. */
+enum { LEAST_TURNS = 4, LEAST_PAIRED = 6, LEAST_PANEL = 12 };
+enum { PANEL_BYTES = 20480 }; /* leaves room for the activations in an L1 cache of 32 KiB */
 
 size_t tile_tokens(const struct plan *plan, const struct isa *isa) {
   size_t tokens = plan->group_size ? isa->integer_tokens : isa->float_tokens;
@@ -18,8 +21,7 @@ size_t tile_tokens(const struct plan *plan, const struct isa *isa) {
 
 struct strip plan_strip(const struct plan *plan, const struct isa *isa, const struct kernel *kernel,
                         size_t tokens, size_t vectors) {
-  struct strip strip = {tokens, vectors, 1, larger(4 * vectors * isa->lanes / CACHE_LINE, 1),
-                        false};
+  struct strip strip = {tokens, vectors, 1, larger(4 * vectors * isa->lanes / CACHE_LINE, 1)};
   if (!plan->group_size)
     return strip;
   size_t strips = plan->tile_rows / isa->lanes / vectors;
@@ -28,7 +30,6 @@ struct strip plan_strip(const struct plan *plan, const struct isa *isa, const st
       prefetches * round_up(kernel->run_bytes / kernel->stride / strips, CACHE_LINE) / CACHE_LINE;
   if (tokens == 1 && vectors <= 2) /* too few sums to hide the latency of a dot product */
     strip.chains = smaller(plan->group_size / 16, INDEPENDENT_SUMS);
-  strip.paired = isa->pairs_tokens && tokens % 2 == 0 && tile_tokens(plan, isa) % 2 == 0;
   return strip;
 }
 
@@ -43,13 +44,27 @@ static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size
   return tokens == 1 ? all : vectors;
 }
 
+/* Cuts a tile into equal panels. Single tokens gain nothing from a copy of 8-bit weights, and a
+ * split LM head has too few tokens. */
+static size_t panel_groups(const struct plan *plan, const struct isa *isa,
+                           const struct kernel *kernel) {
+  if (!isa->dot_product || !plan->group_size || !kernel->multiplies || kernel->split ||
+      (kernel->bits == 8 && !isa->pairs_tokens))
+    return 0;
+  size_t most = larger(PANEL_BYTES / (plan->tile_rows * plan->group_size), 1);
+  size_t panels = round_up(kernel->stride, most) / most;
+  return round_up(kernel->stride, panels) / panels;
+}
+
 /* The strips take the usual number of tokens, then 2, then 1. A strip of 4 is generated only for
  * weights in bit fields, which are slow to unpack. If an algorithm of turns.c.in takes the large
- * batches, strips serve only those of fewer than LEAST_UNPACKED tokens. */
+ * batches, strips serve only those of fewer than LEAST_TURNS tokens. */
 struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
                                  const struct kernel *kernel) {
-  struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), LEAST_UNPACKED,
+  struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), panel_groups(plan, isa, kernel), LEAST_TURNS,
                                  .least_tiles = larger(SHARED_BYTES / kernel->tile_bytes, 1)};
+  if (tiling.panel_groups)
+    tiling.least_unpacked = isa->pairs_tokens ? LEAST_PAIRED : LEAST_PANEL;
   size_t tokens = smaller(tile_tokens(plan, isa), tiling.encoding ? 2 : SIZE_MAX);
   /* ENCODING_FLIPPED needs no strips: it unpacks nothing, and so suits any number of tokens. */
   for (; tokens && tiling.encoding != ENCODING_FLIPPED;

@@ -12,14 +12,15 @@ struct strip {
   size_t tokens, vectors;
   size_t chains; /* the sums that each row's dot product is split into */
   size_t lines;  /* cache lines to prefetch from each plane in one iteration of its loop */
-  bool paired;   /* one instruction takes two tokens */
 };
 
 /* How one matrix kernel takes a tile through a batch of tokens. */
 struct matrix_tiling {
   /* Which algorithm of templates/matrix/turns.c.in takes large batches; ENCODING_PLAIN for none. */
   enum encoding encoding;
-  size_t least_turns; /* the fewest tokens that go to that algorithm, if there are strips too */
+  /* The groups of columns in a panel, if templates/matrix/panels.c.in takes them; or 0. */
+  size_t panel_groups;
+  size_t least_unpacked; /* the fewest tokens that go to either algorithm, if there are strips too */
   /* The fewest tiles of a single token that are worth sending to another core. */
   size_t least_tiles;
   struct strip strips[4]; /* from the most tokens down to one */
