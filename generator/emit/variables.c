@@ -488,7 +488,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"HIGH_BITS", HIGH_BITS}, {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
       {"LARGEST_LEVEL", is_rounded_to_4_bits(plan) ? INT4_ACTIVATION : INT8_MAX},
       {"KEPT", plan->kept}, {"LOGIT_BATCH", plan->logit_batch}, {"TILE_ROWS", plan->tile_rows},
-      {"PREFETCH_BYTES", PREFETCH_BYTES}, {"OPERAND_PAIRS", count_operand_pairs(plan)});
+      {"PREFETCH_BYTES", PREFETCH_BYTES}, {"OFFSET_SUMS", plan->choice.isas[0]->dot_product}, {"OPERAND_PAIRS", count_operand_pairs(plan)});
   set_layers(scope, plan, plan->choice.isas[0]);
   set_parts(scope, model->layer, model->layers);
   set_embedder(scope, plan);

@@ -227,7 +227,7 @@ static size_t batch_bytes(const struct plan *plan) {
   size_t bytes = round_up(plan->batch * LOCATION_BYTES, CACHE_LINE);
   for (size_t i = 0; i < plan->buffer_count; i++)
     bytes += plan->batch * plan->buffers[i].columns * plan->buffers[i].column_bytes + CACHE_LINE;
-  bytes += count_operand_pairs(plan) * 2 * operand_bytes(plan);
+  bytes += count_operand_pairs(plan) * (2 * operand_bytes(plan) + OPERAND_HEADER);
   size_t earlier = model->taps * convolved_columns(plan) +
                    model->engram.taps * model->engram.dilation * round_up(model->width, MAX_LANES);
   const struct tensor *table = model->own[ROLE_PER_LAYER_EMBEDDING];

@@ -27,7 +27,7 @@ static const struct isa isas[] = {
      .lanes = 4, .registers = 32, .integer_tokens = 4, .float_tokens = 8, .dot_product = true, .packs_four = true},
     {"i8mm", "neon", "dotprod i8mm", "-march=armv8.2-a+dotprod+i8mm",
      "-mcpu=generic+v8_2a+dotprod+i8mm", .lanes = 4, .registers = 32, .integer_tokens = 4,
-     .float_tokens = 8, .dot_product = true, .pairs_tokens = true, .unsigned_probs = true, .packs_four = true},
+     .float_tokens = 8, .dot_product = true, .pairs_tokens = true, .prefetches_itself = true, .unsigned_probs = true, .packs_four = true},
     {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", .lanes = 4,
      .registers = 16, .integer_tokens = 2, .float_tokens = 2, .aarch32 = true},
     {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", .lanes = 4, .registers = 16,
