@@ -131,7 +131,8 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
   size_t tiles = kernel->rows / kernel->tile_rows, zero = kernel->twice_zero;
   set_text(record, "KERNEL", name);
   set_text(record, "TURNS", turns[tiling.encoding]);
-  set_text(record, "DOT", zero > 64 ? "dot_wide" : zero ? "dot_narrow" : "dot_signed");
+  const char *signed_dot = kernel->bounded ? "dot_bounded" : "dot_signed";
+  set_text(record, "DOT", zero > 64 ? "dot_wide" : zero ? "dot_narrow" : signed_dot);
   set_text(record, "CENTRE",
            zero % 2 ? format(" * %zu, 8", zero) : format(", %d", 8 - __builtin_ctzll(zero | 256)));
   SET_SIZES(record, {"ROWS", kernel->rows}, {"COLUMNS", kernel->columns}, {"BITS", kernel->bits},
@@ -143,7 +144,7 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
             {"SPLIT", kernel->split}, {"FIELDS", has_fields(kernel)},
             {"PARTS", kernel->split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
             {"MULTIPLIES", kernel->multiplies}, {"LOOKS_UP", kernel->looks_up && !bounds},
-            {"LEAST_UNPACKED", tiling.least_unpacked}, {"PANEL_GROUPS", tiling.panel_groups}, {"TWICE_ZERO", zero}, {"LEAST_TILES", tiling.least_tiles}, {"STRIPS", 0},
+            {"LEAST_UNPACKED", tiling.least_unpacked}, {"PANEL_GROUPS", tiling.panel_groups}, {"TWICE_ZERO", zero}, {"BOUNDED", kernel->bounded}, {"LEAST_TILES", tiling.least_tiles}, {"STRIPS", 0},
             {"HEAD_VECTOR", 0});
   for (const struct strip *strip = tiling.strips; strip < tiling.strips + tiling.strip_count;
        strip++)
@@ -467,7 +468,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"PADDED", round_up(model->width, 16)}, {"THREADED", plan->batches > 1},
       {"WORK_BYTES", plan->work_bytes}, {"TRIE_NODES", plan->trie_nodes},
       {"GENERATION", (size_t)model->family->generation}, {"CODED", plan->dtype == DTYPE_ARCHIVE},
-      {"CHANNEL_SCALES", is_rounded_to_4_bits(plan)}, {"KEEPS_INTEGERS", plan->keeps_integers},
+      {"CHANNEL_SCALES", scales_channels(plan)}, {"OCTET_NORM", is_rounded_to_8_bits(plan) ? ACTIVATION_NORM : 0}, {"KEEPS_INTEGERS", plan->keeps_integers},
       {"HOLDS_BIASED", uses_encoding(plan, ENCODING_BIASED, true)},
       {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},
       {"HOLDS_FLIPS", uses_encoding(plan, ENCODING_FLIPPED, true)},

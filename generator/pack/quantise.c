@@ -1,8 +1,10 @@
 /* Rounds float weights to the nearest integer levels, a group at a time, with no calibration data.
- * A Hadamard rotation first shares any outlier among its group. At 4 bits the step between levels
+ * A Hadamard rotation first shares any outlier among its group. The step between levels
  * is searched for, and the columns have per-channel scales. gptq.c is the calibrated
  * alternative. */
 #include "pack.h"
+
+#include "tiles.h"
 
 #include <math.h>
 
@@ -47,17 +49,73 @@ static float largest_of(const float *values, size_t size) {
   return largest;
 }
 
+/* Returns the place in its group of member i of an octet: see WEIGHT_NORM. */
+static size_t octet_column(size_t octet, size_t i) {
+  return octet / 2 * 16 + i / 2 * 4 + octet % 2 * 2 + i % 2;
+}
+
+/* Returns the smallest 8-bit scale that may keep the levels within 127 and the octets within
+ * `most_norm`. It is a bfloat16, rounded up. */
+static uint32_t least_scale(const float *values, size_t size, float largest, float most_norm) {
+  float most_squares = 0;
+  for (size_t octet = 0; octet < size / 8; octet++) {
+    float squares = 0;
+    for (size_t i = 0; i < 8; i++) {
+      float share = values[octet_column(octet, i)] * (1 / largest);
+      squares += share * share;
+    }
+    most_squares = squares > most_squares ? squares : most_squares;
+  }
+  float step = fmaxf(largest / INT8_MAX, largest * sqrtf(most_squares) / most_norm);
+  return (float_bits(step / (float)size) + 0xFFFF) >> 16;
+}
+
+/* Tries the 16 scales from `least` up, and returns the one whose levels have the least squared
+ * error, which is about an eighth under the usual. Rounding can take an octet past `most_norm` only
+ * with the first few. */
+WIDEST static uint32_t search_scale(const float *values, size_t size, uint32_t least,
+                                    float most_norm) {
+  typedef int32_t masks __attribute__((vector_size(sizeof(lanes))));
+  uint32_t best = least;
+  float least_error = INFINITY;
+  for (uint32_t first = least; first < least + 16; first += LANES) {
+    lanes scale, error = {0};
+    masks past = {0};
+    for (uint32_t trial = 0; trial < LANES; trial++)
+      scale[trial] = bfloat16_value(first + trial);
+    lanes inverse = 1 / (scale * (float)size);
+    for (size_t octet = 0; octet < size / 8; octet++) {
+      lanes squares = {0}, errors = {0};
+#pragma GCC unroll 8
+      for (size_t i = 0; i < 8; i++) {
+        lanes steps = values[octet_column(octet, i)] * inverse, level = steps + ROUNDER - ROUNDER;
+        squares += level * level;
+        errors += (level - steps) * (level - steps);
+      }
+      past |= squares > most_norm * most_norm;
+      error += errors;
+    }
+    scale /= bfloat16_value(least);
+    error *= scale * scale;
+    for (uint32_t trial = 0; trial < LANES; trial++)
+      if (!past[trial] && error[trial] < least_error) {
+        least_error = error[trial];
+        best = first + trial;
+      }
+  }
+  return best;
+}
+
 /* The scale includes 1 / size, since neither the weights' rotation nor the activations' is
  * normalised. */
-uint16_t quantise_group(float *values, size_t size, size_t bits, uint8_t *levels) {
+uint16_t quantise_group(float *values, size_t size, size_t bits, float most_norm, uint8_t *levels) {
   hadamard(values, size);
   float largest = largest_of(values, size);
   memset(levels, 0, size);
   if (!(largest > 1e-20F))
     return 0;
-  /* At 8 bits it is rounded up, so that no level passes 127. */
   uint32_t scale = bits == 4 ? nearest_bfloat16(search_step(values, size, largest) / (float)size)
-                             : (float_bits(largest / (127 * (float)size)) + 0xFFFF) >> 16;
+                             : search_scale(values, size, least_scale(values, size, largest, most_norm), most_norm);
   float inverse = 1 / (bfloat16_value(scale) * (float)size);
   for (size_t i = 0; i < size; i++) {
     float level = values[i] * inverse;

@@ -5,6 +5,8 @@
 #include "../plan/planner.h"
 #include "gptq.h"
 
+#include <math.h>
+
 struct row new_row(size_t columns) {
   size_t room = columns + MAX_GROUP_SIZE;
   return (struct row){allocate(room, sizeof(float)), allocate(room, 1),
@@ -62,13 +64,17 @@ static void copy_integers(const struct plan *plan, const struct kernel *kernel,
     row->scales[group] = row->scales[group * plan->group_size / SMALL_BLOCK];
 }
 
-static void round_values(const struct plan *plan, const struct kernel *kernel,
+/* A large LM head, which is the one that is centred, is rounded the same whether it is split or
+ * not. A split one has no use for a bound on its octets. */
+static void round_values(const struct plan *plan, const struct piece *piece,
                          const struct tensor *tensor, const struct row *row) {
+  const struct kernel *kernel = piece->kernel;
+  float most_norm = is_rounded_to_8_bits(plan) && !piece->centre ? WEIGHT_NORM : INFINITY;
   for (size_t group = 0, at = 0; group < kernel->stride; group++, at += plan->group_size)
     row->scales[group] =
         plan->keeps_integers
             ? quantise_plainly(tensor, row->values + at, plan->group_size, row->levels + at)
-            : quantise_group(row->values + at, plan->group_size, kernel->bits, row->levels + at);
+            : quantise_group(row->values + at, plan->group_size, kernel->bits, most_norm, row->levels + at);
 }
 
 void prepare_row(const struct plan *plan, const struct piece *piece, const struct tensor *tensor,
@@ -87,6 +93,6 @@ void prepare_row(const struct plan *plan, const struct piece *piece, const struc
   } else {
     read_prepared(piece, tensor, index, row->values);
     if (plan->group_size)
-      round_values(plan, kernel, tensor, row);
+      round_values(plan, piece, tensor, row);
   }
 }

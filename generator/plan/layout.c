@@ -67,6 +67,7 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
     kernel->tile_bytes = tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
     kernel->twice_zero = twice_zero_of(plan, bits, split);
     kernel->fold = kept_fold(plan, columns);
+    kernel->bounded = is_rounded_to_8_bits(plan);
   }
   if (plan->dtype == DTYPE_ARCHIVE) {
     kernel->header_bytes = round_up(rows / tile_rows, ALIGNMENT);
@@ -177,6 +178,7 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
       made.parts[0].tensor->columns, is_table ? 1 : plan->tile_rows, bits, splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
        looked_up = embedding || is_table || equal(made.name, "ENGRAM_TABLES");
+  kernel->bounded &= !is_large_head(plan, made.name);
   kernel->looks_up |= looked_up;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;
@@ -232,7 +234,7 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
     plan->parameters += tensor->rows * tensor->columns;
   }
   const struct tensor *first = made.parts[0].tensor;
-  if (first && recipe->scaling && is_rounded_to_4_bits(plan))
+  if (first && recipe->scaling && scales_channels(plan))
     add_channel_scales(plan, owner, &made, recipe->scaling);
   if (first && is_large_head(plan, made.name))
     centre(plan, owner, &made);

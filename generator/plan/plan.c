@@ -5,6 +5,15 @@ bool is_rounded_to_4_bits(const struct plan *plan) {
   return plan->dtype == DTYPE_INT4 && !plan->keeps_integers;
 }
 
+bool is_rounded_to_8_bits(const struct plan *plan) {
+  return plan->dtype == DTYPE_INT8 && !plan->keeps_integers;
+}
+
+/* Training has no adjoint for the scales. */
+bool scales_channels(const struct plan *plan) {
+  return is_rounded_to_4_bits(plan) || (is_rounded_to_8_bits(plan) && !plan->trains);
+}
+
 /* Without a causal mask, all keys and values are computed before any query. And with `int4` or a
  * GGUF file's own integers, the key and value projections often have more bits than the query's. */
 bool splits_projections(const struct plan *plan) {

@@ -24,6 +24,13 @@ enum { DELTA_CHUNK = 16, DELTA_RING = 3 };
 
 enum { GROUP_SIZE = 64 }; /* the weights that share a scale, in `int4` and `int8` */
 
+/* An octet is two neighbouring columns from each of four consecutive steps, which are the eight
+ * whose products meet in one 16-bit lane. With `int8`, the Euclidean norm of an octet's levels is at
+ * most WEIGHT_NORM for weights and ACTIVATION_NORM for activations. By the Cauchy-Schwarz inequality
+ * their products then add up in 16 bits, even if AVX2 has moved each weight by one. */
+enum { WEIGHT_NORM = 184, ACTIVATION_NORM = 175 };
+_Static_assert((WEIGHT_NORM + 3) * ACTIVATION_NORM <= INT16_MAX, "3 is over the root of 8");
+
 /* A split LM head stores the high bits of each 8-bit weight apart from the low ones. The high bits
  * alone give an upper bound on every logit, so greedy decoding can skip most of the rest. With 4
  * high bits, over a tenth of SmolLM2's tokens could still be the best; with 5, under a
@@ -41,6 +48,7 @@ struct kernel {
   size_t tile_rows;
   size_t bits;   /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
   bool split;    /* the matrix is a split LM head: see HIGH_BITS */
+  bool bounded;  /* its octets keep to WEIGHT_NORM */
   size_t stride; /* one token's input, in quantised groups or in padded floats */
   /* Twice the zero point, which is the stored level that stands for 0. For example `int4` has 15,
    * since its levels are centred on 7.5. Signed 8-bit weights have 0. For a split LM head it is
@@ -64,7 +72,7 @@ static inline bool has_fields(const struct kernel *kernel) {
   return kernel->split || kernel->bits == 5;
 }
 
-/* Per-channel scaling, for `int4`. Each column of the matrices that share an input is divided by
+/* Per-channel scaling. Each column of the matrices that share an input is divided by
  * its typical magnitude before it is rounded, and at run time the input is multiplied by the same
  * scales. The product is unchanged, but the columns round with more even errors. */
 struct scaling {
@@ -201,9 +209,12 @@ const char *dtype_name(const struct plan *plan);
 /* Whether there is a second WebAssembly module, for engines with relaxed SIMD. */
 bool has_relaxed_module(const struct plan *plan);
 
-/* Whether needlegen itself rounds the weights to `int4`, which is when it uses per-channel
- * scaling. */
+/* Whether needlegen itself rounds the weights to `int4`, or to `int8`. */
 bool is_rounded_to_4_bits(const struct plan *plan);
+bool is_rounded_to_8_bits(const struct plan *plan);
+
+/* Whether the layers' matrices have per-channel scales. */
+bool scales_channels(const struct plan *plan);
 
 /* The encoding in which a kernel wants its activations for a batch. Each but ENCODING_PLAIN belongs
  * to one AVX2 algorithm, in templates/matrix/turns_*.c.in. */

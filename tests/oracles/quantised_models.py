@@ -24,7 +24,8 @@ NEEDLEGEN = Path(__file__).parents[2] / "build/needlegen"
 GROUP, TILE_ROWS = 64, 16
 SPARE_ROWS = 16  # after those of a table, so that a vector of scales can be loaded
 ROTATION = hadamard(GROUP).astype(float)
-LARGEST_ACTIVATION = {"int8": 127, "int4": 82}
+# The largest level of an activation, and the largest norm of an octet of them before rounding.
+ACTIVATION_BOUNDS = {"int8": (127, 173.5), "int4": (82, np.inf)}
 
 # For each matrix of a generated layer: the sizes of its columns, and the modules stacked in it.
 # Where families name a module differently, the names are alternatives. A layer may lack some.
@@ -88,11 +89,12 @@ class Source:
         return (scaled @ ROTATION).reshape(rows, -1)[:, :columns]
 
 
-def round_activations(rows: Any, largest: int) -> Any:
+def round_activations(rows: Any, largest: int, norm: float) -> Any:
     columns = rows.shape[-1]
     padded = np.pad(rows, [(0, 0), (0, -columns % GROUP)])
     rotated = padded.reshape(len(rows), -1, GROUP) @ ROTATION
-    steps = abs(rotated).max(axis=2, keepdims=True) / largest
+    octets = np.linalg.norm(rotated.reshape(len(rows), -1, 4, 4, 2, 2), axis=(3, 5))
+    steps = np.maximum(abs(rotated).max(axis=2) / largest, octets.max(axis=(2, 3)) / norm)[..., None]
     rounded = np.rint(rotated / steps) * steps
     return (rounded @ ROTATION / GROUP).reshape(len(rows), -1)[:, :columns]
 
@@ -162,12 +164,12 @@ class Reference:
         self.replace(projection, weights, 8)
         self.rounded[projection] = weights, np.ones(columns)
 
-    def add_rounding(self, largest: int) -> None:
+    def add_rounding(self, largest: int, norm: float) -> None:
         def hook(module: Any, inputs: Any, output: Any) -> Any:
             weights, sizes = self.rounded[module]
             rows = inputs[0][0].numpy() * sizes
             return (
-                output + torch.tensor((round_activations(rows, largest) - rows) @ weights.T).float()
+                output + torch.tensor((round_activations(rows, largest, norm) - rows) @ weights.T).float()
             )
 
         for module in self.rounded:
@@ -186,7 +188,7 @@ def write_reference(case: Quantised, folder: Path) -> float:
     reference = Reference(folder / "checkpoint", folder / "out/src")
     exact = reference.logits(case.ids())
     save_npy(REFERENCES / f"{case.name()}.npy", exact, [len(exact)])
-    reference.add_rounding(LARGEST_ACTIVATION[case.dtype])
+    reference.add_rounding(*ACTIVATION_BOUNDS[case.dtype])
     return float(f"{relative_error(reference.logits(case.ids()), exact):.3g}")
 
 
