@@ -144,8 +144,9 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
             {"SPLIT", kernel->split}, {"FIELDS", has_fields(kernel)},
             {"PARTS", kernel->split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
             {"MULTIPLIES", kernel->multiplies}, {"LOOKS_UP", kernel->looks_up && !bounds},
-            {"LEAST_UNPACKED", tiling.least_unpacked}, {"PANEL_GROUPS", tiling.panel_groups}, {"TWICE_ZERO", zero}, {"BOUNDED", kernel->bounded}, {"LEAST_TILES", tiling.least_tiles}, {"STRIPS", 0},
-            {"HEAD_VECTOR", 0});
+            {"LEAST_UNPACKED", tiling.least_unpacked}, {"PANEL_GROUPS", tiling.panel_groups},
+            {"TWICE_ZERO", zero}, {"BOUNDED", kernel->bounded}, {"LEAST_TILES", tiling.least_tiles},
+            {"STRIPS", 0}, {"HEAD_VECTOR", 0});
   for (const struct strip *strip = tiling.strips; strip < tiling.strips + tiling.strip_count;
        strip++)
     add_strip(record, "STRIPS", format("%s_by_%zu", name, strip->tokens), *strip);
@@ -169,7 +170,8 @@ static void set_kernels(struct scope *scope, const struct plan *plan, const stru
     unfolds |= kernel->fold && kernel->looks_up;
     uses_panels |= tile_matrix(plan, isa, kernel).panel_groups != 0;
   }
-  SET_SIZES(scope, {"USED_BITS", used_bits}, {"FOLD_BLOCK", fold_block}, {"UNFOLDS", unfolds}, {"USES_PANELS", uses_panels});
+  SET_SIZES(scope, {"USED_BITS", used_bits}, {"FOLD_BLOCK", fold_block}, {"UNFOLDS", unfolds},
+            {"USES_PANELS", uses_panels});
 }
 
 /* Returns the index of the layer's engram among the model's, or -1 if it has none. */
@@ -468,7 +470,9 @@ struct scope *model_variables(const struct plan *plan) {
       {"PADDED", round_up(model->width, 16)}, {"THREADED", plan->batches > 1},
       {"WORK_BYTES", plan->work_bytes}, {"TRIE_NODES", plan->trie_nodes},
       {"GENERATION", (size_t)model->family->generation}, {"CODED", plan->dtype == DTYPE_ARCHIVE},
-      {"CHANNEL_SCALES", scales_channels(plan)}, {"OCTET_NORM", is_rounded_to_8_bits(plan) ? ACTIVATION_NORM : 0}, {"KEEPS_INTEGERS", plan->keeps_integers},
+      {"CHANNEL_SCALES", scales_channels(plan)},
+      {"OCTET_NORM", is_rounded_to_8_bits(plan) ? ACTIVATION_NORM : 0},
+      {"KEEPS_INTEGERS", plan->keeps_integers},
       {"HOLDS_BIASED", uses_encoding(plan, ENCODING_BIASED, true)},
       {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},
       {"HOLDS_FLIPS", uses_encoding(plan, ENCODING_FLIPPED, true)},
@@ -479,6 +483,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"CONVOLVED", convolved_columns(plan)}, {"GELU", model->family->mlp == MLP_GEGLU},
       {"CONV_LAYERS", count_layers(model, MIXER_CONVOLUTION)}, {"COPIES_RINGS", copies_rings(plan)},
       {"STATEFUL_LAYERS", count_stateful(model)},
+      {"ENDS_IN_ATTENTION", attends(model, model->layers - 1)},
       {"GATE_IN_QUERY", model->family->gate == GATE_IN_QUERY},
       {"GATE_BY_HEAD", model->family->gate == GATE_BY_HEAD},
       {"VALUE_NORM", model->family->norms_values}, {"CONV_WIDTH", model->conv_taps},
@@ -489,7 +494,8 @@ struct scope *model_variables(const struct plan *plan) {
       {"HIGH_BITS", HIGH_BITS}, {"LOW_BITS", LOW_BITS}, {"BFLOAT16", plan->dtype == DTYPE_BFLOAT16},
       {"LARGEST_LEVEL", is_rounded_to_4_bits(plan) ? INT4_ACTIVATION : INT8_MAX},
       {"KEPT", plan->kept}, {"LOGIT_BATCH", plan->logit_batch}, {"TILE_ROWS", plan->tile_rows},
-      {"PREFETCH_BYTES", PREFETCH_BYTES}, {"OFFSET_SUMS", plan->choice.isas[0]->dot_product}, {"OPERAND_PAIRS", count_operand_pairs(plan)});
+      {"PREFETCH_BYTES", PREFETCH_BYTES}, {"OFFSET_SUMS", plan->choice.isas[0]->dot_product},
+      {"OPERAND_PAIRS", count_operand_pairs(plan)});
   set_layers(scope, plan, plan->choice.isas[0]);
   set_parts(scope, model->layer, model->layers);
   set_embedder(scope, plan);
