@@ -29,7 +29,8 @@ void prepare_row(const struct plan *plan, const struct piece *piece, const struc
 /* quantise.c rounds float weights to the widths that the kernels take. */
 
 /* Applies the Hadamard rotation to a group of weights in place, rounds them to 4 or 8 bits in
- * `levels`, and returns the group's scale as a bfloat16. At 8 bits no octet's norm passes `most_norm`. */
+ * `levels`, and returns the group's scale as a bfloat16. At 8 bits no octet's norm passes
+ * `most_norm`. */
 uint16_t quantise_group(float *values, size_t size, size_t bits, float most_norm, uint8_t *levels);
 
 /* Rounds a group to 8 bits with no rotation, and returns its scale as a half. It is for the other

@@ -114,8 +114,10 @@ uint16_t quantise_group(float *values, size_t size, size_t bits, float most_norm
   memset(levels, 0, size);
   if (!(largest > 1e-20F))
     return 0;
-  uint32_t scale = bits == 4 ? nearest_bfloat16(search_step(values, size, largest) / (float)size)
-                             : search_scale(values, size, least_scale(values, size, largest, most_norm), most_norm);
+  uint32_t scale =
+      bits == 4
+          ? nearest_bfloat16(search_step(values, size, largest) / (float)size)
+          : search_scale(values, size, least_scale(values, size, largest, most_norm), most_norm);
   float inverse = 1 / (bfloat16_value(scale) * (float)size);
   for (size_t i = 0; i < size; i++) {
     float level = values[i] * inverse;

@@ -74,7 +74,8 @@ static void round_values(const struct plan *plan, const struct piece *piece,
     row->scales[group] =
         plan->keeps_integers
             ? quantise_plainly(tensor, row->values + at, plan->group_size, row->levels + at)
-            : quantise_group(row->values + at, plan->group_size, kernel->bits, most_norm, row->levels + at);
+            : quantise_group(row->values + at, plan->group_size, kernel->bits, most_norm,
+                             row->levels + at);
 }
 
 void prepare_row(const struct plan *plan, const struct piece *piece, const struct tensor *tensor,

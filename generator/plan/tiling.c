@@ -61,7 +61,8 @@ static size_t panel_groups(const struct plan *plan, const struct isa *isa,
  * batches, strips serve only those of fewer than LEAST_TURNS tokens. */
 struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
                                  const struct kernel *kernel) {
-  struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), panel_groups(plan, isa, kernel), LEAST_TURNS,
+  struct matrix_tiling tiling = {encoding_for(plan, isa, kernel), panel_groups(plan, isa, kernel),
+                                 LEAST_TURNS,
                                  .least_tiles = larger(SHARED_BYTES / kernel->tile_bytes, 1)};
   if (tiling.panel_groups)
     tiling.least_unpacked = isa->pairs_tokens ? LEAST_PAIRED : LEAST_PANEL;

@@ -20,7 +20,8 @@ struct matrix_tiling {
   enum encoding encoding;
   /* The groups of columns in a panel, if templates/matrix/panels.c.in takes them; or 0. */
   size_t panel_groups;
-  size_t least_unpacked; /* the fewest tokens that go to either algorithm, if there are strips too */
+  size_t
+      least_unpacked; /* the fewest tokens that go to either algorithm, if there are strips too */
   /* The fewest tiles of a single token that are worth sending to another core. */
   size_t least_tiles;
   struct strip strips[4]; /* from the most tokens down to one */

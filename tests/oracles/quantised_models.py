@@ -94,7 +94,9 @@ def round_activations(rows: Any, largest: int, norm: float) -> Any:
     padded = np.pad(rows, [(0, 0), (0, -columns % GROUP)])
     rotated = padded.reshape(len(rows), -1, GROUP) @ ROTATION
     octets = np.linalg.norm(rotated.reshape(len(rows), -1, 4, 4, 2, 2), axis=(3, 5))
-    steps = np.maximum(abs(rotated).max(axis=2) / largest, octets.max(axis=(2, 3)) / norm)[..., None]
+    steps = np.maximum(abs(rotated).max(axis=2) / largest, octets.max(axis=(2, 3)) / norm)[
+        ..., None
+    ]
     rounded = np.rint(rotated / steps) * steps
     return (rounded @ ROTATION / GROUP).reshape(len(rows), -1)[:, :columns]
 
@@ -169,7 +171,8 @@ class Reference:
             weights, sizes = self.rounded[module]
             rows = inputs[0][0].numpy() * sizes
             return (
-                output + torch.tensor((round_activations(rows, largest, norm) - rows) @ weights.T).float()
+                output
+                + torch.tensor((round_activations(rows, largest, norm) - rows) @ weights.T).float()
             )
 
         for module in self.rounded:
