@@ -178,7 +178,7 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
       made.parts[0].tensor->columns, is_table ? 1 : plan->tile_rows, bits, splits(plan, made.name));
   bool embedding = equal(made.name, "EMBEDDING"),
        looked_up = embedding || is_table || equal(made.name, "ENGRAM_TABLES");
-  kernel->bounded &= !is_large_head(plan, made.name);
+  kernel->bounded &= made.scaling != NULL;
   kernel->looks_up |= looked_up;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;

@@ -25,9 +25,10 @@ enum { DELTA_CHUNK = 16, DELTA_RING = 3 };
 enum { GROUP_SIZE = 64 }; /* the weights that share a scale, in `int4` and `int8` */
 
 /* An octet is two neighbouring columns from each of four consecutive steps, which are the eight
- * whose products meet in one 16-bit lane. With `int8`, the Euclidean norm of an octet's levels is
- * at most WEIGHT_NORM for weights and ACTIVATION_NORM for activations. By the Cauchy-Schwarz
- * inequality their products then add up in 16 bits, even if AVX2 has moved each weight by one. */
+ * whose products meet in one 16-bit lane. In an `int8` matrix with per-channel scales, the
+ * Euclidean norm of an octet's levels is at most WEIGHT_NORM for weights and ACTIVATION_NORM for
+ * activations. By the Cauchy-Schwarz inequality their products then add up in 16 bits, even if AVX2
+ * has moved each weight by one. */
 enum { WEIGHT_NORM = 184, ACTIVATION_NORM = 175 };
 _Static_assert((WEIGHT_NORM + 3) * ACTIVATION_NORM <= INT16_MAX, "3 is over the root of 8");
 

@@ -25,6 +25,7 @@ GROUP, TILE_ROWS = 64, 16
 SPARE_ROWS = 16  # after those of a table, so that a vector of scales can be loaded
 ROTATION = hadamard(GROUP).astype(float)
 # The largest level of an activation, and the largest norm of an octet of them before rounding.
+# The second applies only where there are per-channel scales.
 ACTIVATION_BOUNDS = {"int8": (127, 173.5), "int4": (82, np.inf)}
 
 # For each matrix of a generated layer: the sizes of its columns, and the modules stacked in it.
@@ -170,10 +171,8 @@ class Reference:
         def hook(module: Any, inputs: Any, output: Any) -> Any:
             weights, sizes = self.rounded[module]
             rows = inputs[0][0].numpy() * sizes
-            return (
-                output
-                + torch.tensor((round_activations(rows, largest, norm) - rows) @ weights.T).float()
-            )
+            rounded = round_activations(rows, largest, norm if np.any(sizes != 1) else np.inf)
+            return output + torch.tensor((rounded - rows) @ weights.T).float()
 
         for module in self.rounded:
             module.register_forward_hook(hook)
