@@ -471,7 +471,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"WORK_BYTES", plan->work_bytes}, {"TRIE_NODES", plan->trie_nodes},
       {"GENERATION", (size_t)model->family->generation}, {"CODED", plan->dtype == DTYPE_ARCHIVE},
       {"CHANNEL_SCALES", scales_channels(plan)},
-      {"OCTET_NORM", is_rounded_to_8_bits(plan) && scales_channels(plan) ? ACTIVATION_NORM : 0},
+      {"OCTET_NORM", bounds_octets(plan) ? ACTIVATION_NORM : 0},
       {"KEEPS_INTEGERS", plan->keeps_integers},
       {"HOLDS_BIASED", uses_encoding(plan, ENCODING_BIASED, true)},
       {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},

@@ -67,7 +67,7 @@ static void copy_integers(const struct plan *plan, const struct kernel *kernel,
 static void round_values(const struct plan *plan, const struct piece *piece,
                          const struct tensor *tensor, const struct row *row) {
   const struct kernel *kernel = piece->kernel;
-  float most_norm = is_rounded_to_8_bits(plan) && piece->scaling ? WEIGHT_NORM : INFINITY;
+  float most_norm = bounds_octets(plan) && piece->scaling ? WEIGHT_NORM : INFINITY;
   for (size_t group = 0, at = 0; group < kernel->stride; group++, at += plan->group_size)
     row->scales[group] =
         plan->keeps_integers

@@ -67,7 +67,7 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns,
     kernel->tile_bytes = tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
     kernel->twice_zero = twice_zero_of(plan, bits, split);
     kernel->fold = kept_fold(plan, columns);
-    kernel->bounded = is_rounded_to_8_bits(plan);
+    kernel->bounded = bounds_octets(plan);
   }
   if (plan->dtype == DTYPE_ARCHIVE) {
     kernel->header_bytes = round_up(rows / tile_rows, ALIGNMENT);

@@ -5,13 +5,13 @@ bool is_rounded_to_4_bits(const struct plan *plan) {
   return plan->dtype == DTYPE_INT4 && !plan->keeps_integers;
 }
 
-bool is_rounded_to_8_bits(const struct plan *plan) {
-  return plan->dtype == DTYPE_INT8 && !plan->keeps_integers;
+/* Training has no adjoint for per-channel scales, without which the bound would cost accuracy. */
+bool bounds_octets(const struct plan *plan) {
+  return plan->dtype == DTYPE_INT8 && !plan->keeps_integers && !plan->trains;
 }
 
-/* Training has no adjoint for the scales. */
 bool scales_channels(const struct plan *plan) {
-  return is_rounded_to_4_bits(plan) || (is_rounded_to_8_bits(plan) && !plan->trains);
+  return is_rounded_to_4_bits(plan) || bounds_octets(plan);
 }
 
 /* Without a causal mask, all keys and values are computed before any query. And with `int4` or a

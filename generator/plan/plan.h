@@ -210,9 +210,11 @@ const char *dtype_name(const struct plan *plan);
 /* Whether there is a second WebAssembly module, for engines with relaxed SIMD. */
 bool has_relaxed_module(const struct plan *plan);
 
-/* Whether needlegen itself rounds the weights to `int4`, or to `int8`. */
+/* Whether needlegen itself rounds the weights to `int4`. */
 bool is_rounded_to_4_bits(const struct plan *plan);
-bool is_rounded_to_8_bits(const struct plan *plan);
+
+/* Whether the layers' matrices and their inputs keep to WEIGHT_NORM and ACTIVATION_NORM. */
+bool bounds_octets(const struct plan *plan);
 
 /* Whether the layers' matrices have per-channel scales. */
 bool scales_channels(const struct plan *plan);

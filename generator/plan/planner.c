@@ -11,11 +11,21 @@ enum { TRAINING_BATCH = 128, TRAINING_LOGITS = 36 };
  * channels to share an outlier among, and the scales take much of what 8 bits would save. */
 enum { LEAST_8_BIT_HEAD = 32 };
 
+/* WebAssembly gets half a tile: with its short vectors, the sums of a whole one would not fit an
+ * engine's registers. AVX2's `int8` kernel loads fewer activations with a tile and a half, unless
+ * that would pad the matrices by a hundredth. */
+static size_t default_tile_rows(const struct plan *plan, const struct system *system) {
+  size_t taller = USUAL_TILE_ROWS * 3 / 2, width = plan->model->width;
+  if (system->bare || system->web)
+    return USUAL_TILE_ROWS / 2;
+  bool gains = plan->choice.isas[0]->takes_turns && bounds_octets(plan);
+  return gains && round_up(width, taller) - width < width / 100 ? taller : USUAL_TILE_ROWS;
+}
+
 /* A microcontroller gets the smallest buffers that work. Needle gets a shorter round, since its
- * ring buffer must hold one besides its window. WebAssembly gets half a tile: with its short
- * vectors, the sums of a whole one would not fit an engine's registers. */
+ * ring buffer must hold one besides its window. */
 static void choose_batching(struct plan *plan, const struct system *system) {
-  size_t rows = system->bare || system->web ? USUAL_TILE_ROWS / 2 : USUAL_TILE_ROWS;
+  size_t rows = default_tile_rows(plan, system);
   size_t round = plan->model->window ? 128 : 256;
   plan->tile_rows = round_up(spec_number(plan->spec, KEY_TILE_ROWS, rows), MAX_LANES);
   plan->batch = system->bare ? 2 : 64;
@@ -168,8 +178,8 @@ static struct plan *outline_plan(const struct spec *spec, const struct model *mo
   plan->flash = spec_number(spec, KEY_FLASH, true);
   plan->serve = spec_number(spec, KEY_SERVE, false);
   plan->outputs = (unsigned)spec_number(spec, KEY_OUTPUTS, system->default_outputs);
-  choose_batching(plan, system);
   choose_numbers(plan, spec);
+  choose_batching(plan, system);
   choose_calibration(plan, spec);
   return plan;
 }
@@ -228,6 +238,7 @@ struct plan *plan_to_train(const struct spec *spec, const struct model *model, s
   outline->keeps_integers = false;
   outline->group_size = exact ? 0 : GROUP_SIZE;
   outline->kv_bits = 32;
+  outline->tile_rows = USUAL_TILE_ROWS;
   outline->batch = TRAINING_BATCH;
   outline->round = larger(own->context, TRAINING_BATCH);
   outline->kept = outline->logit_batch = TRAINING_LOGITS;
