@@ -1,6 +1,6 @@
 /* Detects CPU features at run time, so that a program can choose among its kernels. x86-64 uses
- * CPUID, Apple's systems sysctl, and Linux on Arm the auxiliary vector. Other targets report
- * none. */
+ * CPUID, Apple's systems sysctl, and Linux on Arm and RISC-V the auxiliary vector. Other targets
+ * report none. */
 #include "system.h"
 
 #if defined(__x86_64__)
@@ -60,6 +60,24 @@ bool ng_cpu_has(const char *feature) {
     if (strcmp(feature, features[i].name) == 0)
       return getauxval(features[i].type) >> features[i].bit & 1;
   return false;
+}
+#elif defined(__linux__) && defined(__riscv)
+#include <sys/auxv.h>
+
+/* Some vendors' kernels also report V for a vector unit that follows the draft 0.7.1, whose
+ * instructions differ. Such a unit has vsetvli, but not its flags `ta` and `ma`, and answers those
+ * by setting the sign bit of vtype. */
+static bool has_ratified_vectors(void) {
+  long type;
+  __asm__ volatile(".insn i 0x57, 7, %0, zero, 0xC0\n" /* vsetvli %0, zero, e8, m1, ta, ma */
+                   "csrr %0, 0xC21"                    /* vtype */
+                   : "=r"(type));
+  return type >= 0;
+}
+
+bool ng_cpu_has(const char *feature) {
+  return strcmp(feature, "rvv") == 0 && getauxval(AT_HWCAP) >> ('V' - 'A') & 1 &&
+         has_ratified_vectors();
 }
 #else
 bool ng_cpu_has(const char *feature) {

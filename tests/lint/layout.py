@@ -17,8 +17,9 @@ ORDER = {
 }
 LAST_SHARED = "runtime/model"  # the generator may include the runtime as far as this
 TEMPLATE_COLUMNS = 120
-INTRINSIC = re.compile(  # of x86, WebAssembly, NEON and Cortex-M, and their vector types
-    r"\b(_mm\d*_\w+|__m\d+\w*|wasm_\w+|v128_t|v[a-z]\w*_[supf](8|16|32|64)\b|\w+\dx\d+_t|__s(mla|xt)\w+)"
+INTRINSIC = re.compile(  # of x86, WebAssembly, NEON, Cortex-M and RISC-V, and their vector types
+    r"\b(_mm\d*_\w+|__m\d+\w*|wasm_\w+|v128_t|v[a-z]\w*_[supf](8|16|32|64)\b|\w+\dx\d+_t|__s(mla|xt)\w+"
+    r"|__riscv_\w+|v(u?int|float)\d+m\w+_t)"
 )
 
 FOLDERS = [Path(tree, name) for tree, names in ORDER.items() for name in names.split()]
