@@ -140,7 +140,8 @@ static bool is_large_head(const struct plan *plan, const char *name) {
  * unpacking the bit fields would take longer than reading the whole head, and training needs every
  * logit. */
 static bool splits(const struct plan *plan, const char *name) {
-  return is_large_head(plan, name) && plan->choice.isas[0]->lanes >= LEAST_SPLIT_LANES &&
+  const struct isa *isa = plan->choice.isas[0];
+  return is_large_head(plan, name) && isa->lanes >= LEAST_SPLIT_LANES && !isa->whole_head &&
          !plan->trains;
 }
 

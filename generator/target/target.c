@@ -32,6 +32,10 @@ static const struct isa isas[] = {
      .unsigned_probs = true, .packs_four = true},
     {"armv7", "neon", "neon vfpv4", "-mfpu=neon-vfpv4", "-mcpu=generic+v7a+neon+vfp4", .lanes = 4,
      .registers = 16, .integer_tokens = 2, .float_tokens = 2, .aarch32 = true},
+    {"helium", "helium", "", "-mcpu=cortex-m55", "", .lanes = 4, .registers = 8,
+     .integer_tokens = 2, .float_tokens = 2, .slow_loads = true},
+    {"rvv", "rvv", "rvv", "-march=rv64gcv", "-mcpu=baseline_rv64+v", .lanes = 16, .registers = 8,
+     .integer_tokens = 2, .float_tokens = 2, .whole_head = true},
     {"simd128", "wasm", "", "-msimd128", "-mcpu=generic+simd128", .lanes = 4, .registers = 16,
      .integer_tokens = 1, .float_tokens = 2, .relaxed_flags = "-mrelaxed-simd",
      .unsigned_probs = true, .packs_four = true}};
@@ -118,9 +122,9 @@ static const struct system bare = {"bare",
 #define ARMEL "/usr/lib/gcc-cross/arm-linux-gnueabi/12/libgcc.a"
 #define ANDROID                                                                                    \
   "-fuse-ld=lld -nostdlib -Wl,-z,max-page-size=16384,-z,common-page-size=16384,--hash-style=both "
-#define CORTEX(cpu, flags, board)                                                                  \
+#define CORTEX(cpu, flags, isas, board)                                                            \
   {                                                                                                \
-    "cortex-" cpu, &bare, 32, "portable", "clang",                                                 \
+    "cortex-" cpu, &bare, 32, isas, "clang",                                                       \
         "--target=arm-none-eabi -mfloat-abi=hard -mcpu=cortex-" cpu flags,                         \
         "-Os -nostdlibinc -fshort-enums -ffunction-sections -fdata-sections", "", NULL, "llvm-ar", \
         "clang llvm", "qemu-system-arm -M " board, "qemu-system-arm", NULL                         \
@@ -159,7 +163,7 @@ const struct target targets[] = {
      GLIBC("arm-linux-gnueabihf", "-march=armv7-a -mfpu=vfpv3-d16", "arm-linux-musleabihf", "armhf",
            ""),
      "qemu-arm", "qemu-user", "linux_armv7l"},
-    {"linux-riscv64", &linux_system, 64, "portable", "clang-19",
+    {"linux-riscv64", &linux_system, 64, "rvv portable", "clang-19",
      GLIBC("riscv64-linux-gnu", "-march=rv64gc", "riscv64-linux-musl", "riscv64",
            "clang-19 lld-19 "),
      "qemu-riscv64", "qemu-user", "linux_riscv64"},
@@ -188,8 +192,10 @@ const struct target targets[] = {
     {"ios-arm64", &ios, 64, ARM64, "clang", "--target=arm64-apple-ios13", "-nostdlibinc", "", NULL,
      "llvm-ar", "clang llvm", NULL, NULL, NULL},
     /* Many an M7 has no double precision, and no kernel needs it. */
-    CORTEX("m7", " -mfpu=fpv5-sp-d16", "mps2-an500"),
-    CORTEX("m55", "", "mps3-an547")};
+    CORTEX("m7", " -mfpu=fpv5-sp-d16", "portable", "mps2-an500"),
+    /* An M55 may lack Helium, or its floating-point part, so only the helium kernels use it. There
+     * is no flash to spare for both sets, and only privileged code can ask the CPU what it has. */
+    CORTEX("m55", "+nomve", "helium", "mps3-an547")};
 
 const size_t target_count = COUNT(targets);
 
@@ -253,6 +259,7 @@ struct choice choose_target(const struct spec *spec, const char *name) {
   for (size_t i = 0; i < all.count; i++)
     if (all.isas[i] == find_isa(kernels->text))
       return (struct choice){target, &all.isas[i], 1};
-  fail_on_key(spec, KEY_KERNELS, "kernels for %s must be one of auto, %s, portable", target->name,
-              replace_all(replace_all(target->isas, " portable", ""), " ", ", "));
+  fail_on_key(
+      spec, KEY_KERNELS, "kernels for %s must be one of %s, portable", target->name,
+      replace_all(replace_all(format("auto %s", target->isas), " portable", ""), " ", ", "));
 }

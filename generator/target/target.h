@@ -24,6 +24,8 @@ struct isa {
   /* It has too few registers for the sums of many tokens, so batches use
    * templates/matrix/turns.c.in. */
   bool takes_turns;
+  /* However wide its vectors, arithmetic bounds its speed, which a split LM head would add to. */
+  bool whole_head;
   bool no_table_lookup; /* it cannot look up bytes in a table within a vector */
   /* Its CPUs stream one token's weights fastest with no prefetch instructions. */
   bool prefetches_itself;
