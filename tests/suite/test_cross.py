@@ -6,8 +6,11 @@ import shutil
 import struct
 from pathlib import Path
 
-from checkpoints import LLAMA, write_llama
-from devices import ARM64, DeviceCase, require, targets
+from bonsai import CASES
+from checkpoints import LLAMA, Tensor, llama_tensors, write_llama
+from devices import ARM64, RISCV, DeviceCase, require, targets
+from gguf_case import GgufCase
+from layer_kinds import LFM, QWEN
 from packages import TIMER, compile_java, talk
 from quantised import write_large_head
 from support import (
@@ -35,6 +38,17 @@ class EveryTarget(DeviceCase):
                 self.assertGreater(self.cross(target, **TINY_HOME).stat().st_size, 100_000)
 
 
+def other_arithmetic(new_folder):
+    gemma = write_llama(new_folder(), LLAMA["gemma3"])
+    llama = write_llama(new_folder(), LLAMA["small"] | {"num_hidden_layers": 1})
+    return [
+        {"weights": gemma, "dtype": "bfloat16"},
+        {"weights": llama, "kv_bits": 16},
+        {"weights": llama, "dtype": "float32", "flash": False},
+        {"weights": llama, "kv_bits": 8, "flash": False},
+    ]
+
+
 @slow
 class OtherArithmetic(DeviceCase):
     """What the usual models lack: float weights, `flash: false`, Gemma's norms and windows, and a
@@ -42,15 +56,8 @@ class OtherArithmetic(DeviceCase):
 
     @classmethod
     def models(cls):
-        gemma = write_llama(cls.folder(), LLAMA["gemma3"])
-        llama = write_llama(cls.folder(), LLAMA["small"] | {"num_hidden_layers": 1})
-        return [
-            {"weights": gemma, "dtype": "bfloat16"},
-            {"weights": llama, "kv_bits": 16},
-            {"weights": llama, "dtype": "float32", "flash": False},
-            {"weights": llama, "kv_bits": 8, "flash": False},
-            {"weights": write_large_head(cls.folder(), tied=True), "dtype": "int4"},
-        ]
+        head = {"weights": write_large_head(cls.folder(), tied=True), "dtype": "int4"}
+        return [*other_arithmetic(cls.folder), head]
 
     def test_arm64_gives_the_bits_of_the_host(self):
         self.check("linux-arm64", ARM64)
@@ -111,7 +118,12 @@ class Arm64Needle3(DeviceCase):
 @slow
 class RiscV(DeviceCase):
     def test_same_bits(self):
-        self.check("linux-riscv64", {"qemu-riscv64": "portable"}, [*self.models(), self.third()])
+        self.check("linux-riscv64", RISCV, [TINY_HOME])
+        self.check("linux-riscv64", dict([*RISCV.items()][:2]), [self.models()[1], self.third()])
+
+    def test_a_cpu_without_vectors_is_told_what_it_lacks(self):
+        program = self.cross("linux-riscv64", kernels="rvv", **TINY_HOME)
+        self.assert_fails(run("qemu-riscv64", program), "lacks rvv")
 
 
 @slow
@@ -130,18 +142,18 @@ class Windows(DeviceCase):
         self.check("windows-x86_64", {"wine": best})
 
 
-@slow
-class CortexM(DeviceCase):
-    def check_board(self, cpu, board, flags):
+class BoardCase(DeviceCase):
+    def check_board(self, cpu, board, flags, models=None):
         require(f"cortex-{cpu}", "arm-none-eabi-gcc")
         link = f"arm-none-eabi-gcc -mcpu=cortex-{cpu} -mfloat-abi=hard"
         runner = f"qemu-system-arm -M {board} -display none -semihosting -kernel"
-        library = self.check_library(f"cortex-{cpu}", link.split() + flags, runner.split())
+        library = self.check_library(f"cortex-{cpu}", link.split() + flags, runner.split(), models)
         needed = set(succeed("llvm-nm", "-uj", library).out.split())
         foreign = {name for name in needed if not re.match(r"model_|__aeabi_|.*:$", name)}
         strings = "chr cmp ncmp cspn spn len str tol toul"
         allowed = "memcmp bcmp memchr memcpy memmove memset qsort bsearch"
         self.assertLessEqual(foreign, {*allowed.split(), *(f"str{s}" for s in strings.split())})
+        return library
 
     def picolibc(self, flash=0, ram=0x60000000):
         script = self.file(
@@ -153,6 +165,9 @@ class CortexM(DeviceCase):
         )
         return ["--specs=picolibc.specs", "--oslib=semihost", "--crt0=semihost", f"-T{script}"]
 
+
+@slow
+class CortexM(BoardCase):
     def test_m7(self):
         self.check_board("m7", "mps2-an500", self.picolibc())
 
@@ -170,8 +185,60 @@ class CortexM(DeviceCase):
             "m7", "mps2-an500", ["--specs=nano.specs", "--specs=rdimon.specs", places, start]
         )
 
+    @staticmethod
+    def vector_instructions(library):
+        code = succeed("llvm-objdump", "-d", "--mcpu=cortex-m55", library).out
+        return set(re.findall(r"\t(v[\w.]+)\t.*\bq[0-7]\b", code))
+
     def test_m55(self):
-        self.check_board("m55", "mps3-an547", self.picolibc())
+        library = self.check_board("m55", "mps3-an547", self.picolibc())
+        self.assertIn("vmlav.s8", self.vector_instructions(library))
+
+    def test_m55_without_helium(self):
+        """QEMU's M55 always has it, so the library's code is searched for it."""
+        keys = TINY_HOME | {"kernels": "portable"}
+        library = self.check_board("m55", "mps3-an547", self.picolibc(), [keys])
+        self.assertEqual(self.vector_instructions(library), set())
+
+
+class RvvAndHelium(BoardCase, GgufCase):
+    """Every width of weights and of the KV cache, and every kind of layer."""
+
+    def write_subnormal_values(self):
+        """Most values are under the least normal half, and the output matrix makes up for that."""
+        config = LLAMA["small"] | {"num_hidden_layers": 1}
+        tensors = llama_tensors(config)
+        for part, factor in ("v_proj", 2**-16), ("o_proj", 2**16):
+            name = f"model.layers.0.self_attn.{part}.weight"
+            tensors[name] = Tensor(tensors[name].shape, [x * factor for x in tensors[name].values])
+        return write_llama(self.folder(), config, tensors)
+
+    def variety(self):
+        return [
+            *other_arithmetic(self.folder),
+            self.third(),
+            {"weights": archive("mixed")},
+            {"weights": archive("group-16")},
+            {"weights": self.gguf(self.quantised("Q4_0", "Q5_0", "Q8_0"))},
+            {"weights": self.gguf(CASES["partly-rotated"].model()), "max_seq_len": 128},
+            {"weights": self.write_subnormal_values(), "kv_bits": 16},
+            *(
+                {"weights": write_llama(self.folder(), LLAMA[name]), "max_seq_len": 256}
+                for name in (QWEN, LFM)
+            ),
+        ]
+
+    def test_rvv_at_every_vector_length(self):
+        head = {"weights": write_large_head(self.folder(), tied=True), "dtype": "int4"}
+        runners = {runner: kernels for runner, kernels in RISCV.items() if kernels == "rvv"}
+        for keys in *self.variety(), head:
+            with self.subTest(keys):
+                self.check("linux-riscv64", runners, [keys | {"kernels": "rvv"}], tokens=70)
+
+    def test_helium(self):
+        for keys in self.variety():
+            with self.subTest(keys):
+                self.check_board("m55", "mps3-an547", self.picolibc(), [keys])
 
 
 # The one function that the libraries call and that glibc has under another name.

@@ -156,22 +156,6 @@ class Types(GgufCase):
 
 @slow
 class KeptIntegers(GgufCase, DeviceCase):
-    def quantised(self, *names):
-        """The matrices take these types in turn. The package writes no IQ4_NL, but Q4_0's blocks
-        have its form."""
-        gguf, np = need("gguf"), need("numpy")
-        model = convert(llama_config(2, 1, 64, intermediate_size=96, tie_word_embeddings=False))
-        matrices = [key for key, stored in model.tensors.items() if len(stored.shape) == 2]
-        for key, name in zip(matrices, itertools.cycle(names)):
-            shape, _, data = model.tensors[key]
-            values, kind = np.frombuffer(data, np.float32).reshape(shape), gguf.GGMLQuantizationType
-            if name == "IQ4_NL":
-                blocks = gguf.quantize(values / 16, kind.Q4_0)
-            else:
-                blocks = gguf.quantize(values, kind[name])
-            model.tensors[key] = Stored(shape, int(kind[name]), blocks.tobytes())
-        return model
-
     def test_each_type_keeps_its_scales_and_its_size(self):
         for name, dtype, bits in (
             ("Q4_0", "int4", 4),

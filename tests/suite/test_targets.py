@@ -177,6 +177,15 @@ class Listing(Case):
             run(NEEDLEGEN, self.spec(**TINY_HOME), "--target", "vax"), "needlegen targets"
         )
 
+    def test_the_kernels_of_a_target(self):
+        for target, usual, choices in [
+            ("linux-riscv64", "rvv portable", "auto, rvv, portable"),
+            ("cortex-m55", "helium", "auto, helium, portable"),
+            ("cortex-m7", "portable", "auto, portable"),
+        ]:
+            self.assertEqual(self.inspect(self.spec(**TINY_HOME, target=target))["kernels"], usual)
+            self.assert_refused(self.spec(**TINY_HOME, target=target, kernels="neon"), choices)
+
     def test_outputs_that_a_target_lacks(self):
         spec = self.spec(**TINY_HOME, target="cortex-m7", outputs=["executable"])
         self.assert_refused(spec, "cortex-m7 has no output 'executable'")

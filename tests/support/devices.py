@@ -17,6 +17,10 @@ ARM64 = {
     "qemu-aarch64 -cpu cortex-a76": "dotprod",
     "qemu-aarch64 -cpu max": "i8mm",
 }
+RISCV = {"qemu-riscv64": "portable"} | {
+    f"qemu-riscv64 -cpu rv64,v=true,vext_spec=v1.0,vlen={bits},rvv_ta_all_1s=true": "rvv"
+    for bits in (128, 256, 512, 1024)
+}
 
 
 @functools.cache
@@ -73,7 +77,7 @@ class DeviceCase(Case):
         """`runners` maps each command to the kernels that the program must choose under it."""
         ids = token_ids(tokens, 101)
         for keys in models or self.models():
-            program, host = self.cross(target, **keys), self.build(**keys)
+            program, host = self.cross(target, **keys), self.build(**keys | {"kernels": "auto"})
             expected = self.logits(host, ids).read_bytes()
             for runner, kernels in runners.items():
                 command = [
@@ -89,10 +93,10 @@ class DeviceCase(Case):
                     answers = (succeed(*c, "--prompt", REQUEST).out for c in (command, [host]))
                     self.assertEqual(*map(steady, answers))
 
-    def check_library(self, target, link, runner):
+    def check_library(self, target, link, runner, models=None):
         """Links the static library to clients/firmware.c, and runs that."""
-        for keys in self.models():
-            library, host = self.cross(target, **keys), self.build(**keys)
+        for keys in models or self.models():
+            library, host = self.cross(target, **keys), self.build(**keys | {"kernels": "auto"})
             folder = library.parent
             request = [f'-DREQUEST="{REQUEST}"'] * ("tools" in keys)
             source = ROOT / "tests/clients/firmware.c"

@@ -1,15 +1,33 @@
 """The base class of tests that import a GGUF file and compare the generated code with that of the
 same model in another format."""
 
+import itertools
+
 from checkpoints import llama_config
-from gguf_files import convert, tokenizer_keys
-from support import Case, generated, succeed
+from gguf_files import Stored, convert, tokenizer_keys
+from support import Case, generated, need, succeed
 from vocabularies import MODELS, expected_ids, read_gguf
 
 
 class GgufCase(Case):
     def gguf(self, model):
         return self.file("model.gguf", model.pack())
+
+    def quantised(self, *names):
+        """The matrices take these types in turn. The package writes no IQ4_NL, but Q4_0's blocks
+        have its form."""
+        gguf, np = need("gguf"), need("numpy")
+        model = convert(llama_config(2, 1, 64, intermediate_size=96, tie_word_embeddings=False))
+        matrices = [key for key, stored in model.tensors.items() if len(stored.shape) == 2]
+        for key, name in zip(matrices, itertools.cycle(names)):
+            shape, _, data = model.tensors[key]
+            values, kind = np.frombuffer(data, np.float32).reshape(shape), gguf.GGMLQuantizationType
+            if name == "IQ4_NL":
+                blocks = gguf.quantize(values / 16, kind.Q4_0)
+            else:
+                blocks = gguf.quantize(values, kind[name])
+            model.tensors[key] = Stored(shape, int(kind[name]), blocks.tobytes())
+        return model
 
     def sources(self, weights, **keys):
         return generated(self.emit(weights=weights, dtype="float32", kernels="portable", **keys))
