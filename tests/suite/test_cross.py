@@ -118,12 +118,17 @@ class Arm64Needle3(DeviceCase):
 @slow
 class RiscV(DeviceCase):
     def test_same_bits(self):
-        self.check("linux-riscv64", RISCV, [TINY_HOME])
-        self.check("linux-riscv64", dict([*RISCV.items()][:2]), [self.models()[1], self.third()])
+        without_vectors_and_with = dict([*RISCV.items()][:2])
+        self.check("linux-riscv64", without_vectors_and_with, [*self.models(), self.third()])
 
-    def test_a_cpu_without_vectors_is_told_what_it_lacks(self):
-        program = self.cross("linux-riscv64", kernels="rvv", **TINY_HOME)
-        self.assert_fails(run("qemu-riscv64", program), "lacks rvv")
+    def test_rvv_alone_runs_at_any_vector_length_and_names_what_a_cpu_lacks(self):
+        program = self.cross("linux-riscv64", kernels="rvv", **self.third())
+        for runner, kernels in RISCV.items():
+            result = run(*runner.split(), program, "--self-test")
+            if kernels == "rvv":
+                self.assertIn("self-test passed", result.out)
+            else:
+                self.assert_fails(result, "lacks rvv")
 
 
 @slow
