@@ -2,7 +2,7 @@
 request. Engines can then take turns on the same cores without loading being timed.
 
 A request is a line of numbers: the tokens to decode, and then the prompt's ids. The reply is a line
-with the tokens a second of the prefill and of the decoding. greedy.c is needlegen's side of this."""
+with the tokens a second of the prefill and of the decoding. worker.h has that for workers in C."""
 
 import subprocess
 import sys
