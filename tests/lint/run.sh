@@ -51,6 +51,7 @@ find $sources -name '*.c' | sort | while read -r file; do
   */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;
   */skips.c) flags="-isystem $made/llama/src" ;;
   */stack.c) flags='-isystem .' ;;
+  */llama_greedy.c) continue ;; # it needs llama.cpp's headers, which lint does not download
   */firmware.c) flags="-DTOKENS=1 -isystem $made/needle" ;;
   *) flags="-isystem $made/needle -isystem $made/needle/src" ;;
   esac
