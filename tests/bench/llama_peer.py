@@ -39,20 +39,39 @@ SETTINGS = {
 }
 
 
-def build() -> None:
+def build(folder: Path, *settings: str) -> None:
     print("Building llama.cpp, which takes some minutes.", file=sys.stderr)
     unused = "COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP"
-    flags = ["-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", "-DLLAMA_OPENSSL=OFF"]
+    flags = ["-DCMAKE_BUILD_TYPE=Release", "-DLLAMA_OPENSSL=OFF", *settings]
     flags += [f"-DLLAMA_BUILD_{part}=OFF" for part in unused]
-    run("cmake", "-S", SOURCE, "-B", LIBRARIES.parent, *flags)
-    run("cmake", "--build", LIBRARIES.parent, "-j", os.cpu_count(), "--target", "llama")
+    run("cmake", "-S", SOURCE, "-B", folder, *flags)
+    run("cmake", "--build", folder, "-j", os.cpu_count(), "--target", "llama")
+
+
+def native_libraries() -> Path:
+    if not (LIBRARIES / "libllama.so").exists():
+        build(LIBRARIES.parent, "-DGGML_NATIVE=ON")
+    return LIBRARIES
+
+
+def arm64_libraries(features: str) -> list[Path]:
+    """Static ones, in the order of linking. All features share a folder, since only ggml's CPU
+    backend is compiled again when they change."""
+    folder = WORK / "llama.cpp-arm64"
+    build(
+        folder,
+        *("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"),
+        *("-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc", "-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++"),
+        *("-DBUILD_SHARED_LIBS=OFF", "-DGGML_NATIVE=OFF", "-DGGML_OPENMP=OFF"),
+        f"-DGGML_CPU_ARM_ARCH={features}",
+    )
+    parts = "ggml", "ggml-cpu", "ggml-base"
+    return [folder / "src/libllama.a", *(folder / f"ggml/src/lib{part}.a" for part in parts)]
 
 
 @functools.cache
 def bindings() -> Any:
-    if not (LIBRARIES / "libllama.so").exists():
-        build()
-    os.environ["LLAMA_CPP_LIB_PATH"] = str(LIBRARIES)
+    os.environ["LLAMA_CPP_LIB_PATH"] = str(native_libraries())
     sys.path.insert(0, str(PACKAGE))
     import llama_cpp
     from llama_cpp._logger import set_verbose

@@ -1,22 +1,25 @@
 """Prints the tables of docs/performance.md. Arguments choose some of them; `prepare` does the
 downloads, conversions and builds of `speed`, and times nothing. `prepare-families` does that for
-`families` and `families-memory`.
+`families` and `families-memory`, and `prepare-arm` does the emulation of `arm`.
 
 BENCH_ROUNDS     how many runs each figure is the median of
-BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint` and `needle`
+BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint`, `needle`
+                 and `arm`
 BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces`, `needle` and `training`
 BENCH_MODELS     names from chat_models.py, in `speed`, `families`, `footprint`, `calibration` and
                  `four-bits`
+BENCH_ARM_MODELS smollm2-135m, needle2 or both, in `arm`
+BENCH_CORES      names from cycles.py, in `arm`; znver3 is the check against the clock
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
-BENCH_DTYPES     int8, int4 or both, in `speed` and `bfcl`; those or int2, in `families`
+BENCH_DTYPES     int8, int4 or both, in `speed`, `bfcl` and `arm`; those or int2, in `families`
 BENCH_TYPES      names from gguf_types.py, in `gguf`
 BENCH_SAMPLE     the requests from each set, in `bfcl`
 BENCH_CASES      a file of other prompts, in `extraction`
-BENCH_WORK       names from speed.py, in `speed` and `families`
+BENCH_WORK       names from speed.py, in `speed`, `families` and `arm`
 BENCH_SNIPS      the folder of requests that learning.py describes; without it `learning` is skipped
 BENCH_SIZES      numbers of examples from learning.py, in `learning`
-BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, and only the smallest
-                 model is calibrated, in `speed`; `learning` has only 490 examples"""
+BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, in `speed` and `arm`;
+                 only the smallest model is calibrated, in `speed`; `learning` has only 490 examples"""
 
 import sys
 
@@ -74,9 +77,13 @@ BENCHMARKS = {
     "attention": gqa.attention,
     "large": large.build,
     "scaling": scaling.tenfold,
-    "arm": arm.loops,
+    "arm": arm.estimates,
 }
-COMMANDS = BENCHMARKS | {"prepare": speed.prepare, "prepare-families": families.prepare}
+COMMANDS = BENCHMARKS | {
+    "prepare": speed.prepare,
+    "prepare-families": families.prepare,
+    "prepare-arm": arm.prepare,
+}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= COMMANDS.keys():
