@@ -2,7 +2,7 @@
 engine serves requests as a worker (see worker.py) under QEMU, and cycles.py estimates the spans that
 the worker would time. To check that method, a Zen 3 is estimated in the same way, and timed.
 
-Emulation is slow, so the counts are kept in build/bench/counts, by a hash of their inputs."""
+Emulation is slow, so counts and estimates are kept in build/bench/counts, by a hash of their inputs."""
 
 import functools
 import hashlib
@@ -149,7 +149,9 @@ def estimated(engine: Engine, core: str, work: Work, must_run: str = "") -> floa
     if not any(must_run in block["function"] for block in json.loads(phase)):
         raise SystemExit(f"{engine.command[0]} ran no {must_run} for the {work.title} on {core}")
     tokens = work.prompt if work.rate == "prefill" else DECODED
-    return cycles.estimate(phase, core).total / tokens / 1e6
+    inputs = HERE / "cycles.py", core, phase
+    total = remembered(lambda: str(cycles.estimate(phase, core).total), *inputs)
+    return float(total) / tokens / 1e6
 
 
 def ours(engines: list[Engine], core: str, work: Work) -> list[float]:

@@ -166,15 +166,19 @@ def simulate(bodies: Sequence[str], core: str, passes: int) -> list[tuple[int, i
 
 def steady_states(bodies: Iterable[str], core: str) -> dict[str, tuple[int, float]]:
     """The same for one pass. The difference between a short run and a long one leaves out the
-    cycles in which the pipeline fills and drains."""
+    cycles in which the pipeline fills and drains. Bodies that differ only in offsets, as those of a
+    model's layers do, are simulated once."""
+    alike = defaultdict(list)
+    for body in bodies:
+        alike[re.sub(r"(?<!lsl )#-?[1-9]\w*", "#", body)].append(body)
     by_passes = defaultdict(list)
-    for body in set(bodies):
-        by_passes[max(1, WARM_UP >> body.count("\n").bit_length())].append(body)
-    found = {}
-    for passes, group in by_passes.items():
-        runs = simulate(group, core, passes), simulate(group, core, 2 * passes)
-        for body, (scheduled, short), (_, long) in zip(group, *runs, strict=True):
-            found[body] = scheduled // passes, (long - short) / passes
+    for kind in alike.values():
+        by_passes[max(1, WARM_UP >> kind[0].count("\n").bit_length())].append(kind)
+    found: dict[str, tuple[int, float]] = {}
+    for passes, kinds in by_passes.items():
+        runs = (simulate([kind[0] for kind in kinds], core, n) for n in (passes, 2 * passes))
+        for kind, (scheduled, short), (_, long) in zip(kinds, *runs, strict=True):
+            found |= dict.fromkeys(kind, (scheduled // passes, (long - short) / passes))
     return found
 
 
