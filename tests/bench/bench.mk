@@ -1,7 +1,7 @@
 # The benchmarks. tests/bench/run.py names them, and the variables that narrow them.
 
 bench: test-programs references build/bench/openvino/installed
-	$(INSTALL_MISSING) g++ time valgrind llvm-19 g++-aarch64-linux-gnu chromium
+	$(INSTALL_MISSING) $(CROSS_PACKAGES) g++ time valgrind llvm-19 g++-aarch64-linux-gnu chromium
 	$(ORACLE) tests/bench/run.py $(BENCH_FLAGS)
 
 # It sees the oracles' packages behind its own, so that PyTorch is installed once.

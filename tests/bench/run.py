@@ -44,6 +44,7 @@ import speculation
 import speed
 import state
 import training
+import vectors
 from measure import WORK
 
 BENCHMARKS = {
@@ -78,6 +79,7 @@ BENCHMARKS = {
     "large": large.build,
     "scaling": scaling.tenfold,
     "arm": arm.estimates,
+    "vectors": vectors.savings,
 }
 COMMANDS = BENCHMARKS | {
     "prepare": speed.prepare,
