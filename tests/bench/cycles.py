@@ -132,6 +132,16 @@ def instructions(phase: str) -> int:
     return sum(len(r["code"].split()) * times for r in records for _, times in r["next"])
 
 
+def without_writeback(line: str) -> list[str]:
+    """An Arm store can also advance its pointer. llvm-mca makes that wait for the stored value,
+    which would chain the passes of a loop together. A core runs the two apart."""
+    found = re.fullmatch(r"(st\w+\t.*\[(\w+))(?:\], (#?-?\w+)|, (#-?\w+)\]!)", line)
+    if not found:
+        return [line]
+    store, pointer, after, before = found.groups()
+    return [f"{store}]", f"add\t{pointer}, {pointer}, {after or before}"]
+
+
 def disassemble(blocks: Iterable[Block], architecture: Architecture) -> dict[Block, list[str]]:
     """Brackets keep the instructions apart, because QEMU also lists the first bytes of an x86
     instruction that it left for the next page's block. llvm-mc skips those, and then fails."""
@@ -148,7 +158,7 @@ def disassemble(blocks: Iterable[Block], architecture: Architecture) -> dict[Blo
             texts.append([])
         else:
             is_call = re.fullmatch(architecture.calls, line.split()[0])
-            texts[-1].append(architecture.jump if is_call else line)
+            texts[-1] += [architecture.jump] if is_call else without_writeback(line)
     return dict(zip(distinct, texts[:-1], strict=True))
 
 
@@ -211,7 +221,8 @@ def estimate(phase: str, core: str) -> Estimate:
     bodies = {loop: "\n".join(line for b in loop.blocks for line in assembly[b]) for loop in hot}
     states = steady_states(bodies.values(), core)
     executed = sum(loop.length * loop.passes for loop in hot)
-    scheduled = sum(states[bodies[loop]][0] * loop.passes for loop in hot)
+    lacking = {loop: body.count("\n") + 1 - states[body][0] for loop, body in bodies.items()}
+    scheduled = executed - sum(lacking[loop] * loop.passes for loop in hot)
     if scheduled < (1 - MAX_UNSUPPORTED) * executed:
         raise SystemExit(f"llvm-mca's {core} lacks {1 - scheduled / executed:.1%} of what was run")
     each = {loop: states[bodies[loop]][1] for loop in hot}
