@@ -50,6 +50,40 @@ double ng_peak_megabytes(void) {
 #endif
 }
 
+#if defined(__wasm__)
+enum { WASM_PAGE = 1 << 16, SYSTEM_PAGE = 1 << 12 };
+
+/* Writes only to the pages that are not zero already. */
+static void clear(char *bytes, size_t size) {
+  for (size_t first = 0; first < size; first += SYSTEM_PAGE) {
+    size_t count = smaller(SYSTEM_PAGE, size - first);
+    char bits = 0;
+    for (size_t i = 0; i < count; i++)
+      bits = (char)(bits | bytes[first + i]);
+    if (bits)
+      memset(bytes + first, 0, count);
+  }
+}
+
+/* WASI's calloc writes to the whole block. Pages that the memory grows by are zero already, except
+ * at the block's two ends, where the allocator may have kept its records. */
+void *ng_reserve(size_t bytes) {
+  uint64_t fresh = (uint64_t)__builtin_wasm_memory_size(0) * WASM_PAGE;
+  char *volatile block = malloc(bytes); /* the compiler must not take its bytes for undefined */
+  if (!block)
+    return NULL;
+  size_t used = fresh > (uintptr_t)block ? (size_t)(fresh - (uintptr_t)block) : 0;
+  size_t end = smaller(bytes, WASM_PAGE);
+  clear(block, smaller(bytes - end, used) + end);
+  clear(block + bytes - end, end);
+  return block;
+}
+#else
+void *ng_reserve(size_t bytes) {
+  return calloc(1, bytes); /* it maps so large a block without touching it */
+}
+#endif
+
 #if defined(__linux__)
 enum { MAX_CORES = 1024, PATH_BYTES = 1024 };
 
