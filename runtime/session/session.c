@@ -3,6 +3,7 @@
 #include "session.h"
 
 #include "../model/baked.h"
+#include "../support/system.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -11,8 +12,7 @@ const ng_description *ng_describe(void) {
 }
 
 void *ng_allocate_state(size_t bytes, struct ng_cursor **state) {
-  /* calloc maps so large a block without touching it, so resident memory follows use. */
-  char *memory = calloc(1, bytes + CACHE_LINE);
+  char *memory = ng_reserve(bytes + CACHE_LINE);
   if (memory)
     *state = (struct ng_cursor *)(memory + CACHE_LINE - (uintptr_t)memory % CACHE_LINE);
   return memory;
