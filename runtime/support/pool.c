@@ -12,10 +12,18 @@
 #include "system.h"
 
 #include <stdatomic.h>
+#ifdef __wasm__
+#include "pool_wasm.h"
+#else
 #ifndef NG_NO_HEADERS
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
+#endif
+
+static size_t choose_threads(size_t wanted) {
+  return wanted ? wanted : ng_fast_cores();
+}
 #endif
 
 enum {
@@ -162,7 +170,7 @@ struct ng_pool *ng_pool_open(size_t threads) {
   struct ng_pool *pool = (struct ng_pool *)(memory + 64 - (uintptr_t)memory % 64);
   pool->memory = memory;
   pool->process = getpid();
-  threads = threads ? threads : ng_fast_cores();
+  threads = choose_threads(threads);
   pool->threads = threads < NG_MAX_THREADS ? threads : NG_MAX_THREADS;
   pthread_mutex_init(&pool->lock, NULL);
   pthread_cond_init(&pool->wake, NULL);

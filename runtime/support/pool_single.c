@@ -1,6 +1,13 @@
 /* The interface of pool.h for a target without threads. The caller runs each job whole. */
 #include "pool.h"
 
+#ifdef __wasm__ /* these give way to pool.c's in a module that has threads */
+#pragma weak ng_pool_open
+#pragma weak ng_pool_close
+#pragma weak ng_pool_threads
+#pragma weak ng_pool_run
+#endif
+
 struct ng_pool *ng_pool_open(size_t threads) {
   static char nothing;
   (void)threads;
