@@ -45,6 +45,7 @@ static const struct {
      "support/cpu. model/interface. model/baked. session/session."},
     {THREADS, UNIT_LIBRARY, "support/pool.c"},
     {ONE_THREAD, UNIT_LIBRARY, "support/pool_single."},
+    {WEB, UNIT_VARIANT, "support/pool.c support/pool_wasm."},
     {BARE, UNIT_LIBRARY, "support/memory. support/format."},
     {0, UNIT_BAKE, "entry/bake."},
     {0, UNIT_COMMAND, "support/version. cli/cli. cli/flags. cli/bench. cli/file. cli/npy."},
@@ -140,9 +141,11 @@ static const char *template_text(const char *name) {
 static struct unit unit_of_kind(enum unit_kind kind) {
   static const char *const groups[] = {
       [UNIT_LIBRARY] = "LIBRARY", [UNIT_COMMAND] = "COMMAND", [UNIT_ABI] = "ABI",
-      [UNIT_BAKE] = "BAKE",       [UNIT_BINDING] = "BINDING", [UNIT_JNI] = "JNI"};
+      [UNIT_BAKE] = "BAKE",       [UNIT_BINDING] = "BINDING", [UNIT_JNI] = "JNI",
+      [UNIT_VARIANT] = "VARIANT"};
   /* The time is spent in the kernels, so unrolling the runtime would only add code. */
-  return (struct unit){NULL, kind, groups[kind], "-fno-unroll-loops -c"};
+  return (struct unit){NULL, kind, groups[kind],
+                       kind == UNIT_VARIANT ? "-matomics -c" : "-fno-unroll-loops -c"};
 }
 
 /* Writes a file of the project. A C or assembly file also becomes a unit, with the kind, group and
@@ -389,8 +392,10 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   add_copied(project, scope);
   if (plan->outputs & 1 << OUTPUT_PYTHON)
     add_wheel(project, scope);
-  if (has_web_package(plan))
+  if (has_web_modules(plan)) {
     add_each(project, "", "web/identity.c", unit_of_kind(UNIT_COMMAND), scope);
+    add_each(project, "", "web/space.c", unit_of_kind(UNIT_VARIANT), scope);
+  }
   struct scope makefile = makefile_variables(project, scope);
   add_each(project, "", "project/Makefile", library, &makefile);
   return project;

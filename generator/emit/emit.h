@@ -22,7 +22,8 @@ enum unit_kind {
   UNIT_BAKE = 16,    /* the program that bakes, at build time */
   UNIT_RELAXED = 32, /* matrix kernels in relaxed SIMD, for a second WebAssembly module */
   UNIT_BINDING = 64, /* the functions that Python and Java call */
-  UNIT_JNI = 128
+  UNIT_JNI = 128,
+  UNIT_VARIANT = 256 /* threads, and space in place of the weights, for WebAssembly */
 };
 
 /* A source file that is compiled to one object file. */

@@ -95,18 +95,19 @@ struct wheel name_wheel(const struct plan *plan, const struct toolchain *toolcha
 }
 
 bool has_web_package(const struct plan *plan) {
-  return plan->choice.target->system->web && plan->outputs & 1 << OUTPUT_EXECUTABLE &&
-         plan->model->vocabulary;
+  return has_web_modules(plan) && plan->model->vocabulary;
 }
 
 void set_package_variables(struct scope *scope, const struct plan *plan,
                            const struct toolchain *toolchain) {
   set_text(scope, "IDENTIFIER", identifier_of(plan->name));
   set_text(scope, "JAVA_CLASS", java_class(plan->name));
-  if (has_web_package(plan)) {
+  if (has_web_modules(plan)) {
     set_text(scope, "BUILD", build_of(plan));
-    set_text(scope, "NPM_NAME", lower_case(plan->name));
     set_number(scope, "BLOB_BYTES", (int64_t)plan->blob_bytes);
+  }
+  if (has_web_package(plan)) {
+    set_text(scope, "NPM_NAME", lower_case(plan->name));
     set_number(scope, "HAS_TOOLS", plan->model->tools != NULL);
   }
   if (plan->outputs & 1 << OUTPUT_PYTHON) {

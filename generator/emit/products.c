@@ -44,18 +44,30 @@ static struct product shared_library(const struct system *system, const char *fi
                           format("-shared%s %s", naming, flags)};
 }
 
+/* The scripts find the weights by their exported address, and start a variant's threads through its
+ * table and its stack pointer. */
+static void add_web_modules(struct products *list, const struct plan *plan, const char *flags) {
+  const char *name = plan->name,
+             *whole = format("%s -Wl,--export=%s_weights", flags, identifier_of(name)),
+             *variant = format("%s -Wl,--export-table,--export=__stack_pointer", whole);
+  unsigned kinds = UNIT_LIBRARY | UNIT_COMMAND;
+  ADD(format("%s%s", name, plan->choice.target->system->executable_suffix), RECIPE_LINK, kinds,
+      whole);
+  ADD(format("%s.threads.wasm", name), RECIPE_LINK, kinds | UNIT_VARIANT, variant);
+  if (has_relaxed_module(plan))
+    ADD(format("%s.relaxed.wasm", name), RECIPE_LINK, kinds | UNIT_VARIANT | UNIT_RELAXED, variant);
+  ADD("run.mjs", RECIPE_COPY, 0, "web/run.mjs");
+}
+
 static void add_program(struct products *list, const struct plan *plan,
                         const struct toolchain *toolchain) {
-  const struct target *target = plan->choice.target;
-  const char *name = plan->name;
-  ADD(format("%s%s", name, target->system->executable_suffix), RECIPE_LINK,
-      UNIT_LIBRARY | UNIT_COMMAND,
-      format("%s%s", program_flags(plan, toolchain), slices_flag(plan)));
-  if (has_relaxed_module(plan))
-    ADD(format("%s.relaxed.wasm", name), RECIPE_LINK, UNIT_LIBRARY | UNIT_COMMAND | UNIT_RELAXED,
-        link_flags(plan, toolchain));
-  if (target->system->web)
-    ADD("run.mjs", RECIPE_COPY, 0, "web/run.mjs");
+  const char *name = plan->name,
+             *flags = format("%s%s", program_flags(plan, toolchain), slices_flag(plan));
+  if (has_web_modules(plan))
+    add_web_modules(list, plan, flags);
+  else
+    ADD(format("%s%s", name, plan->choice.target->system->executable_suffix), RECIPE_LINK,
+        UNIT_LIBRARY | UNIT_COMMAND, flags);
   if (has_web_package(plan)) {
     ADD(format("%s.mjs", name), RECIPE_COPY, 0, "web/module.mjs");
     ADD(format("%s.d.mts", name), RECIPE_COPY, 0, "web/module.d.mts");

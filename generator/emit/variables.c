@@ -427,7 +427,7 @@ static void set_target(struct scope *scope, const struct plan *plan) {
       scope,
       {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed || plan->trains)},
       {"OBSERVED", plan->observed}, {"TRAINS", plan->trains},
-      {"LINKS_PTHREAD", plan->batches > 1 && !target->system->stub_libc});
+      {"LINKS_PTHREAD", target->system->threads && !target->system->stub_libc});
 }
 
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,

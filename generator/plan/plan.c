@@ -62,6 +62,10 @@ size_t count_slices(const struct plan *plan) {
   return round_up(plan->blob_bytes, SLICE_BYTES) / SLICE_BYTES;
 }
 
+bool has_web_modules(const struct plan *plan) {
+  return plan->choice.target->system->web && plan->outputs & 1 << OUTPUT_EXECUTABLE;
+}
+
 /* Relaxed SIMD has nothing exact to offer float32 weights. */
 bool has_relaxed_module(const struct plan *plan) {
   return plan->choice.isas[0]->relaxed_flags && plan->outputs & 1 << OUTPUT_EXECUTABLE &&

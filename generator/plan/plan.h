@@ -207,7 +207,11 @@ struct plan {
 /* Returns the spec's word for the dtype, "cact" for a Needle archive's own widths, or "int2". */
 const char *dtype_name(const struct plan *plan);
 
-/* Whether there is a second WebAssembly module, for engines with relaxed SIMD. */
+/* Whether the program is a WebAssembly module. It then has a variant with threads, which is only
+ * code, and takes its weights from the program's file. */
+bool has_web_modules(const struct plan *plan);
+
+/* Whether there is a second such variant, for engines with relaxed SIMD. */
 bool has_relaxed_module(const struct plan *plan);
 
 /* Whether needlegen itself rounds the weights to `int4`. */

@@ -120,8 +120,8 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
 }
 
 static void fit_to_target(struct plan *plan, struct choice choice) {
-  bool threads = choice.target->system->threads;
   plan->choice = choice;
+  bool threads = choice.target->system->threads || has_web_modules(plan);
   plan->batches = threads ? MAX_BATCHES : 1;
   choose_buffers(plan);
   measure_memory(plan, threads ? NG_MAX_THREADS : 1);
