@@ -2,8 +2,8 @@
  * one session, and the arguments are numbers or addresses in its memory.
  *
  * The module sends the parts of an answer (see binding.h) by writing them to standard output, where
- * the JavaScript side intercepts them. It therefore imports nothing but WASI, and the same file
- * also runs as a command-line program under run.mjs. */
+ * the JavaScript side intercepts them. It therefore needs no import of its own, and the same file
+ * also runs as a command-line program. */
 #include "../api/text.h"
 #include "binding.h"
 
@@ -43,9 +43,9 @@ static const char *outcome(int status) {
   return status ? ng_error(session) : NULL;
 }
 
-EXPORT("open") const char *ng_web_open_session(void) {
+EXPORT("open") const char *ng_web_open_session(int threads) {
   const char *error = NULL;
-  session = ng_open(1, &error);
+  session = ng_open(threads, &error);
   return error;
 }
 

@@ -1,7 +1,9 @@
 """The worker, the page and the package, in headless Chromium."""
 
 import json
+import re
 import shutil
+from contextlib import ExitStack
 
 from browser import open_browser
 from devices import REQUEST, DeviceCase, require
@@ -31,9 +33,10 @@ class Chromium(DeviceCase):
         cls.needle = cls.cross("wasm32-wasi", **TINY_HOME).parent
         shutil.copytree(cls.needle, cls.site / "needle")
         shutil.copy(ROOT / "tests/clients/worker.mjs", cls.site)
-        opened = open_browser(cls.site)
-        cls.browser = opened.__enter__()
-        cls.addClassCleanup(opened.__exit__, None, None, None)
+        browsers = ExitStack()
+        cls.addClassCleanup(browsers.close)
+        cls.browser = browsers.enter_context(open_browser(cls.site))
+        cls.isolated = browsers.enter_context(open_browser(cls.site, isolated=True))
 
     def printed(self, *flags):
         return succeed("node", self.chat / "run.mjs", *flags).out
@@ -47,9 +50,59 @@ class Chromium(DeviceCase):
         flags = "--prompt", "Hi", "--max", 20, "--temperature", 2, "--seed", 9
         check_worker(self, out, self.printed(*flags))
 
+    def test_the_worker_stops_with_threads(self):
+        out = self.isolated.evaluate(f"""
+            const {{ exercise }} = await import("/worker.mjs");
+            const {{ load, loadInWorker }} = await import("/chat/model.mjs");
+            const threaded = (options) => loadInWorker({{ ...options, threads: 2 }});
+            return exercise({{ load, loadInWorker: threaded }}, {json.dumps(ENDLESS)});
+        """)
+        flags = "--prompt", "Hi", "--max", 20, "--temperature", 2, "--seed", 9
+        check_worker(self, out, self.printed(*flags))
+
+    def test_only_an_isolated_page_has_threads_and_they_change_no_byte(self):
+        script = """
+            const { loadInWorker } = await import("/chat/model.mjs"), out = [];
+            for (const threads of [1, 3, undefined]) {
+              const model = await loadInWorker({ threads });
+              await model.selfTest();
+              await model.chat("so on ".repeat(200), { maxTokens: 20, temperature: 2, seed: 9 });
+              const hash = await crypto.subtle.digest("SHA-256", await model.save());
+              out.push([model.threads, String(new Uint8Array(hash))]);
+              model.close();
+            }
+            return [out, Math.min(navigator.hardwareConcurrency, 8)];
+        """
+        (alone, _), (shared, cores) = self.browser.evaluate(script), self.isolated.evaluate(script)
+        self.assertEqual([threads for threads, _ in alone + shared], [1, 1, 1, 1, 3, cores])
+        self.assertEqual(len({state for _, state in alone + shared}), 1)
+
+    def test_a_truncated_file_is_named_and_not_kept_and_a_damaged_entry_is_replaced(self):
+        script = """
+            const { loadInWorker } = await import("/cut/model.mjs"), notes = [];
+            const error = await loadInWorker({ onProgress: (note) => notes.push(note) }).then(
+              (model) => model.selfTest().then(model.close), (error) => error.message);
+            const cache = await caches.open("needlegen");
+            const keys = (await cache.keys()).filter((key) => key.url.includes("/cut/model?"));
+        """
+        visit = f"{script} return [error, keys.length, notes.at(-1).cached];"
+        module = shutil.copytree(self.chat, self.site / "cut") / "model.wasm"
+        # A custom section of 8 MiB, with an empty name, makes the file take three parts.
+        whole = module.read_bytes() + b"\0\x80\x80\x80\x04" + bytes(1 << 23)
+        module.write_bytes(whole[:-1])
+        error, entries, _ = self.browser.evaluate(visit)
+        self.assertIn("/cut/model.wasm: the file is truncated", error)
+        self.assertEqual(entries, 0)
+        module.write_bytes(whole)
+        for damage in "delete(keys[1])", 'put(keys.at(-1), new Response("damaged"))':
+            self.browser.evaluate(f"{script} await cache.{damage};")
+            visits = [self.browser.evaluate(visit) for _ in range(2)]
+            self.assertEqual(visits, [[None, 4, False], [None, 4, True]])
+
     def test_the_cache_serves_one_build_and_notices_the_next(self):
         def visit(number):
-            """The width, whether it was cached, the number of entries, and of downloads."""
+            """The width, whether it was cached, the number of builds in the cache, and of downloads. The
+            files are model.wasm and its variant with relaxed SIMD."""
             self.browser.fetched.clear()
             width, notes, keys = self.browser.evaluate(f"""
                 const {{ loadInWorker }} = await import("/kept/model.mjs?{number}"), notes = [];
@@ -57,22 +110,28 @@ class Chromium(DeviceCase):
                 const model = await loadInWorker({{ workerUrl, onProgress: (note) => notes.push(note) }});
                 model.close();
                 const keys = await (await caches.open("needlegen")).keys();
-                return [model.info.d_model, notes, keys.filter((key) => key.url.includes("/kept/")).length];
+                return [model.info.d_model, notes, keys.map((key) => key.url).filter((url) => url.includes("/kept/"))];
             """)
             loaded = [note["loaded"] for note in notes]
             self.assertEqual((loaded[0], loaded), (0, sorted(loaded)))
-            self.assertIn(loaded[-1], [path.stat().st_size for path in kept.glob("*.wasm")])
-            return width, notes[0]["cached"], keys, sum(".wasm" in p for p in self.browser.fetched)
+            self.assertEqual(loaded[-1], (kept / "model.wasm").stat().st_size)
+            builds = {re.search("build=(\\w+)", key)[1] for key in keys}
+            return (
+                width,
+                notes[0]["cached"],
+                len(builds),
+                sum(".wasm" in p for p in self.browser.fetched),
+            )
 
         kept = shutil.copytree(self.chat, self.site / "kept")
-        self.assertEqual([visit(1), visit(2)], [(16, False, 1, 1), (16, True, 1, 0)])
+        self.assertEqual([visit(1), visit(2)], [(16, False, 1, 2), (16, True, 1, 0)])
         # A site that is half updated has the new scripts and the old module, which is not kept.
         for path in self.needle.glob("*.mjs"):
             shutil.copy(path, kept)
-        self.assertRaisesRegex(AssertionError, "model.wasm is from another build", visit, 3)
+        self.assertRaisesRegex(AssertionError, "model.wasm: .* from another build", visit, 3)
         shutil.copytree(self.needle, kept, dirs_exist_ok=True)
         width = self.inspect(self.spec(**TINY_HOME))["d_model"]
-        self.assertEqual([visit(4), visit(5)], [(width, False, 1, 1), (width, True, 1, 0)])
+        self.assertEqual([visit(4), visit(5)], [(width, False, 1, 2), (width, True, 1, 0)])
 
     def test_needles_page(self):
         script = f"say({json.dumps(REQUEST)}); await settled(); return bubbles();"
@@ -108,7 +167,7 @@ class Chromium(DeviceCase):
         (app / "main.mts").write_text("""
             import { loadInWorker } from "model";
             export async function ask(): Promise<string> {
-              const model = await loadInWorker({ onProgress: ({ loaded }) => loaded.toFixed() });
+              const model = await loadInWorker({ threads: 2, onProgress: ({ loaded }) => loaded.toFixed() });
               let text = "";
               for await (const piece of model.stream("Hi", { schema: { const: 7 } })) text += piece;
               const state: Uint8Array = await model.save();
@@ -118,7 +177,7 @@ class Chromium(DeviceCase):
               first.logprobs.map((token) => token.alternatives[0].logprob + shares.a);
               // @ts-expect-error
               const wrong: string = model.reasoning();
-              return text;
+              return model.threads > 1 ? `${text} on ${model.threads} threads` : text;
             }
         """)
         flags = "--strict", "--noEmit", "--module", "node16", "--target", "es2022"
@@ -133,6 +192,12 @@ class Chromium(DeviceCase):
             cwd=app,
         )
         self.assertEqual(bundled.err, "")
+        package, script = app / "node_modules/model", 'return (await import("/app/main.js")).ask()'
         for name in "model.wasm", "model.worker.mjs":  # esbuild copies no assets
-            shutil.copy(app / "node_modules/model" / name, app)
-        self.assertEqual(self.browser.evaluate('return (await import("/app/main.js")).ask()'), "7")
+            shutil.copy(package / name, app)
+        self.assertEqual(self.browser.evaluate(script), "7")
+        self.assertEqual(self.isolated.evaluate(script), "7")
+        for path in package.glob("model.*.wasm"):
+            shutil.copy(path, app)
+        self.assertEqual(len(list(app.glob("*.wasm"))), 3)
+        self.assertEqual(self.isolated.evaluate(script), "7 on 2 threads")

@@ -1,5 +1,5 @@
 """Runs JavaScript in headless Chromium, on a folder that is served on the loopback address. The
-browser tests and bench/interfaces.py use it to run a WebAssembly build as a web page would."""
+browser tests and the benchmarks use it to run a WebAssembly build as a web page would."""
 
 import functools
 import http.server
@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,9 @@ for (let body = null; ; ) {
 
 
 class Browser:
-    def __init__(self) -> None:
+    def __init__(self, isolated: bool) -> None:
+        self.isolated = isolated  # whether its page is cross-origin isolated
+        self.pid = 0
         self.scripts: queue.Queue[str | None] = queue.Queue()
         self.results: queue.Queue[bytes] = queue.Queue()
         self.fetched: list[str] = []
@@ -50,6 +52,16 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     def __init__(self, browser: Browser, folder: Path, *arguments: Any) -> None:
         self.browser = browser
         super().__init__(*arguments, directory=str(folder))
+
+    def end_headers(self) -> None:
+        if self.browser.isolated:
+            self.send_header("Cross-Origin-Opener-Policy", "same-origin")
+            self.send_header("Cross-Origin-Embedder-Policy", "require-corp")
+        super().end_headers()
+
+    def copyfile(self, source: Any, outputfile: Any) -> None:
+        with suppress(ConnectionError):  # a page stops reading a file that it refuses
+            super().copyfile(source, outputfile)
 
     def send(self, body: bytes) -> None:
         self.send_response(200)
@@ -72,8 +84,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def open_browser(folder: Path) -> Iterator[Browser]:
-    browser = Browser()
+def open_browser(folder: Path, isolated: bool = False) -> Iterator[Browser]:
+    browser = Browser(isolated)
     handler = functools.partial(Handler, browser, folder)
     with (
         http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server,
@@ -83,6 +95,7 @@ def open_browser(folder: Path) -> Iterator[Browser]:
         url = f"http://127.0.0.1:{server.server_port}/driver"
         command = ["chromium", *FLAGS, f"--user-data-dir={profile}", url]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            browser.pid = process.pid
             try:
                 yield browser
             finally:
