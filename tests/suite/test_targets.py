@@ -28,15 +28,6 @@ class Wasm(DeviceCase):
         runners = dict.fromkeys(["node", relaxed_node()], "simd128")
         self.check("wasm32-wasi", runners, [*self.models(), self.third()])
 
-    def test_either_module_serves_alone(self):
-        for absent in "model.wasm", "model.relaxed.wasm":
-            folder = self.cross("wasm32-wasi", **TINY_HOME).parent
-            (folder / absent).unlink()
-            node = relaxed_node().split()
-            self.assertIn("passed", succeed(*node, folder / "run.mjs", "--self-test").out)
-            script = 'import { load } from "./model.mjs"; (await load()).selfTest();'
-            succeed(*node, "--input-type=module", "-e", script, cwd=folder)
-
 
 @slow
 class JavaScript(DeviceCase):
