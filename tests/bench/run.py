@@ -45,6 +45,7 @@ import speed
 import state
 import training
 import vectors
+import web
 from measure import WORK
 
 BENCHMARKS = {
@@ -57,6 +58,8 @@ BENCHMARKS = {
     "many": many.against_a_loop,
     "state": state.going_back,
     "interfaces": interfaces.overheads,
+    "web": web.cores,
+    "web-memory": web.memory,
     "bfcl": bfcl.scores,
     "tools": bfcl.speed,
     "extraction": extraction.differences,
