@@ -10,8 +10,10 @@ const char *slices_flag(const struct plan *plan) {
 
 static const char *target_link_flags(const struct plan *plan, const struct toolchain *toolchain) {
   const struct target *target = plan->choice.target;
-  return format("%s%s", toolchain->zig && !target->system->web ? "-s" : target->link,
-                target->system->link);
+  const char *flags = target->link;
+  if (toolchain->zig) /* it puts WebAssembly's stack first, and refuses to be told so */
+    flags = target->system->web ? replace_all(flags, ",--stack-first", "") : "-s";
+  return format("%s%s", flags, target->system->link);
 }
 
 static const char *link_flags(const struct plan *plan, const struct toolchain *toolchain) {
