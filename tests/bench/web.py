@@ -80,6 +80,17 @@ def peaks(browser: Browser) -> dict[int, float]:
     return {pid: int(match[1]) * 1024 / 1e6 for pid, match in found.items() if match}
 
 
+def settled_peaks(browser: Browser) -> dict[int, float]:
+    """A browser goes on starting for some seconds after its page has loaded."""
+    browser.evaluate("")
+    before: dict[int, float] = {}
+    after = peaks(browser)
+    while sum(after.values()) > sum(before.values()) + 1:
+        time.sleep(SETTLING_SECONDS)
+        before, after = after, peaks(browser)
+    return after
+
+
 def answering_script(base: str, loading: str) -> str:
     return f"""
         const model = await (await import("{base}/model.mjs")).{loading};
@@ -109,9 +120,7 @@ def memory() -> None:
         report(f"Node, `{loading}`", idle, peak)
     for isolated, cache in (True, True), (True, False), (False, True):
         with open_browser(folder, isolated) as browser:
-            browser.evaluate("")
-            time.sleep(SETTLING_SECONDS)
-            before = peaks(browser)
+            before = settled_peaks(browser)
             options = json.dumps({"threads": 2, "cache": cache})
             browser.evaluate(answering_script("", f"loadInWorker({options})"))
             after = peaks(browser)
