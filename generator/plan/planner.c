@@ -2,6 +2,8 @@
  * memory, tiles the kernels, and last checks the limits. */
 #include "planner.h"
 
+/* WebAssembly has fewer batches, since their buffers count towards its 2 GiB for a session. */
+enum { MAX_WEB_BATCHES = 8 };
 enum { MAX_BATCHES = 32, USUAL_TILE_ROWS = 32 };
 
 /* The tokens that go through the layers together in training, and through the LM head. */
@@ -122,7 +124,7 @@ static void choose_numbers(struct plan *plan, const struct spec *spec) {
 static void fit_to_target(struct plan *plan, struct choice choice) {
   plan->choice = choice;
   bool threads = choice.target->system->threads || has_web_modules(plan);
-  plan->batches = threads ? MAX_BATCHES : 1;
+  plan->batches = !threads ? 1 : choice.target->system->web ? MAX_WEB_BATCHES : MAX_BATCHES;
   choose_buffers(plan);
   measure_memory(plan, threads ? NG_MAX_THREADS : 1);
 }
