@@ -8,6 +8,7 @@ import shutil
 import statistics
 import time
 from pathlib import Path
+from typing import Any
 
 from browser import Browser, open_browser
 from interfaces import CALLERS, INPUTS, TOKENS, Timing, build
@@ -34,13 +35,13 @@ def timed_script(base: str, threads: int) -> str:
     """
 
 
-def in_node(folder: Path, threads: int) -> tuple[list[object], int]:
+def in_node(folder: Path, threads: int) -> tuple[list[Any], int]:
     script = timed_script(folder.as_uri(), threads) + "console.log(JSON.stringify(result));"
     timing, tokens = json.loads(run("node", "--input-type=module", "-e", script).stdout)
     return timing, tokens
 
 
-def in_chromium(browser: Browser, threads: int) -> tuple[list[object], int]:
+def in_chromium(browser: Browser, threads: int) -> tuple[list[Any], int]:
     timing, tokens = browser.evaluate(timed_script("", threads) + "return result;")
     return timing, tokens
 
