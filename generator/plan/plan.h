@@ -181,6 +181,11 @@ struct plan {
   const size_t *widths;
   const struct calibrated *calibrated;
 
+  /* The plan of the draft model, or NULL. Its pieces follow this plan's in the same blob, and this
+   * plan's `blob_bytes` and `ram_bytes` include it. In that plan, `drafts` is set. */
+  const struct plan *draft;
+  bool drafts;
+
   /* A copy of this plan from before the fields below were filled in, so that it can be laid out
    * again. */
   const struct plan *outline;
