@@ -421,13 +421,13 @@ static void set_target(struct scope *scope, const struct plan *plan) {
             {"HAS_CACHES", !microcontroller}, {"RELAXED_MODULE", has_relaxed_module(plan)},
             {"PREFETCHES_BY_LOADS", jit});
   /* On these targets the layers share one copy of attention's inner loop. A JIT would warm up each
-   * copy separately, and a microcontroller lacks the flash. Calibration and training would take
-   * longer to compile the copies than they save. */
-  SET_SIZES(
-      scope,
-      {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed || plan->trains)},
-      {"OBSERVED", plan->observed}, {"TRAINS", plan->trains},
-      {"LINKS_PTHREAD", target->system->threads && !target->system->stub_libc});
+   * copy separately, and a microcontroller lacks the flash. Calibration, training and drafting
+   * would take longer to compile the copies than they save. */
+  SET_SIZES(scope,
+            {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed ||
+                                              plan->trains || plan->drafts)},
+            {"DRAFTS", plan->drafts}, {"OBSERVED", plan->observed}, {"TRAINS", plan->trains},
+            {"LINKS_PTHREAD", target->system->threads && !target->system->stub_libc});
 }
 
 struct scope isa_variables(const struct plan *plan, const struct isa *isa,

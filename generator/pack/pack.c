@@ -176,15 +176,16 @@ static const void *table_of(const struct piece *piece) {
   return piece->centre ? centre_table(piece->centre) : piece->table;
 }
 
-void pack_weights(const struct plan *plan, const char *path) {
+/* Appends the plan's pieces to the `written` bytes of the blob, and returns its new size. */
+static size_t pack_pieces(const struct plan *plan, const char *path, FILE *stream, size_t written) {
   static const uint8_t padding[64];
-  size_t columns = 0, tile_bytes = 0, written = 0;
+  size_t columns = 0, tile_bytes = 0;
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *piece = plan->all.items[i];
     columns = larger(columns, piece->kernel ? piece->kernel->columns : piece->stride);
     tile_bytes = larger(tile_bytes, piece->kernel ? piece->kernel->tile_bytes : 0);
   }
-  struct packer packer = {plan, path, create_file(path), new_row(columns), allocate(tile_bytes, 1)};
+  struct packer packer = {plan, path, stream, new_row(columns), allocate(tile_bytes, 1)};
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *piece = plan->all.items[i];
     progress(format("packing the weights: %zu%%", 100 * written / plan->blob_bytes));
@@ -197,5 +198,12 @@ void pack_weights(const struct plan *plan, const char *path) {
       write_bytes(packer.stream, path, table_of(piece), piece->bytes);
     written = piece->offset + piece->bytes;
   }
-  close_file(packer.stream, path);
+  return written;
+}
+
+void pack_weights(const struct plan *plan, const char *path) {
+  FILE *stream = create_file(path);
+  for (size_t written = 0; plan; plan = plan->draft)
+    written = pack_pieces(plan, path, stream, written);
+  close_file(stream, path);
 }
