@@ -5,6 +5,9 @@
 #include "../model/baked.h"
 #include "../support/hash.h"
 #include "../support/utf8.h"
+#ifdef NG_HAS_DRAFT_MODEL
+#include "../session/draft_model.h"
+#endif
 
 enum { MAX_TEXT_BYTES = 16 << 20, TEST_TOKENS = 72 };
 
@@ -29,6 +32,10 @@ static bool open_conversation(ng_session *session) {
   sampler->query = &conversation->settings;
   ng_start_output(&conversation->decoder);
   ng_start_drafter(&conversation->decoder.drafter);
+#ifdef NG_HAS_DRAFT_MODEL
+  if (!ng_open_draft_model(&conversation->decoder.drafter))
+    return false;
+#endif
   sampler->sequence = &conversation->sequence;
   sampler->logits = malloc(ng_model.kept * model->vocabulary * sizeof *sampler->logits);
   sampler->weights = malloc(model->vocabulary * sizeof *sampler->weights);
@@ -63,6 +70,9 @@ static void close_conversation(ng_session *session) {
   ng_arena_free(&offer->declared.arena);
   ng_arena_free(&offer->schema.arena);
   ng_close_sequence(&conversation->sequence);
+#ifdef NG_HAS_DRAFT_MODEL
+  ng_close_draft_model(&decoder->drafter);
+#endif
   ng_stream_free(&sampler->stream);
   ng_free_constraint(&decoder->constraint);
   NG_FREE(parts->thought.data, parts->report.data, parts->call_strings.data, parts->paths.data,
@@ -104,6 +114,10 @@ static uint64_t hash_logits(ng_session *session) {
 static int bake(ng_session *session, struct ng_buffer *parts) {
   int status = ng_protocol.bake(session->conversation, parts);
   ng_bake_prefix(&session->conversation->sequence, parts);
+#ifdef NG_HAS_DRAFT_MODEL
+  ng_bake_draft_model(&session->conversation->decoder.drafter, &session->conversation->sequence,
+                      parts);
+#endif
   return status;
 }
 

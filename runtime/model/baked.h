@@ -8,10 +8,11 @@
 enum ng_baked_part {
   NG_BAKED_SYSTEM, /* the generator writes these two, and bake.c the rest */
   NG_BAKED_TOOLS,
-  NG_BAKED_HASH,       /* for the self-test */
-  NG_BAKED_EMBEDDINGS, /* of the tools */
-  NG_BAKED_IDS,        /* of the prefix */
-  NG_BAKED_STATE,      /* after it */
+  NG_BAKED_HASH,        /* for the self-test */
+  NG_BAKED_EMBEDDINGS,  /* of the tools */
+  NG_BAKED_IDS,         /* of the prefix */
+  NG_BAKED_STATE,       /* after it */
+  NG_BAKED_DRAFT_STATE, /* the same for the draft model; empty without one */
   NG_BAKED_PARTS
 };
 

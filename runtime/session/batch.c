@@ -208,6 +208,19 @@ void ng_run_pass(const struct ng_machine *machine, const int32_t *ids, size_t co
     ng_read_logits(machine, 0, rows, logits);
 }
 
+#ifdef NG_HAS_DRAFT_MODEL
+/* A slot that starts to work after this must wait for the one that is working already. */
+struct ng_pool *ng_borrow_pool(const struct ng_machine *machine) {
+  const struct ng_member *member = machine->member;
+  if (!member)
+    return machine->pool;
+  ng_lock(&member->batch->lock);
+  bool alone = member->working && member->batch->working == 1;
+  ng_unlock(&member->batch->lock);
+  return alone ? member->batch->machine.pool : NULL;
+}
+#endif
+
 size_t ng_pass_threads(const struct ng_machine *machine) {
   return ng_pool_threads(machine->member ? machine->member->batch->machine.pool : machine->pool);
 }

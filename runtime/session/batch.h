@@ -35,6 +35,10 @@ void ng_read_best(const struct ng_machine *machine, size_t first, size_t count,
                   const uint32_t *allowed, int32_t *ids);
 void ng_read_logits(const struct ng_machine *machine, size_t first, size_t count, float *out);
 
+/* Returns the threads that compute the machine's passes, if its session has them to itself until
+ * its next pass, and otherwise NULL. Only a program with a draft model has this. */
+struct ng_pool *ng_borrow_pool(const struct ng_machine *machine);
+
 /* The number of threads that compute the machine's passes. */
 size_t ng_pass_threads(const struct ng_machine *machine);
 

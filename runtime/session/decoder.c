@@ -3,6 +3,9 @@
 
 #include "../support/system.h"
 #include "../support/utf8.h"
+#ifdef NG_HAS_DRAFT_MODEL
+#include "draft_model.h"
+#endif
 
 enum { DEFAULT_TOKENS = 512 };
 
@@ -43,8 +46,11 @@ void ng_step(struct ng_decoder *decoder, size_t left) {
   const ng_session *session = sequence->session;
   size_t spare = (session->shared_rows ? session->shared_rows : ng_model.kept) - 1;
   size_t count = ng_draft(drafter, sampler, left < spare ? left : spare);
+#ifdef NG_HAS_DRAFT_MODEL
+  count = ng_improve_draft(drafter, sampler, count, smaller(left, spare));
+#endif
   double start = ng_seconds();
-  size_t certain = ng_feed_drafts(sequence, drafter->draft, count);
+  size_t certain = ng_feed_drafts(sequence, drafter->draft.ids, count);
   ng_start_rows(sampler, sequence->rows);
   ng_read_rows(sampler, decoder->needs_logits);
   if (certain == 1 && !session->shared_rows)

@@ -31,7 +31,7 @@ void ng_start_drafter(struct ng_drafter *drafter) {
 }
 
 void ng_forget_draft(struct ng_drafter *drafter) {
-  drafter->count = 0;
+  drafter->draft.count = drafter->passed_over.count = 0;
   drafter->copy = (struct ng_copy){0};
 }
 
@@ -40,13 +40,20 @@ static uint8_t kind_of(size_t length, bool constrained) {
   return kinds[length < LONGEST_MATCH ? length : LONGEST_MATCH] + (constrained ? LENGTHS : 0);
 }
 
-void ng_check_draft(struct ng_drafter *drafter, const struct ng_buffer *ids) {
-  for (size_t i = 0; i < ng_count(ids) && drafter->checked < drafter->count; i++) {
-    bool right = drafter->draft[drafter->checked] == ((const int32_t *)ids->data)[i];
-    float *share = &drafter->acceptance[drafter->kinds[drafter->checked]];
+static void check(struct ng_proposal *draft, const struct ng_buffer *ids, float *acceptance) {
+  for (size_t i = 0; i < ng_count(ids) && draft->checked < draft->count; i++) {
+    bool right = draft->ids[draft->checked] == ((const int32_t *)ids->data)[i];
+    float *share = &acceptance[draft->kinds[draft->checked]];
     *share += ((float)right - *share) / 16;
-    drafter->checked = right ? drafter->checked + 1 : drafter->count;
+    draft->checked = right ? draft->checked + 1 : draft->count;
   }
+}
+
+void ng_check_draft(struct ng_drafter *drafter, const struct ng_buffer *ids) {
+  check(&drafter->draft, ids, drafter->acceptance);
+#ifdef NG_HAS_DRAFT_MODEL
+  check(&drafter->passed_over, ids, drafter->acceptance);
+#endif
 }
 
 /* Finds the longest earlier occurrence of the last tokens, and of equally long ones the latest.
@@ -94,10 +101,19 @@ static bool is_constrained(const struct ng_sampler *sampler) {
   return sampler->stream.matcher.root && !sampler->looks_ahead && !ng_translates(sampler);
 }
 
+bool ng_may_follow(struct ng_sampler *sampler, int32_t id) {
+  size_t size = 0;
+  if (ng_is_stop(id))
+    return false;
+  if (!is_constrained(sampler))
+    return true;
+  const char *text = ng_spelling(ng_language.tokenizer, id, &size);
+  return ng_matcher_try(&sampler->stream.matcher, text, size);
+}
+
 static void draft_from_context(struct ng_drafter *drafter, struct ng_sampler *sampler) {
   const int32_t *ids = sampler->context.data;
-  struct ng_matcher *matcher = &sampler->stream.matcher;
-  size_t count = ng_count(&sampler->context), length = 0, size = 0;
+  size_t count = ng_count(&sampler->context), length = 0;
   struct ng_copy copy = follow_copy(drafter->copy, ids, count);
   size_t from = count ? find_match(ids, count, copy, &length) : 0;
   bool resumes = copy.from && copy.to + 1 == count && length < LEAST_COPY;
@@ -108,15 +124,11 @@ static void draft_from_context(struct ng_drafter *drafter, struct ng_sampler *sa
     length = 1;
   }
   for (size_t i = 0; length && i < NG_MAX_DRAFTS; i++) {
-    int32_t id = from + i < count ? ids[from + i] : drafter->draft[from + i - count];
-    if (ng_is_stop(id))
+    int32_t id = from + i < count ? ids[from + i] : drafter->draft.ids[from + i - count];
+    if (!ng_may_follow(sampler, id))
       break;
-    const char *text =
-        is_constrained(sampler) ? ng_spelling(ng_language.tokenizer, id, &size) : NULL;
-    if (is_constrained(sampler) && !ng_matcher_try(matcher, text, size))
-      break;
-    drafter->draft[i] = id;
-    drafter->kinds[drafter->count++] =
+    drafter->draft.ids[i] = id;
+    drafter->draft.kinds[drafter->draft.count++] =
         resumes && !i ? RESUMED : kind_of(length + i, is_constrained(sampler));
   }
 }
@@ -135,8 +147,8 @@ static void draft_from_grammar(struct ng_drafter *drafter, struct ng_stream *str
   if (*text)
     ng_encode_inside(ng_language.tokenizer, ng_plain(text), &drafter->forced);
   for (size_t i = 0; i < ng_count(&drafter->forced) && i < NG_MAX_DRAFTS; i++) {
-    drafter->draft[i] = ((const int32_t *)drafter->forced.data)[i];
-    drafter->kinds[drafter->count++] = FORCED;
+    drafter->draft.ids[i] = ((const int32_t *)drafter->forced.data)[i];
+    drafter->draft.kinds[drafter->draft.count++] = FORCED;
   }
 }
 
@@ -146,8 +158,8 @@ static void draft_from_grammar(struct ng_drafter *drafter, struct ng_stream *str
 static size_t best_count(const struct ng_drafter *drafter, size_t most) {
   float chance = 1, tokens = 1, best_rate = least_gain, weight = ng_model.rewind.recurrent ? 2 : 1;
   size_t best = 0;
-  for (size_t count = 1; count <= most && count <= drafter->count; count++) {
-    chance *= drafter->acceptance[drafter->kinds[count - 1]];
+  for (size_t count = 1; count <= most && count <= drafter->draft.count; count++) {
+    chance *= drafter->acceptance[drafter->draft.kinds[count - 1]];
     tokens += chance;
     float rate = tokens / (1 + weight * (drafter->costs[count] - 1));
     if (rate > best_rate) {
@@ -161,14 +173,14 @@ static size_t best_count(const struct ng_drafter *drafter, size_t most) {
 size_t ng_draft(struct ng_drafter *drafter, struct ng_sampler *sampler, size_t most) {
   struct ng_matcher *matcher = &sampler->stream.matcher;
   const struct ng_matcher_state before = matcher->now;
-  drafter->count = drafter->checked = 0;
+  drafter->draft.count = drafter->draft.checked = 0;
   most = smaller(most, sampler->query->speculate);
   if (!most || drafter->seconds == 0)
     return 0;
   if (is_constrained(sampler) && drafter->seconds > slow_pass)
     draft_from_grammar(drafter, &sampler->stream);
   matcher->now = before;
-  if (!drafter->count && (!is_constrained(sampler) || drafter->seconds > slow_pass))
+  if (!drafter->draft.count && (!is_constrained(sampler) || drafter->seconds > slow_pass))
     draft_from_context(drafter, sampler);
   matcher->now = before;
   return best_count(drafter, most);
@@ -182,9 +194,7 @@ void ng_time_pass(struct ng_drafter *drafter, size_t drafts, double seconds) {
     taken = taken < 1.5F * drafter->seconds ? taken : 1.5F * drafter->seconds;
     drafter->seconds += (taken - drafter->seconds) / (taken < drafter->seconds ? 2.0F : 8.0F);
   } else {
-    float cost = taken / drafter->seconds, *known = &drafter->costs[drafts];
-    cost = cost < 1.5F * *known ? cost : 1.5F * *known;
-    *known += ((cost > 1 ? cost : 1) - *known) / 4;
+    ng_learn_cost(&drafter->costs[drafts], taken / drafter->seconds, 1);
   }
   for (size_t i = 1; i < NG_MAX_KEPT; i++) /* high costs decay, so every count is tried again */
     if (drafter->costs[i] > first_cost(i))

@@ -21,19 +21,24 @@ enum { REWRITTEN_TOKENS = 16 };
  * every WIDE_SPACING tokens. */
 enum { LEAST_SPACING = 32, WIDE_SPACING = 256 };
 
+static const struct ng_model *model_of(const struct ng_sequence *sequence) {
+  return ng_is_draft(sequence->session) ? sequence->session->draft_model : &ng_model;
+}
+
 static struct ng_cursor *cursor_of(const struct ng_sequence *sequence) {
   return sequence->session->machine.state;
 }
 
 /* Returns how many ids the log must hold. One call may add as many tokens as the context has. When
  * Needle's prefix has changed, a sliding window of earlier tokens is fed again before them. */
-static size_t log_capacity(void) {
-  return ng_model.description.context + ng_model.description.window + 2 * ng_model.rewind.slack;
+static size_t log_capacity(const struct ng_sequence *sequence) {
+  const struct ng_model *model = model_of(sequence);
+  return model->description.context + model->description.window + 2 * model->rewind.slack;
 }
 
 bool ng_open_sequence(struct ng_sequence *sequence, ng_session *session) {
   sequence->session = session;
-  return ng_buffer_reserve(&sequence->log, log_capacity() * sizeof(int32_t));
+  return ng_buffer_reserve(&sequence->log, log_capacity(sequence) * sizeof(int32_t));
 }
 
 void ng_close_sequence(struct ng_sequence *sequence) {
@@ -71,14 +76,16 @@ struct extent {
 static size_t copy_saved(const struct ng_sequence *sequence, struct extent extent, char *saved,
                          bool saves) {
   char *state = (char *)cursor_of(sequence), *rest = state + sizeof(struct ng_cursor);
-  size_t end = extent.end, size = end ? ng_model.caches[0].offset - sizeof(struct ng_cursor) : 0;
+  size_t end = extent.end,
+         size = end ? model_of(sequence)->caches[0].offset - sizeof(struct ng_cursor) : 0;
   if (saved)
     memcpy(saves ? saved : rest, saves ? rest : saved, size);
-  for (size_t i = 0; i < ng_model.cache_count; i++) {
-    const struct ng_cache *cache = &ng_model.caches[i];
+  for (size_t i = 0; i < model_of(sequence)->cache_count; i++) {
+    const struct ng_cache *cache = &model_of(sequence)->caches[i];
     size_t step = cache->block_positions, fixed = (extent.sink + step - 1) / step;
     size_t first = cache->ring && end > cache->reach ? end - cache->reach : 0;
-    size_t heads = extent.whole || (cache->ring && !ng_model.rewind.recurrent) ? cache->heads : 0;
+    size_t heads =
+        extent.whole || (cache->ring && !model_of(sequence)->rewind.recurrent) ? cache->heads : 0;
     for (size_t head = 0; head < heads; head++)
       for (size_t block = 0; block * step < end; block++, size += cache->block_bytes) {
         block = block >= fixed && block < first / step ? first / step : block;
@@ -116,11 +123,11 @@ static size_t find_resumption(const struct ng_sequence *sequence, size_t positio
   *snapshot = NULL;
   if (position >= sequence->computed.position)
     return sequence->computed.position;
-  bool recurrent = ng_model.rewind.recurrent;
-  size_t start =
-      recurrent
-          ? 0
-          : position - (position < sequence->earliest ? position % ng_model.rewind.restarts : 0);
+  bool recurrent = model_of(sequence)->rewind.recurrent;
+  size_t start = recurrent ? 0
+                           : position - (position < sequence->earliest
+                                             ? position % model_of(sequence)->rewind.restarts
+                                             : 0);
   for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++) {
     size_t taken = position_of(&sequence->snapshots[i]);
     if (taken > start && taken <= position &&
@@ -138,6 +145,12 @@ bool ng_can_seek(const struct ng_sequence *sequence, size_t position) {
   size_t start = find_resumption(sequence, position, &snapshot);
   return find_logged(sequence, start, &ids) >= position - start;
 }
+
+#ifdef NG_HAS_DRAFT_MODEL
+size_t ng_count_cached(const struct ng_sequence *sequence) {
+  return find_resumption(sequence, cursor_of(sequence)->position, &(const struct ng_buffer *){0});
+}
+#endif
 
 void ng_seek(struct ng_sequence *sequence, size_t position) {
   NG_ASSERT(ng_can_seek(sequence, position));
@@ -159,7 +172,7 @@ static void rewind_state(struct ng_sequence *sequence) {
     copy_saved(sequence, (struct extent){sequence->computed.sink, start, false},
                (char *)snapshot->data + sizeof cursor, false);
   else if (!start) /* so that nothing of an earlier sequence is ever saved with this one */
-    memset(state, 0, ng_model.caches[0].offset);
+    memset(state, 0, model_of(sequence)->caches[0].offset);
   for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++) {
     if (position_of(&sequence->snapshots[i]) > start)
       ng_buffer_clear(&sequence->snapshots[i]);
@@ -184,17 +197,17 @@ static void append(struct ng_sequence *sequence, const int32_t *ids, size_t coun
     return;
   rewind_state(sequence);
   size_t logged = cursor->position - sequence->dropped;
-  size_t unneeded = cursor->sink + sequence->dropped + ng_model.rewind.slack;
+  size_t unneeded = cursor->sink + sequence->dropped + model_of(sequence)->rewind.slack;
   NG_ASSERT(logged <= ng_count(log));
-  if (logged + count > log_capacity() && sequence->computed.position > unneeded) {
+  if (logged + count > log_capacity(sequence) && sequence->computed.position > unneeded) {
     int32_t *after_sink = (int32_t *)log->data + cursor->sink;
     size_t old = sequence->computed.position - unneeded; /* no seek can reach these any more */
-    NG_ASSERT(ng_model.description.endless);
+    NG_ASSERT(model_of(sequence)->description.endless);
     logged -= old;
     memmove(after_sink, after_sink + old, (logged - cursor->sink) * sizeof *ids);
     sequence->dropped += old;
   }
-  NG_ASSERT(logged + count <= log_capacity());
+  NG_ASSERT(logged + count <= log_capacity(sequence));
   log->size = logged * sizeof *ids;
   ng_buffer_append(log, ids, count * sizeof *ids);
   cursor->position += (uint32_t)count;
@@ -203,7 +216,7 @@ static void append(struct ng_sequence *sequence, const int32_t *ids, size_t coun
 /* Records the position that a forward pass has reached, and raises `earliest` past the positions
  * that it has overwritten in the ring buffers. */
 static void note_computed(struct ng_sequence *sequence) {
-  const struct ng_rewind_limits *limits = &ng_model.rewind;
+  const struct ng_rewind_limits *limits = &model_of(sequence)->rewind;
   size_t position = (sequence->computed = *cursor_of(sequence)).position;
   if (position > limits->lasting && position > sequence->earliest + limits->slack)
     sequence->earliest = position - limits->slack;
@@ -227,7 +240,7 @@ static bool copy_state(struct ng_sequence *sequence, enum ng_snapshot which, siz
 /* Expects a return to `position`, unless another snapshot is less than `spacing` before it. */
 static void expect(struct ng_sequence *sequence, enum ng_snapshot which, size_t position,
                    size_t spacing) {
-  if (!ng_model.rewind.copies_rings || position < spacing)
+  if (!model_of(sequence)->rewind.copies_rings || position < spacing)
     return;
   for (size_t i = 0; i < NG_MAX_SNAPSHOTS; i++) /* a later position makes the difference wrap */
     if (position - position_of(&sequence->snapshots[i]) < spacing ||
@@ -246,9 +259,10 @@ void ng_expect_return(struct ng_sequence *sequence, enum ng_snapshot which, size
 static size_t *find_due(struct ng_sequence *sequence, size_t end, size_t rows) {
   size_t *due = NULL;
   for (size_t *at = sequence->expected; at < sequence->expected + NG_MAX_SNAPSHOTS; at++)
-    if (*at && *at + ng_model.rewind.slack < end && *at + rows <= end && (!due || *at < *due))
+    if (*at && *at + model_of(sequence)->rewind.slack < end && *at + rows <= end &&
+        (!due || *at < *due))
       due = at;
-  return end > ng_model.rewind.lasting ? due : NULL;
+  return end > model_of(sequence)->rewind.lasting ? due : NULL;
 }
 
 /* Feeds the logged tokens from where the model's state is up to `end`. */
@@ -307,14 +321,15 @@ struct saved_header {
 
 size_t ng_count_saved_ids(const struct ng_sequence *sequence) {
   const struct ng_cursor *cursor = cursor_of(sequence);
-  bool all = cursor->position <= ng_model.description.context && !sequence->dropped;
+  bool all = cursor->position <= model_of(sequence)->description.context && !sequence->dropped;
   return all ? cursor->position : smaller(cursor->position, cursor->sink);
 }
 
 void ng_write_sequence(struct ng_sequence *sequence, bool rewindable, struct ng_buffer *out) {
-  const struct ng_rewind_limits *limits = &ng_model.rewind;
+  const struct ng_rewind_limits *limits = &model_of(sequence)->rewind;
   struct saved_header header = {*cursor_of(sequence), .computed = cursor_of(sequence)->position};
-  if (rewindable && !limits->recurrent && limits->lasting < ng_model.description.context &&
+  if (rewindable && !limits->recurrent &&
+      limits->lasting < model_of(sequence)->description.context &&
       header.computed >= limits->lasting)
     header.computed -= (uint32_t)smaller(header.computed, REWRITTEN_TOKENS);
   if (header.computed) {
@@ -329,8 +344,8 @@ void ng_write_sequence(struct ng_sequence *sequence, bool rewindable, struct ng_
 }
 
 /* Whether this model could have written the header. */
-static bool is_possible(const struct saved_header *header) {
-  const ng_description *model = &ng_model.description;
+static bool is_possible(const struct ng_sequence *sequence, const struct saved_header *header) {
+  const ng_description *model = &model_of(sequence)->description;
   const struct ng_cursor *cursor = &header->cursor;
   if (header->id_count > model->context || cursor->sink > model->max_prefix ||
       header->computed > cursor->position ||
@@ -346,7 +361,8 @@ bool ng_read_sequence(struct ng_sequence *sequence, const char *bytes, size_t si
   memcpy(&header, bytes, smaller(size, sizeof header));
   size_t id_bytes = header.id_count * sizeof(int32_t), start = sizeof header + id_bytes;
   struct extent extent = {header.cursor.sink, header.computed, true};
-  if (!is_possible(&header) || size != start + copy_saved(sequence, extent, NULL, false) ||
+  if (!is_possible(sequence, &header) ||
+      size != start + copy_saved(sequence, extent, NULL, false) ||
       !ng_are_ids(bytes + sizeof header, header.id_count))
     return false;
   copy_saved(sequence, extent, (char *)bytes + start, false);
@@ -357,20 +373,25 @@ bool ng_read_sequence(struct ng_sequence *sequence, const char *bytes, size_t si
   *cursor_of(sequence) = sequence->computed = header.cursor;
   sequence->computed.position = header.computed;
   sequence->dropped = header.cursor.position - header.id_count;
-  sequence->earliest = header.computed < ng_model.rewind.lasting ? 0 : header.computed;
+  sequence->earliest = header.computed < model_of(sequence)->rewind.lasting ? 0 : header.computed;
   sequence->rows = 0;
   sequence->revision++;
   return true;
 }
 
+static enum ng_baked_part baked_part(const struct ng_sequence *sequence) {
+  return ng_is_draft(sequence->session) ? NG_BAKED_DRAFT_STATE : NG_BAKED_STATE;
+}
+
 void ng_bake_prefix(struct ng_sequence *sequence, struct ng_buffer *parts) {
   const struct ng_buffer *ids = &sequence->log;
   NG_ASSERT(sequence->computed.position == ng_count(ids));
-  ng_buffer_append(&parts[NG_BAKED_IDS], ids->data, ids->size);
+  if (!ng_is_draft(sequence->session))
+    ng_buffer_append(&parts[NG_BAKED_IDS], ids->data, ids->size);
   if (!ids->size)
     return;
   ng_seek(sequence, ng_count(ids));
-  ng_write_sequence(sequence, false, &parts[NG_BAKED_STATE]);
+  ng_write_sequence(sequence, false, &parts[baked_part(sequence)]);
 }
 
 /* Loads the state that was computed at build time, and returns whether it did. It does so only at
@@ -380,7 +401,7 @@ static bool load_baked(struct ng_sequence *sequence, const int32_t *ids, size_t 
                        size_t cached) {
   size_t bytes = 0, size = 0;
   const int32_t *baked = ng_baked(NG_BAKED_IDS, &bytes);
-  const char *state = ng_baked(NG_BAKED_STATE, &size);
+  const char *state = ng_baked(baked_part(sequence), &size);
   const struct ng_cursor *theirs = (const void *)state, *ours = cursor_of(sequence);
   if (ours->position || bytes <= cached * sizeof *ids || bytes > count * sizeof *ids ||
       theirs->sink != ours->sink || theirs->head != ours->head || memcmp(baked, ids, bytes) != 0)
@@ -445,11 +466,11 @@ void ng_advance(struct ng_sequence *sequence, const int32_t *ids, size_t count, 
 }
 
 size_t ng_feed_drafts(struct ng_sequence *sequence, const int32_t *drafts, size_t count) {
-  NG_ASSERT(sequence->pending.size && count < ng_model.kept);
+  NG_ASSERT(sequence->pending.size && count < model_of(sequence)->kept);
   append_pending(sequence);
   size_t end = cursor_of(sequence)->position, certain = end - sequence->computed.position;
-  if (count && ng_model.rewind.recurrent &&
-      (certain + count > ng_model.rewind.slack ||
+  if (count && model_of(sequence)->rewind.recurrent &&
+      (certain + count > model_of(sequence)->rewind.slack ||
        !copy_state(sequence, NG_RECENT_SNAPSHOT, end - certain)))
     count = 0; /* it could not go back to before a rejected draft */
   expect(sequence, NG_RECENT_SNAPSHOT, end - 1, WIDE_SPACING);
@@ -479,7 +500,8 @@ size_t ng_next_row(const struct ng_sequence *sequence) {
 
 void ng_copy_ids(const struct ng_sequence *sequence, struct ng_buffer *ids) {
   const struct ng_cursor *cursor = cursor_of(sequence);
-  size_t count = smaller(cursor->position, ng_model.description.endless ? cursor->sink : SIZE_MAX);
+  size_t count =
+      smaller(cursor->position, model_of(sequence)->description.endless ? cursor->sink : SIZE_MAX);
   ng_buffer_append(ids, sequence->log.data, count * sizeof(int32_t));
 }
 

@@ -64,6 +64,10 @@ void ng_close_sequence(struct ng_sequence *sequence);
 void ng_seek(struct ng_sequence *sequence, size_t position);
 bool ng_can_seek(const struct ng_sequence *sequence, size_t position);
 
+/* How many of the tokens before the cursor the next pass will not have to compute. Only a program
+ * with a draft model has this. */
+size_t ng_count_cached(const struct ng_sequence *sequence);
+
 /* Seeks to position 0, and starts a sequence with this attention sink and this ng_head. */
 void ng_restart(struct ng_sequence *sequence, size_t sink, uint32_t head);
 

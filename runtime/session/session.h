@@ -21,7 +21,18 @@ struct ng_session {
   int (*interrupt)(void *user);
   void *interrupt_user;
   char error[240];
+  const struct ng_model *draft_model; /* NULL, except in the private session that runs that model */
 };
+
+/* In a program without a draft model this compiles to nothing. */
+static inline bool ng_is_draft(const ng_session *session) {
+#ifdef NG_HAS_DRAFT_MODEL
+  return session->draft_model;
+#else
+  (void)session;
+  return false;
+#endif
+}
 
 /* What differs between a language model and a lone attention layer. A program is linked with
  * exactly one definition of this. Every member but `reset` and `hash` may be NULL. */

@@ -46,7 +46,7 @@ find $sources -name '*.c' | sort | while read -r file; do
   runtime/entry/web.c) flags='--target=wasm32-wasi -isystem /usr/include/wasm32-wasi -Wno-missing-prototypes' ;;
   runtime/entry/jni.c) flags='-DJAVA_CLASS=ModelSession -Wno-missing-prototypes' ;;
   runtime/*/embedding.c | runtime/embedding/*) flags='-DNG_EMBEDS' ;;
-  runtime/*) flags='-DNG_PROBE_HEADS -DNG_CACTUS_ABI=3 -DNG_SERVE' ;;
+  runtime/*) flags='-DNG_PROBE_HEADS -DNG_CACTUS_ABI=3 -DNG_SERVE -DNG_HAS_DRAFT_MODEL' ;;
   */two_models.c) flags="-isystem $made/first-one -isystem $made/2nd.one" ;;
   */attention.c | */generic.c | */limits.c) flags="-mavx2 -DGENERIC -isystem $made/layer/src" ;;
   */skips.c) flags="-isystem $made/llama/src" ;;

@@ -28,9 +28,9 @@ static void check_draft(const char *prompt, const char *answer, const char *expe
     ng_add_id(&sampler.context, *answer);
     ng_draft(&drafter, &sampler, NG_MAX_DRAFTS);
   }
-  CHECK(drafter.count == strlen(expected));
-  for (size_t i = 0; i < drafter.count; i++)
-    CHECK(drafter.draft[i] == expected[i]);
+  CHECK(drafter.draft.count == strlen(expected));
+  for (size_t i = 0; i < drafter.draft.count; i++)
+    CHECK(drafter.draft.ids[i] == expected[i]);
   free(sampler.context.data);
 }
 
