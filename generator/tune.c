@@ -41,6 +41,7 @@ static const struct model *shorten(const struct model *whole) {
   model->layers = smaller(model->layers, LAYERS);
   model->engram.layers &= (UINT64_C(1) << model->layers) - 1;
   model->tools = model->system = NULL;
+  model->draft = NULL;
   memset(model->head, 0, sizeof model->head);
   memset(&model->own[ROLE_PROBE_HEADS], 0,
          (ROLE_FIRST_OF_LAYER - ROLE_PROBE_HEADS) * sizeof(void *));

@@ -28,7 +28,8 @@ enum need {
   TRAINS = 2048,
   HOSTED = 4096,
   EMBEDS = 8192,
-  CALL_SYNTAX = 16384
+  CALL_SYNTAX = 16384,
+  DRAFT_MODEL = 32768
 };
 
 /* The parts of the runtime. `files` lists prefixes of paths under runtime/, so "json/" is a whole
@@ -62,6 +63,7 @@ static const struct {
      "conversation/conversation. conversation/calls. conversation/result. conversation/turn. "
      "conversation/raw. conversation/messages. conversation/many. conversation/choose. "
      "conversation/checkpoint. conversation/state. conversation/truncate."},
+    {DRAFT_MODEL, UNIT_LIBRARY, "model/draft. session/draft_model."},
     {TEXT | HOSTED, UNIT_LIBRARY, "json/float."},
     {TEXT, UNIT_COMMAND,
      "cli/text. cli/settings. cli/turns. cli/report. cli/chat. cli/state. entry/language."},
@@ -188,7 +190,7 @@ static unsigned needs_of(const struct plan *plan) {
   return of_model | (system->threads ? THREADS : ONE_THREAD) | (system->bare ? BARE : HOSTED) |
          (system->web ? WEB : NOT_WEB) | (plan->serve ? SERVE : 0) |
          (plan->observed ? OBSERVED : 0) | (plan->trains ? TRAINS : 0) |
-         (chat && NG_HAS_SYNTAX(chat) ? CALL_SYNTAX : 0);
+         (chat && NG_HAS_SYNTAX(chat) ? CALL_SYNTAX : 0) | (plan->draft ? DRAFT_MODEL : 0);
 }
 
 /* Whether a file of the runtime is compiled for size and not for speed. That suits code that runs
@@ -251,18 +253,29 @@ static void add_runtime(struct project *project) {
              "*/\n");
 }
 
+/* A draft model's files have a folder of their own, and its names a longer prefix. */
+static const char *folder_of_model(const struct plan *plan) {
+  return plan->drafts ? "draft/" : "";
+}
+
+static const char *infix_of_model(const struct plan *plan) {
+  return plan->drafts ? "draft_" : "";
+}
+
 /* Emits the kernels and layers for one instruction set. If the build has several, each gets its own
  * folder and prefix. */
-static void add_kernels(struct project *project, size_t index, struct scope *model) {
-  const struct plan *plan = project->plan;
+static void add_kernels(struct project *project, const struct plan *plan, size_t index,
+                        struct scope *model) {
   const struct isa *isa = plan->choice.isas[index];
   bool several = plan->choice.count > 1;
-  const char *folder = several ? format("%s/", isa->name) : "",
+  const char *folder =
+                 format("%s%s", folder_of_model(plan), several ? format("%s/", isa->name) : ""),
              *flags = project->toolchain->zig ? isa->zig_flags : isa->flags;
   struct unit unit = {NULL, UNIT_LIBRARY, upper_case(isa->name),
                       format("%s%s-c", flags, *flags ? " " : "")};
   struct scope scope = isa_variables(plan, isa, model);
-  prefix.kernel = several ? format("%s%s_", prefix.lower, isa->name) : prefix.lower;
+  prefix.kernel =
+      format("%s%s%s", prefix.lower, infix_of_model(plan), several ? format("%s_", isa->name) : "");
   set_text(model, element("ISA_PREFIX", index), prefix.kernel);
   set_text(&scope, "UP", several ? "../" : "");
   /* The longest to compile come first. */
@@ -288,6 +301,18 @@ static void add_kernels(struct project *project, size_t index, struct scope *mod
              "train/tape.h train/tape.c train/rows.c train/floats.c train/lora.c "
              "train/attention.c train/loss.c train/muon.c",
              unit, &scope);
+}
+
+/* Emits a model's arithmetic and the layout of its memory, and returns its variables. */
+static struct scope *add_model(struct project *project, const struct plan *plan) {
+  struct scope *scope = model_variables(plan);
+  set_text(scope, "TOP", plan->drafts ? "../" : "");
+  set_text(scope, "INFIX", infix_of_model(plan));
+  for (size_t i = 0; i < plan->choice.count; i++)
+    add_kernels(project, plan, i, scope);
+  add_each(project, folder_of_model(plan), "model/model.h model/model.c",
+           unit_of_kind(UNIT_LIBRARY), scope);
+  return scope;
 }
 
 static const char *object_format(const struct plan *plan) {
@@ -375,12 +400,11 @@ struct project *emit_project(const struct plan *plan, const struct toolchain *to
   struct unit library = unit_of_kind(UNIT_LIBRARY);
   choose_prefix(plan->name);
   choose_flags(project, prefix.upper);
-  struct scope *scope = model_variables(plan);
+  struct scope *scope = add_model(project, plan);
+  if (plan->draft)
+    add_model(project, plan->draft);
   set_text(scope, "MODEL_HASH", format("0x%.16su", model_identity(plan)));
   set_package_variables(scope, plan, toolchain);
-  for (size_t i = 0; i < plan->choice.count; i++)
-    add_kernels(project, i, scope);
-  add_each(project, "", "model/model.h model/model.c", library, scope);
   if (plan->model->vocabulary)
     add_each(project, "", "model/language.c", library, scope);
   if (needs_of(plan) & TEXT) {

@@ -12,6 +12,8 @@ const char *plan_identity(const struct plan *plan) {
   const char *inputs = format("%s\n%s\n%s\n%s\n%s", generator_identity, plan_json(plan),
                               plan->spec->file ? file_sha256(plan->spec->file) : "",
                               or_empty(model->tools), or_empty(model->system));
+  if (plan->spec->draft && plan->draft)
+    inputs = format("%s\n%s", inputs, source_identity(model->draft->source));
   return text_sha256(format("%s\n%s\n%s", inputs, or_empty(model->sample),
                             model->source ? source_identity(model->source) : ""));
 }

@@ -155,6 +155,8 @@ void choose_flags(struct project *project, const char *prefix) {
     append(&flags, format(" -D%sEMBEDS", prefix));
   if (plan->model->chat && NG_HAS_SYNTAX(plan->model->chat))
     append(&flags, format(" -D%sCALL_SYNTAXES", prefix));
+  if (plan->draft)
+    append(&flags, format(" -D%sHAS_DRAFT_MODEL", prefix));
   if (plan->serve)
     append(&flags, format(" -D%sSERVE", prefix));
   append(&flags, server_headers(plan, project->toolchain));

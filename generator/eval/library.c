@@ -41,6 +41,7 @@ void close_library(const struct library *library) {
 struct spec *as_library(const struct spec *spec, const char *name) {
   struct spec *library = for_this_machine(spec, OUTPUT_SHARED);
   library->name = name;
+  decline_draft(library); /* which would change no score */
   return library;
 }
 

@@ -140,5 +140,7 @@ struct model *import_model(const struct spec *spec) {
     fail_on_key(spec, KEY_CHAT,
                 "chat is for a Hugging Face checkpoint or a GGUF file, with a tokenizer");
   import_prefix(model, spec);
+  if (spec->draft)
+    model->draft = import_draft(model, spec);
   return model;
 }

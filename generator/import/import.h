@@ -7,6 +7,10 @@
 
 struct model *import_model(const struct spec *spec);
 
+/* draft.c imports the model that the spec's `draft` names. It fails unless the two have the same
+ * vocabulary. The result has the context of `model`, and no tokenizer of its own. */
+const struct model *import_draft(const struct model *model, const struct spec *spec);
+
 /* prefix.c imports the parts of a spec that concern the prompt: the tools and the system message
  * that are built into the program, `min_confidence`, and the text to calibrate on. */
 

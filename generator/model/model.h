@@ -160,6 +160,7 @@ struct model {
   uint64_t *learnt_signatures; /* the ng_tool_signature of each */
   size_t learnt_count;
 
+  const struct model *draft;   /* the draft model of speculative decoding, or NULL */
   const struct source *source; /* NULL for random weights */
 };
 

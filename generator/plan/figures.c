@@ -54,6 +54,8 @@ const char *plan_json(const struct plan *plan) {
                        plan->choice.target->name, family_name(model->family)));
   for (size_t i = 0; i < COUNT(figures); i++)
     append(&json, format("\"%s\":%zu,", figures[i].name, figures[i].value));
+  if (plan->draft)
+    append(&json, format("\"draft\":%s,", plan_json(plan->draft)));
   append(&json, format("\"bits_per_weight\":%.3f,\"dtype\":\"%s\",\"flash\":%s,\"kernels\":\"%s\","
                        "\"tiles\":{\"rows\":%zu,\"tokens\":%zu,\"keys\":%zu}}",
                        bits_per_weight(plan), dtype_name(plan), plan->flash ? "true" : "false",

@@ -282,5 +282,6 @@ void measure_memory(struct plan *plan, size_t threads) {
     states += NG_MAX_SNAPSHOTS * snapshot_bytes(plan);
   if (model->head[NG_HEAD_EMBEDDING].outputs)
     states += plan->state_bytes;
-  plan->ram_bytes = states + batch_bytes(plan) + once + scores + list_bytes(model);
+  plan->ram_bytes = states + batch_bytes(plan) + once + scores +
+                    (plan->drafts ? model->context * sizeof(int32_t) : list_bytes(model));
 }

@@ -137,12 +137,12 @@ static bool is_large_head(const struct plan *plan, const char *name) {
 }
 
 /* Whether the LM head is split (see HIGH_BITS), which changes no result. With narrow vectors,
- * unpacking the bit fields would take longer than reading the whole head, and training needs every
- * logit. */
+ * unpacking the bit fields would take longer than reading the whole head, and training and drafting
+ * need every logit. */
 static bool splits(const struct plan *plan, const char *name) {
   const struct isa *isa = plan->choice.isas[0];
   return is_large_head(plan, name) && isa->lanes >= LEAST_SPLIT_LANES && !isa->whole_head &&
-         !plan->trains;
+         !plan->trains && !plan->drafts;
 }
 
 /* Centres the LM head. Its rows share a large component along their mean. With that subtracted the

@@ -22,13 +22,21 @@ enum { MAX_MODULE_BYTES = 1 << 30 };
 
 static const size_t max_state_bytes = (size_t)16 << 30;
 
+/* Ends the message about a limit that the draft model counts towards. */
+static const char *draft_advice(const struct plan *plan) {
+  return plan->draft ? format("; 'draft: none' saves %zu bytes of weights and %zu of RAM",
+                              plan->draft->weight_bytes, plan->draft->ram_bytes)
+                     : "";
+}
+
 void check_flash(const struct plan *plan, const struct spec *spec, size_t bytes) {
   if (bytes > spec_number(spec, KEY_FLASH_LIMIT, SIZE_MAX))
     fail_on_key(spec, KEY_FLASH_LIMIT,
                 "the model takes %s%zu bytes of flash, past the flash_limit of %zu; its weights "
-                "and tables are %zu of them",
+                "and tables are %zu of them%s",
                 bytes == plan->blob_bytes ? "more than " : "", bytes,
-                (size_t)spec->settings[KEY_FLASH_LIMIT].number, plan->blob_bytes);
+                (size_t)spec->settings[KEY_FLASH_LIMIT].number, plan->blob_bytes,
+                draft_advice(plan));
 }
 
 void check_module(const struct plan *plan, const struct spec *spec, size_t bytes) {
@@ -36,8 +44,9 @@ void check_module(const struct plan *plan, const struct spec *spec, size_t bytes
       bytes > MAX_MODULE_BYTES)
     fail_on_key(spec, KEY_DTYPE,
                 "the module would take %s%zu bytes, and Node and browsers load none past 1 GiB; "
-                "its weights and tables are %zu of them, which a smaller dtype lowers",
-                bytes == plan->blob_bytes ? "more than " : "", bytes, plan->blob_bytes);
+                "its weights and tables are %zu of them, which a smaller dtype lowers%s",
+                bytes == plan->blob_bytes ? "more than " : "", bytes, plan->blob_bytes,
+                draft_advice(plan));
 }
 
 /* The key that sets the size of the cache. */
@@ -84,8 +93,8 @@ static void check_blob(const struct plan *plan, const struct spec *spec) {
   if (plan->blob_bytes > MAX_WHOLE_BLOB_BYTES && !can_slice_blob(plan))
     fail_on_key(spec, KEY_DTYPE,
                 "the weights would take %zu bytes, past the limit of %d; only programs and shared "
-                "libraries for 64-bit Linux and Android can have more",
-                plan->blob_bytes, MAX_WHOLE_BLOB_BYTES);
+                "libraries for 64-bit Linux and Android can have more%s",
+                plan->blob_bytes, MAX_WHOLE_BLOB_BYTES, draft_advice(plan));
 }
 
 /* Counts the unrolled multiply-adds of all layers and of the largest, and returns whether both are
@@ -116,6 +125,8 @@ void check_limits(const struct plan *plan, const struct spec *spec) {
                 "limits are %d and %d. They grow with layers, the query heads of a KV head, "
                 "head_dim and tiles.keys",
                 all, in_layer, MAX_UNROLLED, MAX_UNROLLED_IN_LAYER);
+  if (plan->draft && !fits_unrolled(plan->draft, 0))
+    fail_on_key(spec, KEY_DRAFT, "the draft model would take too much unrolled code");
   check_blob(plan, spec);
   if (plan->state_bytes > max_state_bytes)
     fail_on_key(spec, KEY_MAX_SEQ_LEN,
@@ -124,9 +135,9 @@ void check_limits(const struct plan *plan, const struct spec *spec) {
   if (plan->ram_bytes > spec_number(spec, KEY_RAM_LIMIT, SIZE_MAX))
     fail_on_key(spec, KEY_RAM_LIMIT,
                 "the model takes %zu bytes of RAM, past the ram_limit of %zu; its state is %zu of "
-                "them, which %s lowers",
+                "them, which %s lowers%s",
                 plan->ram_bytes, (size_t)spec->settings[KEY_RAM_LIMIT].number, plan->state_bytes,
-                key_rules[length_key(plan)].name);
+                key_rules[length_key(plan)].name, draft_advice(plan));
   check_flash(plan, spec, plan->blob_bytes);
   check_module(plan, spec, plan->blob_bytes);
   check_addresses(plan, spec);

@@ -127,6 +127,13 @@ static void fit_to_target(struct plan *plan, struct choice choice) {
   plan->batches = !threads ? 1 : choice.target->system->web ? MAX_WEB_BATCHES : MAX_BATCHES;
   choose_buffers(plan);
   measure_memory(plan, threads ? NG_MAX_THREADS : 1);
+  if (!plan->draft)
+    return;
+  struct plan *draft = KEEP(*plan->draft);
+  draft->outputs = plan->outputs;
+  fit_to_target(draft, choice);
+  plan->draft = draft;
+  plan->ram_bytes += draft->ram_bytes;
 }
 
 struct plan *plan_for_host(const struct plan *plan) {
@@ -145,6 +152,12 @@ static struct plan *lay_out(const struct plan *outline, const size_t *widths,
   plan->calibrated = calibrated;
   lay_out_weights(plan);
   measure_state(plan);
+  if (outline->draft) {
+    struct plan *draft = KEEP(*outline->draft);
+    draft->blob_bytes = plan->blob_bytes;
+    plan->draft = lay_out(draft, NULL, NULL);
+    plan->blob_bytes = plan->draft->blob_bytes;
+  }
   fit_to_target(plan, plan->choice);
   return plan;
 }
@@ -202,8 +215,28 @@ static struct plan *lay_out_widths(const struct plan *outline,
   return plan;
 }
 
+/* A draft model's errors cost no accuracy, so whatever the model's dtype, it has at most four
+ * bits, without calibration. Only the logits of one token are ever wanted of it. */
+static const struct plan *outline_draft(const struct plan *plan) {
+  const struct model *model = plan->model->draft;
+  struct spec *spec = KEEP(*plan->spec->draft);
+  if (plan->choice.target->system->bare)
+    fail_on_key(plan->spec, KEY_DRAFT, "%s has no clock to tell whether a draft model pays",
+                plan->choice.target->name);
+  spec->settings[KEY_CALIBRATION] = (struct setting){true, .text = "none"};
+  if (stored_dtype(model) != DTYPE_INT2)
+    spec->settings[KEY_DTYPE] = (struct setting){true, .number = DTYPE_INT4};
+  struct plan *draft = outline_plan(spec, model, plan->choice);
+  draft->drafts = true;
+  draft->kept = draft->logit_batch = 1;
+  return draft;
+}
+
 struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice) {
-  return lay_out_widths(outline_plan(spec, model, choice), NULL);
+  struct plan *outline = outline_plan(spec, model, choice);
+  if (model->draft)
+    outline->draft = outline_draft(outline);
+  return lay_out_widths(outline, NULL);
 }
 
 struct plan *plan_calibrated(const struct plan *plan, const struct calibrated *calibrated) {

@@ -16,6 +16,7 @@ const struct key_rule key_rules[KEY_COUNT] = {
     [KEY_NAME] = {"name", .kind = KIND_TEXT},
     [KEY_WEIGHTS] = {"weights", .kind = KIND_TEXT},
     [KEY_ADAPTER] = {"adapter", .kind = KIND_TEXT},
+    [KEY_DRAFT] = {"draft", .kind = KIND_TEXT},
     [KEY_SEED] = {"seed", KIND_WHOLE, 0, .most = UINT64_MAX},
     [KEY_SHA256] = {"sha256", .kind = KIND_TEXT},
     [KEY_ARCHITECTURE] = {"architecture", KIND_CHOICE,

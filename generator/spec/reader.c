@@ -169,6 +169,18 @@ static bool names_weights(const char *argument) {
          (on_hub(argument) || strstr(argument, "://") || lacks_hub_prefix(argument));
 }
 
+/* The draft model is imported as if a spec had named only its weights. An error about those points
+ * at the key `draft`. */
+static const struct spec *draft_spec(const struct spec *spec) {
+  const struct setting *named = &spec->settings[KEY_DRAFT];
+  struct spec *draft = KEEP((struct spec){spec->argument, spec->file, .name = "draft"});
+  if (!*named->text || spec_says(spec, KEY_DRAFT, "random"))
+    fail_on_key(spec, KEY_DRAFT, "draft must be a path, hf:OWNER/NAME or none");
+  draft->settings[KEY_WEIGHTS] = *named;
+  resolve_weights(draft, named->text, spec_path(spec, KEY_DRAFT));
+  return draft;
+}
+
 static void read_spec_file(struct spec *spec) {
   spec->file = open_file(spec->argument);
   read_yaml(spec);
@@ -180,6 +192,8 @@ static void read_spec_file(struct spec *spec) {
                 "the key 'weights' is required: a path, hf:OWNER/NAME or random");
   if (!equal(lower_case(weights), "random"))
     resolve_weights(spec, weights, spec_path(spec, KEY_WEIGHTS));
+  if (spec->settings[KEY_DRAFT].given && !spec_says(spec, KEY_DRAFT, "none"))
+    spec->draft = draft_spec(spec);
 }
 
 struct spec *read_spec(const char *argument) {

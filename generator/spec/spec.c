@@ -13,6 +13,11 @@ uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent) {
   return spec->settings[key].given ? spec->settings[key].number : absent;
 }
 
+void decline_draft(struct spec *spec) {
+  spec->settings[KEY_DRAFT] = (struct setting){true, .text = "none"};
+  spec->draft = NULL;
+}
+
 void fail_on_key(const struct spec *spec, enum key key, const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);

@@ -12,6 +12,7 @@ enum key {
   KEY_NAME,
   KEY_WEIGHTS,
   KEY_ADAPTER,
+  KEY_DRAFT,
   KEY_SEED,
   KEY_SHA256,
   KEY_ARCHITECTURE,
@@ -137,6 +138,7 @@ struct spec {
   const char *name;     /* the model's name, which its products and C symbols take */
   const char *weights;  /* an hf: name, a path from the working folder, or NULL for random */
   struct setting settings[KEY_COUNT];
+  const struct spec *draft; /* the draft model's own spec, if `draft` names weights; or NULL */
 };
 
 /* Returns the path that a key gives, in a form that can be opened. A relative path in a spec starts
@@ -148,6 +150,9 @@ uint64_t spec_number(const struct spec *spec, enum key key, uint64_t absent);
 
 /* Whether the spec gives a text key the value `word`, in any letter case. */
 bool spec_says(const struct spec *spec, enum key key, const char *word);
+
+/* Makes this the spec of a build that has no draft model. */
+void decline_draft(struct spec *spec);
 
 /* Fails with a message that quotes the key's line in the spec. If the spec does not give the key,
  * the message just names the spec. */

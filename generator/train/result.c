@@ -63,6 +63,9 @@ const char *trained_spec(const struct spec *spec, const struct model *model,
   struct ng_buffer out = {0};
   append(&out, format("# Written by `needlegen train`.\nname: %s\nweights: %s\nadapter: adapter\n",
                       scalar(spec->name), scalar(pinned_weights(spec, model))));
+  if (spec->settings[KEY_DRAFT].given)
+    append(&out, format("draft: %s\n",
+                        spec->draft ? scalar(absolute_name(spec->draft->weights)) : "none"));
   append(&out, model->learnt_tools ? "tools: adapter/" ADAPTER_TOOLS "\n" : "");
   append(&out, model->system ? "system: " SYSTEM_FILE "\n" : "");
   if (min_confidence >= 0)
