@@ -1,19 +1,37 @@
 """Measures what speculative decoding gains, on tasks that copy much of their prompt and on one that
 copies none. Each is compared with the same program at `--speculate 0`, and the chat model also with
-OpenVINO GenAI's prompt lookup."""
+OpenVINO GenAI's prompt lookup. A program with a draft model is compared with one that was built
+without, and with llama.cpp on the same two models."""
 
 import functools
+import itertools
 import json
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from transformers import AutoTokenizer
 
+import llama_draft_peer
+import llama_peer
 import openvino_peer
 import servers
 import worker
-from chat_models import checkpoint, served
-from measure import NEEDLEGEN, ROOT, WORK, alternate, beside, on_cores, row, run, seconds, table
+from chat_models import MODELS, SMALLEST, checkpoint, served
+from measure import (
+    NEEDLEGEN,
+    ROOT,
+    WORK,
+    alternate,
+    beside,
+    chosen,
+    compile_spec,
+    on_cores,
+    row,
+    run,
+    seconds,
+    table,
+)
 
 MODEL = "smollm2-360m"
 LETTER = """Dear Ms Okafor, thank you for you're letter of 14 March. We has looked at the invoice \
@@ -53,12 +71,25 @@ WORKLOADS = {
     ),
     "writing a story": servers.request("Tell me a story about a lighthouse keeper.", 100),
 }
+PROSE = {
+    "writing a story": WORKLOADS["writing a story"],
+    "explaining": servers.request("Explain why the sky is blue to a curious teenager.", 100),
+    "writing an essay": servers.request("Write an essay on banning cars from city centres.", 100),
+    "giving advice": servers.request("What should I think about before adopting a dog?", 100),
+}
+# The most draft tokens for llama.cpp, and the least probability of each.
+DRAFT_LIMITS = (1, 0.0), (2, 0.0), (3, 0.0), (3, 0.4), (7, 0.4), (7, 0.75)
+
+
+def prompt_ids(name: str, body: dict[str, Any]) -> list[int]:
+    tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint(name))
+    prompt = tokenizer.apply_chat_template(body["messages"], add_generation_prompt=True)
+    return list(prompt["input_ids"])
 
 
 def gains() -> None:
     columns = "needlegen", "`--speculate 0`", "Speedup", "OpenVINO with prompt lookup", "Speedup"
     table("Speculative decoding: SmolLM2-360M, `int8`, tokens a second", "Work", *columns)
-    tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint(MODEL))
     model = openvino_peer.convert(checkpoint(MODEL), "int8")
     with ExitStack() as stack:
         own = [
@@ -69,8 +100,7 @@ def gains() -> None:
         generate = stack.enter_context(worker.start(1, *command))
 
         def peer(body: dict[str, Any], tokens: int) -> float:
-            prompt = tokenizer.apply_chat_template(body["messages"], add_generation_prompt=True)
-            return generate(prompt["input_ids"], tokens).decode
+            return generate(prompt_ids(MODEL, body), tokens).decode
 
         for title, body in WORKLOADS.items():
             rate, *others = alternate(
@@ -78,6 +108,63 @@ def gains() -> None:
                 functools.partial(peer, body, own[0].tokens(body)),
             )
             row(title, rate, *beside(rate, others))
+
+
+def served_with_draft(name: str) -> Path:
+    weights, draft = (str(checkpoint(each).resolve()) for each in (name, SMALLEST))
+    keys = {"name": "model", "weights": weights, "draft": draft, "serve": True}
+    return compile_spec(f"{name}-drafted", json.dumps(keys))
+
+
+def fastest_llama(name: str) -> list[object]:
+    """The command for llama.cpp's best settings on a story: first the limits of a draft, and with
+    those the draft model's type and the kind of attention."""
+    model, prompt = (
+        llama_peer.convert(checkpoint(name), "int8"),
+        prompt_ids(name, PROSE["writing a story"]),
+    )
+
+    def command(dtype: str, flash: bool, limits: tuple[int, float]) -> list[object]:
+        draft = llama_peer.convert(checkpoint(SMALLEST), dtype)
+        return llama_draft_peer.command(model, draft, flash, *limits)
+
+    @functools.cache
+    def rate(dtype: str, flash: bool, limits: tuple[int, float]) -> float:
+        with worker.start(1, *command(dtype, flash, limits)) as generate:
+            return generate(prompt, 100).decode
+
+    limits = max(DRAFT_LIMITS, key=lambda each: rate("int8", True, each))
+    others = itertools.product(llama_peer.QUANTISATIONS, (True, False), [limits])
+    best = max(others, key=lambda each: rate(*each))
+    print(f"llama.cpp's draft type, flash attention, most drafts and least probability: {best}")
+    return command(*best)
+
+
+def time_draft_model(name: str) -> None:
+    programs, command = (served_with_draft(name), served(name)), fastest_llama(name)
+    title = f"{MODELS[name].title} with {MODELS[SMALLEST].title} as its draft model"
+    columns = "needlegen", "`draft: none`", "Speedup", "llama.cpp with the draft model", "Speedup"
+    table(f"Speculative decoding: {title}, `int8`, tokens a second", "Work", *columns)
+    with ExitStack() as stack:
+        own = [stack.enter_context(servers.start(1, each, "--serve")) for each in programs]
+        generate = stack.enter_context(worker.start(1, *command))
+
+        def peer(prompt: list[int], tokens: int) -> float:
+            return generate(prompt, tokens).decode
+
+        for work, body in (PROSE | WORKLOADS).items():
+            measurements = [functools.partial(server.decode_rate, body) for server in own]
+            if work in PROSE:
+                tokens = own[0].tokens(body)
+                measurements.append(functools.partial(peer, prompt_ids(name, body), tokens))
+            rate, *others = alternate(*measurements)
+            row(work, rate, *beside(rate, others), *[""] * 2 * (work not in PROSE))
+
+
+def draft_models() -> None:
+    """The smaller model is hardly three times its draft model, which must then know to rest."""
+    for name in chosen("BENCH_MODELS", ("smollm2-1.7b", MODEL)):
+        time_draft_model(name)
 
 
 def demo() -> None:
