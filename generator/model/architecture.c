@@ -40,7 +40,7 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
   size_t width = model->width, heads_out = attention->heads * attention->value_dim,
          streams = model->streams;
   size_t delta_heads = model->delta.value_heads, delta_out = delta_heads * model->delta.value_dim;
-  size_t per_layer = model->per_layer_width;
+  size_t per_layer = model->per_layer_width, joined = model->is_draft_layer ? width : 0;
   const struct shape shapes[ROLE_COUNT] = {
       [ROLE_EMBEDDING] = {USE_MATRIX, model->vocabulary, width},
       [ROLE_FINAL_NORM] = {USE_GAIN, 1, width},
@@ -50,6 +50,9 @@ static struct shape shape_of(const struct model *model, const struct layer *laye
       [ROLE_PER_LAYER_EMBEDDING] = {USE_MATRIX, model->vocabulary, model->layers * per_layer},
       [ROLE_PER_LAYER_PROJECTION] = {USE_MATRIX, model->layers * per_layer, width},
       [ROLE_PER_LAYER_NORM] = {USE_GAIN, 1, per_layer},
+      [ROLE_DRAFT_EMBEDDING_NORM] = {USE_GAIN, 1, joined},
+      [ROLE_DRAFT_HIDDEN_NORM] = {USE_GAIN, 1, joined},
+      [ROLE_DRAFT_PROJECTION] = {USE_MATRIX, width, 2 * joined},
       [ROLE_DENSE] = {USE_MATRIX, model->embedder.dense[0], width},
       [ROLE_DENSE + 1] = {USE_MATRIX, model->embedder.dense[1], model->embedder.dense[0]},
       [ROLE_ATTENTION_NORM] = {USE_GAIN, 1, width},

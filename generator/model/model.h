@@ -160,6 +160,9 @@ struct model {
   uint64_t *learnt_signatures; /* the ng_tool_signature of each */
   size_t learnt_count;
 
+  /* It is another model's own draft layer, as Qwen3.5 has: one layer that reads that model's final
+   * hidden rows, and shares its embedding and its LM head. */
+  bool is_draft_layer;
   const struct model *draft;   /* the draft model of speculative decoding, or NULL */
   const struct source *source; /* NULL for random weights */
 };

@@ -30,6 +30,11 @@ enum role {
   ROLE_PER_LAYER_EMBEDDING = ROLE_PERMUTATION + 2,
   ROLE_PER_LAYER_PROJECTION,
   ROLE_PER_LAYER_NORM,
+  /* How a draft layer joins a token's embedding to the final hidden row before it: a norm of each,
+   * and a projection of the two side by side. */
+  ROLE_DRAFT_EMBEDDING_NORM,
+  ROLE_DRAFT_HIDDEN_NORM,
+  ROLE_DRAFT_PROJECTION,
   ROLE_DENSE, /* an embedding model's projections of its pooled vector, in order */
   ROLE_PROBE_HEADS = ROLE_DENSE + MAX_DENSE, /* see head_role */
   /* The tensors of each layer. */

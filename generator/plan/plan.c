@@ -20,6 +20,10 @@ bool splits_projections(const struct plan *plan) {
   return !plan->model->causal || plan->dtype == DTYPE_INT4 || plan->keeps_integers;
 }
 
+bool has_draft_layer(const struct plan *plan) {
+  return plan->draft && plan->draft->model->is_draft_layer;
+}
+
 bool copies_rings(const struct plan *plan) {
   return plan->model->family->copies_rings && !plan->choice.target->system->bare;
 }

@@ -185,6 +185,8 @@ struct plan {
    * plan's `blob_bytes` and `ram_bytes` include it. In that plan, `drafts` is set. */
   const struct plan *draft;
   bool drafts;
+  /* In the plan of a draft layer, that of its model, whose embedding and LM head it reads. */
+  const struct plan *lender;
 
   /* A copy of this plan from before the fields below were filled in, so that it can be laid out
    * again. */
@@ -251,6 +253,10 @@ bool can_slice_blob(const struct plan *plan);
 
 /* Returns the number of slices, which is 1 for a blob in one piece. */
 size_t count_slices(const struct plan *plan);
+
+/* Whether the model's draft model is its own draft layer, for which it records its final hidden
+ * rows. */
+bool has_draft_layer(const struct plan *plan);
 
 /* Whether a session takes snapshots of its ring buffers; see runtime/session/sequence.h. */
 bool copies_rings(const struct plan *plan);
