@@ -426,7 +426,10 @@ static void set_target(struct scope *scope, const struct plan *plan) {
   SET_SIZES(scope,
             {"ONE_ATTENTION", plan->flash && (jit || microcontroller || plan->observed ||
                                               plan->trains || plan->drafts)},
-            {"DRAFTS", plan->drafts}, {"OBSERVED", plan->observed}, {"TRAINS", plan->trains},
+            {"DRAFTS", plan->drafts}, {"HAS_DRAFT", plan->draft != NULL},
+            {"HAS_DRAFT_LAYER", has_draft_layer(plan)},
+            {"IS_DRAFT_LAYER", plan->model->is_draft_layer}, {"OBSERVED", plan->observed},
+            {"TRAINS", plan->trains},
             {"LINKS_PTHREAD", target->system->threads && !target->system->stub_libc});
 }
 

@@ -47,6 +47,9 @@ static const char *const qwen3_5_names[ROLE_COUNT] = {
     [ROLE_DELTA_TAPS] = "layers.#.linear_attn.conv1d.weight",
     [ROLE_DELTA_NORM] = "layers.#.linear_attn.norm.weight",
     [ROLE_DELTA_OUT] = "layers.#.linear_attn.out_proj.weight",
+    [ROLE_DRAFT_EMBEDDING_NORM] = "pre_fc_norm_embedding.weight",
+    [ROLE_DRAFT_HIDDEN_NORM] = "pre_fc_norm_hidden.weight",
+    [ROLE_DRAFT_PROJECTION] = "fc.weight",
 };
 
 #define GEMMA_NAMES                                                                                \
