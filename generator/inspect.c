@@ -42,9 +42,9 @@ static void print_plan(const struct plan *plan) {
          dtype_name(plan), bits_per_weight(plan));
   if (plan->draft)
     printf("  draft model: %s, %zu layer%s, %zu weights in %zu bytes, %s\n",
-           family_name(plan->draft->model->family), plan->draft->model->layers,
-           plan->draft->model->layers == 1 ? "" : "s", plan->draft->parameters,
-           plan->draft->weight_bytes, dtype_name(plan->draft));
+           has_draft_layer(plan) ? "its own" : family_name(plan->draft->model->family),
+           plan->draft->model->layers, plan->draft->model->layers == 1 ? "" : "s",
+           plan->draft->parameters, plan->draft->weight_bytes, dtype_name(plan->draft));
   printf("  kernels: %s, flash: %s, tiles: {rows: %zu, tokens: %zu, keys: %zu}\n",
          kernel_names(plan), plan->flash ? "true" : "false", plan->tile_rows,
          tile_tokens(plan, plan->choice.isas[0]),

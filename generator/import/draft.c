@@ -2,6 +2,9 @@
 #include "import.h"
 
 #include "../../runtime/json/json.h"
+#include "../model/shape.h"
+#include "gguf/gguf.h"
+#include "huggingface/huggingface.h"
 
 #include <string.h>
 
@@ -90,6 +93,25 @@ const struct model *import_draft(const struct model *model, const struct spec *s
   draft->context = model->context;
   draft->tokenizer = NULL;
   draft->chat = NULL;
-  draft->draft = NULL;
+  return draft;
+}
+
+static struct model *bind_checkpoint_draft(const struct model *model,
+                                           const struct tensor_source *stored) {
+  const char *names[ROLE_COUNT] = {0};
+  for (enum role role = 0; role < ROLE_COUNT; role++)
+    names[role] = format(DRAFT_LAYER_PREFIX "%s", or_empty(model->family->names[role]));
+  return bind_draft_layer(model, *stored, names);
+}
+
+const struct model *import_draft_layer(const struct model *model,
+                                       const struct tensor_source *stored, bool in_gguf) {
+  if (!writes_text(model))
+    return NULL;
+  struct model *draft = (in_gguf ? bind_gguf_draft : bind_checkpoint_draft)(model, stored);
+  if (draft) {
+    draft->tokenizer = NULL;
+    draft->chat = NULL;
+  }
   return draft;
 }

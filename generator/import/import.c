@@ -39,13 +39,14 @@ static const struct file *find_config(const struct model *model, const struct sp
   return config;
 }
 
-static void bind_checkpoint(struct model *model, const struct spec *spec, struct source *source,
-                            struct node config) {
+static struct tensor_source *bind_checkpoint(struct model *model, const struct spec *spec,
+                                             struct source *source, struct node config) {
   struct tensor_source *stored = open_safetensors(spec, source);
   unwrap(stored, model->family);
   add_dense_weights(model, source, stored);
   pair_scales(stored, config);
   bind_tensors(model, stored);
+  return stored;
 }
 
 static void check_embedder(const struct model *model, const struct spec *spec,
@@ -64,6 +65,19 @@ static void check_embedder(const struct model *model, const struct spec *spec,
                   key_rules[of_answers[i]].name);
 }
 
+static void apply_adapter(struct model *model, const struct spec *spec, struct origins origins,
+                          struct node config, struct text_files files) {
+  struct source *source = origins.base;
+  merge_adapter(model, spec, origins.adapter);
+  import_text(model, spec, config, read_text_files(origins.adapter->source, &files));
+  model->has_adapter = true;
+  const struct file *learnt = optional_file(origins.adapter->source, ADAPTER_TOOLS);
+  if (learnt && model->chat)
+    use_learnt_tools(model, learnt);
+  for (size_t i = 0; i < origins.adapter->source->opened_count; i++)
+    PUSH(source->opened, source->opened_count) = origins.adapter->source->opened[i];
+}
+
 /* Imports a checkpoint or, if `gguf` is not NULL, a GGUF file. The weights come after the
  * tokenizer, so that an error in a small file is reported before a long download. With an adapter
  * the order is reversed, since its tensors may change the size of the vocabulary. */
@@ -80,20 +94,14 @@ static void import_chat_model(struct model *model, const struct spec *spec, stru
   check_embedder(model, spec, origins);
   if (!origins.adapter)
     import_text(model, spec, config, files);
+  struct tensor_source *stored =
+      gguf ? &gguf->tensors : bind_checkpoint(model, spec, source, config);
   if (gguf)
-    bind_gguf(model, &gguf->tensors);
-  else
-    bind_checkpoint(model, spec, source, config);
-  if (!origins.adapter)
-    return;
-  merge_adapter(model, spec, origins.adapter);
-  import_text(model, spec, config, read_text_files(origins.adapter->source, &files));
-  model->has_adapter = true;
-  const struct file *learnt = optional_file(origins.adapter->source, ADAPTER_TOOLS);
-  if (learnt && model->chat)
-    use_learnt_tools(model, learnt);
-  for (size_t i = 0; i < origins.adapter->source->opened_count; i++)
-    PUSH(source->opened, source->opened_count) = origins.adapter->source->opened[i];
+    bind_gguf(model, stored);
+  if (origins.adapter)
+    apply_adapter(model, spec, origins, config, files);
+  if (!spec->settings[KEY_DRAFT].given)
+    model->draft = import_draft_layer(model, stored, gguf);
 }
 
 static void import_files(struct model *model, const struct spec *spec) {

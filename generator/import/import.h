@@ -4,12 +4,17 @@
 
 #include "../../runtime/prompt/tools.h"
 #include "../model/model.h"
+#include "../model/tensor_source.h"
 
 struct model *import_model(const struct spec *spec);
 
 /* draft.c imports the model that the spec's `draft` names. It fails unless the two have the same
  * vocabulary. The result has the context of `model`, and no tokenizer of its own. */
 const struct model *import_draft(const struct model *model, const struct spec *spec);
+
+/* Returns the model's own draft layer, or NULL if `stored` has none or the model writes no text. */
+const struct model *import_draft_layer(const struct model *model,
+                                       const struct tensor_source *stored, bool in_gguf);
 
 /* prefix.c imports the parts of a spec that concern the prompt: the tools and the system message
  * that are built into the program, `min_confidence`, and the text to calibrate on. */

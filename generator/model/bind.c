@@ -67,13 +67,38 @@ static void bind_ends(struct model *model, const struct binder *binder) {
   model->own[ROLE_FINAL_NORM] = bind(binder, ROLE_FINAL_NORM, 0, false);
 }
 
-static void bind_all(struct model *model, struct binder binder) {
-  bind_ends(model, &binder);
+static void bind_middle(struct model *model, const struct binder *binder) {
   for (enum role role = ROLE_PERMUTATION; role < ROLE_PROBE_HEADS; role++)
-    model->own[role] = bind(&binder, role, 0, false);
+    model->own[role] = bind(binder, role, 0, false);
   for (size_t layer = 0; layer < model->layers; layer++)
     for (enum role role = ROLE_FIRST_OF_LAYER; role < ROLE_COUNT; role++)
-      model->layer[layer].of[role] = bind(&binder, role, layer, false);
+      model->layer[layer].of[role] = bind(binder, role, layer, false);
+}
+
+static void bind_all(struct model *model, struct binder binder) {
+  bind_ends(model, &binder);
+  bind_middle(model, &binder);
+}
+
+/* Its one layer has the shape of the model's layers with full attention. */
+struct model *bind_draft_layer(const struct model *model, struct tensor_source stored,
+                               const char *const *names) {
+  struct model *draft = KEEP(*model);
+  struct binder binder = {draft, .stored = &stored};
+  size_t like = 0;
+  stored.names = names;
+  while (like < model->layers && model->layer[like].mixer != MIXER_FULL_ATTENTION)
+    like++;
+  if (like == model->layers || !model->family->names[ROLE_DRAFT_PROJECTION] ||
+      !find_stored(&binder, ROLE_DRAFT_PROJECTION, 0, &(const char *){NULL}))
+    return NULL;
+  draft->is_draft_layer = true;
+  draft->layers = 1;
+  draft->layer = KEEP(model->layer[like]);
+  draft->own[ROLE_EMBEDDING] = draft->own[ROLE_HEAD] = NULL;
+  draft->own[ROLE_FINAL_NORM] = bind(&binder, ROLE_FINAL_NORM, 0, false);
+  bind_middle(draft, &binder);
+  return draft;
 }
 
 void bind_random_tensors(struct model *model, uint64_t seed) {

@@ -45,6 +45,11 @@ size_t add_ropes(struct model *model, double theta, unsigned mixers);
  * the wrong shape, and also if the source has one that the model would ignore. */
 void bind_tensors(struct model *model, struct tensor_source *stored);
 
+/* Returns the draft layer that is stored with the model, or NULL if there is none. `names` are its
+ * tensors' names by role. It has no embedding or LM head of its own. */
+struct model *bind_draft_layer(const struct model *model, struct tensor_source stored,
+                               const char *const *names);
+
 /* Gives every tensor random values, which depend only on the seed and on which tensor it is. */
 void bind_random_tensors(struct model *model, uint64_t seed);
 

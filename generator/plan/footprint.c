@@ -105,6 +105,13 @@ void choose_buffers(struct plan *plan) {
   if (model->per_layer_width)
     add_buffer(plan, 0, "per_layer", find_piece(&plan->own, "PER_LAYER_PROJ")->kernel->rows,
                "every layer's own input");
+  if (model->is_draft_layer) {
+    size_t stride = find_piece(&plan->own, "DRAFT_PROJ")->kernel->stride;
+    add_buffer(plan, 0, "joined", 2 * model->width + MAX_LANES, "the embedding and the row before");
+    add_once(plan, 0,
+             (struct buffer){"operand", "joined_input", "a matrix's input", stride, stride,
+                             .column_bytes = operand_bytes(plan)});
+  }
 }
 
 size_t reach_of(const struct model *model, size_t layer) {
@@ -218,6 +225,7 @@ void measure_state(struct plan *plan) {
   plan->history_bytes = count_layers(model, MIXER_CONVOLUTION) * conv_rows(plan) * row +
                         count_layers(model, MIXER_DELTA_NET) * model->delta.key_heads * DELTA_RING *
                             delta_chunk_bytes(model);
+  plan->history_bytes += has_draft_layer(plan) ? (model->context + 1) * row : 0;
   plan->state_bytes += plan->cache_bytes + plan->history_bytes;
 }
 

@@ -51,6 +51,7 @@ size_t kept_group_size(const struct plan *plan) {
 /* A file has one rotation for each width. If one matrix of a width is folded then all are packed
  * so, and a layer need not know which matrices will multiply an input. */
 const struct fold *kept_fold(const struct plan *plan, size_t columns) {
+  plan = plan->lender ? plan->lender : plan;
   for (size_t i = 0; plan->keeps_integers && i < count_places(plan->model); i++) {
     const struct tensor *tensor = matrix_at(plan->model, i);
     if (tensor && tensor->fold && tensor->columns == columns)

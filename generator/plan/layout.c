@@ -95,8 +95,8 @@ static bool is_named(const struct piece *piece, const char *names) {
 static size_t bits_of(const struct plan *plan, const struct piece *matrix,
                       const struct tensor *tensor) {
   static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
-  bool at_an_end =
-      is_named(matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ DENSE_0 DENSE_1 ");
+  bool at_an_end = is_named(
+      matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ DRAFT_PROJ DENSE_0 DENSE_1 ");
   size_t kept = kept_bits(plan, kept_fold(plan, tensor->columns), tensor);
   if (plan->keeps_integers)
     return kept == 2 || (kept && !at_an_end) ? kept : 8;
@@ -347,10 +347,27 @@ static void place_folds(struct plan *plan) {
   }
 }
 
+/* Gives a draft layer the embedding and the LM head of its model, where they already lie. */
+static void borrow_ends(struct plan *plan) {
+  const struct pieces *lent = &plan->lender->own;
+  for (size_t i = 0; i < lent->count; i++) {
+    struct piece *piece = lent->items[i];
+    if (!is_named(piece, " EMBEDDING HEAD HEAD_MEAN "))
+      continue;
+    PUSH(plan->own.items, plan->own.count) = piece;
+    if (piece->kernel &&
+        (!plan->kernel_count || !equal((*plan->kernels)->name, piece->kernel->name)))
+      PUSH(plan->kernels, plan->kernel_count) = KEEP(*piece->kernel);
+  }
+}
+
 void lay_out_weights(struct plan *plan) {
   static const struct recipe starts[] = {
       {"PER_LAYER_PROJ", .parts = {{ROLE_PER_LAYER_PROJECTION, NULL}}},
-      {"PER_LAYER_NORM", .parts = {{ROLE_PER_LAYER_NORM, NULL}}}};
+      {"PER_LAYER_NORM", .parts = {{ROLE_PER_LAYER_NORM, NULL}}},
+      {"DRAFT_EMBEDDING_NORM", .parts = {{ROLE_DRAFT_EMBEDDING_NORM, NULL}}},
+      {"DRAFT_HIDDEN_NORM", .parts = {{ROLE_DRAFT_HIDDEN_NORM, NULL}}},
+      {"DRAFT_PROJ", .parts = {{ROLE_DRAFT_PROJECTION, NULL}}}};
   static const struct recipe ends[] = {
       {"FINAL_NORM", .parts = {{ROLE_FINAL_NORM, NULL}}},
       {"HEAD", .parts = {{ROLE_HEAD, NULL}}},
@@ -367,6 +384,8 @@ void lay_out_weights(struct plan *plan) {
                                                .parts = {{ROLE_PER_LAYER_EMBEDDING, NULL}}};
   const struct model *model = plan->model;
   struct ng_buffer frequencies = {0};
+  if (plan->lender)
+    borrow_ends(plan);
   for (size_t i = 0; i < model->rope_count; i++)
     append_bytes(&frequencies, model->ropes[i].frequencies,
                  model->ropes[i].size / 2 * sizeof(float));

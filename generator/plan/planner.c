@@ -155,6 +155,7 @@ static struct plan *lay_out(const struct plan *outline, const size_t *widths,
   if (outline->draft) {
     struct plan *draft = KEEP(*outline->draft);
     draft->blob_bytes = plan->blob_bytes;
+    draft->lender = has_draft_layer(plan) ? plan : NULL;
     plan->draft = lay_out(draft, NULL, NULL);
     plan->blob_bytes = plan->draft->blob_bytes;
   }
@@ -232,10 +233,23 @@ static const struct plan *outline_draft(const struct plan *plan) {
   return draft;
 }
 
+/* A draft layer reads its model's LM head, so it has the same number formats. It is there by
+ * default, and so is left out where it cannot be used. */
+static const struct plan *outline_draft_layer(const struct plan *plan) {
+  struct plan *draft = KEEP(*plan);
+  draft->name = "draft";
+  draft->model = plan->model->draft;
+  draft->calibrates = false;
+  draft->drafts = true;
+  draft->kept = draft->logit_batch = 1;
+  return plan->choice.target->system->bare ? NULL : draft;
+}
+
 struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice) {
   struct plan *outline = outline_plan(spec, model, choice);
   if (model->draft)
-    outline->draft = outline_draft(outline);
+    outline->draft =
+        model->draft->is_draft_layer ? outline_draft_layer(outline) : outline_draft(outline);
   return lay_out_widths(outline, NULL);
 }
 

@@ -177,6 +177,7 @@ static const struct spec *draft_spec(const struct spec *spec) {
   if (!*named->text || spec_says(spec, KEY_DRAFT, "random"))
     fail_on_key(spec, KEY_DRAFT, "draft must be a path, hf:OWNER/NAME or none");
   draft->settings[KEY_WEIGHTS] = *named;
+  decline_draft(draft);
   resolve_weights(draft, named->text, spec_path(spec, KEY_DRAFT));
   return draft;
 }

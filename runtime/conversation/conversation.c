@@ -33,7 +33,7 @@ static bool open_conversation(ng_session *session) {
   ng_start_output(&conversation->decoder);
   ng_start_drafter(&conversation->decoder.drafter);
 #ifdef NG_HAS_DRAFT_MODEL
-  if (!ng_open_draft_model(&conversation->decoder.drafter))
+  if (!ng_open_draft_model(&conversation->decoder.drafter, session))
     return false;
 #endif
   sampler->sequence = &conversation->sequence;

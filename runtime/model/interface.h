@@ -31,6 +31,7 @@ struct ng_machine {
   struct ng_cursor *state;  /* lasts from token to token */
   void *work;               /* lasts for one batch */
   struct ng_member *member; /* not NULL while a batcher runs its passes; see session/batch.h */
+  void *final_rows;         /* for a draft layer: those of its model's state; see draft.h */
 };
 
 /* The tokens that one sequence adds in a pass that it shares with others. */

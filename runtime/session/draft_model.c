@@ -56,7 +56,7 @@ static float multiply_adds(const ng_description *model, bool with_head) {
   return sum;
 }
 
-bool ng_open_draft_model(struct ng_drafter *drafter) {
+bool ng_open_draft_model(struct ng_drafter *drafter, const ng_session *session) {
   struct ng_model_drafter *model = drafter->model = calloc(1, sizeof *model);
   if (!model)
     return false;
@@ -67,6 +67,7 @@ bool ng_open_draft_model(struct ng_drafter *drafter) {
   if (!model->session.memory)
     return false;
   machine->kernels = ng_draft_model_kernels(&(const char *){NULL});
+  machine->final_rows = (char *)session->machine.state + ng_final_rows_at;
   machine->work = (char *)machine->state + ng_draft_model.state_bytes;
   float whole = multiply_adds(&ng_model.description, true);
   model->step_cost = multiply_adds(&ng_draft_model.description, true) / whole;
@@ -226,6 +227,8 @@ static struct prospect write_draft(struct ng_drafter *drafter, struct ng_sampler
       highest = surplus(best = whole, rate);
   } while (may_gain(drafter, highest, rate, most));
   sampler->stream.matcher.now = before;
+  if (ng_final_rows_at) /* the drafts were fed with guessed rows, and the true ones will follow */
+    ng_cut_sequence(&drafter->model->sequence, ng_count(&sampler->context));
   return best;
 }
 
@@ -253,6 +256,12 @@ static size_t compete(struct ng_drafter *drafter, struct ng_sampler *sampler, si
   return best.count;
 }
 
+/* Whether the model has computed every token of the context but the last. */
+static bool has_final_rows(const struct ng_sampler *sampler) {
+  return ng_count(&sampler->sequence->pending) == 1 &&
+         sampler->sequence->computed.position >= ng_position(sampler->sequence->session);
+}
+
 size_t ng_improve_draft(struct ng_drafter *drafter, struct ng_sampler *sampler, size_t count,
                         size_t most) {
   struct ng_model_drafter *model = drafter->model;
@@ -261,7 +270,8 @@ size_t ng_improve_draft(struct ng_drafter *drafter, struct ng_sampler *sampler, 
   most = smaller(most, sampler->query->speculate);
   drafter->passed_over.count = 0;
   machine->pool = session->shared_rows ? NULL : ng_borrow_pool(&session->machine);
-  if (!most || drafter->seconds == 0 || !machine->pool || sampler->context.failed)
+  if (!most || drafter->seconds == 0 || !machine->pool || sampler->context.failed ||
+      (ng_final_rows_at && !has_final_rows(sampler)))
     return count;
   struct prospect other = foresee(drafter, count, &(float){0});
   size_t missed = follow_context(model, sampler);

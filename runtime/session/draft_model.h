@@ -14,7 +14,7 @@
 #include "draft.h"
 
 /* Returns false if memory has run out. The drafter must be closed even then. */
-bool ng_open_draft_model(struct ng_drafter *drafter);
+bool ng_open_draft_model(struct ng_drafter *drafter, const ng_session *session);
 void ng_close_draft_model(struct ng_drafter *drafter);
 
 /* Follows ng_draft, which found `count` tokens worth feeding. Replaces that draft if the draft

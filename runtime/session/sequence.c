@@ -189,6 +189,14 @@ static void rewind_state(struct ng_sequence *sequence) {
   sequence->revision++;
 }
 
+#ifdef NG_HAS_DRAFT_MODEL
+void ng_cut_sequence(struct ng_sequence *sequence, size_t position) {
+  ng_seek(sequence, position);
+  rewind_state(sequence);
+  sequence->log.size = position * sizeof(int32_t);
+}
+#endif
+
 /* Replaces what the log has past the cursor by these ids, and moves the cursor past them. */
 static void append(struct ng_sequence *sequence, const int32_t *ids, size_t count) {
   struct ng_cursor *cursor = cursor_of(sequence);

@@ -68,6 +68,10 @@ bool ng_can_seek(const struct ng_sequence *sequence, size_t position);
  * with a draft model has this. */
 size_t ng_count_cached(const struct ng_sequence *sequence);
 
+/* Seeks back to `position`, and drops the tokens past it from the log, so that they are computed
+ * again even if they return. Only a program with a draft model has this. */
+void ng_cut_sequence(struct ng_sequence *sequence, size_t position);
+
 /* Seeks to position 0, and starts a sequence with this attention sink and this ng_head. */
 void ng_restart(struct ng_sequence *sequence, size_t sink, uint32_t head);
 

@@ -97,4 +97,7 @@ void read_gguf_embedder(struct model *model, const struct gguf *gguf);
 /* Gives the tensors to a model whose shape is settled, as they were before they were converted. */
 void bind_gguf(struct model *model, struct tensor_source *stored);
 
+/* After that, returns the file's draft layer as bind_draft_layer does. */
+struct model *bind_gguf_draft(const struct model *model, const struct tensor_source *stored);
+
 #endif

@@ -50,6 +50,9 @@ static const char *const names[ROLE_COUNT] = {
     [ROLE_PER_LAYER_GATE] = "blk.#.inp_gate.weight",
     [ROLE_PER_LAYER_OUT] = "blk.#.proj.weight",
     [ROLE_PER_LAYER_POST_NORM] = "blk.#.post_norm.weight",
+    [ROLE_DRAFT_EMBEDDING_NORM] = "blk.#.nextn.enorm.weight",
+    [ROLE_DRAFT_HIDDEN_NORM] = "blk.#.nextn.hnorm.weight",
+    [ROLE_DRAFT_PROJECTION] = "blk.#.nextn.eh_proj.weight",
     [ROLE_LAYER_SCALE] = "blk.#.layer_output_scale.weight"};
 
 /* Returns the names by role. Qwen3.5's norm before the MLP is named for what it follows. */
@@ -205,4 +208,20 @@ void bind_gguf(struct model *model, struct tensor_source *stored) {
       ((struct tensor *)layer->of[role])->row_order =
           (struct shuffle){0, 2, layer->attention.head_dim / 2, 1};
   }
+}
+
+/* It follows the model's last layer. Without a final norm of its own it has the model's. */
+struct model *bind_gguf_draft(const struct model *model, const struct tensor_source *stored) {
+  const char *number = format("%zu", model->layers), *own[ROLE_COUNT] = {0};
+  const char *final_norm = format("blk.%s.nextn.shared_head_norm.weight", number);
+  for (enum role role = 0; role < ROLE_COUNT; role++)
+    own[role] = replace_all(or_empty(stored->names[role]), "#", number);
+  if (find_entry(stored, final_norm))
+    own[ROLE_FINAL_NORM] = final_norm;
+  struct model *draft = bind_draft_layer(model, *stored, own);
+  if (draft) {
+    remove_addends(draft->own);
+    remove_addends(draft->layer->of);
+  }
+  return draft;
 }

@@ -64,6 +64,9 @@ struct tensor_source *open_safetensors(const struct spec *spec, struct source *s
 /* Adds the tensors of one more file, with `prefix` before each name. */
 void add_safetensors(struct tensor_source *stored, const struct file *file, const char *prefix);
 
+/* What the names of a draft layer's tensors start with. */
+#define DRAFT_LAYER_PREFIX "mtp."
+
 /* unwrap.c cleans the names of tensors that were saved while a trainer or an adapter wrapped the
  * model. */
 

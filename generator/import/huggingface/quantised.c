@@ -115,7 +115,8 @@ void pair_scales(struct tensor_source *stored, struct node config) {
     if (ends_with(entry->name, ".qweight"))
       fail("%s: tensor %s: weights from GPTQ or AWQ are not read; " INSTEAD, entry->file->path,
            entry->name);
-    if (entry->taken || !entry->is_fp8 || !ends_with(entry->name, ".weight"))
+    if ((entry->taken && !strstr(entry->name, DRAFT_LAYER_PREFIX)) || !entry->is_fp8 ||
+        !ends_with(entry->name, ".weight"))
       continue;
     any = true;
     struct entry *scales = find_entry(stored, format("%s_scale_inv", entry->name));

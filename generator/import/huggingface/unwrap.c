@@ -31,12 +31,13 @@ static const char *outer_prefix(const struct tensor_source *stored, const struct
   return or_empty(prefix);
 }
 
-/* Text never passes through these parts of a multimodal model, nor through Qwen3.5's draft layer.
- */
+/* Text never passes through these parts of a multimodal model. Qwen3.5's draft layer changes no
+ * logit either, so it is no error if some of its tensors go unused. */
 static void pass_over_other_parts(struct tensor_source *stored) {
-  static const char *const parts[] = {".vision_tower.", ".multi_modal_projector.", ".audio_tower.",
-                                      ".embed_vision.", ".embed_audio.",           ".visual.",
-                                      ".mtp."};
+  static const char *const parts[] = {".vision_tower.",        ".multi_modal_projector.",
+                                      ".audio_tower.",         ".embed_vision.",
+                                      ".embed_audio.",         ".visual.",
+                                      ("." DRAFT_LAYER_PREFIX)};
   for (struct entry *entry = stored->entries; entry < stored->entries + stored->count; entry++)
     for (size_t i = 0; i < COUNT(parts); i++)
       entry->taken |= strstr(format(".%s", entry->name), parts[i]) != NULL;
