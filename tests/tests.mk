@@ -96,6 +96,7 @@ fixtures: $(BUILD)/needlegen references build/oracles/installed
 	for oracle in tokens attention llama embeddings quantised_models sampling choices peft_models peft_gradients; do \
 	  $(ORACLE) tests/oracles/$$oracle.py || exit; done
 	$(subst PYTHONPATH=,PYTHONPATH=tests/bench:,$(ORACLE)) tests/oracles/bonsai_logits.py
+	$(subst PYTHONPATH=,PYTHONPATH=tests/bench:,$(ORACLE)) tests/oracles/draft_layer_logits.py
 	$(ORACLE) tests/oracles/needles.py tests/fixtures/needle
 	$(subst PYTHONPATH=,PYTHONPATH=build/upstream/needle3:,$(ORACLE)) tests/oracles/needles.py tests/fixtures/needle
 
