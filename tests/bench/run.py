@@ -6,8 +6,8 @@ BENCH_ROUNDS     how many runs each figure is the median of
 BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `footprint`, `needle`
                  and `arm`
 BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces`, `needle` and `training`
-BENCH_MODELS     names from chat_models.py, in `speed`, `families`, `footprint`, `calibration` and
-                 `four-bits`
+BENCH_MODELS     names from chat_models.py, in `speed`, `families`, `footprint`, `calibration`,
+                 `four-bits` and `draft-model`
 BENCH_ARM_MODELS smollm2-135m, needle2 or both, in `arm`
 BENCH_CORES      names from cycles.py, in `arm`; znver3 is the check against the clock
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
@@ -54,6 +54,7 @@ BENCHMARKS = {
     "families-memory": families.memory,
     "speculation": speculation.gains,
     "speculation-demo": speculation.demo,
+    "draft-model": speculation.draft_models,
     "batching": batching.many_clients,
     "many": many.against_a_loop,
     "state": state.going_back,
