@@ -12,11 +12,11 @@
  * refuses the template. If it fails only on unusual ones, the program refuses those
  * conversations (enum ng_edge_case), so that the model is not silently given a different prompt.
  *
- * The set of flags is frozen, because each flag is a branch in both the renderer and the
- * learner. Do not add one for a new template. A template that does not fit has three ways out:
- * its unusual conversations are refused, its tools get the fallback prompt (fallback_tools.c),
- * or the user gives the strings as `chat` in the spec. A new syntax of calls is a row of strings
- * in generator/import/chat/syntaxes.c. */
+ * Each flag is a branch in both the renderer and the learner, so one is added only for a family
+ * that needlegen supports by name, and not for any new template. A template that does not fit has
+ * three ways out: its unusual conversations are refused, its tools get the fallback prompt
+ * (fallback_tools.c), or the user gives the strings as `chat` in the spec. A new syntax of calls is
+ * a row of strings in generator/import/chat/syntaxes.c. */
 #ifndef NG_CHAT_FORMAT_H
 #define NG_CHAT_FORMAT_H
 
@@ -223,7 +223,7 @@ enum ng_text_mode {
   NG_TEXT_MODES = NG_MODE_THOUGHT_SOURCES + NG_AGES
 };
 
-/* The bits of ng_chat_format.flags. The set is frozen; see the top of this file. */
+/* The bits of ng_chat_format.flags. Before adding one, see the top of this file. */
 enum ng_chat_flag {
   /* Some string has the date's placeholder, so the prompt depends on the day of the run. Llama
    * 3.2 prints "Today Date: 05 Mar 2025" in its system turn. */
