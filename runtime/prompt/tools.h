@@ -20,8 +20,8 @@ struct ng_tool {
 struct ng_call_style {
   bool snake_case;           /* show getWeather as get_weather */
   const char *arguments_key; /* the key of a call's arguments; NULL means "arguments" */
-  const struct ng_chat_format
-      *chat; /* if not NULL, a name that its calls cannot spell is an error */
+  /* If this is not NULL, a name that its calls cannot spell is an error. */
+  const struct ng_chat_format *chat;
 };
 
 /* Starts as all zero. Everything in it is allocated from `arena`, so ng_arena_free frees it. */

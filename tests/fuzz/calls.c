@@ -53,7 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const char *text = (const char *)data + 2;
   size -= 2;
   struct ng_toolset set = {0};
-  CHECK(ng_read_tools(&set, tools, strlen(tools), (struct ng_call_style){false, "arguments"}));
+  CHECK(ng_read_tools(&set, tools, strlen(tools),
+                      (struct ng_call_style){.arguments_key = "arguments"}));
   struct ng_literal name = {set.tools->call, .value = set.tools->arguments};
   struct ng_alternative call = {.type = NG_JSON_OBJECT, 1, 1, &name, 1, .possible = true};
   ng_sort_literals(&call);

@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   struct ng_toolset set = {.arena.work = 198000000}; /* near the limit, to be quick */
   struct ng_matcher matcher = {0};
   bool read = length && *text == '['
-                  ? ng_read_tools(&set, text, length, (struct ng_call_style){true, NULL})
+                  ? ng_read_tools(&set, text, length, (struct ng_call_style){.snake_case = true})
                   : ng_read_extraction(&set, text, length);
   ng_matcher_start(&matcher, read && set.count ? set.tools->arguments : NULL);
   for (size_t at = length + 1; matcher.root && at < size && at < length + 200; at++)
