@@ -12,7 +12,7 @@ const ng_description *ng_describe(void) {
 }
 
 void *ng_allocate_state(size_t bytes, struct ng_cursor **state) {
-  char *memory = ng_reserve(bytes + CACHE_LINE);
+  char *memory = ng_allocate_untouched(bytes + CACHE_LINE);
   if (memory)
     *state = (struct ng_cursor *)(memory + CACHE_LINE - (uintptr_t)memory % CACHE_LINE);
   return memory;

@@ -67,7 +67,7 @@ static void clear(char *bytes, size_t size) {
 
 /* WASI's calloc writes to the whole block. Pages that the memory grows by are zero already, except
  * at the block's two ends, where the allocator may have kept its records. */
-void *ng_reserve(size_t bytes) {
+void *ng_allocate_untouched(size_t bytes) {
   uint64_t fresh = (uint64_t)__builtin_wasm_memory_size(0) * WASM_PAGE;
   char *volatile block = malloc(bytes); /* the compiler must not take its bytes for undefined */
   if (!block)
@@ -79,7 +79,7 @@ void *ng_reserve(size_t bytes) {
   return block;
 }
 #else
-void *ng_reserve(size_t bytes) {
+void *ng_allocate_untouched(size_t bytes) {
   return calloc(1, bytes); /* it maps so large a block without touching it */
 }
 #endif

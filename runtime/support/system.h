@@ -18,7 +18,7 @@ double ng_peak_megabytes(void);
 
 /* system.c: as calloc, for a large block that is not all used. Its pages become resident only as
  * they are written. */
-void *ng_reserve(size_t bytes);
+void *ng_allocate_untouched(size_t bytes);
 
 /* system.c: returns how many cores the process may run on, within its CPU quota. */
 size_t ng_usable_cores(void);
