@@ -116,6 +116,19 @@ class Arm64Needle3(DeviceCase):
 
 
 @slow
+class Panels(DeviceCase):
+    def test_unequal_panels_and_an_odd_token(self):
+        """The MLP's 11 groups make panels of 6 and 5, and the last batch has 15 tokens."""
+        config = LLAMA["small"] | {"num_hidden_layers": 1, "intermediate_size": 700}
+        keys = {
+            "weights": write_llama(self.folder(), config),
+            "dtype": "int4",
+            "calibration": "none",
+        }
+        self.check("linux-arm64", ARM64, [keys], tokens=79)
+
+
+@slow
 class RiscV(DeviceCase):
     def test_same_bits(self):
         without_vectors_and_with = dict([*RISCV.items()][:2])
