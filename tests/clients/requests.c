@@ -15,9 +15,9 @@ static size_t text_count, choice_count;
 static const char *save_path;
 static int many;
 
-static void print_string(const char *text) {
+static void print_string(const char *text, size_t size) {
   putchar('"');
-  for (; *text; text++)
+  for (; size--; text++)
     printf((unsigned char)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c", *text);
   putchar('"');
 }
@@ -33,7 +33,7 @@ static void print_logprob(model_logprob token) {
 
 static void print_answer(size_t index, const model_result *result) {
   printf("{\"index\":%zu,\"truncated\":%s,\"text\":", index, result->truncated ? "true" : "false");
-  print_string(result->text);
+  print_string(result->text, result->size);
   printf(",\"dropped\":%zu,\"calls\":[", result->dropped_messages);
   for (size_t i = 0; i < result->call_count; i++)
     printf("%s[\"%s\",%s]", i ? "," : "", result->calls[i].name, result->calls[i].arguments);
@@ -98,7 +98,7 @@ static void choose(model_session *session) {
   CHECK(model_choose(session, &query, choices, choice_count, shares) == MODEL_OK);
   for (size_t i = 0; i < choice_count; i++) {
     putchar(i ? ',' : '{');
-    print_string(choices[i]);
+    print_string(choices[i], strlen(choices[i]));
     printf(":%.9g", shares[i]);
   }
   puts("}");
