@@ -44,8 +44,8 @@ static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size
   return tokens == 1 ? all : vectors;
 }
 
-/* Cuts a tile into equal panels. Single tokens gain nothing from a copy of 8-bit weights, and a
- * split LM head has too few tokens. */
+/* Cuts a tile into equal panels. sdot takes 8-bit weights as they are stored, so it gains nothing
+ * from a copy of them, and a split LM head has too few tokens. */
 static size_t panel_groups(const struct plan *plan, const struct isa *isa,
                            const struct kernel *kernel) {
   if (!isa->dot_product || !plan->group_size || !kernel->multiplies || kernel->split ||
