@@ -85,8 +85,8 @@ static const char *weight_shape(const struct piece *piece) {
       append(&text, format("[%zu]", tensor->rows));
     append(&text, format("[%zu]", tensor->columns));
   }
-  if (piece->kernel)
-    append(&text, format(" of %zu bits", piece->kernel->bits));
+  if (piece->kernel && !piece->kernel->section_count)
+    append(&text, format(" of %zu bits", piece->kernel->weights.bits));
   return finish(&text);
 }
 
@@ -116,6 +116,24 @@ static void add_strip(struct scope *scope, const char *list, const char *name, s
             {"LINES", strip.lines});
 }
 
+/* Returns the name of the dot product that suits the kernel's levels. */
+static const char *dot_for(const struct kernel *kernel) {
+  if (is_signed(kernel->weights))
+    return kernel->bounded ? "dot_bounded" : "dot_signed";
+  return kernel->weights.twice_zero > 64 || kernel->weights.bits == 6 ? "dot_wide" : "dot_narrow";
+}
+
+/* Defines the variables of matrix/scales.c.in. A tile's scales take SCALE_BYTES. */
+static void set_scales(struct scope *record, const struct plan *plan, const struct kernel *kernel) {
+  struct weight_format weights = kernel->weights;
+  size_t group = larger(plan->group_size, 1), rows = kernel->tile_rows;
+  SET_SIZES(record, {"RUNS", group / larger(weights.run, 1)}, {"FLOORS", weights.floors},
+            {"BLOCK_GROUPS", weights.block / group},
+            {"RUN_SCALE_BYTES", rows * run_scale_bytes(weights)},
+            {"BLOCK_SCALE_BYTES", rows * block_scale_bytes(weights)},
+            {"SCALE_BYTES", kernel->tile_bytes - kernel->planes * kernel->run_bytes});
+}
+
 /* Adds a record to KERNELS, and returns it. With `bounds` it is a second kernel for a split LM
  * head, which reads only the high bits.
  *
@@ -128,50 +146,74 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
   struct scope *record = add_record(scope, "KERNELS");
   struct matrix_tiling tiling = tile_matrix(plan, isa, kernel);
   const char *name = bounds ? "head_bounds" : kernel->name;
-  size_t tiles = kernel->rows / kernel->tile_rows, zero = kernel->twice_zero;
+  size_t tiles = kernel->rows / kernel->tile_rows, zero = kernel->weights.twice_zero;
   set_text(record, "KERNEL", name);
   set_text(record, "TURNS", turns[tiling.encoding]);
-  const char *signed_dot = kernel->bounded ? "dot_bounded" : "dot_signed";
-  set_text(record, "DOT", zero > 64 ? "dot_wide" : zero ? "dot_narrow" : signed_dot);
+  set_text(record, "DOT", dot_for(kernel));
+  set_scales(record, plan, kernel);
   set_text(record, "CENTRE",
            zero % 2 ? format(" * %zu, 8", zero) : format(", %d", 8 - __builtin_ctzll(zero | 256)));
-  SET_SIZES(record, {"ROWS", kernel->rows}, {"COLUMNS", kernel->columns}, {"BITS", kernel->bits},
-            {"STRIDE", kernel->stride}, {"TILE_ROWS", kernel->tile_rows}, {"TILES", tiles},
-            {"TILE_BYTES", kernel->tile_bytes}, {"HEADER_BYTES", kernel->header_bytes},
-            {"PLANES", kernel->planes}, {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes},
-            {"RUN_BYTES", kernel->run_bytes}, {"PLANE_BYTES", tiles * kernel->run_bytes},
+  SET_SIZES(record, {"ROWS", kernel->rows}, {"COLUMNS", kernel->columns},
+            {"BITS", kernel->weights.bits}, {"STRIDE", kernel->stride},
+            {"TILE_ROWS", kernel->tile_rows}, {"TILES", tiles}, {"TILE_BYTES", kernel->tile_bytes},
+            {"HEADER_BYTES", kernel->header_bytes}, {"PLANES", kernel->planes},
+            {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes}, {"RUN_BYTES", kernel->run_bytes},
+            {"PLANE_BYTES", tiles * kernel->run_bytes},
             {"SCALES_AT", kernel->header_bytes + kernel->planes * tiles * kernel->run_bytes},
-            {"SPLIT", kernel->split}, {"FIELDS", has_fields(kernel)},
-            {"PARTS", kernel->split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
+            {"SPLIT", kernel->weights.split}, {"FIELDS", has_fields(kernel)},
+            {"PARTS", kernel->weights.split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
             {"MULTIPLIES", kernel->multiplies}, {"LOOKS_UP", kernel->looks_up && !bounds},
             {"LEAST_UNPACKED", tiling.least_unpacked}, {"PANEL_GROUPS", tiling.panel_groups},
             {"TWICE_ZERO", zero}, {"BOUNDED", kernel->bounded}, {"LEAST_TILES", tiling.least_tiles},
-            {"STRIPS", 0}, {"HEAD_VECTOR", 0});
+            {"OUTPUTS", kernel->outputs}, {"SIGNED", is_signed(kernel->weights)},
+            {"UNEVEN", kernel->weights.uneven}, {"STRIPS", 0}, {"HEAD_VECTOR", 0});
   for (const struct strip *strip = tiling.strips; strip < tiling.strips + tiling.strip_count;
        strip++)
     add_strip(record, "STRIPS", format("%s_by_%zu", name, strip->tokens), *strip);
   return record;
 }
 
+static void set_stacks(struct scope *scope, const struct plan *plan) {
+  set_size(scope, "STACKS", 0);
+  for (size_t i = 0; i < plan->stack_count; i++) {
+    const struct kernel *stack = plan->stacks[i];
+    struct scope *record = add_record(scope, "STACKS");
+    set_text(record, "STACK", stack->name);
+    for (size_t part = 0; part < stack->section_count; part++) {
+      const struct section *section = &stack->sections[part];
+      struct scope *call = add_record(record, "SECTIONS");
+      set_text(call, "KERNEL", section->kernel->name);
+      SET_SIZES(call, {"OFFSET", section->offset}, {"FIRST_ROW", section->first_row});
+    }
+  }
+}
+
 static void set_kernels(struct scope *scope, const struct plan *plan, const struct isa *isa) {
   size_t used_bits = 0, fold_block = 0, unfolds = false, uses_panels = false;
+  size_t uses_fields = false, uses_uneven = false;
   for (size_t i = 0; i < plan->kernel_count; i++) {
     const struct kernel *kernel = plan->kernels[i];
     struct scope *record = add_kernel(scope, plan, isa, kernel, false);
-    if (kernel->split) {
+    if (kernel->weights.split) {
       add_strip(record, "HEAD_VECTOR", "head_vector", plan_strip(plan, isa, kernel, 1, 1));
       add_kernel(scope, plan, isa, kernel, true);
     }
     if (kernel->multiplies)
       add_width(scope, "OPERAND_WIDTHS", kernel->columns);
-    used_bits |= (size_t)1 << kernel->bits % 16;
+    used_bits |= (size_t)!kernel->weights.uneven << kernel->weights.bits % 16;
+    uses_fields |= has_fields(kernel);
+    uses_uneven |= kernel->weights.uneven;
     set_size(scope, element("FOLDED", kernel->columns), kernel->fold != NULL);
     fold_block = kernel->fold ? kernel->fold->block : fold_block;
     unfolds |= kernel->fold && kernel->looks_up;
     uses_panels |= tile_matrix(plan, isa, kernel).panel_groups != 0;
   }
   SET_SIZES(scope, {"USED_BITS", used_bits}, {"FOLD_BLOCK", fold_block}, {"UNFOLDS", unfolds},
-            {"USES_PANELS", uses_panels});
+            {"USES_PANELS", uses_panels}, {"USES_FIELDS", uses_fields},
+            {"USES_UNEVEN", uses_uneven});
+  for (size_t i = 0; i < COUNT(iq4_levels); i++)
+    set_number(scope, element("IQ4_LEVEL", i), iq4_levels[i]);
+  set_stacks(scope, plan);
 }
 
 /* Returns the index of the layer's engram among the model's, or -1 if it has none. */
@@ -480,7 +522,7 @@ struct scope *model_variables(const struct plan *plan) {
       {"LAYERS_READ_BIASED", uses_encoding(plan, ENCODING_BIASED, false)},
       {"HOLDS_FLIPS", uses_encoding(plan, ENCODING_FLIPPED, true)},
       {"HOLDS_WINOGRAD", uses_encoding(plan, ENCODING_WINOGRAD, true)},
-      {"CHUNKS", plan->group_size / 16},
+      {"HOLDS_SUMS", holds_sums(plan)}, {"CHUNKS", plan->group_size / 16},
       {"HALF_SCALES", plan->dtype == DTYPE_ARCHIVE || plan->keeps_integers},
       {"KV_APART", splits_projections(plan)}, {"QKV_TAPS", model->taps},
       {"CONVOLVED", convolved_columns(plan)}, {"GELU", model->family->mlp == MLP_GEGLU},
@@ -518,7 +560,7 @@ struct scope *model_variables(const struct plan *plan) {
   for (size_t i = 0; i < plan->own.count; i++)
     set_size(scope, plan->own.items[i]->name, plan->own.items[i]->offset);
   const struct piece *head = find_head(plan);
-  SET_SIZES(scope, {"SPLIT_HEAD", head && head->kernel->split},
+  SET_SIZES(scope, {"SPLIT_HEAD", head && head->kernel->weights.split},
             {"CENTRED_HEAD", head && head->centre}, {"TIED", model->tied});
   if (head) {
     set_size(scope, "HEAD", head->offset);

@@ -256,22 +256,25 @@ void read_row(const struct tensor *tensor, size_t row, float *out) {
 }
 
 /* Columns can be put back in order only by whole blocks, and only if no rotation has mixed them. */
-enum block_kind integer_kind(const struct tensor *tensor) {
-  if (tensor->element != ELEMENT_BLOCKS || tensor->blocks > BLOCK_IQ4_NL)
-    return BLOCK_NONE;
+struct integer_form stored_form(const struct tensor *tensor) {
+  struct integer_form none = {0}, form = integer_form(tensor->blocks);
   size_t run = tensor->column_order.run;
-  return run && (tensor->fold || run % block_columns(tensor->blocks)) ? BLOCK_NONE : tensor->blocks;
+  if (tensor->element != ELEMENT_BLOCKS)
+    return none;
+  return run && (tensor->fold || run % larger(form.run, SMALL_BLOCK)) ? none : form;
 }
 
-void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, uint16_t *scales) {
+void read_integers(const struct tensor *tensor, size_t row, int8_t *integers,
+                   struct run_scales *scales) {
+  size_t runs = tensor->columns / SHORTEST_RUN;
   split_blocks(tensor->blocks, blocks_of(tensor, row), tensor->columns, integers, scales);
-  for (size_t block = 0; block < tensor->columns / SMALL_BLOCK; block++)
-    if ((scales[block] & HALF_EXPONENT) == HALF_EXPONENT)
-      fail_on_value(tensor, row, block * SMALL_BLOCK);
-  struct shuffle of_blocks = tensor->column_order;
-  of_blocks.run /= SMALL_BLOCK;
+  for (size_t i = 0; i < 2 * runs; i++)
+    if ((scales[i / 2].units[i % 2] & HALF_EXPONENT) == HALF_EXPONENT)
+      fail_on_value(tensor, row, i / 2 * SHORTEST_RUN);
+  struct shuffle of_runs = tensor->column_order;
+  of_runs.run /= SHORTEST_RUN;
   unshuffle(tensor->column_order, integers, tensor->columns, sizeof *integers);
-  unshuffle(of_blocks, scales, tensor->columns / SMALL_BLOCK, sizeof *scales);
+  unshuffle(of_runs, scales, runs, sizeof *scales);
 }
 
 float *all_values(const struct tensor *tensor) {

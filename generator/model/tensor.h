@@ -123,14 +123,13 @@ size_t element_bytes(enum element element);
 /* Writes one row as floats, without the addend. It fails on a value that is not finite. */
 void read_row(const struct tensor *tensor, size_t row, float *out);
 
-/* Returns the tensor's kind of block, if each of its values is exactly a signed integer times the
- * scale of its block. Otherwise it returns BLOCK_NONE. */
-enum block_kind integer_kind(const struct tensor *tensor);
+/* Returns the form of a tensor that read_integers takes. For any other, its `bits` are 0. */
+struct integer_form stored_form(const struct tensor *tensor);
 
-/* Writes the integers of one row of a tensor that has an integer_kind(), and a scale for every
- * SMALL_BLOCK of them. A folded row stays rotated. The scales are halves, and may be negative or 0.
- * It fails on a scale that is not finite. */
-void read_integers(const struct tensor *tensor, size_t row, int8_t *integers, uint16_t *scales);
+/* Writes the integers of one row, and the scales of every SHORTEST_RUN of them. A folded row stays
+ * rotated. A scale may be negative or 0, and one that is not finite is an error. */
+void read_integers(const struct tensor *tensor, size_t row, int8_t *integers,
+                   struct run_scales *scales);
 
 /* Returns all the values in a new array. It is meant for small tensors. */
 float *all_values(const struct tensor *tensor);

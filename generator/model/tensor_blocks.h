@@ -3,14 +3,12 @@
 #ifndef TENSOR_BLOCKS_H
 #define TENSOR_BLOCKS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum block_kind {
   BLOCK_NONE,
-  /* Each of the next six is a half-precision scale times signed integers. Q2_0 has 64 and PQ2_0 has
-   * 128, from -1 to 2. The others have 32, which have 8 bits in Q8_0, are from -16 to 15 in Q5_0
-   * and from -8 to 7 in Q4_0, and are among iq4_levels in IQ4_NL. */
   BLOCK_Q2_0,
   BLOCK_PQ2_0,
   BLOCK_Q8_0,
@@ -38,7 +36,7 @@ enum block_kind {
   BLOCK_KINDS
 };
 
-enum { SMALL_BLOCK = 32, LARGE_BLOCK = 256 }; /* columns */
+enum { SHORTEST_RUN = 16, SMALL_BLOCK = 32, LARGE_BLOCK = 256 }; /* columns */
 
 /* The 16 levels of IQ4_NL and IQ4_XS, in ascending order. */
 extern const int8_t iq4_levels[16];
@@ -51,10 +49,30 @@ size_t block_bytes(enum block_kind kind, size_t columns);
 /* Writes `columns` weights as floats, with the same bits as llama.cpp gives. */
 void decode_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, float *out);
 
-/* For the kinds up to IQ4_NL: writes each column's integer, and the scale of every SMALL_BLOCK
- * columns as a half. */
+/* In most kinds a weight is its run's scale times an integer, less its run's floor. */
+struct integer_form {
+  size_t bits; /* of an integer; or 0 for a kind that split_blocks does not take */
+  size_t zero; /* the integers count up from minus this */
+  size_t run;  /* the columns that share a scale and a floor */
+  bool floors; /* without these, every floor is 0 */
+  bool uneven; /* the integers are iq4_levels, and their bits are indices */
+};
+
+struct integer_form integer_form(enum block_kind kind);
+
+enum { SCALE, FLOOR };
+
+/* A run's scale and its floor. Each is a 16-bit float that its whole block shares, called a unit,
+ * times a small integer of its own. That factor is 1 unless the block is a LARGE_BLOCK. */
+struct run_scales {
+  uint16_t units[2];
+  int16_t factors[2];
+};
+
+/* Writes each column's integer, and the scales of every SHORTEST_RUN columns. The units are halves.
+ */
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
-                  uint16_t *scales);
+                  struct run_scales *scales);
 
 /* tensor_grids.c has the codebooks of GGUF's IQ1, IQ2 and IQ3 types, which llama.cpp calls grids. A
  * block stores the index of a point of its grid for every 8 weights, or in IQ3 for every 4. */

@@ -4,7 +4,7 @@
  *
  *     32 bits   [column][row]
  *     16 bits   [column / 2][row][2]
- *     fewer     [word][row][4], and a 16-bit scale for each [group of columns][row]
+ *     fewer     [word][row][4], and a 16-bit scale for each [run of columns][row]
  *
  * Integer weights are taken in steps of four columns. Byte b of a word holds column b of each of
  * the word's steps, the first step in the lowest bits. So a word holds one step at 8 bits, two at 4
@@ -15,10 +15,13 @@
  * last plane. A kernel thus reads a matrix as several streams, which one core fetches faster than a
  * single one. Rows and columns past a tensor's end are zero.
  *
- * A 5-bit matrix has five planes, and a split LM head has eight. There, 32 columns take one word in
- * each plane, and byte b of those words holds column b of the eight steps as bit fields, end to
- * end. A split head's weights have 128 added, and the high bits of all eight steps come before
- * their low bits. */
+ * Scales that come in blocks are [block], each with 16-bit units [row] and then bytes [run][row].
+ * Where there are floors, each [row] of scales or of units is followed by one of floors.
+ *
+ * A matrix of 3, 5 or 6 bits has that many planes, and a split LM head has eight. There, 32 columns
+ * take one word in each plane, and byte b of those words holds column b of the eight steps as bit
+ * fields, end to end. A split head's weights have 128 added, and the high bits of all eight steps
+ * come before their low bits. */
 #include "pack.h"
 
 #include "../plan/planner.h"
@@ -38,34 +41,48 @@ struct packer {
  * returns the bytes of those words. */
 static size_t join_fields(const struct kernel *kernel, uint8_t *levels, size_t size) {
   enum { STEPS = 8 };
-  size_t low_bits = kernel->split ? LOW_BITS : 0, high_bits = kernel->bits - low_bits;
+  size_t low_bits = kernel->weights.split ? LOW_BITS : 0,
+         high_bits = kernel->weights.bits - low_bits;
   uint8_t *words = levels;
   for (const uint8_t *run = levels; run < levels + size; run += 4 * STEPS) {
     uint64_t fields[4] = {0};
     for (size_t i = 0; i < 4 * STEPS; i++) {
-      uint64_t level = run[i] ^ (kernel->split ? 0x80U : 0);
+      uint64_t level = run[i] ^ (kernel->weights.split ? 0x80U : 0);
       fields[i % 4] |= level >> low_bits << i / 4 * high_bits;
       fields[i % 4] |= level % (1U << low_bits) << i / 4 * low_bits << STEPS * high_bits;
     }
-    for (size_t i = 0; i < 4 * kernel->bits; i++)
+    for (size_t i = 0; i < 4 * kernel->weights.bits; i++)
       *words++ = (uint8_t)(fields[i % 4] >> i / 4 * 8);
   }
   return (size_t)(words - levels);
 }
 
+static void pack_scales(const struct packer *packer, const struct kernel *kernel, size_t row) {
+  struct weight_format weights = kernel->weights;
+  size_t rows = kernel->tile_rows, kinds = weights.floors ? 2 : 1;
+  uint8_t *to = packer->tile + kernel->planes * kernel->run_bytes;
+  const struct run_scales *run = packer->row.scales;
+  for (size_t at = 0; at < kernel->stride * packer->plan->group_size; at += weights.run, run++) {
+    for (size_t i = 0; i < kinds && (!weights.block || at % weights.block == 0);
+         i++, to += 2 * rows)
+      memcpy(to + 2 * row, &run->units[i], sizeof *run->units);
+    for (size_t i = 0; i < kinds && weights.block; i++, to += rows)
+      to[row] = (uint8_t)run->factors[i];
+  }
+}
+
 static void pack_groups(const struct packer *packer, const struct kernel *kernel, size_t row) {
-  size_t rows = kernel->tile_rows, size = packer->plan->group_size, steps = 8 / kernel->bits;
-  uint8_t *scales = packer->tile + kernel->planes * kernel->run_bytes;
-  size_t words = 0;
+  size_t rows = kernel->tile_rows, size = packer->plan->group_size;
+  size_t steps = has_fields(kernel) ? 1 : 8 / kernel->weights.bits, words = 0;
+  pack_scales(packer, kernel, row);
   for (size_t group = 0; group < kernel->stride; group++) {
     uint8_t *levels = packer->row.levels + group * size;
     size_t bytes = has_fields(kernel) ? join_fields(kernel, levels, size) : size;
-    memcpy(scales + 2 * (group * rows + row), &packer->row.scales[group], sizeof(uint16_t));
     for (const uint8_t *level = levels; level < levels + bytes; words++) {
       uint8_t *run = packer->tile + words % kernel->planes * kernel->run_bytes;
       uint32_t word = 0, four = 0;
       for (size_t step = 0; step < steps; step++, level += 4)
-        word |= *(uint32_t *)memcpy(&four, level, 4) << step * kernel->bits;
+        word |= *(uint32_t *)memcpy(&four, level, 4) << step * kernel->weights.bits;
       memcpy(run + 4 * (words / kernel->planes * rows + row), &word, sizeof word);
     }
   }
@@ -86,7 +103,7 @@ static void pack_row(const struct packer *packer, const struct piece *piece,
   prepare_row(packer->plan, piece, tensor, index, &packer->row);
   if (packer->plan->group_size)
     pack_groups(packer, kernel, row);
-  else if (kernel->bits == 32)
+  else if (kernel->weights.bits == 32)
     for (size_t i = 0; i < tensor->columns; i++)
       memcpy(packer->tile + 4 * (i * rows + row), &values[i], 4);
   else
@@ -138,6 +155,15 @@ static void pack_matrix(const struct packer *packer, const struct piece *piece) 
     release_pages(packer->plan->calibrated->file);
 }
 
+static void pack_stack(const struct packer *packer, const struct piece *piece) {
+  for (size_t i = 0; i < piece->part_count; i++) {
+    const struct section *section = &piece->kernel->sections[i];
+    pack_matrix(packer, &(struct piece){piece->name, piece->offset + section->offset,
+                                        .kernel = section->kernel,
+                                        .parts = {{.tensor = piece->parts[i].tensor}}, 1});
+  }
+}
+
 static void write_value(const struct packer *packer, const struct tensor *tensor, float value) {
   if (tensor->use != USE_HALVES && tensor->use != USE_INDICES) {
     write_bytes(packer->stream, packer->path, &value, sizeof value);
@@ -183,14 +209,17 @@ static size_t pack_pieces(const struct plan *plan, const char *path, FILE *strea
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *piece = plan->all.items[i];
     columns = larger(columns, piece->kernel ? piece->kernel->columns : piece->stride);
-    tile_bytes = larger(tile_bytes, piece->kernel ? piece->kernel->tile_bytes : 0);
   }
+  for (size_t i = 0; i < plan->kernel_count; i++)
+    tile_bytes = larger(tile_bytes, plan->kernels[i]->tile_bytes);
   struct packer packer = {plan, path, stream, new_row(columns), allocate(tile_bytes, 1)};
   for (size_t i = 0; i < plan->all.count; i++) {
     const struct piece *piece = plan->all.items[i];
     progress(format("packing the weights: %zu%%", 100 * written / plan->blob_bytes));
     write_bytes(packer.stream, path, padding, piece->offset - written);
-    if (piece->kernel)
+    if (piece->kernel && piece->kernel->section_count)
+      pack_stack(&packer, piece);
+    else if (piece->kernel)
       pack_matrix(&packer, piece);
     else if (piece->part_count)
       pack_vector(&packer, piece);

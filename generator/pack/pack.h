@@ -12,11 +12,11 @@ void pack_weights(const struct plan *plan, const char *path);
  */
 
 /* One row. A plan with float weights uses `values`. A quantised plan has a level in one byte for
- * each column, and a 16-bit scale for each group. */
+ * each column, and scales for each run. */
 struct row {
   float *values;
   uint8_t *levels;
-  uint16_t *scales;
+  struct run_scales *scales;
 };
 
 /* Allocates room for rows of up to this many columns. */

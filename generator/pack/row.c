@@ -10,12 +10,12 @@
 struct row new_row(size_t columns) {
   size_t room = columns + MAX_GROUP_SIZE;
   return (struct row){allocate(room, sizeof(float)), allocate(room, 1),
-                      allocate(room, sizeof(uint16_t))};
+                      allocate(room / SHORTEST_RUN, sizeof(struct run_scales))};
 }
 
 /* Returns the matrix as calibration rounded it, or NULL if it did not round it to this width. */
 static const uint8_t *calibrated_rows(const struct plan *plan, const struct piece *piece) {
-  size_t width = piece->kernel->bits - LEAST_BITS;
+  size_t width = piece->kernel->weights.bits - LEAST_BITS;
   if (!plan->calibrated || !piece->scaling || width >= CALIBRATED_WIDTHS)
     return NULL;
   return plan->calibrated[piece->number].rounded[width];
@@ -48,20 +48,26 @@ static void read_prepared(const struct piece *piece, const struct tensor *tensor
 static void copy_codes(const struct tensor *tensor, size_t index, size_t groups,
                        const struct row *row) {
   for (size_t group = 0; group < groups; group++)
-    row->scales[group] = norm_at(tensor, index, group);
+    row->scales[group].units[SCALE] = norm_at(tensor, index, group);
   for (size_t i = 0; i < groups * tensor->codes->group; i++)
     row->levels[i] = (uint8_t)code_at(tensor, index, i);
 }
 
 /* Copies a GGUF row's integers. Kernels of fewer than 8 bits take them unsigned, counting from the
  * lowest level. */
-static void copy_integers(const struct plan *plan, const struct kernel *kernel,
-                          const struct tensor *tensor, size_t index, const struct row *row) {
-  read_integers(tensor, index, (int8_t *)row->levels, row->scales);
-  for (size_t i = 0; kernel->twice_zero && i < tensor->columns; i++)
-    row->levels[i] += kernel->twice_zero / 2;
-  for (size_t group = 0; group < kernel->stride; group++)
-    row->scales[group] = row->scales[group * plan->group_size / SMALL_BLOCK];
+static void copy_integers(struct weight_format weights, const struct tensor *tensor, size_t index,
+                          const struct row *row) {
+  uint8_t *levels = row->levels, indices[UINT8_MAX + 1];
+  size_t columns = tensor->columns;
+  read_integers(tensor, index, (int8_t *)levels, row->scales);
+  for (size_t i = 0; i < COUNT(iq4_levels); i++)
+    indices[(uint8_t)iq4_levels[i]] = (uint8_t)i;
+  for (size_t i = 0; weights.uneven && i < columns; i++)
+    levels[i] = indices[levels[i]];
+  for (size_t i = 0; weights.twice_zero && i < columns; i++)
+    levels[i] += weights.twice_zero / 2;
+  for (size_t run = 0; run < columns / weights.run; run++)
+    row->scales[run] = row->scales[run * (weights.run / SHORTEST_RUN)];
 }
 
 static void round_values(const struct plan *plan, const struct piece *piece,
@@ -69,10 +75,10 @@ static void round_values(const struct plan *plan, const struct piece *piece,
   const struct kernel *kernel = piece->kernel;
   float most_norm = bounds_octets(plan) && piece->scaling ? WEIGHT_NORM : INFINITY;
   for (size_t group = 0, at = 0; group < kernel->stride; group++, at += plan->group_size)
-    row->scales[group] =
+    row->scales[group].units[SCALE] =
         plan->keeps_integers
             ? quantise_plainly(tensor, row->values + at, plan->group_size, row->levels + at)
-            : quantise_group(row->values + at, plan->group_size, kernel->bits, most_norm,
+            : quantise_group(row->values + at, plan->group_size, kernel->weights.bits, most_norm,
                              row->levels + at);
 }
 
@@ -82,13 +88,13 @@ void prepare_row(const struct plan *plan, const struct piece *piece, const struc
   const uint8_t *calibrated = calibrated_rows(plan, piece);
   if (plan->dtype == DTYPE_ARCHIVE) {
     copy_codes(tensor, index, kernel->stride, row);
-  } else if (kept_bits(plan, kernel->fold, tensor)) {
-    copy_integers(plan, kernel, tensor, index, row);
+  } else if (can_keep(plan, kernel->fold, tensor)) {
+    copy_integers(kernel->weights, tensor, index, row);
   } else if (calibrated) {
     size_t first = row_number(piece, tensor, index) * kernel->stride;
     for (size_t group = 0; group < kernel->stride; group++)
-      row->scales[group] =
-          read_rounded(calibrated, kernel->bits, first + group, row->levels + group * GROUP_SIZE);
+      row->scales[group].units[SCALE] = read_rounded(
+          calibrated, kernel->weights.bits, first + group, row->levels + group * GROUP_SIZE);
   } else {
     read_prepared(piece, tensor, index, row->values);
     if (plan->group_size)

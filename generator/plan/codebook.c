@@ -58,5 +58,5 @@ const void *fit_codebooks(const struct codes *codes, size_t *bytes) {
 }
 
 uint8_t codebook_number(const struct tensor *tensor, const struct kernel *kernel) {
-  return (uint8_t)(2 * tensor->kind + (kernel->bits == 4));
+  return (uint8_t)(2 * tensor->kind + (kernel->weights.bits == 4));
 }

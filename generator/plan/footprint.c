@@ -43,7 +43,8 @@ static void add_buffer(struct plan *plan, size_t layer, const char *kind, size_t
 static size_t operand_bytes(const struct plan *plan) {
   size_t copies = 1 + uses_encoding(plan, ENCODING_BIASED, true) +
                   2 * uses_encoding(plan, ENCODING_FLIPPED, true);
-  size_t headers = copies > 1 || uses_encoding(plan, ENCODING_WINOGRAD, true) ? 2 : 1;
+  size_t headers =
+      copies > 1 || uses_encoding(plan, ENCODING_WINOGRAD, true) || holds_sums(plan) ? 2 : 1;
   return plan->group_size ? copies * plan->group_size + headers * OPERAND_HEADER : sizeof(float);
 }
 

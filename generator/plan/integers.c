@@ -1,13 +1,6 @@
-/* A matrix kernel multiplies integers by one scale for each group of columns. GGUF's Q8_0, Q5_0,
- * Q4_0, Q2_0 and PQ2_0 have that form. So has IQ4_NL, whose uneven levels are whole bytes. The
- * types with an offset, or with a scale for every 16 columns, do not. */
+/* A matrix kernel multiplies integers by one scale for each run of columns, and may subtract a
+ * floor. Most of GGUF's types of 3 bits or more have that form, and so have Q2_0 and PQ2_0. */
 #include "planner.h"
-
-static size_t stored_bits(const struct tensor *tensor) {
-  static const size_t bits[BLOCK_KINDS] = {[BLOCK_Q8_0] = 8,   [BLOCK_Q5_0] = 5, [BLOCK_Q4_0] = 4,
-                                           [BLOCK_IQ4_NL] = 8, [BLOCK_Q2_0] = 2, [BLOCK_PQ2_0] = 2};
-  return bits[integer_kind(tensor)];
-}
 
 /* The model's own tensors have the first ROLE_COUNT places, and each layer's have as many. */
 static size_t count_places(const struct model *model) {
@@ -29,11 +22,11 @@ enum dtype stored_dtype(const struct model *model) {
     if (!tensor)
       continue;
     all += tensor->rows * tensor->columns;
-    by_bits[stored_bits(tensor)] += tensor->rows * tensor->columns;
+    by_bits[stored_form(tensor).bits] += tensor->rows * tensor->columns;
   }
   if (2 * by_bits[2] > all)
     return DTYPE_INT2;
-  if (2 * by_bits[4] > all)
+  if (2 * (by_bits[3] + by_bits[4]) > all)
     return DTYPE_INT4;
   return 2 * by_bits[0] < all ? DTYPE_INT8 : DTYPE_FLOAT32;
 }
@@ -43,7 +36,8 @@ size_t kept_group_size(const struct plan *plan) {
   if (plan->dtype != DTYPE_INT2)
     return SMALL_BLOCK;
   for (size_t i = 0; i < count_places(plan->model); i++)
-    if (matrix_at(plan->model, i) && integer_kind(matrix_at(plan->model, i)) == BLOCK_Q2_0)
+    if (matrix_at(plan->model, i) &&
+        stored_form(matrix_at(plan->model, i)).run == block_columns(BLOCK_Q2_0))
       return block_columns(BLOCK_Q2_0);
   return block_columns(BLOCK_PQ2_0);
 }
@@ -60,7 +54,21 @@ const struct fold *kept_fold(const struct plan *plan, size_t columns) {
   return NULL;
 }
 
-size_t kept_bits(const struct plan *plan, const struct fold *fold, const struct tensor *tensor) {
-  size_t bits = plan->keeps_integers && tensor->fold == fold ? stored_bits(tensor) : 0;
-  return bits && block_columns(tensor->blocks) >= plan->group_size ? bits : 0;
+bool can_keep(const struct plan *plan, const struct fold *fold, const struct tensor *tensor) {
+  struct integer_form form = stored_form(tensor);
+  return plan->keeps_integers && tensor->fold == fold && form.bits &&
+         larger(form.run, SMALL_BLOCK) >= plan->group_size;
+}
+
+/* Columns that the file has in another order cut its blocks short, and the pieces repeat their
+ * units. */
+struct weight_format kept_format(const struct plan *plan, const struct tensor *tensor) {
+  struct integer_form form = stored_form(tensor);
+  size_t uncut = tensor->column_order.run | LARGE_BLOCK;
+  return (struct weight_format){form.bits,
+                                form.bits == 8 ? 0 : 2 * form.zero,
+                                smaller(form.run, plan->group_size),
+                                block_columns(tensor->blocks) == LARGE_BLOCK ? uncut & -uncut : 0,
+                                form.floors,
+                                .uneven = form.uneven};
 }

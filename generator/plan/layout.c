@@ -6,17 +6,10 @@
 
 #include "../model/vocabulary.h"
 
-#include <string.h>
-
 enum { ALIGNMENT = 64 };
 
 /* One core fetches several streams from memory faster than one; more than four gain little. */
 enum { PLANES = 4 };
-
-/* A quantised LM head with at least LARGE_VOCABULARY rows is centred: its mean row is factored out
- * (see struct centre). If SIMD vectors have at least LEAST_SPLIT_LANES lanes, it is also split: the
- * high and low bits of its weights are stored apart (see HIGH_BITS). */
-enum { LARGE_VOCABULARY = 1024, LEAST_SPLIT_LANES = 8 };
 
 /* How to make one piece: its name, and the roles of the tensors that are stacked in it. A part's
  * name is the template variable that says where it starts. */
@@ -41,74 +34,70 @@ static void place(struct plan *plan, struct pieces *owner, struct piece made) {
   PUSH(owner->items, owner->count) = piece;
 }
 
-/* Returns twice the zero point of the stored levels: see struct kernel. */
-static size_t twice_zero_of(const struct plan *plan, size_t bits, bool split) {
-  if (split)
-    return (size_t)1 << HIGH_BITS;
-  if (bits == 8)
-    return 0;
-  if (!plan->keeps_integers)
-    return ((size_t)1 << bits) - 1;
-  return bits == 2 ? 2 : (size_t)1 << bits; /* Q2_0's integers are from -1 to 2 */
+/* Returns the kernel of the list that has the name of `wanted`, and adds that if there is none. */
+static struct kernel *share(struct kernel ***list, size_t *count, struct kernel wanted) {
+  for (size_t i = 0; i < *count; i++)
+    if (equal((*list)[i]->name, wanted.name))
+      return (*list)[i];
+  return PUSH(*list, *count) = KEEP(wanted);
 }
 
-static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t columns, size_t tile_rows,
-                                 size_t bits, bool split) {
-  const char *name = format("%s_%zux%zu%s%s", tile_rows > 1 ? "matrix" : "table", rows, columns,
-                            bits < 8 ? format("_%zubit", bits) : "", split ? "_split" : "");
-  for (size_t i = 0; i < plan->kernel_count; i++)
-    if (equal(plan->kernels[i]->name, name))
-      return plan->kernels[i];
-  struct kernel *kernel = KEEP((struct kernel){
-      name, rows, columns, tile_rows, bits, .split = split, .stride = round_up(columns, MAX_LANES),
-      .tile_bytes = tile_rows * round_up(columns * bits / 8, 4)});
+/* `outputs` is more than `rows` for a section of a stack. */
+static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t outputs, size_t columns,
+                                 size_t tile_rows, struct weight_format weights) {
+  size_t bits = weights.bits;
+  const char *name =
+      format("%s_%zu%sx%zu%s", tile_rows > 1 ? "matrix" : "table", rows,
+             outputs > rows ? format("of%zu", outputs) : "", columns, format_suffix(plan, weights));
+  struct kernel kernel = {name,
+                          rows,
+                          columns,
+                          tile_rows,
+                          outputs,
+                          weights,
+                          .stride = round_up(columns, MAX_LANES),
+                          .tile_bytes = tile_rows * round_up(columns * bits / 8, 4)};
   if (plan->group_size) {
-    kernel->stride = round_up(columns, plan->group_size) / plan->group_size;
-    kernel->tile_bytes = tile_rows * kernel->stride * (plan->group_size * bits / 8 + 2);
-    kernel->twice_zero = twice_zero_of(plan, bits, split);
-    kernel->fold = kept_fold(plan, columns);
-    kernel->bounded = bounds_octets(plan);
+    kernel.stride = round_up(columns, plan->group_size) / plan->group_size;
+    kernel.tile_bytes = tile_rows * integer_row_bytes(plan, weights, columns);
+    kernel.fold = kept_fold(plan, columns);
+    kernel.bounded = bounds_octets(plan);
   }
-  if (plan->dtype == DTYPE_ARCHIVE) {
-    kernel->header_bytes = round_up(rows / tile_rows, ALIGNMENT);
-    kernel->twice_zero = 2 * (size_t)codebook_centre(bits == 4);
-  }
-  kernel->planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
-  if (tile_rows == 1)
-    kernel->planes = 1;
-  if (has_fields(kernel)) /* bit fields have a plane for each bit of a weight */
-    kernel->planes = bits;
-  kernel->run_bytes =
-      plan->group_size ? tile_rows * kernel->stride * plan->group_size * bits / 8 / kernel->planes
-                       : kernel->tile_bytes;
-  return PUSH(plan->kernels, plan->kernel_count) = kernel;
-}
-
-/* Whether a piece has one of the names, which stand between spaces. */
-static bool is_named(const struct piece *piece, const char *names) {
-  return strstr(names, format(" %s ", piece->name));
-}
-
-/* Returns the bits of each weight of a matrix. Four bits lose far more quality in the embedding and
- * the LM head than anywhere else, so those keep 8. Unless calibration has measured each matrix's
- * sensitivity, so do the key and value projections, and the small matrices of gates. */
-static size_t bits_of(const struct plan *plan, const struct piece *matrix,
-                      const struct tensor *tensor) {
-  static const size_t bits[] = {[DTYPE_INT8] = 8, [DTYPE_BFLOAT16] = 16, [DTYPE_FLOAT32] = 32};
-  bool at_an_end = is_named(
-      matrix, " EMBEDDING HEAD PER_LAYER_EMBEDDING PER_LAYER_PROJ DRAFT_PROJ DENSE_0 DENSE_1 ");
-  size_t kept = kept_bits(plan, kept_fold(plan, tensor->columns), tensor);
-  if (plan->keeps_integers)
-    return kept == 2 || (kept && !at_an_end) ? kept : 8;
-  if (plan->widths && matrix->scaling)
-    return plan->widths[matrix->number];
-  if (plan->dtype == DTYPE_INT4)
-    return at_an_end || is_named(matrix, " KV_PROJ DELTA_RATES_PROJ PER_LAYER_GATE PER_LAYER_OUT ")
-               ? 8
-               : LEAST_BITS;
   if (plan->dtype == DTYPE_ARCHIVE)
-    return code_bits(tensor->kind) <= 2 ? 2 : 4;
-  return bits[plan->dtype];
+    kernel.header_bytes = round_up(rows / tile_rows, ALIGNMENT);
+  kernel.planes = larger(smaller(PLANES, plan->group_size * bits / 32), 1); /* floats have one */
+  if (tile_rows == 1)
+    kernel.planes = 1;
+  if (has_fields(&kernel)) /* bit fields have a plane for each bit of a weight */
+    kernel.planes = bits;
+  kernel.run_bytes = plan->group_size
+                         ? tile_rows * kernel.stride * plan->group_size * bits / 8 / kernel.planes
+                         : kernel.tile_bytes;
+  return share(&plan->kernels, &plan->kernel_count, kernel);
+}
+
+/* Returns the bytes of a matrix that this kernel reads. */
+static size_t matrix_bytes(const struct kernel *kernel) {
+  if (!kernel->section_count)
+    return kernel->header_bytes + kernel->rows / kernel->tile_rows * kernel->tile_bytes;
+  const struct section *last = &kernel->sections[kernel->section_count - 1];
+  return last->offset + matrix_bytes(last->kernel);
+}
+
+/* Each of the matrix's parts must start on a new tile. */
+static struct kernel *stack_for(struct plan *plan, const struct piece *matrix, size_t rows) {
+  struct kernel stack = {.rows = rows, .columns = matrix->parts[0].tensor->columns};
+  for (const struct part *part = matrix->parts; part < matrix->parts + matrix->part_count; part++) {
+    struct kernel *kernel =
+        kernel_for(plan, round_up(part->tensor->rows, plan->tile_rows), rows, stack.columns,
+                   plan->tile_rows, choose_format(plan, matrix, part->tensor));
+    size_t offset = stack.name ? round_up(matrix_bytes(&stack), ALIGNMENT) : 0;
+    kernel->multiplies = true;
+    stack.name = stack.name ? format("%s_and_%s", stack.name, kernel->name) : kernel->name;
+    stack.stride = kernel->stride;
+    stack.sections[stack.section_count++] = (struct section){kernel, offset, part->first_row};
+  }
+  return share(&plan->stacks, &plan->stack_count, stack);
 }
 
 /* Gives a matrix per-channel scales. Matrices that share an input name the same table, which is
@@ -127,24 +116,6 @@ static void add_channel_scales(struct plan *plan, struct pieces *owner, struct p
     scaling->scales = plan->calibrated[matrix->number].scales;
 }
 
-static const char *head_name(const struct plan *plan) {
-  return plan->model->tied ? "EMBEDDING" : "HEAD";
-}
-
-static bool is_large_head(const struct plan *plan, const char *name) {
-  return (plan->dtype == DTYPE_INT8 || plan->dtype == DTYPE_INT4) && !plan->keeps_integers &&
-         equal(name, head_name(plan)) && plan->model->vocabulary >= LARGE_VOCABULARY;
-}
-
-/* Whether the LM head is split (see HIGH_BITS), which changes no result. With narrow vectors,
- * unpacking the bit fields would take longer than reading the whole head, and training and drafting
- * need every logit. */
-static bool splits(const struct plan *plan, const char *name) {
-  const struct isa *isa = plan->choice.isas[0];
-  return is_large_head(plan, name) && isa->lanes >= LEAST_SPLIT_LANES && !isa->whole_head &&
-         !plan->trains && !plan->drafts;
-}
-
 /* Centres the LM head. Its rows share a large component along their mean. With that subtracted the
  * weights are smaller, so they are quantised in finer steps, and the high bits of a split head give
  * tighter bounds on the logits. */
@@ -157,33 +128,38 @@ static void centre(struct plan *plan, struct pieces *owner, struct piece *head) 
 
 static void place_matrix(struct plan *plan, struct pieces *owner, struct piece made,
                          bool unpadded) {
-  size_t rows = 0, bits = 1;
+  struct weight_format weights = choose_format(plan, &made, made.parts[0].tensor);
+  size_t rows = 0;
+  bool mixed = false;
   for (size_t i = 0; i < made.part_count; i++) {
     const struct tensor *tensor = made.parts[i].tensor;
     /* In a Needle archive a tile has one codebook, so each part starts on a new tile. That also
      * keeps the parts in the same rows in every layer, whatever their bits per weight, as Needle's
      * kernels need: all layers share them, with one offset for each part. Unpadded parts
-     * have the same bits in all layers, so they may share a tile if they share a codebook. */
+     * have the same bits in all layers, so they may share a tile if they share a codebook. The
+     * parts that a GGUF file has may differ in format, and so start on new tiles too. */
     bool alike = unpadded && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
     size_t step = unpadded ? 1 : MAX_LANES;
-    if (plan->dtype == DTYPE_ARCHIVE && !alike)
+    if ((plan->dtype == DTYPE_ARCHIVE && !alike) || plan->keeps_integers)
       step = plan->tile_rows;
     made.parts[i].first_row = round_up(rows, step);
     rows = made.parts[i].first_row + tensor->rows;
-    bits = larger(bits, bits_of(plan, &made, tensor));
+    mixed |= !equal(format_suffix(plan, weights),
+                    format_suffix(plan, choose_format(plan, &made, tensor)));
   }
   /* A row's scale is loaded with those of the next rows, as a vector, so a table has spare rows. */
   bool is_table = equal(made.name, "PER_LAYER_EMBEDDING");
-  struct kernel *kernel = kernel_for(
-      plan, is_table ? rows + MAX_LANES : round_up(rows, plan->tile_rows),
-      made.parts[0].tensor->columns, is_table ? 1 : plan->tile_rows, bits, splits(plan, made.name));
+  rows = is_table ? rows + MAX_LANES : round_up(rows, plan->tile_rows);
+  struct kernel *kernel = mixed ? stack_for(plan, &made, rows)
+                                : kernel_for(plan, rows, rows, made.parts[0].tensor->columns,
+                                             is_table ? 1 : plan->tile_rows, weights);
   bool embedding = equal(made.name, "EMBEDDING"),
        looked_up = embedding || is_table || equal(made.name, "ENGRAM_TABLES");
   kernel->bounded &= made.scaling != NULL;
   kernel->looks_up |= looked_up;
   kernel->multiplies |= !looked_up || (embedding && plan->model->tied);
   made.kernel = kernel;
-  made.bytes = kernel->header_bytes + kernel->rows / kernel->tile_rows * kernel->tile_bytes;
+  made.bytes = matrix_bytes(kernel);
   place(plan, owner, made);
 }
 
@@ -355,9 +331,8 @@ static void borrow_ends(struct plan *plan) {
     if (!is_named(piece, " EMBEDDING HEAD HEAD_MEAN "))
       continue;
     PUSH(plan->own.items, plan->own.count) = piece;
-    if (piece->kernel &&
-        (!plan->kernel_count || !equal((*plan->kernels)->name, piece->kernel->name)))
-      PUSH(plan->kernels, plan->kernel_count) = KEEP(*piece->kernel);
+    if (piece->kernel)
+      share(&plan->kernels, &plan->kernel_count, *piece->kernel);
   }
 }
 

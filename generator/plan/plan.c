@@ -32,17 +32,24 @@ enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
                            const struct kernel *kernel) {
   if (!isa->takes_turns || !plan->group_size || !kernel->multiplies)
     return ENCODING_PLAIN;
-  if (kernel->bits == 4 && is_rounded_to_4_bits(plan))
+  if (kernel->weights.bits == 4 && is_rounded_to_4_bits(plan))
     return ENCODING_WINOGRAD;
-  return kernel->twice_zero ? ENCODING_BIASED : ENCODING_FLIPPED;
+  return is_signed(kernel->weights) ? ENCODING_FLIPPED : ENCODING_BIASED;
 }
 
 bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_split_head) {
   for (size_t i = 0; i < plan->choice.count; i++)
     for (size_t k = 0; k < plan->kernel_count; k++)
       if (encoding_for(plan, plan->choice.isas[i], plan->kernels[k]) == encoding &&
-          (with_split_head || !plan->kernels[k]->split))
+          (with_split_head || !plan->kernels[k]->weights.split))
         return true;
+  return false;
+}
+
+bool holds_sums(const struct plan *plan) {
+  for (size_t i = 0; i < plan->kernel_count; i++)
+    if (plan->kernels[i]->weights.floors || plan->kernels[i]->weights.run < plan->group_size)
+      return true;
   return false;
 }
 

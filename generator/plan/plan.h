@@ -38,8 +38,38 @@ _Static_assert((WEIGHT_NORM + 3) * ACTIVATION_NORM <= INT16_MAX, "3 is over the 
  * hundredth. */
 enum { HIGH_BITS = 5, LOW_BITS = 8 - HIGH_BITS };
 
+/* How the weights of a matrix are stored. An integer weight stands for its distance from the zero
+ * point times the scale of its run of columns, less that run's floor. */
+struct weight_format {
+  size_t bits; /* of a weight: 2 to 6 or 8 for integers, 16 for bfloat16, 32 for float32 */
+  /* Twice the zero point, which is the stored level that stands for 0. For example `int4` has 15,
+   * since its levels are centred on 7.5. Signed weights have 0, as have those with floors. For a
+   * split LM head it is that of the high bits. */
+  size_t twice_zero;
+  size_t run; /* the columns that share a scale: a group, or SHORTEST_RUN */
+  /* If not 0, a scale is a byte times a 16-bit unit that this many columns share, as in GGUF's
+   * K-quants. Otherwise it has 16 bits of its own. */
+  size_t block;
+  bool floors; /* each run has a floor, which is stored as its scale is */
+  bool uneven; /* the bits are indices into iq4_levels */
+  bool split;  /* the matrix is a split LM head: see HIGH_BITS */
+};
+
+static inline bool is_signed(struct weight_format weights) {
+  return weights.uneven || (weights.bits == 8 && !weights.split);
+}
+
+/* The bytes that one row of a tile has for each run of its columns, and for each block. */
+static inline size_t run_scale_bytes(struct weight_format weights) {
+  return (size_t)(weights.floors ? 2 : 1) * (weights.block ? 1 : 2);
+}
+
+static inline size_t block_scale_bytes(struct weight_format weights) {
+  return (size_t)(weights.floors ? 2 : 1) * (weights.block ? 2 : 0);
+}
+
 /* A matrix kernel, and the layout of the matrices that it reads. Matrices of the same shape and
- * width share one. A tile is `tile_rows` consecutive rows; pack/pack.c describes their bytes. */
+ * format share one. A tile is `tile_rows` consecutive rows; pack/pack.c describes their bytes. */
 struct kernel {
   const char *name;
   size_t rows; /* padded to a whole number of tiles */
@@ -47,14 +77,10 @@ struct kernel {
   /* The plan's `tile_rows`; or 1 for a large table that is only looked up, so that a row lies in as
    * few pages as possible. */
   size_t tile_rows;
-  size_t bits;   /* of a weight: 2, 4, 5 or 8 for integers, 16 for bfloat16, 32 for float32 */
-  bool split;    /* the matrix is a split LM head: see HIGH_BITS */
+  size_t outputs; /* for each token: `rows`, or those of the stack that this is a section of */
+  struct weight_format weights;
   bool bounded;  /* its octets keep to WEIGHT_NORM */
   size_t stride; /* one token's input, in quantised groups or in padded floats */
-  /* Twice the zero point, which is the stored level that stands for 0. For example `int4` has 15,
-   * since its levels are centred on 7.5. Signed 8-bit weights have 0. For a split LM head it is
-   * that of the high bits. */
-  size_t twice_zero;
   /* The bytes before the first tile, which give each tile's codebook, and the bytes of one tile
    * with its scales. */
   size_t header_bytes, tile_bytes;
@@ -65,12 +91,19 @@ struct kernel {
   const struct fold *fold;
   /* Whether the model multiplies by such a matrix, and whether it looks up single rows of one. */
   bool multiplies, looks_up;
+  /* A stack is the kernel of a matrix whose parts differ in format, as the keys and values of a
+   * Q4_K_M file do. It has no weights of its own, and calls another kernel for each part. */
+  struct section {
+    const struct kernel *kernel;
+    size_t offset, first_row; /* within the matrix */
+  } sections[MAX_PARTS];
+  size_t section_count;
 };
 
 /* Whether the kernel's weights are bit fields that may span two bytes. There is then one plane for
  * each bit of a weight. */
 static inline bool has_fields(const struct kernel *kernel) {
-  return kernel->split || kernel->bits == 5;
+  return kernel->weights.split || (kernel->weights.bits < 8 && 8 % kernel->weights.bits);
 }
 
 /* Per-channel scaling. Each column of the matrices that share an input is divided by
@@ -196,8 +229,8 @@ struct plan {
   struct pieces all; /* in the blob's order, which is the order of reading */
   /* The pieces that belong to no layer, and those of each layer. */
   struct pieces own, *layer;
-  struct kernel **kernels;
-  size_t kernel_count;
+  struct kernel **kernels, **stacks;
+  size_t kernel_count, stack_count;
   struct buffer *buffers;
   size_t buffer_count;
 
@@ -239,6 +272,9 @@ enum encoding encoding_for(const struct plan *plan, const struct isa *isa,
 /* Whether any kernel, on any of the plan's instruction sets, reads this encoding. A split LM head
  * counts only if `with_split_head` is set. */
 bool uses_encoding(const struct plan *plan, enum encoding encoding, bool with_split_head);
+
+/* Whether an operand holds the further sums of activations that floors and short runs need. */
+bool holds_sums(const struct plan *plan);
 
 /* Returns the size of the Hadamard rotation that a head of `size` gets before it enters an 8-bit KV
  * cache: the largest power of two that divides it, or 1 for no rotation. */

@@ -31,8 +31,8 @@ struct plan *plan_to_train(const struct spec *spec, const struct model *model, s
 /* integers.c decides whether a GGUF file's own integers can be packed as they are, with no second
  * rounding. */
 
-/* Returns DTYPE_INT2 or DTYPE_INT4 if most of the layers' weights are such integers of 2 or 4 bits,
- * DTYPE_INT8 if most are such integers of any width, and otherwise DTYPE_FLOAT32. */
+/* Returns DTYPE_INT2 or DTYPE_INT4 if most of the layers' weights are such integers of 2 bits or of
+ * 3 or 4, DTYPE_INT8 if most are such integers of any width, and otherwise DTYPE_FLOAT32. */
 enum dtype stored_dtype(const struct model *model);
 
 /* Returns the `group_size` of a plan that keeps integers. */
@@ -41,9 +41,36 @@ size_t kept_group_size(const struct plan *plan);
 /* Returns the `fold` of the plan's kernels that have this many columns. */
 const struct fold *kept_fold(const struct plan *plan, size_t columns);
 
-/* Returns the bits of the narrowest of the plan's kernels with this `fold` that can take the
- * tensor's own integers, or 0 if none can. */
-size_t kept_bits(const struct plan *plan, const struct fold *fold, const struct tensor *tensor);
+/* Whether one of the plan's kernels with this `fold` can take the tensor's own integers. */
+bool can_keep(const struct plan *plan, const struct fold *fold, const struct tensor *tensor);
+
+/* Returns the format in which it does. */
+struct weight_format kept_format(const struct plan *plan, const struct tensor *tensor);
+
+/* formats.c chooses how each matrix's weights are stored. */
+
+/* Returns the name of the piece that serves as the LM head. */
+const char *head_name(const struct plan *plan);
+
+/* Whether the piece of this name is an LM head that is to be centred: see struct centre. */
+bool is_large_head(const struct plan *plan, const char *name);
+
+/* Whether a piece has one of the names, which stand between spaces. */
+bool is_named(const struct piece *piece, const char *names);
+
+/* Returns the format of one of the tensors of a matrix. */
+struct weight_format choose_format(const struct plan *plan, const struct piece *matrix,
+                                   const struct tensor *tensor);
+
+/* Returns what it would be if needlegen rounded the matrix to this many bits. */
+struct weight_format rounded_format(const struct plan *plan, const struct piece *matrix,
+                                    size_t bits);
+
+/* Returns the end of a kernel's name, which tells its format from every other in one plan. */
+const char *format_suffix(const struct plan *plan, struct weight_format weights);
+
+/* Returns the bytes of a row of integers that has this many columns, with its scales. */
+size_t integer_row_bytes(const struct plan *plan, struct weight_format weights, size_t columns);
 
 /* cache_range.c estimates from the weights alone how many bits a language model's KV cache needs.
  */

@@ -29,7 +29,7 @@ struct strip plan_strip(const struct plan *plan, const struct isa *isa, const st
   strip.lines =
       prefetches * round_up(kernel->run_bytes / kernel->stride / strips, CACHE_LINE) / CACHE_LINE;
   if (tokens == 1 && vectors <= 2) /* too few sums to hide the latency of a dot product */
-    strip.chains = smaller(plan->group_size / 16, INDEPENDENT_SUMS);
+    strip.chains = smaller(kernel->weights.run / 16, INDEPENDENT_SUMS);
   return strip;
 }
 
@@ -48,8 +48,8 @@ static size_t strip_vectors(const struct plan *plan, const struct isa *isa, size
  * from a copy of them, and a split LM head has too few tokens. */
 static size_t panel_groups(const struct plan *plan, const struct isa *isa,
                            const struct kernel *kernel) {
-  if (!isa->dot_product || !plan->group_size || !kernel->multiplies || kernel->split ||
-      (kernel->bits == 8 && !isa->pairs_tokens))
+  if (!isa->dot_product || !plan->group_size || !kernel->multiplies || kernel->weights.split ||
+      (kernel->weights.bits == 8 && !isa->pairs_tokens))
     return 0;
   size_t most = larger(PANEL_BYTES / (plan->tile_rows * plan->group_size), 1);
   size_t panels = round_up(kernel->stride, most) / most;
@@ -67,7 +67,7 @@ struct matrix_tiling tile_matrix(const struct plan *plan, const struct isa *isa,
   if (tiling.panel_groups)
     tiling.least_unpacked = isa->pairs_tokens ? LEAST_PAIRED : LEAST_PANEL;
   size_t tokens = smaller(tile_tokens(plan, isa), tiling.encoding ? 2 : SIZE_MAX);
-  /* ENCODING_FLIPPED needs no strips: it unpacks nothing, and so suits any number of tokens. */
+  /* ENCODING_FLIPPED needs no strips: it does little before the tokens, and so suits any number. */
   for (; tokens && tiling.encoding != ENCODING_FLIPPED;
        tokens = tokens > 4 && has_fields(kernel) ? 4 : smaller(tokens - 1, 2))
     tiling.strips[tiling.strip_count++] =

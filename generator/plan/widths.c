@@ -51,7 +51,7 @@ const size_t *choose_widths(const struct plan *plan, const struct calibrated *ca
     double sensitivity =
         calibrated ? fmax(calibrated[matrix->number].sensitivity, 0) : (double)bit_bytes;
     widths[matrix->number] = LEAST_BITS;
-    least -= (matrix->kernel->bits - LEAST_BITS) * bit_bytes;
+    least -= (matrix->kernel->weights.bits - LEAST_BITS) * bit_bytes;
     for (size_t step = 0; step < COUNT(steps); step++) {
       size_t bytes = (steps[step].to - steps[step].from) * bit_bytes;
       widenings[count++] = (struct widening){matrix->number, step, bytes,
