@@ -12,6 +12,7 @@ from huggingface_hub import snapshot_download
 
 import configs
 import gemma3
+import llama_peer
 from bonsai import Q2_0, Bonsai
 from checkpoints import FIXTURES, Config
 from gguf_files import convert_tokenizer
@@ -107,9 +108,11 @@ def use_cache(name: str) -> Path:
 
 def build(name: str, dtype: str, compiler: Path = NEEDLEGEN) -> Path:
     """The folder of libmodel.so, with default settings. Each output holds a copy of the weights, so
-    only the smallest model gets an executable too."""
+    only the smallest model gets an executable too. A `dtype` in capitals is a type of GGUF file."""
     keys = {"name": "model", "weights": str(checkpoint(name).resolve()), "dtype": dtype}
-    if dtype == "int2":
+    if dtype.isupper():
+        keys["weights"] = str(llama_peer.convert(checkpoint(name), dtype).resolve())
+    if dtype == "int2" or dtype.isupper():
         del keys["dtype"]  # it is the file's own
     if dtype == "int4" and (name in FAMILIES or (QUICK and name != SMALLEST)):
         keys["calibration"] = "none"

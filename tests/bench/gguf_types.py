@@ -1,6 +1,6 @@
-"""Measures how much error needlegen adds when it imports a quantised GGUF file. llama.cpp quantises
-SmolLM2-135M to each of its types. The table gives the KL divergence from float32 of the file's own
-weights, run in transformers, and that of needlegen's build of the file."""
+"""Measures programs that are built from quantised GGUF files. llama.cpp quantises SmolLM2 to each of
+its types. One table gives the KL divergence from float32 of the file's own weights, run in
+transformers, and that of needlegen's build of the file. The other has the speed of both engines."""
 
 import json
 import tempfile
@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import llama_peer
-from chat_models import PROSE, SMALLEST, checkpoint
+import speed
+from chat_models import MODELS, PROSE, SMALLEST, checkpoint
 from checkpoints import FIXTURES
 from measure import NEEDLEGEN, ROOT, WORK, chosen, row, run, table
 from support import UNSANITIZED
@@ -17,6 +18,8 @@ from texts import ALL_TEXTS
 
 TYPES = "F32 F16 BF16 Q8_0 Q6_K Q5_K_M Q5_1 Q5_0 Q4_K_M Q4_1 Q4_0 IQ4_NL IQ4_XS Q3_K_M Q2_K"
 IDS = PROSE[:1000]
+# The smaller models' rows are no multiple of 256, so llama.cpp gives most of them other types.
+LARGE = "smollm2-1.7b"
 
 
 def save_exact(folder: Path, file: str | None, path: Path) -> Path:
@@ -61,11 +64,19 @@ def measure(file: Path, exact: Path) -> list[object]:
 
 
 def errors() -> None:
-    names, source = chosen("BENCH_TYPES", TYPES.split()), checkpoint(SMALLEST)
-    with tempfile.TemporaryDirectory(dir=WORK) as scratch:
-        whole, file = llama_peer.unquantised(source), Path(scratch, "model.gguf")
-        exact = save_exact(source, None, Path(scratch, "exact.npy"))
-        title = f"SmolLM2-135M from GGUF, mean KL divergence from float32 over {len(IDS):,} tokens"
-        table(title, "Type", "File, MB", "KL of the file", "Built as", "MB", "KL", "Added")
-        for name in names:
-            row(name, *measure(llama_peer.quantise(whole, name, file), exact))
+    title = f"From GGUF, mean KL divergence from float32 over {len(IDS):,} tokens"
+    table(title, "Model", "Type", "File, MB", "KL of the file", "Built as", "MB", "KL", "Added")
+    for name in chosen("BENCH_MODELS", (SMALLEST, LARGE)):
+        with tempfile.TemporaryDirectory(dir=WORK) as scratch:
+            whole, file = llama_peer.unquantised(checkpoint(name)), Path(scratch, "model.gguf")
+            exact = save_exact(checkpoint(name), None, Path(scratch, "exact.npy"))
+            for kind in chosen("BENCH_TYPES", TYPES.split()):
+                cells = measure(llama_peer.quantise(whole, kind, file), exact)
+                row(MODELS[name].title, kind, *cells)
+
+
+def rates() -> None:
+    columns = "Model", "Weights", "Threads", "Work", "needlegen", llama_peer.NAME, "Speedup"
+    table("From the same GGUF file, tokens a second", *columns)
+    for kind in chosen("BENCH_TYPES", ("Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_XS")):
+        speed.compare(LARGE, kind, [speed.client(LARGE, kind, NEEDLEGEN)], 1, [llama_peer])

@@ -118,9 +118,11 @@ def quantise_plainly(whole: Path, kind: str, path: Path) -> None:
 
 
 def convert(checkpoint: Path, dtype: str) -> Path:
+    """`dtype` is one of needlegen's, or one of llama.cpp's own types."""
     path = checkpoint.with_name(f"{dtype}.gguf")
     whole = path if path.exists() else unquantised(checkpoint)
-    return make_once(path, lambda to: quantise_plainly(whole, QUANTISATIONS[dtype], to))
+    kind = QUANTISATIONS.get(dtype, dtype)
+    return make_once(path, lambda to: quantise_plainly(whole, kind, to))
 
 
 def convert_with_matrix(checkpoint: Path, text: Path, kind: str) -> Path:

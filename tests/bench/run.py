@@ -7,15 +7,15 @@ BENCH_BASELINE   another needlegen executable to compare with, in `speed`, `foot
                  and `arm`
 BENCH_THREADS    1, 2 or both, in `speed`, `many`, `interfaces`, `needle` and `training`
 BENCH_MODELS     names from chat_models.py, in `speed`, `families`, `footprint`, `calibration`,
-                 `four-bits` and `draft-model`
+                 `four-bits`, `gguf` and `draft-model`
 BENCH_ARM_MODELS smollm2-135m, needle2 or both, in `arm`
 BENCH_CORES      names from cycles.py, in `arm`; znver3 is the check against the clock
 BENCH_MATRIX     the tokens that llama.cpp's importance matrix reads, in `four-bits`
 BENCH_DTYPES     int8, int4 or both, in `speed`, `bfcl` and `arm`; those or int2, in `families`
-BENCH_TYPES      names from gguf_types.py, in `gguf`
+BENCH_TYPES      names from gguf_types.py, in `gguf` and `gguf-speed`
 BENCH_SAMPLE     the requests from each set, in `bfcl`
 BENCH_CASES      a file of other prompts, in `extraction`
-BENCH_WORK       names from speed.py, in `speed`, `families` and `arm`
+BENCH_WORK       names from speed.py, in `speed`, `families`, `gguf-speed` and `arm`
 BENCH_SNIPS      the folder of requests that learning.py describes; without it `learning` is skipped
 BENCH_SIZES      numbers of examples from learning.py, in `learning`
 BENCH_QUICK      if not empty, llama.cpp has one setting for each workload, in `speed` and `arm`;
@@ -70,6 +70,7 @@ BENCHMARKS = {
     "calibration": four_bits.cold_builds,
     "four-bits": four_bits.divergences,
     "gguf": gguf_types.errors,
+    "gguf-speed": gguf_types.rates,
     "footprint": footprint.chat_models,
     "needle": cactus.speed,
     "needle-variants": cactus.variants,
