@@ -561,7 +561,8 @@ struct scope *model_variables(const struct plan *plan) {
     set_size(scope, plan->own.items[i]->name, plan->own.items[i]->offset);
   const struct piece *head = find_head(plan);
   SET_SIZES(scope, {"SPLIT_HEAD", head && head->kernel->weights.split},
-            {"CENTRED_HEAD", head && head->centre}, {"TIED", model->tied});
+            {"CENTRED_HEAD", head && head->centre}, {"SCALED_HEAD", head && head->scaling},
+            {"TIED", model->tied});
   if (head) {
     set_size(scope, "HEAD", head->offset);
     set_text(scope, "HEAD_KERNEL", head->kernel->name);

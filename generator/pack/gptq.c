@@ -7,6 +7,8 @@
  * with several candidate step sizes, and each row keeps the one that gave it the least loss. */
 #include "gptq.h"
 
+#include "pack.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -63,6 +65,22 @@ uint16_t read_rounded(const uint8_t *rounded, size_t bits, size_t group, uint8_t
       levels[first + i] = (uint8_t)(eight >> i * bits & ((1U << bits) - 1));
   }
   return scale;
+}
+
+void find_row_errors(const struct piece *matrix, const struct hessian *hessian,
+                     const uint8_t *rounded, size_t row, float *errors) {
+  const float zero = ((1 << LEAST_BITS) - 1) / 2.0F;
+  read_centred(matrix, matrix->parts[0].tensor, row, errors);
+  for (size_t at = 0, group = row * matrix->kernel->stride; at < matrix->kernel->columns;
+       at += TILE, group++) {
+    uint8_t levels[TILE];
+    float values[TILE], step = bfloat16_value(read_rounded(rounded, LEAST_BITS, group, levels));
+    for (size_t i = 0; i < TILE; i++)
+      values[i] = ((float)levels[i] - zero) * step;
+    hadamard(values, TILE);
+    for (size_t i = at; i < smaller(at + TILE, matrix->kernel->columns); i++)
+      errors[i] = values[i - at] * hessian->scales[i] - errors[i];
+  }
 }
 
 static void write_rounded(uint8_t *rounded, size_t bits, const struct candidate *candidate,
@@ -127,7 +145,8 @@ static void round_group(const struct job *job, const struct tile *weights,
   float top = (float)((1U << job->bits) - 1), largest[TILE], least[TILE], best[TILE];
   /* The candidates put a row's largest magnitude at evenly spaced points, from span / 4 steps below
    * the highest level to about 3 * span / 4 above it, so most candidates clip. */
-  float span = job->bits == LEAST_BITS ? 2.4F : 3.4F;
+  static const float spans[CALIBRATED_WIDTHS] = {2.4F, 3.4F, 4.8F};
+  float span = spans[job->bits - LEAST_BITS];
   find_largest(wanted, largest);
   for (size_t i = 0; i < CANDIDATES; i++) {
     float steps_to_largest = top / 2 + ((float)i / CANDIDATES - 0.25F) * span;
@@ -189,11 +208,11 @@ static void round_blocks(const void *context, size_t first, size_t end, size_t t
 /* Reads a block's weights, divided by the per-channel scales. They are also divided by TILE,
  * because the Hadamard rotations of the weights and of the inputs are not normalised, and together
  * multiply a product by TILE. */
-static void read_block(const struct job *job, struct block *block, const struct tensor *tensor,
-                       size_t first, float *row) {
+static void read_block(const struct job *job, struct block *block, const struct piece *matrix,
+                       const struct tensor *tensor, size_t first, float *row) {
   memset(block->weights, 0, job->kernel->stride * sizeof *block->weights);
   for (size_t r = 0; r < block->count; r++) {
-    read_row(tensor, first + r, row);
+    read_centred(matrix, tensor, first + r, row);
     for (size_t i = 0; i < tensor->columns; i++)
       block->weights[i / TILE].at[i % TILE][r] = row[i] / (job->hessian->scales[i] * TILE);
   }
@@ -214,7 +233,7 @@ void round_with_gptq(const struct piece *matrix, size_t bits, const struct hessi
       struct block *block = &job.blocks[count];
       *block = (struct block){smaller(TILE, part->tensor->rows - first), done,
                               part->first_row + first, tiles + count * groups};
-      read_block(&job, block, part->tensor, first, row);
+      read_block(&job, block, matrix, part->tensor, first, row);
       done += block->count;
       if (++count == most) {
         ng_pool_run(pool, round_blocks, &job, count, 1);

@@ -51,6 +51,10 @@ size_t rounded_bytes(const struct piece *matrix, size_t bits);
  * counts from the start of the matrix, through all of its rows. */
 uint16_t read_rounded(const uint8_t *rounded, size_t bits, size_t group, uint8_t *levels);
 
+/* Writes what rounding to LEAST_BITS added to each weight of one row of a matrix of one part. */
+void find_row_errors(const struct piece *matrix, const struct hessian *hessian,
+                     const uint8_t *rounded, size_t row, float *errors);
+
 /* Rounds the matrix into `rounded`, which must have rounded_bytes. Unless `errors` is NULL, it
  * receives the error that this rounding adds to the matrix's outputs for each held-out token, as
  * [token][row of the kernel], with the tokens padded to whole tiles. */

@@ -22,6 +22,10 @@ struct row {
 /* Allocates room for rows of up to this many columns. */
 struct row new_row(size_t columns);
 
+/* Reads a row of one of the piece's parts, less its share of the mean row if it is centred. */
+void read_centred(const struct piece *piece, const struct tensor *tensor, size_t index,
+                  float *values);
+
 /* Fills `row` from row `index` of `tensor`, which must be one of the parts of `piece`. */
 void prepare_row(const struct plan *plan, const struct piece *piece, const struct tensor *tensor,
                  size_t index, const struct row *row);

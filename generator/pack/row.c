@@ -29,16 +29,21 @@ static size_t row_number(const struct piece *piece, const struct tensor *tensor,
   return index;
 }
 
+void read_centred(const struct piece *piece, const struct tensor *tensor, size_t index,
+                  float *values) {
+  const float *mean = piece->centre ? centre_table(piece->centre) : NULL;
+  read_row(tensor, index, values);
+  for (size_t i = 0; mean && i < tensor->columns; i++)
+    values[i] -= mean[piece->centre->shares_at + index] * mean[i];
+}
+
 /* Reads a row as floats: less its share of the mean row, divided by the per-channel scales and
  * folded, where the matrix has those. */
 static void read_prepared(const struct piece *piece, const struct tensor *tensor, size_t index,
                           float *values) {
   const float *scales = piece->scaling ? channel_scale_values(piece->scaling) : NULL;
-  const float *mean = piece->centre ? centre_table(piece->centre) : NULL;
   memset(values + tensor->columns, 0, MAX_GROUP_SIZE * sizeof *values);
-  read_row(tensor, index, values);
-  for (size_t i = 0; mean && i < tensor->columns; i++)
-    values[i] -= mean[piece->centre->shares_at + index] * mean[i];
+  read_centred(piece, tensor, index, values);
   for (size_t i = 0; scales && i < tensor->columns; i++)
     values[i] /= scales[i];
   if (piece->kernel->fold)
@@ -82,6 +87,20 @@ static void round_values(const struct plan *plan, const struct piece *piece,
                              row->levels + at);
 }
 
+/* Turns a row's bfloat16 scales into bytes times one unit. That is a power of two, so the largest
+ * scales stay exact, and the others lose far less than their weights did. */
+static void share_unit(struct run_scales *scales, size_t count) {
+  enum { FRACTION_BITS = 7 };
+  size_t exponent = FRACTION_BITS + 1;
+  for (size_t i = 0; i < count; i++)
+    exponent = larger(exponent, scales[i].units[SCALE] >> FRACTION_BITS);
+  uint16_t unit = (uint16_t)((exponent - FRACTION_BITS) << FRACTION_BITS);
+  for (size_t i = 0; i < count; i++) {
+    float factor = bfloat16_value(scales[i].units[SCALE]) / bfloat16_value(unit);
+    scales[i] = (struct run_scales){{unit}, {(int16_t)lrintf(factor)}};
+  }
+}
+
 void prepare_row(const struct plan *plan, const struct piece *piece, const struct tensor *tensor,
                  size_t index, const struct row *row) {
   const struct kernel *kernel = piece->kernel;
@@ -100,4 +119,6 @@ void prepare_row(const struct plan *plan, const struct piece *piece, const struc
     if (plan->group_size)
       round_values(plan, piece, tensor, row);
   }
+  if (kernel->weights.block && !plan->keeps_integers)
+    share_unit(row->scales, kernel->stride);
 }

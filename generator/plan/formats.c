@@ -46,8 +46,11 @@ struct weight_format rounded_format(const struct plan *plan, const struct piece 
                                     size_t bits) {
   if (bits == 8 && splits(plan, matrix->name))
     return (struct weight_format){8, 1 << HIGH_BITS, plan->group_size, .split = true};
-  return (struct weight_format){bits, bits == 8 ? 0 : ((size_t)1 << bits) - 1,
-                                .run = plan->group_size};
+  if (bits == 8)
+    return (struct weight_format){8, .run = plan->group_size};
+  size_t whole_row = round_up(matrix->parts[0].tensor->columns, plan->group_size);
+  return (struct weight_format){bits, ((size_t)1 << bits) - 1, plan->group_size,
+                                .block = has_size_budget(plan) ? whole_row : 0};
 }
 
 struct weight_format choose_format(const struct plan *plan, const struct piece *matrix,

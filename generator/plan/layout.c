@@ -213,6 +213,8 @@ static void place_tensors(struct plan *plan, struct pieces *owner,
   const struct tensor *first = made.parts[0].tensor;
   if (first && recipe->scaling && scales_channels(plan))
     add_channel_scales(plan, owner, &made, recipe->scaling);
+  if (first && plan->calibrates && equal(made.name, head_name(plan)))
+    add_channel_scales(plan, owner, &made, "HEAD_SCALES");
   if (first && is_large_head(plan, made.name))
     centre(plan, owner, &made);
   if (first && first->use == USE_MATRIX)
@@ -328,7 +330,7 @@ static void borrow_ends(struct plan *plan) {
   const struct pieces *lent = &plan->lender->own;
   for (size_t i = 0; i < lent->count; i++) {
     struct piece *piece = lent->items[i];
-    if (!is_named(piece, " EMBEDDING HEAD HEAD_MEAN "))
+    if (!is_named(piece, " EMBEDDING HEAD HEAD_MEAN HEAD_SCALES "))
       continue;
     PUSH(plan->own.items, plan->own.count) = piece;
     if (piece->kernel)

@@ -5,6 +5,10 @@ bool is_rounded_to_4_bits(const struct plan *plan) {
   return plan->dtype == DTYPE_INT4 && !plan->keeps_integers;
 }
 
+bool has_size_budget(const struct plan *plan) {
+  return plan->spec->settings[KEY_BITS].given;
+}
+
 /* Training has no adjoint for per-channel scales, without which the bound would cost accuracy. */
 bool bounds_octets(const struct plan *plan) {
   return plan->dtype == DTYPE_INT8 && !plan->keeps_integers && !plan->trains;

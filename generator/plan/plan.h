@@ -115,8 +115,8 @@ struct scaling {
   const float *scales; /* NULL until calibration or channel_scale_values() sets them */
 };
 
-/* Calibration rounds each matrix that has per-channel scales twice: to 4 bits and to 5. */
-enum { LEAST_BITS = 4, CALIBRATED_WIDTHS = 2 };
+/* Calibration rounds each matrix that has per-channel scales to 4 bits, to 5 and to 6. */
+enum { LEAST_BITS = 4, CALIBRATED_WIDTHS = 3 };
 
 /* What calibration found for one matrix. */
 struct calibrated {
@@ -256,6 +256,10 @@ bool has_relaxed_module(const struct plan *plan);
 
 /* Whether needlegen itself rounds the weights to `int4`. */
 bool is_rounded_to_4_bits(const struct plan *plan);
+
+/* Whether the spec sets `bits`, and so asks for the best quality in a size. The LM head may then
+ * have fewer than 8 bits, and the scales of narrow weights take a byte each. */
+bool has_size_budget(const struct plan *plan);
 
 /* Whether the layers' matrices and their inputs keep to WEIGHT_NORM and ACTIVATION_NORM. */
 bool bounds_octets(const struct plan *plan);

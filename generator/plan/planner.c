@@ -203,7 +203,7 @@ static struct plan *outline_plan(const struct spec *spec, const struct model *mo
 static struct plan *lay_out_widths(const struct plan *outline,
                                    const struct calibrated *calibrated) {
   const size_t *widths = NULL;
-  if (calibrated || outline->spec->settings[KEY_BITS].given) {
+  if (calibrated || has_size_budget(outline)) {
     /* The widths are chosen within a budget of bytes, which includes padding to whole tiles. They
      * change the results and the tile size must not, so they are always chosen for the usual
      * tile. */

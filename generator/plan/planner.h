@@ -85,7 +85,7 @@ bool tolerates_8_bits(const struct model *model, size_t index);
 
 /* widths.c mixes precisions for calibrated `int4`: the most sensitive matrices get more bits. */
 
-/* Returns the bits, 4, 5 or 8, of each matrix that has per-channel scales. The plan must be laid
+/* Returns the bits, 4, 5, 6 or 8, of each matrix that has per-channel scales. The plan must be laid
  * out. If `calibrated` is NULL every weight counts as equally sensitive, which gives about the
  * right total size. */
 const size_t *choose_widths(const struct plan *plan, const struct calibrated *calibrated);

@@ -89,8 +89,12 @@ void close_held_out(struct held_out *held_out);
 double measure_sensitivity(const struct held_out *held_out, size_t layer,
                            const struct piece *matrix, const float *residuals, float *errors);
 
-/* layers.c rounds every matrix of a model's layers by GPTQ, and reads and writes the file that
- * holds the result. */
+/* Likewise for errors in the rows of the embedding that the held-out tokens look up. `embeddings`
+ * is the residual stream that enters the first layer. */
+double measure_lookups(const struct held_out *held_out, const float *embeddings, float *errors);
+
+/* layers.c rounds every matrix of a model's layers and its LM head by GPTQ, and reads and writes
+ * the file that holds the result. */
 
 /* Calibrates on `texts`, of which the last TEXT_KINDS are held out to measure sensitivity, and
  * writes the result to `path`.

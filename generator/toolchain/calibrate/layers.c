@@ -1,6 +1,7 @@
 /* The main loop of calibration. For each layer it runs all texts through the layer while hooks
  * record the inputs of its matrices, estimates a Hessian for each distinct input, rounds the
- * matrices by GPTQ, and measures their sensitivities.
+ * matrices by GPTQ, and measures their sensitivities. The LM head comes last, as if it were one
+ * more layer.
  *
  * All texts go through one layer before any goes through the next, so only the residual stream and
  * one layer's inputs are in memory at a time. */
@@ -17,7 +18,9 @@ struct calibrator {
   struct texts texts; /* without the held-out ones */
   struct held_out held_out;
   size_t tokens, held_out_tokens;
-  float *residuals; /* a row for each token of the texts, and then for each held-out token */
+  float *residuals;     /* a row for each token of the texts, and then for each held-out token */
+  float *embeddings;    /* the held-out tokens' residuals before the first layer */
+  float *sensitivities; /* by each matrix's `number` */
   const char *path;
   FILE *stream;
 };
@@ -69,6 +72,25 @@ static void run_layer(const struct calibrator *calibrator, size_t layer, struct 
   }
 }
 
+/* Records the LM head's inputs. It treats every token alone, so they go in pieces whose logits fit
+ * the room that the held-out texts have. */
+static void run_head(const struct calibrator *calibrator, const struct hooked *hooked) {
+  const struct model *model = calibrator->observed->plan->model;
+  const struct piece *head = hooked->matrices[0];
+  size_t tokens = calibrator->tokens + calibrator->held_out_tokens;
+  for (size_t first = 0; first < tokens; first += calibrator->held_out.length) {
+    struct ng_observer observer = {
+        model->layers,
+        model->layers,
+        calibrator->residuals + first * model->width,
+        .shared = calibrator->texts.shared,
+        .hooks = {{head->offset, .inputs = hooked->inputs[0] + first * head->kernel->stride}},
+        .hook_count = 1};
+    run_observed(calibrator->observed, observer, calibrator->texts.ids,
+                 smaller(calibrator->held_out.length, tokens - first), calibrator->held_out.logits);
+  }
+}
+
 /* Initialises the residuals with the embeddings, by running the model with an empty range of
  * layers. */
 static void embed(const struct calibrator *calibrator, struct texts texts, size_t length,
@@ -78,6 +100,22 @@ static void embed(const struct calibrator *calibrator, struct texts texts, size_
     run_observed(calibrator->observed,
                  (struct ng_observer){.leaving = calibrator->residuals + first * width},
                  texts.ids + text * texts.length, length, NULL);
+}
+
+/* An LM head that is also the embedding is sensitive in both uses. Returns the second part. */
+static double measure_tied(const struct calibrator *calibrator, const struct piece *head,
+                           const struct hessian *hessian, const uint8_t *rounded) {
+  const struct held_out *held_out = &calibrator->held_out;
+  float *errors =
+      allocate_temporary(calibrator->held_out_tokens * head->kernel->columns, sizeof *errors);
+  for (size_t t = 0; t < calibrator->held_out_tokens; t++) {
+    size_t at = t / held_out->length * held_out->texts.length + t % held_out->length;
+    find_row_errors(head, hessian, rounded, (size_t)held_out->texts.ids[at],
+                    errors + t * head->kernel->columns);
+  }
+  double sensitivity = measure_lookups(held_out, calibrator->embeddings, errors);
+  free(errors);
+  return sensitivity;
 }
 
 /* Rounds a matrix to each width, and writes its record to the file. Returns the errors that the
@@ -93,6 +131,9 @@ static float *round_matrix(const struct calibrator *calibrator, const struct pie
     round_with_gptq(matrix, bits, hessian, calibrator->observed->machine.pool, rounded,
                     bits == LEAST_BITS ? errors : NULL);
     write_bytes(calibrator->stream, calibrator->path, rounded, bytes);
+    if (bits == LEAST_BITS && equal(matrix->name, "EMBEDDING"))
+      calibrator->sensitivities[matrix->number] =
+          (float)measure_tied(calibrator, matrix, hessian, rounded);
     free(rounded);
   }
   return errors;
@@ -116,29 +157,36 @@ static void round_matrices_of_input(const struct calibrator *calibrator, const s
   free(hessian.held_out);
 }
 
-/* Calibrates one layer, and stores each of its matrices' sensitivities under the matrix's
- * `number`. */
-static void calibrate_layer(const struct calibrator *calibrator, size_t index,
-                            float *sensitivities) {
+/* Returns a copy of the held-out tokens' residuals, which the caller frees. */
+static float *copy_held_out(const struct calibrator *calibrator) {
+  size_t width = calibrator->observed->plan->model->width;
+  size_t bytes = calibrator->held_out_tokens * width * sizeof(float);
+  return memcpy(allocate_temporary(bytes, 1), calibrator->residuals + calibrator->tokens * width,
+                bytes);
+}
+
+static void calibrate_layer(const struct calibrator *calibrator, size_t index) {
   const struct plan *plan = calibrator->observed->plan;
-  const struct pieces *layer = &plan->layer[index];
-  size_t width = plan->model->width;
-  size_t held_out_bytes = calibrator->held_out_tokens * width * sizeof(float);
-  float *entering = memcpy(allocate_temporary(held_out_bytes, 1),
-                           calibrator->residuals + calibrator->tokens * width, held_out_bytes);
+  bool is_head = index == plan->model->layers;
+  const struct pieces *layer = is_head ? &plan->own : &plan->layer[index];
+  float *entering = copy_held_out(calibrator);
   float **errors = allocate_temporary(layer->count, sizeof *errors);
   release_observed_weights(calibrator->observed);
   struct hooked hooked = hook_layer(calibrator, layer);
-  run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &hooked);
-  run_layer(calibrator, index, calibrator->held_out.texts, calibrator->held_out.length,
-            calibrator->tokens, &hooked);
+  if (is_head) {
+    run_head(calibrator, &hooked);
+  } else {
+    run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &hooked);
+    run_layer(calibrator, index, calibrator->held_out.texts, calibrator->held_out.length,
+              calibrator->tokens, &hooked);
+  }
   for (size_t i = 0; i < hooked.count; i++) {
     round_matrices_of_input(calibrator, layer, hooked.matrices[i], hooked.inputs[i], errors);
     free(hooked.inputs[i]);
   }
   for (size_t i = 0; i < layer->count; i++) {
     if (errors[i])
-      sensitivities[layer->items[i]->number] = (float)measure_sensitivity(
+      calibrator->sensitivities[layer->items[i]->number] += (float)measure_sensitivity(
           &calibrator->held_out, index, layer->items[i], entering, errors[i]);
     free(errors[i]);
   }
@@ -160,17 +208,19 @@ void calibrate_layers(const struct observed_model *observed, struct texts texts,
   calibrator.held_out_tokens = TEXT_KINDS * calibrator.held_out.length;
   calibrator.residuals = allocate_temporary(
       (calibrator.tokens + calibrator.held_out_tokens) * model->width, sizeof(float));
-  float *sensitivities = allocate(observed->plan->scaled_count, sizeof *sensitivities);
+  calibrator.sensitivities = allocate(observed->plan->scaled_count, sizeof(float));
   embed(&calibrator, calibrator.texts, texts.length, 0);
   embed(&calibrator, calibrator.held_out.texts, calibrator.held_out.length, calibrator.tokens);
-  for (size_t layer = 0; layer < model->layers; layer++) {
-    show_bar("layers calibrated", layer, model->layers);
-    calibrate_layer(&calibrator, layer, sensitivities);
+  calibrator.embeddings = copy_held_out(&calibrator);
+  for (size_t layer = 0; layer <= model->layers; layer++) {
+    show_bar("layers calibrated", layer, model->layers + 1);
+    calibrate_layer(&calibrator, layer);
   }
-  write_bytes(calibrator.stream, path, sensitivities,
-              observed->plan->scaled_count * sizeof *sensitivities);
+  write_bytes(calibrator.stream, path, calibrator.sensitivities,
+              observed->plan->scaled_count * sizeof(float));
   close_file(calibrator.stream, path);
   close_held_out(&calibrator.held_out);
+  free(calibrator.embeddings);
   free(calibrator.residuals);
   free(texts.shared);
 }

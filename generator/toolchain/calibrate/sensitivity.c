@@ -15,6 +15,10 @@ enum { HELD_OUT_LENGTH = 96, TOP_TOKENS = 16 };
  * is divided by the square of the magnification. */
 enum { MAGNIFICATION = 6 };
 
+/* The errors of the embeddings reach every later layer at once, and so magnified they would change
+ * which token the model reads. */
+enum { EMBEDDING_MAGNIFICATION = 2 };
+
 /* Stores the TOP_TOKENS likeliest tokens of one row of logits, with probabilities that add up to 1.
  * `shares` is scratch space for a row. */
 static void find_top_tokens(const struct held_out *held_out, float *logits, float *shares,
@@ -67,27 +71,42 @@ static double divergence(const struct top_token *top_token, const float *logits)
   return (squares - mean * mean) / 2;
 }
 
-double measure_sensitivity(const struct held_out *held_out, size_t layer,
-                           const struct piece *matrix, const float *residuals, float *errors) {
+/* Runs the texts from a layer on, and returns their mean divergence. Unless `matrix` is NULL, the
+ * errors are added to its outputs. */
+static double run_disturbed(const struct held_out *held_out, size_t layer, const float *residuals,
+                            const struct piece *matrix, const float *errors) {
   const struct model *model = held_out->observed->plan->model;
-  size_t rows = matrix->kernel->rows, tokens = held_out->texts.count * held_out->length;
   double total = 0;
-  for (size_t i = 0; i < tokens * rows; i++)
-    errors[i] *= MAGNIFICATION;
   for (size_t text = 0, first = 0; text < held_out->texts.count;
        text++, first += held_out->length) {
-    struct ng_observer observer = {layer,
-                                   model->layers,
-                                   residuals + first * model->width,
-                                   .shared =
-                                       held_out->texts.shared + text * held_out->texts.shared_bytes,
-                                   .hooks = {{matrix->offset, .errors = errors + first * rows}},
-                                   .hook_count = 1};
+    struct ng_observer observer = {layer, model->layers, residuals + first * model->width,
+                                   .shared = held_out->texts.shared +
+                                             text * held_out->texts.shared_bytes};
+    if (matrix)
+      observer.hooks[observer.hook_count++] =
+          (struct ng_hook){matrix->offset, .errors = errors + first * matrix->kernel->rows};
     run_observed(held_out->observed, observer, held_out->texts.ids + text * held_out->texts.length,
                  held_out->length, held_out->logits);
     for (size_t t = 0; t < held_out->length; t++)
       total += divergence(held_out->top_tokens + (first + t) * TOP_TOKENS,
                           held_out->logits + t * model->vocabulary);
   }
-  return total / (double)tokens / (MAGNIFICATION * MAGNIFICATION);
+  return total / (double)(held_out->texts.count * held_out->length);
+}
+
+double measure_sensitivity(const struct held_out *held_out, size_t layer,
+                           const struct piece *matrix, const float *residuals, float *errors) {
+  for (size_t i = 0; i < held_out->texts.count * held_out->length * matrix->kernel->rows; i++)
+    errors[i] *= MAGNIFICATION;
+  return run_disturbed(held_out, layer, residuals, matrix, errors) /
+         (MAGNIFICATION * MAGNIFICATION);
+}
+
+double measure_lookups(const struct held_out *held_out, const float *embeddings, float *errors) {
+  const struct model *model = held_out->observed->plan->model;
+  float gain = model->multipliers.embedding ? model->multipliers.embedding : 1;
+  for (size_t i = 0; i < held_out->texts.count * held_out->length * model->width; i++)
+    errors[i] = embeddings[i] + errors[i] * gain * EMBEDDING_MAGNIFICATION;
+  return run_disturbed(held_out, 0, errors, NULL, NULL) /
+         (EMBEDDING_MAGNIFICATION * EMBEDDING_MAGNIFICATION);
 }
