@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MOST_NESTED_INCLUDES = 32 };
+
 struct template {
   const char *path;
   struct line {
@@ -19,6 +21,7 @@ struct expansion {
   template_loader *load;
   struct template **loaded;
   size_t loaded_count;
+  size_t depth; /* of includes */
   struct scope scope;
   struct ng_buffer output;
   /* The last line ended in `$\`, so the next gets no indent. */
@@ -186,8 +189,11 @@ static void run_include(struct expansion *expansion, struct cursor *cursor, int 
     set_value(&arguments, name, consume(cursor, "=") ? evaluate(cursor) : value_of(cursor, name));
   }
   expect_end(cursor);
+  if (++expansion->depth > MOST_NESTED_INCLUDES)
+    fail_in_template(cursor, "the includes form a cycle");
   expansion->scope = arguments;
   run(expansion, inner, 0, inner->count, indent);
+  expansion->depth--;
   expansion->scope = own;
 }
 
