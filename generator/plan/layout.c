@@ -84,9 +84,12 @@ static size_t matrix_bytes(const struct kernel *kernel) {
   return last->offset + matrix_bytes(last->kernel);
 }
 
-/* Each of the matrix's parts must start on a new tile. */
-static struct kernel *stack_for(struct plan *plan, const struct piece *matrix, size_t rows) {
-  struct kernel stack = {.rows = rows, .columns = matrix->parts[0].tensor->columns};
+/* A section is padded to whole tiles, and its padding may reach into the outputs of the next, which
+ * then overwrites them. */
+static struct kernel *stack_for(struct plan *plan, const struct piece *matrix) {
+  const struct part *last = &matrix->parts[matrix->part_count - 1];
+  size_t rows = last->first_row + round_up(last->tensor->rows, plan->tile_rows);
+  struct kernel stack = {.rows = rows, .columns = last->tensor->columns};
   for (const struct part *part = matrix->parts; part < matrix->parts + matrix->part_count; part++) {
     struct kernel *kernel =
         kernel_for(plan, round_up(part->tensor->rows, plan->tile_rows), rows, stack.columns,
@@ -136,11 +139,10 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
     /* In a Needle archive a tile has one codebook, so each part starts on a new tile. That also
      * keeps the parts in the same rows in every layer, whatever their bits per weight, as Needle's
      * kernels need: all layers share them, with one offset for each part. Unpadded parts
-     * have the same bits in all layers, so they may share a tile if they share a codebook. The
-     * parts that a GGUF file has may differ in format, and so start on new tiles too. */
+     * have the same bits in all layers, so they may share a tile if they share a codebook. */
     bool alike = unpadded && (!i || tensor->kind == made.parts[i - 1].tensor->kind);
     size_t step = unpadded ? 1 : MAX_LANES;
-    if ((plan->dtype == DTYPE_ARCHIVE && !alike) || plan->keeps_integers)
+    if (plan->dtype == DTYPE_ARCHIVE && !alike)
       step = plan->tile_rows;
     made.parts[i].first_row = round_up(rows, step);
     rows = made.parts[i].first_row + tensor->rows;
@@ -150,7 +152,7 @@ static void place_matrix(struct plan *plan, struct pieces *owner, struct piece m
   /* A row's scale is loaded with those of the next rows, as a vector, so a table has spare rows. */
   bool is_table = equal(made.name, "PER_LAYER_EMBEDDING");
   rows = is_table ? rows + MAX_LANES : round_up(rows, plan->tile_rows);
-  struct kernel *kernel = mixed ? stack_for(plan, &made, rows)
+  struct kernel *kernel = mixed ? stack_for(plan, &made)
                                 : kernel_for(plan, rows, rows, made.parts[0].tensor->columns,
                                              is_table ? 1 : plan->tile_rows, weights);
   bool embedding = equal(made.name, "EMBEDDING"),
