@@ -9,7 +9,7 @@ from pathlib import Path
 from bonsai import CASES
 from checkpoints import LLAMA, Tensor, llama_tensors, write_llama
 from devices import ARM64, RISCV, DeviceCase, require, targets
-from gguf_case import GgufCase
+from gguf_case import KEPT, GgufCase
 from layer_kinds import LFM, QWEN
 from packages import TIMER, compile_java, talk
 from quantised import write_large_head
@@ -237,7 +237,7 @@ class RvvAndHelium(BoardCase, GgufCase):
             self.third(),
             {"weights": archive("mixed")},
             {"weights": archive("group-16")},
-            {"weights": self.gguf(self.quantised("Q4_0", "Q5_0", "Q8_0"))},
+            {"weights": self.gguf(self.quantised(*KEPT))},
             {"weights": self.gguf(CASES["partly-rotated"].model()), "max_seq_len": 128},
             {"weights": self.write_subnormal_values(), "kv_bits": 16},
             *(

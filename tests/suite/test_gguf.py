@@ -9,7 +9,6 @@ import random
 import re
 import struct
 
-from arrays import load_npy, relative_error
 from checkpoints import (
     LLAMA,
     LLAMA_TOKENS,
@@ -23,10 +22,10 @@ from checkpoints import (
     write_tokenizer,
 )
 from devices import DeviceCase
-from gguf_case import GgufCase
+from gguf_case import KEPT, WIDE, GgufCase
 from gguf_files import Model, Stored, convert, convert_tokenizer, interleave
 from hub_case import HubCase
-from support import NEEDLEGEN, need, run, slow, snapshot, succeed
+from support import NEEDLEGEN, native_kernels, need, run, slow, snapshot, succeed
 from texts import TEMPLATES, tokenizer_variant
 
 SMALL = LLAMA["small"]
@@ -154,35 +153,35 @@ class Types(GgufCase):
                 self.assert_same(decoded, self.sources(self.gguf(model)))
 
 
+class KeptSize(GgufCase):
+    def test_each_type_builds_to_its_own_size(self):
+        for name in KEPT:
+            model = self.quantised(name, config=WIDE | {"vocab_size": 128})
+            figures = self.inspect(self.gguf(model))
+            size = sum(len(tensor.data) for tensor in model.tensors.values())
+            self.assertTrue(1 <= figures["weight_bytes"] / size < 1.04, name)
+            self.assertEqual(figures["dtype"], "int4" if re.search("Q[34]", name) else "int8")
+
+    def test_a_scale_that_is_not_a_number(self):
+        model, key = self.quantised("Q4_K"), "blk.0.ffn_down.weight"
+        data = model.tensors[key].data
+        model.tensors[key] = model.tensors[key]._replace(data=data[:146] + b"\0\x7c" + data[148:])
+        result = run(NEEDLEGEN, self.gguf(model), "-o", self.folder(), "--emit-c")
+        self.assert_fails(result, "model.gguf", key, "256")
+
+
 @slow
 class KeptIntegers(GgufCase, DeviceCase):
-    def test_each_type_keeps_its_scales_and_its_size(self):
-        for name, dtype, bits in (
-            ("Q4_0", "int4", 4),
-            ("Q5_0", "int8", 5),
-            ("Q8_0", "int8", 8),
-            ("IQ4_NL", "int8", 8),
-        ):
-            model = self.quantised(name)
-            source = self.emit(weights=self.gguf(model))
-            self.assertEqual(self.inspect(self.gguf(model))["dtype"], dtype)
-            self.assertIn(f"[64][96] of {bits} bits", (source / "layer_00.c").read_text())
-            blocks = model.tensors["blk.0.ffn_down.weight"].data
-            scales = [blocks[at : at + 2] for at in range(0, len(blocks), len(blocks) // 64)]
-            self.assertIn(b"".join(scales[:32]), (source / "weights.bin").read_bytes(), name)
+    """test_cross_gguf.py has every type alone, and every instruction set."""
 
-    def test_a_mixture_has_only_the_activations_error_and_the_same_bits_anywhere(self):
+    def test_a_mixture_has_only_the_activations_error_and_the_same_bits_on_arm(self):
         """Activations of 8 bits are 0.5% off, and ten matrices add up like noise."""
-        path, ids = (
-            self.gguf(self.quantised("Q4_0", "Q5_0", "Q4_0", "IQ4_NL", "Q8_0", "Q4_1")),
-            token_ids(70, 101),
+        names = "Q6_K", "Q4_K", "Q5_K", "IQ4_XS", "Q4_0", "Q5_1", "F32", "Q3_K"
+        path = self.gguf(self.quantised(*names, config=WIDE | {"tie_word_embeddings": True}))
+        self.assertLess(self.kept_error(path, kernels=native_kernels()[-1]), 0.03)
+        self.check(
+            "linux-arm64", {"qemu-aarch64": "i8mm"}, [{"weights": path, "kernels": "i8mm"}], 40
         )
-        kept, exact = (
-            self.logits(self.build(weights=path, **keys), ids)
-            for keys in ({"kv_bits": 32}, {"dtype": "float32"})
-        )
-        self.assertLess(relative_error(load_npy(kept)[0], load_npy(exact)[0]), 0.03)
-        self.check("linux-arm64", {"qemu-aarch64": "i8mm"}, [{"weights": path}], 40)
 
 
 class Text(GgufCase):
