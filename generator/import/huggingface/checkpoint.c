@@ -101,9 +101,10 @@ struct text_files read_text_files(struct source *source, const struct text_files
 void import_text(struct model *model, const struct spec *spec, struct node config,
                  struct text_files files) {
   if (!files.tokenizer.value) {
-    notify("%s has no tokenizer.json, so the program will take only token ids; transformers' "
-           "AutoTokenizer and save_pretrained write one from other tokenizer files",
-           model->source->label);
+    const char *remedy = "; transformers' AutoTokenizer and save_pretrained write a tokenizer.json "
+                         "from other tokenizer files";
+    notify("%s has no tokenizer, so the program will take only token ids%s", model->source->label,
+           model->source->sealed ? "" : remedy);
     return;
   }
   struct tokens unembedded = {0};
