@@ -566,6 +566,7 @@ struct scope *model_variables(const struct plan *plan) {
   if (head) {
     set_size(scope, "HEAD", head->offset);
     set_text(scope, "HEAD_KERNEL", head->kernel->name);
+    set_size(scope, "HEAD_BITS", head->kernel->weights.bits);
     set_size(scope, "HEAD_STRIDE", head->kernel->stride);
   }
   set_text(scope, "NAME", plan->name);

@@ -56,6 +56,7 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.blob = path.with_name("weights.bin").read_bytes()
+        self.byte_scales = "bit_block" in path.with_name("kernels.h").read_text()
         found = re.findall(
             r"const (\w+) = \w+_AT\((\d+)\); /\*(?:.* of (\d) bits)?", path.read_text()
         )
@@ -71,11 +72,20 @@ class Source:
             return np.full(count, default)
         return np.frombuffer(self.blob, "<f4", count, self.places[name][0]).astype(float)
 
+    def scales(self, offset: int, shape: tuple[int, int, int], in_bytes: bool) -> Any:
+        """Bytes follow their tile's units, of which each row has one."""
+        tiles, groups, height = shape
+        half_rows, byte_rows = (1, groups) if in_bytes else (groups, 0)
+        record = np.dtype([("", "<u2", (half_rows, height)), ("", "u1", (byte_rows, height))])
+        stored = np.frombuffer(self.blob, record, tiles, offset)
+        units = (stored["f0"].astype("<u4") << 16).view("<f4")
+        return units * stored["f1"] if in_bytes else units
+
     def matrix(self, name: str, rows: int, columns: int, height: int = TILE_ROWS) -> Any:
         """Its rows, rotated back. A table has tiles of one row, in one plane."""
         offset, bits = self.places[name]
         tiles, groups = round_up(rows, height) // height, round_up(columns, GROUP) // GROUP
-        rows, planes = tiles * height, 1 if height == 1 else 5 if bits == 5 else 4
+        rows, planes = tiles * height, 1 if height == 1 else bits if 8 % bits else 4
         size = rows * groups * GROUP * bits // 8
         dealt = np.frombuffer(self.blob, np.uint8, size, offset)
         words = dealt.reshape(planes, tiles, -1, height, 4).transpose(1, 3, 2, 0, 4)
@@ -84,8 +94,7 @@ class Source:
         digits = np.unpackbits(fields, axis=3, bitorder="little").reshape(rows, -1, 4, 8, bits)
         levels = (digits @ 2 ** np.arange(bits)).swapaxes(2, 3).reshape(rows, groups, GROUP)
         values = levels.astype(np.int8) if bits == 8 else levels - (2**bits - 1) / 2
-        halves = np.frombuffer(self.blob, "<u2", rows * groups, offset + size)
-        scales = (halves.astype("<u4") << 16).view("<f4").reshape(tiles, groups, height)
+        scales = self.scales(offset + size, (tiles, groups, height), self.byte_scales and bits < 8)
         scaled = values * scales.swapaxes(1, 2).reshape(rows, groups, 1)
         return (scaled @ ROTATION).reshape(rows, -1)[:, :columns]
 
@@ -145,11 +154,13 @@ class Reference:
         mean = np.outer(
             source.floats("head_shares", rows, 0), source.floats("head_mean", columns, 0)
         )
-        tied = source.places["lm_head"] == source.places["embed_tokens"]
-        table = weights + mean if tied else source.matrix("embed_tokens", rows, columns)[:rows]
-        self.replace(head, weights + mean, 8)
-        self.replace(embedding, table, 8)
-        self.rounded[head] = weights, np.ones(columns)
+        sizes, (offset, bits) = source.floats("head_scales", columns, 1), source.places["lm_head"]
+        self.replace(head, weights * sizes + mean, bits)
+        if offset == source.places["embed_tokens"][0]:
+            self.replace(embedding, weights * sizes + mean, bits)
+        else:
+            self.replace(embedding, source.matrix("embed_tokens", rows, columns)[:rows], 8)
+        self.rounded[head] = weights, sizes
         if "per_layer_table" in source.places:
             self.load_per_layer(source)
 

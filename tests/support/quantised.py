@@ -45,9 +45,11 @@ class Quantised(NamedTuple):
     model: str  # one of LLAMA, or "tied-head" or "untied-head"
     dtype: str
     calibrated: bool = False
+    bits: int = 0
 
     def name(self) -> str:
-        return f"{self.model}-{self.dtype}" + "-calibrated" * self.calibrated
+        words = self.model, self.dtype, "calibrated" * self.calibrated, self.bits
+        return "-".join(str(word) for word in words if word)
 
     def ids(self) -> list[int]:
         return token_ids(LLAMA_TOKENS, 101 if self.model in LLAMA else HEAD_ROWS)
@@ -59,6 +61,7 @@ class Quantised(NamedTuple):
         else:
             write_large_head(folder, tied=self.model == "tied-head")
         keys = {"weights": folder, "dtype": self.dtype, "kv_bits": 32}
+        keys |= {"bits": self.bits} if self.bits else {}
         return keys | (
             {"calibration": "none"} if self.dtype == "int4" and not self.calibrated else {}
         )
@@ -77,6 +80,7 @@ LAYERS = [
     Quantised("gemma3", "int8"),
     Quantised("qwen2", "int4"),
     Quantised("qwen2", "int4", calibrated=True),
+    Quantised("tied-head", "int4", calibrated=True, bits=10),  # with padding; the head gets 4
 ]
 HEADS = [Quantised("tied-head", "int8"), Quantised("untied-head", "int4", calibrated=True)]
 CONVOLUTIONS = [Quantised("lfm2", "int8"), Quantised("lfm2", "int4")]
