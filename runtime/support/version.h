@@ -2,6 +2,6 @@
 #ifndef NG_VERSION_H
 #define NG_VERSION_H
 
-#define NG_VERSION "0.2.0"
+#define NG_VERSION "0.3.0"
 
 #endif
