@@ -10,6 +10,8 @@ from devices import REQUEST, DeviceCase, require
 from packages import ENDLESS, TRIPWIRE, chat_model, check_worker
 from support import ROOT, TINY_HOME, steady, succeed
 
+# A custom section with an empty name, which adds two parts to a module in the cache.
+PADDING = b"\0\x80\x80\x80\x04" + bytes(1 << 23)
 # Opens a page in a frame. `say` types a message, and `settled` waits for the answer.
 PAGE = """
     const until = async (test) => { while (!test()) await new Promise((wake) => setTimeout(wake, 10)); };
@@ -87,8 +89,7 @@ class Chromium(DeviceCase):
         """
         visit = f"{script} return [error, keys.length, notes.at(-1).cached];"
         module = shutil.copytree(self.chat, self.site / "cut") / "model.wasm"
-        # A custom section of 8 MiB, with an empty name, makes the file take three parts.
-        whole = module.read_bytes() + b"\0\x80\x80\x80\x04" + bytes(1 << 23)
+        whole = module.read_bytes() + PADDING
         module.write_bytes(whole[:-1])
         error, entries, _ = self.browser.evaluate(visit)
         self.assertIn("/cut/model.wasm: the file is truncated", error)
@@ -98,6 +99,19 @@ class Chromium(DeviceCase):
             self.browser.evaluate(f"{script} await cache.{damage};")
             visits = [self.browser.evaluate(visit) for _ in range(2)]
             self.assertEqual(visits, [[None, 4, False], [None, 4, True]])
+
+    def test_loading_survives_the_garbage_collector(self):
+        folder = shutil.copytree(self.chat, self.site / "collected")
+        with (folder / "model.wasm").open("ab") as module:
+            module.write(PADDING * 4)
+        with (folder / "model.worker.mjs").open("a") as worker:
+            worker.write("setInterval(gc);")
+        script = """
+            const { loadInWorker } = await import("/collected/model.mjs"), notes = [];
+            (await loadInWorker({ onProgress: (note) => notes.push(note) })).close();
+            return notes.at(-1).cached;
+        """
+        self.assertEqual([self.browser.evaluate(script) for _ in range(3)], [False, True, True])
 
     def test_the_cache_serves_one_build_and_notices_the_next(self):
         def visit(number):
