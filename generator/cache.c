@@ -146,7 +146,8 @@ static void remove_models(struct inventory inventory, const struct options *opti
     if (!chosen[i] && !options->all)
       continue;
     if (remove_model(model)) {
-      printf("Removed %s (%s).\n", model->name, show_size(total_bytes(model)));
+      printf("Removed what the cache held for %s (%s).\n", model->name,
+             show_size(total_bytes(model)));
     } else {
       notify("%s was not removed, because another needlegen is using it", model->name);
       complete = false;

@@ -128,7 +128,7 @@ class Removing(CacheCase):
         self.download("hf:owner/Tiny2")
         for name in "hf:owner/Tiny", "owner/tiny", "Tiny", "https://huggingface.co/owner/Tiny":
             self.download("hf:owner/Tiny")
-            self.assertIn("Removed hf:owner/Tiny (", self.remove(name).out)
+            self.assertIn("Removed what the cache held for hf:owner/Tiny (", self.remove(name).out)
             self.assertEqual(list(self.listed()), ["hf:owner/Tiny2"])
 
     def test_a_wrong_name_or_wrong_usage_removes_nothing(self):
