@@ -38,8 +38,9 @@ static void print_plan(const struct plan *plan) {
             plan->state_bytes + (group - 1) * plan->cache_bytes);
   printf("\n  %zux reduction in the cache and the bandwidth to read it (%zu-bit keys and values)\n",
          group, plan->kv_bits);
-  printf("  weights: %zu in %zu bytes, %s, %.2f bits each\n", plan->parameters, plan->weight_bytes,
-         dtype_name(plan), bits_per_weight(plan));
+  printf("  weights: %zu in %zu bytes, %s, %.2f bits each%s%s\n", plan->parameters,
+         plan->weight_bytes, dtype_name(plan), bits_per_weight(plan),
+         plan->keeps_integers ? ", the file's own" : "", plan->calibrates ? ", calibrated" : "");
   if (plan->draft)
     printf("  draft model: %s, %zu layer%s, %zu weights in %zu bytes, %s\n",
            has_draft_layer(plan) ? "its own" : family_name(plan->draft->model->family),

@@ -179,7 +179,7 @@ static void choose_calibration(struct plan *plan, const struct spec *spec) {
            "as much as int8; 'calibration: none' accepts that",
            plan->name);
   if (spec->settings[KEY_BITS].given && !plan->calibrates)
-    fail_on_key(spec, KEY_BITS, "bits is for calibrated int4");
+    fail_on_key(spec, KEY_BITS, "bits is for calibrated int4, which needs 'dtype: int4'");
 }
 
 /* Makes the decisions that do not depend on the layout of the blob. */
@@ -247,6 +247,10 @@ static const struct plan *outline_draft_layer(const struct plan *plan) {
 
 struct plan *make_plan(const struct spec *spec, const struct model *model, struct choice choice) {
   struct plan *outline = outline_plan(spec, model, choice);
+  if (outline->group_size && !outline->keeps_integers && stored_dtype(model) != DTYPE_FLOAT32)
+    notify("%s: the file's weights are rounded a second time; without 'dtype', 'calibration' and "
+           "'bits' they are kept as they are",
+           spec->name);
   if (model->draft)
     outline->draft =
         model->draft->is_draft_layer ? outline_draft_layer(outline) : outline_draft(outline);

@@ -162,6 +162,13 @@ class KeptSize(GgufCase):
             self.assertTrue(1 <= figures["weight_bytes"] / size < 1.04, name)
             self.assertEqual(figures["dtype"], "int4" if re.search("Q[34]", name) else "int8")
 
+    def test_it_says_whether_the_weights_are_kept(self):
+        path = self.gguf(self.quantised("Q4_K"))
+        for dtype, kept in ("int4", True), ("int8", False):
+            result = succeed(NEEDLEGEN, "inspect", self.spec(weights=path, dtype=dtype))
+            self.assertEqual("the file's own" in result.out, kept)
+            self.assertEqual("rounded a second time" in result.err, not kept)
+
     def test_a_scale_that_is_not_a_number(self):
         model, key = self.quantised("Q4_K"), "blk.0.ffn_down.weight"
         data = model.tensors[key].data
