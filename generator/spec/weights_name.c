@@ -139,6 +139,8 @@ static void check_file(const struct spec *spec, const char *path) {
   const struct format *kind = format_of(path);
   if (kind && kind->advice && !is_safetensors(path) && !is_gguf(path))
     fail_on_key(spec, KEY_WEIGHTS, "%s: %s", base_name(path), kind->advice);
+  if (ends_with(lower_case(path), ".yaml") || ends_with(lower_case(path), ".yml"))
+    fail_on_key(spec, KEY_WEIGHTS, "%s is a spec; give the weights that it names", base_name(path));
 }
 
 /* Returns the name of the folder's first file in the most useful format, or NULL if it has no

@@ -111,6 +111,10 @@ class Saved(Case):
         self.assert_refused(folder, f"name the file, as in {path}")
         self.assertEqual(self.inspect(self.spec(weights=path.rename(folder / "w.bin"))), expected)
 
+    def test_a_spec_in_place_of_weights(self):
+        other = self.spec(weights=write_llama(self.folder(), SMALL))
+        self.assert_refused(self.spec(weights=other), "model.yaml is a spec")
+
     def test_a_part_of_a_checkpoint_stands_for_it(self):
         folder, tensors = write_llama(self.folder() / "tiny", SMALL), llama_tensors(SMALL)
         expected = self.inspect(folder)
