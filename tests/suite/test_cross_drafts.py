@@ -6,6 +6,7 @@ import zipfile
 
 from devices import DeviceCase, relaxed_node, require
 from draft_case import FREELY, DraftCase
+from draft_layers import write_checkpoint
 from support import CC, NEEDLEGEN, succeed
 
 FLAGS = *FREELY, "--max", 40, "--prompt", "a"
@@ -50,6 +51,15 @@ class Products(DraftCase, DeviceCase):
         keys, cache = self.keys | {"dtype": "int4"}, {"NEEDLEGEN_CACHE": str(self.folder())}
         specs = self.spec(**keys), self.spec(**keys | {"draft": "none"})
         self.assertEqual(*(succeed(self.compile(spec, env=cache), *FLAGS).out for spec in specs))
+
+    def test_a_draft_layer_borrows_a_narrow_head(self):
+        weights, cache = write_checkpoint(self.folder()), {"NEEDLEGEN_CACHE": str(self.folder())}
+        keys = {"weights": weights, "dtype": "int4", "bits": 9, "max_seq_len": 128}
+        specs = self.spec(**keys), self.spec(**keys, draft="none")
+        drafted, plain = (self.compile(spec, env=cache) for spec in specs)
+        kernels = (drafted.parent / "src/draft/kernels.c").read_text()
+        self.assertRegex(kernels, r"head_scales(.|\n)*matrix_1024x\d+_[456]bit")
+        self.assertEqual(succeed(drafted, *FLAGS).out, succeed(plain, *FLAGS).out)
 
     def test_run_notices_new_weights_of_the_draft_model(self):
         draft, cache = self.checkpoint("small"), self.folder()
