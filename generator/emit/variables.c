@@ -131,7 +131,7 @@ static void set_scales(struct scope *record, const struct plan *plan, const stru
             {"BLOCK_GROUPS", weights.block / group},
             {"RUN_SCALE_BYTES", rows * run_scale_bytes(weights)},
             {"BLOCK_SCALE_BYTES", rows * block_scale_bytes(weights)},
-            {"SCALE_BYTES", kernel->tile_bytes - kernel->planes * kernel->run_bytes});
+            {"SCALE_BYTES", kernel->tile_bytes - kernel->planes * kernel->share_bytes});
 }
 
 /* Adds a record to KERNELS, and returns it. With `bounds` it is a second kernel for a split LM
@@ -157,9 +157,9 @@ static struct scope *add_kernel(struct scope *scope, const struct plan *plan, co
             {"BITS", kernel->weights.bits}, {"STRIDE", kernel->stride},
             {"TILE_ROWS", kernel->tile_rows}, {"TILES", tiles}, {"TILE_BYTES", kernel->tile_bytes},
             {"HEADER_BYTES", kernel->header_bytes}, {"PLANES", kernel->planes},
-            {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes}, {"RUN_BYTES", kernel->run_bytes},
-            {"PLANE_BYTES", tiles * kernel->run_bytes},
-            {"SCALES_AT", kernel->header_bytes + kernel->planes * tiles * kernel->run_bytes},
+            {"PLANES_READ", bounds ? HIGH_BITS : kernel->planes},
+            {"SHARE_BYTES", kernel->share_bytes}, {"PLANE_BYTES", tiles * kernel->share_bytes},
+            {"SCALES_AT", kernel->header_bytes + kernel->planes * tiles * kernel->share_bytes},
             {"SPLIT", kernel->weights.split}, {"FIELDS", has_fields(kernel)},
             {"PARTS", kernel->weights.split && !bounds ? 2 : 1}, {"MIDDLE", (zero + 1) / 2},
             {"MULTIPLIES", kernel->multiplies}, {"LOOKS_UP", kernel->looks_up && !bounds},

@@ -69,8 +69,7 @@ struct run_scales {
   int16_t factors[2];
 };
 
-/* Writes each column's integer, and the scales of every SHORTEST_RUN columns. The units are halves.
- */
+/* Writes each column's integer, and for every SHORTEST_RUN columns their scales, in halves. */
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
                   struct run_scales *scales);
 

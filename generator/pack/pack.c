@@ -11,7 +11,7 @@
  * bits and four at 2.
  *
  * A row's words are dealt in rotation to the matrix's planes, which are separate regions of the
- * blob. Each plane holds one run of bytes from every tile, and the scales of all tiles follow the
+ * blob. Each plane holds an equal share of every tile, and the scales of all tiles follow the
  * last plane. A kernel thus reads a matrix as several streams, which one core fetches faster than a
  * single one. Rows and columns past a tensor's end are zero.
  *
@@ -44,10 +44,10 @@ static size_t join_fields(const struct kernel *kernel, uint8_t *levels, size_t s
   size_t low_bits = kernel->weights.split ? LOW_BITS : 0,
          high_bits = kernel->weights.bits - low_bits;
   uint8_t *words = levels;
-  for (const uint8_t *run = levels; run < levels + size; run += 4 * STEPS) {
+  for (const uint8_t *first = levels; first < levels + size; first += 4 * STEPS) {
     uint64_t fields[4] = {0};
     for (size_t i = 0; i < 4 * STEPS; i++) {
-      uint64_t level = run[i] ^ (kernel->weights.split ? 0x80U : 0);
+      uint64_t level = first[i] ^ (kernel->weights.split ? 0x80U : 0);
       fields[i % 4] |= level >> low_bits << i / 4 * high_bits;
       fields[i % 4] |= level % (1U << low_bits) << i / 4 * low_bits << STEPS * high_bits;
     }
@@ -60,7 +60,7 @@ static size_t join_fields(const struct kernel *kernel, uint8_t *levels, size_t s
 static void pack_scales(const struct packer *packer, const struct kernel *kernel, size_t row) {
   struct weight_format weights = kernel->weights;
   size_t rows = kernel->tile_rows, kinds = weights.floors ? 2 : 1;
-  uint8_t *to = packer->tile + kernel->planes * kernel->run_bytes;
+  uint8_t *to = packer->tile + kernel->planes * kernel->share_bytes;
   const struct run_scales *run = packer->row.scales;
   for (size_t at = 0; at < kernel->stride * packer->plan->group_size; at += weights.run, run++) {
     for (size_t i = 0; i < kinds && (!weights.block || at % weights.block == 0);
@@ -79,11 +79,11 @@ static void pack_groups(const struct packer *packer, const struct kernel *kernel
     uint8_t *levels = packer->row.levels + group * size;
     size_t bytes = has_fields(kernel) ? join_fields(kernel, levels, size) : size;
     for (const uint8_t *level = levels; level < levels + bytes; words++) {
-      uint8_t *run = packer->tile + words % kernel->planes * kernel->run_bytes;
+      uint8_t *share = packer->tile + words % kernel->planes * kernel->share_bytes;
       uint32_t word = 0, four = 0;
       for (size_t step = 0; step < steps; step++, level += 4)
         word |= *(uint32_t *)memcpy(&four, level, 4) << step * kernel->weights.bits;
-      memcpy(run + 4 * (words / kernel->planes * rows + row), &word, sizeof word);
+      memcpy(share + 4 * (words / kernel->planes * rows + row), &word, sizeof word);
     }
   }
 }
@@ -119,13 +119,13 @@ static const struct part *part_at(const struct piece *piece, size_t row) {
   return part;
 }
 
-/* Writes each of the tile's runs into its plane, and then the tile's scales. After the last tile,
+/* Writes each of the tile's shares into its plane, and then the tile's scales. After the last tile,
  * the file's position is therefore at the end of the matrix. */
 static void write_tile(const struct packer *packer, const struct piece *piece, size_t tile) {
   const struct kernel *kernel = piece->kernel;
   size_t tiles = kernel->rows / kernel->tile_rows;
   for (size_t plane = 0, at = 0; at < kernel->tile_bytes; plane++) {
-    size_t size = plane < kernel->planes ? kernel->run_bytes : kernel->tile_bytes - at;
+    size_t size = plane < kernel->planes ? kernel->share_bytes : kernel->tile_bytes - at;
     size_t place = piece->offset + kernel->header_bytes + at * tiles + tile * size;
     if (fseeko(packer->stream, (off_t)place, SEEK_SET))
       fail_on(packer->path);

@@ -70,9 +70,9 @@ static struct kernel *kernel_for(struct plan *plan, size_t rows, size_t outputs,
     kernel.planes = 1;
   if (has_fields(&kernel)) /* bit fields have a plane for each bit of a weight */
     kernel.planes = bits;
-  kernel.run_bytes = plan->group_size
-                         ? tile_rows * kernel.stride * plan->group_size * bits / 8 / kernel.planes
-                         : kernel.tile_bytes;
+  kernel.share_bytes = plan->group_size
+                           ? tile_rows * kernel.stride * plan->group_size * bits / 8 / kernel.planes
+                           : kernel.tile_bytes;
   return share(&plan->kernels, &plan->kernel_count, kernel);
 }
 

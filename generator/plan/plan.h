@@ -85,8 +85,8 @@ struct kernel {
    * with its scales. */
   size_t header_bytes, tile_bytes;
   /* The weights are dealt into `planes` separate regions, which a core fetches at once. Each tile
-   * has `run_bytes` in each of them. */
-  size_t planes, run_bytes;
+   * has `share_bytes` in each of them. */
+  size_t planes, share_bytes;
   /* The rotation that the matrix's rows have in the blob, and that its inputs get; or NULL. */
   const struct fold *fold;
   /* Whether the model multiplies by such a matrix, and whether it looks up single rows of one. */

@@ -27,7 +27,7 @@ struct strip plan_strip(const struct plan *plan, const struct isa *isa, const st
   size_t strips = plan->tile_rows / isa->lanes / vectors;
   bool prefetches = tokens > 1 || (!isa->prefetches_itself && strips == 1);
   strip.lines =
-      prefetches * round_up(kernel->run_bytes / kernel->stride / strips, CACHE_LINE) / CACHE_LINE;
+      prefetches * round_up(kernel->share_bytes / kernel->stride / strips, CACHE_LINE) / CACHE_LINE;
   if (tokens == 1 && vectors <= 2) /* too few sums to hide the latency of a dot product */
     strip.chains = smaller(kernel->weights.run / 16, INDEPENDENT_SUMS);
   return strip;
