@@ -78,5 +78,5 @@ def errors() -> None:
 def rates() -> None:
     columns = "Model", "Weights", "Threads", "Work", "needlegen", llama_peer.NAME, "Speedup"
     table("From the same GGUF file, tokens a second", *columns)
-    for kind in chosen("BENCH_TYPES", ("Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_XS")):
+    for kind in chosen("BENCH_TYPES", ("Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_NL")):
         speed.compare(LARGE, kind, [speed.client(LARGE, kind, NEEDLEGEN)], 1, [llama_peer])
