@@ -88,13 +88,13 @@ def measure(name: str) -> list[plot.Point]:
     (text,) = use_cache(name).glob(".calibrations/*/text.txt")
     for kind in TYPES:
         add_peer(kind, llama_peer.convert_with_matrix(checkpoint(name), text, kind))
-    # Ours again at each of the peer's sizes that is not close to one that it has had.
+    # Ours with `bits`, at each of the peer's sizes that is not close to an earlier one.
     parameters = inspect(spec_of(name))["parameters"]
     for size in sorted(point.megabytes for point in points[1:]):
-        if not any(p.engine == "needlegen" and 0.99 < p.megabytes / size <= 1 for p in points):
+        if not any(p.engine == "needlegen" and 0.99 < p.megabytes / size <= 1 for p in points[1:]):
             bits = int(800e6 * size / parameters) / 100
             add_own(f"bits: {bits}", bits=bits)
-    return points
+    return points[1:]
 
 
 def divergences() -> None:
