@@ -369,30 +369,30 @@ static const struct {
   struct integer_form form;
   size_t units_at; /* the offset of the scales' unit, which that of the floors follows */
 } kinds[BLOCK_KINDS] = {
-    [BLOCK_Q2_0] = {64, 18, unpack_q2_0, {2, 1, 64}},
-    [BLOCK_PQ2_0] = {128, 34, unpack_pq2_0, {2, 1, 128}},
-    [BLOCK_Q8_0] = {SMALL_BLOCK, 34, unpack_q8_0, {8, 128, 32}},
-    [BLOCK_Q5_0] = {SMALL_BLOCK, 22, unpack_q5_0, {5, 16, 32}},
-    [BLOCK_Q4_0] = {SMALL_BLOCK, 18, unpack_q4_0, {4, 8, 32}},
-    [BLOCK_IQ4_NL] = {SMALL_BLOCK, 18, unpack_iq4_nl, {4, 0, 32, .uneven = true}},
-    [BLOCK_Q4_1] = {SMALL_BLOCK, 20, unpack_q4_1, {4, 0, 32, .floors = true}},
-    [BLOCK_Q5_1] = {SMALL_BLOCK, 24, unpack_q5_1, {5, 0, 32, .floors = true}},
-    [BLOCK_Q2_K] = {LARGE_BLOCK, 84, unpack_q2_k},
-    [BLOCK_Q3_K] = {LARGE_BLOCK, 110, unpack_q3_k, {3, 4, 16}, 108},
-    [BLOCK_Q4_K] = {LARGE_BLOCK, 144, unpack_q4_k, {4, 0, 32, .floors = true}},
-    [BLOCK_Q5_K] = {LARGE_BLOCK, 176, unpack_q5_k, {5, 0, 32, .floors = true}},
-    [BLOCK_Q6_K] = {LARGE_BLOCK, 210, unpack_q6_k, {6, 32, 16}, 208},
-    [BLOCK_IQ4_XS] = {LARGE_BLOCK, 136, unpack_iq4_xs, {4, 0, 32, .uneven = true}},
-    [BLOCK_IQ1_S] = {LARGE_BLOCK, 50, unpack_iq1_s},
-    [BLOCK_IQ1_M] = {LARGE_BLOCK, 56, unpack_iq1_m},
-    [BLOCK_IQ2_XXS] = {LARGE_BLOCK, 66, unpack_iq2_xxs},
-    [BLOCK_IQ2_XS] = {LARGE_BLOCK, 74, unpack_iq2_xs},
-    [BLOCK_IQ2_S] = {LARGE_BLOCK, 82, unpack_iq2_s},
-    [BLOCK_IQ3_XXS] = {LARGE_BLOCK, 98, unpack_iq3_xxs},
-    [BLOCK_IQ3_S] = {LARGE_BLOCK, 110, unpack_iq3_s},
-    [BLOCK_TQ1_0] = {LARGE_BLOCK, 54, unpack_tq1_0},
-    [BLOCK_TQ2_0] = {LARGE_BLOCK, 66, unpack_tq2_0},
-    [BLOCK_MXFP4] = {SMALL_BLOCK, 17, unpack_mxfp4}};
+    [BLOCK_Q2_0] = {64, 18, unpack_q2_0, .form = {2, 1, .run = 64}},
+    [BLOCK_PQ2_0] = {128, 34, unpack_pq2_0, .form = {2, 1, .run = 128}},
+    [BLOCK_Q8_0] = {SMALL_BLOCK, 34, unpack_q8_0, .form = {8, 128, .run = 32}},
+    [BLOCK_Q5_0] = {SMALL_BLOCK, 22, unpack_q5_0, .form = {5, 16, .run = 32}},
+    [BLOCK_Q4_0] = {SMALL_BLOCK, 18, unpack_q4_0, .form = {4, 8, .run = 32}},
+    [BLOCK_IQ4_NL] = {SMALL_BLOCK, 18, unpack_iq4_nl, .form = {4, 0, .run = 32, .uneven = true}},
+    [BLOCK_Q4_1] = {SMALL_BLOCK, 20, unpack_q4_1, .form = {4, 0, .run = 32, .floors = true}},
+    [BLOCK_Q5_1] = {SMALL_BLOCK, 24, unpack_q5_1, .form = {5, 0, .run = 32, .floors = true}},
+    [BLOCK_Q2_K] = {LARGE_BLOCK, 84, .unpack = unpack_q2_k},
+    [BLOCK_Q3_K] = {LARGE_BLOCK, 110, unpack_q3_k, .form = {3, 4, .run = 16}, .units_at = 108},
+    [BLOCK_Q4_K] = {LARGE_BLOCK, 144, unpack_q4_k, .form = {4, 0, .run = 32, .floors = true}},
+    [BLOCK_Q5_K] = {LARGE_BLOCK, 176, unpack_q5_k, .form = {5, 0, .run = 32, .floors = true}},
+    [BLOCK_Q6_K] = {LARGE_BLOCK, 210, unpack_q6_k, .form = {6, 32, .run = 16}, .units_at = 208},
+    [BLOCK_IQ4_XS] = {LARGE_BLOCK, 136, unpack_iq4_xs, .form = {4, 0, .run = 32, .uneven = true}},
+    [BLOCK_IQ1_S] = {LARGE_BLOCK, 50, .unpack = unpack_iq1_s},
+    [BLOCK_IQ1_M] = {LARGE_BLOCK, 56, .unpack = unpack_iq1_m},
+    [BLOCK_IQ2_XXS] = {LARGE_BLOCK, 66, .unpack = unpack_iq2_xxs},
+    [BLOCK_IQ2_XS] = {LARGE_BLOCK, 74, .unpack = unpack_iq2_xs},
+    [BLOCK_IQ2_S] = {LARGE_BLOCK, 82, .unpack = unpack_iq2_s},
+    [BLOCK_IQ3_XXS] = {LARGE_BLOCK, 98, .unpack = unpack_iq3_xxs},
+    [BLOCK_IQ3_S] = {LARGE_BLOCK, 110, .unpack = unpack_iq3_s},
+    [BLOCK_TQ1_0] = {LARGE_BLOCK, 54, .unpack = unpack_tq1_0},
+    [BLOCK_TQ2_0] = {LARGE_BLOCK, 66, .unpack = unpack_tq2_0},
+    [BLOCK_MXFP4] = {SMALL_BLOCK, 17, .unpack = unpack_mxfp4}};
 
 size_t block_columns(enum block_kind kind) {
   return kinds[kind].columns;
@@ -427,7 +427,6 @@ static int16_t factor_of(float scale, float unit) {
 
 void split_blocks(enum block_kind kind, const uint8_t *blocks, size_t columns, int8_t *integers,
                   struct run_scales *scales) {
-  enum { HALF_SIGN = 0x8000 };
   struct unpacked block = {0};
   bool large = kinds[kind].columns == LARGE_BLOCK;
   for (size_t at = 0; at < columns; at += kinds[kind].columns, blocks += kinds[kind].bytes) {

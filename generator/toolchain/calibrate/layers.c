@@ -74,9 +74,9 @@ static void run_layer(const struct calibrator *calibrator, size_t layer, struct 
 
 /* Records the LM head's inputs. It treats every token alone, so they go in pieces whose logits fit
  * the room that the held-out texts have. */
-static void run_head(const struct calibrator *calibrator, const struct hooked *hooked) {
+static void run_head(const struct calibrator *calibrator, struct ng_rounded *inputs) {
   const struct model *model = calibrator->observed->plan->model;
-  const struct piece *head = hooked->matrices[0];
+  const struct piece *head = find_head(calibrator->observed->plan);
   size_t tokens = calibrator->tokens + calibrator->held_out_tokens;
   for (size_t first = 0; first < tokens; first += calibrator->held_out.length) {
     struct ng_observer observer = {
@@ -84,7 +84,7 @@ static void run_head(const struct calibrator *calibrator, const struct hooked *h
         model->layers,
         calibrator->residuals + first * model->width,
         .shared = calibrator->texts.shared,
-        .hooks = {{head->offset, .inputs = hooked->inputs[0] + first * head->kernel->stride}},
+        .hooks = {{head->offset, .inputs = inputs + first * head->kernel->stride}},
         .hook_count = 1};
     run_observed(calibrator->observed, observer, calibrator->texts.ids,
                  smaller(calibrator->held_out.length, tokens - first), calibrator->held_out.logits);
@@ -174,7 +174,7 @@ static void calibrate_layer(const struct calibrator *calibrator, size_t index) {
   release_observed_weights(calibrator->observed);
   struct hooked hooked = hook_layer(calibrator, layer);
   if (is_head) {
-    run_head(calibrator, &hooked);
+    run_head(calibrator, hooked.inputs[0]);
   } else {
     run_layer(calibrator, index, calibrator->texts, calibrator->texts.length, 0, &hooked);
     run_layer(calibrator, index, calibrator->held_out.texts, calibrator->held_out.length,
