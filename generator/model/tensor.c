@@ -255,7 +255,7 @@ void read_row(const struct tensor *tensor, size_t row, float *out) {
   unshuffle(tensor->column_order, out, tensor->columns, sizeof *out);
 }
 
-/* Columns can be put back in order only by whole blocks, and only if no rotation has mixed them. */
+/* Columns can be put back in order only by whole groups, and only if no rotation has mixed them. */
 struct integer_form stored_form(const struct tensor *tensor) {
   struct integer_form none = {0}, form = integer_form(tensor->blocks);
   size_t run = tensor->column_order.run;

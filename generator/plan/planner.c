@@ -94,7 +94,7 @@ static bool declines_calibration(const struct spec *spec) {
 static void choose_dtype(struct plan *plan, const struct spec *spec) {
   enum dtype stored = stored_dtype(plan->model),
              usual = stored == DTYPE_FLOAT32 ? DTYPE_INT8 : stored;
-  bool rounds_anew = spec->settings[KEY_BITS].given ||
+  bool rounds_anew = has_size_budget(plan) ||
                      (spec->settings[KEY_CALIBRATION].given && !declines_calibration(spec));
   plan->dtype = spec_number(spec, KEY_DTYPE, plan->model->codes ? DTYPE_ARCHIVE : usual);
   plan->keeps_integers =
@@ -178,7 +178,7 @@ static void choose_calibration(struct plan *plan, const struct spec *spec) {
     notify("%s: an embedding model is not calibrated, so int4 changes its vectors about ten times "
            "as much as int8; 'calibration: none' accepts that",
            plan->name);
-  if (spec->settings[KEY_BITS].given && !plan->calibrates)
+  if (has_size_budget(plan) && !plan->calibrates)
     fail_on_key(spec, KEY_BITS, "bits is for calibrated int4, which needs 'dtype: int4'");
 }
 
